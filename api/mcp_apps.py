@@ -5,9 +5,9 @@ from typing import Any
 from mcp.server.apps import APP_MIME_TYPE
 from mcp.types import CallToolResult, TextContent, TextResourceContents
 
-from wikifold.api.catalogue import Operation
 from wikifold.api.mcp_errors import failed_call
 from wikifold.api.mcp_tools import OfferedTool, Tools
+from wikifold.api.operation import Operation
 from wikifold.core import Call
 from wikifold.errors import WikifoldError
 from wikifold.web import chat

@@ -9,8 +9,9 @@ from typing import Any
 from mcp.types import CallToolResult, TextContent, Tool, ToolAnnotations
 from pydantic import BaseModel, ValidationError
 
-from wikifold.api.catalogue import OPERATIONS, Operation
+from wikifold.api.catalogue import OPERATIONS
 from wikifold.api.mcp_errors import failed_call
+from wikifold.api.operation import Operation
 from wikifold.core import Call
 from wikifold.errors import InvalidInputError, WikifoldError
 from wikifold.schemas import compact_schema

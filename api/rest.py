@@ -7,7 +7,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body, Path, Query, Request, Response
 from pydantic import BaseModel
 
-from wikifold.api.catalogue import OPERATIONS, Operation
+from wikifold.api.catalogue import OPERATIONS
+from wikifold.api.operation import Operation
 
 PREFIX = "/api/v1"
 

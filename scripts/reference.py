@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 
-from wikifold.api.catalogue import OPERATIONS, Operation
+from wikifold.api.catalogue import OPERATIONS
+from wikifold.api.operation import Operation
 from wikifold.cli.main import wikifold
 
 PATH = Path(__file__).parent.parent / "docs/reference.md"

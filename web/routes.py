@@ -2,8 +2,21 @@
 
 from fastapi import APIRouter
 
-from wikifold.web.screens import editing, history, home, inbox, reading, search
-
-router = APIRouter(
-    routes=[route for screens in (home, reading, inbox, search, editing, history) for route in screens.router.routes]
+from wikifold.web.screens import (
+    dream,
+    editing,
+    entities,
+    graph,
+    health,
+    history,
+    home,
+    inbox,
+    people,
+    reading,
+    search,
+    vault,
 )
+
+_SCREENS = (home, reading, inbox, search, editing, history, dream, entities, people, vault, graph, health)
+
+router = APIRouter(routes=[route for screens in _SCREENS for route in screens.router.routes])

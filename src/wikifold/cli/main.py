@@ -4,7 +4,25 @@ import sys
 
 import click
 
-from wikifold.cli import add, connect, editing, history, hook, librarian, search, service, skills
+from wikifold.cli import (
+    add,
+    backups,
+    connect,
+    dream,
+    editing,
+    entities,
+    graph,
+    health,
+    history,
+    hook,
+    librarian,
+    mirrors,
+    people,
+    search,
+    service,
+    skills,
+    vault,
+)
 from wikifold.errors import WikifoldError
 from wikifold.settings import SettingError
 
@@ -15,7 +33,11 @@ def wikifold() -> None:
     """Turn conversations into a wiki in which every statement cites its source."""
 
 
-for module in (service, add, search, librarian, connect, hook, skills, history, editing):
+_WIKI = (add, search, librarian, history, editing, dream, entities, graph)
+_DATA = (vault, backups, mirrors)
+_SETUP = (service, connect, hook, skills, people, health)
+
+for module in (*_WIKI, *_DATA, *_SETUP):
     for command in module.COMMANDS:
         wikifold.add_command(command)
 

@@ -13,7 +13,8 @@ from wikifold.markdown import compose
 from wikifold.markdown.blocks import Piece
 from wikifold.markdown.citations import Citation
 from wikifold.markdown.document import Document
-from wikifold.markdown.links import plain, refs_in
+from wikifold.markdown.links import Ref, plain, refs_in
+from wikifold.markdown.relations import relations_in
 from wikifold.pages.lookup import pages_by_id
 from wikifold.store.changes import record
 from wikifold.store.tables import Alias, Change, Derivation, Evidence, Link, Mention, Page, Statement, TimelineEntry
@@ -136,7 +137,7 @@ class PageEditor:
 
     def add_alias(self, name: str, entity_id: str | None = None) -> bool:
         """False if the page already had it."""
-        alias = self.session.get(Alias, (self.page.id, name_key(name)))
+        alias = self.session.exec(select(Alias).filter_by(page_id=self.page.id, key=name_key(name))).first()
         if alias is not None:
             alias.entity_id = alias.entity_id or entity_id
             return False
@@ -208,8 +209,13 @@ class PageEditor:
         if not self.is_new:
             self.session.exec(delete(Link).where(col(Link.page_id) == page.id))
         refs = (ref for block in blocks for ref in refs_in(block.text) if ref.kind in ("Page", "Title"))
-        targets = {ref.target if ref.kind == "Page" else f"[[{ref.target}" for ref in refs} - {page.id}
-        self.session.add_all(Link(page_id=page.id, target=target, wiki_id=page.wiki_id) for target in targets)
+        links = {(_target(ref), relation) for placed in self.document.facts() for relation, ref in relations_in(placed)}
+        plain_links = set(map(_target, refs)) - {target for target, _ in links}
+        self.session.add_all(
+            Link(page_id=page.id, target=target, relation=relation, wiki_id=page.wiki_id)
+            for target, relation in [*links, *((target, "") for target in plain_links)]
+            if target != page.id
+        )
 
     def one_line_summary(self) -> str:
         prose = (
@@ -229,3 +235,7 @@ class PageEditor:
 
 def _cited(content: str) -> set[str]:
     return set(_TRANSCRIPT.findall(content))
+
+
+def _target(ref: Ref) -> str:
+    return ref.target if ref.kind == "Page" else f"[[{ref.target}"

@@ -47,8 +47,8 @@ def pages_by_name(session: Session, wiki_id: str, keys: Collection[str]) -> dict
     found = pages_by_title(session, wiki_id, keys)
     if missing := set(keys) - found.keys():
         aliases = session.exec(select(Alias).where(Alias.wiki_id == wiki_id, col(Alias.key).in_(missing))).all()
-        pages = pages_by_id(session, wiki_id, {alias.page_id for alias in aliases})
-        found |= {alias.key: pages[alias.page_id] for alias in aliases if alias.page_id in pages}
+        pages = pages_by_id(session, wiki_id, {alias.page_id for alias in aliases if alias.page_id})
+        found |= {alias.key: pages[alias.page_id] for alias in aliases if alias.page_id and alias.page_id in pages}
     return found
 
 

@@ -82,7 +82,9 @@ def complete_title(call: Call, wiki: str, typed: str, limit: int = 8) -> list[Pa
         title = col(Page.title_key)
         query = HEADS.where(Page.wiki_id == wiki_id, title.contains(key, autoescape=True), LISTED)
         titled = session.exec(query.order_by(~title.startswith(key, autoescape=True), title).limit(limit)).all()
-        named = select(Alias.page_id).where(Alias.wiki_id == wiki_id, col(Alias.key).contains(key, autoescape=True))
+        named = (
+            select(Page.id).join(Alias).where(Alias.wiki_id == wiki_id, col(Alias.key).contains(key, autoescape=True))
+        )
         aliased = pages_by_id(session, wiki_id, session.exec(named.limit(limit))).values()
         return list({page.id: page for page in (*titled, *aliased)}.values())[:limit]
 

@@ -9,12 +9,12 @@ from temporalio.client import Client
 from temporalio.worker import Worker
 
 from wikifold.activities.failures import FailuresAsCodes
-from wikifold.activities.filing import FilingActivities
 from wikifold.core import Core
 from wikifold.librarian.librarian import Librarian
 from wikifold.server.memory import collect_less_often
+from wikifold.server.scheduler import keep_schedules
 from wikifold.server.waker import Waker, task_queue
-from wikifold.workflows.librarian import LibrarianWorkflow
+from wikifold.server.workloads import WORKFLOWS, all_activities
 
 logger = logging.getLogger(__name__)
 
@@ -25,8 +25,8 @@ def build_worker(client: Client, core: Core, librarian: Librarian) -> Worker:
     return Worker(
         client,
         task_queue=task_queue(core),
-        workflows=[LibrarianWorkflow],
-        activities=FilingActivities(librarian).all,
+        workflows=WORKFLOWS,
+        activities=all_activities(core, librarian),
         interceptors=[FailuresAsCodes()],
         max_concurrent_activities=core.settings.concurrency,
         max_concurrent_local_activities=8,
@@ -42,7 +42,8 @@ async def run_worker(core: Core, address: str, waker: Waker) -> None:
     warming = asyncio.create_task(asyncio.to_thread(_warm_up, librarian))
     client = await _connect(core, address)
     try:
-        async with build_worker(client, core, librarian):
+        async with build_worker(client, core, librarian), asyncio.TaskGroup() as tasks:
+            tasks.create_task(keep_schedules(core, client))
             await waker.run(client)
     finally:
         warming.cancel()

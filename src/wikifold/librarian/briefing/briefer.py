@@ -248,7 +248,7 @@ def _entities(session: Session, wiki_id: str, talk: str) -> list[KnownEntity]:
     query = select(Entity, Alias.name).join(Alias, col(Alias.entity_id) == Entity.id)
     entities: dict[str, KnownEntity] = {}
     for entity, alias in session.exec(query.where(col(Entity.id).in_(mentioned[:_ENTITIES_SHOWN]))):
-        known = entities.setdefault(entity.id, KnownEntity(entity.name, [], entity.page_id))
+        known = entities.setdefault(entity.id, KnownEntity(entity.name, [], entity.page_id or ""))
         if alias != entity.name:
             known.aliases.append(alias)
     return list(entities.values())

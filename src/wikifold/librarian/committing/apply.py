@@ -244,6 +244,7 @@ class Application:
         if entity is None:
             entity = Entity(wiki_id=editor.page.wiki_id, name=edit.name, type=edit.type, page_id=editor.page.id)
             self._session.add(entity)
+        entity.page_id = entity.page_id or editor.page.id
         home = self._lasting(entity.page_id, follow_merge=True) or editor
         for name in names:
             if home.add_alias(name, entity.id):

@@ -1,20 +1,7 @@
-"""Every operation that the service offers. The MCP tools and the REST routes are both made from this list."""
+"""Wikis, pages, transcripts, search and history."""
 
-import asyncio
-import inspect
-import logging
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Literal, get_type_hints
-
-from pydantic import BaseModel, ConfigDict, create_model
-
-from wikifold.accounts import operations as accounts
 from wikifold.answers import operations as answers
-from wikifold.core import Call
-from wikifold.errors import InternalError, WikifoldError
-from wikifold.faults import fault_code, log_fault
+from wikifold.api.operation import Operation
 from wikifold.forgetting import operations as forgetting
 from wikifold.history import operations as history
 from wikifold.importing import operations as importing
@@ -25,64 +12,6 @@ from wikifold.pages import revising
 from wikifold.search import operations as search
 from wikifold.transcripts import operations as transcripts
 from wikifold.wikis import operations as wikis
-
-logger = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Operation:
-    """A core function. Its signature gives the arguments, and its docstring the description."""
-
-    function: Callable[..., Any]
-    method: Literal["GET", "POST", "PUT", "PATCH", "DELETE"]
-    path: str
-    # Every listed tool costs every agent tokens, so those for upkeep are listed only at `/mcp?tools=all`.
-    tool: Literal["always", "upkeep", "never"] = "always"
-    destructive: bool = False
-
-    @property
-    def name(self) -> str:
-        return self.function.__name__
-
-    @property
-    def read_only(self) -> bool:
-        return self.method == "GET"
-
-    @property
-    def description(self) -> str:
-        return " ".join((self.function.__doc__ or "").split())
-
-    @cached_property
-    def fields(self) -> dict[str, Any]:
-        """Each argument's type and default."""
-        types = get_type_hints(self.function, include_extras=True)
-        _, *parameters = inspect.signature(self.function).parameters.values()
-        return {p.name: (types[p.name], ... if p.default is p.empty else p.default) for p in parameters}
-
-    @property
-    def result(self) -> type[BaseModel]:
-        result: type[BaseModel] = get_type_hints(self.function)["return"]
-        return result
-
-    def model(self, *, without: Collection[str] = ()) -> type[BaseModel]:
-        """A model of the arguments, which refuses unknown ones: a misspelt option must not pass unnoticed."""
-        fields = {name: field for name, field in self.fields.items() if name not in without}
-        return create_model(self.name.title().replace("_", ""), __config__=ConfigDict(extra="forbid"), **fields)
-
-    async def run(self, call: Call, arguments: Mapping[str, Any]) -> BaseModel:
-        try:
-            if inspect.iscoroutinefunction(self.function):
-                result = await self.function(call, **arguments)
-            else:
-                result = await asyncio.to_thread(self.function, call, **arguments)
-        except WikifoldError:
-            raise
-        except Exception as error:
-            log_fault(logger, f"{self.name} failed", error)
-            raise InternalError(f"Wikifold met an internal error ({fault_code(error)}). Its log says more.") from None
-        assert isinstance(result, BaseModel)
-        return result
-
 
 OPERATIONS = [
     Operation(wikis.list_wikis, "GET", "/wikis"),
@@ -121,5 +50,4 @@ OPERATIONS = [
     Operation(librarian.pause_filing, "POST", "/wikis/{wiki}/pause", tool="upkeep"),
     Operation(librarian.refile, "POST", "/wikis/{wiki}/refile", tool="upkeep"),
     Operation(librarian.get_status, "GET", "/status", tool="upkeep"),
-    Operation(accounts.create_sign_in_link, "POST", "/sign-in-links", tool="never"),
 ]

@@ -1,0 +1,5 @@
+"""Backups and mirrors."""
+
+from wikifold.api.operation import Operation
+
+OPERATIONS: list[Operation] = []

@@ -1,0 +1,5 @@
+"""The Dream Cycle, its findings, and entities."""
+
+from wikifold.api.operation import Operation
+
+OPERATIONS: list[Operation] = []

@@ -1,0 +1,5 @@
+"""Markdown folders."""
+
+from wikifold.api.operation import Operation
+
+OPERATIONS: list[Operation] = []

@@ -1,0 +1,5 @@
+"""Commands of the Dream Cycle."""
+
+import click
+
+COMMANDS: list[click.Command] = []

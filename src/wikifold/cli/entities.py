@@ -1,0 +1,5 @@
+"""Commands of the entity registry."""
+
+import click
+
+COMMANDS: list[click.Command] = []

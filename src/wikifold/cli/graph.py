@@ -1,0 +1,5 @@
+"""Commands that show how pages are linked."""
+
+import click
+
+COMMANDS: list[click.Command] = []

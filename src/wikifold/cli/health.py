@@ -1,0 +1,5 @@
+"""Commands that say how things stand."""
+
+import click
+
+COMMANDS: list[click.Command] = []

@@ -1,0 +1,5 @@
+"""Commands for mirrors."""
+
+import click
+
+COMMANDS: list[click.Command] = []

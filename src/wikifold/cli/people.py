@@ -1,0 +1,5 @@
+"""Commands for users, sharing and tokens."""
+
+import click
+
+COMMANDS: list[click.Command] = []

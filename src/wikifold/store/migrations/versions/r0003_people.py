@@ -1,0 +1,8 @@
+"""Users, named tokens and OAuth."""
+
+revision = "0003"
+down_revision = "0002"
+
+
+def upgrade() -> None:
+    pass

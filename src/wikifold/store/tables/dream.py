@@ -1,0 +1,1 @@
+"""Schedules, and what the Dream Cycle finds and does."""

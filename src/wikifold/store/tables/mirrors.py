@@ -1,0 +1,1 @@
+"""What has been copied to other services."""

@@ -1,0 +1,166 @@
+"""Pages, and the rows that stand beside their Markdown."""
+
+from datetime import datetime
+from typing import Literal
+
+from sqlalchemy import JSON, Index, String
+from sqlmodel import Field, SQLModel
+
+from wikifold.store.tables.columns import belongs_to, created, new_key
+from wikifold.store.tables.transcripts import Message, Said
+from wikifold.vocabulary import PageType, StatementState, StoredPageStatus
+
+
+class Page(SQLModel, table=True):
+    __table_args__ = (
+        Index(None, "wiki_id", "title_key", "id"),
+        Index(None, "wiki_id", "shelf", "title_key", "id"),
+        Index(None, "wiki_id", "change"),
+        Index(None, "untidy", "wiki_id"),
+    )
+
+    id: str = new_key()
+    wiki_id: str = belongs_to("wiki")
+    title: str
+    title_key: str = ""
+    type: PageType = Field(default="concept", sa_type=String)
+    status: StoredPageStatus = Field(default="active", sa_type=String)
+    tags: list[str] = Field(default_factory=list, sa_type=JSON)
+    shelf: str = ""
+    summary: str = ""  # one line of plain text, taken from the content on every save
+    words: int = 0
+    untidy: bool = False  # due to be split or consolidated
+    tidied_words: int = 0  # its length when that was last tried
+    revision: int = 0
+    change: int = 0
+    merged_into: str | None = Field(default=None, index=True)
+    created_at: datetime = created()
+    updated_at: datetime = created()
+    # When a person wrote each block, by its hash. Blocks of the first revision date from `created_at`.
+    written_at: dict[str, str] = Field(default_factory=dict, sa_type=JSON)
+    content: str = ""
+
+
+class Link(SQLModel, table=True):
+    """A link in a page's content. The target is a page id, or `[[` and the key of a title."""
+
+    __table_args__ = (Index(None, "wiki_id", "target"),)
+
+    page_id: str = belongs_to("page", primary_key=True)
+    target: str = Field(primary_key=True)
+    relation: str = Field(default="", primary_key=True)  # its type, if it stands under Relations
+    wiki_id: str
+
+
+class Statement(SQLModel, table=True):
+    """A filed fact. Several share a block once they are consolidated into one paragraph."""
+
+    __table_args__ = (
+        Index(None, "page_id", "state"),
+        Index(None, "wiki_id", "text_hash"),
+        Index(None, "wiki_id", "change"),
+    )
+
+    id: str = new_key()
+    wiki_id: str = belongs_to("wiki")
+    page_id: str = belongs_to("page")
+    block_hash: str
+    text: str  # its wording as filed, without citations
+    text_hash: str
+    state: StatementState = Field(default="current", sa_type=String)
+    successor_id: str | None = Field(default=None, index=True)
+    said_at: datetime = created()  # of its latest evidence or hand edit
+    by_hand: bool = False  # a person wrote or reworded its block
+    reworded: bool = False  # so its block no longer says what `text` does
+    quoted: bool = False  # the local librarian filed it, in the speaker's own words
+    change: int = 0
+    ended_change: int | None = None
+
+
+class Evidence(Said, table=True):
+    __table_args__ = (Index(None, "transcript_id", "message"),)
+
+    statement_id: str = belongs_to("statement", primary_key=True)
+    transcript_id: str = belongs_to("transcript", primary_key=True)
+    message: int = Field(primary_key=True)
+    quote: str  # exactly as it stands in the message
+    speaker: str
+    change: int = 0
+
+
+def evidence_from(message: Message, quote: str) -> Evidence:
+    said = message.model_dump(include=set(Said.model_fields))
+    return Evidence(
+        statement_id="",
+        transcript_id=message.transcript_id,
+        message=message.number,
+        quote=quote,
+        speaker=message.speaker,
+        **said,
+    )
+
+
+class TimelineEntry(SQLModel, table=True):
+    """Append-only. An entry about a statement follows it when it moves to another page."""
+
+    __tablename__ = "timeline"
+    __table_args__ = (Index(None, "page_id", "at"),)
+
+    id: int | None = Field(default=None, primary_key=True)
+    page_id: str = belongs_to("page")
+    at: datetime = created()
+    day: str  # as its speakers knew it
+    event: str  # Markdown
+    transcript_id: str | None = Field(default=None, index=True)
+    message: int | None = None
+    statement_id: str | None = Field(default=None, index=True)
+    by_hand: bool = False
+    change: int = 0
+
+
+class Entity(SQLModel, table=True):
+    """It is in the registry for as long as it has an alias. Its canonical name is one of them."""
+
+    __table_args__ = (Index(None, "wiki_id", "name"),)
+
+    id: str = new_key()
+    wiki_id: str = belongs_to("wiki")
+    name: str
+    type: PageType = Field(default="entity", sa_type=String)
+    page_id: str | None = belongs_to("page", default=None, index=True)
+
+
+class Alias(SQLModel, table=True):
+    """A name of a page (a former title), of an entity, or of both. With neither, it is kept only for undo."""
+
+    __table_args__ = (Index(None, "wiki_id", "key"), Index(None, "page_id", "key"), Index(None, "wiki_id", "change"))
+
+    id: int | None = Field(default=None, primary_key=True)
+    wiki_id: str = belongs_to("wiki")
+    page_id: str | None = belongs_to("page", default=None)
+    key: str
+    name: str
+    entity_id: str | None = Field(default=None, index=True)
+    change: int = 0
+
+
+class Derivation(SQLModel, table=True):
+    """Words on a page that are not a statement, with the transcript they came from, so forgetting can find them."""
+
+    __table_args__ = (Index(None, "page_id", "kind"),)
+
+    id: int | None = Field(default=None, primary_key=True)
+    page_id: str = belongs_to("page")
+    kind: Literal["title", "shelf", "tag", "heading", "summary", "alias"] = Field(sa_type=String)
+    value: str
+    previous: str = ""
+    transcript_id: str | None = Field(default=None, index=True)  # unset when derived from the page's own statements
+    rests_on: list[str] = Field(default_factory=list, sa_type=JSON)  # for a summary: hashes of wordings
+    change: int = 0
+
+
+class Mention(SQLModel, table=True):
+    """A page that cites a transcript, or did in any of its revisions: where forgetting must look."""
+
+    transcript_id: str = Field(primary_key=True)
+    page_id: str = belongs_to("page", primary_key=True, index=True)

@@ -1,0 +1,91 @@
+"""Conversations and their messages."""
+
+from datetime import datetime, timedelta, timezone
+from typing import Any
+
+from sqlalchemy import JSON, Index, String, UniqueConstraint
+from sqlmodel import Field, SQLModel
+
+from wikifold.store.tables.columns import belongs_to, created, maybe_moment, new_key
+from wikifold.vocabulary import TranscriptStatus
+
+
+def in_zone(moment: datetime, utc_offset: int) -> datetime:
+    return moment.astimezone(timezone(timedelta(minutes=utc_offset)))
+
+
+def speaker_name(name: str | None, role: str) -> str:
+    return name or role[:1].upper() + role[1:]
+
+
+class Transcript(SQLModel, table=True):
+    __table_args__ = (
+        UniqueConstraint("wiki_id", "external_id"),
+        Index(None, "wiki_id", "status", "backlog", "queued_at", "id"),
+        Index(None, "wiki_id", "created_at", "id"),
+    )
+
+    id: str = new_key()
+    wiki_id: str = belongs_to("wiki")
+    title: str = ""
+    opening: str = ""  # its first words, which stand in for a missing title
+    external_id: str | None = None
+    occurred_at: datetime | None = maybe_moment()
+    created_at: datetime = created()
+    said_at: datetime = created()  # the best date known for its first message
+    queued_at: datetime = created()  # its place in the queue: arrival, or for a backlog `said_at`
+    reserved_until: datetime | None = maybe_moment()  # while the caller is writing its plan
+    backlog: bool = False  # imported in bulk, so it yields to live conversations
+    content_hash: str = Field(default="", index=True)  # the `chain` of its last message
+    last_number: int = 0
+    version: int = 1  # rises when a message retires, which voids any plan in flight
+    status: TranscriptStatus = Field(default="pending", sa_type=String, index=True)
+    # Filing goes on at this character of this message.
+    next_number: int = 1
+    next_offset: int = 0
+    window_halvings: int = 0
+    refiling: bool = False  # a model is replacing what the local librarian quoted
+    receipt: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)
+
+    @property
+    def label(self) -> str:
+        return self.title or self.opening
+
+
+class Said(SQLModel):
+    """When a message was said: its own date, else its transcript's, else its arrival, which counts as assumed."""
+
+    said_at: datetime = created()
+    utc_offset: int = 0  # minutes, so that a late evening's talk keeps the day that its speakers knew
+    date_assumed: bool = False
+
+    @property
+    def local_time(self) -> datetime:
+        return in_zone(self.said_at, self.utc_offset)
+
+
+class Message(Said, table=True):
+    __table_args__ = (Index(None, "transcript_id", "position"),)
+
+    transcript_id: str = belongs_to("transcript", primary_key=True)
+    number: int = Field(primary_key=True)  # never reused, because citations name it
+    position: int  # its place in the conversation, shared with any retired message that stood there
+    role: str
+    name: str | None = None
+    at: datetime | None = maybe_moment()
+    retired: bool = False
+    chain: str = Field(default="", index=True)  # a hash of the conversation up to here, to know it when sent again
+    first_chain: str | None = Field(default=None, index=True)  # what that was, before an earlier message was edited
+    content: str
+
+    @property
+    def speaker(self) -> str:
+        return speaker_name(self.name, self.role)
+
+
+class Tombstone(SQLModel, table=True):
+    """A hash by which a forgotten conversation is known if it is sent again."""
+
+    wiki_id: str = belongs_to("wiki", primary_key=True)
+    hash: str = Field(primary_key=True)
+    transcript_id: str = Field(primary_key=True, index=True)

@@ -1,0 +1,104 @@
+"""Wikis, their change log, and what is kept for each while it is worked on."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from sqlalchemy import JSON, Index, String, UniqueConstraint
+from sqlmodel import Field, SQLModel
+
+from wikifold.store.tables.columns import belongs_to, created, maybe_moment, new_key
+from wikifold.text import new_id
+from wikifold.vocabulary import AuthorKind
+
+
+class Installation(SQLModel, table=True):
+    """One row, which tells this database's workflows from those of others on a shared Temporal server."""
+
+    id: str = new_key()
+
+
+class Wiki(SQLModel, table=True):
+    __table_args__ = (UniqueConstraint("owner_id", "name_key"),)
+
+    id: str = new_key()
+    owner_id: str = Field(foreign_key="user.id")
+    name: str
+    name_key: str
+    description: str = ""
+    guide: str = ""  # the owner's instructions to the librarian
+    content: str = ""  # only what people wrote; the page list is added on reading
+    revision: int = 1
+    change_count: int = 0
+    last_forgetting: int = 0  # a plan briefed before this change may hold forgotten words
+    created_at: datetime = created()
+    # Why the librarian is standing still, how often in a row, and when it tries again (never, if unset).
+    hold_code: str | None = None
+    hold_reason: str = ""
+    hold_count: int = 0
+    hold_until: datetime | None = maybe_moment()
+
+
+class Change(SQLModel, table=True):
+    """One transaction on a wiki. The random id tells apart changes that share a number after a restore."""
+
+    wiki_id: str = belongs_to("wiki", primary_key=True)
+    number: int = Field(primary_key=True)
+    id: str = Field(default_factory=new_id, unique=True)
+    author: str
+    author_kind: AuthorKind = Field(default="person", sa_type=String)
+    user_id: str | None = None  # unset for the librarian
+    reason: str
+    at: datetime = created()
+    final: bool = False  # it can't be undone
+    undone_by: int | None = None
+    journal: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)  # see store/journal.py
+
+
+class Revision(SQLModel, table=True):
+    """One thing that a change touched. Pages and wikis keep their state after it; transcripts keep none."""
+
+    __table_args__ = (Index(None, "subject_id", "change"),)
+
+    wiki_id: str = belongs_to("wiki", primary_key=True)
+    change: int = Field(primary_key=True)
+    subject_id: str = Field(primary_key=True)
+    # `transcript`: its messages or title changed. `filing`: the change filed it, and its words are as they were.
+    kind: Literal["wiki", "page", "transcript", "filing"] = Field(sa_type=String)
+    number: int = 0
+    snapshot: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)
+
+
+class Cleanup(SQLModel, table=True):
+    """A wiki from which words were deleted that may still lie in the index or the database's log."""
+
+    id: str = new_key()
+    wiki_id: str
+
+
+class SavedPlan(SQLModel, table=True):
+    """A checked plan between its planning and its commit."""
+
+    __tablename__ = "saved_plan"
+
+    subject_id: str = Field(primary_key=True)  # the job's first transcript, or its page
+    wiki_id: str = belongs_to("wiki", index=True)
+    job_key: str
+    plan: dict[str, Any] = Field(sa_type=JSON)
+
+
+class Spending(SQLModel, table=True):
+    """What models cost, by UTC day. It outlives its wiki, so that deleting one does not lift the cap."""
+
+    day: str = Field(primary_key=True)
+    wiki_id: str = Field(primary_key=True)
+    calls: int = 0
+    cost: float = 0.0
+
+
+class Vector(SQLModel, table=True):
+    """A passage's embedding, kept here so that no node computes it twice."""
+
+    wiki_id: str = belongs_to("wiki", primary_key=True)
+    model: str = Field(primary_key=True)
+    text_hash: str = Field(primary_key=True)
+    data: bytes

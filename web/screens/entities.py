@@ -1,0 +1,5 @@
+"""The entity registry."""
+
+from wikifold.web.handling import new_router
+
+router = new_router()

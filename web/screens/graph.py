@@ -1,0 +1,5 @@
+"""The graph of links."""
+
+from wikifold.web.handling import new_router
+
+router = new_router()

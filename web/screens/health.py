@@ -1,0 +1,5 @@
+"""Health and statistics."""
+
+from wikifold.web.handling import new_router
+
+router = new_router()

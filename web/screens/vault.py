@@ -1,0 +1,5 @@
+"""A wiki as a download."""
+
+from wikifold.web.handling import new_router
+
+router = new_router()
