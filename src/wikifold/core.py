@@ -7,6 +7,7 @@ from alembic.util import CommandError
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlmodel import select
 
+from wikifold.accounts.scope import UNLIMITED, Scope
 from wikifold.addresses import page_path, transcript_path, wiki_path
 from wikifold.errors import SetupError
 from wikifold.search.embedder import Embedder
@@ -78,6 +79,9 @@ class Call:
     user_id: str
     user_name: str
     via: AuthorKind = "person"  # an agent, when it comes over MCP
+    scope: Scope = UNLIMITED
+    administrator: bool = False  # never with a limited token
+    token_id: str = field(default="", compare=False)
 
     @property
     def author(self) -> Author:

@@ -1,4 +1,7 @@
-"""The access checks. What belongs to someone else looks exactly like what does not exist."""
+"""The access checks. What belongs to someone else, or lies outside a token's wiki, looks like what does not exist.
+
+A token's limits are applied here and nowhere else, so an operation obeys them by opening what it works on.
+"""
 
 from typing import Annotated, TypeVar
 
@@ -7,11 +10,12 @@ from sqlalchemy import bindparam
 from sqlmodel import Session, col, select
 
 from wikifold.core import Call
-from wikifold.errors import ForbiddenError, NotFoundError
+from wikifold.errors import ConflictError, ForbiddenError, NotFoundError
 from wikifold.pages.lookup import successor
 from wikifold.store.changes import lock_wiki
 from wikifold.store.tables import Member, Page, Transcript, Wiki
 from wikifold.text import Name, name_key
+from wikifold.vocabulary import Role
 
 WikiName = Annotated[Name, Field(description="Name or id")]
 
@@ -19,43 +23,69 @@ _Owned = TypeVar("_Owned", Page, Transcript)
 
 _MEMBERSHIPS = select(Wiki, Member.role).join(Member).where(Member.user_id == bindparam("user"))
 _WIKI_BY_NAME_OR_ID = _MEMBERSHIPS.where((col(Wiki.id) == bindparam("id")) | (col(Wiki.name_key) == bindparam("key")))
+_ROLE = select(Member.role).where(Member.wiki_id == bindparam("wiki"), Member.user_id == bindparam("user"))
 _WITH_ROLE = {
     table: select(table, Member.role)
     .join(Member, col(Member.wiki_id) == table.wiki_id)
     .where(table.id == bindparam("id"), Member.user_id == bindparam("user"))
     for table in (Page, Transcript)
 }
+_ONLY = {"read": "This token may only read.", "add": "This token may only add transcripts."}
+
+
+def require_administrator(call: Call) -> None:
+    require_unlimited(call)
+    if not call.administrator:
+        raise ForbiddenError("Only an administrator of this Wikifold may do that.")
+
+
+def require_unlimited(call: Call) -> None:
+    """For whatever hands out access, since a limited token must not be a way to a wider one."""
+    if call.scope.limited:
+        raise ForbiddenError("A limited token or a connected app may not do that. Sign in, or use an unlimited token.")
+
+
+def require_making_wikis(call: Call) -> None:
+    if call.scope.wiki_id or call.scope.access != "full":
+        raise ForbiddenError("This token is limited, so it may not make a wiki. Name one that it can reach.")
+
+
+def reachable_wikis(session: Session, call: Call) -> list[Wiki]:
+    """Those whose name and description the caller may know, as even a token that only adds must."""
+    found = session.exec(_MEMBERSHIPS.order_by(Wiki.name_key), params={"user": call.user_id})
+    return [wiki for wiki, _ in found if call.scope.reaches(wiki.id)]
 
 
 def readable_wikis(session: Session, call: Call) -> list[Wiki]:
-    return [wiki for wiki, _ in session.exec(_MEMBERSHIPS.order_by(Wiki.name_key), params={"user": call.user_id})]
+    return [] if call.scope.access == "add" else reachable_wikis(session, call)
 
 
-def open_wiki(session: Session, call: Call, name_or_id: str, *, write: bool = False, owner: bool = False) -> Wiki:
-    """The caller's wiki. To write is also to take its lock."""
-    wiki_id = bare_id(name_or_id, "Wiki")
-    parameters = {"user": call.user_id, "id": wiki_id, "key": name_key(name_or_id)}
-    matches = session.exec(_WIKI_BY_NAME_OR_ID, params=parameters).all()
-    if not matches:
-        names = ", ".join(repr(wiki.name) for wiki in readable_wikis(session, call)[:10])
-        advice = f"Yours include {names}." if names else "You have none yet: create one first."
-        raise NotFoundError(f"No wiki is called {name_or_id!r}. {advice}")
-    wiki, role = max(matches, key=lambda match: (match[0].id == wiki_id, match[0].owner_id == call.user_id))
-    if owner and role != "owner":
-        raise ForbiddenError("Only this wiki's owner may do that.")
-    return _lock(session, wiki.id, role) if write else wiki
+def role_in(session: Session, call: Call, wiki_id: str) -> Role:
+    """What the caller counts as in a wiki that they have opened: with a token that can't edit, a reader."""
+    return _role(session, call, wiki_id) if call.scope.access == "full" else "reader"
+
+
+def open_wiki(
+    session: Session, call: Call, name_or_id: str, *, write: bool = False, owner: bool = False, adding: bool = False
+) -> Wiki:
+    """The caller's wiki. To write is also to take its lock. `adding` admits tokens that may only add transcripts."""
+    wiki, role = _find_wiki(session, call, name_or_id)
+    _permit(call, role, write=write, owner=owner, adding=adding)
+    return _lock(session, call, wiki.id, owner=owner, adding=adding) if write else wiki
 
 
 def open_page(session: Session, call: Call, page_id: str, *, write: bool = False, deleted: bool = False) -> Page:
     """The page, or the one that it was merged into. A deleted page is refused unless `deleted` allows it."""
-    page = successor(session, _open(session, call, Page, page_id, write))
+    page = successor(session, _open(session, call, Page, page_id, write=write))
     if page.status == "deleted" and not deleted:
         raise NotFoundError(f"Page:{page.id} was deleted. Restoring it, or undoing that change, brings it back.")
     return page
 
 
-def open_transcript(session: Session, call: Call, transcript_id: str, *, write: bool = False) -> Transcript:
-    return _open(session, call, Transcript, transcript_id, write)
+def open_transcript(
+    session: Session, call: Call, transcript_id: str, *, write: bool = False, adding: bool = False
+) -> Transcript:
+    return _open(session, call, Transcript, transcript_id, write=write, adding=adding)
 
 
 def bare_id(ref: str, kind: str) -> str:
@@ -63,20 +93,59 @@ def bare_id(ref: str, kind: str) -> str:
     return ref.strip().lower().removeprefix(f"{kind.lower()}:").partition("#")[0]
 
 
-def _open(session: Session, call: Call, table: type[_Owned], ref: str, write: bool) -> _Owned:
+def _find_wiki(session: Session, call: Call, name_or_id: str) -> tuple[Wiki, str]:
+    wiki_id = bare_id(name_or_id, "Wiki")
+    parameters = {"user": call.user_id, "id": wiki_id, "key": name_key(name_or_id)}
+    found = session.exec(_WIKI_BY_NAME_OR_ID, params=parameters)
+    matches = [(wiki, role) for wiki, role in found if call.scope.reaches(wiki.id)]
+    if not matches:
+        names = ", ".join(repr(wiki.name) for wiki in reachable_wikis(session, call)[:10])
+        advice = f"Yours include {names}." if names else "You have none yet: create one first."
+        raise NotFoundError(f"No wiki is called {name_or_id!r}. {advice}")
+    wiki, role = max(matches, key=lambda match: (match[0].id == wiki_id, match[0].owner_id == call.user_id))
+    if len(matches) > 1 and wiki.id != wiki_id and wiki.owner_id != call.user_id:
+        # A guess could send a conversation to the wrong people.
+        ids = ", ".join(sorted(match.id for match, _ in matches))
+        raise ConflictError(f"Several wikis called {name_or_id!r} are shared with you. Give one's id: {ids}.")
+    return wiki, role
+
+
+def _open(session: Session, call: Call, table: type[_Owned], ref: str, *, write: bool, adding: bool = False) -> _Owned:
     kind = table.__name__
     found = session.exec(_WITH_ROLE[table], params={"user": call.user_id, "id": bare_id(ref, kind)}).first()
-    if found is None:
-        raise NotFoundError(f"No {kind.lower()} has the id {ref!r}. Search and the wiki's contents give ids.")
-    row, role = found
-    assert isinstance(row, table)
-    if write:
-        _lock(session, row.wiki_id, role)
-        session.refresh(row)  # it may have changed while we waited for the lock
-    return row
+    if found is not None:
+        row, role = found
+        assert isinstance(row, table)
+        if call.scope.reaches(row.wiki_id):
+            _permit(call, role, write=write, adding=adding)
+            if not write:
+                return row
+            _lock(session, call, row.wiki_id, adding=adding)
+            # It may have changed, or gone, while we waited for the lock.
+            if current := session.get(table, row.id, populate_existing=True):
+                return current
+    raise NotFoundError(f"No {kind.lower()} has the id {ref!r}. Search and the wiki's contents give ids.")
 
 
-def _lock(session: Session, wiki_id: str, role: str) -> Wiki:
-    if role == "reader":
+def _permit(call: Call, role: str, *, write: bool, owner: bool = False, adding: bool = False) -> None:
+    access = call.scope.access
+    if (access == "add" and not adding) or (access == "read" and (write or owner)):
+        raise ForbiddenError(_ONLY[access])
+    if owner and role != "owner":
+        raise ForbiddenError("Only this wiki's owner may do that.")
+    if write and role == "reader":
         raise ForbiddenError("You may read this wiki but not change it. Ask its owner.")
-    return lock_wiki(session, wiki_id)
+
+
+def _lock(session: Session, call: Call, wiki_id: str, *, owner: bool = False, adding: bool = False) -> Wiki:
+    """Roles change under this lock too, so the caller's is read again once it is held."""
+    wiki = lock_wiki(session, wiki_id)
+    _permit(call, _role(session, call, wiki_id), write=True, owner=owner, adding=adding)
+    return wiki
+
+
+def _role(session: Session, call: Call, wiki_id: str) -> Role:
+    role: Role | None = session.exec(_ROLE, params={"wiki": wiki_id, "user": call.user_id}).first()
+    if role is None:
+        raise NotFoundError("That wiki is no longer shared with you.")
+    return role

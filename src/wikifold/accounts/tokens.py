@@ -1,98 +1,168 @@
-"""Users and their tokens. Only a token's hash is stored."""
+"""Users and their tokens. Only a token's hash is stored, and every request looks its own up afresh."""
 
 import getpass
 import hashlib
 import os
 import secrets
+import socket
 from datetime import timedelta
-from typing import Literal
 
 from sqlalchemy import bindparam
-from sqlmodel import Session, col, delete, select
+from sqlmodel import Session, col, delete, select, update
 
+from wikifold.accounts.scope import UNLIMITED, Scope
 from wikifold.clock import now
 from wikifold.core import Call, Core
 from wikifold.errors import ConflictError
-from wikifold.store.tables import Token, User
-from wikifold.text import name_key
+from wikifold.store.tables import Installation, Token, User
+from wikifold.store.tables.accounts import AppGrant, TokenKind
+from wikifold.text import digest, name_key
 
-Kind = Literal["api", "sign_in", "browser"]
-
-LIFETIMES: dict[Kind, timedelta] = {"sign_in": timedelta(hours=12), "browser": timedelta(days=30)}
+LIFETIMES: dict[TokenKind, timedelta] = {
+    "sign_in": timedelta(hours=12),
+    "browser": timedelta(days=30),
+    "app": timedelta(hours=1),
+    "refresh": timedelta(days=90),
+}
 
 _HOLDER = (
-    select(User.id, User.name, Token.expires_at)
+    select(User.id, User.name, User.administrator)
+    .add_columns(*map(col, (Token.id, Token.kind, Token.access, Token.wiki_id, Token.grant_id, Token.expires_at)))
     .join(Token)
-    .where(Token.hash == bindparam("hash"), Token.kind == bindparam("kind"))
+    .where(Token.hash == bindparam("hash"), ~col(User.disabled))
 )
 
 
-def issue_token(session: Session, user_id: str, kind: Kind) -> str:
-    secret = f"wf_{secrets.token_urlsafe(32)}"
-    expires_at = now() + LIFETIMES[kind] if kind in LIFETIMES else None
+def new_secret() -> str:
+    """With a prefix by which redaction knows it, should it be pasted into a conversation."""
+    return f"wf_{secrets.token_urlsafe(32)}"
+
+
+def hash_of(secret: str) -> str:
+    # Secrets are long and random, so a fast hash is as safe as a slow one.
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def issue_token(
+    session: Session,
+    user_id: str,
+    kind: TokenKind,
+    name: str = "",
+    scope: Scope = UNLIMITED,
+    *,
+    lifetime: timedelta | None = None,
+    grant_id: str | None = None,
+    home: str | None = None,
+) -> str:
+    secret, lifetime = new_secret(), lifetime or LIFETIMES.get(kind)
     session.exec(delete(Token).where(col(Token.user_id) == user_id, col(Token.expires_at) < now()))
-    session.add(Token(hash=_hash(secret), user_id=user_id, kind=kind, expires_at=expires_at))
+    token = Token(hash=hash_of(secret), user_id=user_id, kind=kind, name=name, grant_id=grant_id, home=home)
+    token.access, token.wiki_id = scope.access, scope.wiki_id
+    token.expires_at = now() + lifetime if lifetime else None
+    session.add(token)
     return secret
 
 
-def authenticate(core: Core, secret: str, kind: Kind = "api") -> Call | None:
+def authenticate(core: Core, secret: str, *kinds: TokenKind) -> Call | None:
+    """Unless other kinds are named, only an API token will do."""
     with core.database.reading() as session:
-        return _holder(session, core, secret, kind)
+        return holder_of(session, core, secret, *(kinds or ("api",)))
+
+
+def holder_of(session: Session, core: Core, secret: str, *kinds: TokenKind) -> Call | None:
+    found = session.connection().execute(_HOLDER, {"hash": hash_of(secret)}).first()
+    if found is None:
+        return None
+    user_id, name, administrator, token_id, kind, access, wiki_id, grant_id, expires_at = found
+    if kind not in kinds or (expires_at and expires_at < now()):
+        return None
+    scope = Scope(access, wiki_id, app=grant_id is not None)
+    return Call(
+        core,
+        user_id,
+        name,
+        scope=scope,
+        administrator=administrator and not scope.limited,
+        token_id=grant_id or token_id,
+    )
+
+
+def note_use(call: Call) -> None:
+    table = AppGrant if call.scope.app else Token
+    with call.core.database.writing() as session:
+        session.exec(update(table).where(col(table.id) == call.token_id).values(used_at=now()))
+
+
+def revoke(session: Session, secret: str) -> bool:
+    return bool(session.exec(delete(Token).where(col(Token.hash) == hash_of(secret))).rowcount)
+
+
+def sign_out_browsers(session: Session, user_id: str, *, but: str = "") -> None:
+    """Links that would sign one in go too."""
+    theirs = delete(Token).where(col(Token.user_id) == user_id, col(Token.id) != but)
+    session.exec(theirs.where(col(Token.kind).in_(["browser", "sign_in"])))
 
 
 def sign_in(core: Core, code: str) -> str | None:
     """Trade a sign-in link's code, once, for a browser's token."""
     with core.database.writing() as session:
-        call = _holder(session, core, code, "sign_in")
-        if call is None or not _revoke(session, code):
+        call = holder_of(session, core, code, "sign_in")
+        if call is None or not revoke(session, code):
             return None
         return issue_token(session, call.user_id, "browser")
 
 
 def sign_out(core: Core, secret: str) -> None:
     with core.database.writing() as session:
-        _revoke(session, secret)
+        revoke(session, secret)
 
 
-def add_user(session: Session, name: str) -> User:
-    if session.exec(select(User).where(User.name_key == name_key(name))).first():
+def lock_accounts(session: Session) -> None:
+    """One node at a time makes or alters a user."""
+    session.exec(select(Installation).with_for_update()).all()
+
+
+def require_free_name(session: Session, name: str, but: str = "") -> None:
+    lock_accounts(session)
+    if session.exec(select(User.id).where(User.name_key == name_key(name), User.id != but)).first():
         raise ConflictError(f"There is already a user called {name!r}.")
-    user = User(name=name, name_key=name_key(name))
+
+
+def add_user(session: Session, name: str, *, administrator: bool = False) -> User:
+    require_free_name(session, name)
+    user = User(name=name, name_key=name_key(name), administrator=administrator)
     session.add(user)
     session.flush()
     return user
 
 
+def first_user(session: Session) -> User | None:
+    """Always an administrator, and never disabled: the home's token is theirs."""
+    return session.exec(select(User).order_by(col(User.created_at), col(User.id)).limit(1)).first()
+
+
 def ensure_owner(core: Core) -> Call:
-    """The first user, whose token is kept in the home. Without that file, all their tokens are replaced."""
+    """The first user, whose token is kept in the home.
+
+    If that file holds none that works, the home's last token is replaced and their browsers are signed out.
+    """
     path = core.settings.token_file
     if path.exists() and (call := authenticate(core, path.read_text(errors="replace").strip())):
         return call
+    machine = socket.gethostname()
+    home = digest(machine, str(core.settings.home))
     with core.database.writing() as session:
-        owner = session.exec(select(User).order_by(col(User.created_at))).first() or add_user(session, _login_name())
-        session.exec(delete(Token).where(col(Token.user_id) == owner.id))
-        secret = issue_token(session, owner.id, "api")
+        lock_accounts(session)
+        owner = first_user(session) or add_user(session, _login_name(), administrator=True)
+        # A database server has other homes too, whose tokens must go on working.
+        replaced = col(Token.home) == home if core.settings.database_url else col(Token.home).is_not(None)
+        if session.exec(delete(Token).where(replaced)).rowcount:
+            sign_out_browsers(session, owner.id)
+        secret = issue_token(session, owner.id, "api", f"Command line on {machine}", home=home)
     path.unlink(missing_ok=True)
     with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
         file.write(secret + "\n")
-    return Call(core, owner.id, owner.name)
-
-
-def _holder(session: Session, core: Core, secret: str, kind: Kind) -> Call | None:
-    found = session.exec(_HOLDER, params={"hash": _hash(secret), "kind": kind}).first()
-    if found is None:
-        return None
-    user_id, name, expires_at = found
-    return None if expires_at and expires_at < now() else Call(core, user_id, name)
-
-
-def _revoke(session: Session, secret: str) -> bool:
-    return bool(session.exec(delete(Token).where(col(Token.hash) == _hash(secret))).rowcount)
-
-
-def _hash(secret: str) -> str:
-    # Tokens are long and random, so a fast hash is as safe as a slow one.
-    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+    return Call(core, owner.id, owner.name, administrator=True)
 
 
 def _login_name() -> str:

@@ -53,7 +53,7 @@ def add_transcripts(
 ) -> StoredBatch:
     """Add several conversations in one transaction. Sending them again is safe."""
     with call.core.database.writing() as session:
-        row = open_wiki(session, call, wiki, write=True)
+        row = open_wiki(session, call, wiki, write=True, adding=True)
         wiki_id = row.id
         stored = [
             _store(session, call, row, conversation, backlog=backlog, again=again) for conversation in conversations
@@ -70,7 +70,7 @@ def add_transcripts(
 def writable_wiki_id(call: Call, wiki: str) -> str:
     """So that an upload can be refused before its body is read."""
     with call.core.database.writing() as session:
-        return open_wiki(session, call, wiki, write=True).id
+        return open_wiki(session, call, wiki, write=True, adding=True).id
 
 
 def import_files(
@@ -109,11 +109,15 @@ def import_files(
 def _store(
     session: Session, call: Call, wiki: Wiki, conversation: Conversation, *, backlog: bool, again: bool
 ) -> Stored:
+    only_add = call.scope.access == "add"
     try:
-        transcript, arrival = take_in(session, wiki, call.author, conversation, backlog=backlog, again=again)
+        transcript, arrival = take_in(
+            session, wiki, call.author, conversation, backlog=backlog, again=again, only_add=only_add
+        )
     except ForgottenError as refusal:  # raised before anything is written, so the transaction can go on
         return Stored(title=label(conversation), arrival="skipped", reason=str(refusal))
-    return Stored(title=transcript.label, arrival=arrival, transcript_id=transcript.id, status=transcript.status)
+    title = label(conversation) if only_add else transcript.label  # the stored one is not for that token to read
+    return Stored(title=title, arrival=arrival, transcript_id=transcript.id, status=transcript.status)
 
 
 def _said(problems: list[Problem], *, notices: bool) -> list[str]:

@@ -6,11 +6,11 @@ from itertools import groupby
 from sqlalchemy import bindparam
 from sqlmodel import Session, col, select
 
-from wikifold.accounts.access import open_wiki
+from wikifold.accounts.access import open_wiki, role_in
 from wikifold.core import Call
 from wikifold.librarian.status import LibrarianStatus, librarian_status
 from wikifold.pages.lookup import LISTED
-from wikifold.store.tables import Member, Page, Wiki
+from wikifold.store.tables import Page, Wiki
 from wikifold.text import digest
 
 _PAGES_BESIDE = 30
@@ -22,7 +22,6 @@ _BY_SHELF = (
     .limit(_PAGES_BESIDE + 1)
 )
 _ON_SHELF = _BY_SHELF.where(Page.shelf == bindparam("shelf"))
-_ROLE = select(Member.role).where(Member.wiki_id == bindparam("wiki"), Member.user_id == bindparam("user"))
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,7 @@ def frame_of(session: Session, call: Call, wiki: Wiki, shelf: str | None = None)
         wiki_id=wiki.id,
         name=wiki.name,
         description=wiki.description,
-        can_write=session.exec(_ROLE, params={"wiki": wiki.id, "user": call.user_id}).one() != "reader",
+        can_write=role_in(session, call, wiki.id) != "reader",
         status=status,
         pulse=_pulse(wiki, status),
         shelves={name: [row[1:] for row in rows] for name, rows in groupby(pages, key=lambda row: row[0])},

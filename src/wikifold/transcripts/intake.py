@@ -24,16 +24,24 @@ _OPENING_CHARACTERS = 70
 
 
 def take_in(
-    session: Session, wiki: Wiki, author: Author, conversation: Conversation, *, backlog: bool, again: bool = False
+    session: Session,
+    wiki: Wiki,
+    author: Author,
+    conversation: Conversation,
+    *,
+    backlog: bool,
+    again: bool = False,
+    only_add: bool = False,
 ) -> tuple[Transcript, Arrival]:
     """Store a conversation in a locked wiki, as a new transcript or as news of a known one.
 
-    One that was forgotten is refused, unless it is deliberately added `again`.
+    One that was forgotten is refused, unless it is deliberately added `again`. With `only_add`, nothing stored is
+    replaced: an edited message stays, and its new wording follows it.
     """
     conversation = _without_secrets(conversation)
     chains = _chains(wiki.id, conversation.messages)
     if known := _recognise(session, wiki, conversation, chains):
-        return known, _revise(session, wiki, author, known, conversation, rewind=False)
+        return known, _revise(session, wiki, author, known, conversation, rewind=False, only_add=only_add)
     if wiki.last_forgetting:
         tombstones.require_unforgotten(session, wiki.id, conversation.external_id, chains, again=again)
 
@@ -55,7 +63,14 @@ def replace_messages(
 
 
 def _revise(
-    session: Session, wiki: Wiki, author: Author, transcript: Transcript, conversation: Conversation, *, rewind: bool
+    session: Session,
+    wiki: Wiki,
+    author: Author,
+    transcript: Transcript,
+    conversation: Conversation,
+    *,
+    rewind: bool,
+    only_add: bool = False,
 ) -> Arrival:
     """Bring a transcript up to date with a later copy. Only with `rewind` do messages that it lacks retire."""
     query = select(Message).where(Message.transcript_id == transcript.id).order_by(col(Message.position))
@@ -66,13 +81,13 @@ def _revise(
     if not live:  # its arrival was undone
         order = list(conversation.messages)
     elif rewind or not _is_old_news(stored, live, conversation.messages):
-        order = _merge(live, conversation.messages, rewind=rewind)
+        order = _merge(live, conversation.messages, rewind=rewind, only_add=only_add)
     kept = {message.number for message in order if isinstance(message, Message)}
     retiring = [message for message in live if message.number not in kept]
     arrival: Arrival = "edited" if retiring else "extended" if len(order) > len(live) else "unchanged"
 
     transcript.external_id = transcript.external_id or conversation.external_id
-    retitled = bool(conversation.title) and (not transcript.title or arrival != "unchanged")
+    retitled = bool(conversation.title) and (not transcript.title or (arrival != "unchanged" and not only_add))
     if retitled:
         transcript.title = conversation.title or ""
     if arrival != "unchanged":
@@ -158,7 +173,9 @@ def _is_old_news(stored: Sequence[Message], live: list[Message], incoming: list[
     return sent <= known and not sent <= current
 
 
-def _merge(live: list[Message], incoming: list[NewMessage], *, rewind: bool) -> list[Message | NewMessage]:
+def _merge(
+    live: list[Message], incoming: list[NewMessage], *, rewind: bool, only_add: bool
+) -> list[Message | NewMessage]:
     """The conversation as it now runs. Stored messages that are missing from the result have retired."""
     old, new = list(map(_fingerprint, live)), list(map(_fingerprint, incoming))
     shared = next((i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
@@ -174,9 +191,9 @@ def _merge(live: list[Message], incoming: list[NewMessage], *, rewind: bool) -> 
     order: list[Message | NewMessage] = list(live[:shared])
     live, incoming = live[shared:], incoming[shared:]
     for step, old_from, old_to, new_from, new_to in SequenceMatcher(None, old[shared:], new[shared:]).get_opcodes():
-        if step == "equal" or (step == "delete" and not rewind):
+        if step == "equal" or (step == "delete" and not rewind) or only_add:
             order += live[old_from:old_to]
-        else:
+        if step != "equal":
             order += incoming[new_from:new_to]
     return order
 

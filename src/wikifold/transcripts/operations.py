@@ -25,6 +25,7 @@ from wikifold.vocabulary import TranscriptStatus
 _MESSAGES_PER_REPLY = 200
 _TRANSCRIPTS_PER_REPLY = 50
 _CONTEXT_MESSAGES = 20
+_FAILED = "It could not be filed. The wiki's inbox says why."
 
 _Count = Annotated[int, Field(ge=0, lt=2**31)]
 _MESSAGE_PLACE = TypeAdapter(tuple[_Count, _Count, _Count])  # position, number, character
@@ -145,7 +146,7 @@ def get_transcript(
 def get_receipt(call: Call, transcript_id: Name) -> Progress:
     """A transcript's filing status and receipt, without its messages."""
     with call.core.database.reading() as session:
-        return _progress(session, call, open_transcript(session, call, transcript_id))
+        return _progress(session, call, open_transcript(session, call, transcript_id, adding=True))
 
 
 def list_transcripts(
@@ -167,8 +168,10 @@ def list_transcripts(
 
 def _store(call: Call, wiki: str, conversation: Conversation, backlog: bool, again: bool) -> Accepted:
     with call.core.database.writing() as session:
-        row = open_wiki(session, call, wiki, write=True)
-        transcript, arrival = take_in(session, row, call.author, conversation, backlog=backlog, again=again)
+        row = open_wiki(session, call, wiki, write=True, adding=True)
+        transcript, arrival = take_in(
+            session, row, call.author, conversation, backlog=backlog, again=again, only_add=call.scope.access == "add"
+        )
         accepted = _accepted(session, call, transcript, arrival)
     if arrival != "unchanged":
         call.core.wake(row.id)
@@ -181,11 +184,16 @@ def _accepted(session: Session, call: Call, transcript: Transcript, arrival: Arr
 
 def _progress(session: Session, call: Call, transcript: Transcript) -> Progress:
     waiting = transcript.status in ("pending", "ingesting")
+    receipt = read_receipt(session, transcript)
+    if receipt and call.scope.access == "add":  # its words may come from the wiki, which this token can't read
+        receipt = receipt.model_copy(
+            update={"pages": [], "left_out": [], "note": "", "error": receipt.error and _FAILED}
+        )
     return Progress(
         transcript_id=transcript.id,
         status=transcript.status,
         url=call.core.transcript_url(transcript.id),
-        receipt=read_receipt(session, transcript),
+        receipt=receipt,
         paused=pause_of(session.get_one(Wiki, transcript.wiki_id)) if waiting else None,
     )
 

@@ -1,13 +1,18 @@
-"""Users, their tokens, and which wikis are theirs."""
+"""Users, their tokens and connected apps, and which wikis are theirs. Every secret here is a hash."""
 
 from datetime import datetime
 from typing import Literal
 
-from sqlalchemy import String
+from sqlalchemy import JSON, String
 from sqlmodel import Field, SQLModel
 
+from wikifold.accounts.scope import Access
 from wikifold.store.tables.columns import belongs_to, created, maybe_moment, new_key
+from wikifold.text import new_id
 from wikifold.vocabulary import Role
+
+# `app` and `refresh` are OAuth's access and refresh tokens.
+TokenKind = Literal["api", "sign_in", "browser", "app", "refresh"]
 
 
 class User(SQLModel, table=True):
@@ -15,17 +20,73 @@ class User(SQLModel, table=True):
     name: str
     name_key: str = Field(unique=True)
     created_at: datetime = created()
+    administrator: bool = False
+    disabled: bool = False
+    password_hash: str | None = None
 
 
 class Token(SQLModel, table=True):
     hash: str = Field(primary_key=True)
+    id: str = Field(default_factory=new_id, unique=True)
     user_id: str = belongs_to("user", index=True)
-    kind: Literal["api", "sign_in", "browser"] = Field(sa_type=String)
+    kind: TokenKind = Field(sa_type=String)
+    name: str = ""
+    access: Access = Field(default="full", sa_type=String)
+    wiki_id: str | None = belongs_to("wiki", default=None, index=True)  # the one wiki that it is limited to
+    grant_id: str | None = belongs_to("app_grant", default=None, index=True)
+    home: str | None = None  # a digest of the home whose token file holds it
     created_at: datetime = created()
     expires_at: datetime | None = maybe_moment()
+    used_at: datetime | None = maybe_moment()  # roughly when last; a refresh token that has one is spent
 
 
 class Member(SQLModel, table=True):
     user_id: str = belongs_to("user", primary_key=True)
     wiki_id: str = belongs_to("wiki", primary_key=True, index=True)
     role: Role = Field(sa_type=String)
+
+
+class Invitation(SQLModel, table=True):
+    """A link that works once: to join, perhaps with a role in a wiki, or for a known user to choose a password."""
+
+    id: str = new_key()
+    hash: str = Field(unique=True)
+    inviter_id: str = belongs_to("user", index=True)
+    user_id: str | None = belongs_to("user", default=None, index=True)
+    wiki_id: str | None = belongs_to("wiki", default=None, index=True)
+    role: Role = Field(default="reader", sa_type=String)
+    note: str = ""
+    created_at: datetime = created()
+    expires_at: datetime = created()
+
+
+class App(SQLModel, table=True):
+    """An OAuth client. Anyone may register one; it reaches nothing until a user consents."""
+
+    id: str = Field(primary_key=True)
+    name: str
+    redirect_uris: list[str] = Field(sa_type=JSON)
+    secret_hash: str | None = None
+    approved: bool = False  # by anyone, ever. The others are cleared away
+    created_at: datetime = created()
+
+
+class AppGrant(SQLModel, table=True):
+    """A user's consent to an app, and the authorization code that told the app of it. Its tokens go with it."""
+
+    __tablename__ = "app_grant"
+
+    id: str = new_key()
+    app_id: str = belongs_to("app", index=True)
+    user_id: str = belongs_to("user", index=True)
+    access: Access = Field(sa_type=String)
+    wiki_id: str | None = belongs_to("wiki", default=None, index=True)
+    code_hash: str = Field(unique=True)
+    code_challenge: str
+    redirect_uri: str
+    redirect_uri_given: bool
+    asked_scope: str = ""
+    redeemed: bool = False
+    created_at: datetime = created()
+    expires_at: datetime = created()  # of the code, and then of the latest refresh token
+    used_at: datetime | None = maybe_moment()
