@@ -1,0 +1,1 @@
+"""Links and typed relations between the pages of a wiki."""

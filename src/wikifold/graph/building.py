@@ -1,0 +1,98 @@
+"""A wiki's graph, from the `Link` rows that every save keeps current. No page's content is read."""
+
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+from sqlalchemy import Row, Select
+from sqlmodel import Session, col, select
+
+from wikifold.pages.lookup import UNMERGED, pages_by_id, pages_by_name
+from wikifold.store.tables import Link, Page
+from wikifold.vocabulary import PageStatus, PageType, Relation
+
+BY_NAME = "[["  # how a target begins that is the key of a title, not an id
+PLAIN: Literal["link"] = "link"
+EdgeKind = Literal["link", Relation]
+Triple = tuple[str, str, str]  # source, target, relation
+
+_BATCH = 500  # databases limit the parameters of a query
+
+_COLUMNS = [col(Page.id), col(Page.title), col(Page.type), col(Page.status), col(Page.shelf), col(Page.tags)]
+NODES = Select[Any](*_COLUMNS, col(Page.title_key)).where(UNMERGED, col(Page.status) != "deleted")
+LINKS = select(Link.page_id, Link.target, Link.relation)
+
+
+class Node(BaseModel):
+    id: str
+    title: str
+    type: PageType
+    status: PageStatus
+    shelf: str
+    tags: list[str]
+
+
+class Edge(BaseModel):
+    source: str
+    target: str
+    relation: EdgeKind = Field(description="`link`, or a typed relation that reads: source, relation, target.")
+
+
+class Graph(BaseModel):
+    """In the node-link form that NetworkX and D3 read. The same wiki always gives the same bytes."""
+
+    directed: Literal[True] = True
+    multigraph: Literal[True] = True
+    nodes: list[Node] = Field(description="Archived pages too, but not those deleted or merged away.")
+    edges: list[Edge]
+    broken: list[Edge] = Field(description="Links that lead to no page. The target is an id, or `[[` and a name.")
+
+
+def whole_graph(session: Session, wiki_id: str) -> Graph:
+    pages = session.connection().execute(NODES.where(col(Page.wiki_id) == wiki_id)).all()
+    ids = {page.id for page in pages}
+    links = [link for link in session.exec(LINKS.where(Link.wiki_id == wiki_id)).all() if link[0] in ids]
+
+    # Most targets are a page's id or a title that only one page has, which is known by now.
+    by_title = {BY_NAME + page.title_key: page.id for page in pages}
+    namesakes = {BY_NAME + page.title_key for page in pages if by_title[BY_NAME + page.title_key] != page.id}
+    leads_to = {page_id: page_id for page_id in ids} | {k: v for k, v in by_title.items() if k not in namesakes}
+    leads_to |= resolve_targets(session, wiki_id, {link[1] for link in links} - leads_to.keys())
+
+    broken = {(source, target, relation or PLAIN) for source, target, relation in links if target not in leads_to}
+    return graph_of(pages, resolved(links, leads_to), broken)
+
+
+def graph_of(pages: Iterable[Row[Any]], edges: set[Triple], broken: set[Triple]) -> Graph:
+    # Sorted here, because databases differ in how they order text.
+    nodes = [page._asdict() for page in sorted(pages, key=lambda page: (page.title_key, page.id))]
+    return Graph.model_validate({"nodes": nodes, "edges": _as_edges(edges), "broken": _as_edges(broken)})
+
+
+def resolve_targets(session: Session, wiki_id: str, targets: Collection[str]) -> dict[str, str]:
+    """The id of the page that each target leads to, if any."""
+    found: dict[str, str] = {}
+    for batch in batches(targets):
+        keys = [target.removeprefix(BY_NAME) for target in batch if target.startswith(BY_NAME)]
+        ids = [target for target in batch if not target.startswith(BY_NAME)]
+        found |= {BY_NAME + key: page.id for key, page in pages_by_name(session, wiki_id, keys).items()}
+        found |= {page_id: page.id for page_id, page in pages_by_id(session, wiki_id, ids).items()}
+    return found
+
+
+def resolved(links: Iterable[Triple], leads_to: dict[str, str]) -> set[Triple]:
+    """Source, target and kind of the links that lead to another page. Two names for one page make one edge."""
+    return {
+        (source, page_id, relation or PLAIN)
+        for source, target, relation in links
+        if (page_id := leads_to.get(target, source)) != source
+    }
+
+
+def batches(values: Collection[str]) -> Iterator[list[str]]:
+    listed = list(values)
+    return (listed[start : start + _BATCH] for start in range(0, len(listed), _BATCH))
+
+
+def _as_edges(triples: set[Triple]) -> list[dict[str, str]]:
+    return [{"source": source, "target": target, "relation": kind} for source, target, kind in sorted(triples)]
