@@ -1,6 +1,5 @@
 import contextlib
 import os
-import shutil
 
 import pytest
 from hypothesis import HealthCheck
@@ -14,7 +13,8 @@ from tests.support.service import Service
 from wikifold.core import Core
 from wikifold.search.embedder import Embedder
 from wikifold.settings import DEFAULT_CLAUDE, Settings
-from wikifold.store.database import Database
+
+pytest_plugins = ["tests.support.databases"]
 
 for _name in filter(is_cleared, list(os.environ)):
     del os.environ[_name]
@@ -31,26 +31,15 @@ def embedder():
     return Embedder(settings.embedding_model, settings.cache / "models")
 
 
-@pytest.fixture(scope="session")
-def empty_database(tmp_path_factory):
-    """Migrated once, and copied for each test."""
-    path = tmp_path_factory.mktemp("template") / "wikifold.db"
-    with contextlib.closing(Database(f"sqlite:///{path}")) as database:
-        database.migrate()
-    return path
-
-
 @pytest.fixture
-def open_core(tmp_path, embedder, empty_database):
+def open_core(prepared_home, storage, embedder):
     """Opens this test's home with the given settings; again, to restart it with others."""
-    home = tmp_path / "home"
-    home.mkdir()
-    shutil.copy(empty_database, home)
     with contextlib.ExitStack() as opened:
 
         def open_(**settings):
             opened.close()
-            return opened.enter_context(contextlib.closing(Core.open(Settings(home=home, **settings), embedder)))
+            chosen = Settings(**{"home": prepared_home, "database_url": storage.url, **settings})
+            return opened.enter_context(contextlib.closing(Core.open(chosen, embedder)))
 
         yield open_
 
@@ -75,7 +64,19 @@ async def local_desk(open_core):
 
 
 @pytest.fixture(scope="session")
-def service(tmp_path_factory):
-    """One running service with the local librarian. Tests that share it each use a wiki of their own."""
+def sqlite_service(tmp_path_factory):
     with Service(tmp_path_factory.mktemp("service") / "home") as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def postgres_service(tmp_path_factory, postgres):
+    home = tmp_path_factory.mktemp("service") / "home"
+    with Service(home, WIKIFOLD_DATABASE_URL=postgres.create_database()) as running:
+        yield running
+
+
+@pytest.fixture
+def service(request, database_kind):
+    """One running service with the local librarian. Tests that share it each use a wiki of their own."""
+    return request.getfixturevalue(f"{database_kind}_service")

@@ -5,13 +5,16 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 import platformdirs
 
 LOCAL = "local"
 DEFAULT_CLAUDE = "anthropic:claude-sonnet-5-6"
 DEFAULT_PORT = 8764
+DEFAULT_WORKER_PORT = 8765
+
+_SWITCHES = dict.fromkeys(("on", "true", "yes", "1"), True) | dict.fromkeys(("off", "false", "no", "0"), False)
 
 
 class SettingError(ValueError):
@@ -30,7 +33,27 @@ class Settings:
     concurrency: int = 8
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
     database_url: str = field(default="", repr=False)
+    database_connections: int = 16
     temporal_address: str = ""
+    temporal_namespace: str = "default"
+    temporal_api_key: str = field(default="", repr=False)
+    temporal_tls: bool | None = None  # unset: on if there is a key or a certificate
+    temporal_tls_ca: Path | None = None
+    temporal_tls_cert: Path | None = None
+    temporal_tls_key: Path | None = None
+    temporal_tls_server_name: str = ""
+    temporal_ui_url: str = ""
+    drain_seconds: float = 25.0
+    log_format: Literal["text", "json"] = "text"
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    metrics_token: str = field(default="", repr=False)
+    requests_per_minute: int = 0  # unset
+    megabytes_per_minute: int = 0
+    backup_dir: Path | None = None
+    notion_token: str = field(default="", repr=False)
+    notion_url: str = "https://api.notion.com"
+    openviking_url: str = ""
+    openviking_key: str = field(default="", repr=False)
     public_url: str = ""
     url: str = ""
     token: str = field(default="", repr=False)
@@ -46,7 +69,12 @@ class Settings:
 
     @property
     def database(self) -> str:
-        return self.database_url or f"sqlite:///{self.home / 'wikifold.db'}"
+        return self.database_url or f"sqlite:///{self.database_file}"
+
+    @property
+    def database_file(self) -> Path:
+        """Where the database is unless a URL names another."""
+        return self.home / "wikifold.db"
 
     @property
     def token_file(self) -> Path:
@@ -59,8 +87,16 @@ class Settings:
 
 
 def _parse(variable: str, text: str, kind: Any) -> object:
-    if kind is Path:
+    if kind in (Path, Path | None):
         return Path(text).expanduser().resolve()
+    if kind in (bool, bool | None):
+        if text.lower() not in _SWITCHES:
+            raise SettingError(f"{variable} must be on or off, not {text!r}.")
+        return _SWITCHES[text.lower()]
+    if get_origin(kind) is Literal:
+        if text.lower() not in get_args(kind):
+            raise SettingError(f"{variable} must be one of {', '.join(get_args(kind))}, not {text!r}.")
+        return text.lower()
     if kind is str:
         return text
     try:

@@ -1,5 +1,3 @@
-import contextlib
-
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
@@ -8,18 +6,15 @@ from sqlmodel import SQLModel, select
 
 from wikifold.accounts.tokens import authenticate, ensure_owner
 from wikifold.errors import SetupError
-from wikifold.store.database import Database
 from wikifold.store.tables import Page
 
 
-def test_the_migrations_build_exactly_the_tables(empty_database):
-    with (
-        contextlib.closing(Database(f"sqlite:///{empty_database}")) as database,
-        database.engine.connect() as connection,
-    ):
+def test_the_migrations_build_exactly_the_tables(open_core):
+    with open_core().database.engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), SQLModel.metadata) == []
 
 
+@pytest.mark.sqlite_only
 def test_sqlite_is_durable_and_checks_its_keys(open_core):
     database = open_core().database
     with database.engine.connect() as connection:
@@ -32,6 +27,7 @@ def test_sqlite_is_durable_and_checks_its_keys(open_core):
             assert session.exec(select(Page)).all() == []
 
 
+@pytest.mark.sqlite_only
 @pytest.mark.parametrize(("damage", "cause"), [(None, "not a database"), ("9999", "newer Wikifold")])
 def test_a_database_that_cannot_be_opened_is_left_alone_with_the_reason(open_core, damage, cause):
     core = open_core()
@@ -45,6 +41,7 @@ def test_a_database_that_cannot_be_opened_is_left_alone_with_the_reason(open_cor
         open_core()
 
 
+@pytest.mark.sqlite_only
 def test_deleting_the_token_file_revokes_the_token(open_core):
     core = open_core()
     owner = ensure_owner(core)

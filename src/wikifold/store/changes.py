@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from sqlmodel import Session
 
-from wikifold.errors import ConflictError
+from wikifold.errors import ConflictError, NotFoundError
 from wikifold.store.journal import keep_journal
 from wikifold.store.tables import Change, Revision, Wiki
 from wikifold.vocabulary import AuthorKind
@@ -19,8 +19,14 @@ class Author:
 
 
 def lock_wiki(session: Session, wiki_id: str) -> Wiki:
-    """Take the wiki's lock for this transaction. What is read after this cannot change before the commit."""
-    return session.get_one(Wiki, wiki_id, with_for_update=True, populate_existing=True)
+    """Take the wiki's lock for this transaction. What is read after this cannot change before the commit.
+
+    On PostgreSQL, what was read before it may be out of date, and the session does not read a row twice by itself.
+    """
+    wiki = session.get(Wiki, wiki_id, with_for_update=True, populate_existing=True)
+    if wiki is None:
+        raise NotFoundError("That wiki has just been deleted.")
+    return wiki
 
 
 def require_revision(noun: str, current: int, base: int) -> None:

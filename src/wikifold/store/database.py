@@ -1,31 +1,38 @@
-"""Connections and transactions. Everything here blocks, so callers on the event loop go through a thread."""
+"""Connections and transactions. Everything here blocks, so callers on the event loop go through a thread.
+
+Hold one connection at a time, and don't search while holding one: threads that each wait for a second would empty the
+pool, and then wait for each other.
+"""
 
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
-from typing import Any
 
-from sqlalchemy import Connection, create_engine, event
+from sqlalchemy import make_url
+from sqlalchemy.exc import ArgumentError
 from sqlmodel import Session
 
-_SQLITE_PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "busy_timeout=30000", "secure_delete=ON")
+from wikifold.settings import Settings
+from wikifold.store import postgres, sqlite
+
 _MIGRATIONS = Path(__file__).parent / "migrations"
 
 
 class Database:
-    def __init__(self, url: str) -> None:
-        # Parameters are people's words, which must stay out of exceptions and so out of logs.
-        self.engine = create_engine(url, hide_parameters=True, pool_size=8, max_overflow=56)
+    def __init__(self, url: str, connections: int = Settings.database_connections) -> None:
+        address = make_url(url)
         self.on_change: list[Callable[[str], None]] = []
+        self.is_sqlite = address.get_backend_name() == "sqlite"
         self._writer: AbstractContextManager[object] = nullcontext()
-        if self.engine.dialect.name == "sqlite":
-            event.listen(self.engine, "connect", _configure_sqlite)
-            event.listen(self.engine, "begin", _begin_sqlite)
-            event.listen(self.engine, "checkin", _end_sqlite)
+        if self.is_sqlite:
+            self.engine, self._writing_engine = sqlite.engines(address)
             # SQLite has one writer. Queueing here is fair and prompt, where its own busy handler sleeps.
             self._writer = threading.Lock()
-        self._writing_engine = self.engine.execution_options(writing=True)
+        elif address.get_backend_name() in ("postgresql", "postgres"):
+            self.engine, self._writing_engine = postgres.engines(address, connections)
+        else:
+            raise ArgumentError("its URL must begin with postgresql:// or sqlite://")
 
     @contextmanager
     def reading(self) -> Iterator[Session]:
@@ -35,7 +42,10 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[Session]:
-        """One transaction, committed if the block ends without an exception. Never nest two."""
+        """One transaction, committed if the block ends without an exception. Never nest two.
+
+        On PostgreSQL others write at the same time, so take `lock_wiki` or `lock_name` before checking anything.
+        """
         with self._writer, Session(self._writing_engine, expire_on_commit=False) as session:
             yield session
             session.commit()
@@ -44,6 +54,7 @@ class Database:
                 listener(wiki_id)
 
     def migrate(self, revision: str = "head") -> None:
+        """In one transaction. Of nodes that start at once, one migrates and the others wait and find it done."""
         from alembic import command
         from alembic.config import Config
 
@@ -51,11 +62,12 @@ class Database:
         config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
         with self._writing_engine.begin() as connection:
             config.attributes["connection"] = connection
-            command.upgrade(config, revision)
+            with nullcontext() if self.is_sqlite else postgres.migrating(connection):
+                command.upgrade(config, revision)
 
     def clear_log(self) -> bool:
         """Leave no copy of deleted rows in SQLite's write-ahead log. False if a reader stood in the way."""
-        if self.engine.dialect.name != "sqlite":
+        if not self.is_sqlite:
             return True
         with self._writer, closing(self.engine.raw_connection()) as connection:
             cursor = connection.cursor()
@@ -66,19 +78,8 @@ class Database:
         self.engine.dispose()
 
 
-def _configure_sqlite(connection: Any, _: object) -> None:
-    connection.isolation_level = None  # the driver would begin late, after the first reads
-    for pragma in _SQLITE_PRAGMAS:
-        connection.execute(f"PRAGMA {pragma}")
-
-
-def _begin_sqlite(connection: Connection) -> None:
-    # A writer takes the lock first: upgrading a read transaction fails at once if another process has written.
-    writing = connection.get_execution_options().get("writing")
-    connection.connection.cursor().execute("BEGIN IMMEDIATE" if writing else "BEGIN")
-
-
-def _end_sqlite(connection: Any, _: object) -> None:
-    # A COMMIT that fails leaves its transaction open, and with it the write lock, though SQLAlchemy takes it for ended.
-    if connection is not None and connection.in_transaction:
-        connection.rollback()
+def lock_name(session: Session, name: str) -> None:
+    """Keep other writers that lock this name waiting until the transaction ends. For what no wiki's lock covers."""
+    connection = session.connection()
+    if connection.dialect.name != "sqlite":  # where a writer is alone already
+        postgres.lock(connection, name)

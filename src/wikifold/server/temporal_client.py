@@ -1,0 +1,81 @@
+"""Connecting to Temporal: its address, namespace, TLS and API key."""
+
+from datetime import timedelta
+from pathlib import Path
+
+from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
+from temporalio.client import Client, TLSConfig
+from temporalio.service import RPCError, RPCStatusCode
+
+from wikifold.errors import SetupError
+from wikifold.settings import Settings
+
+RPC_TIMEOUT = timedelta(seconds=5)
+
+_REFUSALS = (RPCStatusCode.UNAUTHENTICATED, RPCStatusCode.PERMISSION_DENIED)
+
+
+class UnreachableError(SetupError):
+    """Nothing answers, which may pass by itself."""
+
+
+async def connect(settings: Settings, address: str = "") -> Client:
+    """One attempt. Raises a SetupError that names the cause. `address` is the local server's, which is open to all."""
+    if not settings.temporal_address:
+        settings = Settings(temporal_address=address)
+    try:
+        client = await Client.connect(
+            settings.temporal_address,
+            namespace=settings.temporal_namespace,
+            api_key=settings.temporal_api_key or None,
+            tls=read_tls(settings),
+        )
+        asking = DescribeNamespaceRequest(namespace=settings.temporal_namespace)
+        await client.workflow_service.describe_namespace(asking, timeout=RPC_TIMEOUT)
+    except (RuntimeError, ValueError, RPCError) as error:
+        raise _explain(settings, error) from None
+    return client
+
+
+def read_tls(settings: Settings) -> TLSConfig | bool:
+    """A key or a certificate turns TLS on, so that a key is sent in clear only when that is asked for."""
+    config = TLSConfig(
+        server_root_ca_cert=_read_pem("CA", settings.temporal_tls_ca),
+        client_cert=_read_pem("CERT", settings.temporal_tls_cert),
+        client_private_key=_read_pem("KEY", settings.temporal_tls_key),
+        domain=settings.temporal_tls_server_name or None,
+    )
+    if bool(config.client_cert) != bool(config.client_private_key):
+        raise SetupError("Set both WIKIFOLD_TEMPORAL_TLS_CERT and WIKIFOLD_TEMPORAL_TLS_KEY, or neither.")
+    implied = config != TLSConfig() or bool(settings.temporal_api_key)
+    return config if (implied if settings.temporal_tls is None else settings.temporal_tls) else False
+
+
+def _read_pem(name: str, path: Path | None) -> bytes | None:
+    if path is None:
+        return None
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise SetupError(f"WIKIFOLD_TEMPORAL_TLS_{name} names {path}, which can't be read: {error.strerror}.") from None
+    if b"-----BEGIN " not in content:
+        raise SetupError(f"WIKIFOLD_TEMPORAL_TLS_{name} names {path}, which is not a PEM file.")
+    return content
+
+
+def _explain(settings: Settings, error: Exception) -> SetupError:
+    where = f"Temporal at {settings.temporal_address}"
+    status = error.status if isinstance(error, RPCError) else None
+    said = str(error)  # until it is connected, the SDK gives the cause only as text
+    if status == RPCStatusCode.NOT_FOUND:
+        return SetupError(
+            f"{where} has no namespace {settings.temporal_namespace!r}. Create it, or set WIKIFOLD_TEMPORAL_NAMESPACE."
+        )
+    if status in _REFUSALS or "Unauthenticated" in said or "PermissionDenied" in said:
+        return SetupError(f"{where} refuses access. Check WIKIFOLD_TEMPORAL_API_KEY and WIKIFOLD_TEMPORAL_NAMESPACE.")
+    if "InvalidCertificate" in said:
+        return SetupError(
+            f"{where} has a certificate that is not trusted. "
+            "Check WIKIFOLD_TEMPORAL_TLS_CA and WIKIFOLD_TEMPORAL_TLS_SERVER_NAME."
+        )
+    return UnreachableError(f"{where} does not answer. Check its address, and the WIKIFOLD_TEMPORAL_TLS settings.")

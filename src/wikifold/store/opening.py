@@ -1,0 +1,40 @@
+"""Opening the database that the settings name, as any number of nodes may do at the same moment."""
+
+from alembic.util import CommandError
+from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlmodel import select
+
+from wikifold.errors import SetupError
+from wikifold.settings import Settings
+from wikifold.store.database import Database, lock_name
+from wikifold.store.tables import Installation
+from wikifold.text import one_line
+
+
+def open_database(settings: Settings) -> tuple[Database, str]:
+    """The database, migrated, and its installation's id."""
+    where = "that WIKIFOLD_DATABASE_URL names" if settings.database_url else f"in {settings.home}"
+    database = open_migrated(settings.database, where, settings.database_connections)
+    with database.writing() as session:
+        lock_name(session, "installation")
+        installation = session.exec(select(Installation)).first() or Installation()
+        session.add(installation)
+    return database, installation.id
+
+
+def open_migrated(url: str, where: str, connections: int = Settings.database_connections) -> Database:
+    """`where` names the database in a refusal, since its URL may hold a password."""
+    try:
+        database = Database(url, connections)
+    except (ArgumentError, ValueError) as error:
+        # What could not be read as a port is often a part of the password.
+        cause = error if isinstance(error, ArgumentError) else "its URL is malformed"
+        raise SetupError(f"The database {where} can't be opened: {cause}.") from None
+    try:
+        database.migrate()
+    except (DBAPIError, CommandError) as error:
+        database.close()
+        newer = " It was made by a newer Wikifold; upgrade this one." if isinstance(error, CommandError) else ""
+        cause = one_line(str(getattr(error, "orig", error))).rstrip(".")
+        raise SetupError(f"The database {where} can't be opened: {cause}.{newer}") from None
+    return database

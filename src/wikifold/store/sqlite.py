@@ -1,0 +1,35 @@
+"""What is particular to SQLite."""
+
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event
+
+_PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "busy_timeout=30000", "secure_delete=ON")
+
+
+def engines(url: URL) -> tuple[Engine, Engine]:
+    """For reading and for writing, on one pool."""
+    # Parameters are people's words, which must stay out of exceptions and so out of logs.
+    engine = create_engine(url, hide_parameters=True, pool_size=8, max_overflow=56)
+    event.listen(engine, "connect", _configure)
+    event.listen(engine, "begin", _begin)
+    event.listen(engine, "checkin", _end)
+    return engine, engine.execution_options(writing=True)
+
+
+def _configure(connection: Any, _: object) -> None:
+    connection.isolation_level = None  # the driver would begin late, after the first reads
+    for pragma in _PRAGMAS:
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def _begin(connection: Connection) -> None:
+    # A writer takes the lock first: upgrading a read transaction fails at once if another process has written.
+    writing = connection.get_execution_options().get("writing")
+    connection.connection.cursor().execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+
+
+def _end(connection: Any, _: object) -> None:
+    # A COMMIT that fails leaves its transaction open, and with it the write lock, though SQLAlchemy takes it for ended.
+    if connection is not None and connection.in_transaction:
+        connection.rollback()
