@@ -16,7 +16,7 @@ CHAT_SCRIPT = _joined("scripts", "js", "tips", "chat")
 
 # The text and media type of each. A bundle's scripts share one module's scope.
 ASSETS = {
-    "wikifold.css": (CHAT_STYLES + _joined("styles", "css", "layout", "tools"), "text/css"),
+    "wikifold.css": (CHAT_STYLES + _joined("styles", "css", "layout", "tools", "people"), "text/css"),
     "wikifold.js": (
         _joined("scripts", "js", "common", "tips", "outline", "search", "live", "upload", "editor"),
         "text/javascript",

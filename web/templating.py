@@ -59,6 +59,7 @@ _templates.globals.update(
     frame=None,
     error=None,
     in_chat=False,
+    anonymous=False,
 )
 
 
