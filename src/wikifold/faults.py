@@ -16,8 +16,7 @@ def fault_code(error: BaseException) -> str:
 
 def log_fault(logger: logging.Logger, what: str, error: BaseException) -> None:
     # The system's own word for the cause, such as a full disk, is fixed text.
-    cause = (
-        getattr(error.orig, "sqlite_errorname", "") if isinstance(error, DBAPIError) else getattr(error, "strerror", "")
-    )
-    frames = "".join(traceback.format_tb(error.__traceback__)).rstrip()
-    logger.error("%s: %s %s\n%s", what, fault_code(error), cause or "", frames)
+    source = error.orig if isinstance(error, DBAPIError) else error
+    cause = next(filter(None, (getattr(source, name, "") for name in ("sqlite_errorname", "sqlstate", "strerror"))), "")
+    # Not as `exc_info`, whose message any handler but ours would print.
+    logger.error("%s: %s %s", what, fault_code(error), cause, extra={"fault": error})

@@ -1,0 +1,1 @@
+"""Whether a wiki and the service are well, and how large they are."""
