@@ -2,27 +2,27 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-
-from alembic.util import CommandError
-from sqlalchemy.exc import ArgumentError, DBAPIError
-from sqlmodel import select
+from typing import TYPE_CHECKING
 
 from wikifold.accounts.scope import UNLIMITED, Scope
 from wikifold.addresses import page_path, transcript_path, wiki_path
-from wikifold.errors import SetupError
 from wikifold.search.embedder import Embedder
 from wikifold.search.service import Search
 from wikifold.settings import Settings
 from wikifold.store.changes import Author
 from wikifold.store.database import Database
-from wikifold.store.tables import Installation
+from wikifold.store.opening import open_database
 from wikifold.vocabulary import AuthorKind
+
+if TYPE_CHECKING:
+    from temporalio.client import Client
 
 
 @dataclass
 class TemporalStatus:
     state: str = "starting"  # `running`, or what is wrong
     ui_url: str = ""
+    client: "Client | None" = None
 
 
 @dataclass
@@ -36,26 +36,17 @@ class Core:
     url: str = ""  # where people reach the web view
     # Tells a wiki's librarian that there is work. It must not block, and may be lost: a sweep makes up for that.
     wake: Callable[[str], None] = field(default=lambda wiki_id: None)
+    # Tells the scheduler that a schedule has changed, or a Dream Cycle is wanted. It too may be lost.
+    reschedule: Callable[[], None] = field(default=lambda: None)
 
     @classmethod
     def open(cls, settings: Settings, embedder: Embedder | None = None) -> "Core":
         settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        try:
-            database = Database(settings.database)
-            database.migrate()
-        except (ArgumentError, DBAPIError, ImportError, CommandError) as error:
-            newer = "It was made by a newer Wikifold; upgrade this one." if isinstance(error, CommandError) else ""
-            where = "that WIKIFOLD_DATABASE_URL names" if settings.database_url else f"in {settings.home}"
-            raise SetupError(
-                f"The database {where} can't be opened: {getattr(error, 'orig', error)}. {newer}"
-            ) from None
-        with database.writing() as session:
-            installation = session.exec(select(Installation)).first() or Installation()
-            session.add(installation)
+        database, installation_id = open_database(settings)
         embedder = embedder or Embedder(settings.embedding_model, settings.cache / "models")
         search = Search(database, settings.home / "index", embedder)
         database.on_change.append(search.notice)
-        return cls(settings, database, embedder, search, installation.id)
+        return cls(settings, database, embedder, search, installation_id)
 
     def close(self) -> None:
         self.search.close()

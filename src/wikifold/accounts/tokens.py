@@ -14,7 +14,8 @@ from wikifold.accounts.scope import UNLIMITED, Scope
 from wikifold.clock import now
 from wikifold.core import Call, Core
 from wikifold.errors import ConflictError
-from wikifold.store.tables import Installation, Token, User
+from wikifold.store.database import lock_name
+from wikifold.store.tables import Token, User
 from wikifold.store.tables.accounts import AppGrant, TokenKind
 from wikifold.text import digest, name_key
 
@@ -119,7 +120,7 @@ def sign_out(core: Core, secret: str) -> None:
 
 def lock_accounts(session: Session) -> None:
     """One node at a time makes or alters a user."""
-    session.exec(select(Installation).with_for_update()).all()
+    lock_name(session, "accounts")
 
 
 def require_free_name(session: Session, name: str, but: str = "") -> None:
