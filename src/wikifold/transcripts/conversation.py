@@ -61,7 +61,8 @@ def _title(title: str) -> str:
     return shorten(storable(title), limits.NAME_CHARACTERS)
 
 
-Moment = Annotated[Annotated[datetime, AfterValidator(_aware)] | None, BeforeValidator(_blank_as_none)]
+Instant = Annotated[datetime, AfterValidator(_aware)]
+Moment = Annotated[Instant | None, BeforeValidator(_blank_as_none)]
 Title = Annotated[Text, AfterValidator(_title)]
 ExternalId = Annotated[Annotated[Text, Field(max_length=500)] | None, BeforeValidator(_blank_as_none)]
 

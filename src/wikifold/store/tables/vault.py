@@ -1,1 +1,29 @@
-"""What is kept of Markdown folders."""
+"""What is kept of Markdown folders. A row counts only while its change stands, so undo need not know these tables."""
+
+from datetime import datetime
+
+from sqlmodel import Field, SQLModel
+
+from wikifold.store.tables.columns import belongs_to, maybe_moment
+
+
+class Properties(SQLModel, table=True):
+    """The front matter that Wikifold has no field for, as a person wrote it. A page's latest row holds."""
+
+    page_id: str = belongs_to("page", primary_key=True)
+    change: int = Field(primary_key=True)
+    wiki_id: str
+    text: str
+
+
+class Origin(SQLModel, table=True):
+    """The file that a page was imported from. Names are hashed, since they may hold words that get forgotten."""
+
+    wiki_id: str = belongs_to("wiki", primary_key=True)
+    folder: str = Field(primary_key=True)
+    file: str = Field(primary_key=True)
+    change: int = Field(primary_key=True)
+    page_id: str
+    content_hash: str
+    revision: int  # the page's last that was just as the file had it, and so the base of a merge
+    as_of: datetime | None = maybe_moment()  # for an export's page, when it had last changed where it came from

@@ -1,0 +1,1 @@
+"""A wiki as a folder of Markdown files: export, import and sync."""

@@ -1,0 +1,52 @@
+"""One page as Markdown that needs no Wikifold to be read, for copies that are kept in other programs."""
+
+import re
+from collections.abc import Callable
+
+from sqlmodel import Session, col, select
+
+from wikifold.core import Core
+from wikifold.markdown.compose import escape
+from wikifold.pages.lookup import pages_by_id, pages_by_name
+from wikifold.store.tables import Page, Transcript, Wiki
+from wikifold.text import name_key
+from wikifold.vault.files.link_syntax import REF, Found, replace_links, with_line_feeds
+from wikifold.vault.files.shape import closed
+from wikifold.vault.files.timeline import write_timeline
+from wikifold.vault.records import read_records
+
+
+def portable_markdown(core: Core, session: Session, page: Page, address_of: Callable[[str], str] | None = None) -> str:
+    """Its content and timeline, without its title. Links lead to the web view, or for a page's id to `address_of`."""
+    page_url = address_of or core.page_url
+    (record,) = read_records(session, [page.id], merged_into(session, page.id))
+
+    def destination(ref: re.Match[str]) -> tuple[str, str] | None:
+        kind, target, message = ref.groups()
+        if kind == "Page" and (found := pages_by_id(session, page.wiki_id, [target]).get(target)):
+            return found.title, page_url(found.id)
+        if kind == "Transcript" and (said := session.get(Transcript, target)) and said.wiki_id == page.wiki_id:
+            return said.label, core.transcript_url(target, int(message) if message else None)
+        if kind == "Wiki" and target == page.wiki_id:
+            return session.get_one(Wiki, target).name, core.wiki_url(target)
+        return None
+
+    def replacement(link: Found) -> str | None:
+        if link.form == "wikilink":
+            named = pages_by_name(session, page.wiki_id, [name_key(link.target)]).get(name_key(link.target))
+            return f"[{link.label or escape(link.target)}]({page_url(named.id)})" if named else None
+        if not ((ref := REF.fullmatch(link.target)) and (found := destination(ref))):
+            return None
+        return found[1] if link.form == "address" else f"[{escape(found[0])}]({found[1]})"
+
+    parts = [closed(with_line_feeds(record.content)), write_timeline(record.events) if record.timeline else ""]
+    return replace_links("\n\n".join(filter(None, parts)).rstrip("\n") + "\n", replacement)
+
+
+def merged_into(session: Session, page_id: str) -> dict[str, str]:
+    """Every page that merges have brought to this one, in the form that `read_records` takes."""
+    merged: dict[str, str] = {}
+    latest = [page_id]
+    while latest := list(session.exec(select(Page.id).where(col(Page.merged_into).in_(latest)))):
+        merged |= dict.fromkeys(latest, page_id)
+    return merged

@@ -1,0 +1,167 @@
+"""All that is known of a page, of which its file shows only a part. A folder keeps one record for each page.
+
+It is the base against which an edit of the file is merged, and what an import restores the page from.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from datetime import datetime
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, Field
+from sqlalchemy import select
+from sqlmodel import Session, SQLModel, col
+
+from wikifold.pages.editor import DerivedKind
+from wikifold.store.tables import Alias, Derivation, Evidence, Page, Statement, TimelineEntry
+from wikifold.text import Line, Name, PageText, SafeText
+from wikifold.transcripts.conversation import Instant
+from wikifold.vault.files.timeline import Event
+from wikifold.vault.manifest import Count, Id
+from wikifold.vault.properties import properties_of
+from wikifold.vocabulary import PageStatus, PageType, StatementState
+
+PAGES_PER_QUERY = 500
+
+Hash = Annotated[str, Field(pattern="^[0-9a-f]{24}$")]
+Order = Annotated[int, Field(gt=-(2**30), lt=2**30)]  # a change's number, of which only the order counts elsewhere
+Day = Annotated[str, Field(pattern=r"^\d{4}-\d\d(-\d\d)?$")]
+
+_Record = TypeVar("_Record", bound=BaseModel)
+
+
+class EvidenceRecord(BaseModel):
+    transcript_id: Id
+    message: Count
+    quote: SafeText
+    change: Order
+
+
+class StatementRecord(BaseModel):
+    id: Id
+    text: SafeText
+    text_hash: Hash
+    block_hash: Hash
+    state: StatementState
+    successor_id: Id | None
+    said_at: Instant
+    by_hand: bool
+    reworded: bool
+    quoted: bool
+    change: Order
+    evidence: list[EvidenceRecord] = []
+
+
+class EventRecord(BaseModel):
+    at: Instant
+    day: Day
+    event: SafeText
+    transcript_id: Id | None
+    message: Count | None
+    statement_id: Id | None
+    by_hand: bool
+
+
+class DerivationRecord(BaseModel):
+    kind: DerivedKind
+    value: SafeText
+    previous: SafeText
+    transcript_id: Id | None
+    rests_on: list[Hash]
+
+
+class PageRecord(BaseModel):
+    id: Id
+    title: Name
+    type: PageType
+    status: PageStatus
+    tags: list[Name]
+    shelf: Line
+    content: PageText
+    revision: Count
+    created_at: Instant
+    updated_at: Instant
+    written_at: dict[Hash, Annotated[Instant, AfterValidator(datetime.isoformat)]]
+    copied_at: Instant | None = None  # if it was imported from another wiki, when it had last changed there
+    merged: list[Id] = []  # pages whose ids now lead to it
+    properties: PageText = ""
+    aliases: list[Name] = []
+    statements: list[StatementRecord] = []
+    timeline: list[EventRecord] = []
+    derivations: list[DerivationRecord] = []
+
+    @property
+    def events(self) -> list[Event]:
+        return [Event(entry.day, entry.event, entry.transcript_id, entry.message) for entry in self.timeline]
+
+    def as_json(self) -> bytes:
+        return self.model_dump_json(indent=1, exclude_defaults=True, warnings=False).encode() + b"\n"
+
+
+def in_batches(ids: Collection[str]) -> Iterator[list[str]]:
+    listed = list(ids)
+    return (listed[start : start + PAGES_PER_QUERY] for start in range(0, len(listed), PAGES_PER_QUERY))
+
+
+def read_records(session: Session, page_ids: Collection[str], merged: Mapping[str, str]) -> Iterator[PageRecord]:
+    """`merged` leads from each merged page to its successor, which shows its timeline and answers to its names."""
+    sources: dict[str, list[str]] = defaultdict(list)
+    for source, successor in merged.items():
+        sources[successor].append(source)
+    for ids in in_batches(page_ids):
+        with_sources = [*ids, *(source for page_id in ids for source in sources.get(page_id, ()))]
+        statements = _statements(session, ids)
+        properties = properties_of(session, ids)
+        aliases = _grouped(session, Alias, ids, {}, Alias.key)
+        timelines = _grouped(session, TimelineEntry, with_sources, merged, TimelineEntry.at, TimelineEntry.id)
+        derivations = _grouped(session, Derivation, with_sources, merged, Derivation.id)
+        for page in session.connection().execute(select(Page).where(col(Page.id).in_(ids))).mappings():
+            page_id = page["id"]
+            yield _as(
+                PageRecord,
+                page,
+                copied_at=None,
+                merged=sources.get(page_id, []),
+                properties=properties.get(page_id, ""),
+                aliases=[alias["name"] for alias in aliases[page_id] if alias["key"] != page["title_key"]],
+                statements=statements[page_id],
+                timeline=[_as(EventRecord, entry) for entry in timelines[page_id]],
+                derivations=list(_derivations(page_id, derivations[page_id])),
+            )
+
+
+def _statements(session: Session, ids: list[str]) -> dict[str, list[StatementRecord]]:
+    evidence: dict[str, list[EvidenceRecord]] = defaultdict(list)
+    query = select(Evidence).join(Statement).where(col(Statement.page_id).in_(ids))
+    for item in session.connection().execute(query.order_by(col(Evidence.said_at), col(Evidence.message))).mappings():
+        evidence[item["statement_id"]].append(_as(EvidenceRecord, item))
+    found: dict[str, list[StatementRecord]] = defaultdict(list)
+    for page_id, rows in _grouped(session, Statement, ids, {}, Statement.change, Statement.id).items():
+        standing = (row for row in rows if row["state"] != "undone")
+        found[page_id] = [_as(StatementRecord, row, evidence=evidence[row["id"]]) for row in standing]
+    return found
+
+
+def _derivations(page_id: str, rows: Sequence[Mapping[Any, Any]]) -> Iterator[DerivationRecord]:
+    """Of a merged page's words, its title became an alias, and its summary and shelf went nowhere."""
+    for row in rows:
+        if row["page_id"] == page_id or row["kind"] in ("alias", "tag", "heading"):
+            yield _as(DerivationRecord, row)
+        elif row["kind"] == "title":
+            yield _as(DerivationRecord, row, kind="alias", previous="")
+
+
+def _grouped(
+    session: Session, table: type[SQLModel], ids: list[str], merged: Mapping[str, str], *order: Any
+) -> dict[str, list[Mapping[Any, Any]]]:
+    """Plain rows, which load several times faster than objects."""
+    query = select(table).where(vars(table)["page_id"].in_(ids)).order_by(*order)
+    groups: dict[str, list[Mapping[Any, Any]]] = defaultdict(list)
+    for row in session.connection().execute(query).mappings():
+        groups[merged.get(row["page_id"], row["page_id"])].append(row)
+    return groups
+
+
+def _as(model: type[_Record], row: Mapping[Any, Any], **given: Any) -> _Record:
+    """Unchecked, as what is stored was checked and redacted on its way in."""
+    return model.model_construct(**{name: given[name] if name in given else row[name] for name in model.model_fields})

@@ -1,0 +1,1 @@
+"""Taking a folder's files into a wiki."""
