@@ -10,7 +10,7 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, Interceptor
 
 from wikifold.faults import fault_code, log_fault
-from wikifold.workflows.librarian import INTERNAL
+from wikifold.workflows.retries import INTERNAL
 
 logger = logging.getLogger(__name__)
 

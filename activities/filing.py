@@ -5,10 +5,9 @@ from collections.abc import Callable
 
 from temporalio import activity
 
+from wikifold.activities.heartbeat import heartbeating
 from wikifold.librarian.jobs import Claim, Job, Outcome
 from wikifold.librarian.librarian import Librarian
-
-_HEARTBEAT_SECONDS = 1
 
 
 class FilingActivities:
@@ -26,11 +25,8 @@ class FilingActivities:
     @activity.defn
     async def plan(self, job: Job) -> Outcome:
         """The whole agent run, which saves its plan in the database so that no text enters the history."""
-        heartbeat = asyncio.create_task(_keep_beating())
-        try:
+        with heartbeating():
             return await self._librarian.plan(job)
-        finally:
-            heartbeat.cancel()
 
     @activity.defn
     async def commit(self, job: Job) -> Outcome:
@@ -39,9 +35,3 @@ class FilingActivities:
     @activity.defn
     async def give_up(self, job: Job, code: str) -> Outcome:
         return await asyncio.to_thread(self._librarian.give_up, job, code)
-
-
-async def _keep_beating() -> None:
-    while True:
-        await asyncio.sleep(_HEARTBEAT_SECONDS)
-        activity.heartbeat()

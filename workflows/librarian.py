@@ -3,24 +3,18 @@
 import contextlib
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
 
 from temporalio import workflow
-from temporalio.common import Priority, RetryPolicy
+from temporalio.common import Priority
 from temporalio.exceptions import ActivityError, ApplicationError
 
 with workflow.unsafe.imports_passed_through():
     from wikifold.librarian import jobs
     from wikifold.librarian.jobs import Claim, Job, Outcome
-
-# The failure type of a fault in our own code. Any other is retried for as long as it takes.
-INTERNAL = "internal"
+    from wikifold.workflows.retries import PERSIST, PERSIST_UNLESS_BUG, failure_code, quick_step
 
 _ALL_SLOTS = 64  # the claim lowers this to what the settings allow
 _EVENTS_PER_RUN = 1_000
-_PERSIST = RetryPolicy(maximum_interval=timedelta(seconds=30))
-_PERSIST_UNLESS_BUG = RetryPolicy(maximum_interval=timedelta(seconds=30), non_retryable_error_types=[INTERNAL])
-_STEP_TIMEOUT = timedelta(minutes=2)
 
 
 def librarian_id(wiki_id: str) -> str:
@@ -50,7 +44,7 @@ class LibrarianWorkflow:
         while workflow.info().get_current_history_length() < _EVENTS_PER_RUN:
             # Cleared before the database is read, or a transcript stored in between would not be noticed.
             self._woken = False
-            claim: Claim = await _step("claim", [state.wiki_id, state.slots], Claim, "Look for work", _PERSIST)
+            claim: Claim = await quick_step("claim", [state.wiki_id, state.slots], Claim, "Look for work", PERSIST)
             if claim.wiki_gone:
                 return
             if claim.jobs:
@@ -76,11 +70,10 @@ class LibrarianWorkflow:
             try:
                 outcome = await plan
                 if outcome.result == jobs.PLANNED:
-                    outcome = await _step("commit", [job], Outcome, f"Commit {job.label}", _PERSIST_UNLESS_BUG)
+                    outcome = await quick_step("commit", [job], Outcome, f"Commit {job.label}", PERSIST_UNLESS_BUG)
             except (ActivityError, ApplicationError) as error:
-                cause = error.cause if isinstance(error, ActivityError) else error
-                code = cause.message if isinstance(cause, ApplicationError) else INTERNAL
-                outcome = await _step("give_up", [job, code], Outcome, f"Give up on {job.label}", _PERSIST)
+                code = failure_code(error)
+                outcome = await quick_step("give_up", [job, code], Outcome, f"Give up on {job.label}", PERSIST)
             state.filed += outcome.finished
             state.failed += outcome.result == jobs.FAILED and not job.page_id
             results.append(outcome.result)
@@ -118,18 +111,6 @@ def _start_plan(job: Job) -> workflow.ActivityHandle[Outcome]:
         summary=f"{'Tidy' if job.page_id else 'Plan'} {job.label}",
         start_to_close_timeout=timedelta(hours=2),  # each model request has a much shorter deadline of its own
         heartbeat_timeout=timedelta(seconds=5),
-        retry_policy=_PERSIST_UNLESS_BUG,
+        retry_policy=PERSIST_UNLESS_BUG,
         priority=Priority(priority_key=1 if job.live else 4, fairness_key=job.wiki_id),
-    )
-
-
-async def _step(name: str, arguments: list[object], result: type, summary: str, retry: RetryPolicy) -> Any:
-    """A quick database step, run in the worker without a round trip to the server."""
-    return await workflow.execute_local_activity(
-        name,
-        args=arguments,
-        result_type=result,
-        summary=summary,
-        start_to_close_timeout=_STEP_TIMEOUT,
-        retry_policy=retry,
     )

@@ -18,6 +18,7 @@ from wikifold.forgetting.vocabulary import stems_of
 from wikifold.librarian.committing.workbench import Workbench
 from wikifold.markdown.document import Document
 from wikifold.pages.lookup import pages_linking_to
+from wikifold.schedules.timetable import remove_schedules_of
 from wikifold.store.changes import open_change, record
 from wikifold.store.tables import Change, Cleanup, Derivation, Mention, Message, Revision, SavedPlan, Transcript, Wiki
 from wikifold.text import Name, name_key
@@ -49,7 +50,7 @@ def forget_transcript(
 def delete_wiki(
     call: Call, wiki: WikiName, confirm: Annotated[Name, Field(description="The wiki's name")]
 ) -> DeletedWiki:
-    """Erase a wiki with all of its pages and transcripts, and end its workflow. This can't be undone."""
+    """Erase a wiki with all of its pages and transcripts, and end its workflow and schedules. This can't be undone."""
     with call.core.database.writing() as session:
         row = open_wiki(session, call, wiki, write=True, owner=True)
         if name_key(confirm) != row.name_key:
@@ -57,6 +58,8 @@ def delete_wiki(
         deleted = DeletedWiki(wiki_id=row.id, name=row.name)
         session.delete(row)
         session.add(Cleanup(wiki_id=row.id))
+        remove_schedules_of(session, row.id)
+    call.core.reschedule()
     call.core.wake(deleted.wiki_id)
     finish_cleanups(call.core)
     return deleted

@@ -122,12 +122,12 @@ def get_status(call: Call) -> ServiceStatus:
             )
             for wiki in readable_wikis(session, call)
         ]
-        spent = round(spending.spent_today(session), 4)
+        spent = round(spending.spending_seen_by(session, call), 4)
     return ServiceStatus(
         url=call.core.url,
         librarian=settings.model,
         temporal=call.core.temporal.state,
-        temporal_ui=call.core.temporal.ui_url,
+        temporal_ui=call.core.temporal.ui_url if call.administrator else "",
         search=call.core.search.health(),
         spent_today=spent,
         daily_budget=settings.daily_budget,

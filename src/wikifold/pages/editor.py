@@ -137,8 +137,9 @@ class PageEditor:
 
     def add_alias(self, name: str, entity_id: str | None = None) -> bool:
         """False if the page already had it."""
-        alias = self.session.exec(select(Alias).filter_by(page_id=self.page.id, key=name_key(name))).first()
-        if alias is not None:
+        same = self.session.exec(select(Alias).filter_by(page_id=self.page.id, key=name_key(name))).all()
+        # Two entities on one page may share a nickname, and then each has a row for it.
+        if alias := next((one for one in same if entity_id is None or one.entity_id in (None, entity_id)), None):
             alias.entity_id = alias.entity_id or entity_id
             return False
         page = self.page
@@ -153,7 +154,11 @@ class PageEditor:
             )
         )
         self._changed_around = True
-        return True
+        return not same
+
+    def touch(self) -> None:
+        """Its names were changed, which the search index learns only from a new revision."""
+        self._changed_around = True
 
     def replace_document(self, content: str) -> None:
         self.document = Document(content)

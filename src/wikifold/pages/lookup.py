@@ -46,7 +46,8 @@ def pages_by_name(session: Session, wiki_id: str, keys: Collection[str]) -> dict
     """Pages by the key of a title, or failing that a former title or alias."""
     found = pages_by_title(session, wiki_id, keys)
     if missing := set(keys) - found.keys():
-        aliases = session.exec(select(Alias).where(Alias.wiki_id == wiki_id, col(Alias.key).in_(missing))).all()
+        named = select(Alias).where(Alias.wiki_id == wiki_id, col(Alias.key).in_(missing))
+        aliases = session.exec(named.order_by(col(Alias.id))).all()
         pages = pages_by_id(session, wiki_id, {alias.page_id for alias in aliases if alias.page_id})
         found |= {alias.key: pages[alias.page_id] for alias in aliases if alias.page_id and alias.page_id in pages}
     return found

@@ -11,7 +11,7 @@ from wikifold.core import Call
 from wikifold.errors import InvalidInputError, NotFoundError
 from wikifold.importing.operations import Imported, import_files
 from wikifold.librarian.receipts import Receipt, stored_receipt
-from wikifold.librarian.spending import spent_today
+from wikifold.librarian.spending import spending_seen_by
 from wikifold.reading.frame import Frame, frame_of
 from wikifold.store.tables import Spending, Transcript
 from wikifold.wikis.operations import create_wiki, find_wiki
@@ -51,7 +51,7 @@ def read_inbox(call: Call, wiki: str) -> Inbox:
             failed=[(one, stored_receipt(one)) for one in session.exec(queue.where(Transcript.status == "failed"))],
             filed=[(one, stored_receipt(one)) for one in session.exec(latest.limit(_FILED_SHOWN))],
             spent_here=spending.cost if spending else 0,
-            spent_in_all=spent_today(session),
+            spent_in_all=spending_seen_by(session, call),
             daily_budget=call.core.settings.daily_budget,
             temporal=call.core.temporal.state,
         )

@@ -1,9 +1,189 @@
-"""Keeps Temporal's schedules in step with the database."""
+"""Keeps Temporal's schedules in step with the database, and starts the Dream Cycles that people ask for."""
 
+import asyncio
+import logging
+import time
+from contextlib import suppress
+from datetime import timedelta
+
+from sqlalchemy import false
+from sqlmodel import col, delete, select, update
+from temporalio import client as temporal
 from temporalio.client import Client
+from temporalio.exceptions import WorkflowAlreadyStartedError
+from temporalio.service import RPCError, RPCStatusCode
 
 from wikifold.core import Core
+from wikifold.faults import log_fault
+from wikifold.schedules.timetable import DREAM, in_words, zone_of
+from wikifold.server.waker import task_queue
+from wikifold.store.tables.dream import DreamRun, Schedule
+from wikifold.workflows.chore import Chore
+from wikifold.workflows.dream import DreamState, DreamWorkflow
+
+logger = logging.getLogger(__name__)
+
+_TICK_SECONDS = 2  # two indexed reads, however many wikis there are
+_CHECK_SECONDS = 10  # between looks at whether Temporal has lost its state
+_PER_BATCH = 20
+_RPC_TIMEOUT = timedelta(seconds=10)
+_TASK_TIMEOUT = timedelta(seconds=5)  # how long a killed worker's step is waited for
 
 
 async def keep_schedules(core: Core, client: Client) -> None:
     """Until cancelled. Any number of nodes may run it."""
+    loop, nudged = asyncio.get_running_loop(), asyncio.Event()
+
+    def nudge() -> None:
+        loop.call_soon_threadsafe(nudged.set)
+
+    core.reschedule = nudge
+    scheduler = _Scheduler(core, client)
+    try:
+        while True:
+            nudged.clear()
+            try:
+                if await scheduler.tick():
+                    continue
+            except RPCError as error:
+                logger.debug("Schedules wait for Temporal (%s)", error.status.name)
+            except Exception as error:
+                log_fault(logger, "Schedules could not be brought up to date", error)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(nudged.wait(), _TICK_SECONDS)
+    finally:
+        core.reschedule = lambda: None
+
+
+def schedule_id(core: Core, kind: str, wiki_id: str) -> str:
+    return f"{kind}-of-wiki-{wiki_id}" if wiki_id else f"{kind}-of-{core.installation_id}"
+
+
+class _Scheduler:
+    def __init__(self, core: Core, client: Client) -> None:
+        self._core, self._client = core, client
+        self._compared = False
+        self._checked_at = 0.0
+        self._started: set[str] = set()
+
+    async def tick(self) -> bool:
+        """True if there is more to do at once."""
+        if time.monotonic() - self._checked_at > _CHECK_SECONDS:
+            self._started.clear()  # starting a workflow again is harmless, and brings back one that was lost
+            if not self._compared or await self._has_lost_state():
+                await self._compare_all()
+            self._compared, self._checked_at = True, time.monotonic()
+        runs, schedules = await asyncio.to_thread(self._read_work)
+        for run in runs:
+            await self._start(run)
+        for schedule in schedules:
+            await self._send(schedule)
+        if schedules:
+            await asyncio.to_thread(self._mark_sent, schedules)
+        return len(schedules) == _PER_BATCH
+
+    def _read_work(self) -> tuple[list[DreamRun], list[Schedule]]:
+        with self._core.database.reading() as session:
+            runs = session.exec(select(DreamRun).where(col(DreamRun.status).in_(["waiting", "running"]))).all()
+            unsent = select(Schedule).where(col(Schedule.synced) == false()).limit(_PER_BATCH)
+            return [run for run in runs if run.id not in self._started], list(session.exec(unsent))
+
+    async def _start(self, run: DreamRun) -> None:
+        with suppress(WorkflowAlreadyStartedError):
+            await self._client.start_workflow(
+                DreamWorkflow.run,
+                DreamState(run.wiki_id, run.id),
+                id=run.workflow_id,
+                task_queue=task_queue(self._core),
+                task_timeout=_TASK_TIMEOUT,
+                static_summary=f"{'Mends' if run.apply else 'Examines'} Wiki:{run.wiki_id}",
+                rpc_timeout=_RPC_TIMEOUT,
+            )
+        self._started.add(run.id)
+
+    async def _send(self, row: Schedule) -> None:
+        name = self._id(row)
+        if row.removed:
+            return await self._delete(name)
+        wanted, memo = self._temporal_schedule(row), {"installation": self._core.installation_id}
+        try:
+            await self._client.create_schedule(name, wanted, memo=memo, rpc_timeout=_RPC_TIMEOUT)
+        except temporal.ScheduleAlreadyRunningError:
+            handle = self._client.get_schedule_handle(name)
+            await handle.update(lambda _: temporal.ScheduleUpdate(wanted), rpc_timeout=_RPC_TIMEOUT)
+
+    def _mark_sent(self, rows: list[Schedule]) -> None:
+        """A row that has changed meanwhile is sent again, even if another node has: ours may have arrived later."""
+        with self._core.database.writing() as session:
+            for row in rows:
+                same = (col(Schedule.kind) == row.kind, col(Schedule.wiki_id) == row.wiki_id)
+                unchanged = col(Schedule.version) == row.version
+                session.exec(update(Schedule).where(*same).values(synced=unchanged))
+                if row.removed:
+                    session.exec(delete(Schedule).where(*same, unchanged))
+
+    async def _has_lost_state(self) -> bool:
+        """Any one schedule can speak for all."""
+        for row in await asyncio.to_thread(self._read_sent, 1):
+            try:
+                await self._client.get_schedule_handle(self._id(row)).describe(rpc_timeout=_RPC_TIMEOUT)
+            except RPCError as error:
+                _raise_unless_missing(error)
+                return True
+        return False
+
+    async def _compare_all(self) -> None:
+        """At the start, since either side may have been restored or deleted. A schedule's note says how it is set."""
+        there: dict[str, str | None] = {}
+        async for listed in await self._client.list_schedules(rpc_timeout=_RPC_TIMEOUT):
+            if await listed.memo_value("installation", "") == self._core.installation_id:
+                there[listed.id] = listed.schedule.state.note if listed.schedule else None
+        for name in await asyncio.to_thread(self._mark_unlike, there):
+            await self._delete(name)
+
+    def _mark_unlike(self, there: dict[str, str | None]) -> set[str]:
+        """Returns the schedules that only Temporal has."""
+        with self._core.database.writing() as session:
+            rows = {self._id(row): row for row in session.exec(select(Schedule))}
+            for name, row in rows.items():
+                if there.get(name) != in_words(row):
+                    row.synced = False
+        return there.keys() - rows.keys()
+
+    def _read_sent(self, limit: int) -> list[Schedule]:
+        with self._core.database.reading() as session:
+            return list(session.exec(select(Schedule).where(Schedule.synced).limit(limit)))
+
+    async def _delete(self, name: str) -> None:
+        try:
+            await self._client.get_schedule_handle(name).delete(rpc_timeout=_RPC_TIMEOUT)
+        except RPCError as error:
+            _raise_unless_missing(error)
+
+    def _id(self, row: Schedule) -> str:
+        return schedule_id(self._core, row.kind, row.wiki_id)
+
+    def _temporal_schedule(self, row: Schedule) -> temporal.Schedule:
+        is_dream = row.kind == DREAM
+        action = temporal.ScheduleActionStartWorkflow(
+            "DreamCycle" if is_dream else "Chore",
+            DreamState(row.wiki_id) if is_dream else Chore(row.kind, row.wiki_id),
+            id=self._id(row),
+            task_queue=task_queue(self._core),
+            task_timeout=_TASK_TIMEOUT,
+        )
+        if row.every_minutes:
+            period = timedelta(minutes=row.every_minutes)
+            spec = temporal.ScheduleSpec(intervals=[temporal.ScheduleIntervalSpec(period)])
+        else:
+            period, (hour, minute) = timedelta(hours=25), map(int, row.at.split(":"))  # a day, when the clocks go back
+            spec = temporal.ScheduleSpec(cron_expressions=[f"{minute} {hour} * * *"], time_zone_name=zone_of(row))
+        # However long the server was off, only the last time that it missed falls in the window.
+        policy = temporal.SchedulePolicy(overlap=temporal.ScheduleOverlapPolicy.SKIP, catchup_window=period)
+        state = temporal.ScheduleState(note=in_words(row), paused=not row.enabled)
+        return temporal.Schedule(action=action, spec=spec, policy=policy, state=state)
+
+
+def _raise_unless_missing(error: RPCError) -> None:
+    if error.status != RPCStatusCode.NOT_FOUND:
+        raise error

@@ -4,7 +4,7 @@ from pydantic import BaseModel, TypeAdapter
 from sqlalchemy.exc import IntegrityError
 from sqlmodel import Session
 
-from wikifold.accounts.access import WikiName, open_wiki, readable_wikis
+from wikifold.accounts.access import WikiName, open_wiki, reachable_wikis, require_making_wikis
 from wikifold.core import Call
 from wikifold.errors import ConflictError
 from wikifold.librarian.status import LibrarianStatus, librarian_status
@@ -41,6 +41,7 @@ class WikiView(LibrarianStatus, WikiHead):
 
 def create_wiki(call: Call, name: Name, description: Description = "") -> WikiHead:
     """Make a wiki. Its description tells the librarian what is worth keeping."""
+    require_making_wikis(call)
     wiki = Wiki(owner_id=call.user_id, name=name, name_key=name_key(name), description=description)
     with call.core.database.writing() as session:
         session.add(wiki)
@@ -58,7 +59,7 @@ def list_wikis(call: Call, cursor: Cursor = None) -> WikiList:
     """List your wikis and what each is for."""
     after = decode_cursor(_LIST_PLACE, cursor) if cursor else ("", "")
     with call.core.database.reading() as session:
-        ordered = sorted(readable_wikis(session, call), key=lambda wiki: (wiki.name_key, wiki.id))
+        ordered = sorted(reachable_wikis(session, call), key=lambda wiki: (wiki.name_key, wiki.id))
     later = (wiki for wiki in ordered if (wiki.name_key, wiki.id) > after)
     wikis, more = within_budget(later, lambda wiki: len(wiki.name) + len(wiki.description) + 100, _WIKIS_PER_REPLY)
     next_cursor = encode_cursor(_LIST_PLACE, (wikis[-1].name_key, wikis[-1].id)) if more else None
@@ -68,7 +69,7 @@ def list_wikis(call: Call, cursor: Cursor = None) -> WikiList:
 def find_wiki(call: Call, wiki: WikiName) -> WikiHead:
     """Look a wiki up by name, which unlike its id may not fit in a path."""
     with call.core.database.reading() as session:
-        return wiki_head(call, open_wiki(session, call, wiki))
+        return wiki_head(call, open_wiki(session, call, wiki, adding=True))
 
 
 def get_wiki(call: Call, wiki: WikiName, cursor: Cursor = None) -> WikiView:

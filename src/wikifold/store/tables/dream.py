@@ -1,1 +1,79 @@
 """Schedules, and what the Dream Cycle finds and does."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from sqlalchemy import JSON, Index, String
+from sqlmodel import Field, SQLModel
+
+from wikifold.store.tables.columns import belongs_to, created, maybe_moment, new_key
+
+RunStatus = Literal["waiting", "running", "done", "failed"]
+# `due` is mended by the next run that applies, `review` waits for a person, and `note` has no repair.
+FindingState = Literal["due", "review", "note", "mended", "dismissed"]
+
+
+class Schedule(SQLModel, table=True):
+    """When a recurring job runs. Temporal's schedule is made from this row, and made again if it is lost."""
+
+    kind: str = Field(primary_key=True)
+    # Empty for the whole installation. No foreign key: the row outlives its wiki until Temporal has been told.
+    wiki_id: str = Field(default="", primary_key=True, index=True)
+    at: str = "03:00"
+    zone: str = ""  # empty for the service's own
+    every_minutes: int | None = None  # instead of daily
+    enabled: bool = True
+    options: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)
+    removed: bool = False
+    version: int = 1
+    synced: bool = Field(default=False, index=True)
+    last_run_at: datetime | None = maybe_moment()
+    last_error: str = ""
+
+
+class DreamRun(SQLModel, table=True):
+    """One Dream Cycle. It holds counts only; its findings hold the words."""
+
+    __tablename__ = "dream_run"
+    __table_args__ = (Index(None, "wiki_id", "created_at"),)
+
+    id: str = new_key()
+    wiki_id: str = belongs_to("wiki")
+    workflow_id: str = Field(unique=True)
+    apply: bool
+    asked_by: str = ""  # empty for the schedule
+    status: RunStatus = Field(default="waiting", sa_type=String, index=True)
+    created_at: datetime = created()
+    finished_at: datetime | None = maybe_moment()
+    pages_linted: int = 0
+    pages_audited: int = 0
+    pages_unaudited: int = 0
+    pairs: int = 0
+    calls: int = 0
+    cost: float = 0.0
+    hindrance: str = ""  # why the audit, or the run, stopped early
+
+
+class Finding(SQLModel, table=True):
+    """Once mended or dismissed, the row stays, so that the same finding is never acted on again."""
+
+    __table_args__ = (Index(None, "wiki_id", "state", "rank", "id"), Index(None, "wiki_id", "run_id"))
+
+    wiki_id: str = belongs_to("wiki", primary_key=True)
+    id: str = Field(primary_key=True)  # a hash of what it is about
+    kind: str
+    rank: int  # the most harmful first
+    state: FindingState = Field(sa_type=String)
+    by_model: bool = False
+    run_id: str = ""  # the run that found it, or that mended it
+    change: int | None = None  # the change that mended it
+    drawn_from: str = ""  # the ids of all pages whose words it may hold, for forgetting
+    body: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)  # see dream/findings.py
+
+
+class Audited(SQLModel, table=True):
+    """How a page stood when a model last read it."""
+
+    page_id: str = belongs_to("page", primary_key=True)
+    change: int
+    wordings: list[str] = Field(default_factory=list, sa_type=JSON)  # hashes of the statements already compared

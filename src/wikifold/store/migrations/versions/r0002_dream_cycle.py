@@ -1,6 +1,7 @@
 """Schedules, findings, entities without a page, and the types of links."""
 
 import re
+from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
@@ -14,6 +15,8 @@ _RELATION = re.compile(r"^\W*(uses|part-of|related|contrasts|implements|created-
 def upgrade() -> None:
     _type_links()
     _free_entities()
+    _add_schedules()
+    _add_findings()
 
 
 def _belongs_to(table: str, column: str, other: str) -> sa.ForeignKeyConstraint:
@@ -101,3 +104,63 @@ def _free_entities() -> None:
     _index("alias", "page_id", "key")
     _index("alias", "wiki_id", "key")
     _index("alias", "wiki_id", "change")
+
+
+def _required(kind: type[sa.types.TypeEngine[Any]], *names: str) -> list[sa.Column[Any]]:
+    return [sa.Column(name, kind(), nullable=False) for name in names]
+
+
+def _add_schedules() -> None:
+    op.create_table(
+        "schedule",
+        *_required(sa.String, "kind", "wiki_id", "at", "zone", "last_error"),
+        *_required(sa.Boolean, "enabled", "removed", "synced"),
+        *_required(sa.Integer, "version"),
+        *_required(sa.JSON, "options"),
+        sa.Column("every_minutes", sa.Integer(), nullable=True),
+        sa.Column("last_run_at", sa.DateTime(), nullable=True),
+        sa.PrimaryKeyConstraint("kind", "wiki_id", name=op.f("pk_schedule")),
+    )
+    _index("schedule", "wiki_id")
+    _index("schedule", "synced")
+    op.execute(
+        "INSERT INTO schedule (kind, wiki_id, at, zone, last_error, enabled, removed, synced, version, options) "
+        "SELECT 'dream', id, '03:00', '', '', true, false, false, 1, '{}' FROM wiki"
+    )
+
+
+def _add_findings() -> None:
+    op.create_table(
+        "dream_run",
+        *_required(sa.String, "id", "wiki_id", "workflow_id", "asked_by", "status", "hindrance"),
+        *_required(sa.Boolean, "apply"),
+        *_required(sa.DateTime, "created_at"),
+        *_required(sa.Integer, "pages_linted", "pages_audited", "pages_unaudited", "pairs", "calls"),
+        *_required(sa.Float, "cost"),
+        sa.Column("finished_at", sa.DateTime(), nullable=True),
+        _belongs_to("dream_run", "wiki_id", "wiki"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_dream_run")),
+        sa.UniqueConstraint("workflow_id", name=op.f("uq_dream_run_workflow_id")),
+    )
+    _index("dream_run", "status")
+    _index("dream_run", "wiki_id", "created_at")
+    op.create_table(
+        "finding",
+        *_required(sa.String, "wiki_id", "id", "kind", "state", "run_id", "drawn_from"),
+        *_required(sa.Integer, "rank"),
+        *_required(sa.Boolean, "by_model"),
+        sa.Column("change", sa.Integer(), nullable=True),
+        *_required(sa.JSON, "body"),
+        _belongs_to("finding", "wiki_id", "wiki"),
+        sa.PrimaryKeyConstraint("wiki_id", "id", name=op.f("pk_finding")),
+    )
+    _index("finding", "wiki_id", "state", "rank", "id")
+    _index("finding", "wiki_id", "run_id")
+    op.create_table(
+        "audited",
+        *_required(sa.String, "page_id"),
+        *_required(sa.Integer, "change"),
+        *_required(sa.JSON, "wordings"),
+        _belongs_to("audited", "page_id", "page"),
+        sa.PrimaryKeyConstraint("page_id", name=op.f("pk_audited")),
+    )

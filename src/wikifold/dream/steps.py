@@ -1,0 +1,17 @@
+"""What the Dream Cycle and its workflow say to each other: ids, counts and codes only, as in librarian/jobs.py."""
+
+from dataclasses import dataclass
+
+# One repair can call for another, as a merge does for a new summary. The last round only looks.
+MOST_ROUNDS = 6
+
+BUSY = "busy"  # another run, or the librarian, goes first
+OVER = "over"  # the run has finished, or its wiki is gone
+
+
+@dataclass(frozen=True)
+class Step:
+    code: str = ""
+    run_id: str = ""
+    done: int = 0
+    more: bool = False

@@ -1,0 +1,1 @@
+"""The entity registry, by which one thing has one name."""

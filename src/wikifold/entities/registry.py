@@ -1,0 +1,101 @@
+"""Reading and changing a wiki's entities. Every write is part of a change, whose journal lets it be undone."""
+
+from collections.abc import Collection, Iterable
+
+from pydantic import BaseModel
+from sqlmodel import Session, col, select
+
+from wikifold.pages.editor import PageEditor
+from wikifold.pages.lookup import pages_by_id
+from wikifold.store.tables import Alias, Change, Entity
+from wikifold.text import name_key
+from wikifold.vocabulary import PageType
+
+
+class Registered(BaseModel):
+    entity_id: str
+    name: str
+    aliases: list[str]
+    type: PageType
+    page_id: str | None  # the page that covers it
+    page_title: str | None
+
+    @property
+    def names(self) -> list[str]:
+        return [self.name, *self.aliases]
+
+
+def entities_of(session: Session, wiki_id: str, ids: Collection[str] | None = None) -> list[Registered]:
+    """All of a wiki's, or those with these ids, in the order of their names."""
+    query = select(Entity, Alias.name).join(Alias, col(Alias.entity_id) == Entity.id).order_by(col(Alias.id))
+    rows = session.exec(query.where(Entity.wiki_id == wiki_id if ids is None else col(Entity.id).in_(ids))).all()
+    pages = pages_by_id(session, wiki_id, {entity.page_id for entity, _ in rows if entity.page_id})
+    found: dict[str, Registered] = {}
+    for entity, name in rows:
+        if entity.wiki_id == wiki_id and entity.id not in found:
+            page = pages.get(entity.page_id or "")
+            place = {"page_id": page and page.id, "page_title": page and page.title}
+            found[entity.id] = Registered(entity_id=entity.id, name=entity.name, aliases=[], type=entity.type, **place)
+        if (known := found.get(entity.id)) and name_key(name) not in map(name_key, known.names):
+            known.aliases.append(name)
+    return sorted(found.values(), key=lambda entity: (name_key(entity.name), entity.entity_id))
+
+
+def entities_named(session: Session, wiki_id: str, name: str) -> list[Entity]:
+    """The entity whose own name this is; failing that, all that have it as an alias, as two people may a nickname."""
+    query = select(Entity).join(Alias, col(Alias.entity_id) == Entity.id).order_by(col(Alias.id))
+    bearers = {one.id: one for one in session.exec(query.where(Alias.wiki_id == wiki_id, Alias.key == name_key(name)))}
+    return [one for one in bearers.values() if name_key(one.name) == name_key(name)][:1] or list(bearers.values())
+
+
+def register(
+    session: Session,
+    change: Change,
+    name: str,
+    type: PageType | None = None,
+    aliases: Iterable[str] = (),
+    page: PageEditor | None = None,
+) -> tuple[Entity, list[str]]:
+    """The entity of that name, made if need be, and which of the names are new. The caller saves the page."""
+    bearers = entities_named(session, change.wiki_id, name)
+    entity = bearers[0] if len(bearers) == 1 else Entity(wiki_id=change.wiki_id, name=name)
+    entity.type = type or entity.type
+    entity.page_id = page.page.id if page else entity.page_id
+    session.add(entity)
+    own = _aliases(session, entity)
+    if page:
+        for alias in own:
+            if alias.page_id is None:
+                alias.page_id = page.page.id
+                page.touch()
+    known = {alias.key for alias in own}
+    new = [text for key, text in {name_key(text): text for text in (name, *aliases)}.items() if key not in known]
+    for text in new:
+        if page:
+            page.add_alias(text, entity.id)
+        else:
+            key = name_key(text)
+            session.add(Alias(wiki_id=entity.wiki_id, key=key, name=text, entity_id=entity.id, change=change.number))
+    return entity, new
+
+
+def merge(session: Session, source: Entity, target: Entity) -> None:
+    """The source's names pass to the target. Links by those names lead where they did."""
+    for alias in _aliases(session, source):
+        alias.entity_id = target.id
+    target.page_id = target.page_id or source.page_id
+    if target.type == "entity":
+        target.type = source.type
+
+
+def unname(session: Session, entity: Entity, name: str | None) -> set[str]:
+    """Take one name from an entity, or all. Returns the pages that lose a name."""
+    lost = [alias for alias in _aliases(session, entity) if name is None or alias.key == name_key(name)]
+    page_ids = {alias.page_id for alias in lost if alias.page_id}
+    for alias in lost:
+        alias.entity_id = alias.page_id = None
+    return page_ids
+
+
+def _aliases(session: Session, entity: Entity) -> list[Alias]:
+    return list(session.exec(select(Alias).where(Alias.entity_id == entity.id)))

@@ -1,0 +1,1 @@
+"""Recurring jobs: when they run, and how their last run went."""

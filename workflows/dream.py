@@ -1,0 +1,99 @@
+"""One Dream Cycle: lint and audit, mend what may be mended, and look again until nothing is left to do."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from temporalio import workflow
+from temporalio.common import Priority
+from temporalio.exceptions import ActivityError
+
+with workflow.unsafe.imports_passed_through():
+    from wikifold.dream.steps import BUSY, MOST_ROUNDS, OVER, Step
+    from wikifold.workflows.retries import PERSIST, PERSIST_UNLESS_BUG, failure_code, quick_step
+
+_EVENTS_PER_RUN = 2_000
+_LONGEST_PAUSE = 30
+
+
+@dataclass
+class DreamState:
+    """What the `status` query answers, and all that is carried on when a long run continues as new."""
+
+    wiki_id: str
+    run_id: str = ""  # empty when the schedule starts it
+    doing: str = "waiting"
+    round: int = 1
+    mended: int = 0  # in this round
+
+
+@workflow.defn(name="DreamCycle")
+class DreamWorkflow:
+    @workflow.init
+    def __init__(self, state: DreamState) -> None:
+        self._state = state
+
+    @workflow.run
+    async def run(self, state: DreamState) -> None:
+        if state.doing == "waiting" and not await self._take_turn():
+            return
+        code = ""
+        try:
+            while state.round <= MOST_ROUNDS:
+                await self._work("lint")
+                await self._mend()
+                while (await self._work("audit")).more:
+                    pass
+                await self._mend()
+                if not state.mended:
+                    break
+                state.round, state.mended = state.round + 1, 0
+        except ActivityError as error:
+            code = failure_code(error)
+        await quick_step("finish_dream", [state.run_id, code], Step, "Report", PERSIST)
+
+    @workflow.query
+    def status(self) -> DreamState:
+        return self._state
+
+    async def _take_turn(self) -> bool:
+        """Wait for any earlier run, and for the librarian. False if there is nothing to run any more."""
+        state, pause = self._state, 0.25
+        while True:
+            arguments: list[object] = [state.wiki_id, state.run_id, workflow.info().workflow_id]
+            step: Step = await quick_step("begin_dream", arguments, Step, "Take its turn", PERSIST)
+            state.run_id = step.run_id
+            if step.code != BUSY:
+                return step.code != OVER
+            await workflow.sleep(pause, summary="Wait for its turn")
+            pause = min(pause * 2, _LONGEST_PAUSE)
+            self._shed_history()
+
+    async def _mend(self) -> None:
+        while True:
+            step = await self._work("mend")
+            self._state.mended += step.done
+            if not step.more:
+                return
+
+    async def _work(self, name: str) -> Step:
+        state = self._state
+        state.doing = name
+        workflow.set_current_details(f"Wiki:{state.wiki_id}: round {state.round}, {name}")
+        self._shed_history()
+        step: Any = await workflow.execute_activity(
+            name,
+            args=[state.run_id, state.round],
+            result_type=Step,
+            start_to_close_timeout=timedelta(hours=2),
+            heartbeat_timeout=timedelta(seconds=5),
+            retry_policy=PERSIST_UNLESS_BUG,
+            priority=Priority(priority_key=5, fairness_key=state.wiki_id),  # after all filing
+        )
+        assert isinstance(step, Step)
+        return step
+
+    def _shed_history(self) -> None:
+        """Every step can be taken again, so the new run simply begins its round afresh."""
+        if workflow.info().get_current_history_length() > _EVENTS_PER_RUN:
+            workflow.continue_as_new(self._state)

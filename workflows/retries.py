@@ -1,0 +1,33 @@
+"""How the workflows take a step, and how long they go on trying."""
+
+from datetime import timedelta
+from typing import Any
+
+from temporalio import workflow
+from temporalio.common import RetryPolicy
+from temporalio.exceptions import ActivityError, ApplicationError
+
+# The failure type of a fault in our own code. Any other is retried for as long as it takes.
+INTERNAL = "internal"
+
+PERSIST = RetryPolicy(maximum_interval=timedelta(seconds=30))
+PERSIST_UNLESS_BUG = RetryPolicy(maximum_interval=timedelta(seconds=30), non_retryable_error_types=[INTERNAL])
+
+_STEP_TIMEOUT = timedelta(minutes=2)
+
+
+async def quick_step(name: str, arguments: list[object], result: type, summary: str, retry: RetryPolicy) -> Any:
+    """A quick database step, run in the worker without a round trip to the server."""
+    return await workflow.execute_local_activity(
+        name,
+        args=arguments,
+        result_type=result,
+        summary=summary,
+        start_to_close_timeout=_STEP_TIMEOUT,
+        retry_policy=retry,
+    )
+
+
+def failure_code(error: ActivityError | ApplicationError) -> str:
+    cause = error.cause if isinstance(error, ActivityError) else error
+    return cause.message if isinstance(cause, ApplicationError) else INTERNAL
