@@ -1,4 +1,4 @@
-"""axe-core and the MCP Apps SDK, installed from npm into the user's cache the first time that a test needs them."""
+"""What tests need from npm, put in the user's cache the first time: axe-core, the MCP Apps SDK, the graph's libraries."""
 
 import asyncio
 import os
@@ -8,6 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from wikifold.graph.libraries import RELEASES
 from wikifold.settings import Settings
 from wikifold.text import digest
 
@@ -22,12 +23,26 @@ def install():
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(cache / "lock"):
         if not (folder / "host.bundle.js").exists():
-            npm = Path(shutil.which("npm") or asyncio.run(_npm_from_conda_forge(cache / "node")))
-            environment = os.environ | {"PATH": f"{npm.parent}{os.pathsep}{os.environ['PATH']}"}
             shutil.copytree(_SOURCES, folder, dirs_exist_ok=True)
-            for command in (["ci", "--legacy-peer-deps", "--ignore-scripts", "--no-audit"], ["run", "build"]):
-                subprocess.run([npm, *command], cwd=folder, env=environment, check=True)
+            _npm(folder, "ci", "--legacy-peer-deps", "--ignore-scripts", "--no-audit")
+            _npm(folder, "run", "build")
     return folder
+
+
+def pack_graph_libraries():
+    """Puts them where the service looks before it fetches, as someone would for a machine that is offline."""
+    folder = Settings.from_environment().cache / "graph"
+    folder.mkdir(parents=True, exist_ok=True)
+    if missing := [f"{one.name}@{one.version}" for one in RELEASES if not (folder / one.archive).exists()]:
+        _npm(folder, "pack", "--silent", *missing)
+    return folder
+
+
+def _npm(folder, *arguments):
+    own = Settings.from_environment().cache / "test-tools" / "node"
+    npm = Path(shutil.which("npm") or asyncio.run(_npm_from_conda_forge(own)))
+    environment = os.environ | {"PATH": f"{npm.parent}{os.pathsep}{os.environ['PATH']}"}
+    subprocess.run([npm, *arguments], cwd=folder, env=environment, check=True)
 
 
 async def _npm_from_conda_forge(folder):

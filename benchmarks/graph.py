@@ -1,0 +1,127 @@
+"""How the graph, health and metrics grow with a wiki. docs/graph.md has the method and the figures."""
+
+import argparse
+import asyncio
+import contextlib
+import random
+import statistics
+import tempfile
+import time
+from pathlib import Path
+from typing import get_args
+
+from wordfreq import top_n_list
+
+from tests.support.browser import chromium
+from tests.support.desk import Desk
+from tests.support.service import Service
+from tests.web.node_tools import pack_graph_libraries
+from wikifold.core import Core
+from wikifold.pages.editor import PageEditor
+from wikifold.settings import Settings
+from wikifold.store.changes import lock_wiki, open_change
+from wikifold.store.tables import Page
+from wikifold.vocabulary import PageType, Relation
+
+SIZES = (742, 7_425)
+TOPIC_PAGES = 120
+REPEATS = 9
+
+_WORDS = [word for word in top_n_list("en", 5_000) if word.isalpha() and len(word) > 3]
+
+
+def fill(desk: Desk, size: int) -> None:
+    """Three links a page, by title and by id. Most stay within a topic, and pages that have links attract more."""
+    chance = random.Random(size)
+    pages = [Page(wiki_id=desk.wiki, title=" ".join(chance.sample(_WORDS, 3)).title()) for _ in range(size)]
+    with desk.core.database.writing() as session:
+        change = open_change(session, lock_wiki(session, desk.wiki), desk.call.author, "Generated")
+        for number, page in enumerate(pages):
+            if number % TOPIC_PAGES == 0:
+                linked, usual = [page], chance.choice(get_args(PageType))
+            one, two, three = (chance.choice(linked if chance.random() < 0.97 else pages) for _ in range(3))
+            linked += [page, one, two]
+            page.type = usual if chance.random() < 0.8 else chance.choice(get_args(PageType))
+            editor = PageEditor(session, page, change)
+            editor.replace_document(
+                f"A generated page.\n\nSee [[{one.title}]] and Page:{two.id}.\n\n"
+                f"## Relations\n\n- {chance.choice(get_args(Relation))}: [[{three.title}]]\n"
+            )
+            editor.save()
+
+
+async def build(home: Path) -> None:
+    with contextlib.closing(Core.open(Settings(home=home))) as core:
+        for size in SIZES:
+            fill(await Desk(core).open(str(size)), size)
+
+
+def requests(service: Service, size: int) -> dict[str, list[str]]:
+    with service.http() as http:
+        wiki = "/wikis/" + http.get(f"/api/v1/wikis/{size}").json()["wiki_id"]
+        nodes = http.get(f"/api/v1{wiki}/graph.json").json()["nodes"]
+    pages = [f"/pages/{node['id']}" for node in random.Random(1).sample(nodes, 5 * REPEATS)]
+    return {
+        "Neighbours": [f"/api/v1{page}/neighbours" for page in pages],
+        "Neighbours, three steps": [f"/api/v1{page}/neighbours?depth=3" for page in pages],
+        "The drawing's data around a page, two steps": [f"{page}/graph.json?depth=2" for page in pages],
+        "`graph.json`": [f"/api/v1{wiki}/graph.json"] * REPEATS,
+        "The graph's screen": [f"{wiki}/graph"] * REPEATS,
+        "A wiki's health": [f"/api/v1{wiki}/health"] * REPEATS,
+    }
+
+
+def median_ms(service: Service, paths: list[str]) -> float:
+    waits = []
+    with service.http() as http:
+        for path in paths:
+            started = time.perf_counter()
+            http.get(path).raise_for_status()
+            waits.append(1000 * (time.perf_counter() - started))
+    return statistics.median(waits)
+
+
+async def drawn_ms(service: Service, path: str) -> tuple[float, float]:
+    """Until the first picture, and until it has come to rest."""
+    async with chromium() as browser:
+        tab = await browser.new_page(viewport={"width": 1440, "height": 900})
+        with service.http() as http:
+            await tab.goto(http.post("/api/v1/sign-in-links").json()["url"])
+        started, times = time.perf_counter(), []
+        await tab.goto(service.url + path)
+        for sign in (".graph-canvas canvas", "[data-drawn]"):
+            await tab.locator(sign).first.wait_for(timeout=180_000)
+            times.append(1000 * (time.perf_counter() - started))
+    return times[0], times[1]
+
+
+def run(home: Path) -> None:
+    pack_graph_libraries()
+    with Service(home) as service:
+        with service.http() as http:
+            http.get("/api/v1/search", params={"wiki": str(SIZES[-1]), "query": "warm", "mode": "keyword"})
+        columns = []
+        for size in SIZES:
+            asked = requests(service, size)
+            column = {name: median_ms(service, paths) for name, paths in asked.items()}
+            drawing = asyncio.run(drawn_ms(service, asked["The graph's screen"][0]))
+            columns.append(column | dict(zip(("First picture", "Picture at rest"), drawing, strict=True)))
+        print(f"| Median, ms | {SIZES[0]:,} pages | {SIZES[1]:,} pages | Ratio |\n|---|--:|--:|--:|")
+        for name, small in columns[0].items():
+            print(f"| {name} | {small:,.1f} | {columns[1][name]:,.1f} | {columns[1][name] / small:.1f} |")
+        for path in ("/api/v1/health", "/metrics", "/readyz"):
+            print(f"{path}: {median_ms(service, [path] * REPEATS):.1f} ms")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--home", type=Path, help="keep the wikis here, and use them again if they are there")
+    with tempfile.TemporaryDirectory() as scratch:
+        home = parser.parse_args().home or Path(scratch, "home")
+        if not home.exists():
+            asyncio.run(build(home))
+        run(home)
+
+
+if __name__ == "__main__":
+    main()
