@@ -4,15 +4,20 @@ from typing import Any
 
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
-from wikifold.api import upload
-from wikifold.api.guard import MCP_PATH, OPENAPI_PATH, Guard, refusal
+from wikifold.api import folders, upload
+from wikifold.api.guard import Guard, refuse
 from wikifold.api.identity import VERSION
 from wikifold.api.mcp_server import McpEndpoint
+from wikifold.api.monitoring import Monitoring
+from wikifold.api.oauth import oauth_routes
+from wikifold.api.paths import MCP_PATH, OPENAPI_PATH
+from wikifold.api.refusals import refusal
 from wikifold.api.rest import rest_router
 from wikifold.core import Core
-from wikifold.errors import InvalidInputError, WikifoldError
+from wikifold.errors import InvalidInputError, NotFoundError, WikifoldError
 
 
 class _App(FastAPI):
@@ -31,14 +36,18 @@ def create_app(core: Core, bound_to: str, web: APIRouter) -> FastAPI:
         # FastAPI's viewers load their scripts from other hosts.
         docs_url=None,
         redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # its own spans hold addresses and queries
         lifespan=lambda _: mcp.running(),
     )
     app.state.core = core
     app.router.routes.append(Route(MCP_PATH, mcp))  # a mount would answer with a redirect
+    app.router.routes += oauth_routes(core)
     app.include_router(rest_router())
+    app.include_router(folders.router)
     app.include_router(upload.router)
     app.include_router(web, include_in_schema=False)
     app.add_middleware(Guard, core=core, bound_to=bound_to)
+    app.add_middleware(Monitoring, core=core)  # the last added is outermost
 
     @app.get("/healthz")
     async def health() -> dict[str, Any]:
@@ -52,8 +61,16 @@ def create_app(core: Core, bound_to: str, web: APIRouter) -> FastAPI:
         }
 
     @app.exception_handler(WikifoldError)
-    async def refuse(_: Request, error: WikifoldError) -> Response:
-        return refusal(error)
+    async def pass_on_refusal(request: Request, error: WikifoldError) -> Response:
+        return refuse(error, request)
+
+    @app.exception_handler(HTTPException)
+    async def refuse_address(request: Request, fault: HTTPException) -> Response:
+        """What the framework refuses before any route of ours is reached."""
+        missing = fault.status_code == 404
+        error = NotFoundError("There is nothing at this address.") if missing else InvalidInputError(fault.detail)
+        error.status, error.headers = fault.status_code, dict(fault.headers or {})
+        return refuse(error, request)
 
     @app.exception_handler(RequestValidationError)
     async def refuse_arguments(_: Request, error: RequestValidationError) -> Response:

@@ -1,39 +1,50 @@
-"""One check in front of every route: Host, Origin, token and body size."""
+"""One check in front of every route: Host, Origin, token, rate and body size."""
 
 import asyncio
+import contextlib
 import ipaddress
-import re
 import socket
+from functools import partial
 from urllib.parse import urlsplit
 
+from cachetools import TTLCache
+from sqlalchemy.exc import SQLAlchemyError
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import JSONResponse, Response
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.responses import Response
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from wikifold import limits
-from wikifold.accounts.tokens import authenticate
-from wikifold.api.rest import PREFIX
+from wikifold.accounts.tokens import authenticate, note_use
+from wikifold.api import bodies, oauth
+from wikifold.api.paths import MCP_PATH, OPENAPI_PATH, PREFIX
+from wikifold.api.refusals import json_rpc_refusal, refusal, unexpected
+from wikifold.api.watching import run_while_valid
 from wikifold.core import Call, Core
-from wikifold.errors import ForbiddenError, TooLargeError, UnauthenticatedError, WikifoldError
+from wikifold.errors import ForbiddenError, UnauthenticatedError, WikifoldError
+from wikifold.store.tables.accounts import TokenKind
 from wikifold.text import mend_json
+from wikifold.web.handling import cookie_name, error_page
 
-MCP_PATH = "/mcp"
-OPENAPI_PATH = f"{PREFIX}/openapi.json"
+__all__ = ["MCP_PATH", "Guard", "is_loopback", "refuse"]
 
-_JSON_RPC_INVALID_REQUEST = -32600
-# An upload streams through to its route. Any other body is read here, whole.
-_UPLOAD_PATH = re.compile(rf"({PREFIX})?/wikis/[^/]+/uploads|/uploads")
-_UPLOAD_LIMIT = (limits.UPLOAD_BYTES, "Use `wikifold add`, which reads a file of any size where it is.")
-_BODY_LIMIT = (limits.BODY_BYTES, "Send a long conversation in parts, under one external_id.")
+_KNOCKS = (*oauth.ENDPOINTS, "/sign-in", "/join")  # what a stranger may post to
+_USE_NOTED_SECONDS = 600
+
+_Credential = tuple[str, tuple[TokenKind, ...]]  # a secret, and the kinds of token that it may be
 
 
-def refusal(error: WikifoldError, path: str = "") -> Response:
-    body: dict[str, object] = {"code": error.code, "detail": str(error)}
+def refuse(error: WikifoldError, request: Request) -> Response:
+    """In the form that the sender reads: JSON-RPC, a web page or JSON."""
+    path = request.scope["path"]
     if path == MCP_PATH:
-        body = {"jsonrpc": "2.0", "id": None, "error": {"code": _JSON_RPC_INVALID_REQUEST, "message": str(error)}}
-    challenge = {"WWW-Authenticate": "Bearer"} if isinstance(error, UnauthenticatedError) else {}
-    return JSONResponse(body, error.status, challenge)
+        response = json_rpc_refusal(error)
+    elif not path.startswith(PREFIX) and "text/html" in request.headers.get("accept", ""):
+        return error_page(request, error)
+    else:
+        response = refusal(error)
+    if isinstance(error, UnauthenticatedError):
+        response.headers["WWW-Authenticate"] = oauth.challenge(request) if path == MCP_PATH else "Bearer"
+    return response
 
 
 def is_loopback(host: str) -> bool:
@@ -42,7 +53,7 @@ def is_loopback(host: str) -> bool:
 
 
 class Guard:
-    """Leaves the bearer of a valid token in `request.state.call`. The web view also accepts its cookie."""
+    """Leaves the holder of a valid token in `request.state.call`, and whether it was a cookie in `by_cookie`."""
 
     def __init__(self, app: ASGIApp, core: Core, bound_to: str) -> None:
         self._app = app
@@ -52,29 +63,28 @@ class Guard:
         self._names = {self._public.hostname} | (
             {bound_to, socket.gethostname().lower()} if self._on_network else set()
         )
+        self._lately_used: TTLCache[str, bool] = TTLCache(50_000, _USE_NOTED_SECONDS)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        path, headers = scope["path"], Headers(scope=scope)
-        is_api = path == MCP_PATH or (path.startswith(PREFIX) and path != OPENAPI_PATH)
+        request = Request(scope)
+        request.state.call = None
         try:
-            self._check_host_and_origin(headers)
-            call = scope.setdefault("state", {})["call"] = await self._bearer(headers)
-            if call is None and is_api:
-                raise UnauthenticatedError("Send Authorization: Bearer <token>. The owner's token is in <home>/token.")
-            is_upload = scope["method"] == "POST" and _UPLOAD_PATH.fullmatch(path)
-            receive = _limited(receive, headers, *(_UPLOAD_LIMIT if is_upload else _BODY_LIMIT))
-            body = None if is_upload else await Request(scope, receive).body()
+            self._check_host_and_origin(request.headers)
         except WikifoldError as error:
-            return await refusal(error, path)(scope, receive, send)
+            # Never as a page, whose styles and links would be refused as well.
+            return await (json_rpc_refusal if scope["path"] == MCP_PATH else refusal)(error)(scope, receive, send)
+        try:
+            credential = await self._admit(request)
+            receive = await self._body(request, receive)
+            if credential is None:
+                return await self._app(scope, receive, send)
+            return await run_while_valid(self._app, scope, receive, send, partial(self._is_valid, credential))
+        except WikifoldError as error:
+            return await refuse(error, request)(scope, receive, send)
         except ClientDisconnect:
             return None
-        if is_api and body:
-            body = mend_json(body.removeprefix(b"\xef\xbb\xbf"))
-            # It can only be JSON, whatever `curl -d` calls it; no browser can forge a request that needs a token.
-            MutableHeaders(scope=scope)["content-type"] = "application/json"
-        return await self._app(scope, receive if body is None else _replay(body, receive), send)
 
     def _check_host_and_origin(self, headers: Headers) -> None:
         """A page on another site can reach a loopback port, by its address or by pointing its own name at it."""
@@ -87,11 +97,76 @@ class Guard:
         if origin is not None and origin.lower() not in own:
             raise ForbiddenError("Requests from that Origin are refused: only this service's own pages may call it.")
 
-    async def _bearer(self, headers: Headers) -> Call | None:
-        scheme, _, token = headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer":
+    async def _admit(self, request: Request) -> _Credential | None:
+        """Finds who is calling, and counts the request against them."""
+        if _is_knock(request):
+            self._core.allowances.admit_knock(request.client.host if request.client else "")
+        credential = self._credential(request)
+        try:
+            call = request.state.call = credential and await self._holder(credential)
+        except SQLAlchemyError as fault:
+            raise unexpected("Checking a token", fault) from None
+        if call is None:
+            if _is_api(request) and credential:
+                raise UnauthenticatedError("That token is unknown, expired or revoked, or its user is disabled.")
+            if _is_api(request):
+                raise UnauthenticatedError("Send Authorization: Bearer <token>. The owner's token is in <home>/token.")
             return None
-        return await asyncio.to_thread(authenticate, self._core, token.strip())
+        self._core.allowances.admit(call.token_id, administrator=call.administrator)
+        if call.token_id not in self._lately_used:
+            self._lately_used[call.token_id] = True
+            # Not awaited: a read must not queue behind the database's writers.
+            asyncio.get_running_loop().run_in_executor(None, _note_use, call)
+        return credential
+
+    def _credential(self, request: Request) -> _Credential | None:
+        """An app's token is good for MCP alone, and the cookie for the web view alone."""
+        path = request.scope["path"]
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        request.state.by_cookie = scheme.lower() != "bearer"
+        if not request.state.by_cookie:
+            return token.strip(), ("api", "app") if path == MCP_PATH else ("api",)
+        if _is_api(request) or path.startswith("/static/"):
+            return None
+        cookie = request.cookies.get(cookie_name(self._core))
+        return (cookie, ("browser",)) if cookie else None
+
+    async def _holder(self, credential: _Credential) -> Call | None:
+        secret, kinds = credential
+        return await asyncio.to_thread(authenticate, self._core, secret, *kinds)
+
+    async def _is_valid(self, credential: _Credential) -> bool:
+        try:
+            return await self._holder(credential) is not None
+        except SQLAlchemyError:
+            return True  # nothing can be revoked, or read, while the database is away
+
+    async def _body(self, request: Request, receive: Receive) -> Receive:
+        call: Call | None = request.state.call
+        count = partial(self._core.allowances.count_sent, call.token_id) if call else lambda _: None
+        if bodies.is_upload(request.scope):
+            return bodies.limited(receive, request.headers, *bodies.UPLOAD_LIMIT, count)
+        limit, advice = bodies.KNOCK_LIMIT if _is_knock(request) else bodies.BODY_LIMIT
+        body = await Request(request.scope, bodies.limited(receive, request.headers, limit, advice, count)).body()
+        if body and _is_api(request):
+            body = mend_json(body.removeprefix(b"\xef\xbb\xbf"))
+            # It can only be JSON, whatever `curl -d` calls it; no browser can forge a request that needs a token.
+            MutableHeaders(scope=request.scope)["content-type"] = "application/json"
+        return bodies.replay(body, receive)
+
+
+def _is_api(request: Request) -> bool:
+    path: str = request.scope["path"]
+    return path == MCP_PATH or (path.startswith(PREFIX) and path != OPENAPI_PATH)
+
+
+def _is_knock(request: Request) -> bool:
+    return request.method == "POST" and request.scope["path"] in _KNOCKS
+
+
+def _note_use(call: Call) -> None:
+    with contextlib.suppress(SQLAlchemyError):
+        note_use(call)
 
 
 def _ip_address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
@@ -99,30 +174,3 @@ def _ip_address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | No
         return ipaddress.ip_address(host)
     except ValueError:
         return None
-
-
-def _limited(receive: Receive, headers: Headers, limit: int, advice: str) -> Receive:
-    """Refuses a body that is declared too large at once, and one that proves so as it arrives."""
-    too_large = TooLargeError(f"The request is too large: the limit is {limit // 2**20:,} MiB. {advice}")
-    if int(headers.get("content-length", 0)) > limit:
-        raise too_large
-    size = 0
-
-    async def counted() -> Message:
-        nonlocal size
-        message = await receive()
-        size += len(message.get("body", b""))
-        if size > limit:
-            raise too_large
-        return message
-
-    return counted
-
-
-def _replay(body: bytes, receive: Receive) -> Receive:
-    pending: list[Message] = [{"type": "http.request", "body": body, "more_body": False}]
-
-    async def replayed() -> Message:
-        return pending.pop() if pending else await receive()
-
-    return replayed

@@ -2,7 +2,6 @@
 
 import asyncio
 import inspect
-import logging
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,11 +9,10 @@ from typing import Any, Literal, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, create_model
 
+from wikifold.api.refusals import unexpected
 from wikifold.core import Call
-from wikifold.errors import InternalError, WikifoldError
-from wikifold.faults import fault_code, log_fault
-
-logger = logging.getLogger(__name__)
+from wikifold.errors import WikifoldError
+from wikifold.observing.operations import watched
 
 
 @dataclass(frozen=True)
@@ -58,15 +56,15 @@ class Operation:
         return create_model(self.name.title().replace("_", ""), __config__=ConfigDict(extra="forbid"), **fields)
 
     async def run(self, call: Call, arguments: Mapping[str, Any]) -> BaseModel:
-        try:
-            if inspect.iscoroutinefunction(self.function):
-                result = await self.function(call, **arguments)
-            else:
-                result = await asyncio.to_thread(self.function, call, **arguments)
-        except WikifoldError:
-            raise
-        except Exception as error:
-            log_fault(logger, f"{self.name} failed", error)
-            raise InternalError(f"Wikifold met an internal error ({fault_code(error)}). Its log says more.") from None
+        with watched(self.name, call.user_id):
+            try:
+                if inspect.iscoroutinefunction(self.function):
+                    result = await self.function(call, **arguments)
+                else:
+                    result = await asyncio.to_thread(self.function, call, **arguments)
+            except WikifoldError:
+                raise
+            except Exception as fault:
+                raise unexpected(self.name, fault) from None
         assert isinstance(result, BaseModel)
         return result

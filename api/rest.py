@@ -9,8 +9,9 @@ from pydantic import BaseModel
 
 from wikifold.api.catalogue import OPERATIONS
 from wikifold.api.operation import Operation
+from wikifold.api.paths import PREFIX
 
-PREFIX = "/api/v1"
+__all__ = ["PREFIX", "Problem", "rest_router"]
 
 
 class Problem(BaseModel):

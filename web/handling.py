@@ -1,6 +1,5 @@
 """What every route shares: who is reading, their form, the headers and the error page."""
 
-import logging
 from collections.abc import Callable, Coroutine, Mapping
 from typing import Annotated, Any, TypeVar
 from urllib.parse import parse_qsl
@@ -11,13 +10,10 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError
 
-from wikifold.accounts.tokens import authenticate
+from wikifold.api.refusals import unexpected
 from wikifold.core import Call, Core
-from wikifold.errors import ForbiddenError, InternalError, InvalidInputError, UnauthenticatedError, WikifoldError
-from wikifold.faults import fault_code, log_fault
+from wikifold.errors import ForbiddenError, InvalidInputError, UnauthenticatedError, WikifoldError
 from wikifold.web.templating import render
-
-logger = logging.getLogger(__name__)
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -34,7 +30,17 @@ _Model = TypeVar("_Model", bound=BaseModel)
 def view(template: str, status: int | None = None, /, **context: Any) -> Response:
     """A screen that shows an `error` has its status."""
     error: WikifoldError | None = context.get("error")
-    return HTMLResponse(render(template, **context), status or (error.status if error else 200), _HEADERS)
+    headers = _HEADERS | (error.headers if error else {})
+    return HTMLResponse(render(template, **context), status or (error.status if error else 200), headers)
+
+
+def error_page(request: Request, error: WikifoldError, typed: str = "") -> Response:
+    """Someone who is not signed in is asked to, and then goes on to where they were going."""
+    if isinstance(error, UnauthenticatedError):
+        wanted = request.scope["raw_path"].decode("latin-1") + (f"?{request.url.query}" if request.url.query else "")
+        then = wanted if request.method == "GET" and request.scope["path"] != "/sign-in" else "/"
+        return view("sign_in.html", error=error, typed=typed, then=then, name="")
+    return view("error.html", error=error, typed=typed, anonymous=request.state.call is None)
 
 
 def see(path: str) -> Response:
@@ -59,13 +65,11 @@ def refuse_forgery(request: Request) -> None:
         raise ForbiddenError("That form did not say which site it came from, so nothing was changed.")
 
 
-def _reader(request: Request) -> Call:
-    core: Core = request.app.state.core
+async def _reader(request: Request) -> Call:
     call: Call | None = request.state.call
     if call is None:
-        call = authenticate(core, request.cookies.get(cookie_name(core), ""), "browser")
-        if call is None:
-            raise UnauthenticatedError("You are not signed in to this Wikifold.")
+        raise UnauthenticatedError("You are not signed in to this Wikifold.")
+    if request.state.by_cookie:
         refuse_forgery(request)
     return call
 
@@ -99,9 +103,8 @@ class _WebRoute(APIRoute):
             except RequestValidationError as invalid:
                 error = InvalidInputError.of([{**fault, "loc": fault["loc"][1:]} for fault in invalid.errors()])
             except Exception as fault:
-                log_fault(logger, f"{self.name} failed", fault)
-                error = InternalError(f"Wikifold met an internal error ({fault_code(fault)}). Its log says more.")
-            return view("error.html", error=error, typed=await _typed(request))
+                error = unexpected(self.name, fault)
+            return error_page(request, error, await _typed(request))
 
         return handle_refusals
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from wikifold.accounts.allowances import Allowances
 from wikifold.accounts.scope import UNLIMITED, Scope
 from wikifold.addresses import page_path, transcript_path, wiki_path
 from wikifold.search.embedder import Embedder
@@ -38,6 +39,9 @@ class Core:
     wake: Callable[[str], None] = field(default=lambda wiki_id: None)
     # Tells the scheduler that a schedule has changed, or a Dream Cycle is wanted. It too may be lost.
     reschedule: Callable[[], None] = field(default=lambda: None)
+
+    def __post_init__(self) -> None:
+        self.allowances = Allowances(self.settings)
 
     @classmethod
     def open(cls, settings: Settings, embedder: Embedder | None = None) -> "Core":

@@ -16,6 +16,10 @@ class WikifoldError(Exception):
     code = "error"
     status = 500  # over HTTP
 
+    def __init__(self, *message: object, retry_after: int | None = None) -> None:
+        super().__init__(*message)
+        self.headers = {"Retry-After": str(retry_after)} if retry_after else {}
+
 
 class InvalidInputError(WikifoldError):
     code = "invalid"
@@ -63,6 +67,11 @@ class ForgottenError(WikifoldError):
 class TooLargeError(WikifoldError):
     code = "too_large"
     status = 413
+
+
+class RateLimitedError(WikifoldError):
+    code = "rate_limited"
+    status = 429
 
 
 class SetupError(WikifoldError):

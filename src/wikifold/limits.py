@@ -6,6 +6,14 @@ PAGE_CHARACTERS = 1_000_000
 NAME_CHARACTERS = 200
 DESCRIPTION_CHARACTERS = 4_000
 
+# For each token, unless the settings say otherwise.
+REQUESTS_PER_MINUTE = 6_000
+MEGABYTES_PER_MINUTE = 600
+# For what needs no token: signing in, joining, and OAuth's endpoints.
+KNOCK_BYTES = 64 * 1024
+KNOCKS_PER_MINUTE = 300  # from one address
+GUESSES_PER_MINUTE = 10  # at one user's password
+
 UPLOAD_BYTES = 2 * 1024**3
 RECORD_CHARACTERS = 64 * 1024**2  # one JSON entry or line, or one text file
 FAULTS_PER_FILE = 1_000

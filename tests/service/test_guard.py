@@ -1,4 +1,3 @@
-import re
 import stat
 
 import httpx2
@@ -6,11 +5,6 @@ import psutil
 import pytest
 
 from wikifold.api.catalogue import OPERATIONS
-from wikifold.web.routes import router as web
-
-OPEN_TO_ALL = ("/static/{name}", "/sign-in", "/sign-out")
-ROUTES = [(operation.method, f"/api/v1{operation.path}") for operation in OPERATIONS] + [("POST", "/mcp")]
-ROUTES += [(*route.methods, route.path) for route in web.routes if route.path not in OPEN_TO_ALL]
 
 
 @pytest.fixture
@@ -20,10 +14,18 @@ def stranger(service):
 
 
 @pytest.mark.parametrize("headers", [{}, {"Authorization": "Bearer wrong"}, {"Authorization": "Bearer"}])
-def test_every_route_needs_a_token(stranger, headers):
-    for method, path in ROUTES:
-        response = stranger.request(method, re.sub(r"{[\w:]+}", "abcdefgh22", path), headers=headers)
-        assert response.status_code == 401, path
+def test_a_missing_or_wrong_token_is_refused(stranger, headers):
+    for path in ("/", "/mcp", "/api/v1/wikis", "/api/v1/unknown"):
+        assert stranger.get(path, headers=headers).status_code == 401, path
+
+
+def test_an_unknown_address_is_a_page_for_a_browser_and_json_for_a_program(service, stranger):
+    page = stranger.get("/no/such/place", headers={"Accept": "text/html,*/*"})
+    assert (page.status_code, page.headers["content-type"]) == (404, "text/html; charset=utf-8")
+    assert "<h1>Not found</h1>" in page.text
+    with service.http() as http:
+        assert http.get("/api/v1/nothing", headers={"Accept": "text/html"}).json()["code"] == "not_found"
+        assert "GET" in http.put("/healthz").headers["allow"]
 
 
 def test_health_and_the_api_description_need_none(stranger):

@@ -3,7 +3,7 @@
 A token's limits are applied here and nowhere else, so an operation obeys them by opening what it works on.
 """
 
-from typing import Annotated, TypeVar
+from typing import Annotated, TypeVar, cast
 
 from pydantic import Field
 from sqlalchemy import bindparam
@@ -145,7 +145,7 @@ def _lock(session: Session, call: Call, wiki_id: str, *, owner: bool = False, ad
 
 
 def _role(session: Session, call: Call, wiki_id: str) -> Role:
-    role: Role | None = session.exec(_ROLE, params={"wiki": wiki_id, "user": call.user_id}).first()
+    role = session.exec(_ROLE, params={"wiki": wiki_id, "user": call.user_id}).first()
     if role is None:
         raise NotFoundError("That wiki is no longer shared with you.")
-    return role
+    return cast(Role, role)

@@ -1,14 +1,48 @@
-"""Operations on the caller's own account."""
+"""Operations on tokens. Signed-in browsers and connected apps are listed and revoked with them."""
 
-from pydantic import BaseModel
+from datetime import datetime, timedelta
+from typing import Annotated, Literal
 
-from wikifold.accounts.access import require_unlimited
-from wikifold.accounts.tokens import issue_token
+from pydantic import BaseModel, Field
+from sqlmodel import Session, col, func, or_, select
+
+from wikifold.accounts.access import open_wiki, require_administrator, require_unlimited
+from wikifold.accounts.apps import destination_of
+from wikifold.accounts.scope import Access, Scope
+from wikifold.accounts.tokens import hash_of, issue_token
+from wikifold.accounts.users import find_user
+from wikifold.clock import now
 from wikifold.core import Call
+from wikifold.errors import ConflictError, NotFoundError
+from wikifold.store.tables import Token
+from wikifold.store.tables.accounts import App, AppGrant
+from wikifold.text import Name
+
+_TOKENS_PER_USER = 1_000
 
 
 class SignInLink(BaseModel):
     url: str
+
+
+class TokenView(BaseModel):
+    token_id: str
+    kind: Literal["api", "browser", "app"]
+    name: str
+    access: Access
+    wiki_id: str | None = Field(description="The one wiki that it is limited to.")
+    created_at: datetime
+    expires_at: datetime | None
+    used_at: datetime | None = Field(description="To within ten minutes.")
+    current: bool = Field(description="This request was made with it.")
+
+
+class NewToken(TokenView):
+    token: str = Field(description="Shown only this once.")
+
+
+class TokenList(BaseModel):
+    tokens: list[TokenView]
 
 
 def create_sign_in_link(call: Call) -> SignInLink:
@@ -17,3 +51,56 @@ def create_sign_in_link(call: Call) -> SignInLink:
     with call.core.database.writing() as session:
         code = issue_token(session, call.user_id, "sign_in")
     return SignInLink(url=f"{call.core.url}/sign-in?code={code}")
+
+
+def create_token(
+    call: Call,
+    name: Name,
+    wiki: Annotated[Name | None, Field(description="Limit it to this wiki")] = None,
+    access: Annotated[Access, Field(description="`add` may only add transcripts")] = "full",
+    days: Annotated[int | None, Field(ge=1, le=3650, description="Until it expires; never, if left out")] = None,
+) -> NewToken:
+    """Make a token that acts as you. It can never do more than you can."""
+    require_unlimited(call)
+    with call.core.database.writing() as session:
+        scope = Scope(access, open_wiki(session, call, wiki).id if wiki else None)
+        held = session.exec(select(func.count()).where(Token.user_id == call.user_id, Token.kind == "api")).one()
+        if held >= _TOKENS_PER_USER:
+            raise ConflictError(f"You have {_TOKENS_PER_USER:,} tokens, which is the limit. Revoke some first.")
+        secret = issue_token(session, call.user_id, "api", name, scope, lifetime=timedelta(days) if days else None)
+        return NewToken(**dict(_view(session, call, session.get_one(Token, hash_of(secret)))), token=secret)
+
+
+def list_tokens(
+    call: Call, user: Annotated[Name | None, Field(description="Another user, for an administrator")] = None
+) -> TokenList:
+    """Your tokens, signed-in browsers and connected apps."""
+    (require_administrator if user else require_unlimited)(call)
+    with call.core.database.reading() as session:
+        user_id = find_user(session, user).id if user else call.user_id
+        tokens = select(Token).where(Token.user_id == user_id, col(Token.kind).in_(["api", "browser"]))
+        tokens = tokens.where(or_(col(Token.expires_at).is_(None), col(Token.expires_at) > now()))
+        grants = select(AppGrant).where(AppGrant.user_id == user_id, AppGrant.expires_at > now())
+        rows: list[Token | AppGrant] = [*session.exec(tokens), *session.exec(grants)]
+        return TokenList(tokens=[_view(session, call, row) for row in sorted(rows, key=lambda row: row.created_at)])
+
+
+def revoke_token(call: Call, token_id: Name) -> TokenView:
+    """Revoke a token, sign a browser out or disconnect an app. An administrator may revoke anyone's."""
+    require_unlimited(call)
+    with call.core.database.writing() as session:
+        listed = select(Token).where(Token.id == token_id, col(Token.kind).in_(["api", "browser"]))
+        row = session.exec(listed).first() or session.get(AppGrant, token_id)
+        if row is None or not (row.user_id == call.user_id or call.administrator):
+            raise NotFoundError(f"No token has the id {token_id!r}. The list of tokens gives ids.")
+        session.delete(row)
+        return _view(session, call, row)
+
+
+def _view(session: Session, call: Call, row: Token | AppGrant) -> TokenView:
+    if isinstance(row, AppGrant):
+        named = {"kind": "app", "name": f"{session.get_one(App, row.app_id).name} ({destination_of(row.redirect_uri)})"}
+    else:
+        named = {"kind": row.kind, "name": row.name}
+    shared = row.model_dump(include={"access", "wiki_id", "created_at", "expires_at", "used_at"})
+    return TokenView(**named, **shared, token_id=row.id, current=row.id == call.token_id)

@@ -30,7 +30,7 @@ _HOLDER = (
     select(User.id, User.name, User.administrator)
     .add_columns(*map(col, (Token.id, Token.kind, Token.access, Token.wiki_id, Token.grant_id, Token.expires_at)))
     .join(Token)
-    .where(Token.hash == bindparam("hash"), ~col(User.disabled))
+    .where(col(Token.hash) == bindparam("hash"), ~col(User.disabled))
 )
 
 
@@ -104,13 +104,13 @@ def sign_out_browsers(session: Session, user_id: str, *, but: str = "") -> None:
     session.exec(theirs.where(col(Token.kind).in_(["browser", "sign_in"])))
 
 
-def sign_in(core: Core, code: str) -> str | None:
+def sign_in(core: Core, code: str, browser: str) -> str | None:
     """Trade a sign-in link's code, once, for a browser's token."""
     with core.database.writing() as session:
         call = holder_of(session, core, code, "sign_in")
         if call is None or not revoke(session, code):
             return None
-        return issue_token(session, call.user_id, "browser")
+        return issue_token(session, call.user_id, "browser", browser)
 
 
 def sign_out(core: Core, secret: str) -> None:

@@ -1,7 +1,10 @@
 """The CLI's connection to the running service."""
 
 import json
-from typing import Any
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, Any
 
 import httpx2
 
@@ -9,6 +12,7 @@ from wikifold.connecting.address import locate
 from wikifold.errors import NotFoundError, SetupError, WikifoldError
 from wikifold.settings import Settings
 
+_PATIENCE_SECONDS = 600
 _ERRORS = {kind.code: kind for kind in WikifoldError.__subclasses__()}
 # Stateless, and with no handshake or extra headers to repeat on each call.
 _MCP_HEADERS = {"Accept": "application/json, text/event-stream", "MCP-Protocol-Version": "2025-11-25"}
@@ -55,19 +59,58 @@ class Service:
         request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": parameters})
         return dict(self._send("POST", "/mcp?tools=all" if all_tools else "/mcp", _MCP_HEADERS, content=request))
 
+    def upload(self, path: str, data: IO[bytes], **query: str) -> Any:
+        """A zip file as the body. It is sent from its start."""
+        return self._send("POST", f"/api/v1{path}", {"Content-Type": "application/zip"}, content=data, params=query)
+
+    def download(self, path: str, body: bytes, into: IO[bytes]) -> None:
+        """Posts JSON, and writes the reply's bytes as they come."""
+        with self._response("POST", f"/api/v1{path}", None, content=body) as response:
+            if response.is_error:
+                _json_of(response)
+            into.writelines(response.iter_bytes())
+
     def _send(self, method: str, path: str, headers: dict[str, str] | None = None, **options: Any) -> Any:
-        url, token = locate(self._settings)
-        headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json", **(headers or {})}
-        try:
-            response = self._http.request(method, url + path, headers=headers, **options)
-            body = response.json()
-        except (httpx2.TransportError, httpx2.InvalidURL):
-            raise SetupError(f"Wikifold does not answer at {url}. Start it with `wikifold serve`.") from None
-        except ValueError:
-            raise SetupError(f"What answers at {url} is not Wikifold. Check WIKIFOLD_URL.") from None
-        if response.is_error and "error" not in body:
-            error = _ERRORS.get(body.get("code"), WikifoldError)(body.get("detail", response.reason_phrase))
-            error.code = body.get("code", error.code)
-            raise error
+        with self._response(method, path, headers, **options) as response:
+            body = _json_of(response)
         self.has_answered |= response.is_success
         return body
+
+    @contextmanager
+    def _response(
+        self, method: str, path: str, headers: dict[str, str] | None, **options: Any
+    ) -> Iterator[httpx2.Response]:
+        """Waits out a rate limit, since a request that met one was not acted on."""
+        url, token = locate(self._settings)
+        headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json", **(headers or {})}
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        try:
+            while True:
+                if hasattr(options.get("content"), "seek"):
+                    options["content"].seek(0)
+                with self._http.stream(method, url + path, headers=headers, **options) as response:
+                    wait = response.headers.get("retry-after", "")
+                    if response.status_code != 429 or not wait.isdecimal() or time.monotonic() + int(wait) > deadline:
+                        yield response
+                        return
+                time.sleep(max(int(wait), 1))
+        except (httpx2.TransportError, httpx2.InvalidURL) as error:
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                raise SetupError(f"The certificate of {url} is not trusted. Name its CA in SSL_CERT_FILE.") from None
+            raise SetupError(f"Wikifold does not answer at {url}. Start it with `wikifold serve`.") from None
+
+
+def _json_of(response: httpx2.Response) -> Any:
+    """Raises the refusal that it holds, unless that is JSON-RPC's."""
+    try:
+        body = json.loads(response.read())
+    except ValueError:
+        origin = f"{response.url.scheme}://{response.url.netloc.decode()}"
+        raise SetupError(
+            f"What answers at {origin} is not Wikifold (HTTP {response.status_code}). Check WIKIFOLD_URL."
+        ) from None
+    if response.is_error and "error" not in body:
+        error = _ERRORS.get(body.get("code"), WikifoldError)(body.get("detail", response.reason_phrase))
+        error.code = body.get("code", error.code)
+        raise error
+    return body

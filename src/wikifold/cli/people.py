@@ -1,5 +1,221 @@
 """Commands for users, sharing and tokens."""
 
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
+
 import click
 
-COMMANDS: list[click.Command] = []
+from wikifold.cli.output import json_option, show, wiki_option
+
+if TYPE_CHECKING:
+    from wikifold.cli.client import Service
+
+_ACCESS = {"full": "read and change", "read": "only read", "add": "only add transcripts"}
+
+_role_option = click.option(
+    "--role", type=click.Choice(["owner", "editor", "reader"]), default="reader", show_default=True
+)
+
+
+def _service() -> "Service":
+    from wikifold.cli.client import Service
+
+    return Service()
+
+
+def _segment(name: str) -> str:
+    if "/" in name or not name.strip(". "):
+        raise click.ClickException(f"Nothing has the name or id {name!r}.")
+    return quote(name, safe="")
+
+
+def _table(rows: list[list[str]], empty: str = "None.") -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows) or empty
+
+
+def _update_user(name: str, as_json: bool, outcome: str, **changes: Any) -> None:
+    changed = _service().call("PATCH", f"/users/{_segment(name)}", **changes)
+    show(as_json, changed, f"{changed['name']} {outcome}.")
+
+
+@click.group()
+def user() -> None:
+    """Add, invite, list and disable users. For administrators."""
+
+
+@user.command(name="add")
+@click.argument("name")
+@click.option("--administrator", is_flag=True, help="They may manage users and the service.")
+@json_option
+def add_user(name: str, administrator: bool, as_json: bool) -> None:
+    """Make a user, and print their token this once."""
+    made = _service().call("POST", "/users", name=name, administrator=administrator)
+    show(as_json, made, f"Added {made['name']}. Their token is shown only this once:\n{made['token']}")
+
+
+@user.command(name="list")
+@json_option
+def list_users(as_json: bool) -> None:
+    """List every user."""
+    found = _service().call("GET", "/users")
+    rows = [
+        [one["user_id"], one["name"], ", ".join(mark for mark in ("administrator", "disabled") if one[mark])]
+        for one in found["users"]
+    ]
+    show(as_json, found, _table(rows))
+
+
+@user.command()
+@click.argument("name")
+@click.option("--heir", help="A user who becomes an owner of the wikis that they own.")
+@json_option
+def disable(name: str, heir: str | None, as_json: bool) -> None:
+    """Stop a user's password, tokens and apps from working. Their wikis stay."""
+    _update_user(
+        name, as_json, "is disabled" + (f", and {heir} owns their wikis" if heir else ""), disabled=True, heir=heir
+    )
+
+
+@user.command()
+@click.argument("name")
+@json_option
+def enable(name: str, as_json: bool) -> None:
+    """Let a disabled user back in, with the tokens that they had."""
+    _update_user(name, as_json, "is enabled", disabled=False)
+
+
+@user.command()
+@click.argument("name")
+@click.option("--name", "new_name", help="A new name. Past changes keep the old one.")
+@click.option("--administrator/--no-administrator", default=None, help="Whether they manage users and the service.")
+@json_option
+def edit(name: str, new_name: str | None, administrator: bool | None, as_json: bool) -> None:
+    """Rename a user, or make them an administrator."""
+    if new_name is None and administrator is None:
+        raise click.UsageError("Give --name, --administrator or --no-administrator.")
+    changed = _service().call("PATCH", f"/users/{_segment(name)}", name=new_name, administrator=administrator)
+    show(as_json, changed, f"{changed['name']} is {'an administrator' if changed['administrator'] else 'a user'}.")
+
+
+@user.command(name="password-link")
+@click.argument("name")
+@json_option
+def password_link(name: str, as_json: bool) -> None:
+    """Print a link by which a user chooses a password, within a day."""
+    link = _service().call("POST", f"/users/{_segment(name)}/password-links")
+    show(as_json, link, link["url"])
+
+
+@click.command()
+@click.argument("note", default="")
+@click.option("--wiki", help="A wiki of yours to share by it.")
+@_role_option
+@click.option("--list", "only_list", is_flag=True, help="List the open links instead.")
+@click.option("--withdraw", metavar="ID", help="Withdraw that link instead.")
+@json_option
+def invite(note: str, wiki: str | None, role: str, only_list: bool, withdraw: str | None, as_json: bool) -> None:
+    """Print a link by which one person joins, within a week. NOTE says who it is for."""
+    service = _service()
+    if withdraw:
+        show(as_json, service.call("DELETE", f"/invitations/{_segment(withdraw)}"), "Withdrawn.")
+    elif only_list:
+        found = service.call("GET", "/invitations")
+        rows = [
+            [
+                one["invitation_id"],
+                f"password for {one['user']}" if one["user"] else one["note"],
+                f"{one['role']} of Wiki:{one['wiki_id']}" if one["wiki_id"] else "",
+                f"expires {one['expires_at'][:10]}",
+            ]
+            for one in found["invitations"]
+        ]
+        show(as_json, found, _table(rows, "No link is open."))
+    else:
+        link = service.call("POST", "/invitations", wiki=wiki, role=role, note=note)
+        show(as_json, link, link["url"])
+
+
+@click.command()
+@click.argument("name", required=False)
+@wiki_option
+@_role_option
+@click.option("--remove", is_flag=True, help="Take them out instead. With your own name, leave.")
+@json_option
+def share(name: str | None, wiki: str, role: str, remove: bool, as_json: bool) -> None:
+    """Share a wiki with the user NAME, or without one list who it is shared with."""
+    if remove and name is None:
+        raise click.UsageError("Say whom to remove.")
+    service = _service()
+    path = f"/wikis/{service.wiki_id(wiki)}/members"
+    if name is None:
+        found = service.call("GET", path)
+    elif remove:
+        found = service.call("DELETE", f"{path}/{_segment(name)}")
+    else:
+        found = service.call("PUT", f"{path}/{_segment(name)}", role=role)
+    rows = [[one["name"], one["role"], "disabled" if one["disabled"] else ""] for one in found["members"]]
+    show(as_json, found, _table(rows))
+
+
+@click.group()
+def token() -> None:
+    """Make, list and revoke your tokens."""
+
+
+@token.command(name="add")
+@click.argument("name")
+@click.option("--wiki", help="Limit it to this wiki.")
+@click.option(
+    "--access",
+    type=click.Choice(list(_ACCESS)),
+    default="full",
+    show_default=True,
+    help="`read` only reads, and `add` only adds transcripts.",
+)
+@click.option("--days", type=int, help="Until it expires. By default it never does.")
+@json_option
+def add_token(name: str, wiki: str | None, access: str, days: int | None, as_json: bool) -> None:
+    """Make a token that acts as you, and print it this once."""
+    made = _service().call("POST", "/tokens", name=name, wiki=wiki, access=access, days=days)
+    show(as_json, made, made["token"])
+
+
+@token.command(name="list")
+@click.option("--user", "whose", help="Another user's. For administrators.")
+@json_option
+def list_tokens(whose: str | None, as_json: bool) -> None:
+    """List your tokens, connected apps and signed-in browsers."""
+    found = _service().call("GET", "/tokens", user=whose)
+    rows = [
+        [
+            *(one[field] for field in ("token_id", "kind", "name")),
+            _ACCESS[one["access"]] + (f" in Wiki:{one['wiki_id']}" if one["wiki_id"] else ""),
+            "in use now" if one["current"] else f"used {one['used_at'][:10]}" if one["used_at"] else "never used",
+            f"expires {one['expires_at'][:10]}" if one["expires_at"] else "",
+        ]
+        for one in found["tokens"]
+    ]
+    show(as_json, found, _table(rows))
+
+
+@token.command()
+@click.argument("token_id", metavar="ID")
+@json_option
+def revoke(token_id: str, as_json: bool) -> None:
+    """Revoke a token, disconnect an app or sign a browser out, by its id in the list."""
+    revoked = _service().call("DELETE", f"/tokens/{_segment(token_id)}")
+    show(as_json, revoked, f"Revoked {revoked['name']}.")
+
+
+@click.command()
+@json_option
+def whoami(as_json: bool) -> None:
+    """Say whose token is in use, and how it is limited."""
+    me = _service().call("GET", "/account")
+    where = f"in Wiki:{me['wiki_id']}" if me["wiki_id"] else "in all of their wikis"
+    title = ", an administrator" if me["administrator"] else ""
+    show(as_json, me, f"{me['name']}{title}. This token may {_ACCESS[me['access']]} {where}.")
+
+
+COMMANDS: list[click.Command] = [user, invite, share, token, whoami]

@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 from urllib.request import HTTPHandler, HTTPSHandler, OpenerDirector, ProxyHandler, Request
 
 from wikifold.connecting.address import locate
-from wikifold.errors import NotFoundError, SetupError, WikifoldError
+from wikifold.errors import ForbiddenError, NotFoundError, SetupError, WikifoldError
 from wikifold.settings import Settings
 
 _WAIT_SECONDS = 0.1  # starting Python takes about as long again
@@ -40,6 +40,8 @@ def opening_for(wiki: str, settings: Settings) -> Opening:
         return Opening(f"{preface} `get_wiki` shows its contents.")
     if isinstance(view := replies[0], NotFoundError):
         return Opening(f"{preface} The wiki will be made when this session ends.")
+    if isinstance(view, ForbiddenError):  # a token that only adds transcripts
+        return Opening("Hooks send this conversation to a Wikifold wiki, so don't send it with `add_transcript`.")
     if isinstance(view, WikifoldError):
         return Opening(preface, f"{view} This session will be filed once Wikifold answers.")
     return Opening(
@@ -78,5 +80,5 @@ def _get(url: str, token: str, path: str) -> dict[str, Any]:
     with opener.open(Request(f"{url}/api/v1{path}", headers={"Authorization": f"Bearer {token}"})) as response:
         body: dict[str, Any] = json.load(response)
     if response.status != 200:
-        raise (NotFoundError if body["code"] == NotFoundError.code else SetupError)(body["detail"])
+        raise {404: NotFoundError, 403: ForbiddenError}.get(response.status, SetupError)(body["detail"])
     return body

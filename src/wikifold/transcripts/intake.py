@@ -39,8 +39,8 @@ def take_in(
     replaced: an edited message stays, and its new wording follows it.
     """
     conversation = _without_secrets(conversation)
-    chains = _chains(wiki.id, conversation.messages)
-    if known := _recognise(session, wiki, conversation, chains):
+    chains = chains_of(wiki.id, conversation.messages)
+    if known := recognise(session, wiki, conversation, chains):
         return known, _revise(session, wiki, author, known, conversation, rewind=False, only_add=only_add)
     if wiki.last_forgetting:
         tombstones.require_unforgotten(session, wiki.id, conversation.external_id, chains, again=again)
@@ -118,12 +118,12 @@ def _fingerprint(message: Message | NewMessage) -> str:
     return digest(message.role, message.name or "", message.content.strip())
 
 
-def _chains(wiki_id: str, messages: Sequence[Message | NewMessage]) -> list[str]:
+def chains_of(wiki_id: str, messages: Sequence[Message | NewMessage]) -> list[str]:
     """For each message, a hash of the conversation up to and including it."""
     return list(accumulate(map(_fingerprint, messages), digest, initial=wiki_id))[1:]
 
 
-def _recognise(session: Session, wiki: Wiki, conversation: Conversation, chains: list[str]) -> Transcript | None:
+def recognise(session: Session, wiki: Wiki, conversation: Conversation, chains: list[str]) -> Transcript | None:
     if conversation.external_id:
         query = select(Transcript).where(Transcript.wiki_id == wiki.id)
         if named := session.exec(query.where(Transcript.external_id == conversation.external_id)).first():
@@ -229,7 +229,7 @@ def _arrange(
     """Number and store the new messages, and give all of them their place."""
     arrival = now() if transcript.last_number else transcript.created_at
     dates = dict(zip(map(id, conversation.messages), _dates(conversation, arrival), strict=True))
-    chains = _chains(transcript.wiki_id, order)
+    chains = chains_of(transcript.wiki_id, order)
     rows: list[dict[str, Any]] = []
     for position, (message, chain) in enumerate(zip(order, chains, strict=True)):
         if isinstance(message, Message):

@@ -1,0 +1,54 @@
+"""Request bodies: how large each may be, and reading one ahead of its route."""
+
+import re
+from collections.abc import Callable
+
+from starlette.datastructures import Headers
+from starlette.types import Message, Receive, Scope
+
+from wikifold import limits
+from wikifold.api.paths import PREFIX
+from wikifold.errors import TooLargeError
+
+# An upload streams through to its route. Any other body is read by the guard, whole.
+_UPLOAD_PATH = re.compile(rf"({PREFIX})?/wikis/[^/]+(/folder)?/uploads|/uploads")
+
+UPLOAD_LIMIT = (limits.UPLOAD_BYTES, "Use `wikifold add`, which reads a file of any size where it is.")
+BODY_LIMIT = (limits.BODY_BYTES, "Send a long conversation in parts, under one external_id.")
+KNOCK_LIMIT = (limits.KNOCK_BYTES, "")
+
+
+def is_upload(scope: Scope) -> bool:
+    return scope["method"] == "POST" and bool(_UPLOAD_PATH.fullmatch(scope["path"]))
+
+
+def limited(receive: Receive, headers: Headers, limit: int, advice: str, count: Callable[[int], None]) -> Receive:
+    """Refuses a body that is declared too large at once, and one that proves so as it arrives."""
+
+    def check(size: int) -> None:
+        if size > limit:
+            most = f"{limit // 2**20:,} MiB" if limit >= 2**20 else f"{limit // 2**10} KiB"
+            raise TooLargeError(f"The request is too large: the limit is {most}. {advice}".strip())
+
+    check(int(headers.get("content-length", 0)))
+    size = 0
+
+    async def counted() -> Message:
+        nonlocal size
+        message = await receive()
+        if part := len(message.get("body", b"")):
+            size += part
+            count(part)
+            check(size)
+        return message
+
+    return counted
+
+
+def replay(body: bytes, receive: Receive) -> Receive:
+    pending: list[Message] = [{"type": "http.request", "body": body, "more_body": False}]
+
+    async def replayed() -> Message:
+        return pending.pop() if pending else await receive()
+
+    return replayed

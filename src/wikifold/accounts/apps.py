@@ -1,0 +1,188 @@
+"""What OAuth keeps: registered apps, users' consent to them, and their codes and tokens.
+
+All of it is in the database, so each step of a flow may reach a different node.
+"""
+
+import hmac
+from dataclasses import dataclass
+from datetime import timedelta
+from urllib.parse import SplitResult, urlsplit
+
+from sqlmodel import Session, col, delete, select
+
+from wikifold.accounts.access import open_wiki, require_unlimited
+from wikifold.accounts.scope import Access, Scope
+from wikifold.accounts.tokens import LIFETIMES, hash_of, issue_token, new_secret
+from wikifold.clock import now
+from wikifold.core import Call, Core
+from wikifold.errors import InvalidInputError
+from wikifold.store.tables import Token, User
+from wikifold.store.tables.accounts import App, AppGrant
+from wikifold.text import shorten, storable
+
+LOOPBACK = ("127.0.0.1", "::1", "localhost")
+
+_CODE_LIFETIME = timedelta(minutes=5)
+# An app's workers may refresh at the same moment. Later than this, a second use means that the token was copied.
+_REFRESH_RACE = timedelta(seconds=30)
+_UNAPPROVED_KEPT = 2_000
+_REDIRECTS = 10
+_REDIRECT_CHARACTERS = 1_000
+# Any other scheme opens a program on the user's computer, as `cursor:` does.
+_UNSAFE_SCHEMES = ("javascript", "data", "vbscript", "file", "blob", "about", "ftp", "ws", "wss")
+
+
+@dataclass(frozen=True)
+class Asked:
+    """An authorization request."""
+
+    app: App
+    redirect_uri: str
+    redirect_uri_given: bool
+    code_challenge: str
+    scope: str
+
+
+@dataclass(frozen=True)
+class Issued:
+    access_token: str
+    refresh_token: str
+    seconds: int = int(LIFETIMES["app"].total_seconds())
+
+
+def register_app(core: Core, app_id: str, name: str, redirect_uris: list[str], secret: str | None) -> None:
+    if len(redirect_uris) > _REDIRECTS or any(len(uri) > _REDIRECT_CHARACTERS for uri in redirect_uris):
+        raise InvalidInputError(f"Give at most {_REDIRECTS} redirect URIs of {_REDIRECT_CHARACTERS:,} characters.")
+    if not all(map(_is_safe, redirect_uris)):
+        raise InvalidInputError(
+            "A redirect URI must be https, http on loopback, or an app's own scheme, with no user or fragment."
+        )
+    name = shorten("".join(filter(str.isprintable, name)), 60) or "An unnamed app"
+    unapproved = select(App.id).where(~col(App.approved)).order_by(col(App.created_at).desc())
+    with core.database.writing() as session:
+        session.exec(delete(App).where(col(App.id).in_(unapproved.offset(_UNAPPROVED_KEPT - 1)), ~col(App.approved)))
+        session.add(App(id=app_id, name=name, redirect_uris=redirect_uris, secret_hash=secret and hash_of(secret)))
+
+
+def find_app(core: Core, app_id: str) -> App | None:
+    with core.database.reading() as session:
+        return session.get(App, storable(app_id))
+
+
+def authenticate_app(core: Core, app_id: str, secret: str) -> App | None:
+    app = find_app(core, app_id)
+    return app if app and (not app.secret_hash or hmac.compare_digest(app.secret_hash, hash_of(secret))) else None
+
+
+def redirect_for(app: App, asked: str | None) -> str:
+    """Exactly as registered, except that a program on the user's computer may listen on any port (RFC 8252)."""
+    if asked is None and len(app.redirect_uris) == 1:
+        return app.redirect_uris[0]
+    if asked and _is_safe(asked) and _without_loopback_port(asked) in map(_without_loopback_port, app.redirect_uris):
+        return asked
+    raise InvalidInputError("The app wants its answer sent to an address that it did not register.")
+
+
+def destination_of(redirect_uri: str) -> str:
+    """Who really gets the access. An app's name is only what it calls itself."""
+    parts = urlsplit(redirect_uri)
+    if parts.scheme == "https" and parts.hostname:
+        return parts.hostname
+    return "a program on your computer" + ("" if parts.scheme == "http" else f" that opens {parts.scheme}: links")
+
+
+def consent(call: Call, asked: Asked, wiki: str | None, access: Access) -> str:
+    """The authorization code."""
+    require_unlimited(call)
+    code = new_secret()
+    with call.core.database.writing() as session:
+        session.exec(delete(AppGrant).where(col(AppGrant.user_id) == call.user_id, col(AppGrant.expires_at) < now()))
+        session.get_one(App, asked.app.id).approved = True
+        grant = AppGrant(
+            app_id=asked.app.id,
+            user_id=call.user_id,
+            access=access,
+            wiki_id=open_wiki(session, call, wiki).id if wiki else None,
+            code_hash=hash_of(code),
+            code_challenge=asked.code_challenge,
+            redirect_uri=asked.redirect_uri,
+            redirect_uri_given=asked.redirect_uri_given,
+            asked_scope=asked.scope,
+            expires_at=now() + _CODE_LIFETIME,
+        )
+        session.add(grant)
+    return code
+
+
+def grant_of_code(core: Core, code: str) -> AppGrant | None:
+    with core.database.reading() as session:
+        return session.exec(select(AppGrant).where(AppGrant.code_hash == hash_of(code))).first()
+
+
+def grant_of_token(core: Core, secret: str, kind: str) -> AppGrant | None:
+    with core.database.reading() as session:
+        query = select(AppGrant).join(Token, col(Token.grant_id) == AppGrant.id)
+        return session.exec(query.where(Token.hash == hash_of(secret), Token.kind == kind)).first()
+
+
+def redeem_code(core: Core, grant_id: str) -> Issued | None:
+    """A code that comes a second time was copied, so what it gave the first time is revoked."""
+    with core.database.writing() as session:
+        grant = _lock_grant(session, grant_id)
+        if grant is None:
+            return None
+        if grant.redeemed:
+            session.delete(grant)
+            return None
+        grant.redeemed = True
+        return _issue(session, grant)
+
+
+def refresh(core: Core, grant_id: str, secret: str) -> Issued | None:
+    """Each refresh token works once. Access tokens run out by themselves, so calls under way carry on."""
+    with core.database.writing() as session:
+        grant = _lock_grant(session, grant_id)
+        token = session.get(Token, hash_of(secret))
+        if grant is None or token is None:
+            return None
+        if token.used_at:
+            if now() - token.used_at > _REFRESH_RACE:
+                session.delete(grant)
+            return None
+        # A spent one is kept for a week, to be known if it comes again.
+        token.used_at, token.expires_at = now(), now() + timedelta(days=7)
+        return _issue(session, grant)
+
+
+def disconnect(core: Core, grant_id: str) -> None:
+    with core.database.writing() as session:
+        session.exec(delete(AppGrant).where(col(AppGrant.id) == grant_id))
+
+
+def _lock_grant(session: Session, grant_id: str) -> AppGrant | None:
+    grant = session.get(AppGrant, grant_id, with_for_update=True)
+    return grant if grant and grant.expires_at > now() and not session.get_one(User, grant.user_id).disabled else None
+
+
+def _issue(session: Session, grant: AppGrant) -> Issued:
+    grant.expires_at = now() + LIFETIMES["refresh"]
+    scope = Scope(grant.access, grant.wiki_id)
+    return Issued(
+        issue_token(session, grant.user_id, "app", scope=scope, grant_id=grant.id),
+        issue_token(session, grant.user_id, "refresh", scope=scope, grant_id=grant.id),
+    )
+
+
+def _is_safe(uri: str) -> bool:
+    try:
+        parts = urlsplit(uri)
+    except ValueError:
+        return False
+    if "#" in uri or "@" in parts.netloc or parts.scheme in _UNSAFE_SCHEMES:
+        return False
+    return parts.scheme != "http" or parts.hostname in LOOPBACK
+
+
+def _without_loopback_port(uri: str) -> SplitResult:
+    parts = urlsplit(uri)
+    return parts._replace(netloc=parts.hostname or "") if parts.scheme == "http" else parts

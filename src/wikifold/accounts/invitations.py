@@ -1,0 +1,200 @@
+"""Links that work once: to join, to be given a role in a wiki, or to choose a password.
+
+Opening one spends nothing, since chat and mail programs open links to preview them.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Annotated, get_args
+
+from pydantic import BaseModel, Field
+from sqlmodel import Session, col, delete, or_, select
+
+from wikifold.accounts.access import open_wiki, require_administrator, require_unlimited
+from wikifold.accounts.passwords import hash_password
+from wikifold.accounts.tokens import add_user, hash_of, issue_token, new_secret, sign_out_browsers
+from wikifold.accounts.users import UserName, find_enabled_user
+from wikifold.clock import now
+from wikifold.core import Call, Core
+from wikifold.errors import ForbiddenError, InvalidInputError, NotFoundError
+from wikifold.store.changes import lock_wiki
+from wikifold.store.tables import Member, User, Wiki
+from wikifold.store.tables.accounts import Invitation
+from wikifold.text import Line, Name
+from wikifold.vocabulary import Role
+
+_LIFETIME = timedelta(days=7)
+_PASSWORD_LINK_LIFETIME = timedelta(days=1)
+_SPENT = "This link has been used, was withdrawn or has expired. Ask for another."
+
+
+class InvitationView(BaseModel):
+    invitation_id: str
+    inviter: str
+    note: str
+    wiki_id: str | None
+    role: Role | None
+    user: str | None = Field(description="For a password link, whose password.")
+    expires_at: datetime
+
+
+class NewInvitation(InvitationView):
+    url: str = Field(description="Shown only this once.")
+    makes_accounts: bool = Field(description="Only an administrator's link does. Another's needs a user to sign in.")
+
+
+class InvitationList(BaseModel):
+    invitations: list[InvitationView]
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What the holder of a link is shown."""
+
+    inviter: str
+    makes_accounts: bool
+    user_name: str | None
+    wiki_name: str | None
+    role: Role
+
+
+def create_invitation(
+    call: Call,
+    wiki: Annotated[Name | None, Field(description="A wiki of yours to share by it")] = None,
+    role: Role = "reader",
+    note: Annotated[Line, Field(description="Who it is for, to know it in the list")] = "",
+) -> NewInvitation:
+    """A link by which one person joins, within a week. For administrators, and for a wiki's owners."""
+    with call.core.database.writing() as session:
+        wiki_id = open_wiki(session, call, wiki, write=True, owner=True).id if wiki else None
+        (require_unlimited if wiki else require_administrator)(call)
+        invitation = Invitation(hash="", inviter_id=call.user_id, wiki_id=wiki_id, role=role, note=note)
+        return _issue(session, call, invitation, _LIFETIME)
+
+
+def create_password_link(call: Call, user: UserName) -> NewInvitation:
+    """A link by which a user chooses a password and is signed in, within a day. For administrators."""
+    require_administrator(call)
+    with call.core.database.writing() as session:
+        user_id = find_enabled_user(session, user).id
+        session.exec(delete(Invitation).where(col(Invitation.user_id) == user_id))
+        invitation = Invitation(hash="", inviter_id=call.user_id, user_id=user_id)
+        return _issue(session, call, invitation, _PASSWORD_LINK_LIFETIME)
+
+
+def list_invitations(call: Call) -> InvitationList:
+    """Open links: to the wikis that you own, and for an administrator those to no wiki."""
+    require_unlimited(call)
+    with call.core.database.reading() as session:
+        return InvitationList(invitations=[_view(session, one) for one in _open_invitations(session, call)])
+
+
+def revoke_invitation(call: Call, invitation_id: Name) -> InvitationView:
+    """Withdraw a link before it is used."""
+    require_unlimited(call)
+    with call.core.database.writing() as session:
+        for invitation in _open_invitations(session, call):
+            if invitation.id == invitation_id:
+                session.delete(invitation)
+                return _view(session, invitation)
+    raise NotFoundError(f"No open invitation has the id {invitation_id!r}.")
+
+
+def read_offer(core: Core, code: str) -> Offer:
+    with core.database.reading() as session:
+        invitation = _find(session, code)
+        inviter = session.get_one(User, invitation.inviter_id)
+        return Offer(
+            inviter=inviter.name,
+            makes_accounts=inviter.administrator,
+            user_name=_view(session, invitation).user,
+            wiki_name=invitation.wiki_id and session.get_one(Wiki, invitation.wiki_id).name,
+            role=invitation.role,
+        )
+
+
+def join(core: Core, code: str, name: str | None, password: str, browser: str) -> tuple[str, str | None]:
+    """Make the account, or set the password, that a link is for. Gives a browser's token, and the wiki shared."""
+    hashed = hash_password(password)
+    with core.database.writing() as session:
+        invitation = _spend(session, code)
+        if not session.get_one(User, invitation.inviter_id).administrator:
+            raise ForbiddenError("This link is for someone who has an account. An administrator can make you one.")
+        if invitation.user_id:
+            user = session.get_one(User, invitation.user_id)
+        elif name:
+            user = add_user(session, name)
+        else:
+            raise InvalidInputError("name: is required")
+        user.password_hash = hashed
+        sign_out_browsers(session, user.id)
+        if invitation.wiki_id:
+            _admit(session, user.id, invitation.wiki_id, invitation.role)
+        return issue_token(session, user.id, "browser", browser), invitation.wiki_id
+
+
+def accept(call: Call, code: str) -> str:
+    """Take up a link's role as the user that one already is, and give the wiki's id."""
+    require_unlimited(call)
+    with call.core.database.writing() as session:
+        invitation = _find(session, code)
+        if invitation.wiki_id is None:
+            raise InvalidInputError("This link shares no wiki.")
+        if _admit(session, call.user_id, invitation.wiki_id, invitation.role):
+            _spend(session, code)
+        return invitation.wiki_id
+
+
+def _admit(session: Session, user_id: str, wiki_id: str, role: Role) -> bool:
+    """False if they had as much already, as has an owner who tries their own link."""
+    lock_wiki(session, wiki_id)
+    member, strongest_first = session.get(Member, (user_id, wiki_id)), get_args(Role)
+    if member and strongest_first.index(member.role) <= strongest_first.index(role):
+        return False
+    session.merge(Member(user_id=user_id, wiki_id=wiki_id, role=role))
+    return True
+
+
+def _issue(session: Session, call: Call, invitation: Invitation, lifetime: timedelta) -> NewInvitation:
+    code = new_secret()
+    invitation.hash, invitation.expires_at = hash_of(code), now() + lifetime
+    session.exec(
+        delete(Invitation).where(col(Invitation.inviter_id) == call.user_id, col(Invitation.expires_at) < now())
+    )
+    session.add(invitation)
+    url = f"{call.core.url}/join?code={code}"
+    return NewInvitation(**dict(_view(session, invitation)), url=url, makes_accounts=call.administrator)
+
+
+def _find(session: Session, code: str) -> Invitation:
+    query = select(Invitation).where(Invitation.hash == hash_of(code), Invitation.expires_at > now())
+    if invitation := session.exec(query).first():
+        return invitation
+    raise NotFoundError(_SPENT)
+
+
+def _spend(session: Session, code: str) -> Invitation:
+    invitation = _find(session, code)
+    session.expunge(invitation)
+    if not session.exec(delete(Invitation).where(col(Invitation.id) == invitation.id)).rowcount:
+        raise NotFoundError(_SPENT)  # on another node, just now
+    return invitation
+
+
+def _open_invitations(session: Session, call: Call) -> list[Invitation]:
+    owned = select(Member.wiki_id).where(Member.user_id == call.user_id, Member.role == "owner")
+    theirs = [col(Invitation.wiki_id).in_(owned), *([col(Invitation.wiki_id).is_(None)] if call.administrator else [])]
+    query = select(Invitation).where(or_(*theirs), Invitation.expires_at > now())
+    return list(session.exec(query.order_by(col(Invitation.created_at))))
+
+
+def _view(session: Session, invitation: Invitation) -> InvitationView:
+    return InvitationView(
+        invitation_id=invitation.id,
+        inviter=session.get_one(User, invitation.inviter_id).name,
+        note=invitation.note,
+        wiki_id=invitation.wiki_id,
+        role=invitation.role if invitation.wiki_id else None,
+        user=invitation.user_id and session.get_one(User, invitation.user_id).name,
+        expires_at=invitation.expires_at,
+    )

@@ -1,0 +1,76 @@
+"""Passwords, by which someone with no terminal signs a browser in. They open nothing but the web view."""
+
+import secrets
+import unicodedata
+from typing import Annotated
+
+from cryptography.exceptions import InvalidKey
+from cryptography.hazmat.primitives.kdf.argon2 import Argon2id
+from pydantic import BaseModel, StringConstraints
+from sqlmodel import col, select
+
+from wikifold.accounts.access import require_unlimited
+from wikifold.accounts.tokens import issue_token, sign_out_browsers
+from wikifold.core import Call, Core
+from wikifold.errors import InvalidInputError, UnauthenticatedError
+from wikifold.store.tables import User
+from wikifold.text import name_key
+
+SHORTEST_PASSWORD = 12
+
+Password = Annotated[str, StringConstraints(max_length=1_000)]
+NewPassword = Annotated[Password, StringConstraints(min_length=SHORTEST_PASSWORD)]
+
+
+class PasswordSet(BaseModel):
+    name: str
+
+
+def set_password(call: Call, password: NewPassword, current: Password = "") -> PasswordSet:
+    """Set the password with which you sign in to the web view. Your other browsers are signed out."""
+    require_unlimited(call)
+    with call.core.database.reading() as session:
+        known = session.get_one(User, call.user_id).password_hash
+    if known:
+        call.core.allowances.admit_guess(name_key(call.user_name))
+        if not _matches(current, known):
+            raise InvalidInputError("The current password is wrong. An administrator can send a link to choose anew.")
+    hashed = hash_password(password)
+    with call.core.database.writing() as session:
+        session.get_one(User, call.user_id).password_hash = hashed
+        sign_out_browsers(session, call.user_id, but=call.token_id)
+    return PasswordSet(name=call.user_name)
+
+
+def sign_in_with_password(core: Core, name: str, password: str, browser: str) -> str:
+    """A browser's token. A wrong name takes as long, and says the same, as a wrong password."""
+    core.allowances.admit_guess(name_key(name))
+    enabled = select(User).where(User.name_key == name_key(name), ~col(User.disabled))
+    with core.database.reading() as session:
+        user = session.exec(enabled).first()
+    if user is None or user.password_hash is None:
+        hash_password(password)
+    elif _matches(password, user.password_hash):
+        with core.database.writing() as session:
+            # Hashing is slow, so it is done outside the transaction, and the password may have changed meanwhile.
+            if session.exec(enabled.where(User.password_hash == user.password_hash).with_for_update()).first():
+                return issue_token(session, user.id, "browser", browser)
+    raise UnauthenticatedError("That name and password don’t match.")
+
+
+def hash_password(password: str) -> str:
+    hasher = Argon2id(salt=secrets.token_bytes(16), length=32, iterations=2, lanes=1, memory_cost=19 * 1024)
+    return hasher.derive_phc_encoded(_bytes(password))
+
+
+def _matches(password: str, hashed: str) -> bool:
+    try:
+        Argon2id.verify_phc_encoded(_bytes(password), hashed)
+    except InvalidKey:
+        return False
+    return True
+
+
+def _bytes(password: str) -> bytes:
+    """Keyboards differ in how they compose an accented letter."""
+    return unicodedata.normalize("NFKC", password).encode(errors="replace")

@@ -1,0 +1,92 @@
+"""Operations on who may reach a wiki. Members change only under the wiki's lock."""
+
+from pydantic import BaseModel
+from sqlmodel import Session, col, delete, select
+
+from wikifold.accounts.access import WikiName, open_wiki, require_unlimited
+from wikifold.accounts.users import UserName, find_enabled_user
+from wikifold.core import Call
+from wikifold.errors import ConflictError, NotFoundError
+from wikifold.store.changes import lock_wiki
+from wikifold.store.tables import Member, Token, User, Wiki
+from wikifold.store.tables.accounts import AppGrant, Invitation
+from wikifold.text import name_key
+from wikifold.vocabulary import Role
+
+
+class MemberView(BaseModel):
+    user_id: str
+    name: str
+    role: Role
+    disabled: bool
+
+
+class Members(BaseModel):
+    wiki_id: str
+    members: list[MemberView]
+
+
+def list_members(call: Call, wiki: WikiName) -> Members:
+    """Who a wiki is shared with."""
+    with call.core.database.reading() as session:
+        return _members(session, open_wiki(session, call, wiki))
+
+
+def share_wiki(call: Call, wiki: WikiName, user: UserName, role: Role = "reader") -> Members:
+    """Give a user a role in a wiki, or change it. For its owners."""
+    with call.core.database.writing() as session:
+        row = open_wiki(session, call, wiki, write=True, owner=True)
+        require_unlimited(call)
+        user_id = find_enabled_user(session, user).id
+        if role != "owner":
+            _step_down(session, row, user_id)
+        session.merge(Member(user_id=user_id, wiki_id=row.id, role=role))
+        return _members(session, row)
+
+
+def unshare_wiki(call: Call, wiki: WikiName, user: UserName) -> Members:
+    """Take a user out of a wiki. An owner may remove anyone, and anyone may leave."""
+    leaving = user == call.user_id or name_key(user) == name_key(call.user_name)
+    with call.core.database.writing() as session:
+        row = open_wiki(session, call, wiki, write=not leaving, owner=not leaving)
+        require_unlimited(call)
+        lock_wiki(session, row.id)
+        user_id = call.user_id if leaving else _member_id(session, row, user)
+        _step_down(session, row, user_id)
+        for table in (Member, Token, AppGrant):
+            session.exec(delete(table).where(col(table.wiki_id) == row.id, col(table.user_id) == user_id))
+        return _members(session, row)
+
+
+def _member_id(session: Session, wiki: Wiki, name_or_id: str) -> str:
+    members = _members(session, wiki).members
+    by_name = {name_key(member.name): member.user_id for member in members}
+    found = name_or_id if name_or_id in by_name.values() else by_name.get(name_key(name_or_id))
+    if found is None:
+        raise NotFoundError(f"This wiki is not shared with {name_or_id!r}.")
+    return found
+
+
+def _step_down(session: Session, wiki: Wiki, user_id: str) -> None:
+    """What must happen before someone is no longer an owner."""
+    owners = [member for member in _members(session, wiki).members if member.role == "owner"]
+    if all(owner.user_id != user_id for owner in owners):
+        return
+    others = [owner.user_id for owner in owners if owner.user_id != user_id and not owner.disabled]
+    if not others:
+        raise ConflictError("A wiki needs an owner. Make someone else one first, or delete the wiki.")
+    session.exec(delete(Invitation).where(col(Invitation.wiki_id) == wiki.id, col(Invitation.inviter_id) == user_id))
+    if wiki.owner_id == user_id:
+        # Its name is unique among the wikis of this one owner, so it passes to one who has that name free.
+        namesakes = select(Wiki.owner_id).where(Wiki.name_key == wiki.name_key, col(Wiki.owner_id).in_(others))
+        if not (free := set(others) - set(session.exec(namesakes))):
+            raise ConflictError(f"The name {wiki.name!r} can't pass to another owner. Rename this wiki first.")
+        wiki.owner_id = min(free)
+
+
+def _members(session: Session, wiki: Wiki) -> Members:
+    rows = session.exec(
+        select(User, Member.role).join(Member).where(Member.wiki_id == wiki.id).order_by(col(User.name_key))
+    )
+    members = [MemberView(user_id=user.id, name=user.name, role=role, disabled=user.disabled) for user, role in rows]
+    return Members(wiki_id=wiki.id, members=members)

@@ -1,0 +1,159 @@
+"""Operations on users. Administrators manage them, which gives no access to their wikis."""
+
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, Field
+from sqlmodel import Session, col, delete, select
+
+from wikifold.accounts.access import require_administrator
+from wikifold.accounts.scope import Access
+from wikifold.accounts.tokens import (
+    add_user,
+    first_user,
+    issue_token,
+    lock_accounts,
+    require_free_name,
+    sign_out_browsers,
+)
+from wikifold.core import Call
+from wikifold.errors import InvalidInputError, NotFoundError
+from wikifold.store.changes import lock_wiki
+from wikifold.store.tables import Member, User
+from wikifold.store.tables.accounts import Invitation
+from wikifold.text import Name, name_key
+
+
+def _fit_for_a_user(name: str) -> str:
+    if "/" in name or not name.isprintable() or not any(map(str.isalnum, name)):
+        raise ValueError("must have a letter or digit, and no slash or invisible character")
+    if name_key(name) in ("librarian", "the librarian"):
+        raise ValueError("would be taken for the librarian in a wiki's history")
+    return name
+
+
+NewUserName = Annotated[Name, AfterValidator(_fit_for_a_user)]
+UserName = Annotated[Name, Field(description="A user's name or id")]
+
+
+class UserView(BaseModel):
+    user_id: str
+    name: str
+    administrator: bool
+    disabled: bool
+    has_password: bool
+    created_at: datetime
+
+
+class NewUser(UserView):
+    token: str = Field(description="Shown only this once.")
+
+
+class UserList(BaseModel):
+    users: list[UserView]
+
+
+class Account(UserView):
+    access: Access = Field(description="Of the token that asked.")
+    wiki_id: str | None = Field(description="The one wiki that this token is limited to.")
+
+
+def get_account(call: Call) -> Account:
+    """Whose token this is, and how it is limited."""
+    with call.core.database.reading() as session:
+        user = _view(session.get_one(User, call.user_id))
+    fields = dict(user) | {"administrator": call.administrator}
+    return Account(**fields, access=call.scope.access, wiki_id=call.scope.wiki_id)
+
+
+def create_user(call: Call, name: NewUserName, administrator: bool = False) -> NewUser:
+    """Make a user, with an unlimited token. For administrators."""
+    require_administrator(call)
+    with call.core.database.writing() as session:
+        user = add_user(session, name, administrator=administrator)
+        return NewUser(**dict(_view(user)), token=issue_token(session, user.id, "api", "First token"))
+
+
+def list_users(call: Call) -> UserList:
+    """Every user. For administrators."""
+    require_administrator(call)
+    with call.core.database.reading() as session:
+        return UserList(users=[_view(user) for user in session.exec(select(User).order_by(col(User.name_key)))])
+
+
+def get_user(call: Call, user: UserName) -> UserView:
+    """One user. For administrators."""
+    require_administrator(call)
+    with call.core.database.reading() as session:
+        return _view(find_user(session, user))
+
+
+def update_user(
+    call: Call,
+    user: UserName,
+    name: NewUserName | None = None,
+    administrator: bool | None = None,
+    disabled: bool | None = None,
+    heir: Annotated[Name | None, Field(description="Who becomes an owner of a disabled user's wikis")] = None,
+) -> UserView:
+    """Rename, promote, disable or enable a user. A disabled user's tokens stop working. For administrators."""
+    require_administrator(call)
+    with call.core.database.writing() as session:
+        lock_accounts(session)
+        row = find_user(session, user)
+        if disabled or administrator is False:
+            _require_dispensable(session, call, row)
+            session.exec(delete(Invitation).where(col(Invitation.inviter_id) == row.id))
+        if disabled:
+            sign_out_browsers(session, row.id)
+            session.exec(delete(Invitation).where(col(Invitation.user_id) == row.id))
+        if name:
+            require_free_name(session, name, but=row.id)
+            row.name, row.name_key = name, name_key(name)
+        row.administrator = row.administrator if administrator is None else administrator
+        row.disabled = row.disabled if disabled is None else disabled
+        if heir:
+            _bequeath(session, row, find_enabled_user(session, heir))
+        return _view(row)
+
+
+def find_user(session: Session, name_or_id: str) -> User:
+    by_name = select(User).where(User.name_key == name_key(name_or_id))
+    user = session.get(User, name_or_id) or session.exec(by_name).first()
+    if user is None:
+        raise NotFoundError(f"There is no user called {name_or_id!r}. Check the spelling, or invite them.")
+    return user
+
+
+def find_enabled_user(session: Session, name_or_id: str) -> User:
+    user = find_user(session, name_or_id)
+    if user.disabled:
+        raise InvalidInputError(f"{user.name} is disabled. An administrator can enable them.")
+    return user
+
+
+def _require_dispensable(session: Session, call: Call, user: User) -> None:
+    if user is first_user(session):
+        raise InvalidInputError(f"{user.name} is the first user, whose token the service keeps, and must stay as is.")
+    if user.id == call.user_id:
+        raise InvalidInputError("That would lock you out. Ask another administrator.")
+
+
+def _bequeath(session: Session, user: User, heir: User) -> None:
+    if not user.disabled:
+        raise InvalidInputError(f"{user.name} is not disabled, and can share their own wikis.")
+    owned = select(Member.wiki_id).where(Member.user_id == user.id, Member.role == "owner")
+    for wiki_id in sorted(session.exec(owned)):
+        lock_wiki(session, wiki_id)
+        session.merge(Member(user_id=heir.id, wiki_id=wiki_id, role="owner"))
+
+
+def _view(user: User) -> UserView:
+    return UserView(
+        user_id=user.id,
+        name=user.name,
+        administrator=user.administrator,
+        disabled=user.disabled,
+        has_password=user.password_hash is not None,
+        created_at=user.created_at,
+    )

@@ -1,0 +1,92 @@
+"""OAuth's authorization endpoint: a user lets an app in, and chooses how far.
+
+A faulty request gets an error page and no redirect. Anyone may register an address, so sending people there
+unasked would lend our name to any site.
+"""
+
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+
+from fastapi import Request, Response
+from mcp.server.auth.handlers.authorize import AuthorizationRequest
+from mcp.server.auth.provider import construct_redirect_uri
+from mcp.server.auth.routes import AUTHORIZATION_PATH
+from pydantic import BaseModel, StringConstraints
+
+from wikifold.accounts import apps
+from wikifold.accounts.access import require_unlimited
+from wikifold.accounts.scope import Access
+from wikifold.api.paths import MCP_PATH
+from wikifold.core import Call, Core
+from wikifold.errors import InvalidInputError
+from wikifold.reading.settings import wiki_names
+from wikifold.text import Description, Line
+from wikifold.web.handling import Form, Reader, checked, new_router, see, view
+
+router = new_router()
+
+
+class _Request(AuthorizationRequest):
+    code_challenge: Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]{43}$")]
+    code_challenge_method: Literal["S256"]  # left out, it would mean `plain`
+    scope: Description | None = None
+
+
+class _Choice(BaseModel):
+    wiki: Line = ""
+    access: Access
+
+
+@router.get(AUTHORIZATION_PATH)
+def ask(call: Reader, request: Request) -> Response:
+    asked = _asked(call, request)
+    response = view(
+        "consent.html",
+        app=asked.app.name,
+        destination=apps.destination_of(asked.redirect_uri),
+        reader=call.user_name,
+        wikis=wiki_names(call),
+        action=f"{AUTHORIZATION_PATH}?{request.url.query}",
+    )
+    # Browsers hold every redirect that follows a form to this rule, and here they lead to the app.
+    policy = response.headers["Content-Security-Policy"]
+    response.headers["Content-Security-Policy"] = policy.replace("form-action 'self'; ", "")
+    return response
+
+
+@router.post(AUTHORIZATION_PATH)
+def answer(call: Reader, request: Request, form: Form) -> Response:
+    asked = _asked(call, request)
+    if "allow" in form:
+        choice = checked(_Choice, form)
+        outcome = {"code": apps.consent(call, asked, choice.wiki, choice.access)}
+    else:
+        outcome = {"error": "access_denied"}
+    state = request.query_params.get("state")
+    return see(construct_redirect_uri(asked.redirect_uri, **outcome, state=state, iss=call.core.url))
+
+
+def _asked(call: Call, request: Request) -> apps.Asked:
+    require_unlimited(call)
+    try:
+        given = checked(_Request, request.query_params)
+    except InvalidInputError as error:
+        raise InvalidInputError(f"The app’s request is faulty ({error}). Try connecting from the app again.") from None
+    app = apps.find_app(call.core, given.client_id)
+    if app is None:
+        raise InvalidInputError("That app is not registered here. Remove Wikifold from it, and add it again.")
+    if given.resource and not _is_ours(call.core, given.resource):
+        raise InvalidInputError(f"The app asks for access to another server. Give it {call.core.url}{MCP_PATH}.")
+    redirect_uri = apps.redirect_for(app, str(given.redirect_uri) if given.redirect_uri else None)
+    return apps.Asked(app, redirect_uri, given.redirect_uri is not None, given.code_challenge, given.scope or "")
+
+
+def _is_ours(core: Core, resource: str) -> bool:
+    """Another server must not be able to send its clients here for tokens, and then use them on us (RFC 8707)."""
+    try:
+        asked, own = urlsplit(resource.lower()), urlsplit(core.url.lower())
+        same_host = asked.hostname == own.hostname or {asked.hostname, own.hostname} <= set(apps.LOOPBACK)
+        same_place = (asked.scheme, asked.port) == (own.scheme, own.port) and asked.path.rstrip("/") in ("", MCP_PATH)
+    except ValueError:
+        return False
+    return same_host and same_place
