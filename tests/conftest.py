@@ -6,6 +6,7 @@ from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
 from tests.support.anthropic_stand_in import AnthropicStandIn
+from tests.support.cluster import Temporal
 from tests.support.desk import Desk
 from tests.support.environment import is_cleared
 from tests.support.plans import file_each_sentence
@@ -80,3 +81,10 @@ def postgres_service(tmp_path_factory, postgres):
 def service(request, database_kind):
     """One running service with the local librarian. Tests that share it each use a wiki of their own."""
     return request.getfixturevalue(f"{database_kind}_service")
+
+
+@pytest.fixture(scope="session")
+def existing_temporal(tmp_path_factory):
+    """For nodes that are given a server. Each database has its own task queue, so tests can share it."""
+    with Temporal(tmp_path_factory.mktemp("temporal")) as running:
+        yield running

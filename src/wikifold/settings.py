@@ -12,7 +12,6 @@ import platformdirs
 LOCAL = "local"
 DEFAULT_CLAUDE = "anthropic:claude-sonnet-5-6"
 DEFAULT_PORT = 8764
-DEFAULT_WORKER_PORT = 8765
 
 _SWITCHES = dict.fromkeys(("on", "true", "yes", "1"), True) | dict.fromkeys(("off", "false", "no", "0"), False)
 

@@ -119,6 +119,14 @@ class Postgres:
         self.process.send_signal(how)
         self.process.wait()
 
+    @contextlib.contextmanager
+    def crashed(self):
+        self.stop(signal.SIGQUIT)
+        try:
+            yield
+        finally:
+            self.start()
+
     def url(self, name, user="wikifold"):
         return f"postgresql://{user}:{self._password}@127.0.0.1:{self.port}/{name}"
 

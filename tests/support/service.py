@@ -56,10 +56,14 @@ async def eventually(read, accept=bool, seconds=30):
 class Service:
     """`with Service(home, WIKIFOLD_MODEL=…) as service:` runs it on a free port."""
 
-    def __init__(self, home, command=WIKIFOLD, **environment):
+    def __init__(self, home, command=WIKIFOLD, role=("serve",), **environment):
+        self.role = role
+        self.port = 0
         self.home = Path(home)
         self.command = command
-        self.environment = clean_environment(WIKIFOLD_HOME=str(home), **environment)
+        self.environment = clean_environment(
+            **{"WIKIFOLD_HOME": str(home), "WIKIFOLD_DRAIN_SECONDS": "3", **environment}
+        )
         self.log = self.home.with_name(self.home.name + ".log")
         self.process = None
 
@@ -70,16 +74,22 @@ class Service:
         self.stop()
 
     def start(self):
+        return self.launch().wait_until_up()
+
+    def launch(self):
         self.log.parent.mkdir(parents=True, exist_ok=True)
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
-                [*self.command, "serve", "--port", "0", "--json"],
+                [*self.command, *self.role, "--port", str(self.port), "--json"],
                 env=self.environment,
                 cwd=self.log.parent,
                 stdout=subprocess.PIPE,
                 stderr=log,
                 text=True,
             )
+        return self
+
+    def wait_until_up(self):
         announcement = ""
         while not announcement.endswith("}\n"):
             line = self.process.stdout.readline()
@@ -87,14 +97,14 @@ class Service:
             announcement += line
         self.places = json.loads(announcement)
         self.url = self.places["url"]
-        self.token = (self.home / "token").read_text().strip()
+        self.token = (self.home / "token").read_text().strip() if "serve" in self.role else "none"
         return self
 
     def stop(self):
         if self.process.poll() is None:
             self.process.send_signal(signal.SIGTERM)
             try:
-                self.process.wait(20)
+                self.process.wait(40)
             except subprocess.TimeoutExpired:
                 self.kill()
                 raise

@@ -1,6 +1,5 @@
 """Commands that run the service, or open a way into it."""
 
-import logging
 import sys
 from functools import partial
 
@@ -17,15 +16,24 @@ def describe_librarian(model: str) -> str:
     return model
 
 
-def describe_places(places: dict[str, str]) -> str:
+def describe_places(places: dict[str, str], *, has_worker: bool = True) -> str:
     lines = [
         "Wikifold is running. Ctrl-C stops it.",
         f"  Sign in:     {places['sign_in']}",
         f"  MCP:         {places['mcp']}  (bearer token in {places['token_file']})",
         f"  Temporal UI: {places['temporal_ui'] or 'that of ' + places['temporal_address']}",
-        f"  Librarian:   {describe_librarian(places['librarian'])}",
+        f"  Librarian:   {describe_librarian(places['librarian']) if has_worker else 'in `wikifold worker`'}",
     ]
     return "\n".join(lines)
+
+
+def describe_worker(places: dict[str, str]) -> str:
+    lines = [
+        "A Wikifold worker is running. Ctrl-C stops it.",
+        f"  Temporal:  {places['temporal_address']}",
+        f"  Librarian: {describe_librarian(places['librarian'])}",
+    ]
+    return "\n".join([*lines, f"  Health:    {places['url']}/healthz"] if places["url"] else lines)
 
 
 @click.command()
@@ -33,15 +41,49 @@ def describe_places(places: dict[str, str]) -> str:
 @click.option(
     "--port", default=DEFAULT_PORT, show_default=True, type=click.IntRange(0, 65535), help="0 picks a free one."
 )
+@click.option("--no-worker", is_flag=True, help="Leave the filing to `wikifold worker`.")
 @json_option
-def serve(host: str, port: int, as_json: bool) -> None:
+def serve(host: str, port: int, no_worker: bool, as_json: bool) -> None:
     """Run the API, the web view, the librarian and a local Temporal server."""
     settings = Settings.from_environment()
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("wikifold").setLevel(logging.INFO)
-    from wikifold.server import serve as server
+    from wikifold.observing.starting import observing
+    from wikifold.server import serve as roles
 
-    server.serve(settings, host, port, lambda places: show(as_json, places, describe_places(places)))
+    def announce(places: dict[str, str]) -> None:
+        if settings.log_format == "json" and not as_json:  # a collector is reading, and the link is a credential
+            places = places | {"sign_in": "`wikifold open --print` gives a link"}
+        show(as_json, places, describe_places(places, has_worker=not no_worker))
+
+    with observing(settings, "api" if no_worker else "serve"):
+        roles.serve(settings, host, port, announce, worker=not no_worker)
+
+
+@click.command()
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--port", type=click.IntRange(0, 65535), help="Answer about health and metrics here; 0 picks a free one.")
+@json_option
+def worker(host: str, port: int | None, as_json: bool) -> None:
+    """Run the librarian alone, for API nodes that use the same database and Temporal server."""
+    settings = Settings.from_environment()
+    from wikifold.observing.starting import observing
+    from wikifold.server import serve as roles
+
+    with observing(settings, "worker"):
+        roles.work(settings, host, port, lambda places: show(as_json, places, describe_worker(places)))
+
+
+@click.command(name="move-to-postgres")
+@json_option
+def move_to_postgres(as_json: bool) -> None:
+    """Move this home's SQLite database into the empty one that WIKIFOLD_DATABASE_URL names. Stop the service first."""
+    from wikifold.store import moving
+
+    moved = moving.move_to_postgres(Settings.from_environment())
+    text = (
+        f"Moved and verified {sum(moved.rows.values()):,} rows. Keep WIKIFOLD_DATABASE_URL set from now on.\n"
+        f"The old file is now {moved.old_database}. Forgetting doesn't reach it, so delete it once you are content."
+    )
+    show(as_json, moved.model_dump(mode="json"), text)
 
 
 @click.command(name="open")
@@ -79,4 +121,4 @@ def mcp(all_tools: bool, as_json: bool) -> None:
     sys.exit(not service.has_answered)
 
 
-COMMANDS = [serve, open_web, mcp]
+COMMANDS = [serve, worker, move_to_postgres, open_web, mcp]

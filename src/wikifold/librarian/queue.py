@@ -8,14 +8,14 @@ from datetime import datetime
 from functools import cached_property
 
 from cachetools import LRUCache
-from sqlalchemy import bindparam, true
+from sqlalchemy import bindparam, true, union
 from sqlmodel import Session, col, func, select
 
 from wikifold.clock import now
 from wikifold.core import Core
 from wikifold.librarian.briefing.budgets import Budget
 from wikifold.librarian.briefing.relevance import count_stems
-from wikifold.librarian.briefing.windows import cut_window, place_of
+from wikifold.librarian.briefing.windows import Cut, cut_window, place_of
 from wikifold.librarian.holds import seconds_held
 from wikifold.librarian.jobs import Claim, Job, Place
 from wikifold.pages.lookup import LISTED
@@ -102,17 +102,23 @@ class Queue:
             if not waiting and not untidy:
                 return Claim(wait_seconds=_seconds_reserved(session, wiki_id))
             tidying = [Job(wiki_id, page_id=untidy)] if untidy else []
-            if len(waiting) > 1 and slots > len(tidying):
-                return Claim(tidying + self._side_by_side(session, waiting, slots - len(tidying), untidy))
-            return Claim(tidying or [Job(wiki_id, [place_of(waiting[0])], live=is_live)])
+            if len(waiting) <= 1 or slots <= len(tidying):
+                return Claim(tidying or [Job(wiki_id, [place_of(waiting[0])], live=is_live)])
+            budget = Budget.of(settings)
+            read = [self._recall(one) or cut_window(session, one, budget.window) for one in waiting]
+        # Search needs a connection of its own, so ours has been given back.
+        talks = [
+            talk if isinstance(talk, _Talk) else self._size_up(one, talk)
+            for one, talk in zip(waiting, read, strict=True)
+        ]
+        return Claim(tidying + self._side_by_side(waiting, talks, slots - len(tidying), untidy))
 
     def _side_by_side(
-        self, session: Session, waiting: list[Transcript], slots: int, busy_page: str | None
+        self, waiting: list[Transcript], talks: list[_Talk], slots: int, busy_page: str | None
     ) -> list[Job]:
         """A guess at what won't collide. The commit finds out for certain, so a wrong guess costs only a call."""
         budget = Budget.of(self._core.settings)
         lanes: list[_Lane] = []
-        talks = [self._talk(session, transcript, budget) for transcript in waiting]
         spread = Counter(term for talk in talks for term in talk.stems)
         rarity = {term: math.log((len(talks) + 2) / count) for term, count in spread.items()}
         for transcript, talk in zip(waiting, talks, strict=True):
@@ -135,22 +141,17 @@ class Queue:
                     lane.room = 0
         return [lane.job for lane in lanes[:slots]]
 
-    def _talk(self, session: Session, transcript: Transcript, budget: Budget) -> _Talk:
-        key = (place_of(transcript), transcript.last_number)
+    def _recall(self, transcript: Transcript) -> _Talk | None:
         with self._lock:
-            talk = self._talks.get(key)
-        if talk is None:
-            cut = cut_window(session, transcript, budget.window)
-            text = f"{transcript.title}\n{cut.text}"
-            related = self._core.search.related_pages(transcript.wiki_id, text, 1)
-            talk = _Talk(
-                cut.tokens,
-                cut.is_last,
-                count_stems(text),
-                next((page for page, score in related if score >= _AT_HOME), ""),
-            )
-            with self._lock:
-                self._talks[key] = talk
+            return self._talks.get((place_of(transcript), transcript.last_number))
+
+    def _size_up(self, transcript: Transcript, cut: Cut) -> _Talk:
+        text = f"{transcript.title}\n{cut.text}"
+        related = self._core.search.related_pages(transcript.wiki_id, text, 1)
+        home = next((page for page, score in related if score >= _AT_HOME), "")
+        talk = _Talk(cut.tokens, cut.is_last, count_stems(text), home)
+        with self._lock:
+            self._talks[place_of(transcript), transcript.last_number] = talk
         return talk
 
 
@@ -172,7 +173,7 @@ def _seconds_reserved(session: Session, wiki_id: str) -> float | None:
 
 def wikis_with_work(session: Session) -> set[str]:
     """For the sweep: wikis that have work and that no hold keeps from it."""
-    waiting = session.exec(select(Transcript.wiki_id).where(col(Transcript.status).in_(WAITING)).distinct())
-    untidy = session.exec(select(Page.wiki_id).where(col(Page.untidy) == true(), LISTED).distinct())
-    wikis = session.exec(select(Wiki).where(col(Wiki.id).in_({*waiting, *untidy})))
-    return {wiki.id for wiki in wikis if seconds_held(wiki) == 0}
+    waiting = select(Transcript.wiki_id).where(col(Transcript.status).in_(WAITING))
+    untidy = select(Page.wiki_id).where(col(Page.untidy) == true(), LISTED)
+    free = col(Wiki.hold_code).is_(None) | (col(Wiki.hold_until) <= now())
+    return set(session.exec(select(Wiki.id).where(col(Wiki.id).in_(union(waiting, untidy)), free)))

@@ -11,11 +11,12 @@ from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 
-from sqlmodel import col, func, select
+from sqlmodel import col, or_, select
 
 from wikifold.errors import NotFoundError
 from wikifold.search.embedder import Embedder
 from wikifold.search.filters import Filters
+from wikifold.search.index_folder import IndexFolder
 from wikifold.search.key_words import key_queries
 from wikifold.search.open_indexes import OpenIndexes
 from wikifold.search.passages import Kind
@@ -26,7 +27,7 @@ from wikifold.search.superseded import put_current_first
 from wikifold.search.upkeep import Upkeep
 from wikifold.search.wiki_index import WikiIndex
 from wikifold.store.database import Database
-from wikifold.store.tables import Change, Vector
+from wikifold.store.tables import Change, Vector, Wiki
 
 _WARMED_WIKIS = 4
 _LIVE_PAGES = Filters.of(kind="page")
@@ -37,13 +38,20 @@ class Search:
         self._database = database
         self._embedder = embedder
         stopping = threading.Event()
-        self._indexes = OpenIndexes(lambda wiki_id: WikiIndex(wiki_id, database, folder / wiki_id, embedder, stopping))
+        self.folder = IndexFolder(folder)
+        self.clearing = threading.Lock()  # held by whoever is following erasures
+        own = self.folder.path
+        self._indexes = OpenIndexes(lambda wiki_id: WikiIndex(wiki_id, database, own / wiki_id, embedder, stopping))
         self._upkeep = Upkeep(self._indexes, embedder, stopping)
 
     def start(self) -> None:
         """Begin with the wikis that changed last, and those with another model's vectors. Others open on demand."""
-        latest = select(Change.wiki_id).group_by(col(Change.wiki_id)).order_by(func.max(Change.at).desc())
-        outdated = select(Vector.wiki_id).where(Vector.model != self._embedder.model).distinct()
+        last_change = (col(Change.wiki_id) == Wiki.id) & (col(Change.number) == Wiki.change_count)
+        latest = select(Wiki.id).join(Change, last_change).order_by(col(Change.at).desc())
+        # Asked of the two ends of each wiki's keys, so that a start doesn't read every vector.
+        stored, model = select(Vector.model).where(Vector.wiki_id == Wiki.id), self._embedder.model
+        ends = (stored.order_by(order).limit(1) for order in (col(Vector.model).asc(), col(Vector.model).desc()))
+        outdated = select(Wiki.id).where(or_(*(end.scalar_subquery() != model for end in ends)))
         with self._database.reading() as session:
             for wiki_id in [*session.exec(outdated), *session.exec(latest.limit(_WARMED_WIKIS))]:
                 self._upkeep.resume(wiki_id)
@@ -52,6 +60,7 @@ class Search:
     def close(self) -> None:
         """What hasn't been saved is made again from the change log."""
         self._upkeep.stop()
+        self.folder.release()
 
     def notice(self, wiki_id: str) -> None:
         """A hint that the wiki has changed. Searches don't rely on it."""
@@ -102,13 +111,16 @@ class Search:
         self._upkeep.resume(wiki_id)
         return passages
 
+    def indexed_wikis(self) -> set[str]:
+        return self.folder.wiki_ids() | {index.wiki_id for index in self._indexes.all()}
+
     def purge(self, wiki_id: str) -> None:
         """Clear this node's index files and the stored vectors of all text that the database no longer holds."""
-        with self._indexes.use(wiki_id) as index:
+        with suppress(NotFoundError), self._indexes.use(wiki_id) as index:  # a deleted wiki's index drops itself
             index.purge()
 
     def drop(self, wiki_id: str) -> None:
-        """Delete this node's index of a deleted wiki."""
+        """Delete this node's index of a wiki."""
         with self._indexes.use(wiki_id) as index:
             index.drop()
 

@@ -1,7 +1,7 @@
 """One wiki's vectors for one model, in the database by the hash of their text."""
 
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 from sqlalchemy import bindparam
 from sqlmodel import col, delete, insert, select
@@ -63,15 +63,19 @@ class VectorStore:
                 for text_hash in batch:
                     del self._unsaved[text_hash]
 
-    def keep_only(self, hashes: Collection[str]) -> None:
-        """Drop the vectors of all other texts, and those of other models."""
+    def list_stored(self) -> Sequence[tuple[str, str]]:
+        """The model and hash of each of the wiki's vectors, once those in memory are saved."""
         self.save()
         with self._database.reading() as session:
-            rows = session.exec(select(Vector.model, Vector.text_hash).where(Vector.wiki_id == self._wiki_id)).all()
+            return session.exec(select(Vector.model, Vector.text_hash).where(Vector.wiki_id == self._wiki_id)).all()
+
+    def keep_only(self, rows: Sequence[tuple[str, str]], hashes: Collection[str]) -> None:
+        """Of these, drop the vectors of all other texts, and those of other models."""
         for model in {model for model, _ in rows}:
             unused = [key for name, key in rows if name == model and (model != self._model or key not in hashes)]
             for batch in _batches(unused):
                 with self._database.writing() as session:
+                    session.get(Wiki, self._wiki_id, with_for_update=True)  # or two nodes' deletions could deadlock
                     parameters = {"wiki": self._wiki_id, "name": model, "hashes": batch}
                     session.connection().execute(delete(Vector).where(_OURS, _AMONG), parameters)
 

@@ -83,7 +83,7 @@ class WikiIndex:
             self._discard("on request")
             self._catch_up()
             self.save()
-            self.store.keep_only(self.vectors.hashes())
+            self._drop_unused_vectors()
             return self.keywords.disk.size
 
     def purge(self) -> None:
@@ -95,7 +95,7 @@ class WikiIndex:
                     self.keywords.disk.scrub()
             except DamagedIndexError:
                 self.rebuild()
-            self.store.keep_only(self.vectors.hashes())
+            self._drop_unused_vectors()
 
     def drop(self) -> None:
         with self._lock:
@@ -155,9 +155,15 @@ class WikiIndex:
                 self._rank_links(session)
         # Another model's vectors stay until ours are complete, so that going back to it costs nothing.
         if (self._store_untidy or self.vectors.retired >= _MOST_RETIRED) and not self.vectors.count_waiting():
+            self._drop_unused_vectors()
+
+    def _drop_unused_vectors(self) -> None:
+        with self._lock:
+            # Listed before catching up, or another node's vectors of newer text would be taken for unused.
+            stored = self.store.list_stored()
             with self.current():
                 self._store_untidy, self.vectors.retired = False, 0
-                self.store.keep_only(self.vectors.hashes())
+                self.store.keep_only(stored, self.vectors.hashes())
 
     def _discard(self, reason: str) -> None:
         logger.info("Rebuilding the search index of Wiki:%s: %s", self.wiki_id, reason)

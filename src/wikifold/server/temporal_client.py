@@ -30,11 +30,19 @@ async def connect(settings: Settings, address: str = "") -> Client:
             api_key=settings.temporal_api_key or None,
             tls=read_tls(settings),
         )
-        asking = DescribeNamespaceRequest(namespace=settings.temporal_namespace)
-        await client.workflow_service.describe_namespace(asking, timeout=RPC_TIMEOUT)
-    except (RuntimeError, ValueError, RPCError) as error:
-        raise _explain(settings, error) from None
+    except (RuntimeError, ValueError) as error:
+        raise _explain(settings, settings.temporal_address, error) from None
+    await check(settings, client)
     return client
+
+
+async def check(settings: Settings, client: Client) -> None:
+    """Whether the server answers, lets us in and has our namespace."""
+    try:
+        asking = DescribeNamespaceRequest(namespace=client.namespace)
+        await client.workflow_service.describe_namespace(asking, timeout=RPC_TIMEOUT)
+    except RPCError as error:
+        raise _explain(settings, client.service_client.config.target_host, error) from None
 
 
 def read_tls(settings: Settings) -> TLSConfig | bool:
@@ -63,8 +71,8 @@ def _read_pem(name: str, path: Path | None) -> bytes | None:
     return content
 
 
-def _explain(settings: Settings, error: Exception) -> SetupError:
-    where = f"Temporal at {settings.temporal_address}"
+def _explain(settings: Settings, address: str, error: Exception) -> SetupError:
+    where = f"Temporal at {address}"
     status = error.status if isinstance(error, RPCError) else None
     said = str(error)  # until it is connected, the SDK gives the cause only as text
     if status == RPCStatusCode.NOT_FOUND:

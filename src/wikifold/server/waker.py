@@ -1,8 +1,11 @@
 """Wakes librarians: at once when there is work, and by a sweep when that signal was lost."""
 
 import asyncio
+import contextlib
 import logging
+import random
 from datetime import timedelta
+from itertools import islice
 
 from temporalio.client import Client
 from temporalio.service import RPCError
@@ -10,13 +13,17 @@ from temporalio.service import RPCError
 from wikifold.core import Core
 from wikifold.faults import log_fault
 from wikifold.librarian.queue import wikis_with_work
+from wikifold.server.temporal_client import RPC_TIMEOUT
 from wikifold.workflows.librarian import LibrarianState, LibrarianWorkflow, librarian_id
 
 logger = logging.getLogger(__name__)
 
 _SWEEP_SECONDS = 5
+# Behind a long backlog nearly all wikis with work are awake already, and a signal to each would swamp Temporal.
+_WIKIS_PER_SWEEP = 16
 _SIGNALS_AT_ONCE = 32
-_RPC_TIMEOUT = timedelta(seconds=5)
+_RETRY_SECONDS = 1
+_FLUSH_SECONDS = 1
 
 
 def task_queue(core: Core) -> str:
@@ -27,27 +34,41 @@ class Waker:
     def __init__(self, core: Core) -> None:
         self._core = core
         self._loop = asyncio.get_running_loop()
-        self._due: set[str] = set()
+        self._due: dict[str, None] = {}  # in the order of their waking
         self._any_due = asyncio.Event()
+        self._all_sent = asyncio.Event()
+        self._all_sent.set()
 
     def wake(self, wiki_id: str) -> None:
         """From any thread. Wakings that pile up become one signal."""
-        self._loop.call_soon_threadsafe(self._note, wiki_id)
+        with contextlib.suppress(RuntimeError):  # the node has stopped, and leaves it to a sweep
+            self._loop.call_soon_threadsafe(self._note, wiki_id)
 
-    async def run(self, client: Client) -> None:
+    async def run(self, client: Client, *, sweeping: bool = True) -> None:
+        """Until cancelled. A signal that fails is sent again, so only a node's death loses any."""
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._sweep(client))
+            if sweeping:
+                tasks.create_task(self._sweep())
             while True:
                 await self._any_due.wait()
+                while batch := list(islice(self._due, _SIGNALS_AT_ONCE)):
+                    if not any(await asyncio.gather(*(self._signal(client, wiki_id) for wiki_id in batch))):
+                        await asyncio.sleep(_RETRY_SECONDS)
                 self._any_due.clear()
-                while due := [self._due.pop() for _ in range(min(len(self._due), _SIGNALS_AT_ONCE))]:
-                    await asyncio.gather(*(self._signal(client, wiki_id) for wiki_id in due))
+                self._all_sent.set()
+
+    async def flush(self) -> None:
+        """Give the last signals a moment to go out."""
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._all_sent.wait(), _FLUSH_SECONDS)
 
     def _note(self, wiki_id: str) -> None:
-        self._due.add(wiki_id)
+        self._due[wiki_id] = None
         self._any_due.set()
+        self._all_sent.clear()
 
-    async def _signal(self, client: Client, wiki_id: str) -> None:
+    async def _signal(self, client: Client, wiki_id: str) -> bool:
+        del self._due[wiki_id]  # first, so that a waking that comes meanwhile gets a signal of its own
         try:
             await client.start_workflow(
                 LibrarianWorkflow.run,
@@ -57,20 +78,23 @@ class Waker:
                 start_signal="wake",
                 static_summary=f"Files the transcripts of Wiki:{wiki_id}",
                 task_timeout=timedelta(seconds=5),  # how long a killed worker's step is waited for
-                rpc_timeout=_RPC_TIMEOUT,
+                rpc_timeout=RPC_TIMEOUT,
             )
         except RPCError as error:
-            logger.debug("Wiki:%s was not woken (%s); the sweep will see to it", wiki_id, error.status.name)
+            logger.debug("Wiki:%s was not woken (%s) and will be tried again", wiki_id, error.status.name)
+            self._note(wiki_id)
+            return False
+        return True
 
-    async def _sweep(self, client: Client) -> None:
+    async def _sweep(self) -> None:
+        """Wikis whose work is new go first, and the rest take turns."""
+        turns: list[str] = []
         while True:
             try:
-                await client.service_client.check_health(timeout=_RPC_TIMEOUT)
-                self._core.temporal.state = "running"
-                for wiki_id in await asyncio.to_thread(self._find_work):
+                turns = next_turns(turns, await asyncio.to_thread(self._find_work))
+                for wiki_id in turns[:_WIKIS_PER_SWEEP]:
                     self._note(wiki_id)
-            except RPCError:
-                self._core.temporal.state = "unreachable"
+                turns = turns[_WIKIS_PER_SWEEP:] + turns[:_WIKIS_PER_SWEEP]
             except Exception as error:
                 log_fault(logger, "The sweep failed", error)
             await asyncio.sleep(_SWEEP_SECONDS)
@@ -78,3 +102,9 @@ class Waker:
     def _find_work(self) -> set[str]:
         with self._core.database.reading() as session:
             return wikis_with_work(session)
+
+
+def next_turns(turns: list[str], with_work: set[str]) -> list[str]:
+    new = list(with_work.difference(turns))
+    random.shuffle(new)  # so that several workers don't all pick the same
+    return new + [wiki_id for wiki_id in turns if wiki_id in with_work]

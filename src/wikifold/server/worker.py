@@ -1,8 +1,6 @@
-"""The Temporal worker, and its connection. The service answers callers whether or not this is up."""
+"""The Temporal worker."""
 
 import asyncio
-import logging
-import time
 from datetime import timedelta
 
 from temporalio.client import Client
@@ -10,58 +8,55 @@ from temporalio.worker import Worker
 
 from wikifold.activities.failures import FailuresAsCodes
 from wikifold.core import Core
+from wikifold.librarian import holds
 from wikifold.librarian.librarian import Librarian
+from wikifold.observing.steps import WatchedSteps
 from wikifold.server.memory import collect_less_often
 from wikifold.server.scheduler import keep_schedules
-from wikifold.server.waker import Waker, task_queue
+from wikifold.server.temporal_link import TemporalLink
+from wikifold.server.waker import task_queue
 from wikifold.server.workloads import WORKFLOWS, all_activities
+from wikifold.store.database import lock_name
 
-logger = logging.getLogger(__name__)
-
-_PATIENCE_SECONDS = 15
+_LONGEST_DRAIN_SECONDS = 24 * 3600
 
 
-def build_worker(client: Client, core: Core, librarian: Librarian) -> Worker:
+def build_worker(client: Client, core: Core, librarian: Librarian, drain_seconds: float = 0) -> Worker:
     return Worker(
         client,
         task_queue=task_queue(core),
         workflows=WORKFLOWS,
         activities=all_activities(core, librarian),
-        interceptors=[FailuresAsCodes()],
+        interceptors=[WatchedSteps(), FailuresAsCodes()],
         max_concurrent_activities=core.settings.concurrency,
         max_concurrent_local_activities=8,
         max_cached_workflows=200,
         # After a crash, this is how long the server goes on offering tasks to the dead worker.
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=1),
+        graceful_shutdown_timeout=timedelta(seconds=min(drain_seconds, _LONGEST_DRAIN_SECONDS)),
     )
 
 
-async def run_worker(core: Core, address: str, waker: Waker) -> None:
-    """Until cancelled."""
+async def run_worker(core: Core, link: TemporalLink) -> None:
+    """Until cancelled. It then takes no more work, and gives the plans under way their time to finish."""
     librarian = Librarian(core)
     warming = asyncio.create_task(asyncio.to_thread(_warm_up, librarian))
-    client = await _connect(core, address)
     try:
-        async with build_worker(client, core, librarian), asyncio.TaskGroup() as tasks:
+        client = await link.client()
+        async with build_worker(client, core, librarian, core.settings.drain_seconds), asyncio.TaskGroup() as tasks:
             tasks.create_task(keep_schedules(core, client))
-            await waker.run(client)
+            await asyncio.Event().wait()
     finally:
         warming.cancel()
+
+
+def lift_holds(core: Core) -> None:
+    """Only a worker's restart can have mended a key, a model or a budget."""
+    with core.database.writing() as session:
+        lock_name(session, "holds")  # two workers might otherwise lock the same wikis in different orders
+        holds.lift_after_restart(session)
 
 
 def _warm_up(librarian: Librarian) -> None:
     librarian.warm_up()
     collect_less_often()
-
-
-async def _connect(core: Core, address: str) -> Client:
-    started = time.monotonic()
-    while True:
-        try:
-            return await Client.connect(address)
-        except RuntimeError:
-            waited = time.monotonic() - started
-            if waited > _PATIENCE_SECONDS and core.settings.temporal_address and core.temporal.state == "starting":
-                core.temporal.state = "unreachable"
-                logger.warning("Temporal does not answer at %s. Transcripts are accepted, and wait.", address)
-            await asyncio.sleep(min(max(waited / 10, 0.05), 2))

@@ -6,7 +6,7 @@ pool, and then wait for each other.
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 from sqlalchemy import make_url
@@ -65,14 +65,15 @@ class Database:
             with nullcontext() if self.is_sqlite else postgres.migrating(connection):
                 command.upgrade(config, revision)
 
-    def clear_log(self) -> bool:
-        """Leave no copy of deleted rows in SQLite's write-ahead log. False if a reader stood in the way."""
+    def clear_log(self, seconds: float = 30) -> bool:
+        """Leave no copy of deleted rows in SQLite's write-ahead log. False if a reader stood in the way for so long.
+
+        Writers wait meanwhile.
+        """
         if not self.is_sqlite:
             return True
-        with self._writer, closing(self.engine.raw_connection()) as connection:
-            cursor = connection.cursor()
-            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-            return not cursor.fetchall()[0][0]
+        with self._writer:
+            return sqlite.clear_log(self.engine, seconds)
 
     def close(self) -> None:
         self.engine.dispose()

@@ -1,5 +1,8 @@
 """Opening the database that the settings name, as any number of nodes may do at the same moment."""
 
+import logging
+from pathlib import Path
+
 from alembic.util import CommandError
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlmodel import select
@@ -10,9 +13,18 @@ from wikifold.store.database import Database, lock_name
 from wikifold.store.tables import Installation
 from wikifold.text import one_line
 
+logger = logging.getLogger(__name__)
+
 
 def open_database(settings: Settings) -> tuple[Database, str]:
     """The database, migrated, and its installation's id."""
+    if not settings.database_url and moved_marker(settings).exists() and not settings.database_file.exists():
+        raise SetupError(
+            f"The database of {settings.home} was moved to PostgreSQL. Set WIKIFOLD_DATABASE_URL, "
+            f"or delete {moved_marker(settings)} to start an empty one."
+        )
+    if settings.database_url.startswith("postgres") and settings.database_file.exists():
+        logger.warning("%s is not in use. `wikifold move-to-postgres` brings its wikis along.", settings.database_file)
     where = "that WIKIFOLD_DATABASE_URL names" if settings.database_url else f"in {settings.home}"
     database = open_migrated(settings.database, where, settings.database_connections)
     with database.writing() as session:
@@ -20,6 +32,10 @@ def open_database(settings: Settings) -> tuple[Database, str]:
         installation = session.exec(select(Installation)).first() or Installation()
         session.add(installation)
     return database, installation.id
+
+
+def moved_marker(settings: Settings) -> Path:
+    return settings.home / "moved-to-postgres"
 
 
 def open_migrated(url: str, where: str, connections: int = Settings.database_connections) -> Database:

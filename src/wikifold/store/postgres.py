@@ -38,6 +38,10 @@ _COLLATED_OTHERWISE = text("""
     WHERE table_schema = current_schema() AND data_type IN ('character varying', 'text')
         AND collation_name IS DISTINCT FROM 'C'
 """)
+_OTHER_CONNECTIONS = text("""
+    SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()
+        AND application_name = current_setting('application_name')
+""")
 
 
 def engines(url: URL, connections: int) -> tuple[Engine, Engine]:
@@ -64,6 +68,11 @@ def engines(url: URL, connections: int) -> tuple[Engine, Engine]:
 
 def lock(connection: Connection, name: str) -> None:
     connection.execute(select(func.pg_advisory_xact_lock(_LOCK_SPACE, zlib.crc32(name.encode()) >> 1)))
+
+
+def count_other_connections(engine: Engine) -> int:
+    with engine.connect() as connection:
+        return int(connection.scalar(_OTHER_CONNECTIONS))
 
 
 @contextmanager

@@ -1,10 +1,12 @@
 """What is particular to SQLite."""
 
+from contextlib import closing
 from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event
 
-_PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "busy_timeout=30000", "secure_delete=ON")
+_PATIENT = "busy_timeout=30000"
+_PRAGMAS = (_PATIENT, "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON")
 
 
 def engines(url: URL) -> tuple[Engine, Engine]:
@@ -15,6 +17,17 @@ def engines(url: URL) -> tuple[Engine, Engine]:
     event.listen(engine, "begin", _begin)
     event.listen(engine, "checkin", _end)
     return engine, engine.execution_options(writing=True)
+
+
+def clear_log(engine: Engine, seconds: float) -> bool:
+    with closing(engine.raw_connection()) as connection:
+        cursor = connection.cursor()
+        cursor.execute(f"PRAGMA busy_timeout={round(seconds * 1000)}")
+        try:
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            return not cursor.fetchall()[0][0]
+        finally:
+            cursor.execute(f"PRAGMA {_PATIENT}")
 
 
 def _configure(connection: Any, _: object) -> None:
