@@ -1,4 +1,4 @@
-"""What tests need from npm, put in the user's cache the first time: axe-core, the MCP Apps SDK, the graph's libraries."""
+"""What tests need from npm, put in the cache the first time: axe-core, the MCP Apps SDK and the graph libraries."""
 
 import asyncio
 import os

@@ -1,5 +1,58 @@
 """Commands that say how things stand."""
 
+import os
+from typing import Any
+
 import click
 
-COMMANDS: list[click.Command] = []
+from wikifold.cli.output import json_option, show
+from wikifold.errors import WikifoldError
+from wikifold.health.wording import figures_in_words
+from wikifold.settings import Settings
+
+_PATIENCE_SECONDS = 30
+
+
+@click.command()
+@click.option("--wiki", help="One wiki, instead of the whole service, which only administrators may see.")
+@json_option
+def health(wiki: str | None, as_json: bool) -> None:
+    """Show statistics and the state of each part. Exits with 1 if a part has failed."""
+    from wikifold.cli.client import Service
+
+    service = Service()
+    report = service.call("GET", f"/wikis/{service.wiki_id(wiki)}/health" if wiki else "/health")
+    figures = [f"{name + ':':<15}{words}" for name, words in figures_in_words(report).items()]
+    _conclude(as_json, report, "", *figures)
+
+
+@click.command()
+@json_option
+def doctor(as_json: bool) -> None:
+    """Name what is wrong and how to mend it, even while the service is down. Exits with 1 if a check fails."""
+    from wikifold.health.checks import worst
+    from wikifold.server.doctor import examine
+
+    checks = examine(os.environ, _ask_service)
+    _conclude(as_json, {"state": worst(checks), "checks": [check.model_dump() for check in checks]})
+
+
+def _ask_service(settings: Settings) -> Any:
+    from wikifold.cli.client import Service
+
+    return Service(settings).call("GET", "/health")
+
+
+def _conclude(as_json: bool, report: dict[str, Any], *more: str) -> None:
+    lines = []
+    for check in report["checks"]:
+        lines.append(
+            f"{'ok' if check['state'] == 'ok' else check['state'].upper():<5} {check['name']:<10} {check['detail']}"
+        )
+        lines += [f"{'':<16} -> {check['mend']}"] if check["mend"] else []
+    show(as_json, report, "\n".join([*lines, *more]))
+    if failed := [check for check in report["checks"] if check["state"] == "fail"]:
+        raise WikifoldError(f"{failed[0]['detail']} {failed[0]['mend']}")
+
+
+COMMANDS = [health, doctor]

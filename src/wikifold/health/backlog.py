@@ -20,6 +20,9 @@ class Backlog(BaseModel):
     holds: dict[str, int] = Field(description="Wikis that are not filing, by the code of the cause.")
 
 
+NO_BACKLOG = Backlog(pending=0, failed=0, live_seconds=0, imported_seconds=0, holds={})
+
+
 def read_backlog(session: Session, wiki_id: str | None = None) -> Backlog:
     here = Transcript.wiki_id == wiki_id if wiki_id else true()
     unfiled = select(Transcript.status, func.count()).where(here, col(Transcript.status).in_([*WAITING, "failed"]))

@@ -1,0 +1,38 @@
+"""A check's result."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+State = Literal["ok", "warn", "fail"]
+
+
+class Check(BaseModel):
+    name: str
+    state: State = Field(description="With `fail`, something stays broken until a person mends it.")
+    detail: str
+    mend: str = Field(default="", description="What to do about it.")
+
+
+def ok(name: str, detail: str) -> Check:
+    return Check(name=name, state="ok", detail=detail)
+
+
+def warn(name: str, detail: str, mend: str) -> Check:
+    return Check(name=name, state="warn", detail=detail, mend=mend)
+
+
+def fail(name: str, detail: str, mend: str) -> Check:
+    return Check(name=name, state="fail", detail=detail, mend=mend)
+
+
+def fail_as_told(name: str, message: str) -> Check:
+    """From one of our own errors, whose first sentence is the cause and whose others are the way out."""
+    cause, stop, mend = message.partition(". ")
+    return fail(name, cause + stop.strip(), mend)
+
+
+def worst(checks: Iterable[Check]) -> State:
+    states = {check.state for check in checks}
+    return "fail" if "fail" in states else "warn" if "warn" in states else "ok"

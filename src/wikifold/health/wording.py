@@ -1,0 +1,55 @@
+"""A health report's figures in words, for the command line and the web view alike. Light to import."""
+
+from collections.abc import Mapping
+from typing import Any
+
+_SIZES = ((10**12, "TB"), (10**9, "GB"), (10**6, "MB"))
+_FINDINGS = {
+    "review": "to review",
+    "due": "to be mended",
+    "note": "noted",
+    "mended": "mended",
+    "dismissed": "dismissed",
+}
+_TRANSCRIPTS = {"ingested": "filed", "ingesting": "being filed", "pending": "waiting", "failed": "failed"}
+
+
+def size_in_words(size: int) -> str:
+    unit, name = next((pair for pair in _SIZES if size >= pair[0]), (1000, "kB"))
+    return f"{size / unit:,.{1 if 0 < size < 100 * unit else 0}f} {name}"
+
+
+def figures_in_words(report: Mapping[str, Any]) -> dict[str, str]:
+    """Of a wiki's report or the service's, as JSON has it."""
+    counts = report["counts"]
+    figures = {}
+    if "wikis" in report:
+        workers = "unknown" if report["workers"] is None else f"{report['workers']:,}"
+        figures = {"Version": report["version"], "Workers": workers}
+        figures |= {"People": f"{report['users']:,}", "Wikis": f"{report['wikis']:,}"}
+    figures |= {
+        "Pages": _listed(counts["pages"]),
+        "Page types": _listed(counts["page_types"]),
+        "Words": f"{counts['words']:,}",
+        "Statements": _listed(counts["statements"]),
+        "Conversations": _listed(counts["transcripts"], _TRANSCRIPTS),
+        "Entities": f"{counts['entities']:,}",
+    }
+    if "links" in report:
+        plain = report["links"] - report["relations"]
+        figures["Links"] = _listed({"plain": plain, "typed": report["relations"], "broken": report["broken_links"]})
+    last = f", the last on {report['last_dream_at'][:10]}" if report.get("last_dream_at") else ""
+    cap = f" of ${report['daily_budget']:,.2f}" if "daily_budget" in report else ""
+    return figures | {
+        "Changes": f"{counts['changes']:,}",
+        "Dream Cycles": f"{counts['dream_runs']:,}{last}",
+        "Findings": _listed(counts["findings"], _FINDINGS),
+        "Model calls": f"{counts['model_calls']:,}",
+        "Spent": f"${counts['spent_today']:,.2f}{cap} today, ${counts['spent']:,.2f} in all",
+        "Search index": size_in_words(report["index_bytes"]),
+    }
+
+
+def _listed(counts: Mapping[str, int], names: Mapping[str, str] | None = None) -> str:
+    names = names or {key: key for key in counts}
+    return ", ".join(f"{counts[key]:,} {name}" for key, name in names.items() if counts.get(key)) or "none"

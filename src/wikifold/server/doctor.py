@@ -1,0 +1,86 @@
+"""`wikifold doctor`: examines this machine, and asks the service or, if that is down, looks where it would have."""
+
+import asyncio
+import shutil
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from typing import Any
+
+from sqlmodel import select
+
+from wikifold.errors import ForbiddenError, SetupError, UnauthenticatedError, WikifoldError
+from wikifold.health import filing, premises
+from wikifold.health.backlog import NO_BACKLOG, read_backlog
+from wikifold.health.checks import Check, fail, fail_as_told, ok, warn
+from wikifold.health.storage import check_disk
+from wikifold.server.temporal_client import connect
+from wikifold.settings import SettingError, Settings
+from wikifold.store.database import Database
+from wikifold.store.tables import Installation
+from wikifold.task_queue import task_queue_of
+
+AskService = Callable[[Settings], Mapping[str, Any]]  # for its health report
+
+
+def examine(environment: Mapping[str, str], ask_service: AskService) -> list[Check]:
+    try:
+        settings = Settings.from_environment(environment)
+    except SettingError as error:
+        return [fail("settings", str(error), "Mend or unset it, and run this again.")]
+    checks = list(premises.check_settings(settings, environment)) or [ok("settings", "All are understood.")]
+    service, reported = _examine_service(settings, ask_service)
+    if settings.url:  # it may be on another machine, so this one's home says nothing about it
+        return [*checks, service, *reported]
+
+    checks += [premises.check_folder("home", settings.home), premises.check_folder("cache", settings.cache), service]
+    examined, database = premises.examine_database(settings)
+    if not reported:
+        return [*checks, examined, *_examine_without_service(settings, database)]
+    if database:
+        database.close()
+    # The service knows its own settings, which may not be this shell's. But it doesn't read its whole database.
+    return checks + [examined if one.name == "database" and examined.state != "ok" else one for one in reported]
+
+
+def _examine_service(settings: Settings, ask_service: AskService) -> tuple[Check, list[Check]]:
+    try:
+        report = ask_service(settings)
+    except ForbiddenError as error:
+        mend = "Use an administrator's token. `wikifold health --wiki NAME` works with any member's."
+        return warn("service", f"It answers, but not this question: {error}", mend), []
+    except UnauthenticatedError:
+        mend = "Set WIKIFOLD_TOKEN to a valid one." if settings.token or settings.url else "Restart it for a new one."
+        return fail("service", "It answers, but refuses the token.", mend), []
+    except WikifoldError as error:
+        return fail_as_told("service", str(error)), []
+    except OSError as error:
+        return fail("service", f"{error.filename} can't be read: {error.strerror}.", "Mend the home."), []
+    return ok("service", f"Wikifold {report['version']} answers."), [Check(**check) for check in report["checks"]]
+
+
+def _examine_without_service(settings: Settings, database: Database | None) -> list[Check]:
+    backlog, installation_id, recorded = NO_BACKLOG, None, []
+    if database:
+        with closing(database), database.reading() as session:
+            backlog, installation_id = read_backlog(session), session.exec(select(Installation.id)).first()
+            recorded = [filing.check_filing(backlog), filing.check_schedules(session)]
+    return [
+        asyncio.run(_examine_temporal(settings, installation_id)),
+        filing.check_model(settings, backlog),
+        *recorded,
+        premises.check_embedding_model(settings),
+        check_disk(premises.nearest_existing(settings.home)),
+    ]
+
+
+async def _examine_temporal(settings: Settings, installation_id: str | None) -> Check:
+    if not settings.temporal_address:
+        program = shutil.which("temporal") or shutil.which("temporal", path=settings.cache / "temporal")
+        return ok("temporal", f"The service runs its own, {f'with {program}' if program else 'and will fetch it'}.")
+    try:
+        client = await connect(settings)
+    except SetupError as error:
+        return fail_as_told("temporal", str(error))
+    if installation_id is None:
+        return ok("temporal", f"Running at {settings.temporal_address}.")
+    return filing.check_temporal("running", await filing.count_workers(client, task_queue_of(installation_id)))
