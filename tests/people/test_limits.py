@@ -1,7 +1,6 @@
 """Rate and size limits, and requests that are still open when their token is revoked."""
 
 import asyncio
-import itertools
 
 import pytest
 from fastapi.responses import StreamingResponse
@@ -83,20 +82,26 @@ async def test_a_waiting_call_and_an_open_stream_end_on_another_node(site, other
     @other_node.app.get("/stream")
     async def stream():
         async def events():
-            for number in itertools.count():
-                sent.append(number)
-                yield f"data: {number}\n\n"
+            while True:
+                yield "data: news\n\n"
                 await asyncio.sleep(0.02)
 
         return StreamingResponse(events(), media_type="text/event-stream")
 
+    async def note(message):
+        sent.append(message)
+
     token = (await desk.create_user(name="Ana")).token
+    headers = [(b"host", b"localhost"), (b"authorization", f"Bearer {token}".encode())]
+    streaming = {"type": "http", "method": "GET", "path": "/stream", "query_string": b"", "headers": headers}
+    incoming = asyncio.Queue()
+    incoming.put_nowait({"type": "http.request"})
     await desk.share_wiki(wiki=desk.wiki, user="Ana", role="editor")
     client, waiting = other_node.client(token), TALK | {"wait_seconds": 300}
     open_requests = asyncio.gather(
         client.post("/api/v1/wikis/Notes/transcripts", json=waiting),
         rpc(client, "tools/call", name="add_transcript", arguments=waiting | {"wiki": "Notes", "external_id": "b"}),
-        client.get("/stream"),
+        other_node.app(streaming, incoming.get, note),
     )
     while not (sent and desk.rows(Transcript, Transcript.external_id == "b")):
         await asyncio.sleep(0.01)
@@ -107,6 +112,7 @@ async def test_a_waiting_call_and_an_open_stream_end_on_another_node(site, other
 
     rest, mcp, _ = await asyncio.wait_for(open_requests, 30)
     assert (rest.status_code, mcp.status_code) == (401, 401)
+    assert sent[-1]["more_body"]  # cut off, so that it can't pass for whole
 
 
 async def test_a_database_that_is_away_is_not_taken_for_a_bad_token(site, monkeypatch):

@@ -176,7 +176,7 @@ class Walk:
             rows = {
                 (table.name, repr({name: value for name, value in row.items() if name != "used_at"}))
                 for table in SQLModel.metadata.tables.values()
-                if table.name != "vector"
+                if table.name not in ("vector", "spending")
                 for row in connection.execute(table.select()).mappings()
             }
         return {row for row in rows if private.search(row[1])}

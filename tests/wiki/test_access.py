@@ -1,75 +1,49 @@
+"""What tests/people/test_walk.py can't try by itself: ids inside text, and an option that makes a read a write."""
+
+import re
+
 import pytest
 
-from wikifold.api.catalogue import OPERATIONS
-from wikifold.errors import ForbiddenError, NotFoundError
-from wikifold.store.tables import Change, Member
+from wikifold.accounts.tokens import authenticate
+from wikifold.errors import ForbiddenError
 from wikifold.wikis.reading import to_html
-
-SUBJECTS = ("wiki", "page_id", "transcript_id", "change_id")
-ON_A_WIKI = [operation for operation in OPERATIONS if operation.fields.keys() & set(SUBJECTS)]
-EXAMPLES = {
-    "messages": [{"role": "user", "content": "Mine now."}],
-    "title": "Mine",
-    "content": "Mine",
-    "base_revision": 1,
-    "query": "secret",
-    "question": "secret",
-    "plan": {},
-    "conversations": [{"messages": [{"role": "user", "content": "Mine now."}]}],
-    "text": "Mine",
-    "find": "secret",
-    "event": "Mine",
-    "source": "Me",
-    "words": "secret",
-    "confirm": "Notes",
-}
 
 
 @pytest.fixture
-async def ids(desk):
+async def links(desk):
     transcript = await desk.file("The secret is kept here.")
-    return {
-        "wiki": desk.wiki,
-        "page_id": (await desk.page()).page_id,
-        "transcript_id": transcript.transcript_id,
-        "change_id": desk.rows(Change)[-1].id,
-    }
+    return f"Page:{(await desk.page()).page_id} Transcript:{transcript.transcript_id} Wiki:{desk.wiki} [[Notes]]"
 
 
-def arguments(operation, ids):
-    return {name: value for name, value in (EXAMPLES | ids).items() if name in operation.fields}
+async def test_a_reader_may_ask_but_not_save_the_answer(desk, links):
+    reader = desk.stranger("Reader")
+    await desk.share_wiki(wiki=desk.wiki, user="Reader")
+    assert (await reader.ask(wiki=desk.wiki, question="secret")).passages
+    with pytest.raises(ForbiddenError):
+        await reader.ask(wiki=desk.wiki, question="secret", save=True)
 
 
-@pytest.mark.parametrize("operation", ON_A_WIKI, ids=lambda operation: operation.name)
-async def test_anothers_id_looks_like_one_that_does_not_exist(desk, ids, operation):
-    run = getattr(desk.stranger(), operation.name)
-    refusals = []
-    for given in (ids, dict.fromkeys(ids, "abcdefgh22")):
-        with pytest.raises(NotFoundError) as refusal:
-            await run(**arguments(operation, given))
-        refusals.append(str(refusal.value).split("'")[::2])
-    assert refusals[0] == refusals[1]
-
-
-async def test_a_reader_can_read_everything_and_change_nothing(desk, ids):
-    reader = desk.stranger()
-    with desk.core.database.writing() as session:
-        session.add(Member(user_id=reader.call.user_id, wiki_id=desk.wiki, role="reader"))
-    changes = len(desk.rows(Change))
-    for operation in ON_A_WIKI:
-        given = arguments(operation, ids) | ({"save": True} if operation.name == "ask" else {})
-        if operation.read_only:
-            await getattr(reader, operation.name)(**given)
-        else:
-            with pytest.raises(ForbiddenError):
-                await getattr(reader, operation.name)(**given)
-    assert len(desk.rows(Change)) == changes
-
-
-async def test_a_stranger_finds_nothing_by_listing_searching_or_linking(desk, ids):
+async def test_anothers_ids_lead_nowhere_in_links_search_and_the_graph(desk, links):
     stranger = desk.stranger()
-    own = await stranger.create_wiki(name="Notes")
-    assert [wiki.wiki_id for wiki in (await stranger.list_wikis()).wikis] == [own.wiki_id]
-    assert (await stranger.search(query="secret")).results == []
-    links = f"Page:{ids['page_id']} Transcript:{ids['transcript_id']} Wiki:{desk.wiki} [[Notes]]"
-    assert to_html(stranger.call, own.wiki_id, links)[0].count('class="missing"') == 4
+    unknown = "Page:abcdefgh22 Transcript:abcdefgh22 Wiki:abcdefgh22 [[Notes]]"
+    ids = "|".join(re.findall(r":(\w{10})", links))
+    seen = []
+    for content in (links, unknown):
+        wiki = (await stranger.create_wiki(name="Own")).wiki_id
+        page = (await stranger.create_page(wiki=wiki, title="Links", content=content)).page_id
+        shown = [
+            to_html(stranger.call, wiki, content)[0],
+            (await stranger.get_graph(wiki=wiki)).model_dump_json(),
+            (await stranger.get_neighbours(page_id=page)).model_dump_json(),
+            (await stranger.search(query="secret", mode="keyword")).model_dump_json(),
+        ]
+        seen.append(re.sub(f"{ids}|{wiki}|{page}", "abcdefgh22", "\n".join(shown)))
+        await stranger.delete_wiki(wiki=wiki, confirm="Own")
+    assert seen[0] == seen[1]
+    assert seen[0].count('class="missing"') == 4
+
+
+async def test_a_token_for_one_wiki_sees_no_link_to_its_users_others(desk, links):
+    own = (await desk.create_wiki(name="Own")).wiki_id
+    limited = authenticate(desk.core, (await desk.create_token(name="One", wiki=own)).token)
+    assert [to_html(call, own, links)[0].count('class="missing"') for call in (desk.call, limited)] == [3, 4]

@@ -19,11 +19,12 @@ _MCP_HEADERS = {"Accept": "application/json, text/event-stream", "MCP-Protocol-V
 
 
 class Service:
-    def __init__(self, settings: Settings | None = None) -> None:
+    def __init__(self, settings: Settings | None = None, *, patience: float = _PATIENCE_SECONDS) -> None:
+        self._patience = patience
         self._settings = settings = settings or Settings.from_environment()
         remote = settings.url.startswith("https:")
         # A proxy from the environment must not be handed a loopback call's token; nor are certificates worth loading.
-        self._http = httpx2.Client(timeout=httpx2.Timeout(600, connect=5), trust_env=remote, verify=remote)
+        self._http = httpx2.Client(timeout=httpx2.Timeout(patience, connect=5), trust_env=remote, verify=remote)
         self.has_answered = False
 
     def call(self, method: str, path: str, **arguments: Any) -> Any:
@@ -83,7 +84,7 @@ class Service:
         """Waits out a rate limit, since a request that met one was not acted on."""
         url, token = locate(self._settings)
         headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json", **(headers or {})}
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        deadline = time.monotonic() + self._patience
         try:
             while True:
                 if hasattr(options.get("content"), "seek"):
