@@ -2,8 +2,9 @@
 PYTHON ?= python3
 UV := $(shell command -v uv 2>/dev/null || echo .tools/bin/uv)
 BIN := .venv/bin
+JOBS ?= logical
 
-.PHONY: demo test lint install
+.PHONY: demo test quick lint install
 
 demo: $(UV)
 	@$(UV) sync --quiet --frozen --inexact --no-dev
@@ -11,7 +12,12 @@ demo: $(UV)
 
 test: install
 	@sh scripts/install_browser.sh
-	PATH="$(abspath $(dir $(UV))):$$PATH" $(BIN)/pytest $(ARGS)
+	@$(BIN)/python -m tests.support.postgres
+	PATH="$(abspath $(dir $(UV))):$$PATH" $(BIN)/pytest -n $(JOBS) --maxprocesses 4 --dist worksteal $(ARGS)
+
+# The core on SQLite, with no service, Temporal or browser.
+quick: install
+	$(BIN)/pytest -n $(JOBS) --maxprocesses 4 --dist worksteal --quick $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

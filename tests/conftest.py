@@ -26,6 +26,26 @@ hypothesis_settings.register_profile(
 hypothesis_settings.load_profile("seeded")
 
 
+_QUICK = ("test_project", "markdown/", "wiki/", "librarian/test_", "search/", "trust/")
+_SLOW_FIXTURES = {"service", "postgres", "new_postgres_url", "temporal", "existing_temporal", "browser"}
+_SLOW_WORDS = ("running_service", "test_promises", "test_random_plans")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="Only the core's own tests, on SQLite.")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("quick"):
+        items[:] = [item for item in items if _is_quick(item)]
+
+
+def _is_quick(item):
+    on_postgres = hasattr(item, "callspec") and item.callspec.params.get("database_kind") == "postgres"
+    slow = on_postgres or _SLOW_FIXTURES & set(item.fixturenames) or any(word in item.nodeid for word in _SLOW_WORDS)
+    return item.nodeid.removeprefix("tests/").startswith(_QUICK) and not slow
+
+
 @pytest.fixture(scope="session")
 def embedder():
     settings = Settings.from_environment()

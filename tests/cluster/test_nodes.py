@@ -89,7 +89,8 @@ async def test_two_api_nodes_and_two_workers_on_postgres(cluster, new_postgres_u
         # The database crashes and comes back, and nobody is restarted.
         with postgres.crashed(), second.http() as http:
             assert http.get("/api/v1/wikis").is_server_error
-        facts[await say(there, wikis[0], fact := "The hedge was cut in May.")] = wikis[0], fact
+        one = await say(there, wikis[0], fact := "The hedge was trimmed.")
+        facts[one] = wikis[0], fact
         await assert_filed_once(there, facts)
     second.stop()
     assert second.process.returncode == 0

@@ -123,6 +123,7 @@ async def test_an_index_of_another_format_is_rebuilt(wiki, restart):
     assert not segment.exists()
 
 
+@pytest.mark.sqlite_only
 @pytest.mark.parametrize("later_writes", [0, 1, 2])
 async def test_a_restored_database_is_noticed_though_it_reuses_numbers(wiki, restart, tmp_path, later_writes):
     database, backup = wiki.core.settings.home / "wikifold.db", tmp_path / "backup.db"

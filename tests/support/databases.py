@@ -14,7 +14,21 @@ from tests.support.postgres import Postgres
 from wikifold.store.database import Database
 
 KINDS = ("sqlite", "postgres")
-ON_BOTH = ("tests/wiki/",)
+ON_BOTH = (
+    "tests/wiki/",
+    "tests/trust/test_forgetting.py",
+    "tests/trust/test_history.py",
+    "tests/trust/test_promises.py",
+    "tests/librarian/test_edits.py",
+    "tests/librarian/test_queue.py",
+    "tests/librarian/test_races.py",
+    "tests/librarian/test_windows.py",
+    "tests/search/test_index.py",
+    "tests/service/test_bad_input.py",
+    "tests/service/test_mcp.py",
+    "tests/service/test_story.py",
+    "tests/workflows/test_librarian.py",
+)
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,9 @@ from collections.abc import Collection, Iterator, Sequence
 from sqlalchemy import bindparam
 from sqlmodel import col, delete, insert, select
 
+from wikifold.store.changes import lock_wiki_if_there
 from wikifold.store.database import Database
-from wikifold.store.tables import Vector, Wiki
+from wikifold.store.tables import Vector
 
 _BATCH = 500
 
@@ -52,7 +53,7 @@ class VectorStore:
             for batch in _batches(list(self._unsaved)):
                 with self._database.writing() as session:
                     # The wiki's lock keeps out another node that has the same vectors to store.
-                    if session.get(Wiki, self._wiki_id, with_for_update=True):
+                    if lock_wiki_if_there(session, self._wiki_id):
                         stored = dict(session.exec(_SOME, params={**self._ours, "hashes": batch}).all())
                         row = {"wiki_id": self._wiki_id, "model": self._model}
                         new = [
@@ -75,7 +76,7 @@ class VectorStore:
             unused = [key for name, key in rows if name == model and (model != self._model or key not in hashes)]
             for batch in _batches(unused):
                 with self._database.writing() as session:
-                    session.get(Wiki, self._wiki_id, with_for_update=True)  # or two nodes' deletions could deadlock
+                    lock_wiki_if_there(session, self._wiki_id)  # or two nodes' deletions could deadlock
                     parameters = {"wiki": self._wiki_id, "name": model, "hashes": batch}
                     session.connection().execute(delete(Vector).where(_OURS, _AMONG), parameters)
 

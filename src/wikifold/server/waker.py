@@ -14,6 +14,7 @@ from wikifold.core import Core
 from wikifold.faults import log_fault
 from wikifold.librarian.queue import wikis_with_work
 from wikifold.server.temporal_client import RPC_TIMEOUT
+from wikifold.task_queue import task_queue_of
 from wikifold.workflows.librarian import LibrarianState, LibrarianWorkflow, librarian_id
 
 logger = logging.getLogger(__name__)
@@ -27,7 +28,7 @@ _FLUSH_SECONDS = 1
 
 
 def task_queue(core: Core) -> str:
-    return f"wikifold-{core.installation_id}"
+    return task_queue_of(core.installation_id)
 
 
 class Waker:

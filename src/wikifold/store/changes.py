@@ -23,10 +23,14 @@ def lock_wiki(session: Session, wiki_id: str) -> Wiki:
 
     On PostgreSQL, what was read before it may be out of date, and the session does not read a row twice by itself.
     """
-    wiki = session.get(Wiki, wiki_id, with_for_update=True, populate_existing=True)
-    if wiki is None:
+    if (wiki := lock_wiki_if_there(session, wiki_id)) is None:
         raise NotFoundError("That wiki has just been deleted.")
     return wiki
+
+
+def lock_wiki_if_there(session: Session, wiki_id: str) -> Wiki | None:
+    """Looking first and locking then would not do: it may be deleted while we wait."""
+    return session.get(Wiki, wiki_id, with_for_update=True, populate_existing=True)
 
 
 def require_revision(noun: str, current: int, base: int) -> None:

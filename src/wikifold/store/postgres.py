@@ -1,11 +1,12 @@
 """What is particular to PostgreSQL, most of it so that the same query gives the same answer as on SQLite."""
 
+import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, Integer, create_engine, event, func, select, text
+from sqlalchemy import URL, Connection, Engine, create_engine, event, func, select, text
 from sqlalchemy.engine import ExceptionContext
 from sqlmodel import SQLModel
 
@@ -59,8 +60,6 @@ def engines(url: URL, connections: int) -> tuple[Engine, Engine]:
         pool_use_lifo=True,
         connect_args={"prepare_threshold": None},  # every reader's rollback would throw the statements away again
     )
-    # Without the cast to 32 bits, a huge number from outside matches nothing instead of being an error.
-    engine.dialect.colspecs = {**engine.dialect.colspecs, Integer: Integer}
     event.listen(engine, "connect", _configure)
     event.listen(engine, "handle_error", _refuse_input)
     return engine, engine.execution_options(isolation_level="READ COMMITTED")
@@ -70,9 +69,14 @@ def lock(connection: Connection, name: str) -> None:
     connection.execute(select(func.pg_advisory_xact_lock(_LOCK_SPACE, zlib.crc32(name.encode()) >> 1)))
 
 
-def count_other_connections(engine: Engine) -> int:
-    with engine.connect() as connection:
-        return int(connection.scalar(_OTHER_CONNECTIONS))
+def has_other_connections(engine: Engine) -> bool:
+    """Of Wikifold's. The server takes a moment to notice those that have just been closed."""
+    for _ in range(10):
+        with engine.connect() as connection:
+            if not connection.scalar(_OTHER_CONNECTIONS):
+                return False
+        time.sleep(0.1)
+    return True
 
 
 @contextmanager

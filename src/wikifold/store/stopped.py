@@ -50,6 +50,6 @@ def stopped(settings: Settings) -> Iterator[None]:
 def _others_are_connected(settings: Settings) -> bool:
     try:
         with closing(Database(settings.database)) as database:
-            return not database.is_sqlite and postgres.count_other_connections(database.engine) > 0
+            return not database.is_sqlite and postgres.has_other_connections(database.engine)
     except (ArgumentError, DBAPIError, ValueError):
         return False  # whoever opens it next says what is wrong
