@@ -25,8 +25,8 @@ async def test_a_reader_may_ask_but_not_save_the_answer(desk, links):
 
 async def test_anothers_ids_lead_nowhere_in_links_search_and_the_graph(desk, links):
     stranger = desk.stranger()
-    unknown = "Page:abcdefgh22 Transcript:abcdefgh22 Wiki:abcdefgh22 [[Notes]]"
-    ids = "|".join(re.findall(r":(\w{10})", links))
+    unknown = re.sub(r"(:\w{6})\w{4}", r"\g<1>2222", links)  # alike enough to sort the same
+    ids = "|".join(re.findall(r":(\w{10})", links + unknown))
     seen = []
     for content in (links, unknown):
         wiki = (await stranger.create_wiki(name="Own")).wiki_id

@@ -5,13 +5,12 @@ unasked would lend our name to any site.
 """
 
 from typing import Annotated, Literal
-from urllib.parse import urlsplit
 
 from fastapi import Request, Response
 from mcp.server.auth.handlers.authorize import AuthorizationRequest
 from mcp.server.auth.provider import construct_redirect_uri
 from mcp.server.auth.routes import AUTHORIZATION_PATH
-from pydantic import BaseModel, StringConstraints
+from pydantic import AnyHttpUrl, BaseModel, StringConstraints, ValidationError
 
 from wikifold.accounts import apps
 from wikifold.accounts.access import require_unlimited
@@ -84,9 +83,9 @@ def _asked(call: Call, request: Request) -> apps.Asked:
 def _is_ours(core: Core, resource: str) -> bool:
     """Another server must not be able to send its clients here for tokens, and then use them on us (RFC 8707)."""
     try:
-        asked, own = urlsplit(resource.lower()), urlsplit(core.url.lower())
-        same_host = asked.hostname == own.hostname or {asked.hostname, own.hostname} <= set(apps.LOOPBACK)
-        same_place = (asked.scheme, asked.port) == (own.scheme, own.port) and asked.path.rstrip("/") in ("", MCP_PATH)
-    except ValueError:
+        asked, own = AnyHttpUrl(resource), AnyHttpUrl(core.url)
+    except ValidationError:
         return False
-    return same_host and same_place
+    hosts = {(url.host or "").strip("[]") for url in (asked, own)}
+    same_server = (len(hosts) == 1 or hosts <= set(apps.LOOPBACK)) and asked.port == own.port
+    return same_server and asked.scheme == own.scheme and (asked.path or "").rstrip("/") in ("", MCP_PATH)
