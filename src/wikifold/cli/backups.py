@@ -1,5 +1,151 @@
 """Commands that back up and restore."""
 
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
 import click
 
-COMMANDS: list[click.Command] = []
+from wikifold.cli.output import json_option, show
+from wikifold.cli.timing import describe_schedule, timing_options
+from wikifold.errors import ConflictError, InvalidInputError, SetupError
+from wikifold.settings import Settings
+
+if TYPE_CHECKING:
+    from wikifold.cli.client import Service
+
+keep_option = click.option("--keep", type=click.IntRange(1, 100_000), metavar="N", help="Delete all but the newest N.")
+to_option = click.option(
+    "--to", type=click.Path(file_okay=False, path_type=Path), help="A folder, instead of the usual one."
+)
+
+
+def _service_for(settings: Settings, to: Path | None) -> "Service | None":
+    """A running service knows its own database and folder best. Without one, the database is opened directly."""
+    if to:
+        _require_here(settings)
+        return None
+    if not (settings.url or settings.address_file.exists()):
+        return None
+    from wikifold.cli.client import Service
+
+    service = Service(settings)
+    try:
+        service.call("GET", "/wikis")
+    except SetupError:
+        if settings.url:
+            raise
+        return None
+    return service
+
+
+def _require_here(settings: Settings) -> None:
+    if settings.url:
+        raise InvalidInputError(
+            "This works on the database itself, but WIKIFOLD_URL names a service. Run it on that service's machine, "
+            "without WIKIFOLD_URL."
+        )
+
+
+def _describe(backup: dict[str, Any]) -> str:
+    from wikifold.text import plural
+
+    counts = backup["counts"]
+    holds = ", ".join(plural(counts[f"{noun}s"], noun) for noun in ("user", "wiki", "page", "transcript"))
+    size = f"{backup['bytes'] / 1e6:,.1f} MB" if backup["bytes"] >= 1e6 else f"{backup['bytes'] / 1e3:.0f} kB"
+    return f"{backup['path']} ({size}: {holds})"
+
+
+@click.group(invoke_without_command=True)
+@keep_option
+@to_option
+@json_option
+@click.pass_context
+def backup(context: click.Context, keep: int | None, to: Path | None, as_json: bool) -> None:
+    """Back up every wiki and user into one verified file, whether or not the service is running."""
+    if context.invoked_subcommand:
+        if keep or to or as_json:
+            raise click.UsageError(f"Put options after `{context.invoked_subcommand}`.")
+        return
+    settings = Settings.from_environment()
+    if service := _service_for(settings, to):
+        made = service.call("POST", "/backups", keep=keep)
+    else:
+        from wikifold.backups.making import back_up
+
+        made = back_up(settings, keep, to=to).model_dump(mode="json")
+    deleted = [f"Deleted {path}" for path in made["deleted"]]
+    show(as_json, made, "\n".join([f"Wrote and verified {_describe(made)}", *deleted]))
+
+
+@backup.command(name="list")
+@click.argument("folder", required=False, type=click.Path(exists=True, file_okay=False, path_type=Path))
+@json_option
+def list_backups(folder: Path | None, as_json: bool) -> None:
+    """List the backups, newest first."""
+    settings = Settings.from_environment()
+    if not folder and (service := _service_for(settings, None)):
+        found = service.call("GET", "/backups")
+    else:
+        from wikifold.backups.operations import listing
+
+        found = listing(settings, folder).model_dump(mode="json")
+    lines = [*map(_describe, found["backups"])] or [f"There is no backup in {found['folder']}."]
+    show(as_json, found, "\n".join(lines + ([_describe_schedule(found["schedule"])] if found["schedule"] else [])))
+
+
+def _describe_schedule(schedule: dict[str, Any]) -> str:
+    keeping = f", keeping {schedule['keep']}" if schedule["enabled"] else ""
+    failure = f" The last one failed: {schedule['last_error']}" if schedule["last_error"] else ""
+    return f"Scheduled backups: {describe_schedule(schedule)}{keeping}.{failure}"
+
+
+@backup.command()
+@timing_options
+@keep_option
+@json_option
+def schedule(keep: int | None, as_json: bool, **timing: Any) -> None:
+    """Have the service back itself up. At first that is daily at 03:00, keeping seven."""
+    from wikifold.cli.client import Service
+
+    chosen = Service().call("PUT", "/backups/schedule", keep=keep, **timing)
+    show(as_json, chosen, _describe_schedule(chosen))
+
+
+@click.command()
+@click.argument("source", required=False, type=click.Path(exists=True, path_type=Path))
+@click.option("--yes", "--force", is_flag=True, help="Replace what is there without asking. It is backed up first.")
+@click.option("--check", is_flag=True, help="Only verify that it would restore.")
+@click.option("--exact", is_flag=True, help="Bring back even transcripts forgotten, and access revoked, since.")
+@json_option
+def restore(source: Path | None, yes: bool, check: bool, exact: bool, as_json: bool) -> None:
+    """Restore a backup file, or the newest in a folder; by default, in the usual one. Stop the service first."""
+    from wikifold.backups import restoring
+    from wikifold.text import plural
+
+    def confirm(consequence: str) -> None:
+        if not (yes or sys.stdin.isatty()):
+            raise ConflictError(f"{consequence} Nothing was changed: add --yes to go ahead, or restore to a new home.")
+        if not yes:
+            click.confirm(f"{consequence} Restore {path.name}?", abort=True, err=True)
+
+    settings = Settings.from_environment()
+    path = restoring.find_backup(settings, source)
+    if check:
+        sound = restoring.check(settings, path).model_dump(mode="json")
+        show(as_json, sound, f"It would restore: {_describe(sound)}")
+        return
+    _require_here(settings)
+    done = restoring.restore(settings, path, confirm, exact=exact)
+    report, withdrawn, pending = done.model_dump(mode="json"), done.withdrawals, done.backup.counts.pending
+    lines = [
+        f"Restored {_describe(report['backup'])}",
+        done.replaced_data and f"What it replaced is in {done.replaced_data}",
+        withdrawn.transcripts and f"Left out {plural(withdrawn.transcripts, 'transcript')} forgotten since.",
+        withdrawn.tokens and f"Left out {plural(withdrawn.tokens, 'token')} revoked since.",
+        "Now run `wikifold serve`" + (f", which files {plural(pending, 'waiting transcript')}." if pending else "."),
+    ]
+    show(as_json, report, "\n".join(map(str, filter(None, lines))))
+
+
+COMMANDS = [backup, restore]

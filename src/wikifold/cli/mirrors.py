@@ -1,5 +1,91 @@
 """Commands for mirrors."""
 
+from collections import Counter
+from typing import Any
+
 import click
 
-COMMANDS: list[click.Command] = []
+from wikifold.cli.history import service
+from wikifold.cli.output import json_option, show, warn, wiki_option
+from wikifold.cli.timing import describe_schedule, timing_options
+from wikifold.errors import WikifoldError
+
+_TALLIED = ("created", "updated", "removed", "memories")
+
+kind_argument = click.argument("kind", type=click.Choice(["notion", "openviking"], case_sensitive=False))
+
+
+def _describe(mirror: dict[str, Any]) -> str:
+    ran = f"last run {mirror['ran_at'][:16].replace('T', ' ')} UTC" if mirror["ran_at"] else "not run yet"
+    state = f"{mirror['pages']:,} copied, {mirror['waiting']:,} waiting, {ran}"
+    lines = [f"{mirror['wiki_name']} → {mirror['kind']}: {describe_schedule(mirror['schedule'])}; {state}"]
+    lines += [f"  {mirror['error']}"] if mirror["error"] else []
+    return "\n".join(lines + [f"  {what} was refused: {why}" for what, why in mirror["refused"].items()])
+
+
+@click.group()
+def mirror() -> None:
+    """Keep a copy of a wiki in Notion or OpenViking."""
+
+
+@mirror.command()
+@kind_argument
+@wiki_option
+@click.option("--parent", metavar="LINK", help="For Notion: the page to put it under.")
+@click.option("--memories/--no-memories", default=None, help="For OpenViking: bring its memories in, as is usual.")
+@timing_options
+@json_option
+def add(kind: str, wiki: str, as_json: bool, **choices: Any) -> None:
+    """Start mirroring a wiki every 15 minutes, or change a mirror's schedule."""
+    client = service()
+    added = client.call("PUT", f"/wikis/{client.wiki_id(wiki)}/mirrors/{kind}", **choices)
+    show(as_json, added, _describe(added))
+
+
+@mirror.command()
+@kind_argument
+@wiki_option
+@click.option("--all", "everything", is_flag=True, help="Write every page again, to undo edits made over there.")
+@json_option
+def run(kind: str, wiki: str, everything: bool, as_json: bool) -> None:
+    """Bring a mirror up to date now."""
+    client = service()
+    path = f"/wikis/{client.wiki_id(wiki)}/mirrors/{kind}/run"
+    totals: Counter[str] = Counter()
+    refused: dict[str, str] = {}
+    while True:
+        turn = client.call("POST", path, everything=everything)
+        totals.update({name: turn[name] for name in _TALLIED})
+        refused |= turn["refused"]
+        summary = "{created:,} created, {updated:,} updated, {removed:,} removed".format_map(totals)
+        summary += f"; memories brought in: {totals['memories']:,}" if kind == "openviking" else ""
+        if turn["done"]:
+            break
+        everything = False
+        warn(f"so far {summary}")
+    lines = [summary, *(f"  {what} was refused: {why}" for what, why in refused.items())]
+    show(as_json, {**totals, "refused": refused}, "\n".join(lines))
+    if refused:
+        raise WikifoldError(f"{len(refused):,} refused, and the rest done. The next run tries those again.")
+
+
+@mirror.command(name="list")
+@json_option
+def list_mirrors(as_json: bool) -> None:
+    """Show where your wikis are copied to, and how that is going."""
+    found = service().call("GET", "/mirrors")
+    show(as_json, found, "\n".join(map(_describe, found["mirrors"])) or "No wiki of yours is mirrored.")
+
+
+@mirror.command()
+@kind_argument
+@wiki_option
+@json_option
+def remove(kind: str, wiki: str, as_json: bool) -> None:
+    """Stop mirroring a wiki. The copy stays where it is."""
+    client = service()
+    removed = client.call("DELETE", f"/wikis/{client.wiki_id(wiki)}/mirrors/{kind}")
+    show(as_json, removed, f"{removed['wiki_name']} is no longer mirrored to {kind}. Its copy is still there.")
+
+
+COMMANDS = [mirror]

@@ -1,0 +1,1 @@
+"""Backing up the whole installation, and restoring it."""

@@ -1,0 +1,131 @@
+"""Restoring a backup. All is prepared on a copy, so the real database changes once, or not at all."""
+
+import re
+import shutil
+import sqlite3
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+from alembic.util import CommandError
+from pydantic import BaseModel
+from sqlalchemy.exc import DBAPIError
+
+from wikifold.accounts.tokens import ensure_owner
+from wikifold.backups import archive, snapshots
+from wikifold.backups.folder import Backup, backup_folder, backups_in, workspace
+from wikifold.backups.making import place_of, plainly, publish, unmigrated
+from wikifold.backups.withdrawals import Withdrawals, carry_over
+from wikifold.clock import now
+from wikifold.core import Core
+from wikifold.errors import NotFoundError
+from wikifold.mirrors.ledger import distrust_all
+from wikifold.settings import Settings
+from wikifold.store.database import Database
+from wikifold.store.stopped import stopped
+from wikifold.text import ID_PATTERN, plural
+
+_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
+# Each names a folder of the search index, so none may be a path.
+_WIKI_IDS = "SELECT id FROM wiki UNION SELECT wiki_id FROM cleanup UNION SELECT wiki_id FROM erasure"
+
+# Is told what would be replaced, and raises to refuse.
+Confirm = Callable[[str], None]
+
+
+class Restored(BaseModel):
+    backup: Backup
+    replaced_data: str | None  # where it was saved
+    withdrawals: Withdrawals
+    token_file: str
+
+
+def find_backup(settings: Settings, given: Path | None) -> Path:
+    """The file itself, or the newest in a folder."""
+    if given and not given.is_dir():
+        return given
+    folder = given or backup_folder(settings)
+    for path, manifest in backups_in(folder):
+        if manifest.occasion != "before-restore":
+            return path
+    raise NotFoundError(f"There is no backup in {folder}. Name the file, or the folder that holds it.")
+
+
+def check(settings: Settings, path: Path) -> Backup:
+    """Do all that a restore would, short of touching the home or the database."""
+    with plainly("The backup could not be checked"), workspace(backup_folder(settings)) as work:
+        return _prepare(path, work / archive.DATABASE)
+
+
+def restore(settings: Settings, path: Path, confirm: Confirm, *, exact: bool = False) -> Restored:
+    folder = backup_folder(settings)
+    with stopped(settings):
+        with (
+            plainly("Nothing was restored"),
+            workspace(folder) as work,
+            closing(unmigrated(settings)) as database,
+        ):
+            staged = work / archive.DATABASE
+            backup = _prepare(path, staged)
+            present, saved = _save_present(settings, database, work / "present.db", folder, confirm)
+            withdrawals = Withdrawals() if exact or not present else carry_over(present, staged)
+            with closing(snapshots.open_snapshot(staged)) as copy, copy.writing() as session:
+                distrust_all(session)
+            snapshots.put_back(staged, database)
+        # These are made again from the database. An index may hold words that the backup doesn't.
+        for derived in (*settings.home.glob("index*"), settings.home / "temporal"):
+            shutil.rmtree(derived, ignore_errors=True)
+        with closing(Core.open(settings)) as core:
+            ensure_owner(core)
+    return Restored(backup=backup, replaced_data=saved, withdrawals=withdrawals, token_file=str(settings.token_file))
+
+
+def _prepare(path: Path, staged: Path) -> Backup:
+    """Unpack a backup, check it, and bring it to today's schema."""
+    manifest = archive.unpack(path, staged)
+    try:
+        snapshots.require_sound(staged)
+        with closing(snapshots.open_snapshot(staged)) as copy:
+            copy.migrate()
+        wiki_ids = snapshots.rows(staged, _WIKI_IDS)
+    except sqlite3.DatabaseError as error:
+        raise archive.damaged(path, str(error)) from None
+    except CommandError:
+        raise archive.too_new(path) from None
+    if not all(re.fullmatch(ID_PATTERN, str(wiki_id)) for (wiki_id,) in wiki_ids):
+        raise archive.damaged(path, "a wiki has an id that Wikifold would never give")
+    return Backup.of(path, manifest)
+
+
+def _save_present(
+    settings: Settings, database: Database, present: Path, folder: Path, confirm: Confirm
+) -> tuple[Path | None, str | None]:
+    """Ask before data is replaced, and keep a copy. Returns its snapshot if it can be read, and where the copy is."""
+    try:
+        if not snapshots.has_schema(database):
+            return None, None
+        snapshots.take(database, present)
+        snapshots.require_sound(present)
+    except (sqlite3.DatabaseError, DBAPIError) as error:
+        # A full disk or a lock is no reason to give a database up. A failed check has no code.
+        code = getattr(getattr(error, "orig", error), "sqlite_errorname", _DAMAGE[0])
+        if not ((file := snapshots.sqlite_file(database)) and code.startswith(_DAMAGE)):
+            raise
+        confirm(f"{file} is damaged, and would be moved aside.")
+        database.close()
+        return None, str(_move_aside(file, folder))
+    counts = snapshots.count(present)
+    if not counts.wikis and counts.users <= 1:  # as a first start leaves it
+        return present, None
+    held = f"{plural(counts.pages, 'page')} and {plural(counts.transcripts, 'transcript')}"
+    confirm(f"This would replace {plural(counts.wikis, 'wiki')} with {held} in {place_of(settings)}.")
+    return present, str(publish(present, folder, "before-restore")[0])
+
+
+def _move_aside(file: Path, folder: Path) -> Path:
+    aside = folder / f"damaged-{now():%Y%m%dT%H%M%S%fZ}"
+    aside.mkdir(mode=0o700)
+    for part in (file, file.with_name(f"{file.name}-wal"), file.with_name(f"{file.name}-shm")):
+        if part.exists():
+            shutil.move(part, aside)
+    return aside

@@ -1,0 +1,1 @@
+"""Copies of a wiki in other services, kept up to date."""

@@ -1,0 +1,51 @@
+"""Bringing a service's memories in as transcripts, without feeding the wiki its own words."""
+
+import re
+
+from sqlmodel import Session, col, select
+
+from wikifold import limits
+from wikifold.addresses import transcript_path
+from wikifold.errors import ForgottenError
+from wikifold.markdown.blocks import hash_text, parse
+from wikifold.mirrors.interface import Memory
+from wikifold.redaction import redact
+from wikifold.store.changes import Author
+from wikifold.store.tables import Message, Statement, Transcript, Wiki
+from wikifold.text import ID_PATTERN, storable
+from wikifold.transcripts.conversation import Conversation, NewMessage
+from wikifold.transcripts.intake import replace_messages, take_in
+
+_SPEAKER = "Memory"
+_CITATION = re.compile(rf"\]\(\S{{0,200}}{transcript_path(ID_PATTERN)}\b")  # as a copy spells it
+
+
+def store_memory(session: Session, wiki: Wiki, author: Author, external_id: str, memory: Memory, text: str) -> bool:
+    """True if it brought news. Each block is a message, so that of a rewritten memory only the new ones are filed."""
+    known = session.exec(select(Transcript).filter_by(wiki_id=wiki.id, external_id=external_id)).first()
+    own = select(Message.content).where(Message.transcript_id == (known.id if known else ""), ~col(Message.retired))
+    had = set(session.exec(own))
+    pieces = [piece for piece in parse(redact(storable(text))) if piece.kind != "other"][: limits.MESSAGES]
+    kept = [
+        piece
+        for piece in pieces
+        if (words := piece.text.strip()) and (words in had or not _is_an_echo(session, wiki.id, words))
+    ]
+    if not any(piece.is_block for piece in kept):
+        return False
+    messages = [NewMessage(role="user", name=_SPEAKER, content=one.text.strip(), at=memory.changed_at) for one in kept]
+    if known:
+        return replace_messages(session, wiki, author, known, messages) != "unchanged"
+    conversation = Conversation(title=memory.title, external_id=external_id, messages=messages)
+    try:
+        return take_in(session, wiki, author, conversation, backlog=True)[1] != "unchanged"
+    except ForgottenError:
+        return False
+
+
+def _is_an_echo(session: Session, wiki_id: str, text: str) -> bool:
+    """Whether the wiki says this, or once did. Filed with a memory's later date, it would oust what superseded it."""
+    if _CITATION.search(text):
+        return True
+    same = select(Statement.id).where(Statement.wiki_id == wiki_id, Statement.text_hash == hash_text(text))
+    return session.exec(same).first() is not None

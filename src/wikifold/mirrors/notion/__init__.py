@@ -1,0 +1,1 @@
+"""The Notion mirror: one database for each wiki, written one way."""

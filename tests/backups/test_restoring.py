@@ -1,0 +1,200 @@
+import hashlib
+import io
+import sqlite3
+import tarfile
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from sqlmodel import SQLModel, delete, update
+
+from tests.backups.conftest import agree, refuse
+from tests.support.desk import Desk
+from tests.support.traces import files_holding
+from wikifold.accounts.tokens import authenticate, issue_token
+from wikifold.backups import archive
+from wikifold.backups.archive import zstd
+from wikifold.backups.folder import backup_folder
+from wikifold.backups.making import back_up
+from wikifold.backups.restoring import check, find_backup, restore
+from wikifold.core import Core
+from wikifold.errors import ConflictError, ForgottenError, InvalidInputError, NotFoundError
+from wikifold.settings import Settings
+from wikifold.store.database import Database
+from wikifold.store.tables import Member, Token, Transcript, User
+
+
+def contents(core):
+    with core.database.reading() as session:
+        tables = [table for table in SQLModel.metadata.sorted_tables if table.name != "token"]
+        return {table.name: sorted(map(repr, session.execute(table.select()))) for table in tables}
+
+
+async def found(desk, query):
+    return [hit.title for hit in (await desk.search(wiki=desk.wiki, query=query, mode="keyword", kind="page")).results]
+
+
+@pytest.mark.both_databases
+@pytest.mark.parametrize("into", ["sqlite", "postgres"])
+async def test_all_of_it_comes_back_in_a_new_home_on_either_database(desk, settings, tmp_path, embedder, into, request):
+    await desk.file("We deploy on Tuesdays. 我们周二部署 😀")
+    await desk.say("Refunds take five days.")
+    with desk.core.database.writing() as session:
+        laptop = issue_token(session, desk.call.user_id, "api", "Laptop")
+    backup = back_up(settings, None)
+    assert dict(backup.counts) == {"users": 1, "wikis": 1, "pages": 1, "transcripts": 2, "pending": 1}
+
+    url = request.getfixturevalue("new_postgres_url")(migrated=False) if into == "postgres" else ""
+    new = Settings(home=tmp_path / "new", database_url=url, model=settings.model)
+    assert restore(new, Path(backup.path), refuse).replaced_data is None
+    with closing(Core.open(new, embedder)) as core:
+        assert contents(core) == contents(desk.core)
+        assert authenticate(core, new.token_file.read_text().strip()).administrator
+        assert authenticate(core, laptop)
+        restored = Desk(core)
+        restored.wiki = desk.wiki
+        await restored.drain()
+        assert await found(restored, "refunds") == ["Notes"]
+
+
+@pytest.mark.both_databases
+async def test_data_is_replaced_only_when_asked_and_is_saved_first(desk, settings, put_back):
+    await desk.file("We deploy on Tuesdays.")
+    backup = back_up(settings, None).path
+    await desk.create_page(wiki=desk.wiki, title="Later", content="About Zanzibar.")
+    assert await found(desk, "Zanzibar") == ["Later"]
+    await desk.reindex(wiki=desk.wiki)
+    before = contents(desk.core)
+    desk.core.close()
+    with pytest.raises(ConflictError, match="replace 1 wiki with 2 pages and 1 transcript"):
+        restore(settings, Path(backup), refuse)
+    assert contents(desk.core) == before
+
+    saved = put_back(backup).replaced_data
+    assert files_holding(settings.home, "Zanzibar") == []
+    await desk.create_page(wiki=desk.wiki, title="Instead", content="About Porto.")  # takes the same change number
+    assert (await found(desk, "Zanzibar"), await found(desk, "Porto")) == ([], ["Instead"])
+    assert find_backup(settings, None) == Path(backup)
+    put_back(saved)
+    assert contents(desk.core) == before
+
+
+@pytest.mark.both_databases
+async def test_what_was_forgotten_since_stays_forgotten(desk, settings, put_back):
+    await desk.file("We deploy on Tuesdays.")
+    secret = await desk.file("The launch is in Zanzibar.")
+    backup = back_up(settings, None).path
+    later = await desk.file("The offsite is in Timbuktu.")
+    for transcript in (secret, later):
+        await desk.forget_transcript(transcript_id=transcript.transcript_id)
+    assert put_back(backup).withdrawals.transcripts == 1
+    assert "Zanzibar" not in str(contents(desk.core)) and files_holding(settings.home, "Zanzibar") == []
+    assert "Tuesdays" in (await desk.page()).content
+    for words in ("The launch is in Zanzibar.", "The offsite is in Timbuktu."):
+        with pytest.raises(ForgottenError):
+            await desk.say(words)
+    put_back(backup, exact=True)
+    assert "Zanzibar" in (await desk.page()).content
+
+
+async def test_access_that_was_taken_away_since_stays_away(desk, settings, put_back):
+    ben, cy = desk.stranger("Ben").call.user_id, desk.stranger("Cy").call.user_id
+    with desk.core.database.writing() as session:
+        kept, leaked = (issue_token(session, desk.call.user_id, "api", name) for name in ("Kept", "Leaked"))
+        session.add_all(Member(user_id=user, wiki_id=desk.wiki, role="editor") for user in (ben, cy))
+    backup, own = back_up(settings, None).path, settings.token_file.read_text()
+    with desk.core.database.writing() as session:
+        session.exec(delete(Token).filter_by(name="Leaked"))
+        session.exec(delete(Member).filter_by(user_id=ben))
+        session.exec(update(Member).filter_by(user_id=cy).values(role="reader"))
+        session.exec(update(User).filter_by(id=ben).values(disabled=True, password_hash="changed"))
+    assert put_back(backup).withdrawals.tokens == 1
+    assert authenticate(desk.core, kept) and not authenticate(desk.core, leaked)
+    assert settings.token_file.read_text() == own
+    assert {one.user_id: one.role for one in desk.rows(Member)} == {desk.call.user_id: "owner", cy: "reader"}
+    assert [(user.name, user.password_hash) for user in desk.rows(User, User.disabled)] == [("Ben", "changed")]
+
+
+async def test_a_damaged_database_is_moved_aside(desk, settings, put_back):
+    await desk.file("We deploy on Tuesdays.")
+    backup = back_up(settings, None).path
+    desk.core.close()
+    settings.database_file.write_bytes(b"not a database" * 100)
+    with pytest.raises(ConflictError, match="is damaged"):
+        restore(settings, Path(backup), refuse)
+    assert Path(put_back(backup).replaced_data, "wikifold.db").read_bytes().startswith(b"not a database")
+    assert len(desk.rows(Transcript)) == 1
+
+
+async def test_a_backup_of_the_first_schema_is_migrated(tmp_path, embedder):
+    old, new = Settings(home=tmp_path / "old"), Settings(home=tmp_path / "new")
+    old.home.mkdir()
+    with closing(Database(old.database)) as database:
+        database.migrate("0001")
+    with closing(sqlite3.connect(old.database_file)) as connection:
+        connection.executescript("""
+            INSERT INTO installation VALUES ('2222222222');
+            INSERT INTO user VALUES ('3333333333', 'Ana', 'ana', '2026-01-01 00:00:00');
+            INSERT INTO wiki (id, owner_id, name, name_key, description, guide, content, revision, change_count,
+                              last_forgetting, created_at, hold_reason, hold_count)
+            VALUES ('4444444444', '3333333333', 'Old', 'old', '', '', 'Hello', 1, 0, 0, '2026-01-01 00:00:00', '', 0);
+            INSERT INTO member VALUES ('3333333333', '4444444444', 'owner');
+        """)
+        backup = back_up(old, None)
+        assert connection.execute("SELECT * FROM alembic_version").fetchall() == [("0001",)]
+    for settings in (new, old):
+        restore(settings, Path(backup.path), agree)
+        with closing(Core.open(settings, embedder)) as core:
+            assert "Hello" in (await Desk(core).get_wiki(wiki="Old")).content
+
+
+def forge(good, *, sql="", manifest=None, member=None):
+    """The same backup with something changed, and its checksum put right."""
+    described = archive.unpack(good, database := good.with_name("forged.db"))
+    with closing(sqlite3.connect(database)) as connection:
+        connection.executescript(sql)
+    data = database.read_bytes()
+    described = described.model_copy(update={"sha256": hashlib.sha256(data).hexdigest()} | (manifest or {}))
+    with zstd.ZstdFile(good, "w") as packed, tarfile.TarFile(fileobj=packed, mode="w") as tar:
+        for name, content in (("manifest.json", described.model_dump_json().encode()), ("wikifold.db", data)):
+            info = tarfile.TarInfo(name)
+            info.size = len(content)
+            for field, value in (member or {}).items() if name == "wikifold.db" else ():
+                setattr(info, field, value)
+            tar.addfile(info, io.BytesIO(content))
+
+
+def flip_a_byte(path):
+    data = bytearray(path.read_bytes())
+    data[len(data) // 2] ^= 1
+    path.write_bytes(data)
+
+
+SPOILED = {
+    "empty": (lambda path: path.write_bytes(b""), "not a Wikifold backup"),
+    "text": (lambda path: path.write_text("Hello"), "not a Wikifold backup"),
+    "cut short": (lambda path: path.write_bytes(path.read_bytes()[:-200]), "cut short"),
+    "a flipped bit": (flip_a_byte, "damaged"),
+    "another's checksum": (lambda path: forge(path, manifest={"sha256": "0"}), "checksum"),
+    "a path that leads out": (lambda path: forge(path, member={"name": "../../escaped"}), "no file called"),
+    "a link": (lambda path: forge(path, member={"type": tarfile.SYMTYPE, "linkname": "../x"}), "no file called"),
+    "an id that leads out": (lambda path: forge(path, sql="UPDATE wiki SET id = '../..'"), "an id"),
+    "other tables": (lambda path: forge(path, sql="DROP TABLE wiki"), "no such table"),
+    "a newer schema": (lambda path: forge(path, sql="UPDATE alembic_version SET version_num = '9999'"), "newer"),
+    "a newer format": (lambda path: forge(path, manifest={"format": 2}), "newer"),
+}
+
+
+async def test_a_spoiled_backup_is_refused_and_changes_nothing(desk, settings, tmp_path):
+    await desk.file("We deploy on Tuesdays.")
+    good, before = Path(back_up(settings, None).path), contents(desk.core)
+    assert check(settings, good).counts.pages == 1
+    for spoil, complaint in SPOILED.values():
+        (path := tmp_path / "spoiled.tar.zst").write_bytes(good.read_bytes())
+        spoil(path)
+        with pytest.raises(InvalidInputError, match=complaint):
+            restore(settings, path, agree)
+    assert contents(desk.core) == before
+    assert list(backup_folder(settings).iterdir()) == [good] and not list(tmp_path.rglob("escaped"))
+    with pytest.raises(NotFoundError, match="no backup in"):
+        find_backup(settings, settings.home)
