@@ -45,7 +45,7 @@ async def to_notion(open_core, model, notion):
 
 @pytest.fixture(scope="session")
 def real_openviking(tmp_path_factory):
-    with real_server(os.environ["OPENVIKING_SERVER"], tmp_path_factory.mktemp("openviking")) as new_account:
+    with real_server(os.environ["REAL_OPENVIKING"], tmp_path_factory.mktemp("openviking")) as new_account:
         yield new_account
 
 
@@ -57,8 +57,8 @@ def viking_stand_in():
 
 @pytest.fixture
 def viking(request):
-    """The real server if OPENVIKING_SERVER is the path of its `openviking-server`."""
-    if os.environ.get("OPENVIKING_SERVER"):
+    """The real server if REAL_OPENVIKING is the path of its `openviking-server`."""
+    if os.environ.get("REAL_OPENVIKING"):
         return request.getfixturevalue("real_openviking")()
     stand_in = request.getfixturevalue("viking_stand_in")
     return User(stand_in.url, stand_in.KEY)

@@ -1,4 +1,4 @@
-"""The OpenViking mirror. With OPENVIKING_SERVER set, the tests that take `viking` run against the real server."""
+"""The OpenViking mirror. With REAL_OPENVIKING set, the tests that take `viking` run against the real server."""
 
 from datetime import timedelta
 
@@ -69,6 +69,10 @@ async def test_memories_are_filed_once_and_follow_their_edits(to_viking, viking,
     content = (await desk.page()).content
     assert "Braga" in content and "Porto" not in content and content.count("Ana books the hotel.") == 1
     assert (len(desk.rows(Transcript)), len(desk.rows(Message))) == (4, 6)
+    viking.write(EVENT, "- The offsite is in Porto.\n- Ana books the hotel.")
+    await desk.sync()
+    await desk.drain()
+    assert "Porto" in (await desk.page()).content
 
 
 async def test_nothing_goes_round_in_a_loop(to_viking, viking):

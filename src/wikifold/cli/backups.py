@@ -31,12 +31,13 @@ def _service_for(settings: Settings, to: Path | None) -> "Service | None":
 
     service = Service(settings)
     try:
-        service.call("GET", "/wikis")
+        folder = service.call("GET", "/backups")["folder"]
     except SetupError:
         if settings.url:
             raise
         return None
-    return service
+    # Only this side can write to a folder that its own environment names.
+    return service if settings.url or settings.backup_dir in (None, Path(folder)) else None
 
 
 def _require_here(settings: Settings) -> None:

@@ -5,11 +5,12 @@ from typing import Any
 
 from sqlmodel import Session, col, func, select, update
 
-from wikifold.pages.lookup import LISTED, pages_linking_to
+from wikifold.pages.lookup import HEADS, LISTED, pages_linking_to
 from wikifold.store.tables import Mention, Page, Revision, Wiki
 from wikifold.store.tables.mirrors import Mirror, MirroredPage
 
 _IDS_PER_QUERY = 5_000
+_MOST_TRACED = 200  # following the links of more pages would keep other writers waiting
 
 
 def mark_changes(session: Session, mirror: Mirror) -> None:
@@ -18,10 +19,11 @@ def mark_changes(session: Session, mirror: Mirror) -> None:
     seen, mirror.change = mirror.change, wiki.change_count
     if seen == wiki.change_count:
         return
-    if not seen or wiki.last_forgetting > seen:  # forgetting also rewrites timelines and names, and deletes pages
+    changed = session.exec(HEADS.where(Page.wiki_id == wiki.id, Page.change > seen).limit(_MOST_TRACED)).all()
+    # Forgetting also rewrites timelines and names, and deletes pages.
+    if not seen or wiki.last_forgetting > seen or len(changed) == _MOST_TRACED:
         _mark_all(session, mirror)
         return
-    changed = session.exec(select(Page).where(Page.wiki_id == wiki.id, Page.change > seen)).all()
     # Links show the title of what they lead to.
     linking = {other.id for page in changed for other in pages_linking_to(session, page)}
     retitled = select(Revision.subject_id).where(

@@ -2,7 +2,7 @@
 
 import re
 
-from sqlmodel import Session, col, select
+from sqlmodel import Session, select
 
 from wikifold import limits
 from wikifold.addresses import transcript_path
@@ -23,8 +23,8 @@ _CITATION = re.compile(rf"\]\(\S{{0,200}}{transcript_path(ID_PATTERN)}\b")  # as
 def store_memory(session: Session, wiki: Wiki, author: Author, external_id: str, memory: Memory, text: str) -> bool:
     """True if it brought news. Each block is a message, so that of a rewritten memory only the new ones are filed."""
     known = session.exec(select(Transcript).filter_by(wiki_id=wiki.id, external_id=external_id)).first()
-    own = select(Message.content).where(Message.transcript_id == (known.id if known else ""), ~col(Message.retired))
-    had = set(session.exec(own))
+    own = select(Message.content).where(Message.transcript_id == (known.id if known else ""))
+    had = set(session.exec(own))  # with those that it dropped, which may come back
     pieces = [piece for piece in parse(redact(storable(text))) if piece.kind != "other"][: limits.MESSAGES]
     kept = [
         piece

@@ -38,8 +38,8 @@ class OpenViking:
         self._http = httpx2.Client(timeout=httpx2.Timeout(60, connect=5), trust_env=secure, verify=secure)
 
     def open(self, known_place: str) -> str:
-        """The folder's own time doesn't tell whether it was made anew, so one that is missing gets a new name."""
-        server = digest(self._url, self._key)
+        """A folder that had to be made anew, or is on another server, is another place."""
+        server = digest(self._url)
         try:
             if self._ask("GET", "/fs/ls", params={"uri": self._folder, "simple": True, "limit": 1}) is None:
                 self._ask("POST", "/fs/mkdir", json={"uri": self._folder})

@@ -122,9 +122,8 @@ def take_scheduled_turn(core: Core, wiki_id: str, kind: MirrorKind) -> MirrorRun
         if not (mirror := _mirror_of(session, wiki_id, kind)):
             return MirrorRun(done=True)
         user = session.get_one(User, mirror.user_id)
-    if user.disabled or not user.administrator:
-        raise ForbiddenError("Whoever set this mirror up is no longer an administrator. One must add it again.")
-    return take_turn(Call(core, user.id, user.name, administrator=True), mirror.id)
+    call = Call(core, user.id, user.name, administrator=user.administrator and not user.disabled)
+    return take_turn(call, mirror.id)
 
 
 def _mirror_of(session: Session, wiki_id: str, kind: MirrorKind) -> Mirror | None:

@@ -8,10 +8,10 @@ from datetime import timedelta
 from pydantic import BaseModel, Field
 from sqlmodel import Session, col, select
 
-from wikifold.accounts.access import open_wiki
+from wikifold.accounts.access import open_wiki, require_administrator
 from wikifold.clock import now
 from wikifold.core import Call
-from wikifold.errors import ConflictError, NotFoundError, WikifoldError
+from wikifold.errors import ConflictError, ForbiddenError, NotFoundError, SetupError, WikifoldError
 from wikifold.faults import fault_code
 from wikifold.mirrors import ledger
 from wikifold.mirrors.interface import Copy, Memory, RefusedError, Remote
@@ -19,7 +19,7 @@ from wikifold.mirrors.kinds import remote_for
 from wikifold.mirrors.memories import store_memory
 from wikifold.pages.lookup import LISTED, pages_linking_to
 from wikifold.store.changes import Author
-from wikifold.store.tables import Page
+from wikifold.store.tables import Page, Wiki
 from wikifold.store.tables.mirrors import Mirror, MirroredMemory, MirroredPage
 from wikifold.text import digest, new_id
 from wikifold.vault.portable import portable_markdown
@@ -49,6 +49,9 @@ def take_turn(call: Call, mirror_id: str, *, everything: bool = False) -> Mirror
     turn.begin()
     try:
         turn.work(everything)
+    except RefusedError as refusal:  # of a listing, without which nothing can go on
+        turn.end(problem := f"The other service won't list what it holds ({refusal}).")
+        raise SetupError(problem) from None
     except Exception as error:
         turn.end(str(error) if isinstance(error, WikifoldError) else f"An internal error ({fault_code(error)}).")
         raise
@@ -80,7 +83,7 @@ class _Turn:
 
     def work(self, everything: bool) -> None:
         with self._step() as (session, mirror):
-            wiki = open_wiki(session, self._call, mirror.wiki_id, owner=True)
+            wiki = self._open_wiki(session, mirror.wiki_id)
             if everything:
                 ledger.distrust(session, mirror)
             if not mirror.midway:
@@ -144,20 +147,16 @@ class _Turn:
         core, loose = self._call.core, []
         with self._database.reading() as session:
 
-            def listed(wanted: str) -> Page | None:
-                return session.exec(
-                    select(Page).where(Page.id == wanted, Page.wiki_id == self._wiki_id, LISTED)
-                ).first()
-
             def address_of(target: str) -> str:
-                if not listed(target):
+                if not session.exec(select(Page.id).where(Page.id == target, LISTED)).first():
                     return core.page_url(target)
                 row = session.get(MirroredPage, (self._mirror_id, target))
                 if not (address := self._remote.address(target, row.remote_id if row else "")):
                     loose.append(target)
                 return address or core.page_url(target)
 
-            if not (page := listed(page_id)):
+            page = session.exec(select(Page).where(Page.id == page_id, LISTED)).first()
+            if not page or page.wiki_id != self._wiki_id:  # the id may come from the other side
                 return None, False
             markdown = portable_markdown(core, session, page, address_of)
         return Copy(page.id, page.title, page.type, page.status, tuple(page.tags), page.shelf, markdown), bool(loose)
@@ -219,7 +218,7 @@ class _Turn:
     def _bring(self, kind: str, memory: Memory, read: MirroredMemory) -> bool:
         text, author = self._remote.recall(memory), Author(self._call.user_name, "agent", self._call.user_id)
         with self._step(lock_wiki=True) as (session, mirror):
-            wiki = open_wiki(session, self._call, self._wiki_id, write=True)
+            wiki = session.get_one(Wiki, self._wiki_id)
             is_news = store_memory(session, wiki, author, f"{kind}:{read.key}", memory, text)
             read.mirror_id = mirror.id
             session.merge(read)
@@ -241,12 +240,22 @@ class _Turn:
         """A transaction, for as long as this turn still has the mirror."""
         with self._database.writing() as session:
             if lock_wiki:  # before the mirror, as everyone does who takes both
-                open_wiki(session, self._call, self._wiki_id, write=True)
+                self._open_wiki(session, self._wiki_id, write=True)
             mirror = self._lock(session)
             if mirror.runner != self._runner:
                 raise BusyError("Another run has taken this mirror over.")
             mirror.runner_until = now() + _LEASE
             yield session, mirror
+
+    def _open_wiki(self, session: Session, wiki_id: str, *, write: bool = False) -> Wiki:
+        """Every member sees a mirror's error, so it must not be the usual one, which names the user's other wikis."""
+        try:
+            require_administrator(self._call)
+            return open_wiki(session, self._call, wiki_id, write=write, owner=True)
+        except (ForbiddenError, NotFoundError):
+            raise ForbiddenError(
+                "Whoever set this mirror up is no longer an administrator who owns the wiki. One must add it again."
+            ) from None
 
     def _lock(self, session: Session) -> Mirror:
         if not (mirror := session.get(Mirror, self._mirror_id, with_for_update=True)):
