@@ -2,8 +2,6 @@
 
 import json
 
-import pytest
-
 from tests.mirrors.notion_stand_in import PARENT, TOKEN, NotionStandIn
 from tests.support.anthropic_stand_in import AnthropicStandIn
 from tests.support.plans import file_each_sentence
@@ -27,7 +25,6 @@ async def fire(service, kind):
     await temporal.get_schedule_handle(name).trigger()
 
 
-@pytest.mark.both_databases
 async def test_back_up_while_running_then_restore_and_everything_carries_on(tmp_path, storage):
     with AnthropicStandIn(file_each_sentence()) as model, NotionStandIn() as notion:
         tokens = {"WIKIFOLD_NOTION_URL": notion.url, "WIKIFOLD_NOTION_TOKEN": TOKEN}

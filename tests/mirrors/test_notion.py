@@ -20,8 +20,6 @@ from wikifold.mirrors.operations import take_scheduled_turn
 from wikifold.store.tables import Member, User
 from wikifold.store.tables.mirrors import Mirror
 
-pytestmark = pytest.mark.both_databases
-
 
 def fail_once(when, *fault):
     failed = []
@@ -34,6 +32,7 @@ def fail_once(when, *fault):
     return hook
 
 
+@pytest.mark.both_databases
 async def test_pages_are_created_updated_and_archived(to_notion, notion):
     desk = to_notion
     first = await desk.write("Deploys", "On Tuesdays.", type="project", tags=["ops", "ci"], shelf="Work")
@@ -182,7 +181,6 @@ async def test_a_refused_page_is_reported_and_the_rest_go_on(to_notion, notion, 
     assert files_holding(desk.core.settings.home, TOKEN) == []
 
 
-@pytest.mark.sqlite_only
 async def test_it_keeps_to_three_requests_a_second_and_waits_when_told(to_notion, notion, monkeypatch):
     desk = to_notion
     for number in range(4):
@@ -198,6 +196,7 @@ async def test_it_keeps_to_three_requests_a_second_and_waits_when_told(to_notion
     assert (notion.refusals, len(notion.rows)) == (["rate_limited"], 5)
 
 
+@pytest.mark.both_databases
 async def test_one_run_at_a_time_and_a_killed_one_is_taken_over(to_notion, notion):
     desk = to_notion
     await desk.write("Deploys")

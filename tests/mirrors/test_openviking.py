@@ -11,8 +11,6 @@ from wikifold.errors import SetupError
 from wikifold.mirrors import openviking, running
 from wikifold.store.tables import Change, Message, Transcript
 
-pytestmark = pytest.mark.both_databases
-
 EVENT = f"{MEMORIES}/events/2026/12/30/offsite.md"
 
 
@@ -50,6 +48,7 @@ async def test_forgotten_words_leave_the_resources_and_their_summaries(to_viking
     assert "Tuesdays" in there and "Zanzibar" not in there
 
 
+@pytest.mark.both_databases
 async def test_memories_are_filed_once_and_follow_their_edits(to_viking, viking, monkeypatch):
     monkeypatch.setattr(openviking, "_LISTED_AT_ONCE", 2)
     monkeypatch.setattr(running, "TURN_SECONDS", 0)

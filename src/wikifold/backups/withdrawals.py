@@ -8,7 +8,6 @@ from alembic.util import CommandError
 from pydantic import BaseModel
 from sqlmodel import Session, col, delete, select
 
-from wikifold.accounts.tokens import first_user
 from wikifold.backups import snapshots
 from wikifold.core import Call, Core
 from wikifold.forgetting.operations import forget_transcript
@@ -65,12 +64,10 @@ def _narrow_rights(session: Session, today: Session) -> None:
     accounts = {
         row[0]: row[1:] for row in today.exec(select(User.id, User.administrator, User.disabled, User.password_hash))
     }
-    owner = first_user(session)
     for user in session.exec(select(User)).all():
         administrator, disabled, user.password_hash = accounts.get(user.id, (False, True, user.password_hash))
-        if user is not owner:  # who must be able to sign in
-            user.administrator &= administrator
-            user.disabled |= disabled
+        user.administrator &= administrator
+        user.disabled |= disabled
     roles = {(wiki, user): role for wiki, user, role in today.exec(select(Member.wiki_id, Member.user_id, Member.role))}
     living = set(today.exec(select(Wiki.id)))
     for member, owner_id in session.exec(select(Member, Wiki.owner_id).join(Wiki)).all():

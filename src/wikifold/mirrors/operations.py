@@ -9,7 +9,7 @@ from sqlmodel import Session, col, select
 
 from wikifold.accounts.access import WikiName, open_wiki, readable_wikis, require_administrator
 from wikifold.core import Call, Core
-from wikifold.errors import ConflictError, ForbiddenError, NotFoundError
+from wikifold.errors import ConflictError, NotFoundError
 from wikifold.mirrors import ledger
 from wikifold.mirrors.kinds import remote_for
 from wikifold.mirrors.running import MirrorRun, take_turn

@@ -76,7 +76,9 @@ def _convert(node: SyntaxTreeNode, depth: int) -> list[Json]:
             language = _LANGUAGES.get(next(iter(node.info.lower().split()), ""), "plain text")
             return _text_blocks("code", rich_text(node.content.removesuffix("\n")), language=language)
         case "table":
-            return _table([[_inline(cell) for cell in row.children] for part in node.children for row in part.children], depth)
+            return _table(
+                [[_inline(cell) for cell in row.children] for part in node.children for row in part.children], depth
+            )
         case "hr":
             return [_block("divider")]
         case _:
