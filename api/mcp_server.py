@@ -53,7 +53,8 @@ class McpEndpoint:
     async def _list_tools(self, context: _Context, _: object) -> types.ListToolsResult:
         assert context.request
         with_upkeep = QueryParams(context.request.scope["query_string"]).get("tools") == "all"
-        return types.ListToolsResult(tools=self._tools.listing(with_upkeep=with_upkeep))
+        tools = self._tools.listing(with_upkeep=with_upkeep, access=_caller(context).scope.access)
+        return types.ListToolsResult(tools=tools)
 
     async def _call_tool(self, context: _Context, request: types.CallToolRequestParams) -> types.CallToolResult:
         return await self._tools.call(_caller(context), request.name, request.arguments or {})

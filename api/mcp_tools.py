@@ -9,6 +9,7 @@ from typing import Any
 from mcp.types import CallToolResult, TextContent, Tool, ToolAnnotations
 from pydantic import BaseModel, ValidationError
 
+from wikifold.accounts.scope import Access
 from wikifold.api.catalogue import OPERATIONS
 from wikifold.api.mcp_errors import failed_call
 from wikifold.api.operation import Operation
@@ -55,8 +56,9 @@ class Tools:
     def __init__(self) -> None:
         self._tools = {operation.name: OfferedTool(operation) for operation in OPERATIONS if operation.tool != "never"}
 
-    def listing(self, *, with_upkeep: bool) -> list[Tool]:
-        return [tool.listing for tool in self._tools.values() if with_upkeep or tool.operation.tool == "always"]
+    def listing(self, *, with_upkeep: bool, access: Access = "full") -> list[Tool]:
+        offered = (tool for tool in self._tools.values() if with_upkeep or tool.operation.tool == "always")
+        return [tool.listing for tool in offered if _is_of_use(tool.operation, access)]
 
     def input_schema(self, name: str) -> dict[str, Any] | None:
         return self._tools[name].listing.input_schema if name in self._tools else None
@@ -77,3 +79,10 @@ class Tools:
         return CallToolResult(
             content=[TextContent(text=result.model_dump_json())], structured_content=result.model_dump(mode="json")
         )
+
+
+def _is_of_use(operation: Operation, access: Access) -> bool:
+    """Only to spare an agent tools that would refuse it. The refusing is done in the core."""
+    if access == "add":
+        return operation.name in ("list_wikis", "add_transcript")
+    return access == "full" or operation.read_only or operation.name == "ask"

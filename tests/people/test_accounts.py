@@ -116,6 +116,11 @@ async def test_a_name_that_two_shared_wikis_have_is_not_guessed(desk):
     await other.share_wiki(wiki="notes", user="Bo", role="editor")
     with pytest.raises(ConflictError, match=desk.wiki):
         await bo.add_transcript(wiki="Notes", messages=[{"role": "user", "content": "For whom?"}])
+    await other.share_wiki(wiki="notes", user="Bo", role="owner")
+    await other.share_wiki(wiki="notes", user="Other", role="reader")
+    with pytest.raises(ConflictError):  # nor does being handed one of them settle it
+        await bo.find_wiki(wiki="Notes")
+    await bo.describe_wiki(wiki=(await other.find_wiki(wiki="notes")).wiki_id, name="Theirs")
     own = await bo.create_wiki(name="Notes")
     assert (await bo.find_wiki(wiki="Notes")).wiki_id == own.wiki_id
 

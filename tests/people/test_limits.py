@@ -124,3 +124,12 @@ async def test_a_database_that_is_away_is_not_taken_for_a_bad_token(site, monkey
     monkeypatch.setattr(site.core.database, "reading", away)
     for answer in (await client.get("/api/v1/wikis"), await rpc(client, "ping"), await client.get("/")):
         assert (answer.status_code, answer.headers["retry-after"]) == (503, "5")
+
+
+async def test_a_limited_token_is_offered_only_the_tools_that_it_can_use(site):
+    offered = {}
+    for access in ("read", "add"):
+        client = site.client((await site.desk.create_token(name=access, access=access)).token)
+        offered[access] = {tool["name"] for tool in (await rpc(client, "tools/list")).json()["result"]["tools"]}
+    assert offered["add"] == {"list_wikis", "add_transcript"}
+    assert offered["read"] & {"search", "ask", "show_page", "add_transcript", "undo"} == {"search", "ask", "show_page"}

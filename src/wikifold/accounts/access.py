@@ -13,7 +13,7 @@ from wikifold.core import Call
 from wikifold.errors import ConflictError, ForbiddenError, NotFoundError
 from wikifold.pages.lookup import successor
 from wikifold.store.changes import lock_wiki
-from wikifold.store.tables import Member, Page, Transcript, Wiki
+from wikifold.store.tables import Change, Member, Page, Transcript, Wiki
 from wikifold.text import Name, name_key
 from wikifold.vocabulary import Role
 
@@ -103,11 +103,17 @@ def _find_wiki(session: Session, call: Call, name_or_id: str) -> tuple[Wiki, str
         advice = f"Yours include {names}." if names else "You have none yet: create one first."
         raise NotFoundError(f"No wiki is called {name_or_id!r}. {advice}")
     wiki, role = max(matches, key=lambda match: (match[0].id == wiki_id, match[0].owner_id == call.user_id))
-    if len(matches) > 1 and wiki.id != wiki_id and wiki.owner_id != call.user_id:
+    if len(matches) > 1 and wiki.id != wiki_id and not _is_maker(session, call, wiki):
         # A guess could send a conversation to the wrong people.
         ids = ", ".join(sorted(match.id for match, _ in matches))
         raise ConflictError(f"Several wikis called {name_or_id!r} are shared with you. Give one's id: {ids}.")
     return wiki, role
+
+
+def _is_maker(session: Session, call: Call, wiki: Wiki) -> bool:
+    """Owning it is not enough, since anyone can hand the caller a wiki and stay on as its reader."""
+    maker = session.exec(select(Change.user_id).where(Change.wiki_id == wiki.id, Change.number == 1)).first()
+    return maker == wiki.owner_id == call.user_id
 
 
 def _open(session: Session, call: Call, table: type[_Owned], ref: str, *, write: bool, adding: bool = False) -> _Owned:

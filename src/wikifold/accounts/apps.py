@@ -88,7 +88,9 @@ def destination_of(redirect_uri: str) -> str:
     parts = urlsplit(redirect_uri)
     if parts.scheme == "https" and parts.hostname:
         return parts.hostname
-    return "a program on your computer" + ("" if parts.scheme == "http" else f" that opens {parts.scheme}: links")
+    if parts.scheme == "http":
+        return "a program on your computer"
+    return f"whatever opens {shorten(redirect_uri, 80)}"  # which may be a browser, for a scheme such as `googlechrome:`
 
 
 def consent(call: Call, asked: Asked, wiki: str | None, access: Access) -> str:

@@ -12,7 +12,7 @@ from sqlmodel import Session, col, delete, or_, select
 
 from wikifold.accounts.access import open_wiki, require_administrator, require_unlimited
 from wikifold.accounts.passwords import hash_password
-from wikifold.accounts.tokens import add_user, hash_of, issue_token, new_secret, sign_out_browsers
+from wikifold.accounts.tokens import add_user, hash_of, issue_token, lock_accounts, new_secret, sign_out_browsers
 from wikifold.accounts.users import UserName, find_enabled_user
 from wikifold.clock import now
 from wikifold.core import Call, Core
@@ -117,6 +117,7 @@ def join(core: Core, code: str, name: str | None, password: str, browser: str) -
     """Make the account, or set the password, that a link is for. Gives a browser's token, and the wiki shared."""
     hashed = hash_password(password)
     with core.database.writing() as session:
+        lock_accounts(session)
         invitation = _spend(session, code)
         if not session.get_one(User, invitation.inviter_id).administrator:
             raise ForbiddenError("This link is for someone who has an account. An administrator can make you one.")
@@ -137,6 +138,7 @@ def accept(call: Call, code: str) -> str:
     """Take up a link's role as the user that one already is, and give the wiki's id."""
     require_unlimited(call)
     with call.core.database.writing() as session:
+        lock_accounts(session)
         invitation = _find(session, code)
         if invitation.wiki_id is None:
             raise InvalidInputError("This link shares no wiki.")
@@ -177,7 +179,7 @@ def _spend(session: Session, code: str) -> Invitation:
     invitation = _find(session, code)
     session.expunge(invitation)
     if not session.exec(delete(Invitation).where(col(Invitation.id) == invitation.id)).rowcount:
-        raise NotFoundError(_SPENT)  # on another node, just now
+        raise NotFoundError(_SPENT)  # withdrawn just now
     return invitation
 
 

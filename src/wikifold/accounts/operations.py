@@ -1,7 +1,7 @@
 """Operations on tokens. Signed-in browsers and connected apps are listed and revoked with them."""
 
 from datetime import datetime, timedelta
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 from sqlmodel import Session, col, func, or_, select
@@ -35,6 +35,7 @@ class TokenView(BaseModel):
     expires_at: datetime | None
     used_at: datetime | None = Field(description="To within ten minutes.")
     current: bool = Field(description="This request was made with it.")
+    in_home: bool = Field(default=False, description="A service keeps it in its home, and on restarting makes another.")
 
 
 class NewToken(TokenView):
@@ -98,9 +99,10 @@ def revoke_token(call: Call, token_id: Name) -> TokenView:
 
 
 def _view(session: Session, call: Call, row: Token | AppGrant) -> TokenView:
+    named: dict[str, Any]
     if isinstance(row, AppGrant):
         named = {"kind": "app", "name": f"{session.get_one(App, row.app_id).name} ({destination_of(row.redirect_uri)})"}
     else:
-        named = {"kind": row.kind, "name": row.name}
+        named = {"kind": row.kind, "name": row.name, "in_home": row.home is not None}
     shared = row.model_dump(include={"access", "wiki_id", "created_at", "expires_at", "used_at"})
     return TokenView(**named, **shared, token_id=row.id, current=row.id == call.token_id)

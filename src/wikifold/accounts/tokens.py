@@ -148,15 +148,18 @@ def ensure_owner(core: Core) -> Call:
     If that file holds none that works, the home's last token is replaced and their browsers are signed out.
     """
     path = core.settings.token_file
-    if path.exists() and (call := authenticate(core, path.read_text(errors="replace").strip())):
-        return call
+    kept = path.read_text(errors="replace").strip() if path.exists() else ""
     machine = socket.gethostname()
     home = digest(machine, str(core.settings.home))
     with core.database.writing() as session:
         lock_accounts(session)
+        if (call := holder_of(session, core, kept, "api")) and call.administrator:
+            # The home may have been moved, or be older than this mark.
+            session.exec(update(Token).where(col(Token.id) == call.token_id, col(Token.home) != home).values(home=home))
+            return call
         owner = first_user(session) or add_user(session, _login_name(), administrator=True)
         # A database server has other homes too, whose tokens must go on working.
-        replaced = col(Token.home) == home if core.settings.database_url else col(Token.home).is_not(None)
+        replaced = col(Token.home).in_([home, ""]) if core.settings.database_url else col(Token.home).is_not(None)
         if session.exec(delete(Token).where(replaced)).rowcount:
             sign_out_browsers(session, owner.id)
         secret = issue_token(session, owner.id, "api", f"Command line on {machine}", home=home)
