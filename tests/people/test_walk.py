@@ -26,7 +26,16 @@ OPEN = {
 }
 # Naming no wiki, these show any caller what that caller may read.
 SPANNING = {
-    *("list_wikis", "search", "get_status", "get_history", "get_account", "resources/list", "completion/complete"),
+    *(
+        "list_wikis",
+        "search",
+        "get_status",
+        "get_history",
+        "get_account",
+        "list_mirrors",
+        "resources/list",
+        "completion/complete",
+    ),
     *("GET /", "GET /search", "GET /graph-library/{name}", "GET /mcp", "POST /mcp", "DELETE /mcp"),
 }
 # These concern the caller's own account, so they are for anyone whose token is not limited.
