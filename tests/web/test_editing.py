@@ -97,7 +97,7 @@ async def test_nothing_typed_is_lost_to_a_refusal(user, open_tab):
     await retype(tab, "An hour", "A day")
     await tab.context.clear_cookies()
     await save(tab)
-    await expect(tab.get_by_role("textbox")).to_have_value("A day's work")
+    await expect(tab.get_by_label("What you typed")).to_have_value("A day's work")
 
 
 async def test_undo_delete_and_restore(user, open_tab):

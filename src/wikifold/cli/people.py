@@ -116,6 +116,8 @@ def password_link(name: str, as_json: bool) -> None:
 @json_option
 def invite(note: str, wiki: str | None, role: str, only_list: bool, withdraw: str | None, as_json: bool) -> None:
     """Print a link by which one person joins, within a week. NOTE says who it is for."""
+    if role != "reader" and not wiki:
+        raise click.UsageError("A role is in a wiki, so give --wiki too.")
     service = _service()
     if withdraw:
         show(as_json, service.call("DELETE", f"/invitations/{_segment(withdraw)}"), "Withdrawn.")
