@@ -126,7 +126,10 @@ class Monitoring:
 
 
 def _route_of(scope: Scope) -> str:
-    return str(getattr(scope.get("route"), "path", "unrouted"))
+    if route := scope.get("route"):
+        return str(route.path)
+    # A plain route, such as MCP's, leaves only its endpoint. Without parameters, its pattern is the path.
+    return str(scope["path"]) if "endpoint" in scope and not scope.get("path_params") else "unrouted"
 
 
 async def _within(seconds: float, thread: ThreadPoolExecutor, work: Callable[[], _Answer], late: _Answer) -> _Answer:

@@ -309,7 +309,7 @@ class GraphScreen {
     const around = graphElement("a", { href: `/pages/${id}/graph` }, "Around it →");
     panel.append(
       graphElement("h2", { dir: "auto" }, graphElement("a", { href: `/pages/${id}` }, title)),
-      graphElement("p", { className: "facts" }, graphElement("span", {}, kind + (status === "active" ? "" : `, ${status}`)), around),
+      graphElement("p", { className: "facts" }, graphElement("span", {}, kind[0].toUpperCase() + kind.slice(1) + (status === "active" ? "" : `, ${status}`)), around),
     );
     for (const [label, links] of [["Links to", outgoing], ["Linked from", incoming]]) {
       if (!links.length) continue;

@@ -1,0 +1,141 @@
+import io
+import socket
+
+import pytest
+import pytest_asyncio
+from PIL import Image
+from playwright.async_api import expect
+
+from tests.support.service import Service
+from tests.web.node_tools import pack_graph_libraries
+from tests.web.test_accessibility import FINDINGS, OVERFLOWS
+
+pytestmark = pytest.mark.asyncio(loop_scope="session")
+
+HOSTILE = '<img src=x onerror="alert(1)"> Café 東京'
+# The colours of graph.css.
+PERSON, TOOL, PERSON_IN_THE_DARK = (0xD9, 0x62, 0x2B), (0x8A, 0x62, 0x40), (0xF5, 0x9A, 0x6B)
+
+
+@pytest_asyncio.fixture(scope="module", loop_scope="session")
+async def linked(new_user):
+    pack_graph_libraries()
+    user, urls = new_user(), {}
+    async with user.mcp() as tools:
+        urls["wiki"] = (await tools.create_wiki(name="Linked"))["url"]
+        for title, kind, content in (
+            ("App", "project", "[[Far]] is not here.\n\n## Relations\n\n- uses: [[Database]]\n- created-by: [[Ana]]\n"),
+            ("Ana", "person", "Works on [[App]]."),
+            ("Database", "tool", ""),
+            (HOSTILE, "concept", "About [[Database]]."),
+            ("Alone", "concept", ""),
+        ):
+            urls[title] = (await tools.create_page(wiki="Linked", title=title, type=kind, content=content))["url"]
+    return user, urls
+
+
+async def drawn(tab, url):
+    await tab.goto(url)
+    return int(await tab.locator("[data-drawn]").get_attribute("data-drawn", timeout=60_000))
+
+
+async def dot(tab, colour):
+    """Where the drawing has a dot of this colour."""
+    picture = Image.open(io.BytesIO(await tab.locator(".graph-canvas").screenshot())).convert("RGB")
+    pixels, wanted = picture.tobytes(), bytes(colour) * 6
+    start = pixels.find(wanted)
+    return None if start < 0 else {"x": start // 3 % picture.width + 3, "y": start // 3 // picture.width + 5}
+
+
+async def test_the_drawing_is_explored_with_a_mouse(linked, open_tab):
+    user, urls = linked
+    tab = await open_tab(user, reduced_motion="reduce")
+    assert await drawn(tab, urls["wiki"] + "/graph") == 5
+    await tab.locator(".graph-canvas").click(position=await dot(tab, PERSON))
+    await expect(tab.locator("[data-chosen] > *")).to_have_text(
+        ["Ana", "PersonAround it →", "Links to", "App", "Linked from", "created-by App"]
+    )
+    assert not await dot(tab, TOOL), "pages beyond its neighbours fade"
+
+    await tab.get_by_label("Links", exact=True).select_option("uses")
+    await tab.get_by_label("Links", exact=True).press("Escape")
+    assert (bool(await dot(tab, PERSON)), bool(await dot(tab, TOOL))) == (False, True)
+    await tab.get_by_role("checkbox", name="Tool").uncheck()
+    assert not await dot(tab, TOOL)
+
+    await tab.get_by_label("Links", exact=True).select_option("")
+    await tab.emulate_media(color_scheme="dark")
+    await tab.locator(".graph-canvas").dblclick(position=await dot(tab, PERSON_IN_THE_DARK))
+    await tab.wait_for_url(urls["Ana"])
+
+
+async def test_around_a_page_by_keyboard_and_with_no_serious_finding(linked, open_tab, node_folder):
+    user, urls = linked
+    tab = await open_tab(user, reduced_motion="reduce")
+    axe, found = (node_folder / "node_modules/axe-core/axe.min.js").read_text(), []
+
+    async def check():
+        await tab.evaluate(axe)
+        for width, scheme in ((320, "dark"), (1360, "light")):
+            await tab.set_viewport_size({"width": width, "height": 800})
+            await tab.emulate_media(color_scheme=scheme)
+            findings = await tab.evaluate(FINDINGS) + ["overflows"] * await tab.evaluate(OVERFLOWS)
+            found.extend((tab.url, scheme, finding) for finding in findings)
+
+    assert await drawn(tab, urls["App"] + "/graph?depth=2") == 4
+    before = await dot(tab, PERSON)
+    await tab.locator(".graph-canvas").press("ArrowRight")
+    assert (await dot(tab, PERSON))["x"] < before["x"]
+    await tab.get_by_label("Find a page").fill("CAFE")
+    await tab.keyboard.press("Enter")
+    await expect(tab.locator("[data-chosen] h2")).to_have_text(HOSTILE)
+    await check()
+    await tab.keyboard.press("Enter")
+    await tab.wait_for_url(urls[HOSTILE])
+
+    await drawn(tab, urls["wiki"] + "/graph")
+    await check()
+    await tab.goto(urls["wiki"] + "/health")
+    await expect(tab.locator("dl")).to_contain_text("2 plain, 2 typed, 1 broken")
+    await check()
+    assert not found
+    assert (await tab.goto(user.url + "/health")).status == 403
+
+
+async def test_without_script_the_list_has_every_link(linked, open_tab):
+    user, urls = linked
+    tab = await open_tab(user, java_script_enabled=False)
+    await tab.goto(urls["wiki"] + "/graph")
+    await expect(tab.locator(".graph")).to_be_hidden()
+    first = tab.locator(".graph-list > li").first
+    await expect(first.locator("dd > span")).to_have_text(["created-by Ana", "uses Database", "Ana"])
+    await first.get_by_role("link", name="Around it").click()
+    await tab.get_by_role("link", name="2 steps").click()
+    await expect(tab.locator(".rows > li > div > a")).to_have_text(["Ana", "Database", HOSTILE])
+    assert (await tab.goto(urls["wiki"] + "/graph?part=2")).status == 404
+
+
+async def test_without_webgl_or_the_library_the_screen_says_why(linked, open_tab, tmp_path):
+    user, urls = linked
+    tab = await open_tab(user)
+    await tab.add_init_script("HTMLCanvasElement.prototype.getContext = () => null")
+    await tab.goto(urls["wiki"] + "/graph")
+    await expect(tab.get_by_role("alert")).to_contain_text("needs WebGL 2")
+
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        nowhere = f"127.0.0.1:{closed.getsockname()[1]}"
+        cut_off = {"NPM_CONFIG_REGISTRY": f"http://{nowhere}", "WIKIFOLD_TEMPORAL_ADDRESS": nowhere}
+        empty = {"WIKIFOLD_CACHE": str(tmp_path / "cache"), "WIKIFOLD_EMBEDDING_MODEL": "no/such"}
+        with Service(tmp_path / "home", role=("serve", "--no-worker"), **cut_off, **empty) as offline:
+            async with offline.mcp() as tools:
+                wiki = await tools.create_wiki(name="Offline")
+                await tools.create_page(wiki="Offline", title="Only", content="")
+            tab = await open_tab(offline)
+            await tab.goto(wiki["url"] + "/graph")
+            await expect(tab.get_by_role("alert")).to_contain_text("the npm registry does not answer")
+            await expect(tab.locator(".graph-list")).to_contain_text("Only")
+
+            await tab.goto(wiki["url"] + "/health")
+            await tab.get_by_role("link", name="Whole service").click()
+            await expect(tab.locator(".rows")).to_contain_text("Search goes by keyword only")
