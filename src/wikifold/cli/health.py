@@ -40,7 +40,7 @@ def doctor(as_json: bool) -> None:
 def _ask_service(settings: Settings) -> Any:
     from wikifold.cli.client import Service
 
-    return Service(settings).call("GET", "/health")
+    return Service(settings, patience=_PATIENCE_SECONDS).call("GET", "/health")
 
 
 def _conclude(as_json: bool, report: dict[str, Any], *more: str) -> None:
