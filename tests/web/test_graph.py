@@ -1,6 +1,7 @@
 import io
 import socket
 
+import numpy as np
 import pytest
 import pytest_asyncio
 from PIL import Image
@@ -14,7 +15,7 @@ pytestmark = pytest.mark.asyncio(loop_scope="session")
 
 HOSTILE = '<img src=x onerror="alert(1)"> Café 東京'
 # The colours of graph.css.
-PERSON, TOOL, PERSON_IN_THE_DARK = (0xD9, 0x62, 0x2B), (0x8A, 0x62, 0x40), (0xF5, 0x9A, 0x6B)
+PERSON, PROJECT, TOOL, PERSON_IN_THE_DARK = map(bytes.fromhex, ("d9622b", "1f9160", "8a6240", "f59a6b"))
 
 
 @pytest_asyncio.fixture(scope="module", loop_scope="session")
@@ -42,28 +43,28 @@ async def drawn(tab, url):
 async def dot(tab, colour):
     """Where the drawing has a dot of this colour."""
     picture = Image.open(io.BytesIO(await tab.locator(".graph-canvas").screenshot())).convert("RGB")
-    pixels, wanted = picture.tobytes(), bytes(colour) * 6
-    start = pixels.find(wanted)
-    return None if start < 0 else {"x": start // 3 % picture.width + 3, "y": start // 3 // picture.width + 5}
+    rows, columns = np.nonzero(np.abs(np.asarray(picture, dtype=int) - list(colour)).max(axis=2) <= 3)
+    return {"x": float(np.median(columns)), "y": float(np.median(rows))} if len(rows) > 30 else None
 
 
 async def test_the_drawing_is_explored_with_a_mouse(linked, open_tab):
     user, urls = linked
     tab = await open_tab(user, reduced_motion="reduce")
     assert await drawn(tab, urls["wiki"] + "/graph") == 5
+    assert set(await tab.locator(".graph-names span").all_inner_texts()) == urls.keys() - {"wiki"}
     await tab.locator(".graph-canvas").click(position=await dot(tab, PERSON))
     await expect(tab.locator("[data-chosen] > *")).to_have_text(
         ["Ana", "PersonAround it →", "Links to", "App", "Linked from", "created-by App"]
     )
     assert not await dot(tab, TOOL), "pages beyond its neighbours fade"
 
-    await tab.get_by_label("Links", exact=True).select_option("uses")
-    await tab.get_by_label("Links", exact=True).press("Escape")
+    await tab.get_by_role("combobox").select_option("uses")
+    await tab.get_by_role("combobox").press("Escape")
     assert (bool(await dot(tab, PERSON)), bool(await dot(tab, TOOL))) == (False, True)
     await tab.get_by_role("checkbox", name="Tool").uncheck()
     assert not await dot(tab, TOOL)
 
-    await tab.get_by_label("Links", exact=True).select_option("")
+    await tab.get_by_role("combobox").select_option("")
     await tab.emulate_media(color_scheme="dark")
     await tab.locator(".graph-canvas").dblclick(position=await dot(tab, PERSON_IN_THE_DARK))
     await tab.wait_for_url(urls["Ana"])
@@ -83,9 +84,9 @@ async def test_around_a_page_by_keyboard_and_with_no_serious_finding(linked, ope
             found.extend((tab.url, scheme, finding) for finding in findings)
 
     assert await drawn(tab, urls["App"] + "/graph?depth=2") == 4
-    before = await dot(tab, PERSON)
+    before = await dot(tab, PROJECT)
     await tab.locator(".graph-canvas").press("ArrowRight")
-    assert (await dot(tab, PERSON))["x"] < before["x"]
+    assert (await dot(tab, PROJECT))["x"] < before["x"]
     await tab.get_by_label("Find a page").fill("CAFE")
     await tab.keyboard.press("Enter")
     await expect(tab.locator("[data-chosen] h2")).to_have_text(HOSTILE)

@@ -5,7 +5,7 @@ const GRAPH_LINKS_LISTED = 30;
 const GRAPH_IS_LARGE = 1000;
 const GRAPH_FEW_LINKS = 60;
 const GRAPH_NAMES = 60;
-const GRAPH_LABEL_SIZE = 13;
+const GRAPH_LABEL_SIZE = 13; // as in graph.css
 
 const graphElement = (tag, properties, ...children) => {
   const element = Object.assign(document.createElement(tag), properties);
@@ -32,7 +32,10 @@ async function loadGraph({ graph, drawing, layout }) {
 /** Links between two pages share one line, whichever way they point. */
 function buildGraph({ nodes, edges }) {
   const graph = new graphology.DirectedGraph();
-  for (const { id, title, type, status } of nodes) graph.addNode(id, { title, kind: type, status, x: 0, y: 0 });
+  for (const { id, title, type, status } of nodes) {
+    const short = title.length > 40 ? `${[...title].slice(0, 39).join("")}…` : title;
+    graph.addNode(id, { title, short, kind: type, status, x: 0, y: 0 });
+  }
   for (const { source, target, relation } of edges) {
     const isBack = graph.hasEdge(target, source);
     const edge = isBack ? graph.edge(target, source) : graph.mergeEdge(source, target)[0];
@@ -49,7 +52,8 @@ class GraphScreen {
     this.graph = buildGraph(data);
     this.large = this.graph.order > GRAPH_IS_LARGE;
     this.chosen = null;
-    this.named = [];
+    this.named = new Set();
+    this.hovered = null;
     this.nameSoon = afterPause(120, async () => this.name());
     this.part = (selector) => root.querySelector(selector);
     this.calm = matchMedia("(prefers-reduced-motion: reduce)").matches;
@@ -100,7 +104,7 @@ class GraphScreen {
   readColours() {
     const probe = this.root.appendChild(document.createElement("span"));
     const variable = (name) => ((probe.style.color = `var(--${name})`), getComputedStyle(probe).color);
-    this.colours = Object.fromEntries(["ink", "quiet", "edge", "line", "paper", "raised"].map((name) => [name, variable(name)]));
+    this.colours = Object.fromEntries(["ink", "quiet", "edge", "line", "paper"].map((name) => [name, variable(name)]));
     for (const dot of this.root.querySelectorAll(".dot")) this.colours[dot.classList[1]] = getComputedStyle(dot).color;
     probe.remove();
   }
@@ -127,9 +131,8 @@ class GraphScreen {
         size: !detailed ? 0.4 : lit || graph.size <= GRAPH_FEW_LINKS ? 1.8 : 1,
         head: detailed && forth.length ? "arrow" : "none",
         tail: detailed && back.length ? "arrow" : "none",
-        label: lit || (detailed && graph.size <= GRAPH_FEW_LINKS) ? typed.join(", ") : "",
+        label: detailed && (chosen ? graph.degree(chosen) : graph.size) <= GRAPH_FEW_LINKS ? typed.join(", ") : "",
         labelColor: colours.quiet,
-        paper: colours.paper,
       });
     });
     graph.updateEachNodeAttributes((id, node) => {
@@ -138,18 +141,19 @@ class GraphScreen {
         visibility: kinds.has(node.kind) && (!wanted || linked.has(id)) ? "visible" : "hidden",
         depth: chosen && !faded ? "topNodes" : "nodes",
         color: faded || node.status === "archived" ? colours.edge : colours[node.kind],
-        label: node.title.length > 40 ? `${[...node.title].slice(0, 39).join("")}…` : node.title,
         faded,
-        labelColor: colours.ink,
+        ink: colours.ink,
         paper: colours.paper,
-        raised: colours.raised,
         marked: id === (chosen ?? this.root.dataset.centre) ? "visible" : "hidden",
       });
     });
     if (this.sigma) this.nameSoon();
   }
 
-  /** Names the most linked pages in view, as many as fit. Sigma's own choice lets long titles overlap. */
+  /**
+   * Names the most linked pages in view, as many as fit. The names are elements: Sigma's own overlap, and are set
+   * letter by letter, which garbles Arabic or Hindi.
+   */
   name() {
     const { graph, sigma } = this;
     const { width, height } = sigma.getDimensions();
@@ -165,47 +169,59 @@ class GraphScreen {
       const node = graph.getNodeAttributes(id);
       const { x, y } = sigma.graphToViewport(node);
       if (x < 0 || x > width || y < 0 || y > height) continue;
-      const box = { x, y: y + sigma.scaleSize(node.size), half: ruler.measureText(node.label).width / 2 + room };
-      const overlaps = (other) => Math.abs(other.x - x) < other.half + box.half && Math.abs(other.y - box.y) < GRAPH_LABEL_SIZE + 2 + room;
+      const box = { x, y: y + sigma.scaleSize(node.size), half: ruler.measureText(node.short).width / 2 + room };
+      const overlaps = (other) => Math.abs(other.x - x) < other.half + box.half && Math.abs(other.y - box.y) < GRAPH_LABEL_SIZE + room;
       if (taken.some(overlaps)) continue;
       taken.push(box);
       named.add(id);
       if (node.marked === "visible") taken.push({ x, y: y - GRAPH_LABEL_SIZE, half: node.size }); // nor may a name hide its dot
       if (named.size === GRAPH_NAMES) break;
     }
-    sigma.setNodesState(this.named.filter((id) => !named.has(id)), { isHighlighted: false });
-    sigma.setNodesState((this.named = [...named]), { isHighlighted: true });
+    this.named = named;
+    this.showNames();
+  }
+
+  showNames() {
+    const names = [...new Set([...this.named, this.hovered].filter(Boolean))].map((id) => {
+      const node = this.graph.getNodeAttributes(id);
+      const { x, y } = this.sigma.graphToViewport(node);
+      const name = graphElement("span", { dir: "auto" }, id === this.hovered ? node.title : node.short);
+      name.style.translate = `calc(${x}px - 50%) ${y + this.sigma.scaleSize(node.size) + 3}px`;
+      name.classList.toggle("hovered", id === this.hovered);
+      return name;
+    });
+    this.part(".graph-names").replaceChildren(...names);
   }
 
   draw() {
     this.readColours();
     this.paint();
     const bound = (...names) => Object.fromEntries(names.map((name) => [name, { attribute: name }]));
-    const labels = { labelFont: getComputedStyle(this.root).fontFamily, labelBackgroundColor: { attribute: "paper" }, labelBackgroundPadding: 1 };
     try {
       this.sigma = new Sigma(this.graph, this.part(".graph-canvas"), {
         primitives: { edges: { extremities: [Sigma.rendering.extremityArrow({ lengthRatio: 6, widthRatio: 5 })] } },
         styles: {
           nodes: [
             {
-              ...bound("x", "y", "size", "color", "visibility", "depth", "label", "labelColor"),
-              ...labels,
-              labelSize: GRAPH_LABEL_SIZE,
-              labelVisibility: { whenState: "isHighlighted", then: "visible", else: "hidden" },
-              labelDepth: "topNodes",
+              ...bound("x", "y", "size", "color", "visibility", "depth"),
               labelPosition: "below",
               cursor: "pointer",
               backdropVisibility: { attribute: "marked" },
-              backdropColor: { attribute: "raised" },
-              backdropBorderColor: { attribute: "labelColor" },
+              backdropColor: { attribute: "paper" },
+              backdropBorderColor: { attribute: "ink" },
               backdropBorderWidth: 1.5,
               backdropArea: "node",
               backdropPadding: 3,
               backdropShadowBlur: 0,
             },
-            { whenState: "isHovered", then: { labelVisibility: "visible", backdropVisibility: "visible", depth: "topNodes" } },
+            { whenState: "isHovered", then: { backdropVisibility: "visible", depth: "topNodes" } },
           ],
-          edges: { ...bound("size", "color", "visibility", "depth", "head", "tail", "label", "labelColor"), ...labels, labelSize: 11 },
+          edges: {
+            ...bound("size", "color", "visibility", "depth", "head", "tail", "label", "labelColor"),
+            labelVisibility: { whenData: "label", then: "visible", else: "hidden" },
+            labelSize: 12,
+            labelPosition: "above",
+          },
         },
         settings: {
           itemSizesReference: "screen",
@@ -231,6 +247,9 @@ class GraphScreen {
     const motion = { duration: this.calm ? 1 : 250 };
     camera.on("updated", this.nameSoon);
     this.sigma.on("resize", this.nameSoon).on("nodeDragEnd", this.nameSoon);
+    const hover = (id) => ((this.hovered = id), this.showNames());
+    this.sigma.on("afterRender", () => this.showNames());
+    this.sigma.on("enterNode", ({ node }) => hover(node)).on("leaveNode", () => hover(null));
     this.sigma.on("clickNode", ({ node }) => this.choose(node));
     this.sigma.on("clickStage", () => this.choose(null));
     this.sigma.on("doubleClickNode", ({ node }) => location.assign(`/pages/${node}`));
