@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
+from urllib.parse import quote
 
 import platformdirs
 
@@ -68,7 +69,7 @@ class Settings:
 
     @property
     def database(self) -> str:
-        return self.database_url or f"sqlite:///{self.database_file}"
+        return self.database_url or f"sqlite:///{quote(str(self.database_file))}"
 
     @property
     def database_file(self) -> Path:

@@ -43,7 +43,7 @@ class OpenIndexes:
                 return
             self._users[index.wiki_id] += 1
         try:
-            index.save()
+            index.close()
         finally:
             with self._lock:
                 self._users[index.wiki_id] -= 1

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from sqlalchemy import BindParameter, bindparam
@@ -14,6 +15,7 @@ from wikifold.store.tables import Alias, Change, Message, Page, Revision, Statem
 from wikifold.transcripts.conversation import UNSPOKEN_ROLES
 
 _BATCH = 200
+_MESSAGES_AT_ONCE = 200
 
 _IDS: BindParameter[list[str]] = bindparam("ids", expanding=True)
 _CHANGES_FROM = (
@@ -28,10 +30,11 @@ _PAGES = (
 _STATEMENTS = select(Statement.page_id, Statement.block_hash, Statement.said_at).where(
     col(Statement.page_id).in_(_IDS), Statement.state == "current"
 )
+_TRANSCRIPTS = select(Transcript).where(col(Transcript.id).in_(_IDS))
 _MESSAGES = (
     select(Message)
-    .where(Message.transcript_id == bindparam("id"), ~col(Message.retired), col(Message.role).not_in(UNSPOKEN_ROLES))
-    .order_by(col(Message.position))
+    .where(col(Message.transcript_id).in_(_IDS), ~col(Message.retired), col(Message.role).not_in(UNSPOKEN_ROLES))
+    .order_by(col(Message.transcript_id), col(Message.position))
 )
 
 
@@ -73,10 +76,20 @@ def read_passages(session: Session, due: Due) -> Iterator[tuple[str, list[Passag
     """Each subject's id and passages. One that is merged, deleted or gone has none."""
     for start in range(0, len(due.page_ids), _BATCH):
         yield from _read_pages(session, due.page_ids[start : start + _BATCH])
-    for transcript_id in due.transcript_ids:
-        transcript = session.get(Transcript, transcript_id)
-        messages = session.exec(_MESSAGES, params={"id": transcript_id}).all()
-        yield transcript_id, cut_transcript(transcript, messages) if transcript else []
+    for start in range(0, len(due.transcript_ids), _BATCH):
+        yield from _read_transcripts(session, due.transcript_ids[start : start + _BATCH])
+
+
+def _read_transcripts(session: Session, ids: Sequence[str]) -> Iterator[tuple[str, list[Passage]]]:
+    """Short ones share a query, which on a database server is a round trip."""
+    found = {transcript.id: transcript for transcript in session.exec(_TRANSCRIPTS, params={"ids": ids})}
+    messages_so_far = accumulate(found[one].last_number if one in found else 0 for one in ids)
+    for _, pairs in groupby(zip(ids, messages_so_far, strict=True), lambda pair: pair[1] // _MESSAGES_AT_ONCE):
+        messages: dict[str, list[Message]] = {transcript_id: [] for transcript_id, _ in pairs}
+        for message in session.exec(_MESSAGES, params={"ids": list(messages)}):
+            messages[message.transcript_id].append(message)
+        for transcript_id, own in messages.items():
+            yield transcript_id, cut_transcript(found[transcript_id], own) if transcript_id in found else []
 
 
 def _read_pages(session: Session, ids: Sequence[str]) -> Iterator[tuple[str, list[Passage]]]:

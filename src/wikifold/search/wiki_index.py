@@ -24,6 +24,7 @@ from wikifold.store.tables import Wiki
 logger = logging.getLogger(__name__)
 
 _MOST_UNSAVED = 4_000  # bounds the memory of a rebuild, and with that the size of its segments
+_NOT_WORTH_A_COMMIT = 16
 _FEW_LINKS = 200  # ranking these takes well under a millisecond, so a search does it itself
 _MOST_RETIRED = 200
 # This many vectors take about two seconds, so a search makes them rather than answer without. Behind a larger backlog,
@@ -145,6 +146,13 @@ class WikiIndex:
                     self.keywords.save(self._position)
                 except DamagedIndexError as error:
                     self._discard(str(error))
+        self.store.save()
+
+    def close(self) -> None:
+        """A few passages are read from the change log again sooner than tantivy commits them."""
+        with self._lock:
+            if self._position and self.keywords.unsaved > _NOT_WORTH_A_COMMIT:
+                self.save()
         self.store.save()
 
     def tidy(self) -> None:

@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from temporalio.client import Client
 from temporalio.worker import Worker
+from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
 from wikifold.activities.failures import FailuresAsCodes
 from wikifold.core import Core
@@ -19,6 +20,8 @@ from wikifold.server.workloads import WORKFLOWS, all_activities
 from wikifold.store.database import lock_name
 
 _LONGEST_DRAIN_SECONDS = 24 * 3600
+# Our workflows keep nothing in their modules, which would otherwise be imported afresh for every wiki.
+_SANDBOX = SandboxedWorkflowRunner(restrictions=SandboxRestrictions.default.with_passthrough_modules("wikifold"))
 
 
 def build_worker(client: Client, core: Core, librarian: Librarian, drain_seconds: float = 0) -> Worker:
@@ -30,7 +33,10 @@ def build_worker(client: Client, core: Core, librarian: Librarian, drain_seconds
         interceptors=[WatchedSteps(), FailuresAsCodes()],
         max_concurrent_activities=core.settings.concurrency,
         max_concurrent_local_activities=8,
-        max_cached_workflows=200,
+        # Not many more than can take a step, so that a backlog waits in Temporal, where any worker can have it.
+        max_concurrent_workflow_tasks=24,
+        max_cached_workflows=500,
+        workflow_runner=_SANDBOX,
         # After a crash, this is how long the server goes on offering tasks to the dead worker.
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=1),
         graceful_shutdown_timeout=timedelta(seconds=min(drain_seconds, _LONGEST_DRAIN_SECONDS)),

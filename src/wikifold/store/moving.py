@@ -36,7 +36,7 @@ def move_to_postgres(settings: Settings) -> Moved:
         raise SetupError(f"{shelf} can't be made ({error.strerror}). Set WIKIFOLD_BACKUP_DIR.") from None
     with stopped(settings):
         with (
-            closing(open_migrated(f"sqlite:///{file}", f"in {settings.home}")) as source,
+            closing(open_migrated(Settings(home=settings.home).database, f"in {settings.home}")) as source,
             closing(open_migrated(settings.database_url, "that WIKIFOLD_DATABASE_URL names")) as target,
         ):
             with target.reading() as session:
