@@ -16,9 +16,12 @@ CHAT_SCRIPT = _joined("scripts", "js", "tips", "chat")
 
 # The text and media type of each. A bundle's scripts share one module's scope.
 ASSETS = {
-    "wikifold.css": (CHAT_STYLES + _joined("styles", "css", "layout", "tools", "people"), "text/css"),
+    "wikifold.css": (
+        CHAT_STYLES + _joined("styles", "css", "layout", "tools", "people", "review", "graph"),
+        "text/css",
+    ),
     "wikifold.js": (
-        _joined("scripts", "js", "common", "tips", "outline", "search", "live", "upload", "editor"),
+        _joined("scripts", "js", "common", "tips", "outline", "search", "live", "upload", "editor", "graph"),
         "text/javascript",
     ),
     "icon.svg": (_joined(".", "svg", "icon"), "image/svg+xml"),

@@ -3,6 +3,7 @@
 from fastapi import APIRouter
 
 from wikifold.web.screens import (
+    consent,
     dream,
     editing,
     entities,
@@ -14,9 +15,25 @@ from wikifold.web.screens import (
     people,
     reading,
     search,
+    signing_in,
     vault,
 )
 
-_SCREENS = (home, reading, inbox, search, editing, history, dream, entities, people, vault, graph, health)
+_SCREENS = (
+    home,
+    reading,
+    inbox,
+    search,
+    editing,
+    history,
+    dream,
+    entities,
+    people,
+    signing_in,
+    consent,
+    vault,
+    graph,
+    health,
+)
 
 router = APIRouter(routes=[route for screens in _SCREENS for route in screens.router.routes])

@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from wikifold import addresses, vocabulary
+from wikifold.dream.views import PAGE_REF, SECTIONS
 from wikifold.importing.counts import in_words
 from wikifold.markdown.links import plain
 from wikifold.settings import LOCAL
@@ -52,7 +53,9 @@ _templates.globals.update(
     query=_query,
     plural=plural,
     in_words=in_words,
+    split_page_refs=PAGE_REF.split,
     LOCAL=LOCAL,
+    SECTIONS=SECTIONS,
     PAGE_TYPES=get_args(vocabulary.PageType),
     PAGE_STATUSES=get_args(vocabulary.PageStatus),
     # A screen may set these.

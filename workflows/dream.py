@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
 
 from temporalio import workflow
 from temporalio.common import Priority
 from temporalio.exceptions import ActivityError
 
 with workflow.unsafe.imports_passed_through():
-    from wikifold.dream.steps import BUSY, MOST_ROUNDS, OVER, Step
+    from wikifold.dream.steps import BUSY, MOST_ROUNDS, OVER, ROUND, Step
     from wikifold.workflows.retries import PERSIST, PERSIST_UNLESS_BUG, failure_code, quick_step
 
 _EVENTS_PER_RUN = 2_000
@@ -24,7 +23,7 @@ class DreamState:
     run_id: str = ""  # empty when the schedule starts it
     doing: str = "waiting"
     round: int = 1
-    mended: int = 0  # in this round
+    progress: int = 0  # repairs made and pages audited, in this round
 
 
 @workflow.defn(name="DreamCycle")
@@ -40,14 +39,11 @@ class DreamWorkflow:
         code = ""
         try:
             while state.round <= MOST_ROUNDS:
-                await self._work("lint")
-                await self._mend()
-                while (await self._work("audit")).more:
-                    pass
-                await self._mend()
-                if not state.mended:
+                for name in ROUND:
+                    await self._work(name)
+                if not state.progress:
                     break
-                state.round, state.mended = state.round + 1, 0
+                state.round, state.progress = state.round + 1, 0
         except ActivityError as error:
             code = failure_code(error)
         await quick_step("finish_dream", [state.run_id, code], Step, "Report", PERSIST)
@@ -69,29 +65,23 @@ class DreamWorkflow:
             pause = min(pause * 2, _LONGEST_PAUSE)
             self._shed_history()
 
-    async def _mend(self) -> None:
-        while True:
-            step = await self._work("mend")
-            self._state.mended += step.done
-            if not step.more:
-                return
-
-    async def _work(self, name: str) -> Step:
+    async def _work(self, name: str) -> None:
+        """One kind of step, for as long as it has more to do."""
         state = self._state
-        state.doing = name
+        state.doing, step = name, Step(more=True)
         workflow.set_current_details(f"Wiki:{state.wiki_id}: round {state.round}, {name}")
-        self._shed_history()
-        step: Any = await workflow.execute_activity(
-            name,
-            args=[state.run_id, state.round],
-            result_type=Step,
-            start_to_close_timeout=timedelta(hours=2),
-            heartbeat_timeout=timedelta(seconds=5),
-            retry_policy=PERSIST_UNLESS_BUG,
-            priority=Priority(priority_key=5, fairness_key=state.wiki_id),  # after all filing
-        )
-        assert isinstance(step, Step)
-        return step
+        while step.more:
+            self._shed_history()
+            step = await workflow.execute_activity(
+                name,
+                args=[state.run_id, state.round],
+                result_type=Step,
+                start_to_close_timeout=timedelta(hours=2),
+                heartbeat_timeout=timedelta(seconds=5),
+                retry_policy=PERSIST_UNLESS_BUG,
+                priority=Priority(priority_key=5, fairness_key=state.wiki_id),  # after all filing
+            )
+            state.progress += step.done
 
     def _shed_history(self) -> None:
         """Every step can be taken again, so the new run simply begins its round afresh."""

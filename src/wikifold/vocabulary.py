@@ -8,7 +8,7 @@ StoredPageStatus = Literal[PageStatus, "deleted"]
 Relation = Literal["uses", "part-of", "related", "contrasts", "implements", "created-by", "evolved-from"]
 TranscriptStatus = Literal["pending", "ingesting", "ingested", "failed"]
 StatementState = Literal["current", "superseded", "removed", "undone"]
-AuthorKind = Literal["person", "agent", "librarian"]
+AuthorKind = Literal["person", "agent", "librarian", "dream"]
 Role = Literal["owner", "editor", "reader"]
 
 # The sections of a librarian's page, in their order.

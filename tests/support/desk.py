@@ -1,10 +1,14 @@
 """The core in this process, on a real database, with the librarian's steps taken by hand instead of by Temporal."""
 
+from functools import partial
+
 from sqlmodel import select
 
 from wikifold.accounts.tokens import add_user, ensure_owner
 from wikifold.api.catalogue import OPERATIONS
 from wikifold.core import Call
+from wikifold.dream.cycle import DreamCycle
+from wikifold.dream.steps import MOST_ROUNDS, ROUND, Step
 from wikifold.librarian import jobs
 from wikifold.librarian.librarian import Librarian
 
@@ -33,6 +37,7 @@ class Desk(Caller):
         super().__init__(ensure_owner(core))
         self.core = core
         self.librarian = Librarian(core)
+        self.cycle = DreamCycle(core)
 
     async def open(self, name="Notes"):
         self.wiki = (await self.create_wiki(name=name)).wiki_id
@@ -67,6 +72,23 @@ class Desk(Caller):
             outcomes += latest
             assert len(outcomes) < 2000, "filing does not come to an end"
         return outcomes
+
+    async def dream_now(self, apply=True):
+        """What the Dream Cycle's workflow does, and its report."""
+        cycle, run_id = self.cycle, (await self.dream(wiki=self.wiki, apply=apply, wait=0)).run_id
+        assert not cycle.begin(self.wiki, run_id, f"dream-of-wiki-{self.wiki}-{run_id}").code
+        for number in range(1, MOST_ROUNDS + 1):
+            steps = {"lint": cycle.lint, "mend": partial(cycle.mend, round=number), "audit": cycle.audit}
+            progress = 0
+            for name in ROUND:
+                step = Step(more=True)
+                while step.more:
+                    step = await steps[name](run_id) if name == "audit" else steps[name](run_id)
+                    progress += step.done
+            if not progress:
+                break
+        cycle.finish(run_id, "")
+        return await self.get_dream_report(wiki=self.wiki, run_id=run_id)
 
     async def pages(self):
         """By title."""

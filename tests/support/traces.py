@@ -1,3 +1,6 @@
+from sqlmodel import SQLModel
+
+
 def files_holding(home, words):
     """The files under a home in which these words stand, in any letter case."""
     wanted = words.lower().encode()
@@ -9,3 +12,14 @@ def _read(path):
         return path.read_bytes()
     except FileNotFoundError:  # an index file that was merged away meanwhile
         return b""
+
+
+def rows_with(core, words):
+    """The tables in which these words stand, whatever their case."""
+    with core.database.engine.connect() as connection:
+        return [
+            table.name
+            for table in SQLModel.metadata.sorted_tables
+            for row in connection.execute(table.select())
+            if words.lower() in str(row).lower()
+        ]

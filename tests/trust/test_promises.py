@@ -9,12 +9,12 @@ from random import Random
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
-from sqlmodel import SQLModel
 
 from tests.support.awkward import awkward_markdown
 from tests.support.desk import Desk
 from tests.support.invariants import assert_sound
 from tests.support.random_plans import RandomWiki
+from tests.support.traces import rows_with
 from wikifold.errors import ConflictError
 from wikifold.librarian.briefing.briefer import Briefer
 from wikifold.librarian.briefing.budgets import Budget
@@ -103,7 +103,7 @@ def test_the_five_promises_hold_after_every_step(open_core):
             assert report.model_copy(update={"preview": True}) == preview
             assert others == {statement.id for statement in self.desk.rows(Statement, Statement.id.in_(others))}
             if not any(marker in kept.text for kept in report.kept_by_hand):
-                assert [table for table, text in everything(core) if marker in text.lower()] == []
+                assert rows_with(core, marker) == []
             self.timeline = set()
 
         @invariant()
@@ -152,12 +152,3 @@ def test_the_five_promises_hold_after_every_step(open_core):
             max_examples=examples, stateful_step_count=12, phases=[Phase.generate], report_multiple_bugs=False
         ),
     )
-
-
-def everything(core):
-    with core.database.engine.connect() as connection:
-        return [
-            (table.name, str(row))
-            for table in SQLModel.metadata.sorted_tables
-            for row in connection.execute(table.select())
-        ]

@@ -1,8 +1,5 @@
 import asyncio
-import json
 import os
-import re
-import socket
 import threading
 from pathlib import Path
 
@@ -13,6 +10,7 @@ from temporalio.service import RPCError, RPCStatusCode
 from temporalio.worker import Replayer
 
 from tests.support.anthropic_stand_in import Refuse, Say
+from tests.support.histories import portable
 from tests.support.plans import file_each_sentence, read_briefing
 from tests.support.service import eventually
 from wikifold.librarian.checking import checker
@@ -83,13 +81,6 @@ async def test_history_holds_ids_and_codes_and_never_words(desk, model, workflow
         assert summary.encode() in recorded
     if name := os.environ.get("RECORD_HISTORY"):
         (HISTORIES / f"{name}.json").write_text(portable(history))
-
-
-def portable(history):
-    """Without this machine's name and paths, on one line."""
-    text = json.dumps(json.loads(history.to_json()), separators=(",", ":"))
-    text = re.sub(r'"stackTrace":"(?:[^"\\]|\\.)*"', '"stackTrace":""', text)
-    return text.replace(socket.gethostname(), "worker") + "\n"
 
 
 @pytest.mark.parametrize("path", sorted(HISTORIES.glob("*.json")), ids=lambda path: path.stem)

@@ -1,5 +1,120 @@
 """Commands of the Dream Cycle."""
 
+import re
+import sys
+from typing import Any
+
 import click
 
-COMMANDS: list[click.Command] = []
+from wikifold.cli.history import segment, service
+from wikifold.cli.output import json_option, show, warn, wiki_option
+
+_STATES = ["review", "due", "note", "mended", "dismissed"]
+_WAIT_SECONDS = 30
+
+kind_option = click.option("--kind", help="Only this kind of finding, such as broken_link.")
+cursor_option = click.option("--cursor", help="Go on from an earlier listing.")
+
+
+@click.command()
+@wiki_option
+@click.option("--apply", is_flag=True, help="Make the repairs. Without this it is a dry run.")
+@click.option("--last", is_flag=True, help="Print the latest report instead of running.")
+@json_option
+def dream(wiki: str, apply: bool, last: bool, as_json: bool) -> None:
+    """Run a Dream Cycle, and print its report."""
+    if apply and last:
+        raise click.UsageError("--last only reads a report, so it can't go with --apply.")
+    client = service()
+    path = f"/wikis/{client.wiki_id(wiki)}/dream"
+    report = client.call("GET", path) if last else client.call("POST", path, apply=apply, wait=_WAIT_SECONDS)
+    if report["status"] == "waiting" and not last:
+        warn("The run has not begun: it needs Temporal and a worker. It stays asked for if you stop waiting.")
+    while not (report["finished_at"] or last):
+        report = client.call("GET", path, run_id=report["run_id"], wait=_WAIT_SECONDS)
+    advice = ["`wikifold dream --apply` makes these repairs."] if "due" in report["counts"] else []
+    advice += ["`wikifold review` shows the evidence."] if "review" in report["counts"] else []
+    show(as_json, report, "\n".join([report["report"], *advice]))
+    if report["status"] == "failed":
+        sys.exit(1)
+
+
+@click.command("dream-schedule")
+@wiki_option
+@click.option("--at", help="The time of day, such as 03:00.")
+@click.option("--zone", help="The time zone, such as Europe/Lisbon.")
+@click.option("--on/--off", "enabled", default=None, help="Turn the nightly run on or off.")
+@json_option
+def dream_schedule(wiki: str, as_json: bool, **timing: Any) -> None:
+    """Show or set when a wiki's Dream Cycle runs."""
+    client = service()
+    method = "GET" if all(value is None for value in timing.values()) else "PATCH"
+    schedule = client.call(method, f"/wikis/{client.wiki_id(wiki)}/dream/schedule", **timing)
+    upcoming = f" Next: {schedule['next_run_at'][:16].replace('T', ' ')}." if schedule["enabled"] else ""
+    show(as_json, schedule, f"The Dream Cycle {'runs' if schedule['enabled'] else 'is'} {schedule['when']}.{upcoming}")
+
+
+@click.command()
+@wiki_option
+@kind_option
+@cursor_option
+@click.option("--check", is_flag=True, help="Exit with 1 if anything is found.")
+@json_option
+def lint(wiki: str, kind: str | None, cursor: str | None, check: bool, as_json: bool) -> None:
+    """Check a wiki for broken links, orphans, duplicates and more, with no model and no change."""
+    client = service()
+    found = client.call("GET", f"/wikis/{client.wiki_id(wiki)}/lint", kind=kind, cursor=cursor)
+    show(as_json, found, _listing(found, "Lint found nothing."))
+    if check and found["counts"]:
+        sys.exit(1)
+
+
+@click.command()
+@wiki_option
+@click.option("--accept", metavar="ID", help="Make this finding's repair.")
+@click.option("--choice", type=int, help="Which repair, if it offers several.")
+@click.option("--dismiss", metavar="ID", help="Never raise this finding again.")
+@click.option("--reopen", metavar="ID", help="Take a dismissal back.")
+@click.option("--state", type=click.Choice(_STATES), default="review", show_default=True, help="Which to list.")
+@kind_option
+@cursor_option
+@json_option
+def review(
+    wiki: str, choice: int | None, state: str, kind: str | None, cursor: str | None, as_json: bool, **ids: str | None
+) -> None:
+    """List the findings that wait for a decision, or decide one."""
+    decisions = {decision: finding_id for decision, finding_id in ids.items() if finding_id}
+    if len(decisions) > 1:
+        raise click.UsageError("Give only one of --accept, --dismiss and --reopen.")
+    client = service()
+    path = f"/wikis/{client.wiki_id(wiki)}/findings"
+    for decision, finding_id in decisions.items():
+        finding = client.call("POST", f"{path}/{segment(finding_id)}", decision=decision, choice=choice)
+        outcome = {
+            "accept": f"Mended, as change {finding['change_id']}.",
+            "dismiss": "Dismissed.",
+            "reopen": "Reopened.",
+        }
+        return show(as_json, finding, outcome[decision])
+    found = client.call("GET", path, state=state, kind=kind, cursor=cursor)
+    return show(as_json, found, _listing(found, "Nothing waits for you." if state == "review" else "There are none."))
+
+
+def _listing(found: dict[str, Any], if_none: str) -> str:
+    counts = ", ".join(f"{kind} {count:,}" for kind, count in found["counts"].items())
+    more = [f"More: --cursor {found['next_cursor']}"] if found["next_cursor"] else []
+    return "\n".join([*map(_finding, found["findings"]), counts or if_none, *more])
+
+
+def _finding(finding: dict[str, Any]) -> str:
+    lines = [f"{finding['finding_id']}  {finding['kind']}: {finding['says']}"]
+    for item in finding["evidence"]:
+        source = "by hand" if item["by_hand"] else item["source"]
+        place = filter(None, [f"Page:{item['page_id']}", item["said_on"], source])
+        lines.append(f"    > {item['text']} ({', '.join(place)})")
+    lines += [f"    {number}. {repair}" for number, repair in enumerate(finding["repairs"], start=1)]
+    titles = finding["titles"]
+    return re.sub(r"Page:(\w+)", lambda ref: f"“{titles[ref[1]]}”" if ref[1] in titles else ref[0], "\n".join(lines))
+
+
+COMMANDS = [dream, dream_schedule, lint, review]

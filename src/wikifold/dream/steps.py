@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+# What code can mend is mended first, so that no model is paid to find it.
+ROUND = ("lint", "mend", "audit", "mend")
 # One repair can call for another, as a merge does for a new summary. The last round only looks.
 MOST_ROUNDS = 6
 

@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterable
 from pydantic import BaseModel
 from sqlmodel import Session, col, select
 
+from wikifold.librarian.committing.workbench import Workbench
 from wikifold.pages.editor import PageEditor
 from wikifold.pages.lookup import pages_by_id
-from wikifold.store.tables import Alias, Change, Entity
+from wikifold.store.tables import Alias, Change, Derivation, Entity, Mention
 from wikifold.text import name_key
 from wikifold.vocabulary import PageType
 
@@ -70,13 +71,34 @@ def register(
                 page.touch()
     known = {alias.key for alias in own}
     new = [text for key, text in {name_key(text): text for text in (name, *aliases)}.items() if key not in known]
+    if page:
+        return entity, [text for text in new if page.add_alias(text, entity.id)]
     for text in new:
-        if page:
-            page.add_alias(text, entity.id)
-        else:
-            key = name_key(text)
-            session.add(Alias(wiki_id=entity.wiki_id, key=key, name=text, entity_id=entity.id, change=change.number))
+        key = name_key(text)
+        session.add(Alias(wiki_id=entity.wiki_id, key=key, name=text, entity_id=entity.id, change=change.number))
     return entity, new
+
+
+def move_names(bench: Workbench, entity: Entity, page: PageEditor) -> None:
+    """Have all its names lead to this page. Where they came from goes along, so that forgetting finds them there."""
+    session = bench.session
+    for alias in _aliases(session, entity):
+        if alias.page_id and alias.page_id != page.page.id:
+            origins = select(Derivation.transcript_id).filter_by(page_id=alias.page_id, value=alias.name)
+            session.add_all(
+                Derivation(
+                    page_id=page.page.id,
+                    kind="alias",
+                    value=alias.name,
+                    transcript_id=origin,
+                    change=bench.change.number,
+                )
+                for origin in session.exec(origins).all()
+            )
+            page.inherited.update(session.exec(select(Mention.transcript_id).where(Mention.page_id == alias.page_id)))
+            bench.editor(alias.page_id).touch()
+            alias.page_id = page.page.id
+            page.touch()
 
 
 def merge(session: Session, source: Entity, target: Entity) -> None:

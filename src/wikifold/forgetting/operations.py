@@ -11,6 +11,7 @@ from wikifold.core import Call
 from wikifold.errors import InvalidInputError
 from wikifold.forgetting.blocks import scrub_past, scrub_present
 from wikifold.forgetting.cleanup import finish_cleanups
+from wikifold.forgetting.leftovers import scrub_findings, scrub_registry
 from wikifold.forgetting.pages import PageScrub
 from wikifold.forgetting.report import OUT_OF_REACH, Forgotten
 from wikifold.forgetting.statements import Retraction, Wordings
@@ -39,7 +40,7 @@ def forget_transcript(
     with call.core.database.writing() as session:
         transcript = open_transcript(session, call, transcript_id, write=True)
         report = Forgotten(transcript_id=transcript.id, preview=preview)
-        _forget(session, call, transcript, report)
+        forget(session, call, transcript, report)
         if preview:
             session.rollback()
     if not preview:
@@ -65,7 +66,7 @@ def delete_wiki(
     return deleted
 
 
-def _forget(session: Session, call: Call, transcript: Transcript, report: Forgotten) -> None:
+def forget(session: Session, call: Call, transcript: Transcript, report: Forgotten) -> None:
     wiki = session.get_one(Wiki, transcript.wiki_id)
     change = open_change(session, wiki, call.author, f"Forgot Transcript:{transcript.id}")
     change.final, wiki.last_forgetting = True, change.number
@@ -82,6 +83,7 @@ def _forget(session: Session, call: Call, transcript: Transcript, report: Forgot
         texts = [transcript.title, *retraction.wordings.lost_texts, *(text or "" for pair in messages for text in pair)]
         _scrub_pages(bench, transcript.id, page_ids, stems_of(texts), retraction, report)
 
+    scrub_findings(session, wiki.id, set(bench.editors))
     _scrub_wiki_text(session, wiki, change, transcript.id, retraction.wordings, report)
     _scrub_receipts(session, transcript, retraction.wordings)
     tombstones.bury(session, transcript)
@@ -112,6 +114,8 @@ def _scrub_pages(
     linking = {page.id for page_id in page_ids for page in pages_linking_to(bench.session, bench.editor(page_id).page)}
     for scrub in scrubs:
         scrub.apply(report)
+    if lost_names:
+        scrub_registry(bench.session, bench.change.wiki_id, lost_names)
     # A page's one-line summary spells out the titles of those that it links.
     lost_titles = [title for page_id, title in titles.items() if bench.editor(page_id).page.title != title]
     for page_id in linking if lost_titles else ():

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlmodel import col, delete, select
+from sqlmodel import col, select
 
 from wikifold.forgetting.blocks import scrub_past, scrub_present
 from wikifold.forgetting.report import Forgotten
@@ -12,7 +12,7 @@ from wikifold.markdown.document import Document
 from wikifold.markdown.links import plain
 from wikifold.pages.editor import PageEditor, is_by_hand
 from wikifold.pages.lookup import LISTED
-from wikifold.store.tables import Alias, Derivation, Entity, Evidence, Page, Revision, Statement, Transcript
+from wikifold.store.tables import Alias, Derivation, Evidence, Page, Revision, Statement, Transcript
 from wikifold.text import name_key, shorten
 
 UNTITLED = "Untitled"
@@ -119,16 +119,9 @@ class PageScrub:
                 report.add("kept_by_hand", page.id, text)
 
     def _drop_names(self) -> None:
-        session, own = self._session, col(Alias.page_id) == self._page.id
-        lost = [alias for alias in session.exec(select(Alias).where(own)) if self._is_lost(alias.name)]
-        entities = [session.get(Entity, alias.entity_id) for alias in lost if alias.entity_id]
-        for alias in lost:
-            session.delete(alias)
-        for entity in filter(None, entities):
-            if self._is_lost(entity.name):
-                names = session.exec(select(Alias.name).where(Alias.entity_id == entity.id))
-                entity.name = next((name for name in names if not self._is_lost(name)), "")
-        session.exec(delete(Entity).where(col(Entity.page_id) == self._page.id, col(Entity.name) == ""))
+        for alias in self._session.exec(select(Alias).where(Alias.page_id == self._page.id)).all():
+            if self._is_lost(alias.name):
+                self._session.delete(alias)
 
     def _drop_headings(self, document: Document) -> None:
         for index, piece in reversed(list(enumerate(document.pieces()))):

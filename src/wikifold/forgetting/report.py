@@ -10,8 +10,9 @@ from wikifold.text import shorten
 _ENTRIES_SHOWN = 25
 _CHARACTERS_SHOWN = 200
 OUT_OF_REACH = (
-    "Out of reach: backups and exports made before now, whatever a model provider has kept, other conversations that "
-    "said the same, and what people or agents wrote or copied without a citation."
+    "Out of reach: backups and exports made before now, mirrors and synced folders until their next run, whatever a "
+    "model provider has kept, a PostgreSQL server's dead rows and log, other conversations that said the same, and "
+    "what people or agents wrote or copied without a citation."
 )
 
 

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
-from sqlmodel import Session, col, delete, func, select, update
+from sqlmodel import Session, col, func, select, update
 
 from wikifold.errors import ConflictError, InvalidInputError
 from wikifold.history.reverting import InTheWayError, revert_text
@@ -64,17 +64,22 @@ class _Undoing:
         self._session, self._wiki, self._old, self._change = session, wiki, old, change
         self._revisions = touched_by(session, old)
         self._bench = Workbench(session, change)
-        self._is_filing = old.author_kind == "librarian" or any(one.kind == "filing" for one in self._revisions)
+        self._is_filing = old.author_kind in ("librarian", "dream") or any(
+            one.kind == "filing" for one in self._revisions
+        )
 
     def run(self) -> None:
         self._restore_statements()
         self._restore_evidence()
+        self._restore_names()
         reverts = {"page": self._page, "wiki": self._wiki_text, "transcript": self._messages, "filing": self._receipt}
         for revision in self._revisions:
             reverts[revision.kind](revision)
         for revision in self._revisions:
             if revision.kind == "page":
                 self._save_page(revision)
+        for page_id in self._bench.editors.keys() - {revision.subject_id for revision in self._revisions}:
+            self._bench.editor(page_id).save()
 
     # Statements
 
@@ -125,7 +130,10 @@ class _Undoing:
         """A statement that this change made keeps its first evidence, in case the undo is undone."""
         session, number = self._session, self._old.number
         filed = [revision.subject_id for revision in self._revisions if revision.kind == "filing"]
-        added = select(Evidence, Statement).join(Statement).where(col(Evidence.transcript_id).in_(filed))
+        pages = [revision.subject_id for revision in self._revisions if revision.kind == "page"]
+        # The Dream Cycle files nothing, but gives a statement the evidence of its duplicate.
+        where = col(Evidence.transcript_id).in_(filed) if filed else col(Statement.page_id).in_(pages)
+        added = select(Evidence, Statement).join(Statement).where(where)
         for item, statement in session.exec(added.where(Evidence.change == number, Statement.change != number)).all():
             sources = session.exec(select(func.count()).where(Evidence.statement_id == statement.id)).one()
             if sources > 1 or statement.by_hand:  # the others may have been forgotten since
@@ -137,6 +145,23 @@ class _Undoing:
                 item = evidence_from(message, message.content[start:end])
                 item.statement_id, item.change = statement_id, self._change.number
                 session.add(item)
+
+    def _restore_names(self) -> None:
+        """A name that this change gave is cut loose rather than deleted, in case the undo is undone."""
+        session, old = self._session, self._old
+        for table, row_id, before, after in reversed(old.journal.get("names", [])):
+            row = session.get(Alias, row_id) if table == "Alias" else session.get(Entity, row_id)
+            if row is None:
+                continue  # it has been forgotten
+            altered = {field: value for field, value in before.items() if value != after[field]}
+            if any(getattr(row, field) not in (after[field], before[field]) for field in altered):
+                later = session.exec(select(Change).where(Change.wiki_id == old.wiki_id, Change.number > old.number))
+                raise self._naming([one for one in later if _altered_name(table, row_id, one)], [])
+            row.sqlmodel_update(altered)
+        for alias in session.exec(select(Alias).where(Alias.wiki_id == old.wiki_id, Alias.change == old.number)):
+            if alias.page_id and all(one.subject_id != alias.page_id for one in self._revisions):
+                self._bench.editor(alias.page_id).touch()  # the name has moved there since
+            alias.page_id = alias.entity_id = None
 
     # Pages, the wiki and transcripts
 
@@ -157,12 +182,6 @@ class _Undoing:
             page.status = "deleted"
         elif self._session.exec(select(TimelineEntry.id).filter_by(page_id=page.id, change=self._old.number)).first():
             editor.note(f"Change {self._old.id} was undone", self._change.at)
-
-        own_names = (col(Alias.page_id) == page.id, col(Alias.change) == self._old.number)
-        entities = self._session.exec(select(Alias.entity_id).where(*own_names)).all()
-        self._session.exec(delete(Alias).where(*own_names))
-        named = select(Alias.entity_id).where(col(Alias.entity_id).in_(entities))
-        self._session.exec(delete(Entity).where(col(Entity.id).in_(entities), col(Entity.id).not_in(named)))
 
     def _save_page(self, revision: Revision) -> None:
         editor = self._bench.editor(revision.subject_id)
@@ -274,3 +293,7 @@ class _Undoing:
 
 def _altered_statement(statement_id: str, change: Change) -> bool:
     return statement_id in change.journal.get("statements", {})
+
+
+def _altered_name(table: str, row_id: object, change: Change) -> bool:
+    return any(entry[:2] == [table, row_id] for entry in change.journal.get("names", []))

@@ -26,8 +26,8 @@ from wikifold.librarian.queue import Queue
 from wikifold.librarian.receipts import Receipt, store_receipt, stored_receipt
 from wikifold.search.embedder import EmbedderUnavailableError
 from wikifold.settings import LOCAL
-from wikifold.store.changes import Author, lock_wiki
-from wikifold.store.tables import Page, Transcript, Wiki
+from wikifold.store.changes import Author, lock_wiki_if_there
+from wikifold.store.tables import Page, Transcript
 
 if TYPE_CHECKING:
     from wikifold.librarian.planners.model import ModelPlanner
@@ -83,8 +83,8 @@ class Librarian:
             # Embedding is too slow to do under the lock.
             overtaken = alike_has_appeared(session, self._core.embedder, job.wiki_id, plan)
         with self._database.writing() as session:
-            wiki = lock_wiki(session, job.wiki_id)
-            if not saved_plans.discard(session, job):
+            wiki = lock_wiki_if_there(session, job.wiki_id)
+            if wiki is None or not saved_plans.discard(session, job):
                 return Outcome(jobs.STALE)
             if not overtaken:
                 with suppress(StaleError):
@@ -117,7 +117,7 @@ class Librarian:
         else:
             _ = self._model
             with self._database.writing() as session:
-                lock_wiki(session, job.wiki_id)
+                lock_wiki_if_there(session, job.wiki_id)  # if it is gone, so are its transcripts
                 for transcript in transcripts_at(session, job.places):
                     transcript.status = "ingesting"
         return True
@@ -127,9 +127,8 @@ class Librarian:
         if problem is None and attempt.verdict and attempt.verdict.failure:
             problem = UnplannableError(attempt.verdict.failure)
         with self._database.writing() as session:
-            if session.get(Wiki, job.wiki_id) is None:
+            if (wiki := lock_wiki_if_there(session, job.wiki_id)) is None:
                 return Outcome(jobs.STALE)
-            wiki = lock_wiki(session, job.wiki_id)
             _charge(session, job, attempt, self._core.settings.model)
             try:
                 transcripts = transcripts_at(session, job.places)

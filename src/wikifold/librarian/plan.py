@@ -17,17 +17,17 @@ def _require_every_field(schema: dict[str, Any]) -> None:
         described.pop("title", None)  # they only repeat the names
 
 
-class _Part(BaseModel):
+class Part(BaseModel):
     # The schema asks for every field, since providers limit optional ones; parsing forgives those left out.
     model_config = ConfigDict(extra="forbid", json_schema_extra=_require_every_field)
 
 
-class Source(_Part):
+class Source(Part):
     message: int = Field(description="The message's number in the briefing.")
     quote: SafeText = Field(description="Words copied exactly from that message.")
 
 
-class PageEdit(_Part):
+class PageEdit(Part):
     """Create a page, or change one. Empty values leave a page as it is."""
 
     page: SafeText = Field(description="An existing page's id, or new1, new2… to create one.")
@@ -39,7 +39,7 @@ class PageEdit(_Part):
     rests_on: list[SafeText] = Field(default=[], description="Handles of the statements that the summary sums up.")
 
 
-class Add(_Part):
+class Add(Part):
     """A new statement. The first has the handle a1, the second a2, and so on."""
 
     page: SafeText
@@ -48,14 +48,14 @@ class Add(_Part):
     sources: list[Source]
 
 
-class Confirm(_Part):
+class Confirm(Part):
     """A statement was said again."""
 
     statement: SafeText
     sources: list[Source]
 
 
-class Supersede(_Part):
+class Supersede(Part):
     """A statement conflicts with what was said. The first replacement has the handle s1, and so on."""
 
     statement: SafeText
@@ -63,34 +63,34 @@ class Supersede(_Part):
     sources: list[Source]
 
 
-class Move(_Part):
+class Move(Part):
     statements: list[SafeText]
     page: SafeText
     heading: SafeText = ""
 
 
-class Merge(_Part):
+class Merge(Part):
     """Move everything on a page to another, and redirect it there."""
 
     page: SafeText
     into: SafeText
 
 
-class Consolidate(_Part):
+class Consolidate(Part):
     """Rewrite several statements of one page as one paragraph that keeps all their facts."""
 
     statements: list[SafeText]
     text: SafeText
 
 
-class Relate(_Part):
+class Relate(Part):
     page: SafeText
     relation: Relation
     target: SafeText
     sources: list[Source]
 
 
-class Name(_Part):
+class Name(Part):
     """Register a person or thing, and the page that covers it."""
 
     name: SafeText
@@ -99,7 +99,7 @@ class Name(_Part):
     page: SafeText
 
 
-class Plan(_Part):
+class Plan(Part):
     pages: list[PageEdit] = []
     add: list[Add] = []
     confirm: list[Confirm] = []

@@ -153,11 +153,14 @@ def create_page(
     type: PageType = "concept",
     tags: Tags | None = None,
     shelf: Line = "",
+    status: PageStatus = "active",
 ) -> PageView:
     """Write a page yourself, in Markdown. To record a conversation, use add_transcript instead."""
     with call.core.database.writing() as session:
         row = open_wiki(session, call, wiki, write=True)
-        page = Page(wiki_id=row.id, title=title, content=content, type=type, tags=tags or [], shelf=shelf)
+        page = Page(
+            wiki_id=row.id, title=title, content=content, type=type, tags=tags or [], shelf=shelf, status=status
+        )
         editor = PageEditor(session, page, open_change(session, row, call.author, f"Created Page:{page.id}"))
         editor.save()
         return page_view(session, call, page)

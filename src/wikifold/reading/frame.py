@@ -4,13 +4,15 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from sqlalchemy import bindparam
-from sqlmodel import Session, col, select
+from sqlmodel import Session, col, func, select
 
 from wikifold.accounts.access import open_wiki, role_in
 from wikifold.core import Call
+from wikifold.dream.runs import UNFINISHED
 from wikifold.librarian.status import LibrarianStatus, librarian_status
 from wikifold.pages.lookup import LISTED
 from wikifold.store.tables import Page, Wiki
+from wikifold.store.tables.dream import DreamRun, Finding
 from wikifold.text import digest
 
 _PAGES_BESIDE = 30
@@ -22,6 +24,10 @@ _BY_SHELF = (
     .limit(_PAGES_BESIDE + 1)
 )
 _ON_SHELF = _BY_SHELF.where(Page.shelf == bindparam("shelf"))
+_DREAMING = select(
+    select(func.count()).where(Finding.wiki_id == bindparam("wiki"), Finding.state == "review").scalar_subquery(),
+    select(func.count()).where(DreamRun.wiki_id == bindparam("wiki"), UNFINISHED).scalar_subquery(),
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,7 @@ class Frame:
     description: str
     can_write: bool
     status: LibrarianStatus
+    to_review: int
     pulse: str  # differs whenever a live screen would
     shelves: dict[str, list[tuple[str, str]]]  # ids and titles: of a small wiki all, of a large one a page's neighbours
     abridged: bool
@@ -44,11 +51,12 @@ def read_frame(call: Call, wiki: str) -> Frame:
 def read_pulse(call: Call, wiki: str) -> str:
     with call.core.database.reading() as session:
         row = open_wiki(session, call, wiki)
-        return _pulse(row, librarian_status(session, call.core.settings, row))
+        return _pulse(row, librarian_status(session, call.core.settings, row), _dreaming(session, row))
 
 
 def frame_of(session: Session, call: Call, wiki: Wiki, shelf: str | None = None) -> Frame:
     status = librarian_status(session, call.core.settings, wiki)
+    dreaming = _dreaming(session, wiki)
     pages = session.exec(_BY_SHELF, params={"wiki": wiki.id}).all()
     if abridged := len(pages) > _PAGES_BESIDE:
         pages = [] if shelf is None else session.exec(_ON_SHELF, params={"wiki": wiki.id, "shelf": shelf}).all()
@@ -58,11 +66,17 @@ def frame_of(session: Session, call: Call, wiki: Wiki, shelf: str | None = None)
         description=wiki.description,
         can_write=role_in(session, call, wiki.id) != "reader",
         status=status,
-        pulse=_pulse(wiki, status),
+        to_review=dreaming[0],
+        pulse=_pulse(wiki, status, dreaming),
         shelves={name: [row[1:] for row in rows] for name, rows in groupby(pages, key=lambda row: row[0])},
         abridged=abridged,
     )
 
 
-def _pulse(wiki: Wiki, status: LibrarianStatus) -> str:
-    return digest(str(wiki.change_count), status.model_dump_json())
+def _dreaming(session: Session, wiki: Wiki) -> tuple[int, int]:
+    """How many findings wait for review, and how many runs are unfinished."""
+    return session.exec(_DREAMING, params={"wiki": wiki.id}).one()
+
+
+def _pulse(wiki: Wiki, status: LibrarianStatus, dreaming: tuple[int, int]) -> str:
+    return digest(str(wiki.change_count), status.model_dump_json(), str(dreaming))

@@ -1,4 +1,4 @@
-"""What a change did to statements, kept so that it can be undone.
+"""What a change did to statements and names, kept so that it can be undone.
 
 Evidence that a change adds carries its number and needs no entry. The journal holds states and places, never words, so
 forgetting has nothing to scrub here.
@@ -10,9 +10,10 @@ from pydantic_core import to_jsonable_python
 from sqlalchemy import event, inspect
 from sqlmodel import Session
 
-from wikifold.store.tables import Change, Evidence, Message, Statement
+from wikifold.store.tables import Alias, Change, Entity, Evidence, Message, Statement
 
 FIELDS = ("page_id", "block_hash", "state", "successor_id", "said_at", "by_hand", "reworded", "quoted", "ended_change")
+NAMING: dict[type[Alias | Entity], tuple[str, ...]] = {Alias: ("page_id", "entity_id"), Entity: ("page_id", "type")}
 
 
 def keep_journal(session: Session, change: Change) -> None:
@@ -20,8 +21,12 @@ def keep_journal(session: Session, change: Change) -> None:
     session.info["change"] = change
 
 
-def state_of(statement: Statement) -> dict[str, Any]:
-    return {field: to_jsonable_python(getattr(statement, field)) for field in FIELDS}
+def state_of(row: Statement | Alias | Entity) -> dict[str, Any]:
+    return {field: to_jsonable_python(getattr(row, field)) for field in _fields(row)}
+
+
+def _fields(row: Statement | Alias | Entity) -> tuple[str, ...]:
+    return FIELDS if isinstance(row, Statement) else NAMING[type(row)]
 
 
 @event.listens_for(Session, "before_flush")
@@ -35,19 +40,23 @@ def _note_alterations(session: Session, *_: object) -> None:
         if isinstance(row, Statement):
             before = statements[row.id][0] if row.id in statements else _state_before(row)
             statements[row.id] = [before, state_of(row)]
+    names = list(change.journal.get("names", []))  # in order: table, id, state before, and after
+    for row in session.dirty:
+        if isinstance(row, Alias | Entity) and (before := _state_before(row)) != state_of(row):
+            names.append([type(row).__name__, row.id, before, state_of(row)])
     for row in session.deleted:
         if isinstance(row, Evidence):
             start = session.get_one(Message, (row.transcript_id, row.message)).content.find(row.quote)
             struck.append([row.statement_id, row.transcript_id, row.message, start, start + len(row.quote)])
-    if statements or struck:
-        change.journal = {"statements": statements, "struck": struck}
+    if statements or struck or names:
+        change.journal = {"statements": statements, "struck": struck, "names": names}
 
 
-def _state_before(statement: Statement) -> dict[str, Any] | None:
-    """None for a new statement."""
-    tracked = inspect(statement)
+def _state_before(row: Statement | Alias | Entity) -> dict[str, Any] | None:
+    """None for a new row."""
+    tracked = inspect(row)
     assert tracked is not None
     if tracked.pending:
         return None
-    replaced = {field: tracked.attrs[field].history.deleted for field in FIELDS}
-    return state_of(statement) | {field: to_jsonable_python(old[0]) for field, old in replaced.items() if old}
+    replaced = {field: tracked.attrs[field].history.deleted for field in _fields(row)}
+    return state_of(row) | {field: to_jsonable_python(old[0]) for field, old in replaced.items() if old}

@@ -8,6 +8,7 @@ from wikifold.accounts.access import WikiName, open_wiki, reachable_wikis, requi
 from wikifold.core import Call
 from wikifold.errors import ConflictError
 from wikifold.librarian.status import LibrarianStatus, librarian_status
+from wikifold.schedules.timetable import DREAM, set_schedule
 from wikifold.store.changes import open_change, record, require_revision
 from wikifold.store.paging import Cursor, decode_cursor, encode_cursor, within_budget
 from wikifold.store.tables import Member, Wiki
@@ -51,7 +52,9 @@ def create_wiki(call: Call, name: Name, description: Description = "") -> WikiHe
             raise ConflictError(f"You already have a wiki called {name!r}. Use it, or choose another name.") from None
         session.add(Member(user_id=call.user_id, wiki_id=wiki.id, role="owner"))
         _record(session, call, wiki, "Created the wiki")
+        set_schedule(session, DREAM, wiki.id)
     call.core.wake(wiki.id)
+    call.core.reschedule()
     return wiki_head(call, wiki)
 
 

@@ -2,7 +2,6 @@
 
 import re
 import threading
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -10,17 +9,17 @@ from cachetools import LRUCache
 from sqlmodel import Session, col, select
 
 from wikifold.core import Core
+from wikifold.entities.registry import entities_of
 from wikifold.librarian.briefing import relevance
 from wikifold.librarian.briefing.budgets import Budget
 from wikifold.librarian.briefing.echoes import mask_echoes
+from wikifold.librarian.briefing.pages import listed, read_page
 from wikifold.librarian.briefing.parts import BriefedStatement, Briefing, KnownEntity, ListedPage, OpenPage, Window
 from wikifold.librarian.briefing.windows import Cut, cut_window, earlier_messages, place_of
 from wikifold.librarian.jobs import Job, Place
 from wikifold.librarian.receipts import stored_receipt
-from wikifold.markdown.document import Document
-from wikifold.pages.editor import current_statements, is_by_hand, written_at
 from wikifold.pages.lookup import LISTED, pages_by_id, pages_by_title
-from wikifold.store.tables import Alias, Entity, Evidence, Page, Statement, Transcript, Wiki
+from wikifold.store.tables import Alias, Evidence, Page, Transcript, Wiki
 from wikifold.text import estimate_tokens, name_key
 
 _OPEN_PAGES = 5
@@ -102,7 +101,7 @@ class Briefer:
         related = dict(self._core.search.related_pages(briefing.wiki_id, query, _RELATED_PAGES))
         with self._core.database.reading() as session:
             best = list(_by_fit(session, related, query))[:_OPEN_PAGES]
-            found = [_listed(page) for page in _load(session, briefing.wiki_id, best)]
+            found = [listed(page) for page in _load(session, briefing.wiki_id, best)]
         briefing.pages += [page for page in found if page not in briefing.pages]
         return found
 
@@ -111,7 +110,7 @@ class Briefer:
         with self._lock:
             opened = self._opened.get(key)
         if opened is None:
-            opened = _read_page(session, page)
+            opened = read_page(session, page)
             with self._lock:
                 self._opened[key] = opened
         return replace(opened, score=score)
@@ -152,50 +151,6 @@ def _window(
         messages=mask_echoes(session, briefing.wiki_id, messages, on_pages),
         earlier=earlier_messages(session, place_of(transcript)),
         filed_on=filed_on,
-    )
-
-
-def _listed(page: Page) -> ListedPage:
-    return ListedPage(page.id, page.title, page.type, page.shelf, page.summary, page.words)
-
-
-def _read_page(session: Session, page: Page) -> OpenPage:
-    """The page's statements, as yet without handles. Those of a consolidated paragraph are shown one by one."""
-    document = Document(page.content)
-    in_block: dict[str, list[Statement]] = defaultdict(list)
-    for statement in current_statements(session, page.id):
-        in_block[statement.block_hash].append(statement)
-    facts = []
-    for placed in document.facts():
-        block, statements = placed.block, in_block[placed.block.hash]
-        by_hand = not statements or any(statement.by_hand for statement in statements)
-        whole = BriefedStatement(
-            handle="",
-            page_id=page.id,
-            block_hash=block.hash,
-            statement_id=statements[0].id if statements else None,
-            heading=placed.topic,
-            text=block.text,
-            said_at=max((statement.said_at for statement in statements), default=written_at(page, block.hash)),
-            speakers=tuple(dict.fromkeys(citation.speaker for citation in block.citations if citation.speaker)),
-            by_hand=by_hand,
-            quoted=any(statement.quoted for statement in statements),
-        )
-        if by_hand or len(statements) == 1:
-            facts.append(whole)
-        else:
-            facts += [
-                replace(whole, statement_id=part.id, text=part.text, said_at=part.said_at, consolidated=True)
-                for part in statements
-            ]
-    summary = document.summary()
-    return OpenPage(
-        page=_listed(page),
-        score=0,
-        summary=summary,
-        statements=facts,
-        title_by_hand=is_by_hand(session, page.id, "title", page.title),
-        summary_by_hand=is_by_hand(session, page.id, "summary", summary),
     )
 
 
@@ -243,12 +198,9 @@ def _entities(session: Session, wiki_id: str, talk: str) -> list[KnownEntity]:
     words = set(_LATIN_WORD.findall(said))
     # The set test is quick, and keeps "Al" from being found in "also".
     mentioned = [entity for key, entity in names if words.issuperset(_LATIN_WORD.findall(key)) and key in said]
-    if not mentioned:
-        return []
-    query = select(Entity, Alias.name).join(Alias, col(Alias.entity_id) == Entity.id)
-    entities: dict[str, KnownEntity] = {}
-    for entity, alias in session.exec(query.where(col(Entity.id).in_(mentioned[:_ENTITIES_SHOWN]))):
-        known = entities.setdefault(entity.id, KnownEntity(entity.name, [], entity.page_id or ""))
-        if alias != entity.name:
-            known.aliases.append(alias)
-    return list(entities.values())
+    found = (
+        entities_of(session, wiki_id, list(dict.fromkeys(filter(None, mentioned)))[:_ENTITIES_SHOWN])
+        if mentioned
+        else []
+    )
+    return [KnownEntity(entity.name, entity.aliases, entity.page_id or "") for entity in found]

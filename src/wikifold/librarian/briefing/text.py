@@ -5,31 +5,43 @@ from importlib.resources import files
 from itertools import groupby
 
 from wikifold.clock import day
-from wikifold.librarian.briefing.parts import BriefedMessage, BriefedStatement, Briefing, ListedPage, OpenPage, Window
+from wikifold.librarian.briefing.parts import (
+    BriefedMessage,
+    BriefedStatement,
+    Briefing,
+    KnownEntity,
+    ListedPage,
+    OpenPage,
+    Window,
+)
 from wikifold.text import one_line
 
-_OUR_TAGS = re.compile(r"<(?=/?(?:wiki|guide|pages?|entities|transcript|earlier|m|task)\b)", re.IGNORECASE)
+_OUR_TAGS = re.compile(
+    r"<(?=/?(?:wiki|guide|pages?|entities|transcript|earlier|m|task|timeline|pairs)\b)", re.IGNORECASE
+)
 
 
 def instructions() -> str:
     return files("wikifold.librarian.briefing").joinpath("prompt.md").read_text(encoding="utf-8")
 
 
+def purpose_text(briefing: Briefing) -> list[str]:
+    guide = [element("guide", briefing.guide)] if briefing.guide else []
+    return [element("wiki", briefing.description, name=briefing.wiki_name), *guide]
+
+
 def briefing_text(briefing: Briefing) -> str:
-    parts = [_element("wiki", briefing.description, name=briefing.wiki_name)]
-    if briefing.guide:
-        parts.append(_element("guide", briefing.guide))
+    parts = purpose_text(briefing)
     listed = "all" if briefing.all_pages_listed else "some"
-    parts.append(_element("pages", page_list_text(briefing.pages) or "The wiki has no pages yet.", listed=listed))
+    parts.append(element("pages", page_list_text(briefing.pages) or "The wiki has no pages yet.", listed=listed))
     parts += [page_text(page) for page in briefing.open_pages]
     if briefing.entities:
-        lines = (f"{' = '.join([entity.name, *entity.aliases])} (on {entity.page_id})" for entity in briefing.entities)
-        parts.append(_element("entities", "\n".join(lines)))
+        parts.append(element("entities", "\n".join(map(_entity_line, briefing.entities))))
     parts += [_window_text(window) for window in briefing.windows]
     if briefing.windows:
-        parts.append(_element("task", f"File the transcript{'s' if len(briefing.windows) > 1 else ''} above."))
+        parts.append(element("task", f"File the transcript{'s' if len(briefing.windows) > 1 else ''} above."))
     else:
-        parts.append(_element("task", f"Tidy the page {briefing.open_pages[0].page.id}."))
+        parts.append(element("task", f"Tidy the page {briefing.open_pages[0].page.id}."))
     return "\n\n".join(parts)
 
 
@@ -49,9 +61,13 @@ def page_text(opened: OpenPage) -> str:
         lines += [f"### {heading}"] if heading else []
         lines += map(_statement_line, statements)
     if opened.hidden:
-        lines.append(f"({opened.hidden} more, which share little with the transcript; read_page shows them)")
+        lines.append(f"({opened.hidden} more, which seem beside the point; read_page shows them)")
     fixed = {"title_fixed": "yes"} if opened.title_by_hand else {}
-    return _element("page", "\n".join(lines), id=page.id, title=page.title, type=page.type, **fixed)
+    return element("page", "\n".join(lines), id=page.id, title=page.title, type=page.type, **fixed)
+
+
+def _entity_line(entity: KnownEntity) -> str:
+    return " = ".join([entity.name, *entity.aliases]) + (f" (on {entity.page_id})" if entity.page_id else "")
 
 
 def _statement_line(statement: BriefedStatement) -> str:
@@ -62,7 +78,7 @@ def _statement_line(statement: BriefedStatement) -> str:
 def _window_text(window: Window) -> str:
     lines = []
     if window.earlier:
-        lines.append(_element("earlier", "\n".join(f"{m.speaker}: {m.content}" for m in window.earlier)))
+        lines.append(element("earlier", "\n".join(f"{m.speaker}: {m.content}" for m in window.earlier)))
     date = ""
     for message in window.messages:
         changed = {"date": _date(message)} if _date(message) != date else {}
@@ -79,7 +95,7 @@ def _date(message: BriefedMessage) -> str:
     return f"{message.said_at:%a} {day(message.said_at)}{' assumed' if message.date_assumed else ''}"
 
 
-def _element(tag: str, body: str, /, **attributes: str) -> str:
+def element(tag: str, body: str, /, **attributes: str) -> str:
     return f"<{tag}{_attributes(**attributes)}>\n{_defused(body)}\n</{tag}>"
 
 

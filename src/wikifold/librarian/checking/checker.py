@@ -45,7 +45,7 @@ class Verdict:
 
 
 def check(plan: Plan, briefing: Briefing) -> Verdict:
-    return _Checker(plan, briefing).run()
+    return Checker(plan, briefing).run()
 
 
 @dataclass
@@ -58,7 +58,7 @@ class _Known:
     replaced_by: str = ""
 
 
-class _Checker:
+class Checker:
     def __init__(self, plan: Plan, briefing: Briefing) -> None:
         self._plan = plan
         self._briefing = briefing

@@ -7,15 +7,16 @@ from itertools import pairwise
 
 from sqlmodel import and_, col, or_, select
 
+from wikifold.entities.registry import entities_named, register
 from wikifold.librarian.checking.checked import CheckedPlan, Quote, Write
-from wikifold.librarian.committing.workbench import Workbench
+from wikifold.librarian.committing.workbench import Workbench, inline
 from wikifold.librarian.plan import Move, Name, PageEdit
 from wikifold.librarian.receipts import LeftOut, Receipt, TouchedPage
 from wikifold.markdown.blocks import hash_text
 from wikifold.pages.editor import DerivedKind, PageEditor, is_by_hand
 from wikifold.pages.lookup import LISTED, pages_by_title
 from wikifold.settings import LOCAL
-from wikifold.store.tables import Alias, Derivation, Entity, Evidence, Page, Statement
+from wikifold.store.tables import Derivation, Evidence, Page, Statement
 from wikifold.text import name_key, plural, shorten
 from wikifold.vocabulary import RELATIONS
 
@@ -25,11 +26,13 @@ _MOST_TAGS = 12
 class Application:
     """One plan on its way into one change. `receipts` gathers what it did for each transcript."""
 
-    def __init__(self, bench: Workbench, plan: CheckedPlan) -> None:
+    def __init__(self, bench: Workbench, plan: CheckedPlan, *, overruling: bool = False) -> None:
+        """With `overruling`, a person has agreed that it may replace a title or summary that was written by hand."""
+        self._overruling = overruling
         self._bench = bench
         self._session = bench.session
         self._plan = plan
-        self._statements: dict[str, Statement] = {}  # by handle
+        self.statements: dict[str, Statement] = {}  # by handle
         self._topics: dict[str, set[str]] = {}  # by page, before this plan
         # What each transcript did to each page, and its latest quote there.
         self._tallies: dict[tuple[str, str], tuple[Receipt, Quote]] = {}
@@ -45,7 +48,7 @@ class Application:
             placed = editor.document.find(spot.block_hash)
             assert placed, "the commit has found every block that the plan names"
             named = (statement for statement in editor.statements if statement.id == spot.statement_id)
-            self._statements[handle] = next(named, None) or bench.adopt(editor, placed.block)
+            self.statements[handle] = next(named, None) or bench.adopt(editor, placed.block)
 
         # Regrouping what a page already holds comes first, so that its headings stand above those of new topics.
         regroupings = [move for move in plan.moves if self._only_regroups(move)]
@@ -93,7 +96,7 @@ class Application:
     def _write(self, write: Write) -> None:
         editor = self._editor(write.page_id)
         evidence = [_evidence(quote) for quote in write.quotes]
-        target = self._standing(self._statements.get(write.target))
+        target = self._standing(self.statements.get(write.target))
         if write.kind != "confirm":
             if self._was_settled_by_hand(editor, write):
                 reason = "a person has deleted or reworded this"
@@ -118,7 +121,7 @@ class Application:
             statement.quoted = False
         elif outcome in ("added", "superseded", "outdated"):
             statement.quoted = True
-        self._statements[write.handle] = statement
+        self.statements[write.handle] = statement
         self._tally(statement.page_id, write.quotes, outcome)
 
     def _only_regroups(self, move: Move) -> bool:
@@ -138,7 +141,7 @@ class Application:
         return statement
 
     def _current(self, handles: list[str]) -> list[Statement]:
-        found = (self._statements.get(handle) for handle in handles)
+        found = (self.statements.get(handle) for handle in handles)
         return list({one.id: one for one in found if one and one.state == "current"}.values())
 
     def _same_wording(self, editor: PageEditor, text: str) -> Statement | None:
@@ -204,7 +207,7 @@ class Application:
 
     def _describe(self, editor: PageEditor, edit: PageEdit) -> None:
         page = editor.page
-        if editor.is_new or not is_by_hand(self._session, page.id, "title", page.title):
+        if editor.is_new or self._overruling or not is_by_hand(self._session, page.id, "title", page.title):
             page.type = edit.type or page.type
             if editor.is_new or (edit.title not in ("", page.title) and self._is_free(edit.title, page.id)):
                 self._derive(editor, "title", edit.title or page.title, "" if editor.is_new else page.title)
@@ -216,7 +219,9 @@ class Application:
             if tag not in page.tags and len(page.tags) < _MOST_TAGS:
                 self._derive(editor, "tag", tag)
                 page.tags = [*page.tags, tag]
-        if edit.summary and not editor.summary_is_by_hand():
+        if edit.summary and self._overruling and editor.summary_is_by_hand():
+            editor.note(f"Former summary: {inline(editor.document.summary())}", self._bench.change.at)
+        if edit.summary and (self._overruling or not editor.summary_is_by_hand()):
             self._summarise(editor, edit)
 
     def _is_free(self, title: str, page_id: str) -> bool:
@@ -227,7 +232,7 @@ class Application:
         # With none named, it may have drawn on anything that the plan wrote there.
         handles = edit.rests_on or [w.handle for w in self._plan.writes if w.text and w.page_id == editor.page.id]
         basis = self._current(handles)
-        if len(basis) < len({self._statements[h].id if h in self._statements else h for h in handles}):
+        if len(basis) < len({self.statements[h].id if h in self.statements else h for h in handles}):
             return  # it tells of something that turned out to be outdated, or deleted
         rests_on = {statement.text_hash for statement in basis} if edit.rests_on else editor.wordings()
         if edit.summary != editor.document.summary() or edit.rests_on:
@@ -235,20 +240,16 @@ class Application:
             self._derive(editor, "summary", editor.document.summary(), rests_on=sorted(rests_on))
 
     def _register(self, editor: PageEditor, edit: Name) -> None:
-        names = [edit.name, *edit.aliases]
-        query = (
-            select(Entity).join(Alias, col(Alias.entity_id) == Entity.id).where(Alias.wiki_id == editor.page.wiki_id)
-        )
         # Only its own name identifies an entity: two people may well share a nickname.
-        entity = self._session.exec(query.where(Alias.key == name_key(edit.name))).first()
-        if entity is None:
-            entity = Entity(wiki_id=editor.page.wiki_id, name=edit.name, type=edit.type, page_id=editor.page.id)
-            self._session.add(entity)
-        entity.page_id = entity.page_id or editor.page.id
-        home = self._lasting(entity.page_id, follow_merge=True) or editor
-        for name in names:
-            if home.add_alias(name, entity.id):
-                self._derive(home, "alias", name)
+        known = entities_named(self._session, editor.page.wiki_id, edit.name)
+        covering = known[0].page_id if len(known) == 1 else None
+        home = (self._lasting(covering, follow_merge=True) if covering else None) or editor
+        if home.page.status == "deleted":
+            home = editor
+        kind = None if len(known) == 1 else edit.type
+        _, new_names = register(self._session, self._bench.change, edit.name, kind, edit.aliases, home)
+        for name in new_names:
+            self._derive(home, "alias", name)
 
     def _derive(
         self, editor: PageEditor, kind: DerivedKind, value: str, previous: str = "", rests_on: list[str] | None = None

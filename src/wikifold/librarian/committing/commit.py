@@ -24,7 +24,7 @@ LIBRARIAN = "Librarian"
 
 # A page is due to be split past this many words, and consolidated past this many bullets under one heading;
 # but only once it has grown by so many words since that was last tried.
-_SPLIT_WORDS = 2_000
+SPLIT_WORDS = 2_000
 _CONSOLIDATE_BULLETS = 15
 _GROWTH_WORDS = 400
 
@@ -53,7 +53,7 @@ def commit_plan(session: Session, wiki: Wiki, job: Job, plan: CheckedPlan, autho
     if job.page_id:
         bench.editor(job.page_id)
     saved = sum(
-        _save(editor, tidied=bool(job.page_id), by_model=plan.model != LOCAL) for editor in bench.editors.values()
+        save_page(editor, tidied=bool(job.page_id), by_model=plan.model != LOCAL) for editor in bench.editors.values()
     )
     for transcript, end in zip(transcripts, plan.ends, strict=True):
         _advance(transcript, end, plan, application.receipts[transcript.id])
@@ -66,7 +66,7 @@ def commit_plan(session: Session, wiki: Wiki, job: Job, plan: CheckedPlan, autho
     )
 
 
-def _save(editor: PageEditor, *, tidied: bool, by_model: bool) -> bool:
+def save_page(editor: PageEditor, *, tidied: bool, by_model: bool) -> bool:
     page = editor.page
     if editor.is_new and not editor.statements and not editor.page.merged_into:
         return False
@@ -87,7 +87,7 @@ def _needs_tidying(editor: PageEditor, *, by_model: bool) -> bool:
     """Only the librarian's own statements count: a long page that a person wrote is as they want it."""
     filed = {statement.block_hash for statement in editor.statements if not statement.by_hand}
     blocks = [placed for placed in editor.document.facts() if placed.block.hash in filed]
-    if sum(count_words(placed.block.text) for placed in blocks) >= _SPLIT_WORDS:
+    if sum(count_words(placed.block.text) for placed in blocks) >= SPLIT_WORDS:
         return True
     bullets = Counter(
         placed.topic for placed in blocks if placed.block.kind == "item" and "\n" not in placed.block.text

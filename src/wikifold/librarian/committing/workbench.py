@@ -111,7 +111,7 @@ class Workbench:
 
         blocks = []
         for statement in sharing:
-            if whole or statement is old:
+            if whole or statement.text_hash == old.text_hash:  # a move may have brought it a twin
                 if statement.reworded:  # should it ever come back, then in the person's words
                     statement.text, statement.text_hash = block.text, block.hash
                 editor.end(statement, "superseded")

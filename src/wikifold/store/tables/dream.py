@@ -11,6 +11,7 @@ from wikifold.store.tables.columns import belongs_to, created, maybe_moment, new
 RunStatus = Literal["waiting", "running", "done", "failed"]
 # `due` is mended by the next run that applies, `review` waits for a person, and `note` has no repair.
 FindingState = Literal["due", "review", "note", "mended", "dismissed"]
+ANY_PAGE = "*"
 
 
 class Schedule(SQLModel, table=True):
@@ -52,6 +53,9 @@ class DreamRun(SQLModel, table=True):
     calls: int = 0
     cost: float = 0.0
     hindrance: str = ""  # why the audit, or the run, stopped early
+    # By state, once it has finished: how many findings of each kind there were, and the ids of the first few.
+    counts: dict[str, dict[str, int]] = Field(default_factory=dict, sa_type=JSON)
+    listed: dict[str, list[str]] = Field(default_factory=dict, sa_type=JSON)
 
 
 class Finding(SQLModel, table=True):
@@ -67,7 +71,7 @@ class Finding(SQLModel, table=True):
     by_model: bool = False
     run_id: str = ""  # the run that found it, or that mended it
     change: int | None = None  # the change that mended it
-    drawn_from: str = ""  # the ids of all pages whose words it may hold, for forgetting
+    drawn_from: str = ""  # for forgetting: the ids of all pages whose words it may hold, or ANY_PAGE
     body: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)  # see dream/findings.py
 
 

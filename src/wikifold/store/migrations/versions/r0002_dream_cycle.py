@@ -137,6 +137,7 @@ def _add_findings() -> None:
         *_required(sa.DateTime, "created_at"),
         *_required(sa.Integer, "pages_linted", "pages_audited", "pages_unaudited", "pairs", "calls"),
         *_required(sa.Float, "cost"),
+        *_required(sa.JSON, "counts", "listed"),
         sa.Column("finished_at", sa.DateTime(), nullable=True),
         _belongs_to("dream_run", "wiki_id", "wiki"),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_dream_run")),

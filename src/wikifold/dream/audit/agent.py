@@ -1,0 +1,94 @@
+"""The auditor: a Pydantic AI agent that returns typed findings, and is told what the checker makes of them."""
+
+import asyncio
+from dataclasses import dataclass
+from importlib.resources import files
+
+from wikifold.librarian.planners import model as shared  # isort: skip  (it silences Pydantic AI's banner)
+from pydantic_ai import Agent, ModelRetry, RunContext, UsageLimits, exceptions
+from pydantic_ai.usage import RunUsage
+
+from wikifold.core import Core
+from wikifold.dream.audit.answer import Audit
+from wikifold.dream.audit.dossier import Dossier
+from wikifold.dream.audit.hearing import Hearing
+from wikifold.dream.audit.judging import Judge
+from wikifold.dream.repairs.dating import spans_of
+from wikifold.librarian.briefing.briefer import Briefer
+from wikifold.librarian.briefing.text import page_text
+
+_CORRECTIONS = 1
+_MOST_REQUESTS = 6
+_FAULTS_SHOWN = 20
+
+
+@dataclass
+class _Desk:
+    core: Core
+    briefer: Briefer
+    dossier: Dossier
+    hearing: Hearing
+    answers: int = 0
+
+
+class Auditor:
+    def __init__(self, core: Core) -> None:
+        self._core, self._briefer = core, Briefer(core)
+        self._model = shared.connect(core.settings.model)
+        self._agent = Agent(
+            self._model,
+            name="auditor",
+            deps_type=_Desk,
+            output_type=Audit,
+            instructions=files("wikifold.dream.audit").joinpath("prompt.md").read_text(encoding="utf-8"),
+            tools=[read_page],
+            retries=_CORRECTIONS + 1,
+        )
+        self._agent.output_validator(_check_answer)
+
+    async def audit(self, dossier: Dossier, hearing: Hearing, max_tokens: int) -> None:
+        """Leaves in the hearing what passed the checker, and what the calls cost whatever came of them."""
+        used = RunUsage()
+        desk = _Desk(self._core, self._briefer, dossier, hearing)
+        try:
+            await self._agent.run(
+                dossier.text(),
+                deps=desk,
+                model_settings=shared.run_settings(max_tokens),
+                event_stream_handler=shared.read_stream,
+                usage=used,
+                usage_limits=UsageLimits(request_limit=_MOST_REQUESTS),
+            )
+        except exceptions.AgentRunError as error:
+            if not desk.answers:  # if only a correction goes wrong, what passed before still serves
+                raise shared.explain(error) from None
+        finally:
+            hearing.usage = shared.usage_of(self._model, used)
+
+
+async def read_page(context: RunContext[_Desk], page_id: str) -> str:
+    """Read all of a page's statements, with their handles."""
+    desk = context.deps
+    page = await asyncio.to_thread(desk.briefer.open_page, desk.dossier.briefing, page_id.removeprefix("Page:"))
+    if page is None:
+        return "This wiki has no such page."
+    desk.dossier.whole[page.page.id] = page
+    return page_text(page)
+
+
+async def _check_answer(context: RunContext[_Desk], audit: Audit) -> Audit:
+    desk = context.deps
+    judge = await asyncio.to_thread(_judge, desk, audit)
+    desk.hearing.findings |= judge.findings
+    desk.answers += 1
+    if judge.faults and desk.answers <= _CORRECTIONS:
+        faults = "\n".join(f"- {fault}" for fault in judge.faults[:_FAULTS_SHOWN])
+        raise ModelRetry(f"The other findings are kept. Mend these, or leave them out:\n{faults}")
+    return audit
+
+
+def _judge(desk: _Desk, audit: Audit) -> Judge:
+    with desk.core.database.reading() as session:
+        judge = Judge(desk.dossier, spans_of(session, desk.dossier.whole.values()))
+    judge.weigh(audit)
+    return judge

@@ -1,0 +1,130 @@
+"""What a finding is: a fault, its evidence, and the repairs on offer."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal, get_args
+
+from pydantic import BaseModel
+
+from wikifold.dream.repairs.checking import RepairChecker
+from wikifold.dream.repairs.dating import Span
+from wikifold.dream.repairs.plan import Repair, address
+from wikifold.librarian.briefing.parts import BriefedStatement, OpenPage
+from wikifold.store.tables.dream import FindingState
+from wikifold.text import digest, shorten
+
+# In the order in which they are shown, and mended: statements before the pages and summaries that rest on them.
+Kind = Literal[
+    "contradiction",
+    "outdated_statement",
+    "source_gone",
+    "duplicate_statement",
+    "wrong_relation",
+    "inconsistent_relations",
+    "broken_link",
+    "ambiguous_link",
+    "duplicate_pages",
+    "page_to_split",
+    "narrow_title",
+    "wrong_summary",
+    "missing_summary",
+    "duplicate_entities",
+    "unfiled_transcript",
+    "unaudited_page",
+    "gap",
+    "superseded_page",
+    "missing_link",
+    "finished_draft",
+    "oversized_page",
+    "missing_from_contents",
+    "orphan",
+    "stale_page",
+]
+RANKS: dict[str, int] = {kind: rank for rank, kind in enumerate(get_args(Kind))}
+
+_EXHIBIT_CHARACTERS = 400
+
+
+class Exhibit(BaseModel):
+    """Words on a page. Its sources are looked up when it is shown."""
+
+    page_id: str
+    text: str
+    said_on: date | None = None
+    by_hand: bool = False
+    address: str = ""
+    statement_id: str | None = None
+
+    @classmethod
+    def of(cls, fact: BriefedStatement) -> "Exhibit":
+        return cls(
+            page_id=fact.page_id,
+            text=shorten(fact.text, _EXHIBIT_CHARACTERS),
+            said_on=fact.said_at.date(),
+            by_hand=fact.by_hand,
+            address=address(fact),
+            statement_id=fact.statement_id,
+        )
+
+    @classmethod
+    def words(cls, page_id: str, text: str, *, by_hand: bool = False) -> "Exhibit":
+        return cls(page_id=page_id, text=shorten(text, _EXHIBIT_CHARACTERS), by_hand=by_hand)
+
+
+class Body(BaseModel):
+    """All of a finding that may hold people's words."""
+
+    says: str = "Its details were forgotten."  # with pages as `Page:<id>`, so that their titles stay current
+    page_ids: list[str] = []
+    evidence: list[Exhibit] = []
+    repairs: list[Repair] = []  # where there are several, a person chooses
+
+
+@dataclass
+class Found:
+    id: str
+    kind: Kind
+    state: FindingState
+    body: Body
+    drawn_from: str = ""  # beyond its own pages
+
+
+def found(
+    kind: Kind,
+    about: Iterable[str],
+    says: str,
+    *,
+    pages: Iterable[str] = (),
+    facts: Sequence[BriefedStatement] = (),
+    evidence: Sequence[Exhibit] = (),
+    repairs: Sequence[Repair] = (),
+    doubtful: bool = False,
+) -> Found:
+    """`about` makes its id, and so is what a dismissal holds for. A `doubtful` repair always waits for a person."""
+    body = Body(
+        says=says,
+        page_ids=list(dict.fromkeys([*pages, *(fact.page_id for fact in facts)])),
+        evidence=[*map(Exhibit.of, facts), *evidence],
+        repairs=list(repairs),
+    )
+    state: FindingState = "note" if not repairs else "review" if doubtful or len(repairs) > 1 else "due"
+    return Found(digest(kind, *about)[:12], kind, state, body)
+
+
+def identity(fact: BriefedStatement) -> str:
+    """What a statement is known by from run to run. A person's block has no row, until a move gives it one."""
+    return address(fact) if fact.by_hand or not fact.statement_id else fact.statement_id
+
+
+def vet(finding: Found, pages: Mapping[str, OpenPage], spans: Mapping[str, Span]) -> list[str]:
+    """Put its repairs to the checker, which may reserve them for a person. Returns their faults."""
+    faults = []
+    for repair in finding.body.repairs:
+        checker = RepairChecker(
+            repair, [pages[page_id] for page_id in finding.body.page_ids if page_id in pages], spans
+        )
+        faults += checker.run().faults
+        if checker.overrides:
+            finding.state = "review"
+    return faults

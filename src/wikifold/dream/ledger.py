@@ -1,0 +1,113 @@
+"""The stored findings. One that has been mended or dismissed is closed for good, which is why the cycle settles."""
+
+from collections.abc import Iterable
+
+from sqlmodel import Session, col, delete, select
+
+from wikifold.dream.audit import progress
+from wikifold.dream.findings import RANKS, Body, Found
+from wikifold.dream.repairs.committing import commit_repair
+from wikifold.dream.repairs.plan import address
+from wikifold.dream.survey import Survey
+from wikifold.graph.building import batches
+from wikifold.store.changes import Author
+from wikifold.store.tables import Page, Wiki
+from wikifold.store.tables.dream import ANY_PAGE, DreamRun, Finding
+from wikifold.vocabulary import SUMMARY
+
+OPEN = ("due", "review", "note")
+DREAM_CYCLE = "The Dream Cycle"
+
+# A model's word on these is replaced whenever it reads the page again. Its word on a statement is not asked twice.
+_ABOUT_THE_PAGE = ("wrong_summary", "missing_summary", "narrow_title", "page_to_split", "unaudited_page")
+
+
+def row_of(wiki_id: str, finding: Found, run_id: str = "", *, by_model: bool = False) -> Finding:
+    return Finding(
+        wiki_id=wiki_id,
+        id=finding.id,
+        kind=finding.kind,
+        rank=RANKS[finding.kind],
+        state=finding.state,
+        by_model=by_model,
+        run_id=run_id,
+        drawn_from=finding.drawn_from or " ".join(finding.body.page_ids),
+        body=finding.body.model_dump(mode="json", exclude_defaults=True),
+    )
+
+
+def closed_ids(session: Session, wiki_id: str) -> set[str]:
+    return set(session.exec(select(Finding.id).where(Finding.wiki_id == wiki_id, col(Finding.state).not_in(OPEN))))
+
+
+def open_findings(session: Session, wiki_id: str, *, by_model: bool) -> list[Finding]:
+    query = select(Finding).where(Finding.wiki_id == wiki_id, col(Finding.state).in_(OPEN))
+    return list(session.exec(query.where(Finding.by_model == by_model)))
+
+
+def still_holds(finding: Finding, survey: Survey) -> bool:
+    """For a model's finding: all that it speaks of is still there."""
+    body = Body.model_validate(finding.body)
+    if not survey.opened.keys() >= set(body.page_ids):
+        return False
+    pages = [survey.opened[page_id] for page_id in body.page_ids]
+    present = {address(fact) for page in pages for fact in page.statements}
+    return all(exhibit.address in present for exhibit in body.evidence if exhibit.address)
+
+
+def enter_linted(session: Session, run: DreamRun, findings: list[Found], lapsed: Iterable[str]) -> None:
+    """Lint's findings take the place of its earlier ones. `lapsed` are a model's that no longer hold."""
+    wiki_id = run.wiki_id
+    _delete(session, wiki_id, list(lapsed))
+    earlier = {row.id: row for row in open_findings(session, wiki_id, by_model=False)}
+    taken = set(session.exec(select(Finding.id).where(Finding.wiki_id == wiki_id)))
+    for finding in findings:
+        if row := earlier.pop(finding.id, None):
+            if row.body != (body := finding.body.model_dump(mode="json", exclude_defaults=True)):
+                row.sqlmodel_update(row_of(wiki_id, finding, row.run_id).model_dump() | {"body": body})
+        elif finding.id not in taken:
+            session.add(row_of(wiki_id, finding, run.id))
+    _delete(session, wiki_id, list(earlier))
+
+
+def enter_audited(session: Session, run: DreamRun, page_ids: list[str], findings: list[Found]) -> None:
+    for row in open_findings(session, run.wiki_id, by_model=True):
+        if row.kind in _ABOUT_THE_PAGE and row.body["page_ids"][0] in page_ids:
+            session.delete(row)
+    for finding in findings:
+        known = session.exec(select(Finding).where(Finding.wiki_id == run.wiki_id, Finding.id == finding.id)).first()
+        if known is None or known.state in OPEN:
+            session.merge(row_of(run.wiki_id, finding, run.id, by_model=True))
+
+
+def mend(session: Session, wiki: Wiki, finding: Finding, choice: int = 0, user: Author | None = None) -> None:
+    """In a locked wiki, as `commit_repair` is. With a user, that person has accepted it."""
+    body = Body.model_validate(finding.body)
+    pages = session.exec(select(Page).where(col(Page.id).in_(body.page_ids)))
+    before = {page.id: (page.change, SUMMARY in page.content) for page in pages}
+    author = (
+        Author(f"{DREAM_CYCLE}, accepted by {user.name}", "dream", user.user_id)
+        if user
+        else Author(DREAM_CYCLE, "dream")
+    )
+    reason = f"Mended: {finding.kind.replace('_', ' ')}"
+    bench = commit_repair(session, wiki, body.repairs[choice], body.page_ids, author, reason)
+    progress.carry_over(bench, before)
+    finding.state, finding.change = "mended", bench.change.number
+    finding.body = finding.body | {"repairs": [{"does": body.repairs[choice].does}]}
+    # Its words may have moved to a new page, or be in a title that the repair gave.
+    if finding.drawn_from != ANY_PAGE:
+        finding.drawn_from = " ".join(dict.fromkeys([*finding.drawn_from.split(), *bench.editors]))
+
+
+def drop_stale(session: Session, finding: Finding) -> None:
+    """What it was about has changed. If there is still a fault, it is found afresh."""
+    if finding.by_model:
+        progress.look_again(session, finding.body["page_ids"])
+    session.delete(finding)
+
+
+def _delete(session: Session, wiki_id: str, ids: list[str]) -> None:
+    for batch in batches(ids):
+        chosen = (col(Finding.wiki_id) == wiki_id, col(Finding.id).in_(batch), col(Finding.state).in_(OPEN))
+        session.exec(delete(Finding).where(*chosen))

@@ -1,0 +1,27 @@
+"""The checks that need no model. Each takes time in proportion to the wiki."""
+
+from wikifold.dream.findings import RANKS, Found, vet
+from wikifold.dream.lint import duplicates, links, names, pages, relations, sources
+from wikifold.dream.survey import Survey
+
+_CHECKS = (
+    links.broken_links,
+    links.ambiguous_links,
+    links.missing_links,
+    links.orphans,
+    relations.inconsistent_relations,
+    sources.lost_sources,
+    sources.unfiled_transcripts,
+    duplicates.duplicates,
+    names.duplicate_entities,
+    pages.missing_from_contents,
+    pages.page_faults,
+)
+
+
+def lint(survey: Survey) -> list[Found]:
+    findings = {finding.id: finding for check in _CHECKS for finding in check(survey)}
+    for finding in findings.values():
+        if vet(finding, survey.opened, {}):
+            finding.state, finding.body.repairs = "note", []
+    return sorted(findings.values(), key=lambda finding: (RANKS[finding.kind], finding.id))

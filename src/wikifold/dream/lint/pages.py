@@ -1,0 +1,69 @@
+"""What can be wrong with a page as a whole."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from sqlmodel import select
+
+from wikifold.clock import day, now
+from wikifold.dream.findings import Exhibit, Found, found
+from wikifold.dream.repairs.plan import Repair, SetStatus
+from wikifold.dream.survey import Sheet, Survey
+from wikifold.librarian.committing.commit import SPLIT_WORDS
+from wikifold.store.tables import Statement
+from wikifold.vocabulary import KEY_FACTS
+
+STALE_AFTER = timedelta(days=180)
+
+_SHORTEST_INDEX = 3
+_NEEDS_NO_SUMMARY = 3  # statements: fewer are read as quickly as a summary of them
+
+
+def page_faults(survey: Survey) -> Iterator[Found]:
+    superseded = select(Statement.page_id).where(Statement.wiki_id == survey.wiki.id, Statement.state == "superseded")
+    have_a_past, present = set(survey.session.exec(superseded.distinct())), now()
+    for page_id, sheet in survey.sheets.items():
+        page, opened = sheet.page, sheet.opened
+        if not sheet.claims and (not opened.title_by_hand or (page_id in have_a_past and not opened.summary)):
+            archive = Repair(does="Archive it", status=[SetStatus(page=page_id, status="archived")])
+            says = f"Nothing on Page:{page_id} is current any more."
+            yield found("superseded_page", [page_id], says, pages=[page_id], repairs=[archive])
+            continue
+        if _lacks_summary(sheet):
+            yield found("missing_summary", [page_id], f"Page:{page_id} has no summary.", pages=[page_id])
+        if page.words > SPLIT_WORDS:
+            says = f"Page:{page_id} has {page.words:,} words; past {SPLIT_WORDS:,}, a page is better split."
+            yield found("oversized_page", [page_id], says, pages=[page_id])
+        newest = max(sheet.claims, key=lambda fact: fact.said_at, default=None)
+        if newest and not sheet.is_a_record and present - newest.said_at > STALE_AFTER:
+            says = f"Nothing on Page:{page_id} has been said or written since {day(newest.said_at)}."
+            yield found(
+                "stale_page", [page_id, day(newest.said_at)], says, pages=[page_id], evidence=[Exhibit.of(newest)]
+            )
+
+
+def missing_from_contents(survey: Survey) -> Iterator[Found]:
+    """The generated list leaves no page out. But where people keep an index of their own, that can fall behind."""
+    indexed = survey.in_own_text & survey.sheets.keys()
+    if len(indexed) >= max(_SHORTEST_INDEX, len(survey.sheets) / 2):
+        for page_id, sheet in survey.sheets.items():
+            if page_id not in indexed and not sheet.is_a_record:
+                says = f"The contents, as written, link most pages but not Page:{page_id}."
+                yield found("missing_from_contents", [page_id], says, pages=[page_id])
+
+
+def finished_draft(page_id: str) -> Found:
+    promote = Repair(does="Make it active", status=[SetStatus(page=page_id, status="active")])
+    return found(
+        "finished_draft", [page_id], f"The draft Page:{page_id} has passed review.", pages=[page_id], repairs=[promote]
+    )
+
+
+def _lacks_summary(sheet: Sheet) -> bool:
+    """On a page in people's own form, an opening paragraph serves."""
+    if sheet.opened.summary:
+        return False
+    if any(piece.title == KEY_FACTS for piece in sheet.document.pieces()):
+        return len(sheet.claims) >= _NEEDS_NO_SUMMARY
+    first = next(sheet.document.placed(), None)
+    return first is None or (first.block.kind not in ("paragraph", "quote") and len(sheet.claims) >= _NEEDS_NO_SUMMARY)

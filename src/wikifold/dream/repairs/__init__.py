@@ -1,0 +1,1 @@
+"""A finding's plan: its edits, their check, and their commit."""

@@ -1,0 +1,129 @@
+"""When two names may be one. Likeness only ever suggests: it never merges anything."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations
+
+from rapidfuzz import fuzz
+from rapidfuzz.distance import OSA
+
+from wikifold.entities.registry import Registered
+from wikifold.search.terms import fold
+
+_WORD = re.compile(r"\w+[+#]*")
+_ROMAN = re.compile(r"[IVX]+")
+_DIGITS = re.compile(r"\d+")
+_TITLES = frozenset(("the", "dr", "mr", "mrs", "ms", "prof", "inc", "ltd", "llc", "gmbh", "corp", "co"))
+_SHORTEST_WITH_SLIP = 6  # "Anna" and "Anne" are one slip apart, and two people
+_LONGEST_WITH_SLIP = 40
+_CROWD = 6  # so many names with one key are a series, not a slip
+_NEAR = 80
+
+
+def numbers_in(name: str) -> list[str]:
+    """What sets the members of a series apart: "Gate 14", "Gate B", "Henry VIII"."""
+    words = _WORD.findall(name)
+    letters = [
+        word.lower()
+        for word in words[1:]
+        if _ROMAN.fullmatch(word) or (len(word) == 1 and word.isascii() and word.isalpha())
+    ]
+    return [digits.lstrip("0") for digits in _DIGITS.findall(name)] + letters
+
+
+def _words(name: str) -> list[str]:
+    words = _WORD.findall(fold(name).replace("_", " "))
+    return [word for word in words if word not in _TITLES] or words
+
+
+def likeness(query: str, name: str) -> float:
+    """From 0 to 1, for looking a name up. Another number is another thing."""
+    asked, known = numbers_in(query), numbers_in(name)
+    if asked and known and asked != known:
+        return 0
+    one, other = _words(query), _words(name)
+    score = max(fuzz.ratio("".join(one), "".join(other)), fuzz.token_sort_ratio(" ".join(one), " ".join(other)))
+    if one and set(one) < set(other):
+        score = max(score, _NEAR)  # a first name, or a surname
+    return min(score, 99) / 100 if score >= _NEAR else 0
+
+
+def likely_pairs(names: Iterable[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+    """Of names with their bearers' ids, the ids of those that differ only in form, word order or one slip."""
+    sharing: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+    for bearer, name in names:
+        words, series = _words(name), " ".join(numbers_in(name))
+        joined = "".join(words)
+        sharing["".join(sorted(words)), series][bearer] = ""
+        if _SHORTEST_WITH_SLIP <= len(joined) <= _LONGEST_WITH_SLIP:
+            # Two names that are a slip apart are the same with a letter dropped from each.
+            for place in range(1, len(joined)):
+                sharing[joined[:place] + joined[place + 1 :], series][bearer] = joined
+        if joined:
+            sharing[joined, series][bearer] = joined
+    seen = set()
+    for (key, _), bearers in sharing.items():
+        for one, other in combinations(sorted(bearers), 2) if key and len(bearers) < _CROWD else ():
+            first, second = bearers[one], bearers[other]
+            if (one, other) not in seen and (not first or not second or _is_a_slip(first, second)):
+                seen.add((one, other))
+                yield one, other
+
+
+def _is_a_slip(one: str, other: str) -> bool:
+    return one == other or (OSA.distance(one, other) == 1 and one.strip("+#") != other.strip("+#"))
+
+
+def likely_duplicates(entities: Sequence[Registered]) -> Iterator[tuple[Registered, Registered]]:
+    by_id = {entity.entity_id: entity for entity in entities}
+    for pair in likely_pairs((entity.entity_id, name) for entity in entities for name in entity.names):
+        one, other = by_id[pair[0]], by_id[pair[1]]
+        fit = one.type == other.type or "entity" in (one.type, other.type)
+        # A nickname that two share says little. One's own name must be like a name of the other.
+        own = any(likeness(a.name, name) for a, b in ((one, other), (other, one)) for name in b.names)
+        if fit and own and not (numbers_in(one.name) and numbers_in(other.name) and not likeness(one.name, other.name)):
+            yield one, other
+
+
+class NameFinder:
+    """Finds known names in texts, in time that follows the text and not the number of names."""
+
+    def __init__(self, names: Iterable[tuple[str, str]]) -> None:
+        self._bearers: dict[tuple[str, ...], tuple[str, str]] = {}
+        self._lengths: dict[str, set[int]] = defaultdict(set)
+        for name, bearer in names:
+            if words := tuple(_WORD.findall(name.casefold())):
+                self._bearers[words] = (name, bearer)
+                self._lengths[words[0]].add(len(words))
+
+    def find(self, text: str) -> list[str]:
+        """The bearers of the longest names in it. A lone word counts only where its capital shows it to be a name."""
+        matches = list(_WORD.finditer(text))
+        words = [match[0].casefold() for match in matches]
+        found, done = [], 0
+        for start, word in enumerate(words):
+            for length in sorted(self._lengths.get(word, ()), reverse=True) if start >= done else ():
+                name, bearer = self._bearers.get(tuple(words[start : start + length]), ("", ""))
+                following = matches[start + length][0] if start + length < len(matches) else ""
+                is_another = following.isdigit() and text[matches[start + length].start() - 2].isalnum()
+                if bearer and not is_another and (length > 1 or _is_a_name(matches[start], name)):
+                    found.append(bearer)
+                    done = start + length
+                    break
+        return found
+
+
+def _is_a_name(word: re.Match[str], name: str) -> bool:
+    return word[0] == name and not name.islower() and not (opens_a_sentence(word) and is_common(name))
+
+
+def opens_a_sentence(word: re.Match[str]) -> bool:
+    return word.string[max(word.start() - 8, 0) : word.start()].rstrip(" \"“'‘(*_[")[-1:] in ("", *".!?:\n|")
+
+
+def is_common(word: str) -> bool:
+    """Whether it is an everyday English word, which a sentence's start gives a capital anyway."""
+    import wordfreq  # slow to load
+
+    return word[1:].islower() and wordfreq.zipf_frequency(word, "en", "small") >= 3.5
