@@ -23,7 +23,7 @@ from wikifold.transcripts.conversation import Moment
 router = APIRouter(prefix=PREFIX, responses={"4XX": {"model": Problem}})
 
 _FILE = {"type": "string", "format": "binary"}
-_BODY = {
+FILES_AS_BODY = {
     "application/octet-stream": {"schema": _FILE},
     "multipart/form-data": {"schema": {"type": "object", "properties": {"file": {"type": "array", "items": _FILE}}}},
 }
@@ -42,7 +42,7 @@ class UploadOptions(BaseModel):
 @router.post(
     "/wikis/{wiki}/uploads",
     operation_id="upload",
-    openapi_extra={"security": [{"token": []}], "requestBody": {"required": True, "content": _BODY}},
+    openapi_extra={"security": [{"token": []}], "requestBody": {"required": True, "content": FILES_AS_BODY}},
 )
 async def upload(request: Request, wiki: WikiName, options: Annotated[UploadOptions, Query()]) -> Imported:
     """Import a file or zip in any format that `wikifold add` reads. Sending it again adds only what is new."""

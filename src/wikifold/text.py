@@ -24,7 +24,17 @@ _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff]")
 
 
 def new_id() -> str:
-    return "".join(secrets.choice(_ID_ALPHABET) for _ in range(_ID_LENGTH))
+    return _as_id(secrets.randbits(96))
+
+
+def id_from(*parts: str) -> str:
+    """An id that is always the same for the same parts."""
+    return _as_id(int(digest(*parts), 16))
+
+
+def _as_id(number: int) -> str:
+    base = len(_ID_ALPHABET)
+    return "".join(_ID_ALPHABET[number // base**place % base] for place in range(_ID_LENGTH))
 
 
 def digest(*parts: str) -> str:

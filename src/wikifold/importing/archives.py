@@ -73,22 +73,14 @@ def unpack(file: File, packing: Packing, allowance: Allowance | None) -> Iterato
     """A zip's folder, or the file that was compressed."""
     with ExitStack() as stack:
         data = stack.enter_context(file.open())
-        if allowance is None:
-            allowance = Allowance(max(limits.UNPACKED_BYTES, data.seek(0, os.SEEK_END) * limits.UNPACKED_RATIO))
-            data.seek(0)
+        allowance = allowance or _allowance_for(data)
         if allowance.depth == limits.ARCHIVE_DEPTH:
             raise UnreadableError(f"archives may be nested only {limits.ARCHIVE_DEPTH} deep. Unpack the outer ones.")
         inside: Folder | File
         if packing == "zip":
             if allowance.depth:  # seeking back in a compressed member reads it again from its start
                 data = stack.enter_context(_copy(data, None))
-            archive = stack.enter_context(zipfile.ZipFile(data))
-            members = archive.infolist()
-            # zipfile never gives more than a member's declared size, so this check can be trusted.
-            allowance.spend(sum(member.file_size for member in members), len(members))
-            if any(member.flag_bits & _ENCRYPTED for member in members):
-                raise UnreadableError("it is protected by a password. Unpack it first.")
-            inside = from_zip(archive, file.where)
+            inside = from_zip(stack.enter_context(open_zip(data, allowance)), file.where)
         else:
             with gzip.GzipFile(fileobj=data) if packing == "gzip" else zstd.ZstdFile(data) as packed:
                 plain = stack.enter_context(_copy(packed, allowance))
@@ -99,6 +91,24 @@ def unpack(file: File, packing: Packing, allowance: Allowance | None) -> Iterato
             yield inside, allowance
         finally:
             allowance.depth -= 1
+
+
+def open_zip(data: IO[bytes], allowance: Allowance | None = None) -> zipfile.ZipFile:
+    """Refuses one that is too large unpacked, or has a password. Closing it leaves the stream open."""
+    allowance = allowance or _allowance_for(data)
+    archive = zipfile.ZipFile(data)
+    members = archive.infolist()
+    # zipfile never gives more than a member's declared size, so this check can be trusted.
+    allowance.spend(sum(member.file_size for member in members), len(members))
+    if any(member.flag_bits & _ENCRYPTED for member in members):
+        raise UnreadableError("it is protected by a password. Unpack it first.")
+    return archive
+
+
+def _allowance_for(data: IO[bytes]) -> Allowance:
+    size = data.seek(0, os.SEEK_END)
+    data.seek(0)
+    return Allowance(max(limits.UNPACKED_BYTES, size * limits.UNPACKED_RATIO))
 
 
 def borrow(data: IO[bytes]) -> IO[bytes]:

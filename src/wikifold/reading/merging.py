@@ -1,12 +1,14 @@
 """Putting what was typed in a browser together with what is stored."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from wikifold.markdown.blocks import split_lines
 from wikifold.markdown.compose import line_ending
 from wikifold.reading.diffs import Hunk, bare_lines, hunks
 
 YOURS, BETWEEN, THEIRS = "<<<<<<< your version", "=======", ">>>>>>> saved meanwhile"
+
+Settler = Callable[[Sequence[str], list[str], list[str]], list[str]]
 
 
 def with_endings_of(stored: str, typed: str) -> str:
@@ -20,10 +22,14 @@ def with_endings_of(stored: str, typed: str) -> str:
     return restored if bare_lines(restored) == new else usual.join(new)
 
 
-def merge(base: str, yours: str, theirs: str) -> str:
-    """Both sets of edits. Where they changed the same lines, both versions stand between markers."""
+def _between_markers(_: Sequence[str], yours: list[str], theirs: list[str]) -> list[str]:
+    return [YOURS, *yours, BETWEEN, *theirs, THEIRS]
+
+
+def merge(base: str, yours: str, theirs: str, settle: Settler = _between_markers) -> str:
+    """Both sets of edits. Where they changed the same lines, `settle` is given the three versions of those."""
     lines = bare_lines(base)
-    edits = [(hunk, side) for side, text in enumerate((yours, theirs)) for hunk in hunks(lines, bare_lines(text))]
+    edits = [(hunk, side) for side, text in enumerate((yours, theirs)) for hunk in _edits(lines, bare_lines(text))]
     clusters: list[list[tuple[Hunk, int]]] = []
     for hunk, side in sorted(edits, key=lambda edit: (edit[0].start, edit[0].end, -edit[1])):
         if clusters and (hunk.start < max(other.end for other, _ in clusters[-1]) or hunk == clusters[-1][-1][0]):
@@ -36,12 +42,27 @@ def merge(base: str, yours: str, theirs: str) -> str:
         sides = sorted({side for _, side in cluster})
         versions = [_applied(lines, start, end, [hunk for hunk, by in cluster if by == side]) for side in sides]
         agreed = versions[0] == versions[-1]
-        merged.append(Hunk(start, end, versions[0] if agreed else [YOURS, *versions[0], BETWEEN, *versions[1], THEIRS]))
+        merged.append(Hunk(start, end, versions[0] if agreed else settle(lines[start:end], versions[0], versions[1])))
     return "\n".join(_applied(lines, 0, len(lines), merged))
 
 
 def has_markers(text: str) -> bool:
     return not {YOURS, THEIRS}.isdisjoint(bare_lines(text))
+
+
+def _edits(old: Sequence[str], new: Sequence[str]) -> Iterator[Hunk]:
+    """Neighbouring lines that were each reworded are separate edits, so that a clash over one spares the others."""
+    for hunk in hunks(old, new):
+        pairs = list(zip(old[hunk.start : hunk.end], hunk.new, strict=False))
+        if len(hunk.new) == hunk.end - hunk.start and all(_is_reworded(*pair) for pair in pairs):
+            yield from (Hunk(start, start + 1, [line]) for start, line in enumerate(hunk.new, hunk.start))
+        else:
+            yield hunk
+
+
+def _is_reworded(old: str, new: str) -> bool:
+    before, after = set(old.split()), set(new.split())
+    return 2 * len(before & after) > max(len(before), len(after))
 
 
 def _applied(lines: Sequence[str], start: int, end: int, edits: Sequence[Hunk]) -> list[str]:

@@ -244,14 +244,18 @@ def _arrange(
             | {"position": position, "chain": chain, "retired": False, "said_at": said_at, "date_assumed": assumed}
             | {"utc_offset": (said_at.utcoffset() or timedelta()) // timedelta(minutes=1)}
         )
-    spoken = (message.content for message in order if message.role not in UNSPOKEN_ROLES and message.content.strip())
-    transcript.opening = shorten(next(spoken, "").strip(), _OPENING_CHARACTERS) or "Untitled"
+    transcript.opening = opening_of(order)
     transcript.content_hash = chains[-1]
     transcript.last_number += len(rows)
     if secrets := sum(count_redactions(row["content"]) for row in rows):
         transcript.receipt = transcript.receipt | {"redacted": transcript.receipt.get("redacted", 0) + secrets}
     if rows:
         session.connection().execute(insert(Message), rows)
+
+
+def opening_of(messages: Sequence[Message | NewMessage]) -> str:
+    spoken = (one.content for one in messages if one.role not in UNSPOKEN_ROLES and one.content.strip())
+    return shorten(next(spoken, "").strip(), _OPENING_CHARACTERS) or "Untitled"
 
 
 def _without_secrets(conversation: Conversation) -> Conversation:

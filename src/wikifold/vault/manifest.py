@@ -50,6 +50,7 @@ class Entry(BaseModel):
     title: Text = ""
     type: Text = ""
     revision: Count = 0  # the one that the file names, if it names any
+    unstamped: Count = 0  # the last revision that it stood for while it was a person's own, and named none
     hash: str = ""  # of the file when the two last agreed
     rendered: str = ""  # of the file as the service would write it, which a person's own need not match
 

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field, TypeAdapter
 from sqlalchemy import select
 from sqlmodel import Session, SQLModel, col
 
@@ -16,6 +16,7 @@ from wikifold.pages.editor import DerivedKind
 from wikifold.store.tables import Alias, Derivation, Evidence, Page, Statement, TimelineEntry
 from wikifold.text import Line, Name, PageText, SafeText
 from wikifold.transcripts.conversation import Instant
+from wikifold.vault.files.link_syntax import REF
 from wikifold.vault.files.timeline import Event
 from wikifold.vault.manifest import Count, Id
 from wikifold.vault.properties import properties_of
@@ -27,7 +28,12 @@ Hash = Annotated[str, Field(pattern="^[0-9a-f]{24}$")]
 Order = Annotated[int, Field(gt=-(2**30), lt=2**30)]  # a change's number, of which only the order counts elsewhere
 Day = Annotated[str, Field(pattern=r"^\d{4}-\d\d(-\d\d)?$")]
 
+_INSTANT: TypeAdapter[datetime] = TypeAdapter(Instant)
 _Record = TypeVar("_Record", bound=BaseModel)
+
+
+def _aware(moment: str) -> str:
+    return _INSTANT.validate_python(moment).isoformat()
 
 
 class EvidenceRecord(BaseModel):
@@ -81,7 +87,7 @@ class PageRecord(BaseModel):
     revision: Count
     created_at: Instant
     updated_at: Instant
-    written_at: dict[Hash, Annotated[Instant, AfterValidator(datetime.isoformat)]]
+    written_at: dict[Hash, Annotated[str, AfterValidator(_aware)]]
     copied_at: Instant | None = None  # if it was imported from another wiki, when it had last changed there
     merged: list[Id] = []  # pages whose ids now lead to it
     properties: PageText = ""
@@ -94,8 +100,17 @@ class PageRecord(BaseModel):
     def events(self) -> list[Event]:
         return [Event(entry.day, entry.event, entry.transcript_id, entry.message) for entry in self.timeline]
 
+    @property
+    def transcript_ids(self) -> set[str]:
+        """Every transcript that it owes anything to."""
+        texts = [self.content, *(entry.event for entry in self.timeline)]
+        cited = {ref[2] for text in texts for ref in REF.finditer(text) if ref[1] == "Transcript"}
+        cited |= {item.transcript_id for statement in self.statements for item in statement.evidence}
+        cited |= {entry.transcript_id for entry in self.timeline if entry.transcript_id}
+        return cited | {one.transcript_id for one in self.derivations if one.transcript_id}
+
     def as_json(self) -> bytes:
-        return self.model_dump_json(indent=1, exclude_defaults=True, warnings=False).encode() + b"\n"
+        return self.model_dump_json(indent=1, exclude_defaults=True).encode() + b"\n"
 
 
 def in_batches(ids: Collection[str]) -> Iterator[list[str]]:

@@ -27,7 +27,7 @@ def closed(content: str) -> str:
 def heading_of(text: str) -> str:
     """The plain words of the title that a text opens with, if it does."""
     title = _TITLE.match(text)
-    return plain(title[1]) if title else ""
+    return plain(title[0]) if title else ""
 
 
 def shaped(content: str, title: str) -> str:
@@ -51,7 +51,7 @@ def unshaped(text: str, base: str) -> tuple[str, str]:
     """The content, and the title that stood above it. What `shaped` would have added to `base` is taken off."""
     text, base, title = text.rstrip("\n") + "\n", base.rstrip("\n"), ""
     if not _TITLE.match(base) and (heading := _TITLE.match(text)):
-        text, title = "\n" * (len(base) - len(base.lstrip("\n"))) + text[heading.end() :], plain(heading[1])
+        text, title = "\n" * (len(base) - len(base.lstrip("\n"))) + text[heading.end() :], plain(heading[0])
     if not _TABLE.search(base + "\n"):
         text = _TABLE.sub(lambda table: "".join(map(_bullet, table[1].split("\n")[:-1])), text)
     for section in _missing_sections(base.split("\n")):

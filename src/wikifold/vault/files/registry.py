@@ -1,0 +1,55 @@
+"""`registry.json`, as wiki-kb has it."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from pydantic import AliasChoices, BaseModel, Field, TypeAdapter, ValidationError
+from pydantic_core import to_json
+from sqlmodel import Session
+
+from wikifold.entities.registry import entities_of
+from wikifold.text import Line, Name, Text
+from wikifold.vault.manifest import Entry
+
+
+class Listed(BaseModel):
+    name: Name = Field(validation_alias=AliasChoices("canonical_name", "name"))
+    aliases: list[Line] | None = None
+    type: Text | None = None
+    path: Text | None = Field(default=None, validation_alias=AliasChoices("primary_page", "page_path", "page"))
+
+
+class _Registry(BaseModel):
+    entities: Annotated[dict[str, Any] | list[Any], Field(union_mode="left_to_right")]
+
+
+_LISTED = TypeAdapter(Listed)
+
+
+def write_registry(session: Session, wiki_id: str, files: Mapping[str, Entry]) -> str:
+    entities: dict[str, object] = {}
+    index: dict[str, str] = {}
+    for entity in entities_of(session, wiki_id):
+        key, page = f"ent_{entity.entity_id}", files.get(entity.page_id or "")
+        entities[key] = {
+            "id": key,
+            "canonical_name": entity.name,
+            "aliases": entity.aliases,
+            "type": entity.type,
+            "primary_page": page.path if page else "",
+        }
+        index |= {name.lower(): key for name in entity.names}
+    stats = {"total_entities": len(entities), "total_aliases": len(index)}
+    return to_json({"entities": entities, "alias_index": index, "stats": stats}, indent=2).decode() + "\n"
+
+
+def read_registry(text: str) -> tuple[list[Listed], int]:
+    """Its entities, and how many more could not be read. Raises ValueError if it is no registry."""
+    entities = _Registry.model_validate_json(text).entities
+    found, faulty = [], 0
+    for entity in entities.values() if isinstance(entities, dict) else entities:
+        try:
+            found.append(_LISTED.validate_python(entity))
+        except ValidationError:
+            faulty += 1
+    return found, faulty

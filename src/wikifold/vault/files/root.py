@@ -1,0 +1,57 @@
+"""`index.md` and `log.md`."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+
+from pydantic import BaseModel
+
+from wikifold.clock import day
+from wikifold.markdown.compose import escape
+from wikifold.store.tables import Change
+from wikifold.text import Description, Name, PageText
+from wikifold.vault.directory import Head
+from wikifold.vault.files.link_syntax import with_line_feeds
+from wikifold.vault.files.shape import closed, heading_of
+
+LOGGED_CHANGES = 1_000
+
+_START = "<!-- page list: generated, so edit outside these markers -->"
+_END = "<!-- end of page list -->"
+_LISTING = re.compile(f"\n*{_START}.*?(?:{_END}|\\Z)", re.DOTALL)
+
+
+class WikiRecord(BaseModel):
+    name: Name
+    description: Description = ""
+    guide: Description = ""
+    content: PageText = ""
+
+
+def write_index(wiki: WikiRecord, pages: Iterable[Head]) -> str:
+    """With Wikifold's own links, as has the log."""
+    written = closed(with_line_feeds(wiki.content))
+    parts = [*([] if heading_of(written) else [f"# {escape(wiki.name)}"]), written, _START, escape(wiki.description)]
+    ordered = sorted(pages, key=lambda page: (page.status == "archived", page.shelf, page.title_key, page.id))
+    for shelf, shelved in groupby(ordered, lambda page: "Archived" if page.status == "archived" else page.shelf):
+        lines = (f"- Page:{page.id}{page.summary and ': '}{escape(page.summary)}" for page in shelved)
+        parts += [f"## {escape(shelf or 'Pages')}", "\n".join(lines)]
+    return "\n\n".join(filter(None, [*parts, _END])) + "\n"
+
+
+def without_listing(index: str) -> str:
+    return _LISTING.sub("", index)
+
+
+def write_log(changes: Sequence[Change]) -> str:
+    """From the latest changes, newest first."""
+    parts = ["# Log"]
+    for date, of_the_day in groupby(changes, lambda change: day(change.at)):
+        lines = (
+            f"- {change.at:%H:%M} UTC, {escape(change.author)}: {change.reason}{' (undone)' * bool(change.undone_by)}"
+            for change in of_the_day
+        )
+        parts += [f"## {date}", "\n".join(lines)]
+    if changes and changes[-1].number > 1:
+        parts.append(f"`wikifold history` has the {changes[-1].number - 1:,} before these.")
+    return "\n\n".join(parts) + "\n"

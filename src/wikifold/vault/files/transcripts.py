@@ -1,0 +1,117 @@
+"""A transcript's file: Markdown with a heading for each message, so that a citation can lead to it.
+
+What a reader needs no sight of stands in comments, so the file alone restores the transcript.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field
+
+from wikifold import limits
+from wikifold.librarian.receipts import Receipt
+from wikifold.markdown.compose import escape
+from wikifold.store.tables import in_zone, speaker_name
+from wikifold.text import Line, Name, Text
+from wikifold.transcripts.conversation import ExternalId, Instant, Title
+from wikifold.vault.files.front_matter import write_front_matter
+from wikifold.vault.files.shape import closed
+from wikifold.vault.manifest import Count, Id
+from wikifold.vocabulary import TranscriptStatus
+
+_HEAD = re.compile(r"^<!-- wikifold transcript (\{.*\}) -->$", re.MULTILINE)
+_MESSAGE = re.compile(r"^## m(\d{1,9})\n+<!-- (\{.*\}) -->\n+\*\*.*\n\n?", re.MULTILINE)
+_LIKE_A_HEADING = re.compile(r"^(?=\\*(?:## m\d|<!-- closed))", re.MULTILINE)
+_ESCAPED_HEADING = re.compile(r"^\\(?=\\*(?:## m\d|<!-- closed))", re.MULTILINE)
+_CLOSED = "\n<!-- closed the fence above -->"
+
+
+class MessageRecord(BaseModel):
+    number: Count = 0
+    role: Name
+    name: Line | None = None
+    said_at: Instant
+    own_date: bool = False  # it had a date of its own, and not just its transcript's
+    date_assumed: bool = False
+    retired_from: Count | None = None  # the position that it had until it was edited or rewound
+    content: Text = ""
+
+
+class TranscriptRecord(BaseModel):
+    id: Id
+    title: Title = ""
+    external_id: ExternalId = None
+    occurred_at: Instant | None = None
+    created_at: Instant
+    said_at: Instant
+    backlog: bool = False
+    status: TranscriptStatus
+    last_number: Count
+    next_number: Count
+    next_offset: Count = 0
+    refiling: bool = False
+    receipt: Receipt | None = None
+    messages: Annotated[list[MessageRecord], Field(max_length=2 * limits.MESSAGES)] = []
+
+
+def write_transcript(transcript: Mapping[Any, Any], messages: Sequence[Mapping[Any, Any]]) -> str:
+    """From rows of the two tables."""
+    fields = {name: transcript[name] for name in TranscriptRecord.model_fields if name != "messages"}
+    record = TranscriptRecord.model_validate(fields | {"receipt": transcript["receipt"] or None})
+    label = transcript["title"] or transcript["opening"]
+    parts = [
+        write_front_matter({"title": label, "date": record.said_at.date()}),
+        f"<!-- wikifold transcript {_in_comment(record)} -->\n\n# {escape(label)}\n",
+    ]
+    for row in messages:
+        message = MessageRecord.model_construct(
+            role=row["role"],
+            name=row["name"],
+            said_at=in_zone(row["said_at"], row["utc_offset"]),
+            own_date=row["at"] is not None,
+            date_assumed=row["date_assumed"],
+            retired_from=row["position"] if row["retired"] else None,
+        )
+        when = message.said_at.strftime("%Y-%m-%d %H:%M" if message.own_date else "%Y-%m-%d")
+        remarks = " (assumed)" * message.date_assumed + ", since edited or rewound" * row["retired"]
+        speaker = escape(speaker_name(message.name, message.role))
+        parts.append(f"\n## m{row['number']}\n\n<!-- {_in_comment(message)} -->\n**{speaker}**, {when}{remarks}\n\n")
+        parts.append(_escaped(row["content"]) + "\n")
+    return "".join(parts)
+
+
+def is_transcript_file(data: bytes) -> bool:
+    return b"\n<!-- wikifold transcript {" in data[:10_000]
+
+
+def read_transcript(text: str) -> TranscriptRecord:
+    """Raises ValueError if it is damaged."""
+    opening, *parts = _MESSAGE.split(text + "\n")
+    if not ((head := _HEAD.search(opening)) and parts):
+        raise ValueError("its header or its messages are missing")
+    record = TranscriptRecord.model_validate_json(head[1])
+    for number, fields, content in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+        message = MessageRecord.model_validate_json(fields)
+        message.number, message.content = int(number), _unescaped(content.removesuffix("\n").removesuffix("\n"))
+        record.messages.append(message)
+    if len({message.number for message in record.messages}) < len(record.messages):
+        raise ValueError("two of its messages have the same number")
+    return record
+
+
+def _in_comment(record: BaseModel) -> str:
+    return record.model_dump_json(exclude_defaults=True).replace(">", r"\u003e")
+
+
+def _escaped(content: str) -> str:
+    """Editors and git change carriage returns, which a quote may hold."""
+    text = _LIKE_A_HEADING.sub(r"\\", re.sub(r"&(?=(?:amp;)*#13;)", "&amp;", content).replace("\r", "&#13;"))
+    closer = closed(text).removeprefix(text.rstrip("\n"))
+    return text + closer + _CLOSED if closer else text
+
+
+def _unescaped(text: str) -> str:
+    if text.endswith(_CLOSED):
+        text = text.removesuffix(_CLOSED).rpartition("\n")[0]
+    return re.sub(r"&amp;(?=(?:amp;)*#13;)", "&", _ESCAPED_HEADING.sub("", text).replace("&#13;", "\r"))

@@ -1,0 +1,191 @@
+"""Brings a folder up to date with its wiki. A file is overwritten or removed only if it is as the two last agreed."""
+
+import tempfile
+import zipfile
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import PurePosixPath
+from urllib.parse import unquote
+
+from wikifold.redaction import redact
+from wikifold.vault.flavours import OWN_FOLDER
+from wikifold.vault.folder.disk import Disk, Listing
+from wikifold.vault.folder.state import Connection, Outcome
+from wikifold.vault.manifest import MANIFEST, NEWS, WIKI_RECORD, Entry, Manifest, News, Pull, file_hash, record_path
+
+SECRETS = f"{OWN_FOLDER}/secrets.txt"
+
+_ADVICE = {
+    "page": "`wikifold sync` merges it.",
+    "index": "`wikifold sync` merges it.",
+    "transcript": "`wikifold sync` takes it in.",
+}
+
+
+class Puller:
+    def __init__(self, disk: Disk, manifest: Manifest, outcome: Outcome, *, dry_run: bool = False) -> None:
+        self._disk, self._manifest, self._outcome, self._dry_run = disk, manifest, outcome, dry_run
+        self._is_complete = True
+        self._former_names: set[str] = set()  # of the files that this pull moves
+
+    def pull(
+        self, service: Connection, listing: Listing, wanted: Collection[str], as_written: Mapping[str, int]
+    ) -> None:
+        """`as_written` names the revisions that a person's own files already stand for."""
+        manifest = self._manifest
+        tracked = {entry.path for entry in manifest.files.values()}
+        others = (path for path in (*listing.files, *listing.others, *listing.unlisted) if path not in tracked)
+        request = Pull.model_construct(
+            manifest=manifest, wanted=list(wanted), taken=[path for path in others if not path.startswith(".")]
+        )
+        with tempfile.TemporaryFile() as data:
+            body = request.model_dump_json(exclude_defaults=True, exclude=_UNSENT).encode()
+            service.download(f"/wikis/{manifest.wiki_id}/folder/news", body, data)
+            with zipfile.ZipFile(data) as archive:
+                theirs, news = (
+                    Manifest.model_validate_json(archive.read(MANIFEST)),
+                    News.model_validate_json(archive.read(NEWS)),
+                )
+                self._outcome.changes = news.changes
+                moved = (old.path for key, old in manifest.files.items() if old.path != theirs.files.get(key, old).path)
+                self._former_names = {PurePosixPath(path).stem.casefold() for path in moved}
+                for key, new in theirs.files.items():
+                    if new.rendered:
+                        with self._about(new.path):
+                            self._update(key, new, archive, as_written.get(key))
+        for key in sorted(manifest.files.keys() - theirs.files.keys()):
+            with self._about(manifest.files[key].path):
+                self._drop(key, is_forgotten=key in news.forgotten)
+        self._drop_sources(listing, set(news.forgotten))
+        if news.forgotten and (self._disk.root / ".git").exists():
+            self._outcome.notices.append("What was forgotten has left the folder, but not git's history.")
+        if self._is_complete or not manifest.change_id:
+            manifest.change_id = theirs.change_id
+
+    def remove(self, path: str) -> None:
+        with self._about(path):
+            self._remove(path)
+
+    def _update(self, key: str, new: Entry, archive: zipfile.ZipFile, as_written: int | None) -> None:
+        disk, files = self._disk, self._manifest.files
+        old = files.get(key)
+        present = disk.read_if_there(old.path) if old else None
+        if as_written and present and self._former_names:
+            text = unquote(present.decode(errors="replace")).casefold()
+            as_written = None if any(name in text for name in self._former_names) else as_written  # it may link to one
+        if old and present is not None and old.path == new.path and _agrees(old, new, present, as_written):
+            new.hash, new.revision = old.hash, old.revision
+        elif old and present and not _is_untouched(old, present):
+            self._is_complete &= old.kind not in _ADVICE
+            old.rendered = ""
+            advice = _ADVICE.get(old.kind, "Wikifold generates it: move it away, and it is written again.")
+            self._outcome.problems.append(f"{old.path}: it has been edited, so it was left as it is. {advice}")
+            return
+        elif not (old and old.path == new.path and present is not None and file_hash(present) == new.hash):
+            self._write(old, new, present, archive.read(new.path))
+        if old:
+            new.unstamped = old.unstamped
+        if not self._dry_run:
+            files[key] = new
+            if record := record_path(key) if new.kind == "page" else WIKI_RECORD if new.kind == "index" else None:
+                self._keep_record(record, archive.read(record))
+        self._outcome.paths.setdefault(key, []).extend([new.path, *([old.path] if old else [])])
+
+    def _write(self, old: Entry | None, new: Entry, present: bytes | None, data: bytes) -> None:
+        disk = self._disk
+        is_moving = old is not None and present is not None and old.path != new.path
+        if not self._dry_run:
+            if old and present is not None:
+                self._save_secrets(old, present)
+                data = data.replace(b"\n", b"\r\n") if b"\r\n" in present else data
+            if old and is_moving and old.path.casefold() == new.path.casefold():
+                disk.remove(old.path)  # on macOS and Windows they are one file
+                disk.create(new.path, data)
+            elif present is None or is_moving:
+                disk.create(new.path, data)
+                disk.remove(old.path) if old and is_moving else None
+            else:
+                disk.replace(new.path, data)
+        self._outcome.written.append(new.path)
+        self._outcome.removed += [old.path] if old and is_moving else []
+
+    def _keep_record(self, path: str, data: bytes) -> None:
+        present = self._disk.read_if_there(path)
+        if present is None:
+            self._disk.create(path, data)
+        elif present != data:
+            self._disk.replace(path, data)
+
+    def _drop(self, key: str, *, is_forgotten: bool) -> None:
+        old = self._manifest.files[key]
+        present = self._disk.read_if_there(old.path)
+        if present and not (is_forgotten or _is_untouched(old, present)):
+            self._is_complete = False
+            self._outcome.problems.append(f"{old.path}: it is gone from the wiki but has been edited, so it stays.")
+            return
+        if present is not None:
+            if not self._dry_run and not is_forgotten:
+                self._save_secrets(old, present)
+            self._remove(old.path)
+        self._outcome.paths.setdefault(key, []).append(old.path)
+        if not self._dry_run:
+            self._disk.remove(record_path(key))
+            del self._manifest.files[key]
+
+    def _drop_sources(self, listing: Listing, forgotten: set[str]) -> None:
+        """A file that a person put in `raw/` goes once all that was in it is forgotten."""
+        sources = self._manifest.sources
+        for path, source in list(sources.items()):
+            if listing.lacks(path):
+                del sources[path]
+            elif not forgotten.isdisjoint(source.transcripts):
+                with self._about(path):
+                    left = [one for one in source.transcripts if one not in forgotten]
+                    if not left and file_hash(self._disk.read(path)) == source.hash:
+                        self._remove(path)
+                        del sources[path]
+                    else:
+                        source.transcripts = left
+                        self._outcome.notices.append(
+                            f"{path}: it holds a forgotten conversation among others, so it stays. Delete it yourself."
+                        )
+
+    def _remove(self, path: str) -> None:
+        if not self._dry_run:
+            self._disk.remove(path)
+        self._outcome.removed.append(path)
+
+    def _save_secrets(self, old: Entry, present: bytes) -> None:
+        """The wiki never had them, so its version of a person's file would be the end of them."""
+        text = present.decode(errors="replace")
+        if old.hash == old.rendered or (safe := redact(text)) == text:
+            return
+        kept = set(safe.splitlines())
+        lines = "".join(f"{line}\n" for line in text.splitlines() if line not in kept)
+        earlier = self._disk.read_if_there(SECRETS) or b""
+        self._disk.replace(f"{OWN_FOLDER}/.gitignore", b"secrets.txt\n")
+        self._disk.replace(SECRETS, earlier + f"From {old.path}:\n{lines}\n".encode(), 0o600)
+        self._outcome.notices.append(
+            f"{old.path}: its lines with secrets, which the wiki never had, are now in {SECRETS}."
+        )
+
+    @contextmanager
+    def _about(self, path: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self._is_complete = False
+            self._outcome.problems.append(f"{path}: {error.strerror}.")
+
+
+_UNSENT = {"manifest": {"files": {"__all__": {"hash", "rendered", "revision", "unstamped"}}}}
+
+
+def _agrees(old: Entry, new: Entry, present: bytes, as_written: int | None) -> bool:
+    """Whether the file stands for what the wiki has, or did until an edit that the next sync will take."""
+    is_emptied = not present.strip() and file_hash(present) != old.hash
+    return not is_emptied and (old.rendered == new.rendered or as_written == new.revision)
+
+
+def _is_untouched(old: Entry, present: bytes) -> bool:
+    return file_hash(present) == old.hash or not present.strip()

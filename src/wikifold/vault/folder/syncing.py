@@ -1,0 +1,132 @@
+"""Export and sync. A sync first pushes what has changed in the folder, and then pulls as an export does."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain
+
+from wikifold.errors import ConflictError
+from wikifold.vault.flavours import REGISTRY, flavour_of
+from wikifold.vault.folder.disk import Disk
+from wikifold.vault.folder.packing import contents, packed
+from wikifold.vault.folder.pulling import Puller
+from wikifold.vault.folder.state import Connection, Outcome, Survey, read_manifest, survey
+from wikifold.vault.manifest import MANIFEST, PUSH, WIKI_RECORD, Manifest, Push, Taken, record_path
+
+_EDITABLE = ("page", "transcript", "index", "registry")
+
+
+class Folder:
+    """One run on one folder."""
+
+    def __init__(self, disk: Disk, service: Connection, wiki_id: str) -> None:
+        self._disk, self._service, self._wiki_id = disk, service, wiki_id
+        self.outcome = outcome = Outcome(wiki_id=wiki_id)
+        listing = disk.scan()
+        self.manifest = read_manifest(disk) or Manifest(flavour=flavour_of(listing.files))
+        self._saved = self.manifest.model_copy(deep=True)
+        outcome.problems, outcome.notices = listing.problems, listing.notices
+        self._survey: Survey = survey(disk, self.manifest, listing, outcome.problems)
+        self._wanted = {*self._survey.missing, *self._survey.emptied}
+        self._as_written: dict[str, int] = {}
+
+    def export(self) -> Outcome:
+        self.manifest.wiki_id = self._wiki_id
+        with self._saving():
+            self._pull(Puller(self._disk, self.manifest, self.outcome))
+        edited = (self.manifest.files[key].path for key in self._survey.edited if key in self.manifest.files)
+        unreported = (path for path in edited if not any(one.startswith(f"{path}:") for one in self.outcome.problems))
+        self.outcome.notices += (f"{path}: it has been edited, and was left as it is." for path in unreported)
+        return self.outcome
+
+    def sync(self) -> Outcome:
+        puller = Puller(self._disk, self.manifest, self.outcome)
+        with self._saving():
+            if self.manifest.wiki_id == self._wiki_id and self.manifest.change_id:
+                try:
+                    self._push(puller, whole=False)
+                    self._pull(puller)
+                    return self.outcome
+                except ConflictError:  # the wiki has been restored to an earlier state
+                    self.outcome.notices.append("The folder was ahead of the wiki, so all of it was taken in again.")
+            self._push(puller, whole=True)
+            self._pull(puller)
+        return self.outcome
+
+    def drift(self) -> list[str]:
+        """How the two differ. Nothing is changed."""
+        found, files = self._survey, self.manifest.files
+        drift = [f"{path}: new here" for path in found.new]
+        drift += (f"{files[key].path}: edited here" for key in (*found.edited, *found.emptied))
+        drift += (f"{files[key].path}: missing here" for key in found.missing)
+        if self.manifest.wiki_id not in (None, self._wiki_id):
+            return [*drift, "The folder was last synced with another wiki"]
+        self.manifest.wiki_id, self._wanted = self._wiki_id, set()
+        theirs = Outcome(wiki_id=self._wiki_id)
+        try:
+            self._pull(Puller(self._disk, self.manifest, theirs, dry_run=True))
+        except ConflictError:
+            return [*drift, "The folder holds changes that the wiki lacks"]
+        known = {entry.path for entry in files.values()}
+        drift += (f"{path}: {'changed' if path in known else 'new'} in the wiki" for path in theirs.written)
+        return drift + [f"{path}: gone from the wiki" for path in theirs.removed]
+
+    def _push(self, puller: Puller, *, whole: bool) -> None:
+        manifest, found, outcome = self.manifest, self._survey, self.outcome
+        files, present = manifest.files, found.listing.files
+        changed = [key for key in files if key not in self._wanted] if whole else found.edited
+        keys = [key for key in changed if files[key].kind in _EDITABLE]
+        missing = [key for key in found.missing if files[key].kind in ("page", "transcript")]
+        paths = [*(files[key].path for key in keys), *found.new]
+        paths += [REGISTRY] * (whole and REGISTRY not in paths)
+        paths += [WIKI_RECORD, *(record_path(key) for key in (*keys, *missing))]
+        paths = [path for path in paths if path in present]
+        manifest.wiki_id = manifest.wiki_id or self._wiki_id
+        if keys or missing or found.new:
+            own = [
+                (MANIFEST, manifest.as_json()),
+                (PUSH, Push(whole=whole, missing=missing).model_dump_json().encode()),
+            ]
+            with packed(chain(own, contents(self._disk, paths, outcome.problems))) as data:
+                reply = self._service.upload(
+                    f"/wikis/{self._wiki_id}/folder/uploads", data, folder=ascii(str(self._disk.root))
+                )
+            self._note(Taken.model_validate(reply), puller)
+        if whole:
+            manifest.wiki_id, manifest.change_id = self._wiki_id, None
+
+    def _note(self, taken: Taken, puller: Puller) -> None:
+        manifest, outcome = self.manifest, self.outcome
+        outcome.counts, outcome.conflicts = taken.counts, taken.conflicts
+        outcome.problems += taken.problems
+        outcome.notices += taken.notices
+        for old in taken.renamed.keys() & manifest.files.keys():
+            manifest.files[taken.renamed[old]] = manifest.files.pop(old)
+            self._disk.remove(record_path(old))
+        for source in manifest.sources.values():
+            source.transcripts = [taken.renamed.get(one, one) for one in source.transcripts]
+        for key, entry in taken.files.items():
+            if earlier := manifest.files.get(key):
+                outcome.paths[key] = [earlier.path]
+                if not earlier.rendered:  # it has missed a pull
+                    taken.as_written.pop(key, None)
+            is_unstamped = key in taken.as_written and not entry.revision
+            entry.unstamped = taken.as_written[key] if is_unstamped else earlier.unstamped if earlier else 0
+        manifest.files |= taken.files
+        manifest.sources |= taken.sources
+        self._wanted |= taken.files.keys()
+        self._as_written = taken.as_written
+        for path in taken.spent:
+            if path in self._survey.listing.files:
+                puller.remove(path)
+
+    def _pull(self, puller: Puller) -> None:
+        puller.pull(self._service, self._survey.listing, self._wanted, self._as_written)
+
+    @contextmanager
+    def _saving(self) -> Iterator[None]:
+        """Whatever was done is noted, even if the rest was cut short."""
+        try:
+            yield
+        finally:
+            if self.manifest != self._saved and self.manifest.files:
+                self._disk.replace(MANIFEST, self.manifest.as_json())

@@ -1,0 +1,101 @@
+"""Makes pages of files that the wiki has not seen."""
+
+import re
+from datetime import datetime
+from posixpath import dirname
+from typing import NamedTuple
+
+from wikifold import limits
+from wikifold.pages.editor import PageEditor
+from wikifold.redaction import redact
+from wikifold.store.tables import Page
+from wikifold.text import name_key, one_line, shorten
+from wikifold.vault.directory import Head
+from wikifold.vault.files.names import stem_of
+from wikifold.vault.files.pages import MOST_TAGS, inline_tags
+from wikifold.vault.files.shape import heading_of
+from wikifold.vault.flavours import FOLDER_TYPES, Flavour
+from wikifold.vault.taking.restoring import restore_from_citations
+from wikifold.vault.taking.upload import PageFile
+from wikifold.vault.taking.versions import Version, append_events
+from wikifold.vault.taking.work import Work
+
+# wiki-kb's v2 pages have these in a quotation under the title.
+_V2_FIELD = re.compile(r"^> *\*\*(aliases|status)\*\*: *(.+)$", re.MULTILINE)
+_V2_NAMES = re.compile(r"[,，、]")
+
+
+class Newcomer(NamedTuple):
+    file: PageFile
+    head: Head
+    aliases: list[str]
+
+
+def name_of(path: str) -> str:
+    return as_name(stem_of(path)) or "Untitled"
+
+
+def as_name(text: str) -> str:
+    return shorten(redact(one_line(text)), limits.NAME_CHARACTERS)
+
+
+def introduce(file: PageFile, page_id: str, flavour: Flavour, arrived_at: datetime) -> Newcomer:
+    """Its names come first, as all the others' links may need them."""
+    note, folder = file.note, dirname(file.path)
+    v2 = dict(_V2_FIELD.findall(note.body)) if flavour == "wiki-kb" else {}
+    # Obsidian takes the file's name for the title. The others name files by a slug.
+    heading = as_name(heading_of(note.body)) if flavour != "markdown" and not note.title else ""
+    title = note.title or heading or name_of(file.path)
+    top, _, below = folder.partition("/")
+    is_archived = v2.get("status", "").strip() == "archived" or (flavour == "wiki-kb" and top == "_archive")
+    is_layout = top in FOLDER_TYPES or (flavour, top) in (("alexandria", "wiki"), ("wiki-kb", "_archive"))
+    head = Head(
+        id=page_id,
+        title=title,
+        title_key=name_key(title),
+        type=note.type or FOLDER_TYPES.get(top.lower(), "concept"),
+        status=note.status or ("archived" if is_archived else "draft" if v2.get("status") == "draft" else "active"),
+        shelf=note.shelf or as_name(below if is_layout else folder),
+        summary="",
+        created_at=note.created or note.updated or arrived_at,
+        revision=0,
+        merged_into=None,
+    )
+    more = [as_name(name) for name in _V2_NAMES.split(v2.get("aliases", ""))]
+    return Newcomer(file, head, list(filter(None, [*note.aliases, *more, "" if note.page_id else name_of(file.path)])))
+
+
+def create_page(work: Work, newcomer: Newcomer, version: Version, more_names: list[str]) -> PageEditor:
+    note, head, bench = newcomer.file.note, newcomer.head, work.bench
+    page = Page(
+        id=head.id,
+        wiki_id=work.wiki.id,
+        title=head.title,
+        type=head.type,
+        status=head.status,
+        tags=distinct([*note.tags, *inline_tags(version.content)])[:MOST_TAGS],
+        shelf=head.shelf,
+        created_at=head.created_at,
+        content=version.content,
+    )
+    editor = bench.editors[page.id] = PageEditor(work.session, page, bench.change)
+    work.session.add(page)
+    if note.updated and note.updated > head.created_at:
+        page.written_at = {placed.block.hash: note.updated.isoformat() for placed in editor.document.placed()}
+    for name in distinct([head.title, *newcomer.aliases, *map(as_name, more_names)])[1:]:
+        editor.add_alias(name)
+    if version.properties:
+        work.set_properties(page.id, version.properties)
+    append_events(work, editor, version.events)
+    if note.page_id:
+        restore_from_citations(work, editor)
+    work.counts["new"] += 1
+    return editor
+
+
+def distinct(names: list[str]) -> list[str]:
+    """The first spelling of each."""
+    spellings: dict[str, str] = {}
+    for name in names:
+        spellings.setdefault(name_key(name), name)
+    return list(spellings.values())

@@ -1,0 +1,188 @@
+"""Makes a revision of an edited file, by merging it with whatever the wiki has done since the two last agreed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from posixpath import dirname
+from typing import Any
+
+from wikifold import limits
+from wikifold.history.revisions import revision_of
+from wikifold.importing.problems import UnreadableError
+from wikifold.markdown.compose import escape
+from wikifold.markdown.document import Document
+from wikifold.pages.hand_edits import replace_content
+from wikifold.pages.lookup import successor
+from wikifold.redaction import redact
+from wikifold.store.tables import Page
+from wikifold.text import name_key, plural
+from wikifold.vault.files.front_matter import read_properties
+from wikifold.vault.files.names import stem_for, stem_of
+from wikifold.vault.files.pages import MOST_TAGS, inline_tags
+from wikifold.vault.files.shape import heading_of
+from wikifold.vault.files.timeline import Event
+from wikifold.vault.flavours import FOLDER_TYPES
+from wikifold.vault.portable import merged_into
+from wikifold.vault.properties import properties_of
+from wikifold.vault.records import PageRecord, read_records
+from wikifold.vault.taking.creating import as_name, distinct, name_of
+from wikifold.vault.taking.merging import merge_texts
+from wikifold.vault.taking.upload import PageFile
+from wikifold.vault.taking.versions import Version, VersionReader, append_events, new_events
+from wikifold.vault.taking.work import Work
+
+
+@dataclass
+class Edit:
+    file: PageFile
+    page_id: str
+    record: PageRecord | None = None  # the state that the file was edited from
+    revision: int | None = None  # or else the number of that state
+    moved_from: str | None = None
+    returned: bool = False  # the file has been put back, so a deleted page comes back with it
+
+
+class PageUpdate:
+    def __init__(self, work: Work, reader: VersionReader, edit: Edit) -> None:
+        self._work, self._edit, self._path = work, edit, edit.file.path
+        own = work.session.get_one(Page, edit.page_id)
+        self.page = successor(work.session, own)
+        self._was_merged = own is not self.page
+        (self._now,) = read_records(work.session, [self.page.id], merged_into(work.session, self.page.id))
+        self._base, self._is_scrubbed = (edit.record, False) if edit.record else self._past(own, edit.revision)
+        self._version = reader.read(edit.file.note, self._path, self._base)
+        self.as_written = not (self._version.tidied or self._was_merged or self._is_scrubbed)
+
+    def apply(self) -> bool:
+        """False if the file has nothing new."""
+        work, page, version = self._work, self.page, self._version
+        merged = merge_texts(self._base.content, self._content(version), page.content)
+        if len(merged.text) > limits.PAGE_CHARACTERS:
+            raise UnreadableError(f"the page would pass the limit of {limits.PAGE_CHARACTERS:,} characters.")
+        self.as_written &= merged.as_in_file
+        if merged.clashed:
+            self._conflict("it was edited in the wiki too, and now shows both versions. Delete one.")
+        fields, aliases = ({}, []) if self._was_merged or self._is_scrubbed else self._fields()
+        properties, events = self._properties(), self._events()
+        has_news = fields or aliases or events or merged.text != page.content or properties != self._now.properties
+        if page.status == "deleted" and (has_news or (self._edit.returned and merged.text.strip())):
+            fields["status"] = self._edit.file.note.status or "active"
+            if not self._edit.returned:
+                self._conflict("it was deleted in the wiki but edited here, so the page is back.")
+        elif not has_news:
+            return False
+
+        editor = work.bench.editor(page.id)
+        if title := fields.pop("title", None):
+            editor.rename(title)
+        page.sqlmodel_update(fields)
+        if merged.text != page.content:
+            replace_content(editor, redact(merged.text))  # a secret may be whole only now
+            self.as_written &= editor.document.render() == merged.text
+        for alias in aliases:
+            editor.add_alias(alias)
+        if properties != self._now.properties:
+            work.set_properties(page.id, properties)
+            editor.touch()
+        append_events(work, editor, events)
+        return True
+
+    def _past(self, page: Page, number: int | None) -> tuple[PageRecord, bool]:
+        """An earlier revision, and whether forgetting may have taken words from it that the file still has."""
+        session = self._work.session
+        found = revision_of(session, page.id, number, None) if number else None
+        if found is None:  # nothing is known to be shared, so all that either has is kept
+            return self._now.model_copy(
+                update={"content": _shared(self._now.content, self._edit.file.note.body)}
+            ), False
+        revision, change = found
+        properties = properties_of(session, [page.id], change.number).get(page.id, "")
+        then = self._now.model_copy(update=revision.snapshot | {"properties": properties})
+        is_scrubbed = bool(self._edit.file.note.page_id) and self._work.has_forgotten_on(page.id, since=change.number)
+        return then, is_scrubbed
+
+    def _content(self, version: Version) -> str:
+        """A summary or heading cites nothing, so only a record could tell a forgotten one from an edit."""
+        if not self._is_scrubbed:
+            return version.content
+        document, summary = Document(version.content), Document(self._base.content).summary()
+        if document.summary() != summary:
+            document.set_summary(summary)
+        document.drop_empty_topics()
+        return document.render()
+
+    def _fields(self) -> tuple[dict[str, Any], list[str]]:
+        note, base, page, moved_from = self._edit.file.note, self._base, self.page, self._edit.moved_from
+        is_reheaded = self._version.heading != heading_of(f"# {escape(base.title)}")
+        titles = [note.title, as_name(self._version.heading) if is_reheaded else None]
+        types = [note.type]
+        if moved_from and stem_of(moved_from) != stem_of(self._path) and stem_of(self._path) != stem_for(base.title):
+            # A note whose name is a slug has its title elsewhere.
+            titles.append(name_of(self._path) if note.page_id or not note.title else None)
+        if moved_from and dirname(moved_from) != dirname(self._path):
+            types.append(FOLDER_TYPES.get(dirname(self._path).lower()))
+        given: dict[str, Sequence[str | None]] = {
+            "title": titles,
+            "type": types,
+            "status": [note.status],
+            "shelf": [note.shelf or ("" if note.page_id else None)],
+        }
+        fields: dict[str, Any] = {}
+        known = {name_key(name) for name in (page.title, *base.aliases, *self._now.aliases)}
+        aliases = [alias for alias in distinct(note.aliases) if name_key(alias) not in known]
+        for name, values in given.items():
+            old, standing = getattr(base, name), getattr(page, name)
+            value = next((one for one in values if one != old and (one or (one == "" and name == "shelf"))), old)
+            if value in (old, standing):
+                self.as_written &= value == standing
+                continue
+            if standing in (old, "deleted"):
+                fields[name] = value
+                self.as_written &= not (note.page_id and name in ("title", "type"))
+            else:
+                aliases += [value] if name == "title" else []
+                self._conflict(f"its {name} is {standing!r} in the wiki, and was {value!r} here. The wiki's stands.")
+        if (tags := self._tags()) != page.tags:
+            fields["tags"] = tags
+        return fields, aliases
+
+    def _tags(self) -> list[str]:
+        base, standing = self._base, self.page.tags
+        passed_over = set(inline_tags(base.content)).difference(base.tags)
+        inline = [tag for tag in inline_tags(self._version.content) if tag not in passed_over]
+        typed = distinct([*self._edit.file.note.tags, *inline])
+        self.as_written &= standing == base.tags
+        kept = [tag for tag in standing if tag in typed or tag not in base.tags]
+        return distinct([*kept, *(tag for tag in typed if tag not in base.tags)])[:MOST_TAGS]
+
+    def _properties(self) -> str:
+        base, typed, standing = self._base.properties, self._version.properties, self._now.properties
+        if standing == base and not self._was_merged:
+            return typed
+        self.as_written &= typed == standing
+        old, yours, theirs = (
+            {key: one.source for key, one in read_properties(text)[0].items()} for text in (base, typed, standing)
+        )
+        for key in [key for key in {**old, **yours} if old.get(key) != yours.get(key)]:
+            if theirs.get(key) not in (old.get(key), yours.get(key)):
+                self._conflict(f"its {key!r} was changed in another folder too. This one stands; undo has the other.")
+            theirs[key] = yours.get(key, "")
+        return "".join(theirs.values())
+
+    def _events(self) -> list[Event]:
+        typed, shown, standing = self._version.events, self._base.events, self._now.events
+        fresh = new_events(new_events(typed, shown), standing)
+        lacking = len(shown) - (len(typed) - len(new_events(typed, shown)))
+        self.as_written &= shown == standing and not lacking
+        if lacking and self._edit.record and self._edit.file.note.page_id and not self._version.tidied:
+            entries = plural(lacking, "entry").replace("entrys", "entries")
+            self._work.report.notices.append(f"{self._path}: a timeline is append-only, so {entries} came back.")
+        return fresh
+
+    def _conflict(self, what: str) -> None:
+        self.as_written = False
+        self._work.report.conflicts.append(f"{self._path}: {what}")
+
+
+def _shared(content: str, other: str) -> str:
+    lines = set(other.split("\n"))
+    return "\n".join(line for line in content.split("\n") if line in lines)

@@ -1,0 +1,82 @@
+"""Which page each file is: by where the folder last had it, by the id in it, or by an earlier import."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from posixpath import basename, dirname
+
+from wikifold.text import digest
+from wikifold.vault.manifest import Entry
+from wikifold.vault.taking.upload import PageFile, Upload
+from wikifold.vault.taking.work import EXPORTS, Imported
+
+_MANY = 10
+
+
+def tracked_pages(upload: Upload) -> dict[str, str]:
+    """By path, the ids that the folder knows its files by. A copy of a file is another page."""
+    entries = {key: entry for key, entry in upload.manifest.files.items() if entry.kind == "page"}
+    found = {file.path: upload.keys[file.path] for file in upload.pages if file.path in upload.keys}
+    missing = upload.missing
+    claimed = upload.manifest.files.keys() - missing
+    strays = [file for file in upload.pages if file.path not in found]
+    for file in strays:
+        if file.note.page_id and file.note.page_id not in claimed:
+            found[file.path] = file.note.page_id
+            claimed.add(file.note.page_id)
+    # A person's own file has no id in it. It has moved if its content, or else its name, turns up elsewhere.
+    for sign in (_hash, _name):
+        gone = defaultdict(list)
+        for key in sorted((missing & entries.keys()) - claimed):
+            gone[sign(entries[key])].append(key)
+        for file in strays:
+            if file.path not in found and not file.note.page_id and gone[sign(file)]:
+                found[file.path] = gone[sign(file)].pop()
+                claimed.add(found[file.path])
+    return found
+
+
+def earlier_imports(
+    origins: dict[str, dict[str, Imported]], folder: str, files: Sequence[PageFile]
+) -> tuple[str, dict[str, Imported]]:
+    """The key of this folder, and by path what its files became.
+
+    Two vaults may each have a `README.md`, so a path alone says nothing. A folder that has been moved or copied is
+    known by its files being mostly as they were.
+    """
+    standing = {
+        key: {name: one for name, one in imported.items() if not one.undone}
+        for key, imported in origins.items()
+        if key != EXPORTS
+    }
+    names = {digest(file.path): file for file in files}
+
+    def likeness(key: str) -> tuple[int, bool]:
+        same = [standing[key][name].content_hash == names[name].hash for name in names.keys() & standing[key].keys()]
+        return sum(same), any(same) and 2 * sum(same) >= len(same)
+
+    if folder not in standing:
+        folder = max((key for key in standing if likeness(key)[1]), key=likeness, default=folder)
+    known = standing.get(folder, {})
+    found = {file.path: known[name] for name, file in names.items() if name in known}
+    present = {one.page_id for one in found.values()}
+    moved = {one.content_hash: one for one in known.values() if one.page_id not in present}
+    return folder, found | {
+        file.path: moved.pop(file.hash) for file in files if file.path not in found and file.hash in moved
+    }
+
+
+def is_accident(deleted: Collection[str], files: dict[str, Entry]) -> bool:
+    """Whether so many files are gone that it looks like a folder emptied, unmounted or half copied."""
+    pages = {key: entry for key, entry in files.items() if entry.kind == "page"}
+    had = Counter(dirname(entry.path) for entry in pages.values())
+    lost = Counter(dirname(pages[key].path) for key in deleted)
+    has_emptied = any(count == had[folder] > 1 for folder, count in lost.items())
+    return has_emptied or len(deleted) == len(pages) or len(deleted) > max(_MANY, len(pages) // 10)
+
+
+def _hash(one: Entry | PageFile) -> str:
+    return one.hash
+
+
+def _name(one: Entry | PageFile) -> str:
+    return basename(one.path).lower()

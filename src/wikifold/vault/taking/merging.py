@@ -1,0 +1,59 @@
+"""Puts a file's version of a text together with the wiki's. Where they clash, the page comes to show both."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from wikifold.forgetting.blocks import uncited
+from wikifold.markdown.blocks import parse
+from wikifold.markdown.document import Document
+from wikifold.reading.merging import merge, with_endings_of
+from wikifold.vault.files.link_syntax import with_line_feeds
+
+CONFLICT = "**Conflict:** this was edited in a file too, where it read:"
+
+
+class Merged(NamedTuple):
+    text: str
+    clashed: bool = False
+    as_in_file: bool = True  # the wiki had nothing to add
+
+
+def merge_texts(base: str, in_file: str, in_wiki: str) -> Merged:
+    """Line endings, and those at the very end, are the wiki's: editors change them unasked."""
+    old, yours, theirs = (with_line_feeds(text).rstrip("\n") for text in (base, in_file, in_wiki))
+    if yours in (old, theirs):
+        return Merged(in_wiki, as_in_file=yours == theirs)
+    standing = {line.lstrip("> ") for line in theirs.split("\n")}
+    clashed = False
+
+    def settle(before: Sequence[str], typed: list[str], saved: list[str]) -> list[str]:
+        # Only what the person wrote is quoted. The rest of their version may be what the wiki has since forgotten.
+        nonlocal clashed
+        known = set(before)
+        own = [line for line in typed if not line.strip() or (line not in known and line.lstrip("> ") not in standing)]
+        if not any(map(str.strip, own)):
+            deleted = known.difference(typed, [""])
+            return [line for line in saved if line not in deleted]
+        clashed = True
+        return [*saved, "", f"> {CONFLICT}", ">", *(f"> {line}".rstrip() for line in own), ""]
+
+    text = yours if old == theirs else merge(old, yours, theirs, settle).rstrip("\n")
+    ending = with_line_feeds(in_wiki)[len(theirs) :] if theirs else "\n" * bool(text)
+    restored = with_endings_of(in_wiki, text + ending) if "\r" in in_wiki else text + ending
+    return Merged(restored, clashed, text == yours)
+
+
+def without_forgotten(text: str, base: str, forgotten: Collection[str]) -> str:
+    """Drops the blocks that cite a forgotten transcript. One that was reworded in this edit only loses its citation."""
+    if not forgotten or "Transcript:" not in text:
+        return text
+    document = Document(text)
+    before, after = ({piece.hash: piece for piece in parse(one)} for one in (base, text))
+    reworded = {citation for key, piece in before.items() if key not in after for citation in piece.all_citations}
+    for index, piece in reversed(list(enumerate(document.pieces()))):
+        if lost := [citation for citation in piece.all_citations if citation.transcript_id in forgotten]:
+            left = [piece] if piece.hash not in before and reworded.issuperset(lost) else []
+            for citation in lost:
+                left = [part for one in left for part in uncited(one, citation.transcript_id)]
+            document.splice(index, index + 1, left)
+    return document.render()

@@ -1,0 +1,209 @@
+"""Restores pages from an export's records, with their statements, evidence, timelines and all that forgetting needs."""
+
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+from typing import Any
+
+from sqlmodel import col, select
+
+from wikifold.history.revisions import revision_of
+from wikifold.librarian.checking.grounding import find_quote
+from wikifold.markdown.blocks import hash_text, parse
+from wikifold.pages.editor import PageEditor, current_statements
+from wikifold.store.tables import Derivation, Message, Page, Statement, TimelineEntry, evidence_from
+from wikifold.text import digest, id_from
+from wikifold.vault.records import PageRecord, StatementRecord, in_batches
+from wikifold.vault.taking.ids import Ids
+from wikifold.vault.taking.merging import merge_texts
+from wikifold.vault.taking.work import EXPORTS, Imported, Work
+
+_FIELDS = ("title", "type", "status", "tags", "shelf")
+_QUOTED_CHARACTERS = 500
+
+
+def is_news(work: Work, ids: Ids, record: PageRecord, origins: dict[str, Imported]) -> bool:
+    """Whether the wiki lacks the page, or has only an earlier state of it."""
+    page = work.session.get(Page, ids(record.id))
+    origin = origins.get(digest(ids(record.id)))
+    if page is None or (origin and origin.undone):
+        return True
+    return not page.merged_into and record.updated_at > ((origin and origin.as_of) or page.updated_at)
+
+
+def localised(record: PageRecord, ids: Ids) -> PageRecord:
+    """With this wiki's ids. Those in links are a part of their blocks, so hashes change with them."""
+    record = record.model_copy(deep=True)
+    content = ids.in_text(record.content)
+    pairs = zip(parse(record.content), parse(content), strict=False) if content != record.content else ()
+    hashes = {old.hash: new.hash for old, new in pairs}
+    record.id, record.content = ids(record.id), content
+    for statement in record.statements:
+        if (text := ids.in_text(statement.text)) != statement.text:
+            hashes[statement.text_hash], statement.text = hash_text(text), text
+    for statement in record.statements:
+        statement.text_hash = hashes.get(statement.text_hash, statement.text_hash)
+        statement.block_hash = hashes.get(statement.block_hash, statement.block_hash)
+        for item in statement.evidence:
+            item.transcript_id = ids(item.transcript_id)
+    for entry in record.timeline:
+        entry.event, entry.transcript_id = ids.in_text(entry.event), entry.transcript_id and ids(entry.transcript_id)
+    for derived in record.derivations:
+        derived.value, derived.rests_on = ids.in_text(derived.value), [hashes.get(one, one) for one in derived.rests_on]
+        derived.transcript_id = derived.transcript_id and ids(derived.transcript_id)
+    record.written_at = {hashes.get(one, one): at for one, at in record.written_at.items()}
+    return record
+
+
+class Restoration:
+    def __init__(self, work: Work, records: Sequence[PageRecord], origins: dict[str, Imported]) -> None:
+        """The records have this wiki's ids already, but for those of their statements."""
+        self._work, self._session, self._records, self._origins = work, work.session, records, origins
+        self._message = lru_cache(maxsize=4096)(self._read_message)
+        statements = [statement for record in records for statement in record.statements]
+        self._stored = self._read_statements([one.id for one in statements])
+        self._ids = {one.id: one.id if one.id in self._stored else id_from(work.wiki.id, one.id) for one in statements}
+        self._stored |= self._read_statements(list(self._ids.values()))
+        # Forgetting goes by the order in which statements and evidence came. All of it came before this wiki began.
+        numbers = (max([one.change, *(item.change for item in one.evidence)]) for one in statements)
+        self._shift = max(numbers, default=0) + 1
+
+    def run(self) -> None:
+        pages = {record.id: self._session.get(Page, record.id) for record in self._records}
+        with self._session.no_autoflush:
+            editors = [self._restore(record, pages[record.id]) for record in self._records]
+        for record, editor in zip(self._records, editors, strict=True):
+            if not editor.is_new:
+                self._end_lost_statements(editor)
+            for alias in record.aliases:
+                editor.add_alias(alias)
+
+    def _restore(self, record: PageRecord, page: Page | None) -> PageEditor:
+        work, bench = self._work, self._work.bench
+        work.counts["updated" if page else "new"] += 1
+        if page:
+            editor, revision = self._update(record, page)
+        else:
+            fields = record.model_dump(include={*_FIELDS, "id", "content", "created_at"})
+            page = Page(wiki_id=work.wiki.id, written_at=record.written_at, **fields)
+            editor, revision = PageEditor(self._session, page, bench.change), 1
+            bench.editors[page.id] = editor
+            self._session.add(page)
+            work.dates[page.id] = record.updated_at
+        work.remember(EXPORTS, page.id, "", page.id, revision, record.updated_at)
+        if record.properties:
+            work.set_properties(page.id, record.properties)
+        present = {placed.block.hash for placed in editor.document.facts()}
+        for statement in record.statements:
+            self._restore_statement(editor, statement, present)
+        self._restore_rest(editor, record)
+        editor.inherited |= record.transcript_ids
+        editor.touch()
+        return editor
+
+    def _update(self, record: PageRecord, page: Page) -> tuple[PageEditor, int]:
+        """Merged against the state that the two last shared. Returns the revision to merge against next time."""
+        editor, origin = self._work.bench.editor(page.id), self._origins.get(digest(page.id))
+        shared_at = record.copied_at or record.updated_at
+        found = revision_of(self._session, page.id, origin.revision if origin else None, shared_at)
+        base: dict[str, Any] = page.model_dump() if found is None or (origin and origin.undone) else found[0].snapshot
+        merged = merge_texts(base["content"], record.content, page.content)
+        editor.replace_document(merged.text)
+        page.written_at = page.written_at | record.written_at
+        page.sqlmodel_update({name: getattr(record, name) for name in _FIELDS if getattr(page, name) == base[name]})
+        if merged.clashed:
+            self._work.report.conflicts.append(f"Page:{page.id} was edited on both sides, and now shows both versions.")
+        return editor, page.revision + 1 if merged.as_in_file or not found else found[0].number
+
+    def _restore_statement(self, editor: PageEditor, one: StatementRecord, present: set[str]) -> None:
+        statement_id = self._ids[one.id]
+        stored = self._stored.get(statement_id)
+        fields = one.model_dump(exclude={"id", "evidence", "change"})
+        fields |= {"page_id": editor.page.id, "successor_id": self._ids.get(one.successor_id or "")}
+        stands = one.block_hash in present
+        if (
+            stored
+            and stored.state != "undone"
+            and not (stands if one.state == "current" else stored.block_hash not in present)
+        ):
+            return  # this wiki has gone another way with it
+        if one.state == "current" and not stands:
+            fields["state"] = "removed"
+        fields["ended_change"] = None if fields["state"] == "current" else editor.change.number
+        statement = stored or Statement(
+            id=statement_id, wiki_id=editor.page.wiki_id, change=one.change - self._shift, **fields
+        )
+        had = {(item.transcript_id, item.message) for item in editor.evidence_of([stored])} if stored else set()
+        for item in one.evidence:
+            message = self._message(item.transcript_id, item.message)
+            if (
+                message
+                and (item.transcript_id, item.message) not in had
+                and (quote := find_quote(item.quote, message.content))
+            ):
+                had.add((item.transcript_id, item.message))
+                evidence = evidence_from(message, item.quote if item.quote in message.content else quote)
+                evidence.statement_id, evidence.change = statement_id, item.change - self._shift
+                self._session.add(evidence)
+        # Without a source in this wiki, it stands on the word of whoever imported it.
+        statement.sqlmodel_update(fields | {"by_hand": one.by_hand or not had})
+        self._session.add(statement)
+        self._stored[statement_id] = statement
+
+    def _restore_rest(self, editor: PageEditor, record: PageRecord) -> None:
+        place: dict[str, Any] = {"page_id": editor.page.id, "change": editor.change.number}
+        entries, derivations = set(), set()
+        if not editor.is_new:
+            own = self._session.exec(select(TimelineEntry).where(TimelineEntry.page_id == editor.page.id))
+            entries = {(entry.at, entry.event) for entry in own}
+            derived = self._session.exec(select(Derivation).where(Derivation.page_id == editor.page.id))
+            derivations = {(one.kind, one.value, one.transcript_id) for one in derived}
+        for entry in record.timeline:
+            if (entry.at, entry.event) not in entries:
+                statement_id = self._ids.get(entry.statement_id or "")
+                self._session.add(TimelineEntry(**dict(entry) | place | {"statement_id": statement_id}))
+        for one in record.derivations:
+            if (one.kind, one.value, one.transcript_id) not in derivations:
+                self._session.add(Derivation(**dict(one) | place))
+
+    def _end_lost_statements(self, editor: PageEditor) -> None:
+        present = {placed.block.hash for placed in editor.document.facts()}
+        for statement in current_statements(self._session, editor.page.id):
+            if statement.block_hash not in present:
+                editor.end(statement, "removed")
+
+    def _read_message(self, transcript_id: str, number: int) -> Message | None:
+        return message_in(self._work, transcript_id, number)
+
+    def _read_statements(self, ids: Collection[str]) -> dict[str, Statement]:
+        queries = (select(Statement).where(col(Statement.id).in_(batch)) for batch in in_batches(ids))
+        found = (statement for query in queries for statement in self._session.exec(query))
+        return {statement.id: statement for statement in found if statement.wiki_id == self._work.wiki.id}
+
+
+def message_in(work: Work, transcript_id: str, number: int) -> Message | None:
+    """A file can cite any id, but only this wiki's messages may be quoted."""
+    return work.session.get(Message, (transcript_id, number)) if work.has_transcript(transcript_id) else None
+
+
+def restore_from_citations(work: Work, editor: PageEditor) -> None:
+    """For an exported page that has lost its record. Its citations still say what came from where."""
+    seen = set()
+    for block in (placed.block for placed in editor.document.facts()):
+        cited = (message_in(work, one.transcript_id, one.message) for one in dict.fromkeys(block.citations))
+        if (messages := list(filter(None, cited))) and block.hash not in seen:
+            seen.add(block.hash)
+            statement = Statement(
+                wiki_id=work.wiki.id,
+                page_id=editor.page.id,
+                block_hash=block.hash,
+                text=block.text,
+                text_hash=block.hash,
+                said_at=max(message.said_at for message in messages),
+                change=editor.change.number,
+            )
+            work.session.add(statement)
+            for message in messages:
+                quote = find_quote(block.text, message.content) or message.content[:_QUOTED_CHARACTERS]
+                evidence = evidence_from(message, quote)
+                evidence.statement_id, evidence.change = statement.id, statement.change
+                work.session.add(evidence)

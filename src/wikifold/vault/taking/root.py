@@ -1,0 +1,95 @@
+"""Takes in what a folder says of the wiki as a whole: its own text, and its entities."""
+
+from collections.abc import Mapping, Sequence
+from typing import cast, get_args
+
+from wikifold import limits
+from wikifold.accounts.access import role_in
+from wikifold.entities.registry import entities_of, register
+from wikifold.redaction import redact
+from wikifold.store.changes import record
+from wikifold.store.tables import Page
+from wikifold.text import digest, name_key
+from wikifold.vault.files.link_syntax import with_line_feeds
+from wikifold.vault.files.links import Atlas
+from wikifold.vault.files.registry import Listed
+from wikifold.vault.files.root import WikiRecord, without_listing
+from wikifold.vault.files.shape import closed, unshaped
+from wikifold.vault.manifest import Entry
+from wikifold.vault.taking.ids import Ids
+from wikifold.vault.taking.merging import merge_texts, without_forgotten
+from wikifold.vault.taking.work import EXPORTS, Imported, Work
+from wikifold.vocabulary import PageType
+from wikifold.wikis.operations import WIKI_FIELDS
+
+
+def take_wiki_record(work: Work, theirs: WikiRecord, ids: Ids, origins: Mapping[str, Imported]) -> None:
+    """Once. The wiki keeps its name, and whatever it already says of itself."""
+    wiki, earlier = work.wiki, origins.get(digest(f"Wiki {theirs.name}"))
+    if earlier and not earlier.undone:
+        return
+    fields = {}
+    if role_in(work.session, work.call, wiki.id) == "owner":
+        fields = {"description": wiki.description or theirs.description, "guide": wiki.guide or theirs.guide}
+    text = without_forgotten(ids.in_text(theirs.content), "", ids.forgotten)
+    if text.strip() not in wiki.content:
+        fields["content"] = f"{closed(wiki.content)}\n\n{text}" if wiki.content.strip() else text
+    if _revise(work, fields):
+        work.remember(EXPORTS, f"Wiki {theirs.name}", "")
+        work.wiki_is_revised = True
+
+
+def take_index(work: Work, index: str, content_hash: str, base: WikiRecord | None, atlas: Atlas, ids: Ids) -> None:
+    """What stands outside the markers in `index.md` is the wiki's own text."""
+    if base is None and work.wiki.content:
+        return  # with nothing to merge against, an old copy would pass for an edit
+    path = atlas.files["index"].path if "index" in atlas.files else "index.md"
+    known = with_line_feeds(ids.in_text(base.content)) if base else ""
+    text, _ = unshaped(atlas.inward_again(ids.in_text(redact(without_listing(index))), path, known), known)
+    merged = merge_texts(known, without_forgotten(text, known, ids.forgotten), work.wiki.content)
+    if merged.clashed:
+        work.report.conflicts.append(f"{path}: it was edited in the wiki too, and now shows both versions. Delete one.")
+    if len(merged.text) > limits.PAGE_CHARACTERS:
+        work.report.problems.append(f"{path}: it is longer than the limit of {limits.PAGE_CHARACTERS:,} characters.")
+        return
+    if work.wiki_is_revised and merged.text != work.wiki.content:
+        work.end_change()
+    work.counts["updated"] += _revise(work, {"content": merged.text})
+    work.report.files["index"] = Entry(path=path, kind="index", title=work.wiki.name, hash=content_hash)
+
+
+def take_entities(work: Work, entities: Sequence[Listed], pages: Mapping[str, str]) -> bool:
+    """Names are only ever added. `pages` leads from a file's path to its page. False if none was new."""
+    if not entities:
+        return False
+    known = {name_key(one.name): set(map(name_key, one.names)) for one in entities_of(work.session, work.wiki.id)}
+    fresh = [
+        one
+        for one in entities
+        if not known.get(name_key(one.name), set()) >= set(map(name_key, [one.name, *_aliases(one)]))
+    ]
+    # All get their own names first, or one whose name is another's alias would be taken for that other.
+    for with_aliases in (False, True):
+        for one in fresh:
+            page_id = pages.get((one.path or "").removeprefix("./").removeprefix("wiki/")) or pages.get(one.path or "")
+            page = work.session.get(Page, page_id) if page_id else None
+            editor = work.bench.editor(page.id) if page and not page.merged_into else None
+            entity_type = cast(PageType, one.type) if one.type in get_args(PageType) else None
+            aliases = _aliases(one) if with_aliases else []
+            register(work.session, work.bench.change, one.name, entity_type, aliases, editor)
+    work.counts["entities"] += len(fresh)
+    return bool(fresh)
+
+
+def _aliases(entity: Listed) -> list[str]:
+    return [alias for alias in entity.aliases or () if alias and name_key(alias) != name_key(entity.name)]
+
+
+def _revise(work: Work, fields: Mapping[str, str]) -> bool:
+    wiki = work.wiki
+    if not (changes := {name: value for name, value in fields.items() if getattr(wiki, name) != value}):
+        return False
+    change = work.bench.change
+    wiki.sqlmodel_update(changes | {"revision": wiki.revision + ("content" in changes)})
+    record(work.session, change, "wiki", wiki.id, wiki.revision, wiki.model_dump(include=WIKI_FIELDS))
+    return True

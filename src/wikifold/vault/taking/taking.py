@@ -1,0 +1,297 @@
+"""The steps of an import, which are also those of a sync's push, all in one transaction."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from wikifold.clock import now
+from wikifold.forgetting.operations import _forget as forget
+from wikifold.forgetting.report import Forgotten
+from wikifold.importing.problems import UnreadableError
+from wikifold.store.tables import Page, Transcript
+from wikifold.text import digest, name_key, new_id, plural
+from wikifold.vault.directory import Directory, read_directory
+from wikifold.vault.files.links import Atlas
+from wikifold.vault.files.transcripts import TranscriptRecord
+from wikifold.vault.manifest import Entry, Source
+from wikifold.vault.taking import matching
+from wikifold.vault.taking.creating import Newcomer, create_page, introduce
+from wikifold.vault.taking.editing import Edit, PageUpdate
+from wikifold.vault.taking.ids import Ids
+from wikifold.vault.taking.restoring import Restoration, is_news, localised
+from wikifold.vault.taking.root import take_entities, take_index, take_wiki_record
+from wikifold.vault.taking.transcripts import correct_transcript, restore_transcripts
+from wikifold.vault.taking.upload import PageFile, Upload
+from wikifold.vault.taking.versions import VersionReader
+from wikifold.vault.taking.work import EXPORTS, Imported, Work
+
+# In a sync each edited file is a change of its own, to be undone by itself, unless it looks like one sweeping edit.
+_MOST_SEPARATE_EDITS = 20
+
+
+class Taking:
+    def __init__(self, work: Work, upload: Upload, folder: str) -> None:
+        self._work, self._upload, self._report = work, upload, work.report
+        self._is_sync = upload.push is not None
+        self._tracked = matching.tracked_pages(upload)
+        self._records = {key: record for key in self._tracked.values() if (record := upload.record(key))}
+        mentioned = {key for key, entry in upload.manifest.files.items() if entry.kind in ("page", "transcript")}
+        mentioned = set() if upload.is_partial else mentioned
+        mentioned |= {*self._tracked.values(), *(one.id for one in upload.transcripts.values())}
+        mentioned |= {one for record in self._records.values() for one in record.transcript_ids}
+        self._ids = ids = Ids(work.session, work.call, work.wiki.id, mentioned)
+        if not upload.is_partial:
+            ids.local |= {one: ids(record.id) for record in self._records.values() for one in record.merged}
+        if upload.manifest.wiki_id:
+            ids.local[upload.manifest.wiki_id] = work.wiki.id
+        origins = work.origins()
+        self._exports = origins.get(EXPORTS, {})
+        self._folder, self._earlier = matching.earlier_imports(origins, digest("folder", folder), upload.pages)
+        self._known = origins.get(self._folder, {})
+        self._restored: set[str] = set()
+        self._page_ids: dict[str, str] = {}  # by path
+
+    def run(self) -> None:
+        work = self._work
+        work.reason = "Added files of a synced folder" if self._is_sync else "Imported a folder"
+        self._restore()
+        self._directory = directory = read_directory(work.session, work.wiki.id)
+        newcomers, edits = self._sort_pages(directory)
+        atlas = self._atlas(directory, newcomers)
+        reader = VersionReader(atlas, self._ids, self._upload.flavour)
+        self._create(newcomers, reader, atlas)
+        if self._is_sync:
+            work.end_change()
+        self._edit(edits, reader)
+        work.reason = "Edited a synced folder" if self._is_sync else work.reason
+        self._take_root_files(atlas, newcomers)
+        work.end_change()
+        if self._upload.is_partial:
+            self._delete_missing()
+        if self._is_sync:
+            self._correct_transcripts()
+            self._report.renamed = {old: new for old, new in self._ids.local.items() if old != new}
+
+    # From records
+
+    def _restore(self) -> None:
+        work, upload, ids = self._work, self._upload, self._ids
+        records = [] if upload.is_partial else list(self._records.values())
+        news = [record for record in records if is_news(work, ids, record, self._exports)]
+        to_forget = restore_transcripts(work, ids, self._whole_transcripts(), news)
+        work.session.flush()
+        if not upload.is_partial and upload.wiki and upload.manifest.wiki_id != work.wiki.id:
+            take_wiki_record(work, upload.wiki, ids, self._exports)
+        if news:
+            Restoration(work, [localised(record, ids) for record in news], self._exports).run()
+            self._restored = {ids(record.id) for record in news}
+            pages = {path: ids(key) for path, key in self._tracked.items() if ids(key) in self._restored}
+            pages |= {
+                entry.path: ids(key) for key, entry in upload.manifest.files.items() if ids(key) in self._restored
+            }
+            is_first = work.counts["new"] == len(records)
+            take_entities(
+                work, [one for one in upload.entities if one.path in pages or (is_first and not one.path)], pages
+            )
+        if news or to_forget:
+            work.end_change()
+        for transcript_id in to_forget:
+            transcript = work.session.get_one(Transcript, transcript_id)
+            forget(work.session, work.call, transcript, Forgotten(transcript_id=transcript_id, preview=False))
+            work.session.flush()
+            work.has_forgotten = True
+        if lost := work.counts["forgotten"]:
+            self._report.notices.append(f"Left out {plural(lost, 'transcript')} that had been forgotten on purpose.")
+
+    def _whole_transcripts(self) -> list[TranscriptRecord]:
+        upload = self._upload
+        return [one for path, one in upload.transcripts.items() if not (upload.is_partial and path in upload.keys)]
+
+    # From files
+
+    def _sort_pages(self, directory: Directory) -> tuple[list[Newcomer], list[Edit]]:
+        work, upload = self._work, self._upload
+        newcomers, edits = [], []
+        claimed = {*map(self._ids, self._tracked.values()), *(upload.manifest.files.keys() - upload.missing)}
+        arrived_at = now()
+        for number, file in enumerate(upload.pages):
+            key, origin = self._tracked.get(file.path), self._earlier.get(file.path)
+            if (
+                origin
+                and not key
+                and (origin.page_id in claimed or (self._is_sync and origin.page_id not in directory.pages))
+            ):
+                origin = None
+            page_id = self._ids(key) if key else origin.page_id if origin else new_id()
+            self._page_ids[file.path] = page_id
+            is_known = page_id in directory.pages or ((key or origin) and work.session.get(Page, page_id))
+            if not is_known:
+                newcomers.append(introduce(file, page_id, upload.flavour, arrived_at + timedelta(microseconds=number)))
+            elif edit := self._as_edit(file, page_id, key, origin):
+                edits.append(edit)
+            else:
+                work.counts["unchanged"] += page_id not in self._restored
+                if head := directory.pages.get(page_id):
+                    is_as_imported = not key and origin and origin.revision == head.revision
+                    self._track(file, page_id, head.title, head.type, head.revision if is_as_imported else None)
+        return newcomers, edits
+
+    def _as_edit(self, file: PageFile, page_id: str, key: str | None, origin: Imported | None) -> Edit | None:
+        entry = self._upload.manifest.files.get(key or "")
+        if entry and (entry.hash, entry.path) == (file.hash, file.path):
+            return None
+        if origin and origin.content_hash == file.hash and not (key and self._is_sync):
+            return None
+        if key is None:
+            return Edit(file, page_id, revision=origin.revision if origin else None)
+        # An editor that had the file open may save an older version over the one that was last written.
+        is_this_wikis = self._upload.manifest.wiki_id == self._work.wiki.id or (not entry and key == page_id)
+        named = file.note.revision or (entry.unstamped if entry and entry.revision else None)
+        is_stale = is_this_wikis and named and named != (entry and entry.revision)
+        record = None if is_stale else self._records.get(key)
+        return Edit(
+            file,
+            page_id,
+            record=record and localised(record, self._ids),
+            revision=origin.revision if origin and not entry else named if is_this_wikis else None,
+            moved_from=entry.path if entry and entry.path != file.path else None,
+            returned=self._is_sync and entry is None,
+        )
+
+    def _atlas(self, directory: Directory, newcomers: list[Newcomer]) -> Atlas:
+        """Of the folder as it is now, since an editor that moves a file mends the links to it."""
+        ids, entry = self._ids, Entry.model_construct
+        files = {ids(key): one for key, one in self._upload.manifest.files.items()}
+        files |= {
+            ids(one.id): entry(path=path, kind="transcript")
+            for path, one in self._upload.transcripts.items()
+            if ids(one.id) not in files
+        }
+        heads = directory.pages | {one.head.id: one.head for one in newcomers}
+        for path, page_id in self._page_ids.items():
+            title = files[page_id].title if page_id in files else heads[page_id].title if page_id in heads else ""
+            files[page_id] = entry(path=path, title=title)
+        aliases = {name_key(alias): one.head.id for one in reversed(newcomers) for alias in one.aliases}
+        names = aliases | directory.names(*(one.head for one in newcomers))
+        merged = {old: new for old, new in directory.merged.items() if old not in files}
+        atlas = Atlas(self._work.wiki.id, files, names, merged)
+        atlas.transcript_ids, atlas.new_pages = ids, {one.head.id for one in newcomers}
+        return atlas
+
+    def _create(self, newcomers: list[Newcomer], reader: VersionReader, atlas: Atlas) -> None:
+        work, versions = self._work, []
+        for one in newcomers:
+            with self._reading(one.file):
+                versions.append((one, reader.read(one.file.note, one.file.path)))
+        atlas.new_pages = ()
+        with work.session.no_autoflush:
+            for one, version in versions:
+                create_page(work, one, version, atlas.new_names.get(one.head.id, []))
+                work.remember(self._folder, one.file.path, one.file.hash, one.head.id, 1)
+                is_as_written = not (version.tidied or one.file.note.page_id)
+                self._track(one.file, one.head.id, one.head.title, one.head.type, 1 if is_as_written else None)
+                if one.file.note.updated:
+                    work.dates[one.head.id] = one.file.note.updated
+
+    def _edit(self, edits: list[Edit], reader: VersionReader) -> None:
+        work = self._work
+        apart = self._is_sync and len(edits) <= _MOST_SEPARATE_EDITS
+        for edit in edits:
+            if self._is_sync:
+                work.reason = f"Edited Page:{edit.page_id} in a synced folder" if apart else "Edited a synced folder"
+            file, entry = edit.file, self._upload.manifest.files.get(self._tracked.get(edit.file.path, ""))
+            with self._reading(file):
+                update = PageUpdate(work, reader, edit)
+                page, changed = update.page, update.apply()
+                work.counts["updated" if changed else "unchanged"] += edit.page_id not in self._restored
+                revision = page.revision + changed
+                if changed and not (self._is_sync and edit.file.path in self._tracked):
+                    work.remember(
+                        self._folder,
+                        file.path,
+                        file.hash,
+                        page.id,
+                        revision if update.as_written else edit.revision or 0,
+                    )
+                # A title that was changed inside the file is yet to reach the file's name.
+                placed = entry if entry and not edit.moved_from else page
+                self._track(file, edit.page_id, placed.title, placed.type, revision if update.as_written else None)
+                if apart or page.id != edit.page_id:
+                    work.end_change()
+
+    def _take_root_files(self, atlas: Atlas, newcomers: list[Newcomer]) -> None:
+        work, upload = self._work, self._upload
+        files = upload.manifest.files
+        index = files.get("index") or Entry(path="index.md")
+        if upload.index is not None and index.hash != upload.hashes[index.path]:
+            take_index(work, upload.index, upload.hashes[index.path], upload.wiki, atlas, self._ids)
+        if (registry := files.get("registry")) and upload.has_registry:
+            self._report.files["registry"] = Entry(
+                path=registry.path, kind="registry", hash=upload.hashes[registry.path]
+            )
+        # An export's entities came with their pages, and an old registry must not bring back forgotten names.
+        mark = digest(*(one.model_dump_json() for one in upload.entities))
+        earlier = self._known.get(digest("entities"))
+        if upload.entities and not (earlier and not earlier.undone and earlier.content_hash == mark):
+            is_foreign = upload.flavour == "wiki-kb" and "registry" not in files
+            is_edited = upload.is_partial and not work.has_forgotten_since(upload.manifest.change_id)
+            pages = {entry.path: key for key, entry in atlas.files.items() if entry.kind == "page"}
+            fresh = {one.file.path for one in newcomers}
+            fresh |= {""} if len(newcomers) == len(upload.pages) and not upload.is_partial else set()
+            entities = [one for one in upload.entities if is_foreign or is_edited or (one.path or "") in fresh]
+            if take_entities(work, entities, pages):
+                work.remember(self._folder, "entities", mark)
+
+    def _delete_missing(self) -> None:
+        work, manifest = self._work, self._upload.manifest
+        heads = self._directory.pages
+        gone = sorted((self._upload.missing & heads.keys()) - set(self._page_ids.values()))
+        if gone and matching.is_accident(gone, manifest.files):
+            self._report.notices.append(
+                f"No page was deleted, as so many files are missing ({len(gone):,}); they were written again. "
+                "Delete a few at a time, or in the wiki."
+            )
+            return
+        for page_id in gone:
+            record = self._upload.record(page_id)
+            if record is None or record.revision != heads[page_id].revision:
+                path = manifest.files[page_id].path
+                self._report.conflicts.append(f"{path}: it was deleted here but changed in the wiki, so it is back.")
+                continue
+            work.reason = f"Deleted Page:{page_id} in a synced folder"
+            work.bench.editor(page_id).page.status = "deleted"
+            work.end_change()
+            work.counts["deleted"] += 1
+
+    def _correct_transcripts(self) -> None:
+        work, upload = self._work, self._upload
+        for path, one in upload.transcripts.items():
+            stored = work.session.get(Transcript, self._ids(one.id))
+            entry = upload.manifest.files.get(one.id)
+            if stored is None:
+                self._report.spent.append(path)
+            elif entry is None or entry.path == path or one.id in upload.missing:
+                if entry and entry.hash != upload.hashes[path]:
+                    correct_transcript(work, stored, one)
+                placed = {"title": stored.label, "type": stored.status, "hash": upload.hashes[path]}
+                self._report.files[stored.id] = Entry(path=path, kind="transcript", **placed)
+            else:
+                self._report.sources[path] = Source(hash=upload.hashes[path], transcripts=[stored.id])
+
+    def _track(self, file: PageFile, page_id: str, title: str, page_type: str, as_written: int | None) -> None:
+        if not self._is_sync:
+            return
+        old = self._upload.manifest.files.get(self._tracked.get(file.path, ""))
+        if old and (old.path, old.hash) == (file.path, file.hash):
+            return
+        stamp = file.note.revision or 0
+        self._report.files[page_id] = Entry(path=file.path, title=title, type=page_type, revision=stamp, hash=file.hash)
+        if as_written:
+            self._report.as_written[page_id] = as_written
+
+    @contextmanager
+    def _reading(self, file: PageFile) -> Iterator[None]:
+        try:
+            yield
+        except UnreadableError as error:
+            self._report.problems.append(f"{file.path}: {error}")

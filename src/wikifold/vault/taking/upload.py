@@ -1,0 +1,224 @@
+"""An uploaded zip, read before the wiki is locked. Nothing is extracted, so no member's name is used as a path."""
+
+import io
+import stat
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import IO, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from wikifold import limits
+from wikifold.errors import InvalidInputError
+from wikifold.importing.archives import READ_ERRORS, open_zip
+from wikifold.importing.decoding import decoded
+from wikifold.importing.problems import UnreadableError
+from wikifold.redaction import count_redactions, redact
+from wikifold.text import plural, shorten, storable
+from wikifold.vault import flavours
+from wikifold.vault.files.link_syntax import with_line_feeds
+from wikifold.vault.files.pages import Note, read_note
+from wikifold.vault.files.registry import Listed, read_registry
+from wikifold.vault.files.root import WikiRecord
+from wikifold.vault.files.transcripts import TranscriptRecord, is_transcript_file, read_transcript
+from wikifold.vault.flavours import FOLDER_TYPES, OWN_FOLDER, RAW, REGISTRY, Flavour
+from wikifold.vault.manifest import MANIFEST, PUSH, WIKI_RECORD, Manifest, Push, file_hash, record_path
+from wikifold.vault.records import PageRecord
+
+_Read = TypeVar("_Read")
+_Model = TypeVar("_Model", bound=BaseModel)
+
+# A page's file has its timeline too, and links that are longer than ours.
+_PAGE_BYTES = 16 * limits.PAGE_CHARACTERS
+_TRANSCRIPT_BYTES = 16 * limits.BODY_BYTES
+
+
+@dataclass
+class PageFile:
+    path: str
+    hash: str
+    read: Callable[[], Note]
+
+    @cached_property
+    def note(self) -> Note:
+        return self.read()
+
+
+class Upload:
+    """What cannot be read is noted in `problems`, and the rest goes on."""
+
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self.problems: list[str] = []
+        self.notices: list[str] = []
+        self.hashes: dict[str, str] = {}
+        self._archive = archive
+        self._members = _without_outer_folder(self._safe_members())
+        self.push = self._model(PUSH, Push)
+        self.manifest = self._model(MANIFEST, Manifest) or Manifest()
+        if self.push and self.problems:
+            raise InvalidInputError(self.problems[0])
+        self.wiki = self._model(WIKI_RECORD, WikiRecord)
+        self.keys = {entry.path: key for key, entry in self.manifest.files.items()}
+        self.flavour: Flavour = self.manifest.flavour if self.manifest.wiki_id else flavours.flavour_of(self._members)
+        self.pages: list[PageFile] = []
+        self.transcripts: dict[str, TranscriptRecord] = {}
+        self.sources: list[str] = []
+        self.index: str | None = None
+        self.entities: list[Listed] = []
+        self.has_registry = False
+        self._sort_files()
+
+    @property
+    def is_partial(self) -> bool:
+        return self.push is not None and not self.push.whole
+
+    @property
+    def missing(self) -> set[str]:
+        """The entries whose files have gone."""
+        if self.push:
+            return self.manifest.files.keys() & self.push.missing
+        return {key for path, key in self.keys.items() if path not in self._members}
+
+    def record(self, page_id: str) -> PageRecord | None:
+        record = self._model(record_path(page_id), PageRecord)
+        return record if record and record.id == page_id else None
+
+    def open(self, path: str) -> IO[bytes]:
+        return self._archive.open(self._members[path])
+
+    def _safe_members(self) -> dict[str, zipfile.ZipInfo]:
+        members = {}
+        for member in self._archive.infolist():
+            path = _name_of(member).replace("\\", "/")
+            parts = [part for part in path.split("/") if part not in ("", ".")]
+            if ".." in parts or path.startswith("/") or path[1:3] == ":/":
+                self.problems.append(f"{shorten(path, 200)}: it lies outside the folder, so it was left out.")
+            elif stat.S_ISLNK(member.external_attr >> 16):
+                self.notices.append(f"{path}: it is a symbolic link, so it was left out.")
+            elif parts and not path.endswith("/") and parts[0] != "__MACOSX" and parts[-1] != ".DS_Store":
+                members["/".join(parts)] = member
+        return members
+
+    def _sort_files(self) -> None:
+        settings = self._read(flavours.TEMPLATE_SETTINGS, bytes) if flavours.TEMPLATE_SETTINGS in self._members else b""
+        templates = flavours.template_folder(settings or b"")
+        has_raw = self.flavour != "markdown" or bool(self.manifest.wiki_id)
+        raw, attachments = 0, 0
+        # Of namesakes the oldest answers to the title, and for Obsidian that is the one nearest the top.
+        for path in sorted(self._members, key=lambda path: (path.count("/"), path)):
+            entry = self.manifest.files.get(self.keys.get(path, ""))
+            kind = entry.kind if entry else None
+            if path.startswith(".") or flavours.is_passed_over(path) or kind in ("log", "graph"):
+                continue
+            if kind == "index" or (path == "index.md" and self.flavour == "wikifold"):
+                self.index = self._text(path)
+            elif kind == "registry" or (path == REGISTRY and self.flavour in ("wiki-kb", "wikifold")):
+                self._add_entities(path)
+            elif kind == "transcript" or (kind is None and has_raw and path.lower().startswith(RAW)):
+                raw += not self._add_raw(path)
+            elif entry and entry.rendered and self._read(path, file_hash, _PAGE_BYTES) == entry.rendered:
+                # Just as it was written, so it is read only if its record can't be.
+                self.pages.append(PageFile(path, entry.rendered, partial(self._own_note, path)))
+            elif kind == "page" or flavours.is_page(path, self.flavour, templates):
+                self._add_page(path)
+            else:
+                attachments += not flavours.is_markdown(path) and not path.endswith(".json")
+        if raw and not self.push:
+            self.notices.append(f"{RAW} has {plural(raw, 'file')} of source material. `wikifold add` can file them.")
+        if attachments:
+            self.notices.append(f"Left out {plural(attachments, 'file')}, such as images, that are not Markdown.")
+
+    def _add_page(self, path: str) -> None:
+        if (text := self._text(path)) is None:
+            return
+        safe = redact(text)
+        note = read_note(safe)
+        if safe != text:
+            note.mended = read_note(text).mended  # a marker is no fault of the file's
+            secrets = plural(count_redactions(safe) - count_redactions(text), "secret")
+            self.notices.append(f"{path}: {secrets} did not go into the wiki.")
+        if note.mended:
+            keys = shorten(", ".join(note.mended), 100)
+            self.notices.append(f"{path}: its front matter is not valid YAML ({keys}), so that was taken as text.")
+        self.pages.append(PageFile(path, self.hashes[path], lambda: note))
+
+    def _own_note(self, path: str) -> Note:
+        return read_note(redact(self._read(path, _own_text) or ""))
+
+    def _add_raw(self, path: str) -> bool:
+        """False if it is not a transcript that Wikifold wrote."""
+        if flavours.is_markdown(path) and self._read(path, is_transcript_file, _TRANSCRIPT_BYTES):
+            record = self._read(path, lambda data: read_transcript(_own_text(data)), _TRANSCRIPT_BYTES)
+            self.transcripts |= {path: record} if record else {}
+            return True
+        self.sources.append(path)
+        return False
+
+    def _add_entities(self, path: str) -> None:
+        found = self._read(path, lambda data: read_registry(_text(data)))
+        entities, faulty = found or ([], 0)
+        self.has_registry = found is not None
+        self.entities += entities
+        if faulty:
+            self.problems.append(f"{path}: {faulty:,} of its entities have no name, or one that is too long.")
+
+    def _text(self, path: str) -> str | None:
+        return self._read(path, _text, _PAGE_BYTES)
+
+    def _model(self, path: str, model: type[_Model]) -> _Model | None:
+        return self._read(path, model.model_validate_json) if path in self._members else None
+
+    def _read(self, path: str, read: Callable[[bytes], _Read], limit: int = limits.RECORD_CHARACTERS) -> _Read | None:
+        member = self._members[path]
+        try:
+            if member.file_size > limit:
+                raise UnreadableError(f"it is larger than the limit of {limit // 10**6:,} MB. Split it into several.")
+            data = self._archive.read(member)
+            self.hashes[path] = file_hash(data)
+            return read(data)
+        except UnreadableError as error:
+            self.problems.append(f"{path}: {error}")
+        except ValidationError as error:
+            self.problems.append(f"{path}: it is damaged ({InvalidInputError.of(error.errors())}).")
+        except READ_ERRORS as error:
+            self.problems.append(f"{path}: it can't be read: {error}.")
+        return None
+
+
+@contextmanager
+def opened(data: IO[bytes]) -> Iterator[Upload]:
+    try:
+        archive = open_zip(data)
+    except READ_ERRORS:
+        raise InvalidInputError("That is not a zip, or it is damaged. Zip the folder and send that.") from None
+    except UnreadableError as error:
+        raise InvalidInputError(f"The zip was not read: {error}") from None
+    with archive:
+        yield Upload(archive)
+
+
+def _text(data: bytes) -> str:
+    return storable(decoded(io.BytesIO(data)).read()) if data else ""
+
+
+def _own_text(data: bytes) -> str:
+    """A message may hold control characters, for which it would be taken to be no text."""
+    return storable(with_line_feeds(data.decode("utf-8-sig")))
+
+
+def _name_of(member: zipfile.ZipInfo) -> str:
+    """macOS and Linux write UTF-8 without setting the flag that says so."""
+    try:
+        return member.filename if member.flag_bits & 0x800 else member.filename.encode("cp437").decode()
+    except UnicodeError:
+        return member.filename
+
+
+def _without_outer_folder(members: dict[str, zipfile.ZipInfo]) -> dict[str, zipfile.ZipInfo]:
+    tops = {path.partition("/")[0] for path in members}
+    if len(tops) != 1 or tops & {*members, *FOLDER_TYPES, OWN_FOLDER}:
+        return members
+    return {path.partition("/")[2]: member for path, member in members.items()}

@@ -1,0 +1,96 @@
+"""A page as its file now has it, in Wikifold's own terms."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from wikifold import limits
+from wikifold.importing.problems import UnreadableError
+from wikifold.pages.editor import PageEditor
+from wikifold.text import one_line
+from wikifold.vault.files.link_syntax import REF, with_line_feeds
+from wikifold.vault.files.links import Atlas
+from wikifold.vault.files.pages import Note, body_of
+from wikifold.vault.files.shape import unshaped
+from wikifold.vault.files.timeline import Event, count_timelines, split_timeline, write_timeline
+from wikifold.vault.flavours import Flavour
+from wikifold.vault.records import PageRecord
+from wikifold.vault.taking.ids import Ids
+from wikifold.vault.taking.merging import without_forgotten
+from wikifold.vault.taking.work import Work
+
+
+@dataclass
+class Version:
+    content: str
+    heading: str  # the title above the content, in a file that Wikifold wrote
+    events: list[Event]
+    properties: str
+    tidied: bool  # it is not quite as it was typed, so the file is to be written again
+
+
+class VersionReader:
+    def __init__(self, atlas: Atlas, ids: Ids, flavour: Flavour) -> None:
+        self._atlas, self._ids, self._flavour = atlas, ids, flavour
+
+    def read(self, note: Note, path: str, base: PageRecord | None = None) -> Version:
+        text, properties = self._inward(note, path, base)
+        known = with_line_feeds(base.content) if base else ""
+        content, events, rest = self._split(note, text, known)
+        heading = ""
+        if note.page_id:
+            content, heading = unshaped(content, known)
+            content += "\n" * bool(content)
+        if rest:  # typed below the timeline, as the end of a file is the easiest place to type
+            content = f"{content.rstrip()}\n\n{rest}\n".lstrip("\n")
+        kept = without_forgotten(content, known, self._ids.forgotten)
+        if len(kept) > limits.PAGE_CHARACTERS:
+            raise UnreadableError(f"it is longer than the limit of {limits.PAGE_CHARACTERS:,} characters. Split it.")
+        remembered = [event for event in events if self._ids.forgotten.isdisjoint(_cited(event))]
+        tidied = bool(note.page_id and rest) or kept != content or remembered != events
+        return Version(kept, heading, remembered, properties, tidied)
+
+    def _inward(self, note: Note, path: str, base: PageRecord | None) -> tuple[str, str]:
+        atlas, properties = self._atlas, note.properties
+        atlas.inward(properties, path)  # for the names that it gives to new pages
+        body = self._ids.in_text(note.body)
+        if base is None or not note.page_id:
+            return atlas.inward(body, path), properties
+        is_as_written = properties == atlas.outward_properties(base.properties, path)
+        return atlas.inward_again(body, path, body_of(base)), base.properties if is_as_written else properties
+
+    def _split(self, note: Note, text: str, known: str) -> tuple[str, list[Event], str]:
+        """In anyone else's note, a heading called Timeline is just content."""
+        if note.page_id:
+            return split_timeline(text) if count_timelines(text) > count_timelines(known) else (text, [], "")
+        if self._flavour == "wiki-kb" or (note.title and note.type):
+            content, events, rest = split_timeline(text, rule=self._flavour != "wiki-kb")
+            if content != text and (events or not rest) and content.count("```") % 2 == 0:
+                return content.rstrip() + "\n", events, rest
+        return text, [], ""
+
+
+def new_events(events: list[Event], known: list[Event]) -> list[Event]:
+    """Those that the timeline lacks. What it has is compared as a file would give it back."""
+    left = Counter(map(_key, split_timeline(write_timeline(known))[1]))
+    fresh = []
+    for event in events:
+        left[_key(event)] -= 1
+        fresh += [event] if left[_key(event)] < 0 else []
+    return fresh
+
+
+def append_events(work: Work, editor: PageEditor, events: list[Event]) -> None:
+    for day, event, transcript_id, message in sorted(events, key=lambda one: one.day):
+        entry = editor.note(event, datetime.fromisoformat(f"{day}-01"[:10]).replace(tzinfo=UTC))
+        entry.day, entry.by_hand = day, True
+        if transcript_id and work.has_transcript(transcript_id):
+            entry.transcript_id, entry.message = transcript_id, message
+
+
+def _cited(event: Event) -> set[str | None]:
+    return {event.transcript_id, *(ref[2] for ref in REF.finditer(event.event))}
+
+
+def _key(event: Event) -> Event:
+    return event._replace(event=one_line(event.event))

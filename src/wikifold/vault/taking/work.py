@@ -1,0 +1,112 @@
+"""One import's transaction: its changes, which are opened only when there is something to change, and its report."""
+
+from collections import Counter
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from sqlalchemy import insert, select
+from sqlmodel import Session, col
+
+from wikifold.core import Call
+from wikifold.history.revisions import OF_ITS_CHANGE
+from wikifold.librarian.committing.workbench import Workbench
+from wikifold.store.changes import open_change
+from wikifold.store.tables import Change, Revision, Transcript, Wiki
+from wikifold.store.tables.vault import Origin, Properties
+from wikifold.text import digest
+from wikifold.vault.manifest import Taken
+
+# The `folder` of origins that hold wherever an export lies: pages' records, by the page's id.
+EXPORTS = ""
+
+
+class Imported(NamedTuple):
+    page_id: str
+    content_hash: str
+    revision: int
+    as_of: datetime | None
+    undone: bool
+
+
+class Work:
+    def __init__(self, session: Session, call: Call, wiki: Wiki, report: Taken) -> None:
+        self.session, self.call, self.wiki, self.report = session, call, wiki, report
+        self.counts: Counter[str] = Counter()
+        self.reason = ""
+        self.dates: dict[str, datetime] = {}  # when new pages had last changed where they come from
+        self.wiki_is_revised = False  # in the open change, which can hold only one revision of its text
+        self.has_forgotten = False
+        self._bench: Workbench | None = None
+        self._transcripts: dict[str, bool] = {}
+        self._origins: list[dict[str, Any]] = []
+
+    @property
+    def bench(self) -> Workbench:
+        """That of the open change. Asking for it opens one, for the `reason` that is set."""
+        if self._bench is None:
+            change = open_change(self.session, self.wiki, self.call.author, self.reason)
+            self.report.change_ids.append(change.id)
+            self._bench = Workbench(self.session, change)
+        return self._bench
+
+    def end_change(self) -> None:
+        """Save the pages that it touched."""
+        if (bench := self._bench) is None:
+            return
+        self.session.flush()
+        with self.session.no_autoflush:
+            for editor in bench.editors.values():
+                if editor.page.change != bench.change.number:
+                    editor.save()
+            for page_id, updated_at in self.dates.items():
+                bench.editors[page_id].page.updated_at = min(updated_at, bench.change.at)
+        self.session.flush()
+        self.dates, self.wiki_is_revised = {}, False
+        if self._origins:
+            self.session.connection().execute(insert(Origin), self._origins)
+        self._bench, self._origins, self._transcripts = None, [], {}
+
+    def has_transcript(self, transcript_id: str) -> bool:
+        if transcript_id not in self._transcripts:
+            query = select(col(Transcript.id)).filter_by(id=transcript_id, wiki_id=self.wiki.id)
+            self._transcripts[transcript_id] = self.session.connection().execute(query).first() is not None
+        return self._transcripts[transcript_id]
+
+    def has_forgotten_on(self, page_id: str, *, since: int) -> bool:
+        if self.wiki.last_forgetting <= since:
+            return False
+        query = select(col(Change.number)).join(Revision, OF_ITS_CHANGE).where(col(Revision.subject_id) == page_id)
+        return self.session.scalar(query.where(col(Change.final), col(Change.number) > since).limit(1)) is not None
+
+    def has_forgotten_since(self, change_id: str | None) -> bool:
+        number = self.session.scalar(select(col(Change.number)).filter_by(wiki_id=self.wiki.id, id=change_id))
+        return self.wiki.last_forgetting > (number or 0)
+
+    def set_properties(self, page_id: str, text: str) -> None:
+        self.session.add(Properties(page_id=page_id, change=self.bench.change.number, wiki_id=self.wiki.id, text=text))
+
+    def remember(
+        self,
+        folder: str,
+        file: str,
+        content_hash: str,
+        page_id: str = "",
+        revision: int = 0,
+        as_of: datetime | None = None,
+    ) -> None:
+        place = {"wiki_id": self.wiki.id, "folder": folder, "file": digest(file), "change": self.bench.change.number}
+        self._origins.append(
+            place | {"page_id": page_id, "content_hash": content_hash, "revision": revision, "as_of": as_of}
+        )
+
+    def origins(self) -> dict[str, dict[str, Imported]]:
+        """By folder and by the hash of each file's name: its last import that stands, or else one that was undone."""
+        of_its_change = (col(Change.wiki_id) == Origin.wiki_id) & (col(Change.number) == Origin.change)
+        query = select(Origin, col(Change.undone_by)).join(Change, of_its_change)
+        query = query.where(col(Origin.wiki_id) == self.wiki.id).order_by(col(Origin.change))
+        found: dict[str, dict[str, Imported]] = {}
+        for row in self.session.connection().execute(query):
+            files = found.setdefault(row.folder, {})
+            if not row.undone_by or row.file not in files:
+                files[row.file] = Imported(row.page_id, row.content_hash, row.revision, row.as_of, bool(row.undone_by))
+        return found
