@@ -31,7 +31,11 @@ EXAMPLES = {
     "user": "Editor",
     "password": "a long enough password",
     "plan": {},
+    "entity": "Ledger",
+    "into": "Vault",
+    "wait": 0,
 }
+_FORM = {name: value for name, value in EXAMPLES.items() if isinstance(value, str)} | {"at": "03:00", "zone": "UTC"}
 _BY_TYPE = {"string": "Mine", "integer": 1, "number": 1, "boolean": False, "array": [], "object": {}}
 
 
@@ -91,7 +95,7 @@ def _route(method, path, spec, schemas):
         elif is_rest and method not in ("GET", "DELETE"):
             options["json"] = {name: value for name, value in arguments.items() if name in in_body}
         elif method == "POST":
-            options["data"] = {name: value for name, value in EXAMPLES.items() if isinstance(value, str)}
+            options["data"] = _FORM
         response = await client.request(method, address, **options)
         return Reply(response.status_code, response.text + response.headers.get("location", ""))
 

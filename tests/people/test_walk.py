@@ -16,6 +16,7 @@ from tests.people.site import holder
 from wikifold.accounts import apps
 from wikifold.api.mcp_server import McpEndpoint
 from wikifold.store.tables import Change, Page
+from wikifold.store.tables.dream import Finding
 
 # These need no token. Each shows nothing, or takes a secret of its own.
 OPEN = {
@@ -74,7 +75,11 @@ class Walk:
         transcript = await desk.file(f"The {WORDS} ledger is kept in the {WORDS} vault by Ana.", title=WORDS)
         page = await desk.create_page(wiki=desk.wiki, title=WORDS, content=f"The {WORDS} key is kept. [[Nowhere]]")
         await desk.share_wiki(wiki=desk.wiki, user=(await desk.create_user(name="Editor")).name, role="editor")
+        await desk.register_entity(wiki=desk.wiki, name="Ledger", aliases=[f"{WORDS} book"], page_id=page.page_id)
+        run = await desk.dream_now(apply=False)
         self.ids = {
+            "run_id": run.run_id,
+            "finding_id": desk.rows(Finding)[0].id,
             "wiki": desk.wiki,
             "page_id": page.page_id,
             "transcript_id": transcript.transcript_id,

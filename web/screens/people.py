@@ -17,10 +17,8 @@ from wikifold.errors import ConflictError, InvalidInputError, NotFoundError, Rat
 from wikifold.reading.settings import read_sharing, wiki_names
 from wikifold.text import Name
 from wikifold.web.handling import Form, Reader, checked, new_router, see, view
-from wikifold.web.screens import consent, signing_in
 
 router = new_router()
-router.routes += [*signing_in.router.routes, *consent.router.routes]
 
 _PEOPLE = "/settings/people"
 
