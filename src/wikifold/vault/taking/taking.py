@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 from wikifold.clock import now
-from wikifold.forgetting.operations import _forget as forget
+from wikifold.forgetting.operations import forget
 from wikifold.forgetting.report import Forgotten
 from wikifold.importing.problems import UnreadableError
 from wikifold.store.tables import Page, Transcript
