@@ -102,6 +102,7 @@ async def test_a_backup_that_fails_its_check_is_not_kept_and_deletes_nothing(des
     assert names(good.parent) == {good.name}
 
 
+@pytest.mark.sqlite_only
 async def test_a_damaged_database_never_ousts_a_good_backup(desk, settings):
     await desk.file("We deploy on Tuesdays.")
     good = Path(back_up(settings, None).path)

@@ -115,6 +115,7 @@ async def test_access_that_was_taken_away_since_stays_away(desk, settings, put_b
     assert [(user.name, user.password_hash) for user in desk.rows(User, User.disabled)] == [("Ben", "changed")]
 
 
+@pytest.mark.sqlite_only
 async def test_a_damaged_database_is_moved_aside(desk, settings, put_back):
     await desk.file("We deploy on Tuesdays.")
     backup = back_up(settings, None).path
@@ -127,7 +128,7 @@ async def test_a_damaged_database_is_moved_aside(desk, settings, put_back):
 
 
 async def test_a_backup_of_the_first_schema_is_migrated(tmp_path, embedder):
-    old, new = Settings(home=tmp_path / "old"), Settings(home=tmp_path / "new")
+    old, new = (Settings(home=tmp_path / name, backup_dir=tmp_path / "why? 100%20 ö#") for name in ("old", "new"))
     old.home.mkdir()
     with closing(Database(old.database)) as database:
         database.migrate("0001")
@@ -146,6 +147,7 @@ async def test_a_backup_of_the_first_schema_is_migrated(tmp_path, embedder):
         restore(settings, Path(backup.path), agree)
         with closing(Core.open(settings, embedder)) as core:
             assert "Hello" in (await Desk(core).get_wiki(wiki="Old")).content
+    assert {path.name for path in tmp_path.iterdir()} == {"old", "new", "why? 100%20 ö#"}
 
 
 def forge(good, *, sql="", manifest=None, member=None):
@@ -185,6 +187,7 @@ SPOILED = {
 }
 
 
+@pytest.mark.sqlite_only
 async def test_a_spoiled_backup_is_refused_and_changes_nothing(desk, settings, tmp_path):
     await desk.file("We deploy on Tuesdays.")
     good, before = Path(back_up(settings, None).path), contents(desk.core)

@@ -227,7 +227,7 @@ async def test_only_an_administrator_spends_the_token_and_only_on_their_own_wiki
     with pytest.raises(ForbiddenError):
         await other.run_mirror(wiki=desk.wiki, kind="notion")
     with pytest.raises(ForbiddenError, match="no longer an administrator"):
-        take_scheduled_turn(desk.core, desk.wiki, "notion")
+        take_scheduled_turn(desk.core, desk.wiki, "notion", lambda: False)
     assert notion.requests == []
 
 

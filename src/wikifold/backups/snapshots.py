@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from sqlalchemy import inspect, text
+from sqlalchemy import URL, inspect, text
 
 from wikifold.backups.archive import Counts
 from wikifold.store.copying import copy_tables
@@ -58,7 +58,11 @@ def put_back(snapshot: Path, database: Database) -> None:
 
 
 def open_snapshot(snapshot: Path) -> Database:
-    return Database(f"sqlite:///{snapshot}")
+    return Database(url_of(snapshot))
+
+
+def url_of(snapshot: Path) -> str:
+    return URL.create("sqlite", database=str(snapshot)).render_as_string()
 
 
 def require_sound(snapshot: Path) -> None:

@@ -30,9 +30,10 @@ def carry_over(present: Path, staged: Path) -> Withdrawals:
     if snapshots.installation_of(present) != snapshots.installation_of(staged):
         return Withdrawals()
     # Forgetting needs a whole home, so the copy's folder serves as one.
+    scratch = Settings(home=staged.parent, database_url=snapshots.url_of(staged))
     with (
         closing(snapshots.open_snapshot(present)) as database,
-        closing(Core.open(Settings(home=staged.parent))) as core,
+        closing(Core.open(scratch)) as core,
     ):
         with suppress(CommandError):
             database.migrate()

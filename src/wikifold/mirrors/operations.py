@@ -1,5 +1,6 @@
 """Operations on mirrors. They spend the operator's tokens, so only an administrator may set one up or run it."""
 
+from collections.abc import Callable
 from contextlib import closing
 from datetime import datetime
 from typing import Annotated
@@ -116,14 +117,14 @@ def remove_mirror(call: Call, wiki: WikiName, kind: MirrorKind) -> MirrorView:
     return view
 
 
-def take_scheduled_turn(core: Core, wiki_id: str, kind: MirrorKind) -> MirrorRun:
+def take_scheduled_turn(core: Core, wiki_id: str, kind: MirrorKind, must_stop: Callable[[], bool]) -> MirrorRun:
     """With the access that whoever set it up has now."""
     with core.database.reading() as session:
         if not (mirror := _mirror_of(session, wiki_id, kind)):
             return MirrorRun(done=True)
         user = session.get_one(User, mirror.user_id)
     call = Call(core, user.id, user.name, administrator=user.administrator and not user.disabled)
-    return take_turn(call, mirror.id)
+    return take_turn(call, mirror.id, must_stop=must_stop)
 
 
 def _mirror_of(session: Session, wiki_id: str, kind: MirrorKind) -> Mirror | None:

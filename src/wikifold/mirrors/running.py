@@ -1,7 +1,7 @@
 """Bringing a mirror up to date, in short turns that any node may take, one at a time."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import timedelta
 
@@ -43,9 +43,9 @@ class MirrorRun(BaseModel):
     done: bool = Field(default=False, description="If not, run it again to go on.")
 
 
-def take_turn(call: Call, mirror_id: str, *, everything: bool = False) -> MirrorRun:
+def take_turn(call: Call, mirror_id: str, *, everything: bool = False, must_stop: Callable[[], bool] = lambda: False) -> MirrorRun:
     """Work for about ten seconds. A fault is kept on the mirror's row, and raised."""
-    turn = _Turn(call, mirror_id)
+    turn = _Turn(call, mirror_id, must_stop)
     turn.begin()
     try:
         turn.work(everything)
@@ -66,11 +66,12 @@ class _Turn:
     _wiki_id: str
     _ends_at: float
 
-    def __init__(self, call: Call, mirror_id: str) -> None:
+    def __init__(self, call: Call, mirror_id: str, must_stop: Callable[[], bool]) -> None:
         self.report = MirrorRun()
         self._call = call
         self._database = call.core.database
         self._mirror_id = mirror_id
+        self._must_stop = must_stop
         self._runner = new_id()
 
     def begin(self) -> None:
@@ -228,7 +229,7 @@ class _Turn:
         return is_news
 
     def _is_over(self) -> bool:
-        return time.monotonic() > self._ends_at
+        return time.monotonic() > self._ends_at or self._must_stop()
 
     def _note(self, row: MirroredPage, **values: object) -> None:
         row.sqlmodel_update(values)
