@@ -1,6 +1,8 @@
 """Every way into the service, found by asking the application, and arguments for each made up from its schema."""
 
+import io
 import re
+import zipfile
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
@@ -91,13 +93,13 @@ def _route(method, path, spec, schemas):
         address = path.format(**{name: quote(str(arguments[name]), safe="") for name in in_path})
         options = {"params": {name: value for name, value in arguments.items() if name not in {*in_path, *in_body}}}
         if path.endswith("uploads"):
-            options["files"] = {"file": ("talk.txt", EXAMPLES["content"])}
+            options["files"] = {"file": ("talk.zip", _zipped({"Talk.md": EXAMPLES["content"]}))}
         elif is_rest and method not in ("GET", "DELETE"):
             options["json"] = {name: value for name, value in arguments.items() if name in in_body}
         elif method == "POST":
             options["data"] = _FORM
         response = await client.request(method, address, **options)
-        return Reply(response.status_code, response.text + response.headers.get("location", ""))
+        return Reply(response.status_code, _text_of(response) + response.headers.get("location", ""))
 
     name = spec["operationId"] if is_rest and spec else f"{method} {path}"
     required |= set(body.get("required", ()))
@@ -145,6 +147,20 @@ async def mcp_doors(client, monkeypatch):
     doors.append(door("resource", "completion/complete", True, {}, (), "completion/complete", lambda _: completing))
     doors.append(door("resource", "resources/list", True, {}, (), "resources/list", lambda _: {}))
     return doors
+
+
+def _zipped(files):
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+        for name, text in files.items():
+            archive.writestr(zipfile.ZipInfo(name), text)
+    return data.getvalue()
+
+
+def _text_of(response):
+    if response.headers.get("content-type") != "application/zip":
+        return response.text
+    with zipfile.ZipFile(io.BytesIO(response.content)) as archive:
+        return "\n".join(archive.read(name).decode(errors="replace") for name in archive.namelist())
 
 
 def _resolved(schema, schemas):

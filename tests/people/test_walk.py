@@ -47,7 +47,7 @@ OWN_ACCOUNT = {
 }
 MAKING_WIKIS = {"create_wiki", "POST /wikis", "POST /uploads"}
 # Not GET, and yet open to readers.
-READING = {"ask", "create_token", "POST /wikis/{wiki}/ask", "POST /wikis/{wiki}/preview"}
+READING = {"ask", "get_folder_news", "create_token", "POST /wikis/{wiki}/ask", "POST /wikis/{wiki}/preview"}
 # All that a token which only adds transcripts can do in a wiki.
 ADDING = {"add_transcript", "add_transcripts", "upload", "get_receipt", "find_wiki"}
 # The web view stores what is added before it refuses to show the inbox.
