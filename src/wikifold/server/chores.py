@@ -9,6 +9,7 @@ from temporalio import activity
 
 from wikifold.backups.operations import BACKUP, make_scheduled_backup
 from wikifold.core import Core
+from wikifold.errors import SetupError
 from wikifold.mirrors.operations import take_scheduled_turn
 from wikifold.mirrors.running import BusyError
 from wikifold.store.tables.mirrors import MirrorKind
@@ -28,6 +29,8 @@ def _run_mirror(kind: MirrorKind, core: Core, wiki_id: str) -> None:
                 return
         except BusyError:  # that run may have begun before the latest changes, so this one is not skipped
             time.sleep(_BUSY_SECONDS)
+    # Returning would tell Temporal that the run is complete.
+    raise SetupError("The service stopped in mid-run. The next attempt goes on from there.")
 
 
 # Each is given its wiki's id, or "" if it serves the whole installation. It may block, and may be run again.
