@@ -2,8 +2,9 @@
 
 import re
 import threading
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
 from cachetools import LRUCache, cached
@@ -31,6 +32,12 @@ _KINDS: dict[str, Kind] = {
 # Only CR and LF end a line in Markdown; `str.splitlines` knows eight more.
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _MARKER = re.compile(r" {0,3}(?:[-+*]|\d{1,9}[.)])(?:[ \t]{1,4}(?![ \t])|[ \t]?)")
+# Outside a fence, a line that starts at the margin after a blank one starts a block.
+_STRETCHES = re.compile(r"(?<=\n\n)(?=[^ \t\n])")
+# Once a line has come to its prose, the rest has no bearing on blocks: unless in a table, a heading or a definition.
+_WORDS = re.compile(r"^([ >]*(?:(?:[-*+]|[0-9]{1,9}[.)]) )?)(?:[`\"“(]|[*_\[]{0,2}[^\W\d_]).*", re.MULTILINE)
+_WORDS_MATTER = re.compile(r"\]:|^[ \t>:|]*[-=][-= \t:|]*$", re.MULTILINE)
+_LONGEST_FORM = 200
 
 _parser = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["inline", "text_join"])
 
@@ -77,6 +84,8 @@ class Piece:
     @cached_property
     def text(self) -> str:
         """What it says, as Markdown without its bullet and citations."""
+        if not (self.closer or "\n" in self.uncited_source or "\r" in self.uncited_source):
+            return self.uncited_source[self.indent :]
         first, *rest = [line.rstrip("\r\n") for line in split_lines(self.uncited_source)] or [""]
         dedented = [line[min(self.indent, len(line) - len(line.lstrip(" "))) :] for line in rest]
         return "\n".join([first[self.indent :], *dedented, self.closer]).strip("\n")
@@ -106,8 +115,8 @@ def _size(pieces: tuple[Piece, ...]) -> int:
     return sum(len(piece.source) + 100 for piece in pieces) + 100
 
 
-# Briefing, committing and indexing all read the same page within moments of each other.
-@cached(LRUCache(maxsize=1_500_000, getsizeof=_size), lock=threading.Lock())
+# Briefing, committing, importing and indexing all read the same page within moments of each other.
+@cached(LRUCache(maxsize=3_000_000, getsizeof=_size), lock=threading.Lock())
 def parse(content: str) -> tuple[Piece, ...]:
     """Every piece in order. Their gaps and sources add up to the content, less any blank lines at its end."""
     lines = split_lines(content)
@@ -119,7 +128,7 @@ def parse(content: str) -> tuple[Piece, ...]:
         while end > start + 1 and not lines[end - 1].strip(" \t\r\n"):
             end -= 1
         piece = _piece(kind, "".join(lines[start:end]), "".join(lines[done:start]), group)
-        if pieces and pieces[-1].is_block and kind == "paragraph" and piece.citations and not piece.text:
+        if pieces and pieces[-1].is_block and kind == "paragraph" and "Transcript:" in piece.source and not piece.text:
             cited = pieces.pop()  # citations in a paragraph of their own belong to the block above
             piece = replace(cited, source=cited.source + piece.gap + piece.source, ends_in_prose=True)
         pieces.append(piece)
@@ -131,13 +140,39 @@ def parse(content: str) -> tuple[Piece, ...]:
         if written:
             take(written[0], written[-1] + 1, "other", [])
 
-    for group in _top_level(block_tokens(content)):
+    for first_line, group in _groups(content):
         assert group[0].map
-        start, end = group[0].map
+        start, end = first_line + group[0].map[0], first_line + group[0].map[1]
         take_untokenised(start)
         take(start, end, _KINDS[group[0].type], group)
     take_untokenised(len(lines))
     return tuple(pieces)
+
+
+def _groups(content: str) -> Iterator[tuple[int, list[Token]]]:
+    """Each top-level block's tokens, and the line that their line numbers count from.
+
+    The parser is slow, and most stretches between blank lines have a form that it has met before, in other words.
+    """
+    line = done = 0
+    for stretch in _STRETCHES.split(content) if "\r" not in content else ():
+        if "```" in stretch or "~~~" in stretch:  # a fence runs on over blank lines
+            break
+        form = stretch if _WORDS_MATTER.search(stretch) else _WORDS.sub(_without_words, stretch)
+        groups = _known_form(form) if len(form) < _LONGEST_FORM else _top_level(block_tokens(form))
+        yield from ((line, group) for group in groups)
+        line, done = line + stretch.count("\n"), done + len(stretch)
+    if done < len(content):
+        yield from ((line, group) for group in _top_level(block_tokens(content[done:])))
+
+
+def _without_words(line: re.Match[str]) -> str:
+    return line[1] + "x"
+
+
+@lru_cache(maxsize=512)
+def _known_form(form: str) -> list[list[Token]]:
+    return _top_level(block_tokens(form))
 
 
 def _top_level(tokens: list[Token]) -> list[list[Token]]:

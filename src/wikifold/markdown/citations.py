@@ -38,7 +38,7 @@ def split_citations(source: str) -> tuple[str, tuple[Citation, ...]]:
     """The text before the citations at its end, and those citations."""
     end = len(source)
     found: list[Citation] = []
-    for match in reversed(list(CITATION.finditer(source))):
+    for match in reversed(list(CITATION.finditer(source))) if "Transcript:" in source else ():
         if source[match.end() : end].strip():
             break
         found.append(_citation(match))

@@ -16,6 +16,7 @@ _TARGET = re.compile(_REF)
 _IN_TEXT = re.compile(
     rf"(?<![A-Za-z0-9]){_REF}(?![A-Za-z0-9])|\[\[([^\[\]|\n]{{1,300}})(?:\|([^\[\]\n]{{1,300}}))?\]\]"
 )
+_MAY_BE_MARKUP = re.compile(r"[\\`*_\[<&~|@\x00]|//|(?:\A|[\r\n])(?![^\W\d_])")
 
 
 @dataclass(frozen=True)
@@ -81,12 +82,14 @@ def inline_tokens(text: str) -> Iterator[Token]:
 
 
 def refs_in(text: str) -> list[Ref]:
-    if not _IN_TEXT.search(text):
+    if not ((":" in text or "[[" in text) and _IN_TEXT.search(text)):
         return []
     return [token.meta["ref"] for token in inline_tokens(text) if "ref" in token.meta]
 
 
 def plain(text: str) -> str:
     """Markdown as one line of plain text."""
+    if not _MAY_BE_MARKUP.search(text):
+        return one_line(text)
     breaks = ("softbreak", "hardbreak")
     return one_line("".join(" " if token.type in breaks else token.content for token in inline_tokens(text)))

@@ -5,16 +5,20 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import BaseModel, Field
+from sqlmodel import Session
 
 from wikifold.accounts.access import open_page
 from wikifold.core import Call
 from wikifold.history.revisions import page_as_it_was
-from wikifold.markdown.render import Filler, Heading, parse_for_reading
+from wikifold.markdown.compose import as_prose
+from wikifold.markdown.render import Filler, Heading, Parsed, parse_for_reading
 from wikifold.pages.lookup import pages_linking_to
 from wikifold.pages.operations import Timeline, get_timeline
 from wikifold.reading.frame import Frame, frame_of
 from wikifold.reading.quotes import quotes_on_page
+from wikifold.store.properties import properties_of
 from wikifold.store.tables import Page, Wiki
+from wikifold.vault.files.front_matter import read_properties
 from wikifold.wikis.reading import link_targets
 
 RevisionNumber = Annotated[int, Field(ge=1, lt=2**31)]
@@ -33,6 +37,7 @@ class Article:
     page: Page  # as it was, if an earlier revision was asked for
     latest_revision: int
     html: str
+    properties: list[tuple[str, str]]  # from imported front matter: each name, and its value as HTML
     outline: Sequence[Heading]
     backlinks: list[Page]
     events: list[tuple[str, str, str]]  # the date, then what happened and its source as HTML
@@ -56,15 +61,23 @@ def read_article(call: Call, page_id: str, place: ArticlePlace) -> Article:
             )
             for event in timeline.timeline
         ]
-        targets = link_targets(session, call, page.wiki_id, [body, *(text for _, *texts in events for text in texts)])
+        properties = _properties(session, page) if page is latest else []
+        texts = [body, *(value for _, value in properties), *(text for _, *texts in events for text in texts)]
+        targets = link_targets(session, call, page.wiki_id, texts)
         filler = Filler(targets, quotes_on_page(session, page.id, page.content))
         return Article(
             frame=frame_of(session, call, session.get_one(Wiki, page.wiki_id), latest.shelf),
             page=page,
             latest_revision=latest.revision,
             html=filler.fill(body),
+            properties=[(name, filler.fill(value)) for name, value in properties],
             outline=body.outline,
             backlinks=pages_linking_to(session, latest, _BACKLINKS),
             events=[(date, filler.fill(event), filler.fill(source)) for date, event, source in events],
             earlier=timeline.next_cursor,
         )
+
+
+def _properties(session: Session, page: Page) -> list[tuple[str, Parsed]]:
+    properties, _ = read_properties(properties_of(session, [page.id]).get(page.id, ""))
+    return [(name, parse_for_reading(as_prose(one.text))) for name, one in properties.items() if one.text]

@@ -13,13 +13,13 @@ from sqlalchemy import select
 from sqlmodel import Session, SQLModel, col
 
 from wikifold.pages.editor import DerivedKind
+from wikifold.store.properties import properties_of
 from wikifold.store.tables import Alias, Derivation, Evidence, Page, Statement, TimelineEntry
 from wikifold.text import Line, Name, PageText, SafeText
 from wikifold.transcripts.conversation import Instant
 from wikifold.vault.files.link_syntax import REF
 from wikifold.vault.files.timeline import Event
 from wikifold.vault.manifest import Count, Id
-from wikifold.vault.properties import properties_of
 from wikifold.vocabulary import PageStatus, PageType, StatementState
 
 PAGES_PER_QUERY = 500

@@ -18,6 +18,13 @@ class Property(NamedTuple):
     source: str  # its lines
     value: Any  # text, or a list or mapping of it. Nothing is taken for a number or a date
 
+    @property
+    def text(self) -> str:
+        """For a reader. Anything nested is shown as it was written."""
+        values = self.value if isinstance(self.value, list) else [self.value]
+        is_flat = all(isinstance(value, str) for value in values)
+        return " ".join((", ".join(values) if is_flat else self.source.partition(":")[2]).split())
+
 
 class FrontMatter(NamedTuple):
     properties: dict[str, Property]

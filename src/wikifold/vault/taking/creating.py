@@ -85,7 +85,7 @@ def create_page(work: Work, newcomer: Newcomer, version: Version, more_names: li
     for name in distinct([head.title, *newcomer.aliases, *map(as_name, more_names)])[1:]:
         editor.add_alias(name)
     if version.properties:
-        work.set_properties(page.id, version.properties)
+        work.set_properties(editor, version.properties)
     append_events(work, editor, version.events)
     if note.page_id:
         restore_from_citations(work, editor)

@@ -13,6 +13,7 @@ from wikifold.markdown.document import Document
 from wikifold.pages.hand_edits import replace_content
 from wikifold.pages.lookup import successor
 from wikifold.redaction import redact
+from wikifold.store.properties import properties_of
 from wikifold.store.tables import Page
 from wikifold.text import name_key, plural
 from wikifold.vault.files.front_matter import read_properties
@@ -22,7 +23,6 @@ from wikifold.vault.files.shape import heading_of
 from wikifold.vault.files.timeline import Event
 from wikifold.vault.flavours import FOLDER_TYPES
 from wikifold.vault.portable import merged_into
-from wikifold.vault.properties import properties_of
 from wikifold.vault.records import PageRecord, read_records
 from wikifold.vault.taking.creating import as_name, distinct, name_of
 from wikifold.vault.taking.merging import merge_texts
@@ -81,8 +81,7 @@ class PageUpdate:
         for alias in aliases:
             editor.add_alias(alias)
         if properties != self._now.properties:
-            work.set_properties(page.id, properties)
-            editor.touch()
+            work.set_properties(editor, properties)
         append_events(work, editor, events)
         return True
 

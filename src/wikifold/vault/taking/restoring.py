@@ -21,13 +21,19 @@ _FIELDS = ("title", "type", "status", "tags", "shelf")
 _QUOTED_CHARACTERS = 500
 
 
-def is_news(work: Work, ids: Ids, record: PageRecord, origins: dict[str, Imported]) -> bool:
-    """Whether the wiki lacks the page, or has only an earlier state of it."""
-    page = work.session.get(Page, ids(record.id))
-    origin = origins.get(digest(ids(record.id)))
-    if page is None or (origin and origin.undone):
-        return True
-    return not page.merged_into and record.updated_at > ((origin and origin.as_of) or page.updated_at)
+def news_among(work: Work, ids: Ids, records: Sequence[PageRecord], origins: dict[str, Imported]) -> list[PageRecord]:
+    """Those of pages that the wiki lacks, or has only an earlier state of."""
+    query = select(Page.id, Page.updated_at, Page.merged_into).where(Page.wiki_id == work.wiki.id)
+    pages = {key: (at, merged_into) for key, at, merged_into in work.session.exec(query)} if records else {}
+
+    def is_news(record: PageRecord) -> bool:
+        origin = origins.get(digest(ids(record.id)))
+        if ids(record.id) not in pages or (origin and origin.undone):
+            return True
+        updated_at, merged_into = pages[ids(record.id)]
+        return not merged_into and record.updated_at > ((origin and origin.as_of) or updated_at)
+
+    return list(filter(is_news, records))
 
 
 def localised(record: PageRecord, ids: Ids) -> PageRecord:
@@ -68,9 +74,12 @@ class Restoration:
         self._shift = max(numbers, default=0) + 1
 
     def run(self) -> None:
-        pages = {record.id: self._session.get(Page, record.id) for record in self._records}
+        batches = in_batches([record.id for record in self._records])
+        pages = {
+            page.id: page for ids in batches for page in self._session.exec(select(Page).where(col(Page.id).in_(ids)))
+        }
         with self._session.no_autoflush:
-            editors = [self._restore(record, pages[record.id]) for record in self._records]
+            editors = [self._restore(record, pages.get(record.id)) for record in self._records]
         for record, editor in zip(self._records, editors, strict=True):
             if not editor.is_new:
                 self._end_lost_statements(editor)
@@ -91,8 +100,8 @@ class Restoration:
             work.dates[page.id] = record.updated_at
         work.remember(EXPORTS, page.id, "", page.id, revision, record.updated_at)
         if record.properties:
-            work.set_properties(page.id, record.properties)
-        present = {placed.block.hash for placed in editor.document.facts()}
+            work.set_properties(editor, record.properties)
+        present = {placed.block.hash for placed in editor.document.facts()} if record.statements else set()
         for statement in record.statements:
             self._restore_statement(editor, statement, present)
         self._restore_rest(editor, record)

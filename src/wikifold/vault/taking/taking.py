@@ -18,7 +18,7 @@ from wikifold.vault.taking import matching
 from wikifold.vault.taking.creating import Newcomer, create_page, introduce
 from wikifold.vault.taking.editing import Edit, PageUpdate
 from wikifold.vault.taking.ids import Ids
-from wikifold.vault.taking.restoring import Restoration, is_news, localised
+from wikifold.vault.taking.restoring import Restoration, localised, news_among
 from wikifold.vault.taking.root import take_entities, take_index, take_wiki_record
 from wikifold.vault.taking.transcripts import correct_transcript, restore_transcripts
 from wikifold.vault.taking.upload import PageFile, Upload
@@ -77,7 +77,7 @@ class Taking:
     def _restore(self) -> None:
         work, upload, ids = self._work, self._upload, self._ids
         records = [] if upload.is_partial else list(self._records.values())
-        news = [record for record in records if is_news(work, ids, record, self._exports)]
+        news = news_among(work, ids, records, self._exports)
         to_forget = restore_transcripts(work, ids, self._whole_transcripts(), news)
         work.session.flush()
         if not upload.is_partial and upload.wiki and upload.manifest.wiki_id != work.wiki.id:

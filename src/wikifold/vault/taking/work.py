@@ -10,6 +10,7 @@ from sqlmodel import Session, col
 from wikifold.core import Call
 from wikifold.history.revisions import OF_ITS_CHANGE
 from wikifold.librarian.committing.workbench import Workbench
+from wikifold.pages.editor import PageEditor
 from wikifold.store.changes import open_change
 from wikifold.store.tables import Change, Revision, Transcript, Wiki
 from wikifold.store.tables.vault import Origin, Properties
@@ -53,11 +54,15 @@ class Work:
         """Save the pages that it touched."""
         if (bench := self._bench) is None:
             return
-        self.session.flush()
+        # A summary spells out the titles of the pages that it links by id, so those must be stored before it is made.
+        linking = [editor for editor in bench.editors.values() if "Page:" in editor.page.content]
         with self.session.no_autoflush:
             for editor in bench.editors.values():
-                if editor.page.change != bench.change.number:
+                if "Page:" not in editor.page.content:
                     editor.save()
+            self.session.flush()
+            for editor in linking:
+                editor.save()
             for page_id, updated_at in self.dates.items():
                 bench.editors[page_id].page.updated_at = min(updated_at, bench.change.at)
         self.session.flush()
@@ -82,8 +87,11 @@ class Work:
         number = self.session.scalar(select(col(Change.number)).filter_by(wiki_id=self.wiki.id, id=change_id))
         return self.wiki.last_forgetting > (number or 0)
 
-    def set_properties(self, page_id: str, text: str) -> None:
-        self.session.add(Properties(page_id=page_id, change=self.bench.change.number, wiki_id=self.wiki.id, text=text))
+    def set_properties(self, editor: PageEditor, text: str) -> None:
+        page = editor.page
+        self.session.add(Properties(page_id=page.id, change=editor.change.number, wiki_id=page.wiki_id, text=text))
+        editor.properties = text
+        editor.touch()
 
     def remember(
         self,

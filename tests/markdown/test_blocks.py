@@ -1,0 +1,20 @@
+from unittest import mock
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.support.awkward import awkward_markdown
+from wikifold.markdown import blocks
+
+_STARTS = ["", "", "- ", "* ", "1. ", "7) ", "> ", "> - ", "  ", "  - ", "    ", "\t", "# ", "-", ">"]
+_WORDS = ["", "words", "`a|b`", "a | b", "-|-", "---", "===", "[a]: b", "[a]:", '"title"', "**a**", "* * *", "```", "é#"]
+_LINES = st.lists(st.tuples(*map(st.sampled_from, (_STARTS, _WORDS, ["\n", "\n\n"]))).map("".join), max_size=8)
+
+
+@settings(max_examples=500)
+@given(awkward_markdown() | _LINES.map("".join))
+def test_parsing_by_known_forms_gives_what_parsing_the_whole_does(content):
+    whole = [(0, group) for group in blocks._top_level(blocks.block_tokens(content))]
+    with mock.patch.object(blocks, "_groups", return_value=whole):
+        expected = blocks.parse.__wrapped__(content)
+    assert blocks.parse.__wrapped__(content) == expected
