@@ -7,7 +7,22 @@ from tests.support.awkward import awkward_markdown
 from wikifold.markdown import blocks
 
 _STARTS = ["", "", "- ", "* ", "1. ", "7) ", "> ", "> - ", "  ", "  - ", "    ", "\t", "# ", "-", ">"]
-_WORDS = ["", "words", "`a|b`", "a | b", "-|-", "---", "===", "[a]: b", "[a]:", '"title"', "**a**", "* * *", "```", "é#"]
+_WORDS = [
+    "",
+    "words",
+    "`a|b`",
+    "a | b",
+    "-|-",
+    "---",
+    "===",
+    "[a]: b",
+    "[a]:",
+    '"title"',
+    "**a**",
+    "* * *",
+    "```",
+    "é#",
+]
 _LINES = st.lists(st.tuples(*map(st.sampled_from, (_STARTS, _WORDS, ["\n", "\n\n"]))).map("".join), max_size=8)
 
 

@@ -22,10 +22,12 @@ OBSIDIAN = {
     ".trash/Old.md": "Old",
     "Templates/Daily.md": "{{date}}",
     "Board.canvas": "{}",
-    "Places/Kyoto.md": f"---\ntags: [travel]\naliases: Miyako\ncreated: 2023-09-12\n{PROPERTIES}---\nTemples. #asia/japan\n",
+    "Places/Kyoto.md": f"---\ntags: [travel]\naliases: Miyako\ncreated: 2023-09-12\n{PROPERTIES}---\n"
+    "Temples. #asia/japan\n",
     "Places/Notes.md": "On places. [[Notes]]",
     "Work/Notes.md": "On work.\n\n---\n\n## Timeline\n\n- **2020-01-02** | Just content.\n",
-    "Work/Plan.md": "[[Notes]] [[Places/Notes|those]] [[kyoto#Temples]] [[Miyako]] ![[Empty]] [[__init__]] [[Nowhere]]\n\n"
+    "Work/Plan.md": "[[Notes]] [[Places/Notes|those]] [[kyoto#Temples]] [[Miyako]] ![[Empty]] "
+    "[[__init__]] [[Nowhere]]\n\n"
     "[Go](../Places/Kyoto.md#Old%20town) [web](https://example.com/Kyoto.md) `[[Notes]] #code` #1 a#b\n",
     "__init__.md": "Python.",
     "Empty.md": "",
@@ -36,10 +38,13 @@ WIKI_KB = {
         ["SCHEMA.md", "RESOLVER.md", "index.md", "log.md", "raw/a.md", "src/b.md", "system/c.md"], "# No page"
     ),
     "entities/acme-corp.md": "---\ntitle: Acme: the company\ntype: entity\nstatus: draft\ntags: [a, b]\n"
-    "sources: [raw/a.md]\ncontent_hash: abc\n---\n\n# Acme\n\n## Executive Summary\nMakes anvils.\n\n## Key Facts\n- \n\n"
-    "## Relations\n| 关系 | 目标 | 说明 |\n|---|---|---|\n| created-by | [[wile-e]] | Founder |\n| related | [[]] | |\n\n"
+    "sources: [raw/a.md]\ncontent_hash: abc\n---\n\n# Acme\n\n## Executive Summary\nMakes anvils.\n\n"
+    "## Key Facts\n- \n\n"
+    "## Relations\n| 关系 | 目标 | 说明 |\n|---|---|---|\n| created-by | [[wile-e]] | Founder |\n"
+    "| related | [[]] | |\n\n"
     "---\n\n## Timeline- **2026-04-18** | Grew\n  [Source: a blog, 2026]\n\n- **2026-04-12** | Founded\n",
-    "people/wile-e.md": "---\ntitle: Wile E. Coyote\n---\n# Wile\n\n> **compiled-truth**: A genius.\n> **aliases**: Wile, 威利\n\n"
+    "people/wile-e.md": "---\ntitle: Wile E. Coyote\n---\n# Wile\n\n> **compiled-truth**: A genius.\n"
+    "> **aliases**: Wile, 威利\n\n"
     "## Timeline\n\n| 时间 | 事件 |\n|---|---|\n| 2025-03 | Fell |\n\n## Gear\n\nRockets.\n",
     "registry.json": json.dumps(
         {
