@@ -2,7 +2,7 @@ import pytest
 
 from tests.people.test_oauth import Chat
 
-pytestmark = pytest.mark.both_databases
+pytestmark = pytest.mark.postgres_only  # the stricter of the two about text
 
 AWKWARD = ["", " ", "\x00", "a\r\nSet-Cookie: b", "%ff", "<script>'\"", "\u202eé😀", "-1", "9" * 30, "x" * 9_000]
 FORMS = {

@@ -1,11 +1,15 @@
+import io
 import json
+from functools import partial
 
+import httpx2
 import pytest
 from click.testing import CliRunner
 
-from tests.support.service import Service
+from wikifold.cli import client
 from wikifold.cli.main import wikifold
-from wikifold.errors import ForbiddenError, UnauthenticatedError
+from wikifold.errors import ForbiddenError, RateLimitedError, UnauthenticatedError
+from wikifold.settings import Settings
 
 
 def runner(service, token=""):
@@ -44,12 +48,19 @@ def test_a_team_is_set_up_from_the_command_line(service, tmp_path):
         zoe("whoami")
 
 
-def test_the_command_line_waits_out_a_limit(tmp_path):
-    talk = tmp_path / "talk.json"
-    talk.write_text(json.dumps([{"role": "user", "content": "Word. " * 172_000}]))
-    with Service(tmp_path / "home", WIKIFOLD_MEGABYTES_PER_MINUTE="1") as service, service.http() as http:
-        http.post("/api/v1/wikis", json={"name": "Notes"})
-        http.post("/api/v1/wikis/Notes/pause")
-        runner(service)("add", talk, "--wiki", "Notes")
-        assert json.loads(runner(service)("status", "--json"))["wikis"][0]["pending"] == 1
-        assert 'status="429"' in http.get("/metrics").text
+def test_the_command_line_waits_out_a_limit_and_sends_the_whole_body_again(monkeypatch):
+    waits, bodies, slept = [7, 2, None, 9_999], [], []
+
+    def answer(request):
+        bodies.append(request.read())
+        if wait := waits.pop(0):
+            return httpx2.Response(429, headers={"Retry-After": str(wait)}, json={"code": "rate_limited"})
+        return httpx2.Response(200, json={})
+
+    monkeypatch.setattr(client.time, "sleep", slept.append)
+    monkeypatch.setattr(httpx2, "Client", partial(httpx2.Client, transport=httpx2.MockTransport(answer)))
+    service = client.Service(Settings(url="http://127.0.0.1:1", token="any"))
+    assert service.upload("/wikis/a/folder/uploads", io.BytesIO(b"zip")) == {}
+    assert (bodies, slept) == ([b"zip"] * 3, [7, 2])
+    with pytest.raises(RateLimitedError):  # longer than anyone would wait
+        service.call("GET", "/wikis")
