@@ -1,10 +1,9 @@
-"""How the graph, health and metrics grow with a wiki. docs/graph.md has the method and the figures."""
+"""How the graph, health and metrics grow with a wiki. docs/benchmarks/graph.md has the method and the figures."""
 
 import argparse
 import asyncio
 import contextlib
 import random
-import statistics
 import tempfile
 import time
 from pathlib import Path
@@ -25,7 +24,8 @@ from wikifold.vocabulary import PageType, Relation
 
 SIZES = (742, 7_425)
 TOPIC_PAGES = 120
-REPEATS = 9
+SETTLING_SECONDS = 8
+REPEATS = 6
 
 _WORDS = [word for word in top_n_list("en", 5_000) if word.isalpha() and len(word) > 3]
 
@@ -60,7 +60,7 @@ def requests(service: Service, size: int) -> dict[str, list[str]]:
     with service.http() as http:
         wiki = "/wikis/" + http.get(f"/api/v1/wikis/{size}").json()["wiki_id"]
         nodes = http.get(f"/api/v1{wiki}/graph.json").json()["nodes"]
-    pages = [f"/pages/{node['id']}" for node in random.Random(1).sample(nodes, 5 * REPEATS)]
+    pages = [f"/pages/{node['id']}" for node in random.Random(1).sample(nodes, 20 * REPEATS)]
     return {
         "Neighbours": [f"/api/v1{page}/neighbours" for page in pages],
         "Neighbours, three steps": [f"/api/v1{page}/neighbours?depth=3" for page in pages],
@@ -71,14 +71,15 @@ def requests(service: Service, size: int) -> dict[str, list[str]]:
     }
 
 
-def median_ms(service: Service, paths: list[str]) -> float:
-    waits = []
+def cpu_ms(service: Service, paths: list[str]) -> float:
+    """The service's processor time for each request."""
+    process = service.processes()[0]
     with service.http() as http:
+        http.get(paths[0])
+        before = sum(process.cpu_times()[:2])
         for path in paths:
-            started = time.perf_counter()
             http.get(path).raise_for_status()
-            waits.append(1000 * (time.perf_counter() - started))
-    return statistics.median(waits)
+    return 1000 * (sum(process.cpu_times()[:2]) - before) / len(paths)
 
 
 async def drawn_ms(service: Service, path: str) -> tuple[float, float]:
@@ -97,20 +98,25 @@ async def drawn_ms(service: Service, path: str) -> tuple[float, float]:
 
 def run(home: Path) -> None:
     pack_graph_libraries()
-    with Service(home) as service:
+    # Without an embedding model, and once it has indexed and settled, the service does nothing in the background.
+    with Service(home, WIKIFOLD_EMBEDDING_MODEL="none") as service:
         with service.http() as http:
-            http.get("/api/v1/search", params={"wiki": str(SIZES[-1]), "query": "warm", "mode": "keyword"})
+            http.get("/api/v1/search", params={"query": "warm", "mode": "keyword"}, timeout=600).raise_for_status()
+        time.sleep(SETTLING_SECONDS)
         columns = []
         for size in SIZES:
             asked = requests(service, size)
-            column = {name: median_ms(service, paths) for name, paths in asked.items()}
+            column = {name: cpu_ms(service, paths) for name, paths in asked.items()}
             drawing = asyncio.run(drawn_ms(service, asked["The graph's screen"][0]))
-            columns.append(column | dict(zip(("First picture", "Picture at rest"), drawing, strict=True)))
-        print(f"| Median, ms | {SIZES[0]:,} pages | {SIZES[1]:,} pages | Ratio |\n|---|--:|--:|--:|")
+            columns.append(
+                column
+                | dict(zip(("First picture, by the clock", "Picture at rest, by the clock"), drawing, strict=True))
+            )
+        print(f"| Milliseconds | {SIZES[0]:,} pages | {SIZES[1]:,} pages | Ratio |\n|---|--:|--:|--:|")
         for name, small in columns[0].items():
             print(f"| {name} | {small:,.1f} | {columns[1][name]:,.1f} | {columns[1][name] / small:.1f} |")
         for path in ("/api/v1/health", "/metrics", "/readyz"):
-            print(f"{path}: {median_ms(service, [path] * REPEATS):.1f} ms")
+            print(f"{path}: {cpu_ms(service, [path] * 10 * REPEATS):.1f} ms")
 
 
 def main() -> None:

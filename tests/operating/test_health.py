@@ -12,6 +12,7 @@ from wikifold.errors import ForbiddenError, NotFoundError
 from wikifold.schedules.timetable import DREAM, note_run, set_schedule
 from wikifold.store.tables import Transcript
 from wikifold.store.tables.dream import DreamRun, Finding
+from wikifold.store.tables.mirrors import Mirror
 
 pytestmark = pytest.mark.both_databases
 
@@ -89,9 +90,11 @@ async def test_a_wikis_faults_show_in_the_services_report_without_its_words(desk
     with desk.core.database.writing() as session:
         set_schedule(session, DREAM, desk.wiki)
         note_run(session, DREAM, desk.wiki, "PRIVATE")
+        session.add(Mirror(wiki_id=desk.wiki, kind="notion", user_id=desk.call.user_id, error="PRIVATE"))
 
     service = await desk.get_service_health()
     assert (service.state, named(service, "model").state, named(service, "schedules").state) == ("fail", "fail", "warn")
+    assert "dream (1), notion (1)" in named(service, "schedules").detail
     assert "PRIVATE" not in service.model_dump_json()
     assert "PRIVATE" in (await desk.get_wiki_health(wiki=desk.wiki)).librarian.paused.reason
     theirs = await stranger.get_wiki_health(wiki="Theirs")
@@ -103,7 +106,9 @@ async def test_over_mcp_rest_and_the_command_line(service):
     async with service.mcp("/mcp?tools=all") as tools:
         await tools.create_wiki(name="Health / check")
         await tools.create_page(wiki="Health / check", title="One", content="[[Two]]")
-        wiki = await eventually(lambda: tools.get_wiki_health(wiki="Health / check"), lambda it: it["state"] == "ok", 90)
+        wiki = await eventually(
+            lambda: tools.get_wiki_health(wiki="Health / check"), lambda it: it["state"] == "ok", 90
+        )
         assert (await tools.get_service_health())["workers"] == 1
     with service.http() as http:
         assert http.get(f"/api/v1/wikis/{wiki['wiki_id']}/health").json()["counts"] == wiki["counts"]

@@ -37,7 +37,8 @@ def graph(wiki: str, output: Path | None, as_json: bool) -> None:
 @json_option
 def neighbours(page_id: str, as_json: bool, **choices: Any) -> None:
     """List the pages that a page links to (->) and that link to it (<-)."""
-    found = service().call_in_parts(f"/pages/{segment(page_id)}/neighbours", "neighbours", **choices)
+    # Each part walks the neighbourhood afresh, so they are as large as can be.
+    found = service().call_in_parts(f"/pages/{segment(page_id)}/neighbours", "neighbours", limit=10_000, **choices)
     beyond: dict[str, list[dict[str, Any]]] = {}
     for one in found["neighbours"]:
         beyond.setdefault(one["via"], []).append(one)

@@ -52,7 +52,8 @@ def _conclude(as_json: bool, report: dict[str, Any], *more: str) -> None:
         lines += [f"{'':<16} -> {check['mend']}"] if check["mend"] else []
     show(as_json, report, "\n".join([*lines, *more]))
     if failed := [check for check in report["checks"] if check["state"] == "fail"]:
-        raise WikifoldError(f"{failed[0]['detail']} {failed[0]['mend']}")
+        cause = min(failed, key=lambda check: check["name"] == "service")  # which is down because of the others
+        raise WikifoldError(f"{cause['detail']} {cause['mend']}")
 
 
 COMMANDS = [health, doctor]

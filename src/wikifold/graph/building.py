@@ -65,8 +65,9 @@ def whole_graph(session: Session, wiki_id: str) -> Graph:
 
 def graph_of(pages: Iterable[Row[Any]], edges: set[Triple], broken: set[Triple]) -> Graph:
     # Sorted here, because databases differ in how they order text.
-    nodes = [page._asdict() for page in sorted(pages, key=lambda page: (page.title_key, page.id))]
-    return Graph.model_validate({"nodes": nodes, "edges": _as_edges(edges), "broken": _as_edges(broken)})
+    nodes = sorted(pages, key=lambda page: (page.title_key, page.id))
+    parts = {"nodes": nodes, "edges": _as_edges(edges), "broken": _as_edges(broken)}
+    return Graph.model_validate(parts, from_attributes=True)
 
 
 def resolve_targets(session: Session, wiki_id: str, targets: Collection[str]) -> dict[str, str]:

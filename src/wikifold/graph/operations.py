@@ -8,12 +8,11 @@ from wikifold.accounts.access import WikiName, open_page, open_wiki
 from wikifold.core import Call
 from wikifold.graph.building import EdgeKind, Graph, whole_graph
 from wikifold.graph.neighbourhood import Direction, Neighbour, walk
-from wikifold.store.paging import Cursor, decode_cursor, encode_cursor, within_budget
+from wikifold.store.paging import Cursor, decode_cursor, encode_cursor
 from wikifold.text import Name
 
 Depth = Annotated[int, Field(ge=1, le=3)]
 
-_PER_REPLY = 50
 _PLACE = TypeAdapter(Annotated[int, Field(ge=0, lt=2**31)])
 
 
@@ -30,15 +29,16 @@ def get_neighbours(
     depth: Depth = 1,
     relation: EdgeKind | None = None,
     direction: Direction = "both",
+    limit: Annotated[int, Field(ge=1, le=10_000)] = 50,
     cursor: Cursor = None,
 ) -> Neighbours:
     """The pages that a page links to and that link to it, nearest first, with the type of each relation."""
     start = decode_cursor(_PLACE, cursor) if cursor else 0
     with call.core.database.reading() as session:
         page = open_page(session, call, page_id)
-        found = walk(session, page, depth, start + _PER_REPLY + 1, relation, direction)
-    neighbours, more = within_budget(found[start:], lambda one: len(one.title) + len(one.summary) + 160, _PER_REPLY)
-    next_cursor = encode_cursor(_PLACE, start + len(neighbours)) if more else None
+        found = walk(session, page, depth, start + limit + 1, relation, direction)
+    neighbours = found[start : start + limit]
+    next_cursor = encode_cursor(_PLACE, start + limit) if len(found) > start + limit else None
     return Neighbours(page_id=page.id, title=page.title, neighbours=neighbours, next_cursor=next_cursor)
 
 

@@ -1,5 +1,6 @@
 """Checks of the work that goes on by itself: filing, the model and Temporal behind it, and scheduled jobs."""
 
+from collections import Counter
 from datetime import UTC, timedelta
 from functools import cache
 
@@ -17,6 +18,7 @@ from wikifold.health.checks import Check, fail, fail_as_told, ok, warn
 from wikifold.librarian.holds import BY_HAND, HoldError
 from wikifold.settings import LOCAL, Settings
 from wikifold.store.tables.dream import Schedule
+from wikifold.store.tables.mirrors import Mirror
 from wikifold.text import plural
 
 _LATE_SECONDS = 600
@@ -108,8 +110,16 @@ def check_temporal(state: str, workers: int | None) -> Check:
 def check_schedules(session: Session, wiki_id: str | None = None) -> Check:
     failing = select(Schedule.kind, func.count()).where(Schedule.wiki_id == wiki_id if wiki_id else true())
     failing = failing.where(Schedule.last_error != "", col(Schedule.enabled), ~col(Schedule.removed))
-    kinds = [f"{kind} ({count:,})" for kind, count in sorted(session.exec(failing.group_by(Schedule.kind)).all())]
+    mirrors = select(Mirror.kind, func.count()).where(
+        Mirror.wiki_id == wiki_id if wiki_id else true(), Mirror.error != ""
+    )
+    # A mirror that ran on schedule is in both.
+    counts = Counter(dict(session.exec(failing.group_by(Schedule.kind)).all()))
+    counts |= Counter(dict(session.exec(mirrors.group_by(Mirror.kind)).all()))
+    kinds = [f"{kind} ({count:,})" for kind, count in sorted(counts.items())]
     if not kinds:
         return ok("schedules", "No scheduled job failed on its last run.")
     detail = f"Scheduled jobs failed on their last run: {', '.join(kinds)}."
-    return warn("schedules", detail, "Run the job by hand to see why. It is tried again at its next time.")
+    return warn(
+        "schedules", detail, "Run it by hand to see why: `wikifold backup`, `wikifold dream` or `wikifold mirror`."
+    )

@@ -94,7 +94,8 @@ def examine_database(settings: Settings) -> tuple[Check, Database | None]:
 
 def _examine_file(path: Path) -> Check | None:
     """Reads all of it. Damage may lie where no query has yet been."""
-    if not os.path.exists(path):  # noqa: PTH110
+    found = nearest_existing(path)
+    if found != path and found.is_dir() and os.access(found, os.W_OK | os.X_OK):
         return ok("database", "It will be made at the first start.")
     if not os.access(path, os.R_OK | os.W_OK):
         return fail("database", f"{path} can't be written to.", "Mend its owner, mode or mount.")
