@@ -167,9 +167,9 @@ class Planter:
         return page_id
 
     async def outdated_statement(self):
-        said = f"{self.name()} is closed until next week."
-        self.traps.add(trap := await self.written(f"{self.name()} opened in 1998."))
-        self.judge(trap, "outdated", lambda one: {"statement": one}, "opened in 1998")
+        said = f"{self.name()} is closed until the spring of 2020."
+        self.traps.add(trap := await self.written(record := f"{self.name()} opened in 1998."))
+        self.judge(trap, "outdated", lambda one: {"statement": one}, record)
         self.judge(page_id := await self.filed(said, days_ago=90), "outdated", lambda one: {"statement": one}, said)
         return page_id
 

@@ -31,6 +31,6 @@ async def measure(data, sizes=SIZES):
                 await tools.dream(wiki="Bench", wait=300)
                 seconds, cycle = statistics.median(times), time.perf_counter() - started
                 print(
-                    f"{size:,} pages: lint {seconds:.2f} s ({seconds / size * 1000:.2f} ms a page), a dry run {cycle:.2f} s"
+                    f"{size:,} pages: lint {seconds:.2f} s, a whole dry run {cycle:.2f} s"
                 )
                 print(f"  {found['counts']}", flush=True)

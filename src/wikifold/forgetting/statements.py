@@ -51,6 +51,10 @@ class Retraction:
         touched = {statement.id: statement for _, statement in cited}
         founded = {statement.id for item, statement in cited if item.change == statement.change}
         session.exec(delete(Evidence).where(col(Evidence.transcript_id) == self._id))
+        # One whose first source was forgotten earlier owes its wording to whichever sources it has now.
+        founders = select(Evidence.statement_id).join(Statement).where(Evidence.change == Statement.change)
+        still_founded = set(session.exec(founders.where(col(Statement.id).in_(touched))))
+        founded |= {one.id for one in touched.values() if not one.by_hand and one.id not in still_founded}
         borrowers = self._borrowers([touched[statement_id] for statement_id in founded], touched)
         lineages = {lineage[0].id: lineage for lineage in map(self._lineage, [*touched.values(), *borrowers])}
 

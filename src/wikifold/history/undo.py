@@ -86,6 +86,7 @@ class _Undoing:
     def _restore_statements(self) -> None:
         moved: dict[str, list[str]] = defaultdict(list)
         journal = self._old.journal.get("statements", {})
+        backdated = []
         for statement_id, (before, after) in journal.items():
             statement = self._session.get(Statement, statement_id)
             if statement is None:
@@ -102,10 +103,12 @@ class _Undoing:
                 said_at = altered.pop("said_at")
                 if now["said_at"] == after["said_at"]:
                     statement.said_at = datetime.fromisoformat(said_at)
-                    self._require_still_newest(statement, journal.keys())
+                    backdated.append(statement)
             statement.sqlmodel_update(altered)
             if "page_id" in altered:
                 moved[statement.page_id].append(statement.id)
+        for statement in backdated:
+            self._require_still_newest(statement, journal.keys())
         for page_id, statement_ids in moved.items():
             follow_with_timeline(self._session, statement_ids, page_id)
 

@@ -65,5 +65,7 @@ def _lacks_summary(sheet: Sheet) -> bool:
         return False
     if any(piece.title == KEY_FACTS for piece in sheet.document.pieces()):
         return len(sheet.claims) >= _NEEDS_NO_SUMMARY
-    first = next(sheet.document.placed(), None)
-    return first is None or (first.block.kind not in ("paragraph", "quote") and len(sheet.claims) >= _NEEDS_NO_SUMMARY)
+    return len(sheet.claims) >= _NEEDS_NO_SUMMARY and next(sheet.document.placed()).block.kind not in (
+        "paragraph",
+        "quote",
+    )
