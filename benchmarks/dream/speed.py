@@ -30,7 +30,5 @@ async def measure(data, sizes=SIZES):
                 started = time.perf_counter()
                 await tools.dream(wiki="Bench", wait=300)
                 seconds, cycle = statistics.median(times), time.perf_counter() - started
-                print(
-                    f"{size:,} pages: lint {seconds:.2f} s, a whole dry run {cycle:.2f} s"
-                )
+                print(f"{size:,} pages: lint {seconds:.2f} s, a whole dry run {cycle:.2f} s")
                 print(f"  {found['counts']}", flush=True)

@@ -17,6 +17,7 @@ from wikifold.markdown.links import Ref, plain, refs_in
 from wikifold.markdown.relations import relations_in
 from wikifold.pages.lookup import pages_by_id
 from wikifold.store.changes import record
+from wikifold.store.properties import properties_of
 from wikifold.store.tables import Alias, Change, Derivation, Evidence, Link, Mention, Page, Statement, TimelineEntry
 from wikifold.text import ID_PATTERN, count_words, name_key, shorten
 
@@ -25,6 +26,7 @@ DerivedKind = Literal["title", "shelf", "tag", "heading", "summary", "alias"]
 SNAPSHOT_FIELDS = {"title", "content", "type", "status", "tags", "shelf", "merged_into"}
 _SUMMARY_CHARACTERS = 160
 _SENTENCE_END = re.compile(r"(?<=\w\w[.!?])\s+(?=[A-Z])|(?<=[。！？])")
+_SENTENCE_AND_LINE_END = re.compile(r"(?<=\w\w[.!?])\n(?=(?:> )?[A-Z])")
 _TRANSCRIPT = re.compile(f"Transcript:({ID_PATTERN})")
 
 
@@ -86,6 +88,11 @@ class PageEditor:
     def statements(self) -> list[Statement]:
         """The current ones, kept up to date by `hold`, `release` and `end`."""
         return [] if self.is_new else current_statements(self.session, self.page.id)
+
+    @cached_property
+    def properties(self) -> str:
+        """Imported front matter, whose links count as the page's."""
+        return "" if self.is_new else properties_of(self.session, [self.page.id]).get(self.page.id, "")
 
     def statements_in(self, block_hash: str) -> list[Statement]:
         return [statement for statement in self.statements if statement.block_hash == block_hash]
@@ -213,7 +220,8 @@ class PageEditor:
         page = self.page
         if not self.is_new:
             self.session.exec(delete(Link).where(col(Link.page_id) == page.id))
-        refs = (ref for block in blocks for ref in refs_in(block.text) if ref.kind in ("Page", "Title"))
+        texts = [*(block.text for block in blocks), *map(str.strip, self.properties.split("\n"))]
+        refs = (ref for text in texts for ref in refs_in(text) if ref.kind in ("Page", "Title"))
         links = {(_target(ref), relation) for placed in self.document.facts() for relation, ref in relations_in(placed)}
         plain_links = set(map(_target, refs)) - {target for target, _ in links}
         self.session.add_all(
@@ -229,6 +237,7 @@ class PageEditor:
             if placed.block.kind in ("paragraph", "item", "quote")
         )
         opening = (self.document.summary() or next(prose, ""))[: _SUMMARY_CHARACTERS * 6]
+        opening = _SENTENCE_AND_LINE_END.split(opening, maxsplit=1)[0].removeprefix("> ")  # the rest needs no parsing
         linked = pages_by_id(
             self.session, self.page.wiki_id, (ref.target for ref in refs_in(opening) if ref.kind == "Page")
         )

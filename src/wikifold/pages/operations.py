@@ -16,6 +16,7 @@ from wikifold.pages.hand_edits import replace_content
 from wikifold.pages.lookup import HEADS, LISTED, UNMERGED, pages_linking_to
 from wikifold.store.changes import open_change, require_revision
 from wikifold.store.paging import REPLY_CHARACTERS, Cursor, decode_cursor, encode_cursor, within_budget
+from wikifold.store.properties import properties_of
 from wikifold.store.tables import Page, TimelineEntry, Wiki
 from wikifold.text import Line, Name, PageText
 from wikifold.transcripts.conversation import Moment
@@ -79,6 +80,7 @@ class PageView(PageHead):
     wiki_id: str
     tags: list[str]
     content: str
+    properties: str = Field(exclude_if=lambda text: not text, description="Imported front matter, as YAML.")
     revision: int
     updated_at: datetime
     url: str
@@ -231,6 +233,7 @@ def page_view(session: Session, call: Call, page: Page, start: int = 0, *, backl
         wiki_id=page.wiki_id,
         tags=page.tags,
         content=page.content[start:end],
+        properties="" if start else properties_of(session, [page.id]).get(page.id, ""),
         revision=page.revision,
         updated_at=page.updated_at,
         url=call.core.page_url(page.id),
