@@ -17,10 +17,10 @@ def show_everything(rig, wikis, transcripts):
     filling.fill(rig, transcripts, killing=True)
     filling.verify(rig)
     with_wikis, events = resting.watch_idle(rig)
-    assert events == 0 and with_wikis < without_wikis * 1.5, "idle wikis are polled"
     resting.open_wikis(rig)
     draining.compare_workers(rig)
     filling.verify(rig)
+    assert events == 0 and with_wikis < without_wikis * 1.5, "idle wikis are polled"
 
 
 def main():
