@@ -3,6 +3,7 @@ PYTHON ?= python3
 UV := $(shell command -v uv 2>/dev/null || echo .tools/bin/uv)
 BIN := .venv/bin
 JOBS ?= logical
+PYTEST := $(BIN)/pytest -n $(JOBS) --maxprocesses 4 --dist worksteal
 
 .PHONY: demo test quick lint install
 
@@ -12,12 +13,13 @@ demo: $(UV)
 
 test: install
 	@sh scripts/install_browser.sh
+	@sh scripts/install_nginx.sh
 	@$(BIN)/python -m tests.support.postgres
-	PATH="$(abspath $(dir $(UV))):$$PATH" $(BIN)/pytest -n $(JOBS) --maxprocesses 4 --dist worksteal $(ARGS)
+	PATH="$(abspath $(dir $(UV))):$$PATH:$(abspath .tools/nginx/usr/sbin)" $(PYTEST) $(ARGS)
 
 # The core on SQLite, with no service, Temporal or browser.
 quick: install
-	$(BIN)/pytest -n $(JOBS) --maxprocesses 4 --dist worksteal --quick $(ARGS)
+	$(PYTEST) --quick $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

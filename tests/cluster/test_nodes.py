@@ -2,7 +2,9 @@
 
 import asyncio
 import signal
+import socket
 import threading
+import time
 
 import pytest
 
@@ -88,7 +90,7 @@ async def test_two_api_nodes_and_two_workers_on_postgres(cluster, new_postgres_u
 
         # The database crashes and comes back, and nobody is restarted.
         with postgres.crashed(), second.http() as http:
-            assert http.get("/api/v1/wikis").is_server_error
+            assert http.get("/api/v1/wikis").status_code == 503
         one = await say(there, wikis[0], fact := "The hedge was trimmed.")
         facts[one] = wikis[0], fact
         await assert_filed_once(there, facts)
@@ -118,3 +120,46 @@ def test_a_role_alone_needs_an_existing_temporal(tmp_path, command):
     result = Service(tmp_path / "home").cli(*command)
     assert (result.returncode, result.stderr.count("\n")) == (1, 1)
     assert "Set WIKIFOLD_TEMPORAL_ADDRESS" in result.stderr
+
+
+@pytest.mark.parametrize("how", ["the time is up", "a second signal"])
+async def test_a_call_that_outlasts_the_drain_is_made_again_and_fails_nothing(cluster, tmp_path, model, how):
+    gate, impatient = Gate(model), how == "a second signal"
+    patience = {"WIKIFOLD_DRAIN_SECONDS": "600" if impatient else "0.2"}
+    with Service(tmp_path / "home", **cluster.environment, **patience) as service:
+        async with service.mcp() as tools:
+            await tools.create_wiki(name="Notes")
+            one = await say(tools, "Notes", fact := "The xylophone was tuned.")
+        await until(lambda: gate.waiting)
+        service.process.send_signal(signal.SIGTERM)
+        if impatient:
+            await until(lambda: not accepts_connections(service))
+            service.process.send_signal(signal.SIGTERM)
+        assert await asyncio.to_thread(service.process.wait, 60) == 0
+        gate.open.set()
+        service.stop()
+        async with service.start().mcp() as tools:
+            await assert_filed_once(tools, {one: ("Notes", fact)})
+    assert len(model.requests) == 2
+
+
+async def test_a_request_in_flight_at_sigterm_is_answered(cluster, tmp_path):
+    (api,), _ = cluster.start(apis=1, WIKIFOLD_DRAIN_SECONDS="60")
+
+    def slowly():
+        yield b'{"name": '
+        http.get("/healthz")  # on another connection, and after ours: so ours has been read
+        api.process.send_signal(signal.SIGTERM)
+        while accepts_connections(api):
+            time.sleep(0.02)
+        yield b'"Notes"}'
+
+    with api.http() as http:
+        response = http.post("/api/v1/wikis", content=slowly(), headers={"Content-Type": "application/json"})
+    assert response.json()["name"] == "Notes"
+    assert api.process.wait(60) == 0
+
+
+def accepts_connections(node):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", int(node.url.rpartition(":")[2]))) == 0

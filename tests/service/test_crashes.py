@@ -46,6 +46,7 @@ async def assert_filed_exactly_once(tools, facts):
 
 
 async def test_kill_9_in_mid_filing_files_each_transcript_exactly_once(tmp_path, model):
+    """tests/cluster/test_nodes.py does so on PostgreSQL."""
     model.respond, model.seconds_per_call = file_each_sentence(lambda fact: fact.partition(" number")[0]), 0.3
     facts = {}
     with Service(tmp_path / "home", **model.environment) as service:
