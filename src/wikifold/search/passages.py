@@ -80,7 +80,9 @@ def label(field: str, value: str) -> str:
     return f"{field}:{name_key(value)}"
 
 
-def cut_page(page: Page, aliases: Sequence[str], said_at: Mapping[str, datetime]) -> list[Passage]:
+def cut_page(
+    page: Page, aliases: Sequence[str], said_at: Mapping[str, datetime], properties: str = ""
+) -> list[Passage]:
     """`said_at` dates the filed statements, by the hash of their block."""
     labels = [label("type", page.type), label("status", page.status), *(label("tag", tag) for tag in page.tags)]
     subject = _subject(page.id, "page", page.title, labels, aliases, page.tags)
@@ -93,12 +95,14 @@ def cut_page(page: Page, aliases: Sequence[str], said_at: Mapping[str, datetime]
                 above[piece.level] = shorten(piece.title, 200)
             sections.append(_Section(list(above.values()), []))
         elif piece.is_block:
-            day = (said_at.get(piece.hash) or written_at(page, piece.hash)).toordinal()
+            block_hash = piece.hash if said_at or page.written_at else ""  # hashing is a tenth of the work
+            day = (said_at.get(block_hash) or written_at(page, block_hash)).toordinal()
             sections[-1].parts.extend(_parts(piece.text, day))
     # A heading with nothing under it, and a page with nothing on it, must still be found.
     for section, below in zip(sections, [*sections[1:], None], strict=True):
         if section.headings and not section.parts and (not below or len(below.headings) <= len(section.headings)):
             section.parts.extend(_parts(section.headings[-1], page.created_at.toordinal()))
+    sections.append(_Section([], list(_parts(properties, page.created_at.toordinal()))))
     return _passages(subject, sections, page.created_at)
 
 

@@ -11,6 +11,7 @@ from sqlmodel import Session, col, select
 
 from wikifold.pages.lookup import UNMERGED
 from wikifold.search.passages import Passage, cut_page, cut_transcript
+from wikifold.store.properties import properties_of
 from wikifold.store.tables import Alias, Change, Message, Page, Revision, Statement, Transcript
 from wikifold.transcripts.conversation import UNSPOKEN_ROLES
 
@@ -102,5 +103,7 @@ def _read_pages(session: Session, ids: Sequence[str]) -> Iterator[tuple[str, lis
     if citing := [page.id for page in pages.values() if "Transcript:" in page.content]:
         for page_id, block_hash, moment in session.exec(_STATEMENTS, params={"ids": citing}):
             said_at[page_id][block_hash] = max(moment, said_at[page_id].get(block_hash, moment))
+    properties = properties_of(session, ids)
     for page_id in ids:
-        yield page_id, cut_page(pages[page_id], aliases[page_id], said_at[page_id]) if page_id in pages else []
+        page = pages.get(page_id)
+        yield page_id, cut_page(page, aliases[page_id], said_at[page_id], properties.get(page_id, "")) if page else []
