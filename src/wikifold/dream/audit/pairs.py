@@ -20,8 +20,8 @@ from wikifold.text import count_words, one_line
 _PAGES_SEARCHED = 5
 _BY_WORDS_PER_PAGE = 2
 _PAIRS_PER_STATEMENT = 3
-_LEAST_LIKENESS = 0.5
-_LEAST_SHARED_WORDS = 0.25  # when there is no model of meaning
+_LEAST_LIKENESS = 0.3  # low, since a contradiction may share hardly a word with what it contradicts
+_LEAST_SHARED_WORDS = 0.15  # when there is no model of meaning
 _CHARACTERS = 400
 _SHORTEST = 3  # words
 _LIVE_PAGES = Filters.of(kind="page")
