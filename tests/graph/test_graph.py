@@ -11,6 +11,8 @@ from wikifold.pages.lookup import resolve_pages
 from wikifold.store.changes import lock_wiki, open_change
 from wikifold.store.tables import Page
 
+pytestmark = pytest.mark.both_databases
+
 
 async def write(desk, title, content=""):
     return (await desk.create_page(wiki=desk.wiki, title=title, content=content)).page_id
@@ -185,6 +187,7 @@ async def test_no_content_is_read_and_neighbours_scan_no_wiki(local_desk):
         assert not [plan for plan in plans if plan.startswith("SCAN") or plan.endswith("(wiki_id=?)")]
 
 
+@pytest.mark.sqlite_only
 async def test_over_mcp_rest_and_the_command_line(service, tmp_path):
     async with service.mcp("/mcp?tools=all") as tools:
         wiki = (await tools.create_wiki(name="Graph / ünïcode"))["wiki_id"]

@@ -14,7 +14,7 @@ import pytest
 from click.testing import CliRunner
 
 from tests.support.anthropic_stand_in import Refuse, Say
-from tests.support.cluster import Cluster
+from tests.support.cluster import Cluster, Temporal
 from tests.support.desk import Desk
 from tests.support.environment import clean_environment
 from tests.support.service import WIKIFOLD, eventually
@@ -53,6 +53,12 @@ def closed_address():
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
         yield f"127.0.0.1:{held.getsockname()[1]}"
+
+
+@pytest.fixture
+def own_temporal(tmp_path):
+    with Temporal(tmp_path / "temporal") as running:
+        yield running
 
 
 def test_before_the_first_start_only_the_service_is_missing_and_nothing_is_made(tmp_path):
@@ -133,6 +139,9 @@ def test_a_database_that_is_old_new_or_damaged(doctor, tmp_path):
     doctor().says("database", "fail", "is damaged")
     path.write_text("Not a database at all. " * 50)
     doctor().says("database", "fail", "wikifold restore")
+    path.unlink()
+    path.mkdir()
+    doctor().says("database", "fail", "can't be opened")
 
 
 def test_postgres_that_is_away_or_refuses(doctor, postgres, new_postgres_url, closed_address):
@@ -173,15 +182,17 @@ async def test_a_budget_that_is_used_up_and_a_worker_without_its_model(doctor, o
     (await asyncio.to_thread(doctor)).says("model", "fail", "A worker can't use the model")
 
 
-async def test_a_service_and_its_temporal_in_each_state(doctor, tmp_path, existing_temporal, closed_address, monkeypatch):
-    shared = {**existing_temporal.environment, "WIKIFOLD_DATABASE_URL": f"sqlite:///{tmp_path}/shared.db"}
+async def test_a_service_and_its_temporal_in_each_state(doctor, tmp_path, own_temporal, closed_address, monkeypatch):
+    shared = {**own_temporal.environment, "WIKIFOLD_DATABASE_URL": f"sqlite:///{tmp_path}/shared.db"}
     with Cluster(tmp_path, **shared, WIKIFOLD_EMBEDDING_MODEL="no/such") as cluster:
         (api,), _ = cluster.start(apis=1)
 
         async def examined(**environment):
             return await asyncio.to_thread(doctor, **shared | {"WIKIFOLD_HOME": str(api.home)} | environment)
 
-        report = await eventually(examined, lambda it: (it["temporal"]["state"], it["index"]["state"]) == ("fail", "warn"))
+        report = await eventually(
+            examined, lambda it: (it["temporal"]["state"], it["index"]["state"]) == ("fail", "warn")
+        )
         report.says("temporal", "fail", "wikifold worker")
         report.says("index", "warn", "keyword only")
         cluster.start(workers=1)
@@ -200,6 +211,17 @@ async def test_a_service_and_its_temporal_in_each_state(doctor, tmp_path, existi
             report = await examined()
         report.says("service", "fail", "does not answer")
         report.says("temporal", "ok", "a worker is taking tasks")
-        (api.home / "address").unlink()
-        (await examined(WIKIFOLD_TEMPORAL_NAMESPACE="other")).says("temporal", "fail", "no namespace 'other'")
-        (await examined(WIKIFOLD_TEMPORAL_ADDRESS=closed_address)).says("temporal", "fail", "does not answer")
+        api.process.send_signal(signal.SIGCONT)
+
+        stopped = {"WIKIFOLD_HOME": str(tmp_path / "stopped")}
+        for wrong, words in (
+            ({"WIKIFOLD_TEMPORAL_NAMESPACE": "other"}, "no namespace 'other'"),
+            ({"WIKIFOLD_TEMPORAL_ADDRESS": closed_address}, "does not answer"),
+            ({"WIKIFOLD_TEMPORAL_TLS_CA": __file__ + ".pem"}, "can't be read"),
+        ):
+            (await examined(**stopped, **wrong)).says("temporal", "fail", words)
+
+        own_temporal.process.kill()
+        report = await examined()
+        report.says("service", "ok", "answers")
+        report.says("temporal", "fail", "Transcripts are accepted, and wait")

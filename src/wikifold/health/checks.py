@@ -30,7 +30,7 @@ def fail(name: str, detail: str, mend: str) -> Check:
 def fail_as_told(name: str, message: str) -> Check:
     """From one of our own errors, whose first sentence is the cause and whose others are the way out."""
     cause, stop, mend = message.partition(". ")
-    return fail(name, cause + stop.strip(), mend)
+    return fail(name, cause + stop.strip(), mend or "Mend that, and try again.")
 
 
 def worst(checks: Iterable[Check]) -> State:

@@ -1,5 +1,6 @@
 """Checks of the work that goes on by itself: filing, the model and Temporal behind it, and scheduled jobs."""
 
+import asyncio
 from collections import Counter
 from datetime import UTC, timedelta
 from functools import cache
@@ -22,6 +23,7 @@ from wikifold.store.tables.mirrors import Mirror
 from wikifold.text import plural
 
 _LATE_SECONDS = 600
+_STARTING_SECONDS = 2
 # Temporal lists a worker for five minutes after its last poll, and a living one polls at least every minute.
 _POLLED_WITHIN = timedelta(seconds=75)
 _RPC_TIMEOUT = timedelta(seconds=3)
@@ -80,6 +82,13 @@ async def count_workers(client: Client | None, task_queue: str) -> int | None:
     """None if Temporal can't be asked."""
     if client is None:
         return None
+    if (workers := await _count_pollers(client, task_queue)) != 0:
+        return workers
+    await asyncio.sleep(_STARTING_SECONDS)  # one that has just connected may not have polled yet
+    return await _count_pollers(client, task_queue)
+
+
+async def _count_pollers(client: Client, task_queue: str) -> int | None:
     request = DescribeTaskQueueRequest(
         namespace=client.namespace,
         task_queue=TaskQueue(name=task_queue),
