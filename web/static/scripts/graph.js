@@ -169,8 +169,9 @@ class GraphScreen {
       const node = graph.getNodeAttributes(id);
       const { x, y } = sigma.graphToViewport(node);
       if (x < 0 || x > width || y < 0 || y > height) continue;
-      const box = { x, y: y + sigma.scaleSize(node.size), half: ruler.measureText(node.short).width / 2 + room };
-      const overlaps = (other) => Math.abs(other.x - x) < other.half + box.half && Math.abs(other.y - box.y) < GRAPH_LABEL_SIZE + room;
+      const half = ruler.measureText(node.short).width / 2;
+      const box = { x: Math.min(Math.max(x, half), width - half), y: y + sigma.scaleSize(node.size), half: half + room };
+      const overlaps = (other) => Math.abs(other.x - box.x) < other.half + box.half && Math.abs(other.y - box.y) < GRAPH_LABEL_SIZE + room;
       if (taken.some(overlaps)) continue;
       taken.push(box);
       named.add(id);
@@ -182,11 +183,13 @@ class GraphScreen {
   }
 
   showNames() {
+    const { width } = this.sigma.getDimensions();
     const names = [...new Set([...this.named, this.hovered].filter(Boolean))].map((id) => {
       const node = this.graph.getNodeAttributes(id);
       const { x, y } = this.sigma.graphToViewport(node);
       const name = graphElement("span", { dir: "auto" }, id === this.hovered ? node.title : node.short);
-      name.style.translate = `calc(${x}px - 50%) ${y + this.sigma.scaleSize(node.size) + 3}px`;
+      name.hidden = x < 0 || x > width;
+      name.style.translate = `clamp(0px, ${x}px - 50%, ${width}px - 100%) ${y + this.sigma.scaleSize(node.size) + 3}px`;
       name.classList.toggle("hovered", id === this.hovered);
       return name;
     });
