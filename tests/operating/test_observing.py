@@ -69,12 +69,18 @@ async def use(first, second, model):
         await one.add_transcript(wiki=f"{MARKER} 0", messages=talk(5))
         await eventually(lambda: one.get_wiki(wiki=f"{MARKER} 0"), lambda wiki: wiki["paused"])
     with first.http() as http:
-        traced = {"traceparent": f"00-{TRACE}-b7ad6b7169203331-01", "tracestate": f"a={MARKER}", "baggage": f"a={MARKER}"}
+        traced = {
+            "traceparent": f"00-{TRACE}-b7ad6b7169203331-01",
+            "tracestate": f"a={MARKER}",
+            "baggage": f"a={MARKER}",
+        }
         answered = http.get(f"/api/v1/wikis/{MARKER} 1/pages", headers=traced | {"User-Agent": MARKER})
         for path in (f"/{MARKER}", f"/search?q={MARKER}", f"/sign-in?code={MARKER}", f"/api/v1/pages/{MARKER}"):
             http.get(path)
         http.request("PROPFIND", "/api/v1/wikis")
-        http.post("/mcp", content=f'{{"jsonrpc": "2.0", "id": "{MARKER}", "method": "{MARKER}", "params": ["{MARKER}"]}}')
+        http.post(
+            "/mcp", content=f'{{"jsonrpc": "2.0", "id": "{MARKER}", "method": "{MARKER}", "params": ["{MARKER}"]}}'
+        )
         http.post("/mcp", content=f'{{"jsonrpc": "2.0", "id": "{MARKER}", "method": "{MARKER}"}}')
         limited = http.post("/api/v1/tokens", json={"name": MARKER, "access": "read"}).json()["token"]
     return answered.headers["X-Request-Id"], limited
@@ -106,11 +112,15 @@ def seen(tmp_path_factory, postgres, existing_temporal):
         found.tokens = [limited, SCRAPER, KEY, *(api.token for api in apis)]
         found.metrics = [get(node, "/metrics", SCRAPER, Host="api:8764").text for node in nodes]
         tokens = {"none": None, "wrong": "wf_wrong", "limited": limited, "administrator": apis[0].token}
-        found.scrapes = [{who: get(node, "/metrics", token).status_code for who, token in tokens.items()} for node in nodes]
+        found.scrapes = [
+            {who: get(node, "/metrics", token).status_code for who, token in tokens.items()} for node in nodes
+        ]
         found.scraper_elsewhere = get(apis[0], "/api/v1/wikis", SCRAPER).status_code
         found.ready = [get(node, "/readyz").status_code for node in nodes]
         with postgres.crashed():
-            found.without_database = [(get(node, "/readyz").json(), get(node, "/healthz").status_code) for node in nodes]
+            found.without_database = [
+                (get(node, "/readyz").json(), get(node, "/healthz").status_code) for node in nodes
+            ]
             found.metrics_without_database = get(apis[0], "/metrics", SCRAPER).text
         found.ready_again = [get(node, "/readyz").status_code for node in nodes]
         for node in nodes:
@@ -128,7 +138,9 @@ def test_counters_add_up_over_the_nodes(seen):
     totals, answered = samples(*seen.metrics), [request.usage for request in seen.model.requests if request.usage]
     assert (totals["transcripts_filed_total",], totals["statements_filed_total",]) == (4, 4)
     assert totals["filing_failures_total", "key_refused"] >= 1
-    assert totals["operations_total", "add_transcript", "ok"] == totals["operation_seconds_count", "add_transcript"] == 5
+    assert (
+        totals["operations_total", "add_transcript", "ok"] == totals["operation_seconds_count", "add_transcript"] == 5
+    )
     assert totals["operations_total", "get_wiki", "not_found"] == 1
     assert totals["http_requests_total", "GET", "/api/v1/wikis/{wiki}/pages", "200"] == 1
     assert totals["http_request_seconds_count", "POST", "/mcp"] > 10
@@ -180,7 +192,11 @@ def test_spans_join_the_callers_trace(seen):
 
 def test_no_metric_log_or_span_holds_words_or_tokens(seen):
     assert MARKER in seen.model.requests[0].briefing
-    kept = {"metrics": "".join(seen.metrics), "logs": "".join(seen.logs), "traces": b"".join(seen.traces).decode("latin-1")}
+    kept = {
+        "metrics": "".join(seen.metrics),
+        "logs": "".join(seen.logs),
+        "traces": b"".join(seen.traces).decode("latin-1"),
+    }
     for where, text in kept.items():
         assert "add_transcript" in text
         for secret in (MARKER, "ripens", *seen.tokens):
