@@ -46,8 +46,8 @@ class BasicMemory:
     python: Path  # of an environment that has `basic-memory` installed
     home: Path
 
-    def prepare(self, notes: Mapping[str, str]) -> None:
-        """Import Markdown by relative path, with vectors. That takes long, so a finished home is used again."""
+    def prepare(self, notes: Mapping[str, str], *, vectors: bool = True) -> None:
+        """Import Markdown by relative path. That takes long, so a finished home is used again."""
         finished = self.home / "imported"
         if finished.exists():
             return
@@ -55,9 +55,8 @@ class BasicMemory:
             file = self.home / "notes" / name
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_text(markdown, encoding="utf-8")
-        subprocess.run(
-            [self.python, "-P", _LAUNCHER, "reindex"], env=self._environment(), stdout=sys.stderr, check=True
-        )
+        command = [self.python, "-P", _LAUNCHER, "reindex", *([] if vectors else ["--search"])]
+        subprocess.run(command, env=self._environment(), stdout=sys.stderr, check=True)
         finished.touch()
 
     @asynccontextmanager
