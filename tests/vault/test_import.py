@@ -11,6 +11,7 @@ from wikifold.entities.registry import entities_of
 from wikifold.errors import InvalidInputError
 from wikifold.markdown.links import refs_in
 from wikifold.pages.lookup import resolve_pages
+from wikifold.reading.article import ArticlePlace, read_article
 from wikifold.vault.folder.disk import Disk
 from wikifold.vault.importing import import_folder
 
@@ -250,3 +251,32 @@ async def test_a_forged_record_reaches_nothing_in_another_wiki(desk, story, vaul
     assert await desk.pages() == before
     house = next(page for page in (await stranger.list_pages(wiki=stranger.wiki)).pages if page.title == "House")
     assert (await stranger.explain_statement(page_id=house.page_id, words="door")).statements[0].quotes == []
+
+
+async def test_a_damaged_record_costs_only_what_the_file_does_not_show(desk, story, vault, elsewhere):
+    vault.export()
+    record = json.loads(vault.read(f".wikifold/pages/{story.house}.json"))
+    for statement in record["statements"]:
+        statement |= {"state": "superseded", "successor_id": statement["id"]}
+    vault.write({f".wikifold/pages/{story.house}.json": json.dumps(record)})
+    with pytest.raises(InvalidInputError, match="in a circle"):
+        vault.import_into(elsewhere)
+
+    taken = vault.write({f".wikifold/pages/{story.house}.json": "{"}).import_into(elsewhere)
+
+    assert (taken.counts["new"], len(taken.problems)) == (3, 1)
+    assert (await elsewhere.explain_statement(page_id=story.house, words="roof")).statements[0].quotes
+
+
+async def test_properties_are_shown_searched_and_linked(desk, vault):
+    vault.write({"Film.md": '---\ndirector:\n  - "[[Ridley]]"\nyear: 1982\n---\n', "Ridley.md": "A man."}).import_into(
+        desk
+    )
+    film, ridley = (await desk.pages()).values()
+
+    assert film.properties == 'director:\n  - "[[Ridley]]"\nyear: 1982\n'
+    assert (await desk.search(wiki=desk.wiki, query="1982", mode="keyword")).results[0].title == "Film"
+    await desk.update_page(page_id=film.page_id, base_revision=1, content="Seen twice.")
+    assert [page.title for page in read_article(desk.call, ridley.page_id, ArticlePlace()).backlinks] == ["Film"]
+    shown = dict(read_article(desk.call, film.page_id, ArticlePlace()).properties)
+    assert f'href="/pages/{ridley.page_id}"' in shown["director"]

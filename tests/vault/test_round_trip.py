@@ -215,3 +215,19 @@ async def test_random_wikis_survive_the_trip_and_forget_alike(local_desk, tmp_pa
     marker = wiki.markers[heads[0][chosen].transcript_id]
     assert (marker in str(picture(copy)).lower()) <= (marker in str(picture(desk)).lower())
     assert_sound(copy)
+
+
+async def test_a_later_export_does_not_bring_back_what_the_copy_forgot(desk, story, vault, elsewhere):
+    vault.export()
+    vault.import_into(elsewhere)
+    await elsewhere.forget_transcript(transcript_id=story.second)
+    await desk.edit(await desk.page("House"), "4 metres", "6 metres")
+    await desk.append_timeline(page_id=(await desk.page("Zanzibar Paints")).page_id, event="Closed.", source="me")
+    vault.export()
+
+    assert vault.import_into(elsewhere).conflicts == []
+
+    content = (await elsewhere.page("House")).content
+    assert ("6 metres" in content, content.count("gate is green")) == (True, 1)
+    assert files_holding(elsewhere.core.settings.home, "zanzi") == []
+    assert_sound(elsewhere)

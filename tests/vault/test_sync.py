@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+from tests.support.desk import Desk
 from tests.support.invariants import assert_sound
 from tests.support.plans import add, read_briefing
 from tests.support.traces import files_holding
@@ -299,3 +300,52 @@ async def test_two_folders_meet_through_the_wiki(desk, synced, tmp_path):
     assert synced.read("people/Ana.md") == other.read("people/Ana.md")
     assert "role: chef\nage: 40\n" in other.read("people/Ana.md")
     assert (await desk.page("Ana")).type == "person"
+
+
+async def test_forgetting_in_a_copy_takes_nothing_from_the_original(desk, story, synced):
+    copy = await Desk(desk.core).open("Copy")
+    synced.import_into(copy)
+    for head in (await copy.list_transcripts(wiki=copy.wiki)).transcripts:
+        await copy.forget_transcript(transcript_id=head.transcript_id)
+    before = (await desk.page("House")).content
+
+    synced.edit(HOUSE, "4 metres", "5 metres")
+    synced.edit(synced.paths("raw/*zanzibar*")[0], "Mondays", "Fridays")
+    synced.sync()
+
+    assert (await desk.page("House")).content == before.replace("4 metres", "5 metres")
+
+
+async def test_a_folder_that_has_lost_its_hidden_files_carries_on(desk, model, story, synced):
+    paths = synced.paths()
+    shutil.rmtree(synced / ".wikifold")
+    await desk.edit(await desk.page("House"), "door is red", "door is pink")
+    synced.edit(HOUSE, "4 metres", "5 metres")
+    (synced / synced.paths("raw/*zanzibar*")[0]).rename(synced / "Talk.md")
+
+    assert synced.sync().problems == []
+
+    assert len(synced.paths()) == len(paths)
+    content = (await desk.page("House")).content
+    assert ("pink" in content, "5 metres" in content, len(await desk.pages())) == (True, True, 3)
+    assert settled(synced)
+    await desk.forget_transcript(transcript_id=story.second)
+    synced.sync()
+    assert holding(synced, "zanzi") == []
+
+
+async def test_edits_of_a_page_that_was_merged_away_reach_its_successor(desk, model, story, synced):
+    plan = {
+        "merge": [{"page": story.garden, "into": story.house}],
+        "add": [add(story.house, "The roses by the gate wilt.")],
+    }
+    model.script.append(plan)
+    await desk.file("The roses by the gate wilt.")
+    synced.edit(GARDEN, "## Relations", "- My own line.\n\n## Relations")
+
+    synced.sync()
+
+    assert (await desk.page("House")).content.count("My own line.") == 1
+    assert GARDEN not in synced.paths()
+    assert settled(synced)
+    assert_sound(desk)

@@ -14,6 +14,7 @@ RAW = "raw/"
 TEMPLATE_SETTINGS = ".obsidian/templates.json"
 ALEXANDRIA = ".alexandria.json"
 REGISTRY = "registry.json"
+LIST_START = "<!-- page list: generated, so edit outside these markers -->"
 # Hidden, but read.
 SETTINGS = (TEMPLATE_SETTINGS, ALEXANDRIA)
 

@@ -13,12 +13,12 @@ from wikifold.text import Description, Name, PageText
 from wikifold.vault.directory import Head
 from wikifold.vault.files.link_syntax import with_line_feeds
 from wikifold.vault.files.shape import closed, heading_of
+from wikifold.vault.flavours import LIST_START
 
 LOGGED_CHANGES = 1_000
 
-_START = "<!-- page list: generated, so edit outside these markers -->"
 _END = "<!-- end of page list -->"
-_LISTING = re.compile(f"\n*{_START}.*?(?:{_END}|\\Z)", re.DOTALL)
+_LISTING = re.compile(f"\n*{LIST_START}.*?(?:{_END}|\\Z)", re.DOTALL)
 
 
 class WikiRecord(BaseModel):
@@ -31,7 +31,12 @@ class WikiRecord(BaseModel):
 def write_index(wiki: WikiRecord, pages: Iterable[Head]) -> str:
     """With Wikifold's own links, as has the log."""
     written = closed(with_line_feeds(wiki.content))
-    parts = [*([] if heading_of(written) else [f"# {escape(wiki.name)}"]), written, _START, escape(wiki.description)]
+    parts = [
+        *([] if heading_of(written) else [f"# {escape(wiki.name)}"]),
+        written,
+        LIST_START,
+        escape(wiki.description),
+    ]
     ordered = sorted(pages, key=lambda page: (page.status == "archived", page.shelf, page.title_key, page.id))
     for shelf, shelved in groupby(ordered, lambda page: "Archived" if page.status == "archived" else page.shelf):
         lines = (f"- Page:{page.id}{page.summary and ': '}{escape(page.summary)}" for page in shelved)

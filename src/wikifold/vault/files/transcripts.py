@@ -20,6 +20,7 @@ from wikifold.vault.files.shape import closed
 from wikifold.vault.manifest import Count, Id
 from wikifold.vocabulary import TranscriptStatus
 
+_OPENING = re.compile(rb"(?:\xef\xbb\xbf)?---\r?\n(?:(?!---).*\n)*---\s+<!-- wikifold transcript \{")
 _HEAD = re.compile(r"^<!-- wikifold transcript (\{.*\}) -->$", re.MULTILINE)
 _MESSAGE = re.compile(r"^## m(\d{1,9})\n+<!-- (\{.*\}) -->\n+\*\*.*\n\n?", re.MULTILINE)
 _LIKE_A_HEADING = re.compile(r"^(?=\\*(?:## m\d|<!-- closed))", re.MULTILINE)
@@ -82,7 +83,7 @@ def write_transcript(transcript: Mapping[Any, Any], messages: Sequence[Mapping[A
 
 
 def is_transcript_file(data: bytes) -> bool:
-    return b"\n<!-- wikifold transcript {" in data[:10_000]
+    return _OPENING.match(data, 0, 10_000) is not None
 
 
 def read_transcript(text: str) -> TranscriptRecord:

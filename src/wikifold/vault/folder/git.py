@@ -27,12 +27,16 @@ class Committed:
 
 class Repository:
     def __init__(self, disk: Disk) -> None:
-        """The one that the folder is in, or else a new one."""
+        """The one that the folder is in and that does not ignore it, or else a new one."""
         self._disk = disk
         self._options: list[str] = []
         try:
-            self._git("rev-parse", "--is-inside-work-tree")
+            is_covered = not self._git(
+                "ls-files", "--others", "--ignored", "--exclude-standard", "--directory", "-z"
+            ).startswith("./\0")
         except SetupError:
+            is_covered = False
+        if not is_covered:
             self._git("init", "--quiet")
         for name, value in _IDENTITY.items():
             if not self._git("config", "--default", "", name).strip():

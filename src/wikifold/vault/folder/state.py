@@ -70,6 +70,7 @@ def survey(disk: Disk, manifest: Manifest, listing: Listing, problems: list[str]
     templates = flavours.template_folder(settings.get(flavours.TEMPLATE_SETTINGS, b""))
     untracked = sorted(listing.files.keys() - keys.keys())
     raw = {path for path in untracked if path.lower().startswith(flavours.RAW)}
+    raw |= manifest.sources.keys() & untracked
     found.new = [path for path in untracked if path not in raw and flavours.is_page(path, manifest.flavour, templates)]
     sources = (path for path in sorted(raw) if not (mimetypes.guess_type(path)[0] or "").startswith(_MEDIA))
     for path, data in contents(disk, sources, problems):

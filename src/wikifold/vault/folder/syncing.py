@@ -5,12 +5,13 @@ from contextlib import contextmanager
 from itertools import chain
 
 from wikifold.errors import ConflictError
-from wikifold.vault.flavours import REGISTRY, flavour_of
+from wikifold.vault.files.names import ROOT_FILES
+from wikifold.vault.flavours import LIST_START, REGISTRY, flavour_of
 from wikifold.vault.folder.disk import Disk
 from wikifold.vault.folder.packing import contents, packed
 from wikifold.vault.folder.pulling import Puller
 from wikifold.vault.folder.state import Connection, Outcome, Survey, read_manifest, survey
-from wikifold.vault.manifest import MANIFEST, PUSH, WIKI_RECORD, Manifest, Push, Taken, record_path
+from wikifold.vault.manifest import MANIFEST, PUSH, WIKI_RECORD, Entry, Manifest, Push, Taken, file_hash, record_path
 
 _EDITABLE = ("page", "transcript", "index", "registry")
 
@@ -39,6 +40,8 @@ class Folder:
         return self.outcome
 
     def sync(self) -> Outcome:
+        if self.manifest.flavour == "wikifold" and not self.manifest.files:
+            self._adopt_root_files()
         puller = Puller(self._disk, self.manifest, self.outcome)
         with self._saving():
             if self.manifest.wiki_id == self._wiki_id and self.manifest.change_id:
@@ -70,6 +73,16 @@ class Folder:
         drift += (f"{path}: {'changed' if path in known else 'new'} in the wiki" for path in theirs.written)
         return drift + [f"{path}: gone from the wiki" for path in theirs.removed]
 
+    def _adopt_root_files(self) -> None:
+        """An export that has lost its manifest would otherwise keep a stale index beside the new one."""
+        found = dict(contents(self._disk, ROOT_FILES.values(), []))
+        if LIST_START.encode() in found.get(ROOT_FILES["index"], b""):
+            for kind, path in ROOT_FILES.items():
+                if path in found:
+                    # Without a hash, what a person wrote in the index counts as an edit.
+                    content_hash = "" if kind == "index" else file_hash(found[path])
+                    self.manifest.files[kind] = Entry(path=path, kind=kind, hash=content_hash)
+
     def _push(self, puller: Puller, *, whole: bool) -> None:
         manifest, found, outcome = self.manifest, self._survey, self.outcome
         files, present = manifest.files, found.listing.files
@@ -93,6 +106,9 @@ class Folder:
             self._note(Taken.model_validate(reply), puller)
         if whole:
             manifest.wiki_id, manifest.change_id = self._wiki_id, None
+            # The wiki may lack what it could not read, and the pull would take that for its having been deleted.
+            failed = {problem.partition(": ")[0] for problem in outcome.problems}
+            manifest.files = {key: one for key, one in files.items() if one.path.partition(": ")[0] not in failed}
 
     def _note(self, taken: Taken, puller: Puller) -> None:
         manifest, outcome = self.manifest, self.outcome

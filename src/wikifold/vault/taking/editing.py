@@ -15,7 +15,7 @@ from wikifold.pages.lookup import successor
 from wikifold.redaction import redact
 from wikifold.store.properties import properties_of
 from wikifold.store.tables import Page
-from wikifold.text import name_key, plural
+from wikifold.text import name_key
 from wikifold.vault.files.front_matter import read_properties
 from wikifold.vault.files.names import stem_for, stem_of
 from wikifold.vault.files.pages import MOST_TAGS, inline_tags
@@ -25,7 +25,7 @@ from wikifold.vault.flavours import FOLDER_TYPES
 from wikifold.vault.portable import merged_into
 from wikifold.vault.records import PageRecord, read_records
 from wikifold.vault.taking.creating import as_name, distinct, name_of
-from wikifold.vault.taking.merging import merge_texts
+from wikifold.vault.taking.merging import merge_texts, shared_lines
 from wikifold.vault.taking.upload import PageFile
 from wikifold.vault.taking.versions import Version, VersionReader, append_events, new_events
 from wikifold.vault.taking.work import Work
@@ -89,9 +89,9 @@ class PageUpdate:
         """An earlier revision, and whether forgetting may have taken words from it that the file still has."""
         session = self._work.session
         found = revision_of(session, page.id, number, None) if number else None
-        if found is None:  # nothing is known to be shared, so all that either has is kept
+        if found is None:
             return self._now.model_copy(
-                update={"content": _shared(self._now.content, self._edit.file.note.body)}
+                update={"content": shared_lines(self._now.content, self._edit.file.note.body)}
             ), False
         revision, change = found
         properties = properties_of(session, [page.id], change.number).get(page.id, "")
@@ -173,15 +173,10 @@ class PageUpdate:
         lacking = len(shown) - (len(typed) - len(new_events(typed, shown)))
         self.as_written &= shown == standing and not lacking
         if lacking and self._edit.record and self._edit.file.note.page_id and not self._version.tidied:
-            entries = plural(lacking, "entry").replace("entrys", "entries")
-            self._work.report.notices.append(f"{self._path}: a timeline is append-only, so {entries} came back.")
+            notice = "a timeline is append-only, so the entries that were changed or deleted are back."
+            self._work.report.notices.append(f"{self._path}: {notice}")
         return fresh
 
     def _conflict(self, what: str) -> None:
         self.as_written = False
         self._work.report.conflicts.append(f"{self._path}: {what}")
-
-
-def _shared(content: str, other: str) -> str:
-    lines = set(other.split("\n"))
-    return "\n".join(line for line in content.split("\n") if line in lines)

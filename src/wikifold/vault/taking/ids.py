@@ -1,40 +1,48 @@
 """The ids that an export's pages and transcripts have in the wiki that it is imported into."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
-from sqlmodel import Session, col, select
+from sqlmodel import col, select
 
 from wikifold.accounts.access import readable_wikis
-from wikifold.core import Call
+from wikifold.errors import InvalidInputError
 from wikifold.store.tables import Revision, Tombstone
 from wikifold.text import id_from, new_id
 from wikifold.vault.files.link_syntax import REF
-from wikifold.vault.records import in_batches
+from wikifold.vault.records import PageRecord, in_batches
+from wikifold.vault.taking.upload import Upload
+from wikifold.vault.taking.work import Work
 
 
 class Ids:
     """Each keeps its id if this home has never used it. Otherwise it gets one that the next import will come to too."""
 
-    def __init__(self, session: Session, call: Call, wiki_id: str, in_folder: Collection[str]) -> None:
-        derived = {one: id_from(wiki_id, one) for one in in_folder}
-        homes: dict[str, str] = {}
-        for batch in in_batches([*derived, *derived.values()]):
-            query = select(Revision.subject_id, Revision.wiki_id).where(col(Revision.subject_id).in_(batch))
-            homes.update(session.exec(query.distinct()).all())
-        self.local: dict[str, str] = {}
-        for one, other in derived.items():
-            here = [candidate for candidate in (one, other) if homes.get(candidate) == wiki_id]
-            free = [candidate for candidate in (one, other) if candidate not in homes]
-            self.local[one] = next(iter(here + free), None) or new_id()
+    def __init__(
+        self, work: Work, upload: Upload, page_ids: Collection[str], records: Mapping[str, PageRecord]
+    ) -> None:
+        pages, transcripts = set(page_ids), {one.id for one in upload.transcripts.values()}
+        merged: dict[str, str] = {}
+        if not upload.is_partial:  # or else the rest are this wiki's already
+            pages |= {key for key, entry in upload.manifest.files.items() if entry.kind == "page"}
+            transcripts |= {key for key, entry in upload.manifest.files.items() if entry.kind == "transcript"}
+            transcripts |= {one for record in records.values() for one in record.transcript_ids} - pages
+            merged = {one: record.id for record in records.values() for one in record.merged}
+        if shared := pages & transcripts:
+            raise InvalidInputError(f"A page and a transcript both have the id {min(shared)}. Take it out of the page.")
+        self.local = _chosen(work, dict.fromkeys(pages, "page") | dict.fromkeys(transcripts, "transcript"))
+        others = {one: self(successor) for one, successor in merged.items()}
+        others |= {upload.manifest.wiki_id: work.wiki.id} if upload.manifest.wiki_id else {}
+        self.local = others | self.local
 
         # What someone has had one of their wikis forget does not come back into another.
-        wikis = [wiki.id for wiki in readable_wikis(session, call) if wiki.last_forgetting]
+        wikis = [wiki.id for wiki in readable_wikis(work.session, work.call) if wiki.last_forgetting]
         tombstones = select(Tombstone.transcript_id).where(col(Tombstone.wiki_id).in_(wikis)).distinct()
-        buried = set(session.exec(tombstones)) if wikis else set()
-        self.forgotten = buried | {
-            self.local[one]
-            for one in (derived if buried else ())
-            if one in buried or any(id_from(other, one) in buried for other in wikis)
+        self.forgotten = set(work.session.exec(tombstones)) if wikis else set()
+        self.forgotten |= {
+            self(one)
+            for one in transcripts
+            if not self.forgotten.isdisjoint([one, *(id_from(wiki_id, one) for wiki_id in wikis)])
+            and not work.has_transcript(self(one))
         }
 
     def __call__(self, in_folder: str) -> str:
@@ -42,3 +50,20 @@ class Ids:
 
     def in_text(self, text: str) -> str:
         return REF.sub(lambda ref: ref[0].replace(ref[2], self(ref[2])), text) if ":" in text else text
+
+
+def _chosen(work: Work, kinds: Mapping[str, str]) -> dict[str, str]:
+    """Whatever has ever had an id has a revision, even if it has been forgotten since."""
+    wiki_id = work.wiki.id
+    derived = {one: id_from(wiki_id, one) for one in kinds}
+    uses: dict[str, tuple[str, str]] = {}
+    query = select(Revision.subject_id, Revision.wiki_id, Revision.kind).where(Revision.kind != "filing").distinct()
+    for batch in in_batches([*derived, *derived.values()]):
+        rows = work.session.exec(query.where(col(Revision.subject_id).in_(batch)))
+        uses |= {subject_id: (home, kind) for subject_id, home, kind in rows}
+    chosen = {}
+    for one, other in derived.items():
+        here = [candidate for candidate in (one, other) if uses.get(candidate) == (wiki_id, kinds[one])]
+        free = [candidate for candidate in (one, other) if candidate not in uses]
+        chosen[one] = next(iter(here + free), None) or new_id()
+    return chosen

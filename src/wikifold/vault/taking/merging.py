@@ -43,6 +43,12 @@ def merge_texts(base: str, in_file: str, in_wiki: str) -> Merged:
     return Merged(restored, clashed, text == yours)
 
 
+def shared_lines(one: str, other: str) -> str:
+    """A base for two texts whose real one is unknown. Merged against it, all that either has is kept."""
+    lines = set(other.split("\n"))
+    return "\n".join(line for line in one.split("\n") if line in lines)
+
+
 def without_forgotten(text: str, base: str, forgotten: Collection[str]) -> str:
     """Drops the blocks that cite a forgotten transcript. One that was reworded in this edit only loses its citation."""
     if not forgotten or "Transcript:" not in text:

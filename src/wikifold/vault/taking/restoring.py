@@ -1,11 +1,14 @@
 """Restores pages from an export's records, with their statements, evidence, timelines and all that forgetting needs."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from functools import lru_cache
+from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from sqlmodel import col, select
 
+from wikifold.errors import InvalidInputError
 from wikifold.history.revisions import revision_of
 from wikifold.librarian.checking.grounding import find_quote
 from wikifold.markdown.blocks import hash_text, parse
@@ -69,6 +72,7 @@ class Restoration:
         self._stored = self._read_statements([one.id for one in statements])
         self._ids = {one.id: one.id if one.id in self._stored else id_from(work.wiki.id, one.id) for one in statements}
         self._stored |= self._read_statements(list(self._ids.values()))
+        self._cited: dict[str, set[tuple[str, int]]] = defaultdict(set)
         # Forgetting goes by the order in which statements and evidence came. All of it came before this wiki began.
         numbers = (max([one.change, *(item.change for item in one.evidence)]) for one in statements)
         self._shift = max(numbers, default=0) + 1
@@ -80,6 +84,8 @@ class Restoration:
         }
         with self._session.no_autoflush:
             editors = [self._restore(record, pages.get(record.id)) for record in self._records]
+        if self._ids:
+            self._refuse_circles()
         for record, editor in zip(self._records, editors, strict=True):
             if not editor.is_new:
                 self._end_lost_statements(editor)
@@ -141,7 +147,8 @@ class Restoration:
         statement = stored or Statement(
             id=statement_id, wiki_id=editor.page.wiki_id, change=one.change - self._shift, **fields
         )
-        had = {(item.transcript_id, item.message) for item in editor.evidence_of([stored])} if stored else set()
+        had = self._cited[statement_id]
+        had |= {(item.transcript_id, item.message) for item in editor.evidence_of([stored])} if stored else set()
         for item in one.evidence:
             message = self._message(item.transcript_id, item.message)
             if (
@@ -173,6 +180,16 @@ class Restoration:
         for one in record.derivations:
             if (one.kind, one.value, one.transcript_id) not in derivations:
                 self._session.add(Derivation(**dict(one) | place))
+
+    def _refuse_circles(self) -> None:
+        """Following such a one's successors would never end."""
+        query = select(Statement.id, Statement.successor_id).filter_by(wiki_id=self._work.wiki.id, state="superseded")
+        try:
+            TopologicalSorter({key: [successor] for key, successor in self._session.exec(query)}).prepare()
+        except CycleError:
+            raise InvalidInputError(
+                "The export's statements supersede each other in a circle, so nothing was imported. Export it again."
+            ) from None
 
     def _end_lost_statements(self, editor: PageEditor) -> None:
         present = {placed.block.hash for placed in editor.document.facts()}

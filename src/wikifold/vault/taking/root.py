@@ -17,7 +17,8 @@ from wikifold.vault.files.root import WikiRecord, without_listing
 from wikifold.vault.files.shape import closed, unshaped
 from wikifold.vault.manifest import Entry
 from wikifold.vault.taking.ids import Ids
-from wikifold.vault.taking.merging import merge_texts, without_forgotten
+from wikifold.vault.taking.merging import merge_texts, shared_lines, without_forgotten
+from wikifold.vault.taking.upload import Upload
 from wikifold.vault.taking.work import EXPORTS, Imported, Work
 from wikifold.vocabulary import PageType
 from wikifold.wikis.operations import WIKI_FIELDS
@@ -33,20 +34,21 @@ def take_wiki_record(work: Work, theirs: WikiRecord, ids: Ids, origins: Mapping[
         fields = {"description": wiki.description or theirs.description, "guide": wiki.guide or theirs.guide}
     text = without_forgotten(ids.in_text(theirs.content), "", ids.forgotten)
     if text.strip() not in wiki.content:
-        fields["content"] = f"{closed(wiki.content)}\n\n{text}" if wiki.content.strip() else text
+        fields["content"] = text if wiki.content.strip() in text else f"{closed(wiki.content)}\n\n{text}"
     if _revise(work, fields):
         work.remember(EXPORTS, f"Wiki {theirs.name}", "")
         work.wiki_is_revised = True
 
 
-def take_index(work: Work, index: str, content_hash: str, base: WikiRecord | None, atlas: Atlas, ids: Ids) -> None:
+def take_index(work: Work, upload: Upload, index: str, atlas: Atlas, ids: Ids) -> None:
     """What stands outside the markers in `index.md` is the wiki's own text."""
-    if base is None and work.wiki.content:
+    if upload.wiki is None and work.wiki.content and not upload.push:
         return  # with nothing to merge against, an old copy would pass for an edit
     path = atlas.files["index"].path if "index" in atlas.files else "index.md"
-    known = with_line_feeds(ids.in_text(base.content)) if base else ""
+    known = with_line_feeds(ids.in_text(upload.wiki.content)) if upload.wiki else ""
     text, _ = unshaped(atlas.inward_again(ids.in_text(redact(without_listing(index))), path, known), known)
-    merged = merge_texts(known, without_forgotten(text, known, ids.forgotten), work.wiki.content)
+    base = known if upload.wiki else shared_lines(work.wiki.content, text)
+    merged = merge_texts(base, without_forgotten(text, known, ids.forgotten), work.wiki.content)
     if merged.clashed:
         work.report.conflicts.append(f"{path}: it was edited in the wiki too, and now shows both versions. Delete one.")
     if len(merged.text) > limits.PAGE_CHARACTERS:
@@ -55,7 +57,7 @@ def take_index(work: Work, index: str, content_hash: str, base: WikiRecord | Non
     if work.wiki_is_revised and merged.text != work.wiki.content:
         work.end_change()
     work.counts["updated"] += _revise(work, {"content": merged.text})
-    work.report.files["index"] = Entry(path=path, kind="index", title=work.wiki.name, hash=content_hash)
+    work.report.files["index"] = Entry(path=path, kind="index", title=work.wiki.name, hash=upload.hashes[path])
 
 
 def take_entities(work: Work, entities: Sequence[Listed], pages: Mapping[str, str]) -> bool:

@@ -5,22 +5,20 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 from wikifold.clock import now
-from wikifold.forgetting.operations import forget
-from wikifold.forgetting.report import Forgotten
 from wikifold.importing.problems import UnreadableError
 from wikifold.store.tables import Page, Transcript
-from wikifold.text import digest, name_key, new_id, plural
+from wikifold.text import digest, name_key, new_id
 from wikifold.vault.directory import Directory, read_directory
 from wikifold.vault.files.links import Atlas
-from wikifold.vault.files.transcripts import TranscriptRecord
 from wikifold.vault.manifest import Entry, Source
 from wikifold.vault.taking import matching
 from wikifold.vault.taking.creating import Newcomer, create_page, introduce
 from wikifold.vault.taking.editing import Edit, PageUpdate
+from wikifold.vault.taking.exports import restore_export
 from wikifold.vault.taking.ids import Ids
-from wikifold.vault.taking.restoring import Restoration, localised, news_among
-from wikifold.vault.taking.root import take_entities, take_index, take_wiki_record
-from wikifold.vault.taking.transcripts import correct_transcript, restore_transcripts
+from wikifold.vault.taking.restoring import localised
+from wikifold.vault.taking.root import take_entities, take_index
+from wikifold.vault.taking.transcripts import correct_transcript
 from wikifold.vault.taking.upload import PageFile, Upload
 from wikifold.vault.taking.versions import VersionReader
 from wikifold.vault.taking.work import EXPORTS, Imported, Work
@@ -35,15 +33,7 @@ class Taking:
         self._is_sync = upload.push is not None
         self._tracked = matching.tracked_pages(upload)
         self._records = {key: record for key in self._tracked.values() if (record := upload.record(key))}
-        mentioned = {key for key, entry in upload.manifest.files.items() if entry.kind in ("page", "transcript")}
-        mentioned = set() if upload.is_partial else mentioned
-        mentioned |= {*self._tracked.values(), *(one.id for one in upload.transcripts.values())}
-        mentioned |= {one for record in self._records.values() for one in record.transcript_ids}
-        self._ids = ids = Ids(work.session, work.call, work.wiki.id, mentioned)
-        if not upload.is_partial:
-            ids.local |= {one: ids(record.id) for record in self._records.values() for one in record.merged}
-        if upload.manifest.wiki_id:
-            ids.local[upload.manifest.wiki_id] = work.wiki.id
+        self._ids = Ids(work, upload, self._tracked.values(), self._records)
         origins = work.origins()
         self._exports = origins.get(EXPORTS, {})
         self._folder, self._earlier = matching.earlier_imports(origins, digest("folder", folder), upload.pages)
@@ -54,7 +44,7 @@ class Taking:
     def run(self) -> None:
         work = self._work
         work.reason = "Added files of a synced folder" if self._is_sync else "Imported a folder"
-        self._restore()
+        self._restored = restore_export(work, self._upload, self._ids, self._records, self._exports)
         self._directory = directory = read_directory(work.session, work.wiki.id)
         newcomers, edits = self._sort_pages(directory)
         atlas = self._atlas(directory, newcomers)
@@ -71,43 +61,6 @@ class Taking:
         if self._is_sync:
             self._correct_transcripts()
             self._report.renamed = {old: new for old, new in self._ids.local.items() if old != new}
-
-    # From records
-
-    def _restore(self) -> None:
-        work, upload, ids = self._work, self._upload, self._ids
-        records = [] if upload.is_partial else list(self._records.values())
-        news = news_among(work, ids, records, self._exports)
-        to_forget = restore_transcripts(work, ids, self._whole_transcripts(), news)
-        work.session.flush()
-        if not upload.is_partial and upload.wiki and upload.manifest.wiki_id != work.wiki.id:
-            take_wiki_record(work, upload.wiki, ids, self._exports)
-        if news:
-            Restoration(work, [localised(record, ids) for record in news], self._exports).run()
-            self._restored = {ids(record.id) for record in news}
-            pages = {path: ids(key) for path, key in self._tracked.items() if ids(key) in self._restored}
-            pages |= {
-                entry.path: ids(key) for key, entry in upload.manifest.files.items() if ids(key) in self._restored
-            }
-            is_first = work.counts["new"] == len(records)
-            take_entities(
-                work, [one for one in upload.entities if one.path in pages or (is_first and not one.path)], pages
-            )
-        if news or to_forget:
-            work.end_change()
-        for transcript_id in to_forget:
-            transcript = work.session.get_one(Transcript, transcript_id)
-            forget(work.session, work.call, transcript, Forgotten(transcript_id=transcript_id, preview=False))
-            work.session.flush()
-            work.has_forgotten = True
-        if lost := work.counts["forgotten"]:
-            self._report.notices.append(f"Left out {plural(lost, 'transcript')} that had been forgotten on purpose.")
-
-    def _whole_transcripts(self) -> list[TranscriptRecord]:
-        upload = self._upload
-        return [one for path, one in upload.transcripts.items() if not (upload.is_partial and path in upload.keys)]
-
-    # From files
 
     def _sort_pages(self, directory: Directory) -> tuple[list[Newcomer], list[Edit]]:
         work, upload = self._work, self._upload
@@ -200,6 +153,8 @@ class Taking:
             if self._is_sync:
                 work.reason = f"Edited Page:{edit.page_id} in a synced folder" if apart else "Edited a synced folder"
             file, entry = edit.file, self._upload.manifest.files.get(self._tracked.get(edit.file.path, ""))
+            if edit.page_id in self._directory.merged:  # its successor may have been edited just now
+                work.end_change()
             with self._reading(file):
                 update = PageUpdate(work, reader, edit)
                 page, changed = update.page, update.apply()
@@ -224,7 +179,7 @@ class Taking:
         files = upload.manifest.files
         index = files.get("index") or Entry(path="index.md")
         if upload.index is not None and index.hash != upload.hashes[index.path]:
-            take_index(work, upload.index, upload.hashes[index.path], upload.wiki, atlas, self._ids)
+            take_index(work, upload, upload.index, atlas, self._ids)
         if (registry := files.get("registry")) and upload.has_registry:
             self._report.files["registry"] = Entry(
                 path=registry.path, kind="registry", hash=upload.hashes[registry.path]

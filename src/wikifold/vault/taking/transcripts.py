@@ -42,7 +42,6 @@ def restore_transcripts(
                 to_forget.append(_store(work, ids, one, None, logged=False))
             ids.forgotten.add(ids(one.id))
             continue
-        ids.forgotten.discard(ids(one.id))
         if stored is None and chains and (same := recognise(work.session, work.wiki, conversation, chains)):
             if _agrees(work, same, one) and same.id not in map(ids, unique):
                 stored, ids.local[one.id] = same, same.id

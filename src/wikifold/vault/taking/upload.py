@@ -132,7 +132,11 @@ class Upload:
             self.notices.append(f"Left out {plural(attachments, 'file')}, such as images, that are not Markdown.")
 
     def _add_page(self, path: str) -> None:
-        if (text := self._text(path)) is None:
+        # A transcript that has been moved out of `raw/` must still be one, or forgetting would pass it by.
+        text = self._read(path, lambda data: None if is_transcript_file(data) else _text(data), _PAGE_BYTES)
+        if text is None:
+            if path in self.hashes and self._read(path, is_transcript_file):
+                self._add_raw(path)
             return
         safe = redact(text)
         note = read_note(safe)

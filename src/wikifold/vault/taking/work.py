@@ -50,6 +50,11 @@ class Work:
             self._bench = Workbench(self.session, change)
         return self._bench
 
+    def flush(self) -> None:
+        """After transcripts have come or gone."""
+        self.session.flush()
+        self._transcripts = {}
+
     def end_change(self) -> None:
         """Save the pages that it touched."""
         if (bench := self._bench) is None:
@@ -69,7 +74,7 @@ class Work:
         self.dates, self.wiki_is_revised = {}, False
         if self._origins:
             self.session.connection().execute(insert(Origin), self._origins)
-        self._bench, self._origins, self._transcripts = None, [], {}
+        self._bench, self._origins = None, []
 
     def has_transcript(self, transcript_id: str) -> bool:
         if transcript_id not in self._transcripts:

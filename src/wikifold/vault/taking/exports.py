@@ -1,0 +1,44 @@
+"""The first step of an import: restoring whatever an export has that the wiki lacks."""
+
+from collections.abc import Mapping
+
+from wikifold.forgetting.operations import forget
+from wikifold.forgetting.report import Forgotten
+from wikifold.store.tables import Transcript
+from wikifold.text import plural
+from wikifold.vault.records import PageRecord
+from wikifold.vault.taking.ids import Ids
+from wikifold.vault.taking.restoring import Restoration, localised, news_among
+from wikifold.vault.taking.root import take_entities, take_wiki_record
+from wikifold.vault.taking.transcripts import restore_transcripts
+from wikifold.vault.taking.upload import Upload
+from wikifold.vault.taking.work import Imported, Work
+
+
+def restore_export(
+    work: Work, upload: Upload, ids: Ids, records: Mapping[str, PageRecord], origins: dict[str, Imported]
+) -> set[str]:
+    """Returns the pages that it restored. A sync's push has records only as the bases of its edits."""
+    whole = [] if upload.is_partial else list(records.values())
+    news = news_among(work, ids, whole, origins)
+    transcripts = [one for path, one in upload.transcripts.items() if not (upload.is_partial and path in upload.keys)]
+    to_forget = restore_transcripts(work, ids, transcripts, news)
+    work.flush()
+    if upload.wiki and not upload.is_partial and (upload.push or upload.manifest.wiki_id != work.wiki.id):
+        take_wiki_record(work, upload.wiki, ids, {} if upload.push else origins)
+    restored = {ids(record.id) for record in news}
+    if news:
+        Restoration(work, [localised(record, ids) for record in news], origins).run()
+        # Entities come with their pages, so that an old registry brings back no name that has been forgotten.
+        pages = {path: ids(key) for path, key in upload.keys.items() if ids(key) in restored}
+        is_first = work.counts["new"] == len(whole)
+        take_entities(work, [one for one in upload.entities if one.path in pages or (is_first and not one.path)], pages)
+        work.end_change()
+    for transcript_id in to_forget:
+        transcript = work.session.get_one(Transcript, transcript_id)
+        forget(work.session, work.call, transcript, Forgotten(transcript_id=transcript_id, preview=False))
+        work.flush()
+        work.has_forgotten = True
+    if lost := work.counts["forgotten"]:
+        work.report.notices.append(f"Left out {plural(lost, 'transcript')} that had been forgotten on purpose.")
+    return restored
