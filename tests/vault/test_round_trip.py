@@ -228,6 +228,6 @@ async def test_a_later_export_does_not_bring_back_what_the_copy_forgot(desk, sto
     assert vault.import_into(elsewhere).conflicts == []
 
     content = (await elsewhere.page("House")).content
-    assert ("6 metres" in content, content.count("gate is green")) == (True, 1)
+    assert ("6 metres" in content, content.count("gate is green"), content.count("door is red")) == (True, 1, 1)
     assert files_holding(elsewhere.core.settings.home, "zanzi") == []
     assert_sound(elsewhere)

@@ -9,7 +9,6 @@ from wikifold import limits
 from wikifold.history.revisions import revision_of
 from wikifold.importing.problems import UnreadableError
 from wikifold.markdown.compose import escape
-from wikifold.markdown.document import Document
 from wikifold.pages.hand_edits import replace_content
 from wikifold.pages.lookup import successor
 from wikifold.redaction import redact
@@ -25,9 +24,9 @@ from wikifold.vault.flavours import FOLDER_TYPES
 from wikifold.vault.portable import merged_into
 from wikifold.vault.records import PageRecord, read_records
 from wikifold.vault.taking.creating import as_name, distinct, name_of
-from wikifold.vault.taking.merging import merge_texts, shared_lines
+from wikifold.vault.taking.merging import merge_texts, shared_lines, without_derived
 from wikifold.vault.taking.upload import PageFile
-from wikifold.vault.taking.versions import Version, VersionReader, append_events, new_events
+from wikifold.vault.taking.versions import VersionReader, append_events, new_events
 from wikifold.vault.taking.work import Work
 
 
@@ -49,16 +48,19 @@ class PageUpdate:
         self._was_merged = own is not self.page
         (self._now,) = read_records(work.session, [self.page.id], merged_into(work.session, self.page.id))
         self._base, self._is_scrubbed = (edit.record, False) if edit.record else self._past(own, edit.revision)
-        self._version = reader.read(edit.file.note, self._path, self._base)
+        self._version = reader.read(edit.file.note, self._path, self._base, self.page.content)
         self.as_written = not (self._version.tidied or self._was_merged or self._is_scrubbed)
 
     def apply(self) -> bool:
         """False if the file has nothing new."""
         work, page, version = self._work, self.page, self._version
-        merged = merge_texts(self._base.content, self._content(version), page.content)
+        content = without_derived(version.content, self._base.content) if self._is_scrubbed else version.content
+        merged = merge_texts(self._base.content, content, page.content)
         if len(merged.text) > limits.PAGE_CHARACTERS:
             raise UnreadableError(f"the page would pass the limit of {limits.PAGE_CHARACTERS:,} characters.")
         self.as_written &= merged.as_in_file
+        if version.held_forgotten:
+            work.report.notices.append(f"{self._path}: what it had from a forgotten conversation was left out.")
         if merged.clashed:
             self._conflict("it was edited in the wiki too, and now shows both versions. Delete one.")
         fields, aliases = ({}, []) if self._was_merged or self._is_scrubbed else self._fields()
@@ -98,16 +100,6 @@ class PageUpdate:
         then = self._now.model_copy(update=revision.snapshot | {"properties": properties})
         is_scrubbed = bool(self._edit.file.note.page_id) and self._work.has_forgotten_on(page.id, since=change.number)
         return then, is_scrubbed
-
-    def _content(self, version: Version) -> str:
-        """A summary or heading cites nothing, so only a record could tell a forgotten one from an edit."""
-        if not self._is_scrubbed:
-            return version.content
-        document, summary = Document(version.content), Document(self._base.content).summary()
-        if document.summary() != summary:
-            document.set_summary(summary)
-        document.drop_empty_topics()
-        return document.render()
 
     def _fields(self) -> tuple[dict[str, Any], list[str]]:
         note, base, page, moved_from = self._edit.file.note, self._base, self.page, self._edit.moved_from

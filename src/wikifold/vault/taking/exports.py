@@ -8,7 +8,7 @@ from wikifold.store.tables import Transcript
 from wikifold.text import plural
 from wikifold.vault.records import PageRecord
 from wikifold.vault.taking.ids import Ids
-from wikifold.vault.taking.restoring import Restoration, localised, news_among
+from wikifold.vault.taking.restoring import Restoration, news_among
 from wikifold.vault.taking.root import take_entities, take_wiki_record
 from wikifold.vault.taking.transcripts import restore_transcripts
 from wikifold.vault.taking.upload import Upload
@@ -28,7 +28,7 @@ def restore_export(
         take_wiki_record(work, upload.wiki, ids, {} if upload.push else origins)
     restored = {ids(record.id) for record in news}
     if news:
-        Restoration(work, [localised(record, ids) for record in news], origins).run()
+        Restoration(work, ids, news, origins).run()
         # Entities come with their pages, so that an old registry brings back no name that has been forgotten.
         pages = {path: ids(key) for path, key in upload.keys.items() if ids(key) in restored}
         is_first = work.counts["new"] == len(whole)

@@ -49,17 +49,30 @@ def shared_lines(one: str, other: str) -> str:
     return "\n".join(line for line in one.split("\n") if line in lines)
 
 
-def without_forgotten(text: str, base: str, forgotten: Collection[str]) -> str:
-    """Drops the blocks that cite a forgotten transcript. One that was reworded in this edit only loses its citation."""
+def without_forgotten(text: str, forgotten: Collection[str], base: str = "", in_wiki: str = "") -> str:
+    """Drops the blocks that cite a forgotten transcript.
+
+    One that the wiki has kept, or that a person has reworded since `base`, only loses that citation.
+    """
     if not forgotten or "Transcript:" not in text:
         return text
     document = Document(text)
-    before, after = ({piece.hash: piece for piece in parse(one)} for one in (base, text))
+    before, after, kept = ({piece.hash: piece for piece in parse(one)} for one in (base, text, in_wiki))
     reworded = {citation for key, piece in before.items() if key not in after for citation in piece.all_citations}
     for index, piece in reversed(list(enumerate(document.pieces()))):
-        if lost := [citation for citation in piece.all_citations if citation.transcript_id in forgotten]:
-            left = [piece] if piece.hash not in before and reworded.issuperset(lost) else []
-            for citation in lost:
-                left = [part for one in left for part in uncited(one, citation.transcript_id)]
+        if lost := {citation.transcript_id for citation in piece.all_citations}.intersection(forgotten):
+            is_reworded = piece.hash not in before and not reworded.isdisjoint(piece.all_citations)
+            left = [piece] if is_reworded or piece.hash in kept else []
+            for transcript_id in lost:
+                left = [part for one in left for part in uncited(one, transcript_id)]
             document.splice(index, index + 1, left)
+    return document.render()
+
+
+def without_derived(text: str, scrubbed_base: str) -> str:
+    """A summary or heading cites nothing. Once the base has lost them too, a forgotten one would pass for an edit."""
+    document, summary = Document(text), Document(scrubbed_base).summary()
+    if document.summary() != summary:
+        document.set_summary(summary)
+    document.drop_empty_topics()
     return document.render()

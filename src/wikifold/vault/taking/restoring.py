@@ -17,7 +17,7 @@ from wikifold.store.tables import Derivation, Message, Page, Statement, Timeline
 from wikifold.text import digest, id_from
 from wikifold.vault.records import PageRecord, StatementRecord, in_batches
 from wikifold.vault.taking.ids import Ids
-from wikifold.vault.taking.merging import merge_texts
+from wikifold.vault.taking.merging import merge_texts, without_derived, without_forgotten
 from wikifold.vault.taking.work import EXPORTS, Imported, Work
 
 _FIELDS = ("title", "type", "status", "tags", "shelf")
@@ -64,8 +64,8 @@ def localised(record: PageRecord, ids: Ids) -> PageRecord:
 
 
 class Restoration:
-    def __init__(self, work: Work, records: Sequence[PageRecord], origins: dict[str, Imported]) -> None:
-        """The records have this wiki's ids already, but for those of their statements."""
+    def __init__(self, work: Work, ids: Ids, records: Sequence[PageRecord], origins: dict[str, Imported]) -> None:
+        records, self._forgotten = [localised(record, ids) for record in records], ids.forgotten
         self._work, self._session, self._records, self._origins = work, work.session, records, origins
         self._message = lru_cache(maxsize=4096)(self._read_message)
         statements = [statement for record in records for statement in record.statements]
@@ -121,10 +121,14 @@ class Restoration:
         shared_at = record.copied_at or record.updated_at
         found = revision_of(self._session, page.id, origin.revision if origin else None, shared_at)
         base: dict[str, Any] = page.model_dump() if found is None or (origin and origin.undone) else found[0].snapshot
-        merged = merge_texts(base["content"], record.content, page.content)
+        content, fields = record.content, {name: getattr(record, name) for name in _FIELDS}
+        if found and self._work.has_forgotten_on(page.id, since=found[1].number):
+            content = without_forgotten(content, self._forgotten, in_wiki=page.content)
+            content, fields = without_derived(content, base["content"]), {}
+        merged = merge_texts(base["content"], content, page.content)
         editor.replace_document(merged.text)
         page.written_at = page.written_at | record.written_at
-        page.sqlmodel_update({name: getattr(record, name) for name in _FIELDS if getattr(page, name) == base[name]})
+        page.sqlmodel_update({name: value for name, value in fields.items() if getattr(page, name) == base[name]})
         if merged.clashed:
             self._work.report.conflicts.append(f"Page:{page.id} was edited on both sides, and now shows both versions.")
         return editor, page.revision + 1 if merged.as_in_file or not found else found[0].number

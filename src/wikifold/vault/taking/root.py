@@ -32,7 +32,7 @@ def take_wiki_record(work: Work, theirs: WikiRecord, ids: Ids, origins: Mapping[
     fields = {}
     if role_in(work.session, work.call, wiki.id) == "owner":
         fields = {"description": wiki.description or theirs.description, "guide": wiki.guide or theirs.guide}
-    text = without_forgotten(ids.in_text(theirs.content), "", ids.forgotten)
+    text = without_forgotten(ids.in_text(theirs.content), ids.forgotten)
     if text.strip() not in wiki.content:
         fields["content"] = text if wiki.content.strip() in text else f"{closed(wiki.content)}\n\n{text}"
     if _revise(work, fields):
@@ -48,7 +48,7 @@ def take_index(work: Work, upload: Upload, index: str, atlas: Atlas, ids: Ids) -
     known = with_line_feeds(ids.in_text(upload.wiki.content)) if upload.wiki else ""
     text, _ = unshaped(atlas.inward_again(ids.in_text(redact(without_listing(index))), path, known), known)
     base = known if upload.wiki else shared_lines(work.wiki.content, text)
-    merged = merge_texts(base, without_forgotten(text, known, ids.forgotten), work.wiki.content)
+    merged = merge_texts(base, without_forgotten(text, ids.forgotten, known, work.wiki.content), work.wiki.content)
     if merged.clashed:
         work.report.conflicts.append(f"{path}: it was edited in the wiki too, and now shows both versions. Delete one.")
     if len(merged.text) > limits.PAGE_CHARACTERS:

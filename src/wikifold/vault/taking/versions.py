@@ -26,6 +26,7 @@ class Version:
     heading: str  # the title above the content, in a file that Wikifold wrote
     events: list[Event]
     properties: str
+    held_forgotten: bool
     tidied: bool  # it is not quite as it was typed, so the file is to be written again
 
 
@@ -33,7 +34,7 @@ class VersionReader:
     def __init__(self, atlas: Atlas, ids: Ids, flavour: Flavour) -> None:
         self._atlas, self._ids, self._flavour = atlas, ids, flavour
 
-    def read(self, note: Note, path: str, base: PageRecord | None = None) -> Version:
+    def read(self, note: Note, path: str, base: PageRecord | None = None, in_wiki: str = "") -> Version:
         text, properties = self._inward(note, path, base)
         known = with_line_feeds(base.content) if base else ""
         content, events, rest = self._split(note, text, known)
@@ -43,12 +44,14 @@ class VersionReader:
             content += "\n" * bool(content)
         if rest:  # typed below the timeline, as the end of a file is the easiest place to type
             content = f"{content.rstrip()}\n\n{rest}\n".lstrip("\n")
-        kept = without_forgotten(content, known, self._ids.forgotten)
+        kept = without_forgotten(content, self._ids.forgotten, known, in_wiki)
         if len(kept) > limits.PAGE_CHARACTERS:
             raise UnreadableError(f"it is longer than the limit of {limits.PAGE_CHARACTERS:,} characters. Split it.")
         remembered = [event for event in events if self._ids.forgotten.isdisjoint(_cited(event))]
-        tidied = bool(note.page_id and rest) or kept != content or remembered != events
-        return Version(kept, heading, remembered, properties, tidied)
+        held_forgotten = kept != content or remembered != events
+        return Version(
+            kept, heading, remembered, properties, held_forgotten, held_forgotten or bool(note.page_id and rest)
+        )
 
     def _inward(self, note: Note, path: str, base: PageRecord | None) -> tuple[str, str]:
         atlas, properties = self._atlas, note.properties
