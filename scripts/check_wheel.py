@@ -38,6 +38,8 @@ def main(uv: str) -> None:
         }
         with zipfile.ZipFile(build_wheel(uv, tree)) as wheel:
             packed = {name for name in wheel.namelist() if ".dist-info/" not in name}
+            if not any(name.endswith(".dist-info/licenses/LICENSE") for name in wheel.namelist()):
+                sys.exit("The licence is missing from the wheel.")
     if packed != expected:
         sys.exit(f"Missing from the wheel: {sorted(expected - packed)}\nUnexpected in it: {sorted(packed - expected)}")
     print(f"The wheel holds all {len(expected)} files.")
