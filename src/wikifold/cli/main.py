@@ -18,6 +18,7 @@ from wikifold.cli import (
     librarian,
     mirrors,
     people,
+    score,
     search,
     service,
     skills,
@@ -33,7 +34,7 @@ def wikifold() -> None:
     """Turn conversations into a wiki in which every statement cites its source."""
 
 
-_WIKI = (add, search, librarian, history, editing, dream, entities, graph)
+_WIKI = (add, search, librarian, history, editing, dream, entities, graph, score)
 _DATA = (vault, backups, mirrors)
 _SETUP = (service, connect, hook, skills, people, health)
 

@@ -1,0 +1,1 @@
+"""`wikifold score`: conversations with known answers are filed in a scratch home, and code marks the pages."""
