@@ -5,12 +5,13 @@ import re
 from dataclasses import fields
 
 from scripts.check_wheel import ROOT, TOP_LEVEL
-from scripts.reference import PATH, reference
+from scripts.reference import pages
 from wikifold.settings import Settings
 
 
-def test_the_reference_is_current():
-    assert PATH.read_text() == reference(), "run scripts/reference.py"
+def test_the_references_are_current():
+    for path, text in pages().items():
+        assert path.read_text(encoding="utf-8") == text, "run scripts/reference.py"
 
 
 def test_every_setting_is_documented():
