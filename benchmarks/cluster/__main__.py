@@ -1,11 +1,12 @@
-"""python -m benchmarks.cluster [all|drain|fill] [--wikis N] [--transcripts N]
+"""python -m benchmarks.cluster [all|drain|fill|databases] [--wikis N] [--transcripts N]
 
 `drain` is the comparison of one worker with three, alone. `fill` is the cost of filing, with nothing killed.
+`databases` compares one service on SQLite with one on PostgreSQL.
 """
 
 import argparse
 
-from benchmarks.cluster import draining, filling, resting
+from benchmarks.cluster import databases, draining, filling, resting
 from benchmarks.cluster.rig import Rig
 
 
@@ -25,10 +26,12 @@ def show_everything(rig, wikis, transcripts):
 
 def main():
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("part", nargs="?", choices=["all", "drain", "fill"], default="all")
+    parser.add_argument("part", nargs="?", choices=["all", "drain", "fill", "databases"], default="all")
     parser.add_argument("--wikis", type=int, default=1_000)
     parser.add_argument("--transcripts", type=int, default=10_000)
     arguments = parser.parse_args()
+    if arguments.part == "databases":
+        return databases.compare_databases()
     with Rig() as rig:
         if arguments.part == "all":
             return show_everything(rig, arguments.wikis, arguments.transcripts)

@@ -212,3 +212,14 @@ async def test_without_a_model_search_goes_by_keyword_and_health_says_so(wiki, t
     health = core.search.health()
     assert (health["vectors"], health["passages_waiting"]) == ("unavailable", 1)
     assert "no/such-model" in health["problem"]
+
+
+async def test_a_large_index_that_is_closed_at_once_is_not_built_again(wiki, monkeypatch, caplog):
+    monkeypatch.setattr(wiki_index, "_MOST_UNSAVED", 10)
+    monkeypatch.setattr(open_indexes, "MOST_OPEN", 0)
+    for number in range(8):
+        await wiki.write(f"Pet {number}", "A ferret.")
+    with caplog.at_level("INFO"):
+        for _ in range(2):
+            assert len(await wiki.titles("ferret", mode="keyword")) == 8
+    assert "Rebuilding" not in caplog.text

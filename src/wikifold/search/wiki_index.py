@@ -58,6 +58,7 @@ class WikiIndex:
         self._urged_at: Position | None = None
         self._link_count = 0
         self._links_changed = self._store_untidy = False
+        self._saved_in_part = False  # the files hold more than their position says, which would all be read again
 
     @property
     def needs_upkeep(self) -> bool:
@@ -144,6 +145,7 @@ class WikiIndex:
                     if not self.keywords.disk.is_untouched():
                         raise DamagedIndexError("its files were changed")
                     self.keywords.save(self._position)
+                    self._saved_in_part = False
                 except DamagedIndexError as error:
                     self._discard(str(error))
         self.store.save()
@@ -151,7 +153,7 @@ class WikiIndex:
     def close(self) -> None:
         """A few passages are read from the change log again sooner than tantivy commits them."""
         with self._lock:
-            if self._position and self.keywords.unsaved > _NOT_WORTH_A_COMMIT:
+            if self._position and (self._saved_in_part or self.keywords.unsaved > _NOT_WORTH_A_COMMIT):
                 self.save()
         self.store.save()
 
@@ -215,6 +217,7 @@ class WikiIndex:
             self.vectors.replace(subject_id, passages)
             if self.keywords.unsaved > _MOST_UNSAVED:
                 self.keywords.save(start)
+                self._saved_in_part = True
 
     def _rank_links(self, session: Session) -> None:
         self._links_changed = False
