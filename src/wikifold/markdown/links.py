@@ -16,6 +16,10 @@ _TARGET = re.compile(_REF)
 _IN_TEXT = re.compile(
     rf"(?<![A-Za-z0-9]){_REF}(?![A-Za-z0-9])|\[\[([^\[\]|\n]{{1,300}})(?:\|([^\[\]\n]{{1,300}}))?\]\]"
 )
+# `[[Title#Heading]]` leads to the page, but the `#` of `[[C#]]` is part of its name.
+HEADING_IN_LINK = re.compile(r"(?<=.)#[^\s#].*")
+# Text with none of these needs no parser: to find its links, and to be plain.
+_MAY_HIDE_A_LINK = re.compile(r"[\\`<&~@\x00\t\r\n]|//|\]\(|\]:|    |\[\[[^\]]{0,600}[*_]")
 _MAY_BE_MARKUP = re.compile(r"[\\`*_\[<&~|@\x00]|//|(?:\A|[\r\n])(?![^\W\d_])")
 
 
@@ -28,6 +32,11 @@ class Ref:
 
 def _ref(kind: str, target: str, message: str | None) -> Ref:
     return Ref(cast(Literal["Page", "Transcript", "Wiki"], kind), target, int(message) if message else None)
+
+
+def _ref_in_text(match: re.Match[str]) -> Ref:
+    kind, target, message, title, _ = match.groups()
+    return _ref(kind, target, message) if kind else Ref("Title", name_key(HEADING_IN_LINK.sub("", title)))
 
 
 def _mark_links(state: StateCore) -> None:
@@ -49,11 +58,9 @@ def _mark_links(state: StateCore) -> None:
 def _split_text(token: Token) -> Iterator[Token]:
     done = 0
     for match in _IN_TEXT.finditer(token.content):
-        kind, target, message, title, label = match.groups()
-        # `[[Title#Heading]]` leads to the page, but the `#` of `[[C#]]` is part of its name.
-        ref = _ref(kind, target, message) if kind else Ref("Title", name_key(re.sub(r"(?<=.)#[^\s#].*", "", title)))
+        kind, _, _, title, label = match.groups()
         yield Token("text", "", 0, content=token.content[done : match.start()])
-        yield Token("link_open", "a", 1, meta={"ref": ref, "bare": bool(kind)})
+        yield Token("link_open", "a", 1, meta={"ref": _ref_in_text(match), "bare": bool(kind)})
         yield Token("text", "", 0, content=label or title or match[0])
         yield Token("link_close", "a", -1)
         done = match.end()
@@ -82,8 +89,9 @@ def inline_tokens(text: str) -> Iterator[Token]:
 
 
 def refs_in(text: str) -> list[Ref]:
-    if not ((":" in text or "[[" in text) and _IN_TEXT.search(text)):
-        return []
+    matches = list(_IN_TEXT.finditer(text)) if ":" in text or "[[" in text else []
+    if not (matches and _MAY_HIDE_A_LINK.search(text)):
+        return list(map(_ref_in_text, matches))
     return [token.meta["ref"] for token in inline_tokens(text) if "ref" in token.meta]
 
 

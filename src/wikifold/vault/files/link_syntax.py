@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from wikifold.markdown.compose import map_prose
+from wikifold.markdown.links import HEADING_IN_LINK
 from wikifold.text import ID_PATTERN
 
 REF = re.compile(rf"(?<![A-Za-z0-9])(Page|Transcript|Wiki):({ID_PATTERN})(?:#m(\d{{1,9}}))?(?![A-Za-z0-9])")
@@ -19,7 +20,6 @@ _LINK = re.compile(
 _DEFINITION = re.compile(r"^( {0,3}\[[^\[\]\n]{1,300}\]: )(\S+)", re.MULTILINE)
 _MAY_HOLD_CODE = re.compile(r"`|~~~|    |\t")
 _SIGNS = ("[[", "](", "]: ", "Page:", "Transcript:", "Wiki:")
-_HEADING = re.compile(r"(?<=.)#[^\s#].*")  # the `#` of `[[C#]]` is part of its name
 
 
 class Found(NamedTuple):
@@ -41,7 +41,7 @@ def replace_links(text: str, replacement: Replacer) -> str:
 
     def link(match: re.Match[str]) -> str:
         if name := match["name"]:
-            target = _HEADING.sub("", name)
+            target = HEADING_IN_LINK.sub("", name)
             return replacement(Found("wikilink", target.strip(), match["label"] or "", name[len(target) :])) or match[0]
         if address := match["address"]:
             new = replacement(Found("address", address.strip("<>"), match["title"] or ""))

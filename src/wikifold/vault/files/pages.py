@@ -8,6 +8,7 @@ from typing import Any, get_args
 
 from wikifold import limits
 from wikifold.clock import day
+from wikifold.markdown.blocks import parse
 from wikifold.markdown.compose import map_prose
 from wikifold.text import ID_PATTERN, one_line, shorten
 from wikifold.vault.files.front_matter import Property, read_properties, split_front_matter, write_front_matter
@@ -24,6 +25,7 @@ MOST_TAGS = 50
 _OWN = "wikifold_"
 _OWN_SOURCE = re.compile(rf"(?i:raw)/.*{ID_PATTERN}\.md")
 _INLINE_TAG = re.compile(r"(?<![^\s])#(?=[\d/_-]*[^\W\d_])([\w/-]{1,100})(?![\w/-])")
+_MAY_HOLD_CODE = re.compile("`|~~~|    ")
 _WIKILINK = re.compile(r"\[\[[^\[\]\n]{1,600}\]\]")
 
 
@@ -119,7 +121,9 @@ def inline_tags(content: str) -> list[str]:
         tags.extend(_INLINE_TAG.findall(_WIKILINK.sub("", prose)))
         return prose
 
-    map_prose(content, collect)
+    for piece in parse(content):
+        if piece.kind not in ("fence", "code") and "#" in piece.source:
+            map_prose(piece.source, collect) if _MAY_HOLD_CODE.search(piece.source) else collect(piece.source)
     return sorted(set(tags))
 
 

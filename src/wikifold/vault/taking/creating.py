@@ -82,8 +82,7 @@ def create_page(work: Work, newcomer: Newcomer, version: Version, more_names: li
     work.session.add(page)
     if note.updated and note.updated > head.created_at:
         page.written_at = {placed.block.hash: note.updated.isoformat() for placed in editor.document.placed()}
-    for name in distinct([head.title, *newcomer.aliases, *map(as_name, more_names)])[1:]:
-        editor.add_alias(name)
+    work.add_aliases(editor, distinct([head.title, *newcomer.aliases, *map(as_name, more_names)])[1:])
     if version.properties:
         work.set_properties(editor, version.properties)
     append_events(work, editor, version.events)

@@ -80,8 +80,7 @@ class PageUpdate:
         if merged.text != page.content:
             replace_content(editor, redact(merged.text))  # a secret may be whole only now
             self.as_written &= editor.document.render() == merged.text
-        for alias in aliases:
-            editor.add_alias(alias)
+        work.add_aliases(editor, aliases)
         if properties != self._now.properties:
             work.set_properties(editor, properties)
         append_events(work, editor, events)

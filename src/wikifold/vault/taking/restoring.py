@@ -89,8 +89,7 @@ class Restoration:
         for record, editor in zip(self._records, editors, strict=True):
             if not editor.is_new:
                 self._end_lost_statements(editor)
-            for alias in record.aliases:
-                editor.add_alias(alias)
+            self._work.add_aliases(editor, record.aliases)
 
     def _restore(self, record: PageRecord, page: Page | None) -> PageEditor:
         work, bench = self._work, self._work.bench

@@ -1,6 +1,7 @@
 """One import's transaction: its changes, which are opened only when there is something to change, and its report."""
 
 from collections import Counter
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -12,9 +13,9 @@ from wikifold.history.revisions import OF_ITS_CHANGE
 from wikifold.librarian.committing.workbench import Workbench
 from wikifold.pages.editor import PageEditor
 from wikifold.store.changes import open_change
-from wikifold.store.tables import Change, Revision, Transcript, Wiki
+from wikifold.store.tables import Alias, Change, Revision, Transcript, Wiki
 from wikifold.store.tables.vault import Origin, Properties
-from wikifold.text import digest
+from wikifold.text import digest, name_key
 from wikifold.vault.manifest import Taken
 
 # The `folder` of origins that hold wherever an export lies: pages' records, by the page's id.
@@ -91,6 +92,17 @@ class Work:
     def has_forgotten_since(self, change_id: str | None) -> bool:
         number = self.session.scalar(select(col(Change.number)).filter_by(wiki_id=self.wiki.id, id=change_id))
         return self.wiki.last_forgetting > (number or 0)
+
+    def add_aliases(self, editor: PageEditor, names: Iterable[str]) -> None:
+        """A new page has none yet, so the search for each is spared."""
+        page = editor.page
+        for key, name in {name_key(name): name for name in names}.items():
+            if editor.is_new:
+                self.session.add(
+                    Alias(wiki_id=page.wiki_id, page_id=page.id, key=key, name=name, change=editor.change.number)
+                )
+            else:
+                editor.add_alias(name)
 
     def set_properties(self, editor: PageEditor, text: str) -> None:
         page = editor.page
