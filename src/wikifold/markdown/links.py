@@ -59,7 +59,8 @@ def _split_text(token: Token) -> Iterator[Token]:
     done = 0
     for match in _IN_TEXT.finditer(token.content):
         kind, _, _, title, label = match.groups()
-        yield Token("text", "", 0, content=token.content[done : match.start()])
+        before = token.content[done : match.start()]
+        yield Token("text", "", 0, content=before if kind else before.removesuffix("!"))  # an embed is shown as a link
         yield Token("link_open", "a", 1, meta={"ref": _ref_in_text(match), "bare": bool(kind)})
         yield Token("text", "", 0, content=label or title or match[0])
         yield Token("link_close", "a", -1)

@@ -34,7 +34,6 @@ FOLDER_TYPES = {folder: page_type for page_type, folder in TYPE_FOLDERS.items()}
 _HOUSEKEEPING: dict[Flavour, tuple[str, ...]] = {
     "wikifold": ("index.md", "log.md"),
     "wiki-kb": ("index.md", "log.md", "schema.md", "resolver.md"),
-    "alexandria": ("index.md", "log.md", "claude.md", "agents.md"),
 }
 _NO_PAGES: dict[Flavour, tuple[str, ...]] = {
     "wikifold": (RAW,),
@@ -66,6 +65,8 @@ def is_markdown(path: str) -> bool:
 def is_page(path: str, flavour: Flavour, templates: str = "") -> bool:
     folded = path.lower()
     if not is_markdown(folded) or path.startswith(".") or (templates and folded.startswith(templates)):
+        return False
+    if flavour == "alexandria" and "/" not in path:
         return False
     return folded not in _HOUSEKEEPING.get(flavour, ()) and not folded.startswith(_NO_PAGES.get(flavour, ()))
 
