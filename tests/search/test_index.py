@@ -221,5 +221,5 @@ async def test_a_large_index_that_is_closed_at_once_is_not_built_again(wiki, mon
         await wiki.write(f"Pet {number}", "A ferret.")
     with caplog.at_level("INFO"):
         for _ in range(2):
-            assert len(await wiki.titles("ferret", mode="keyword")) == 8
+            assert len(await wiki.titles("ferret", mode="keyword", limit=8)) == 8
     assert "Rebuilding" not in caplog.text
