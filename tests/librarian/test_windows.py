@@ -54,17 +54,19 @@ async def test_a_long_message_is_cut_between_sentences_and_outside_fences(desk):
 
 async def test_each_window_is_committed_and_a_retry_goes_on_from_the_one_that_failed(open_core, model):
     desk = await Desk(open_core(model=DEFAULT_CLAUDE, context_tokens=6_000)).open()
-    model.script = [model.respond, Refuse(400, "Something is wrong.")]
+    honest = model.respond
+    model.respond = lambda request: Refuse(400, "Something is wrong.") if desk.rows(Statement) else honest(request)
     transcript = await desk.file(*(SENTENCE.format(number) for number in range(60)))
     assert transcript.status == "failed"
     assert 0 < transcript.receipt.added < 60
 
+    filed = read_briefing(model.requests[-2].briefing).messages
+    model.respond, model.requests = honest, []
     await desk.retry_transcripts(wiki="Notes")
     await desk.drain()
     assert (await desk.get_transcript(transcript_id=transcript.transcript_id)).receipt.added == 60
     assert len(desk.rows(Statement)) == 60
-    first, *later = [read_briefing(request.briefing).messages for request in model.requests]
-    assert not any(first.keys() & window.keys() for window in later)
+    assert not any(filed.keys() & read_briefing(request.briefing).messages.keys() for request in model.requests)
 
 
 @pytest.mark.parametrize(

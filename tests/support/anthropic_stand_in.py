@@ -1,9 +1,10 @@
 """A stand-in for Anthropic's Messages API, on loopback, for the real SDK to talk to.
 
-It speaks the protocol (SSE, usage, prompt caching, error codes) and has no judgement: a `respond` function decides
-what it says. A token is four characters.
+It speaks the protocol (SSE, usage, prompt caching, thinking, `max_tokens`, error codes) and has no judgement: a
+`respond` function decides what it says. A token is four characters.
 """
 
+import hashlib
 import json
 import sys
 import threading
@@ -19,8 +20,10 @@ _ERROR_TYPES = {
     402: "billing_error",
     403: "permission_error",
     404: "not_found_error",
+    413: "request_too_large",
     429: "rate_limit_error",
     500: "api_error",
+    504: "timeout_error",
     529: "overloaded_error",
 }
 _SHORTEST_CACHED_PREFIX = 1024
@@ -46,10 +49,21 @@ class Refuse:
 
 
 @dataclass
+class BreakOff:
+    """A stream that begins well, falls silent for so long, and ends early: with this status's error, or with none."""
+
+    status: int | None = None
+    seconds: float = 0
+    text: str = '{"add": ['
+    stop_reason = None
+
+
+@dataclass
 class Request:
     body: dict
     at: float = field(default_factory=time.monotonic)
     usage: dict = field(default_factory=dict)
+    thinks: bool = False
 
     @property
     def texts(self):
@@ -62,11 +76,15 @@ class Request:
 
 
 class AnthropicStandIn:
-    """`respond(request)` returns Say, UseTool, Refuse, or a dict to be said as JSON. `script` is used up first."""
+    """`respond(request)` returns Say, UseTool, Refuse, BreakOff, or a dict to be said as JSON.
+
+    `script` is used up first. With `thinking_tokens`, each reply opens with hidden thinking, as Claude's may.
+    """
 
     def __init__(self, respond=None, seconds_per_call=0.0, seconds_per_token=0.0):
         self.respond = respond
         self.script = []
+        self.thinking_tokens = 0
         self.requests = []
         self.most_at_once = 0
         self.seconds_per_call, self.seconds_per_token = seconds_per_call, seconds_per_token
@@ -99,8 +117,12 @@ class AnthropicStandIn:
             reply = _fault_in(request.body) or (step(request) if callable(step) else step)
             reply = Say(json.dumps(reply, ensure_ascii=False)) if isinstance(reply, dict) else reply
             if not isinstance(reply, Refuse):
-                said = reply.text if isinstance(reply, Say) else json.dumps(reply.arguments)
-                request.usage = self._input_usage(request.body) | {"output_tokens": len(said) // 4 + 1}
+                said = json.dumps(reply.arguments) if isinstance(reply, UseTool) else reply.text
+                wanted, most = self.thinking_tokens + len(said) // 4 + 1, request.body["max_tokens"]
+                if wanted > most:
+                    reply = Say(said[: 4 * max(most - self.thinking_tokens, 0)], "max_tokens")
+                request.thinks = bool(self.thinking_tokens)
+                request.usage = self._input_usage(request.body) | {"output_tokens": min(wanted, most)}
                 time.sleep(self.seconds_per_call + self.seconds_per_token * request.usage["output_tokens"])
             return reply
         finally:
@@ -137,8 +159,29 @@ def _text_of(content):
     return "\n".join(block.get("text") or _text_of(block.get("content", [])) for block in _blocks(content))
 
 
+def _signature(body, turns):
+    """What a thinking block is bound to: the prompt, the tools and the turns before it."""
+    before = json.dumps([body.get("system"), body.get("tools"), body["messages"][:turns]], sort_keys=True)
+    return hashlib.sha256(before.encode()).hexdigest()
+
+
 def _fault_in(body):
-    """Refuses the schemas that Anthropic documents as too complex for structured output."""
+    """The refusals that Anthropic documents for its current models, and that our requests could earn."""
+    for turn, message in enumerate(body["messages"]):
+        blocks = _blocks(message["content"])
+        if not blocks or any(block["type"] == "text" and not block["text"].strip() for block in blocks):
+            return Refuse(400, f"messages.{turn}: content must not be empty")
+        if any(block["type"] == "thinking" and block["signature"] != _signature(body, turn) for block in blocks):
+            return Refuse(400, f"messages.{turn}: the thinking block is bound to a different conversation")
+    if body["model"].endswith("-5-6"):
+        forced = body.get("tool_choice", {}).get("type") in ("any", "tool")
+        if forced or body.keys() & {"temperature", "top_p", "top_k"}:
+            return Refuse(400, "Forced tool use and sampling parameters are not supported for this model.")
+    return _fault_in_schema(body)
+
+
+def _fault_in_schema(body):
+    """By the limits of Claude 5.5 and earlier, which are the stricter."""
     schema = body.get("output_config", {}).get("format", {}).get("schema", {})
     objects = [schema, *schema.get("$defs", {}).values()] if schema else []
     fields = [(name, spec, one) for one in objects for name, spec in one.get("properties", {}).items()]
@@ -173,46 +216,65 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             reply = self.server.stand_in.answer(request)
         if isinstance(reply, Refuse):
-            error = {"type": "error", "error": {"type": _ERROR_TYPES[reply.status], "message": reply.message}}
-            self._send(reply.status, "application/json", json.dumps(error), reply.headers)
+            self._send(reply.status, "application/json", json.dumps(_error(reply)), reply.headers)
         elif not request.body.get("stream"):
             self._send(200, "application/json", json.dumps(_message(request, reply)), {})
         else:
             events = (f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in _events(request, reply))
-            self._send(200, "text/event-stream", "".join(events), {})
+            self._send(200, "text/event-stream", "".join(events), {}, getattr(reply, "seconds", 0))
 
-    def _send(self, status, content_type, text, headers):
+    def _send(self, status, content_type, text, headers, seconds_before_end=0):
         self.send_response(status)
         for name, value in {"Content-Type": content_type, "Content-Length": len(text.encode()), **headers}.items():
             self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write(text.encode())
+        self.wfile.write(text.encode()[:-1] if seconds_before_end else text.encode())
+        if seconds_before_end:
+            time.sleep(seconds_before_end)
+            self.close_connection = True
+
+
+def _error(refusal):
+    return {"type": "error", "error": {"type": _ERROR_TYPES[refusal.status], "message": refusal.message}}
 
 
 def _message(request, reply):
-    if isinstance(reply, Say):
-        block, stop = {"type": "text", "text": reply.text}, reply.stop_reason
-    else:
-        call_id = f"toolu_{len(request.body['messages'])}"
-        block, stop = {"type": "tool_use", "id": call_id, "name": reply.name, "input": reply.arguments}, "tool_use"
+    turns = len(request.body["messages"])
+    content = []
+    if request.thinks:
+        content.append({"type": "thinking", "thinking": "", "signature": _signature(request.body, turns)})
+    if isinstance(reply, UseTool):
+        content.append({"type": "tool_use", "id": f"toolu_{turns}", "name": reply.name, "input": reply.arguments})
+    elif reply.text:
+        content.append({"type": "text", "text": reply.text})
     head = {"id": "msg_1", "type": "message", "role": "assistant", "model": request.body["model"]}
-    return head | {"content": [block], "stop_reason": stop, "usage": request.usage}
+    stop = "tool_use" if isinstance(reply, UseTool) else reply.stop_reason
+    return head | {"content": content, "stop_reason": stop, "usage": request.usage}
+
+
+# For each kind of block: the field that is streamed, what it opens as, and its delta's type and field.
+_STREAMED = {
+    "thinking": ("signature", "", "signature_delta", "signature"),
+    "text": ("text", "", "text_delta", "text"),
+    "tool_use": ("input", {}, "input_json_delta", "partial_json"),
+}
 
 
 def _events(request, reply):
     message = _message(request, reply)
-    (block,), stop = message["content"], message["stop_reason"]
-    if isinstance(reply, Say):
-        block, kind, key, text = block | {"text": ""}, "text_delta", "text", reply.text
-    else:
-        block, kind, key, text = block | {"input": {}}, "input_json_delta", "partial_json", json.dumps(reply.arguments)
     opening = {"content": [], "stop_reason": None, "usage": request.usage | {"output_tokens": 1}}
     yield {"type": "message_start", "message": message | opening}
-    yield {"type": "content_block_start", "index": 0, "content_block": block}
-    yield {"type": "ping"}
-    for start in range(0, len(text), 500):
-        yield {"type": "content_block_delta", "index": 0, "delta": {"type": kind, key: text[start : start + 500]}}
-    yield {"type": "content_block_stop", "index": 0}
-    used = {"output_tokens": request.usage["output_tokens"]}
-    yield {"type": "message_delta", "delta": {"stop_reason": stop, "stop_sequence": None}, "usage": used}
+    for index, block in enumerate(message["content"]):
+        name, empty, kind, key = _STREAMED[block["type"]]
+        text = json.dumps(block[name]) if name == "input" else block[name]
+        yield {"type": "content_block_start", "index": index, "content_block": block | {name: empty}}
+        yield {"type": "ping"}
+        for at in range(0, len(text), 500):
+            yield {"type": "content_block_delta", "index": index, "delta": {"type": kind, key: text[at : at + 500]}}
+        yield {"type": "content_block_stop", "index": index}
+    if isinstance(reply, BreakOff):
+        yield _error(Refuse(reply.status)) if reply.status else {"type": "ping"}
+        return
+    delta = {"stop_reason": message["stop_reason"], "stop_sequence": None}
+    yield {"type": "message_delta", "delta": delta, "usage": {"output_tokens": request.usage["output_tokens"]}}
     yield {"type": "message_stop"}

@@ -7,8 +7,9 @@ from pydantic_ai.usage import RunUsage
 from wikifold.answers.passages import Passage
 from wikifold.errors import SetupError
 from wikifold.librarian.holds import HoldError
-from wikifold.librarian.planners.model import connect, explain, read_stream, run_settings, usage_of
+from wikifold.librarian.planners.model import connect, explain, run_agent, usage_of
 from wikifold.librarian.receipts import Usage
+from wikifold.settings import Settings
 from wikifold.text import Text
 
 _OUTPUT_TOKENS = 2_000
@@ -34,8 +35,9 @@ class Reply(BaseModel):
 
 
 class Answerer:
-    def __init__(self, model: str) -> None:
-        self._model = connect(model)
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._model = connect(settings.model)
         self._agent = Agent(self._model, name="answerer", output_type=Reply, instructions=_INSTRUCTIONS)
         self._used = RunUsage()
 
@@ -51,15 +53,12 @@ class Answerer:
         prompt = "\n\n".join([*lines, f"Question: {question}"])
         try:
             async with self._agent:
-                result = await self._agent.run(
-                    prompt,
-                    model_settings=run_settings(_OUTPUT_TOKENS),
-                    usage=self._used,
-                    event_stream_handler=read_stream,
+                reply = await run_agent(
+                    self._agent, prompt, None, settings=self._settings, answer_tokens=_OUTPUT_TOKENS, used=self._used
                 )
         except exceptions.AgentRunError as error:
             fault = explain(error)
             raise SetupError(
                 fault.reason if isinstance(fault, HoldError) else "The model gave no usable answer."
             ) from None
-        return result.output.sentences
+        return reply.sentences

@@ -94,7 +94,7 @@ def _answerer(call: Call) -> "Answerer":
 
     with call.core.database.reading() as session:
         spending.require_budget(session, call.core.settings.daily_budget)
-    return Answerer(call.core.settings.model)
+    return Answerer(call.core.settings)
 
 
 def _checked(sentences: list["Sentence"], passages: list[Passage]) -> list[_Sourced]:

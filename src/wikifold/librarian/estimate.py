@@ -15,6 +15,10 @@ ASSUMED_PRICES = (2e-6, 10e-6)
 # A plan's length is up to the model. This allows for a statement, with its quote, per 150 tokens of talk.
 _PLAN_TOKENS = 150
 _PLAN_TOKENS_PER_TOKEN = 0.4
+# So is how long it thinks, which is billed as output. This is a guess, not a measurement.
+_THINKING_TOKENS = 1_000
+# Our tokens are of four characters. Claude's tokenizer has made about 30% more of a text since Sonnet 5.
+_BILLED_PER_TOKEN = 1.3
 
 
 @dataclass(frozen=True)
@@ -26,7 +30,7 @@ class Estimate:
     def __str__(self) -> str:
         if self.model == LOCAL:
             return "Filing is free with the local librarian."
-        return f"Filing should cost up to about ${self.cost:,.2f}, in up to {self.calls:,} calls to {self.model}."
+        return f"Filing should cost roughly ${self.cost:,.2f}, in about {self.calls:,} calls to {self.model}."
 
 
 def estimate(model: str, transcript_tokens: Iterable[int]) -> Estimate:
@@ -37,8 +41,10 @@ def estimate(model: str, transcript_tokens: Iterable[int]) -> Estimate:
     sizes = list(transcript_tokens)
     calls = sum(math.ceil(tokens / budget.window) for tokens in sizes)
     briefing = budget.page_list + budget.statements
-    uncached = calls * briefing + sum(sizes) * 4 // 3  # a longer talk is shown more statements
-    output = calls * _PLAN_TOKENS + int(sum(sizes) * _PLAN_TOKENS_PER_TOKEN)
+    shown = calls * briefing + sum(sizes) * 4 // 3  # a longer talk is shown more statements
+    planned = calls * _PLAN_TOKENS + sum(sizes) * _PLAN_TOKENS_PER_TOKEN
+    uncached = int(shown * _BILLED_PER_TOKEN)
+    output = int(planned * _BILLED_PER_TOKEN) + calls * _THINKING_TOKENS
     provider, _, name = model.partition(":")
     # Priced as one average call, since some models charge more for a long one.
     each = max(calls, 1)

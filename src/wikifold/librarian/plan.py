@@ -3,9 +3,9 @@
 The descriptions here are read by the model; briefing/prompt.md explains when to use each edit.
 """
 
-from typing import Any, Literal
+from typing import Any, Literal, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
 from wikifold.text import SafeText
 from wikifold.vocabulary import PageType, Relation
@@ -20,6 +20,13 @@ def _require_every_field(schema: dict[str, Any]) -> None:
 class Part(BaseModel):
     # The schema asks for every field, since providers limit optional ones; parsing forgives those left out.
     model_config = ConfigDict(extra="forbid", json_schema_extra=_require_every_field)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _choose_in_any_case(cls, value: object, info: ValidationInfo) -> object:
+        """Structured output holds a model to a field's choices, but not always to their capitals."""
+        is_choice = get_origin(cls.model_fields[info.field_name or ""].annotation) is Literal
+        return value.lower() if is_choice and isinstance(value, str) else value
 
 
 class Source(Part):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from importlib.resources import files
 
 from wikifold.librarian.planners import model as shared  # isort: skip  (it silences Pydantic AI's banner)
-from pydantic_ai import Agent, ModelRetry, RunContext, UsageLimits, exceptions
+from pydantic_ai import Agent, ModelRetry, RunContext, exceptions
 from pydantic_ai.usage import RunUsage
 
 from wikifold.core import Core
@@ -51,13 +51,14 @@ class Auditor:
         used = RunUsage()
         desk = _Desk(self._core, self._briefer, dossier, hearing)
         try:
-            await self._agent.run(
+            await shared.run_agent(
+                self._agent,
                 dossier.text(),
-                deps=desk,
-                model_settings=shared.run_settings(max_tokens),
-                event_stream_handler=shared.read_stream,
-                usage=used,
-                usage_limits=UsageLimits(request_limit=_MOST_REQUESTS),
+                desk,
+                settings=self._core.settings,
+                answer_tokens=max_tokens,
+                used=used,
+                most_requests=_MOST_REQUESTS,
             )
         except exceptions.AgentRunError as error:
             if not desk.answers:  # if only a correction goes wrong, what passed before still serves

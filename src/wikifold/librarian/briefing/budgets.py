@@ -9,6 +9,12 @@ _ROOMY_CONTEXT = 32_000
 # What the prompt and the plan's schema take of any context.
 FIXED_TOKENS = 4_000
 MAX_HALVINGS = 4
+_THINKING_TOKENS = 16_000
+
+
+def room_to_think(context_tokens: int) -> int:
+    """Beside the answer, out of the context that a full briefing and its answer leave over."""
+    return min(max(context_tokens - _ROOMY_CONTEXT, 0), _THINKING_TOKENS)
 
 
 @dataclass(frozen=True)

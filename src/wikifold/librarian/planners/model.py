@@ -2,18 +2,21 @@
 
 import asyncio
 import os
+import re
 from collections.abc import AsyncIterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 os.environ.setdefault("PYDANTIC_AI_NO_BANNER", "1")
 
-from pydantic_ai import Agent, ModelRetry, ModelSettings, RunContext, UsageLimits, exceptions
-from pydantic_ai.models import Model, infer_model
+from pydantic_ai import Agent, ModelResponse, ModelRetry, ModelSettings, RunContext, UsageLimits, exceptions
+from pydantic_ai.capabilities import AbstractCapability
+from pydantic_ai.models import Model, ModelRequestContext, infer_model
 from pydantic_ai.usage import RunUsage
 
 from wikifold.librarian.briefing.briefer import Briefer
+from wikifold.librarian.briefing.budgets import room_to_think
 from wikifold.librarian.briefing.parts import Briefing
 from wikifold.librarian.briefing.text import briefing_text, instructions, page_list_text, page_text
 from wikifold.librarian.checking.feedback import review
@@ -28,8 +31,13 @@ from wikifold.text import shorten
 _CORRECTIONS = 2
 _MOST_REQUESTS = 8
 _REQUEST_SECONDS = 600
-_SILENT_SECONDS = 180
+_SILENT_SECONDS = 300  # hidden thinking can be silent for minutes
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
+# Anthropic refuses a disabled or wrongly set up account with a plain 400, which only its words tell from a bad request.
+_ABOUT_THE_ACCOUNT = re.compile(r"\b(?:organi[sz]ation|workspace|account|data retention)\b", re.IGNORECASE)
+
+_Deps = TypeVar("_Deps")
+_Output = TypeVar("_Output")
 
 
 @dataclass
@@ -49,21 +57,60 @@ def connect(name: str) -> Model:
         raise HoldError("model_not_set_up", f"The model {name} can't be used: {error} Then restart.") from None
 
 
-def run_settings(max_tokens: int) -> ModelSettings:
-    return ModelSettings(
-        max_tokens=max_tokens,
+async def run_agent(
+    agent: Agent[_Deps, _Output],
+    prompt: str,
+    deps: _Deps,
+    *,
+    settings: Settings,
+    answer_tokens: int,
+    used: RunUsage,
+    most_requests: int = _MOST_REQUESTS,
+) -> _Output:
+    """How every agent calls its model. `used` is counted up as it goes, so that it outlives a failure."""
+    assert isinstance(agent.model, Model)
+    profile = agent.model.profile
+    # Current models think unasked, some can't be told not to, and thinking counts against `max_tokens`.
+    thinks = profile.get("thinking_enabled_by_default") or profile.get("thinking_always_enabled")
+    model_settings = ModelSettings(
+        max_tokens=answer_tokens + (room_to_think(settings.context_tokens) if thinks else 0),
         max_retries=0,  # the wiki backs off as a whole, visibly
         request_timeout=_REQUEST_SECONDS,
         first_event_timeout=_SILENT_SECONDS,
+        timeout=_SILENT_SECONDS,  # between any two reads, for a stream that stalls later on
         # Only the prompt and tools: a briefing is never sent twice, and writing it to the cache costs extra.
         cache={"messages": False},
     )
+    result = await agent.run(
+        prompt,
+        deps=deps,
+        model_settings=model_settings,
+        event_stream_handler=_read_stream,
+        capabilities=[_WholeAnswers()],
+        usage=used,
+        usage_limits=UsageLimits(request_limit=most_requests),
+    )
+    return result.output
 
 
-async def read_stream(_: RunContext[Any], events: AsyncIterable[object]) -> None:
+async def _read_stream(_: RunContext[Any], events: AsyncIterable[object]) -> None:
     """Given to an agent so that it streams: only then can a silent provider be told from a long answer."""
     async for _event in events:
         pass
+
+
+class _WholeAnswers(AbstractCapability[Any]):
+    """What a refusal or a broken stream leaves would otherwise be sent back for correction, as if it were a slip."""
+
+    async def after_model_request(
+        self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ModelResponse
+    ) -> ModelResponse:
+        if response.finish_reason != "content_filter" and response.state != "incomplete":
+            return response
+        ctx.usage.requests += 1  # its tokens have been counted, but a request is only once it is accepted
+        if response.state == "incomplete":
+            raise exceptions.ModelConnectionError(response.model_name or "", "Its answer broke off.")
+        raise exceptions.ContentFilterError("The model declined.")
 
 
 def usage_of(model: Model, used: RunUsage) -> Usage:
@@ -81,7 +128,7 @@ def usage_of(model: Model, used: RunUsage) -> Usage:
 
 class ModelPlanner:
     def __init__(self, settings: Settings, briefer: Briefer) -> None:
-        self._briefer = briefer
+        self._settings, self._briefer = settings, briefer
         self._model = connect(settings.model)
         self._agent = Agent(
             self._model,
@@ -99,13 +146,13 @@ class ModelPlanner:
         assert attempt.briefing
         used = RunUsage()
         try:
-            await self._agent.run(
+            await run_agent(
+                self._agent,
                 briefing_text(attempt.briefing),
-                deps=_Desk(self._briefer, attempt.briefing, attempt),
-                model_settings=run_settings(attempt.budget.output),
-                event_stream_handler=read_stream,
-                usage=used,
-                usage_limits=UsageLimits(request_limit=_MOST_REQUESTS),
+                _Desk(self._briefer, attempt.briefing, attempt),
+                settings=self._settings,
+                answer_tokens=attempt.budget.output,
+                used=used,
             )
         except exceptions.AgentRunError as error:
             # If a correction goes wrong, an earlier answer that mostly passed still serves.
@@ -177,6 +224,8 @@ def explain(error: exceptions.AgentRunError) -> Exception:
     if isinstance(error, exceptions.ModelRequestRejectedError):
         if "schema" in str(error).lower():
             return HoldError(_HOLDS[-1][1], f"{_HOLDS[-1][2]} {detail}")
+        if _ABOUT_THE_ACCOUNT.search(str(error)):
+            return HoldError("key_refused", f"The provider refuses this account's requests. {detail}")
         return UnplannableError(f"The provider rejected the request. {detail}")
     if isinstance(error, exceptions.ModelAPIError):
         limited = isinstance(error, exceptions.ModelRateLimitError)
