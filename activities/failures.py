@@ -1,6 +1,7 @@
 """Reduces every activity failure to a code. Exceptions carry people's words, and Temporal's history is for ever."""
 
 import logging
+import sqlite3
 from typing import Any
 
 from sqlalchemy.exc import InterfaceError, OperationalError
@@ -15,7 +16,8 @@ from wikifold.workflows.retries import INTERNAL
 logger = logging.getLogger(__name__)
 
 # A full disk or a database that is away: no transcript is to blame, so the step waits it out.
-_STORAGE_FAULTS = (OperationalError, InterfaceError, PoolTimeoutError, OSError)
+# SQLAlchemy does not wrap what SQLite raises as a transaction begins.
+_STORAGE_FAULTS = (OperationalError, sqlite3.OperationalError, InterfaceError, PoolTimeoutError, OSError)
 
 
 class FailuresAsCodes(Interceptor):

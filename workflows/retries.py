@@ -10,8 +10,10 @@ from temporalio.exceptions import ActivityError, ApplicationError
 # The failure type of a fault in our own code. Any other is retried for as long as it takes.
 INTERNAL = "internal"
 
-PERSIST = RetryPolicy(maximum_interval=timedelta(seconds=30))
-PERSIST_UNLESS_BUG = RetryPolicy(maximum_interval=timedelta(seconds=30), non_retryable_error_types=[INTERNAL])
+_LONGEST_WAIT = timedelta(seconds=4)  # which is how long filing may idle once an outage is over
+
+PERSIST = RetryPolicy(maximum_interval=_LONGEST_WAIT)
+PERSIST_UNLESS_BUG = RetryPolicy(maximum_interval=_LONGEST_WAIT, non_retryable_error_types=[INTERNAL])
 
 _STEP_TIMEOUT = timedelta(minutes=2)
 

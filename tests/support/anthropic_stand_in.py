@@ -221,17 +221,18 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(200, "application/json", json.dumps(_message(request, reply)), {})
         else:
             events = (f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in _events(request, reply))
-            self._send(200, "text/event-stream", "".join(events), {}, getattr(reply, "seconds", 0))
+            text, stalls = "".join(events), isinstance(reply, BreakOff) and reply.seconds
+            self._send(200, "text/event-stream", text, {"Content-Length": len(text) + 1} if stalls else {})
+            if stalls:
+                time.sleep(reply.seconds)
+                self.close_connection = True
 
-    def _send(self, status, content_type, text, headers, seconds_before_end=0):
+    def _send(self, status, content_type, text, headers):
         self.send_response(status)
         for name, value in {"Content-Type": content_type, "Content-Length": len(text.encode()), **headers}.items():
             self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write(text.encode()[:-1] if seconds_before_end else text.encode())
-        if seconds_before_end:
-            time.sleep(seconds_before_end)
-            self.close_connection = True
+        self.wfile.write(text.encode())
 
 
 def _error(refusal):
