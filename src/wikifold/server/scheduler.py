@@ -4,7 +4,9 @@ import asyncio
 import logging
 import time
 from contextlib import suppress
-from datetime import timedelta
+from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
+from zoneinfo import ZoneInfo
 
 from sqlalchemy import false
 from sqlmodel import col, delete, select, update
@@ -13,6 +15,7 @@ from temporalio.client import Client
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
+from wikifold.clock import now
 from wikifold.core import Core
 from wikifold.faults import log_fault
 from wikifold.schedules.timetable import DREAM, in_words, zone_of
@@ -26,6 +29,7 @@ logger = logging.getLogger(__name__)
 _TICK_SECONDS = 2  # two indexed reads, however many wikis there are
 _CHECK_SECONDS = 10  # between looks at whether Temporal has lost its state
 _PER_BATCH = 20
+_YEARS_AHEAD = 10
 _RPC_TIMEOUT = timedelta(seconds=10)
 _TASK_TIMEOUT = timedelta(seconds=5)  # how long a killed worker's step is waited for
 
@@ -77,7 +81,13 @@ class _Scheduler:
         for run in runs:
             await self._start(run)
         for schedule in schedules:
-            await self._send(schedule)
+            try:
+                await self._send(schedule)
+            except RPCError as error:
+                if error.status != RPCStatusCode.INVALID_ARGUMENT:
+                    raise
+                # Such as a time zone that is newer than the server. It must not hold up the other schedules.
+                await asyncio.to_thread(self._note_refusal, schedule, error.message)
         if schedules:
             await asyncio.to_thread(self._mark_sent, schedules)
         return len(schedules) == _PER_BATCH
@@ -111,6 +121,11 @@ class _Scheduler:
         except temporal.ScheduleAlreadyRunningError:
             handle = self._client.get_schedule_handle(name)
             await handle.update(lambda _: temporal.ScheduleUpdate(wanted), rpc_timeout=_RPC_TIMEOUT)
+
+    def _note_refusal(self, row: Schedule, reason: str) -> None:
+        with self._core.database.writing() as session:
+            same = (col(Schedule.kind) == row.kind, col(Schedule.wiki_id) == row.wiki_id)
+            session.exec(update(Schedule).where(*same).values(last_error=f"Temporal refuses the schedule: {reason}"))
 
     def _mark_sent(self, rows: list[Schedule]) -> None:
         """A row that has changed meanwhile is sent again, even if another node has: ours may have arrived later."""
@@ -177,11 +192,26 @@ class _Scheduler:
             spec = temporal.ScheduleSpec(intervals=[temporal.ScheduleIntervalSpec(period)])
         else:
             period, (hour, minute) = timedelta(hours=25), map(int, row.at.split(":"))  # a day, when the clocks go back
-            spec = temporal.ScheduleSpec(cron_expressions=[f"{minute} {hour} * * *"], time_zone_name=zone_of(row))
+            spec = temporal.ScheduleSpec(
+                cron_expressions=[f"{minute} {hour} * * *", *_make_ups(hour, minute, zone_of(row), now().year)],
+                time_zone_name=zone_of(row),
+            )
         # However long the server was off, only the last time that it missed falls in the window.
         policy = temporal.SchedulePolicy(overlap=temporal.ScheduleOverlapPolicy.SKIP, catchup_window=period)
         state = temporal.ScheduleState(note=in_words(row), paused=not row.enabled)
         return temporal.Schedule(action=action, spec=spec, policy=policy, state=state)
+
+
+@lru_cache
+def _make_ups(hour: int, minute: int, zone: str, year: int) -> list[str]:
+    """Temporal leaves out a day on which the clocks jump over the time. On such days the run follows the jump."""
+    moments = []
+    for day in range(date(year, 1, 1).toordinal(), date(year + _YEARS_AHEAD, 1, 1).toordinal()):
+        wanted = datetime.fromordinal(day).replace(hour=hour, minute=minute)
+        shown = wanted.replace(tzinfo=ZoneInfo(zone)).astimezone(UTC).astimezone(ZoneInfo(zone))
+        if shown.replace(tzinfo=None) != wanted:
+            moments.append(shown)
+    return [f"{one.minute} {one.hour} {one.day} {one.month} * {one.year}" for one in moments]
 
 
 def _raise_unless_missing(error: RPCError) -> None:
