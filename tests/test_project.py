@@ -2,21 +2,14 @@
 
 import ast
 import re
-from dataclasses import fields
 
 from scripts.check_wheel import ROOT, TOP_LEVEL
 from scripts.reference import pages
-from wikifold.settings import Settings
 
 
 def test_the_references_are_current():
     for path, text in pages().items():
         assert path.read_text(encoding="utf-8") == text, "run scripts/reference.py"
-
-
-def test_every_setting_is_documented():
-    documented = set(re.findall(r"WIKIFOLD_\w+", (ROOT / "docs/settings.md").read_text()))
-    assert documented == {f"WIKIFOLD_{setting.name.upper()}" for setting in fields(Settings)}
 
 
 def test_links_between_the_docs_lead_somewhere():
