@@ -29,12 +29,17 @@ def page() -> None:
 
 @page.command(name="list")
 @wiki_option
-@click.option("--status", type=click.Choice([*get_args(PageStatus), "deleted"]))
+@click.option("--type", type=click.Choice(get_args(PageType)), help="Only pages of this type.")
+@click.option(
+    "--status",
+    type=click.Choice([*get_args(PageStatus), "deleted"]),
+    help="Archived and deleted pages are listed only with this.",
+)
 @json_option
-def list_pages(wiki: str, status: str | None, as_json: bool) -> None:
+def list_pages(wiki: str, as_json: bool, **filters: str | None) -> None:
     """List a wiki's pages."""
     client = service()
-    found = client.call_in_parts(f"/wikis/{client.wiki_id(wiki)}/pages", "pages", status=status)
+    found = client.call_in_parts(f"/wikis/{client.wiki_id(wiki)}/pages", "pages", **filters)
     show(as_json, found, "\n".join(f"Page:{one['page_id']}  {one['title']}" for one in found["pages"]))
 
 
@@ -85,10 +90,10 @@ def edit(page_id: str, text: str | None, file: BinaryIO | None, as_json: bool, *
 
 @page.command(name="set")
 @_page_argument
-@click.option("--title")
-@click.option("--type", type=click.Choice(get_args(PageType)))
+@click.option("--title", help="The old one stays as an alias.")
+@click.option("--type", type=click.Choice(get_args(PageType)), help="What kind of thing it is about.")
 @click.option("--status", type=click.Choice(get_args(PageStatus)), help="`archived` takes it out of the contents.")
-@click.option("--shelf")
+@click.option("--shelf", help="Its heading in the contents.")
 @click.option("--tags", help="Separated by commas.")
 @json_option
 def set_fields(page_id: str, tags: str | None, as_json: bool, **fields: str | None) -> None:
@@ -133,7 +138,7 @@ def wiki() -> None:
 
 @wiki.command(name="set")
 @click.argument("which", metavar="WIKI")
-@click.option("--name")
+@click.option("--name", help="A new name.")
 @click.option("--description", help="What it is for, which steers what the librarian keeps.")
 @click.option("--guide", help="Standing instructions to the librarian.")
 @json_option
