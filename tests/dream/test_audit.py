@@ -52,8 +52,7 @@ async def test_of_two_pages_that_disagree_the_newer_statement_wins(desk, model):
     assert (report.counts["mended"], report.calls) == ({"contradiction": 1}, 0)  # the dry run has paid for it
     pages = await desk.pages()
     assert OLD not in pages["Billing"].content + pages["Team"].content
-    assert OLD in await events(desk, new.page_id)
-    assert f"superseded by one on Page:{new.page_id}" in await events(desk, old.page_id)
+    assert f"Superseded, on Page:{new.page_id}: {OLD}" in await events(desk, old.page_id)
     await assert_settled(desk, model)
 
     await desk.undo(change_id=report.findings[0].change_id)
@@ -278,7 +277,7 @@ async def test_forgotten_words_leave_findings_and_do_not_return_with_the_next_cy
     await desk.forget_transcript(transcript_id=(old if name == "Mirela" else new).transcript_id)
     for _ in range(2):
         assert rows_with(desk.core, name) == []
-        assert stays in "".join(page.content for page in (await desk.pages()).values())
+        assert stays in (await desk.page("Team" if stays == NEW else "Billing")).content
         assert_sound(desk)
         await desk.dream_now()
 
@@ -293,3 +292,41 @@ async def test_an_answer_is_dropped_if_something_was_forgotten_while_it_was_writ
     model.respond, model.script = auditor(lambda shown: {}), [forget_meanwhile]
     await desk.dream_now(apply=False)
     assert len(model.requests) == 2 and rows_with(desk.core, "Mirela") == []
+
+
+async def test_a_title_in_a_models_own_words_goes_with_what_it_was_drawn_from(desk, model):
+    await plant(desk, "Ana", "Ana plays the cello.")
+    told = await plant(desk, "Ana", "Chemotherapy starts in June.")
+    model.respond, model.script = (
+        auditor(lambda shown: {}),
+        [{"titles": [{"page": told.page_id, "title": "Ana and her cancer"}]}],
+    )
+    assert (await desk.dream_now()).counts["mended"] == {"narrow_title": 1}
+    await desk.forget_transcript(transcript_id=told.transcript_id)
+    assert (set(await desk.pages()), rows_with(desk.core, "cancer")) == ({"Ana"}, [])
+
+
+@pytest.mark.parametrize("refusal", ["dismiss", "undo"])
+async def test_a_summary_that_was_refused_is_not_written_again(desk, model, refusal):
+    model.respond = auditor(lambda shown: {"summaries": [{"page": shown.audited[0], "summary": "It is a boiler."}]})
+    await plant(desk, "Boiler", "The boiler is in the cellar.", "The boiler burns gas.", "The boiler is old.")
+    if refusal == "dismiss":
+        (finding,) = (await desk.lint_wiki(wiki=desk.wiki)).findings
+        await desk.review_finding(wiki=desk.wiki, finding_id=finding.finding_id, decision="dismiss")
+    else:
+        await desk.undo(change_id=(await desk.dream_now()).findings[0].change_id)
+    await plant(desk, "Boiler", "The boiler hums.")
+    assert (await desk.dream_now()).counts == {}
+
+
+async def test_a_statement_comes_back_to_its_own_page_when_the_one_that_beat_it_is_edited_away(desk, model):
+    model.respond = finds_the_conflict()
+    await plant(desk, "Billing", OLD, on="2026-04-01")
+    new = await plant(desk, "Team", NEW, on="2026-11-01")
+    await desk.dream_now()
+    assert "Billing" not in await desk.pages()
+    model.respond = lambda request: {"left_out": "Nothing."}
+    await desk.update_transcript(transcript_id=new.transcript_id, messages=[{"role": "user", "content": "Never mind."}])
+    await desk.drain()
+    assert OLD in (await desk.page("Billing")).content
+    assert_sound(desk)

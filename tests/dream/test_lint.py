@@ -8,6 +8,8 @@ from wikifold.errors import NotFoundError
 
 pytestmark = pytest.mark.both_databases
 
+TIDES = "twice a day in winter, and the lower road is then closed to cars and buses until the water has gone."
+
 
 async def lint(desk, kind):
     return [one.titled(one.says) for one in (await desk.lint_wiki(wiki=desk.wiki, kind=kind)).findings]
@@ -21,19 +23,21 @@ async def test_broken_links(local_desk):
     desk = local_desk
     gone = await write(desk, "Gone", "It was here.")
     await write(desk, "Kubernetes", "A scheduler.")
-    await write(desk, "Notes", f"See Page:{gone.page_id}, [[Kuberentes]] and [[kubernetes]]. ![[plan.png]] `[[code]]`")
+    decoys = "[[kubernetes]] ![[plan.png]] [[#Setup]] [b](https://x.example/b.md) `[[code]]`"
+    await write(desk, "Notes", f"See Page:{gone.page_id}, [[Kuberentes]] and [a](Lost%20one.md). {decoys}")
     await desk.delete_page(page_id=gone.page_id)
     await desk.update_wiki(wiki=desk.wiki, content="Start at [[Nowhere]].", base_revision=1)
     found = (await desk.lint_wiki(wiki=desk.wiki, kind="broken_link")).findings
     assert {one.titled(one.says): [one.titled(repair) for repair in one.repairs] for one in found} == {
         f"“Notes” links the id {gone.page_id}, which leads to no page.": [],
         "“Notes” links “kuberentes”, which leads to no page.": ["Have that name lead to “Kubernetes”"],
+        "“Notes” links the file “Lost one.md”, which is no page.": [],
         "The contents link “nowhere”, which leads to no page.": [],
     }
     misspelt = next(one for one in found if one.repairs)
     assert "[[Kuberentes]]" in misspelt.evidence[0].text
     await desk.review_finding(wiki=desk.wiki, finding_id=misspelt.finding_id, decision="accept")
-    assert len(await lint(desk, "broken_link")) == 2
+    assert len(await lint(desk, "broken_link")) == 3
 
 
 async def test_ambiguous_links(local_desk):
@@ -88,6 +92,11 @@ async def test_statements_whose_source_has_gone(local_desk):
         ("Billing", "Billing runs on PostgreSQL in the Lisbon data centre", "due"),
         ("Hosting", "Billing runs on PostgreSQL in the Lisbon data centre.", "due"),
         ("Hosting", "Billing now runs on PostgreSQL in a Lisbon data centre.", "review"),
+        ("Hosting", "Billing runs on PostgreSQL in the Lisbon data center.", "review"),
+        ("Hosting", "Invoices are sent when the total is > 5 euros.", "review"),  # whose invoices?
+        ("Billing", "Invoices are sent when the total is != 5 euros.", None),
+        ("Billing", "Invoices are sent when the total is > .5 euros.", None),
+        ("Billing", "Clear old ones with `git branch -D` each month.", None),
         ("Hosting", "Billing runs on PostgreSQL in the Porto data centre.", None),
         ("Hosting", "Billing never runs on PostgreSQL in the Lisbon data centre.", None),
         ("Hosting", "PostgreSQL runs on Billing in the Lisbon data centre.", None),
@@ -98,7 +107,13 @@ async def test_statements_whose_source_has_gone(local_desk):
 async def test_duplicate_statements(local_desk, title, text, state):
     desk = local_desk
     first = ("Billing runs on PostgreSQL in the Lisbon data centre.", "It is backed up every night.")
-    await plant(desk, "Billing", *first, "Invoices are sent when the total is > 5 euros.")
+    await plant(
+        desk,
+        "Billing",
+        *first,
+        "Invoices are sent when the total is > 5 euros.",
+        "Clear old ones with `git branch -d` each month.",
+    )
     await plant(desk, title, text)
     found = (await desk.lint_wiki(wiki=desk.wiki, kind="duplicate_statement")).findings
     assert [one.state for one in found] == [state] * bool(state)
@@ -115,6 +130,10 @@ async def test_duplicate_pages(local_desk):
         ("Morning routine", steps),
         ("Gate 14", steps.replace("the", "its")),
         ("Gate 15", steps.replace("the", "its")),
+        ("University", "A school."),
+        ("Universe", "All there is."),
+        ("Tides", f"The harbour floods {TIDES}"),
+        ("Sea levels", f"The harbour flooods {TIDES}"),
         ("C++", "A language."),
         ("C#", "A language."),
     ]:
@@ -122,6 +141,7 @@ async def test_duplicate_pages(local_desk):
     found = (await desk.lint_wiki(wiki=desk.wiki, kind="duplicate_pages")).findings
     assert {one.titled(one.says): one.state for one in found} == {
         "“Recipes” and “Recipes” are the same, word for word.": "due",
+        "“Sea levels” and “Tides” have much the same statements.": "review",
         "“Deployments” and “Deployment” have much the same title.": "review",
         "“Morning routine” and “Opening up” have much the same statements.": "review",
     }

@@ -55,14 +55,28 @@ async def test_a_duplicate_is_kept_once_with_both_sources_and_can_be_undone(loca
 async def test_a_persons_duplicate_waits_for_them(local_desk):
     desk = local_desk
     line = "- Water the ferns on Sunday mornings.\n"
-    await desk.create_page(wiki=desk.wiki, title="Plants", content=f"Care.\n\n{line}- Turn the pots.\n{line}")
+    await desk.create_page(
+        wiki=desk.wiki, title="Plants", content=f"Care.\n\n{line}- Turn the pots.\n{line}\n## June\n\n{line}"
+    )
     assert (await desk.dream_now()).counts == {"review": {"duplicate_statement": 1}}
     (finding,) = (await desk.list_findings(wiki=desk.wiki)).findings
     accepted = await desk.review_finding(wiki=desk.wiki, finding_id=finding.finding_id, decision="accept")
-    assert (await desk.page("Plants")).content == f"Care.\n\n{line}- Turn the pots.\n"
+    assert (await desk.page("Plants")).content == f"Care.\n\n{line}- Turn the pots.\n\n## June\n\n{line}"
     assert "accepted by" in (await desk.get_change(change_id=accepted.change_id)).author
     with pytest.raises(ConflictError, match="has been mended"):
         await desk.review_finding(wiki=desk.wiki, finding_id=finding.finding_id, decision="dismiss")
+
+    await desk.edit(await desk.page("Plants"), "- Turn the pots.\n", line)
+    assert (await desk.dream_now()).listed["review"] == [finding.finding_id]
+
+
+@pytest.mark.parametrize(
+    "difference", [{"shelf": "Films"}, {"tags": ["film"]}, {"type": "meeting"}, {"status": "draft"}]
+)
+async def test_pages_that_differ_in_more_than_their_words_are_no_copies(local_desk, difference):
+    for fields in ({}, difference):
+        await local_desk.create_page(wiki=local_desk.wiki, title="Dune", content="To be written up.", **fields)
+    assert "duplicate_pages" not in (await local_desk.dream_now()).counts.get("mended", {})
 
 
 async def test_a_copy_of_a_page_is_merged_and_its_id_leads_on(local_desk):
@@ -80,7 +94,10 @@ async def test_pages_that_speak_of_each_other_are_linked_once(local_desk):
     await plant(desk, "Release Train", "It leaves on Tuesdays.")
     await plant(desk, "Travel", "Flights are booked by Ana.")
     await plant(desk, "Gate 1", "It is painted red.")
-    billing = await plant(desk, "Billing", "Fixes wait for the release train.", "Travel time is not billed at Gate 14.")
+    for title in ("Jordan", "May"):
+        await plant(desk, title, "An accountant.")
+    decoy = "Travel time is not billed in May at Gate 14, says Michael Jordan."
+    billing = await plant(desk, "Billing", "Fixes wait for the release train.", decoy)
     report = await desk.dream_now()
     assert [one.titled(one.says) for one in report.findings if one.state == "mended"] == [
         "“Billing” speaks of “Release Train” without linking it."
@@ -96,13 +113,18 @@ async def test_pages_that_speak_of_each_other_are_linked_once(local_desk):
 
 async def test_drafts_that_pass_are_promoted_and_spent_pages_archived(local_desk):
     desk = local_desk
-    for title, content in (("Good", "All is well."), ("Broken", "See [[Nowhere]]."), ("Empty", "")):
+    for title, content in (
+        ("Good", "All is well."),
+        ("Broken", "See [[Nowhere]]."),
+        ("Empty", ""),
+        ("Open", "TODO: decide."),
+    ):
         await desk.create_page(wiki=desk.wiki, title=title, content=content, status="draft")
     spent = await plant(desk, "Old Boiler", "The old boiler burns oil.")
     await desk.update_page(page_id=spent.page_id, base_revision=1, content="## Key Facts\n")
     await desk.dream_now()
     statuses = {title: status for title, (status, _) in (await contents(desk)).items()}
-    assert statuses == {"Good": "active", "Broken": "draft", "Empty": "draft"}
+    assert statuses == {"Good": "active", "Broken": "draft", "Empty": "draft", "Open": "draft"}
     assert (await desk.get_page(page_id=spent.page_id)).status == "archived"
 
     good = await desk.page("Good")

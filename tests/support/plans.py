@@ -22,7 +22,7 @@ def read_briefing(text):
     facts = [
         (page_id, handle, statement)
         for page_id, _, body in opened
-        for handle, statement in re.findall(r"^(b\d+) \S+(?: \([a-z ]+\))?: (.*)$", body, re.MULTILINE)
+        for handle, statement in re.findall(r"^(b\d+) \S+(?: \([^)]+\))?: (.*)$", body, re.MULTILINE)
     ]
     tidy = re.search(r"Tidy the page (\w+)", text.rpartition("<task>")[2])
     return Briefed(

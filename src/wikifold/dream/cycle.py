@@ -11,7 +11,7 @@ from wikifold.dream.audit import progress
 from wikifold.dream.audit.hearing import Audits
 from wikifold.dream.findings import RANKS, Found
 from wikifold.dream.lint import lint
-from wikifold.dream.lint.pages import finished_draft
+from wikifold.dream.lint.pages import finished_draft, may_be_finished
 from wikifold.dream.repairs.committing import NeedsConsentError
 from wikifold.dream.steps import BUSY, MOST_ROUNDS, OVER, Step
 from wikifold.dream.survey import Survey
@@ -94,10 +94,9 @@ class DreamCycle:
 
     def _beside_the_audit(self, survey: Survey, findings: list[Found], judged: list[Finding]) -> list[Found]:
         """Lint's findings, less the notes for which a model has a repair, and with the drafts that have passed both."""
-        offered = {(row.kind, row.body["page_ids"][0]) for row in judged if row.state != "note"}
-        offered |= {("oversized_page", page_id) for kind, page_id in offered if kind == "page_to_split"}
-        findings = [one for one in findings if one.state != "note" or (one.kind, *one.body.page_ids[:1]) not in offered]
-        drafts = [page_id for page_id, sheet in survey.sheets.items() if sheet.page.status == "draft" and sheet.claims]
+        splitting = {row.body["page_ids"][0] for row in judged if row.kind == "page_to_split"}
+        findings = [one for one in findings if one.kind != "oversized_page" or one.body.page_ids[0] not in splitting]
+        drafts = [page_id for page_id, sheet in survey.sheets.items() if may_be_finished(sheet)]
         held = progress.unaudited_ids(survey.session, survey.wiki.id) if drafts and self._has_model else set()
         held |= {page_id for one in findings if one.kind in _UNFINISHED for page_id in one.body.page_ids}
         held |= {page_id for row in judged if row.kind in _UNFINISHED for page_id in row.body["page_ids"]}

@@ -1,7 +1,8 @@
 """What a finding is: a fault, its evidence, and the repairs on offer."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import Literal, get_args
 
@@ -37,6 +38,7 @@ Kind = Literal[
     "missing_link",
     "finished_draft",
     "oversized_page",
+    "empty_page",
     "missing_from_contents",
     "orphan",
     "stale_page",
@@ -117,14 +119,33 @@ def identity(fact: BriefedStatement) -> str:
     return address(fact) if fact.by_hand or not fact.statement_id else fact.statement_id
 
 
-def vet(finding: Found, pages: Mapping[str, OpenPage], spans: Mapping[str, Span]) -> list[str]:
-    """Put its repairs to the checker, which may reserve them for a person. Returns their faults."""
-    faults = []
-    for repair in finding.body.repairs:
-        checker = RepairChecker(
-            repair, [pages[page_id] for page_id in finding.body.page_ids if page_id in pages], spans
-        )
-        faults += checker.run().faults
-        if checker.overrides:
-            finding.state = "review"
-    return faults
+class Vetting:
+    """Puts findings' repairs to the checker, which may reserve them for a person."""
+
+    def __init__(self, pages: Mapping[str, OpenPage], spans: Mapping[str, Span]) -> None:
+        self._pages, self._spans = pages, spans
+        self._indexed: dict[str, dict[str, list[BriefedStatement]]] = {}
+
+    def faults(self, finding: Found) -> list[str]:
+        faults = []
+        for repair in finding.body.repairs:
+            pages = [self._part(page_id, repair) for page_id in finding.body.page_ids if page_id in self._pages]
+            checker = RepairChecker(repair, pages, self._spans)
+            faults += checker.run().faults
+            if checker.overrides:
+                finding.state = "review"
+        return faults
+
+    def _part(self, page_id: str, repair: Repair) -> OpenPage:
+        """One page may have a finding for every statement, so those repairs are shown only what they name."""
+        page = self._pages[page_id]
+        named = [one.statement for one in repair.retire] + [
+            end for one in repair.yields for end in (one.statement, one.to)
+        ]
+        if not named:
+            return page
+        if page_id not in self._indexed:
+            self._indexed[page_id] = defaultdict(list)
+            for fact in page.statements:
+                self._indexed[page_id][address(fact)].append(fact)
+        return replace(page, statements=[fact for one in set(named) for fact in self._indexed[page_id][one][:2]])

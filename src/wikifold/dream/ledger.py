@@ -1,6 +1,6 @@
-"""The stored findings. One that has been mended or dismissed is closed for good, which is why the cycle settles."""
+"""The stored findings. None is mended unasked a second time, which is why the cycle settles."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from sqlmodel import Session, col, delete, select
 
@@ -11,7 +11,7 @@ from wikifold.dream.repairs.plan import address
 from wikifold.dream.survey import Survey
 from wikifold.graph.building import batches
 from wikifold.store.changes import Author
-from wikifold.store.tables import Page, Wiki
+from wikifold.store.tables import Change, Page, Wiki
 from wikifold.store.tables.dream import ANY_PAGE, DreamRun, Finding
 from wikifold.vocabulary import SUMMARY
 
@@ -20,6 +20,8 @@ DREAM_CYCLE = "The Dream Cycle"
 
 # A model's word on these is replaced whenever it reads the page again. Its word on a statement is not asked twice.
 _ABOUT_THE_PAGE = ("wrong_summary", "missing_summary", "narrow_title", "page_to_split", "unaudited_page")
+# If one of these is found again after its repair, a person has reversed that by hand.
+_REVERSIBLE_BY_HAND = ("missing_link", "finished_draft", "superseded_page", "narrow_title", "wrong_summary")
 
 
 def row_of(wiki_id: str, finding: Found, run_id: str = "", *, by_model: bool = False) -> Finding:
@@ -36,8 +38,29 @@ def row_of(wiki_id: str, finding: Found, run_id: str = "", *, by_model: bool = F
     )
 
 
-def closed_ids(session: Session, wiki_id: str) -> set[str]:
-    return set(session.exec(select(Finding.id).where(Finding.wiki_id == wiki_id, col(Finding.state).not_in(OPEN))))
+def closed_ids(session: Session, wiki_id: str, among: Collection[str] | None = None) -> set[str]:
+    """Those that a person has dismissed, or whose repair they have taken back."""
+    own_change = (col(Change.wiki_id) == Finding.wiki_id) & (col(Change.number) == Finding.change)
+    taken_back = col(Finding.kind).in_(_REVERSIBLE_BY_HAND) | col(Change.undone_by).is_not(None)
+    closed = (col(Finding.state) == "dismissed") | ((col(Finding.state) == "mended") & taken_back)
+    query = select(Finding.id).outerjoin(Change, own_change).where(Finding.wiki_id == wiki_id, closed)
+    return set(session.exec(query if among is None else query.where(col(Finding.id).in_(among))))
+
+
+def _enter(session: Session, run: DreamRun, finding: Found, *, by_model: bool) -> None:
+    """A fault that was mended once and is back needs a person. Only summaries go and come in the ordinary way."""
+    row, known = (
+        row_of(run.wiki_id, finding, run.id, by_model=by_model),
+        session.get(Finding, (run.wiki_id, finding.id)),
+    )
+    if known is None:
+        return session.add(row)
+    row.change = known.change
+    if known.change and row.state == "due" and row.kind != "missing_summary":
+        row.state = "review"
+    row.run_id = known.run_id if known.state in OPEN and known.by_model == by_model else run.id
+    known.sqlmodel_update(row.model_dump())
+    return None
 
 
 def open_findings(session: Session, wiki_id: str, *, by_model: bool) -> list[Finding]:
@@ -60,13 +83,16 @@ def enter_linted(session: Session, run: DreamRun, findings: list[Found], lapsed:
     wiki_id = run.wiki_id
     _delete(session, wiki_id, list(lapsed))
     earlier = {row.id: row for row in open_findings(session, wiki_id, by_model=False)}
-    taken = set(session.exec(select(Finding.id).where(Finding.wiki_id == wiki_id)))
+    taken = dict(session.exec(select(Finding.id, Finding.state).where(Finding.wiki_id == wiki_id)).all())
+    closed = closed_ids(session, wiki_id)
     for finding in findings:
         if row := earlier.pop(finding.id, None):
-            if row.body != (body := finding.body.model_dump(mode="json", exclude_defaults=True)):
-                row.sqlmodel_update(row_of(wiki_id, finding, row.run_id).model_dump() | {"body": body})
+            if row.body != finding.body.model_dump(mode="json", exclude_defaults=True):
+                _enter(session, run, finding, by_model=False)
         elif finding.id not in taken:
             session.add(row_of(wiki_id, finding, run.id))
+        elif taken[finding.id] == "mended" and finding.id not in closed:
+            _enter(session, run, finding, by_model=False)
     _delete(session, wiki_id, list(earlier))
 
 
@@ -74,10 +100,11 @@ def enter_audited(session: Session, run: DreamRun, page_ids: list[str], findings
     for row in open_findings(session, run.wiki_id, by_model=True):
         if row.kind in _ABOUT_THE_PAGE and row.body["page_ids"][0] in page_ids:
             session.delete(row)
+    session.flush()
+    closed = closed_ids(session, run.wiki_id, [finding.id for finding in findings])
     for finding in findings:
-        known = session.exec(select(Finding).where(Finding.wiki_id == run.wiki_id, Finding.id == finding.id)).first()
-        if known is None or known.state in OPEN:
-            session.merge(row_of(run.wiki_id, finding, run.id, by_model=True))
+        if finding.id not in closed:
+            _enter(session, run, finding, by_model=True)
 
 
 def mend(session: Session, wiki: Wiki, finding: Finding, choice: int = 0, user: Author | None = None) -> None:

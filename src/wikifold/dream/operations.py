@@ -115,8 +115,12 @@ def review_finding(
     with call.core.database.writing() as session:
         row = open_wiki(session, call, wiki, write=True)
         finding = session.get(Finding, (row.id, finding_id))
-        if finding is None and unstored and unstored[1] >= row.last_forgetting:
-            session.add(finding := ledger.row_of(row.id, unstored[0]))
+        if (
+            unstored
+            and unstored[1] >= row.last_forgetting
+            and (finding is None or (finding.change or 0) <= unstored[1])
+        ):
+            finding = session.merge(ledger.row_of(row.id, unstored[0]))
         if finding is None:
             raise NotFoundError(f"This wiki has no finding {finding_id!r}. What it was about may have changed since.")
         if finding.state == "mended":
@@ -167,7 +171,8 @@ def _lint_for(call: Call, wiki: str, finding_id: str) -> tuple[Found, int] | Non
     """Lint alone stores nothing, so a finding that only it has shown is found again; with the change that it saw."""
     with call.core.database.reading() as session:
         row = open_wiki(session, call, wiki)
-        if session.get(Finding, (row.id, finding_id)):
+        stored = session.get(Finding, (row.id, finding_id))
+        if (stored and stored.state != "mended") or ledger.closed_ids(session, row.id, [finding_id]):
             return None
         return next(((one, row.change_count) for one in lint(Survey(session, row)) if one.id == finding_id), None)
 

@@ -97,7 +97,9 @@ def finding_views(session: Session, wiki_id: str, rows: Sequence[Finding]) -> li
             titles={page_id: titles[page_id] for page_id in sorted(ids) if page_id in titles},
             evidence=[EvidenceView(**dict(one), **sources.get(one.statement_id or "", {})) for one in body.evidence],
             repairs=[repair.does for repair in body.repairs] if row.state != "note" else [],
-            change_id=change.id if (change := changes.get(row.change or 0)) else None,
+            change_id=change.id
+            if (change := changes.get(row.change or 0) if row.state == "mended" else None)
+            else None,
             undone=bool(change and change.undone_by),
         )
         for row, body, ids in zip(rows, bodies, named, strict=True)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 from sqlmodel import Session, col, select
 
-from wikifold.entities.likeness import is_common, opens_a_sentence
+from wikifold.entities.spotting import is_a_date, is_common, opens_a_sentence
 from wikifold.markdown.blocks import parse
 from wikifold.pages.lookup import LISTED
 from wikifold.search.english import STOP_WORDS
@@ -21,10 +21,7 @@ _NAME = re.compile(
     rf"(?<![\w/.:@-]){_WORD}(?: (?:(?:de|da|van|von|del|al) )?{_WORD}){{0,3}}(?: \d{{1,3}}\b(?![.,:-]\d))?"
 )
 _NOT_PROSE = re.compile(r"`[^`\n]*`|\]\([^()\s]*\)|\b(?:https?://|Page:|Transcript:|Wiki:)\S+")
-_CALENDAR = re.compile(
-    r"((mon|tues|wednes|thurs|fri|satur|sun)days?|january|february|march|april|may|june|july|august|september|october"
-    r"|november|december|i|ok|user|assistant)( \d+)?"
-)
+_NO_NAMES = STOP_WORDS | {"ok", "okay", "yeah", "hey", "hi", "oh", "wow", "thanks", "user", "assistant"}
 _LEAST_MENTIONS = 3
 
 
@@ -74,7 +71,7 @@ def _mentions(pages: Sequence[Page]) -> dict[str, Counter[str]]:
     sure = set(mentions)
     for whole, page_id in doubtful:
         first, _, rest = whole.partition(" ")
-        name = rest if whole not in sure and (rest in sure or first.lower() in STOP_WORDS or not rest) else whole
+        name = rest if whole not in sure and (rest in sure or first.lower() in _NO_NAMES or not rest) else whole
         if _may_be_a_name(name):
             mentions[name][page_id] += 1
     return mentions
@@ -82,4 +79,4 @@ def _mentions(pages: Sequence[Page]) -> dict[str, Counter[str]]:
 
 def _may_be_a_name(text: str) -> bool:
     """Scripts without capitals give no sign of one."""
-    return text[:1].isupper() and len(text) > 1 and not _CALENDAR.fullmatch(text.lower())
+    return text[:1].isupper() and len(text) > 1 and not is_a_date(text) and text.lower() not in _NO_NAMES

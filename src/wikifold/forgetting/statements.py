@@ -42,6 +42,7 @@ class Retraction:
         self.wordings = Wordings()
         self._dropped: dict[str, Statement] = {}
         self._requoted: set[str] = set()
+        self._elsewhere: list[Statement] = []  # heirs that belong on another page than the statement they follow
 
     def run(self) -> None:
         session = self._session
@@ -70,6 +71,9 @@ class Retraction:
         heirs = {head: self._settle(lineage) for head, lineage in lineages.items()}
         for (page_id, block_hash), sharing in blocks.items():
             self._rebuild(self._bench.editor(page_id), block_hash, sharing, heirs)
+        for heir in self._elsewhere:
+            self._bench.put_back(heir)
+            self._report.add("restored", heir.page_id, heir.text)
         self._mend_timeline([statement for lineage in lineages.values() for statement in lineage])
         for statement in self._dropped.values():
             session.delete(statement)
@@ -150,6 +154,9 @@ class Retraction:
         assert placed
         block, bullet = placed.block, editor.bullet_at(block_hash)
         standing = [heir for statement in sharing if (heir := heirs.get(statement.id, statement))]
+        for heir in [heir for heir in standing if heir.page_id != editor.page.id]:
+            standing.remove(heir)
+            self._elsewhere.append(heir)
         as_it_was = len(standing) == len(sharing) and all(a is b for a, b in zip(standing, sharing, strict=True))
         by_hand = any(statement.by_hand for statement in standing if statement in sharing)
         for statement in sharing:

@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import Literal
 
-from sqlmodel import Session, col, delete, select
+from sqlmodel import Session, col, delete, insert, select
 
 from wikifold.clock import day
 from wikifold.markdown import compose
@@ -224,11 +224,13 @@ class PageEditor:
         refs = (ref for text in texts for ref in refs_in(text) if ref.kind in ("Page", "Title"))
         links = {(_target(ref), relation) for placed in self.document.facts() for relation, ref in relations_in(placed)}
         plain_links = set(map(_target, refs)) - {target for target, _ in links}
-        self.session.add_all(
-            Link(page_id=page.id, target=target, relation=relation, wiki_id=page.wiki_id)
+        rows = [
+            {"page_id": page.id, "target": target, "relation": relation, "wiki_id": page.wiki_id}
             for target, relation in [*links, *((target, "") for target in plain_links)]
             if target != page.id
-        )
+        ]
+        if rows:  # as objects, they would cost more than the rest of the page
+            self.session.connection().execute(insert(Link), rows)
 
     def one_line_summary(self) -> str:
         prose = (

@@ -140,6 +140,13 @@ async def test_another_number_name_or_sense_is_no_repeat(wiki, other):
     assert await wiki.statements() == [first, other]
 
 
+@pytest.mark.parametrize("other", ["!= 200", "> 200", "= .200"])
+async def test_another_sign_is_no_repeat(wiki, other):
+    await wiki.file("Ana: The Grafana pager fires when status = 200 on the Lisbon probe.")
+    receipt = await wiki.file(f"Ben: The Grafana pager fires when status {other} on the Lisbon probe.")
+    assert (receipt.added, receipt.confirmed) == (1, 0)
+
+
 async def test_an_assistant_that_gives_the_wiki_back_adds_nothing(wiki):
     await wiki.file("Ana: Priya owns the billing service. Invoices go out on the first of the month.")
     receipt = await wiki.file(

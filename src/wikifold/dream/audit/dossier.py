@@ -52,7 +52,7 @@ class Dossier:
         handles = {address(fact): handle for handle, fact in self.briefing.statements.items()}
         parts = purpose_text(self.briefing)
         for opened in self.briefing.open_pages:
-            parts.append(page_text(opened))
+            parts.append(page_text(opened, auditing=True))
             if (subject := self.subjects.get(opened.page.id)) and subject.events:
                 parts.append(element("timeline", "\n".join(subject.events), page=opened.page.id))
         if self.pairs:

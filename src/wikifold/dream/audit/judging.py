@@ -6,12 +6,12 @@ from typing import TypeVar
 
 from wikifold.dream.audit import answer
 from wikifold.dream.audit.dossier import Dossier
-from wikifold.dream.findings import Exhibit, Found, found, identity, vet
+from wikifold.dream.findings import Exhibit, Found, Vetting, found, identity
 from wikifold.dream.lint.duplicates import duplicate_pages
 from wikifold.dream.repairs.dating import Span, is_surely_later, span_of
-from wikifold.dream.repairs.plan import Connect, Repair, Retire, Yield, address, wording_of
+from wikifold.dream.repairs.plan import Connect, Repair, Retire, Yield, address
 from wikifold.dream.survey import claims_of, is_a_relation
-from wikifold.entities.likeness import is_common
+from wikifold.entities.spotting import is_common
 from wikifold.forgetting.vocabulary import particulars, stems_of
 from wikifold.librarian.briefing.parts import BriefedStatement, OpenPage
 from wikifold.librarian.checking.wording import FaultError
@@ -32,6 +32,7 @@ _NUMBER = re.compile(r"\d+")
 class Judge:
     def __init__(self, dossier: Dossier, spans: dict[str, Span]) -> None:
         self._dossier, self._spans = dossier, spans
+        self._vetting = Vetting(dossier.whole, spans)
         self._facts = dossier.briefing.statements
         self.findings: dict[str, Found] = {}
         self.faults: list[str] = []
@@ -50,7 +51,7 @@ class Judge:
         for index, part in enumerate(parts):
             try:
                 if finding := weigh_one(part):
-                    if faults := vet(finding, self._dossier.whole, self._spans):
+                    if faults := self._vetting.faults(finding):
                         raise FaultError(faults[0].partition(": ")[2].rstrip("."))
                     finding.drawn_from = " ".join(self._dossier.whole)
                     self.findings[finding.id] = finding
@@ -78,9 +79,11 @@ class Judge:
         ]
         if part.verdict == "replaces" and is_surely_later(span_of(new, self._spans), span_of(old, self._spans)):
             del repairs[1]
-        return found(
-            "contradiction", about, _why(part.why, "Two statements conflict."), facts=[new, old], repairs=repairs
+        pages = f"Page:{new.page_id} " + (
+            "contradicts itself" if new.page_id == old.page_id else f"and Page:{old.page_id} disagree"
         )
+        says = f"{pages}. {_why(part.why, '')}".strip()
+        return found("contradiction", about, says, facts=[new, old], repairs=repairs)
 
     def _outdated(self, part: answer.Outdated) -> Found:
         fact = self._fact(part.statement)
@@ -100,7 +103,7 @@ class Judge:
         edit = PageEdit(page=page_id, summary=part.summary, rests_on=list(map(address, basis)))
         repairs = [Repair(does=f"Summarise it as “{part.summary}”", pages=[edit])]
         if not page.summary:
-            about = [page_id, *sorted(map(wording_of, claims_of(page)))]
+            about = [page_id]
             return found(
                 "missing_summary",
                 about,
@@ -161,7 +164,7 @@ class Judge:
             page.page.id,
             Repair(does=f"Call it “{part.title}”", pages=[PageEdit(page=page.page.id, title=part.title)]),
         )
-        says = f"Page:{page_id} has outgrown its title. {_why(part.why, '')}".strip()
+        says = f"Page:{page_id} has outgrown the title “{page.page.title}”. {_why(part.why, '')}".strip()
         unnamed = [fact for fact in claims_of(page) if not stems_of([fact.text]) & stems_of([page.page.title])]
         return found(
             "narrow_title",

@@ -1,15 +1,17 @@
 """The checks that need no model. Each takes time in proportion to the wiki."""
 
-from wikifold.dream.findings import RANKS, Found, vet
+from wikifold.dream.findings import RANKS, Found, Vetting
 from wikifold.dream.lint import duplicates, links, names, pages, relations, sources
 from wikifold.dream.survey import Survey
 
 _CHECKS = (
     links.broken_links,
+    links.links_to_lost_files,
     links.ambiguous_links,
     links.missing_links,
     links.orphans,
     relations.inconsistent_relations,
+    relations.relations_to_itself,
     sources.lost_sources,
     sources.unfiled_transcripts,
     duplicates.duplicates,
@@ -21,7 +23,8 @@ _CHECKS = (
 
 def lint(survey: Survey) -> list[Found]:
     findings = {finding.id: finding for check in _CHECKS for finding in check(survey)}
+    vetting = Vetting(survey.opened, {})
     for finding in findings.values():
-        if vet(finding, survey.opened, {}):
+        if vetting.faults(finding):
             finding.state, finding.body.repairs = "note", []
     return sorted(findings.values(), key=lambda finding: (RANKS[finding.kind], finding.id))

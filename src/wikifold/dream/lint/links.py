@@ -5,28 +5,31 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
+from urllib.parse import unquote
 
 from sqlmodel import col, select
 
 from wikifold.dream.findings import Exhibit, Found, found
 from wikifold.dream.repairs.plan import Connect, Nickname, Repair, Retire, address
 from wikifold.dream.survey import Sheet, Survey, is_a_relation
-from wikifold.entities.likeness import NameFinder, likely_pairs
+from wikifold.entities.likeness import likely_pairs
+from wikifold.entities.spotting import NameFinder
 from wikifold.graph.building import BY_NAME
 from wikifold.librarian.briefing.parts import BriefedStatement
-from wikifold.markdown.links import Ref, refs_in
+from wikifold.markdown.links import Ref, inline_tokens, refs_in
 from wikifold.pages.lookup import resolve_pages
 from wikifold.store.tables import Alias, Link
 from wikifold.store.tables.dream import ANY_PAGE
 
 _MOST_RELATIONS = 8  # a page that has this many gains no more unasked
+_MARKDOWN_FILE = re.compile(r"(?!//)[^:#]+\.md(?:#.*)?")
 _ATTACHMENTS = re.compile(r"\.(png|jpe?g|gif|svg|webp|avif|bmp|pdf|mp[34]|m4a|wav|ogg|mov|webm|canvas|base|excalidraw)")
 
 
 def broken_links(survey: Survey) -> Iterator[Found]:
     missing: dict[str, set[str]] = defaultdict(set)
     for edge in survey.graph.broken:
-        if edge.source in survey.sheets and not _is_an_attachment(edge.target):
+        if edge.source in survey.sheets and not _needs_no_page(edge.target):
             missing[edge.source].add(edge.target)
     meant = _pages_meant(survey, {target for targets in missing.values() for target in targets})
     for page_id, targets in missing.items():
@@ -46,10 +49,20 @@ def broken_links(survey: Survey) -> Iterator[Found]:
 
     refs = {ref for ref in refs_in(survey.wiki.content) if ref.kind in ("Page", "Title")}
     for target in sorted(map(_target, refs - resolve_pages(survey.session, survey.wiki.id, refs).keys())):
-        if not _is_an_attachment(target):
+        if not _needs_no_page(target):
             finding = found("broken_link", [target], f"The contents link {_spelled(target)}, which leads to no page.")
             finding.drawn_from = ANY_PAGE
             yield finding
+
+
+def links_to_lost_files(survey: Survey) -> Iterator[Found]:
+    """An import turns links between files into links between pages, so one that is left has lost its file."""
+    for page_id, sheet in survey.sheets.items():
+        for fact in (fact for fact in sheet.opened.statements if ".md" in fact.text):
+            addresses = (str(token.attrs["href"]) for token in inline_tokens(fact.text) if "href" in token.attrs)
+            for file in filter(_MARKDOWN_FILE.fullmatch, addresses):
+                says = f"Page:{page_id} links the file “{unquote(file)}”, which is no page."
+                yield found("broken_link", [page_id, file], says, facts=[fact])
 
 
 def ambiguous_links(survey: Survey) -> Iterator[Found]:
@@ -137,5 +150,6 @@ def _spelled(target: str) -> str:
     return f"“{target.removeprefix(BY_NAME)}”" if target.startswith(BY_NAME) else f"the id {target}"
 
 
-def _is_an_attachment(target: str) -> bool:
-    return _ATTACHMENTS.fullmatch(PurePosixPath(target).suffix) is not None
+def _needs_no_page(target: str) -> bool:
+    """A heading on the same page, or an attachment."""
+    return target.startswith(f"{BY_NAME}#") or _ATTACHMENTS.fullmatch(PurePosixPath(target).suffix) is not None

@@ -1,5 +1,6 @@
 """What can be wrong with a page as a whole."""
 
+import re
 from collections.abc import Iterator
 from datetime import timedelta
 
@@ -15,6 +16,7 @@ from wikifold.vocabulary import KEY_FACTS
 
 STALE_AFTER = timedelta(days=180)
 
+_UNFINISHED = re.compile(r"\b(?:TODO|TBD|TBC|WIP|FIXME|DRAFT)\b|\?\?\?")
 _SHORTEST_INDEX = 3
 _NEEDS_NO_SUMMARY = 3  # statements: fewer are read as quickly as a summary of them
 
@@ -24,11 +26,14 @@ def page_faults(survey: Survey) -> Iterator[Found]:
     have_a_past, present = set(survey.session.exec(superseded.distinct())), now()
     for page_id, sheet in survey.sheets.items():
         page, opened = sheet.page, sheet.opened
-        if not sheet.claims and (not opened.title_by_hand or (page_id in have_a_past and not opened.summary)):
+        is_spent = page_id in have_a_past or not (opened.title_by_hand or opened.statements)
+        if is_spent and not (sheet.claims or opened.summary):
             archive = Repair(does="Archive it", status=[SetStatus(page=page_id, status="archived")])
             says = f"Nothing on Page:{page_id} is current any more."
             yield found("superseded_page", [page_id], says, pages=[page_id], repairs=[archive])
             continue
+        if not page.words and page.status != "draft":
+            yield found("empty_page", [page_id], f"Page:{page_id} has nothing on it.", pages=[page_id])
         if _lacks_summary(sheet):
             yield found("missing_summary", [page_id], f"Page:{page_id} has no summary.", pages=[page_id])
         if page.words > SPLIT_WORDS:
@@ -50,6 +55,10 @@ def missing_from_contents(survey: Survey) -> Iterator[Found]:
             if page_id not in indexed and not sheet.is_a_record:
                 says = f"The contents, as written, link most pages but not Page:{page_id}."
                 yield found("missing_from_contents", [page_id], says, pages=[page_id])
+
+
+def may_be_finished(sheet: Sheet) -> bool:
+    return sheet.page.status == "draft" and bool(sheet.claims) and not _UNFINISHED.search(sheet.page.content)
 
 
 def finished_draft(page_id: str) -> Found:

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from wikifold.dream.findings import Found, found
 from wikifold.dream.repairs.plan import Repair, Retire, address
-from wikifold.dream.survey import Survey
+from wikifold.dream.survey import Survey, is_a_relation
 from wikifold.librarian.briefing.parts import BriefedStatement
+from wikifold.markdown.links import refs_in
 from wikifold.markdown.relations import relations_in
 from wikifold.pages.lookup import resolve_pages
 
@@ -40,6 +41,17 @@ def inconsistent_relations(survey: Survey) -> Iterator[Found]:
                 ],
                 doubtful=True,
             )
+
+
+def relations_to_itself(survey: Survey) -> Iterator[Found]:
+    """The graph has no such edges."""
+    for page_id, sheet in survey.sheets.items():
+        for fact in filter(is_a_relation, sheet.opened.statements):
+            refs = refs_in(fact.text)
+            if len(refs) == 1 and refs[0].target in (page_id, sheet.page.title_key):
+                repair = Repair(does="Withdraw the relation", retire=[Retire(statement=address(fact))])
+                says = f"Page:{page_id} is related to itself."
+                yield found("inconsistent_relations", [address(fact)], says, facts=[fact], repairs=[repair])
 
 
 def _circles(targets: dict[str, list[str]]) -> Iterator[list[str]]:

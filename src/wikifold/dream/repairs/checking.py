@@ -62,6 +62,8 @@ class RepairChecker(Checker):
         if old is new and edit.because == "outdated":
             raise FaultError("a statement cannot outdate itself")
         is_settled = is_surely_later(span_of(new, self._spans), span_of(old, self._spans))
+        if old is not new:
+            self._require_single(edit.statement)
         self.overrides |= old.by_hand or (edit.because == "outdated" and not is_settled)
 
     def _connect(self, edit: Connect, _: int) -> None:
@@ -74,6 +76,7 @@ class RepairChecker(Checker):
 
     def _retire(self, edit: Retire, _: int) -> None:
         self.overrides |= self._fact(edit.statement).by_hand
+        self._require_single(edit.statement)
 
     def _status(self, edit: SetStatus, _: int) -> None:
         page = self._pages[self._page_id(edit.page)]
@@ -87,6 +90,11 @@ class RepairChecker(Checker):
         self._statement(handle)
         return self._briefed[handle]
 
+    def _require_single(self, handle: str) -> None:
+        page = self._pages[self._briefed[handle].page_id]
+        if sum(fact.by_hand and address(fact) == handle for fact in page.statements) > 1:
+            raise FaultError("those words stand more than once on the page, so only a person can tell which is meant")
+
     def page_id(self, page: str) -> str:
         return self._page_id(page)
 
@@ -95,6 +103,7 @@ def is_a_copy(page: OpenPage, other: OpenPage) -> bool:
     """Word for word, title and all, so that merging it away changes nothing that anybody wrote."""
 
     def words(opened: OpenPage) -> object:
-        return name_key(opened.page.title), opened.summary, [(f.heading, f.block_hash) for f in opened.statements]
+        head = name_key(opened.page.title), opened.page.shelf, opened.page.type, opened.summary
+        return head, [(f.heading, f.block_hash) for f in opened.statements]
 
     return words(page) == words(other)

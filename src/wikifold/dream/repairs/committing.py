@@ -11,7 +11,7 @@ from wikifold.librarian.briefing.pages import read_page
 from wikifold.librarian.committing.apply import Application
 from wikifold.librarian.committing.commit import save_page
 from wikifold.librarian.committing.overlap import reuse_namesakes
-from wikifold.librarian.committing.workbench import Workbench, inline
+from wikifold.librarian.committing.workbench import Workbench
 from wikifold.markdown import compose
 from wikifold.markdown.blocks import hash_text
 from wikifold.markdown.relations import is_relation
@@ -58,7 +58,11 @@ def commit_repair(
         bench.editor(nickname.page).add_alias(nickname.name)
     for join in repair.join:
         mending.join(join)
-    application.describe_pages()
+    # A model may put a page's facts in other words, which forgetting could not recognise.
+    sources = (
+        select(Evidence.transcript_id).join(Statement).where(col(Statement.page_id).in_([*page_ids, *bench.editors]))
+    )
+    application.describe_pages(drawn_from=session.exec(sources.distinct()).all() if repair.pages else ())
     for editor in bench.editors.values():
         save_page(editor, tidied=False, by_model=False)
     return bench
@@ -73,24 +77,18 @@ class _Mending:
         source, home = bench.editor(old.page_id), bench.editor(new.page_id)
         if old is new:
             return self._drop_repeats(source, old)
-        evidence = source.evidence_of([old])
-        if source is not home:
-            # All that was said on one matter stays on one page, which undo and forgetting rely on.
-            self._single_out(source, old)
-            bench.move(old, home, bench.placed(new).topic)
-            verb = "superseded by one" if edit.because == "outdated" else "merged with its duplicate"
-            source.note(f"A statement was {verb} on Page:{home.page.id}", bench.change.at)
-            if not all(map(is_relation, source.document.facts())) and f"Page:{home.page.id}" not in source.page.content:
-                self._relate(source, "related", home.page.id, new)
         if edit.because == "duplicate":
+            evidence = source.evidence_of([old])
             bench.confirm(new, [_copy(item) for item in evidence])
+            home.inherited.update(item.transcript_id for item in evidence)
         # A person may choose the older of two, and it then dates from their choice.
         new.said_at = new.said_at if new.said_at >= old.said_at else max(old.said_at, bench.change.at)
         why = "Superseded" if edit.because == "outdated" else "Merged with its duplicate"
-        why += f", from Page:{source.page.id}" if source is not home else ""
-        if old.block_hash == new.block_hash and (old.text_hash == new.text_hash or old.by_hand or new.by_hand):
-            return self._end_twin(home, old, new, why)
-        return bench.retire(old, why, successor=new)
+        bench.retire(old, why if source is home else f"{why}, on Page:{home.page.id}", successor=new)
+        is_spent = all(map(is_relation, source.document.facts()))
+        if source is not home and not is_spent and f"Page:{home.page.id}" not in source.page.content:
+            self._relate(source, "related", home.page.id, new)
+        return None
 
     def connect(self, edit: Connect, page_id: str, target: str) -> None:
         basis = self._statements[edit.basis]
@@ -114,31 +112,15 @@ class _Mending:
         assert placed
         return bench.adopt(editor, placed.block)
 
-    def _single_out(self, editor: PageEditor, statement: Statement) -> None:
-        """A consolidated paragraph falls back into its statements, so that the others stay behind."""
-        sharing = editor.statements_in(statement.block_hash)
-        if len(sharing) > 1 and not any(one.by_hand for one in sharing):
-            paragraph = statement.block_hash
-            alone = {one.text_hash: one for one in sharing}
-            missing = [one for key, one in alone.items() if key == paragraph or not editor.document.find(key)]
-            if missing:
-                editor.document.replace(paragraph, *map(editor.block_for, missing))
-            else:
-                editor.document.remove(paragraph)
-            for one in sharing:
-                one.block_hash = one.text_hash
-
-    def _end_twin(self, editor: PageEditor, old: Statement, new: Statement, why: str) -> None:
-        """The move has made one block of the two, which stays."""
-        editor.end(old, "superseded")
-        old.successor_id = new.id
-        editor.note(f"{why}: {inline(old.text)}", self._bench.change.at, old.id)
-
     def _drop_repeats(self, editor: PageEditor, statement: Statement) -> None:
-        """The same block twice on one page: the first stays."""
-        pieces = list(enumerate(editor.document.pieces()))
-        same = [index for index, piece in pieces if piece.is_block and piece.hash == statement.block_hash]
-        for index in reversed(same[1:]):
+        """Under each heading, the first of the same blocks stays."""
+        repeats, is_first = [], True
+        for index, piece in enumerate(editor.document.pieces()):
+            if piece.is_block and piece.hash == statement.block_hash:
+                repeats += [] if is_first else [index]
+                is_first = False
+            is_first |= bool(piece.level)
+        for index in reversed(repeats):
             editor.document.splice(index, index + 1, [])
 
 

@@ -53,17 +53,25 @@ def page_list_text(pages: list[ListedPage]) -> str:
     return "\n".join(lines)
 
 
-def page_text(opened: OpenPage) -> str:
+def page_text(opened: OpenPage, *, auditing: bool = False) -> str:
     page = opened.page
     by_hand = " (by hand)" if opened.summary_by_hand else ""
-    lines = [f"Summary{by_hand}: {opened.summary or '(none: write one if you file here)'}"]
+    lines = [f"Summary{by_hand}: {opened.summary or ('(none)' if auditing else '(none: write one if you file here)')}"]
     for heading, statements in groupby(opened.statements, key=lambda statement: statement.heading):
         lines += [f"### {heading}"] if heading else []
-        lines += map(_statement_line, statements)
+        lines += map(_audited_line if auditing else _statement_line, statements)
     if opened.hidden:
         lines.append(f"({opened.hidden} more, which seem beside the point; read_page shows them)")
-    fixed = {"title_fixed": "yes"} if opened.title_by_hand else {}
-    return element("page", "\n".join(lines), id=page.id, title=page.title, type=page.type, **fixed)
+    more = {"words": str(page.words)} if auditing else {"title_fixed": "yes"} if opened.title_by_hand else {}
+    return element("page", "\n".join(lines), id=page.id, title=page.title, type=page.type, **more)
+
+
+def _audited_line(statement: BriefedStatement) -> str:
+    """With its speakers, since two people may differ. When a person's text was put there says little of its age."""
+    if statement.by_hand:
+        return f"{statement.handle} undated (by hand): {statement.text}"
+    speakers = ", ".join(statement.speakers[:3]).replace(")", "")
+    return f"{statement.handle} {day(statement.said_at)} (said by {speakers or 'someone'}): {statement.text}"
 
 
 def _entity_line(entity: KnownEntity) -> str:

@@ -1,6 +1,7 @@
 """Applies a checked plan's edits to pages, in an order that code fixes."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from datetime import timedelta
 from functools import cached_property
 from itertools import pairwise
@@ -29,6 +30,7 @@ class Application:
     def __init__(self, bench: Workbench, plan: CheckedPlan, *, overruling: bool = False) -> None:
         """With `overruling`, a person has agreed that it may replace a title or summary that was written by hand."""
         self._overruling = overruling
+        self._drawn_from: Sequence[str] = [end.transcript_id for end in plan.ends]
         self._bench = bench
         self._session = bench.session
         self._plan = plan
@@ -70,8 +72,12 @@ class Application:
             if not target.is_new or target.statements or source.document.facts():
                 bench.merge(source, target)
 
-    def describe_pages(self) -> None:
-        """Titles, summaries, names and timeline entries, once the statements are where they will stay."""
+    def describe_pages(self, drawn_from: Sequence[str] = ()) -> None:
+        """Titles, summaries, names and timeline entries, once the statements are where they will stay.
+
+        `drawn_from` are the transcripts behind their words, for a plan that files none.
+        """
+        self._drawn_from = drawn_from or self._drawn_from
         for edit in self._plan.pages:
             if editor := self._lasting(edit.page):
                 self._describe(editor, edit)
@@ -256,7 +262,7 @@ class Application:
     ) -> None:
         page_id = editor.page.id
         sources: list[str | None] = [transcript for page, transcript in self._tallies if page == page_id]
-        for transcript_id in sources or [end.transcript_id for end in self._plan.ends] or [None]:
+        for transcript_id in sources or [*self._drawn_from] or [None]:
             self._session.add(
                 Derivation(
                     page_id=page_id,

@@ -10,6 +10,7 @@ from wikifold.markdown import compose
 from wikifold.markdown.blocks import Piece, hash_text
 from wikifold.markdown.citations import Citation
 from wikifold.markdown.document import Placed
+from wikifold.markdown.relations import is_relation
 from wikifold.pages.editor import PageEditor, cite, predecessors, written_at
 from wikifold.store.tables import Alias, Change, Evidence, Page, Statement, TimelineEntry
 from wikifold.text import one_line
@@ -128,17 +129,28 @@ class Workbench:
     def give_way(self, old: Statement, heir: Statement, why: str, *, superseded: bool) -> None:
         """Put a statement that this one had superseded back in its place."""
         editor = self.editor(old.page_id)
-        standing, earlier = editor.document.find(heir.text_hash), predecessors(self.session, old)
+        earlier, is_here = predecessors(self.session, old), heir.page_id == old.page_id
+        takes_its_place = is_here and not editor.document.find(heir.text_hash)
         self.retire(
             old,
             why,
             successor=heir if superseded else None,
-            replacement=None if standing else editor.block_for(heir, editor.bullet_at(old.block_hash)),
+            replacement=editor.block_for(heir, editor.bullet_at(old.block_hash)) if takes_its_place else None,
         )
         for other in earlier:
             other.successor_id = heir.id
-        heir.state, heir.successor_id, heir.ended_change, heir.block_hash = "current", None, None, heir.text_hash
-        editor.hold(heir)
+        heir.state, heir.successor_id, heir.ended_change = "current", None, None
+        self.put_back(heir)
+
+    def put_back(self, statement: Statement) -> None:
+        """Have a statement that is current again stand on its own page, which its successor need not have shared."""
+        editor = self.editor(statement.page_id)
+        statement.block_hash = statement.text_hash
+        if not editor.document.find(statement.text_hash):
+            if editor.page.status == "archived" and all(map(is_relation, editor.document.facts())):
+                editor.page.status = "active"  # it was archived for having nothing left
+            editor.document.add(editor.block_for(statement))
+        editor.hold(statement)
 
     def move(self, statement: Statement, target: PageEditor, topic: str, after: Statement | None = None) -> None:
         """Move a statement's block, byte for byte, with its evidence, its predecessors and its timeline entries."""

@@ -8,6 +8,7 @@ from wikifold.librarian.planners.local.words import Kind
 
 # The only words that a restatement may add or drop. Other small ones can turn it round: before and after, may and must.
 _IMMATERIAL = frozenset({"a", "an", "the", "our", "that", "also", "just", "still", "so", "and", "again", "remember"})
+_PAUSES = frozenset(",;:\"'“”‘’()–—…\\，、")
 _ATTRIBUTION = frozenset({"wiki", "page", "accord", "note", "record"})  # stems of "according to the wiki" and so on
 _ECHO = 0.8
 _CORRECTS = 3.0  # the weight of shared words: two fairly rare ones
@@ -64,7 +65,10 @@ def corrected(note: Note, reading: Reading, pages: list[Draft]) -> tuple[Draft, 
 
 
 def _wording(reading: Reading) -> list[str]:
-    return [word.stem for word in reading.words if word.kind is not Kind.MARK and word.lower not in _IMMATERIAL]
+    """With the signs inside it, since "!= 200" is not "= 200", nor ".5" "5"."""
+    last = max((place for place, word in enumerate(reading.words) if word.kind is not Kind.MARK), default=0)
+    words = (word for word in reading.words[: last + 1] if word.lower not in _IMMATERIAL)
+    return [word.stem if word.kind is not Kind.MARK else word.text for word in words if word.text not in _PAUSES]
 
 
 def _in_same_order(known: Reading, said: Reading) -> bool:
