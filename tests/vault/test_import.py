@@ -169,6 +169,9 @@ async def test_importing_again_merges_changes_and_tells_vaults_apart(desk, vault
     }
     vault.root.rename(tmp_path / "renamed")
     assert Vault(desk, tmp_path / "renamed").import_into(desk).change_ids == []
+    renamed = Vault(desk, tmp_path / "renamed").write({"moved.md": "AA", "a.md": "New"})
+    counts = renamed.import_into(desk).counts
+    assert (counts["updated"], counts["new"]) == (1, 1)
     other = Vault(desk, tmp_path / "other").write({"README.md": "Another."})
     assert other.import_into(desk).counts["new"] == 1
 

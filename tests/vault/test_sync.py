@@ -147,11 +147,13 @@ async def test_deleting_on_either_side(desk, story, synced):
 async def test_renaming_moving_and_copying(desk, story, synced):
     (synced / HOUSE).rename(synced / "concepts/Cottage.md")
     synced.edit(GARDEN, "[[House]]", "[[Cottage]]")  # as Obsidian does
+    synced.edit("log.md", "](raw/", "](./raw/")
     shutil.copy(synced / GARDEN, synced / "concepts/Garden 1.md")
     synced.edit("concepts/Zanzibar Paints.md", "title: Zanzibar Paints", "title: Paint/Shop")
 
-    assert synced.sync().conflicts == []
+    outcome = synced.sync()
 
+    assert outcome.conflicts == outcome.problems == []
     pages = await desk.pages()
     assert (pages["Cottage"].page_id, pages["Cottage"].type) == (story.house, "concept")
     assert f"- part-of Page:{story.house} " in (await desk.get_page(page_id=story.garden)).content

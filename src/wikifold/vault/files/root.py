@@ -58,5 +58,5 @@ def write_log(changes: Sequence[Change]) -> str:
         )
         parts += [f"## {date}", "\n".join(lines)]
     if changes and changes[-1].number > 1:
-        parts.append(f"`wikifold history` has the {changes[-1].number - 1:,} before these.")
+        parts.append(f"`wikifold log` has the {changes[-1].number - 1:,} before these.")
     return "\n\n".join(parts) + "\n"

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from wikifold.redaction import redact
 from wikifold.vault.flavours import OWN_FOLDER
 from wikifold.vault.folder.disk import Disk, Listing
-from wikifold.vault.folder.state import Connection, Outcome
+from wikifold.vault.folder.state import Connection, Outcome, is_spoilt
 from wikifold.vault.manifest import MANIFEST, NEWS, WIKI_RECORD, Entry, Manifest, News, Pull, file_hash, record_path
 
 SECRETS = f"{OWN_FOLDER}/secrets.txt"
@@ -183,9 +183,9 @@ _UNSENT = {"manifest": {"files": {"__all__": {"hash", "rendered", "revision", "u
 
 def _agrees(old: Entry, new: Entry, present: bytes, as_written: int | None) -> bool:
     """Whether the file stands for what the wiki has, or did until an edit that the next sync will take."""
-    is_emptied = not present.strip() and file_hash(present) != old.hash
-    return not is_emptied and (old.rendered == new.rendered or as_written == new.revision)
+    is_sound = file_hash(present) == old.hash or not is_spoilt(old, present)
+    return is_sound and (old.rendered == new.rendered or as_written == new.revision)
 
 
 def _is_untouched(old: Entry, present: bytes) -> bool:
-    return file_hash(present) == old.hash or not present.strip()
+    return file_hash(present) == old.hash or is_spoilt(old, present)

@@ -1,6 +1,7 @@
 """A folder together with what it knows of its wiki, and what one run has done to it."""
 
 import mimetypes
+import re
 from dataclasses import dataclass, field
 from typing import IO, Any, Protocol
 
@@ -10,8 +11,9 @@ from wikifold.errors import InvalidInputError
 from wikifold.vault import flavours
 from wikifold.vault.folder.disk import Disk, Listing
 from wikifold.vault.folder.packing import contents
-from wikifold.vault.manifest import MANIFEST, Logged, Manifest, file_hash
+from wikifold.vault.manifest import MANIFEST, Entry, Logged, Manifest, file_hash
 
+_LOG_LINE = re.compile(rb"^(?:# Log|## [\d-]{10}|- \d\d:\d\d UTC, .*|`wikifold log` has .*)\r?$", re.MULTILINE)
 _MEDIA = ("image/", "audio/", "video/", "font/", "application/pdf", "application/vnd.", "application/msword")
 
 
@@ -41,7 +43,7 @@ class Survey:
     listing: Listing
     edited: list[str] = field(default_factory=list)  # keys of the manifest, as are the next two
     missing: list[str] = field(default_factory=list)
-    emptied: list[str] = field(default_factory=list)
+    spoilt: list[str] = field(default_factory=list)
     new: list[str] = field(default_factory=list)  # paths of pages, and of sources in `raw/`
 
 
@@ -56,14 +58,21 @@ def read_manifest(disk: Disk) -> Manifest | None:
         ) from None
 
 
+def is_spoilt(entry: Entry, data: bytes) -> bool:
+    """Whether a file that has changed holds nothing that a person wrote, and so is just to be written again.
+
+    An editor empties a file before it writes it, and a crash may leave it so. Obsidian mends the log's links.
+    """
+    return not data.strip() or (entry.kind == "log" and not _LOG_LINE.sub(b"", data).strip())
+
+
 def survey(disk: Disk, manifest: Manifest, listing: Listing, problems: list[str]) -> Survey:
     found = Survey(listing)
     keys = {entry.path: key for key, entry in manifest.files.items()}
     found.missing = [key for path, key in keys.items() if listing.lacks(path)]
     for path, data in contents(disk, (path for path in keys if path in listing.files), problems):
         if file_hash(data) != manifest.files[keys[path]].hash:
-            # An editor empties a file before it writes it, and a crash may leave it so.
-            (found.edited if data.strip() else found.emptied).append(keys[path])
+            (found.spoilt if is_spoilt(manifest.files[keys[path]], data) else found.edited).append(keys[path])
 
     has_templates = flavours.TEMPLATE_SETTINGS in listing.files
     settings = dict(contents(disk, [flavours.TEMPLATE_SETTINGS] * has_templates, problems))

@@ -27,7 +27,7 @@ class Folder:
         self._saved = self.manifest.model_copy(deep=True)
         outcome.problems, outcome.notices = listing.problems, listing.notices
         self._survey: Survey = survey(disk, self.manifest, listing, outcome.problems)
-        self._wanted = {*self._survey.missing, *self._survey.emptied}
+        self._wanted = {*self._survey.missing, *self._survey.spoilt}
         self._as_written: dict[str, int] = {}
 
     def export(self) -> Outcome:
@@ -59,7 +59,7 @@ class Folder:
         """How the two differ. Nothing is changed."""
         found, files = self._survey, self.manifest.files
         drift = [f"{path}: new here" for path in found.new]
-        drift += (f"{files[key].path}: edited here" for key in (*found.edited, *found.emptied))
+        drift += (f"{files[key].path}: edited here" for key in (*found.edited, *found.spoilt))
         drift += (f"{files[key].path}: missing here" for key in found.missing)
         if self.manifest.wiki_id not in (None, self._wiki_id):
             return [*drift, "The folder was last synced with another wiki"]

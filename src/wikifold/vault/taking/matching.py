@@ -1,13 +1,13 @@
 """Which page each file is: by where the folder last had it, by the id in it, or by an earlier import."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from posixpath import basename, dirname
 
 from wikifold.text import digest
 from wikifold.vault.manifest import Entry
 from wikifold.vault.taking.upload import PageFile, Upload
-from wikifold.vault.taking.work import EXPORTS, Imported
+from wikifold.vault.taking.work import EXPORTS, Imported, Work
 
 _MANY = 10
 
@@ -36,33 +36,34 @@ def tracked_pages(upload: Upload) -> dict[str, str]:
 
 
 def earlier_imports(
-    origins: dict[str, dict[str, Imported]], folder: str, files: Sequence[PageFile]
-) -> tuple[str, dict[str, Imported]]:
-    """The key of this folder, and by path what its files became.
+    work: Work, upload: Upload, origins: dict[str, dict[str, Imported]], folder: str
+) -> dict[str, Imported]:
+    """By path, what this folder's files became.
 
     Two vaults may each have a `README.md`, so a path alone says nothing. A folder that has been moved or copied is
-    known by its files being mostly as they were.
+    known by its files being mostly as they were, and a file by its content. Their origins then move with them.
     """
-    standing = {
-        key: {name: one for name, one in imported.items() if not one.undone}
-        for key, imported in origins.items()
-        if key != EXPORTS
-    }
-    names = {digest(file.path): file for file in files}
+    files = {digest(file.path): file for file in upload.pages}
 
-    def likeness(key: str) -> tuple[int, bool]:
-        same = [standing[key][name].content_hash == names[name].hash for name in names.keys() & standing[key].keys()]
-        return sum(same), any(same) and 2 * sum(same) >= len(same)
+    def standing(key: str) -> dict[str, Imported]:
+        return {name: one for name, one in origins.get(key, {}).items() if one.page_id and not one.undone}
 
-    if folder not in standing:
-        folder = max((key for key in standing if likeness(key)[1]), key=likeness, default=folder)
-    known = standing.get(folder, {})
-    found = {file.path: known[name] for name, file in names.items() if name in known}
-    present = {one.page_id for one in found.values()}
-    moved = {one.content_hash: one for one in known.values() if one.page_id not in present}
-    return folder, found | {
-        file.path: moved.pop(file.hash) for file in files if file.path not in found and file.hash in moved
-    }
+    def likeness(key: str) -> int:
+        same = [one.content_hash == files[name].hash for name, one in standing(key).items() if name in files]
+        return sum(same) if 2 * sum(same) >= len(same) else 0
+
+    if folder not in origins and not upload.is_partial:
+        likest = max(origins.keys() - {EXPORTS}, key=likeness, default=None)
+        if likest and likeness(likest):
+            origins[folder] = origins[likest]
+            work.move_origins({"folder": likest}, {"folder": folder})
+    known = standing(folder)
+    gone = {} if upload.is_partial else {one.content_hash: name for name, one in known.items() if name not in files}
+    for name, file in files.items():
+        if name not in origins.get(folder, ()) and (former := gone.pop(file.hash, None)):
+            known[name] = known[former]
+            work.move_origins({"folder": folder, "file": former}, {"file": name})
+    return {file.path: known[name] for name, file in files.items() if name in known}
 
 
 def is_accident(deleted: Collection[str], files: dict[str, Entry]) -> bool:

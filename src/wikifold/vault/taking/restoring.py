@@ -178,8 +178,8 @@ class Restoration:
             derivations = {(one.kind, one.value, one.transcript_id) for one in derived}
         for entry in record.timeline:
             if (entry.at, entry.event) not in entries:
-                statement_id = self._ids.get(entry.statement_id or "")
-                self._session.add(TimelineEntry(**dict(entry) | place | {"statement_id": statement_id}))
+                entry.statement_id = self._ids.get(entry.statement_id or "")
+                self._session.add(TimelineEntry(**dict(entry) | place))
         for one in record.derivations:
             if (one.kind, one.value, one.transcript_id) not in derivations:
                 self._session.add(Derivation(**dict(one) | place))

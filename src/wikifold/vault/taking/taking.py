@@ -36,7 +36,8 @@ class Taking:
         self._ids = Ids(work, upload, self._tracked.values(), self._records)
         origins = work.origins()
         self._exports = origins.get(EXPORTS, {})
-        self._folder, self._earlier = matching.earlier_imports(origins, digest("folder", folder), upload.pages)
+        self._folder = digest("folder", folder)
+        self._earlier = matching.earlier_imports(work, upload, origins, self._folder)
         self._known = origins.get(self._folder, {})
         self._restored: set[str] = set()
         self._page_ids: dict[str, str] = {}  # by path
@@ -69,14 +70,13 @@ class Taking:
         arrived_at = now()
         for number, file in enumerate(upload.pages):
             key, origin = self._tracked.get(file.path), self._earlier.get(file.path)
-            if (
-                origin
-                and not key
-                and (origin.page_id in claimed or (self._is_sync and origin.page_id not in directory.pages))
-            ):
-                origin = None
+            if origin and not key:
+                # In a sync, a new file where a deleted page's was is a new page.
+                is_free = origin.page_id not in claimed and (origin.page_id in directory.pages or not self._is_sync)
+                origin = origin if is_free else None
             page_id = self._ids(key) if key else origin.page_id if origin else new_id()
             self._page_ids[file.path] = page_id
+            claimed.add(page_id)
             is_known = page_id in directory.pages or ((key or origin) and work.session.get(Page, page_id))
             if not is_known:
                 newcomers.append(introduce(file, page_id, upload.flavour, arrived_at + timedelta(microseconds=number)))
@@ -161,13 +161,8 @@ class Taking:
                 work.counts["updated" if changed else "unchanged"] += edit.page_id not in self._restored
                 revision = page.revision + changed
                 if changed and not (self._is_sync and edit.file.path in self._tracked):
-                    work.remember(
-                        self._folder,
-                        file.path,
-                        file.hash,
-                        page.id,
-                        revision if update.as_written else edit.revision or 0,
-                    )
+                    base = revision if update.as_written else edit.revision or 0
+                    work.remember(self._folder, file.path, file.hash, page.id, base)
                 # A title that was changed inside the file is yet to reach the file's name.
                 placed = entry if entry and not edit.moved_from else page
                 self._track(file, edit.page_id, placed.title, placed.type, revision if update.as_written else None)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import insert, select
+from sqlalchemy import insert, select, update
 from sqlmodel import Session, col
 
 from wikifold.core import Call
@@ -123,6 +123,9 @@ class Work:
         self._origins.append(
             place | {"page_id": page_id, "content_hash": content_hash, "revision": revision, "as_of": as_of}
         )
+
+    def move_origins(self, former: dict[str, str], present: dict[str, str]) -> None:
+        self.session.connection().execute(update(Origin).filter_by(wiki_id=self.wiki.id, **former).values(present))
 
     def origins(self) -> dict[str, dict[str, Imported]]:
         """By folder and by the hash of each file's name: its last import that stands, or else one that was undone."""
