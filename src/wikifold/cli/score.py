@@ -1,6 +1,7 @@
 """`wikifold score`: how well a librarian files, on conversations whose answers are known."""
 
 import logging
+import math
 import sys
 from collections import Counter
 from dataclasses import replace
@@ -83,9 +84,10 @@ def _agree_on_cost(exam: "Exam", settings: Settings, *, ask: bool) -> None:
     from wikifold.librarian.estimate import estimate
 
     cost = estimate(settings.model, exam.token_counts())
+    cap = f" It stops once it has spent ${settings.daily_budget:.2f}." if math.isfinite(settings.daily_budget) else ""
     warn(
         f"This sends {len(exam.conversations)} invented conversations to {settings.model}, for about ${cost.cost:.2f}; "
-        f"more if the model needs several calls for each. It stops once it has spent ${settings.daily_budget:.2f}."
+        f"more if the model needs several calls for each.{cap}"
     )
     if ask and not sys.stdin.isatty():
         raise InvalidInputError("There is no terminal to ask at. Add --yes to agree to the cost.")

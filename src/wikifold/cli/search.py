@@ -13,7 +13,7 @@ from wikifold.vocabulary import PageStatus, PageType
 @click.argument("words", nargs=-1, required=True)
 @click.option("--wiki", help="The wiki's name or id. All of yours by default.")
 @click.option("--limit", type=int, help="How many results.")
-@click.option("--kind", type=click.Choice(["page", "transcript"]))
+@click.option("--kind", type=click.Choice(["page", "transcript"]), help="Only pages, or only transcripts.")
 @click.option("--mode", type=click.Choice(["hybrid", "keyword"]), help="Hybrid, the default, also goes by meaning.")
 @click.option("--type", type=click.Choice(get_args(PageType)), help="Only pages of this type.")
 @click.option("--status", type=click.Choice(get_args(PageStatus)), help="Archived pages are found only with this.")
