@@ -74,7 +74,7 @@ async def read_page(context: RunContext[_Desk], page_id: str) -> str:
     if page is None:
         return "This wiki has no such page."
     desk.dossier.whole[page.page.id] = page
-    return page_text(page)
+    return page_text(page, auditing=True)
 
 
 async def _check_answer(context: RunContext[_Desk], audit: Audit) -> Audit:
