@@ -15,3 +15,6 @@ Role = Literal["owner", "editor", "reader"]
 SUMMARY = "Executive Summary"
 KEY_FACTS = "Key Facts"
 RELATIONS = "Relations"
+
+# The title of such a page is the name of an entity.
+ABOUT_ONE_THING: tuple[PageType, ...] = ("person", "project", "entity", "tool")

@@ -123,7 +123,8 @@ async def test_the_librarian_is_told_the_one_name_and_adds_to_it(desk, model):
 
 async def test_a_scan_finds_what_recurs_and_what_it_registers_can_be_forgotten(local_desk):
     desk, wiki = local_desk, local_desk.wiki
-    await desk.create_page(wiki=wiki, title="Ferrous", content="Our build tool. On Monday I ran `Make`.", type="tool")
+    tool = await desk.create_page(wiki=wiki, title="Ferrous", content="Our build tool. On Monday I ran `Make`.")
+    await desk.update_page(page_id=tool.page_id, base_revision=1, type="tool")  # made as one, it would be registered
     await plant(desk, "Office", "The office has a garden.")
     said = ("Zofia Brandt keeps the keys of Gate 14.", "Ask Zofia Brandt on Monday about Gate 14.")
     talk = await plant(desk, "Office", *said, "The badge for Gate 14 comes from Zofia Brandt on Monday, not Gate 15.")

@@ -92,3 +92,14 @@ async def test_so_does_one_that_is_pasted_first_and_cut_afterwards(desk):
     other = await desk.create_page(wiki="Notes", title="Gates", content=gate)
     await desk.edit(page, gate + "\n", "")
     assert (await desk.explain_statement(page_id=other.page_id, words="gate")).statements[0].quotes
+
+
+async def test_a_page_about_one_thing_registers_it_and_undo_takes_both_back(desk):
+    await desk.create_page(wiki="Notes", title="Hiring", content="A concept is no entity.")
+    page = await desk.create_page(wiki="Notes", title="Ada Park", content="Runs search.", type="person")
+    (created, *_) = (await desk.get_history(wiki="Notes")).changes
+    await desk.create_page(wiki="Notes", title="ada park", content="A playground.", type="entity")
+    (entity,) = (await desk.list_entities(wiki="Notes")).entities
+    assert (entity.name, entity.type, entity.page_id, page.revision) == ("Ada Park", "person", page.page_id, 1)
+    await desk.undo(change_id=created.change_id)
+    assert (await desk.resolve_entity(wiki="Notes", name="Ada Park")).match == "none"

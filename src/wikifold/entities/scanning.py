@@ -13,9 +13,8 @@ from wikifold.pages.lookup import LISTED
 from wikifold.search.english import STOP_WORDS
 from wikifold.store.tables import Alias, Page
 from wikifold.text import name_key
-from wikifold.vocabulary import PageType
+from wikifold.vocabulary import ABOUT_ONE_THING, PageType
 
-_ABOUT_ONE_THING = ("person", "project", "entity", "tool")
 _WORD = r"[^\W\d_a-zà-ÿа-я][^\W_]*[+#]*(?:[-'’][^\W\d_a-z][^\W_]*)*"
 _NAME = re.compile(
     rf"(?<![\w/.:@-]){_WORD}(?: (?:(?:de|da|van|von|del|al) )?{_WORD}){{0,3}}(?: \d{{1,3}}\b(?![.,:-]\d))?"
@@ -41,14 +40,14 @@ def unregistered(session: Session, wiki_id: str) -> list[Unregistered]:
     mentions = _mentions(pages)
     by_id, by_title = {page.id: page for page in pages}, {page.title_key: page for page in reversed(pages)}
     found = {}
-    titles = (page.title for page in pages if page.type in _ABOUT_ONE_THING)
+    titles = (page.title for page in pages if page.type in ABOUT_ONE_THING)
     for name in (*titles, *(name for name, counts in mentions.items() if counts.total() >= _LEAST_MENTIONS)):
         if (key := name_key(name)) not in known and key not in found:
             page = by_title.get(key) or by_id[mentions[name].most_common(1)[0][0]]
             is_title = page.title_key == key
             found[key] = Unregistered(
                 name=name,
-                type=page.type if is_title and page.type in _ABOUT_ONE_THING else "entity",
+                type=page.type if is_title and page.type in ABOUT_ONE_THING else "entity",
                 page_id=page.id,
                 page_title=page.title,
                 mentions=mentions[name].total(),

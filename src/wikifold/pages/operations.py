@@ -9,6 +9,7 @@ from sqlmodel import Session, col, select
 
 from wikifold.accounts.access import WikiName, open_page, open_wiki
 from wikifold.core import Call
+from wikifold.entities import registry
 from wikifold.errors import ConflictError, InvalidInputError
 from wikifold.history.revisions import page_as_it_was
 from wikifold.pages.editor import PageEditor
@@ -20,7 +21,7 @@ from wikifold.store.properties import properties_of
 from wikifold.store.tables import Page, TimelineEntry, Wiki
 from wikifold.text import Line, Name, PageText
 from wikifold.transcripts.conversation import Moment
-from wikifold.vocabulary import PageStatus, PageType, StoredPageStatus
+from wikifold.vocabulary import ABOUT_ONE_THING, PageStatus, PageType, StoredPageStatus
 
 Tags = Annotated[list[Name], Field(max_length=50)]
 
@@ -164,6 +165,9 @@ def create_page(
             wiki_id=row.id, title=title, content=content, type=type, tags=tags or [], shelf=shelf, status=status
         )
         editor = PageEditor(session, page, open_change(session, row, call.author, f"Created Page:{page.id}"))
+        # An entity that has this name already keeps its own page.
+        if type in ABOUT_ONE_THING and not registry.entities_named(session, row.id, title):
+            registry.register(session, editor.change, title, type, page=editor)
         editor.save()
         return page_view(session, call, page)
 

@@ -64,6 +64,7 @@ def _duplicate_statement(survey: Survey, fact: BriefedStatement, kept: BriefedSt
             _opens_with_its_title(survey, kept),
         )
         stands_alone = count_words(fact.text) >= _SHORTEST_ELSEWHERE and _PRONOUNS.isdisjoint(words_of(fact.text)[:1])
+        stands_alone &= not _are_a_series(survey, fact.page_id, kept.page_id)
         may_be_one = (is_sure or stands_alone) and not any(
             survey.sheets[one.page_id].is_a_record for one in (fact, kept)
         )
@@ -78,6 +79,12 @@ def _opens_with_its_title(survey: Survey, fact: BriefedStatement) -> bool:
     """Then the page's subject is the statement's, wherever else it stands."""
     title = _title_words(survey.sheets[fact.page_id].page.title)
     return bool(title) and _title_words(fact.text[:300])[: len(title)] == title
+
+
+def _are_a_series(survey: Survey, *page_ids: str) -> bool:
+    """As "Gate 14" and "Gate 15" are, of which the same may well be true."""
+    one, other = (numbers_in(survey.sheets[page_id].page.title) for page_id in page_ids)
+    return one != other
 
 
 def _title_words(title: str) -> tuple[str, ...]:
@@ -109,7 +116,7 @@ def _twin_pages(survey: Survey, sheets: list[Sheet], alike: list[list[BriefedSta
         )
     for (older, newer), words in shared.items():
         mostly = words >= max(_LEAST_SHARED_WORDS, _SHARED_PART * max(length(older), length(newer)))
-        if mostly and numbers_in(survey.sheets[older].page.title) == numbers_in(survey.sheets[newer].page.title):
+        if mostly and not _are_a_series(survey, older, newer):
             originals.setdefault(newer, survey.sheets[older])
     return [(survey.sheets[page_id], original) for page_id, original in originals.items()]
 
