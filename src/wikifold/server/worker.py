@@ -39,6 +39,8 @@ def build_worker(client: Client, core: Core, librarian: Librarian, drain_seconds
         workflow_runner=_SANDBOX,
         # After a crash, this is how long the server goes on offering tasks to the dead worker.
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=1),
+        # The SDK otherwise holds heartbeats back for 80% of their timeout, so one that is a second late ends a plan.
+        max_heartbeat_throttle_interval=timedelta(seconds=1),
         graceful_shutdown_timeout=timedelta(seconds=min(drain_seconds, _LONGEST_DRAIN_SECONDS)),
     )
 
