@@ -105,5 +105,7 @@ def _read_pages(session: Session, ids: Sequence[str]) -> Iterator[tuple[str, lis
             said_at[page_id][block_hash] = max(moment, said_at[page_id].get(block_hash, moment))
     properties = properties_of(session, ids)
     for page_id in ids:
-        page = pages.get(page_id)
-        yield page_id, cut_page(page, aliases[page_id], said_at[page_id], properties.get(page_id, "")) if page else []
+        if page_id in pages:
+            yield page_id, cut_page(pages[page_id], aliases[page_id], said_at[page_id], properties.get(page_id, ""))
+        else:
+            yield page_id, []
