@@ -7,6 +7,7 @@ import click
 from wikifold.cli import (
     add,
     backups,
+    check,
     connect,
     dream,
     editing,
@@ -36,7 +37,7 @@ def wikifold() -> None:
 
 _WIKI = (add, search, librarian, history, editing, dream, entities, graph, score)
 _DATA = (vault, backups, mirrors)
-_SETUP = (service, connect, hook, skills, people, health)
+_SETUP = (service, connect, hook, skills, people, health, check)
 
 for module in (*_WIKI, *_DATA, *_SETUP):
     for command in module.COMMANDS:

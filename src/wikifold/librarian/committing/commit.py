@@ -56,8 +56,9 @@ def commit_plan(session: Session, wiki: Wiki, job: Job, plan: CheckedPlan, autho
         save_page(editor, tidied=bool(job.page_id), by_model=plan.model != LOCAL) for editor in bench.editors.values()
     )
     for transcript, end in zip(transcripts, plan.ends, strict=True):
+        window = [[transcript.next_number, transcript.next_offset], [end.number, end.offset]]  # for `wikifold check`
         _advance(transcript, end, plan, application.receipts[transcript.id])
-        record(session, change, "filing", transcript.id, transcript.version)
+        record(session, change, "filing", transcript.id, transcript.version, {"window": window})
     return Outcome(
         jobs.FILED,
         statements=sum(receipt.kept for receipt in application.receipts.values()),

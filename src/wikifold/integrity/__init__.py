@@ -1,0 +1,1 @@
+"""What must hold of any wiki, whatever has been done to it: `wikifold check`."""

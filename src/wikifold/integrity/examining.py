@@ -1,0 +1,71 @@
+"""Goes through a whole database, a batch at a time.
+
+Each invariant concerns one page, transcript or log, so each batch needs only a snapshot of its own. The service can go
+on writing, memory stays small, and no long read keeps forgetting from clearing SQLite's log.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+
+from sqlalchemy import inspect
+from sqlmodel import col, select
+
+from wikifold.errors import SetupError
+from wikifold.health.premises import examine_database
+from wikifold.integrity.breaches import Breach
+from wikifold.integrity.log import check_log
+from wikifold.integrity.pages import check_pages
+from wikifold.integrity.transcripts import check_transcripts
+from wikifold.settings import Settings
+from wikifold.store.database import Database
+from wikifold.store.tables import Page, Transcript, Wiki
+
+_PAGES_AT_ONCE = 50
+_TRANSCRIPTS_AT_ONCE = 500
+
+
+@dataclass
+class Examination:
+    wikis: int = 0
+    pages: int = 0
+    transcripts: int = 0
+    breaches: list[Breach] = field(default_factory=list)
+
+
+def examine_home(settings: Settings) -> Examination:
+    """It writes nothing, and needs no service."""
+    if not (settings.database_url or settings.database_file.exists()):
+        raise SetupError(f"There is no database in {settings.home}. Set WIKIFOLD_HOME or WIKIFOLD_DATABASE_URL.")
+    verdict, current = examine_database(settings)
+    if verdict.state == "fail":
+        raise SetupError(f"The database can't be checked. {verdict.detail} {verdict.mend}")
+    with closing(current or Database(settings.database, 1)) as database:
+        if not inspect(database.engine).has_table("wiki"):
+            raise SetupError("The database has no tables of Wikifold's. Check WIKIFOLD_DATABASE_URL.")
+        return examine(database)
+
+
+def examine(database: Database, wiki_ids: Sequence[str] | None = None) -> Examination:
+    if wiki_ids is None:
+        with database.reading() as session:
+            wiki_ids = session.exec(select(Wiki.id).order_by(col(Wiki.id))).all()
+    found = Examination(wikis=len(wiki_ids))
+    for wiki_id in wiki_ids:
+        with database.reading() as session:
+            found.breaches += check_log(session, wiki_id)
+            pages = session.exec(select(Page.id).where(Page.wiki_id == wiki_id)).all()
+            transcripts = session.exec(select(Transcript.id).where(Transcript.wiki_id == wiki_id)).all()
+        found.pages += len(pages)
+        found.transcripts += len(transcripts)
+        for batch in _batches(transcripts, _TRANSCRIPTS_AT_ONCE):
+            with database.reading() as session:
+                found.breaches += check_transcripts(session, batch)
+        for batch in _batches(pages, _PAGES_AT_ONCE):
+            with database.reading() as session:
+                found.breaches += check_pages(session, wiki_id, batch)
+    return found
+
+
+def _batches(ids: Sequence[str], size: int) -> Iterator[Sequence[str]]:
+    return (ids[start : start + size] for start in range(0, len(ids), size))

@@ -1,0 +1,122 @@
+"""Checks pages against their revisions, their statements and the messages that they cite."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import sqlalchemy
+from sqlalchemy import Row
+from sqlalchemy.orm import aliased
+from sqlmodel import Session, col, func, select
+
+from wikifold.integrity.breaches import Breach
+from wikifold.integrity.rows import grouped, read
+from wikifold.markdown.document import Document
+from wikifold.pages.editor import SNAPSHOT_FIELDS
+from wikifold.store.tables import Evidence, Message, Page, Revision, Statement, TimelineEntry, Transcript
+from wikifold.text import one_line
+
+_IDS_PER_QUERY = 500
+
+_PAGE = [getattr(Page, name) for name in ("id", "revision", "change", *sorted(SNAPSHOT_FIELDS))]
+_SUCCESSOR = aliased(Statement)
+_STATEMENTS = sqlalchemy.select(
+    *(getattr(Statement, name) for name in ("page_id", "id", "state", "block_hash", "text", "by_hand", "reworded")),
+    (col(_SUCCESSOR.said_at) < Statement.said_at).label("lost_to_older"),
+    select(Evidence).where(Evidence.statement_id == Statement.id).exists().label("sourced"),
+).outerjoin(_SUCCESSOR, col(_SUCCESSOR.id) == Statement.successor_id)
+
+
+def check_pages(session: Session, wiki_id: str, ids: Sequence[str]) -> Iterator[Breach]:
+    pages = read(session, *_PAGE, where=col(Page.id).in_(ids))
+    documents = {page.id: Document(page.content) for page in pages}
+    statements = grouped(session, _STATEMENTS.where(col(Statement.page_id).in_(ids)))
+    events = select(TimelineEntry.page_id, TimelineEntry.statement_id, TimelineEntry.event)
+    timelines = grouped(session, events.where(col(TimelineEntry.page_id).in_(ids)))
+    yield from _check_revisions(session, pages)
+    yield from _check_quotes(session, ids)
+    yield from _check_citations(session, wiki_id, documents)
+    for page in pages:
+        yield from _check_statements(page, documents[page.id], statements[page.id])
+        yield from _check_superseded(page, statements[page.id], timelines[page.id])
+
+
+def _check_revisions(session: Session, pages: Sequence[Row[Any]]) -> Iterator[Breach]:
+    theirs = col(Revision.subject_id).in_([page.id for page in pages])
+    tallies = select(Revision.subject_id, func.count()).where(theirs).group_by(col(Revision.subject_id))
+    counts = dict(session.exec(tallies).all())
+    is_last = (col(Page.id) == Revision.subject_id) & (col(Page.change) == Revision.change)
+    last = dict(session.exec(select(Revision.subject_id, Revision.snapshot).join(Page, is_last).where(theirs)).all())
+    for page in pages:
+        name, snapshot = f"Page:{page.id}", last.get(page.id, {})
+        if (count := counts.get(page.id, 0)) != page.revision:
+            yield Breach("whole", name, f"is at revision {page.revision}, but its history holds {count}.")
+        elif unlike := sorted(field for field in SNAPSHOT_FIELDS if snapshot.get(field) != getattr(page, field)):
+            yield Breach("whole", name, f"differs from its last revision in its {', '.join(unlike)}.")
+
+
+def _check_statements(page: Row[Any], document: Document, statements: list[Row[Any]]) -> Iterator[Breach]:
+    name, blocks = f"Page:{page.id}", [placed.block for placed in document.facts()]
+    present = {block.hash for block in blocks}
+    cited = Counter(block.hash for block in blocks if block.citations)
+    if repeated := sum(count > 1 for count in cited.values()):
+        yield Breach("once", name, f"shows {repeated} of its statements more than once.", maybe_typed=True)
+    if statements and page.merged_into:
+        yield Breach("whole", name, "was merged into another, but has kept statements.")
+    for statement in statements:
+        if not (statement.by_hand or statement.sourced):
+            yield Breach("sourced", name, f"has a filed statement, {statement.id}, with no evidence.")
+        if statement.state != "current":
+            continue
+        if statement.block_hash not in present:
+            yield Breach("kept", name, f"doesn't show its statement {statement.id}.")
+        elif not (statement.by_hand or statement.block_hash in cited):
+            yield Breach("sourced", name, f"shows its statement {statement.id} with no citation.", maybe_typed=True)
+
+
+def _check_superseded(page: Row[Any], statements: list[Row[Any]], timeline: list[Row[Any]]) -> Iterator[Breach]:
+    name, latest = f"Page:{page.id}", {entry.statement_id: entry.event for entry in timeline}
+    for statement in (one for one in statements if one.state == "superseded" and not one.reworded):
+        words = one_line(statement.text)
+        # Nearly always in its own entry. Statements that shared a block have one between them.
+        events = (one_line(entry.event) for entry in timeline)
+        if words not in one_line(latest.get(statement.id, "")) and not any(words in event for event in events):
+            yield Breach("kept", name, f"doesn't have its superseded statement {statement.id} on its timeline.")
+        if statement.lost_to_older:
+            yield Breach("newest", name, f"has a statement, {statement.id}, that an older one superseded.")
+
+
+def _check_quotes(session: Session, page_ids: Sequence[str]) -> Iterator[Breach]:
+    """A message is read once for each batch of pages, however often they quote it."""
+    evidence = select(Evidence.transcript_id, Evidence.message, Evidence.quote, Statement.page_id).join(Statement)
+    evidence = evidence.where(col(Statement.page_id).in_(page_ids))
+    quoted = sorted(session.exec(evidence).all())
+    messages = evidence.with_only_columns(col(Evidence.transcript_id), col(Evidence.message)).distinct().subquery()
+    is_quoted = (col(Message.transcript_id) == messages.c.transcript_id) & (col(Message.number) == messages.c.message)
+    texts = select(Message.transcript_id, Message.number, Message.content).join(messages, is_quoted)
+    contents = {(transcript_id, number): content for transcript_id, number, content in session.exec(texts)}
+    for transcript_id, number, quote, page_id in quoted:
+        source = f"Transcript:{transcript_id}#m{number}"
+        if (content := contents.get((transcript_id, number))) is None:
+            yield Breach("sourced", f"Page:{page_id}", f"rests on {source}, which is gone.")
+        elif quote not in content:
+            yield Breach("sourced", f"Page:{page_id}", f"rests on a quote that is not in {source}.")
+
+
+def _check_citations(session: Session, wiki_id: str, documents: dict[str, Document]) -> Iterator[Breach]:
+    cited = {
+        (page_id, citation.transcript_id, citation.message)
+        for page_id, document in documents.items()
+        for placed in document.placed()
+        for citation in placed.block.citations
+    }
+    transcript_ids = list({transcript_id for _, transcript_id, _ in cited})
+    known: set[tuple[str, int, str]] = set()
+    for start in range(0, len(transcript_ids), _IDS_PER_QUERY):
+        numbers = select(Message.transcript_id, Message.number, Transcript.wiki_id).join(Transcript)
+        some = col(Message.transcript_id).in_(transcript_ids[start : start + _IDS_PER_QUERY])
+        known.update((one, number, wiki) for one, number, wiki in session.exec(numbers.where(some)))
+    for page_id, transcript_id, number in sorted(cited):
+        if (transcript_id, number, wiki_id) not in known:
+            detail = f"cites Transcript:{transcript_id}#m{number}, which this wiki doesn't have."
+            yield Breach("sourced", f"Page:{page_id}", detail, maybe_typed=True)
