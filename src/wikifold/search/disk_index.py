@@ -41,8 +41,8 @@ def _build_schema() -> tantivy.Schema:
 _SCHEMA = _build_schema()
 
 
-class DamagedIndexError(Exception):
-    """The files can't be read or written. The cure is to build the index again."""
+class DamagedIndexError(OSError):
+    """The files can't be read or written. The cure is to build the index again; if that fails too, it is the disk."""
 
 
 class _Manifest(BaseModel):

@@ -20,6 +20,7 @@ _HOST = "127.0.0.1"  # whatever the service binds to: this server and its UI hav
 _USUAL_UI_PORT = 8233
 _SETTLED_SECONDS = 10
 _STOP_SECONDS = 3
+_LONGEST_PAUSE_SECONDS = 4  # it is all that filing waits for once a full disk has room again
 
 
 class LocalTemporal:
@@ -48,7 +49,7 @@ class LocalTemporal:
             started = time.monotonic()
             code = await self._run_once(program)
             early_exits = early_exits + 1 if time.monotonic() - started < _SETTLED_SECONDS else 0
-            await asyncio.sleep(min(0.5 * 2**early_exits, 30))
+            await asyncio.sleep(min(0.5 * (1 + early_exits), _LONGEST_PAUSE_SECONDS))
             logger.warning("Temporal stopped (exit code %s) and is being started again; see temporal/log", code)
             if early_exits == 3:
                 logger.warning("Temporal's state may be damaged, so it starts afresh. No wiki loses anything by that.")

@@ -5,6 +5,7 @@ pool, and then wait for each other.
 """
 
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
@@ -17,6 +18,7 @@ from wikifold.settings import Settings
 from wikifold.store import postgres, sqlite
 
 _MIGRATIONS = Path(__file__).parent / "migrations"
+_FIRST_TRY_SECONDS, _LONGEST_TRY_SECONDS = 0.1, 1.0
 
 
 class Database:
@@ -68,12 +70,19 @@ class Database:
     def clear_log(self, seconds: float = 30) -> bool:
         """Leave no copy of deleted rows in SQLite's write-ahead log. False if a reader stood in the way for so long.
 
-        Writers wait meanwhile.
+        Writers wait during a try, so tries are short, with room for them in between: the reader may be a long backup.
         """
         if not self.is_sqlite:
             return True
-        with self._writer:
-            return sqlite.clear_log(self.engine, seconds)
+        deadline, patience = time.monotonic() + seconds, min(_FIRST_TRY_SECONDS, seconds)
+        while True:
+            with self._writer:
+                if sqlite.clear_log(self.engine, patience):
+                    return True
+            if (left := deadline - time.monotonic() - patience) <= 0:
+                return False
+            time.sleep(patience)
+            patience = min(patience * 2, _LONGEST_TRY_SECONDS, left)
 
     def close(self) -> None:
         self.engine.dispose()
