@@ -64,6 +64,9 @@ class LocalTemporal:
                 *("--db-filename", str(self._folder / "state.db"), "--sqlite-pragma", "journal_mode=WAL"),
                 # Without this, one workflow is held to about eleven activities a second.
                 *("--dynamic-config-value", "history.transferProcessorMaxPollRPS=1000"),
+                # Priorities hold only within a partition of the queue, and wikis take turns only with fairness on.
+                *("--dynamic-config-value", "matching.numTaskqueueWritePartitions=1"),
+                *("--dynamic-config-value", "matching.enableFairness=true"),
                 *("--log-level", "error"),
                 stdin=asyncio.subprocess.DEVNULL,
                 stdout=log,
