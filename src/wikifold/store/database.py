@@ -16,6 +16,7 @@ from sqlmodel import Session
 
 from wikifold.settings import Settings
 from wikifold.store import postgres, sqlite
+from wikifold.store.long_lists import allow_long_lists
 
 _MIGRATIONS = Path(__file__).parent / "migrations"
 _FIRST_TRY_SECONDS, _LONGEST_TRY_SECONDS = 0.1, 1.0
@@ -35,6 +36,7 @@ class Database:
             self.engine, self._writing_engine = postgres.engines(address, connections)
         else:
             raise ArgumentError("its URL must begin with postgresql:// or sqlite://")
+        allow_long_lists(self.engine)
 
     @contextmanager
     def reading(self) -> Iterator[Session]:
