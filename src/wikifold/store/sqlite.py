@@ -6,7 +6,9 @@ from typing import Any
 from sqlalchemy import URL, Connection, Engine, create_engine, event
 
 _PATIENT = "busy_timeout=30000"
-_PRAGMAS = (_PATIENT, "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON")
+# On macOS a plain fsync leaves a commit in the drive's cache, which a power cut empties. Elsewhere it is the same call.
+_DURABLE = ("synchronous=FULL", "fullfsync=ON")
+_PRAGMAS = (_PATIENT, "journal_mode=WAL", *_DURABLE, "foreign_keys=ON", "secure_delete=ON")
 
 
 def engines(url: URL) -> tuple[Engine, Engine]:
