@@ -4,5 +4,7 @@ history.transferProcessorMaxPollRPS:
 # Priorities hold only within a partition of the queue, and wikis take turns only with fairness on.
 matching.numTaskqueueWritePartitions:
   - value: 1
+matching.numTaskqueueReadPartitions: # on a server in use, lower this only once the other partitions have drained
+  - value: 1
 matching.enableFairness:
   - value: true
