@@ -69,9 +69,13 @@ class Restoration:
         self._work, self._session, self._records, self._origins = work, work.session, records, origins
         self._message = lru_cache(maxsize=4096)(self._read_message)
         statements = [statement for record in records for statement in record.statements]
-        self._stored = self._read_statements([one.id for one in statements])
-        self._ids = {one.id: one.id if one.id in self._stored else id_from(work.wiki.id, one.id) for one in statements}
-        self._stored |= self._read_statements(list(self._ids.values()))
+        own = {one.id for one in statements}
+        # A successor may be on a page that an earlier import has brought.
+        named = own | {one.successor_id for one in statements if one.successor_id}
+        derived = {one: id_from(work.wiki.id, one) for one in named}
+        self._stored = self._read_statements([*derived, *derived.values()])
+        self._ids = {one: one if one in self._stored else other for one, other in derived.items()}
+        self._ids = {one: local for one, local in self._ids.items() if one in own or local in self._stored}
         self._cited: dict[str, set[tuple[str, int]]] = defaultdict(set)
         # Forgetting goes by the order in which statements and evidence came. All of it came before this wiki began.
         numbers = (max([one.change, *(item.change for item in one.evidence)]) for one in statements)
