@@ -6,7 +6,8 @@ import json
 from difflib import get_close_matches
 from typing import Any
 
-from mcp.types import CallToolResult, TextContent, Tool, ToolAnnotations
+from mcp import MCPError
+from mcp.types import INVALID_PARAMS, CallToolResult, TextContent, Tool, ToolAnnotations
 from pydantic import BaseModel, ValidationError
 
 from wikifold.accounts.scope import Access
@@ -65,7 +66,8 @@ class Tools:
 
     async def run(self, call: Call, name: str, arguments: dict[str, Any]) -> BaseModel:
         if name not in self._tools:
-            raise InvalidInputError(f"There is no tool {shorten(name, 60)!r}.")
+            # The specification makes this an error of the protocol, unlike a failure of the tool.
+            raise MCPError(INVALID_PARAMS, f"There is no tool {shorten(name, 60)!r}.")
         tool = self._tools[name]
         # Checking a long conversation takes a while; for anything else a thread would cost more than it saves.
         parsed = await asyncio.to_thread(tool.parse, arguments) if "messages" in arguments else tool.parse(arguments)

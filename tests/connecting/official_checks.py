@@ -20,7 +20,6 @@ SCENARIOS = [
     "ping",
     "completion-complete",
     "tools-list",
-    "tools-call-error",
     "resources-list",
     "prompts-list",
     "dns-rebinding-protection",

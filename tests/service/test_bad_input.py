@@ -1,6 +1,8 @@
 import json
 
 import pytest
+from mcp import MCPError
+from mcp.types import INVALID_PARAMS
 
 from tests.support.service import ToolFailedError
 from wikifold import limits
@@ -52,10 +54,12 @@ async def test_unknown_things_are_named(service, wiki):
             (tools.get_wiki(wiky=wiki), "Did you mean 'wiki'"),
             (tools.list_pages(wiki=wiki, type="novel"), "'person', 'project'"),
             (tools.create_page(wiki=wiki, title="x" * 201, content=""), "at most 200 characters"),
-            (tools.burn_wiki(), "no tool 'burn_wiki'"),
         ]:
             with pytest.raises(ToolFailedError, match=cause):
                 await call
+        with pytest.raises(MCPError, match="no tool 'burn_wiki'") as unknown:
+            await tools.burn_wiki()
+        assert unknown.value.code == INVALID_PARAMS
     with service.http() as http:
         assert http.get("/api/v1/pages/nope").status_code == 404
         assert http.get(f"/api/v1/wikis/{wiki}/pages?typo=1").json()["detail"] == "typo: unknown argument"
