@@ -51,7 +51,7 @@ def break_on(monkeypatch, owner, name, word):
 
 async def test_history_holds_ids_and_codes_and_never_words(desk, model, workflow, monkeypatch, caplog):
     """Also the source of the committed histories: see docs/contributing.md."""
-    break_on(monkeypatch, checker._Checker, "run", "planning")
+    break_on(monkeypatch, checker.Checker, "run", "planning")
     break_on(monkeypatch, apply.Application, "apply_edits", "committing")
     await desk.describe_wiki(wiki=desk.wiki, name=MARKER, description=MARKER)
     model.script = [Refuse(529, MARKER), *[Say(MARKER)] * 3]
