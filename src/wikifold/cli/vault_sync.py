@@ -88,7 +88,7 @@ def _wiki_of(service: Service, disk: Disk, name: str | None, *, make: bool) -> s
         return own
     with suppress(NotFoundError):
         named = service.wiki_id(name)
-    if own and named != own:
+    if own and named != own and manifest and manifest.files:
         raise ConflictError(
             f"{disk.root} belongs to another wiki. Leave out --wiki, or copy it with `wikifold import`."
         )

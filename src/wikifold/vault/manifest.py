@@ -69,6 +69,7 @@ class Manifest(BaseModel):
     flavour: Flavour = "markdown"
     files: dict[Key, Entry] = Field(default={}, description="By id, or for the four root files by kind.")
     sources: dict[RelativePath, Source] = {}
+    unconfirmed: list[RelativePath] = Field(default=[], description="Files of a sync that was cut short.")
 
     def as_json(self) -> bytes:
         return self.model_dump_json(indent=1, exclude_defaults=True).encode() + b"\n"

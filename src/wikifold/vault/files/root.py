@@ -44,8 +44,17 @@ def write_index(wiki: WikiRecord, pages: Iterable[Head]) -> str:
     return "\n\n".join(filter(None, [*parts, _END])) + "\n"
 
 
-def without_listing(index: str) -> str:
-    return _LISTING.sub("", index)
+def without_listing(index: str, description: str) -> str:
+    """What a person has typed between the markers is kept, in the list's place."""
+
+    def typed(listing: re.Match[str]) -> str:
+        generated = ("", LIST_START, _END, escape(description))
+        lines = [
+            line for line in listing[0].split("\n") if line not in generated and not line.startswith(("## ", "- [["))
+        ]
+        return "\n\n" + "\n".join(lines) if lines else ""
+
+    return _LISTING.sub(typed, index)
 
 
 def write_log(changes: Sequence[Change]) -> str:

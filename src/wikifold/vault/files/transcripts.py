@@ -22,7 +22,7 @@ from wikifold.vocabulary import TranscriptStatus
 
 _OPENING = re.compile(rb"(?:\xef\xbb\xbf)?---\r?\n(?:(?!---).*\n)*---\s+<!-- wikifold transcript \{")
 _HEAD = re.compile(r"^<!-- wikifold transcript (\{.*\}) -->$", re.MULTILINE)
-_MESSAGE = re.compile(r"^## m(\d{1,9})\n+<!-- (\{.*\}) -->\n+\*\*.*\n\n?", re.MULTILINE)
+_MESSAGE = re.compile(r"^## m(\d{1,9})\n+<!-- (\{.*\}) -->\n+(\*\*.*)\n\n?", re.MULTILINE)
 _LIKE_A_HEADING = re.compile(r"^(?=\\*(?:## m\d|<!-- closed))", re.MULTILINE)
 _ESCAPED_HEADING = re.compile(r"^\\(?=\\*(?:## m\d|<!-- closed))", re.MULTILINE)
 _CLOSED = "\n<!-- closed the fence above -->"
@@ -54,11 +54,12 @@ class TranscriptRecord(BaseModel):
     refiling: bool = False
     receipt: Receipt | None = None
     messages: Annotated[list[MessageRecord], Field(max_length=2 * limits.MESSAGES)] = []
+    is_annotated: bool = Field(default=False, exclude=True)  # someone has typed outside its messages
 
 
 def write_transcript(transcript: Mapping[Any, Any], messages: Sequence[Mapping[Any, Any]]) -> str:
     """From rows of the two tables."""
-    fields = {name: transcript[name] for name in TranscriptRecord.model_fields if name != "messages"}
+    fields = {name: transcript[name] for name in TranscriptRecord.model_fields if name in transcript}
     record = TranscriptRecord.model_validate(fields | {"receipt": transcript["receipt"] or None})
     label = transcript["title"] or transcript["opening"]
     parts = [
@@ -92,8 +93,10 @@ def read_transcript(text: str) -> TranscriptRecord:
     if not ((head := _HEAD.search(opening)) and parts):
         raise ValueError("its header or its messages are missing")
     record = TranscriptRecord.model_validate_json(head[1])
-    for number, fields, content in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+    record.is_annotated = "\n" in opening[head.end() :].strip()
+    for number, fields, byline, content in zip(*(parts[start::4] for start in range(4)), strict=True):
         message = MessageRecord.model_validate_json(fields)
+        record.is_annotated |= not byline.startswith(f"**{escape(speaker_name(message.name, message.role))}**, ")
         message.number, message.content = int(number), _unescaped(content.removesuffix("\n").removesuffix("\n"))
         record.messages.append(message)
     if len({message.number for message in record.messages}) < len(record.messages):

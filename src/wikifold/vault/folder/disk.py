@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import secrets
 import stat
 from contextlib import suppress
@@ -10,13 +11,14 @@ from pathlib import Path
 
 from wikifold.vault.flavours import is_passed_over
 
+_CONFLICT_COPY = re.compile(r"[Cc]onflicted copy \d{4}-\d\d-\d\d|\.sync-conflict-\d{8}-")
 _NO_LINKS = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 
 
 @dataclass
 class Listing:
     files: dict[str, tuple[int, int]] = field(default_factory=dict)  # each one's time of change, and its size
-    others: list[str] = field(default_factory=list)  # links and pipes, whose names are taken all the same
+    others: list[str] = field(default_factory=list)  # links, pipes and the like, whose names are taken all the same
     unlisted: list[str] = field(default_factory=list)  # folders that could not be looked into
     problems: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
@@ -100,6 +102,9 @@ class Disk:
             return
         if not _is_portable(entry.name):
             listing.problems.append(f"{path!a}: its name has a backslash, or is not UTF-8. Rename it.")
+        elif "onflict" in entry.name and _CONFLICT_COPY.search(entry.name):
+            listing.others.append(path)
+            listing.notices.append(f"{path}: a cloud drive's conflict, so it was left out. Merge it, then delete it.")
         elif entry.is_dir(follow_symlinks=False):
             pending.append(f"{path}/")
         elif entry.is_file(follow_symlinks=False):

@@ -1,5 +1,6 @@
 """Brings a folder up to date with its wiki. A file is overwritten or removed only if it is as the two last agreed."""
 
+import io
 import tempfile
 import zipfile
 from collections.abc import Collection, Iterator, Mapping
@@ -10,7 +11,7 @@ from urllib.parse import unquote
 from wikifold.redaction import redact
 from wikifold.vault.flavours import OWN_FOLDER
 from wikifold.vault.folder.disk import Disk, Listing
-from wikifold.vault.folder.state import Connection, Outcome, is_spoilt
+from wikifold.vault.folder.state import Connection, Outcome, is_spoilt, save_manifest
 from wikifold.vault.manifest import MANIFEST, NEWS, WIKI_RECORD, Entry, Manifest, News, Pull, file_hash, record_path
 
 SECRETS = f"{OWN_FOLDER}/secrets.txt"
@@ -49,6 +50,7 @@ class Puller:
                 self._outcome.changes = news.changes
                 moved = (old.path for key, old in manifest.files.items() if old.path != theirs.files.get(key, old).path)
                 self._former_names = {PurePosixPath(path).stem.casefold() for path in moved}
+                self._announce(theirs)
                 for key, new in theirs.files.items():
                     if new.rendered:
                         with self._about(new.path):
@@ -65,6 +67,13 @@ class Puller:
     def remove(self, path: str) -> None:
         with self._about(path):
             self._remove(path)
+
+    def _announce(self, theirs: Manifest) -> None:
+        """List new files before they are written. After a crash they would otherwise be taken for somebody else's."""
+        held = self._manifest.files
+        new = {key: one.model_copy(update={"rendered": ""}) for key, one in theirs.files.items() if key not in held}
+        if new and not self._dry_run:
+            save_manifest(self._disk, self._manifest.model_copy(update={"files": held | new}))
 
     def _update(self, key: str, new: Entry, archive: zipfile.ZipFile, as_written: int | None) -> None:
         disk, files = self._disk, self._manifest.files
@@ -157,8 +166,15 @@ class Puller:
 
     def _save_secrets(self, old: Entry, present: bytes) -> None:
         """The wiki never had them, so its version of a person's file would be the end of them."""
-        text = present.decode(errors="replace")
-        if old.hash == old.rendered or (safe := redact(text)) == text:
+        if old.hash == old.rendered or not present.strip():
+            return
+        from wikifold.importing.decoding import NotTextError, decoded  # slow to load, and seldom needed
+
+        try:
+            text = decoded(io.BytesIO(present)).read()
+        except NotTextError:
+            return
+        if (safe := redact(text)) == text:
             return
         kept = set(safe.splitlines())
         lines = "".join(f"{line}\n" for line in text.splitlines() if line not in kept)

@@ -58,6 +58,11 @@ def read_manifest(disk: Disk) -> Manifest | None:
         ) from None
 
 
+def save_manifest(disk: Disk, manifest: Manifest) -> None:
+    if (data := manifest.as_json()) != disk.read_if_there(MANIFEST):
+        disk.replace(MANIFEST, data)
+
+
 def is_spoilt(entry: Entry, data: bytes) -> bool:
     """Whether a file that has changed holds nothing that a person wrote, and so is just to be written again.
 

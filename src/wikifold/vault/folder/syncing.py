@@ -10,7 +10,7 @@ from wikifold.vault.flavours import LIST_START, REGISTRY, flavour_of
 from wikifold.vault.folder.disk import Disk
 from wikifold.vault.folder.packing import contents, packed
 from wikifold.vault.folder.pulling import Puller
-from wikifold.vault.folder.state import Connection, Outcome, Survey, read_manifest, survey
+from wikifold.vault.folder.state import Connection, Outcome, Survey, read_manifest, save_manifest, survey
 from wikifold.vault.manifest import MANIFEST, PUSH, WIKI_RECORD, Entry, Manifest, Push, Taken, file_hash, record_path
 
 _EDITABLE = ("page", "transcript", "index", "registry")
@@ -24,7 +24,6 @@ class Folder:
         self.outcome = outcome = Outcome(wiki_id=wiki_id)
         listing = disk.scan()
         self.manifest = read_manifest(disk) or Manifest(flavour=flavour_of(listing.files))
-        self._saved = self.manifest.model_copy(deep=True)
         outcome.problems, outcome.notices = listing.problems, listing.notices
         self._survey: Survey = survey(disk, self.manifest, listing, outcome.problems)
         self._wanted = {*self._survey.missing, *self._survey.spoilt}
@@ -33,7 +32,7 @@ class Folder:
     def export(self) -> Outcome:
         self.manifest.wiki_id = self._wiki_id
         with self._saving():
-            self._pull(Puller(self._disk, self.manifest, self.outcome))
+            Puller(self._disk, self.manifest, self.outcome).pull(self._service, self._survey.listing, self._wanted, {})
         edited = (self.manifest.files[key].path for key in self._survey.edited if key in self.manifest.files)
         unreported = (path for path in edited if not any(one.startswith(f"{path}:") for one in self.outcome.problems))
         self.outcome.notices += (f"{path}: it has been edited, and was left as it is." for path in unreported)
@@ -87,7 +86,10 @@ class Folder:
         manifest, found, outcome = self.manifest, self._survey, self.outcome
         files, present = manifest.files, found.listing.files
         changed = [key for key in files if key not in self._wanted] if whole else found.edited
-        keys = [key for key in changed if files[key].kind in _EDITABLE]
+        # The wiki may have taken an edit of these that has since been taken back, so that the file looks unchanged.
+        unsure = set(manifest.unconfirmed)
+        again = (key for key, entry in files.items() if entry.path in unsure and key not in self._wanted)
+        keys = [key for key in dict.fromkeys([*changed, *again]) if files[key].kind in _EDITABLE]
         missing = [key for key in found.missing if files[key].kind in ("page", "transcript")]
         paths = [*(files[key].path for key in keys), *found.new]
         paths += [REGISTRY] * (whole and REGISTRY not in paths)
@@ -99,6 +101,8 @@ class Folder:
                 (MANIFEST, manifest.as_json()),
                 (PUSH, Push(whole=whole, missing=missing).model_dump_json().encode()),
             ]
+            manifest.unconfirmed = [*(files[key].path for key in keys if files[key].kind == "page"), *found.new]
+            save_manifest(self._disk, manifest)
             with packed(chain(own, contents(self._disk, paths, outcome.problems))) as data:
                 reply = self._service.upload(
                     f"/wikis/{self._wiki_id}/folder/uploads", data, folder=ascii(str(self._disk.root))
@@ -137,6 +141,7 @@ class Folder:
 
     def _pull(self, puller: Puller) -> None:
         puller.pull(self._service, self._survey.listing, self._wanted, self._as_written)
+        self.manifest.unconfirmed = []
 
     @contextmanager
     def _saving(self) -> Iterator[None]:
@@ -144,5 +149,5 @@ class Folder:
         try:
             yield
         finally:
-            if self.manifest != self._saved and self.manifest.files:
-                self._disk.replace(MANIFEST, self.manifest.as_json())
+            if self.manifest.files:
+                save_manifest(self._disk, self.manifest)

@@ -46,7 +46,8 @@ def take_index(work: Work, upload: Upload, index: str, atlas: Atlas, ids: Ids) -
         return  # with nothing to merge against, an old copy would pass for an edit
     path = atlas.files["index"].path if "index" in atlas.files else "index.md"
     known = with_line_feeds(ids.in_text(upload.wiki.content)) if upload.wiki else ""
-    text, _ = unshaped(atlas.inward_again(ids.in_text(redact(without_listing(index))), path, known), known)
+    written = without_listing(index, (upload.wiki or work.wiki).description)
+    text, _ = unshaped(atlas.inward_again(ids.in_text(redact(written)), path, known), known)
     base = known if upload.wiki else shared_lines(work.wiki.content, text)
     merged = merge_texts(base, without_forgotten(text, ids.forgotten, known, work.wiki.content), work.wiki.content)
     if merged.clashed:

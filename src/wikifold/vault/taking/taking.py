@@ -10,7 +10,9 @@ from wikifold.store.tables import Page, Transcript
 from wikifold.text import digest, name_key, new_id
 from wikifold.vault.directory import Directory, read_directory
 from wikifold.vault.files.links import Atlas
+from wikifold.vault.files.timeline import count_timelines
 from wikifold.vault.manifest import Entry, Source
+from wikifold.vault.records import PageRecord
 from wikifold.vault.taking import matching
 from wikifold.vault.taking.creating import Newcomer, create_page, introduce
 from wikifold.vault.taking.editing import Edit, PageUpdate
@@ -39,6 +41,7 @@ class Taking:
         self._folder = digest("folder", folder)
         self._earlier = matching.earlier_imports(work, upload, origins, self._folder)
         self._known = origins.get(self._folder, {})
+        self._unconfirmed = set(upload.manifest.unconfirmed)
         self._restored: set[str] = set()
         self._page_ids: dict[str, str] = {}  # by path
 
@@ -91,17 +94,29 @@ class Taking:
 
     def _as_edit(self, file: PageFile, page_id: str, key: str | None, origin: Imported | None) -> Edit | None:
         entry = self._upload.manifest.files.get(key or "")
+        held = self._records.get(key or "")
+        # A sync that was cut short has left the folder's record behind the edit that the wiki took.
+        was_taken = origin and origin.page_id == page_id and origin.revision > (held.revision if held else 0)
+        if origin and was_taken and self._is_sync and file.path in self._unconfirmed:
+            return Edit(file, page_id, revision=origin.revision)
         if entry and (entry.hash, entry.path) == (file.hash, file.path):
             return None
+        if (
+            entry
+            and entry.revision
+            and not file.note.page_id
+            and (not entry.unstamped or count_timelines(file.note.body))
+        ):
+            self._restamp(file, page_id, held)
         if origin and origin.content_hash == file.hash and not (key and self._is_sync):
             return None
         if key is None:
             return Edit(file, page_id, revision=origin.revision if origin else None)
         # An editor that had the file open may save an older version over the one that was last written.
         is_this_wikis = self._upload.manifest.wiki_id == self._work.wiki.id or (not entry and key == page_id)
-        named = file.note.revision or (entry.unstamped if entry and entry.revision else None)
+        named = file.note.revision or (entry.unstamped if entry and entry.revision and not file.note.page_id else None)
         is_stale = is_this_wikis and named and named != (entry and entry.revision)
-        record = None if is_stale else self._records.get(key)
+        record = None if is_stale else held
         return Edit(
             file,
             page_id,
@@ -110,6 +125,13 @@ class Taking:
             moved_from=entry.path if entry and entry.path != file.path else None,
             returned=self._is_sync and entry is None,
         )
+
+    def _restamp(self, file: PageFile, page_id: str, record: PageRecord | None) -> None:
+        """A file that was pasted over without its front matter still has the title and timeline that it was given."""
+        note = file.note
+        if record and not (note.title or note.tags or note.properties):
+            note.tags, note.shelf, note.properties = record.tags, record.shelf, record.properties
+        note.page_id = page_id
 
     def _atlas(self, directory: Directory, newcomers: list[Newcomer]) -> Atlas:
         """Of the folder as it is now, since an editor that moves a file mends the links to it."""
@@ -160,7 +182,7 @@ class Taking:
                 page, changed = update.page, update.apply()
                 work.counts["updated" if changed else "unchanged"] += edit.page_id not in self._restored
                 revision = page.revision + changed
-                if changed and not (self._is_sync and edit.file.path in self._tracked):
+                if changed and (update.as_written or not (self._is_sync and file.path in self._tracked)):
                     base = revision if update.as_written else edit.revision or 0
                     work.remember(self._folder, file.path, file.hash, page.id, base)
                 # A title that was changed inside the file is yet to reach the file's name.
@@ -220,6 +242,10 @@ class Taking:
             entry = upload.manifest.files.get(one.id)
             if stored is None:
                 self._report.spent.append(path)
+            elif one.is_annotated:
+                self._report.problems.append(
+                    f"{path}: only the words of its messages can be edited. Move the rest out."
+                )
             elif entry is None or entry.path == path or one.id in upload.missing:
                 if entry and entry.hash != upload.hashes[path]:
                     correct_transcript(work, stored, one)
@@ -232,11 +258,11 @@ class Taking:
         if not self._is_sync:
             return
         old = self._upload.manifest.files.get(self._tracked.get(file.path, ""))
-        if old and (old.path, old.hash) == (file.path, file.hash):
+        if old and (old.path, old.hash) == (file.path, file.hash) and file.path not in self._unconfirmed:
             return
         stamp = file.note.revision or 0
         self._report.files[page_id] = Entry(path=file.path, title=title, type=page_type, revision=stamp, hash=file.hash)
-        if as_written:
+        if as_written and bool(file.note.page_id) == bool(stamp):
             self._report.as_written[page_id] = as_written
 
     @contextmanager

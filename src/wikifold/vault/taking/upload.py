@@ -133,9 +133,9 @@ class Upload:
 
     def _add_page(self, path: str) -> None:
         # A transcript that has been moved out of `raw/` must still be one, or forgetting would pass it by.
-        text = self._read(path, lambda data: None if is_transcript_file(data) else _text(data), _PAGE_BYTES)
+        text = self._read(path, lambda data: None if _is_transcript(data) else _text(data), _PAGE_BYTES)
         if text is None:
-            if path in self.hashes and self._read(path, is_transcript_file):
+            if path in self.hashes and self._read(path, _is_transcript):
                 self._add_raw(path)
             return
         safe = redact(text)
@@ -154,7 +154,7 @@ class Upload:
 
     def _add_raw(self, path: str) -> bool:
         """False if it is not a transcript that Wikifold wrote."""
-        if flavours.is_markdown(path) and self._read(path, is_transcript_file, _TRANSCRIPT_BYTES):
+        if flavours.is_markdown(path) and self._read(path, _is_transcript, _TRANSCRIPT_BYTES):
             record = self._read(path, lambda data: read_transcript(_own_text(data)), _TRANSCRIPT_BYTES)
             self.transcripts |= {path: record} if record else {}
             return True
@@ -210,7 +210,12 @@ def _text(data: bytes) -> str:
 
 def _own_text(data: bytes) -> str:
     """A message may hold control characters, for which it would be taken to be no text."""
-    return storable(with_line_feeds(data.decode("utf-8-sig")))
+    return _text(data) if b"\x00" in data else storable(with_line_feeds(data.decode("utf-8-sig")))
+
+
+def _is_transcript(data: bytes) -> bool:
+    """Even if it has been saved again as UTF-16."""
+    return is_transcript_file(data[:20_000].replace(b"\x00", b"").lstrip(b"\xff\xfe"))
 
 
 def _name_of(member: zipfile.ZipInfo) -> str:
