@@ -21,7 +21,7 @@ from wikifold.core import Core
 from wikifold.errors import ConflictError, ForgottenError, InvalidInputError, NotFoundError
 from wikifold.settings import Settings
 from wikifold.store.database import Database
-from wikifold.store.tables import Member, Token, Transcript, User
+from wikifold.store.tables import Member, Token, Transcript, User, Wiki
 
 
 def contents(core):
@@ -113,6 +113,56 @@ async def test_access_that_was_taken_away_since_stays_away(desk, settings, put_b
     assert settings.token_file.read_text() == own
     assert {one.user_id: one.role for one in desk.rows(Member)} == {desk.call.user_id: "owner", cy: "reader"}
     assert [(user.name, user.password_hash) for user in desk.rows(User, User.disabled)] == [("Ben", "changed")]
+
+
+async def test_an_owner_who_handed_a_wiki_over_does_not_get_it_back(desk, settings, put_back):
+    ben = desk.stranger("Ben")
+    backup = back_up(settings, None).path
+    await desk.share_wiki(wiki=desk.wiki, user="Ben", role="owner")
+    await ben.unshare_wiki(wiki=desk.wiki, user=desk.call.user_id)
+    assert put_back(backup).withdrawals.roles == 1
+    assert [(one.user_id, one.role) for one in desk.rows(Member)] == [(ben.call.user_id, "owner")]
+    assert desk.rows(Wiki)[0].owner_id == ben.call.user_id
+
+
+@pytest.mark.both_databases
+async def test_undoing_a_restore_brings_back_the_people_and_tokens_that_it_lost(desk, settings, put_back):
+    with desk.core.database.writing() as session:
+        leaked = issue_token(session, desk.call.user_id, "api", "Leaked")
+    backup = back_up(settings, None).path
+    ben = desk.stranger("Ben").call.user_id
+    await desk.share_wiki(wiki=desk.wiki, user="Ben", role="editor")
+    with desk.core.database.writing() as session:
+        bens = issue_token(session, ben, "api", "Laptop")
+    saved = put_back(backup).replaced_data
+    assert not authenticate(desk.core, bens)
+    with desk.core.database.writing() as session:
+        session.exec(delete(Token).filter_by(name="Leaked"))
+    put_back(saved)
+    assert authenticate(desk.core, bens) and not authenticate(desk.core, leaked)
+    assert [one.role for one in desk.rows(Member, Member.user_id == ben)] == ["editor"]
+
+
+@pytest.mark.both_databases
+async def test_the_backup_schedule_stays_as_it_is_now(desk, settings, put_back):
+    unscheduled = back_up(settings, None).path
+    await desk.schedule_backups(every_minutes=60, keep=1)
+    keeping_one = back_up(settings, None).path
+    await desk.schedule_backups(at="04:00", keep=30)
+    for backup in (keeping_one, unscheduled):
+        put_back(backup)
+        schedule = (await desk.list_backups()).schedule
+        assert (schedule.enabled, schedule.at, schedule.every_minutes, schedule.keep) == (True, "04:00", None, 30)
+
+
+async def test_a_restored_copy_neither_deletes_nor_passes_for_the_originals_backups(desk, settings, tmp_path):
+    original = Path(back_up(settings, None, "scheduled").path)
+    copy = Settings(home=tmp_path / "look", backup_dir=original.parent)
+    restore(copy, find_backup(copy, None), refuse)
+    first = back_up(copy, 1, "scheduled")
+    assert (first.deleted, back_up(copy, 1, "scheduled").deleted) == ([], [first.path])
+    with pytest.raises(ConflictError, match=f"another database.*{original.name}"):
+        find_backup(settings, None)
 
 
 @pytest.mark.sqlite_only

@@ -47,7 +47,8 @@ async def test_back_up_while_running_then_restore_and_everything_carries_on(tmp_
 
         unasked = service.cli("restore", backup["path"], input="")
         assert unasked.returncode == 1 and "--yes" in unasked.stderr
-        assert run(service, "restore", "--yes")["backup"]["counts"]["pending"] == 1
+        said = service.cli("restore", "--yes").stdout
+        assert "files 1 waiting transcript" in said and "wikifold mirror add notion --wiki Notes --on" in said
 
         del service.environment["WIKIFOLD_DAILY_BUDGET"]
         with service, service.http() as http:
@@ -63,6 +64,7 @@ async def test_back_up_while_running_then_restore_and_everything_carries_on(tmp_
             await fire(service, "backup")
             listing = await eventually(lambda: read("backups"), lambda found: found["schedule"]["last_run_at"])
             assert [one["occasion"] for one in listing["backups"]] == ["scheduled", "before-restore", "manual"]
+            run(service, "mirror", "add", "notion", "--wiki", "Notes", "--on")
             await fire(service, "notion")
             await eventually(lambda: read("mirrors"), lambda found: found["mirrors"][0]["schedule"]["last_run_at"])
             assert list(notion.live()) == ["Notes"]

@@ -2,7 +2,10 @@
 
 import asyncio
 import logging
+from contextlib import closing
 from datetime import timedelta
+from functools import partial
+from pathlib import Path
 
 import pytest
 from sqlmodel import update
@@ -13,10 +16,12 @@ from tests.support.traces import files_holding
 from wikifold.backups.making import back_up
 from wikifold.backups.restoring import find_backup, restore
 from wikifold.clock import now
+from wikifold.core import Core
 from wikifold.errors import ConflictError, ForbiddenError, InvalidInputError, NotFoundError, SetupError
 from wikifold.mirrors import running
 from wikifold.mirrors.notion import remote
 from wikifold.mirrors.operations import take_scheduled_turn
+from wikifold.settings import Settings
 from wikifold.store.tables import Member, User
 from wikifold.store.tables.mirrors import Mirror
 
@@ -146,11 +151,44 @@ async def test_after_a_restore_the_copy_is_the_restored_wiki(to_notion, notion, 
     await desk.write("Later")
     await desk.sync()
     desk.core.close()
-    restore(settings, find_backup(settings, None), lambda consequence: None)
+    assert restore(settings, find_backup(settings, None), lambda consequence: None).paused_mirrors == []
     restored = MirroredDesk(open_core(**notion.settings))
     restored.wiki, restored.kind = desk.wiki, "notion"
     assert await restored.sync() == (0, 2, 1)
     assert (set(notion.live()), notion.text("Deploys")) == ({"Deploys", "Waiting"}, "On Tuesdays.\n")
+
+
+async def test_a_restored_copy_leaves_the_originals_mirror_alone(to_notion, notion, tmp_path, embedder):
+    desk = to_notion
+    secret = await desk.file("The launch is in Zanzibar.")
+    backup = Path(back_up(desk.core.settings, None).path)
+    await desk.forget_transcript(transcript_id=secret.transcript_id)
+    await desk.write("Later")
+    await desk.sync()
+    copy = Settings(home=tmp_path / "look", **notion.settings)
+    for _ in range(2):  # the second time, it replaces the same installation
+        assert restore(copy, backup, lambda consequence: None).paused_mirrors == [("notion", "Notes")]
+        with closing(Core.open(copy, embedder)) as core:
+            take_scheduled_turn(core, desk.wiki, "notion", lambda: False)
+        assert "Later" in notion.live() and "Zanzibar" not in notion.everything()
+
+
+@pytest.mark.parametrize("stop", ["pause", "remove"])
+async def test_a_stopped_mirror_sends_no_more_even_after_a_restore(to_notion, notion, open_core, monkeypatch, stop):
+    monkeypatch.setattr(running, "TURN_SECONDS", 0)
+    desk, settings = to_notion, to_notion.core.settings
+    for title in ("One", "Two", "Three"):
+        await desk.write(title)
+    backup = Path(back_up(settings, None).path)
+    assert not take_scheduled_turn(desk.core, desk.wiki, "notion", lambda: False).done
+    stopping = partial(desk.set_mirror, enabled=False) if stop == "pause" else desk.remove_mirror
+    await stopping(wiki=desk.wiki, kind="notion")
+    notion.requests.clear()
+    assert take_scheduled_turn(desk.core, desk.wiki, "notion", lambda: False).done
+    desk.core.close()
+    restore(settings, backup, lambda consequence: None)
+    assert take_scheduled_turn(open_core(**notion.settings), desk.wiki, "notion", lambda: False).done
+    assert notion.requests == []
 
 
 async def test_what_people_do_in_notion_is_mended(to_notion, notion):

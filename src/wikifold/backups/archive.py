@@ -50,6 +50,8 @@ class Manifest(_Versioned):
     occasion: Occasion
     version: str  # of Wikifold
     installation_id: str
+    source: str = ""  # a digest of where the database was, which tells a restored copy's backups from the original's
+    gave_way_to: AwareDatetime | None = None  # before a restore: when the backup that replaced this state was made
     counts: Counts
     sha256: str  # of the database
 

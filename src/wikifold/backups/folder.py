@@ -61,13 +61,14 @@ def backups_in(folder: Path) -> list[tuple[Path, Manifest]]:
 
 
 def prune(folder: Path, newest: Manifest, keep: int) -> list[Path]:
-    """Delete this installation's older backups until `keep` are left. One that was renamed is somebody's to keep."""
+    """Delete this database's older backups until `keep` are left. One that was renamed is somebody's to keep."""
     # A schedule must not delete what a person made, and nothing deletes the copy of what a restore replaced.
     occasions = {"scheduled", newest.occasion}
     older = [
         path
         for path, manifest in backups_in(folder)
-        if (manifest.installation_id, manifest.name) == (newest.installation_id, path.name)
+        if (manifest.installation_id, manifest.source, manifest.name)
+        == (newest.installation_id, newest.source, path.name)
         and manifest.occasion in occasions
         and manifest.made_at < newest.made_at  # or two that run at once could delete each other
     ]

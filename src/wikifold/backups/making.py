@@ -6,6 +6,7 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
 
@@ -35,12 +36,14 @@ def back_up(settings: Settings, keep: int | None, occasion: Occasion = "manual",
             )
         with workspace(folder) as work:
             snapshots.take(database, work / archive.DATABASE)
-            path, manifest = publish(work / archive.DATABASE, folder, occasion)
+            path, manifest = publish(work / archive.DATABASE, database, folder, occasion)
     deleted = prune(folder, manifest, keep) if keep else []
     return NewBackup(**dict(Backup.of(path, manifest)), deleted=list(map(str, deleted)))
 
 
-def publish(snapshot: Path, folder: Path, occasion: Occasion) -> tuple[Path, Manifest]:
+def publish(
+    snapshot: Path, database: Database, folder: Path, occasion: Occasion, gave_way_to: datetime | None = None
+) -> tuple[Path, Manifest]:
     """Turn a snapshot in one of the folder's workspaces into a verified backup."""
     made_at = now()
     snapshots.require_sound(snapshot)
@@ -52,6 +55,8 @@ def publish(snapshot: Path, folder: Path, occasion: Occasion) -> tuple[Path, Man
         occasion=occasion,
         version=version("wikifold"),
         installation_id=snapshots.installation_of(snapshot),
+        source=snapshots.source_of(database),
+        gave_way_to=gave_way_to,
         counts=snapshots.count(snapshot),
         sha256=sha256,
     )

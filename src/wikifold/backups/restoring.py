@@ -3,23 +3,26 @@
 import re
 import shutil
 import sqlite3
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
 
 from alembic.util import CommandError
 from pydantic import BaseModel
 from sqlalchemy.exc import DBAPIError
+from sqlmodel import Session
 
 from wikifold.accounts.tokens import ensure_owner
 from wikifold.backups import archive, snapshots
+from wikifold.backups.archive import Manifest
 from wikifold.backups.folder import Backup, backup_folder, backups_in, workspace
 from wikifold.backups.making import place_of, plainly, publish, unmigrated
+from wikifold.backups.schedules import keep_backup_schedule, settle_mirrors
 from wikifold.backups.withdrawals import Withdrawals, carry_over
 from wikifold.clock import now
 from wikifold.core import Core
-from wikifold.errors import NotFoundError
-from wikifold.mirrors.ledger import distrust_all
+from wikifold.errors import ConflictError, NotFoundError
 from wikifold.settings import Settings
 from wikifold.store.database import Database
 from wikifold.store.stopped import stopped
@@ -37,6 +40,7 @@ class Restored(BaseModel):
     backup: Backup
     replaced_data: str | None  # where it was saved
     withdrawals: Withdrawals
+    paused_mirrors: list[tuple[str, str]]  # the kind, and the wiki's name
     token_file: str
 
 
@@ -45,16 +49,21 @@ def find_backup(settings: Settings, given: Path | None) -> Path:
     if given and not given.is_dir():
         return given
     folder = given or backup_folder(settings)
-    for path, manifest in backups_in(folder):
-        if manifest.occasion != "before-restore":
-            return path
-    raise NotFoundError(f"There is no backup in {folder}. Name the file, or the folder that holds it.")
+    found = [(path, manifest) for path, manifest in backups_in(folder) if manifest.occasion != "before-restore"]
+    if not found:
+        raise NotFoundError(f"There is no backup in {folder}. Name the file, or the folder that holds it.")
+    with closing(unmigrated(settings)) as database:
+        source = snapshots.source_of(database)
+    newest = found[0][0]
+    if (own := next((path for path, manifest in found if manifest.source == source), newest)) != newest:
+        raise ConflictError(f"The newest backup, {newest}, is of another database. This one's is {own}. Name the file.")
+    return newest
 
 
 def check(settings: Settings, path: Path) -> Backup:
     """Do all that a restore would, short of touching the home or the database."""
     with plainly("The backup could not be checked"), workspace(backup_folder(settings)) as work:
-        return _prepare(path, work / archive.DATABASE)
+        return Backup.of(path, _prepare(path, work / archive.DATABASE))
 
 
 def restore(settings: Settings, path: Path, confirm: Confirm, *, exact: bool = False) -> Restored:
@@ -66,21 +75,44 @@ def restore(settings: Settings, path: Path, confirm: Confirm, *, exact: bool = F
             closing(unmigrated(settings)) as database,
         ):
             staged = work / archive.DATABASE
-            backup = _prepare(path, staged)
-            present, saved = _save_present(settings, database, work / "present.db", folder, confirm)
-            withdrawals = Withdrawals() if exact or not present else carry_over(present, staged)
-            with closing(snapshots.open_snapshot(staged)) as copy, copy.writing() as session:
-                distrust_all(session)
+            manifest = _prepare(path, staged)
+            backup = Backup.of(path, manifest)
+            present, saved = _save_present(settings, database, work / "present.db", folder, confirm, manifest.made_at)
+            with _same_installation(present, staged) as today:
+                withdrawals = carry_over(today, staged, manifest.gave_way_to) if today and not exact else Withdrawals()
+                with closing(snapshots.open_snapshot(staged)) as copy, copy.writing() as session:
+                    paused = settle_mirrors(session, today)
+                    if today:
+                        keep_backup_schedule(session, today)
             snapshots.put_back(staged, database)
         # These are made again from the database. An index may hold words that the backup doesn't.
         for derived in (*settings.home.glob("index*"), settings.home / "temporal"):
             shutil.rmtree(derived, ignore_errors=True)
         with closing(Core.open(settings)) as core:
             ensure_owner(core)
-    return Restored(backup=backup, replaced_data=saved, withdrawals=withdrawals, token_file=str(settings.token_file))
+    return Restored(
+        backup=backup,
+        replaced_data=saved,
+        withdrawals=withdrawals,
+        paused_mirrors=paused,
+        token_file=str(settings.token_file),
+    )
 
 
-def _prepare(path: Path, staged: Path) -> Backup:
+@contextmanager
+def _same_installation(present: Path | None, staged: Path) -> Iterator[Session | None]:
+    """What is being replaced, if it is another state of the backup's. Its schema may be newer, so name the columns."""
+    if not present or snapshots.installation_of(present) != snapshots.installation_of(staged):
+        yield None
+        return
+    with closing(snapshots.open_snapshot(present)) as database:
+        with suppress(CommandError):
+            database.migrate()
+        with database.reading() as today:
+            yield today
+
+
+def _prepare(path: Path, staged: Path) -> Manifest:
     """Unpack a backup, check it, and bring it to today's schema."""
     manifest = archive.unpack(path, staged)
     try:
@@ -94,11 +126,11 @@ def _prepare(path: Path, staged: Path) -> Backup:
         raise archive.too_new(path) from None
     if not all(re.fullmatch(ID_PATTERN, str(wiki_id)) for (wiki_id,) in wiki_ids):
         raise archive.damaged(path, "a wiki has an id that Wikifold would never give")
-    return Backup.of(path, manifest)
+    return manifest
 
 
 def _save_present(
-    settings: Settings, database: Database, present: Path, folder: Path, confirm: Confirm
+    settings: Settings, database: Database, present: Path, folder: Path, confirm: Confirm, gives_way_to: datetime
 ) -> tuple[Path | None, str | None]:
     """Ask before data is replaced, and keep a copy. Returns its snapshot if it can be read, and where the copy is."""
     try:
@@ -119,7 +151,7 @@ def _save_present(
         return present, None
     held = f"{plural(counts.pages, 'page')} and {plural(counts.transcripts, 'transcript')}"
     confirm(f"This would replace {plural(counts.wikis, 'wiki')} with {held} in {place_of(settings)}.")
-    return present, str(publish(present, folder, "before-restore")[0])
+    return present, str(publish(present, database, folder, "before-restore", gives_way_to)[0])
 
 
 def _move_aside(file: Path, folder: Path) -> Path:

@@ -10,6 +10,7 @@ from sqlalchemy import URL, inspect, text
 from wikifold.backups.archive import Counts
 from wikifold.store.copying import copy_tables
 from wikifold.store.database import Database
+from wikifold.text import digest
 
 # Plain SQL that every schema answers, because a snapshot need not have today's.
 _COUNTS = {
@@ -23,6 +24,11 @@ _COUNTS = {
 
 def sqlite_file(database: Database) -> Path | None:
     return Path(database.engine.url.database or "") if database.is_sqlite else None
+
+
+def source_of(database: Database) -> str:
+    url = database.engine.url
+    return digest(str(url.host), str(url.port), str(url.database))
 
 
 def has_schema(database: Database) -> bool:

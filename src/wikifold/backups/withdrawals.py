@@ -1,10 +1,11 @@
 """What was taken away after a backup was made stays away: forgotten transcripts, and access."""
 
-from contextlib import closing, suppress
+from collections.abc import Callable
+from contextlib import closing
+from datetime import datetime
 from pathlib import Path
 from typing import Any, cast
 
-from alembic.util import CommandError
 from pydantic import BaseModel
 from sqlmodel import Session, col, delete, select
 
@@ -19,29 +20,31 @@ from wikifold.vocabulary import Role
 _TOMBSTONES = select(Tombstone.wiki_id, Tombstone.hash, Tombstone.transcript_id)
 _ROLES = ("reader", "editor", "owner")
 
+WasLost = Callable[[datetime], bool]
+
 
 class Withdrawals(BaseModel):
     transcripts: int = 0
+    roles: int = 0
     tokens: int = 0
 
 
-def carry_over(present: Path, staged: Path) -> Withdrawals:
-    """Repeat them in the backup's migrated copy. The present may have a newer schema, so its columns are named."""
-    if snapshots.installation_of(present) != snapshots.installation_of(staged):
-        return Withdrawals()
+def carry_over(today: Session, staged: Path, lost_after: datetime | None) -> Withdrawals:
+    """Repeat them in the backup's migrated copy.
+
+    When a restore is undone, what was made after `lost_after` is missing today because of that restore, so it returns.
+    """
+
+    def was_lost(created_at: datetime) -> bool:
+        return lost_after is not None and created_at > lost_after
+
     # Forgetting needs a whole home, so the copy's folder serves as one.
-    scratch = Settings(home=staged.parent, database_url=snapshots.url_of(staged))
-    with (
-        closing(snapshots.open_snapshot(present)) as database,
-        closing(Core.open(scratch)) as core,
-    ):
-        with suppress(CommandError):
-            database.migrate()
-        with database.reading() as today:
-            transcripts = _forget_again(core, today)
-            with core.database.writing() as session:
-                _narrow_rights(session, today)
-                return Withdrawals(transcripts=transcripts, tokens=_revoke_again(session, today))
+    with closing(Core.open(Settings(home=staged.parent, database_url=snapshots.url_of(staged)))) as core:
+        transcripts = _forget_again(core, today)
+        with core.database.writing() as session:
+            returning = _narrow_accounts(session, today, was_lost)
+            roles = _narrow_roles(session, today, returning)
+            return Withdrawals(transcripts=transcripts, roles=roles, tokens=_revoke_again(session, today, was_lost))
 
 
 def _forget_again(core: Core, today: Session) -> int:
@@ -61,36 +64,63 @@ def _forget_again(core: Core, today: Session) -> int:
     return len(due)
 
 
-def _narrow_rights(session: Session, today: Session) -> None:
+def _narrow_accounts(session: Session, today: Session, was_lost: WasLost) -> set[str]:
+    """Returns the users whom an undone restore had lost."""
     accounts = {
         row[0]: row[1:] for row in today.exec(select(User.id, User.administrator, User.disabled, User.password_hash))
     }
+    returning = set()
     for user in session.exec(select(User)).all():
+        if user.id not in accounts and was_lost(user.created_at):
+            returning.add(user.id)
+            continue
         administrator, disabled, user.password_hash = accounts.get(user.id, (False, True, user.password_hash))
         user.administrator &= administrator
         user.disabled |= disabled
+    return returning
+
+
+def _narrow_roles(session: Session, today: Session, returning: set[str]) -> int:
+    """Returns how many were lowered or taken away."""
     roles = {(wiki, user): role for wiki, user, role in today.exec(select(Member.wiki_id, Member.user_id, Member.role))}
-    living = set(today.exec(select(Wiki.id)))
+    owners = dict(today.exec(select(Wiki.id, Wiki.owner_id)).all())
+    for wiki in session.exec(select(Wiki)).all():
+        if wiki.id in owners and wiki.owner_id not in returning and roles.get((wiki.id, wiki.owner_id)) != "owner":
+            _hand_over(session, wiki, owners[wiki.id])
+    narrowed = 0
     for member, owner_id in session.exec(select(Member, Wiki.owner_id).join(Wiki)).all():
-        if member.wiki_id in living and member.user_id != owner_id:
+        if member.wiki_id in owners and member.user_id != owner_id and member.user_id not in returning:
             if not (role := roles.get((member.wiki_id, member.user_id))):
                 session.delete(member)
+                narrowed += 1
             elif _ROLES.index(role) < _ROLES.index(member.role):
                 member.role = cast(Role, role)
+                narrowed += 1
+    return narrowed
 
 
-def _revoke_again(session: Session, today: Session) -> int:
+def _hand_over(session: Session, wiki: Wiki, heir_id: str) -> None:
+    """A wiki needs an owner, so the former one stays if the backup lacks the heir, or the heir has its name in use."""
+    namesake = select(Wiki.id).where(Wiki.owner_id == heir_id, Wiki.name_key == wiki.name_key)
+    if session.get(User, heir_id) and not session.exec(namesake).first():
+        wiki.owner_id = heir_id
+        session.merge(Member(wiki_id=wiki.id, user_id=heir_id, role="owner"))
+
+
+def _revoke_again(session: Session, today: Session, was_lost: WasLost) -> int:
     """Returns how many were tokens that people had made."""
     used_at = dict(today.exec(select(Token.hash, Token.used_at)).all())
     revoked = 0
     for token in session.exec(select(Token)).all():
         if token.hash in used_at:
             token.used_at = used_at[token.hash]  # which is what spends a refresh token
-        else:
+        elif not was_lost(token.created_at):
             revoked += token.kind == "api" and not token.home
             session.delete(token)
     table: Any
     for table in (Invitation, AppGrant):
-        for gone in set(session.exec(select(table.id))) - set(today.exec(select(table.id))):
-            session.exec(delete(table).where(table.id == gone))
+        standing = set(today.exec(select(table.id)))
+        for row_id, created_at in session.exec(select(table.id, table.created_at)).all():
+            if row_id not in standing and not was_lost(created_at):
+                session.exec(delete(table).where(table.id == row_id))
     return revoked

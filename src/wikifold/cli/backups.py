@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from shlex import quote
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -144,6 +145,11 @@ def restore(source: Path | None, yes: bool, check: bool, exact: bool, as_json: b
         done.replaced_data and f"What it replaced is in {done.replaced_data}",
         withdrawn.transcripts and f"Left out {plural(withdrawn.transcripts, 'transcript')} forgotten since.",
         withdrawn.tokens and f"Left out {plural(withdrawn.tokens, 'token')} revoked since.",
+        withdrawn.roles and f"Left out {plural(withdrawn.roles, 'role')} taken away or lowered since.",
+        *(
+            f"Paused a mirror. If no other Wikifold writes to it: wikifold mirror add {kind} --wiki {quote(name)} --on"
+            for kind, name in done.paused_mirrors
+        ),
         "Now run `wikifold serve`" + (f", which files {plural(pending, 'waiting transcript')}." if pending else "."),
     ]
     show(as_json, report, "\n".join(map(str, filter(None, lines))))

@@ -120,7 +120,8 @@ def remove_mirror(call: Call, wiki: WikiName, kind: MirrorKind) -> MirrorView:
 def take_scheduled_turn(core: Core, wiki_id: str, kind: MirrorKind, must_stop: Callable[[], bool]) -> MirrorRun:
     """With the access that whoever set it up has now."""
     with core.database.reading() as session:
-        if not (mirror := _mirror_of(session, wiki_id, kind)):
+        schedule = get_schedule(session, kind, wiki_id)  # a first run is long, and may be paused in the middle
+        if not (schedule and schedule.enabled and (mirror := _mirror_of(session, wiki_id, kind))):
             return MirrorRun(done=True)
         user = session.get_one(User, mirror.user_id)
     call = Call(core, user.id, user.name, administrator=user.administrator and not user.disabled)
