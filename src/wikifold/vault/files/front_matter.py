@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import yaml
@@ -10,6 +11,7 @@ import yaml
 _FENCED = re.compile(r"\n*---[ \t]*\n((?:.*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|\Z)")
 _KEY = re.compile(r"""^("[^"\n]+"|'[^'\n]+'|[^\s#\-\[\]{}"'][^\n:]*?)[ \t]*:(?=\s|$)""", re.MULTILINE)
 _ITEM = re.compile(r"^\s*- +(.*)", re.MULTILINE)
+_COMMENT = re.compile(r"#.*\n")
 # The C parser recurses on the C stack, so what may be nested thousands deep is kept without being looked into.
 _MOST_NESTING = 2_000
 
@@ -24,6 +26,18 @@ class Property(NamedTuple):
         values = self.value if isinstance(self.value, list) else [self.value]
         is_flat = all(isinstance(value, str) for value in values)
         return " ".join((", ".join(values) if is_flat else self.source.partition(":")[2]).split())
+
+    @property
+    def comments(self) -> str:
+        """Each on a line of its own. Only the scanner can tell them from a `#` in a value."""
+        if "#" not in self.source:
+            return ""
+        try:
+            tokens = list(yaml.scan(self.source, yaml.BaseLoader))
+        except yaml.YAMLError:
+            return ""
+        gaps = (self.source[one.end_mark.index : following.start_mark.index] for one, following in pairwise(tokens))
+        return "".join(comment for gap in gaps for comment in _COMMENT.findall(gap))
 
 
 class FrontMatter(NamedTuple):
@@ -52,12 +66,17 @@ def read_properties(source: str) -> tuple[dict[str, Property], list[str]]:
     mended = []
     for key, start, end in zip(keys, starts, starts[1:], strict=False):
         name, lines = key[1].strip("\"'"), source[start:end]
+        earlier = properties.get(name)
         if (parsed := whole or _load(lines)) and name in parsed:
             properties[name] = Property(lines, parsed[name])
         else:
             mended.append(name)
             value = _loosely(source[key.end() : end])
             properties[name] = Property(f"{name if name.isidentifier() else _quoted(name)}: {_quoted(value)}\n", value)
+        if earlier:  # the last of a repeated key counts, and the others stay as comments
+            mended += [name] * (name not in mended)
+            remarks = "".join(f"# {line}\n" for line in earlier.source.removesuffix("\n").split("\n"))
+            properties[name] = properties[name]._replace(source=remarks + properties[name].source)
     return properties, mended
 
 

@@ -11,7 +11,7 @@ from wikifold.clock import day
 from wikifold.markdown.blocks import parse
 from wikifold.markdown.compose import map_prose
 from wikifold.text import ID_PATTERN, one_line, shorten
-from wikifold.vault.files.front_matter import Property, read_properties, split_front_matter, write_front_matter
+from wikifold.vault.files.front_matter import read_properties, split_front_matter, write_front_matter
 from wikifold.vault.files.link_syntax import REF, with_line_feeds
 from wikifold.vault.files.links import Atlas
 from wikifold.vault.files.shape import shaped
@@ -84,13 +84,14 @@ def read_note(text: str) -> Note:
     if not properties:
         return note
     keys = {name.lower(): name for name in properties}
+    sources = {name: one.source for name, one in properties.items()}
 
     def take(name: str, read: Any, *, keep: bool = False) -> Any:
         key = keys.get(_OWN + name) or keys.get(name, "")
         if key not in properties or (value := read(properties[key].value)) is None:
             return None
         if not keep:
-            del properties[key]
+            sources[key] = properties.pop(key).comments
         return value
 
     note.page_id = take(f"{_OWN}id", lambda value: value if re.fullmatch(ID_PATTERN, _text(value) or "") else None)
@@ -107,7 +108,7 @@ def read_note(text: str) -> Note:
     note.updated = take("updated", _day) or take("updated", _moment, keep=True)
     note.updated = note.updated or take("last_modified", _moment, keep=True)
     take("sources", lambda value: value == [] or (note.page_id and _are_own_sources(value)) or None)
-    note.properties = _as_written(properties)
+    note.properties = "".join(sources.values())
     return note
 
 
@@ -125,10 +126,6 @@ def inline_tags(content: str) -> list[str]:
         if piece.kind not in ("fence", "code") and "#" in piece.source:
             map_prose(piece.source, collect) if _MAY_HOLD_CODE.search(piece.source) else collect(piece.source)
     return sorted(set(tags))
-
-
-def _as_written(properties: dict[str, Property]) -> str:
-    return "".join(one.source for one in properties.values())
 
 
 def _text(value: object) -> str | None:

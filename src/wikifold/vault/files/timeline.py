@@ -14,7 +14,7 @@ HEADING = "---\n\n## Timeline\n"
 _HEADING = r"^## +(?:Timeline|时间线) *(?=$|- \*\*)"
 _UNDER_A_RULE = re.compile(rf"^(?:---+|\*\*\*+|___+) *\n\s*{_HEADING}", re.MULTILINE)
 _ANYWHERE = re.compile(_HEADING, re.MULTILINE)
-_DATE = r"(\d{4})[-/.](\d\d?)(?:[-/.](\d\d?))?(?:[ T]\d\d?:\d\d(?::\d\d)?)?"
+_DATE = r"(\d{4})[-/.](\d\d?)(?:[-/.](\d\d?))?(?:[ T](\d\d?:\d\d[\d:.+Z-]*(?<![:.-])))?"
 _ENTRY = re.compile(rf"[-*+] +\**{_DATE}\**(?: *[|:—–] *| +- +| +)(.*)")
 _ROW = re.compile(rf"\| *\**{_DATE}\** *\|(.+?)\|? *")
 _TABLE_HEAD = re.compile(r"\|[-:| ]+|\| *(?:时间|日期|time|date) *\|.*", re.IGNORECASE)
@@ -59,7 +59,8 @@ def split_timeline(text: str, *, rule: bool = True) -> tuple[str, list[Event], s
         is_over |= not rule and line.startswith(("# ", "## "))
         dated = None if is_over else _ENTRY.fullmatch(line) or _ROW.fullmatch(line)
         if dated and (day := _day(dated)):
-            entries.append((day, [dated[4].lstrip()]))
+            # An entry has only a day, so a time of day opens its words.
+            entries.append((day, [f"{dated[4] or ''} {dated[5].lstrip()}".lstrip()]))
             is_open = True
         elif is_open and (not line.strip() or line.startswith((" ", "\t", "[Source:"))):
             entries[-1][1].append(line.removeprefix("  "))

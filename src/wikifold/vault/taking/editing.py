@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from posixpath import dirname
 from typing import Any
+from unicodedata import normalize
 
 from wikifold import limits
 from wikifold.history.revisions import revision_of
@@ -23,7 +24,7 @@ from wikifold.vault.files.timeline import Event
 from wikifold.vault.flavours import FOLDER_TYPES
 from wikifold.vault.portable import merged_into
 from wikifold.vault.records import PageRecord, read_records
-from wikifold.vault.taking.creating import as_name, distinct, name_of
+from wikifold.vault.taking.creating import as_name, distinct
 from wikifold.vault.taking.merging import merge_texts, shared_lines, without_derived
 from wikifold.vault.taking.upload import PageFile
 from wikifold.vault.taking.versions import VersionReader, append_events, new_events
@@ -105,9 +106,10 @@ class PageUpdate:
         is_reheaded = self._version.heading != heading_of(f"# {escape(base.title)}")
         titles = [note.title, as_name(self._version.heading) if is_reheaded else None]
         types = [note.type]
-        if moved_from and stem_of(moved_from) != stem_of(self._path) and stem_of(self._path) != stem_for(base.title):
+        stem = normalize("NFC", stem_of(self._path))  # macOS and some zips take the accents in names apart
+        if moved_from and stem not in (normalize("NFC", stem_of(moved_from)), stem_for(base.title)):
             # A note whose name is a slug has its title elsewhere.
-            titles.append(name_of(self._path) if note.page_id or not note.title else None)
+            titles.append(as_name(stem) if note.page_id or not note.title else None)
         if moved_from and dirname(moved_from) != dirname(self._path):
             types.append(FOLDER_TYPES.get(dirname(self._path).lower()))
         given: dict[str, Sequence[str | None]] = {
@@ -117,8 +119,7 @@ class PageUpdate:
             "shelf": [note.shelf or ("" if note.page_id else None)],
         }
         fields: dict[str, Any] = {}
-        known = {name_key(name) for name in (page.title, *base.aliases, *self._now.aliases)}
-        aliases = [alias for alias in distinct(note.aliases) if name_key(alias) not in known]
+        aliases = self._aliases()
         for name, values in given.items():
             old, standing = getattr(base, name), getattr(page, name)
             value = next((one for one in values if one != old and (one or (one == "" and name == "shelf"))), old)
@@ -135,6 +136,18 @@ class PageUpdate:
             fields["tags"] = tags
         return fields, aliases
 
+    def _aliases(self) -> list[str]:
+        """Those that are new. None is taken away, as links may rest on it."""
+        note, base, standing = self._edit.file.note, self._base, self._now.aliases
+        if self._edit.record and note.page_id:
+            typed = {name_key(name) for name in (note.title or "", *note.aliases)}
+            if any(name_key(alias) not in typed and alias in standing for alias in base.aliases):
+                self.as_written = False
+                notice = "a file can add aliases but not remove them, so those that were deleted are back."
+                self._work.report.notices.append(f"{self._path}: {notice}")
+        known = {name_key(name) for name in (self.page.title, *base.aliases, *standing)}
+        return [alias for alias in distinct(note.aliases) if name_key(alias) not in known]
+
     def _tags(self) -> list[str]:
         base, standing = self._base, self.page.tags
         passed_over = set(inline_tags(base.content)).difference(base.tags)
@@ -149,6 +162,8 @@ class PageUpdate:
         if standing == base and not self._was_merged:
             return typed
         self.as_written &= typed == standing
+        if typed == base:
+            return standing
         old, yours, theirs = (
             {key: one.source for key, one in read_properties(text)[0].items()} for text in (base, typed, standing)
         )

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 from posixpath import basename, dirname
 
-from wikifold.text import digest
+from wikifold.text import digest, name_key
 from wikifold.vault.manifest import Entry
 from wikifold.vault.taking.upload import PageFile, Upload
 from wikifold.vault.taking.work import EXPORTS, Imported, Work
@@ -16,8 +16,11 @@ def tracked_pages(upload: Upload) -> dict[str, str]:
     """By path, the ids that the folder knows its files by. A copy of a file is another page."""
     entries = {key: entry for key, entry in upload.manifest.files.items() if entry.kind == "page"}
     found = {file.path: upload.keys[file.path] for file in upload.pages if file.path in upload.keys}
+    moves = _moves_among_names_in_use(upload, entries)
+    moved = set(moves.values())
+    found = {path: key for path, key in found.items() if key not in moved} | moves
     missing = upload.missing
-    claimed = upload.manifest.files.keys() - missing
+    claimed = (upload.manifest.files.keys() - missing) | moved
     strays = [file for file in upload.pages if file.path not in found]
     for file in strays:
         if file.note.page_id and file.note.page_id not in claimed:
@@ -33,6 +36,19 @@ def tracked_pages(upload: Upload) -> dict[str, str]:
                 found[file.path] = gone[sign(file)].pop()
                 claimed.add(found[file.path])
     return found
+
+
+def _moves_among_names_in_use(upload: Upload, entries: dict[str, Entry]) -> dict[str, str]:
+    """By path, the pages whose files were renamed while another file took, or gave up, one of the two names."""
+    hashes = {entry.path: entry.hash for entry in entries.values()}
+    stamps = {file.path: file.note.page_id for file in upload.pages if file.hash != hashes.get(file.path)}
+    vacated = {key for key, entry in entries.items() if stamps.get(entry.path, key) != key} | upload.missing
+    places = {key: path for path, key in reversed(stamps.items()) if key and key in vacated and key in entries}
+    # A file that was saved over another's is an edit of that page, which would otherwise be left without a file.
+    while blocked := [key for key, path in places.items() if upload.keys.get(path, key) not in places]:
+        for key in blocked:
+            del places[key]
+    return {path: key for key, path in places.items()}
 
 
 def earlier_imports(
@@ -80,4 +96,4 @@ def _hash(one: Entry | PageFile) -> str:
 
 
 def _name(one: Entry | PageFile) -> str:
-    return basename(one.path).lower()
+    return name_key(basename(one.path))
