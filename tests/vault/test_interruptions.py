@@ -6,6 +6,7 @@ import pytest
 
 from tests.vault.support import InProcess, Vault, picture
 from wikifold.errors import SetupError
+from wikifold.store.tables import Member
 from wikifold.vault.folder.disk import Disk
 
 HOUSE = "projects/House.md"
@@ -76,3 +77,45 @@ async def test_copies_other_encodings_and_typing_in_odd_places(desk, story, vaul
     assert (house.content, house.tags) == (before.content.replace("4 metres", "5 metres"), before.tags)
     assert "wikifold_id" in vault.read(HOUSE)
     assert (await desk.get_wiki(wiki=desk.wiki)).content.startswith("Call the plumber.")
+
+
+async def test_typing_on_during_a_sync_is_no_conflict(desk, story, vault, monkeypatch):
+    vault.sync()
+    await desk.edit(await desk.page("House"), "Its colours.", "Its looks.")
+    vault.edit(HOUSE, "4 metres", "5 metres")
+    download = InProcess.download
+
+    def type_first(*arguments):
+        vault.edit(HOUSE, "5 metres", "6 metres")
+        download(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(InProcess, "download", type_first)
+        vault.sync()
+
+    assert vault.sync().conflicts == []
+    assert all(words in vault.read(HOUSE) for words in ("6 metres", "Its looks."))
+    assert (vault.drift(), list(vault.root.glob(".wikifold/pushed/*"))) == ([], [])
+
+
+async def test_a_readers_folder_follows_the_wiki_though_its_edits_are_refused(desk, story, vault):
+    reader = desk.stranger()
+    reader.wiki = desk.wiki
+    with desk.core.database.writing() as session:
+        session.add(Member(user_id=reader.call.user_id, wiki_id=desk.wiki, role="reader"))
+    theirs = Vault(reader, vault.root)
+    theirs.sync()
+    theirs.edit("concepts/Garden.md", "Roses", "Tulips")
+    await desk.forget_transcript(transcript_id=story.second)
+
+    assert "not taken in" in theirs.sync().problems[0]
+    assert ("Zanzibar" in theirs.read(HOUSE), "Tulips" in theirs.read("concepts/Garden.md")) == (False, True)
+
+
+async def test_backups_in_raw_are_not_filed(desk, story, vault):
+    vault.sync()
+    raw = vault.paths("raw/*")[0]
+    vault.write({f"{raw}~": vault.read(raw), f"{raw}.old": vault.read(raw), "raw/a.txt.part": "Ana: Half of it."})
+
+    assert vault.sync().counts["transcripts"] == 0
+    assert vault.drift() == []

@@ -22,6 +22,11 @@ def record_path(page_id: str) -> str:
     return f"{OWN_FOLDER}/pages/{page_id}.json"
 
 
+def pushed_path(page_id: str) -> str:
+    """Where a file is kept as it was last pushed, if it was edited again before the merged page could be written."""
+    return f"{OWN_FOLDER}/pushed/{page_id}.txt"
+
+
 def file_hash(data: bytes) -> str:
     """Line endings don't count, since git changes them on Windows."""
     return hashlib.blake2b(data.replace(b"\r\n", b"\n"), digest_size=12).hexdigest()

@@ -12,7 +12,18 @@ from wikifold.redaction import redact
 from wikifold.vault.flavours import OWN_FOLDER
 from wikifold.vault.folder.disk import Disk, Listing
 from wikifold.vault.folder.state import Connection, Outcome, is_spoilt, save_manifest
-from wikifold.vault.manifest import MANIFEST, NEWS, WIKI_RECORD, Entry, Manifest, News, Pull, file_hash, record_path
+from wikifold.vault.manifest import (
+    MANIFEST,
+    NEWS,
+    WIKI_RECORD,
+    Entry,
+    Manifest,
+    News,
+    Pull,
+    file_hash,
+    pushed_path,
+    record_path,
+)
 
 SECRETS = f"{OWN_FOLDER}/secrets.txt"
 
@@ -98,6 +109,8 @@ class Puller:
             files[key] = new
             if record := record_path(key) if new.kind == "page" else WIKI_RECORD if new.kind == "index" else None:
                 self._keep_record(record, archive.read(record))
+            if old and not old.rendered:
+                disk.remove(pushed_path(key))
         self._outcome.paths.setdefault(key, []).extend([new.path, *([old.path] if old else [])])
 
     def _write(self, old: Entry | None, new: Entry, present: bytes | None, data: bytes) -> None:
@@ -139,6 +152,7 @@ class Puller:
         self._outcome.paths.setdefault(key, []).append(old.path)
         if not self._dry_run:
             self._disk.remove(record_path(key))
+            self._disk.remove(pushed_path(key))
             del self._manifest.files[key]
 
     def _drop_sources(self, listing: Listing, forgotten: set[str]) -> None:

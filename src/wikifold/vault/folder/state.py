@@ -14,6 +14,8 @@ from wikifold.vault.folder.packing import contents
 from wikifold.vault.manifest import MANIFEST, Entry, Logged, Manifest, file_hash
 
 _LOG_LINE = re.compile(rb"^(?:# Log|## [\d-]{10}|- \d\d:\d\d UTC, .*|`wikifold log` has .*)\r?$", re.MULTILINE)
+# What editors and browsers leave beside a file.
+_LITTER = re.compile(r"(?:~|#|\.(?:bak|tmp|swp|orig|part|crdownload))$|/~\$", re.IGNORECASE)
 _MEDIA = ("image/", "audio/", "video/", "font/", "application/pdf", "application/vnd.", "application/msword")
 
 
@@ -87,7 +89,7 @@ def survey(disk: Disk, manifest: Manifest, listing: Listing, problems: list[str]
     raw |= manifest.sources.keys() & untracked
     found.new = [path for path in untracked if path not in raw and flavours.is_page(path, manifest.flavour, templates)]
     sources = (path for path in sorted(raw) if not (mimetypes.guess_type(path)[0] or "").startswith(_MEDIA))
-    for path, data in contents(disk, sources, problems):
+    for path, data in contents(disk, (path for path in sources if not _LITTER.search(path)), problems):
         if path not in manifest.sources or manifest.sources[path].hash != file_hash(data):
             found.new.append(path)
     return found

@@ -4,14 +4,25 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
 
-from wikifold.errors import ConflictError
+from wikifold.errors import ConflictError, ForbiddenError
 from wikifold.vault.files.names import ROOT_FILES
 from wikifold.vault.flavours import LIST_START, REGISTRY, flavour_of
 from wikifold.vault.folder.disk import Disk
 from wikifold.vault.folder.packing import contents, packed
 from wikifold.vault.folder.pulling import Puller
 from wikifold.vault.folder.state import Connection, Outcome, Survey, read_manifest, save_manifest, survey
-from wikifold.vault.manifest import MANIFEST, PUSH, WIKI_RECORD, Entry, Manifest, Push, Taken, file_hash, record_path
+from wikifold.vault.manifest import (
+    MANIFEST,
+    PUSH,
+    WIKI_RECORD,
+    Entry,
+    Manifest,
+    Push,
+    Taken,
+    file_hash,
+    pushed_path,
+    record_path,
+)
 
 _EDITABLE = ("page", "transcript", "index", "registry")
 
@@ -28,6 +39,7 @@ class Folder:
         self._survey: Survey = survey(disk, self.manifest, listing, outcome.problems)
         self._wanted = {*self._survey.missing, *self._survey.spoilt}
         self._as_written: dict[str, int] = {}
+        self._pushed: dict[str, bytes] = {}
 
     def export(self) -> Outcome:
         self.manifest.wiki_id = self._wiki_id
@@ -45,7 +57,8 @@ class Folder:
         with self._saving():
             if self.manifest.wiki_id == self._wiki_id and self.manifest.change_id:
                 try:
-                    self._push(puller, whole=False)
+                    with self._unless_forbidden():
+                        self._push(puller, whole=False)
                     self._pull(puller)
                     return self.outcome
                 except ConflictError:  # the wiki has been restored to an earlier state
@@ -93,7 +106,7 @@ class Folder:
         missing = [key for key in found.missing if files[key].kind in ("page", "transcript")]
         paths = [*(files[key].path for key in keys), *found.new]
         paths += [REGISTRY] * (whole and REGISTRY not in paths)
-        paths += [WIKI_RECORD, *(record_path(key) for key in (*keys, *missing))]
+        paths += [WIKI_RECORD, *map(record_path, (*keys, *missing)), *map(pushed_path, keys)]
         paths = [path for path in paths if path in present]
         manifest.wiki_id = manifest.wiki_id or self._wiki_id
         if keys or missing or found.new:
@@ -103,11 +116,15 @@ class Folder:
             ]
             manifest.unconfirmed = [*(files[key].path for key in keys if files[key].kind == "page"), *found.new]
             save_manifest(self._disk, manifest)
-            with packed(chain(own, contents(self._disk, paths, outcome.problems))) as data:
+            edited = dict(contents(self._disk, [files[key].path for key in found.edited if key in keys], []))
+            rest = contents(self._disk, (path for path in paths if path not in edited), outcome.problems)
+            with packed(chain(own, edited.items(), rest)) as data:
                 reply = self._service.upload(
                     f"/wikis/{self._wiki_id}/folder/uploads", data, folder=ascii(str(self._disk.root))
                 )
-            self._note(Taken.model_validate(reply), puller)
+            taken = Taken.model_validate(reply)
+            self._note(taken, puller)
+            self._pushed = {key: edited[one.path] for key, one in taken.files.items() if one.path in edited}
         if whole:
             manifest.wiki_id, manifest.change_id = self._wiki_id, None
             # The wiki may lack what it could not read, and the pull would take that for its having been deleted.
@@ -142,6 +159,17 @@ class Folder:
     def _pull(self, puller: Puller) -> None:
         puller.pull(self._service, self._survey.listing, self._wanted, self._as_written)
         self.manifest.unconfirmed = []
+        for key, data in self._pushed.items():
+            if (entry := self.manifest.files.get(key)) and entry.kind == "page" and not entry.rendered:
+                self._disk.replace(pushed_path(key), data)
+
+    @contextmanager
+    def _unless_forbidden(self) -> Iterator[None]:
+        """A reader's folder must still be kept up to date, and lose what is forgotten."""
+        try:
+            yield
+        except ForbiddenError as refusal:
+            self.outcome.problems.append(f"What was changed here was not taken in. {refusal}")
 
     @contextmanager
     def _saving(self) -> Iterator[None]:

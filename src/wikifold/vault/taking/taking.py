@@ -178,6 +178,11 @@ class Taking:
             if edit.page_id in self._directory.merged:  # its successor may have been edited just now
                 work.end_change()
             with self._reading(file):
+                if edit.record and (pushed := self._upload.last_pushed(edit.page_id)):
+                    sent = reader.read(pushed, file.path, edit.record)
+                    edit.record = edit.record.model_copy(
+                        update={"content": sent.content, "properties": sent.properties}
+                    )
                 update = PageUpdate(work, reader, edit)
                 page, changed = update.page, update.apply()
                 work.counts["updated" if changed else "unchanged"] += edit.page_id not in self._restored

@@ -4,7 +4,7 @@ import io
 import stat
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import IO, TypeVar
@@ -25,7 +25,7 @@ from wikifold.vault.files.registry import Listed, read_registry
 from wikifold.vault.files.root import WikiRecord
 from wikifold.vault.files.transcripts import TranscriptRecord, is_transcript_file, read_transcript
 from wikifold.vault.flavours import FOLDER_TYPES, OWN_FOLDER, RAW, REGISTRY, Flavour
-from wikifold.vault.manifest import MANIFEST, PUSH, WIKI_RECORD, Manifest, Push, file_hash, record_path
+from wikifold.vault.manifest import MANIFEST, PUSH, WIKI_RECORD, Manifest, Push, file_hash, pushed_path, record_path
 from wikifold.vault.records import PageRecord
 
 _Read = TypeVar("_Read")
@@ -33,6 +33,7 @@ _Model = TypeVar("_Model", bound=BaseModel)
 
 # A page's file has its timeline too, and links that are longer than ours.
 _PAGE_BYTES = 16 * limits.PAGE_CHARACTERS
+_OPENING_BYTES = 20_000
 _TRANSCRIPT_BYTES = 16 * limits.BODY_BYTES
 
 
@@ -85,6 +86,10 @@ class Upload:
     def record(self, page_id: str) -> PageRecord | None:
         record = self._model(record_path(page_id), PageRecord)
         return record if record and record.id == page_id else None
+
+    def last_pushed(self, page_id: str) -> Note | None:
+        path = pushed_path(page_id)
+        return read_note(redact(text)) if path in self._members and (text := self._text(path)) else None
 
     def open(self, path: str) -> IO[bytes]:
         return self._archive.open(self._members[path])
@@ -154,7 +159,10 @@ class Upload:
 
     def _add_raw(self, path: str) -> bool:
         """False if it is not a transcript that Wikifold wrote."""
-        if flavours.is_markdown(path) and self._read(path, _is_transcript, _TRANSCRIPT_BYTES):
+        is_own = False
+        with suppress(*READ_ERRORS), self.open(path) as data:
+            is_own = _is_transcript(data.read(_OPENING_BYTES))
+        if is_own:
             record = self._read(path, lambda data: read_transcript(_own_text(data)), _TRANSCRIPT_BYTES)
             self.transcripts |= {path: record} if record else {}
             return True
@@ -215,7 +223,7 @@ def _own_text(data: bytes) -> str:
 
 def _is_transcript(data: bytes) -> bool:
     """Even if it has been saved again as UTF-16."""
-    return is_transcript_file(data[:20_000].replace(b"\x00", b"").lstrip(b"\xff\xfe"))
+    return is_transcript_file(data[:_OPENING_BYTES].replace(b"\x00", b"").lstrip(b"\xff\xfe"))
 
 
 def _name_of(member: zipfile.ZipInfo) -> str:
