@@ -6,9 +6,9 @@ ENV UV_PROJECT_ENVIRONMENT=/opt/wikifold UV_PYTHON_DOWNLOADS=never UV_NO_CACHE=1
 WORKDIR /source
 # The libraries first, so that a change to the code doesn't install them again.
 COPY pyproject.toml uv.lock ./
-RUN uv sync --frozen --no-dev --extra otel --no-install-project
+RUN uv sync --frozen --no-dev --all-extras --no-install-project
 COPY . .
-RUN uv sync --frozen --no-dev --extra otel --no-editable
+RUN uv sync --frozen --no-dev --all-extras --no-editable
 
 FROM ${PYTHON}
 # git is for folders that are kept in a repository.

@@ -29,6 +29,7 @@ PASSWORDS = {
     "APP_DATABASE_PASSWORD": "it's@awk/ward:%41",
     "TEMPORAL_DATABASE_PASSWORD": "for-temporal",
 }
+SECOND_TALK = ROOT / "examples/02-payments-provider.json"
 
 
 async def _install_compose(prefix):
@@ -76,6 +77,11 @@ def test_images_are_pinned_ports_are_on_loopback_and_what_lasts_is_checked(file)
             assert PASSWORDS["POSTGRES_PASSWORD"] not in service["environment"].values()
 
 
+def test_the_image_has_the_extras_that_its_settings_need():
+    steps = re.findall(r"^RUN uv sync .*", (ROOT / "Dockerfile").read_text(), re.MULTILINE)
+    assert steps and all("--all-extras" in step for step in steps)
+
+
 class Containers(contextlib.ExitStack):
     """Runs a service's command with its environment. Only host names, ports and folders are replaced by local ones."""
 
@@ -121,6 +127,15 @@ def wait_until_healthy(container):
         time.sleep(0.5)
 
 
+def file_what_waits(api):
+    assert api.run("wikifold", "resume", "--wiki", "Team").returncode == 0
+    deadline = time.monotonic() + 120
+    while (counts := json.loads(api.run("wikifold", "health", "--json").stdout)["counts"])["transcripts"] != {
+        "ingested": 2
+    }:
+        assert time.monotonic() < deadline, counts
+
+
 def test_the_topology_runs_as_processes(tmp_path):
     temporal_port, api_port = free_port(), free_port()
     with AnthropicStandIn(file_each_sentence()) as model, Postgres() as postgres:
@@ -149,7 +164,7 @@ def test_the_topology_runs_as_processes(tmp_path):
         dynamic = yaml.safe_load(Path(services["temporal"]["volumes"][0]["source"]).read_text())
         services["temporal"]["command"] = [
             *("temporal", "server", "start-dev", "--headless", "--ip", "0.0.0.0", "--port", str(temporal_port)),
-            *(f"--dynamic-config-value={key}={values[0]['value']}" for key, values in dynamic.items()),
+            *(f"--dynamic-config-value={key}={json.dumps(values[0]['value'])}" for key, values in dynamic.items()),
         ]
         hosts = {"postgres:5432": f"127.0.0.1:{postgres.port}", "temporal:7233": f"127.0.0.1:{temporal_port}"}
         with Containers(tmp_path, services, hosts) as containers:
@@ -168,7 +183,19 @@ def test_the_topology_runs_as_processes(tmp_path):
             assert (health["counts"]["transcripts"], health["counts"]["model_calls"] > 0) == ({"ingested": 1}, True)
             assert api.run("wikifold", "open", "--print").stdout.startswith(f"http://127.0.0.1:{api_port}/sign-in")
 
+            assert api.run("wikifold", "pause", "--wiki", "Team").returncode == 0
+            assert api.run("wikifold", "add", SECOND_TALK, "--wiki", "Team").returncode == 0
+            assert api.run("wikifold", "backup").returncode == 0
+            file_what_waits(api)
+
             for node in nodes:
                 node.terminate()
             assert [node.wait() for node in nodes] == [0] * len(nodes)
             assert "sign-in?" not in api.log.read_text()
+
+            restored = api.run("wikifold", "restore", "--yes")
+            assert "1 waiting transcript" in restored.stdout, restored.stderr
+            api = containers.start("api", ports={"8764": str(api_port)})
+            for node in (api, containers.start("worker", 0, {"8765": str(free_port())})):
+                wait_until_healthy(node)
+            file_what_waits(api)
