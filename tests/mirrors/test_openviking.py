@@ -114,6 +114,16 @@ async def test_memories_can_be_left_out(to_viking, viking):
     assert to_viking.rows(Transcript) == []
 
 
+async def test_memories_stay_out_of_a_shared_wiki_unless_asked_for(to_viking, viking):
+    desk = to_viking
+    viking.write(EVENT, "The offsite is in Porto.")
+    await desk.remove_mirror(wiki="Notes", kind="openviking")
+    await desk.share_wiki(wiki="Notes", user=(await desk.create_user(name="Ben")).name)
+    await desk.set_mirror(wiki="Notes", kind="openviking")
+    await desk.sync()
+    assert desk.rows(Transcript) == []
+
+
 async def test_a_wrong_key_is_told_at_once(open_core, viking):
     with pytest.raises(SetupError, match=r"401.*WIKIFOLD_OPENVIKING_KEY"):
         await MirroredDesk(open_core(**viking.settings | {"openviking_key": "wrong"})).start("openviking")

@@ -24,7 +24,7 @@ from wikifold.schedules.timetable import (
     set_schedule,
     view_of,
 )
-from wikifold.store.tables import User, Wiki
+from wikifold.store.tables import Member, User, Wiki
 from wikifold.store.tables.mirrors import Mirror, MirroredPage, MirrorKind
 from wikifold.text import Description
 
@@ -82,6 +82,8 @@ def set_mirror(
         row = open_wiki(session, call, row.id, write=True, owner=True)
         mirror = _mirror_of(session, row.id, kind) or Mirror(**mirror.model_dump())
         mirror.user_id = call.user_id
+        if memories is None and not known:  # they are one person's, so others see them only if that is asked for
+            memories = len(session.exec(select(Member.user_id).where(Member.wiki_id == row.id)).all()) == 1
         mirror.memories = mirror.memories if memories is None else memories
         session.add(mirror)
         minutes = period(at, every_minutes) if known or at or every_minutes else _USUAL_MINUTES
