@@ -33,7 +33,7 @@ class Property(NamedTuple):
         if "#" not in self.source:
             return ""
         try:
-            tokens = list(yaml.scan(self.source, yaml.BaseLoader))
+            tokens: list[Any] = list(yaml.scan(self.source, yaml.BaseLoader))
         except yaml.YAMLError:
             return ""
         gaps = (self.source[one.end_mark.index : following.start_mark.index] for one, following in pairwise(tokens))

@@ -31,8 +31,8 @@ def restore_export(
         Restoration(work, ids, news, origins).run()
         # Entities come with their pages, so that an old registry brings back no name that has been forgotten.
         pages = {path: ids(key) for path, key in upload.keys.items() if ids(key) in restored}
-        is_first = work.counts["new"] == len(whole)
-        take_entities(work, [one for one in upload.entities if one.path in pages or (is_first and not one.path)], pages)
+        is_safe = work.counts["new"] == len(whole) or not work.wiki.last_forgetting
+        take_entities(work, [one for one in upload.entities if one.path in pages or (is_safe and not one.path)], pages)
         work.end_change()
     for transcript_id in to_forget:
         transcript = work.session.get_one(Transcript, transcript_id)

@@ -11,6 +11,7 @@ from sqlmodel import col, select
 from wikifold.errors import InvalidInputError
 from wikifold.history.revisions import revision_of
 from wikifold.librarian.checking.grounding import find_quote
+from wikifold.librarian.committing.workbench import follow_with_timeline
 from wikifold.markdown.blocks import hash_text, parse
 from wikifold.pages.editor import PageEditor, current_statements
 from wikifold.store.tables import Derivation, Message, Page, Statement, TimelineEntry, evidence_from
@@ -76,6 +77,7 @@ class Restoration:
         self._stored = self._read_statements([*derived, *derived.values()])
         self._ids = {one: one if one in self._stored else other for one, other in derived.items()}
         self._ids = {one: local for one, local in self._ids.items() if one in own or local in self._stored}
+        self._moved: dict[str, list[str]] = defaultdict(list)  # statements, by the page that they have come to
         self._cited: dict[str, set[tuple[str, int]]] = defaultdict(set)
         # Forgetting goes by the order in which statements and evidence came. All of it came before this wiki began.
         numbers = (max([one.change, *(item.change for item in one.evidence)]) for one in statements)
@@ -88,6 +90,11 @@ class Restoration:
         }
         with self._session.no_autoflush:
             editors = [self._restore(record, pages.get(record.id)) for record in self._records]
+            for page_id, statement_ids in self._moved.items():
+                self._session.flush()
+                follow_with_timeline(self._session, statement_ids, page_id)
+            for record, editor in zip(self._records, editors, strict=True):
+                self._restore_rest(editor, record)
         if self._ids:
             self._refuse_circles()
         for record, editor in zip(self._records, editors, strict=True):
@@ -113,7 +120,6 @@ class Restoration:
         present = {placed.block.hash for placed in editor.document.facts()} if record.statements else set()
         for statement in record.statements:
             self._restore_statement(editor, statement, present)
-        self._restore_rest(editor, record)
         editor.inherited |= record.transcript_ids
         editor.touch()
         return editor
@@ -154,6 +160,8 @@ class Restoration:
         statement = stored or Statement(
             id=statement_id, wiki_id=editor.page.wiki_id, change=one.change - self._shift, **fields
         )
+        if statement.page_id != editor.page.id:
+            self._moved[editor.page.id].append(statement_id)
         had = self._cited[statement_id]
         had |= {(item.transcript_id, item.message) for item in editor.evidence_of([stored])} if stored else set()
         for item in one.evidence:
@@ -175,7 +183,7 @@ class Restoration:
     def _restore_rest(self, editor: PageEditor, record: PageRecord) -> None:
         place: dict[str, Any] = {"page_id": editor.page.id, "change": editor.change.number}
         entries, derivations = set(), set()
-        if not editor.is_new:
+        if not editor.is_new or editor.page.id in self._moved:
             own = self._session.exec(select(TimelineEntry).where(TimelineEntry.page_id == editor.page.id))
             entries = {(entry.at, entry.event) for entry in own}
             derived = self._session.exec(select(Derivation).where(Derivation.page_id == editor.page.id))
