@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.invariants import assert_sound
-from tests.support.plans import read_briefing
+from tests.support.plans import add, read_briefing
 from tests.vault.support import picture
 
 
@@ -24,11 +24,12 @@ async def test_timeline_entries_follow_a_statement_that_has_moved(desk, model, s
         page = briefed.pages.get(title, "new1")
         return {
             "pages": [{"page": page, "title": title}],
+            "add": [add(page, "The gate has a latch.")],
             "move": [{"statements": [briefed.handle("gate is Zanzibar")], "page": page}],
         }
 
     model.script.append(plan)
-    await desk.file("The gate of the House belongs to the Garden.")
+    await desk.file("The gate has a latch.")
     assert "Zanzibar blue" in (await desk.page(title)).content
 
     send()

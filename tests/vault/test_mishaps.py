@@ -5,7 +5,7 @@ import unicodedata
 import pytest
 
 from tests.support.invariants import assert_sound
-from tests.vault.support import picture
+from tests.vault.support import Vault, picture
 from wikifold.vault.files.pages import read_note
 from wikifold.vault.files.timeline import HEADING, split_timeline, write_timeline
 
@@ -103,3 +103,16 @@ async def test_a_deleted_alias_comes_back_at_once_and_says_why(desk, story, vaul
 
     assert "aliases" in notice
     assert "the cottage" in vault.read(HOUSE)
+
+
+async def test_the_first_sync_of_an_older_copy_takes_back_no_edit(desk, vault, tmp_path):
+    files = {"A.md": "One.\n", "B.md": "See [[A]].\n", "C.md": "Three.\n"}
+    laptop = Vault(desk, tmp_path / "laptop").write(files)
+    vault.write(files).sync()
+    vault.write({"A.md": "One.\n\nMore.\n"}).sync()
+
+    laptop.sync()
+
+    assert (await desk.page("A")).content == "One.\n\nMore.\n"
+    assert "More." in laptop.read("A.md")
+    assert sorted(await desk.pages()) == ["A", "B", "C"]

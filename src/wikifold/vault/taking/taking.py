@@ -96,9 +96,13 @@ class Taking:
         entry = self._upload.manifest.files.get(key or "")
         held = self._records.get(key or "")
         # A sync that was cut short has left the folder's record behind the edit that the wiki took.
-        was_taken = origin and origin.page_id == page_id and origin.revision > (held.revision if held else 0)
-        if origin and was_taken and self._is_sync and file.path in self._unconfirmed:
-            return Edit(file, page_id, revision=origin.revision)
+        if self._is_sync and file.path in self._unconfirmed:
+            candidates = (origin, self._known.get(digest(_pushed(page_id))))
+            taken = max(
+                (one.revision for one in candidates if one and one.page_id == page_id and not one.undone), default=0
+            )
+            if taken > (held.revision if held else 0):
+                return Edit(file, page_id, revision=taken)
         if entry and (entry.hash, entry.path) == (file.hash, file.path):
             return None
         if (
@@ -187,9 +191,11 @@ class Taking:
                 page, changed = update.page, update.apply()
                 work.counts["updated" if changed else "unchanged"] += edit.page_id not in self._restored
                 revision = page.revision + changed
-                if changed and (update.as_written or not (self._is_sync and file.path in self._tracked)):
+                if changed and not (self._is_sync and file.path in self._tracked):
                     base = revision if update.as_written else edit.revision or 0
                     work.remember(self._folder, file.path, file.hash, page.id, base)
+                elif changed and update.as_written:
+                    work.remember(self._folder, _pushed(page.id), "", page.id, revision)
                 # A title that was changed inside the file is yet to reach the file's name.
                 placed = entry if entry and not edit.moved_from else page
                 self._track(file, edit.page_id, placed.title, placed.type, revision if update.as_written else None)
@@ -276,3 +282,8 @@ class Taking:
             yield
         except UnreadableError as error:
             self._report.problems.append(f"{file.path}: {error}")
+
+
+def _pushed(page_id: str) -> str:
+    """Names a synced edit's origin. Under the file's path, it would make an older copy of the folder seem newer."""
+    return f"/pushed/{page_id}"
