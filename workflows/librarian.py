@@ -14,7 +14,9 @@ with workflow.unsafe.imports_passed_through():
     from wikifold.workflows.retries import PERSIST, PERSIST_UNLESS_BUG, failure_code, quick_step
 
 _ALL_SLOTS = 64  # the claim lowers this to what the settings allow
-_EVENTS_PER_RUN = 1_000
+# A restarted worker replays two dozen histories at once. If that takes longer than a task may, it starts all over again.
+_EVENTS_PER_RUN = 200
+_EVENTS_PER_EARLIER_RUN = 1_000
 
 
 def librarian_id(wiki_id: str) -> str:
@@ -41,7 +43,7 @@ class LibrarianWorkflow:
 
     @workflow.run
     async def run(self, state: LibrarianState) -> None:
-        while workflow.info().get_current_history_length() < _EVENTS_PER_RUN:
+        while not _has_run_long_enough():
             # Cleared before the database is read, or a transcript stored in between would not be noticed.
             self._woken = False
             claim: Claim = await quick_step("claim", [state.wiki_id, state.slots], Claim, "Look for work", PERSIST)
@@ -92,6 +94,11 @@ class LibrarianWorkflow:
         workflow.set_current_details(
             f"Wiki:{state.wiki_id} is {doing}. So far {state.filed} filed, {state.failed} failed."
         )
+
+
+def _has_run_long_enough() -> bool:
+    events = workflow.info().get_current_history_length()
+    return events >= _EVENTS_PER_RUN and (events >= _EVENTS_PER_EARLIER_RUN or workflow.patched("shorter-runs"))
 
 
 def _next_slots(slots: int, results: list[str]) -> int:
