@@ -116,3 +116,25 @@ async def test_the_first_sync_of_an_older_copy_takes_back_no_edit(desk, vault, t
     assert (await desk.page("A")).content == "One.\n\nMore.\n"
     assert "More." in laptop.read("A.md")
     assert sorted(await desk.pages()) == ["A", "B", "C"]
+
+
+async def test_a_file_with_gits_markers_in_its_front_matter_waits_until_they_are_resolved(desk, story, vault):
+    vault.sync()
+    before, stamp = picture(desk), "wikifold_revision: 2\n"
+    clash = f"<<<<<<< HEAD\n{stamp}=======\nwikifold_revision: 1\n>>>>>>> origin/main\n"
+    vault.edit(HOUSE, stamp, clash)
+    vault.edit(HOUSE, "4 metres", "5 metres")
+
+    assert "conflict markers" in vault.sync().problems[0]
+    assert picture(desk) == before
+
+    vault.edit(HOUSE, clash, stamp)
+    assert vault.sync().problems == []
+    assert "5 metres" in (await desk.page("House")).content
+
+
+async def test_an_index_with_other_bullets_adds_nothing_to_the_wikis_text(desk, story, vault):
+    vault.sync()
+    vault.write({"index.md": vault.read("index.md").replace("\n- [[", "\n*   [[")})
+
+    assert vault.sync().counts["updated"] == 0

@@ -19,6 +19,7 @@ LOGGED_CHANGES = 1_000
 
 _END = "<!-- end of page list -->"
 _LISTING = re.compile(f"\n*{LIST_START}.*?(?:{_END}|\\Z)", re.DOTALL)
+_LISTED = re.compile(r"## |[-*+] +\[\[")  # a formatter may have changed the bullets
 
 
 class WikiRecord(BaseModel):
@@ -49,9 +50,7 @@ def without_listing(index: str, description: str) -> str:
 
     def typed(listing: re.Match[str]) -> str:
         generated = ("", LIST_START, _END, escape(description))
-        lines = [
-            line for line in listing[0].split("\n") if line not in generated and not line.startswith(("## ", "- [["))
-        ]
+        lines = [line for line in listing[0].split("\n") if line not in generated and not _LISTED.match(line)]
         return "\n\n" + "\n".join(lines) if lines else ""
 
     return _LISTING.sub(typed, index)

@@ -145,6 +145,9 @@ class Upload:
             return
         safe = redact(text)
         note = read_note(safe)
+        if note.mended and "\n<<<<<<< " in text and "\n>>>>>>> " in text:  # its id and revision can't be told
+            self.problems.append(f"{path}: it has git's conflict markers, so it was left out. Resolve the conflict.")
+            return
         if safe != text:
             note.mended = read_note(text).mended  # a marker is no fault of the file's
             secrets = plural(count_redactions(safe) - count_redactions(text), "secret")
