@@ -14,7 +14,7 @@ with workflow.unsafe.imports_passed_through():
     from wikifold.workflows.retries import PERSIST, PERSIST_UNLESS_BUG, failure_code, quick_step
 
 _ALL_SLOTS = 64  # the claim lowers this to what the settings allow
-# A restarted worker replays two dozen histories at once. If that takes longer than a task may, it starts all over again.
+# A restarted worker replays two dozen histories at once. If that takes longer than a task may, it starts over.
 _EVENTS_PER_RUN = 200
 _EVENTS_PER_EARLIER_RUN = 1_000
 

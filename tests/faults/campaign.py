@@ -60,6 +60,7 @@ class Campaign:
         """With these faults in turn, and with none after the moment `until` of `time.monotonic`."""
         strikes = self._result.strikes
         with self._reckoned():
+            self._prober.dream()  # clients do so rarely, and even a short campaign should have one
             for name in names:
                 if until and time.monotonic() > until:
                     break

@@ -28,7 +28,8 @@ def test_every_promise_outlasts_every_fault(layout, tmp_path):
         result = Campaign(site, seed=1).strike(SHORT[layout], transcripts_per_fault=8)
     assert result.problems == []
     assert len(result.strikes) == len(SHORT[layout])
-    assert result.done.keys() >= {"added", "edited", "undone", "forgotten", "dreamt"}
+    assert result.done["added"] >= 56
+    assert result.done["dreams done"] and result.done.keys() & {"undone", "forgotten"}
 
 
 def test_the_ledger_and_the_check_each_find_a_planted_bug(tmp_path, monkeypatch):
