@@ -1,7 +1,9 @@
 """The processes under test, and the means to hurt them. Only processes that were started here are ever signalled."""
 
 import contextlib
+import secrets
 import shutil
+import socket
 import sys
 import tempfile
 import time
@@ -13,7 +15,7 @@ import psutil
 from tests.faults.disk import Disk
 from tests.faults.model import Model
 from tests.support.cluster import Temporal
-from tests.support.postgres import Postgres, free_port
+from tests.support.postgres import Postgres
 from tests.support.service import Service
 
 # `single` is plain `wikifold serve`. The others have an API node, a worker and a Temporal server apart.
@@ -46,13 +48,16 @@ class Site(contextlib.ExitStack):
         self._environment = {"WIKIFOLD_DAILY_BUDGET": "inf", **self.model.environment}
         self._environment["PYTHONDONTWRITEBYTECODE"] = ""  # an installed Wikifold is not compiled at every start
         if self.layout in ("postgres", "cluster"):
+            self.postgres = Postgres(durable=True)
+            self.postgres.port = _lasting_port()
             with mock.patch.object(tempfile, "tempdir", str(self.disk.folder)):
-                self.postgres = self.enter_context(Postgres(durable=True))
+                self.enter_context(self.postgres)
             self._environment["WIKIFOLD_DATABASE_URL"] = self.postgres.create_database()
         if self.layout == "single":
             self.api = self.worker = self._launch("service", "home", "serve")
         else:
-            self.temporal = self.enter_context(Temporal(self.disk.folder / "temporal"))
+            with mock.patch("tests.support.cluster.free_port", _lasting_port):
+                self.temporal = self.enter_context(Temporal(self.disk.folder / "temporal"))
             self._environment |= self.temporal.environment
             self.api = self._launch("api", "home", "serve", "--no-worker")
             self.worker = self._launch("worker", "worker" if self.postgres else "home", "worker")
@@ -63,7 +68,7 @@ class Site(contextlib.ExitStack):
 
     def _launch(self, name, home, *role):
         node = Service(self.disk.folder / home, self._command, role, **self._environment)
-        node.log, node.port = self.logs / f"{name}.log", free_port()
+        node.log, node.port = self.logs / f"{name}.log", _lasting_port()
         node.launch()
         self.callback(self._end, node)
         self.nodes.append(node)
@@ -110,6 +115,14 @@ class Site(contextlib.ExitStack):
         if node.process.poll() is None:
             self.kill(node)
         node.process.stdout.close()
+
+
+def _lasting_port():
+    """Below those that the system hands out, or a connection might take it while its server is down."""
+    while True:
+        port = 20_000 + secrets.randbelow(12_000)
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 def _family(server):
