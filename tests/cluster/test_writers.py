@@ -7,6 +7,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from filelock import FileLock, Timeout
 from sqlmodel import func, select
 
 from tests.support.desk import Desk
@@ -14,6 +15,7 @@ from tests.support.invariants import assert_sound
 from wikifold.errors import ConflictError, NotFoundError, WikifoldError
 from wikifold.settings import DEFAULT_CLAUDE
 from wikifold.store.changes import lock_wiki
+from wikifold.store.stopped import turns_among_processes
 from wikifold.store.tables import Change, Spending, Transcript, Wiki
 
 pytestmark = pytest.mark.both_databases
@@ -135,3 +137,14 @@ async def test_no_step_needs_two_connections(open_core, model):
     assert (await desk.search(wiki=desk.wiki, query="crate")).results
     await desk.forget_transcript(transcript_id=said[0])
     assert desk.core.database.engine.pool.checkedin() == 1
+
+
+@pytest.mark.sqlite_only
+def test_processes_that_share_a_sqlite_file_write_in_turns(open_core):
+    core = open_core(temporal_address="named, so the home is shared")
+    core.database.among_processes = turns_among_processes(core.settings)
+    another = FileLock(core.settings.home / "writer.lock", blocking=False)
+    with core.database.writing(), ThreadPoolExecutor(1) as elsewhere, pytest.raises(Timeout):
+        elsewhere.submit(another.acquire).result()
+    with another:
+        assert another.is_locked

@@ -17,7 +17,7 @@ from wikifold.server.memory import return_freed_memory
 from wikifold.server.node import Node
 from wikifold.server.temporal_server import LocalTemporal
 from wikifold.settings import Settings
-from wikifold.store.stopped import hold_home
+from wikifold.store.stopped import hold_home, turns_among_processes
 
 # Told, once the node is up, where everything is.
 Announce = Callable[[dict[str, str]], None]
@@ -88,9 +88,13 @@ def _opened(settings: Settings) -> Iterator[Core]:
     return_freed_memory()
     temporal_client.read_tls(settings)  # a wrong path is said at once
     # A local Temporal server keeps its state in the home, and so must have it to itself.
-    with hold_home(settings, shared=bool(settings.temporal_address)), contextlib.closing(Core.open(settings)) as core:
-        finish_cleanups(core)
-        yield core
+    with hold_home(settings, shared=bool(settings.temporal_address)):
+        with (turns := turns_among_processes(settings)):
+            core = Core.open(settings)
+        core.database.among_processes = turns
+        with contextlib.closing(core):
+            finish_cleanups(core)
+            yield core
 
 
 @contextlib.contextmanager

@@ -28,6 +28,8 @@ class Database:
         self.on_change: list[Callable[[str], None]] = []
         self.is_sqlite = address.get_backend_name() == "sqlite"
         self._writer: AbstractContextManager[object] = nullcontext()
+        # Held with it, where other processes write to the same SQLite file: see `stopped.turns_among_processes`.
+        self.among_processes: AbstractContextManager[object] = nullcontext()
         if self.is_sqlite:
             self.engine, self._writing_engine = sqlite.engines(address)
             # SQLite has one writer. Queueing here is fair and prompt, where its own busy handler sleeps.
@@ -50,7 +52,7 @@ class Database:
 
         On PostgreSQL others write at the same time, so take `lock_wiki` or `lock_name` before checking anything.
         """
-        with self._writer, Session(self._writing_engine, expire_on_commit=False) as session:
+        with self._writer, self.among_processes, Session(self._writing_engine, expire_on_commit=False) as session:
             yield session
             session.commit()
         for wiki_id in session.info.get("changed_wikis", ()):
@@ -78,7 +80,7 @@ class Database:
             return True
         deadline, patience = time.monotonic() + seconds, min(_FIRST_TRY_SECONDS, seconds)
         while True:
-            with self._writer:
+            with self._writer, self.among_processes:
                 if sqlite.clear_log(self.engine, patience):
                     return True
             if (left := deadline - time.monotonic() - patience) <= 0:

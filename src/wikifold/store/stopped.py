@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 
 from filelock import FileLock, Timeout
 from sqlalchemy.exc import ArgumentError, DBAPIError
@@ -32,6 +32,16 @@ def hold_home(settings: Settings, *, shared: bool = False) -> AbstractContextMan
         return FileLock(path, blocking=False).acquire()
     except Timeout:
         raise taken from None
+
+
+def turns_among_processes(settings: Settings) -> AbstractContextManager[object]:
+    """What nodes that share a home's SQLite file hold while they write.
+
+    Before 3.51.3, SQLite can corrupt a file if one process checkpoints it just as another commits.
+    """
+    if settings.database_url.startswith("postgres") or not settings.temporal_address:
+        return nullcontext()
+    return FileLock(settings.home / "writer.lock", poll_interval=0.002)
 
 
 @contextmanager
