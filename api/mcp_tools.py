@@ -10,7 +10,6 @@ from mcp import MCPError
 from mcp.types import INVALID_PARAMS, CallToolResult, TextContent, Tool, ToolAnnotations
 from pydantic import BaseModel, ValidationError
 
-from wikifold.accounts.scope import Access
 from wikifold.api.catalogue import OPERATIONS
 from wikifold.api.mcp_errors import failed_call
 from wikifold.api.operation import Operation
@@ -18,6 +17,7 @@ from wikifold.core import Call
 from wikifold.errors import InvalidInputError, WikifoldError
 from wikifold.schemas import compact_schema
 from wikifold.text import shorten
+from wikifold.vocabulary import Access
 
 
 class OfferedTool:

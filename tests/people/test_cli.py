@@ -6,8 +6,8 @@ import httpx2
 import pytest
 from click.testing import CliRunner
 
-from wikifold.cli import client
 from wikifold.cli.main import wikifold
+from wikifold.connecting import client
 from wikifold.errors import ForbiddenError, RateLimitedError, UnauthenticatedError
 from wikifold.settings import Settings
 

@@ -14,12 +14,12 @@ from pydantic import AnyHttpUrl, BaseModel, StringConstraints, ValidationError
 
 from wikifold.accounts import apps
 from wikifold.accounts.access import require_unlimited
-from wikifold.accounts.scope import Access
 from wikifold.api.paths import MCP_PATH
 from wikifold.core import Call, Core
 from wikifold.errors import InvalidInputError
 from wikifold.reading.settings import wiki_names
 from wikifold.text import Description, Line
+from wikifold.vocabulary import Access
 from wikifold.web.handling import Form, Reader, checked, new_router, see, view
 
 router = new_router()

@@ -11,7 +11,7 @@ from urllib.parse import SplitResult, urlsplit
 from sqlmodel import Session, col, delete, select
 
 from wikifold.accounts.access import open_wiki, require_unlimited
-from wikifold.accounts.scope import Access, Scope
+from wikifold.accounts.scope import Scope
 from wikifold.accounts.tokens import LIFETIMES, hash_of, issue_token, new_secret
 from wikifold.clock import now
 from wikifold.core import Call, Core
@@ -19,6 +19,7 @@ from wikifold.errors import InvalidInputError
 from wikifold.store.tables import Token, User
 from wikifold.store.tables.accounts import App, AppGrant
 from wikifold.text import shorten, storable
+from wikifold.vocabulary import Access
 
 LOOPBACK = ("127.0.0.1", "::1", "localhost")
 

@@ -8,7 +8,7 @@ from sqlmodel import Session, col, func, or_, select
 
 from wikifold.accounts.access import open_wiki, require_administrator, require_unlimited
 from wikifold.accounts.apps import destination_of
-from wikifold.accounts.scope import Access, Scope
+from wikifold.accounts.scope import Scope
 from wikifold.accounts.tokens import hash_of, issue_token
 from wikifold.accounts.users import find_user
 from wikifold.clock import now
@@ -17,6 +17,7 @@ from wikifold.errors import ConflictError, NotFoundError
 from wikifold.store.tables import Token
 from wikifold.store.tables.accounts import App, AppGrant
 from wikifold.text import Name
+from wikifold.vocabulary import Access
 
 _TOKENS_PER_USER = 1_000
 

@@ -1,9 +1,8 @@
 """How much of its user's rights a token carries."""
 
 from dataclasses import dataclass
-from typing import Literal
 
-Access = Literal["full", "read", "add"]  # `add`: adding transcripts, and nothing else
+from wikifold.vocabulary import Access
 
 
 @dataclass(frozen=True)

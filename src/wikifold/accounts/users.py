@@ -7,7 +7,6 @@ from pydantic import AfterValidator, BaseModel, Field
 from sqlmodel import Session, col, delete, select
 
 from wikifold.accounts.access import require_administrator
-from wikifold.accounts.scope import Access
 from wikifold.accounts.tokens import (
     add_user,
     first_user,
@@ -22,6 +21,7 @@ from wikifold.store.changes import lock_wiki
 from wikifold.store.tables import Member, User
 from wikifold.store.tables.accounts import Invitation
 from wikifold.text import Name, name_key
+from wikifold.vocabulary import Access
 
 
 def _fit_for_a_user(name: str) -> str:

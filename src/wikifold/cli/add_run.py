@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 import click
 from tqdm import tqdm
 
-from wikifold.cli.client import Service
 from wikifold.cli.output import show, warn
+from wikifold.connecting.client import Service
 from wikifold.errors import NotFoundError, SetupError
 from wikifold.importing.backlog import Backlog, Selection, label
 from wikifold.importing.counts import closing_counts, in_words

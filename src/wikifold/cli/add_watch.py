@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NoReturn
 
 from wikifold.cli.add_run import add_to_wiki, gathered, report
-from wikifold.cli.client import Service
 from wikifold.cli.output import warn
+from wikifold.connecting.client import Service
 from wikifold.errors import InternalError, SetupError
 from wikifold.importing.backlog import Selection
 from wikifold.importing.files import Found, read_path

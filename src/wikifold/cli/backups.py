@@ -13,7 +13,7 @@ from wikifold.errors import ConflictError, InvalidInputError, SetupError
 from wikifold.settings import Settings
 
 if TYPE_CHECKING:
-    from wikifold.cli.client import Service
+    from wikifold.connecting.client import Service
 
 keep_option = click.option("--keep", type=click.IntRange(1, 100_000), metavar="N", help="Delete all but the newest N.")
 to_option = click.option(
@@ -28,7 +28,7 @@ def _service_for(settings: Settings, to: Path | None) -> "Service | None":
         return None
     if not (settings.url or settings.address_file.exists()):
         return None
-    from wikifold.cli.client import Service
+    from wikifold.connecting.client import Service
 
     service = Service(settings)
     try:
@@ -108,7 +108,7 @@ def _describe_schedule(schedule: dict[str, Any]) -> str:
 @json_option
 def schedule(keep: int | None, as_json: bool, **timing: Any) -> None:
     """Have the service back itself up. At first that is daily at 03:00, keeping seven."""
-    from wikifold.cli.client import Service
+    from wikifold.connecting.client import Service
 
     chosen = Service().call("PUT", "/backups/schedule", keep=keep, **timing)
     show(as_json, chosen, _describe_schedule(chosen))

@@ -18,7 +18,7 @@ _PATIENCE_SECONDS = 30
 @json_option
 def health(wiki: str | None, as_json: bool) -> None:
     """Show statistics and the state of each part. Exits with 1 if a part has failed."""
-    from wikifold.cli.client import Service
+    from wikifold.connecting.client import Service
 
     service = Service()
     report = service.call("GET", f"/wikis/{service.wiki_id(wiki)}/health" if wiki else "/health")
@@ -38,7 +38,7 @@ def doctor(as_json: bool) -> None:
 
 
 def _ask_service(settings: Settings) -> Any:
-    from wikifold.cli.client import Service
+    from wikifold.connecting.client import Service
 
     return Service(settings, patience=_PATIENCE_SECONDS).call("GET", "/health")
 

@@ -9,13 +9,13 @@ import click
 from wikifold.cli.output import json_option, show
 
 if TYPE_CHECKING:
-    from wikifold.cli.client import Service
+    from wikifold.connecting.client import Service
 
 yes_option = click.option("--yes", is_flag=True, help="Don't ask first.")
 
 
 def service() -> "Service":
-    from wikifold.cli.client import Service
+    from wikifold.connecting.client import Service
 
     return Service()
 

@@ -10,7 +10,7 @@ from wikifold.settings import LOCAL
 
 
 def _call(wiki: str, method: str, path: str, **arguments: Any) -> Any:
-    from wikifold.cli.client import Service
+    from wikifold.connecting.client import Service
 
     service = Service()
     return service.call(method, f"/wikis/{service.wiki_id(wiki)}{path}", **arguments)
@@ -21,7 +21,7 @@ def _call(wiki: str, method: str, path: str, **arguments: Any) -> Any:
 @json_option
 def status(wiki: str | None, as_json: bool) -> None:
     """Show what is filed, waiting, failed or paused in each wiki."""
-    from wikifold.cli.client import Service
+    from wikifold.connecting.client import Service
 
     service = Service()
     report = service.call("GET", "/status")

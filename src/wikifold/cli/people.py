@@ -8,7 +8,7 @@ import click
 from wikifold.cli.output import json_option, show, wiki_option
 
 if TYPE_CHECKING:
-    from wikifold.cli.client import Service
+    from wikifold.connecting.client import Service
 
 _ACCESS = {"full": "read and change", "read": "only read", "add": "only add transcripts"}
 
@@ -18,7 +18,7 @@ _role_option = click.option(
 
 
 def _service() -> "Service":
-    from wikifold.cli.client import Service
+    from wikifold.connecting.client import Service
 
     return Service()
 

@@ -24,7 +24,7 @@ from wikifold.vocabulary import PageStatus, PageType
 @json_option
 def search(words: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Search pages and transcripts. Put `--` before a query that starts with a dash."""
-    from wikifold.cli.client import Service
+    from wikifold.connecting.client import Service
 
     found = Service().call("GET", "/search", query=" ".join(words), **options)
     sections = [_describe(result) for result in found["results"]] or ["Nothing found."]
@@ -47,7 +47,7 @@ def _describe(result: dict[str, Any]) -> str:
 @json_option
 def reindex(wiki: str | None, as_json: bool) -> None:
     """Build a wiki's search index afresh. It heals itself, so this is rarely needed."""
-    from wikifold.cli.client import Service
+    from wikifold.connecting.client import Service
 
     service = Service()
     wikis = [service.call("GET", "/wiki", wiki=wiki)] if wiki else service.call("GET", "/wikis")["wikis"]

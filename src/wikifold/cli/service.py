@@ -91,7 +91,7 @@ def move_to_postgres(as_json: bool) -> None:
 @json_option
 def open_web(only_print: bool, as_json: bool) -> None:
     """Open the web view with a sign-in link that works once."""
-    from wikifold.cli.client import Service
+    from wikifold.connecting.client import Service
 
     link = Service().call("POST", "/sign-in-links")
     show(as_json, link, link["url"])
@@ -109,7 +109,7 @@ def mcp(all_tools: bool, as_json: bool) -> None:
     import anyio
 
     from wikifold.api.stdio import serve_stdio
-    from wikifold.cli.client import Service
+    from wikifold.connecting.client import Service
 
     service = Service()
     try:

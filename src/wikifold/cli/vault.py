@@ -36,7 +36,7 @@ def import_(folder: Path, wiki: str, as_json: bool) -> None:
     """
     from contextlib import ExitStack
 
-    from wikifold.cli.client import Service
+    from wikifold.connecting.client import Service
     from wikifold.errors import InvalidInputError
     from wikifold.vault.counts import in_words
     from wikifold.vault.flavours import OWN_FOLDER, is_markdown

@@ -11,8 +11,8 @@ from typing import NoReturn
 import click
 from filelock import FileLock
 
-from wikifold.cli.client import Service
 from wikifold.cli.output import show, warn
+from wikifold.connecting.client import Service
 from wikifold.errors import ConflictError, InternalError, InvalidInputError, NotFoundError, SetupError, WikifoldError
 from wikifold.settings import Settings
 from wikifold.text import digest, one_line, plural

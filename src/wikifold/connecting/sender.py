@@ -79,7 +79,7 @@ def _settle(spool: Spool, entries: list[Entry], settings: Settings) -> bool:
 
 def _upload(entry: Entry, settings: Settings) -> bool:
     # Imported late: most runs find nothing due.
-    from wikifold.cli.client import Service
+    from wikifold.connecting.client import Service
     from wikifold.importing.files import read_path
     from wikifold.importing.problems import Problem
 

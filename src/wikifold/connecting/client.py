@@ -1,4 +1,4 @@
-"""The CLI's connection to the running service."""
+"""The connection to the running service that the commands and hooks share."""
 
 import json
 import time
