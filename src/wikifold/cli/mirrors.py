@@ -32,7 +32,9 @@ def mirror() -> None:
 @kind_argument
 @wiki_option
 @click.option("--parent", metavar="LINK", help="For Notion: the page to put it under.")
-@click.option("--memories/--no-memories", default=None, help="For OpenViking: bring its memories in. The default, unless shared.")
+@click.option(
+    "--memories/--no-memories", default=None, help="For OpenViking: bring its memories in. The default, unless shared."
+)
 @timing_options
 @json_option
 def add(kind: str, wiki: str, as_json: bool, **choices: Any) -> None:

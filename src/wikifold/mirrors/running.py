@@ -43,7 +43,9 @@ class MirrorRun(BaseModel):
     done: bool = Field(default=False, description="If not, run it again to go on.")
 
 
-def take_turn(call: Call, mirror_id: str, *, everything: bool = False, must_stop: Callable[[], bool] = lambda: False) -> MirrorRun:
+def take_turn(
+    call: Call, mirror_id: str, *, everything: bool = False, must_stop: Callable[[], bool] = lambda: False
+) -> MirrorRun:
     """Work for about ten seconds. A fault is kept on the mirror's row, and raised."""
     turn = _Turn(call, mirror_id, must_stop)
     turn.begin()
