@@ -11,7 +11,7 @@ with workflow.unsafe.imports_passed_through():
     from wikifold.dream.steps import BUSY, MOST_ROUNDS, OVER, ROUND, Step
     from wikifold.workflows.retries import PERSIST, PERSIST_UNLESS_BUG, failure_code, quick_step
 
-_EVENTS_PER_RUN = 2_000
+_EVENTS_PER_RUN = 200  # a restarted worker replays them all
 _LONGEST_PAUSE = 30
 
 
