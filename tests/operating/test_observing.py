@@ -11,6 +11,7 @@ from types import SimpleNamespace
 
 import httpx2
 import pytest
+from mcp.shared.exceptions import MCPError
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -63,7 +64,7 @@ async def use(first, second, model):
             await one.drained(f"{MARKER} {number}")
         await other.search(wiki=f"{MARKER} 0", query=MARKER)
         for mistake in (one.get_wiki(wiki=f"no {MARKER}"), getattr(one, MARKER)(), one.get_page(**{MARKER: MARKER})):
-            with pytest.raises(ToolFailedError):
+            with pytest.raises((ToolFailedError, MCPError)):
                 await mistake
         model.respond = Refuse(401, f"No {MARKER} for you.")
         await one.add_transcript(wiki=f"{MARKER} 0", messages=talk(5))

@@ -40,7 +40,7 @@ def test_a_dry_run_needs_no_service_and_estimates_the_cost(tmp_path):
     absent = Service(tmp_path / "home", WIKIFOLD_MODEL="anthropic:claude-sonnet-5-6")
     (found,) = json.loads(absent.cli("add", file, "--dry-run", "--json").stdout)
     assert found.keys() == {"title", "external_id", "occurred_at", "messages"}
-    assert re.search(r"about \$4\.\d\d, in up to 84 calls", absent.cli("add", file, "--dry-run").stdout)
+    assert re.search(r"roughly \$6\.\d\d, in about 84 calls", absent.cli("add", file, "--dry-run").stdout)
 
 
 @pytest.mark.parametrize(

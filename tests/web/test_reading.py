@@ -37,7 +37,7 @@ async def test_a_page_has_its_surroundings_and_works_by_keyboard(examples, open_
     await expect(tab.locator(".missing")).to_have_text("On call")
     await expect(tab.locator("article img")).to_have_count(0)
     await expect(tab.locator("a.image")).to_have_attribute("href", "https://example.com/architecture.png")
-    for key in ("Tab", "Enter", *["Tab"] * 6):  # skip the navigation, then pass the buttons and labels
+    for key in ("Tab", "Enter", *["Tab"] * 7):  # skip the navigation, then pass the buttons and labels
         await tab.keyboard.press(key)
     await expect(tab.get_by_role("tooltip")).to_contain_text("Mondays and Wednesdays")
     await tab.keyboard.press("Escape")

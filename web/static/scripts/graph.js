@@ -5,6 +5,8 @@ const GRAPH_LINKS_LISTED = 30;
 const GRAPH_IS_LARGE = 1000;
 const GRAPH_FEW_LINKS = 60;
 const GRAPH_NAMES = 60;
+// Without this hint Sigma repaints edges in place, and throws if a resize has just cleared their index.
+const GRAPH_INDEX_AGAIN = { attributes: ["zIndex"] };
 const GRAPH_LABEL_SIZE = 13; // as in graph.css
 
 const graphElement = (tag, properties, ...children) => {
@@ -134,7 +136,7 @@ class GraphScreen {
         label: detailed && (chosen ? graph.degree(chosen) : graph.size) <= GRAPH_FEW_LINKS ? typed.join(", ") : "",
         labelColor: colours.quiet,
       });
-    });
+    }, GRAPH_INDEX_AGAIN);
     graph.updateEachNodeAttributes((id, node) => {
       const faded = chosen && !near.has(id);
       return Object.assign(node, {
