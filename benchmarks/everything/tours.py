@@ -70,7 +70,7 @@ class Visit:
             transcript_id = added["transcripts"][0]["transcript_id"]
             if pages := self.rest("get_receipt", transcript_id=transcript_id)["receipt"]["pages"]:
                 content = self.http.get(f"/api/v1/pages/{pages[0]['page_id']}").json()["content"]
-                if words := re.search(r"^- .*?“([\w ]{12,})", content, re.MULTILINE):
+                if words := re.search(r"^- .*?([A-Za-z ]{12,})", content, re.MULTILINE):
                     return transcript_id, messages, pages[0]["page_id"], words[1]
 
     def latest(self, what, field, **arguments):
