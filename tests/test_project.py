@@ -13,5 +13,7 @@ def test_the_references_are_current():
 
 def test_links_between_the_docs_lead_somewhere():
     for page in [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]:
-        for target in re.findall(r"\]\(([\w./-]+)(?:#[\w-]+)?\)", re.sub(r"(?s)```.*?```", "", page.read_text())):
+        for target in re.findall(
+            r"\]\(([\w./-]+)(?:#[\w-]+)?\)", re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text())
+        ):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
