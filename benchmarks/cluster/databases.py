@@ -14,7 +14,7 @@ from wikifold.store.moving import move_to_postgres
 
 _ROUNDS = 150
 _STORED = 2_000
-_PER_BATCH = 100
+_PER_BATCH = 25
 
 
 def compare_databases():
