@@ -9,8 +9,8 @@ from wikifold.dream.findings import RANKS, Body, Found
 from wikifold.dream.repairs.committing import commit_repair
 from wikifold.dream.repairs.plan import address
 from wikifold.dream.survey import Survey
-from wikifold.graph.building import batches
 from wikifold.store.changes import Author
+from wikifold.store.paging import batches
 from wikifold.store.tables import Change, Page, Wiki
 from wikifold.store.tables.dream import ANY_PAGE, DreamRun, Finding
 from wikifold.vocabulary import SUMMARY

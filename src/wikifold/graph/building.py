@@ -1,6 +1,6 @@
 """A wiki's graph, from the `Link` rows that every save keeps current. No page's content is read."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
@@ -8,6 +8,7 @@ from sqlalchemy import Row, Select
 from sqlmodel import Session, col, select
 
 from wikifold.pages.lookup import UNMERGED, pages_by_id, pages_by_name
+from wikifold.store.paging import batches
 from wikifold.store.tables import Link, Page
 from wikifold.vocabulary import PageStatus, PageType, Relation
 
@@ -16,7 +17,6 @@ PLAIN: Literal["link"] = "link"
 EdgeKind = Literal["link", Relation]
 Triple = tuple[str, str, str]  # source, target, relation
 
-_BATCH = 500  # databases limit the parameters of a query
 
 _COLUMNS = [col(Page.id), col(Page.title), col(Page.type), col(Page.status), col(Page.shelf), col(Page.tags)]
 NODES = Select[Any](*_COLUMNS, col(Page.title_key)).where(UNMERGED, col(Page.status) != "deleted")
@@ -88,11 +88,6 @@ def resolved(links: Iterable[Triple], leads_to: dict[str, str]) -> set[Triple]:
         for source, target, relation in links
         if (page_id := leads_to.get(target, source)) != source
     }
-
-
-def batches(values: Collection[str]) -> Iterator[list[str]]:
-    listed = list(values)
-    return (listed[start : start + _BATCH] for start in range(0, len(listed), _BATCH))
 
 
 def _as_edges(triples: set[Triple]) -> list[dict[str, str]]:

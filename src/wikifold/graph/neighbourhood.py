@@ -16,11 +16,11 @@ from wikifold.graph.building import (
     EdgeKind,
     Graph,
     Triple,
-    batches,
     graph_of,
     resolve_targets,
     resolved,
 )
+from wikifold.store.paging import batches
 from wikifold.store.tables import Alias, Link, Page
 from wikifold.vocabulary import PageStatus, PageType
 

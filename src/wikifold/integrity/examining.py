@@ -4,7 +4,7 @@ Each invariant concerns one page, transcript or log, so each batch needs only a 
 on writing, memory stays small, and no long read keeps forgetting from clearing SQLite's log.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 
@@ -19,6 +19,7 @@ from wikifold.integrity.pages import check_pages
 from wikifold.integrity.transcripts import check_transcripts
 from wikifold.settings import Settings
 from wikifold.store.database import Database
+from wikifold.store.paging import batches
 from wikifold.store.tables import Page, Transcript, Wiki
 
 _PAGES_AT_ONCE = 50
@@ -58,14 +59,10 @@ def examine(database: Database, wiki_ids: Sequence[str] | None = None) -> Examin
             transcripts = session.exec(select(Transcript.id).where(Transcript.wiki_id == wiki_id)).all()
         found.pages += len(pages)
         found.transcripts += len(transcripts)
-        for batch in _batches(transcripts, _TRANSCRIPTS_AT_ONCE):
+        for batch in batches(transcripts, _TRANSCRIPTS_AT_ONCE):
             with database.reading() as session:
                 found.breaches += check_transcripts(session, batch)
-        for batch in _batches(pages, _PAGES_AT_ONCE):
+        for batch in batches(pages, _PAGES_AT_ONCE):
             with database.reading() as session:
                 found.breaches += check_pages(session, wiki_id, batch)
     return found
-
-
-def _batches(ids: Sequence[str], size: int) -> Iterator[Sequence[str]]:
-    return (ids[start : start + size] for start in range(0, len(ids), size))

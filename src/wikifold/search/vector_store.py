@@ -8,6 +8,7 @@ from sqlmodel import col, delete, insert, select
 
 from wikifold.store.changes import lock_wiki_if_there
 from wikifold.store.database import Database
+from wikifold.store.paging import batches
 from wikifold.store.tables import Vector
 
 _BATCH = 500
@@ -38,7 +39,7 @@ class VectorStore:
 
     def get(self, hashes: Collection[str]) -> dict[str, bytes]:
         found = {text_hash: data for text_hash in hashes if (data := self._unsaved.get(text_hash))}
-        for batch in _batches([text_hash for text_hash in hashes if text_hash not in found]):
+        for batch in batches([text_hash for text_hash in hashes if text_hash not in found]):
             with self._database.engine.connect() as connection:
                 found.update(connection.execute(_SOME, {**self._ours, "hashes": batch}).all())
         return found
@@ -50,7 +51,7 @@ class VectorStore:
 
     def save(self) -> None:
         with self._saving:
-            for batch in _batches(list(self._unsaved)):
+            for batch in batches(list(self._unsaved)):
                 with self._database.writing() as session:
                     # The wiki's lock keeps out another node that has the same vectors to store.
                     if lock_wiki_if_there(session, self._wiki_id):
@@ -74,12 +75,8 @@ class VectorStore:
         """Of these, drop the vectors of all other texts, and those of other models."""
         for model in {model for model, _ in rows}:
             unused = [key for name, key in rows if name == model and (model != self._model or key not in hashes)]
-            for batch in _batches(unused):
+            for batch in batches(unused):
                 with self._database.writing() as session:
                     lock_wiki_if_there(session, self._wiki_id)  # or two nodes' deletions could deadlock
                     parameters = {"wiki": self._wiki_id, "name": model, "hashes": batch}
                     session.connection().execute(delete(Vector).where(_OURS, _AMONG), parameters)
-
-
-def _batches(hashes: list[str]) -> Iterator[list[str]]:
-    return (hashes[start : start + _BATCH] for start in range(0, len(hashes), _BATCH))

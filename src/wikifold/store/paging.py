@@ -1,7 +1,7 @@
-"""Cursors: a reply's place in a long result, as an opaque string."""
+"""Taking long results in parts: batches for queries, and for replies a cursor, which is an opaque string."""
 
 import base64
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Annotated, TypeVar
 
 from pydantic import Field, TypeAdapter
@@ -39,3 +39,8 @@ def within_budget(rows: Iterable[_Row], size: Callable[[_Row], int], limit: int)
             return taken, True
         taken.append(row)
     return taken, False
+
+
+def batches(values: Collection[str], size: int = 500) -> Iterator[list[str]]:
+    listed = list(values)
+    return (listed[start : start + size] for start in range(0, len(listed), size))

@@ -14,6 +14,7 @@ from wikifold.clock import day, now
 from wikifold.core import Call
 from wikifold.errors import ConflictError
 from wikifold.graph.building import whole_graph
+from wikifold.store.paging import batches
 from wikifold.store.tables import Change, Link, Message, Revision, Tombstone, Transcript, Wiki
 from wikifold.store.tables.vault import Origin
 from wikifold.vault.directory import read_directory
@@ -35,7 +36,7 @@ from wikifold.vault.manifest import (
     file_hash,
     record_path,
 )
-from wikifold.vault.records import in_batches, read_records
+from wikifold.vault.records import read_records
 
 _CHANGES_REPORTED = 200
 
@@ -75,9 +76,7 @@ class _Export:
             self._entries[record.id].revision = record.revision
             yield self._file(record.id, write_page(record, self._atlas))
             yield record_path(record.id), record.as_json()
-        for ids in in_batches(
-            [key for key, entry in self._entries.items() if entry.kind == "transcript" and key in due]
-        ):
+        for ids in batches([key for key, entry in self._entries.items() if entry.kind == "transcript" and key in due]):
             for transcript in self._execute(select(Transcript).where(col(Transcript.id).in_(ids))).mappings().all():
                 said = select(Message).where(col(Message.transcript_id) == transcript["id"])
                 messages = self._execute(said.order_by(col(Message.position), col(Message.number))).mappings().all()
@@ -137,8 +136,8 @@ class _Export:
 
     def _linking_to(self, targets: Collection[str]) -> set[str]:
         query = select(col(Link.page_id)).where(col(Link.wiki_id) == self._wiki.id)
-        batches = (query.where(col(Link.target).in_(batch)) for batch in in_batches(targets))
-        return {page_id for batch in batches for page_id in self._execute(batch).scalars()}
+        parts = (query.where(col(Link.target).in_(batch)) for batch in batches(targets))
+        return {page_id for batch in parts for page_id in self._execute(batch).scalars()}
 
     def _copied_at(self) -> dict[str, datetime | None]:
         query = select(col(Origin.page_id), col(Origin.as_of)).filter_by(wiki_id=self._wiki.id, folder="")

@@ -13,6 +13,7 @@ from sqlalchemy import select
 from sqlmodel import Session, SQLModel, col
 
 from wikifold.pages.editor import DerivedKind
+from wikifold.store.paging import batches
 from wikifold.store.properties import properties_of
 from wikifold.store.tables import Alias, Derivation, Evidence, Page, Statement, TimelineEntry
 from wikifold.text import Line, Name, PageText, SafeText
@@ -21,8 +22,6 @@ from wikifold.vault.files.link_syntax import REF
 from wikifold.vault.files.timeline import Event
 from wikifold.vault.manifest import Count, Id
 from wikifold.vocabulary import PageStatus, PageType, StatementState
-
-PAGES_PER_QUERY = 500
 
 Hash = Annotated[str, Field(pattern="^[0-9a-f]{24}$")]
 Order = Annotated[int, Field(gt=-(2**30), lt=2**30)]  # a change's number, of which only the order counts elsewhere
@@ -113,17 +112,12 @@ class PageRecord(BaseModel):
         return self.model_dump_json(indent=1, exclude_defaults=True).encode() + b"\n"
 
 
-def in_batches(ids: Collection[str]) -> Iterator[list[str]]:
-    listed = list(ids)
-    return (listed[start : start + PAGES_PER_QUERY] for start in range(0, len(listed), PAGES_PER_QUERY))
-
-
 def read_records(session: Session, page_ids: Collection[str], merged: Mapping[str, str]) -> Iterator[PageRecord]:
     """`merged` leads from each merged page to its successor, which shows its timeline and answers to its names."""
     sources: dict[str, list[str]] = defaultdict(list)
     for source, successor in merged.items():
         sources[successor].append(source)
-    for ids in in_batches(page_ids):
+    for ids in batches(page_ids):
         with_sources = [*ids, *(source for page_id in ids for source in sources.get(page_id, ()))]
         statements = _statements(session, ids)
         properties = properties_of(session, ids)

@@ -6,10 +6,11 @@ from sqlmodel import col, select
 
 from wikifold.accounts.access import readable_wikis
 from wikifold.errors import InvalidInputError
+from wikifold.store.paging import batches
 from wikifold.store.tables import Revision, Tombstone
 from wikifold.text import id_from, new_id
 from wikifold.vault.files.link_syntax import REF
-from wikifold.vault.records import PageRecord, in_batches
+from wikifold.vault.records import PageRecord
 from wikifold.vault.taking.upload import Upload
 from wikifold.vault.taking.work import Work
 
@@ -58,7 +59,7 @@ def _chosen(work: Work, kinds: Mapping[str, str]) -> dict[str, str]:
     derived = {one: id_from(wiki_id, one) for one in kinds}
     uses: dict[str, tuple[str, str]] = {}
     query = select(Revision.subject_id, Revision.wiki_id, Revision.kind).where(Revision.kind != "filing").distinct()
-    for batch in in_batches([*derived, *derived.values()]):
+    for batch in batches([*derived, *derived.values()]):
         rows = work.session.exec(query.where(col(Revision.subject_id).in_(batch)))
         uses |= {subject_id: (home, kind) for subject_id, home, kind in rows}
     chosen = {}

@@ -14,9 +14,10 @@ from wikifold.librarian.checking.grounding import find_quote
 from wikifold.librarian.committing.workbench import follow_with_timeline
 from wikifold.markdown.blocks import hash_text, parse
 from wikifold.pages.editor import PageEditor, current_statements
+from wikifold.store.paging import batches
 from wikifold.store.tables import Derivation, Message, Page, Statement, TimelineEntry, evidence_from
 from wikifold.text import digest, id_from
-from wikifold.vault.records import PageRecord, StatementRecord, in_batches
+from wikifold.vault.records import PageRecord, StatementRecord
 from wikifold.vault.taking.ids import Ids
 from wikifold.vault.taking.merging import merge_texts, without_derived, without_forgotten
 from wikifold.vault.taking.work import EXPORTS, Imported, Work
@@ -84,9 +85,9 @@ class Restoration:
         self._shift = max(numbers, default=0) + 1
 
     def run(self) -> None:
-        batches = in_batches([record.id for record in self._records])
+        parts = batches([record.id for record in self._records])
         pages = {
-            page.id: page for ids in batches for page in self._session.exec(select(Page).where(col(Page.id).in_(ids)))
+            page.id: page for ids in parts for page in self._session.exec(select(Page).where(col(Page.id).in_(ids)))
         }
         with self._session.no_autoflush:
             editors = [self._restore(record, pages.get(record.id)) for record in self._records]
@@ -216,7 +217,7 @@ class Restoration:
         return message_in(self._work, transcript_id, number)
 
     def _read_statements(self, ids: Collection[str]) -> dict[str, Statement]:
-        queries = (select(Statement).where(col(Statement.id).in_(batch)) for batch in in_batches(ids))
+        queries = (select(Statement).where(col(Statement.id).in_(batch)) for batch in batches(ids))
         found = (statement for query in queries for statement in self._session.exec(query))
         return {statement.id: statement for statement in found if statement.wiki_id == self._work.wiki.id}
 
