@@ -13,6 +13,7 @@ from tests.support.plans import file_each_sentence
 from tests.support.service import Service
 from wikifold.core import Core
 from wikifold.search.embedder import Embedder
+from wikifold.server.memory import collect_less_often
 from wikifold.settings import DEFAULT_CLAUDE, Settings
 
 pytest_plugins = ["tests.support.databases"]
@@ -29,6 +30,10 @@ hypothesis_settings.load_profile("seeded")
 _QUICK = ("test_project", "markdown/", "wiki/", "librarian/test_", "search/", "trust/")
 _SLOW_FIXTURES = {"service", "postgres", "new_postgres_url", "temporal", "existing_temporal", "browser"}
 _SLOW_WORDS = ("running_service", "test_promises", "test_random_plans")
+
+
+def pytest_collection_finish():
+    collect_less_often()
 
 
 def pytest_addoption(parser):

@@ -46,7 +46,6 @@ class Site(contextlib.ExitStack):
         self.disk = self.enter_context(Disk(mount=self._mount))
         self.model = self.enter_context(Model())
         self._environment = {"WIKIFOLD_DAILY_BUDGET": "inf", **self.model.environment}
-        self._environment["PYTHONDONTWRITEBYTECODE"] = ""  # an installed Wikifold is not compiled at every start
         if self.layout in ("postgres", "cluster"):
             self.postgres = Postgres(durable=True)
             self.postgres.port = _lasting_port()

@@ -4,10 +4,12 @@ import os
 
 _PROVIDERS = ("ANTHROPIC", "OPENAI", "AZURE", "GEMINI", "GOOGLE", "GROQ", "MISTRAL", "OLLAMA", "OPENROUTER", "ZAI")
 _CLEARED = (*_PROVIDERS, "PYDANTIC_AI", "LOGFIRE", "WIKIFOLD_", "TEMPORAL_", "OTEL_", "NOTION_", "OPENVIKING_")
+# With it, each of the hundreds of processes that the tests start would compile the source again.
+_NO_BYTECODE = "PYTHONDONTWRITEBYTECODE"
 
 
 def is_cleared(name):
-    return name != "WIKIFOLD_CACHE" and (name.startswith(_CLEARED) or name.endswith("_API_KEY"))
+    return name != "WIKIFOLD_CACHE" and (name.startswith((*_CLEARED, _NO_BYTECODE)) or name.endswith("_API_KEY"))
 
 
 def clean_environment(**extra):
