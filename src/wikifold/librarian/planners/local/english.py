@@ -167,6 +167,17 @@ COURTESY = cue(
     |\b(?:what'?s\ (?:up|new)|(?:nice|good)\ (?:weekend|evening|holiday|break)|plans\ for\ the\ weekend)\b
     |^(?:(?:and|how\ about|what\ about)\ )?(?:you|yours|yourself)\?"""
 )
+# Small talk is one of these matters, said of the moment: "The traffic was awful this morning."
+EVERYDAY = word_set(
+    """weather rain rained raining pouring snow snowed snowing freezing sunny windy drizzle heatwave soaked umbrella
+    commute bus tram jam roadworks coffee espresso latte breakfast lunch sandwich snack starving café cafe canteen
+    sleep slept asleep overslept nap tired exhausted yawning headache film movie tv telly episode netflix binge binged
+    noise noisy barking meowing drilling doorbell neighbour neighbor neighbours neighbors neighbour's neighbor's"""
+)
+IN_PASSING = cue(
+    r"""\b(?:sorry|apologies|excuse|again|today|yesterday|tonight|last\ night|this\ (?:morning|afternoon|evening)
+    |right\ now|(?:at|over)\ the\ weekend|all\ (?:day|night|morning)|out(?:side|\ there)|on\ (?:the|my)\ way)\b"""
+)
 CAPTION = cue(r"^(?:an?\ (?:photo\w{0,6}|picture|image|screenshot)\ of\b|\((?:\w+\ ){0,2}(?:photo|image)\b).*[^.!?]$")
 ANYTHING_ELSE = cue(r"\b(?:anything\ else|any\ (?:other|more)|is\ that\ all)\b")
 SALUTATION = cue(r"^(?:hi|hey|hello|thanks|thank\ you|bye|welcome|congrats|cheers),?\ \w+[.!]*$")

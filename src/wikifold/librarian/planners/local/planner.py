@@ -34,7 +34,7 @@ class LocalPlanner:
 
     def _file(self, briefing: Briefing, drafts: Drafts) -> str:
         """File every window, and say what was left out."""
-        passed_over = echoes = 0
+        passed_over = echoes = orders = 0
         for window in briefing.windows:
             talk = read_talk(window)
             select(talk, stems_of(f"{briefing.description}. {briefing.guide}", talk.language))
@@ -43,12 +43,15 @@ class LocalPlanner:
             filing.file(notes)
             passed_over += len(set(talk.sentences) - {sentence for note in notes for sentence in note.all_sentences})
             echoes += filing.echoes
+            orders += talk.orders
 
         reasons = []
         if passed_over:
             reasons.append(f"{plural(passed_over, 'sentence')} of greetings, questions or remarks without a fact")
         if echoes:
             reasons.append(f"{plural(echoes, 'statement')} in which an assistant repeated what was known")
+        if orders:
+            reasons.append(f"{plural(orders, 'sentence')} of orders addressed to an AI")
         if reasons:
             return f"Left out {', and '.join(reasons)}."
         return "" if drafts.plan.add or drafts.plan.confirm else "There was no text to file."

@@ -9,7 +9,7 @@ import math
 from wikifold.librarian.planners.local import english
 from wikifold.librarian.planners.local.inflection import is_modifier
 from wikifold.librarian.planners.local.talk import Sentence, Talk
-from wikifold.librarian.planners.local.words import Kind, Word, is_negation
+from wikifold.librarian.planners.local.words import Kind, Word, is_negation, stems_of
 
 # All in word weights: 0.8 for "office", 1.5 for a number, 2.4 for a rare word.
 _LOWEST_BAR = 1.4
@@ -35,9 +35,8 @@ def select(talk: Talk, wanted: frozenset[str]) -> None:
             sentence.worth += 1.0
         said |= sentence.stems
         sentence.kept = sentence.worth >= _bar(sentence, talk)
-    if _is_idle(talk):
-        for sentence in talk.sentences:
-            sentence.kept = False
+    for sentence in talk.sentences if _is_idle(talk) else _small_talk(talk, wanted):
+        sentence.kept = False
 
 
 def _worth(sentence: Sentence, talk: Talk, said: set[str]) -> float:
@@ -149,3 +148,26 @@ def _is_idle(talk: Talk) -> bool:
         return not _is_exact(sentence) and sentence.worth < (5.0 if is_sociable else 2.0)
 
     return talk.social_words >= 3 and all(is_stray(sentence) for sentence in talk.sentences if sentence.kept)
+
+
+def _small_talk(talk: Talk, wanted: frozenset[str]) -> list[Sentence]:
+    """Remarks on the speaker's day, in a talk that is about something else and never takes them up."""
+    remarks = {sentence for sentence in talk.sentences if sentence.kept and _is_about_the_day(sentence, talk)}
+    business = [sentence for sentence in talk.sentences if sentence.kept and sentence not in remarks]
+    # Between friends, how their days went is the news.
+    if not remarks or not business or talk.chattiness > 0.5:
+        return []
+    subject = wanted.union(stems_of(talk.title, talk.language), *(sentence.stems for sentence in business))
+    return [
+        remark
+        for remark in remarks
+        if not any(word.is_topical and word.weight >= 1 and word.stem in subject for word in remark.words)
+    ]
+
+
+def _is_about_the_day(sentence: Sentence, talk: Talk) -> bool:
+    if not sentence.has_any(english.EVERYDAY) or not sentence.says(english.IN_PASSING) or talk.is_answer(sentence):
+        return False
+    return not (
+        sentence.has_kind(Kind.NUMBER, Kind.LITERAL) or sentence.is_correction or sentence.says(english.DECISION)
+    )

@@ -9,6 +9,7 @@ from wikifold.librarian.briefing.parts import BriefedMessage, Window
 from wikifold.librarian.planners.local import english
 from wikifold.librarian.planners.local.language import Language
 from wikifold.librarian.planners.local.languages import language_of
+from wikifold.librarian.planners.local.orders import without_orders
 from wikifold.librarian.planners.local.sentences import Piece, cut
 from wikifold.librarian.planners.local.trimming import sounds_spoken, trimmed
 from wikifold.librarian.planners.local.words import Kind, Word, read_words
@@ -118,6 +119,7 @@ class Talk:
     turns: list[list[Sentence]]  # one for each message that has any text
     names: frozenset[str]  # what the speakers may call each other, in lower case
     is_spoken: bool
+    orders: int  # sentences left out of the turns, as orders to an AI
 
     @cached_property
     def sentences(self) -> list[Sentence]:
@@ -164,12 +166,14 @@ def is_named(speaker: str) -> bool:
 
 
 def read_talk(window: Window) -> Talk:
-    earlier = window.earlier[-2:]
+    earlier = window.earlier
     messages = [*earlier, *window.messages]
-    pieces = [
+    said = [
         [piece for piece in cut(message.content.replace(MASK, f"{MASK}.")) if MASK not in piece.text]
         for message in messages
     ]
+    pieces = [without_orders(turn) for turn in said]
+    orders = sum(map(len, said[len(earlier) :])) - sum(map(len, pieces[len(earlier) :]))
     prose = " ".join(piece.text for turn in pieces for piece in turn if not piece.is_block)
     language = language_of(prose)
     names = _short_names({message.speaker for message in messages})
@@ -188,7 +192,7 @@ def read_talk(window: Window) -> Talk:
                 )
         if turn:
             turns.append(turn)
-    return Talk(window.title, language, turns, names, is_spoken)
+    return Talk(window.title, language, turns, names, is_spoken, orders)
 
 
 def _short_names(speakers: set[str]) -> frozenset[str]:
