@@ -78,7 +78,8 @@ class LibrarianWorkflow:
                 outcome = await quick_step("give_up", [job, code], Outcome, f"Give up on {job.label}", PERSIST)
             state.filed += outcome.finished
             state.failed += outcome.result == jobs.FAILED and not job.page_id
-            results.append(outcome.result)
+            if outcome.code != jobs.NO_PLAN:
+                results.append(outcome.result)
         state.slots = _next_slots(state.slots, results)
 
     async def _rest(self, claim: Claim) -> None:

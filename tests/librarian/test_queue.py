@@ -35,6 +35,20 @@ async def test_related_transcripts_share_a_call_and_unrelated_ones_go_side_by_si
     assert abs(sum(costs) - (await desk.get_status()).spent_today) < 0.0001
 
 
+async def test_talks_share_a_lane_by_their_words_and_failing_that_by_their_likely_page(desk, monkeypatch):
+    searched = []
+
+    def related_pages(_wiki, text, _limit):
+        searched.append(text)
+        return [("home" if "Tax" in text or "Sourdough" in text else "other", 0.9)]
+
+    monkeypatch.setattr(desk.core.search, "related_pages", related_pages)
+    ids = {(title, n): await desk.say(pattern.format(n)) for n in range(2) for title, pattern in SUBJECTS.items()}
+    together = [one for (title, _), one in ids.items() if title != "Servers"]
+    assert claimed(desk) == claimed(desk) == [together, [ids["Servers", 0], ids["Servers", 1]]]
+    assert len(searched) == len(SUBJECTS)
+
+
 async def test_live_transcripts_go_ahead_of_a_backlog_which_goes_oldest_first(local_desk):
     newer = await local_desk.say("One.", on="2026-06-01", backlog=True)
     older = await local_desk.say("Two.", on="2025-01-01", backlog=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from sqlalchemy import event
-from temporalio.client import WorkflowExecutionStatus, WorkflowHistory
+from temporalio.client import WorkflowHistory
 from temporalio.service import RPCError, RPCStatusCode
 from temporalio.worker import Replayer
 
@@ -15,7 +15,7 @@ from tests.support.plans import file_each_sentence, read_briefing
 from tests.support.service import eventually
 from wikifold.librarian.checking import checker
 from wikifold.librarian.committing import apply
-from wikifold.workflows.librarian import LibrarianWorkflow
+from wikifold.workflows.librarian import LibrarianState, LibrarianWorkflow
 
 HISTORIES = Path(__file__).parent / "histories"
 MARKER = "zebracorn"
@@ -99,17 +99,23 @@ async def test_retry_after_is_honoured(desk, model, workflow):
     assert model.requests[1].at - model.requests[0].at >= 2
 
 
-async def test_continue_as_new_keeps_the_history_small_and_the_counts(desk, workflow):
-    await desk.say("The gate is green.")
-    await drained(desk)
+async def test_continue_as_new_keeps_the_history_short_enough_to_replay_and_the_counts(desk, workflow):
+    await desk.say("The gate is green.", wait_seconds=60)
     first_run = (await workflow.describe()).run_id
-    while (await workflow.describe()).run_id == first_run:
-        await asyncio.gather(*(workflow.signal(LibrarianWorkflow.wake) for _ in range(25)))
-    await desk.say("The door is red.")
-    await drained(desk)
+    while (described := await workflow.describe()).run_id == first_run:
+        assert described.history_length <= 250
+        await asyncio.gather(*(workflow.signal(LibrarianWorkflow.wake) for _ in range(10)))
+        await status_once(workflow, "idle")
+    await desk.say("The door is red.", wait_seconds=60)
     assert (await status_once(workflow, "idle")).filed == 2
-    described = await workflow.describe()
-    assert (described.status, described.history_length < 200) == (WorkflowExecutionStatus.RUNNING, True)
+
+
+async def test_a_commit_whose_result_was_lost_is_counted_and_is_no_collision(desk, workflow, monkeypatch):
+    commit = desk.librarian.commit
+    monkeypatch.setattr(desk.librarian, "commit", lambda job: commit(job) and commit(job))
+    await desk.say("The gate is green.", wait_seconds=60)
+    state = await status_once(workflow, "idle")
+    assert (state.filed, state.slots) == (1, LibrarianState(desk.wiki).slots)
 
 
 async def test_one_wikis_backlog_is_bounded_and_starves_no_other(desk, model, workflow):

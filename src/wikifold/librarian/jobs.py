@@ -56,6 +56,8 @@ SHRUNK = "shrunk"  # too much at once; the next claim takes less
 HELD = "held"
 FAILED = "failed"
 
+NO_PLAN = "no_plan"  # the code of a stale commit that met no collision: most likely it is a repeat
+
 
 @dataclass(frozen=True)
 class Outcome:

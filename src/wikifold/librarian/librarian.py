@@ -79,7 +79,9 @@ class Librarian:
         with self._database.reading() as session:
             plan = saved_plans.load_plan(session, job)
             if plan is None:
-                return Outcome(jobs.STALE)
+                # Temporal takes a step again if it lost the result, as when a signal crosses a continue-as-new.
+                finished = sum(transcript.status == "ingested" for transcript in _existing(session, job))
+                return Outcome(jobs.STALE, jobs.NO_PLAN, finished=finished)
             # Embedding is too slow to do under the lock.
             overtaken = alike_has_appeared(session, self._core.embedder, job.wiki_id, plan)
         with self._database.writing() as session:

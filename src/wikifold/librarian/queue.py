@@ -3,9 +3,9 @@
 import math
 import threading
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
 
 from cachetools import LRUCache
 from sqlalchemy import bindparam, true, union
@@ -15,7 +15,7 @@ from wikifold.clock import now
 from wikifold.core import Core
 from wikifold.librarian.briefing.budgets import Budget
 from wikifold.librarian.briefing.relevance import count_stems
-from wikifold.librarian.briefing.windows import Cut, cut_window, place_of
+from wikifold.librarian.briefing.windows import cut_window, place_of
 from wikifold.librarian.holds import seconds_held
 from wikifold.librarian.jobs import Claim, Job, Place
 from wikifold.pages.lookup import LISTED
@@ -39,34 +39,18 @@ _NEXT = (
 _UNTIDY = select(Page.id).where(col(Page.untidy) == true(), Page.wiki_id == bindparam("wiki"), LISTED).limit(1)
 
 
-@dataclass(frozen=True)
+_Weights = dict[str, float]  # of a talk's stems, to unit length
+
+
+@dataclass
 class _Talk:
     """A transcript's next window, as far as scheduling cares."""
 
     tokens: int
     whole: bool  # the window is all that is left of it
+    text: str
     stems: Counter[str]
-    home: str  # the page that it most likely goes to, if any
-
-
-class _Subject:
-    """What a talk is about: its likely page, and its words, weighed by how rare they are among those waiting."""
-
-    def __init__(self, talk: _Talk, rarity: dict[str, float]) -> None:
-        self._home = talk.home
-        self._stems, self._rarity = talk.stems, rarity
-
-    @cached_property
-    def _weights(self) -> dict[str, float]:
-        weights = {term: (1 + math.log(count)) * self._rarity[term] for term, count in self._stems.items()}
-        length = math.hypot(*weights.values())
-        return {term: weight / length for term, weight in weights.items()}
-
-    def is_like(self, other: "_Subject") -> bool:
-        if self._home and other._home:
-            return self._home == other._home
-        shared = self._weights.keys() & other._weights.keys()
-        return sum(self._weights[term] * other._weights[term] for term in shared) >= _SAME_SUBJECT
+    home: str | None = None  # the page that it most likely goes to, or "", once that has been searched for
 
 
 @dataclass
@@ -74,14 +58,15 @@ class _Lane:
     """One subject. Its transcripts are filed strictly in order, several to a call where they fit."""
 
     job: Job
-    subject: _Subject
+    home: str
+    wordings: list[_Weights]
     room: int  # tokens; none once a transcript has had to wait, since no later one may pass it
 
 
 class Queue:
     def __init__(self, core: Core) -> None:
         self._core = core
-        self._talks: LRUCache[tuple[Place, int], _Talk] = LRUCache(maxsize=1024)
+        self._talks: LRUCache[tuple[Place, int], _Talk] = LRUCache(maxsize=512)
         self._lock = threading.Lock()
 
     def claim(self, wiki_id: str, slots: int) -> Claim:
@@ -105,32 +90,29 @@ class Queue:
             if len(waiting) <= 1 or slots <= len(tidying):
                 return Claim(tidying or [Job(wiki_id, [place_of(waiting[0])], live=is_live)])
             budget = Budget.of(settings)
-            read = [self._recall(one) or cut_window(session, one, budget.window) for one in waiting]
+            talks = [self._talk(session, transcript, budget.window) for transcript in waiting]
         # Search needs a connection of its own, so ours has been given back.
-        talks = [
-            talk if isinstance(talk, _Talk) else self._size_up(one, talk)
-            for one, talk in zip(waiting, read, strict=True)
-        ]
-        return Claim(tidying + self._side_by_side(waiting, talks, slots - len(tidying), untidy))
+        return Claim(tidying + self._side_by_side(waiting, talks, budget.window, untidy)[: slots - len(tidying)])
 
     def _side_by_side(
-        self, waiting: list[Transcript], talks: list[_Talk], slots: int, busy_page: str | None
+        self, waiting: list[Transcript], talks: list[_Talk], window: int, busy_page: str | None
     ) -> list[Job]:
         """A guess at what won't collide. The commit finds out for certain, so a wrong guess costs only a call."""
-        budget = Budget.of(self._core.settings)
         lanes: list[_Lane] = []
-        spread = Counter(term for talk in talks for term in talk.stems)
-        rarity = {term: math.log((len(talks) + 2) / count) for term, count in spread.items()}
-        for transcript, talk in zip(waiting, talks, strict=True):
-            if talk.home == busy_page:
-                continue
-            may_share = talk.whole and not transcript.window_halvings and talk.tokens <= budget.window // 3
-            subject = _Subject(talk, rarity)
-            related = [lane for lane in lanes if lane.subject.is_like(subject)]
+        for transcript, talk, weights in zip(waiting, talks, _weigh(talks), strict=True):
+            may_share = talk.whole and not transcript.window_halvings and talk.tokens <= window // 3
+            related = [lane for lane in lanes if any(_are_alike(weights, other) for other in lane.wordings)]
+            # Words are cheap to compare, so search is asked only about a talk that they don't place.
             if not related:
-                job = Job(transcript.wiki_id, [place_of(transcript)], live=not transcript.backlog)
-                lanes.append(_Lane(job, subject, budget.window - talk.tokens if may_share else 0))
-                continue
+                home = self._home(transcript.wiki_id, talk)
+                if home == busy_page:
+                    continue
+                related = [lane for lane in lanes if home and lane.home == home]
+                if not related:
+                    job = Job(transcript.wiki_id, [place_of(transcript)], live=not transcript.backlog)
+                    lanes.append(_Lane(job, home, [weights], window - talk.tokens if may_share else 0))
+                    continue
+                related[0].wordings.append(weights)
             lane = related[0]
             fits = may_share and talk.tokens <= lane.room and len(lane.job.places) < _TRANSCRIPTS_PER_CALL
             if fits and len(related) == 1 and lane.job.live != transcript.backlog:
@@ -139,20 +121,40 @@ class Queue:
             else:
                 for lane in related:
                     lane.room = 0
-        return [lane.job for lane in lanes[:slots]]
+        return [lane.job for lane in lanes]
 
-    def _recall(self, transcript: Transcript) -> _Talk | None:
+    def _talk(self, session: Session, transcript: Transcript, window: int) -> _Talk:
+        key = (place_of(transcript), transcript.last_number)
         with self._lock:
-            return self._talks.get((place_of(transcript), transcript.last_number))
-
-    def _size_up(self, transcript: Transcript, cut: Cut) -> _Talk:
-        text = f"{transcript.title}\n{cut.text}"
-        related = self._core.search.related_pages(transcript.wiki_id, text, 1)
-        home = next((page for page, score in related if score >= _AT_HOME), "")
-        talk = _Talk(cut.tokens, cut.is_last, count_stems(text), home)
-        with self._lock:
-            self._talks[place_of(transcript), transcript.last_number] = talk
+            talk = self._talks.get(key)
+        if talk is None:
+            cut = cut_window(session, transcript, window)
+            text = f"{transcript.title}\n{cut.text}"
+            talk = _Talk(cut.tokens, cut.is_last, text, count_stems(text))
+            with self._lock:
+                self._talks[key] = talk
         return talk
+
+    def _home(self, wiki_id: str, talk: _Talk) -> str:
+        if talk.home is None:
+            related = self._core.search.related_pages(wiki_id, talk.text, 1)
+            talk.home = next((page for page, score in related if score >= _AT_HOME), "")
+        return talk.home
+
+
+def _weigh(talks: list[_Talk]) -> Iterator[_Weights]:
+    """Each talk's words, by how rare they are among those waiting."""
+    spread = Counter(term for talk in talks for term in talk.stems)
+    rarity = {term: math.log((len(talks) + 2) / count) for term, count in spread.items()}
+    for talk in talks:
+        weights = {term: (1 + math.log(count)) * rarity[term] for term, count in talk.stems.items()}
+        length = math.hypot(*weights.values())
+        # A word that no other talk has makes none alike.
+        yield {term: weight / length for term, weight in weights.items() if spread[term] > 1}
+
+
+def _are_alike(one: _Weights, other: _Weights) -> bool:
+    return sum([one[term] * other[term] for term in one.keys() & other.keys()]) >= _SAME_SUBJECT
 
 
 def _waiting(session: Session, wiki_id: str, limit: int) -> list[Transcript]:
