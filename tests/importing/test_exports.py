@@ -26,8 +26,8 @@ def test_chatgpt_keeps_the_active_branch_and_only_what_was_said():
         ),
         "search": node("ask", "assistant", "search(hours)", recipient="web"),
         "hidden": node("search", "user", "Context.", metadata={"is_visually_hidden_from_conversation": True}),
-        "kept": node("hidden", "assistant", ANSWER, at=10),
-        "regenerated": node("hidden", "assistant", "At noon.", at=20),
+        "kept": node("hidden", "assistant", ANSWER, at=1_780_000_010),
+        "regenerated": node("hidden", "assistant", "At noon.", at=1_780_000_020),
     }
     assert texts(only([{"mapping": mapping, "current_node": "kept"}])) == [QUESTION, ANSWER]
     assert texts(only([{"mapping": mapping, "current_node": "gone"}])) == [QUESTION, "At noon."]
@@ -53,6 +53,14 @@ def test_a_conversation_keeps_its_id_as_it_grows_even_if_the_export_gives_none()
 def test_an_export_may_be_wrapped(wrapper):
     conversations, _ = read(wrapper | {"conversations": [chatgpt("a"), chatgpt("b")]})
     assert [one.external_id for one in conversations] == ["chatgpt:a", "chatgpt:b"]
+
+
+@pytest.mark.parametrize("wrap", [lambda one: [one], lambda one: {"conversations": [one], "account": {"id": 1}}])
+@pytest.mark.parametrize("write", [as_json, as_lines])
+def test_exports_joined_in_one_file_are_all_read(wrap, write):
+    entries = [{"uuid": key, "chat_messages": [{"sender": "human", "text": QUESTION}]} for key in "abc"]
+    conversations, problems = read("".join(write(wrap(one)) for one in entries))
+    assert ([one.external_id for one in conversations], problems) == ([f"claude-ai:{key}" for key in "abc"], [])
 
 
 def test_every_shard_in_an_inner_zip_is_read_and_housekeeping_is_not():
@@ -115,10 +123,22 @@ def test_api_calls_give_what_was_said(document):
     assert said(only(document)) == [("user", QUESTION), ("assistant", ANSWER)]
 
 
-@pytest.mark.parametrize("form", [list, lambda lists: as_lines(*lists)])
-def test_several_lists_are_several_conversations(form):
-    conversations, _ = read(form([TALK, TALK[::-1]]))
-    assert list(map(texts, conversations)) == [[QUESTION, ANSWER], [ANSWER, QUESTION]]
+def with_speakers(messages):
+    return {"conversations": [{"speaker": one["role"], "text": one["content"]} for one in messages]}
+
+
+@pytest.mark.parametrize("first", [QUESTION, "x" * 300_000], ids=["short", "long"])
+@pytest.mark.parametrize(
+    "form", [list, lambda lists: as_lines(*lists), lambda lists: as_lines(*map(with_speakers, lists))]
+)
+def test_several_lists_are_several_conversations(form, first):
+    conversations, _ = read(form([[{"role": "user", "content": first}], TALK[::-1]]))
+    assert list(map(texts, conversations)) == [[first], [ANSWER, QUESTION]]
+
+
+@pytest.mark.parametrize(("date", "day"), [("20260301", "2026-03-01"), ("1772323200", "2026-03-01"), ("2026", "None")])
+def test_a_small_number_is_not_a_time_in_1970(date, day):
+    assert str(only({"date": date, "messages": TALK}).occurred_at)[:10] == day
 
 
 @pytest.mark.parametrize(

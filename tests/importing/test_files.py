@@ -51,6 +51,12 @@ def test_odd_characters_cost_nothing_else():
     assert texts(only(log)) == ["caf\ufffd one\u2028two"]
 
 
+def test_a_guessed_code_page_is_named():
+    (conversation,), (notice,) = read(QUESTION.encode("cp1252"))
+    assert (texts(conversation), notice.notice, "read as Windows-1252" in notice.reason) == ([QUESTION], True, True)
+    assert read(QUESTION.encode("utf-16"))[1] == []
+
+
 def test_the_first_accent_may_come_late():
     assert texts(only("word " * 100_000 + "café"))[0].endswith("café")
 

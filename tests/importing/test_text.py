@@ -103,3 +103,9 @@ def test_chats_joined_by_an_exporter_are_parted_but_a_heading_in_a_reply_is_not(
 
 def test_what_comes_before_the_first_speaker_is_kept():
     assert texts(only("Weekly call about the kiln\n\nAna: Is it hot?\nTom: It is."))[0] == "Weekly call about the kiln"
+
+
+def test_speech_is_not_taken_for_a_browsers_buttons():
+    career = "My career:\nWorked for 3 years at Acme"
+    pasted = f"You said:\n{career}\nChatGPT said:\nThought for 1m 4s\nKeep what?\nYou said: Chat history"
+    assert texts(only(pasted)) == [career, "Keep what?", "Chat history"]

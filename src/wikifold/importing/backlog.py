@@ -30,11 +30,15 @@ class Selection:
         """An old conversation that went on after `since` is wanted, and so is one with no date."""
         if self.title and name_key(self.title) not in name_key(conversation.title or ""):
             return False
-        return not self.since or (last_spoken(conversation) or self.since) >= self.since
+        return not self.since or (_last_spoken(conversation) or self.since) >= self.since
 
 
-def last_spoken(conversation: Conversation) -> datetime | None:
-    return max(filter(None, [conversation.occurred_at, *(one.at for one in conversation.messages)]), default=None)
+def _last_spoken(conversation: Conversation) -> datetime | None:
+    return max(filter(None, [conversation.occurred_at, *[one.at for one in conversation.messages]]), default=None)
+
+
+def tokens_in(conversation: Conversation) -> int:
+    return estimate_tokens("\n".join([message.content for message in conversation.messages]))
 
 
 def label(conversation: Conversation) -> str:
@@ -49,9 +53,8 @@ class Backlog:
         self._count = 0
         self._began = time.time()
         self._database = sqlite3.connect("")  # a file that is gone once it is closed, even by a crash
-        self._database.executescript(
-            "CREATE TABLE queue (began REAL, ended REAL, tokens INTEGER); CREATE TABLE bodies (body BLOB);"
-        )
+        # The body comes last, so that sorting by the other columns reads none of it.
+        self._database.execute("CREATE TABLE queue (began REAL, ended REAL, tokens INTEGER, body BLOB)")
 
     def __len__(self) -> int:
         return self._count
@@ -77,14 +80,14 @@ class Backlog:
 
     def as_read(self) -> Iterator[bytes]:
         """Each conversation as JSON, in the order of its file."""
-        return (body for (body,) in self._database.execute("SELECT body FROM bodies"))
+        return (body for (body,) in self._database.execute("SELECT body FROM queue"))
 
     def batches(self) -> Iterator[list[bytes]]:
         """Oldest first; and of two copies of one conversation, the later last, so that it is the one that stands."""
         batch: list[bytes] = []
         size = 0
         for row in self._database.execute("SELECT rowid FROM queue ORDER BY began, ended, rowid"):
-            (body,) = self._database.execute("SELECT body FROM bodies WHERE rowid = ?", row).fetchone()
+            (body,) = self._database.execute("SELECT body FROM queue WHERE rowid = ?", row).fetchone()
             if batch and (len(batch) == BATCH_CONVERSATIONS or size + len(body) > _BATCH_BYTES):
                 yield batch
                 batch, size = [], 0
@@ -102,8 +105,7 @@ class Backlog:
             )
             self.problems.append(Problem(label(conversation), reason))
             return
-        times = (at.timestamp() if at else self._began for at in (conversation.occurred_at, last_spoken(conversation)))
-        tokens = sum(estimate_tokens(message.content) for message in conversation.messages)
-        self._database.execute("INSERT INTO queue VALUES (?, ?, ?)", (*times, tokens))
-        self._database.execute("INSERT INTO bodies VALUES (?)", (body,))
+        began, ended = conversation.occurred_at, _last_spoken(conversation)
+        times = (began.timestamp() if began else self._began, ended.timestamp() if ended else self._began)
+        self._database.execute("INSERT INTO queue VALUES (?, ?, ?, ?)", (*times, tokens_in(conversation), body))
         self._count += 1

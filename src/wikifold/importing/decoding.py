@@ -1,7 +1,7 @@
 """Bytes into text, however the file was saved."""
 
 import io
-from typing import IO
+from typing import IO, TextIO
 
 import chardet
 
@@ -19,7 +19,7 @@ class NotTextError(UnreadableError):
     pass
 
 
-def decoded(data: IO[bytes]) -> IO[str]:
+def decoded(data: IO[bytes]) -> TextIO:
     """A seekable stream as text, with line feeds for line endings. Closing it closes the stream."""
     guess = chardet.detect(data.read(_SAMPLE_BYTES), include_encodings=_ENCODINGS)
     if not (encoding := guess["encoding"]):

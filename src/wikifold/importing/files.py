@@ -103,21 +103,29 @@ def _read_source(source: Source) -> Iterator[Found]:
         found = draft if isinstance(draft, Problem) else _finish(draft, file, number)
         if found is None:
             blank += 1
-            continue
-        kept += isinstance(found, Conversation)
-        reported += isinstance(found, Problem)
-        if isinstance(found, Conversation) or reported <= limits.FAULTS_PER_FILE:
+        elif isinstance(found, Problem):
+            reported += 1
+            if reported <= limits.FAULTS_PER_FILE:
+                yield found
+        else:
+            kept += 1
             yield found
     if (unlisted := reported - limits.FAULTS_PER_FILE) > 0:
         yield Problem(file.where, f"{unlisted:,} more could not be read.", skipped=unlisted)
     for damage in source.problems:
-        is_one_line = reader.is_log and kept
-        yield Problem(file.where, f"left out a line: {damage.reason}", True, 0) if is_one_line else damage
+        if reader.is_log and kept:
+            damage = Problem(file.where, f"left out a line: {damage.reason}", notice=True, skipped=0)
+        yield damage
+    if kept and not source.encoding.lower().startswith("utf"):
+        reason = f"it is not UTF-8, and was read as {source.encoding}. If its accents look wrong, save it as UTF-8."
+        yield Problem(file.where, reason, notice=True, skipped=0)
     if not (kept or reported):
         reason = f"recognised as {reader.name}, but it has no messages."
         yield Problem(file.where, reason, notice=True, skipped=max(blank, 1))
     elif blank:
-        yield Problem(file.where, f"left out {plural(blank, 'conversation')} with no messages.", True, blank)
+        yield Problem(
+            file.where, f"left out {plural(blank, 'conversation')} with no messages.", notice=True, skipped=blank
+        )
 
 
 def _unrecognised(source: Source) -> Iterator[Problem]:

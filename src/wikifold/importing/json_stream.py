@@ -32,10 +32,11 @@ _LINES_OF_LISTS = re.compile(r"\[[^\n]*\][ \t]*+\n\s*+\[")
 # A list of conversations under a key; but in ShareGPT the same key holds the turns of one conversation.
 _WRAPPER = re.compile(
     rf'\{{\s*+(?:{_STRING}\s*+:\s*+{_SCALAR}\s*+,\s*+)*?"conversations"\s*+:\s*+\['
-    r'(?=\s*+\{)(?![^\[\]]{0,2000}?"(?i:from|value|role|content)"\s*:)'
+    r'(?=\s*+\{)(?![^\[\]]{0,2000}?"(?i:from|value|role|content|speaker|sender|author|text)"\s*:)'
 )
 _FIRST_KEYS = re.compile(rf"\{{\s*+({_STRING})\s*+:(?:\s*+{_SCALAR}\s*+,\s*+({_STRING}))?")
 _NEXT_LINE = re.compile(r"(?<=\n)[{\[]")
+_NEXT_OBJECT = re.compile(r"(?<=[\n}])\{")
 
 
 @dataclass(frozen=True)
@@ -64,12 +65,11 @@ class JsonStream:
 
     def __iter__(self) -> Iterator[Any | Damage]:
         """The entries of a top-level list, or else each top-level value."""
-        first = self._next_character()
-        if wrapper := _WRAPPER.match(self._window, self._place):
+        while self._next_character() and (wrapper := _WRAPPER.match(self._window, self._place)):
             self._place = wrapper.end()
             yield from self._entries()
-            return
-        if first == "[" and not _LINES_OF_LISTS.match(self._window, self._place):
+            self._skip_to(_NEXT_OBJECT)  # past the wrapper's other keys, to the next export if several were joined
+        if self._next_character() == "[" and not _LINES_OF_LISTS.match(self._window, self._place):
             self._place += 1
             yield from self._entries()
         while self._next_character():

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from wikifold.importing.speakers import bare_name, is_name
+from wikifold.text import one_line
 from wikifold.transcripts.content import known_role
 
 _CLOCK = r"\d{1,2}:\d\d(?::\d\d)?(?:[.,]\d{1,3})?(?:\s?[AaPp][Mm])?"
@@ -30,7 +31,9 @@ _STYLES = {
 _OTHER_ROLE_LABELS = dict.fromkeys(("response", "chat gpt", "github copilot"), "assistant")
 _TIMED = ("time first", "time after")
 _FENCE = re.compile(r"(`{3,}|~{3,})[^`]*$")
+_SIGN = re.compile(r"[:：#*_]")  # each style has one, and most lines of prose have none
 _MODEL = re.compile(r"\W*model\b", re.IGNORECASE)
+_CODE_INDENTS = ("    ", "\t")
 _PREAMBLE_CHARACTERS = 3_000
 _LABEL_CHARACTERS = 160
 
@@ -67,8 +70,9 @@ def find_labels(lines: list[str]) -> list[Label]:
     by_style = defaultdict(list)
     margin = min((len(line) - len(line.lstrip()) for line in lines if line.strip()), default=0)
     for number, line in unfenced(lines):
-        is_indented_code = lines[number][margin:].startswith(("    ", "\t"))
-        for style, pattern in _STYLES.items() if line and not is_indented_code else ():
+        if not _SIGN.search(line, 0, _LABEL_CHARACTERS) or lines[number][margin:].startswith(_CODE_INDENTS):
+            continue
+        for style, pattern in _STYLES.items():
             if (found := pattern.match(line[:_LABEL_CHARACTERS])) and (label := _label(number, line, found, style)):
                 by_style[style].append(label)
                 break
@@ -89,7 +93,7 @@ def find_labels(lines: list[str]) -> list[Label]:
 
 
 def _label(number: int, line: str, found: re.Match[str], style: str) -> Label | None:
-    name = " ".join(found["name"].split())
+    name = one_line(found["name"])
     role = known_role(bare_name(name)) or _OTHER_ROLE_LABELS.get(name.lower())
     if not (role or is_name(name)) or (style == "heading" and len(line) > _LABEL_CHARACTERS):
         return None

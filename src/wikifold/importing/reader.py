@@ -19,6 +19,7 @@ from wikifold.transcripts.conversation import UNSPOKEN_ROLES, NewMessage
 
 _TITLE_CHARACTERS = 70
 _NOTHING = NewMessage(role="tool", content="")
+_YEAR_1973 = 100_000_000  # a smaller number is an offset or a count
 _YEAR_3000 = 32_503_680_000
 
 
@@ -69,9 +70,9 @@ def each_entry(source: Source, read: Callable[[Record], Draft]) -> Iterator[Draf
 def spoken_turns(messages: list[Any]) -> list[Turn]:
     """From messages in any form that `add_transcript` takes, without system prompts and tool traffic."""
     # Checking costs more than parsing, and all turns are checked later, so the usual case goes without.
-    plain = [one for one in map(_plain_turn, messages) if one]
-    if len(plain) == len(messages):
-        return [one for one in plain if one["role"] not in UNSPOKEN_ROLES]
+    plain = list(map(_plain_turn, messages))
+    if all(plain):
+        return [one for one in plain if one and one["role"] not in UNSPOKEN_ROLES]
     # One that says nothing is replaced, not removed, so that an error gives the right place in the list.
     try:
         checked = _Listed.model_validate(
@@ -85,9 +86,10 @@ def spoken_turns(messages: list[Any]) -> list[Turn]:
 def _plain_turn(message: object) -> Turn | None:
     if not (isinstance(message, dict) and len(message) == 2):
         return None
-    role = known_role(as_text(message.get("role") or message.get("from")))
-    content = message.get("content") or message.get("value")
-    return turn(role, content) if role and isinstance(content, str) else None
+    spelling, content = message.get("role") or message.get("from"), message.get("content") or message.get("value")
+    if isinstance(spelling, str) and isinstance(content, str) and (role := known_role(spelling)):
+        return {"role": role, "content": content, "name": None, "at": None}
+    return None
 
 
 def _says_nothing(message: object) -> bool:
@@ -128,12 +130,12 @@ def moment(value: object) -> datetime | None:
     if value is None or isinstance(value, datetime):
         return value
     try:
-        if isinstance(value, str) and not value.replace(".", "", 1).isdigit():
+        if isinstance(value, str) and (len(value) == len("20260301") or not value.replace(".", "", 1).isdigit()):
             found = datetime.fromisoformat(value.strip().upper())
             return (found if found.tzinfo else found.replace(tzinfo=UTC)) if 1000 <= found.year <= 9000 else None
         seconds = float(value) if isinstance(value, str | int | float) else 0
         seconds = seconds / 1000 if seconds > _YEAR_3000 else seconds
-        return datetime.fromtimestamp(seconds, UTC) if 1 < seconds < _YEAR_3000 else None
+        return datetime.fromtimestamp(seconds, UTC) if _YEAR_1973 <= seconds < _YEAR_3000 else None
     except (ValueError, OverflowError):
         return None
 

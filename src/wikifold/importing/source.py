@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import chain
-from typing import IO, Any
+from typing import Any, TextIO
 
 from wikifold import limits
 from wikifold.importing.decoding import decoded
@@ -16,8 +16,7 @@ from wikifold.text import storable
 
 Record = dict[str, Any]
 
-# A terminal's colours, and space at the end of a line.
-_INVISIBLE = re.compile(r"\x1b\[[\d;]*m|(?<![ \t])[ \t]++$", re.MULTILINE)
+_TERMINAL_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _HEAD_CHARACTERS = 16_000
 _OPENING_VALUES = 200
 _OPENING_CHARACTERS = 4_000_000
@@ -26,13 +25,14 @@ _OPENING_CHARACTERS = 4_000_000
 class Source:
     """A JSON file has `opening` and `values()`; any other has `head` and `text`."""
 
-    def __init__(self, file: File, text: IO[str]) -> None:
+    def __init__(self, file: File, text: TextIO) -> None:
         self.file = file
+        self.encoding = text.encoding
         self.problems: list[Problem] = []  # damage met so far
         self._text = text
         head = text.read(_HEAD_CHARACTERS)
         text.seek(0)
-        self.is_blank = not head.strip() and len(head) < _HEAD_CHARACTERS
+        self._is_blank = not head.strip() and len(head) < _HEAD_CHARACTERS
         self.is_json = looks_like_json(head, named_as_json=file.matches("*.json*", "*.ndjson"))
         self.head = "" if self.is_json else head
         self._stream = JsonStream(text)
@@ -58,7 +58,7 @@ class Source:
 
     @property
     def is_empty(self) -> bool:
-        return self.is_blank or (self.is_json and not self._first)
+        return self._is_blank or (self.is_json and not self._first)
 
     def values(self) -> Iterator[Any]:
         """Every entry or line. It can be gone through once."""
@@ -72,7 +72,8 @@ class Source:
         text = self._text.read(limits.RECORD_CHARACTERS + 1)
         if len(text) > limits.RECORD_CHARACTERS:
             raise UnreadableError(f"a text file may hold {limits.RECORD_CHARACTERS // 2**20} MiB. Split this one.")
-        return _INVISIBLE.sub("", storable(text))
+        lines = _TERMINAL_COLOUR.sub("", storable(text)).split("\n")
+        return "\n".join([line.rstrip(" \t") for line in lines])
 
     def _undamaged(self) -> Iterator[Any]:
         for value in self._stream:
@@ -85,16 +86,15 @@ class Source:
 
 
 def _unwrapped(value: Any) -> list[Any]:
-    """A list of whole conversations under a key, where the stream has not already gone into it."""
-    if isinstance(value, dict):
-        for inner in filter(None, map(value.get, ("conversations", "data", "chats"))):
-            if isinstance(inner, list) and any(_is_conversation(entry) for entry in inner[:3]):
-                return inner
+    """A list of whole conversations, bare or under a key, where the stream has not already gone into it."""
+    for inner in map(value.get, ("conversations", "data", "chats")) if isinstance(value, dict) else [value]:
+        if isinstance(inner, list) and any(map(_is_conversation, inner[:3])):
+            return inner
     return [value]
 
 
 def _is_conversation(entry: Any) -> bool:
-    return isinstance(entry, dict) and any(key in entry for key in ("mapping", "chat_messages", "messages"))
+    return isinstance(entry, dict) and ("mapping" in entry or "chat_messages" in entry or "messages" in entry)
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from wikifold.importing.folders import File
 from wikifold.importing.reader import Draft, Format, turn
 from wikifold.importing.source import Source
 from wikifold.importing.speakers import is_name
+from wikifold.text import one_line
 
 _TIME = r"(?:\d{1,3}:)?\d{1,2}:\d{1,2}(?:[.,:]\d{1,3})?"
 _TIMING = re.compile(rf"[ \t]*({_TIME})[ \t]*--?>[ \t]*({_TIME})")
@@ -49,9 +50,10 @@ def _is_companion(file: File) -> bool:
 def _read(source: Source) -> Iterator[Draft]:
     cues = list(_cues(source.text))
     is_rolling = "<c>" in source.text or _repeats_lines(cues)
-    parts = [part for cue in cues for part in _voices(cue)]
+    voiced = [list(_voices(cue)) for cue in cues]
+    parts = list(chain.from_iterable(voiced))
     if not any(speaker for speaker, _ in parts):
-        parts = _labelled([[line for _, line in _voices(cue)] for cue in cues])
+        parts = _labelled([[line for _, line in cue] for cue in voiced])
     speeches: list[_Speech] = []
     for speaker, line in parts:
         last = speeches[-1] if speeches else None
@@ -103,8 +105,8 @@ def _voices(cue: list[str]) -> Iterator[tuple[str | None, str]]:
     """Each line of plain text, with the speaker whose `<v>` tag it is in."""
     before, *tagged = _VOICE.split("\n".join(cue))
     for speaker, text in [("", before), *zip(tagged[::2], tagged[1::2], strict=True)]:
-        name = " ".join(html.unescape(speaker).split()) or None
-        lines = (" ".join(line.split()) for line in html.unescape(_TAG.sub("", text)).split("\n"))
+        name = one_line(html.unescape(speaker)) or None
+        lines = map(one_line, html.unescape(_TAG.sub("", text)).split("\n"))
         yield from ((name, line) for line in lines if line)
 
 

@@ -95,9 +95,11 @@ def _conversations(source: Source) -> Iterator[Draft | Problem]:
         if len(lines) > limits.MESSAGES:
             raise UnreadableError(f"a conversation may have {limits.MESSAGES:,} messages at most. Split this one.")
         messages = [one for one in lines if isinstance(one, dict) and folded_keys(one).keys() & {*ROLE_KEYS, "type"}]
-        if strays := len(lines) - len(messages):
+        # A long first line hides that this is a file of lists, one on each line.
+        lists = [one for one in lines if isinstance(one, list)]
+        if strays := len(lines) - len(messages) - len(lists):
             yield Problem(source.file.where, f"left out {plural(strays, 'value')} with no role.", skipped=0)
-        values: Iterator[Any] = iter([messages])
+        values: Iterator[Any] = iter([messages, *lists])
     else:
         values = source.values()
     for number, value in enumerate(values, start=1):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from datetime import datetime
-from itertools import pairwise
+from itertools import zip_longest
 
 import yaml
 
@@ -21,8 +21,8 @@ _RULE = re.compile(r"(?:-{3,}|\*{3,}|_{3,}|={3,})?")  # or a blank line
 _DATE_LINE = re.compile(r"[*_]*(?:date|created|time)[*_]*:[*_]*\s*(\d{4}-\d\d-\d\d[\d :.+TZ-]*)(?:UTC)?[*_]*", re.I)
 # What a browser copies along with a chat.
 _INTERFACE = re.compile(
-    r"(?:thought|reasoned|worked) for (?:\d|a few|a couple|a second)[\w ]{0,20}|skip to content|chat history"
-    r"|(?:chatgpt|claude|gemini) can make mistakes\..{0,100}|copy code|copyedit",
+    r"(?:thought|reasoned|worked) for (?:(?:\d+ ?|a |a few |a couple (?:of )?)(?:[ms]|seconds?|minutes?) ?){1,2}"
+    r"|skip to content|chat history|(?:chatgpt|claude|gemini) can make mistakes\..{0,100}|copy code|copyedit",
     re.IGNORECASE,
 )
 
@@ -72,8 +72,7 @@ def _document(lines: list[str]) -> Draft:
 
 def _chats(lines: list[str], labels: list[Label]) -> Iterator[Draft]:
     draft = _opening(lines[: labels[0].line])
-    for label, following in pairwise([*labels, None]):
-        assert label is not None
+    for label, following in zip_longest(labels, labels[1:]):
         body = lines[label.line + 1 : following.line if following else None]
         cut = _next_chat_at(body) if following and following.is_heading and following.role != "assistant" else None
         if label.role not in UNSPOKEN_ROLES:
@@ -105,7 +104,7 @@ def _opening(lines: list[str]) -> Draft:
             draft.occurred_at = _date(dated[1])
         else:
             rest.append(line)
-    draft.turns.append(turn("user", _trimmed(rest)))
+    draft.turns.append(turn("user", _trimmed(_without_interface(rest))))
     return draft
 
 
@@ -114,11 +113,14 @@ def _turn(label: Label, body: list[str]) -> Turn:
     first = next((number for number, line in enumerate(body) if line.strip()), 0)
     if not label.rest and body and (dated := _DATE_LINE.fullmatch(body[first].strip())) and _date(dated[1]):
         at, body = _date(dated[1]), body[first + 1 :]
-    return turn(label.role, _trimmed([label.rest, *body]), at, label.name)
+    return turn(label.role, _trimmed([label.rest, *(body if label.name else _without_interface(body))]), at, label.name)
+
+
+def _without_interface(lines: list[str]) -> list[str]:
+    return [line for line in lines if not _INTERFACE.fullmatch(line.strip())]
 
 
 def _trimmed(lines: list[str]) -> str:
-    lines = [line for line in lines if not _INTERFACE.fullmatch(line.strip())]
     spoken = [number for number, line in enumerate(lines) if not _RULE.fullmatch(line.strip())]
     return "\n".join(lines[spoken[0] : spoken[-1] + 1]).strip() if spoken else ""
 
