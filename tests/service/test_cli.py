@@ -7,6 +7,10 @@ import pytest
 
 from tests.support.anthropic_stand_in import Refuse, Say
 from tests.support.service import Service
+from wikifold.cli.calls import segment
+from wikifold.connecting import client
+from wikifold.errors import NotFoundError
+from wikifold.settings import Settings
 
 TALK = [{"role": "user", "name": "Zoë", "content": "We deploy the café’s billing service to production on Tuesdays."}]
 OTHER = [{"role": "user", "content": "Feed the sourdough starter twice a day."}]
@@ -49,11 +53,26 @@ def test_a_dry_run_needs_no_service_and_estimates_the_cost(tmp_path):
         ({}, "Start it with `wikifold serve`"),
         ({"WIKIFOLD_CONCURRENCY": "many"}, "WIKIFOLD_CONCURRENCY must be a whole number"),
         ({"WIKIFOLD_URL": "http://127.0.0.1:1"}, "Set WIKIFOLD_TOKEN"),
+        ({"WIKIFOLD_URL": "http://127.0.0.1:1", "WIKIFOLD_TOKEN": "“pasted”"}, "the token is not ASCII"),
     ],
 )
 def test_a_failure_is_one_line_that_says_what_to_do(tmp_path, environment, cause):
     result = Service(tmp_path / "home", **environment).cli("status")
     assert (result.returncode, result.stderr.count("\n"), cause in result.stderr) == (1, 1, True)
+
+
+@pytest.mark.parametrize("name", ["", "..", "Ana/Lee"])
+def test_a_name_cannot_lead_to_another_route(name):
+    with pytest.raises(NotFoundError, match="Nothing has the name"):
+        segment(name)
+
+
+@pytest.mark.parametrize("scheme", ["https", "HTTPS"])
+def test_certificates_are_checked_however_the_address_is_spelt(scheme, monkeypatch):
+    options = {}
+    monkeypatch.setattr(client.httpx2, "Client", options.update)
+    client.Service(Settings(url=f"{scheme}://127.0.0.1:1"))
+    assert options["verify"] is True
 
 
 def test_waiting_ends_at_a_pause_or_a_failure_and_both_can_be_mended(tmp_path, model):

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import click
 
-from wikifold.cli.output import json_option
+from wikifold.cli.options import json_option, yes_option
+from wikifold.cli.output import warn
 
 _QUIET_SECONDS = 120
 
@@ -40,7 +41,7 @@ def _as_moment(_: click.Context, __: click.Parameter, value: str | None) -> date
     help="Only show what was found; this needs no service. With --watch and --wiki, show what isn't filed yet.",
 )
 @click.option("--again", is_flag=True, help="Take back conversations that were forgotten on purpose.")
-@click.option("--yes", is_flag=True, help="Don't ask before a costly import.")
+@yes_option
 @json_option
 def add(
     files: tuple[Path, ...],
@@ -77,7 +78,7 @@ def add(
             add_run.add_to_wiki(backlog, wiki, ask=not yes, wait=wait, again=again, as_json=as_json)
         else:
             add_run.preview(backlog, unless_in=wiki if watch else None, as_json=as_json)
-        add_run.report(backlog.problems)
+        warn(*map(str, backlog.problems))
         # Finding nothing at all is a failure, unless the filters are why.
         sys.exit(any(not problem.notice for problem in backlog.problems) or not (len(backlog) or backlog.filtered))
 

@@ -12,16 +12,16 @@ from typing import Any, TypeVar
 import click
 from tqdm import tqdm
 
-from wikifold.cli.output import show, warn
+from wikifold.cli.output import ask_if_attended, say, show, warn
 from wikifold.connecting.client import Service
 from wikifold.errors import NotFoundError, SetupError
-from wikifold.importing.backlog import Backlog, Selection, label
+from wikifold.importing.backlog import Backlog, Selection, label, tokens_in
 from wikifold.importing.counts import closing_counts, in_words
 from wikifold.importing.files import Found, read_path, read_stream
 from wikifold.importing.problems import Problem
 from wikifold.librarian.estimate import estimate
 from wikifold.settings import Settings
-from wikifold.text import estimate_tokens, plural
+from wikifold.text import plural
 from wikifold.transcripts.conversation import Conversation
 
 Stored = dict[str, Any]
@@ -48,20 +48,19 @@ def preview(backlog: Backlog, *, unless_in: str | None, as_json: bool) -> None:
     """Written as it goes, since the list is as large as the export."""
     bodies = _not_filed(backlog, unless_in) if unless_in else backlog.as_read()
     if as_json:
-        click.echo("[", nl=False)
-        for number, body in enumerate(bodies):
-            click.echo(b"%s\n%s" % (b"," if number else b"", body), nl=False)
-        click.echo("\n]")
+        sys.stdout.buffer.write(b"[")
+        sys.stdout.buffer.writelines(b"%s\n%s" % (b"," if number else b"", body) for number, body in enumerate(bodies))
+        click.echo(b"\n]")
         return
     messages, tokens = 0, []
     for one in map(Conversation.model_validate_json, bodies):
         day = one.occurred_at.date().isoformat() if one.occurred_at else "no date"
-        show(False, None, f"{day:10}  {label(one)}: {plural(len(one.messages), 'message')}")
+        say(f"{day:10}  {label(one)}: {plural(len(one.messages), 'message')}")
         messages += len(one.messages)
-        tokens.append(sum(estimate_tokens(message.content) for message in one.messages))
+        tokens.append(tokens_in(one))
     found = f"{plural(len(tokens), 'conversation')}{' not filed yet' if unless_in else ''}"
     cost = estimate(Settings.from_environment().model, tokens)
-    click.echo(f"{found}, {plural(messages, 'message')}, {backlog.skipped:,} skipped. {cost}")
+    say(f"{found}, {plural(messages, 'message')}, {backlog.skipped:,} skipped. {cost}")
 
 
 def add_to_wiki(
@@ -96,11 +95,6 @@ def add_to_wiki(
     show(as_json, result, f"{in_words(counts)}.{ending if arrivals and not problems else ''}")
 
 
-def report(problems: Iterable[Problem]) -> None:
-    for problem in problems:
-        warn(str(problem))
-
-
 def _progress(items: Iterable[_Item], verb: str, total: int | None = None) -> Iterable[_Item]:
     """A bar on a terminal, once the step has proved slow enough to need one."""
     return tqdm(items, desc=verb, total=total, unit=" conversations", delay=0.5, leave=False, disable=None)
@@ -111,8 +105,8 @@ def _agree_on_cost(service: Service, backlog: Backlog, *, ask: bool) -> None:
     cost = estimate(status["librarian"], backlog.token_counts())
     if cost.cost >= _WORTH_ASKING_DOLLARS:
         warn(f"{cost} What is filed already costs nothing again. The cap is ${status['daily_budget']:.2f} a day.")
-        if ask and sys.stdin.isatty():
-            click.confirm("Go on?", abort=True, err=True)
+        if ask:
+            ask_if_attended("Go on?")
 
 
 def _send(service: Service, wiki_id: str, backlog: Backlog, **flags: bool) -> Iterator[tuple[bytes, Stored]]:

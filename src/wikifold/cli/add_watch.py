@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NoReturn
 
-from wikifold.cli.add_run import add_to_wiki, gathered, report
+from wikifold.cli.add_run import add_to_wiki, gathered
 from wikifold.cli.output import warn
 from wikifold.connecting.client import Service
 from wikifold.errors import InternalError, SetupError
@@ -32,7 +32,7 @@ def watch(
                 with gathered(_read(paths, due), selection) as backlog:
                     if len(backlog):
                         add_to_wiki(backlog, wiki, ask=ask, as_json=as_json)
-                    report(problem for problem in backlog.problems if problem not in reported)
+                    warn(*(str(problem) for problem in backlog.problems if problem not in reported))
                     reported.update(backlog.problems)
             except (SetupError, InternalError) as error:
                 if outage != str(error):

@@ -1,15 +1,16 @@
 """Commands that back up and restore."""
 
-import sys
 from pathlib import Path
 from shlex import quote
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from wikifold.cli.output import json_option, show
-from wikifold.cli.timing import describe_schedule, timing_options
-from wikifold.errors import ConflictError, InvalidInputError, SetupError
+from wikifold.cli.calls import call, service
+from wikifold.cli.options import json_option, timing_options
+from wikifold.cli.output import confirm, show
+from wikifold.errors import InvalidInputError, SetupError
+from wikifold.health.wording import size_in_words
 from wikifold.settings import Settings
 
 if TYPE_CHECKING:
@@ -28,17 +29,16 @@ def _service_for(settings: Settings, to: Path | None) -> "Service | None":
         return None
     if not (settings.url or settings.address_file.exists()):
         return None
-    from wikifold.connecting.client import Service
 
-    service = Service(settings)
+    client = service(settings)
     try:
-        folder = service.call("GET", "/backups")["folder"]
+        folder = client.call("GET", "/backups")["folder"]
     except SetupError:
         if settings.url:
             raise
         return None
     # Only this side can write to a folder that its own environment names.
-    return service if settings.url or settings.backup_dir in (None, Path(folder)) else None
+    return client if settings.url or settings.backup_dir in (None, Path(folder)) else None
 
 
 def _require_here(settings: Settings) -> None:
@@ -54,8 +54,7 @@ def _describe(backup: dict[str, Any]) -> str:
 
     counts = backup["counts"]
     holds = ", ".join(plural(counts[f"{noun}s"], noun) for noun in ("user", "wiki", "page", "transcript"))
-    size = f"{backup['bytes'] / 1e6:,.1f} MB" if backup["bytes"] >= 1e6 else f"{backup['bytes'] / 1e3:.0f} kB"
-    return f"{backup['path']} ({size}: {holds})"
+    return f"{backup['path']} ({size_in_words(backup['bytes'])}: {holds})"
 
 
 @click.group(invoke_without_command=True)
@@ -70,8 +69,8 @@ def backup(context: click.Context, keep: int | None, to: Path | None, as_json: b
             raise click.UsageError(f"Put options after `{context.invoked_subcommand}`.")
         return
     settings = Settings.from_environment()
-    if service := _service_for(settings, to):
-        made = service.call("POST", "/backups", keep=keep)
+    if client := _service_for(settings, to):
+        made = client.call("POST", "/backups", keep=keep)
     else:
         from wikifold.backups.making import back_up
 
@@ -86,8 +85,8 @@ def backup(context: click.Context, keep: int | None, to: Path | None, as_json: b
 def list_backups(folder: Path | None, as_json: bool) -> None:
     """List the backups, newest first."""
     settings = Settings.from_environment()
-    if not folder and (service := _service_for(settings, None)):
-        found = service.call("GET", "/backups")
+    if not folder and (client := _service_for(settings, None)):
+        found = client.call("GET", "/backups")
     else:
         from wikifold.backups.operations import listing
 
@@ -99,7 +98,7 @@ def list_backups(folder: Path | None, as_json: bool) -> None:
 def _describe_schedule(schedule: dict[str, Any]) -> str:
     keeping = f", keeping {schedule['keep']}" if schedule["enabled"] else ""
     failure = f" The last one failed: {schedule['last_error']}" if schedule["last_error"] else ""
-    return f"Scheduled backups: {describe_schedule(schedule)}{keeping}.{failure}"
+    return f"Scheduled backups: {schedule['when']}{keeping}.{failure}"
 
 
 @backup.command()
@@ -108,15 +107,15 @@ def _describe_schedule(schedule: dict[str, Any]) -> str:
 @json_option
 def schedule(keep: int | None, as_json: bool, **timing: Any) -> None:
     """Have the service back itself up. At first that is daily at 03:00, keeping seven."""
-    from wikifold.connecting.client import Service
-
-    chosen = Service().call("PUT", "/backups/schedule", keep=keep, **timing)
+    chosen = call("PUT", "/backups/schedule", keep=keep, **timing)
     show(as_json, chosen, _describe_schedule(chosen))
 
 
 @click.command()
 @click.argument("source", required=False, type=click.Path(exists=True, path_type=Path))
-@click.option("--yes", "--force", is_flag=True, help="Replace what is there without asking. It is backed up first.")
+@click.option(
+    "--yes", "-y", "--force", is_flag=True, help="Replace what is there without asking. It is backed up first."
+)
 @click.option("--check", is_flag=True, help="Only verify that it would restore.")
 @click.option("--exact", is_flag=True, help="Bring back even transcripts forgotten, and access revoked, since.")
 @json_option
@@ -125,11 +124,9 @@ def restore(source: Path | None, yes: bool, check: bool, exact: bool, as_json: b
     from wikifold.backups import restoring
     from wikifold.text import plural
 
-    def confirm(consequence: str) -> None:
-        if not (yes or sys.stdin.isatty()):
-            raise ConflictError(f"{consequence} Nothing was changed: add --yes to go ahead, or restore to a new home.")
+    def agree(consequence: str) -> None:
         if not yes:
-            click.confirm(f"{consequence} Restore {path.name}?", abort=True, err=True)
+            confirm(f"{consequence} The backup is {path.name}.")
 
     settings = Settings.from_environment()
     path = restoring.find_backup(settings, source)
@@ -138,7 +135,7 @@ def restore(source: Path | None, yes: bool, check: bool, exact: bool, as_json: b
         show(as_json, sound, f"It would restore: {_describe(sound)}")
         return
     _require_here(settings)
-    done = restoring.restore(settings, path, confirm, exact=exact)
+    done = restoring.restore(settings, path, agree, exact=exact)
     report, withdrawn, pending = done.model_dump(mode="json"), done.withdrawals, done.backup.counts.pending
     lines = [
         f"Restored {_describe(report['backup'])}",

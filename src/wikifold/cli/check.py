@@ -4,7 +4,8 @@ from dataclasses import asdict
 
 import click
 
-from wikifold.cli.output import json_option, show
+from wikifold.cli.options import json_option
+from wikifold.cli.output import show
 from wikifold.errors import WikifoldError
 from wikifold.settings import Settings
 

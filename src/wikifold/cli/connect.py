@@ -1,14 +1,14 @@
 """`wikifold connect`: sets a chat client up to use Wikifold, or takes that out again."""
 
-import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING
 
 import click
 
-from wikifold.cli.output import json_option, show, warn
+from wikifold.cli.options import json_option, together, yes_option
+from wikifold.cli.output import ask_if_attended, say, show, warn
 from wikifold.connecting.clients import CLIENTS
 from wikifold.errors import WikifoldError
 from wikifold.settings import Settings
@@ -16,16 +16,12 @@ from wikifold.settings import Settings
 if TYPE_CHECKING:
     from wikifold.connecting.files import FileEdit
 
-_Command = TypeVar("_Command", bound=Callable[..., Any])
-
 CLIENT_NAMES = click.Choice(list(CLIENTS), case_sensitive=False)
 PROJECT_FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
 
-
-def editing_options(command: _Command) -> _Command:
-    dry_run = click.option("--dry-run", is_flag=True, help="Only show the change.")
-    yes = click.option("--yes", "-y", is_flag=True, help="Don't ask first.")
-    return dry_run(yes(json_option(command)))
+editing_options = together(
+    click.option("--dry-run", is_flag=True, help="Only show the change."), yes_option, json_option
+)
 
 
 def carry_out(edits: Sequence["FileEdit"], notes: Sequence[str], *, dry_run: bool, yes: bool, as_json: bool) -> None:
@@ -34,10 +30,10 @@ def carry_out(edits: Sequence["FileEdit"], notes: Sequence[str], *, dry_run: boo
     changes = [preview for preview in previews if preview.action != "unchanged"]
     if changes and not as_json:
         for change in changes:
-            show(False, None, f"{change.action.title()} {change.path}\n{change.diff}".rstrip() + "\n")
+            say(f"{change.action.title()} {change.path}\n{change.diff}".rstrip() + "\n")
     if changes and not dry_run:
-        if not (yes or as_json) and sys.stdin.isatty():
-            click.confirm("Go on?", default=True, abort=True)
+        if not (yes or as_json):
+            ask_if_attended("Go on?", default=True)
         for edit in edits:
             edit.apply()
     outcome = (

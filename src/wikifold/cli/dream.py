@@ -6,14 +6,14 @@ from typing import Any
 
 import click
 
-from wikifold.cli.history import segment, service
-from wikifold.cli.output import json_option, show, warn, wiki_option
+from wikifold.cli.calls import call_wiki, segment, service
+from wikifold.cli.options import cursor_option, daily_options, json_option, wiki_option
+from wikifold.cli.output import NONE, minute, more, show, warn
 
 _STATES = ["review", "due", "note", "mended", "dismissed"]
 _WAIT_SECONDS = 30
 
 kind_option = click.option("--kind", help="Only this kind of finding, such as broken_link.")
-cursor_option = click.option("--cursor", help="Go on from an earlier listing.")
 
 
 @click.command()
@@ -41,16 +41,13 @@ def dream(wiki: str, apply: bool, last: bool, as_json: bool) -> None:
 
 @click.command("dream-schedule")
 @wiki_option
-@click.option("--at", help="The time of day, such as 03:00.")
-@click.option("--zone", help="The time zone, such as Europe/Lisbon.")
-@click.option("--on/--off", "enabled", default=None, help="Turn the nightly run on or off.")
+@daily_options
 @json_option
 def dream_schedule(wiki: str, as_json: bool, **timing: Any) -> None:
     """Show or set when a wiki's Dream Cycle runs."""
-    client = service()
     method = "GET" if all(value is None for value in timing.values()) else "PATCH"
-    schedule = client.call(method, f"/wikis/{client.wiki_id(wiki)}/dream/schedule", **timing)
-    upcoming = f" Next: {schedule['next_run_at'][:16].replace('T', ' ')}." if schedule["enabled"] else ""
+    schedule = call_wiki(method, wiki, "/dream/schedule", **timing)
+    upcoming = f" Next: {minute(schedule['next_run_at'])}." if schedule["enabled"] else ""
     show(as_json, schedule, f"The Dream Cycle {'runs' if schedule['enabled'] else 'is'} {schedule['when']}.{upcoming}")
 
 
@@ -62,8 +59,7 @@ def dream_schedule(wiki: str, as_json: bool, **timing: Any) -> None:
 @json_option
 def lint(wiki: str, kind: str | None, cursor: str | None, check: bool, as_json: bool) -> None:
     """Check a wiki for broken links, orphans, duplicates and more, with no model and no change."""
-    client = service()
-    found = client.call("GET", f"/wikis/{client.wiki_id(wiki)}/lint", kind=kind, cursor=cursor)
+    found = call_wiki("GET", wiki, "/lint", kind=kind, cursor=cursor)
     show(as_json, found, _listing(found, "Lint found nothing."))
     if check and found["counts"]:
         sys.exit(1)
@@ -86,24 +82,19 @@ def review(
     decisions = {decision: finding_id for decision, finding_id in ids.items() if finding_id}
     if len(decisions) > 1:
         raise click.UsageError("Give only one of --accept, --dismiss and --reopen.")
-    client = service()
-    path = f"/wikis/{client.wiki_id(wiki)}/findings"
-    for decision, finding_id in decisions.items():
-        finding = client.call("POST", f"{path}/{segment(finding_id)}", decision=decision, choice=choice)
-        outcome = {
-            "accept": f"Mended, as change {finding['change_id']}.",
-            "dismiss": "Dismissed.",
-            "reopen": "Reopened.",
-        }
-        return show(as_json, finding, outcome[decision])
-    found = client.call("GET", path, state=state, kind=kind, cursor=cursor)
-    return show(as_json, found, _listing(found, "Nothing waits for you." if state == "review" else "There are none."))
+    if not decisions:
+        found = call_wiki("GET", wiki, "/findings", state=state, kind=kind, cursor=cursor)
+        show(as_json, found, _listing(found, "Nothing waits for you." if state == "review" else NONE))
+        return
+    ((decision, finding_id),) = decisions.items()
+    finding = call_wiki("POST", wiki, f"/findings/{segment(finding_id)}", decision=decision, choice=choice)
+    outcomes = {"accept": f"Mended, as change {finding['change_id']}.", "dismiss": "Dismissed.", "reopen": "Reopened."}
+    show(as_json, finding, outcomes[decision])
 
 
 def _listing(found: dict[str, Any], if_none: str) -> str:
     counts = ", ".join(f"{kind} {count:,}" for kind, count in found["counts"].items())
-    more = [f"More: --cursor {found['next_cursor']}"] if found["next_cursor"] else []
-    return "\n".join([*map(_finding, found["findings"]), counts or if_none, *more])
+    return "\n".join([*map(_finding, found["findings"]), counts or if_none, *more(found)])
 
 
 def _finding(finding: dict[str, Any]) -> str:

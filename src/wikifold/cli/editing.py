@@ -5,9 +5,10 @@ from typing import Any, BinaryIO, get_args
 
 import click
 
-from wikifold.cli.history import confirm, segment, service, yes_option
-from wikifold.cli.output import json_option, show, wiki_option
-from wikifold.vocabulary import PageStatus, PageType
+from wikifold.cli.calls import call, call_wiki, segment, service
+from wikifold.cli.options import PAGE_TYPES, json_option, type_option, wiki_option, yes_option
+from wikifold.cli.output import NONE, confirm, show
+from wikifold.vocabulary import PageStatus
 
 _page_argument = click.argument("page_id")
 
@@ -29,7 +30,7 @@ def page() -> None:
 
 @page.command(name="list")
 @wiki_option
-@click.option("--type", type=click.Choice(get_args(PageType)), help="Only pages of this type.")
+@type_option
 @click.option(
     "--status",
     type=click.Choice([*get_args(PageStatus), "deleted"]),
@@ -40,7 +41,7 @@ def list_pages(wiki: str, as_json: bool, **filters: str | None) -> None:
     """List a wiki's pages."""
     client = service()
     found = client.call_in_parts(f"/wikis/{client.wiki_id(wiki)}/pages", "pages", **filters)
-    show(as_json, found, "\n".join(f"Page:{one['page_id']}  {one['title']}" for one in found["pages"]))
+    show(as_json, found, "\n".join(f"Page:{one['page_id']}  {one['title']}" for one in found["pages"]) or NONE)
 
 
 @page.command(name="show")
@@ -60,7 +61,7 @@ def show_page(page_id: str, revision: int | None, as_of: str | None, as_json: bo
 @json_option
 def why(page_id: str, words: str, as_json: bool) -> None:
     """Show the quotes behind the statement that holds WORDS, and what it replaced."""
-    found = service().call("GET", f"{_path(page_id)}/statements", words=words)
+    found = call("GET", f"{_path(page_id)}/statements", words=words)
     lines = []
     for one in found["statements"]:
         lines.append(f"{one['text']} ({one['date']}{', by hand' if one['by_hand'] else ''})")
@@ -85,13 +86,13 @@ def edit(page_id: str, text: str | None, file: BinaryIO | None, as_json: bool, *
         from wikifold.importing.decoding import decoded
 
         text = decoded(io.BytesIO(file.read())).read()
-    _saved(as_json, service().call("POST", f"{_path(page_id)}/edit", text=text, **where))
+    _saved(as_json, call("POST", f"{_path(page_id)}/edit", text=text, **where))
 
 
 @page.command(name="set")
 @_page_argument
 @click.option("--title", help="The old one stays as an alias.")
-@click.option("--type", type=click.Choice(get_args(PageType)), help="What kind of thing it is about.")
+@click.option("--type", type=PAGE_TYPES, help="What kind of thing it is about.")
 @click.option("--status", type=click.Choice(get_args(PageStatus)), help="`archived` takes it out of the contents.")
 @click.option("--shelf", help="Its heading in the contents.")
 @click.option("--tags", help="Separated by commas.")
@@ -112,7 +113,7 @@ def set_fields(page_id: str, tags: str | None, as_json: bool, **fields: str | No
 @json_option
 def note(page_id: str, as_json: bool, **entry: str | None) -> None:
     """Add an entry to a page's timeline."""
-    _saved(as_json, service().call("POST", f"{_path(page_id)}/timeline", **entry))
+    _saved(as_json, call("POST", f"{_path(page_id)}/timeline", **entry))
 
 
 @page.command(name="delete")
@@ -120,7 +121,7 @@ def note(page_id: str, as_json: bool, **entry: str | None) -> None:
 @json_option
 def delete_page(page_id: str, as_json: bool) -> None:
     """Delete a page. `wikifold page restore` brings it back."""
-    _saved(as_json, service().call("DELETE", _path(page_id)))
+    _saved(as_json, call("DELETE", _path(page_id)))
 
 
 @page.command()
@@ -128,7 +129,7 @@ def delete_page(page_id: str, as_json: bool) -> None:
 @json_option
 def restore(page_id: str, as_json: bool) -> None:
     """Make a deleted or archived page active again."""
-    _saved(as_json, service().call("POST", f"{_path(page_id)}/restore"))
+    _saved(as_json, call("POST", f"{_path(page_id)}/restore"))
 
 
 @click.group()
@@ -144,8 +145,7 @@ def wiki() -> None:
 @json_option
 def describe(which: str, as_json: bool, **fields: str | None) -> None:
     """Set a wiki's name, description or guide."""
-    client = service()
-    found = client.call("PATCH", f"/wikis/{client.wiki_id(which)}", **fields)
+    found = call_wiki("PATCH", which, "", **fields)
     show(as_json, found, f"{found['name']}: {found['description']}")
 
 
@@ -158,7 +158,7 @@ def delete_wiki(which: str, yes: bool, as_json: bool) -> None:
     client = service()
     found = client.call("GET", "/wiki", wiki=which)
     if not yes:
-        confirm(f"Erase {found['name']!r} and everything in it?")
+        confirm(f"This erases {found['name']!r} and everything in it, and can't be undone.")
     deleted = client.call("DELETE", f"/wikis/{found['wiki_id']}", confirm=found["name"])
     show(as_json, deleted, f"Deleted {deleted['name']}. {deleted['note']}")
 

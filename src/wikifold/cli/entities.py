@@ -1,14 +1,12 @@
 """Commands of the entity registry."""
 
-from typing import Any, get_args
+from typing import Any
 
 import click
 
-from wikifold.cli.history import service
-from wikifold.cli.output import json_option, show, wiki_option
-from wikifold.vocabulary import PageType
-
-type_option = click.option("--type", type=click.Choice(get_args(PageType)))
+from wikifold.cli.calls import call_wiki, service
+from wikifold.cli.options import PAGE_TYPES, json_option, type_option, wiki_option
+from wikifold.cli.output import NONE, show
 
 
 @click.group()
@@ -25,7 +23,7 @@ def list_entities(query: str, wiki: str, type: str | None, as_json: bool) -> Non
     """List the entities, or search them for QUERY."""
     client = service()
     found = client.call_in_parts(f"/wikis/{client.wiki_id(wiki)}/entities", "entities", query=query, type=type)
-    show(as_json, found, "\n".join(map(_line, found["entities"])) or "There are none.")
+    show(as_json, found, "\n".join(map(_line, found["entities"])) or NONE)
 
 
 @entity.command()
@@ -33,11 +31,11 @@ def list_entities(query: str, wiki: str, type: str | None, as_json: bool) -> Non
 @wiki_option
 @click.option("--alias", "aliases", multiple=True, help="Another name for it. May be repeated.")
 @click.option("--page", "page_id", help="The page that covers it.")
-@type_option
+@click.option("--type", type=PAGE_TYPES, help="What kind of thing it is.")
 @json_option
 def add(wiki: str, as_json: bool, **fields: Any) -> None:
     """Register NAME, or give it aliases, a type or a page."""
-    changed = _call("POST", wiki, "", **fields)
+    changed = call_wiki("POST", wiki, "/entities", **fields)
     show(as_json, changed, _line(changed["entity"]))
 
 
@@ -47,7 +45,7 @@ def add(wiki: str, as_json: bool, **fields: Any) -> None:
 @json_option
 def resolve(name: str, wiki: str, as_json: bool) -> None:
     """Find what NAME stands for."""
-    found = _call("GET", wiki, "/resolve", name=name)
+    found = call_wiki("GET", wiki, "/entities/resolve", name=name)
     doubt = "It may be:" if found["candidates"] else "No entity has that name, or one like it."
     show(
         as_json,
@@ -61,8 +59,8 @@ def resolve(name: str, wiki: str, as_json: bool) -> None:
 @json_option
 def duplicates(wiki: str, as_json: bool) -> None:
     """List pairs of entities that may be one."""
-    found = _call("GET", wiki, "/duplicates")
-    show(as_json, found, "\n\n".join("\n".join(map(_line, pair)) for pair in found["pairs"]) or "There are none.")
+    found = call_wiki("GET", wiki, "/entities/duplicates")
+    show(as_json, found, "\n\n".join("\n".join(map(_line, pair)) for pair in found["pairs"]) or NONE)
 
 
 @entity.command()
@@ -72,7 +70,7 @@ def duplicates(wiki: str, as_json: bool) -> None:
 @json_option
 def merge(wiki: str, as_json: bool, **names: str) -> None:
     """Make ENTITY's names aliases of INTO."""
-    changed = _call("POST", wiki, "/merge", **names)
+    changed = call_wiki("POST", wiki, "/entities/merge", **names)
     show(as_json, changed, f"{_line(changed['entity'])}\n`wikifold undo {changed['change_id']}` takes it back.")
 
 
@@ -83,7 +81,7 @@ def merge(wiki: str, as_json: bool, **names: str) -> None:
 @json_option
 def remove(wiki: str, as_json: bool, **names: str | None) -> None:
     """Take ENTITY out of the registry. No page's text changes."""
-    changed = _call("DELETE", wiki, "", **names)
+    changed = call_wiki("DELETE", wiki, "/entities", **names)
     show(as_json, changed, f"Removed. `wikifold undo {changed['change_id']}` takes it back.")
 
 
@@ -94,16 +92,12 @@ def remove(wiki: str, as_json: bool, **names: str | None) -> None:
 @json_option
 def scan(names: tuple[str, ...], wiki: str, register: bool, as_json: bool) -> None:
     """Find names on the pages that are not registered."""
-    found = _call("POST", wiki, "/scan", names=names or None) if register else _call("GET", wiki, "/scan")
+    method, chosen = ("POST", names or None) if register else ("GET", None)
+    found = call_wiki(method, wiki, "/entities/scan", names=chosen)
     lines = [
         f"{one['name']} ({one['type']}; mentions: {one['mentions']}) on {one['page_title']}" for one in found["names"]
     ]
     show(as_json, found, "\n".join([*lines, f"{'Registered' if register else 'Not registered'}: {found['total']:,}."]))
-
-
-def _call(method: str, wiki: str, path: str, **arguments: Any) -> Any:
-    client = service()
-    return client.call(method, f"/wikis/{client.wiki_id(wiki)}/entities{path}", **arguments)
 
 
 def _line(one: dict[str, Any]) -> str:

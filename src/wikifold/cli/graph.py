@@ -6,8 +6,9 @@ from typing import Any, get_args
 
 import click
 
-from wikifold.cli.history import segment, service
-from wikifold.cli.output import json_option, show, wiki_option
+from wikifold.cli.calls import call_wiki, segment, service
+from wikifold.cli.options import json_option, wiki_option
+from wikifold.cli.output import show
 from wikifold.vocabulary import Relation
 
 
@@ -17,8 +18,7 @@ from wikifold.vocabulary import Relation
 @json_option
 def graph(wiki: str, output: Path | None, as_json: bool) -> None:
     """Sum up a wiki's graph of links and relations, or with --json print it whole."""
-    client = service()
-    found = client.call("GET", f"/wikis/{client.wiki_id(wiki)}/graph.json")
+    found = call_wiki("GET", wiki, "/graph.json")
     counts = {part: len(found[part]) for part in ("nodes", "edges", "broken")}
     typed = sum(edge["relation"] != "link" for edge in found["edges"])
     text = f"Pages: {counts['nodes']:,}. Links: {counts['edges']:,}, typed: {typed:,}. Broken: {counts['broken']:,}."
@@ -33,7 +33,13 @@ def graph(wiki: str, output: Path | None, as_json: bool) -> None:
 @click.argument("page_id")
 @click.option("--depth", type=click.IntRange(1, 3), default=1, show_default=True, help="How many steps to follow.")
 @click.option("--relation", type=click.Choice(["link", *get_args(Relation)]), help="Follow only these.")
-@click.option("--direction", type=click.Choice(["both", "out", "in"]), default="both", show_default=True)
+@click.option(
+    "--direction",
+    type=click.Choice(["both", "out", "in"]),
+    default="both",
+    show_default=True,
+    help="Which way to follow links.",
+)
 @json_option
 def neighbours(page_id: str, as_json: bool, **choices: Any) -> None:
     """List the pages that a page links to (->) and that link to it (<-)."""

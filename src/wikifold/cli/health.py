@@ -5,10 +5,11 @@ from typing import Any
 
 import click
 
-from wikifold.cli.output import json_option, show
+from wikifold.cli.calls import call, call_wiki, service
+from wikifold.cli.options import json_option
+from wikifold.cli.output import show
 from wikifold.errors import WikifoldError
 from wikifold.health.wording import figures_in_words
-from wikifold.settings import Settings
 
 _PATIENCE_SECONDS = 30
 
@@ -18,10 +19,7 @@ _PATIENCE_SECONDS = 30
 @json_option
 def health(wiki: str | None, as_json: bool) -> None:
     """Show statistics and the state of each part. Exits with 1 if a part has failed."""
-    from wikifold.connecting.client import Service
-
-    service = Service()
-    report = service.call("GET", f"/wikis/{service.wiki_id(wiki)}/health" if wiki else "/health")
+    report = call_wiki("GET", wiki, "/health") if wiki else call("GET", "/health")
     figures = [f"{name + ':':<15}{words}" for name, words in figures_in_words(report).items()]
     _conclude(as_json, report, "", *figures)
 
@@ -33,14 +31,8 @@ def doctor(as_json: bool) -> None:
     from wikifold.health.checks import worst
     from wikifold.server.doctor import examine
 
-    checks = examine(os.environ, _ask_service)
+    checks = examine(os.environ, lambda settings: service(settings, patience=_PATIENCE_SECONDS).call("GET", "/health"))
     _conclude(as_json, {"state": worst(checks), "checks": [check.model_dump() for check in checks]})
-
-
-def _ask_service(settings: Settings) -> Any:
-    from wikifold.connecting.client import Service
-
-    return Service(settings, patience=_PATIENCE_SECONDS).call("GET", "/health")
 
 
 def _conclude(as_json: bool, report: dict[str, Any], *more: str) -> None:

@@ -1,53 +1,30 @@
 """Commands that show what changed, and take it back."""
 
-import sys
-from typing import TYPE_CHECKING, Any
-from urllib.parse import quote
+from typing import Any
 
 import click
 
-from wikifold.cli.output import json_option, show
-
-if TYPE_CHECKING:
-    from wikifold.connecting.client import Service
-
-yes_option = click.option("--yes", is_flag=True, help="Don't ask first.")
-
-
-def service() -> "Service":
-    from wikifold.connecting.client import Service
-
-    return Service()
-
-
-def segment(ref: str) -> str:
-    """An id as one part of a path, whatever was typed."""
-    return quote(ref.replace("/", " "), safe="").replace(".", "%2E")
-
-
-def confirm(question: str) -> None:
-    if not sys.stdin.isatty():
-        raise click.ClickException("This can't be undone, so it needs --yes when there is no terminal to ask at.")
-    click.confirm(question, abort=True, err=True)
+from wikifold.cli.calls import call, segment, service
+from wikifold.cli.options import cursor_option, json_option, yes_option
+from wikifold.cli.output import confirm, minute, more, say, show
 
 
 def _line(change: dict[str, Any]) -> str:
     pages = ", ".join(page["title"] for page in change["pages"])
     who = change["author"] + (" (by an agent)" if change["author_kind"] == "agent" else "")
     notes = (f" → {pages}" if pages else "") + (" [undone]" if change["undone"] else "")
-    return f"{change['change_id']}  {change['at'][:16].replace('T', ' ')}  {who}: {change['reason']}{notes}"
+    return f"{change['change_id']}  {minute(change['at'])}  {who}: {change['reason']}{notes}"
 
 
 @click.command()
 @click.option("--wiki", help="The wiki's name or id.")
 @click.option("--page", "page_id", help="Only this page's revisions.")
-@click.option("--cursor", help="Go on from an earlier listing.")
+@cursor_option
 @json_option
 def log(wiki: str | None, page_id: str | None, cursor: str | None, as_json: bool) -> None:
     """List a wiki's or a page's changes, newest first."""
-    history = service().call("GET", "/history", wiki=wiki, page_id=page_id, cursor=cursor)
-    more = [f"More: --cursor {history['next_cursor']}"] if history["next_cursor"] else []
-    show(as_json, history, "\n".join([*map(_line, history["changes"]), *more]))
+    history = call("GET", "/history", wiki=wiki, page_id=page_id, cursor=cursor)
+    show(as_json, history, "\n".join([*map(_line, history["changes"]), *more(history)]))
 
 
 @click.command()
@@ -64,7 +41,7 @@ def diff(change_id: str, as_json: bool) -> None:
 @json_option
 def undo(change_id: str, as_json: bool) -> None:
     """Take back one change, keeping later work."""
-    change = service().call("POST", f"/changes/{segment(change_id)}/undo")
+    change = call("POST", f"/changes/{segment(change_id)}/undo")
     show(as_json, change, f"{_line(change)}\n{change['diff']}")
 
 
@@ -84,15 +61,15 @@ def _describe_forgetting(report: dict[str, Any]) -> str:
 
 @click.command()
 @click.argument("transcript_id")
-@click.option("--preview", is_flag=True, help="Only show what would go.")
+@click.option("--dry-run", "--preview", "preview", is_flag=True, help="Only show what would go.")
 @yes_option
 @json_option
 def forget(transcript_id: str, preview: bool, yes: bool, as_json: bool) -> None:
     """Erase a conversation and all that was filed from it. This can't be undone."""
     path, client = f"/transcripts/{segment(transcript_id)}", service()
     if not (preview or yes):
-        show(False, None, _describe_forgetting(client.call("DELETE", path, preview=True)))
-        confirm("Forget it for good?")
+        say(_describe_forgetting(client.call("DELETE", path, preview=True)), err=as_json)
+        confirm("Forgetting can't be undone.")
     report = client.call("DELETE", path, preview=preview)
     show(as_json, report, _describe_forgetting(report))
 

@@ -9,7 +9,8 @@ from typing import Any
 
 import click
 
-from wikifold.cli.output import json_option, show, warn, wiki_option
+from wikifold.cli.options import json_option, wiki_option
+from wikifold.cli.output import show, warn
 from wikifold.connecting.address import aimed_at
 from wikifold.settings import Settings
 
@@ -66,8 +67,7 @@ def send(home: Path | None, unattended: bool, as_json: bool) -> None:
 
     report = send_spooled(_settings(home), retry_failed=not unattended)
     show(as_json, asdict(report), f"Sessions sent: {report.sent:,}.")
-    for problem in report.problems:
-        warn(problem)
+    warn(*report.problems)
     sys.exit(bool(report.problems))
 
 

@@ -1,32 +1,23 @@
 """Commands that ask, watch and steer the librarian."""
 
-from typing import Any
-
 import click
 
-from wikifold.cli.output import json_option, show, wiki_option
+from wikifold.cli.calls import call_wiki, service
+from wikifold.cli.options import any_wiki_option, json_option, wiki_option
+from wikifold.cli.output import show
 from wikifold.cli.service import describe_librarian
 from wikifold.settings import LOCAL
 
 
-def _call(wiki: str, method: str, path: str, **arguments: Any) -> Any:
-    from wikifold.connecting.client import Service
-
-    service = Service()
-    return service.call(method, f"/wikis/{service.wiki_id(wiki)}{path}", **arguments)
-
-
 @click.command()
-@click.option("--wiki", help="Only this wiki.")
+@any_wiki_option
 @json_option
 def status(wiki: str | None, as_json: bool) -> None:
     """Show what is filed, waiting, failed or paused in each wiki."""
-    from wikifold.connecting.client import Service
-
-    service = Service()
-    report = service.call("GET", "/status")
+    client = service()
+    report = client.call("GET", "/status")
     if wiki:
-        wiki_id = service.wiki_id(wiki)
+        wiki_id = client.wiki_id(wiki)
         report["wikis"] = [entry for entry in report["wikis"] if entry["wiki_id"] == wiki_id]
     lines = [
         f"Wikifold:  {report['url']}",
@@ -42,12 +33,9 @@ def status(wiki: str | None, as_json: bool) -> None:
         if entry["paused"]:
             lines.append(f"  Paused: {entry['paused']['reason']}")
         if entry["failed"]:
-            entry["failures"] = service.call("GET", f"/wikis/{entry['wiki_id']}/transcripts", status="failed")[
-                "transcripts"
-            ]
-            lines += [
-                f"  Transcript:{one['transcript_id']} {one['title']}: {one['error']}" for one in entry["failures"][:5]
-            ]
+            failed = client.call("GET", f"/wikis/{entry['wiki_id']}/transcripts", status="failed")["transcripts"]
+            entry["failures"] = failed
+            lines += [f"  Transcript:{one['transcript_id']} {one['title']}: {one['error']}" for one in failed[:5]]
     show(as_json, report, "\n".join(lines))
 
 
@@ -57,7 +45,7 @@ def status(wiki: str | None, as_json: bool) -> None:
 @json_option
 def retry(transcript_id: str | None, wiki: str, as_json: bool) -> None:
     """File again one transcript, or all that failed."""
-    result = _call(wiki, "POST", "/retry", transcript_id=transcript_id)
+    result = call_wiki("POST", wiki, "/retry", transcript_id=transcript_id)
     show(as_json, result, f"{result['requeued']:,} queued again.")
 
 
@@ -66,7 +54,7 @@ def retry(transcript_id: str | None, wiki: str, as_json: bool) -> None:
 @json_option
 def pause(wiki: str, as_json: bool) -> None:
     """Stop filing in a wiki. Transcripts are still accepted."""
-    show(as_json, _call(wiki, "POST", "/pause", paused=True), "Paused. `wikifold resume` goes on.")
+    show(as_json, call_wiki("POST", wiki, "/pause", paused=True), "Paused. `wikifold resume` goes on.")
 
 
 @click.command()
@@ -74,7 +62,7 @@ def pause(wiki: str, as_json: bool) -> None:
 @json_option
 def resume(wiki: str, as_json: bool) -> None:
     """Go on filing now, whatever paused it."""
-    result = _call(wiki, "POST", "/pause", paused=False)
+    result = call_wiki("POST", wiki, "/pause", paused=False)
     show(as_json, result, f"Resumed, with {result['pending']:,} pending.")
 
 
@@ -83,7 +71,7 @@ def resume(wiki: str, as_json: bool) -> None:
 @json_option
 def refile(wiki: str, as_json: bool) -> None:
     """Have the model file again what the local librarian quoted, keeping hand edits."""
-    result = _call(wiki, "POST", "/refile")
+    result = call_wiki("POST", wiki, "/refile")
     show(as_json, result, f"{result['requeued']:,} queued for the model. `wikifold status` shows progress.")
 
 
@@ -94,7 +82,7 @@ def refile(wiki: str, as_json: bool) -> None:
 @json_option
 def ask(question: tuple[str, ...], wiki: str, save: bool, as_json: bool) -> None:
     """Answer a question from a wiki, with citations."""
-    result = _call(wiki, "POST", "/ask", question=" ".join(question), save=save)
+    result = call_wiki("POST", wiki, "/ask", question=" ".join(question), save=save)
     passages = [f"{one['title']} ({one['date']}, {one['ref']})\n  {one['snippet']}" for one in result["passages"]]
     parts = [result["answer"]] if result["answer"] else [result["note"], *passages]
     show(as_json, result, "\n\n".join(parts + ([f"Saved as Page:{result['page_id']}."] if result["page_id"] else [])))

@@ -25,6 +25,7 @@ from wikifold.cli import (
     skills,
     vault,
 )
+from wikifold.cli.output import describe_error, warn
 from wikifold.errors import WikifoldError
 from wikifold.settings import SettingError
 
@@ -47,7 +48,6 @@ for module in (*_WIKI, *_DATA, *_SETUP):
 def main() -> None:
     try:
         wikifold()
-    except (WikifoldError, SettingError) as error:
-        sys.exit(f"wikifold: {' '.join(str(error).split())}")
-    except OSError as error:
-        sys.exit(f"wikifold: {error.filename + ': ' if error.filename else ''}{error.strerror}")
+    except (WikifoldError, SettingError, OSError) as error:
+        warn(describe_error(error))
+        sys.exit(1)

@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from wikifold.cli.history import service
-from wikifold.cli.output import json_option, show, warn, wiki_option
-from wikifold.cli.timing import describe_schedule, timing_options
+from wikifold.cli.calls import call, call_wiki, service
+from wikifold.cli.options import json_option, timing_options, wiki_option
+from wikifold.cli.output import minute, show, warn
 from wikifold.errors import WikifoldError
 
 _TALLIED = ("created", "updated", "removed", "memories")
@@ -16,9 +16,10 @@ kind_argument = click.argument("kind", type=click.Choice(["notion", "openviking"
 
 
 def _describe(mirror: dict[str, Any]) -> str:
-    ran = f"last run {mirror['ran_at'][:16].replace('T', ' ')} UTC" if mirror["ran_at"] else "not run yet"
+    ran = f"last run {minute(mirror['ran_at'])} UTC" if mirror["ran_at"] else "not run yet"
     state = f"{mirror['pages']:,} copied, {mirror['waiting']:,} waiting, {ran}"
-    lines = [f"{mirror['wiki_name']} → {mirror['kind']}: {describe_schedule(mirror['schedule'])}; {state}"]
+    when = mirror["schedule"]["when"] if mirror["schedule"] else "off"
+    lines = [f"{mirror['wiki_name']} → {mirror['kind']}: {when}; {state}"]
     lines += [f"  {mirror['error']}"] if mirror["error"] else []
     return "\n".join(lines + [f"  {what} was refused: {why}" for what, why in mirror["refused"].items()])
 
@@ -39,8 +40,7 @@ def mirror() -> None:
 @json_option
 def add(kind: str, wiki: str, as_json: bool, **choices: Any) -> None:
     """Start mirroring a wiki every 15 minutes, or change a mirror's schedule."""
-    client = service()
-    added = client.call("PUT", f"/wikis/{client.wiki_id(wiki)}/mirrors/{kind}", **choices)
+    added = call_wiki("PUT", wiki, f"/mirrors/{kind}", **choices)
     show(as_json, added, _describe(added))
 
 
@@ -75,7 +75,7 @@ def run(kind: str, wiki: str, everything: bool, as_json: bool) -> None:
 @json_option
 def list_mirrors(as_json: bool) -> None:
     """Show where your wikis are copied to, and how that is going."""
-    found = service().call("GET", "/mirrors")
+    found = call("GET", "/mirrors")
     show(as_json, found, "\n".join(map(_describe, found["mirrors"])) or "No wiki of yours is mirrored.")
 
 
@@ -85,8 +85,7 @@ def list_mirrors(as_json: bool) -> None:
 @json_option
 def remove(kind: str, wiki: str, as_json: bool) -> None:
     """Stop mirroring a wiki. The copy stays where it is."""
-    client = service()
-    removed = client.call("DELETE", f"/wikis/{client.wiki_id(wiki)}/mirrors/{kind}")
+    removed = call_wiki("DELETE", wiki, f"/mirrors/{kind}")
     show(as_json, removed, f"{removed['wiki_name']} is no longer mirrored to {kind}. Its copy is still there.")
 
 

@@ -1,20 +1,69 @@
-"""What every command shares: `--json` for programs, and text for people."""
+"""What commands print and ask: JSON for programs, and text for people."""
 
 import json
 import re
+import sys
+from collections.abc import Mapping
+from typing import Any
 
 import click
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of text.")
-wiki_option = click.option("--wiki", required=True, help="The wiki's name or id.")
+from wikifold.errors import InvalidInputError
+
+NONE = "There are none."
 
 # Titles and snippets are other people's text, and must not drive the terminal.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def show(as_json: bool, data: object, text: str) -> None:
-    click.echo(json.dumps(data, indent=2) if as_json else _CONTROL.sub("", text))
+    if as_json:
+        click.echo(json.dumps(data, indent=2))
+    else:
+        say(text)
 
 
-def warn(text: str) -> None:
-    click.echo(f"wikifold: {_CONTROL.sub('', text)}", err=True)
+def say(text: str, *, err: bool = False) -> None:
+    """A file's name may be in any encoding, so what can't be written is replaced."""
+    click.echo(_CONTROL.sub("", text).encode(errors="replace").decode(), err=err)
+
+
+def warn(*lines: str) -> None:
+    for line in lines:
+        say(f"wikifold: {line}", err=True)
+
+
+def ask_if_attended(question: str, *, default: bool = False) -> None:
+    """For a step that a script may take without `--yes`. A no ends the command."""
+    if sys.stdin.isatty():
+        click.confirm(_CONTROL.sub("", question), default=default, abort=True, err=True)
+
+
+def confirm(consequence: str) -> None:
+    """For a step that needs a yes, at the terminal or by `--yes`."""
+    if not sys.stdin.isatty():
+        raise InvalidInputError(f"{consequence} There is no terminal to ask at. Add --yes to go ahead.")
+    ask_if_attended(f"{consequence} Go on?")
+
+
+def describe_error(error: Exception) -> str:
+    """On one line."""
+    words = str(error)
+    if isinstance(error, OSError) and error.strerror:
+        words = f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    return " ".join(words.split())
+
+
+def minute(moment: str) -> str:
+    """From ISO 8601."""
+    return moment[:16].replace("T", " ")
+
+
+def more(listing: Mapping[str, Any]) -> list[str]:
+    """The line that leads on to a listing's next part, if it has one."""
+    return [f"There is more: add --cursor {listing['next_cursor']}"] if listing["next_cursor"] else []
+
+
+def table(rows: list[list[str]], if_empty: str = NONE) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows) or if_empty

@@ -1,41 +1,23 @@
 """Commands for users, sharing and tokens."""
 
-from typing import TYPE_CHECKING, Any
-from urllib.parse import quote
+from typing import Any, get_args
 
 import click
 
-from wikifold.cli.output import json_option, show, wiki_option
-
-if TYPE_CHECKING:
-    from wikifold.connecting.client import Service
+from wikifold.cli.calls import call, call_wiki, segment
+from wikifold.cli.options import json_option, wiki_option
+from wikifold.cli.output import show, table
+from wikifold.vocabulary import Role
 
 _ACCESS = {"full": "read and change", "read": "only read", "add": "only add transcripts"}
 
 _role_option = click.option(
-    "--role", type=click.Choice(["owner", "editor", "reader"]), default="reader", show_default=True
+    "--role", type=click.Choice(get_args(Role)), default="reader", show_default=True, help="Their role in the wiki."
 )
 
 
-def _service() -> "Service":
-    from wikifold.connecting.client import Service
-
-    return Service()
-
-
-def _segment(name: str) -> str:
-    if "/" in name or not name.strip(". "):
-        raise click.ClickException(f"Nothing has the name or id {name!r}.")
-    return quote(name, safe="")
-
-
-def _table(rows: list[list[str]], empty: str = "None.") -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows) or empty
-
-
 def _update_user(name: str, as_json: bool, outcome: str, **changes: Any) -> None:
-    changed = _service().call("PATCH", f"/users/{_segment(name)}", **changes)
+    changed = call("PATCH", f"/users/{segment(name)}", **changes)
     show(as_json, changed, f"{changed['name']} {outcome}.")
 
 
@@ -50,7 +32,7 @@ def user() -> None:
 @json_option
 def add_user(name: str, administrator: bool, as_json: bool) -> None:
     """Make a user, and print their token this once."""
-    made = _service().call("POST", "/users", name=name, administrator=administrator)
+    made = call("POST", "/users", name=name, administrator=administrator)
     show(as_json, made, f"Added {made['name']}. Their token is shown only this once:\n{made['token']}")
 
 
@@ -58,12 +40,12 @@ def add_user(name: str, administrator: bool, as_json: bool) -> None:
 @json_option
 def list_users(as_json: bool) -> None:
     """List every user."""
-    found = _service().call("GET", "/users")
+    found = call("GET", "/users")
     rows = [
         [one["user_id"], one["name"], ", ".join(mark for mark in ("administrator", "disabled") if one[mark])]
         for one in found["users"]
     ]
-    show(as_json, found, _table(rows))
+    show(as_json, found, table(rows))
 
 
 @user.command()
@@ -94,7 +76,7 @@ def edit(name: str, new_name: str | None, administrator: bool | None, as_json: b
     """Rename a user, or make them an administrator."""
     if new_name is None and administrator is None:
         raise click.UsageError("Give --name, --administrator or --no-administrator.")
-    changed = _service().call("PATCH", f"/users/{_segment(name)}", name=new_name, administrator=administrator)
+    changed = call("PATCH", f"/users/{segment(name)}", name=new_name, administrator=administrator)
     show(as_json, changed, f"{changed['name']} is {'an administrator' if changed['administrator'] else 'a user'}.")
 
 
@@ -103,7 +85,7 @@ def edit(name: str, new_name: str | None, administrator: bool | None, as_json: b
 @json_option
 def password_link(name: str, as_json: bool) -> None:
     """Print a link by which a user chooses a password, within a day."""
-    link = _service().call("POST", f"/users/{_segment(name)}/password-links")
+    link = call("POST", f"/users/{segment(name)}/password-links")
     show(as_json, link, link["url"])
 
 
@@ -118,11 +100,10 @@ def invite(note: str, wiki: str | None, role: str, only_list: bool, withdraw: st
     """Print a link by which one person joins, within a week. NOTE says who it is for."""
     if role != "reader" and not wiki:
         raise click.UsageError("A role is in a wiki, so give --wiki too.")
-    service = _service()
     if withdraw:
-        show(as_json, service.call("DELETE", f"/invitations/{_segment(withdraw)}"), "Withdrawn.")
+        show(as_json, call("DELETE", f"/invitations/{segment(withdraw)}"), "Withdrawn.")
     elif only_list:
-        found = service.call("GET", "/invitations")
+        found = call("GET", "/invitations")
         rows = [
             [
                 one["invitation_id"],
@@ -132,9 +113,9 @@ def invite(note: str, wiki: str | None, role: str, only_list: bool, withdraw: st
             ]
             for one in found["invitations"]
         ]
-        show(as_json, found, _table(rows, "No link is open."))
+        show(as_json, found, table(rows, "No link is open."))
     else:
-        link = service.call("POST", "/invitations", wiki=wiki, role=role, note=note)
+        link = call("POST", "/invitations", wiki=wiki, role=role, note=note)
         show(as_json, link, link["url"])
 
 
@@ -148,16 +129,14 @@ def share(name: str | None, wiki: str, role: str, remove: bool, as_json: bool) -
     """Share a wiki with the user NAME, or without one list who it is shared with."""
     if remove and name is None:
         raise click.UsageError("Say whom to remove.")
-    service = _service()
-    path = f"/wikis/{service.wiki_id(wiki)}/members"
     if name is None:
-        found = service.call("GET", path)
+        found = call_wiki("GET", wiki, "/members")
     elif remove:
-        found = service.call("DELETE", f"{path}/{_segment(name)}")
+        found = call_wiki("DELETE", wiki, f"/members/{segment(name)}")
     else:
-        found = service.call("PUT", f"{path}/{_segment(name)}", role=role)
+        found = call_wiki("PUT", wiki, f"/members/{segment(name)}", role=role)
     rows = [[one["name"], one["role"], "disabled" if one["disabled"] else ""] for one in found["members"]]
-    show(as_json, found, _table(rows))
+    show(as_json, found, table(rows))
 
 
 @click.group()
@@ -179,7 +158,7 @@ def token() -> None:
 @json_option
 def add_token(name: str, wiki: str | None, access: str, days: int | None, as_json: bool) -> None:
     """Make a token that acts as you, and print it this once."""
-    made = _service().call("POST", "/tokens", name=name, wiki=wiki, access=access, days=days)
+    made = call("POST", "/tokens", name=name, wiki=wiki, access=access, days=days)
     show(as_json, made, made["token"])
 
 
@@ -188,7 +167,7 @@ def add_token(name: str, wiki: str | None, access: str, days: int | None, as_jso
 @json_option
 def list_tokens(whose: str | None, as_json: bool) -> None:
     """List your tokens, connected apps and signed-in browsers."""
-    found = _service().call("GET", "/tokens", user=whose)
+    found = call("GET", "/tokens", user=whose)
     rows = [
         [
             *(one[field] for field in ("token_id", "kind", "name")),
@@ -198,7 +177,7 @@ def list_tokens(whose: str | None, as_json: bool) -> None:
         ]
         for one in found["tokens"]
     ]
-    show(as_json, found, _table(rows))
+    show(as_json, found, table(rows))
 
 
 @token.command()
@@ -206,7 +185,7 @@ def list_tokens(whose: str | None, as_json: bool) -> None:
 @json_option
 def revoke(token_id: str, as_json: bool) -> None:
     """Revoke a token, disconnect an app or sign a browser out, by its id in the list."""
-    revoked = _service().call("DELETE", f"/tokens/{_segment(token_id)}")
+    revoked = call("DELETE", f"/tokens/{segment(token_id)}")
     show(as_json, revoked, f"Revoked {revoked['name']}.")
 
 
@@ -214,7 +193,7 @@ def revoke(token_id: str, as_json: bool) -> None:
 @json_option
 def whoami(as_json: bool) -> None:
     """Say whose token is in use, and how it is limited."""
-    me = _service().call("GET", "/account")
+    me = call("GET", "/account")
     where = f"in Wiki:{me['wiki_id']}" if me["wiki_id"] else "in all of their wikis"
     title = ", an administrator" if me["administrator"] else ""
     show(as_json, me, f"{me['name']}{title}. This token may {_ACCESS[me['access']]} {where}.")

@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from wikifold.cli.history import yes_option
-from wikifold.cli.output import json_option, show, warn
-from wikifold.errors import InvalidInputError
+from wikifold.cli.options import json_option, yes_option
+from wikifold.cli.output import confirm, show, warn
 from wikifold.settings import LOCAL, Settings
 
 if TYPE_CHECKING:
@@ -89,10 +88,8 @@ def _agree_on_cost(exam: "Exam", settings: Settings, *, ask: bool) -> None:
         f"This sends {len(exam.conversations)} invented conversations to {settings.model}, for about ${cost.cost:.2f}; "
         f"more if the model needs several calls for each.{cap}"
     )
-    if ask and not sys.stdin.isatty():
-        raise InvalidInputError("There is no terminal to ask at. Add --yes to agree to the cost.")
     if ask:
-        click.confirm("Go on?", abort=True, err=True)
+        confirm("The model's calls cost money.")
 
 
 def _totals(result: "Result") -> dict[str, dict[str, int]]:

@@ -5,9 +5,13 @@ from functools import partial
 
 import click
 
-from wikifold.cli.output import json_option, show, warn
+from wikifold.cli.calls import call, service
+from wikifold.cli.options import json_option
+from wikifold.cli.output import show, warn
 from wikifold.errors import WikifoldError
 from wikifold.settings import DEFAULT_PORT, LOCAL, Settings
+
+_host_option = click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 
 
 def describe_librarian(model: str) -> str:
@@ -27,7 +31,7 @@ def describe_places(places: dict[str, str], *, has_worker: bool = True) -> str:
     return "\n".join(lines)
 
 
-def describe_worker(places: dict[str, str]) -> str:
+def _describe_worker(places: dict[str, str]) -> str:
     lines = [
         "A Wikifold worker is running. Ctrl-C stops it.",
         f"  Temporal:  {places['temporal_address']}",
@@ -37,7 +41,7 @@ def describe_worker(places: dict[str, str]) -> str:
 
 
 @click.command()
-@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@_host_option
 @click.option(
     "--port", default=DEFAULT_PORT, show_default=True, type=click.IntRange(0, 65535), help="0 picks a free one."
 )
@@ -59,7 +63,7 @@ def serve(host: str, port: int, no_worker: bool, as_json: bool) -> None:
 
 
 @click.command()
-@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@_host_option
 @click.option("--port", type=click.IntRange(0, 65535), help="Answer about health and metrics here; 0 picks a free one.")
 @json_option
 def worker(host: str, port: int | None, as_json: bool) -> None:
@@ -69,7 +73,7 @@ def worker(host: str, port: int | None, as_json: bool) -> None:
     from wikifold.server import serve as roles
 
     with observing(settings, "worker"):
-        roles.work(settings, host, port, lambda places: show(as_json, places, describe_worker(places)))
+        roles.work(settings, host, port, lambda places: show(as_json, places, _describe_worker(places)))
 
 
 @click.command(name="move-to-postgres")
@@ -91,9 +95,7 @@ def move_to_postgres(as_json: bool) -> None:
 @json_option
 def open_web(only_print: bool, as_json: bool) -> None:
     """Open the web view with a sign-in link that works once."""
-    from wikifold.connecting.client import Service
-
-    link = Service().call("POST", "/sign-in-links")
+    link = call("POST", "/sign-in-links")
     show(as_json, link, link["url"])
     if not (only_print or as_json):
         import webbrowser
@@ -109,16 +111,15 @@ def mcp(all_tools: bool, as_json: bool) -> None:
     import anyio
 
     from wikifold.api.stdio import serve_stdio
-    from wikifold.connecting.client import Service
 
-    service = Service()
+    client = service()
     try:
-        service.call("GET", "/wikis")
+        client.call("GET", "/wikis")
     except WikifoldError as error:
         # It carries on, so that the host need not be restarted once the service runs.
         warn(str(error))
-    anyio.run(partial(serve_stdio, partial(service.mcp, all_tools=all_tools), all_tools=all_tools))
-    sys.exit(not service.has_answered)
+    anyio.run(partial(serve_stdio, partial(client.mcp, all_tools=all_tools), all_tools=all_tools))
+    sys.exit(not client.has_answered)
 
 
 COMMANDS = [serve, worker, move_to_postgres, open_web, mcp]

@@ -6,7 +6,8 @@ from pathlib import Path
 import click
 
 from wikifold.cli.connect import CLIENT_NAMES, PROJECT_FOLDER, carry_out, editing_options
-from wikifold.cli.output import json_option, show, warn
+from wikifold.cli.options import json_option
+from wikifold.cli.output import show, warn
 from wikifold.connecting.clients import CLIENTS
 from wikifold.errors import ConflictError, InvalidInputError, NotFoundError
 

@@ -1,11 +1,15 @@
 """Commands that move a wiki to and from a Markdown folder."""
 
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import click
 
-from wikifold.cli.output import json_option, show, warn, wiki_option
+from wikifold.cli.calls import service
+from wikifold.cli.options import json_option, wiki_option
+from wikifold.cli.output import show, warn
+from wikifold.errors import InvalidInputError
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
@@ -34,10 +38,6 @@ def import_(folder: Path, wiki: str, as_json: bool) -> None:
     Reads Wikifold's exports, Obsidian vaults and other Markdown folders, and wiki-kb and Alexandria wikis. Running it
     again adds only what is new. The folder is left as it is.
     """
-    from contextlib import ExitStack
-
-    from wikifold.connecting.client import Service
-    from wikifold.errors import InvalidInputError
     from wikifold.vault.counts import in_words
     from wikifold.vault.flavours import OWN_FOLDER, is_markdown
     from wikifold.vault.folder.disk import Disk, Listing
@@ -54,15 +54,14 @@ def import_(folder: Path, wiki: str, as_json: bool) -> None:
             data = stack.enter_context(folder.open("rb"))
         else:
             raise InvalidInputError(f"{folder} is neither a folder nor a zip. Name the folder that it is in.")
-        service = Service()
-        taken = service.upload(
-            f"/wikis/{service.wiki_id_or_new(wiki)}/folder/uploads", data, folder=ascii(str(disk.root))
+        client = service()
+        taken = client.upload(
+            f"/wikis/{client.wiki_id_or_new(wiki)}/folder/uploads", data, folder=ascii(str(disk.root))
         )
     result = {name: taken[name] for name in ("wiki_id", "flavour", "counts", "conflicts", "change_ids")}
     result |= {"problems": listing.problems + taken["problems"], "notices": listing.notices + taken["notices"]}
     show(as_json, result, f"{in_words(taken['counts'])}.")
-    for line in (*result["notices"], *(f"Conflict in {one}" for one in taken["conflicts"]), *result["problems"]):
-        warn(line)
+    warn(*result["notices"], *(f"Conflict in {one}" for one in taken["conflicts"]), *result["problems"])
     sys.exit(bool(result["problems"]))
 
 

@@ -8,14 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
-import click
 from filelock import FileLock
 
-from wikifold.cli.output import show, warn
+from wikifold.cli.output import describe_error, say, show, warn
 from wikifold.connecting.client import Service
 from wikifold.errors import ConflictError, InternalError, InvalidInputError, NotFoundError, SetupError, WikifoldError
-from wikifold.settings import Settings
-from wikifold.text import digest, one_line, plural
+from wikifold.settings import SettingError, Settings
+from wikifold.text import digest, plural
 from wikifold.vault.counts import in_words
 from wikifold.vault.folder.disk import Disk
 from wikifold.vault.folder.git import Repository
@@ -51,8 +50,7 @@ def export(folder: Path, wiki: str, *, as_json: bool) -> int:
     held = f"{plural(counts['pages'], 'page')} and {plural(counts['transcripts'], 'transcript')}"
     result = outcome.model_dump(exclude={"conflicts"}) | {"counts": counts, "folder": str(disk.root)}
     show(as_json, result, f"{folder} has {held}. {_files_in_words(outcome)}.")
-    for line in (*outcome.notices, *outcome.problems):
-        warn(line)
+    warn(*outcome.notices, *outcome.problems)
     return bool(outcome.problems)
 
 
@@ -67,10 +65,8 @@ def sync(folder: Path, wiki: str | None, options: Options) -> int:
         if options.watch:
             _watch(service, disk, wiki_id, options)
         return _sync_once(service, disk, wiki_id, options, set())
-    except WikifoldError as error:
-        warn(one_line(str(error)))
-    except OSError as error:
-        warn(f"{error.filename or folder}: {error.strerror}")
+    except (WikifoldError, SettingError, OSError) as error:
+        warn(describe_error(error))
     return FAILED
 
 
@@ -101,8 +97,7 @@ def _check(service: Service, disk: Disk, wiki_id: str, *, as_json: bool) -> int:
         run = Folder(disk, service, wiki_id)
         drift, problems = run.drift(), run.outcome.problems
     show(as_json, {"wiki_id": wiki_id, "drift": drift, "problems": problems}, "\n".join(drift) or "They are the same.")
-    for line in problems:
-        warn(line)
+    warn(*problems)
     return DRIFT if drift else FAILED if problems else 0
 
 
@@ -132,10 +127,9 @@ def _sync_once(service: Service, disk: Disk, wiki_id: str, options: Options, sai
     if not options.watch:
         show(options.as_json, result, ". ".join(parts or ["Nothing to do"]) + ".")
     elif parts:
-        click.echo(json.dumps(result) if options.as_json else ". ".join(parts) + ".")
+        say(json.dumps(result) if options.as_json else ". ".join(parts) + ".")
     warnings = [*outcome.notices, *outcome.problems]
-    for line in (*(f"Conflict in {one}" for one in outcome.conflicts), *(one for one in warnings if one not in said)):
-        warn(line)
+    warn(*(f"Conflict in {one}" for one in outcome.conflicts), *(one for one in warnings if one not in said))
     said.clear()
     said.update(warnings)
     return SECRET if secrets else PUSH_FAILED if push_failure else FAILED if outcome.problems else 0
@@ -159,9 +153,8 @@ def _watch(service: Service, disk: Disk, wiki_id: str, options: Options) -> NoRe
                 synced = state  # its own writes bring one more round, which finds whatever was edited meanwhile
             seen, trouble = files, ""
         except (SetupError, InternalError, InvalidInputError, OSError) as error:
-            reason = f"{error.filename or disk.root}: {error.strerror}." if isinstance(error, OSError) else str(error)
-            if reason != trouble:
-                warn(f"{one_line(reason)} Syncing goes on once that is mended.")
+            if (reason := describe_error(error)) != trouble:
+                warn(f"{reason} Syncing goes on once that is mended.")
             trouble, rest = reason, 4 * _POLL_SECONDS
         time.sleep(rest)
 

@@ -23,6 +23,10 @@ def locate(settings: Settings) -> tuple[str, str]:
     return url, token
 
 
+def is_https(url: str) -> bool:
+    return url.lower().startswith("https:")
+
+
 def aimed_at(settings: Settings, url: str) -> Settings:
     """A token from the environment is only for the service that the environment names."""
     return settings if url == settings.url else replace(settings, url=url, token="")

@@ -1,4 +1,4 @@
-"""The connection to the running service that the commands and hooks share."""
+"""The connection to the running service that the commands share."""
 
 import json
 import time
@@ -8,8 +8,8 @@ from typing import IO, Any
 
 import httpx2
 
-from wikifold.connecting.address import locate
-from wikifold.errors import NotFoundError, SetupError, WikifoldError
+from wikifold.connecting.address import is_https, locate
+from wikifold.errors import InvalidInputError, NotFoundError, SetupError, WikifoldError
 from wikifold.settings import Settings
 
 _PATIENCE_SECONDS = 600
@@ -22,7 +22,7 @@ class Service:
     def __init__(self, settings: Settings | None = None, *, patience: float = _PATIENCE_SECONDS) -> None:
         self._patience = patience
         self._settings = settings = settings or Settings.from_environment()
-        remote = settings.url.startswith("https:")
+        remote = is_https(settings.url)
         # A proxy from the environment must not be handed a loopback call's token; nor are certificates worth loading.
         self._http = httpx2.Client(timeout=httpx2.Timeout(patience, connect=5), trust_env=remote, verify=remote)
         self.has_answered = False
@@ -95,6 +95,8 @@ class Service:
                         yield response
                         return
                 time.sleep(max(int(wait), 1))
+        except UnicodeEncodeError:
+            raise InvalidInputError("An argument is not UTF-8, or the token is not ASCII. Type it again.") from None
         except (httpx2.TransportError, httpx2.InvalidURL) as error:
             if "CERTIFICATE_VERIFY_FAILED" in str(error):
                 raise SetupError(f"The certificate of {url} is not trusted. Name its CA in SSL_CERT_FILE.") from None
@@ -106,12 +108,12 @@ def _json_of(response: httpx2.Response) -> Any:
     try:
         body = json.loads(response.read())
     except ValueError:
+        body = None
+    if not isinstance(body, dict):
         origin = f"{response.url.scheme}://{response.url.netloc.decode()}"
-        raise SetupError(
-            f"What answers at {origin} is not Wikifold (HTTP {response.status_code}). Check WIKIFOLD_URL."
-        ) from None
+        raise SetupError(f"What answers at {origin} is not Wikifold (HTTP {response.status_code}). Check WIKIFOLD_URL.")
     if response.is_error and "error" not in body:
-        error = _ERRORS.get(body.get("code"), WikifoldError)(body.get("detail", response.reason_phrase))
+        error = _ERRORS.get(body.get("code", ""), WikifoldError)(body.get("detail", response.reason_phrase))
         error.code = body.get("code", error.code)
         raise error
     return body

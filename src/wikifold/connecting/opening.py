@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import urlencode
 from urllib.request import HTTPHandler, HTTPSHandler, OpenerDirector, ProxyHandler, Request
 
-from wikifold.connecting.address import locate
+from wikifold.connecting.address import is_https, locate
 from wikifold.errors import ForbiddenError, NotFoundError, SetupError, WikifoldError
 from wikifold.settings import Settings
 
@@ -75,7 +75,7 @@ def _fetch(wiki: str, settings: Settings) -> dict[str, Any] | WikifoldError:
 def _get(url: str, token: str, path: str) -> dict[str, Any]:
     """With the standard library, as importing httpx2 would take much of the hook's time. It follows no redirects."""
     opener = OpenerDirector()
-    for handler in (ProxyHandler(), HTTPSHandler()) if url.startswith("https:") else (HTTPHandler(),):
+    for handler in (ProxyHandler(), HTTPSHandler()) if is_https(url) else (HTTPHandler(),):
         opener.add_handler(handler)
     with opener.open(Request(f"{url}/api/v1{path}", headers={"Authorization": f"Bearer {token}"})) as response:
         body: dict[str, Any] = json.load(response)

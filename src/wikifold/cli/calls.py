@@ -1,0 +1,32 @@
+"""How commands call the service. The HTTP client is slow to import, so it waits for the first call."""
+
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
+
+from wikifold.errors import NotFoundError
+
+if TYPE_CHECKING:
+    from wikifold.connecting.client import Service
+
+
+def service(*arguments: Any, **options: Any) -> "Service":
+    from wikifold.connecting.client import Service
+
+    return Service(*arguments, **options)
+
+
+def call(method: str, path: str, **arguments: Any) -> Any:
+    return service().call(method, path, **arguments)
+
+
+def call_wiki(method: str, wiki: str, path: str, **arguments: Any) -> Any:
+    """`path` is below the wiki's own."""
+    client = service()
+    return client.call(method, f"/wikis/{client.wiki_id(wiki)}{path}", **arguments)
+
+
+def segment(name: str) -> str:
+    """A name or id as one part of a path, so that nothing typed leads to another route."""
+    if "/" in name or not name.strip(". "):
+        raise NotFoundError(f"Nothing has the name or id {name!r}.")
+    return quote(name, safe="", errors="replace")
