@@ -49,9 +49,11 @@ def read_article(call: Call, page_id: str, place: ArticlePlace) -> Article:
     with call.core.database.reading() as session:
         latest = open_page(session, call, page_id, deleted=True)
         page = page_as_it_was(session, latest, place.revision) if place.revision else latest
-        timeline = Timeline(timeline=[], next_cursor=None)
-        if page is latest and page.status != "deleted":
-            timeline = get_timeline(call, page.id, place.earlier)
+        frame = frame_of(session, call, session.get_one(Wiki, page.wiki_id), latest.shelf)
+    timeline = Timeline(timeline=[], next_cursor=None)
+    if page is latest and page.status != "deleted":
+        timeline = get_timeline(call, page.id, place.earlier)
+    with call.core.database.reading() as session:
         body = parse_for_reading(page.content, anchors=True)
         events = [
             (
@@ -66,7 +68,7 @@ def read_article(call: Call, page_id: str, place: ArticlePlace) -> Article:
         targets = link_targets(session, call, page.wiki_id, texts)
         filler = Filler(targets, quotes_on_page(session, page.id, page.content))
         return Article(
-            frame=frame_of(session, call, session.get_one(Wiki, page.wiki_id), latest.shelf),
+            frame=frame,
             page=page,
             latest_revision=latest.revision,
             html=filler.fill(body),

@@ -13,7 +13,7 @@ from wikifold.core import Call
 from wikifold.history.operations import ChangeHead, get_change, get_history
 from wikifold.history.revisions import page_as_it_was, state_before, touched_by
 from wikifold.reading.diffs import Row, diff_rows
-from wikifold.reading.frame import Frame, frame_of
+from wikifold.reading.frame import Frame, frame_of, read_frame
 from wikifold.store.tables import Change, Page, Revision, Wiki
 from wikifold.text import ID_PATTERN
 from wikifold.wikis.reading import html_in
@@ -59,11 +59,10 @@ class Comparison:
 
 
 def read_log(call: Call, wiki: str, cursor: str | None = None, limit: int | None = None) -> Log:
+    frame = read_frame(call, wiki)  # first, so that a change in between alters the pulse
+    history = get_history(call, frame.wiki_id, cursor=cursor)
     with call.core.database.reading() as session:
-        row = open_wiki(session, call, wiki)
-        frame = frame_of(session, call, row)
-        history = get_history(call, row.id, cursor=cursor)
-        return Log(frame, None, _entries(session, call, row.id, history.changes[:limit]), history.next_cursor)
+        return Log(frame, None, _entries(session, call, frame.wiki_id, history.changes[:limit]), history.next_cursor)
 
 
 def read_page_log(call: Call, page_id: str, cursor: str | None) -> Log:

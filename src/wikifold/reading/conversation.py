@@ -59,7 +59,8 @@ def read_conversation(call: Call, transcript_id: str, place: ConversationPlace) 
         row = open_transcript(session, call, transcript_id)
         # The frame first: a pulse newer than the receipt would keep a live screen from ever catching up.
         frame = frame_of(session, call, session.get_one(Wiki, row.wiki_id))
-        transcript = get_transcript(call, row.id, place.at, place.cursor)
+    transcript = get_transcript(call, row.id, place.at, place.cursor)
+    with call.core.database.reading() as session:
         messages = transcript.messages
         taken = _taken(session, row, [message.number for message in messages])
         rendered = html_in(session, call, row.wiki_id, [message.content for message in messages])

@@ -22,6 +22,7 @@ from wikifold.wikis.reading import html_in
 
 _PAGES_PER_PART = 100
 _SHELVES_SHOWN = 60
+_LAST_CHARACTER = "\U0010ffff"
 
 
 class Selection(BaseModel):
@@ -80,8 +81,11 @@ def complete_title(call: Call, wiki: str, typed: str, limit: int = 8) -> list[Pa
     with call.core.database.reading() as session:
         wiki_id = open_wiki(session, call, wiki).id
         title = col(Page.title_key)
-        query = HEADS.where(Page.wiki_id == wiki_id, title.contains(key, autoescape=True), LISTED)
-        titled = session.exec(query.order_by(~title.startswith(key, autoescape=True), title).limit(limit)).all()
+        by_title = HEADS.where(Page.wiki_id == wiki_id, LISTED).order_by(title).limit(limit)
+        titled = list(session.exec(by_title.where(title.between(key, key + _LAST_CHARACTER))))
+        if len(titled) == limit:
+            return titled
+        titled += session.exec(by_title.where(title.contains(key, autoescape=True)))
         named = (
             select(Page.id).join(Alias).where(Alias.wiki_id == wiki_id, col(Alias.key).contains(key, autoescape=True))
         )

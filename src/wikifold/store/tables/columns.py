@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import DateTime, Dialect, ForeignKey, TypeDecorator
+from sqlalchemy import DateTime, Dialect, ForeignKey, Index, TypeDecorator, text
 from sqlmodel import Field, SQLModel
 
 from wikifold.clock import now
@@ -47,3 +47,9 @@ def created() -> Any:
 
 def maybe_moment() -> Any:
     return Field(default=None, sa_type=Moment)
+
+
+def index_where_set(*columns: str) -> Index:
+    """Of the few rows whose last column is set. SQLite would take a whole index for a short cut to all the others."""
+    is_set = text(f"{columns[-1]} IS NOT NULL")
+    return Index(None, *columns, sqlite_where=is_set, postgresql_where=is_set)

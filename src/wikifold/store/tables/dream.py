@@ -61,7 +61,11 @@ class DreamRun(SQLModel, table=True):
 class Finding(SQLModel, table=True):
     """Once mended or dismissed, the row stays, so that the same finding is never acted on again."""
 
-    __table_args__ = (Index(None, "wiki_id", "state", "rank", "id"), Index(None, "wiki_id", "run_id"))
+    __table_args__ = (
+        Index(None, "wiki_id", "state", "rank", "id"),
+        Index(None, "wiki_id", "state", "kind", "rank", "id"),
+        Index(None, "wiki_id", "run_id"),
+    )
 
     wiki_id: str = belongs_to("wiki", primary_key=True)
     id: str = Field(primary_key=True)  # a hash of what it is about

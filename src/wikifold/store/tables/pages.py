@@ -3,20 +3,25 @@
 from datetime import datetime
 from typing import Literal
 
-from sqlalchemy import JSON, Index, String
+from sqlalchemy import JSON, Index, String, event
 from sqlmodel import Field, SQLModel
 
-from wikifold.store.tables.columns import belongs_to, created, new_key
+from wikifold.store.tables.columns import belongs_to, created, index_where_set, new_key
 from wikifold.store.tables.transcripts import Message, Said
+from wikifold.text import name_key
 from wikifold.vocabulary import PageType, StatementState, StoredPageStatus
 
 
 class Page(SQLModel, table=True):
     __table_args__ = (
         Index(None, "wiki_id", "title_key", "id"),
-        Index(None, "wiki_id", "shelf", "title_key", "id"),
+        Index(None, "wiki_id", "type", "title_key", "id"),
+        # The columns after the id let pages be counted without being read.
+        Index("ix_page_by_shelf", "wiki_id", "shelf", "title_key", "id", "status", "merged_into"),
+        Index("ix_page_by_status", "wiki_id", "status", "title_key", "id", "merged_into"),
         Index(None, "wiki_id", "change"),
         Index(None, "untidy", "wiki_id"),
+        index_where_set("merged_into"),
     )
 
     id: str = new_key()
@@ -33,7 +38,7 @@ class Page(SQLModel, table=True):
     tidied_words: int = 0  # its length when that was last tried
     revision: int = 0
     change: int = 0
-    merged_into: str | None = Field(default=None, index=True)
+    merged_into: str | None = None
     created_at: datetime = created()
     updated_at: datetime = created()
     # When a person wrote each block, by its hash. Blocks of the first revision date from `created_at`.
@@ -121,13 +126,20 @@ class TimelineEntry(SQLModel, table=True):
 class Entity(SQLModel, table=True):
     """It is in the registry for as long as it has an alias. Its canonical name is one of them."""
 
-    __table_args__ = (Index(None, "wiki_id", "name"),)
+    __table_args__ = (Index(None, "wiki_id", "name_key", "id"),)
 
     id: str = new_key()
     wiki_id: str = belongs_to("wiki")
     name: str
+    name_key: str = ""
     type: PageType = Field(default="entity", sa_type=String)
     page_id: str | None = belongs_to("page", default=None, index=True)
+
+
+@event.listens_for(Entity, "before_insert")
+@event.listens_for(Entity, "before_update")
+def _key_name(_: object, __: object, entity: Entity) -> None:
+    entity.name_key = name_key(entity.name)
 
 
 class Alias(SQLModel, table=True):

@@ -23,6 +23,7 @@ class Transcript(SQLModel, table=True):
         UniqueConstraint("wiki_id", "external_id"),
         Index(None, "wiki_id", "status", "backlog", "queued_at", "id"),
         Index(None, "wiki_id", "created_at", "id"),
+        Index(None, "wiki_id", "status", "created_at", "id"),
     )
 
     id: str = new_key()

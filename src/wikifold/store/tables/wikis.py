@@ -6,7 +6,7 @@ from typing import Any, Literal
 from sqlalchemy import JSON, Index, String, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
-from wikifold.store.tables.columns import belongs_to, created, maybe_moment, new_key
+from wikifold.store.tables.columns import belongs_to, created, index_where_set, maybe_moment, new_key
 from wikifold.text import new_id
 from wikifold.vocabulary import AuthorKind
 
@@ -40,6 +40,8 @@ class Wiki(SQLModel, table=True):
 
 class Change(SQLModel, table=True):
     """One transaction on a wiki. The random id tells apart changes that share a number after a restore."""
+
+    __table_args__ = (index_where_set("wiki_id", "undone_by"),)
 
     wiki_id: str = belongs_to("wiki", primary_key=True)
     number: int = Field(primary_key=True)
