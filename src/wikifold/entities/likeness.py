@@ -3,7 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import combinations
+from typing import NamedTuple
 
 from rapidfuzz import fuzz
 from rapidfuzz.distance import OSA
@@ -37,16 +39,27 @@ def _words(name: str) -> list[str]:
     return [word for word in words if word not in _TITLES] or words
 
 
+class _Form(NamedTuple):
+    words: frozenset[str]
+    joined: str
+    in_order: str
+
+
+@lru_cache(maxsize=20_000)  # each look-up goes through all of a wiki's names
+def _form(name: str) -> _Form:
+    words = _words(name)
+    return _Form(frozenset(words), "".join(words), " ".join(sorted(words)))
+
+
 def likeness(query: str, name: str) -> float:
     """From 0 to 1, for looking a name up. Another number is another thing."""
-    asked, known = numbers_in(query), numbers_in(name)
-    if asked and known and asked != known:
-        return 0
-    one, other = _words(query), _words(name)
-    score = max(fuzz.ratio("".join(one), "".join(other)), fuzz.token_sort_ratio(" ".join(one), " ".join(other)))
-    if one and set(one) < set(other):
+    one, other = _form(query), _form(name)
+    score = max(fuzz.ratio(one.joined, other.joined), fuzz.ratio(one.in_order, other.in_order))
+    if one.words and one.words < other.words:
         score = max(score, _NEAR)  # a first name, or a surname
-    return min(score, 99) / 100 if score >= _NEAR else 0
+    if score < _NEAR or ((asked := numbers_in(query)) and (known := numbers_in(name)) and asked != known):
+        return 0
+    return min(score, 99) / 100
 
 
 def likely_pairs(names: Iterable[tuple[str, str]]) -> Iterator[tuple[str, str]]:

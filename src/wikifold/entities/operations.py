@@ -5,7 +5,8 @@ from contextlib import contextmanager
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
-from sqlmodel import Session, col, select
+from sqlalchemy import exists, tuple_
+from sqlmodel import Session, col, func, select
 
 from wikifold.accounts.access import WikiName, open_page, open_wiki
 from wikifold.core import Call
@@ -129,18 +130,19 @@ def list_entities(
     after = decode_cursor(_PLACE, cursor) if cursor else ("", "")
     with call.core.database.reading() as session:
         wiki_id = open_wiki(session, call, wiki).id
-        heads = select(Entity.name, Entity.id).where(
-            Entity.wiki_id == wiki_id, *([Entity.type == type] if type else [])
-        )
-        named = session.exec(heads.where(select(Alias).where(Alias.entity_id == Entity.id).exists()))
-        wanted = _alike(session, wiki_id, query, containing=True) if query else None
-        places = sorted((name_key(name), one) for name, one in named if wanted is None or one in wanted)
-        later = [place[1] for place in places if place > after][: _PER_REPLY + 1]
+        chosen = select(Entity.id).where(Entity.wiki_id == wiki_id, exists().where(col(Alias.entity_id) == Entity.id))
+        if type:
+            chosen = chosen.where(Entity.type == type)
+        if query:
+            chosen = chosen.where(col(Entity.id).in_(_alike(session, wiki_id, query, containing=True)))
+        total = session.exec(select(func.count()).select_from(chosen.subquery())).one()
+        order = (col(Entity.name_key), col(Entity.id))
+        later = session.exec(chosen.where(tuple_(*order) > after).order_by(*order).limit(_PER_REPLY + 1)).all()
         shown, more = within_budget(
             entities_of(session, wiki_id, later), lambda one: len(one.model_dump_json()), _PER_REPLY
         )
     next_cursor = encode_cursor(_PLACE, (name_key(shown[-1].name), shown[-1].entity_id)) if more else None
-    return Entities(entities=shown, total=len(places), next_cursor=next_cursor)
+    return Entities(entities=shown, total=total, next_cursor=next_cursor)
 
 
 def find_duplicate_entities(call: Call, wiki: WikiName) -> Duplicates:

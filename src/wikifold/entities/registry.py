@@ -1,8 +1,11 @@
 """Reading and changing a wiki's entities. Every write is part of a change, whose journal lets it be undone."""
 
 from collections.abc import Collection, Iterable
+from typing import Any
 
 from pydantic import BaseModel
+from sqlalchemy import Select
+from sqlalchemy.orm import class_mapper
 from sqlmodel import Session, col, select
 
 from wikifold.librarian.committing.workbench import Workbench
@@ -11,6 +14,12 @@ from wikifold.pages.lookup import pages_by_id
 from wikifold.store.tables import Alias, Change, Derivation, Entity, Mention
 from wikifold.text import name_key
 from wikifold.vocabulary import PageType
+
+_NAMED = (
+    Select[Any](*class_mapper(Entity).columns, col(Alias.key), col(Alias.name).label("alias"))
+    .join(Alias, col(Alias.entity_id) == Entity.id)
+    .order_by(col(Entity.name_key), col(Entity.id), col(Alias.id))
+)
 
 
 class Registered(BaseModel):
@@ -28,18 +37,19 @@ class Registered(BaseModel):
 
 def entities_of(session: Session, wiki_id: str, ids: Collection[str] | None = None) -> list[Registered]:
     """All of a wiki's, or those with these ids, in the order of their names."""
-    query = select(Entity, Alias.name).join(Alias, col(Alias.entity_id) == Entity.id).order_by(col(Alias.id))
-    rows = session.exec(query.where(Entity.wiki_id == wiki_id if ids is None else col(Entity.id).in_(ids))).all()
-    pages = pages_by_id(session, wiki_id, {entity.page_id for entity, _ in rows if entity.page_id})
+    session.flush()
+    chosen = col(Entity.wiki_id) == wiki_id if ids is None else col(Entity.id).in_(ids)
+    rows = [row for row in session.connection().execute(_NAMED.where(chosen)) if row.wiki_id == wiki_id]
+    pages = pages_by_id(session, wiki_id, {row.page_id for row in rows if row.page_id})
     found: dict[str, Registered] = {}
-    for entity, name in rows:
-        if entity.wiki_id == wiki_id and entity.id not in found:
-            page = pages.get(entity.page_id or "")
+    for row in rows:
+        if row.id not in found:
+            page = pages.get(row.page_id or "")
             place = {"page_id": page and page.id, "page_title": page and page.title}
-            found[entity.id] = Registered(entity_id=entity.id, name=entity.name, aliases=[], type=entity.type, **place)
-        if (known := found.get(entity.id)) and name_key(name) not in map(name_key, known.names):
-            known.aliases.append(name)
-    return sorted(found.values(), key=lambda entity: (name_key(entity.name), entity.entity_id))
+            found[row.id] = Registered(entity_id=row.id, name=row.name, aliases=[], type=row.type, **place)
+        if row.key != row.name_key and row.key not in map(name_key, found[row.id].aliases):
+            found[row.id].aliases.append(row.alias)
+    return list(found.values())
 
 
 def entities_named(session: Session, wiki_id: str, name: str) -> list[Entity]:
