@@ -1,14 +1,13 @@
 """A wiki's graph, from the `Link` rows that every save keeps current. No page's content is read."""
 
 from collections.abc import Collection, Iterable
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 from sqlalchemy import Row, Select
 from sqlmodel import Session, col, select
 
 from wikifold.pages.lookup import UNMERGED, pages_by_id, pages_by_name
-from wikifold.store.paging import batches
 from wikifold.store.tables import Link, Page
 from wikifold.vocabulary import PageStatus, PageType, Relation
 
@@ -19,7 +18,8 @@ Triple = tuple[str, str, str]  # source, target, relation
 
 
 _COLUMNS = [col(Page.id), col(Page.title), col(Page.type), col(Page.status), col(Page.shelf), col(Page.tags)]
-NODES = Select[Any](*_COLUMNS, col(Page.title_key)).where(UNMERGED, col(Page.status) != "deleted")
+EXISTS = UNMERGED & (col(Page.status) != "deleted")
+NODES = Select[Any](*_COLUMNS, col(Page.title_key)).where(EXISTS)
 LINKS = select(Link.page_id, Link.target, Link.relation)
 
 
@@ -48,19 +48,22 @@ class Graph(BaseModel):
     broken: list[Edge] = Field(description="Links that lead to no page. The target is an id, or `[[` and a name.")
 
 
+class Links(NamedTuple):
+    edges: set[Triple]
+    broken: set[Triple]
+
+
 def whole_graph(session: Session, wiki_id: str) -> Graph:
     pages = session.connection().execute(NODES.where(col(Page.wiki_id) == wiki_id)).all()
-    ids = {page.id for page in pages}
-    links = [link for link in session.exec(LINKS.where(Link.wiki_id == wiki_id)).all() if link[0] in ids]
+    return graph_of(pages, *wiki_links(session, wiki_id))
 
-    # Most targets are a page's id or a title that only one page has, which is known by now.
-    by_title = {BY_NAME + page.title_key: page.id for page in pages}
-    namesakes = {BY_NAME + page.title_key for page in pages if by_title[BY_NAME + page.title_key] != page.id}
-    leads_to = {page_id: page_id for page_id in ids} | {k: v for k, v in by_title.items() if k not in namesakes}
-    leads_to |= resolve_targets(session, wiki_id, {link[1] for link in links} - leads_to.keys())
 
+def wiki_links(session: Session, wiki_id: str) -> Links:
+    """Its cost follows the links, however many pages have none."""
+    links = session.exec(LINKS.join(Page).where(Link.wiki_id == wiki_id, EXISTS)).all()
+    leads_to = resolve_targets(session, wiki_id, {target for _, target, _ in links})
     broken = {(source, target, relation or PLAIN) for source, target, relation in links if target not in leads_to}
-    return graph_of(pages, resolved(links, leads_to), broken)
+    return Links(resolved(links, leads_to), broken)
 
 
 def graph_of(pages: Iterable[Row[Any]], edges: set[Triple], broken: set[Triple]) -> Graph:
@@ -72,13 +75,17 @@ def graph_of(pages: Iterable[Row[Any]], edges: set[Triple], broken: set[Triple])
 
 def resolve_targets(session: Session, wiki_id: str, targets: Collection[str]) -> dict[str, str]:
     """The id of the page that each target leads to, if any."""
-    found: dict[str, str] = {}
-    for batch in batches(targets):
-        keys = [target.removeprefix(BY_NAME) for target in batch if target.startswith(BY_NAME)]
-        ids = [target for target in batch if not target.startswith(BY_NAME)]
-        found |= {BY_NAME + key: page.id for key, page in pages_by_name(session, wiki_id, keys).items()}
-        found |= {page_id: page.id for page_id, page in pages_by_id(session, wiki_id, ids).items()}
-    return found
+    keys = {target.removeprefix(BY_NAME) for target in targets if target.startswith(BY_NAME)}
+    ids = {target for target in targets if not target.startswith(BY_NAME)}
+    # Most are a live page's id or title, which needs no more than these columns. Of namesakes, the oldest wins.
+    heads = select(Page.wiki_id, Page.id, Page.title_key).where(EXISTS)
+    by_id = session.exec(heads.where(col(Page.id).in_(ids))).all() if ids else []
+    titled = heads.where(Page.wiki_id == wiki_id, col(Page.title_key).in_(keys)).order_by(col(Page.created_at).desc())
+    by_key = {key: page_id for _, page_id, key in session.exec(titled)} if keys else {}
+    found = {page_id: page_id for wiki, page_id, _ in by_id if wiki == wiki_id}
+    by_key |= {key: page.id for key, page in pages_by_name(session, wiki_id, keys - by_key.keys()).items()}
+    found |= {page_id: page.id for page_id, page in pages_by_id(session, wiki_id, ids - found.keys()).items()}
+    return found | {BY_NAME + key: page_id for key, page_id in by_key.items()}
 
 
 def resolved(links: Iterable[Triple], leads_to: dict[str, str]) -> set[Triple]:

@@ -20,7 +20,6 @@ from wikifold.graph.building import (
     resolve_targets,
     resolved,
 )
-from wikifold.store.paging import batches
 from wikifold.store.tables import Alias, Link, Page
 from wikifold.vocabulary import PageStatus, PageType
 
@@ -56,7 +55,8 @@ def walk(
             for via, other, kind in sorted(steps):
                 if other not in seen and relation in (None, kind):
                     ways[other][via][side].append(kind)
-
+        if not ways:
+            break
         rank = {page_id: place for place, page_id in enumerate(frontier)}
         nearest = {other: min(vias, key=rank.__getitem__) for other, vias in ways.items()}
         typed = {other for other, via in nearest.items() if {*ways[other][via][0], *ways[other][via][1]} != {PLAIN}}
@@ -80,12 +80,11 @@ def graph_among(session: Session, wiki_id: str, page_ids: Collection[str]) -> Gr
 
 def _heads(session: Session, page_ids: Collection[str]) -> list[Row[Any]]:
     """Of those that still exist."""
-    queries = (_HEADS.where(col(Page.id).in_(batch)) for batch in batches(page_ids))
-    return [head for query in queries for head in session.connection().execute(query).all()]
+    return list(session.connection().execute(_HEADS.where(col(Page.id).in_(page_ids))))
 
 
 def _links_from(session: Session, page_ids: Collection[str]) -> list[Triple]:
-    return [link for batch in batches(page_ids) for link in session.exec(LINKS.where(col(Link.page_id).in_(batch)))]
+    return list(session.exec(LINKS.where(col(Link.page_id).in_(page_ids))))
 
 
 def _edges_from(session: Session, wiki_id: str, page_ids: Collection[str]) -> set[Triple]:
@@ -95,8 +94,7 @@ def _edges_from(session: Session, wiki_id: str, page_ids: Collection[str]) -> se
 
 def _edges_to(session: Session, wiki_id: str, page_ids: Collection[str]) -> set[Triple]:
     leads_to = _targets_for(session, wiki_id, page_ids)
-    queries = (LINKS.where(Link.wiki_id == wiki_id, col(Link.target).in_(batch)) for batch in batches(leads_to))
-    return resolved((link for query in queries for link in session.exec(query).all()), leads_to)
+    return resolved(session.exec(LINKS.where(Link.wiki_id == wiki_id, col(Link.target).in_(leads_to))), leads_to)
 
 
 def _targets_for(session: Session, wiki_id: str, page_ids: Collection[str]) -> dict[str, str]:
@@ -105,13 +103,10 @@ def _targets_for(session: Session, wiki_id: str, page_ids: Collection[str]) -> d
     merged: set[str] = set()
     latest = wanted
     while latest:
-        queries = (select(Page.id).where(col(Page.merged_into).in_(batch)) for batch in batches(latest))
-        latest = {page_id for query in queries for page_id in session.exec(query)} - merged
+        latest = set(session.exec(select(Page.id).where(col(Page.merged_into).in_(latest)))) - merged
         merged |= latest
-    keys: set[str] = set()
-    for batch in batches(wanted | merged):
-        keys.update(session.exec(select(Page.title_key).where(col(Page.id).in_(batch))))
-        keys.update(session.exec(select(Alias.key).where(col(Alias.page_id).in_(batch))))
+    keys = set(session.exec(select(Page.title_key).where(col(Page.id).in_(wanted | merged))))
+    keys.update(session.exec(select(Alias.key).where(col(Alias.page_id).in_(wanted | merged))))
     # A name may lead elsewhere: to an older namesake, or to a page that has since taken it as its title.
     others = resolve_targets(session, wiki_id, merged | {BY_NAME + key for key in keys})
     return {page_id: page_id for page_id in wanted} | {target: to for target, to in others.items() if to in wanted}

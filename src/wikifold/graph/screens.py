@@ -1,15 +1,17 @@
 """What the graph's screens show: the drawing's data, and the same links as a list."""
 
-from collections import defaultdict
+from collections import Counter
 from dataclasses import dataclass
+
+from sqlmodel import col, select
 
 from wikifold.accounts.access import open_page, open_wiki
 from wikifold.core import Call
 from wikifold.errors import NotFoundError
-from wikifold.graph.building import Graph, Node, whole_graph
+from wikifold.graph.building import EXISTS, NODES, Graph, Links, Node, wiki_links
 from wikifold.graph.neighbourhood import graph_among, walk
 from wikifold.reading.frame import Frame, frame_of
-from wikifold.store.tables import Wiki
+from wikifold.store.tables import Page, Wiki
 
 MOST_AROUND = 500  # more would hide the page in the middle; the list has them all
 _PAGES_PER_PART = 50
@@ -20,7 +22,8 @@ Linked = list[tuple[str, Node]]  # the kind of link, and the page at its other e
 @dataclass(frozen=True)
 class ListedGraph:
     frame: Frame
-    graph: Graph
+    page_count: int
+    links: Links
     rows: list[tuple[Node, Linked, Linked]]  # a page, its links, and the links to it
     part_count: int
 
@@ -29,19 +32,26 @@ def read_listed_graph(call: Call, wiki: str, part: int) -> ListedGraph:
     """The most linked pages come first."""
     with call.core.database.reading() as session:
         row = open_wiki(session, call, wiki)
-        frame, graph = frame_of(session, call, row), whole_graph(session, row.id)
-    nodes = {node.id: node for node in graph.nodes}
-    outgoing: dict[str, Linked] = defaultdict(list)
-    incoming: dict[str, Linked] = defaultdict(list)
-    for edge in graph.edges:
-        outgoing[edge.source].append((edge.relation, nodes[edge.target]))
-        incoming[edge.target].append((edge.relation, nodes[edge.source]))
-    ranked = sorted(graph.nodes, key=lambda node: -len(outgoing[node.id]) - len(incoming[node.id]))
-    shown = ranked[(part - 1) * _PAGES_PER_PART :][:_PAGES_PER_PART]
-    if part > 1 and not shown:
-        raise NotFoundError("The list is not that long.")
-    rows = [(node, _typed_first(outgoing[node.id]), _typed_first(incoming[node.id])) for node in shown]
-    return ListedGraph(frame, graph, rows, -(-len(ranked) // _PAGES_PER_PART))
+        frame, links = frame_of(session, call, row), wiki_links(session, row.id)
+        by_title = select(Page.id).where(Page.wiki_id == row.id, EXISTS).order_by(col(Page.title_key), col(Page.id))
+        degrees = Counter(page_id for edge in links.edges for page_id in edge[:2])
+        ranked = sorted(session.connection().scalars(by_title), key=lambda page_id: -degrees[page_id])
+        shown = ranked[(part - 1) * _PAGES_PER_PART :][:_PAGES_PER_PART]
+        if part > 1 and not shown:
+            raise NotFoundError("The list is not that long.")
+        sides: dict[str, tuple[Linked, Linked]] = {page_id: ([], []) for page_id in shown}
+        edges = [edge for edge in links.edges if edge[0] in sides or edge[1] in sides]
+        heads = session.connection().execute(
+            NODES.where(col(Page.id).in_({*shown, *(end for edge in edges for end in edge[:2])}))
+        )
+        nodes = {head.id: Node.model_validate(head, from_attributes=True) for head in heads}
+    for source, target, kind in sorted(edges):
+        if source in sides:
+            sides[source][0].append((kind, nodes[target]))
+        if target in sides:
+            sides[target][1].append((kind, nodes[source]))
+    rows = [(nodes[page_id], _typed_first(out), _typed_first(back)) for page_id, (out, back) in sides.items()]
+    return ListedGraph(frame, len(ranked), links, rows, -(-len(ranked) // _PAGES_PER_PART))
 
 
 def read_frame_around(call: Call, page_id: str) -> Frame:

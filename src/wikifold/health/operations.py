@@ -10,7 +10,7 @@ from sqlmodel import col, func, select
 
 from wikifold.accounts.access import WikiName, open_wiki, require_administrator
 from wikifold.core import Call, Core
-from wikifold.graph.building import PLAIN, whole_graph
+from wikifold.graph.building import PLAIN, wiki_links
 from wikifold.health import filing, storage
 from wikifold.health.backlog import Backlog, read_backlog
 from wikifold.health.checks import Check, State, worst
@@ -81,7 +81,7 @@ def _read_wiki(call: Call, name: str) -> WikiHealth:
     with core.database.reading() as session:
         wiki = open_wiki(session, call, name)
         backlog, counts = read_backlog(session, wiki.id), read_counts(session, wiki.id)
-        graph, schedules = whole_graph(session, wiki.id), filing.check_schedules(session, wiki.id)
+        links, schedules = wiki_links(session, wiki.id), filing.check_schedules(session, wiki.id)
         librarian = librarian_status(session, core.settings, wiki)
         dreamt = select(func.max(DreamRun.finished_at)).where(DreamRun.wiki_id == wiki.id, DreamRun.status == "done")
         last_dream_at = session.exec(dreamt).one()
@@ -96,9 +96,9 @@ def _read_wiki(call: Call, name: str) -> WikiHealth:
         wiki_id=wiki.id,
         name=wiki.name,
         librarian=librarian,
-        links=len(graph.edges),
-        relations=sum(edge.relation != PLAIN for edge in graph.edges),
-        broken_links=len(graph.broken),
+        links=len(links.edges),
+        relations=sum(kind != PLAIN for _, _, kind in links.edges),
+        broken_links=len(links.broken),
         last_dream_at=last_dream_at,
     )
 

@@ -11,6 +11,7 @@ from sqlmodel import Session, col, select
 
 from wikifold.pages.lookup import UNMERGED
 from wikifold.search.passages import Passage, cut_page, cut_transcript
+from wikifold.store.paging import batches
 from wikifold.store.properties import properties_of
 from wikifold.store.tables import Alias, Change, Message, Page, Revision, Statement, Transcript
 from wikifold.transcripts.conversation import UNSPOKEN_ROLES
@@ -75,10 +76,10 @@ def everything(session: Session, wiki_id: str) -> Due:
 
 def read_passages(session: Session, due: Due) -> Iterator[tuple[str, list[Passage]]]:
     """Each subject's id and passages. One that is merged, deleted or gone has none."""
-    for start in range(0, len(due.page_ids), _BATCH):
-        yield from _read_pages(session, due.page_ids[start : start + _BATCH])
-    for start in range(0, len(due.transcript_ids), _BATCH):
-        yield from _read_transcripts(session, due.transcript_ids[start : start + _BATCH])
+    for ids in batches(due.page_ids, _BATCH):
+        yield from _read_pages(session, ids)
+    for ids in batches(due.transcript_ids, _BATCH):
+        yield from _read_transcripts(session, ids)
 
 
 def _read_transcripts(session: Session, ids: Sequence[str]) -> Iterator[tuple[str, list[Passage]]]:

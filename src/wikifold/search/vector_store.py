@@ -39,9 +39,9 @@ class VectorStore:
 
     def get(self, hashes: Collection[str]) -> dict[str, bytes]:
         found = {text_hash: data for text_hash in hashes if (data := self._unsaved.get(text_hash))}
-        for batch in batches([text_hash for text_hash in hashes if text_hash not in found]):
+        if missing := [text_hash for text_hash in hashes if text_hash not in found]:
             with self._database.engine.connect() as connection:
-                found.update(connection.execute(_SOME, {**self._ours, "hashes": batch}).all())
+                found.update(connection.execute(_SOME, {**self._ours, "hashes": missing}).all())
         return found
 
     def everything(self) -> Iterator[tuple[str, bytes]]:

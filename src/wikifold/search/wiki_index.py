@@ -9,11 +9,12 @@ from pathlib import Path
 from sqlmodel import Session
 
 from wikifold.errors import NotFoundError
+from wikifold.graph.building import wiki_links
 from wikifold.search import disk_index, meaning, sources
 from wikifold.search.disk_index import DamagedIndexError
 from wikifold.search.embedder import Embedder
 from wikifold.search.keyword_index import KeywordIndex
-from wikifold.search.link_ranks import rank_pages, read_links
+from wikifold.search.link_ranks import rank_pages
 from wikifold.search.passages import Kind
 from wikifold.search.sources import Due, Position
 from wikifold.search.vector_index import VectorIndex
@@ -25,7 +26,7 @@ logger = logging.getLogger(__name__)
 
 _MOST_UNSAVED = 4_000  # bounds the memory of a rebuild, and with that the size of its segments
 _NOT_WORTH_A_COMMIT = 16
-_FEW_LINKS = 200  # ranking these takes well under a millisecond, so a search does it itself
+_FEW_LINKS = 200  # ranking these takes about a millisecond, so a search does it itself
 _MOST_RETIRED = 200
 # This many vectors take about two seconds, so a search makes them rather than answer without. Behind a larger backlog,
 # it makes only those of the latest write.
@@ -221,5 +222,5 @@ class WikiIndex:
 
     def _rank_links(self, session: Session) -> None:
         self._links_changed = False
-        links = read_links(session, self.wiki_id)
+        links = sorted((source, target) for source, target, _ in wiki_links(session, self.wiki_id).edges)
         self._link_count, self.link_ranks = len(links), rank_pages(links)
