@@ -58,9 +58,8 @@ class Bench:
         await self.tools.drained(WIKI, seconds=3600)
         seconds = time.perf_counter() - started
         for transcript_id in ids:
-            assert (await self.tools.get_transcript(transcript_id=transcript_id))["receipt"][
-                "added"
-            ] == FACTS_PER_TRANSCRIPT
+            filed = await self.tools.get_transcript(transcript_id=transcript_id)
+            assert filed["receipt"]["added"] == FACTS_PER_TRANSCRIPT
         await self.settled()
         return seconds
 
@@ -160,7 +159,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
     for name in filter(is_cleared, list(os.environ)):
         del os.environ[name]
-    os.environ["PYDANTIC_AI_NO_BANNER"] = "1"
+    os.environ["PYDANTIC_AI_NO_BANNER"] = "1"  # for the rewrite loop
     for name in parser.parse_args().parts or parts:
         asyncio.run(parts[name]())
 

@@ -12,6 +12,8 @@ AuthorKind = Literal["person", "agent", "librarian", "dream"]
 Access = Literal["full", "read", "add"]  # a token's. `add`: adding transcripts, and nothing else
 Role = Literal["owner", "editor", "reader"]
 
+WAITING: tuple[TranscriptStatus, ...] = ("pending", "ingesting")  # not yet filed, and not failed
+
 # The sections of a librarian's page, in their order.
 SUMMARY = "Executive Summary"
 KEY_FACTS = "Key Facts"

@@ -3,6 +3,7 @@ from datetime import UTC, date, datetime
 import pytest
 
 from tests.support.plans import add, source, supersede
+from wikifold.librarian.briefing.echoes import MASK
 from wikifold.librarian.briefing.parts import BriefedMessage, BriefedStatement, Briefing, ListedPage, OpenPage, Window
 from wikifold.librarian.checking.checker import check
 from wikifold.librarian.checking.dates import pin_relative_dates
@@ -13,6 +14,7 @@ WHEN = datetime(2022, 3, 9, tzinfo=UTC)
 SAID = [
     "We **ship** on “Fridays” – see https://example.com/a_b?x=1&y=2 and run\n```sh\nmake  smoke\n```",
     "The logo is ![logo](https://example.com/l%C3%B6go.png), since yesterday.",
+    f"It says {MASK} to me.",
 ]
 
 
@@ -38,6 +40,8 @@ def adding(text, quote="ship on", message=1):
         (adding("x", "ship on Mondays"), "is not in message 1"),
         (adding("x", "The logo is"), "is in message 2, not 1"),
         (adding("x", message=7), "is in message 1, not 7"),
+        (adding("x", f"says {MASK}", 3), "quoted from the wiki are no source"),
+        (adding("x", "from the wiki", 3), "is not in message 3"),
         (adding("x", "e"), "a few words at least"),
         ({"add": [{"page": PAGE, "text": "x", "sources": []}]}, "needs a source"),
         ({"add": [add("abcdefgh99", "x", 1, "ship on")]}, "neither the id of a listed page"),
@@ -135,6 +139,7 @@ def test_a_relative_date_is_pinned_once(words, pinned):
         "the last week of May",
         "today.txt",
         "USA Today",
+        "thıs week, last Frıday",  # as typed on a Turkish keyboard
         "明日香さん",
         "目前天气",
         "```\ntoday\n```",

@@ -1,11 +1,9 @@
 import asyncio
 import contextlib
-from datetime import timedelta
 
 import pytest
-from temporalio.testing import WorkflowEnvironment
 
-from wikifold.server.temporal_binary import find_temporal
+from wikifold.server.temporal_client import connect
 from wikifold.server.waker import Waker
 from wikifold.server.worker import build_worker
 from wikifold.settings import Settings
@@ -13,15 +11,9 @@ from wikifold.workflows.librarian import librarian_id
 
 
 @pytest.fixture
-async def temporal():
+async def temporal(existing_temporal):
     """A client of a real Temporal server."""
-    program = await find_temporal(Settings.from_environment().cache)
-    async with await WorkflowEnvironment.start_local(
-        dev_server_existing_path=str(program),
-        dev_server_log_level="error",
-        dev_server_startup_timeout=timedelta(seconds=60),
-    ) as environment:
-        yield environment.client
+    return await connect(Settings.from_environment(existing_temporal.environment))
 
 
 @pytest.fixture

@@ -30,7 +30,7 @@ from wikifold.store.changes import Author, lock_wiki_if_there
 from wikifold.store.tables import Page, Transcript
 
 if TYPE_CHECKING:
-    from wikifold.librarian.planners.model import ModelPlanner
+    from wikifold.librarian.planners.agent import ModelPlanner
 
 logger = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ class Librarian:
     @cached_property
     def _model(self) -> "ModelPlanner":
         """First asked for in a thread, because it takes seconds to import."""
-        from wikifold.librarian.planners.model import ModelPlanner
+        from wikifold.librarian.planners.agent import ModelPlanner
 
         return ModelPlanner(self._core.settings, self._briefer)
 

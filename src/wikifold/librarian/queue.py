@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from cachetools import LRUCache
+from cachetools import LRUCache, cachedmethod
 from sqlalchemy import bindparam, true, union
 from sqlmodel import Session, col, func, select
 
@@ -21,8 +21,7 @@ from wikifold.librarian.jobs import Claim, Job, Place
 from wikifold.pages.lookup import LISTED
 from wikifold.settings import LOCAL
 from wikifold.store.tables import Page, Transcript, Wiki
-
-WAITING = ("pending", "ingesting")
+from wikifold.vocabulary import WAITING
 
 _LOOKAHEAD_PER_SLOT = 20  # the further a backlog is read ahead, the more of it shares calls
 _TRANSCRIPTS_PER_CALL = 5
@@ -123,17 +122,15 @@ class Queue:
                     lane.room = 0
         return [lane.job for lane in lanes]
 
+    @cachedmethod(
+        lambda self: self._talks,
+        key=lambda _self, _session, transcript, _window: (place_of(transcript), transcript.last_number),
+        lock=lambda self: self._lock,
+    )
     def _talk(self, session: Session, transcript: Transcript, window: int) -> _Talk:
-        key = (place_of(transcript), transcript.last_number)
-        with self._lock:
-            talk = self._talks.get(key)
-        if talk is None:
-            cut = cut_window(session, transcript, window)
-            text = f"{transcript.title}\n{cut.text}"
-            talk = _Talk(cut.tokens, cut.is_last, text, count_stems(text))
-            with self._lock:
-                self._talks[key] = talk
-        return talk
+        cut = cut_window(session, transcript, window)
+        text = f"{transcript.title}\n{cut.text}"
+        return _Talk(cut.tokens, cut.is_last, text, count_stems(text))
 
     def _home(self, wiki_id: str, talk: _Talk) -> str:
         if talk.home is None:

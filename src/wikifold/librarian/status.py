@@ -8,10 +8,11 @@ from sqlmodel import Session, col, select
 
 from wikifold.settings import Settings
 from wikifold.store.tables import Transcript, Wiki
+from wikifold.vocabulary import WAITING
 
 _UNFILED = (
     select(Transcript.status, func.count())
-    .where(Transcript.wiki_id == bindparam("wiki"), col(Transcript.status).in_(["pending", "ingesting", "failed"]))
+    .where(Transcript.wiki_id == bindparam("wiki"), col(Transcript.status).in_([*WAITING, "failed"]))
     .group_by(col(Transcript.status))
 )
 
@@ -33,7 +34,7 @@ def librarian_status(session: Session, settings: Settings, wiki: Wiki) -> Librar
     counts = dict(session.exec(_UNFILED, params={"wiki": wiki.id}).all())
     return LibrarianStatus(
         librarian=settings.model,
-        pending=counts.get("pending", 0) + counts.get("ingesting", 0),
+        pending=sum(counts.get(status, 0) for status in WAITING),
         failed=counts.get("failed", 0),
         paused=pause_of(wiki),
     )

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterable
 from dataclasses import replace
 
-from cachetools import LRUCache
+from cachetools import LRUCache, cachedmethod
 from sqlmodel import Session, col, select
 
 from wikifold.core import Core
@@ -21,6 +21,7 @@ from wikifold.librarian.receipts import stored_receipt
 from wikifold.pages.lookup import LISTED, pages_by_id, pages_by_title
 from wikifold.store.tables import Alias, Evidence, Page, Transcript, Wiki
 from wikifold.text import estimate_tokens, name_key
+from wikifold.vocabulary import WAITING
 
 _OPEN_PAGES = 5
 _RELATED_PAGES = 15
@@ -38,7 +39,7 @@ def transcripts_at(session: Session, places: Iterable[Place]) -> list[Transcript
     transcripts = []
     for place in places:
         transcript = session.get(Transcript, place.transcript_id)
-        if transcript is None or transcript.status not in ("pending", "ingesting") or place_of(transcript) != place:
+        if transcript is None or transcript.status not in WAITING or place_of(transcript) != place:
             raise StaleError
         transcripts.append(transcript)
     return transcripts
@@ -48,7 +49,7 @@ class Briefer:
     def __init__(self, core: Core) -> None:
         self._core = core
         # Consecutive transcripts mostly open the same pages, of which one has changed.
-        self._opened: LRUCache[tuple[str, object], OpenPage] = LRUCache(maxsize=64)
+        self._opened: LRUCache[object, OpenPage] = LRUCache(maxsize=64)
         self._lock = threading.Lock()
 
     def brief(self, job: Job, budget: Budget) -> Briefing:
@@ -74,7 +75,7 @@ class Briefer:
             homes = [
                 page for page in _load(session, wiki.id, wanted or [job.page_id]) if page.type != "query" or job.page_id
             ]
-            pages = [self._open(session, page, related.get(page.id, 0)) for page in homes]
+            pages = [replace(self._read(session, page), score=related.get(page.id, 0)) for page in homes]
             if job.page_id and not pages:
                 raise StaleError
             on_pages = [page.summary for page in pages]
@@ -94,7 +95,7 @@ class Briefer:
         """Add a whole page to a briefing, for a planner that asks to read it."""
         with self._core.database.reading() as session:
             found = _load(session, briefing.wiki_id, [page_id])
-            return briefing.open(self._open(session, found[0], 0)) if found else None
+            return briefing.open(self._read(session, found[0])) if found else None
 
     def find_pages(self, briefing: Briefing, query: str) -> list[ListedPage]:
         """Search for a planner, adding what is found to the briefing's page list."""
@@ -105,15 +106,13 @@ class Briefer:
         briefing.pages += [page for page in found if page not in briefing.pages]
         return found
 
-    def _open(self, session: Session, page: Page, score: float) -> OpenPage:
-        key = (page.id, (page.change, page.updated_at))
-        with self._lock:
-            opened = self._opened.get(key)
-        if opened is None:
-            opened = read_page(session, page)
-            with self._lock:
-                self._opened[key] = opened
-        return replace(opened, score=score)
+    @cachedmethod(
+        lambda self: self._opened,
+        key=lambda _self, _session, page: (page.id, page.change, page.updated_at),
+        lock=lambda self: self._lock,
+    )
+    def _read(self, session: Session, page: Page) -> OpenPage:
+        return read_page(session, page)
 
 
 def _by_fit(session: Session, scores: dict[str, float], talk: str) -> dict[str, float]:
@@ -198,9 +197,6 @@ def _entities(session: Session, wiki_id: str, talk: str) -> list[KnownEntity]:
     words = set(_LATIN_WORD.findall(said))
     # The set test is quick, and keeps "Al" from being found in "also".
     mentioned = [entity for key, entity in names if words.issuperset(_LATIN_WORD.findall(key)) and key in said]
-    found = (
-        entities_of(session, wiki_id, list(dict.fromkeys(filter(None, mentioned)))[:_ENTITIES_SHOWN])
-        if mentioned
-        else []
-    )
+    shown = list(dict.fromkeys(filter(None, mentioned)))[:_ENTITIES_SHOWN]
+    found = entities_of(session, wiki_id, shown) if shown else []
     return [KnownEntity(entity.name, entity.aliases, entity.page_id or "") for entity in found]

@@ -264,8 +264,8 @@ class Checker:
         telling = False
         for source in sources:
             message = self._messages.get(source.message)
-            found = find_quote(source.quote, message.content) if message else None
-            if message is None or found is None or MASK in found:
+            found = _own_words(source.quote, message.content) if message else None
+            if message is None or found is None:
                 raise FaultError(self._misquoted(source))
             telling = telling or is_telling(found, message.content)
             quotes.setdefault(
@@ -288,7 +288,7 @@ class Checker:
         if MASK in source.quote:
             return "words quoted from the wiki are no source"
         for label, message in self._messages.items():
-            if find_quote(source.quote, message.content):
+            if _own_words(source.quote, message.content):
                 return f"the quote {quote!r} is in message {label}, not {source.message}"
         return f"the quote {quote!r} is not in message {source.message}; copy one unbroken run of its words"
 
@@ -320,3 +320,8 @@ class Checker:
                 self._faults.append(f"{fault}.")
                 return f"The plan was empty: {fault}."
         return ""
+
+
+def _own_words(quote: str, content: str) -> str | None:
+    """The quote as it was written, unless it reaches into what was masked as the wiki's own text."""
+    return next(filter(None, (find_quote(quote, part) for part in content.split(MASK))), None)

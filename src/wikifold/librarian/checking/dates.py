@@ -23,7 +23,8 @@ _UNITS = "day|week|month|year"
 _RELATIVE = re.compile(
     r"(?<![A-Za-zÀ-ÿ0-9/_.=-])(?<!\bthe )(?:"
     + "|".join(f"(?P<day{offset + 2}>{words})" for offset, words in _DAY_OFFSETS.items())
-    + rf"|(?P<step>last|this|next) (?P<what>weekend|week|month|year|{'|'.join(_WEEKDAYS)})"
+    # In ASCII, or "ı" and "ſ" would pass for "i" and "s".
+    + rf"|(?a:(?P<step>last|this|next) (?P<what>weekend|week|month|year|{'|'.join(_WEEKDAYS)}))"
     + rf"|(?<!half )(?P<count>\d{{1,3}}|an?|{'|'.join(_NUMBERS)}) (?P<unit>{_UNITS})s? ago"
     + r")(?:['’]s)?+(?![A-Za-zÀ-ÿ0-9/_-]|\.\w|\s*[(（]|,? (?:on )?\d{4}-| of\b)",
     re.IGNORECASE,

@@ -21,13 +21,13 @@ from wikifold.librarian.committing.commit import commit_plan
 from wikifold.librarian.committing.overlap import alike_has_appeared
 from wikifold.librarian.jobs import Job
 from wikifold.librarian.plan import Plan
-from wikifold.librarian.queue import WAITING
 from wikifold.schemas import compact_schema
 from wikifold.store.changes import lock_wiki
 from wikifold.text import Name
 from wikifold.transcripts.conversation import Conversation, ExternalId, Messages, Moment, Title
 from wikifold.transcripts.intake import take_in
 from wikifold.transcripts.operations import Progress, get_receipt
+from wikifold.vocabulary import WAITING
 
 CALLER = "caller"
 RESERVATION = timedelta(minutes=3)

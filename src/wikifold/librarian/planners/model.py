@@ -1,34 +1,26 @@
-"""The model planner: a Pydantic AI agent that returns a typed plan, and is told what the checker finds."""
+"""How every agent calls its model, what that cost, and what a fault means for the wiki."""
 
-import asyncio
-import os
 import re
 from collections.abc import AsyncIterable
-from dataclasses import dataclass
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-os.environ.setdefault("PYDANTIC_AI_NO_BANNER", "1")
-
-from pydantic_ai import Agent, ModelResponse, ModelRetry, ModelSettings, RunContext, UsageLimits, exceptions
+import pydantic_ai
+from pydantic_ai import Agent, ModelResponse, ModelSettings, RunContext, UsageLimits, exceptions
 from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.models import Model, ModelRequestContext, infer_model
 from pydantic_ai.usage import RunUsage
 
-from wikifold.librarian.briefing.briefer import Briefer
 from wikifold.librarian.briefing.budgets import room_to_think
-from wikifold.librarian.briefing.parts import Briefing
-from wikifold.librarian.briefing.text import briefing_text, instructions, page_list_text, page_text
-from wikifold.librarian.checking.feedback import review
 from wikifold.librarian.estimate import ASSUMED_PRICES
 from wikifold.librarian.holds import HoldError
-from wikifold.librarian.plan import Plan
-from wikifold.librarian.planners.attempt import Attempt, TooMuchError, UnplannableError
+from wikifold.librarian.planners.attempt import TooMuchError, UnplannableError
 from wikifold.librarian.receipts import Usage
 from wikifold.settings import Settings
 from wikifold.text import shorten
 
-_CORRECTIONS = 2
+pydantic_ai.BANNER_ENABLED = False
+
 _MOST_REQUESTS = 8
 _REQUEST_SECONDS = 600
 _SILENT_SECONDS = 300  # hidden thinking can be silent for minutes
@@ -38,16 +30,6 @@ _ABOUT_THE_ACCOUNT = re.compile(r"\b(?:organi[sz]ation|workspace|account|data re
 
 _Deps = TypeVar("_Deps")
 _Output = TypeVar("_Output")
-
-
-@dataclass
-class _Desk:
-    """What one run of the agent works with."""
-
-    briefer: Briefer
-    briefing: Briefing
-    attempt: Attempt
-    answers: int = 0
 
 
 def connect(name: str) -> Model:
@@ -126,70 +108,7 @@ def usage_of(model: Model, used: RunUsage) -> Usage:
     )
 
 
-class ModelPlanner:
-    def __init__(self, settings: Settings, briefer: Briefer) -> None:
-        self._settings, self._briefer = settings, briefer
-        self._model = connect(settings.model)
-        self._agent = Agent(
-            self._model,
-            name="librarian",
-            deps_type=_Desk,
-            output_type=Plan,
-            instructions=instructions(),
-            tools=[search, read_page],
-            retries=_CORRECTIONS,
-        )
-        self._agent.output_validator(_check_answer)
-
-    async def plan(self, attempt: Attempt) -> None:
-        """Leaves the best of the model's answers in the attempt."""
-        assert attempt.briefing
-        used = RunUsage()
-        try:
-            await run_agent(
-                self._agent,
-                briefing_text(attempt.briefing),
-                _Desk(self._briefer, attempt.briefing, attempt),
-                settings=self._settings,
-                answer_tokens=attempt.budget.output,
-                used=used,
-            )
-        except exceptions.AgentRunError as error:
-            # If a correction goes wrong, an earlier answer that mostly passed still serves.
-            if attempt.verdict is None or attempt.verdict.failure:
-                raise explain(error) from None
-        finally:
-            attempt.usage = usage_of(self._model, used)
-
-
-async def search(context: RunContext[_Desk], query: str) -> str:
-    """Find pages that the briefing does not list, by subject. The best one is shown whole."""
-    desk = context.deps
-    found = await asyncio.to_thread(desk.briefer.find_pages, desk.briefing, query)
-    # It would be the next thing asked for, at the price of another call.
-    return f"{page_list_text(found)}\n\n{await read_page(context, found[0].id)}" if found else "No pages found."
-
-
-async def read_page(context: RunContext[_Desk], page_id: str) -> str:
-    """Read all of a page's statements, with their handles."""
-    desk = context.deps
-    page = await asyncio.to_thread(desk.briefer.open_page, desk.briefing, page_id.removeprefix("Page:"))
-    return page_text(page) if page else "This wiki has no such page."
-
-
-async def _check_answer(context: RunContext[_Desk], plan: Plan) -> Plan:
-    desk = context.deps
-    verdict, feedback = await asyncio.to_thread(review, plan, desk.briefing, desk.briefer)
-    best = desk.attempt.verdict
-    # A correction may drop or join some statements. One that gives up on most of them is no improvement.
-    if best is None or best.failure or (not verdict.failure and 2 * len(verdict.plan.writes) >= len(best.plan.writes)):
-        desk.attempt.verdict = verdict
-    desk.answers += 1
-    if feedback and desk.answers <= _CORRECTIONS:
-        raise ModelRetry(feedback)
-    return plan
-
-
+_NO_SCHEMA = "The model can't return a typed plan. Choose another with WIKIFOLD_MODEL and restart."
 _HOLDS: list[tuple[type[Exception] | tuple[type[Exception], ...], str, str]] = [
     (exceptions.ModelAuthenticationError, "key_refused", "The provider refused the API key. Mend it and restart."),
     (exceptions.ModelQuotaExceededError, "no_credit", "The provider account is out of credit."),
@@ -198,11 +117,7 @@ _HOLDS: list[tuple[type[Exception] | tuple[type[Exception], ...], str, str]] = [
         "unknown_model",
         "The provider has no such model. Mend WIKIFOLD_MODEL and restart.",
     ),
-    (
-        (exceptions.ModelSchemaTooComplexError, exceptions.ModelFeatureUnsupportedError),
-        "schema_refused",
-        "The model can't return a typed plan. Choose another with WIKIFOLD_MODEL and restart.",
-    ),
+    ((exceptions.ModelSchemaTooComplexError, exceptions.ModelFeatureUnsupportedError), "schema_refused", _NO_SCHEMA),
 ]
 
 
@@ -223,7 +138,7 @@ def explain(error: exceptions.AgentRunError) -> Exception:
             return HoldError(code, f"{reason} {detail}")
     if isinstance(error, exceptions.ModelRequestRejectedError):
         if "schema" in str(error).lower():
-            return HoldError(_HOLDS[-1][1], f"{_HOLDS[-1][2]} {detail}")
+            return HoldError("schema_refused", f"{_NO_SCHEMA} {detail}")
         if _ABOUT_THE_ACCOUNT.search(str(error)):
             return HoldError("key_refused", f"The provider refuses this account's requests. {detail}")
         return UnplannableError(f"The provider rejected the request. {detail}")

@@ -1,19 +1,16 @@
 """How alike two texts are in subject: by the embedding of their key words, or else by the words alone."""
 
 import math
-import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
-from cachetools import LRUCache
 
 from wikifold.librarian.planners.local.bags import Bag
 from wikifold.librarian.planners.local.english import ENGLISH
 from wikifold.librarian.planners.local.fields import FIELDS, Field
-from wikifold.search.embedder import Embedder, EmbedderUnavailableError, Vectors
-from wikifold.text import digest
+from wikifold.search.embedder import Embedder, EmbedderUnavailableError, Vectors, unit
 
 _CACHED_VECTORS = 4_000  # 6 MB
 _SHARED_WORDS = 0.6  # what having every word in common adds to a cosine
@@ -28,8 +25,7 @@ class Meaning:
 
     def __init__(self, embedder: Embedder) -> None:
         self._embedder = embedder
-        self._vectors: LRUCache[str, Vectors] = LRUCache(_CACHED_VECTORS)
-        self._lock = threading.Lock()
+        self._vector = lru_cache(_CACHED_VECTORS)(self._embed)
 
     def likeness(self, bag: Bag, others: Sequence[Bag]) -> list[float]:
         """How far each of the others is on the same topic."""
@@ -87,35 +83,31 @@ class Meaning:
         if (vector := self._topic_vector(bag)) is None:
             return None
         odds = np.exp(self._nearness(bag) / _FIELD_TEMPERATURE)
-        return _unit(vector + _FIELD_PULL * (odds / odds.sum()) @ self._fields)
+        return unit(vector + _FIELD_PULL * (odds / odds.sum()) @ self._fields)
+
+    @cached_property
+    def _fields(self) -> Vectors:
+        return np.array([self._particular(embedded) for embedded in _embedded_fields(self._embedder)])
 
     @cached_property
     def _commonplace(self) -> Vectors:
         """The direction that all lists of key words share, whatever they are about."""
-        return _unit(np.mean([self._embedder.embed([field.key_words])[0] for field in FIELDS], axis=0))
+        return unit(np.mean(_embedded_fields(self._embedder), axis=0))
 
-    @cached_property
-    def _fields(self) -> Vectors:
-        return np.array([self._vector(field.key_words) for field in FIELDS])
+    def _particular(self, embedded: Vectors) -> Vectors:
+        return unit(embedded - (embedded @ self._commonplace) * self._commonplace)
 
-    def _vector(self, text: str) -> Vectors:
-        key = digest(text)
-        with self._lock:
-            vector = self._vectors.get(key)
-        if vector is None:
-            # Singly: a quantised model's result depends on the rest of its batch, and so would a plan on the cache.
-            embedded = self._embedder.embed([text])[0]
-            vector = _unit(embedded - (embedded @ self._commonplace) * self._commonplace)
-            with self._lock:
-                self._vectors[key] = vector
-        return vector
+    def _embed(self, text: str) -> Vectors:
+        # Singly: a quantised model's result depends on the rest of its batch, and so would a plan on the cache.
+        return self._particular(self._embedder.embed([text])[0])
+
+
+@lru_cache(maxsize=1)
+def _embedded_fields(embedder: Embedder) -> list[Vectors]:
+    return [embedder.embed([field.key_words])[0] for field in FIELDS]
 
 
 def _score(one: Bag, other: Bag, first: Vectors | None, second: Vectors | None) -> float:
     if first is None or second is None:
         return 1.8 * math.sqrt(one.overlap(other))
     return float(first @ second) + _SHARED_WORDS * one.overlap(other)
-
-
-def _unit(vector: Vectors) -> Vectors:
-    return (vector / max(float(np.linalg.norm(vector)), 1e-9)).astype(np.float32)

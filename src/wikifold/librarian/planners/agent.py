@@ -1,0 +1,92 @@
+"""The model planner: a Pydantic AI agent that returns a typed plan, and is told what the checker finds."""
+
+import asyncio
+from dataclasses import dataclass
+
+from pydantic_ai import Agent, ModelRetry, RunContext, exceptions
+from pydantic_ai.usage import RunUsage
+
+from wikifold.librarian.briefing.briefer import Briefer
+from wikifold.librarian.briefing.parts import Briefing
+from wikifold.librarian.briefing.text import briefing_text, instructions, page_list_text, page_text
+from wikifold.librarian.checking.feedback import review
+from wikifold.librarian.plan import Plan
+from wikifold.librarian.planners.attempt import Attempt
+from wikifold.librarian.planners.model import connect, explain, run_agent, usage_of
+from wikifold.settings import Settings
+
+_CORRECTIONS = 2
+
+
+@dataclass
+class _Desk:
+    """What one run of the agent works with."""
+
+    briefer: Briefer
+    briefing: Briefing
+    attempt: Attempt
+    answers: int = 0
+
+
+class ModelPlanner:
+    def __init__(self, settings: Settings, briefer: Briefer) -> None:
+        self._settings, self._briefer = settings, briefer
+        self._model = connect(settings.model)
+        self._agent = Agent(
+            self._model,
+            name="librarian",
+            deps_type=_Desk,
+            output_type=Plan,
+            instructions=instructions(),
+            tools=[search, read_page],
+            retries=_CORRECTIONS,
+        )
+        self._agent.output_validator(_check_answer)
+
+    async def plan(self, attempt: Attempt) -> None:
+        """Leaves the best of the model's answers in the attempt."""
+        assert attempt.briefing
+        used = RunUsage()
+        try:
+            await run_agent(
+                self._agent,
+                briefing_text(attempt.briefing),
+                _Desk(self._briefer, attempt.briefing, attempt),
+                settings=self._settings,
+                answer_tokens=attempt.budget.output,
+                used=used,
+            )
+        except exceptions.AgentRunError as error:
+            # If a correction goes wrong, an earlier answer that mostly passed still serves.
+            if attempt.verdict is None or attempt.verdict.failure:
+                raise explain(error) from None
+        finally:
+            attempt.usage = usage_of(self._model, used)
+
+
+async def search(context: RunContext[_Desk], query: str) -> str:
+    """Find pages that the briefing does not list, by subject. The best one is shown whole."""
+    desk = context.deps
+    found = await asyncio.to_thread(desk.briefer.find_pages, desk.briefing, query)
+    # It would be the next thing asked for, at the price of another call.
+    return f"{page_list_text(found)}\n\n{await read_page(context, found[0].id)}" if found else "No pages found."
+
+
+async def read_page(context: RunContext[_Desk], page_id: str) -> str:
+    """Read all of a page's statements, with their handles."""
+    desk = context.deps
+    page = await asyncio.to_thread(desk.briefer.open_page, desk.briefing, page_id.removeprefix("Page:"))
+    return page_text(page) if page else "This wiki has no such page."
+
+
+async def _check_answer(context: RunContext[_Desk], plan: Plan) -> Plan:
+    desk = context.deps
+    verdict, feedback = await asyncio.to_thread(review, plan, desk.briefing, desk.briefer)
+    best = desk.attempt.verdict
+    # A correction may drop or join some statements. One that gives up on most of them is no improvement.
+    if best is None or best.failure or (not verdict.failure and 2 * len(verdict.plan.writes) >= len(best.plan.writes)):
+        desk.attempt.verdict = verdict
+    desk.answers += 1
+    if feedback and desk.answers <= _CORRECTIONS:
+        raise ModelRetry(feedback)
+    return plan
