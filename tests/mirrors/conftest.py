@@ -10,9 +10,9 @@ from wikifold.settings import DEFAULT_CLAUDE
 
 
 class MirroredDesk(Desk):
-    async def start(self, kind, **options):
+    async def start(self, kind, name="Notes", **options):
         self.kind = kind
-        await self.open()
+        await self.open(name)
         await self.set_mirror(wiki=self.wiki, kind=kind, **options)
         return self
 

@@ -92,6 +92,7 @@ class NotionStandIn(Loopback):
         self.rows, self.databases = {}, {}
         self.parent_blocks = [{"id": str(uuid.uuid4()), "type": "paragraph"} for _ in range(120)]
         self.requests, self.refusals = [], []
+        self.bot = "the connection"  # the id of the token's user
         self.query_limit = 10_000
         self.rate, self._allowance, self._counted_at = None, 3.0, time.monotonic()
         self.before = self.after = lambda method, path, body: None  # may raise ApiError
@@ -167,6 +168,9 @@ class NotionStandIn(Loopback):
             "next_cursor": str(end) if more else None,
         }
 
+    def _get_users(self, user_id):
+        return self._find({"me": {"object": "user", "id": self.bot}}, user_id)
+
     def _get_blocks_children(self, block_id, start_cursor=None, page_size=100):
         databases = [
             {"id": key, "type": "child_database"} for key, one in self.databases.items() if not one["in_trash"]
@@ -185,7 +189,11 @@ class NotionStandIn(Loopback):
         columns = initial_data_source["properties"]
         require(sum("title" in column for column in columns.values()) == 1, "there must be one title column")
         database = {"id": str(uuid.uuid4()), "title": title, "description": _as_read(description), "in_trash": False}
-        database |= {"data_sources": [{"id": str(uuid.uuid4())}], "columns": columns}
+        database |= {
+            "data_sources": [{"id": str(uuid.uuid4())}],
+            "columns": columns,
+            "created_by": self._get_users("me"),
+        }
         return self.databases.setdefault(database["id"], database)
 
     def _get_databases(self, database_id):
@@ -193,7 +201,9 @@ class NotionStandIn(Loopback):
 
     def _get_data_sources(self, source_id):
         database = self._source(source_id)
-        return {"id": source_id, "in_trash": database["in_trash"], "properties": database["columns"]}
+        return {"id": source_id, "properties": database["columns"]} | {
+            name: database[name] for name in ("in_trash", "created_by")
+        }
 
     def _patch_data_sources(self, source_id, properties):
         self._source(source_id)["columns"] |= properties
@@ -212,6 +222,7 @@ class NotionStandIn(Loopback):
         minute = next(self._clock) // 10  # Notion rounds to the minute, so neighbours share a time
         row = {"id": str(uuid.uuid4()), "source": parent["data_source_id"], "in_trash": False, "properties": {}}
         row |= {"created_time": f"2027-01-01T{minute // 60:02}:{minute % 60:02}:00.000Z", "blocks": list(children)}
+        row["created_by"] = self._get_users("me")
         self._set(row, properties)
         return self.rows.setdefault(row["id"], row)
 

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from contextlib import closing
+from copy import deepcopy
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
@@ -131,7 +132,7 @@ async def test_adding_it_again_adopts_the_copies_past_every_paging_limit(to_noti
     for number in range(130):
         gone = {"Wikifold ID": {"rich_text": [{"text": {"content": f"gone{number}"}}]}}
         notion._post_pages({"data_source_id": row["source"]}, row["properties"] | gone)
-    for _ in range(2):  # as Notion's Duplicate would
+    for _ in range(2):  # as two runs at once might have left it
         notion._post_pages({"data_source_id": row["source"]}, row["properties"])
     await desk.remove_mirror(wiki=desk.wiki, kind="notion")
     await desk.set_mirror(
@@ -204,6 +205,20 @@ async def test_what_people_do_in_notion_is_mended(to_notion, notion):
     notion.rows.clear()
     assert (await desk.sync())[0] == 2
     assert len(notion.databases) == 2
+
+
+async def test_a_page_that_a_person_duplicated_is_theirs(to_notion, notion):
+    desk = to_notion
+    page = await desk.write("Deploys", "On Tuesdays.")
+    await desk.sync()
+    theirs = deepcopy(notion.live()["Deploys"]) | {"id": "theirs", "created_by": {"object": "user", "id": "ana"}}
+    notion.rows["theirs"] = deepcopy(theirs)
+    await desk.change(page, content="On Fridays.")
+    notion.bot = "another connection"
+    assert await desk.sync(everything=True) == (0, 1, 0)
+    await desk.delete_page(page_id=page.page_id)
+    assert [await desk.sync(), await desk.sync(everything=True)] == [(0, 0, 1), (0, 0, 0)]
+    assert notion.rows["theirs"] == theirs
 
 
 async def test_a_refused_page_is_reported_and_the_rest_go_on(to_notion, notion, caplog):

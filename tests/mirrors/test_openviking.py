@@ -94,6 +94,16 @@ async def test_nothing_goes_round_in_a_loop(to_viking, viking):
     assert len(desk.rows(Change)) == changes
 
 
+async def test_two_wikis_share_memories_but_do_not_feed_each_other(to_viking, viking):
+    desk, other = to_viking, await MirroredDesk(to_viking.core).start("openviking", "Other")
+    await desk.file("We deploy on Tuesdays.")
+    viking.write(EVENT, "- We deploy on Tuesdays.\n- The offsite is in Porto.")
+    for one in (desk, other):
+        await one.sync()
+        await one.drain()
+    assert "Tuesdays" not in (content := (await other.page()).content) and "Porto" in content
+
+
 async def test_a_forgotten_memory_stays_out_and_secrets_never_come_in(to_viking, viking):
     desk, key = to_viking, "sk-ant-api03-" + "aB3dE6gH9" * 10
     viking.write(f"{MEMORIES}/events/zanzibar.md", f"The launch is in Zanzibar. The key is {key}")

@@ -6,10 +6,10 @@ from typing import Any
 from sqlmodel import Session, col, func, select, update
 
 from wikifold.pages.lookup import HEADS, LISTED, pages_linking_to
+from wikifold.store.paging import batches
 from wikifold.store.tables import Mention, Page, Revision, Wiki
 from wikifold.store.tables.mirrors import Mirror, MirroredPage
 
-_IDS_PER_QUERY = 5_000
 _MOST_TRACED = 200  # following the links of more pages would keep other writers waiting
 
 
@@ -35,9 +35,7 @@ def mark_changes(session: Session, mirror: Mirror) -> None:
 
 
 def mark(session: Session, mirror_id: str, page_ids: Collection[str]) -> None:
-    ordered = sorted(page_ids)
-    for start in range(0, len(ordered), _IDS_PER_QUERY):
-        some = ordered[start : start + _IDS_PER_QUERY]
+    for some in batches(sorted(page_ids)):
         rows = rows_of(session, mirror_id, col(MirroredPage.page_id).in_(some))
         for page_id in some:
             row = rows.get(page_id) or MirroredPage(mirror_id=mirror_id, page_id=page_id)

@@ -2,7 +2,7 @@
 
 import re
 
-from sqlmodel import Session, select
+from sqlmodel import Session, col, or_, select
 
 from wikifold import limits
 from wikifold.addresses import transcript_path
@@ -11,7 +11,8 @@ from wikifold.markdown.blocks import hash_text, parse
 from wikifold.mirrors.interface import Memory
 from wikifold.redaction import redact
 from wikifold.store.changes import Author
-from wikifold.store.tables import Message, Statement, Transcript, Wiki
+from wikifold.store.tables import Evidence, Message, Statement, Transcript, Wiki
+from wikifold.store.tables.mirrors import Mirror
 from wikifold.text import ID_PATTERN, storable
 from wikifold.transcripts.conversation import Conversation, NewMessage
 from wikifold.transcripts.intake import replace_messages, take_in
@@ -29,7 +30,7 @@ def store_memory(session: Session, wiki: Wiki, author: Author, external_id: str,
     kept = [
         piece
         for piece in pieces
-        if (words := piece.text.strip()) and (words in had or not _is_an_echo(session, wiki.id, words))
+        if (words := piece.text.strip()) and (words in had or not _is_an_echo(session, wiki.id, external_id, words))
     ]
     if not any(piece.is_block for piece in kept):
         return False
@@ -43,9 +44,15 @@ def store_memory(session: Session, wiki: Wiki, author: Author, external_id: str,
         return False
 
 
-def _is_an_echo(session: Session, wiki_id: str, text: str) -> bool:
-    """Whether the wiki says this, or once did. Filed with a memory's later date, it would oust what superseded it."""
+def _is_an_echo(session: Session, wiki_id: str, external_id: str, text: str) -> bool:
+    """Whether a wiki that is mirrored there says this, or once did, other than for having read this same memory.
+
+    Filed with a memory's later date, it would oust what superseded it.
+    """
     if _CITATION.search(text):
         return True
-    same = select(Statement.id).where(Statement.wiki_id == wiki_id, Statement.text_hash == hash_text(text))
-    return session.exec(same).first() is not None
+    mirrored = select(Mirror.wiki_id).where(Mirror.kind == external_id.partition(":")[0])
+    same = select(Statement.id).where(col(Statement.wiki_id).in_(mirrored), Statement.text_hash == hash_text(text))
+    sources = select(Evidence.statement_id).join(Transcript, col(Transcript.id) == Evidence.transcript_id)
+    read_there = sources.where(Evidence.statement_id == Statement.id, Transcript.external_id == external_id).exists()
+    return session.exec(same.where(or_(Statement.wiki_id == wiki_id, ~read_there))).first() is not None

@@ -93,6 +93,9 @@ class Notion:
         return self._source
 
     def survey(self) -> Iterator[tuple[str, str]]:
+        """A page that a person duplicated has our id on it too, so only what a connection of ours made counts."""
+        source = _ask(self._client.data_sources.retrieve, data_source_id=self._source)
+        makers = {source["created_by"]["id"], _ask(self._client.users.me)["id"]}
         query: Json = {
             "data_source_id": self._source,
             "sorts": [{"timestamp": "created_time", "direction": "ascending"}],
@@ -100,7 +103,8 @@ class Notion:
         while True:
             found = _ask(self._client.data_sources.query, **query)
             for row in found["results"]:
-                if page_id := _plain(row["properties"].get(_PAGE_ID, {}).get("rich_text", [])):
+                page_id = _plain(row["properties"].get(_PAGE_ID, {}).get("rich_text", []))
+                if page_id and row["created_by"]["id"] in makers:
                     yield page_id, row["id"]
             if found["has_more"]:
                 query["start_cursor"] = found["next_cursor"]
