@@ -13,6 +13,8 @@ from tests.support.random_plans import RandomWiki
 from tests.support.traces import files_holding
 from tests.vault.support import Vault, picture
 from wikifold.entities.registry import entities_of
+from wikifold.librarian.committing.workbench import Workbench
+from wikifold.store.changes import lock_wiki, open_change
 from wikifold.store.tables import Change, Link
 
 pytestmark = pytest.mark.both_databases
@@ -75,6 +77,35 @@ async def test_superseding_and_forgetting_work_in_the_new_home(desk, story, vaul
     await elsewhere.file("The door is old.", on="2026-01-01")
     assert "The door is red." in (await elsewhere.page("House")).content, "the newer statement still wins"
     assert_sound(elsewhere)
+
+
+@pytest.mark.parametrize("is_forgotten_first", [False, True])
+async def test_a_statement_whose_successor_is_on_a_deleted_page_comes_back(desk, story, vault, is_forgotten_first):
+    paints = (await desk.page("Zanzibar Paints")).page_id
+    with desk.core.database.writing() as session:  # as the Dream Cycle settles a contradiction between two pages
+        bench = Workbench(session, open_change(session, lock_wiki(session, desk.wiki), desk.call.author, "Mended"))
+        roses = next(one for one in bench.editor(story.garden).statements if "Roses" in one.text)
+        bench.retire(roses, "Superseded", successor=bench.editor(paints).statements[0])
+        bench.editor(story.garden).save()
+    await desk.delete_page(page_id=paints)
+    vault.export()
+    if is_forgotten_first:
+        await desk.forget_transcript(transcript_id=story.second)
+    copy = await Desk(desk.core).open("Copy")
+
+    vault.import_into(copy)
+
+    assert list(await copy.pages()) == ["Garden", "House"]
+    assert_sound(copy)
+    assert vault.import_into(copy).change_ids == []
+    if not is_forgotten_first:
+        assert "Roses" not in (await copy.page("Garden")).content
+        for one in (desk, copy):
+            heads = (await one.list_transcripts(wiki=one.wiki)).transcripts
+            await one.forget_transcript(transcript_id=next(h.transcript_id for h in heads if h.title == "Zanzibar"))
+    assert "Roses grow by the wall." in (await copy.page("Garden")).content
+    assert files_holding(desk.core.settings.home, "zanzi") == []
+    assert_sound(copy)
 
 
 async def test_one_export_goes_into_several_wikis_of_its_own_home(desk, story, vault):

@@ -36,7 +36,7 @@ from wikifold.vault.manifest import (
     file_hash,
     record_path,
 )
-from wikifold.vault.records import read_records
+from wikifold.vault.records import read_records, with_successors
 
 _CHANGES_REPORTED = 200
 
@@ -71,7 +71,8 @@ class _Export:
         wiki, due = self._wiki, self._due()
         copied_at = self._copied_at() if due else {}
         pages = [key for key in self._directory.pages if key in due]
-        for record in read_records(self._session, pages, self._directory.merged):
+        records = read_records(self._session, pages, self._directory.merged)
+        for record in with_successors(self._session, wiki.id, records) if pages else ():
             record.copied_at = copied_at.get(record.id)
             self._entries[record.id].revision = record.revision
             yield self._file(record.id, write_page(record, self._atlas))

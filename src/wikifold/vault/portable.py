@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from sqlmodel import Session, col, select
+from sqlmodel import Session
 
 from wikifold.core import Core
 from wikifold.markdown.compose import escape
@@ -13,7 +13,7 @@ from wikifold.text import name_key
 from wikifold.vault.files.link_syntax import REF, Found, replace_links, with_line_feeds
 from wikifold.vault.files.shape import closed
 from wikifold.vault.files.timeline import write_timeline
-from wikifold.vault.records import read_records
+from wikifold.vault.records import merged_into, read_records
 
 
 def portable_markdown(core: Core, session: Session, page: Page, address_of: Callable[[str], str] | None = None) -> str:
@@ -41,12 +41,3 @@ def portable_markdown(core: Core, session: Session, page: Page, address_of: Call
 
     parts = [closed(with_line_feeds(record.content)), write_timeline(record.events) if record.timeline else ""]
     return replace_links("\n\n".join(filter(None, parts)).rstrip("\n") + "\n", replacement)
-
-
-def merged_into(session: Session, page_id: str) -> dict[str, str]:
-    """Every page that merges have brought to this one, in the form that `read_records` takes."""
-    merged: dict[str, str] = {}
-    latest = [page_id]
-    while latest := list(session.exec(select(Page.id).where(col(Page.merged_into).in_(latest)))):
-        merged |= dict.fromkeys(latest, page_id)
-    return merged

@@ -4,12 +4,13 @@ It is the base against which an edit of the file is merged, and what an import r
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, Field, TypeAdapter
 from sqlalchemy import select
+from sqlalchemy.orm import aliased
 from sqlmodel import Session, SQLModel, col
 
 from wikifold.pages.editor import DerivedKind
@@ -92,6 +93,7 @@ class PageRecord(BaseModel):
     properties: PageText = ""
     aliases: list[Name] = []
     statements: list[StatementRecord] = []
+    successors: list[StatementRecord] = []  # those that superseded its own, and are on pages that were deleted
     timeline: list[EventRecord] = []
     derivations: list[DerivationRecord] = []
 
@@ -100,11 +102,15 @@ class PageRecord(BaseModel):
         return [Event(entry.day, entry.event, entry.transcript_id, entry.message) for entry in self.timeline]
 
     @property
+    def all_statements(self) -> list[StatementRecord]:
+        return [*self.statements, *self.successors]
+
+    @property
     def transcript_ids(self) -> set[str]:
         """Every transcript that it owes anything to."""
         texts = [self.content, *(entry.event for entry in self.timeline)]
         cited = {ref[2] for text in texts for ref in REF.finditer(text) if ref[1] == "Transcript"}
-        cited |= {item.transcript_id for statement in self.statements for item in statement.evidence}
+        cited |= {item.transcript_id for statement in self.all_statements for item in statement.evidence}
         cited |= {entry.transcript_id for entry in self.timeline if entry.transcript_id}
         return cited | {one.transcript_id for one in self.derivations if one.transcript_id}
 
@@ -134,9 +140,37 @@ def read_records(session: Session, page_ids: Collection[str], merged: Mapping[st
                 properties=properties.get(page_id, ""),
                 aliases=[alias["name"] for alias in aliases[page_id] if alias["key"] != page["title_key"]],
                 statements=statements[page_id],
+                successors=[],
                 timeline=[_as(EventRecord, entry) for entry in timelines[page_id]],
                 derivations=list(_derivations(page_id, derivations[page_id])),
             )
+
+
+def merged_into(session: Session, page_id: str) -> dict[str, str]:
+    """Every page that merges have brought to this one, in the form that `read_records` takes."""
+    merged: dict[str, str] = {}
+    latest = [page_id]
+    while latest := list(session.scalars(select(col(Page.id)).where(col(Page.merged_into).in_(latest)))):
+        merged |= dict.fromkeys(latest, page_id)
+    return merged
+
+
+def with_successors(session: Session, wiki_id: str, records: Iterable[PageRecord]) -> Iterator[PageRecord]:
+    """Deleted pages have no records, but forgetting a statement on one still brings back what it superseded."""
+    heir = aliased(Statement)
+    query = select(col(Page.id)).where(col(Page.wiki_id) == wiki_id, col(Page.status) == "deleted").distinct()
+    query = query.join(heir, col(heir.page_id) == Page.id).join(Statement, col(Statement.successor_id) == heir.id)
+    pages = _statements(session, list(session.scalars(query)))
+    deleted = {one.id: one for statements in pages.values() for one in statements}
+    for record in records:
+        found: dict[str, StatementRecord] = {}
+        for statement in record.statements:
+            key = statement.successor_id
+            while key in deleted and key not in found:
+                found[key] = deleted[key]
+                key = deleted[key].successor_id
+        record.successors = list(found.values())
+        yield record
 
 
 def _statements(session: Session, ids: list[str]) -> dict[str, list[StatementRecord]]:

@@ -5,10 +5,11 @@ from typing import Annotated, Any
 
 from pydantic import AliasChoices, BaseModel, Field, TypeAdapter, ValidationError
 from pydantic_core import to_json
-from sqlmodel import Session
+from sqlmodel import Session, col, select
 
 from wikifold.entities.registry import entities_of
-from wikifold.text import Line, Name, Text
+from wikifold.store.tables import Derivation, Page
+from wikifold.text import Line, Name, Text, name_key
 from wikifold.vault.manifest import Entry
 
 
@@ -29,18 +30,27 @@ _LISTED = TypeAdapter(Listed)
 def write_registry(session: Session, wiki_id: str, files: Mapping[str, Entry]) -> str:
     entities: dict[str, object] = {}
     index: dict[str, str] = {}
+    unsourced = _filed_on_deleted_pages(session, wiki_id)
     for entity in entities_of(session, wiki_id):
         key, page = f"ent_{entity.entity_id}", files.get(entity.page_id or "")
+        if not (names := [name for name in entity.names if page or name_key(name) not in unsourced]):
+            continue
         entities[key] = {
             "id": key,
-            "canonical_name": entity.name,
-            "aliases": entity.aliases,
+            "canonical_name": names[0],
+            "aliases": names[1:],
             "type": entity.type,
             "primary_page": page.path if page else "",
         }
-        index |= {name.lower(): key for name in entity.names}
+        index |= {name.lower(): key for name in names}
     stats = {"total_entities": len(entities), "total_aliases": len(index)}
     return to_json({"entities": entities, "alias_index": index, "stats": stats}, indent=2).decode() + "\n"
+
+
+def _filed_on_deleted_pages(session: Session, wiki_id: str) -> set[str]:
+    """No record says which transcripts these names came from, so a copy of the wiki could never forget them."""
+    filed = select(Derivation.value).join(Page).where(Page.wiki_id == wiki_id, Page.status == "deleted")
+    return set(map(name_key, session.exec(filed.where(col(Derivation.kind).in_(("alias", "title"))))))
 
 
 def read_registry(text: str) -> tuple[list[Listed], int]:

@@ -22,8 +22,7 @@ from wikifold.vault.files.pages import MOST_TAGS, inline_tags
 from wikifold.vault.files.shape import heading_of
 from wikifold.vault.files.timeline import Event
 from wikifold.vault.flavours import FOLDER_TYPES
-from wikifold.vault.portable import merged_into
-from wikifold.vault.records import PageRecord, read_records
+from wikifold.vault.records import PageRecord, merged_into, read_records
 from wikifold.vault.taking.creating import as_name, distinct
 from wikifold.vault.taking.merging import merge_texts, shared_lines, without_derived
 from wikifold.vault.taking.upload import PageFile

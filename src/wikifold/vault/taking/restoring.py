@@ -48,10 +48,10 @@ def localised(record: PageRecord, ids: Ids) -> PageRecord:
     pairs = zip(parse(record.content), parse(content), strict=False) if content != record.content else ()
     hashes = {old.hash: new.hash for old, new in pairs}
     record.id, record.content = ids(record.id), content
-    for statement in record.statements:
+    for statement in record.all_statements:
         if (text := ids.in_text(statement.text)) != statement.text:
             hashes[statement.text_hash], statement.text = hash_text(text), text
-    for statement in record.statements:
+    for statement in record.all_statements:
         statement.text_hash = hashes.get(statement.text_hash, statement.text_hash)
         statement.block_hash = hashes.get(statement.block_hash, statement.block_hash)
         for item in statement.evidence:
@@ -70,7 +70,7 @@ class Restoration:
         records, self._forgotten = [localised(record, ids) for record in records], ids.forgotten
         self._work, self._session, self._records, self._origins = work, work.session, records, origins
         self._message = lru_cache(maxsize=4096)(self._read_message)
-        statements = [statement for record in records for statement in record.statements]
+        statements = [statement for record in records for statement in record.all_statements]
         own = {one.id for one in statements}
         # A successor may be on a page that an earlier import has brought.
         named = own | {one.successor_id for one in statements if one.successor_id}
@@ -91,6 +91,7 @@ class Restoration:
         }
         with self._session.no_autoflush:
             editors = [self._restore(record, pages.get(record.id)) for record in self._records]
+            self._restore_successors()
             for page_id, statement_ids in self._moved.items():
                 self._session.flush()
                 follow_with_timeline(self._session, statement_ids, page_id)
@@ -180,6 +181,23 @@ class Restoration:
         statement.sqlmodel_update(fields | {"by_hand": one.by_hand or not had})
         self._session.add(statement)
         self._stored[statement_id] = statement
+
+    def _restore_successors(self) -> None:
+        """One deleted page holds them, in place of those that they were on."""
+        work = self._work
+        successors = {one.id: one for record in self._records for one in record.successors}
+        if not (lacking := [one for one in successors.values() if self._ids[one.id] not in self._stored]):
+            return
+        page = Page(wiki_id=work.wiki.id, title="Statements of deleted pages", status="deleted")
+        editor = work.bench.editors[page.id] = PageEditor(self._session, page, work.bench.change)
+        self._session.add(page)
+        for one in lacking:
+            self._restore_statement(editor, one, {one.block_hash})
+            editor.inherited |= {item.transcript_id for item in one.evidence}
+        self._session.flush()
+        for one in lacking:
+            if one.state == "current":
+                work.bench.put_back(self._stored[self._ids[one.id]])
 
     def _restore_rest(self, editor: PageEditor, record: PageRecord) -> None:
         place: dict[str, Any] = {"page_id": editor.page.id, "change": editor.change.number}

@@ -28,7 +28,7 @@ def restore_transcripts(
     unique = {one.id: one for one in records}
     lost = needed - unique.keys()
     unique |= {one: _from_quotes(one, pages) for one in lost if ids(one) in ids.forgotten}
-    to_forget = []
+    to_forget, claimed = [], set(map(ids, unique))
     for one in unique.values():
         _redact(one)
         stored = work.session.get(Transcript, ids(one.id))
@@ -43,8 +43,9 @@ def restore_transcripts(
             ids.forgotten.add(ids(one.id))
             continue
         if stored is None and chains and (same := recognise(work.session, work.wiki, conversation, chains)):
-            if _agrees(work, same, one) and same.id not in map(ids, unique):
+            if _agrees(work, same, one) and same.id not in claimed:
                 stored, ids.local[one.id] = same, same.id
+                claimed.add(same.id)
             elif same.external_id == one.external_id:
                 one.external_id = None
         if stored is None or (_is_behind(work, stored, one) and _agrees(work, stored, one)):
@@ -183,7 +184,7 @@ def _redacted(value: Any) -> Any:
 def _from_quotes(transcript_id: str, pages: Collection[PageRecord]) -> TranscriptRecord:
     """What can be told of a transcript whose file has been taken out of the export."""
     quotes: dict[int, list[str]] = {0: [transcript_id]}
-    for item in (item for page in pages for statement in page.statements for item in statement.evidence):
+    for item in (item for page in pages for statement in page.all_statements for item in statement.evidence):
         if item.transcript_id == transcript_id:
             quotes.setdefault(item.message, []).append(item.quote)
     at = next(iter(pages)).created_at
