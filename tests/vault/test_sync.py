@@ -240,6 +240,53 @@ async def test_new_raw_files_are_filed_once_and_leave_when_forgotten(desk, vault
     assert holding(vault, "quokka") == ["talk.txt"]
 
 
+async def said(desk):
+    heads = (await desk.list_transcripts(wiki=desk.wiki)).transcripts
+    found = [await desk.get_transcript(transcript_id=head.transcript_id) for head in heads]
+    return sorted([one.content for one in transcript.messages if not one.retired] for transcript in found)
+
+
+@pytest.mark.both_databases
+async def test_editing_a_file_that_was_put_in_raw_corrects_its_transcript(desk, vault):
+    chats = [{"messages": [{"role": "user", "content": words}]} for words in ("The fence is new.", "我们周二部署")]
+    vault.write({"raw/talk.txt": "Ana: The gate is green.\nBo: The door is red.", "raw/two.json": json.dumps(chats)})
+    vault.sync()
+    await desk.drain()
+    vault.edit("raw/talk.txt", "green", "blue")
+    vault.edit("raw/two.json", json.dumps("我们周二部署"), '"我们周二部署两次"')
+
+    assert vault.sync().counts["transcripts"] == 2
+
+    assert await said(desk) == [["The fence is new."], ["The gate is blue.", "The door is red."], ["我们周二部署两次"]]
+    await desk.drain()
+    content = (await desk.page()).content
+    assert ("blue" in content, "green" in content) == (True, False)
+    vault.sync()
+    assert settled(vault)
+
+
+@pytest.mark.parametrize(
+    "later", ["Date: 2026-03-01\n\nThe roof leaks when it rains.", "Date: 2026-03-08\n\nThe gate is blue and shut."]
+)
+async def test_other_words_or_another_day_under_the_same_name_withdraw_nothing(desk, vault, later):
+    first = "Date: 2026-03-01\n\nThe gate is green and shut, as it was all through the winter."
+    vault.write({"raw/inbox.txt": first}).sync()
+    vault.write({"raw/inbox.txt": later + (" As it was all through the winter." * ("gate" in later))}).sync()
+    assert len(await said(desk)) == 2
+
+
+async def test_an_edit_of_its_file_does_not_bring_back_a_forgotten_transcript(desk, vault):
+    vault.write({"raw/talk.txt": "The quokka sleeps in the shed."}).sync()
+    (head,) = (await desk.list_transcripts(wiki=desk.wiki)).transcripts
+    vault.edit("raw/talk.txt", "shed", "barn")
+    await desk.forget_transcript(transcript_id=head.transcript_id)
+
+    assert "raw/talk.txt" in vault.sync().notices[0]
+
+    assert settled(vault)
+    assert files_holding(desk.core.settings.home, "quokka") == []
+
+
 async def test_forgetting_wins_over_an_edit_that_was_waiting(desk, story, synced):
     gate = next(line for line in synced.read(HOUSE).split("\n") if "Zanzibar blue" in line)
     synced.edit(HOUSE, "door is red", "door is dark red")

@@ -8,11 +8,11 @@ from wikifold.accounts.access import open_wiki
 from wikifold.core import Call
 from wikifold.errors import ConflictError
 from wikifold.forgetting.cleanup import finish_cleanups
-from wikifold.importing.operations import import_files
 from wikifold.store.tables import Change
-from wikifold.vault.manifest import Source, Taken, file_hash
+from wikifold.vault.manifest import Taken
+from wikifold.vault.taking.sources import file_source
 from wikifold.vault.taking.taking import Taking
-from wikifold.vault.taking.upload import Upload, opened
+from wikifold.vault.taking.upload import opened
 from wikifold.vault.taking.work import Work
 
 _COUNTED = ("new", "updated", "unchanged", "deleted", "transcripts", "entities")
@@ -40,7 +40,7 @@ def import_folder(call: Call, wiki: str, data: IO[bytes], folder: str = "") -> T
             finish_cleanups(call.core)
         call.core.wake(row.id)
         for path in upload.sources if upload.push else ():
-            _file_source(work, upload, path)
+            file_source(work, upload, path)
     report = work.report
     report.counts = {name: work.counts[name] for name in _COUNTED}
     if not upload.push:
@@ -48,18 +48,3 @@ def import_folder(call: Call, wiki: str, data: IO[bytes], folder: str = "") -> T
     report.problems = [*upload.problems, *report.problems][:_LISTED]
     report.notices = [*upload.notices, *report.notices][:_LISTED]
     return report
-
-
-def _file_source(work: Work, upload: Upload, path: str) -> None:
-    """A new file in `raw/` is filed as `wikifold add` would file it."""
-    report = work.report
-    with upload.open(path) as data:
-        content_hash = file_hash(data.read())
-        data.seek(0)
-        imported = import_files(work.call, report.wiki_id, [(path.rpartition("/")[2], data)])
-    stored = [one.transcript_id for one in imported.transcripts if one.transcript_id]
-    report.sources[path] = Source(hash=content_hash, transcripts=stored)
-    report.notices += [*imported.problems, *imported.notices]
-    work.counts["transcripts"] += sum(imported.counts[arrival] for arrival in ("new", "extended", "edited"))
-    if refused := [one for one in imported.transcripts if one.arrival == "skipped"]:
-        report.notices.append(f"{path}: {len(refused):,} of its conversations had been forgotten, so were not filed.")

@@ -1,0 +1,82 @@
+"""Files that a person puts in `raw/`. A new one is filed as `wikifold add` would file it, and an edit corrects it."""
+
+import re
+from collections.abc import Iterable
+from contextlib import closing
+from itertools import pairwise
+from typing import IO
+
+from sqlmodel import col, select
+
+from wikifold.accounts.access import open_wiki
+from wikifold.importing.backlog import Backlog, Selection
+from wikifold.importing.operations import import_files
+from wikifold.store.tables import Message, Tombstone, Transcript
+from wikifold.transcripts.conversation import Conversation, NewMessage
+from wikifold.transcripts.intake import chains_of, replace_messages
+from wikifold.vault.manifest import Source, file_hash
+from wikifold.vault.taking.upload import Upload
+from wikifold.vault.taking.work import Work
+
+_WORD = re.compile(r"[^\W\u2e80-\U0003ffff]+|\w")  # or one character, in scripts that have no spaces
+
+
+def file_source(work: Work, upload: Upload, path: str) -> None:
+    """In transactions of its own, once the import's has ended."""
+    report, name = work.report, path.rpartition("/")[2]
+    earlier = upload.manifest.sources[path].transcripts if path in upload.manifest.sources else []
+    with upload.open(path) as data:
+        source = report.sources[path] = Source(hash=file_hash(data.read()))
+        if earlier and _are_forgotten(work, earlier):
+            report.notices.append(f"{path}: it was forgotten, so its edit was not filed. Delete it, or rename it.")
+            return
+        if earlier:
+            data.seek(0)
+            _correct(work, earlier, _without_ids(data, name))
+        data.seek(0)
+        imported = import_files(work.call, report.wiki_id, [(name, data)])
+    source.transcripts = [one.transcript_id for one in imported.transcripts if one.transcript_id]
+    report.notices += [*imported.problems, *imported.notices]
+    work.counts["transcripts"] += sum(imported.counts[arrival] for arrival in ("new", "extended", "edited"))
+    if refused := [one for one in imported.transcripts if one.arrival == "skipped"]:
+        report.notices.append(f"{path}: {len(refused):,} of its conversations had been forgotten, so were not filed.")
+
+
+def _are_forgotten(work: Work, transcript_ids: list[str]) -> bool:
+    buried = select(Tombstone.transcript_id).filter_by(wiki_id=work.report.wiki_id).distinct()
+    with work.call.core.database.reading() as session:
+        return set(session.exec(buried)).issuperset(transcript_ids)
+
+
+def _without_ids(data: IO[bytes], name: str) -> list[Conversation]:
+    """In the order in which they are stored. Those that have an id are known by it, however they are edited."""
+    from wikifold.importing.files import read_stream  # the readers are not loaded until a file comes
+
+    with closing(Backlog(Selection())) as backlog:
+        backlog.gather(one for one in read_stream(data, name, name) if isinstance(one, Conversation))
+        found = (Conversation.model_validate_json(body) for batch in backlog.batches() for body in batch)
+        return [one for one in found if not one.external_id]
+
+
+def _correct(work: Work, earlier: list[str], conversations: list[Conversation]) -> None:
+    """Pairs the conversations that are new to the file with the transcripts that it no longer holds, in order."""
+    call = work.call
+    with call.core.database.writing() as session:
+        wiki = open_wiki(session, call, work.report.wiki_id, write=True)
+        query = select(Transcript).filter_by(wiki_id=wiki.id, external_id=None).where(col(Transcript.id).in_(earlier))
+        found = {one.id: one for one in session.exec(query)}
+        before = {found[key].content_hash: found[key] for key in earlier if key in found}
+        after = {chains_of(wiki.id, one.messages)[-1]: one for one in conversations}
+        gone = [one for key, one in before.items() if key not in after]
+        for stored, edited in zip(gone, (one for key, one in after.items() if key not in before), strict=False):
+            live = select(Message).filter_by(transcript_id=stored.id, retired=False).order_by(col(Message.position))
+            had = _word_pairs(session.exec(live))
+            # A correction withdraws facts, which a file that is merely used again for another talk must not do.
+            if edited.occurred_at == stored.occurred_at and 2 * len(had & _word_pairs(edited.messages)) >= len(had):
+                arrival = replace_messages(session, wiki, call.author, stored, edited.messages)
+                work.counts["transcripts"] += arrival != "unchanged"
+    call.core.wake(work.report.wiki_id)
+
+
+def _word_pairs(messages: Iterable[Message | NewMessage]) -> set[tuple[str, str]]:
+    return {pair for one in messages for pair in pairwise(["", *_WORD.findall(one.content.casefold())])}
