@@ -151,7 +151,8 @@ async def test_an_alexandria_wiki(desk, vault):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 async def test_a_file_saved_on_windows_is_the_same_page(desk, vault, encoding):
     text = "---\ntitle: Café\n---\nNous avons pris un café près de la gare, et il était vraiment très bon ce matin.\n"
-    vault.write({"a.MD": text.replace("\n", "\r\n").encode(encoding)}).import_into(desk)
+    taken = vault.write({"a.MD": text.replace("\n", "\r\n").encode(encoding)}).import_into(desk)
+    assert ["read as Windows-1252" in notice for notice in taken.notices] == [True] * (encoding == "cp1252")
     assert (await desk.page("Café")).content == text.partition("\n---\n")[2]
 
 
@@ -238,6 +239,15 @@ async def test_a_zip_is_read_without_its_outer_folder_and_nothing_outside_it(des
     assert (len(taken.problems), len(taken.notices)) == (2, 1)
     with pytest.raises(InvalidInputError, match="not a zip"):
         import_folder(desk.call, desk.wiki, io.BytesIO(b"# Markdown"))
+
+
+async def test_a_cloud_drives_conflicts_in_a_zip_are_left_out(desk):
+    copies = ["a (Ana's conflicted copy 2026-05-01).md", "a.sync-conflict-20260501-101500-ABCDEFG.md"]
+
+    taken = import_folder(desk.call, desk.wiki, zipped(dict.fromkeys(["a.md", *copies], "A")))
+
+    assert list(await desk.pages()) == ["a"]
+    assert [notice.partition(":")[0] for notice in taken.notices] == copies
 
 
 async def test_a_forged_record_reaches_nothing_in_another_wiki(desk, story, vault):

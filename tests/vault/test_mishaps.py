@@ -133,6 +133,15 @@ async def test_a_file_with_gits_markers_in_its_front_matter_waits_until_they_are
     assert "5 metres" in (await desk.page("House")).content
 
 
+async def test_a_file_that_is_rewritten_keeps_its_permissions(desk, story, vault):
+    vault.sync()
+    (vault / HOUSE).chmod(0o660)
+    await desk.edit(await desk.page("House"), "4 metres", "5 metres")
+
+    assert HOUSE in vault.sync().written
+    assert (vault / HOUSE).stat().st_mode & 0o777 == 0o660
+
+
 async def test_an_index_with_other_bullets_adds_nothing_to_the_wikis_text(desk, story, vault):
     vault.sync()
     vault.write({"index.md": vault.read("index.md").replace("\n- [[", "\n*   [[")})

@@ -1,6 +1,7 @@
 """Which program made a folder, and so which of its files are pages. Only paths are looked at."""
 
 import json
+import re
 from collections.abc import Collection
 from contextlib import suppress
 from typing import Literal
@@ -41,6 +42,7 @@ _NO_PAGES: dict[Flavour, tuple[str, ...]] = {
     "alexandria": (RAW,),
 }
 _LITTER = ("__macosx", "node_modules", "thumbs.db", "desktop.ini")
+_CONFLICT_COPY = re.compile(r"[Cc]onflicted copy \d{4}-\d\d-\d\d|\.sync-conflict-\d{8}-")
 
 
 def flavour_of(paths: Collection[str]) -> Flavour:
@@ -76,6 +78,13 @@ def is_passed_over(path: str) -> bool:
     if path in SETTINGS or path in (".obsidian", OWN_FOLDER) or path.startswith(f"{OWN_FOLDER}/"):
         return False
     return any(part.startswith(".") or part.lower() in _LITTER for part in path.split("/"))
+
+
+def conflict_notice(path: str) -> str | None:
+    """Why it is left out, if it is a copy that Dropbox or Syncthing made of a file that was edited in two places."""
+    if "onflict" in path and _CONFLICT_COPY.search(path):
+        return f"{path}: a cloud drive's conflict, so it was left out. Merge it, then delete it."
+    return None
 
 
 def template_folder(settings: bytes) -> str:

@@ -9,6 +9,7 @@ from wikifold.markdown.links import HEADING_IN_LINK
 from wikifold.text import ID_PATTERN
 
 REF = re.compile(rf"(?<![A-Za-z0-9])(Page|Transcript|Wiki):({ID_PATTERN})(?:#m(\d{{1,9}}))?(?![A-Za-z0-9])")
+MAY_HOLD_CODE = re.compile(r"`|~~~|    |\t")
 # Stands for the bar of `[[target|label]]` until it is known whether its line is a table's row.
 BAR = "\x00"
 
@@ -18,7 +19,6 @@ _LINK = re.compile(
     rf"|(?<!\]: ){REF.pattern}"
 )
 _DEFINITION = re.compile(r"^( {0,3}\[[^\[\]\n]{1,300}\]: )(\S+)", re.MULTILINE)
-_MAY_HOLD_CODE = re.compile(r"`|~~~|    |\t")
 _SIGNS = ("[[", "](", "]: ", "Page:", "Transcript:", "Wiki:")
 
 
@@ -52,7 +52,7 @@ def replace_links(text: str, replacement: Replacer) -> str:
         return match[1] + (replacement(Found("address", match[2])) or match[2])
 
     replaced = _LINK.sub(link, text)
-    if replaced != text and _MAY_HOLD_CODE.search(text):  # only then is it worth parsing
+    if replaced != text and MAY_HOLD_CODE.search(text):  # only then is it worth parsing
         replaced = map_prose(text, lambda prose: _LINK.sub(link, prose))
     if "]: " in replaced:
         replaced = _DEFINITION.sub(definition, replaced)

@@ -15,6 +15,7 @@ from wikifold.vault.files.names import stem_of
 from wikifold.vault.manifest import Entry
 
 _EXTENSION = re.compile(r"\.(?:md|markdown)$", re.IGNORECASE)
+_CLIMB = re.compile(r"\A(?:\.{0,2}/)+")
 _ELSEWHERE = re.compile(r"[A-Za-z][\w+.-]*:|//|#")
 _TRANSCRIPT_FILE = re.compile(rf"(?:^|/)(?i:raw)/\d{{4}}-\d\d-\d\d-(?:[^/]*-)?({ID_PATTERN})\.md$")
 _UNSAFE_IN_ADDRESS = re.compile(r"""[\s()<>%#?&|\\"'\[\]:]""")
@@ -156,19 +157,19 @@ class Atlas:
         for candidate in (nearby, name) if nearby_first or "/" not in name else (name, nearby):
             if key := self._by_path.get(candidate.lstrip("/")):
                 return key
-        ending = f"/{name.lstrip('./')}"  # the file with the link may have moved since it was written
-        namesakes = self._by_stem.get(name.rpartition("/")[2], ())
-        return next((key for other, key in namesakes if other.endswith(ending)), None)
+        return self._by_ending.get(_CLIMB.sub("", name))  # the file with the link may have moved since it was written
 
     @cached_property
     def _by_path(self) -> dict[str, str]:
         return {name_key(_EXTENSION.sub("", entry.path)): key for key, entry in self.files.items()}
 
     @cached_property
-    def _by_stem(self) -> dict[str, list[tuple[str, str]]]:
-        found = defaultdict(list)
+    def _by_ending(self) -> dict[str, str]:
+        found: dict[str, str] = {}
         for path, key in sorted(self._by_path.items(), key=lambda item: (item[0].count("/"), item[0])):
-            found[path.rpartition("/")[2]].append((path, key))
+            parts = path.split("/")
+            for start in range(len(parts)):
+                found.setdefault("/".join(parts[start:]), key)
         return found
 
 

@@ -47,7 +47,7 @@ def arrange(wanted: Mapping[str, Entry], held: Mapping[str, Entry], taken: Itera
     Of namesakes, the first that is `wanted` gets the plain name. No new name is the same, whatever its case and
     folder, as that of any other file.
     """
-    others = [*taken, *(entry.path for entry in held.values())]
+    others = {*taken, *(entry.path for entry in held.values())}
     used = {_key(path) for path in others}
     spellings = {
         name_key(folder): folder for folder in sorted({path.partition("/")[0] for path in others if "/" in path})

@@ -12,7 +12,7 @@ from wikifold.markdown.blocks import parse
 from wikifold.markdown.compose import map_prose
 from wikifold.text import ID_PATTERN, one_line, shorten
 from wikifold.vault.files.front_matter import read_properties, split_front_matter, write_front_matter
-from wikifold.vault.files.link_syntax import REF, with_line_feeds
+from wikifold.vault.files.link_syntax import MAY_HOLD_CODE, REF, with_line_feeds
 from wikifold.vault.files.links import Atlas
 from wikifold.vault.files.shape import shaped
 from wikifold.vault.files.timeline import write_timeline
@@ -25,7 +25,6 @@ MOST_TAGS = 50
 _OWN = "wikifold_"
 _OWN_SOURCE = re.compile(rf"(?i:raw)/.*{ID_PATTERN}\.md")
 _INLINE_TAG = re.compile(r"(?<![^\s])#(?=[\d/_-]*[^\W\d_])([\w/-]{1,100})(?![\w/-])")
-_MAY_HOLD_CODE = re.compile("`|~~~|    ")
 _WIKILINK = re.compile(r"\[\[[^\[\]\n]{1,600}\]\]")
 
 
@@ -124,7 +123,7 @@ def inline_tags(content: str) -> list[str]:
 
     for piece in parse(content):
         if piece.kind not in ("fence", "code") and "#" in piece.source:
-            map_prose(piece.source, collect) if _MAY_HOLD_CODE.search(piece.source) else collect(piece.source)
+            map_prose(piece.source, collect) if MAY_HOLD_CODE.search(piece.source) else collect(piece.source)
     return sorted(set(tags))
 
 

@@ -2,16 +2,14 @@
 
 import errno
 import os
-import re
 import secrets
 import stat
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from wikifold.vault.flavours import is_passed_over
+from wikifold.vault.flavours import conflict_notice, is_passed_over
 
-_CONFLICT_COPY = re.compile(r"[Cc]onflicted copy \d{4}-\d\d-\d\d|\.sync-conflict-\d{8}-")
 _NO_LINKS = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 
 
@@ -25,8 +23,9 @@ class Listing:
 
     def lacks(self, path: str) -> bool:
         """Whether a file is known to be gone, and not just out of reach."""
-        hidden = (path == other or path.startswith(f"{other}/") for other in (*self.unlisted, *self.others))
-        return path not in self.files and not any(hidden)
+        return path not in self.files and not any(
+            f"{path}/".startswith(f"{other}/") for other in (*self.unlisted, *self.others)
+        )
 
 
 class Disk:
@@ -82,10 +81,14 @@ class Disk:
         folder, slash, _ = path.rpartition("/")
         draft = f"{folder}{slash}.wikifold-{secrets.token_hex(6)}"
         self._check_folders(path, make=True)
+        kept = None
         with suppress(FileNotFoundError):
             status = (self.root / path).lstat()
-            mode = stat.S_IMODE(status.st_mode) if stat.S_ISREG(status.st_mode) else mode
-        self.create(draft, data, mode)
+            kept = stat.S_IMODE(status.st_mode) if stat.S_ISREG(status.st_mode) else None
+        self.create(draft, data, kept or mode)
+        if kept:  # the umask has narrowed them
+            with suppress(OSError):  # some disks have none
+                (self.root / draft).chmod(kept)
         try:
             (self.root / draft).replace(self.root / path)
         except OSError:
@@ -102,9 +105,9 @@ class Disk:
             return
         if not _is_portable(entry.name):
             listing.problems.append(f"{path!a}: its name has a backslash, or is not UTF-8. Rename it.")
-        elif "onflict" in entry.name and _CONFLICT_COPY.search(entry.name):
+        elif notice := conflict_notice(path):
             listing.others.append(path)
-            listing.notices.append(f"{path}: a cloud drive's conflict, so it was left out. Merge it, then delete it.")
+            listing.notices.append(notice)
         elif entry.is_dir(follow_symlinks=False):
             pending.append(f"{path}/")
         elif entry.is_file(follow_symlinks=False):

@@ -46,7 +46,8 @@ class Folder:
         with self._saving():
             Puller(self._disk, self.manifest, self.outcome).pull(self._service, self._survey.listing, self._wanted, {})
         edited = (self.manifest.files[key].path for key in self._survey.edited if key in self.manifest.files)
-        unreported = (path for path in edited if not any(one.startswith(f"{path}:") for one in self.outcome.problems))
+        failed = self._failed()
+        unreported = (path for path in edited if _lead(path) not in failed)
         self.outcome.notices += (f"{path}: it has been edited, and was left as it is." for path in unreported)
         return self.outcome
 
@@ -116,7 +117,8 @@ class Folder:
             ]
             manifest.unconfirmed = [*(files[key].path for key in keys if files[key].kind == "page"), *found.new]
             save_manifest(self._disk, manifest)
-            edited = dict(contents(self._disk, [files[key].path for key in found.edited if key in keys], []))
+            typed = set(found.edited)
+            edited = dict(contents(self._disk, (files[key].path for key in keys if key in typed), []))
             rest = contents(self._disk, (path for path in paths if path not in edited), outcome.problems)
             with packed(chain(own, edited.items(), rest)) as data:
                 reply = self._service.upload(
@@ -128,8 +130,11 @@ class Folder:
         if whole:
             manifest.wiki_id, manifest.change_id = self._wiki_id, None
             # The wiki may lack what it could not read, and the pull would take that for its having been deleted.
-            failed = {problem.partition(": ")[0] for problem in outcome.problems}
-            manifest.files = {key: one for key, one in files.items() if one.path.partition(": ")[0] not in failed}
+            failed = self._failed()
+            manifest.files = {key: one for key, one in files.items() if _lead(one.path) not in failed}
+
+    def _failed(self) -> set[str]:
+        return set(map(_lead, self.outcome.problems))
 
     def _note(self, taken: Taken, puller: Puller) -> None:
         manifest, outcome = self.manifest, self.outcome
@@ -179,3 +184,8 @@ class Folder:
         finally:
             if self.manifest.files:
                 save_manifest(self._disk, self.manifest)
+
+
+def _lead(text: str) -> str:
+    """What a path has in common with a problem that opens with it."""
+    return text.partition(": ")[0]

@@ -31,10 +31,6 @@ class Newcomer(NamedTuple):
     aliases: list[str]
 
 
-def name_of(path: str) -> str:
-    return as_name(stem_of(path)) or "Untitled"
-
-
 def as_name(text: str) -> str:
     return shorten(redact(one_line(text)), limits.NAME_CHARACTERS)
 
@@ -45,7 +41,8 @@ def introduce(file: PageFile, page_id: str, flavour: Flavour, arrived_at: dateti
     v2 = dict(_V2_FIELD.findall(note.body)) if flavour == "wiki-kb" else {}
     # Obsidian takes the file's name for the title. The others name files by a slug.
     heading = as_name(heading_of(note.body)) if flavour != "markdown" and not note.title else ""
-    title = note.title or heading or name_of(file.path)
+    name = as_name(stem_of(file.path)) or "Untitled"
+    title = note.title or heading or name
     top, _, below = folder.partition("/")
     is_archived = v2.get("status", "").strip() == "archived" or (flavour == "wiki-kb" and top == "_archive")
     is_layout = top in FOLDER_TYPES or (flavour, top) in (("alexandria", "wiki"), ("wiki-kb", "_archive"))
@@ -61,8 +58,8 @@ def introduce(file: PageFile, page_id: str, flavour: Flavour, arrived_at: dateti
         revision=0,
         merged_into=None,
     )
-    more = [as_name(name) for name in _V2_NAMES.split(v2.get("aliases", ""))]
-    return Newcomer(file, head, list(filter(None, [*note.aliases, *more, "" if note.page_id else name_of(file.path)])))
+    more = map(as_name, _V2_NAMES.split(v2["aliases"])) if "aliases" in v2 else ()
+    return Newcomer(file, head, list(filter(None, [*note.aliases, *more, "" if note.page_id else name])))
 
 
 def create_page(work: Work, newcomer: Newcomer, version: Version, more_names: list[str]) -> PageEditor:

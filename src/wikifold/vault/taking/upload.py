@@ -76,7 +76,7 @@ class Upload:
     def is_partial(self) -> bool:
         return self.push is not None and not self.push.whole
 
-    @property
+    @cached_property
     def missing(self) -> set[str]:
         """The entries whose files have gone."""
         if self.push:
@@ -118,7 +118,9 @@ class Upload:
             kind = entry.kind if entry else None
             if path.startswith(".") or flavours.is_passed_over(path) or kind in ("log", "graph"):
                 continue
-            if kind == "index" or (path == "index.md" and self.flavour == "wikifold"):
+            if kind is None and (notice := flavours.conflict_notice(path)):
+                self.notices.append(notice)
+            elif kind == "index" or (path == "index.md" and self.flavour == "wikifold"):
                 self.index = self._text(path)
             elif kind == "registry" or (path == REGISTRY and self.flavour in ("wiki-kb", "wikifold")):
                 self._add_entities(path)
@@ -138,7 +140,7 @@ class Upload:
 
     def _add_page(self, path: str) -> None:
         # A transcript that has been moved out of `raw/` must still be one, or forgetting would pass it by.
-        text = self._read(path, lambda data: None if _is_transcript(data) else _text(data), _PAGE_BYTES)
+        text = self._read(path, lambda data: None if _is_transcript(data) else self._decoded(path, data), _PAGE_BYTES)
         if text is None:
             if path in self.hashes and self._read(path, _is_transcript):
                 self._add_raw(path)
@@ -173,7 +175,7 @@ class Upload:
         return False
 
     def _add_entities(self, path: str) -> None:
-        found = self._read(path, lambda data: read_registry(_text(data)))
+        found = self._read(path, lambda data: read_registry(self._decoded(path, data)))
         entities, faulty = found or ([], 0)
         self.has_registry = found is not None
         self.entities += entities
@@ -181,7 +183,14 @@ class Upload:
             self.problems.append(f"{path}: {faulty:,} of its entities have no name, or one that is too long.")
 
     def _text(self, path: str) -> str | None:
-        return self._read(path, _text, _PAGE_BYTES)
+        return self._read(path, partial(self._decoded, path), _PAGE_BYTES)
+
+    def _decoded(self, path: str, data: bytes) -> str:
+        text = decoded(io.BytesIO(data))
+        if not text.encoding.lower().startswith("utf"):
+            advice = "If its accents look wrong, save it as UTF-8."
+            self.notices.append(f"{path}: it is not UTF-8, and was read as {text.encoding}. {advice}")
+        return storable(text.read())
 
     def _model(self, path: str, model: type[_Model]) -> _Model | None:
         return self._read(path, model.model_validate_json) if path in self._members else None
@@ -215,13 +224,10 @@ def opened(data: IO[bytes]) -> Iterator[Upload]:
         yield Upload(archive)
 
 
-def _text(data: bytes) -> str:
-    return storable(decoded(io.BytesIO(data)).read()) if data else ""
-
-
 def _own_text(data: bytes) -> str:
     """A message may hold control characters, for which it would be taken to be no text."""
-    return _text(data) if b"\x00" in data else storable(with_line_feeds(data.decode("utf-8-sig")))
+    text = decoded(io.BytesIO(data)).read() if b"\x00" in data else with_line_feeds(data.decode("utf-8-sig"))
+    return storable(text)
 
 
 def _is_transcript(data: bytes) -> bool:
