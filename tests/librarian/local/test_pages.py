@@ -71,9 +71,10 @@ async def test_a_talks_title_is_not_used_if_it_names_no_subject(wiki, title):
     assert await wiki.titles() == ["Sourdough starter"]
 
 
-async def test_a_bare_link_gets_a_plain_title(wiki):
-    await wiki.file("Ana: https://example.com/x")
-    assert await wiki.outline() == {"Links and snippets": {"": ["https://example.com/x"]}}
+@pytest.mark.parametrize("said", ["https://example.com/x", "It is all in Page:abcdefgh22 now."])
+async def test_a_link_never_becomes_a_title(wiki, said):
+    await wiki.file(f"Ana: {said}", title="Page:abcdefgh22")
+    assert await wiki.outline() == {"Links and snippets": {"": [said]}}
 
 
 async def test_an_aside_goes_to_a_page_of_its_own_subject(wiki):

@@ -12,6 +12,7 @@ from wikifold.librarian.planners.local.phrases import Phrase, key_phrases
 from wikifold.librarian.planners.local.talk import Talk
 from wikifold.librarian.planners.local.topics import Topic
 from wikifold.librarian.planners.local.words import Kind, Word, read_words, stems_of
+from wikifold.markdown.links import refs_in
 from wikifold.text import one_line, shorten
 
 _CANDIDATES = 6
@@ -85,7 +86,7 @@ def given_title(talk: Talk) -> str:
     words = [word for word in read_words(title, talk.language) if word.kind is not Kind.MARK]
     if not words or len(words) > 6 or len(title) > TITLE_CHARACTERS or _UNFIT_FOR_A_TITLE.search(title):
         return ""
-    if any(word.lower in english.OCCASIONS or word.lower in talk.language.first_person for word in words):
+    if refs_in(title) or any(word.lower in english.OCCASIONS or word.lower in talk.language.first_person for word in words):
         return ""
     if words[-1].kind is Kind.NUMBER and len(words) == 2 and not any(words[0].stem in s.stems for s in talk.sentences):
         return ""
@@ -96,7 +97,7 @@ def given_title(talk: Talk) -> str:
 def fallback_title(topic: Topic) -> str:
     """For a topic in which no phrase stands out: its first few words, without addresses or markup."""
     language, opening = topic.talk.language, topic.notes[0].sentences[0]
-    if opening.piece.is_block or "://" in opening.text:
+    if opening.piece.is_block or "://" in opening.text or refs_in(opening.text.replace("`", "")):
         return "Links and snippets"
     words = [word.text.strip("`") for word in opening.words if word.kind is not Kind.MARK]
     return capitalised(shorten((" " if language.spaced else "").join(words), 48)) or "Notes"

@@ -53,7 +53,7 @@ _TOKEN = re.compile(
     |[^\s*]""",
     re.VERBOSE,
 )
-_IDENTIFIER = re.compile(r"_|\w\w[./@]\w\w")
+_IDENTIFIER = re.compile(r"_|\w\w[./@]\w\w|(?:Page|Transcript|Wiki):")
 _WORD_IN_CODE = re.compile("[a-z]{4,20}")
 _HAN_NUMBER = re.compile("[二两三四五六七八九十百千]")
 _HAN_DAY = re.compile("曜日|星期|^每?周[一二三四五六日末]?$|小时|分钟")
