@@ -2,8 +2,13 @@
 PYTHON ?= python3
 UV := $(shell command -v uv 2>/dev/null || echo .tools/bin/uv)
 BIN := .venv/bin
-JOBS ?= logical
-PYTEST := $(BIN)/pytest -n $(JOBS) --maxprocesses 4 --dist worksteal
+# One more than the cores, since many tests wait for a server.
+JOBS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
+PYTEST = $(BIN)/pytest -n $(JOBS) --maxprocesses 6 --dist worksteal
+QUICK := tests/markdown tests/wiki tests/librarian tests/trust
+
+# Each test worker would otherwise compile the source and rewrite the tests again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test quick lint install
 
@@ -17,9 +22,9 @@ test: install
 	@$(BIN)/python -m tests.support.postgres
 	PATH="$(abspath $(dir $(UV))):$$PATH:$(abspath .tools/nginx/usr/sbin)" $(PYTEST) $(ARGS)
 
-# The core on SQLite, with no service, Temporal or browser.
+# Pages, filing and taking back: on SQLite, with no server and no test that is marked slow.
 quick: install
-	$(PYTEST) --quick $(ARGS)
+	$(PYTEST) $(QUICK) --database=sqlite -m "not slow" $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

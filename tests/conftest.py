@@ -13,10 +13,9 @@ from tests.support.plans import file_each_sentence
 from tests.support.service import Service
 from wikifold.core import Core
 from wikifold.search.embedder import Embedder
-from wikifold.server.memory import collect_less_often
 from wikifold.settings import DEFAULT_CLAUDE, Settings
 
-pytest_plugins = ["tests.support.databases"]
+pytest_plugins = ["tests.support.databases", "tests.support.pace"]
 
 for _name in filter(is_cleared, list(os.environ)):
     del os.environ[_name]
@@ -25,30 +24,6 @@ hypothesis_settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 hypothesis_settings.load_profile("seeded")
-
-
-_QUICK = ("test_project", "markdown/", "wiki/", "librarian/test_", "search/", "trust/")
-_SLOW_FIXTURES = {"service", "postgres", "new_postgres_url", "temporal", "existing_temporal", "browser"}
-_SLOW_WORDS = ("running_service", "test_promises", "test_random_plans")
-
-
-def pytest_collection_finish():
-    collect_less_often()
-
-
-def pytest_addoption(parser):
-    parser.addoption("--quick", action="store_true", help="Only the core's own tests, on SQLite.")
-
-
-def pytest_collection_modifyitems(config, items):
-    if config.getoption("quick"):
-        items[:] = [item for item in items if _is_quick(item)]
-
-
-def _is_quick(item):
-    on_postgres = hasattr(item, "callspec") and item.callspec.params.get("database_kind") == "postgres"
-    slow = on_postgres or _SLOW_FIXTURES & set(item.fixturenames) or any(word in item.nodeid for word in _SLOW_WORDS)
-    return item.nodeid.removeprefix("tests/").startswith(_QUICK) and not slow
 
 
 @pytest.fixture(scope="session")
