@@ -2,10 +2,12 @@
 
 import json
 
+import pytest
+
 from tests.mirrors.notion_stand_in import PARENT, TOKEN, NotionStandIn
-from tests.support.anthropic_stand_in import AnthropicStandIn
-from tests.support.plans import file_each_sentence
 from tests.support.service import Service, eventually
+
+pytestmark = pytest.mark.slow
 
 
 def run(service, *arguments):
@@ -25,17 +27,15 @@ async def fire(service, kind):
     await temporal.get_schedule_handle(name).trigger()
 
 
-async def test_back_up_while_running_then_restore_and_everything_carries_on(tmp_path, storage):
-    with AnthropicStandIn(file_each_sentence()) as model, NotionStandIn() as notion:
+async def test_back_up_while_running_then_restore_and_everything_carries_on(tmp_path, storage, model):
+    with NotionStandIn() as notion:
         tokens = {"WIKIFOLD_NOTION_URL": notion.url, "WIKIFOLD_NOTION_TOKEN": TOKEN}
         service = Service(tmp_path / "home", **storage.environment, **model.environment, **tokens)
         service.environment["WIKIFOLD_DAILY_BUDGET"] = "0"  # so that the transcript waits
         with service:
             async with service.mcp("/mcp?tools=all") as tools:
                 await tools.create_wiki(name="Notes")
-                await tools.add_transcript(
-                    wiki="Notes", messages=[{"role": "user", "content": "We deploy on Tuesdays."}]
-                )
+                await tools.say("Notes", "We deploy on Tuesdays.")
                 assert run(service, "backup", "schedule", "--at", "4am", "--keep", "2")["at"] == "04:00"
                 added = run(service, "mirror", "add", "notion", "--wiki", "Notes", "--parent", PARENT, "--at", "5:00")
                 assert added["schedule"]["at"] == "05:00"
@@ -58,7 +58,7 @@ async def test_back_up_while_running_then_restore_and_everything_carries_on(tmp_
                 assert (await tools.search(wiki="Notes", query="Tuesdays", kind="page", mode="keyword"))["results"]
                 assert not (await tools.search(wiki="Notes", query="Zanzibar", mode="keyword"))["results"]
 
-            async def read(path):
+            def read(path):
                 return http.get(f"/api/v1/{path}").json()
 
             await fire(service, "backup")

@@ -34,7 +34,7 @@ async def test_a_transcript_is_filed_through_mutual_tls_with_a_key_in_a_namespac
     with Service(tmp_path / "home", **environment(gateway)) as service:
         async with service.mcp() as tools:
             wiki_id = (await tools.create_wiki(name="Notes"))["wiki_id"]
-            await tools.add_transcript(wiki="Notes", messages=[{"role": "user", "content": "We deploy on Tuesdays."}])
+            await tools.say("Notes", "We deploy on Tuesdays.")
             assert (await tools.drained("Notes"))["failed"] == 0
     assert API_KEY not in service.log.read_text()
     direct = await connect(Settings.from_environment(existing_temporal.environment))
@@ -97,7 +97,7 @@ async def test_a_node_that_does_not_sweep_sends_a_failed_signal_again(desk, monk
     signals, waking = Signals(failures=3), waker.Waker(desk.core)
     running = asyncio.create_task(waking.run(signals, sweeping=False))
     waking.wake(desk.wiki)
-    await eventually(lambda: asyncio.sleep(0, signals.sent))
+    await eventually(lambda: signals.sent)
     running.cancel()
     assert signals.sent == [desk.wiki]
 
@@ -113,6 +113,6 @@ async def test_the_sweep_takes_waiting_wikis_in_turns_and_leaves_the_others_alon
     await desk.pause_filing(wiki=desk.wiki)
     signals = Signals()
     running = asyncio.create_task(waker.Waker(desk.core).run(signals))
-    await eventually(lambda: asyncio.sleep(0, len(signals.sent) >= 10))
+    await eventually(lambda: len(signals.sent) >= 10)
     running.cancel()
     assert set(signals.sent[:5]) == set(signals.sent[5:10]) == waiting - {desk.wiki}

@@ -11,7 +11,7 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pytest
-from temporalio.client import ScheduleIntervalSpec, ScheduleSpec, ScheduleUpdate, WorkflowHistory
+from temporalio.client import ScheduleIntervalSpec, ScheduleRange, ScheduleSpec, ScheduleUpdate, WorkflowHistory
 from temporalio.service import RPCError
 from temporalio.worker import Replayer
 
@@ -52,6 +52,21 @@ async def finished_report(tools, wiki_id):
     return await eventually(read, lambda report: report["finished_at"], 180)
 
 
+async def run_this_minute(service, tools, wiki_id):
+    """Sets the time of day, as a person would. Its second has passed, so Temporal is told to take any, once."""
+    await eventually(lambda: 1 <= now().second < 45)
+    at = now().astimezone(ZoneInfo("Asia/Kathmandu"))
+    await tools.schedule_dream(wiki=wiki_id, at=f"{at:%H:%M}", zone="asia/kathmandu")
+    sent = await eventually(
+        lambda: described(service, wiki_id), lambda found: found.schedule.spec.time_zone_name == "Asia/Kathmandu"
+    )
+    assert sent.info.next_action_times[0] == at.replace(second=0, microsecond=0) + timedelta(days=1)
+    sent.schedule.spec.calendars[0].second = [ScheduleRange(0, 59)]
+    sent.schedule.state.limited_actions, sent.schedule.state.remaining_actions = True, 1
+    await (await service.temporal()).get_schedule_handle(sent.id).update(lambda _: ScheduleUpdate(sent.schedule))
+
+
+@pytest.mark.slow
 async def test_the_schedule_fires_catches_up_once_comes_back_if_lost_and_ends_with_its_wiki(tmp_path):
     with Service(tmp_path / "home") as service:
         async with service.mcp(ALL_TOOLS) as tools:
@@ -60,8 +75,6 @@ async def test_the_schedule_fires_catches_up_once_comes_back_if_lost_and_ends_wi
             default = await tools.get_dream_schedule(wiki=punctual)
             assert default["at"] == "03:00"
             assert nightly.info.next_action_times[0] == datetime.fromisoformat(default["next_run_at"])
-            soon = (now() + timedelta(seconds=80)).astimezone(ZoneInfo("Asia/Kathmandu"))
-            await tools.schedule_dream(wiki=punctual, at=f"{soon:%H:%M}", zone="asia/kathmandu")
 
         # Four nights in four seconds, under the service's own policy, all while it is off.
         await eventually(lambda: described(service, missed))
@@ -76,6 +89,8 @@ async def test_the_schedule_fires_catches_up_once_comes_back_if_lost_and_ends_wi
         await asyncio.sleep((nights.end_at - now()).total_seconds())
 
         async with service.start().mcp(ALL_TOOLS) as tools:
+            await finished_report(tools, missed)
+            await run_this_minute(service, tools, punctual)
             for wiki_id in (missed, punctual):
                 report = await finished_report(tools, wiki_id)
                 assert (report["asked_by"], report["counts"]) == (None, {"mended": {"duplicate_pages": 1}})
@@ -86,7 +101,7 @@ async def test_the_schedule_fires_catches_up_once_comes_back_if_lost_and_ends_wi
         service.stop()
         shutil.rmtree(service.home / "temporal")
         async with service.start().mcp(ALL_TOOLS) as tools:
-            again = await eventually(lambda: described(service, punctual), seconds=60)
+            again = await eventually(lambda: described(service, punctual))
             assert again.schedule.spec.time_zone_name == "Asia/Kathmandu"
             await tools.schedule_dream(wiki=punctual, enabled=False)
             await eventually(lambda: described(service, punctual), lambda found: found.schedule.state.paused)
@@ -95,6 +110,7 @@ async def test_the_schedule_fires_catches_up_once_comes_back_if_lost_and_ends_wi
             assert await eventually(lambda: described(service, missed))
 
 
+@pytest.mark.slow
 @pytest.mark.both_databases
 async def test_a_cycle_survives_kill_9_and_leaves_no_words_in_temporal(tmp_path, model, storage):
     asked, killed = threading.Event(), threading.Event()
@@ -109,8 +125,7 @@ async def test_a_cycle_survives_kill_9_and_leaves_no_words_in_temporal(tmp_path,
         async with service.mcp(ALL_TOOLS) as tools:
             wiki_id, said = await wiki_with_a_copy(tools, "Notes"), {}
             for text, day in ((NEW, "2026-11-01"), (OLD, "2026-04-01"), ("Billing goes out monthly.", "2026-11-02")):
-                messages = [{"role": "user", "content": text}]
-                said[text] = await tools.add_transcript(wiki=wiki_id, messages=messages, occurred_at=day)
+                said[text] = await tools.say(wiki_id, text, occurred_at=day)
             await tools.drained(wiki_id, 300)
             first, second = [await tools.dream(wiki=wiki_id, apply=apply, wait=0) for apply in (True, False)]
             assert await asyncio.to_thread(asked.wait, 60)
@@ -132,7 +147,7 @@ async def test_a_cycle_survives_kill_9_and_leaves_no_words_in_temporal(tmp_path,
             history = await workflow.fetch_history()
             if name := os.environ.get("RECORD_HISTORY"):
                 (HISTORIES / f"{name}.json").write_text(portable(history))
-            await tools.forget_transcript(transcript_id=said[OLD]["transcript_id"])
+            await tools.forget_transcript(transcript_id=said[OLD])
             assert (await tools.dream(wiki=wiki_id, apply=True))["status"] == "done"
     assert files_holding(service.home, "Mirela") == []
     assert b"Osvaldo" not in b"".join(event.SerializeToString() for event in history.events)

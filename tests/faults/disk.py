@@ -17,12 +17,9 @@ _SLACK = 8 << 20
 class Disk:
     """A tmpfs of its own at `folder`. Where that can't be mounted, a limit on the size of processes' files."""
 
-    def __init__(self, *, mount=True):
-        self._may_mount = mount and shutil.which("mount")
-
     def __enter__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="wikifold-disk-"))
-        self.is_mounted = bool(self._may_mount) and self._mount("-t", "tmpfs", "-o", _ROOMY, "tmpfs")
+        self.is_mounted = bool(shutil.which("mount")) and self._mount("-t", "tmpfs", "-o", _ROOMY, "tmpfs")
         self.folder.chmod(0o711)  # PostgreSQL may run as another user
         return self
 

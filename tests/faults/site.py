@@ -1,21 +1,16 @@
-"""The processes under test, and the means to hurt them. Only processes that were started here are ever signalled."""
+"""The processes under test, and the means to hurt them."""
 
 import contextlib
-import secrets
 import shutil
-import socket
 import sys
-import tempfile
 import time
 from pathlib import Path
-from unittest import mock
-
-import psutil
 
 from tests.faults.disk import Disk
 from tests.faults.model import Model
 from tests.support.cluster import Temporal
 from tests.support.postgres import Postgres
+from tests.support.processes import family, free_port, kill
 from tests.support.service import Service
 
 # `single` is plain `wikifold serve`. The others have an API node, a worker and a Temporal server apart.
@@ -28,10 +23,10 @@ _LAUNCHER = Path(__file__).with_name("launcher.py")
 class Site(contextlib.ExitStack):
     """Everything that it stores lies on `disk`. The logs don't, and are in `logs`."""
 
-    def __init__(self, layout, logs, *, bug="none", mount=True):
+    def __init__(self, layout, logs, *, bug="none"):
         super().__init__()
         self.layout, self.logs = layout, Path(logs)
-        self._command, self._mount = [sys.executable, "-P", _LAUNCHER, bug], mount
+        self._command = [sys.executable, "-P", _LAUNCHER, bug]
         self.postgres = self.temporal = None
         self.nodes = []
 
@@ -43,20 +38,16 @@ class Site(contextlib.ExitStack):
         return self
 
     def _start(self):
-        self.disk = self.enter_context(Disk(mount=self._mount))
+        self.disk = self.enter_context(Disk())
         self.model = self.enter_context(Model())
         self._environment = {"WIKIFOLD_DAILY_BUDGET": "inf", **self.model.environment}
         if self.layout in ("postgres", "cluster"):
-            self.postgres = Postgres(durable=True)
-            self.postgres.port = _lasting_port()
-            with mock.patch.object(tempfile, "tempdir", str(self.disk.folder)):
-                self.enter_context(self.postgres)
+            self.postgres = self.enter_context(Postgres(durable=True, under=self.disk.folder))
             self._environment["WIKIFOLD_DATABASE_URL"] = self.postgres.create_database()
         if self.layout == "single":
             self.api = self.worker = self._launch("service", "home", "serve")
         else:
-            with mock.patch("tests.support.cluster.free_port", _lasting_port):
-                self.temporal = self.enter_context(Temporal(self.disk.folder / "temporal"))
+            self.temporal = self.enter_context(Temporal(self.disk.folder / "temporal"))
             self._environment |= self.temporal.environment
             self.api = self._launch("api", "home", "serve", "--no-worker")
             self.worker = self._launch("worker", "worker" if self.postgres else "home", "worker")
@@ -67,22 +58,22 @@ class Site(contextlib.ExitStack):
 
     def _launch(self, name, home, *role):
         node = Service(self.disk.folder / home, self._command, role, **self._environment)
-        node.log, node.port = self.logs / f"{name}.log", _lasting_port()
+        node.log, node.port = self.logs / f"{name}.log", free_port()
         node.launch()
-        self.callback(self._end, node)
+        self.callback(node.kill)
         self.nodes.append(node)
         return node
 
     def processes(self):
         servers = [server for server in (*self.nodes, self.temporal, self.postgres) if server]
-        return [process for server in servers for process in _family(server)]
+        return [process for server in servers for process in family(server.process)]
 
     def kill(self, server, *, children=True):
         """`kill -9`."""
-        family = _family(server)
+        processes = family(server.process)
         if not children:
-            self.callback(_kill, family[1:])  # in case the next start doesn't
-        _kill(family if children else family[:1])
+            self.callback(kill, processes[1:])  # in case the next start doesn't
+        kill(processes if children else processes[:1])
         server.process.wait()
         if server.process.stdout:
             server.process.stdout.close()
@@ -91,9 +82,9 @@ class Site(contextlib.ExitStack):
         if self.temporal:
             self.kill(self.temporal)
         else:
-            while not (children := _family(self.api)[1:]):
+            while not (children := self.api.processes()[1:]):
                 time.sleep(0.05)
-            _kill(children)
+            kill(children)
         if and_its_state:
             shutil.rmtree(self.temporal.folder if self.temporal else self.api.home / "temporal", ignore_errors=True)
 
@@ -106,37 +97,6 @@ class Site(contextlib.ExitStack):
         if self.postgres and self.postgres.process.poll() is not None:
             self.postgres.start()
         if self.temporal and self.temporal.process.poll() is not None:
-            self.temporal.__enter__()
+            self.temporal.start()
         for node in [node.launch() for node in self.nodes if node.process.poll() is not None]:
             node.wait_until_up()
-
-    def _end(self, node):
-        if node.process.poll() is None:
-            self.kill(node)
-        node.process.stdout.close()
-
-
-def _lasting_port():
-    """Below those that the system hands out, or a connection might take it while its server is down."""
-    while True:
-        port = 20_000 + secrets.randbelow(12_000)
-        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
-            return port
-
-
-def _family(server):
-    """A process id is safe to use for as long as we have not waited for it."""
-    if server.process.poll() is not None:
-        return []
-    own = psutil.Process(server.process.pid)
-    return [own, *own.children(recursive=True)]
-
-
-def _kill(processes):
-    for process in processes:
-        with contextlib.suppress(psutil.NoSuchProcess):  # psutil knows if the id has since gone to another
-            process.kill()
-    for process in processes:
-        with contextlib.suppress(psutil.NoSuchProcess):
-            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                time.sleep(0.01)

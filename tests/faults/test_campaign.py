@@ -11,6 +11,8 @@ from tests.faults.model import keep_silent
 from tests.faults.site import Site
 from tests.support.service import Service
 
+pytestmark = pytest.mark.slow
+
 # Every fault once. tests/service/test_crashes.py kills a plain `serve`.
 SHORT = {
     "sqlite": ["fill_disk", "model_garbage", "delete_index", "model_429", "freeze_worker", "model_cut_off", "kill_api"],
@@ -35,7 +37,7 @@ def test_every_promise_outlasts_every_fault(layout, tmp_path):
 def test_the_ledger_and_the_check_each_find_a_planted_bug(tmp_path, monkeypatch):
     def kill_in_a_model_call(site, random):
         with site.model.misbehaving(keep_silent):
-            site.model.misbehaved.wait()
+            assert site.model.misbehaved.wait(120), "the model was never called"
             site.kill(site.worker)
 
     monkeypatch.setitem(FAULTS, "aimed", kill_in_a_model_call)

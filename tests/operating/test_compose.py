@@ -5,7 +5,6 @@ import contextlib
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 import time
@@ -14,13 +13,12 @@ from pathlib import Path
 import psycopg
 import pytest
 import yaml
-from filelock import FileLock
 
 from scripts.check_wheel import ROOT
-from tests.support.anthropic_stand_in import AnthropicStandIn
+from tests.support.conda import from_conda_forge
 from tests.support.environment import clean_environment
-from tests.support.plans import file_each_sentence
-from tests.support.postgres import Postgres, find_postgres, free_port
+from tests.support.postgres import Postgres, find_postgres
+from tests.support.processes import free_port
 from wikifold.server.temporal_binary import find_temporal
 from wikifold.settings import Settings
 
@@ -32,21 +30,10 @@ PASSWORDS = {
 SECOND_TALK = ROOT / "examples/02-payments-provider.json"
 
 
-async def _install_compose(prefix):
-    import rattler
-
-    records = await rattler.solve(["conda-forge"], ["docker-compose"], virtual_packages=rattler.VirtualPackage.detect())
-    await rattler.install(records, prefix, cache_dir=prefix.with_name("packages"), show_progress=False)
-
-
 def compose_config(file="docker-compose.yml", **variables):
     """With .env.example as its .env. Reading a file needs no Docker engine."""
-    folder = Settings.from_environment().cache / "test-tools" / "compose"
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / "lock"):
-        if not (program := shutil.which("docker-compose", path=folder / "prefix/bin")):
-            asyncio.run(_install_compose(folder / "prefix"))
-    command = [program or folder / "prefix/bin/docker-compose", "-f", file, "--env-file", ".env.example"]
+    programs = from_conda_forge("docker-compose", Settings.from_environment().cache / "test-tools" / "compose")
+    command = [programs / "docker-compose", "-f", file, "--env-file", ".env.example"]
     return subprocess.run(
         [*command, "config", "--format", "json"], cwd=ROOT, env=variables, capture_output=True, text=True
     )
@@ -120,39 +107,39 @@ class Containers(contextlib.ExitStack):
         return process
 
 
-def wait_until_healthy(container):
+def wait_until(container, check):
+    """Seldom, since each look starts a process."""
     deadline = time.monotonic() + 180
-    while container.run(*container.check).returncode:
+    while not check():
         assert (container.poll(), time.monotonic() < deadline) == (None, True), container.log.read_text()
-        time.sleep(0.5)
+        time.sleep(1)
+
+
+def wait_until_healthy(container):
+    wait_until(container, lambda: container.run(*container.check).returncode == 0)
+
+
+def health_of(api):
+    return json.loads(api.run("wikifold", "health", "--json").stdout)
 
 
 def file_what_waits(api):
     assert api.run("wikifold", "resume", "--wiki", "Team").returncode == 0
-    deadline = time.monotonic() + 120
-    while (counts := json.loads(api.run("wikifold", "health", "--json").stdout)["counts"])["transcripts"] != {
-        "ingested": 2
-    }:
-        assert time.monotonic() < deadline, counts
+    wait_until(api, lambda: health_of(api)["counts"]["transcripts"] == {"ingested": 2})
 
 
-def test_the_topology_runs_as_processes(tmp_path):
+@pytest.mark.slow
+def test_the_topology_runs_as_processes(tmp_path, model):
     temporal_port, api_port = free_port(), free_port()
-    with AnthropicStandIn(file_each_sentence()) as model, Postgres() as postgres:
+    with Postgres() as postgres:
         services = services_of(compose_config(**PASSWORDS, **model.environment, API_HOST_PORT=str(api_port)))
 
         postgres.run("DROP ROLE wikifold")
         (script,) = (one["source"] for one in services["postgres"]["volumes"] if "initdb.d" in one["target"])
-        psql = [
-            find_postgres() / "psql",
-            "-q",
-            "-v",
-            "ON_ERROR_STOP=1",
-            "-f",
-            script,
-            postgres.url("postgres", "postgres"),
-        ]
-        subprocess.run(psql, env=services["postgres"]["environment"], check=True)
+        psql = [find_postgres() / "psql", "-q", "-v", "ON_ERROR_STOP=1", "-f", script]
+        subprocess.run(
+            [*psql, postgres.url("postgres", "postgres")], env=services["postgres"]["environment"], check=True
+        )
         as_temporal = {"host": "127.0.0.1", "port": postgres.port, "user": "temporal"}
         as_temporal["password"] = services["temporal"]["environment"]["POSTGRES_PWD"]
         with psycopg.connect(dbname="temporal_visibility", **as_temporal) as connection:
@@ -178,7 +165,7 @@ def test_the_topology_runs_as_processes(tmp_path):
 
             added = api.run("wikifold", "add", ROOT / "examples/01-deploying.json", "--wiki", "Team", "--wait")
             assert added.returncode == 0, added.stderr
-            health = json.loads(api.run("wikifold", "health", "--json").stdout)
+            health = health_of(api)
             assert (health["state"], health["workers"]) == ("ok", len(replicas)), health["checks"]
             assert (health["counts"]["transcripts"], health["counts"]["model_calls"] > 0) == ({"ingested": 1}, True)
             assert api.run("wikifold", "open", "--print").stdout.startswith(f"http://127.0.0.1:{api_port}/sign-in")

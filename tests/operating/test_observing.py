@@ -22,6 +22,8 @@ from tests.support.service import ToolFailedError, eventually
 from wikifold.faults import log_fault
 from wikifold.observing import logs
 
+pytestmark = pytest.mark.slow
+
 MARKER = "quokkaberry"
 SCRAPER = "a-token-for-metrics-alone"
 TRACE = "0af7651916cd43dd8448eb211c80319c"

@@ -1,70 +1,57 @@
-import asyncio
 import os
 import shutil
 import signal
 import socket
 import subprocess
 import sys
-from pathlib import Path
 
 import psutil
 import pytest
 
+from scripts.check_wheel import ROOT
 from tests.support.environment import clean_environment
-from tests.support.plans import file_each_sentence
+from tests.support.plans import Gate, file_each_sentence
+from tests.support.processes import is_gone
 from tests.support.service import Service, eventually
 
-ROOT = Path(__file__).parents[2]
+pytestmark = pytest.mark.slow
+
 SUBJECTS = ["Sourdough loaf", "Tax return", "Database server", "Garden hedge"]
-
-
-def is_gone(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 async def add_facts(tools, numbers):
     """By transcript id, the fact that each holds."""
-    facts = {}
-    for number in numbers:
-        fact = f"{SUBJECTS[number % 4]} number {number} was checked."
-        facts[
-            (await tools.add_transcript(wiki="Notes", messages=[{"role": "user", "content": fact}]))["transcript_id"]
-        ] = fact
-    return facts
-
-
-async def assert_filed_exactly_once(tools, facts):
-    assert (await tools.drained("Notes"))["failed"] == 0
-    heads = (await tools.list_pages(wiki="Notes"))["pages"]
-    text = "".join([(await tools.get_page(page_id=head["page_id"]))["content"] for head in heads])
-    for transcript_id, fact in facts.items():
-        receipt = (await tools.get_transcript(transcript_id=transcript_id))["receipt"]
-        assert (text.count(fact), text.count(transcript_id), receipt["added"], receipt["confirmed"]) == (1, 1, 1, 0)
+    facts = [f"{SUBJECTS[number % 4]} number {number} was checked." for number in numbers]
+    return {await tools.say("Notes", fact): fact for fact in facts}
 
 
 async def test_kill_9_in_mid_filing_files_each_transcript_exactly_once(tmp_path, model):
     """tests/cluster/test_nodes.py does so on PostgreSQL."""
-    model.respond, model.seconds_per_call = file_each_sentence(lambda fact: fact.partition(" number")[0]), 0.3
-    facts = {}
+    model.respond = gate = Gate(file_each_sentence(lambda fact: fact.partition(" number")[0]))
+
+    def crash(*, children):
+        before = service.processes()
+        service.kill(children=children)
+        service.start()
+        assert all(map(is_gone, before)), "a Temporal server that was left behind is stopped"
+
     with Service(tmp_path / "home", **model.environment) as service:
         async with service.mcp() as tools:
             await tools.create_wiki(name="Notes")
-        for crash, (whole, delay) in enumerate([(True, 0.1), (False, 0.33)]):  # in a model call, and around a commit
-            async with service.mcp() as tools:
-                facts |= await add_facts(tools, range(crash * 40, crash * 40 + 40))
-                calls = len(model.requests)
-                await eventually(lambda calls=calls: asyncio.sleep(0, len(model.requests) > calls), seconds=300)
-                await asyncio.sleep(delay)
-                assert (await tools.get_wiki(wiki="Notes"))["pending"]
-            before = service.processes()
-            service.kill(children=whole)
-            service.start()
-            assert all(map(is_gone, before)), "a Temporal server that was left behind is stopped"
+            facts = await add_facts(tools, range(40))
+        await eventually(lambda: model.requests, seconds=300)
+        crash(children=True)  # in a model call
+
+        gate.open.set()
+        model.seconds_per_call = 0.3
         async with service.mcp() as tools:
-            await assert_filed_exactly_once(tools, facts)
+            facts |= await add_facts(tools, range(40, 80))
+            pending = (await tools.get_wiki(wiki="Notes"))["pending"]
+            await eventually(lambda: tools.get_wiki(wiki="Notes"), lambda wiki: wiki["pending"] < max(pending, 1))
+        crash(children=False)  # among the commits of a round
+
+        async with service.mcp() as tools:
+            await tools.assert_filed_once("Notes", facts)
 
 
 async def test_transcripts_are_accepted_without_temporal_and_filed_once_it_is_there(tmp_path, model):
@@ -80,11 +67,11 @@ async def test_transcripts_are_accepted_without_temporal_and_filed_once_it_is_th
     # No signal was ever sent, so it is the sweep that finds them.
     with Service(tmp_path / "home", **model.environment) as service:
         async with service.mcp() as tools:
-            await assert_filed_exactly_once(tools, facts)
+            await tools.assert_filed_once("Notes", facts)
             (temporal,) = service.processes()[1:]
             temporal.kill()
             shutil.rmtree(service.home / "temporal")
-            await assert_filed_exactly_once(tools, facts | await add_facts(tools, range(2, 4)))
+            await tools.assert_filed_once("Notes", facts | await add_facts(tools, range(2, 4)))
 
 
 def test_a_second_service_on_one_home_or_port_is_refused(service, tmp_path):

@@ -3,13 +3,14 @@
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from scripts.check_wheel import ROOT, build_wheel, copy_of_tree
 from tests.support.service import Service
 from tests.support.story import tell_the_story
+
+pytestmark = pytest.mark.slow
 
 UV = shutil.which("uv") or str(ROOT / ".tools/bin/uv")
 
@@ -25,14 +26,22 @@ def from_git(tree):
     return f"git+{tree.as_uri()}"
 
 
+@pytest.fixture(scope="module")
+def venv(tmp_path_factory):
+    """One for both, so that the libraries are compiled once."""
+    folder = tmp_path_factory.mktemp("installed") / "venv"
+    subprocess.run([UV, "venv", "-q", "--python", sys.executable, folder], check=True)
+    return folder
+
+
 @pytest.mark.parametrize("source", [from_wheel, from_git])
-async def test_the_story_runs_from_an_installed_copy(tmp_path, source):
-    tree, venv = copy_of_tree(tmp_path / "tree"), tmp_path / "venv"
-    subprocess.run([UV, "venv", "-q", "--python", sys.executable, venv], check=True)
-    subprocess.run([UV, "pip", "install", "-q", "--python", venv, source(tree)], cwd=tmp_path, check=True)
+async def test_the_story_runs_from_an_installed_copy(tmp_path, venv, source):
+    tree = copy_of_tree(tmp_path / "tree")
+    install = [UV, "pip", "install", "-q", "--python", venv, "--reinstall-package", "wikifold", source(tree)]
+    subprocess.run(install, cwd=tmp_path, check=True)
     shutil.rmtree(tree)
 
-    with Service(tmp_path / "home", command=[Path(venv, "bin/wikifold")]) as service:
+    with Service(tmp_path / "home", command=[venv / "bin/wikifold"]) as service:
         async with service.mcp() as tools:
             contents = await tell_the_story(tools)
         with service.http() as http:

@@ -2,13 +2,12 @@
 
 import asyncio
 import contextlib
-import socket
 import subprocess
 import time
 from pathlib import Path
 
 from tests.support.environment import clean_environment
-from tests.support.postgres import free_port
+from tests.support.processes import free_port, is_listening
 from tests.support.service import Service
 from wikifold.server.temporal_binary import find_temporal
 from wikifold.settings import Settings
@@ -26,6 +25,9 @@ class Temporal:
         self.environment = {"WIKIFOLD_TEMPORAL_ADDRESS": self.address, "WIKIFOLD_TEMPORAL_NAMESPACE": NAMESPACE}
 
     def __enter__(self):
+        return self.start()
+
+    def start(self):
         program = asyncio.run(find_temporal(Settings.from_environment().cache))
         self.folder.mkdir(parents=True, exist_ok=True)
         with (self.folder / "log").open("a") as log:
@@ -41,7 +43,7 @@ class Temporal:
                 stderr=log,
             )
         while self.process.poll() is None:
-            with contextlib.suppress(ConnectionError), socket.create_connection(("127.0.0.1", self.port)):
+            if is_listening(self.port):
                 return self
             time.sleep(0.05)
         raise AssertionError(f"Temporal did not start:\n{(self.folder / 'log').read_text()}")
@@ -65,15 +67,9 @@ class Cluster(contextlib.ExitStack):
         for role in [("serve", "--no-worker")] * apis + [("worker",)] * workers:
             own_home = self.folder / f"{'api' if 'serve' in role else 'worker'}-{len(self.nodes)}"
             node = Service(home or own_home, role=role, **self.environment | environment).launch()
-            self.callback(_end, node)
+            self.callback(node.kill)
             self.nodes.append(node)
             started.append(node)
         for node in started:
             node.wait_until_up()
         return started[:apis], started[apis:]
-
-
-def _end(node):
-    if node.process.poll() is None:
-        node.kill()
-    node.process.stdout.close()

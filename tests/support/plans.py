@@ -1,6 +1,7 @@
 """Reading a briefing as a model would get it, and scripted planners for the stand-in."""
 
 import re
+import threading
 from dataclasses import dataclass
 
 
@@ -65,3 +66,15 @@ def file_each_sentence(title_for=lambda sentence: "Notes"):
         return {"pages": created, "add": adds, "left_out": "" if adds else "Nothing new was said."}
 
     return respond
+
+
+class Gate:
+    """Keeps the stand-in's answers waiting until it is opened, so that a signal is sure to fall in mid-call."""
+
+    def __init__(self, respond):
+        self.open = threading.Event()
+        self._respond = respond
+
+    def __call__(self, request):
+        self.open.wait(120)
+        return self._respond(request)

@@ -1,21 +1,20 @@
 """A real PostgreSQL server for tests and benchmarks: the system's, or else conda-forge's."""
 
-import asyncio
 import contextlib
 import itertools
 import os
 import secrets
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 
 import psycopg
-from filelock import FileLock
 
+from tests.support.conda import from_conda_forge
+from tests.support.processes import free_port
 from wikifold.settings import Settings
 
 _OLDEST = 15  # for initdb's ICU options
@@ -32,32 +31,9 @@ def find_postgres():
         version = subprocess.check_output([program, "--version"], text=True).split()[2]
         if int(version.partition(".")[0]) >= _OLDEST:
             return program.parent
-    return fetch_postgres()
-
-
-def fetch_postgres():
     # Only root can enter root's own cache.
-    folder = (Path("/var/cache/wikifold") if _AS_ROOT else Settings.from_environment().cache) / "postgres"
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / "lock"):
-        if not (folder / "complete").exists():
-            print("Fetching PostgreSQL from conda-forge for the tests")
-            asyncio.run(_install(folder / "prefix"))
-            (folder / "complete").touch()
-    return folder / "prefix/bin"
-
-
-async def _install(prefix):
-    import rattler
-
-    records = await rattler.solve(["conda-forge"], ["postgresql"], virtual_packages=rattler.VirtualPackage.detect())
-    with tempfile.TemporaryDirectory(dir=prefix.parent) as packages:
-        await rattler.install(records, prefix, cache_dir=Path(packages), show_progress=False)
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    cache = Path("/var/cache/wikifold") if _AS_ROOT else Settings.from_environment().cache
+    return from_conda_forge("postgresql", cache / "postgres")
 
 
 class Postgres:
@@ -66,8 +42,8 @@ class Postgres:
     As in production, Wikifold's role is no superuser, and the locale doesn't sort by code point.
     """
 
-    def __init__(self, *, durable=False, programs=None):
-        self._programs = programs or find_postgres()
+    def __init__(self, *, durable=False, under=None):
+        self._programs, self._under = find_postgres(), under
         self._options = {} if durable else _HASTY
         self._password = secrets.token_hex(8)
         self._numbers = itertools.count(1)
@@ -75,7 +51,7 @@ class Postgres:
         self.process = None
 
     def __enter__(self):
-        self.folder = Path(tempfile.mkdtemp(prefix="wikifold-postgres-"))
+        self.folder = Path(tempfile.mkdtemp(prefix="wikifold-postgres-", dir=self._under))
         (self.folder / "password").write_text(self._password)
         if _AS_ROOT:
             shutil.chown(self.folder, "nobody")

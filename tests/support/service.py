@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import inspect
 import json
 import signal
 import subprocess
@@ -10,11 +11,11 @@ import time
 from pathlib import Path
 
 import httpx2
-import psutil
 from mcp import Client
 from mcp.client.oauth import BearerAuth
 
 from tests.support.environment import clean_environment
+from tests.support.processes import family, kill
 
 WIKIFOLD = [sys.executable, "-m", "wikifold"]
 
@@ -38,19 +39,36 @@ class Tools:
 
         return call
 
+    async def say(self, wiki, text, **options):
+        """Add a transcript of one message, and return its id."""
+        added = await self.add_transcript(wiki=wiki, messages=[{"role": "user", "content": text}], **options)
+        return added["transcript_id"]
+
+    async def assert_filed_once(self, wiki, facts):
+        """`facts` has, by transcript id, the one sentence that each holds."""
+        assert (await self.drained(wiki, seconds=120))["failed"] == 0
+        heads = (await self.list_pages(wiki=wiki))["pages"]
+        text = "".join([(await self.get_page(page_id=head["page_id"]))["content"] for head in heads])
+        for transcript_id, fact in facts.items():
+            receipt = (await self.get_transcript(transcript_id=transcript_id))["receipt"]
+            counts = text.count(fact), text.count(transcript_id), receipt["added"], receipt["confirmed"]
+            assert counts == (1, 1, 1, 0), f"{fact} {counts}"
+
     async def drained(self, wiki, seconds=60):
         """The wiki, once nothing in it is pending."""
         return await eventually(lambda: self.get_wiki(wiki=wiki), lambda found: found["pending"] == 0, seconds)
 
 
-async def eventually(read, accept=bool, seconds=30):
-    """The first value of `await read()` that is accepted."""
+async def eventually(read, accept=bool, seconds=60):
+    """The first value of `read()`, awaited if need be, that is accepted."""
     started = time.monotonic()
-    while not accept(value := await read()):
+    while True:
+        value = read()
+        if accept(value := await value if inspect.isawaitable(value) else value):
+            return value
         waited = time.monotonic() - started
         assert waited < seconds, f"still {value!r} after {seconds} s"
         await asyncio.sleep(min(0.02 + waited / 100, 0.25))
-    return value
 
 
 class Service:
@@ -111,14 +129,10 @@ class Service:
         self.process.stdout.close()
 
     def processes(self):
-        """The service's own process, then those that it started."""
-        own = psutil.Process(self.process.pid)
-        return [own, *own.children(recursive=True)]
+        return family(self.process)
 
     def kill(self, *, children=True):
-        for process in self.processes() if children else self.processes()[:1]:
-            with contextlib.suppress(psutil.NoSuchProcess):
-                process.kill()
+        kill(self.processes() if children else self.processes()[:1])
         self.process.wait()
         self.process.stdout.close()
 
@@ -138,9 +152,6 @@ class Service:
     async def temporal(self):
         from temporalio.client import Client as TemporalClient
 
-        async def state():
-            with self.http() as http:
-                return http.get("/healthz").json()["temporal"]
-
-        await eventually(state, lambda found: found == "running", 300)
+        with self.http() as http:
+            await eventually(lambda: http.get("/healthz").json()["temporal"], lambda state: state == "running", 300)
         return await TemporalClient.connect(self.places["temporal_address"])
