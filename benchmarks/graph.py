@@ -1,16 +1,15 @@
 """How the graph, health and metrics grow with a wiki. docs/benchmarks/graph.md has the method and the figures."""
 
-import argparse
 import asyncio
 import contextlib
 import random
-import tempfile
 import time
 from pathlib import Path
 from typing import get_args
 
 from wordfreq import top_n_list
 
+from benchmarks.kept_home import build_and_run
 from tests.support.browser import chromium
 from tests.support.desk import Desk
 from tests.support.service import Service
@@ -119,15 +118,5 @@ def run(home: Path) -> None:
             print(f"{path}: {cpu_ms(service, [path] * 10 * REPEATS):.1f} ms")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--home", type=Path, help="keep the wikis here, and use them again if they are there")
-    with tempfile.TemporaryDirectory() as scratch:
-        home = parser.parse_args().home or Path(scratch, "home")
-        if not home.exists():
-            asyncio.run(build(home))
-        run(home)
-
-
 if __name__ == "__main__":
-    main()
+    build_and_run(__doc__, build, run)

@@ -1,11 +1,8 @@
 """How long the web view takes to serve each screen of a large wiki. docs/benchmarks/web.md has the method."""
 
-import argparse
-import asyncio
 import contextlib
 import random
 import statistics
-import tempfile
 import time
 from pathlib import Path
 
@@ -13,6 +10,7 @@ import httpx2
 import psutil
 from wordfreq import top_n_list
 
+from benchmarks.kept_home import build_and_run
 from tests.support.desk import Desk
 from tests.support.plans import add
 from tests.support.service import Service
@@ -98,15 +96,5 @@ def run(home: Path) -> None:
             measure(name, web, service.processes()[0], paths)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--home", type=Path, help="keep the wiki here, and use it again if it is there")
-    with tempfile.TemporaryDirectory() as scratch:
-        home = parser.parse_args().home or Path(scratch, "home")
-        if not home.exists():
-            asyncio.run(build(home))
-        run(home)
-
-
 if __name__ == "__main__":
-    main()
+    build_and_run(__doc__, build, run)

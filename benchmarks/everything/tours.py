@@ -2,79 +2,15 @@
 
 import itertools
 import json
-import re
 import tempfile
-import time
-from collections import defaultdict
 from pathlib import Path
+from urllib.parse import urlencode
 
 from benchmarks.everything.homes import WIKI
-from wikifold.api.catalogue import OPERATIONS
+from tests.mirrors.notion_stand_in import PARENT
 
-BY_NAME = {operation.name: operation for operation in OPERATIONS}
+_PASSWORD = "correct horse battery"
 _numbers = itertools.count()
-
-
-class Visit:
-    """Times calls, by interface and name."""
-
-    def __init__(self, service, talks):
-        self.service, self.talks, self.http = service, talks, service.http()
-        self.times = defaultdict(list)
-        self.wiki = self.rest("find_wiki", wiki=WIKI)["wiki_id"]
-
-    def rest(self, name, /, **arguments):
-        operation = BY_NAME[name]
-        path = re.sub(r"{(\w+)}", lambda part: arguments.pop(part[1]), operation.path)
-        where = "params" if operation.method in ("GET", "DELETE") else "json"
-        return self.send("REST", name, operation.method, f"/api/v1{path}", **{where: arguments}).json()
-
-    def mcp(self, name, /, **arguments):
-        if name in BY_NAME and BY_NAME[name].tool == "never":
-            return self.rest(name, **arguments)
-        request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": name, "arguments": arguments}}
-        headers = {"Accept": "application/json, text/event-stream", "MCP-Protocol-Version": "2025-11-25"}
-        result = self.send("MCP", name, "POST", "/mcp?tools=all", json=request, headers=headers).json()["result"]
-        assert not result.get("isError"), (name, result)
-        return result.get("structuredContent")
-
-    def web(self, route, fields=None, files=None, **ids):
-        method, path = route.split()
-        options = {"params": fields} if method == "GET" else {"data": fields, "files": files}
-        return self.send("web", route, method, path.replace(":path", "").format(wiki=self.wiki, **ids), **options)
-
-    def cli(self, command, *arguments):
-        started = time.perf_counter()
-        result = self.service.cli(*command.split(), *arguments, "--json")
-        self.times["CLI", command].append(time.perf_counter() - started)
-        assert result.returncode == 0, (command, result.stderr)
-        return json.loads(result.stdout)
-
-    def send(self, interface, name, method, path, **options):
-        started = time.perf_counter()
-        response = self.http.request(method, path, timeout=600, **options)
-        self.times[interface, name].append(time.perf_counter() - started)
-        assert response.status_code < 400, (name, response.text[-600:])
-        return response
-
-    def settle(self):
-        while self.http.get(f"/api/v1/wikis/{self.wiki}").json()["pending"]:
-            time.sleep(0.02)
-
-    def filed(self):
-        """A new transcript, its messages, a page that it went to, and the words of one of its statements there."""
-        while True:
-            messages = next(self.talks)
-            added = self.rest("add_transcripts", wiki=self.wiki, conversations=[{"messages": messages}])
-            self.settle()
-            transcript_id = added["transcripts"][0]["transcript_id"]
-            if pages := self.rest("get_receipt", transcript_id=transcript_id)["receipt"]["pages"]:
-                content = self.http.get(f"/api/v1/pages/{pages[0]['page_id']}").json()["content"]
-                if words := re.search(r"^- .*?([A-Za-z ]{12,})", content, re.MULTILINE):
-                    return transcript_id, messages, pages[0]["page_id"], words[1]
-
-    def latest(self, what, field, **arguments):
-        return self.http.get(f"/api/v1{what}", params=arguments).json()[field][0]
 
 
 def tour_operations(visit, call):
@@ -82,13 +18,13 @@ def tour_operations(visit, call):
     wiki, name = visit.wiki, f"Visitor {next(_numbers)}"
     transcript, messages, filed_on, words = visit.filed()
     query = " ".join(messages[0]["content"].split()[:8])
-    for read in ("list_wikis", "get_status", "get_service_health", "get_account", "list_tokens", "list_users"):
+    for read in ("list_wikis", "get_status", "get_account", "list_tokens", "list_users"):
         call(read)
     for read in ("list_invitations", "list_backups", "list_mirrors", "create_sign_in_link"):
         call(read)
     for read in ("get_wiki", "list_pages", "list_transcripts", "get_history", "get_position", "list_members"):
         call(read, wiki=wiki)
-    for read in ("get_dream_report", "get_dream_schedule", "list_entities", "get_wiki_health", "retry_transcripts"):
+    for read in ("get_dream_report", "get_dream_schedule", "list_entities", "retry_transcripts"):
         call(read, wiki=wiki)
     for read in ("get_page", "get_timeline", "get_neighbours"):
         call(read, page_id=filed_on)
@@ -97,11 +33,8 @@ def tour_operations(visit, call):
     call("get_transcript", transcript_id=transcript)
     call("explain_statement", page_id=filed_on, words=words)
     if call == visit.mcp:
-        (
-            call("show_wiki", wiki=wiki),
-            call("show_page", page_id=filed_on),
-            call("show_transcript", transcript_id=transcript),
-        )
+        call("show_wiki", wiki=wiki), call("show_page", page_id=filed_on)
+        call("show_transcript", transcript_id=transcript)
 
     page = call("create_page", wiki=wiki, title=name, content=messages[1]["content"])["page_id"]
     call("update_page", page_id=page, base_revision=1, content=messages[2]["content"])
@@ -135,7 +68,14 @@ def tour_operations(visit, call):
     finding = visit.latest(f"/wikis/{wiki}/findings", "findings", state="note")["finding_id"]
     call("review_finding", wiki=wiki, finding_id=finding, decision="dismiss")
 
-    call("delete_wiki", wiki=call("create_wiki", name=name)["wiki_id"], confirm=name)
+    # A mirror's first run waits on the other side's rate limit, so the one that is run is of an empty wiki.
+    other = call("create_wiki", name=name)["wiki_id"]
+    for mirrored in (wiki, other):
+        call("set_mirror", wiki=mirrored, kind="notion", parent=PARENT, enabled=False)
+    call("run_mirror", wiki=other, kind="notion")
+    call("remove_mirror", wiki=wiki, kind="notion")
+    call("delete_wiki", wiki=other, confirm=name)
+    call("set_password", password=_PASSWORD, current=_PASSWORD)
     call("revoke_token", token_id=call("create_token", name=name)["token_id"])
     call("revoke_invitation", invitation_id=call("create_invitation")["invitation_id"])
     call("create_user", name=name)
@@ -150,6 +90,7 @@ def tour_whole_wiki(visit, call):
     """What reads all of a wiki."""
     for step in ("get_graph", "lint_wiki", "scan_entities", "register_scanned_entities", "find_duplicate_entities"):
         call(step, wiki=visit.wiki)
+    call("get_wiki_health", wiki=visit.wiki), call("get_service_health")
     call("dream", wiki=visit.wiki, wait=300)
     call("create_backup", keep=1)
     call("reindex", wiki=visit.wiki)
@@ -159,11 +100,11 @@ def tour_web(visit):
     web, wiki, name = visit.web, visit.wiki, f"Visitor {next(_numbers)}"
     transcript, messages, filed_on, _ = visit.filed()
     query, text = " ".join(messages[0]["content"].split()[:8]), messages[1]["content"]
-    for path in ("/", "/settings", "/settings/people", "/health", "/sign-in"):
+    for path in ("/", "/settings", "/settings/people", "/sign-in"):
         web(f"GET {path}")
     for path in ("", "/pulse", "/transcripts", "/inbox", "/edit", "/new", "/history", "/review", "/entities"):
         web("GET /wikis/{wiki}" + path)
-    for path in ("/sharing", "/folder", "/graph", "/health"):
+    for path in ("/sharing", "/folder"):
         web("GET /wikis/{wiki}" + path)
     for path in ("", "/edit", "/history", "/graph", "/graph.json"):
         web("GET /pages/{page_id}" + path, page_id=filed_on)
@@ -206,9 +147,42 @@ def tour_web(visit):
     web("POST /wikis/{wiki}/entities/remove", {"entity": name})
 
 
+def tour_web_accounts(visit):
+    web, rest, name = visit.web, visit.rest, f"Visitor {next(_numbers)}"
+    web("GET /static/{name}", name="wikifold.css")
+    web("POST /wikis", {"name": name})
+    rest("delete_wiki", wiki=name, confirm=name)
+    web("POST /settings/tokens", {"name": name})
+    web("POST /settings/tokens/{token_id}/revoke", token_id=rest("create_token", name=name)["token_id"])
+    web("POST /settings/password", {"password": _PASSWORD, "current": _PASSWORD})
+    web("POST /settings/people", {"name": name})
+    web("GET /settings/people/{user}", user=name)
+    web("POST /settings/people/{user}/password-link", user=name)
+    for route in ("POST /wikis/{wiki}/sharing", "POST /wikis/{wiki}/sharing/remove"):
+        web(route, {"user": name})
+    web("POST /settings/people/{user}", {"disabled": "true"}, user=name)
+    web("POST /settings/invitations"), web("POST /wikis/{wiki}/sharing/invitations")
+    web("POST /settings/invitations/{invitation_id}/revoke", invitation_id=rest("create_invitation")["invitation_id"])
+
+    code = rest("create_invitation")["url"].rpartition("=")[2]
+    web("GET /join", {"code": code})
+    web("POST /join", {"code": code, "name": f"{name} again", "password": _PASSWORD})
+    web("POST /sign-in", {"name": f"{name} again", "password": _PASSWORD})
+    web("POST /sign-out")
+
+    app = visit.http.post("/register", json={"redirect_uris": ["http://127.0.0.1/back"]}).json()["client_id"]
+    asked = {"client_id": app, "response_type": "code", "code_challenge": "x" * 43, "code_challenge_method": "S256"}
+    web("GET /authorize", asked)
+    visit.send("web", "POST /authorize", "POST", f"/authorize?{urlencode(asked)}", data={"allow": "", "access": "read"})
+
+
 def tour_whole_web(visit):
-    for route in ("GET /wikis/{wiki}/graph.json", "GET /wikis/{wiki}/folder.zip", "POST /wikis/{wiki}/entities/scan"):
-        visit.web(route)
+    for path in ("/graph", "/graph.json", "/health"):
+        visit.web("GET /wikis/{wiki}" + path)
+    visit.web("GET /health")
+    visit.web("POST /wikis/{wiki}/entities/scan")
+    folder = visit.web("GET /wikis/{wiki}/folder.zip").content
+    visit.web("POST /wikis/{wiki}/folder/uploads", files={"file": ("wiki.zip", folder)})
 
 
 def tour_commands(visit):
@@ -217,7 +191,7 @@ def tour_commands(visit):
     query = " ".join(messages[0]["content"].split()[:8])
     for command in ("status", "whoami", "user list", "token list", "backup list", "mirror list"):
         cli(command)
-    for command in ("log", "review", "dream-schedule", "health", "share", "retry", "pause", "resume"):
+    for command in ("log", "review", "dream-schedule", "share", "retry", "pause", "resume"):
         cli(command, *here)
     cli("search", query, *here), cli("ask", query, *here)
     cli("page show", filed_on), cli("page why", filed_on, words), cli("neighbours", filed_on)
@@ -228,7 +202,17 @@ def tour_commands(visit):
     cli("page note", page, "Visited.", "--source", "Ana")
     cli("page delete", page), cli("page restore", page), cli("page delete", page)
     cli("wiki set", WIKI, "--description", name), cli("forget", transcript, "--yes")
-    cli("entity add", name, *here), cli("entity resolve", name, *here), cli("entity remove", name, *here)
+    cli("entity add", name, *here), cli("entity add", f"{name} again", *here), cli("entity resolve", name, *here)
+    cli("entity merge", f"{name} again", name, *here), cli("entity remove", name, *here)
+    cli("user add", name), cli("user password-link", name), cli("user edit", name, "--administrator")
+    cli("user disable", name), cli("user enable", name), cli("invite"), cli("backup schedule", "--off")
+    cli("token revoke", cli("token add", name)["token_id"])
+    visit.rest("create_wiki", name=name)
+    cli("mirror add", "notion", "--wiki", name, "--parent", PARENT, "--off")
+    cli("mirror run", "notion", "--wiki", name), cli("mirror remove", "notion", "--wiki", name)
+    cli("wiki delete", name, "--yes")
+    with visit.timing("CLI", "--help"):
+        visit.service.cli("--help").check_returncode()
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "talk.json").write_text(json.dumps(next(visit.talks)))
         cli("add", Path(folder, "talk.json"), *here)
@@ -236,8 +220,26 @@ def tour_commands(visit):
 
 
 def tour_whole_commands(visit):
-    for command in ("page list", "lint", "dream", "graph", "entity list", "entity scan", "entity duplicates"):
+    for command in (
+        "page list",
+        "lint",
+        "dream",
+        "graph",
+        "entity list",
+        "entity scan",
+        "entity duplicates",
+        "health",
+        "reindex",
+    ):
         visit.cli(command, "--wiki", WIKI)
+    for command in ("check", "doctor", "backup"):
+        visit.cli(command)
     with tempfile.TemporaryDirectory() as folder:
         for command in ("export", "sync", "import"):
             visit.cli(command, Path(folder, "out"), "--wiki", WIKI)
+
+
+def tour_refiling(visit):
+    """It needs a model, which is never called while filing is paused."""
+    visit.rest("pause_filing", wiki=visit.wiki)
+    visit.rest("refile", wiki=visit.wiki), visit.mcp("refile", wiki=visit.wiki), visit.cli("refile", "--wiki", WIKI)

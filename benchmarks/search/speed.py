@@ -15,11 +15,9 @@ from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from pathlib import Path
 
-import psutil
-
 from benchmarks.peers.basic_memory import BasicMemory, Notes
 from benchmarks.search.datasets import tldr
-from benchmarks.search.wikis import Wiki
+from benchmarks.search.wikis import Wiki, wait_until_idle
 from tests.support.service import Service
 
 Contender = Wiki | Notes
@@ -48,19 +46,6 @@ async def write_until_found(contender: Contender, markdown: str, mode: str) -> N
     written = await contender.write(f"Note {word}", f"{markdown}\nIts mark is {word}.\n")
     while written not in await contender.search(word, mode, _LIMIT):
         pass
-
-
-async def wait_until_idle() -> None:
-    """Until no contender has background work left, which would be charged to the next one."""
-
-    def used() -> float:
-        return sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children(recursive=True))
-
-    for _ in range(1000):
-        before = used()
-        await asyncio.sleep(0.25)
-        if used() - before < 0.04:
-            return
 
 
 async def measure(contenders: dict[str, Contender], step: Step, calls: int) -> dict[str, list[float]]:

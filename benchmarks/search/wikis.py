@@ -1,7 +1,10 @@
 """Wikifold as a contender: a real service, called over MCP."""
 
+import asyncio
 from collections.abc import Mapping
 from dataclasses import dataclass
+
+import psutil
 
 from benchmarks.search.datasets import Collection, title_of
 from tests.support.service import Service, Tools, eventually
@@ -55,3 +58,16 @@ class Wiki:
         await eventually(health, lambda found: found["vectors"] == "ready", seconds=600)
         await self.search("opens the index", "hybrid", 1)
         await eventually(health, lambda found: not found["passages_waiting"], seconds=7200)
+
+
+async def wait_until_idle() -> None:
+    """Until no contender has background work left, which would be charged to the next one."""
+
+    def used() -> float:
+        return sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children(recursive=True))
+
+    for _ in range(1000):
+        before = used()
+        await asyncio.sleep(0.25)
+        if used() - before < 0.04:
+            return
