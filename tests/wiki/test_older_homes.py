@@ -6,19 +6,40 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.desk import Desk
+from tests.support.desk import Caller, Desk
 from tests.support.invariants import assert_sound
 from tests.support.traces import rows_with
+from tests.wiki.homes.make import FORGOTTEN, PASSWORD
+from wikifold.accounts.passwords import sign_in_with_password
+from wikifold.accounts.tokens import authenticate
 from wikifold.core import Core
+from wikifold.errors import ForbiddenError
+from wikifold.reading.article import ArticlePlace, read_article
 from wikifold.settings import Settings
 
+DUMPS = sorted(Path(__file__).with_name("homes").glob("*.sql"))
 
-@pytest.mark.parametrize("dump", sorted(Path(__file__).with_name("homes").glob("*.sql")), ids=lambda path: path.stem)
-async def test_it_opens_and_all_that_it_holds_still_works(dump, tmp_path, embedder):
-    settings = Settings(home=tmp_path)
+
+def count_rows(connection):
+    tables = connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+    return {name: connection.execute(f'SELECT count(*) FROM "{name}"').fetchone()[0] for (name,) in tables}
+
+
+@contextlib.contextmanager
+def opened(dump, home, embedder):
+    settings = Settings(home=home)
     with contextlib.closing(sqlite3.connect(settings.database_file)) as connection:
-        connection.executescript(dump.read_text())
-    with contextlib.closing(Core.open(settings, embedder)) as core:
+        connection.executescript(dump.read_text(encoding="utf-8"))
+        before = count_rows(connection)
+        with contextlib.closing(Core.open(settings, embedder)) as core:
+            after = count_rows(connection)
+            assert [table for table in before if after[table] < before[table]] == []
+            yield core
+
+
+@pytest.mark.parametrize("dump", DUMPS, ids=lambda path: path.stem)
+async def test_it_opens_and_all_that_it_holds_still_works(dump, tmp_path, embedder):
+    with opened(dump, tmp_path, embedder) as core:
         desk = Desk(core)
         desk.wiki = wiki = (await desk.find_wiki(wiki="Notes")).wiki_id
         assert_sound(desk)
@@ -34,6 +55,9 @@ async def test_it_opens_and_all_that_it_holds_still_works(dump, tmp_path, embedd
             ("Team Handbook", "part-of", "Billing"),
         }
         assert (await desk.resolve_entity(wiki=wiki, name="postgres")).entity.page_title == "Databases"
+        assert [(one.name, one.aliases) for one in (await desk.list_entities(wiki=wiki)).entities] == [
+            ("PostgreSQL", ["Postgres"])
+        ]
         assert (await desk.search(wiki=wiki, query="handbook", mode="keyword")).results[0].title == "Team Handbook"
         assert (await desk.get_dream_schedule(wiki=wiki)).enabled
 
@@ -47,3 +71,30 @@ async def test_it_opens_and_all_that_it_holds_still_works(dump, tmp_path, embedd
         await desk.forget_transcript(transcript_id=found.results[0].ref)
         assert rows_with(core, "Mirela") == []
         assert_sound(desk)
+
+
+@pytest.mark.parametrize("dump", DUMPS[1:], ids=lambda path: path.stem)  # the first version had none of this
+async def test_its_people_folders_findings_and_tombstones_still_hold(dump, tmp_path, embedder):
+    with opened(dump, tmp_path, embedder) as core:
+        desk = Desk(core)
+        desk.wiki = wiki = (await desk.find_wiki(wiki="Shared")).wiki_id
+        assert sign_in_with_password(core, "Owner", PASSWORD, "A browser")
+        reader = Caller(authenticate(core, dump.read_text(encoding="utf-8").partition("\n")[0].split()[-1]))
+        assert [one.name for one in (await reader.list_wikis()).wikis] == ["Shared"]
+        with pytest.raises(ForbiddenError):
+            await reader.create_page(wiki=wiki, title="Mine", content="")
+
+        article = read_article(desk.call, (await desk.page("Runbook")).page_id, ArticlePlace())
+        assert [name for name, _ in article.properties] == ["pager"]
+        findings = [
+            one
+            for state in ("note", "review", "due")
+            for one in (await desk.list_findings(wiki=wiki, state=state)).findings
+        ]
+        assert "broken_link" in {one.kind for one in findings}
+        assert (await desk.get_dream_schedule(wiki=wiki)).at == "04:30"
+        assert [one.kind for one in (await desk.list_mirrors()).mirrors] == ["notion"]
+        await desk.add_transcripts(
+            wiki=wiki, conversations=[{"messages": [{"role": "user", "name": "Ana", "content": FORGOTTEN}]}]
+        )
+        assert rows_with(core, "painting") == []
