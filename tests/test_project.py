@@ -1,4 +1,4 @@
-"""The docs and the layers stay as they are said to be."""
+"""The generated docs are current, and no link in the docs is broken."""
 
 import re
 
@@ -13,7 +13,6 @@ def test_the_references_are_current():
 
 def test_links_between_the_docs_lead_somewhere():
     for page in [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]:
-        for target in re.findall(
-            r"\]\(([\w./-]+)(?:#[\w-]+)?\)", re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text())
-        ):
+        prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"))
+        for target in re.findall(r"\]\(([\w./-]+)(?:#[\w-]+)?\)", prose):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"

@@ -1,1 +1,1 @@
-"""Two API nodes and three workers on PostgreSQL. docs/benchmarks/cluster.md has the method."""
+"""Two API nodes and three workers on PostgreSQL. docs/benchmarks.md has the method."""

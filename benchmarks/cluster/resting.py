@@ -50,7 +50,7 @@ def open_wikis(rig):
 
 def _is_quiet(rig):
     """Indexes and vectors follow in the background, and are done once nothing is written any more."""
-    written = "SELECT (SELECT count(*) FROM vector)"
+    written = "SELECT count(*) FROM vector"
     before, cpu = rig.sql(written), rig.cpu_seconds()
     time.sleep(_QUIET_SECONDS)
     used = rig.cpu_seconds() - cpu

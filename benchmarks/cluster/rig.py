@@ -22,7 +22,6 @@ _SUBJECTS = {
     "Deploying": "The release {} goes through staging and a smoke test before it reaches production.",
     "Garden": "The flower bed {} needs compost in spring and plenty of water in a dry summer.",
 }
-_NOBODY_ANSWERS = (httpx2.TransportError,)
 
 
 def transcript(number):
@@ -82,7 +81,7 @@ class Rig(contextlib.ExitStack):
 
     def call(self, node, method, path, **arguments):
         """As a load balancer would, it turns to the other node when one doesn't answer."""
-        for attempt in itertools.count():
+        for attempt in range(10):
             api = self.apis[(node + attempt) % len(self.apis)]
             try:
                 response = self._http.request(
@@ -91,13 +90,12 @@ class Rig(contextlib.ExitStack):
                     headers={"Authorization": f"Bearer {api.token}"},
                     **{"params" if method == "GET" else "json": arguments},
                 )
-            except _NOBODY_ANSWERS:
-                assert attempt < 10, "neither node answers"
+            except httpx2.TransportError:
                 self.retries += 1
             else:
                 assert response.is_success, response.text
                 return response.json()
-        raise AssertionError
+        raise AssertionError("neither node answers")
 
     def create_wiki(self, number):
         return self.call(number, "POST", "/wikis", name=f"Wiki {number}")["wiki_id"]

@@ -1,5 +1,6 @@
 """Filing exact statements with no model, and reading a dossier as the auditor would get it."""
 
+import itertools
 import re
 from dataclasses import dataclass
 
@@ -13,6 +14,8 @@ from wikifold.librarian.jobs import Job
 from wikifold.librarian.plan import Plan
 from wikifold.store.changes import Author, lock_wiki
 from wikifold.store.tables import Page, Transcript
+
+_NUMBERS = itertools.count()
 
 
 @dataclass
@@ -46,19 +49,12 @@ async def plant(desk, title, *statements, on=None, summary="", relations=(), hea
     return Planted(verdict.plan.pages[0].page, transcript_id)
 
 
-_NUMBERS = iter(range(10**9))
-
-
 class Dossier:
     def __init__(self, request):
         self.text = text = "\n".join(request.texts)
         briefed = read_briefing(text)
-        self.statements, self.homes, self.pages, self.handle = (
-            briefed.statements,
-            briefed.homes,
-            briefed.pages,
-            briefed.handle,
-        )
+        self.statements, self.homes, self.pages = briefed.statements, briefed.homes, briefed.pages
+        self.handle = briefed.handle
         self.audited = re.search(r"Audit these pages: (.*)", text)[1].split()
         self.pairs = [
             line.split() for part in re.findall(r"<pairs>\n(.*?)\n</pairs>", text, re.S) for line in part.splitlines()

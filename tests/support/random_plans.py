@@ -93,16 +93,12 @@ class RandomWiki:
             elif edit == "merge":
                 plan["merge"].append({"page": random.choice(pages), "into": page})
             elif edit == "consolidate":
-                parts = [f for f in facts if f.page_id == page and not f.by_hand and "\n" not in f.text][
-                    : random.randint(2, 4)
-                ]
+                parts = _plain(facts, page)[: random.randint(2, 4)]
                 named.update(part.handle for part in parts)
                 text = "Together: " + " ".join(part.text for part in parts)
                 plan["consolidate"].append({"statements": [part.handle for part in parts], "text": text})
             else:
-                basis = [fact for fact in facts if fact.page_id == page and "\n" not in fact.text and not fact.by_hand][
-                    :1
-                ]
+                basis = _plain(facts, page)
                 summary = {"summary": f"In short: {basis[0].text}", "rests_on": [basis[0].handle]} if basis else {}
                 words = {"title": f"Broader {marker}{number}", "shelf": f"Shelf {marker}", "tags": [marker]}
                 plan["pages"].append({"page": page} | words | summary)
@@ -122,3 +118,8 @@ class RandomWiki:
             new = "" if edit == "delete" else block.source.replace("Fact", "Reworded fact")
             content = page.content.replace(block.source, new, 1)
         await self.desk.update_page(page_id=page.id, base_revision=page.revision, content=content)
+
+
+def _plain(facts, page):
+    """That page's filed statements of one line."""
+    return [fact for fact in facts if fact.page_id == page and not fact.by_hand and "\n" not in fact.text]

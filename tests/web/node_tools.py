@@ -1,6 +1,5 @@
 """What tests need from npm, put in the cache the first time: axe-core, the MCP Apps SDK and the graph libraries."""
 
-import asyncio
 import os
 import shutil
 import subprocess
@@ -8,6 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from tests.support.conda import from_conda_forge
 from wikifold.graph.libraries import RELEASES
 from wikifold.settings import Settings
 from wikifold.text import digest
@@ -40,14 +40,6 @@ def pack_graph_libraries():
 
 def _npm(folder, *arguments):
     own = Settings.from_environment().cache / "test-tools" / "node"
-    npm = Path(shutil.which("npm") or asyncio.run(_npm_from_conda_forge(own)))
+    npm = Path(shutil.which("npm") or from_conda_forge("nodejs >=20", own) / "npm")
     environment = os.environ | {"PATH": f"{npm.parent}{os.pathsep}{os.environ['PATH']}"}
     subprocess.run([npm, *arguments], cwd=folder, env=environment, check=True)
-
-
-async def _npm_from_conda_forge(folder):
-    import rattler
-
-    records = await rattler.solve(["conda-forge"], ["nodejs >=20"], virtual_packages=rattler.VirtualPackage.detect())
-    await rattler.install(records, folder / "prefix", cache_dir=folder / "packages", show_progress=False)
-    return folder / "prefix/bin/npm"
