@@ -8,8 +8,8 @@ from sqlmodel import Session, col, func, select
 
 from wikifold.clock import now
 from wikifold.librarian.holds import BY_HAND
-from wikifold.librarian.queue import WAITING
 from wikifold.store.tables import Transcript, Wiki
+from wikifold.vocabulary import WAITING
 
 
 class Backlog(BaseModel):

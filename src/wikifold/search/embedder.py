@@ -1,5 +1,6 @@
 """Text to unit vectors, with a model that is downloaded on first use and cached per user."""
 
+import atexit
 import logging
 import threading
 import time
@@ -23,6 +24,7 @@ _QUANTISED_MINILM = "Xenova/all-MiniLM-L6-v2"
 _RETRY_SECONDS = 300
 _BATCH_TOKENS = 1024  # the runtime keeps the memory of its largest batch, and one thread gains nothing from more
 _FIRST_LOAD_SECONDS = 10  # enough to read a cached model; a download may take longer, and searches don't wait for it
+_EXIT_SECONDS = 5
 _WORD_STARTS = ("▁", "Ġ")  # how tokenizers other than WordPiece mark a space
 
 
@@ -98,9 +100,10 @@ class Embedder:
                 self._patience_ends = time.monotonic() + _FIRST_LOAD_SECONDS
             elif self._loader.is_alive() or self._loaded or time.monotonic() < self._retry_at:
                 return self._loader
-            # A daemon, so that a stalled download never holds up the service's exit.
+            # A daemon, so that a stalled download can't hold up the service's exit for long.
             self._loader = threading.Thread(target=self._try_loading, name="embedder-load", daemon=True)
             self._loader.start()
+            atexit.register(self._loader.join, _EXIT_SECONDS)  # the runtime aborts if the interpreter ends under it
             return self._loader
 
     def _try_loading(self) -> None:

@@ -18,6 +18,7 @@ _GATHER_SECONDS = 0.1  # lets a burst of changes be read together, and leaves th
 _BUSY_SECONDS = 0.3
 _REST_WHILE_BUSY = 9  # times as long as it worked: filing comes first, and a search embeds a small backlog itself
 _QUIET_SECONDS = 2.0
+_STOP_SECONDS = 10  # enough for a commit of the index, which would abort the process if it outlived the interpreter
 _WIKIS_AT_ONCE = 16  # well below the number that stay open
 _PASSAGES_PER_TURN = 16
 _MOST_UNSAVED_PASSAGES = 500
@@ -42,7 +43,7 @@ class Upkeep:
         self._stopping.set()
         self._woken.set()
         if self._thread.is_alive():
-            self._thread.join(timeout=2)
+            self._thread.join(timeout=_STOP_SECONDS)
 
     def notice(self, wiki_id: str) -> None:
         with self._lock:
