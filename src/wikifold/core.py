@@ -13,6 +13,7 @@ from wikifold.settings import Settings
 from wikifold.store.changes import Author
 from wikifold.store.database import Database
 from wikifold.store.opening import open_database
+from wikifold.task_queue import task_queue_of
 from wikifold.vocabulary import AuthorKind
 
 if TYPE_CHECKING:
@@ -55,6 +56,10 @@ class Core:
     def close(self) -> None:
         self.search.close()
         self.database.close()
+
+    @property
+    def task_queue(self) -> str:
+        return task_queue_of(self.installation_id)
 
     def wiki_url(self, wiki_id: str) -> str:
         return self.url + wiki_path(wiki_id)

@@ -1,6 +1,7 @@
 """Commands that run the service, or open a way into it."""
 
 import sys
+from contextlib import AbstractContextManager
 from functools import partial
 
 import click
@@ -40,6 +41,16 @@ def _describe_worker(places: dict[str, str]) -> str:
     return "\n".join([*lines, f"  Health:    {places['url']}/healthz"] if places["url"] else lines)
 
 
+def _launching(settings: Settings, role: str) -> AbstractContextManager[None]:
+    """What a process that keeps running does before it imports its libraries."""
+    from wikifold.server.memory import prepare_memory
+
+    prepare_memory()
+    from wikifold.observing.starting import observing
+
+    return observing(settings, role)
+
+
 @click.command()
 @_host_option
 @click.option(
@@ -50,15 +61,15 @@ def _describe_worker(places: dict[str, str]) -> str:
 def serve(host: str, port: int, no_worker: bool, as_json: bool) -> None:
     """Run the API, the web view, the librarian and a local Temporal server."""
     settings = Settings.from_environment()
-    from wikifold.observing.starting import observing
-    from wikifold.server import serve as roles
 
     def announce(places: dict[str, str]) -> None:
         if settings.log_format == "json" and not as_json:  # a collector is reading, and the link is a credential
             places = places | {"sign_in": "`wikifold open --print` gives a link"}
         show(as_json, places, describe_places(places, has_worker=not no_worker))
 
-    with observing(settings, "api" if no_worker else "serve"):
+    with _launching(settings, "api" if no_worker else "serve"):
+        from wikifold.server import serve as roles
+
         roles.serve(settings, host, port, announce, worker=not no_worker)
 
 
@@ -69,10 +80,10 @@ def serve(host: str, port: int, no_worker: bool, as_json: bool) -> None:
 def worker(host: str, port: int | None, as_json: bool) -> None:
     """Run the librarian alone, for API nodes that use the same database and Temporal server."""
     settings = Settings.from_environment()
-    from wikifold.observing.starting import observing
-    from wikifold.server import serve as roles
 
-    with observing(settings, "worker"):
+    with _launching(settings, "worker"):
+        from wikifold.server import serve as roles
+
         roles.work(settings, host, port, lambda places: show(as_json, places, _describe_worker(places)))
 
 

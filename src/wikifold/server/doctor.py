@@ -1,7 +1,6 @@
 """`wikifold doctor`: examines this machine, and asks the service or, if that is down, looks where it would have."""
 
 import asyncio
-import shutil
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from typing import Any
@@ -13,6 +12,7 @@ from wikifold.health import filing, premises
 from wikifold.health.backlog import NO_BACKLOG, read_backlog
 from wikifold.health.checks import Check, fail, fail_as_told, ok, warn
 from wikifold.health.storage import check_disk
+from wikifold.server.temporal_binary import installed_temporal
 from wikifold.server.temporal_client import connect
 from wikifold.settings import SettingError, Settings
 from wikifold.store.database import Database
@@ -75,7 +75,7 @@ def _examine_without_service(settings: Settings, database: Database | None) -> l
 
 async def _examine_temporal(settings: Settings, installation_id: str | None) -> Check:
     if not settings.temporal_address:
-        program = shutil.which("temporal") or shutil.which("temporal", path=settings.cache / "temporal")
+        program = installed_temporal(settings.cache)
         return ok("temporal", f"The service runs its own, {f'with {program}' if program else 'and will fetch it'}.")
     try:
         client = await connect(settings)

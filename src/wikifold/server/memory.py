@@ -9,11 +9,11 @@ _TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8
 _LARGE_BYTES = 8 * 2**20
 
 
-def return_freed_memory() -> None:
-    """Call before any thread starts.
-
-    glibc makes up to eight heaps per core, and each would keep the 16 MB of the last index writer that ran on it.
-    """
+def prepare_memory() -> None:
+    """Call before the libraries are imported and any thread starts."""
+    # Until `collect_less_often`. Imports leave little garbage, and looking for it takes a fifth of the start.
+    gc.disable()
+    # glibc makes up to eight heaps per core, and each would keep the 16 MB of the last index writer that ran on it.
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_ARENA_MAX, 2)
@@ -25,3 +25,4 @@ def collect_less_often() -> None:
     """Call once the libraries are loaded. Each full collection would walk their objects, which never die."""
     gc.freeze()
     gc.set_threshold(20_000)
+    gc.enable()

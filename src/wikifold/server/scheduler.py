@@ -19,7 +19,7 @@ from wikifold.clock import now
 from wikifold.core import Core
 from wikifold.faults import log_fault
 from wikifold.schedules.timetable import DREAM, in_words, zone_of
-from wikifold.server.waker import task_queue
+from wikifold.server.temporal_client import TASK_TIMEOUT
 from wikifold.store.tables.dream import DreamRun, Schedule
 from wikifold.workflows.chore import Chore
 from wikifold.workflows.dream import DreamState, DreamWorkflow
@@ -31,7 +31,6 @@ _CHECK_SECONDS = 10  # between looks at whether Temporal has lost its state
 _PER_BATCH = 20
 _YEARS_AHEAD = 10
 _RPC_TIMEOUT = timedelta(seconds=10)
-_TASK_TIMEOUT = timedelta(seconds=5)  # how long a killed worker's step is waited for
 
 
 async def keep_schedules(core: Core, client: Client) -> None:
@@ -104,8 +103,8 @@ class _Scheduler:
                 DreamWorkflow.run,
                 DreamState(run.wiki_id, run.id),
                 id=run.workflow_id,
-                task_queue=task_queue(self._core),
-                task_timeout=_TASK_TIMEOUT,
+                task_queue=self._core.task_queue,
+                task_timeout=TASK_TIMEOUT,
                 static_summary=f"{'Mends' if run.apply else 'Examines'} Wiki:{run.wiki_id}",
                 rpc_timeout=_RPC_TIMEOUT,
             )
@@ -139,7 +138,7 @@ class _Scheduler:
 
     async def _has_lost_state(self) -> bool:
         """Any one schedule can speak for all."""
-        for row in await asyncio.to_thread(self._read_sent, 1):
+        if row := await asyncio.to_thread(self._read_one_sent):
             try:
                 await self._client.get_schedule_handle(self._id(row)).describe(rpc_timeout=_RPC_TIMEOUT)
             except RPCError as error:
@@ -165,9 +164,9 @@ class _Scheduler:
                     row.synced = False
         return there.keys() - rows.keys()
 
-    def _read_sent(self, limit: int) -> list[Schedule]:
+    def _read_one_sent(self) -> Schedule | None:
         with self._core.database.reading() as session:
-            return list(session.exec(select(Schedule).where(Schedule.synced).limit(limit)))
+            return session.exec(select(Schedule).where(Schedule.synced).limit(1)).first()
 
     async def _delete(self, name: str) -> None:
         try:
@@ -184,8 +183,8 @@ class _Scheduler:
             "DreamCycle" if is_dream else "Chore",
             DreamState(row.wiki_id) if is_dream else Chore(row.kind, row.wiki_id),
             id=self._id(row),
-            task_queue=task_queue(self._core),
-            task_timeout=_TASK_TIMEOUT,
+            task_queue=self._core.task_queue,
+            task_timeout=TASK_TIMEOUT,
         )
         if row.every_minutes:
             period = timedelta(minutes=row.every_minutes)

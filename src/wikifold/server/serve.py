@@ -2,18 +2,23 @@
 
 import asyncio
 import contextlib
+import socket
 from collections.abc import Callable, Iterator
 from functools import partial
 
 from filelock import FileLock
 
+from wikifold.accounts.operations import create_sign_in_link
+from wikifold.accounts.tokens import ensure_owner
 from wikifold.api.monitoring import monitoring_app
+from wikifold.api.paths import MCP_PATH
+from wikifold.connecting.draining import keep_draining
 from wikifold.core import Core
 from wikifold.errors import SetupError
 from wikifold.forgetting.cleanup import finish_cleanups
 from wikifold.server import temporal_client
+from wikifold.server.address import publish_address
 from wikifold.server.http import Http, address_of, listen
-from wikifold.server.memory import return_freed_memory
 from wikifold.server.node import Node
 from wikifold.server.temporal_server import LocalTemporal
 from wikifold.settings import Settings
@@ -25,14 +30,6 @@ Announce = Callable[[dict[str, str]], None]
 
 def serve(settings: Settings, host: str, port: int, announce: Announce, *, worker: bool = True) -> None:
     """The API and the web view; a worker, unless it runs elsewhere; and a Temporal server, unless one is named."""
-    # A worker has no use for these, and starts sooner and smaller without them.
-    from wikifold.accounts.operations import create_sign_in_link
-    from wikifold.accounts.tokens import ensure_owner
-    from wikifold.api.app import create_app
-    from wikifold.api.guard import MCP_PATH
-    from wikifold.connecting.draining import keep_draining
-    from wikifold.web.routes import router as web_router
-
     if not worker:
         _require_existing_temporal(settings)
     with _opened(settings) as core, listen(host, port) as listener:
@@ -51,11 +48,10 @@ def serve(settings: Settings, host: str, port: int, announce: Announce, *, worke
             "librarian": settings.model,
             "token_file": str(settings.token_file),
         }
-        api = Http(create_app(core, host, web_router), listener, settings.drain_seconds)
-        node = Node(core, worker=worker, api=api, temporal=temporal)
+        node = Node(core, worker=worker, make_api=partial(_make_api, core, host, listener), temporal=temporal)
+        node.chores["The address file"] = partial(publish_address, settings, address)
         node.chores["The spool"] = partial(keep_draining, settings)
-        with _published(settings, address):
-            asyncio.run(node.run(lambda: announce(places)))
+        asyncio.run(node.run(lambda: announce(places)))
 
 
 def work(settings: Settings, host: str, port: int | None, announce: Announce) -> None:
@@ -75,6 +71,14 @@ def work(settings: Settings, host: str, port: int | None, announce: Announce) ->
         asyncio.run(Node(core, worker=True, monitor=monitor).run(lambda: announce(places)))
 
 
+def _make_api(core: Core, host: str, listener: socket.socket) -> Http:
+    # Half of all that a start imports, and of no use to a worker.
+    from wikifold.api.app import create_app
+    from wikifold.web.routes import router
+
+    return Http(create_app(core, host, router), listener, core.settings.drain_seconds)
+
+
 def _require_existing_temporal(settings: Settings) -> None:
     if not settings.temporal_address:
         raise SetupError(
@@ -85,7 +89,6 @@ def _require_existing_temporal(settings: Settings) -> None:
 
 @contextlib.contextmanager
 def _opened(settings: Settings) -> Iterator[Core]:
-    return_freed_memory()
     temporal_client.read_tls(settings)  # a wrong path is said at once
     # A local Temporal server keeps its state in the home, and so must have it to itself.
     with hold_home(settings, shared=bool(settings.temporal_address)):
@@ -95,15 +98,3 @@ def _opened(settings: Settings) -> Iterator[Core]:
         with contextlib.closing(core):
             finish_cleanups(core)
             yield core
-
-
-@contextlib.contextmanager
-def _published(settings: Settings, address: str) -> Iterator[None]:
-    """Commands find the service by this file. Of nodes that share a home, it names the last to start."""
-    settings.address_file.write_text(address)
-    try:
-        yield
-    finally:
-        with contextlib.suppress(FileNotFoundError):
-            if settings.address_file.read_text() == address:
-                settings.address_file.unlink()

@@ -1,11 +1,14 @@
 """How a node stops: SIGTERM drains it, and Ctrl-C or any second signal hurries it."""
 
 import asyncio
+import os
 import signal
+import threading
 from collections.abc import Collection
 from typing import Any
 
 HURRIED_SECONDS = 3
+_EXIT_SECONDS = 5
 
 
 class Stop:
@@ -31,6 +34,12 @@ class Stop:
         await asyncio.wait(either, timeout=self._drain_seconds, return_when=asyncio.FIRST_COMPLETED)
         hurried.cancel()
         await asyncio.wait([ended], timeout=HURRIED_SECONDS)
+
+    def exit_soon(self) -> None:
+        """Python would wait for every thread, and one may be in a stalled download or a long import of files."""
+        timer = threading.Timer(_EXIT_SECONDS, os._exit, [0 if self.asked.is_set() else 1])
+        timer.daemon = True
+        timer.start()
 
     def _note(self, number: int) -> None:
         if self.asked.is_set() or number != signal.SIGTERM:

@@ -6,22 +6,26 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from filelock import AsyncFileLock
-from temporalio.testing import WorkflowEnvironment
+import filelock
 
 from wikifold.errors import SetupError
 
 logger = logging.getLogger(__name__)
 
 
+def installed_temporal(cache: Path) -> Path | None:
+    found = shutil.which("temporal") or shutil.which("temporal", path=cache / "temporal")
+    return Path(found) if found else None
+
+
 async def find_temporal(cache: Path) -> Path:
-    if on_path := shutil.which("temporal"):
-        return Path(on_path)
+    if program := installed_temporal(cache):
+        return program
     folder = cache / "temporal"
     await asyncio.to_thread(folder.mkdir, parents=True, exist_ok=True)
-    async with AsyncFileLock(folder / "lock"):
-        if cached := shutil.which("temporal", path=folder):
-            return Path(cached)
+    async with filelock.AsyncFileLock(folder / "lock"):
+        if program := installed_temporal(cache):  # another process has fetched it meanwhile
+            return program
         logger.info("Fetching the Temporal server, once for this user…")
         for fetch in (_from_its_makers, _from_conda_forge):
             # Fetched aside and then moved, so that a download cut short is never taken for the program.
@@ -39,6 +43,8 @@ async def find_temporal(cache: Path) -> Path:
 
 
 async def _from_its_makers(folder: Path) -> Path:
+    from temporalio.testing import WorkflowEnvironment
+
     # The SDK downloads only as a part of starting a server.
     environment = await WorkflowEnvironment.start_local(download_dest_dir=str(folder))
     await environment.shutdown()

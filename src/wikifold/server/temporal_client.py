@@ -11,6 +11,7 @@ from wikifold.errors import SetupError
 from wikifold.settings import Settings
 
 RPC_TIMEOUT = timedelta(seconds=5)
+TASK_TIMEOUT = timedelta(seconds=5)  # how long a killed worker's step is waited for
 
 _REFUSALS = (RPCStatusCode.UNAUTHENTICATED, RPCStatusCode.PERMISSION_DENIED)
 

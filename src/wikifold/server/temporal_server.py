@@ -19,7 +19,6 @@ logger = logging.getLogger(__name__)
 _HOST = "127.0.0.1"  # whatever the service binds to: this server and its UI have no login
 _USUAL_UI_PORT = 8233
 _SETTLED_SECONDS = 10
-_STOP_SECONDS = 3
 _LONGEST_PAUSE_SECONDS = 4  # it is all that filing waits for once a full disk has room again
 
 
@@ -78,10 +77,7 @@ class LocalTemporal:
             return await process.wait()
         finally:
             with contextlib.suppress(ProcessLookupError):
-                process.terminate()
-                with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(process.wait(), _STOP_SECONDS)
-                process.kill()
+                process.kill()  # all that it has acknowledged is in its database, and an orderly stop takes a second
                 await process.wait()
             self._pid_file.unlink(missing_ok=True)
 

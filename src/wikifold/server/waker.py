@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import logging
 import random
-from datetime import timedelta
 from itertools import islice
 
 from temporalio.client import Client
@@ -13,8 +12,7 @@ from temporalio.service import RPCError
 from wikifold.core import Core
 from wikifold.faults import log_fault
 from wikifold.librarian.queue import wikis_with_work
-from wikifold.server.temporal_client import RPC_TIMEOUT
-from wikifold.task_queue import task_queue_of
+from wikifold.server.temporal_client import RPC_TIMEOUT, TASK_TIMEOUT
 from wikifold.workflows.librarian import LibrarianState, LibrarianWorkflow, librarian_id
 
 logger = logging.getLogger(__name__)
@@ -25,10 +23,6 @@ _WIKIS_PER_SWEEP = 16
 _SIGNALS_AT_ONCE = 32
 _RETRY_SECONDS = 1
 _FLUSH_SECONDS = 1
-
-
-def task_queue(core: Core) -> str:
-    return task_queue_of(core.installation_id)
 
 
 class Waker:
@@ -75,10 +69,10 @@ class Waker:
                 LibrarianWorkflow.run,
                 LibrarianState(wiki_id),
                 id=librarian_id(wiki_id),
-                task_queue=task_queue(self._core),
+                task_queue=self._core.task_queue,
                 start_signal="wake",
                 static_summary=f"Files the transcripts of Wiki:{wiki_id}",
-                task_timeout=timedelta(seconds=5),  # how long a killed worker's step is waited for
+                task_timeout=TASK_TIMEOUT,
                 rpc_timeout=RPC_TIMEOUT,
             )
         except RPCError as error:

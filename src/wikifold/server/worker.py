@@ -2,32 +2,33 @@
 
 import asyncio
 from datetime import timedelta
+from importlib.metadata import version
 
 from temporalio.client import Client
-from temporalio.worker import Worker
+from temporalio.common import WorkerDeploymentVersion
+from temporalio.worker import Worker, WorkerDeploymentConfig
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
 from wikifold.activities.failures import FailuresAsCodes
 from wikifold.core import Core
-from wikifold.librarian import holds
 from wikifold.librarian.librarian import Librarian
 from wikifold.observing.steps import WatchedSteps
 from wikifold.server.memory import collect_less_often
 from wikifold.server.scheduler import keep_schedules
 from wikifold.server.temporal_link import TemporalLink
-from wikifold.server.waker import task_queue
 from wikifold.server.workloads import WORKFLOWS, all_activities
-from wikifold.store.database import lock_name
 
 _LONGEST_DRAIN_SECONDS = 24 * 3600
 # Our workflows keep nothing in their modules, which would otherwise be imported afresh for every wiki.
 _SANDBOX = SandboxedWorkflowRunner(restrictions=SandboxRestrictions.default.with_passthrough_modules("wikifold"))
+# Unless it is given a name for the build, the SDK makes one by hashing every module that is loaded.
+_BUILD = WorkerDeploymentConfig(WorkerDeploymentVersion("wikifold", version("wikifold")), use_worker_versioning=False)
 
 
 def build_worker(client: Client, core: Core, librarian: Librarian, drain_seconds: float = 0) -> Worker:
     return Worker(
         client,
-        task_queue=task_queue(core),
+        task_queue=core.task_queue,
         workflows=WORKFLOWS,
         activities=all_activities(core, librarian),
         interceptors=[WatchedSteps(), FailuresAsCodes()],
@@ -37,6 +38,7 @@ def build_worker(client: Client, core: Core, librarian: Librarian, drain_seconds
         max_concurrent_workflow_tasks=24,
         max_cached_workflows=500,
         workflow_runner=_SANDBOX,
+        deployment_config=_BUILD,
         # After a crash, this is how long the server goes on offering tasks to the dead worker.
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=1),
         # The SDK otherwise holds heartbeats back for 80% of their timeout, so one that is a second late ends a plan.
@@ -56,13 +58,6 @@ async def run_worker(core: Core, link: TemporalLink) -> None:
             await asyncio.Event().wait()
     finally:
         warming.cancel()
-
-
-def lift_holds(core: Core) -> None:
-    """Only a worker's restart can have mended a key, a model or a budget."""
-    with core.database.writing() as session:
-        lock_name(session, "holds")  # two workers might otherwise lock the same wikis in different orders
-        holds.lift_after_restart(session)
 
 
 def _warm_up(librarian: Librarian) -> None:
