@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from typing import IO, Annotated, Any
 from urllib.parse import quote
 
-from fastapi import APIRouter, Query, Request
+from fastapi import Query, Request
 from fastapi.responses import StreamingResponse
 
 from wikifold.accounts.access import WikiName
-from wikifold.api.rest import PREFIX, Problem
-from wikifold.api.upload import FILES_AS_BODY, uploaded_files
+from wikifold.api.rest import SECURED, new_router
+from wikifold.api.upload import TAKES_FILES, uploaded_files
 from wikifold.core import Call
 from wikifold.errors import InvalidInputError
 from wikifold.text import Text
@@ -19,12 +19,11 @@ from wikifold.vault.exporting import export_wiki
 from wikifold.vault.importing import editable_wiki_id, import_folder
 from wikifold.vault.manifest import Pull, Taken
 
-router = APIRouter(prefix=PREFIX, responses={"4XX": {"model": Problem}})
+router = new_router()
 
 _CHUNK_BYTES = 1024 * 1024
-_SECURED: dict[str, Any] = {"security": [{"token": []}]}
 _ZIP: dict[str, Any] = {
-    "openapi_extra": _SECURED,
+    "openapi_extra": SECURED,
     "response_class": StreamingResponse,
     "responses": {200: {"content": {"application/zip": {"schema": {"type": "string", "format": "binary"}}}}},
 }
@@ -45,7 +44,7 @@ def get_folder_news(request: Request, wiki: WikiName, pull: Pull) -> StreamingRe
 @router.post(
     "/wikis/{wiki}/folder/uploads",
     operation_id="import_folder",
-    openapi_extra=_SECURED | {"requestBody": {"required": True, "content": FILES_AS_BODY}},
+    openapi_extra=TAKES_FILES,
 )
 async def upload_folder(
     request: Request,

@@ -25,8 +25,6 @@ from wikifold.store.tables.accounts import TokenKind
 from wikifold.text import mend_json
 from wikifold.web.handling import cookie_name, error_page
 
-__all__ = ["MCP_PATH", "Guard", "is_loopback", "refuse"]
-
 _KNOCKS = (*oauth.ENDPOINTS, "/sign-in", "/join")  # what a stranger may post to
 _USE_NOTED_SECONDS = 600
 

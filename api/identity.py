@@ -4,6 +4,7 @@ from importlib.metadata import version
 from importlib.resources import files
 from typing import Any
 
+from mcp.server.apps import EXTENSION_ID
 from mcp.server.lowlevel import Server
 
 from wikifold.api.mcp_prompts import get_prompt, list_prompts
@@ -13,7 +14,7 @@ INSTRUCTIONS = files("wikifold.api").joinpath("instructions.md").read_text(encod
 
 
 def new_server(**handlers: Any) -> Server[Any]:
-    return Server(
+    server: Server[Any] = Server(
         "wikifold",
         title="Wikifold",
         version=VERSION,
@@ -22,3 +23,5 @@ def new_server(**handlers: Any) -> Server[Any]:
         on_get_prompt=get_prompt,
         **handlers,
     )
+    server.extensions[EXTENSION_ID] = {}
+    return server

@@ -23,8 +23,7 @@ class ToolsWithViews(Tools):
     def __init__(self) -> None:
         super().__init__()
         for name, view in _VIEWS.items():
-            self._tools[name] = tool = OfferedTool(Operation(view, "GET", path=""))
-            tool.listing.meta = {"ui": {"resourceUri": VIEW_URI}}
+            self._tools[name] = OfferedTool(Operation(view, "GET", path=""), {"ui": {"resourceUri": VIEW_URI}})
 
     async def call(self, call: Call, name: str, arguments: dict[str, Any]) -> CallToolResult:
         if name not in _VIEWS:

@@ -1,12 +1,10 @@
 """The MCP server: tools, prompts and resources, over stateless HTTP with JSON replies."""
 
-import contextlib
-from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 from typing import Any
 
 from mcp import types
-from mcp.server.apps import EXTENSION_ID
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
@@ -37,15 +35,12 @@ class McpEndpoint:
             on_read_resource=self._read_resource,
             on_completion=self._complete,
         )
-        self.server.extensions[EXTENSION_ID] = {}
         self._sessions = StreamableHTTPSessionManager(
             self.server, stateless=True, json_response=True, max_request_body_size=limits.BODY_BYTES
         )
 
-    @contextlib.asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
-        async with self._sessions.run():
-            yield
+    def running(self) -> AbstractAsyncContextManager[None]:
+        return self._sessions.run()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         await self._sessions.handle_request(scope, receive, send)

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 from difflib import get_close_matches
+from functools import cached_property
 from typing import Any
 
 from mcp import MCPError
@@ -21,10 +22,20 @@ from wikifold.vocabulary import Access
 
 
 class OfferedTool:
-    def __init__(self, operation: Operation) -> None:
+    """Its schemas are made at their first use, so that a start doesn't wait for those of every tool."""
+
+    def __init__(self, operation: Operation, meta: dict[str, Any] | None = None) -> None:
         self.operation = operation
-        self._arguments = operation.model()
-        self.listing = Tool(
+        self._meta = meta
+
+    @cached_property
+    def _arguments(self) -> type[BaseModel]:
+        return self.operation.model()
+
+    @cached_property
+    def listing(self) -> Tool:
+        operation = self.operation
+        return Tool(
             name=operation.name,
             description=operation.description,
             input_schema=compact_schema(self._arguments),
@@ -32,6 +43,7 @@ class OfferedTool:
             annotations=ToolAnnotations(
                 read_only_hint=operation.read_only, destructive_hint=operation.destructive, open_world_hint=False
             ),
+            _meta=self._meta,
         )
 
     def parse(self, given: dict[str, Any]) -> BaseModel:

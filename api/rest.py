@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from functools import cache
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Path, Query, Request, Response
@@ -11,7 +12,7 @@ from wikifold.api.catalogue import OPERATIONS
 from wikifold.api.operation import Operation
 from wikifold.api.paths import PREFIX
 
-__all__ = ["PREFIX", "Problem", "rest_router"]
+SECURED: dict[str, Any] = {"security": [{"token": []}]}
 
 
 class Problem(BaseModel):
@@ -19,8 +20,13 @@ class Problem(BaseModel):
     detail: str
 
 
+def new_router() -> APIRouter:
+    return APIRouter(prefix=PREFIX, responses={"4XX": {"model": Problem}})
+
+
+@cache
 def rest_router() -> APIRouter:
-    router = APIRouter(prefix=PREFIX, responses={"4XX": {"model": Problem}})
+    router = new_router()
     for operation in OPERATIONS:
         router.add_api_route(
             operation.path,
@@ -30,7 +36,7 @@ def rest_router() -> APIRouter:
             summary=operation.name,
             description=operation.description,
             response_model=operation.result,
-            openapi_extra={"security": [{"token": []}]},
+            openapi_extra=SECURED,
         )
     return router
 

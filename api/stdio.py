@@ -6,7 +6,6 @@ from typing import Any, TypeVar
 
 import anyio
 from mcp import MCPError, types
-from mcp.server.apps import EXTENSION_ID
 from mcp.server.context import ServerRequestContext
 from mcp.server.stdio import stdio_server
 from pydantic import BaseModel
@@ -67,7 +66,6 @@ async def serve_stdio(forward: Forward, *, all_tools: bool) -> None:
         on_read_resource=forwarding(types.ReadResourceResult),
         on_completion=forwarding(types.CompleteResult),
     )
-    server.extensions[EXTENSION_ID] = {}
     async with stdio_server(stdin=_MendedInput(sys.stdin)) as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())
 

@@ -6,27 +6,28 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import IO, Annotated
 
-from fastapi import APIRouter, Query, Request
+from fastapi import Query, Request
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from wikifold.accounts.access import WikiName
-from wikifold.api.rest import PREFIX, Problem
+from wikifold.api.rest import SECURED, new_router
 from wikifold.errors import InvalidInputError
 from wikifold.importing.backlog import Selection
 from wikifold.importing.operations import Imported, import_files, writable_wiki_id
 from wikifold.text import Line
 from wikifold.transcripts.conversation import Moment
 
-router = APIRouter(prefix=PREFIX, responses={"4XX": {"model": Problem}})
+router = new_router()
 
 _FILE = {"type": "string", "format": "binary"}
-FILES_AS_BODY = {
+_BODIES = {
     "application/octet-stream": {"schema": _FILE},
     "multipart/form-data": {"schema": {"type": "object", "properties": {"file": {"type": "array", "items": _FILE}}}},
 }
+TAKES_FILES = SECURED | {"requestBody": {"required": True, "content": _BODIES}}
 
 
 class UploadOptions(BaseModel):
@@ -39,11 +40,7 @@ class UploadOptions(BaseModel):
     again: bool = Field(default=False, description="Take back conversations that were forgotten")
 
 
-@router.post(
-    "/wikis/{wiki}/uploads",
-    operation_id="upload",
-    openapi_extra={"security": [{"token": []}], "requestBody": {"required": True, "content": FILES_AS_BODY}},
-)
+@router.post("/wikis/{wiki}/uploads", operation_id="upload", openapi_extra=TAKES_FILES)
 async def upload(request: Request, wiki: WikiName, options: Annotated[UploadOptions, Query()]) -> Imported:
     """Import a file or zip in any format that `wikifold add` reads. Sending it again adds only what is new."""
     call = request.state.call
