@@ -1,5 +1,6 @@
-"""How fast each token may call and send, and how fast strangers may knock. Every node counts for itself."""
+"""How fast tokens may call and send, strangers knock, and questions be answered. Every node counts for itself."""
 
+import asyncio
 import math
 import threading
 import time
@@ -47,6 +48,8 @@ class Allowances:
         self._bytes = Rate(megabytes * 10**6, f"A token may send {megabytes:,} MB a minute.")
         self._knocks = Rate(limits.KNOCKS_PER_MINUTE, "Too many attempts have come from your address.")
         self._guesses = Rate(limits.GUESSES_PER_MINUTE, "Too many passwords were tried for that name.")
+        # Held while a model answers a question. A call is paid for when it ends, so all under way overshoot the budget.
+        self.answering = asyncio.Semaphore(settings.concurrency)
 
     def admit(self, token_id: str, *, administrator: bool) -> None:
         """An administrator is held only to limits that were set on purpose."""
