@@ -8,27 +8,18 @@ from tests.support.awkward import awkward_markdown
 from wikifold.markdown import blocks, links
 
 _STARTS = ["", "", "- ", "* ", "1. ", "7) ", "> ", "> - ", "  ", "  - ", "    ", "\t", "# ", "-", ">"]
-_WORDS = [
-    "",
-    "words",
-    "`a|b`",
-    "a | b",
-    "-|-",
-    "---",
-    "===",
-    "[a]: b",
-    "[a]:",
-    '"title"',
-    "**a**",
-    "* * *",
-    "```",
-    "é#",
-]
+_WORDS = ["", "words", "`a|b`", "a | b", "-|-", "---", "===", "[a]: b", "[a]:", '"title"']
+_WORDS += ["**a**", "* * *", "```", "é#"]
 _LINES = st.lists(st.tuples(*map(st.sampled_from, (_STARTS, _WORDS, ["\n", "\n\n"]))).map("".join), max_size=8)
+_BULLETS = st.lists(st.sampled_from(["- a\n", "* a\n", "- a | b\n", "- x\n"]), min_size=2, max_size=3)
+
+
+def _joined(parts):
+    return "".join(line for lines in parts for line in lines)
 
 
 @settings(max_examples=500)
-@given(awkward_markdown() | _LINES.map("".join))
+@given(awkward_markdown() | _LINES.map("".join) | st.tuples(_LINES, _BULLETS, _LINES).map(_joined))
 def test_parsing_by_known_forms_gives_what_parsing_the_whole_does(content):
     whole = [(0, group) for group in blocks._top_level(blocks.block_tokens(content))]
     with mock.patch.object(blocks, "_groups", return_value=whole):

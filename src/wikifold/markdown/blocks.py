@@ -37,7 +37,10 @@ _STRETCHES = re.compile(r"(?<=\n\n)(?=[^ \t\n])")
 # Once a line has come to its prose, the rest has no bearing on blocks: unless in a table, a heading or a definition.
 _WORDS = re.compile(r"^([ >]*(?:(?:[-*+]|[0-9]{1,9}[.)]) )?)(?:[`\"“(]|[*_\[]{0,2}[^\W\d_]).*", re.MULTILINE)
 _WORDS_MATTER = re.compile(r"\]:|^[ \t>:|]*[-=][-= \t:|]*$", re.MULTILINE)
+# Between two bullets of one line each, a long list's form can be cut into short ones.
+_BETWEEN_BULLETS = re.compile(r"(?<=^[-*+] x\n)(?=[-*+] x$)", re.MULTILINE)
 _LONGEST_FORM = 200
+_LONGEST_KEPT = 2_000
 
 _parser = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["inline", "text_join"])
 
@@ -159,9 +162,11 @@ def _groups(content: str) -> Iterator[tuple[int, list[Token]]]:
         if "```" in stretch or "~~~" in stretch:  # a fence runs on over blank lines
             break
         form = stretch if _WORDS_MATTER.search(stretch) else _WORDS.sub(_without_words, stretch)
-        groups = _known_form(form) if len(form) < _LONGEST_FORM else _top_level(block_tokens(form))
-        yield from ((line, group) for group in groups)
-        line, done = line + stretch.count("\n"), done + len(stretch)
+        for part in _BETWEEN_BULLETS.split(form):
+            for group in _known_form(part) if len(part) < _LONGEST_FORM else _top_level(block_tokens(part)):
+                yield line, group
+            line += part.count("\n")
+        done += len(stretch)
     if done < len(content):
         yield from ((line, group) for group in _top_level(block_tokens(content[done:])))
 
@@ -196,4 +201,9 @@ def _piece(kind: Kind, source: str, gap: str, group: list[Token]) -> Piece:
         mark, last = group[0].markup, split_lines(source)[1:][-1:]
         if not (last and re.fullmatch(rf" {{0,3}}{mark}{mark[0]}*\s*", last[0])):
             closer = mark
-    return Piece(kind, source, gap, ends_in_prose=len(group) > 1 and group[-2].type == "paragraph_open", closer=closer)
+    make = _known_block if len(source) < _LONGEST_KEPT else Piece
+    return make(kind, source, gap, ends_in_prose=len(group) > 1 and group[-2].type == "paragraph_open", closer=closer)
+
+
+# A page's revisions share most of their blocks, and so the work of finding each one's text, citations and hash.
+_known_block = lru_cache(maxsize=2048)(Piece)
