@@ -1,3 +1,4 @@
+import difflib
 import json
 
 import pytest
@@ -7,6 +8,8 @@ from tests.support.plans import read_briefing, supersede
 from tests.support.story import TALKS
 from wikifold.clock import day, now
 from wikifold.errors import ConflictError, InvalidInputError, NotFoundError
+from wikifold.history import matching, operations
+from wikifold.store.tables import Revision
 
 GATE, DOOR, ROOF = "The gate is green.", "The door is red.", "The roof is flat."
 
@@ -33,6 +36,30 @@ async def test_the_log_says_who_why_and_from_which_transcript_with_a_diff(desk):
     assert (await desk.get_history(page_id=page.page_id)).changes == [edit, filing]
     diff = (await desk.get_change(change_id=edit.change_id)).diff
     assert ("\n-- The gate is green." in diff, "\n+- The gate is blue." in diff) == (True, True)
+
+
+@pytest.mark.parametrize("most_bits", [0, 10**8])
+async def test_a_long_diff_is_a_unified_one_in_parts_by_either_way_of_matching(desk, monkeypatch, most_bits):
+    monkeypatch.setattr(matching, "_MOST_BITS", most_bits)
+    old = [f"- Line {number} of this page." for number in range(2_000)]
+    new = [line.replace("0 of", "0 on") for line in old if "5 of" not in line]
+    page = await desk.create_page(wiki="Notes", title="T", content="\n".join(old))
+    await desk.update_page(page_id=page.page_id, base_revision=1, content="\n".join(new))
+    change_id = (await last_change(desk)).change_id
+    first = await desk.get_change(change_id=change_id)
+    rest = await desk.get_change(change_id=change_id, cursor=first.next_cursor)
+    name, fields = f"Page:{page.page_id}", ["status: active", "title: T", "type: concept", ""]
+    expected = difflib.unified_diff(fields + old, fields + new, name, name, n=1, lineterm="")
+    assert (first.diff + rest.diff, rest.next_cursor) == ("\n".join(expected), None)
+
+
+async def test_the_log_reads_only_the_first_subjects_of_each_change(desk):
+    await desk.create_page(wiki="Notes", title="T", content="Text")
+    with desk.core.database.writing() as session:
+        for number in range(operations._SUBJECTS_READ + 1):
+            session.add(Revision(wiki_id=desk.wiki, change=1, subject_id=f"0{number}", kind="transcript"))
+    creation, crowded = (await desk.get_history(wiki="Notes")).changes
+    assert ([page.title for page in creation.pages], len(crowded.transcripts)) == (["T"], operations._SUBJECTS_READ)
 
 
 async def test_a_page_can_be_read_as_of_a_revision_or_a_date(desk):

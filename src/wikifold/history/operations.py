@@ -1,18 +1,20 @@
 """Operations on a wiki's history."""
 
-import difflib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, TypeAdapter
+from sqlalchemy import bindparam
+from sqlalchemy.orm import aliased
 from sqlmodel import Session, col, select
 
 from wikifold.accounts.access import WikiName, open_page, open_wiki
 from wikifold.clock import day
 from wikifold.core import Call
 from wikifold.errors import InvalidInputError, NotFoundError
+from wikifold.history.matching import Matcher
 from wikifold.history.revisions import OF_ITS_CHANGE, state_before, touched_by
 from wikifold.history.undo import undo_change
 from wikifold.markdown.blocks import split_lines
@@ -27,6 +29,25 @@ _CHANGES_PER_REPLY = 30
 _QUOTES_SHOWN = 20
 _REPLACED_SHOWN = 10
 _PLACE = TypeAdapter(Annotated[int, Field(ge=0, lt=2**31)])
+_PAGES_NAMED = 20
+_SUBJECTS_READ = 200  # of one change: an import touches thousands
+
+_OTHER = aliased(Revision)
+_FIRST_SUBJECTS = (
+    select(_OTHER.subject_id)
+    .where(_OTHER.wiki_id == Change.wiki_id, _OTHER.change == Change.number)
+    .order_by(_OTHER.subject_id)
+    .limit(_SUBJECTS_READ)
+)
+# Without the snapshots, which are whole pages.
+_TOUCHED = (
+    select(Revision.change, Revision.kind, Revision.subject_id, Revision.number)
+    .add_columns(col(Page.title))
+    .select_from(Change)
+    .join(Revision, OF_ITS_CHANGE & col(Revision.subject_id).in_(_FIRST_SUBJECTS))
+    .outerjoin(Page, col(Page.id) == Revision.subject_id)
+    .where(col(Change.wiki_id) == bindparam("wiki"), col(Change.number).in_(bindparam("numbers")))
+)
 
 
 class TouchedPage(BaseModel):
@@ -86,16 +107,11 @@ def get_history(
     """Who changed a wiki, or one page, and why; newest first."""
     with call.core.database.reading() as session:
         if page_id:
-            query = select(Change).join(Revision, OF_ITS_CHANGE)
-            query, number = (
-                query.where(Revision.subject_id == open_page(session, call, page_id, deleted=True).id),
-                col(Revision.change),
-            )
+            subject_id, number = open_page(session, call, page_id, deleted=True).id, col(Revision.change)
+            query = select(Change).join(Revision, OF_ITS_CHANGE).where(Revision.subject_id == subject_id)
         elif wiki:
-            query, number = (
-                select(Change).where(Change.wiki_id == open_wiki(session, call, wiki).id),
-                col(Change.number),
-            )
+            wiki_id, number = open_wiki(session, call, wiki).id, col(Change.number)
+            query = select(Change).where(Change.wiki_id == wiki_id)
         else:
             raise InvalidInputError("Give a wiki or a page_id.")
         if cursor:
@@ -161,15 +177,10 @@ def _open_change(session: Session, call: Call, change_id: str, *, write: bool = 
 def _heads(session: Session, changes: Sequence[Change]) -> list[ChangeHead]:
     if not changes:
         return []
-    # Without the snapshots, which are whole pages.
-    query = select(Revision.change, Revision.kind, Revision.subject_id, Revision.number).add_columns(col(Page.title))
-    query = query.outerjoin(Page, col(Page.id) == Revision.subject_id).where(
-        col(Revision.wiki_id) == changes[0].wiki_id
-    )
     pages, transcripts = defaultdict(list), defaultdict(list)
     session.flush()
-    query = query.where(col(Revision.change).in_([change.number for change in changes]))
-    for row in session.connection().execute(query):
+    asked = {"wiki": changes[0].wiki_id, "numbers": [change.number for change in changes]}
+    for row in session.connection().execute(_TOUCHED, asked):
         if row.kind == "page":
             pages[row.change].append(TouchedPage(page_id=row.subject_id, title=row.title, revision=row.number))
         elif row.kind != "wiki":
@@ -178,7 +189,7 @@ def _heads(session: Session, changes: Sequence[Change]) -> list[ChangeHead]:
         ChangeHead(
             **change.model_dump(include={"at", "author", "author_kind", "reason"}),
             change_id=change.id,
-            pages=pages[change.number][:20],
+            pages=pages[change.number][:_PAGES_NAMED],
             transcripts=transcripts[change.number],
             undone=change.undone_by is not None,
         )
@@ -187,17 +198,33 @@ def _heads(session: Session, changes: Sequence[Change]) -> list[ChangeHead]:
 
 
 def _view(session: Session, change: Change, start: int) -> ChangeView:
-    lines: list[str] = []
+    diffs, end, length = [], start + REPLY_CHARACTERS, 0
     for revision in touched_by(session, change):
-        if revision.kind in ("page", "wiki"):
+        if length <= end + 1 and revision.kind in ("page", "wiki"):
             name = f"{revision.kind.capitalize()}:{revision.subject_id}"
-            before, after = _as_lines(state_before(session, revision)), _as_lines(revision.snapshot)
-            lines += difflib.unified_diff(before, after, name, name, n=1, lineterm="")
-    diff, end = "\n".join(lines), start + REPLY_CHARACTERS
+            lines = list(_unified(name, _as_lines(state_before(session, revision)), _as_lines(revision.snapshot)))
+            diffs += lines
+            length += sum(map(len, lines)) + len(lines)
+    diff = "\n".join(diffs)
     next_cursor = encode_cursor(_PLACE, end) if end < len(diff) else None
     return ChangeView(
         **dict(_heads(session, [change])[0]), wiki_id=change.wiki_id, diff=diff[start:end], next_cursor=next_cursor
     )
+
+
+def _unified(name: str, old: list[str], new: list[str]) -> Iterator[str]:
+    """As `difflib.unified_diff`, which can't be given another matcher."""
+    if old != new:
+        yield from (f"--- {name}", f"+++ {name}")
+    for hunk in Matcher(old, new).get_grouped_opcodes(1):
+        yield f"@@ -{_range(hunk[0][1], hunk[-1][2])} +{_range(hunk[0][3], hunk[-1][4])} @@"
+        for step, old_start, old_end, new_start, new_end in hunk:
+            yield from ((" " if step == "equal" else "-") + line for line in old[old_start:old_end])
+            yield from ("+" + line for line in new[new_start:new_end] if step != "equal")
+
+
+def _range(start: int, end: int) -> str:
+    return f"{start + (end > start)},{end - start}"
 
 
 def _as_lines(snapshot: dict[str, Any] | None) -> list[str]:

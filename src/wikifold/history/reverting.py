@@ -1,8 +1,8 @@
 """Takes one edit out of a text that has been edited since, piece by piece."""
 
 from collections.abc import Hashable
-from difflib import SequenceMatcher
 
+from wikifold.history.matching import Matcher
 from wikifold.markdown.blocks import Piece
 from wikifold.markdown.document import Document
 
@@ -26,11 +26,7 @@ def revert_text(before: str, after: str, current: str, *, is_filing: bool = Fals
         was.set_summary("")
         became.set_summary("")
     old, new = was.pieces(), became.pieces()
-    steps = [
-        step
-        for step in SequenceMatcher(None, _keys(old), _keys(new), autojunk=False).get_opcodes()
-        if step[0] != "equal"
-    ]
+    steps = [step for step in Matcher(_keys(old), _keys(new)).get_opcodes() if step[0] != "equal"]
 
     # Everything that it wrote comes out before anything goes back, since a moved block is in both lists.
     written = [index for _, _, _, start, end in steps for index in range(start, end)]
@@ -71,7 +67,7 @@ def _keys(pieces: list[Piece]) -> list[Hashable]:
 
 def _places(then: list[Piece], now: list[Piece]) -> dict[int, int]:
     """Where each piece stands now, if it is unchanged, even if it has moved."""
-    matches = SequenceMatcher(None, _keys(then), _keys(now), autojunk=False).get_matching_blocks()
+    matches = Matcher(_keys(then), _keys(now)).get_matching_blocks()
     places = {match.a + offset: match.b + offset for match in matches for offset in range(match.size)}
     taken = set(places.values())
     loose = {_key(piece): index for index, piece in enumerate(now) if index not in taken}
