@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 
+from tests.support.invariants import assert_sound
 from wikifold.errors import ConflictError, InvalidInputError
 from wikifold.store.tables import Change, Statement
 
@@ -75,14 +76,22 @@ async def test_statements_are_matched_again_by_hash_then_by_citation(desk):
     }
 
 
-async def test_a_statement_cut_from_one_page_and_pasted_on_another_keeps_its_evidence(desk):
+@pytest.mark.parametrize("home", ["an old page", "a new page"])
+@pytest.mark.parametrize("wording", ["is green", "is a dark green"])
+async def test_a_statement_cut_from_one_page_and_pasted_on_another_keeps_its_evidence(desk, wording, home):
     await desk.file("The gate is green. The door is red.")
-    page, other = await desk.page(), await desk.create_page(wiki="Notes", title="Gates", content="")
+    page = await desk.edit(await desk.page(), "is green", wording)
     gate = next(line for line in page.content.splitlines() if "gate" in line)
     await desk.edit(page, gate + "\n", "")
+    other = await desk.create_page(wiki="Notes", title="Gates", content=gate if home == "a new page" else "")
     await desk.update_page(page_id=other.page_id, base_revision=1, content=gate)
-    (statement,) = desk.rows(Statement, Statement.text == "The gate is green.")
-    assert (statement.state, statement.page_id) == ("current", other.page_id)
+    (statement,) = (await desk.explain_statement(page_id=other.page_id, words="gate")).statements
+    assert (statement.text, statement.quotes[0].quote) == (f"The gate {wording}.", "The gate is green.")
+    assert_sound(desk)
+
+    await desk.undo(change_id=(await desk.get_history(wiki="Notes")).changes[0].change_id)
+    assert [one.state for one in desk.rows(Statement, Statement.text == "The gate is green.")] == ["removed"]
+    assert_sound(desk)
 
 
 async def test_so_does_one_that_is_pasted_first_and_cut_afterwards(desk):
@@ -103,3 +112,11 @@ async def test_a_page_about_one_thing_registers_it_and_undo_takes_both_back(desk
     assert (entity.name, entity.type, entity.page_id, page.revision) == ("Ada Park", "person", page.page_id, 1)
     await desk.undo(change_id=created.change_id)
     assert (await desk.resolve_entity(wiki="Notes", name="Ada Park")).match == "none"
+
+
+async def test_a_title_leads_to_the_page_in_use_and_not_to_an_archived_namesake(desk):
+    old = await desk.create_page(wiki="Notes", title="Billing", content="As it was.", status="archived")
+    await desk.create_page(wiki="Notes", title="Index", content="[[Billing]]")
+    assert [edge.target for edge in (await desk.get_graph(wiki="Notes")).edges] == [old.page_id]
+    new = await desk.create_page(wiki="Notes", title="Billing", content="As it is.")
+    assert [edge.target for edge in (await desk.get_graph(wiki="Notes")).edges] == [new.page_id]

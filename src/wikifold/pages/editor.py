@@ -13,9 +13,9 @@ from wikifold.markdown import compose
 from wikifold.markdown.blocks import Piece
 from wikifold.markdown.citations import Citation
 from wikifold.markdown.document import Document
-from wikifold.markdown.links import Ref, plain, refs_in
+from wikifold.markdown.links import plain, refs_in
 from wikifold.markdown.relations import relations_in
-from wikifold.pages.lookup import pages_by_id
+from wikifold.pages.lookup import pages_by_id, target_of
 from wikifold.store.changes import record
 from wikifold.store.properties import properties_of
 from wikifold.store.tables import Alias, Change, Derivation, Evidence, Link, Mention, Page, Statement, TimelineEntry
@@ -80,9 +80,8 @@ class PageEditor:
         self.is_new = page.revision == 0
         self._before = page.model_dump(include=SNAPSHOT_FIELDS)
         self._changed_around = False  # its names or timeline, which no snapshot shows
-        self.inherited: set[str] = (
-            set()
-        )  # transcripts behind what has moved here, whether or not it shows their citation
+        # Transcripts behind what has moved here, whether or not it shows their citation.
+        self.inherited: set[str] = set()
 
     @cached_property
     def statements(self) -> list[Statement]:
@@ -222,8 +221,10 @@ class PageEditor:
             self.session.exec(delete(Link).where(col(Link.page_id) == page.id))
         texts = [*(block.text for block in blocks), *map(str.strip, self.properties.split("\n"))]
         refs = (ref for text in texts for ref in refs_in(text) if ref.kind in ("Page", "Title"))
-        links = {(_target(ref), relation) for placed in self.document.facts() for relation, ref in relations_in(placed)}
-        plain_links = set(map(_target, refs)) - {target for target, _ in links}
+        links = {
+            (target_of(ref), relation) for placed in self.document.facts() for relation, ref in relations_in(placed)
+        }
+        plain_links = set(map(target_of, refs)) - {target for target, _ in links}
         rows = [
             {"page_id": page.id, "target": target, "relation": relation, "wiki_id": page.wiki_id}
             for target, relation in [*links, *((target, "") for target in plain_links)]
@@ -251,7 +252,3 @@ class PageEditor:
 
 def _cited(content: str) -> set[str]:
     return set(_TRANSCRIPT.findall(content))
-
-
-def _target(ref: Ref) -> str:
-    return ref.target if ref.kind == "Page" else f"[[{ref.target}"

@@ -10,9 +10,7 @@ from wikifold.markdown.citations import Citation
 from wikifold.markdown.document import Document
 from wikifold.pages.editor import PageEditor
 from wikifold.pages.lookup import LISTED
-from wikifold.store.tables import Mention, Page, Statement
-
-_HASHES_PER_QUERY = 500
+from wikifold.store.tables import Evidence, Mention, Page, Statement
 
 
 def replace_content(editor: PageEditor, content: str) -> None:
@@ -26,7 +24,7 @@ def replace_content(editor: PageEditor, content: str) -> None:
         if statement.block_hash not in after:
             gone[statement.block_hash].append(statement)
 
-    restored = _restore(editor, [block.hash for block in appeared if block.citations])
+    restored = restore_pasted(editor, appeared)
     appeared = [block for block in appeared if block.hash not in restored]
     rewordings = _match_by_citation([before[block_hash] for block_hash in gone], appeared)
     pasted = _pasted_elsewhere(editor, [before[block_hash] for block_hash in gone if block_hash not in rewordings])
@@ -45,26 +43,30 @@ def replace_content(editor: PageEditor, content: str) -> None:
     editor.withdraw_unfounded_summary()
 
 
-def _restore(editor: PageEditor, hashes: list[str]) -> set[str]:
-    """A deleted statement that a person pastes back, here or on another page, is the same statement."""
-    restored = set()
-    for start in range(0, len(hashes), _HASHES_PER_QUERY):
-        query = select(Statement).where(
-            Statement.wiki_id == editor.page.wiki_id,
-            col(Statement.text_hash).in_(hashes[start : start + _HASHES_PER_QUERY]),
-        )
-        for statement in editor.session.exec(query).all():
-            if statement.state == "removed":
-                statement.state, statement.ended_change = "current", None
-                statement.page_id, statement.block_hash = editor.page.id, statement.text_hash
-                editor.hold(statement)
-                restored.add(statement.block_hash)
+def restore_pasted(editor: PageEditor, blocks: list[Piece]) -> set[str]:
+    """A deleted statement that a person pastes back, here or on another page, is the same statement.
+
+    Returns the hashes of the blocks that are such.
+    """
+    hashes, restored = {block.hash for block in blocks}, set()
+    cited = {citation.transcript_id for block in blocks for citation in block.all_citations}
+    sourced = select(Statement).join(Evidence).where(col(Evidence.transcript_id).in_(cited))
+    for statement in editor.session.exec(sourced.where(Statement.state == "removed")).all() if cited else ():
+        if statement.wiki_id != editor.page.wiki_id or hashes.isdisjoint((statement.block_hash, statement.text_hash)):
+            continue
+        if statement.block_hash not in hashes:  # it is back as it was filed, not as it was reworded or consolidated
+            statement.block_hash = statement.text_hash
+            statement.by_hand &= not statement.reworded
+            statement.reworded = False
+        statement.state, statement.ended_change, statement.page_id = "current", None, editor.page.id
+        editor.hold(statement)
+        restored.add(statement.block_hash)
     return restored
 
 
 def _pasted_elsewhere(editor: PageEditor, blocks: list[Piece]) -> dict[str, str]:
     """For each block that was copied to another page before it was cut here, by its hash, that page."""
-    cited = list({citation.transcript_id for block in blocks for citation in block.citations})[:_HASHES_PER_QUERY]
+    cited = {citation.transcript_id for block in blocks for citation in block.all_citations}
     others = select(Page).where(col(Page.id).in_(select(Mention.page_id).where(col(Mention.transcript_id).in_(cited))))
     pasted: dict[str, str] = {}
     for page in editor.session.exec(others.where(Page.id != editor.page.id, LISTED)).all() if cited else ():

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
-from sqlalchemy import and_
+from sqlalchemy import and_, bindparam
 from sqlalchemy.orm import defer
 from sqlmodel import Session, col, select
 
@@ -13,6 +13,17 @@ UNMERGED = col(Page.merged_into).is_(None)
 LISTED = and_(UNMERGED, col(Page.status).not_in(["archived", "deleted"]))
 
 HEADS = select(Page).options(defer(Page.content), defer(Page.written_at))  # type: ignore[arg-type]
+
+# The ids of the `page`, and of all that were merged into it.
+_ITSELF = select(Page.id).where(Page.id == bindparam("page")).cte(recursive=True)
+WITH_MERGED = select(_ITSELF.union(select(Page.id).where(Page.merged_into == _ITSELF.c.id)).c.id)
+
+BY_NAME = "[["  # how a link's target begins that is the key of a title, not an id
+
+
+def target_of(ref: Ref) -> str:
+    """As a `Link` row has it."""
+    return BY_NAME + ref.target if ref.kind == "Title" else ref.target
 
 
 def successor(session: Session, page: Page) -> Page:
@@ -33,13 +44,14 @@ def pages_by_id(session: Session, wiki_id: str, ids: Iterable[str]) -> dict[str,
 
 
 def pages_by_title(session: Session, wiki_id: str, keys: Collection[str]) -> dict[str, Page]:
-    """Pages by the key of their present title. Of namesakes, the oldest wins."""
+    """Pages by the key of their present title. Of namesakes, the oldest that is not archived wins."""
     if not keys:
         return {}
     titled = session.exec(
         HEADS.where(Page.wiki_id == wiki_id, col(Page.title_key).in_(keys), UNMERGED, Page.status != "deleted")
     )
-    return {page.title_key: page for page in sorted(titled, key=lambda page: page.created_at, reverse=True)}
+    best_last = sorted(titled, key=lambda page: (page.status == "archived", page.created_at), reverse=True)
+    return {page.title_key: page for page in best_last}
 
 
 def pages_by_name(session: Session, wiki_id: str, keys: Collection[str]) -> dict[str, Page]:
@@ -64,7 +76,7 @@ def resolve_pages(session: Session, wiki_id: str, refs: Collection[Ref]) -> dict
 def pages_linking_to(session: Session, page: Page, limit: int | None = None) -> list[Page]:
     """By its id, its title, or any other of its names."""
     names = session.exec(select(Alias.key).where(Alias.page_id == page.id))
-    merged = session.exec(select(Page.id).where(Page.merged_into == page.id))
-    targets = [page.id, *merged, *(f"[[{key}" for key in (page.title_key, *names))]
+    ids = session.exec(WITH_MERGED, params={"page": page.id})
+    targets = [*ids, *(BY_NAME + key for key in (page.title_key, *names))]
     linking = select(Link.page_id).where(Link.wiki_id == page.wiki_id, col(Link.target).in_(targets))
     return list(session.exec(HEADS.where(col(Page.id).in_(linking), LISTED).order_by(col(Page.title_key)).limit(limit)))

@@ -1,7 +1,7 @@
 """Operations on pages."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter
 from sqlalchemy import bindparam, tuple_
@@ -13,8 +13,8 @@ from wikifold.entities import registry
 from wikifold.errors import ConflictError, InvalidInputError
 from wikifold.history.revisions import page_as_it_was
 from wikifold.pages.editor import PageEditor
-from wikifold.pages.hand_edits import replace_content
-from wikifold.pages.lookup import HEADS, LISTED, UNMERGED, pages_linking_to
+from wikifold.pages.hand_edits import replace_content, restore_pasted
+from wikifold.pages.lookup import HEADS, LISTED, UNMERGED, WITH_MERGED, pages_linking_to
 from wikifold.store.changes import open_change, require_revision
 from wikifold.store.paging import REPLY_CHARACTERS, Cursor, decode_cursor, encode_cursor, within_budget
 from wikifold.store.properties import properties_of
@@ -35,12 +35,9 @@ _CONTENT_CHARACTERS = 2 * REPLY_CHARACTERS
 _LIST_PLACE = TypeAdapter(tuple[str, str])
 _CONTENT_PLACE = TypeAdapter(tuple[int, Annotated[int, Field(ge=0)]])
 _TIMELINE_PLACE = TypeAdapter(tuple[datetime, Annotated[int, Field(ge=0, lt=2**62)]])
-# A page, and all that were merged into it.
-_ITSELF = select(Page.id).where(Page.id == bindparam("page")).cte(recursive=True)
-_MERGED = _ITSELF.union(select(Page.id).where(Page.merged_into == _ITSELF.c.id))
 _TIMELINE = (
     select(TimelineEntry)
-    .where(col(TimelineEntry.page_id).in_(select(_MERGED.c.id)))
+    .where(col(TimelineEntry.page_id).in_(WITH_MERGED))
     .order_by(col(TimelineEntry.at).desc(), col(TimelineEntry.id).desc())
     .limit(bindparam("limit"))
 )
@@ -168,6 +165,7 @@ def create_page(
         # An entity that has this name already keeps its own page.
         if type in ABOUT_ONE_THING and not registry.entities_named(session, row.id, title):
             registry.register(session, editor.change, title, type, page=editor)
+        restore_pasted(editor, [placed.block for placed in editor.document.facts()])
         editor.save()
         return page_view(session, call, page)
 
@@ -192,13 +190,13 @@ def update_page(
         require_revision("page", page.revision, base_revision)
         if content is not None:
             _refuse_first_part(page, content)
-        changes = {field: value for field, value in given.items() if value not in (None, getattr(page, field))}
+        changes: dict[str, Any] = {name: new for name, new in given.items() if new not in (None, getattr(page, name))}
         if changes:
             editor = edit_by_hand(session, call, page, "Edited")
-            if changes.pop("title", None) and title:
-                editor.rename(title)
-            if changes.pop("content", None) is not None and content is not None:
-                replace_content(editor, content)
+            if "title" in changes:
+                editor.rename(changes.pop("title"))
+            if "content" in changes:
+                replace_content(editor, changes.pop("content"))
             page.sqlmodel_update(changes)
             editor.save()
         return page_view(session, call, page, backlinks=status == "archived")
