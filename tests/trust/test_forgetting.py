@@ -13,7 +13,7 @@ from tests.support.traces import files_holding
 from wikifold.errors import ForgottenError, InvalidInputError, NotFoundError
 from wikifold.forgetting import operations
 from wikifold.forgetting.cleanup import finish_cleanups
-from wikifold.store.tables import Change, Entity
+from wikifold.store.tables import Change, Entity, Transcript
 
 MARK = "zebracorn"
 PRIVATE, NEIGHBOUR = f"The gate code is {MARK}.", "The roof is flat."
@@ -303,3 +303,27 @@ async def test_what_comes_back_is_the_persons_correction_in_its_own_form(desk, m
     assert f"3. {PRIVATE}" in (await desk.page()).content
     await forget(desk, private)
     assert (await desk.page()).content == corrected.content
+
+
+@pytest.mark.parametrize("name", ["Kennedy", "Müller", "Ковальский"])
+async def test_a_name_leaves_other_receipts_however_it_is_stemmed_or_spelt(desk, model, name):
+    private = await desk.file(f"Our vendor is {name}.")
+    page_id = private.receipt.pages[0].page_id
+    invented = add(page_id, f"{name} is late.", quote="never said")
+    model.script = [{"left_out": f"That it is {name} was known."}, *[{"add": [invented]}] * 3, {"left_out": "Chat."}]
+    *_, unrelated = [await desk.file(said) for said in ("The same vendor.", "The vendor is late.", "Good night.")]
+    await desk.forget_transcript(transcript_id=private.transcript_id)
+    assert name not in str([transcript.receipt for transcript in desk.rows(Transcript)])
+    assert (await desk.get_receipt(transcript_id=unrelated.transcript_id)).receipt.note == "Chat."
+
+
+@pytest.mark.parametrize("since", ["archived", "retitled"])
+async def test_a_title_leaves_the_one_line_summary_of_any_page_that_links_it(desk, model, since):
+    model.script = [{"pages": [{"page": "new1", "title": MARK}], "add": [add("new1", PRIVATE)]}]
+    private = await desk.file(PRIVATE)
+    page_id = private.receipt.pages[0].page_id
+    status = "archived" if since == "archived" else "active"
+    await desk.create_page(wiki="Notes", title="Index", content=f"See Page:{page_id}.", status=status)
+    if since == "retitled":
+        await desk.update_page(page_id=page_id, base_revision=1, title="Gates")
+    await forget(desk, private)

@@ -1,6 +1,5 @@
 """The operations that can't be undone."""
 
-import re
 from typing import Annotated
 
 from pydantic import BaseModel, Field
@@ -11,17 +10,28 @@ from wikifold.core import Call
 from wikifold.errors import InvalidInputError
 from wikifold.forgetting.blocks import scrub_past, scrub_present
 from wikifold.forgetting.cleanup import finish_cleanups
-from wikifold.forgetting.leftovers import scrub_findings, scrub_registry
+from wikifold.forgetting.leftovers import scrub_findings, scrub_receipts, scrub_registry
 from wikifold.forgetting.pages import PageScrub
 from wikifold.forgetting.report import OUT_OF_REACH, Forgotten
 from wikifold.forgetting.statements import Retraction, Wordings
 from wikifold.forgetting.vocabulary import stems_of
 from wikifold.librarian.committing.workbench import Workbench
 from wikifold.markdown.document import Document
-from wikifold.pages.lookup import pages_linking_to
+from wikifold.pages.lookup import WITH_MERGED
 from wikifold.schedules.timetable import remove_schedules_of
 from wikifold.store.changes import open_change, record
-from wikifold.store.tables import Change, Cleanup, Derivation, Mention, Message, Revision, SavedPlan, Transcript, Wiki
+from wikifold.store.tables import (
+    Change,
+    Cleanup,
+    Derivation,
+    Link,
+    Mention,
+    Message,
+    Revision,
+    SavedPlan,
+    Transcript,
+    Wiki,
+)
 from wikifold.text import Name, name_key
 from wikifold.transcripts import tombstones
 from wikifold.wikis.operations import WIKI_FIELDS
@@ -81,11 +91,11 @@ def forget(session: Session, call: Call, transcript: Transcript, report: Forgott
     page_ids |= set(session.exec(select(Derivation.page_id).where(Derivation.transcript_id == transcript.id)))
     if page_ids:
         texts = [transcript.title, *retraction.wordings.lost_texts, *(text or "" for pair in messages for text in pair)]
-        _scrub_pages(bench, transcript.id, page_ids, stems_of(texts), retraction, report)
+        _scrub_pages(bench, transcript.id, page_ids, stems_of(texts), retraction.wordings, report)
 
     scrub_findings(session, wiki.id, set(bench.editors))
     _scrub_wiki_text(session, wiki, change, transcript.id, retraction.wordings, report)
-    _scrub_receipts(session, transcript, retraction.wordings)
+    scrub_receipts(session, transcript, retraction.wordings)
     tombstones.bury(session, transcript)
     session.exec(delete(SavedPlan).where(col(SavedPlan.wiki_id) == wiki.id))  # any may have been briefed on its words
     session.exec(delete(Mention).where(col(Mention.transcript_id) == transcript.id))
@@ -95,7 +105,7 @@ def forget(session: Session, call: Call, transcript: Transcript, report: Forgott
 
 
 def _scrub_pages(
-    bench: Workbench, transcript_id: str, page_ids: set[str], said: set[str], retraction: Retraction, report: Forgotten
+    bench: Workbench, transcript_id: str, page_ids: set[str], said: set[str], wordings: Wordings, report: Forgotten
 ) -> None:
     for page_id in list(page_ids):
         # Its names went along to whatever it was merged into, even if that was undone.
@@ -105,22 +115,17 @@ def _scrub_pages(
             page_ids |= pending
             pending = {into for other in pending if (into := bench.editor(other).page.merged_into)}
     lost_names: set[str] = set()
-    scrubs = [
-        PageScrub(bench.editor(one), transcript_id, said, retraction.wordings, lost_names) for one in sorted(page_ids)
-    ]
-    titles = {page_id: editor.page.title for page_id, editor in bench.editors.items()}
-    for scrub in scrubs:
+    scrubs = {one: PageScrub(bench.editor(one), transcript_id, said, wordings, lost_names) for one in sorted(page_ids)}
+    for scrub in scrubs.values():
         scrub.judge(report)
-    linking = {page.id for page_id in page_ids for page in pages_linking_to(bench.session, bench.editor(page_id).page)}
-    for scrub in scrubs:
+    for scrub in scrubs.values():
         scrub.apply(report)
     if lost_names:
         scrub_registry(bench.session, bench.change.wiki_id, lost_names)
-    # A page's one-line summary spells out the titles of those that it links.
-    lost_titles = [title for page_id, title in titles.items() if bench.editor(page_id).page.title != title]
-    for page_id in linking if lost_titles else ():
-        editor = bench.editor(page_id)
-        if any(title[:30] in editor.page.summary for title in lost_titles):
+    for page_id in (one for one, scrub in scrubs.items() if scrub.has_lost_a_title):
+        # A page's one-line summary spells out the titles of those that it links, as they were when it was saved.
+        linking = select(Link.page_id).where(Link.wiki_id == bench.change.wiki_id, col(Link.target).in_(WITH_MERGED))
+        for editor in map(bench.editor, bench.session.exec(linking, params={"page": page_id}).all()):
             editor.page.summary = editor.one_line_summary()
 
 
@@ -139,23 +144,3 @@ def _scrub_wiki_text(
     if scrubbed:
         wiki.content, wiki.revision = document.render(), wiki.revision + 1
         record(session, change, "wiki", wiki.id, wiki.revision, wiki.model_dump(include=WIKI_FIELDS))
-
-
-def _scrub_receipts(session: Session, transcript: Transcript, wordings: Wordings) -> None:
-    """A planner's note may speak of any transcript that shared its call, or of anything that it saw on a page."""
-    filings = select(Revision.change).where(Revision.subject_id == transcript.id, Revision.kind == "filing")
-    sharers = select(Revision.subject_id).where(
-        Revision.wiki_id == transcript.wiki_id, col(Revision.change).in_(filings)
-    )
-    ids = set(session.exec(sharers))
-    if wordings.particulars:
-        receipt = col(Transcript.receipt)
-        notes = select(Transcript.id, receipt["note"].as_string(), receipt["left_out"].as_string())
-        rows = session.exec(notes.where(Transcript.wiki_id == transcript.wiki_id)).all()
-        named = re.compile(
-            "|".join(rf"\b{re.escape(term)}" if term.isascii() else re.escape(term) for term in wordings.particulars)
-        )
-        ids |= {other for other, note, left_out in rows if named.search(f"{note} {left_out}".lower())}
-    for other in session.exec(select(Transcript).where(col(Transcript.id).in_(ids))):
-        left_out = [entry | {"text": "", "reason": "forgotten"} for entry in other.receipt.get("left_out", [])]
-        other.receipt = other.receipt | {"note": "", "left_out": left_out}

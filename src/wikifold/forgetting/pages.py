@@ -30,6 +30,7 @@ class PageScrub:
         self._lost_summaries: set[str] = set()
         self._titles: list[str] = []  # those that the page has had, and may keep
         self._was_the_librarians = False
+        self.has_lost_a_title = False  # its present one, or any earlier
 
     def judge(self, report: Forgotten) -> None:
         """Decide which derived words must go."""
@@ -62,6 +63,7 @@ class PageScrub:
                 derivation.previous = ""
         self._drop_names()
         for revision in session.exec(select(Revision).where(Revision.subject_id == page.id)).all():
+            self.has_lost_a_title |= self._is_lost(revision.snapshot["title"])
             if (scrubbed := self._scrubbed(revision.snapshot)) != revision.snapshot:
                 revision.snapshot = scrubbed
 

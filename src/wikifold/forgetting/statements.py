@@ -27,6 +27,7 @@ class Wordings:
     lost: set[str] = field(default_factory=set)
     kept: set[str] = field(default_factory=set)  # though they cited the transcript
     particulars: set[str] = field(default_factory=set)  # stems of the names and numbers in what was lost
+    since: int = 0  # the change that first put any of those on a page
     lost_texts: list[str] = field(default_factory=list)
     borrowers: set[str] = field(default_factory=set)  # transcripts whose statements had taken over its words
 
@@ -84,7 +85,7 @@ class Retraction:
     def _borrowers(self, founded: list[Statement], touched: dict[str, Statement]) -> list[Statement]:
         """Later statements on its pages with a name or number that only it gave: a planner saw it on the page."""
         self.wordings.particulars = names = particulars(statement.text for statement in founded)
-        since = min((statement.change for statement in founded), default=0)
+        self.wordings.since = since = min((statement.change for statement in founded), default=0)
         borrowers = []
         for page_id in sorted({statement.page_id for statement in founded}):
             later = select(Statement).where(
