@@ -59,6 +59,8 @@ async def test_orphans_and_the_contents(local_desk):
     await desk.update_wiki(wiki=desk.wiki, content="[[One]] [[Two]] [[Three]] [[Linked]]", base_revision=1)
     assert await lint(desk, "orphan") == ["No page links “Alone”."]
     assert await lint(desk, "missing_from_contents") == ["The contents, as written, link most pages but not “Alone”."]
+    await plant(desk, "Filed", "The boiler burns gas.")
+    assert await lint(desk, "orphan") == ["No page links “Alone”."]
 
 
 async def test_stale_oversized_and_unsummarised_pages(local_desk):

@@ -38,14 +38,8 @@ async def test_a_duplicate_is_kept_once_with_both_sources_and_can_be_undone(loca
 
     await desk.undo(change_id=change.change_id)
     assert await contents(desk) == before
-    assert (
-        len(
-            desk.rows(
-                Evidence, Evidence.statement_id.in_([s.id for s in desk.rows(Statement, Statement.state == "current")])
-            )
-        )
-        == 3
-    )
+    current = [statement.id for statement in desk.rows(Statement, Statement.state == "current")]
+    assert len(desk.rows(Evidence, Evidence.statement_id.in_(current))) == 3
     assert_sound(desk)
     again = await desk.dream_now()
     assert "duplicate_statement" not in again.counts.get("mended", {})
@@ -137,12 +131,12 @@ async def test_a_second_run_is_quiet(local_desk):
     desk = local_desk
     await plant(desk, "Billing", FACT)
     await plant(desk, "Hosting", FACT, "Invoices come from Billing each month.")
-    await plant(desk, "Racks", "We rent two racks.")
+    await desk.create_page(wiki=desk.wiki, title="Racks", content="We rent two racks.")
     first = await desk.dream_now()
     assert first.report.startswith("Mended 1 fault.")
     history = await desk.get_history(wiki=desk.wiki)
     second = await desk.dream_now()
-    assert second.report == "Nothing to mend.\n\nWorth a look: orphan 2\n\nLinted 3 pages."
+    assert second.report == "Nothing to mend.\n\nWorth a look: orphan 1\n\nLinted 3 pages."
     assert await desk.get_history(wiki=desk.wiki) == history
     assert (await desk.get_dream_report(wiki=desk.wiki, run_id=first.run_id)).counts == first.counts
 
@@ -165,6 +159,7 @@ async def test_a_finding_that_an_edit_has_overtaken_changes_nothing(local_desk):
     desk = local_desk
     await plant(desk, "Billing", FACT)
     await plant(desk, "Hosting", FACT)
+    await desk.create_page(wiki=desk.wiki, title="Empty", content="")
     report = await desk.dream_now(apply=False)
     await desk.edit(await desk.page("Billing"), "Lisbon", "Porto")
     before = await contents(desk)

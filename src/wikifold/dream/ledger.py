@@ -1,6 +1,6 @@
 """The stored findings. None is mended unasked a second time, which is why the cycle settles."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 from sqlmodel import Session, col, delete, select
 
@@ -10,7 +10,6 @@ from wikifold.dream.repairs.committing import commit_repair
 from wikifold.dream.repairs.plan import address
 from wikifold.dream.survey import Survey
 from wikifold.store.changes import Author
-from wikifold.store.paging import batches
 from wikifold.store.tables import Change, Page, Wiki
 from wikifold.store.tables.dream import ANY_PAGE, DreamRun, Finding
 from wikifold.vocabulary import SUMMARY
@@ -49,18 +48,15 @@ def closed_ids(session: Session, wiki_id: str, among: Collection[str] | None = N
 
 def _enter(session: Session, run: DreamRun, finding: Found, *, by_model: bool) -> None:
     """A fault that was mended once and is back needs a person. Only summaries go and come in the ordinary way."""
-    row, known = (
-        row_of(run.wiki_id, finding, run.id, by_model=by_model),
-        session.get(Finding, (run.wiki_id, finding.id)),
-    )
-    if known is None:
-        return session.add(row)
+    row = row_of(run.wiki_id, finding, run.id, by_model=by_model)
+    if (known := session.get(Finding, (run.wiki_id, finding.id))) is None:
+        session.add(row)
+        return
     row.change = known.change
     if known.change and row.state == "due" and row.kind != "missing_summary":
         row.state = "review"
     row.run_id = known.run_id if known.state in OPEN and known.by_model == by_model else run.id
     known.sqlmodel_update(row.model_dump())
-    return None
 
 
 def open_findings(session: Session, wiki_id: str, *, by_model: bool) -> list[Finding]:
@@ -78,10 +74,10 @@ def still_holds(finding: Finding, survey: Survey) -> bool:
     return all(exhibit.address in present for exhibit in body.evidence if exhibit.address)
 
 
-def enter_linted(session: Session, run: DreamRun, findings: list[Found], lapsed: Iterable[str]) -> None:
+def enter_linted(session: Session, run: DreamRun, findings: list[Found], lapsed: Collection[str]) -> None:
     """Lint's findings take the place of its earlier ones. `lapsed` are a model's that no longer hold."""
     wiki_id = run.wiki_id
-    _delete(session, wiki_id, list(lapsed))
+    _delete(session, wiki_id, lapsed)
     earlier = {row.id: row for row in open_findings(session, wiki_id, by_model=False)}
     taken = dict(session.exec(select(Finding.id, Finding.state).where(Finding.wiki_id == wiki_id)).all())
     closed = closed_ids(session, wiki_id)
@@ -97,8 +93,9 @@ def enter_linted(session: Session, run: DreamRun, findings: list[Found], lapsed:
 
 
 def enter_audited(session: Session, run: DreamRun, page_ids: list[str], findings: list[Found]) -> None:
-    for row in open_findings(session, run.wiki_id, by_model=True):
-        if row.kind in _ABOUT_THE_PAGE and row.body["page_ids"][0] in page_ids:
+    judged = select(Finding).where(Finding.wiki_id == run.wiki_id, col(Finding.state).in_(OPEN), Finding.by_model)
+    for row in session.exec(judged.where(col(Finding.kind).in_(_ABOUT_THE_PAGE))).all():
+        if row.body["page_ids"][0] in page_ids:
             session.delete(row)
     session.flush()
     closed = closed_ids(session, run.wiki_id, [finding.id for finding in findings])
@@ -134,7 +131,6 @@ def drop_stale(session: Session, finding: Finding) -> None:
     session.delete(finding)
 
 
-def _delete(session: Session, wiki_id: str, ids: list[str]) -> None:
-    for batch in batches(ids):
-        chosen = (col(Finding.wiki_id) == wiki_id, col(Finding.id).in_(batch), col(Finding.state).in_(OPEN))
-        session.exec(delete(Finding).where(*chosen))
+def _delete(session: Session, wiki_id: str, ids: Collection[str]) -> None:
+    chosen = (col(Finding.wiki_id) == wiki_id, col(Finding.id).in_(ids), col(Finding.state).in_(OPEN))
+    session.exec(delete(Finding).where(*chosen).execution_options(synchronize_session="fetch"))

@@ -87,6 +87,7 @@ def finding_views(session: Session, wiki_id: str, rows: Sequence[Finding]) -> li
     }
     mending = select(Change).where(Change.wiki_id == wiki_id, col(Change.number).in_([row.change or 0 for row in rows]))
     changes = {change.number: change for change in session.exec(mending)}
+    mended_by = [changes.get(row.change or 0) if row.state == "mended" else None for row in rows]
     return [
         FindingView(
             finding_id=row.id,
@@ -97,12 +98,10 @@ def finding_views(session: Session, wiki_id: str, rows: Sequence[Finding]) -> li
             titles={page_id: titles[page_id] for page_id in sorted(ids) if page_id in titles},
             evidence=[EvidenceView(**dict(one), **sources.get(one.statement_id or "", {})) for one in body.evidence],
             repairs=[repair.does for repair in body.repairs] if row.state != "note" else [],
-            change_id=change.id
-            if (change := changes.get(row.change or 0) if row.state == "mended" else None)
-            else None,
+            change_id=change.id if change else None,
             undone=bool(change and change.undone_by),
         )
-        for row, body, ids in zip(rows, bodies, named, strict=True)
+        for row, body, ids, change in zip(rows, bodies, named, mended_by, strict=True)
     ]
 
 

@@ -19,7 +19,6 @@ from wikifold.transcripts.tombstones import says_something
 
 Arrival = Literal["new", "extended", "edited", "unchanged"]
 
-_HASHES_PER_QUERY = 5_000
 _OPENING_CHARACTERS = 70
 
 
@@ -134,9 +133,7 @@ def recognise(session: Session, wiki: Wiki, conversation: Conversation, chains: 
     if conversation.external_id:
         # A new id is a new conversation, though it may open as another did. At most it names one that had no id.
         by_content, queries = by_content.where(col(Transcript.external_id).is_(None)), []
-    for end in range(len(chains), 0, -_HASHES_PER_QUERY):
-        beginnings = chains[max(end - _HASHES_PER_QUERY, 0) : end]
-        queries.append(by_content.where(col(Transcript.content_hash).in_(beginnings)))
+    queries.append(by_content.where(col(Transcript.content_hash).in_(chains)))
     said_at, assumed = _dates(conversation, now())[0]
     for query in queries:
         for candidate in session.exec(query.order_by(col(Transcript.last_number).desc())).all():

@@ -7,8 +7,6 @@ from wikifold.store.tables import Message, Tombstone, Transcript
 from wikifold.text import count_words, digest
 from wikifold.transcripts.conversation import UNSPOKEN_ROLES, NewMessage
 
-_HASHES_PER_QUERY = 5_000
-
 
 def says_something(message: Message | NewMessage) -> bool:
     """Whether a message can tell one conversation from another, as a prompt, a greeting or an "OK" can't."""
@@ -34,12 +32,11 @@ def require_unforgotten(
     """Knows a conversation as intake does: by its id, or without one as a shorter, equal or longer copy."""
     hashes = [digest("exactly", chains[-1]), *(digest("whole", chain) for chain in chains)]
     hashes.append(digest("id", wiki_id, external_id) if external_id else digest("opening", chains[-1]))
-    for start in range(0, len(hashes), _HASHES_PER_QUERY):
-        among = col(Tombstone.hash).in_(hashes[start : start + _HASHES_PER_QUERY])
-        if buried := session.exec(select(Tombstone.transcript_id).where(Tombstone.wiki_id == wiki_id, among)).all():
-            if not again:
-                raise ForgottenError(
-                    "This conversation was forgotten on purpose, so it was not stored. If the user wants it back, "
-                    "add it with again=true (`wikifold add --again`)."
-                )
-            session.exec(delete(Tombstone).where(col(Tombstone.transcript_id).in_(buried)))
+    query = select(Tombstone.transcript_id).where(Tombstone.wiki_id == wiki_id, col(Tombstone.hash).in_(hashes))
+    if buried := session.exec(query).all():
+        if not again:
+            raise ForgottenError(
+                "This conversation was forgotten on purpose, so it was not stored. If the user wants it back, "
+                "add it with again=true (`wikifold add --again`)."
+            )
+        session.exec(delete(Tombstone).where(col(Tombstone.transcript_id).in_(buried)))

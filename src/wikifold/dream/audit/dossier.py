@@ -74,7 +74,8 @@ def gather(core: Core, wiki_id: str, budget: Budget, *, alone: bool) -> Dossier 
             opened = read_page(session, page)
             subject = _subject(session, page, opened, budget.window // 2)
             talk = "\n".join(fact.text for fact in subject.fresh)
-            (part,) = _with(relevance.trim([opened], talk, budget.window), subject.fresh, opened)
+            relevant = [fact for one in relevance.trim([opened], talk, budget.window) for fact in one.statements]
+            part = _part_of(opened, [*subject.fresh, *relevant])
             room -= estimate_tokens(page_text(part)) + estimate_tokens(talk)
             if shown and room < 0:
                 break
@@ -106,11 +107,11 @@ def _subject(session: Session, page: Page, opened: OpenPage, tokens: int) -> Sub
     return Subject(page.change, fresh, compared, compared.issuperset(map(wording_of, claims)), events[::-1])
 
 
-def _with(parts: list[OpenPage], facts: list[BriefedStatement], whole: OpenPage) -> list[OpenPage]:
-    """The part of a page, with these statements too."""
-    wanted = {*facts, *(fact for part in parts for fact in part.statements)}
+def _part_of(whole: OpenPage, facts: list[BriefedStatement]) -> OpenPage:
+    """The page with only these statements, in its own order."""
+    wanted = set(facts)
     kept = [fact for fact in whole.statements if fact in wanted]
-    return [replace(whole, statements=kept, hidden=len(whole.statements) - len(kept))]
+    return replace(whole, statements=kept, hidden=len(whole.statements) - len(kept))
 
 
 def _beside(core: Core, dossier: Dossier, shown: list[OpenPage]) -> list[OpenPage]:
@@ -142,4 +143,4 @@ def _beside(core: Core, dossier: Dossier, shown: list[OpenPage]) -> list[OpenPag
             wanted.setdefault(page_id, [])
     dossier.pairs = list(pairs.values())
     dossier.whole = {page_id: whole for page_id in wanted if (whole := open_page(page_id))}
-    return [part for page_id, whole in dossier.whole.items() for part in _with([], wanted[page_id], whole)]
+    return [_part_of(whole, wanted[page_id]) for page_id, whole in dossier.whole.items()]

@@ -103,15 +103,8 @@ class Judge:
         edit = PageEdit(page=page_id, summary=part.summary, rests_on=list(map(address, basis)))
         repairs = [Repair(does=f"Summarise it as “{part.summary}”", pages=[edit])]
         if not page.summary:
-            about = [page_id]
-            return found(
-                "missing_summary",
-                about,
-                f"Page:{page_id} has no summary.",
-                pages=[page_id],
-                facts=basis[:3],
-                repairs=repairs,
-            )
+            says = f"Page:{page_id} has no summary."
+            return found("missing_summary", [page_id], says, pages=[page_id], facts=basis[:3], repairs=repairs)
         says = _why(part.why, f"The summary of Page:{page_id} disagrees with the rest of it.")
         evidence = [Exhibit.words(page_id, page.summary, by_hand=page.summary_by_hand), *self._events(page_id)]
         return found(
@@ -160,10 +153,8 @@ class Judge:
         if name_key(part.title) in ("", name_key(page.page.title)):
             return None
         self._require_own_words(part.title, page)
-        page_id, repair = (
-            page.page.id,
-            Repair(does=f"Call it “{part.title}”", pages=[PageEdit(page=page.page.id, title=part.title)]),
-        )
+        page_id = page.page.id
+        repair = Repair(does=f"Call it “{part.title}”", pages=[PageEdit(page=page_id, title=part.title)])
         says = f"Page:{page_id} has outgrown the title “{page.page.title}”. {_why(part.why, '')}".strip()
         unnamed = [fact for fact in claims_of(page) if not stems_of([fact.text]) & stems_of([page.page.title])]
         return found(

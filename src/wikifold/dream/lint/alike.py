@@ -12,25 +12,8 @@ from wikifold.text import count_words, one_line
 # Code, options and signs count just as they are: `-d` is not `-D`, ".5" not "5", and "x > 5" not "x < 5".
 _WORD = re.compile(r"(`[^`]*`|(?<!\w)[-.]+\w+|!=|[^\w\s.,;:!\"'“”‘’*_。，])|(\w+(?:[.,:'’-]\w+)*)")
 # Dropping or swapping one of these leaves a statement's sense much as it was.
-_FILLERS = frozenset(
-    (
-        "a",
-        "an",
-        "the",
-        "that",
-        "also",
-        "now",
-        "still",
-        "currently",
-        "just",
-        "really",
-        "actually",
-        "is",
-        "are",
-        "gets",
-        "get",
-    )
-)
+_FILLERS = {"a", "an", "the", "that", "is", "are", "get", "gets"}
+_FILLERS |= {"also", "now", "still", "currently", "just", "really", "actually"}
 _SHORTEST = 4  # words; anything less recurs by chance
 _SHORTEST_NEAR = 6
 _SHORTEST_WITH_SLIP = 5  # letters

@@ -59,10 +59,8 @@ def _duplicate_statement(survey: Survey, fact: BriefedStatement, kept: BriefedSt
             fact.consolidated and address(fact) == address(kept)
         )
     else:
-        says, is_sure = (
-            f"Page:{fact.page_id} repeats what Page:{kept.page_id} says.",
-            _opens_with_its_title(survey, kept),
-        )
+        says = f"Page:{fact.page_id} repeats what Page:{kept.page_id} says."
+        is_sure = _opens_with_its_title(survey, kept)
         stands_alone = count_words(fact.text) >= _SHORTEST_ELSEWHERE and _PRONOUNS.isdisjoint(words_of(fact.text)[:1])
         stands_alone &= not _are_a_series(survey, fact.page_id, kept.page_id)
         may_be_one = (is_sure or stands_alone) and not any(

@@ -14,10 +14,9 @@ from wikifold.dream.repairs.plan import Connect, Nickname, Repair, Retire, addre
 from wikifold.dream.survey import Sheet, Survey, is_a_relation
 from wikifold.entities.likeness import likely_pairs
 from wikifold.entities.spotting import NameFinder
-from wikifold.graph.building import BY_NAME
 from wikifold.librarian.briefing.parts import BriefedStatement
-from wikifold.markdown.links import Ref, inline_tokens, refs_in
-from wikifold.pages.lookup import resolve_pages
+from wikifold.markdown.links import inline_tokens, refs_in
+from wikifold.pages.lookup import BY_NAME, resolve_pages, target_of
 from wikifold.store.tables import Alias, Link
 from wikifold.store.tables.dream import ANY_PAGE
 
@@ -48,7 +47,7 @@ def broken_links(survey: Survey) -> Iterator[Found]:
             )
 
     refs = {ref for ref in refs_in(survey.wiki.content) if ref.kind in ("Page", "Title")}
-    for target in sorted(map(_target, refs - resolve_pages(survey.session, survey.wiki.id, refs).keys())):
+    for target in sorted(map(target_of, refs - resolve_pages(survey.session, survey.wiki.id, refs).keys())):
         if not _needs_no_page(target):
             finding = found("broken_link", [target], f"The contents link {_spelled(target)}, which leads to no page.")
             finding.drawn_from = ANY_PAGE
@@ -114,9 +113,10 @@ def missing_links(survey: Survey) -> Iterator[Found]:
 
 
 def orphans(survey: Survey) -> Iterator[Found]:
+    """Only people's pages: the librarian's are meant to be reached from the generated contents."""
     reached = {target for _, target in survey.links} | survey.in_own_text
     for page_id, sheet in survey.sheets.items() if len(survey.sheets) > 1 else ():
-        if page_id not in reached and not sheet.is_a_record:
+        if page_id not in reached and sheet.opened.title_by_hand and not sheet.is_a_record:
             yield found("orphan", [page_id], f"No page links Page:{page_id}.", pages=[page_id])
 
 
@@ -134,16 +134,12 @@ def _pages_meant(survey: Survey, targets: set[str]) -> dict[str, str]:
 
 def _bearers(sheet: Sheet) -> dict[str, BriefedStatement]:
     """The first statement that holds each link."""
-    return {_target(ref): fact for fact in reversed(sheet.opened.statements) for ref in refs_in(fact.text)}
+    return {target_of(ref): fact for fact in reversed(sheet.opened.statements) for ref in refs_in(fact.text)}
 
 
 def _shown(survey: Survey, page_id: str, fact: BriefedStatement | None) -> dict[str, Any]:
     """A link that no statement holds is in the summary."""
     return {"facts": [fact]} if fact else {"evidence": [Exhibit.words(page_id, survey.opened[page_id].summary)]}
-
-
-def _target(ref: Ref) -> str:
-    return BY_NAME + ref.target if ref.kind == "Title" else ref.target
 
 
 def _spelled(target: str) -> str:

@@ -70,11 +70,7 @@ def finished_draft(page_id: str) -> Found:
 
 def _lacks_summary(sheet: Sheet) -> bool:
     """On a page in people's own form, an opening paragraph serves."""
-    if sheet.opened.summary:
+    if sheet.opened.summary or len(sheet.claims) < _NEEDS_NO_SUMMARY:
         return False
-    if any(piece.title == KEY_FACTS for piece in sheet.document.pieces()):
-        return len(sheet.claims) >= _NEEDS_NO_SUMMARY
-    return len(sheet.claims) >= _NEEDS_NO_SUMMARY and next(sheet.document.placed()).block.kind not in (
-        "paragraph",
-        "quote",
-    )
+    has_our_form = any(piece.title == KEY_FACTS for piece in sheet.document.pieces())
+    return has_our_form or next(sheet.document.placed()).block.kind not in ("paragraph", "quote")

@@ -76,7 +76,8 @@ class _Mending:
         bench, old, new = self._bench, self._statements[edit.statement], self._statements[edit.to]
         source, home = bench.editor(old.page_id), bench.editor(new.page_id)
         if old is new:
-            return self._drop_repeats(source, old)
+            self._drop_repeats(source, old)
+            return
         if edit.because == "duplicate":
             evidence = source.evidence_of([old])
             bench.confirm(new, [_copy(item) for item in evidence])
@@ -88,7 +89,6 @@ class _Mending:
         is_spent = all(map(is_relation, source.document.facts()))
         if source is not home and not is_spent and f"Page:{home.page.id}" not in source.page.content:
             self._relate(source, "related", home.page.id, new)
-        return None
 
     def connect(self, edit: Connect, page_id: str, target: str) -> None:
         basis = self._statements[edit.basis]

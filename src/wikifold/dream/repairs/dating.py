@@ -25,9 +25,8 @@ def spans_of(session: Session, pages: Iterable[OpenPage]) -> dict[str, Span]:
     spans: dict[str, Span] = {}
     for item, was_imported in session.exec(query.where(*filed, Statement.state == "current")):
         span = Span(item.said_at, item.said_at)
-        if (
-            item.date_assumed and was_imported
-        ):  # a live conversation arrives as it happens, and a file at any time after
+        # A live conversation arrives as it happens, and a file at any time after.
+        if item.date_assumed and was_imported:
             span = span._replace(earliest=datetime.min.replace(tzinfo=UTC))
         elif item.local_time.time() == time():  # a date with no time of day
             span = span._replace(latest=item.said_at + timedelta(days=1, microseconds=-1))
