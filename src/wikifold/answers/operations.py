@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import BaseModel, Field
 
 from wikifold import limits
-from wikifold.accounts.access import WikiName, open_wiki
+from wikifold.accounts.access import WikiName, open_wiki, role_in
 from wikifold.answers.passages import Passage, best_results, passages_for
 from wikifold.clock import day, now
 from wikifold.core import Call
@@ -63,16 +63,17 @@ async def ask(
         return Answer(answer=None, note=note, passages=results)
 
     passages = await asyncio.to_thread(passages_for, call, wiki_id, question, results)
-    try:
-        answerer = await asyncio.to_thread(_answerer, call)
-    except HoldError as error:
-        return Answer(answer=None, note=error.reason, passages=results)
-    try:
-        sentences = _checked(await answerer.answer(question, passages), passages)
-    except SetupError as error:
-        return Answer(answer=None, note=str(error), passages=results, cost=answerer.usage.cost)
-    finally:
-        await asyncio.to_thread(_charge, call, wiki_id, answerer.usage)
+    async with call.core.allowances.answering:
+        try:
+            answerer = await asyncio.to_thread(_answerer, call, wiki_id)
+        except HoldError as error:
+            return Answer(answer=None, note=error.reason, passages=results)
+        try:
+            sentences = _checked(await answerer.answer(question, passages), passages)
+        except SetupError as error:
+            return Answer(answer=None, note=str(error), passages=results, cost=answerer.usage.cost)
+        finally:
+            await asyncio.to_thread(_charge, call, wiki_id, answerer.usage)
     return Answer(
         answer="\n\n".join(map(str, sentences)) or None,
         note="" if sentences else "The wiki does not answer that; these passages come closest.",
@@ -89,11 +90,15 @@ def _look_up(call: Call, wiki: str, question: str, save: bool) -> tuple[str, lis
     return wiki_id, best_results(call, wiki_id, question)
 
 
-def _answerer(call: Call) -> "Answerer":
+def _answerer(call: Call, wiki_id: str) -> "Answerer":
     from wikifold.answers.model import Answerer  # takes seconds to import
 
+    budget = call.core.settings.daily_budget
     with call.core.database.reading() as session:
-        spending.require_budget(session, call.core.settings.daily_budget)
+        spending.require_budget(session, budget)
+        if role_in(session, call, wiki_id) == "reader" and spending.spent_today(session) >= budget / 2:
+            reason = "Half of today's budget is spent, and the rest is kept for filing. Ask again after midnight UTC."
+            raise HoldError("budget_reached", reason)
     return Answerer(call.core.settings)
 
 
