@@ -43,7 +43,7 @@ def digest(*parts: str) -> str:
 
 def storable(text: str) -> str:
     """Drop NUL and mark half characters with U+FFFD: no database or UTF-8 file can hold either."""
-    if not _UNSTORABLE.search(text):
+    if (text.isascii() and "\x00" not in text) or not _UNSTORABLE.search(text):
         return text
     return text.replace("\x00", "").encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 

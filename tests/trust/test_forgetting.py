@@ -223,6 +223,7 @@ async def test_a_cleanup_that_a_crash_cut_short_is_finished_at_the_next_start(op
     assert files_holding(desk.core.settings.home, MARK) == []
 
 
+@pytest.mark.slow
 async def test_in_a_running_service_no_file_keeps_its_words_or_a_deleted_wikis(tmp_path):
     talk = tmp_path / "talk.json"
     talk.write_text(
@@ -235,7 +236,7 @@ async def test_in_a_running_service_no_file_keeps_its_words_or_a_deleted_wikis(t
         async with service.mcp("/mcp?tools=all") as tools:
             await tools.add_transcript(wiki="Notes", messages=kept, wait_seconds=60)
             await tools.reindex(wiki="Notes")
-            assert "needs --yes" in service.cli("forget", transcript_id, stdin=subprocess.DEVNULL).stderr
+            assert "Add --yes" in service.cli("forget", transcript_id, stdin=subprocess.DEVNULL).stderr
             assert "Removed: We deploy" in service.cli("forget", transcript_id, "--yes").stdout
             assert files_holding(tmp_path, MARK) == ["talk.json"]
         service.stop()

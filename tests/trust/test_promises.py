@@ -6,6 +6,7 @@ import itertools
 import os
 from random import Random
 
+import pytest
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
@@ -25,6 +26,7 @@ from wikifold.text import estimate_tokens
 SMALL_BUDGET = Budget(window=500, page_list=60, statements=100, output=0)
 
 
+@pytest.mark.slow
 def test_the_five_promises_hold_after_every_step(open_core):
     core, numbers = open_core(), itertools.count()
 

@@ -17,13 +17,13 @@ from wikifold.dream.steps import BUSY, MOST_ROUNDS, OVER, Step
 from wikifold.dream.survey import Survey
 from wikifold.librarian import holds
 from wikifold.librarian.briefing.briefer import StaleError
-from wikifold.librarian.queue import WAITING
 from wikifold.markdown.compose import SpliceError
 from wikifold.schedules.timetable import DREAM, get_schedule, note_run
 from wikifold.settings import LOCAL
 from wikifold.store.changes import lock_wiki_if_there
 from wikifold.store.tables import Transcript, Wiki
 from wikifold.store.tables.dream import DreamRun, Finding
+from wikifold.vocabulary import WAITING
 
 # How long a run lets the librarian finish first. After that they take turns, each commit under the wiki's lock.
 _PATIENCE = timedelta(hours=1)

@@ -6,10 +6,10 @@ from sqlmodel import Session, col, delete, or_, select
 
 from wikifold.forgetting.statements import Wordings
 from wikifold.librarian.briefing.relevance import statement_stems
-from wikifold.librarian.queue import WAITING
 from wikifold.store.tables import Alias, Entity, Revision, Transcript
 from wikifold.store.tables.dream import ANY_PAGE, Audited, Finding
 from wikifold.text import name_key
+from wikifold.vocabulary import WAITING
 
 _FAILED = "It could not be filed. The details were forgotten."
 _MOST_SEARCHED_FOR = 10  # pages. The database tries each in turn, so for more a set is quicker

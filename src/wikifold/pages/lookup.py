@@ -11,6 +11,8 @@ from wikifold.store.tables import Alias, Link, Page
 
 UNMERGED = col(Page.merged_into).is_(None)
 LISTED = and_(UNMERGED, col(Page.status).not_in(["archived", "deleted"]))
+# Of pages with one title, it leads to the oldest that is not archived.
+BEST_NAMESAKE_LAST = (col(Page.status) != "archived", col(Page.created_at).desc())
 
 HEADS = select(Page).options(defer(Page.content), defer(Page.written_at))  # type: ignore[arg-type]
 
@@ -44,14 +46,11 @@ def pages_by_id(session: Session, wiki_id: str, ids: Iterable[str]) -> dict[str,
 
 
 def pages_by_title(session: Session, wiki_id: str, keys: Collection[str]) -> dict[str, Page]:
-    """Pages by the key of their present title. Of namesakes, the oldest that is not archived wins."""
+    """Pages by the key of their present title."""
     if not keys:
         return {}
-    titled = session.exec(
-        HEADS.where(Page.wiki_id == wiki_id, col(Page.title_key).in_(keys), UNMERGED, Page.status != "deleted")
-    )
-    best_last = sorted(titled, key=lambda page: (page.status == "archived", page.created_at), reverse=True)
-    return {page.title_key: page for page in best_last}
+    titled = HEADS.where(Page.wiki_id == wiki_id, col(Page.title_key).in_(keys), UNMERGED, Page.status != "deleted")
+    return {page.title_key: page for page in session.exec(titled.order_by(*BEST_NAMESAKE_LAST))}
 
 
 def pages_by_name(session: Session, wiki_id: str, keys: Collection[str]) -> dict[str, Page]:

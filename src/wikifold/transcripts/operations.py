@@ -20,7 +20,7 @@ from wikifold.store.tables import Message, Transcript, Wiki
 from wikifold.text import Name
 from wikifold.transcripts.conversation import Conversation, ExternalId, Messages, Moment, Title
 from wikifold.transcripts.intake import Arrival, replace_messages, take_in
-from wikifold.vocabulary import TranscriptStatus
+from wikifold.vocabulary import WAITING, TranscriptStatus
 
 _MESSAGES_PER_REPLY = 200
 _TRANSCRIPTS_PER_REPLY = 50
@@ -96,7 +96,7 @@ async def add_transcript(
     accepted = await asyncio.to_thread(_store, call, wiki, conversation, backlog, again)
     # Polling the database works whichever node does the filing.
     started = time.monotonic()
-    while accepted.status in ("pending", "ingesting") and (waited := time.monotonic() - started) < wait_seconds:
+    while accepted.status in WAITING and (waited := time.monotonic() - started) < wait_seconds:
         await asyncio.sleep(min(max(waited / 10, 0.01), 0.5))
         progress = await asyncio.to_thread(get_receipt, call, accepted.transcript_id)
         accepted = Accepted(**dict(progress), arrival=accepted.arrival)
@@ -183,7 +183,7 @@ def _accepted(session: Session, call: Call, transcript: Transcript, arrival: Arr
 
 
 def _progress(session: Session, call: Call, transcript: Transcript) -> Progress:
-    waiting = transcript.status in ("pending", "ingesting")
+    waiting = transcript.status in WAITING
     receipt = read_receipt(session, transcript)
     if receipt and call.scope.access == "add":  # its words may come from the wiki, which this token can't read
         receipt = receipt.model_copy(

@@ -4,7 +4,6 @@ import asyncio
 from dataclasses import dataclass
 from importlib.resources import files
 
-from wikifold.librarian.planners import model as shared  # isort: skip  (it silences Pydantic AI's banner)
 from pydantic_ai import Agent, ModelRetry, RunContext, exceptions
 from pydantic_ai.usage import RunUsage
 
@@ -16,6 +15,7 @@ from wikifold.dream.audit.judging import Judge
 from wikifold.dream.repairs.dating import spans_of
 from wikifold.librarian.briefing.briefer import Briefer
 from wikifold.librarian.briefing.text import page_text
+from wikifold.librarian.planners.model import connect, explain, run_agent, usage_of
 
 _CORRECTIONS = 1
 _MOST_REQUESTS = 6
@@ -34,7 +34,7 @@ class _Desk:
 class Auditor:
     def __init__(self, core: Core) -> None:
         self._core, self._briefer = core, Briefer(core)
-        self._model = shared.connect(core.settings.model)
+        self._model = connect(core.settings.model)
         self._agent = Agent(
             self._model,
             name="auditor",
@@ -51,7 +51,7 @@ class Auditor:
         used = RunUsage()
         desk = _Desk(self._core, self._briefer, dossier, hearing)
         try:
-            await shared.run_agent(
+            await run_agent(
                 self._agent,
                 dossier.text(),
                 desk,
@@ -62,9 +62,9 @@ class Auditor:
             )
         except exceptions.AgentRunError as error:
             if not desk.answers:  # if only a correction goes wrong, what passed before still serves
-                raise shared.explain(error) from None
+                raise explain(error) from None
         finally:
-            hearing.usage = shared.usage_of(self._model, used)
+            hearing.usage = usage_of(self._model, used)
 
 
 async def read_page(context: RunContext[_Desk], page_id: str) -> str:

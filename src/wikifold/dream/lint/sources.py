@@ -9,9 +9,9 @@ from wikifold.clock import day, now
 from wikifold.dream.findings import Found, found
 from wikifold.dream.repairs.plan import Repair, Retire, address
 from wikifold.dream.survey import Survey
-from wikifold.librarian.queue import WAITING
 from wikifold.store.tables import Change, Evidence, Message, Statement, Transcript
 from wikifold.text import plural
+from wikifold.vocabulary import WAITING
 
 _OVERDUE = timedelta(hours=1)
 
