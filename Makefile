@@ -33,8 +33,9 @@ lint: install
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/python scripts/check_wheel.py $(UV)
 
+# Compiling every library takes seconds even when nothing has changed. Python compiles what it imports.
 install: $(UV)
-	$(UV) sync --quiet --frozen
+	$(UV) sync --quiet --frozen --no-compile-bytecode
 
 # Some systems ship Python without venv's pip, and others without pip itself.
 .tools/bin/uv:
