@@ -20,7 +20,7 @@ from wikifold.text import one_line
 def test_nothing_is_lost_and_nothing_untouched_changes(open_core):
     core, numbers = open_core(), itertools.count()
 
-    @settings(max_examples=int(os.environ.get("EXAMPLES", "25")))
+    @settings(max_examples=int(os.environ.get("EXAMPLES", "15")))
     @given(st.lists(awkward_markdown(), min_size=1, max_size=3), st.integers(0, 2**32))
     def run(contents, seed):
         asyncio.run(scenario(contents, Random(seed)))

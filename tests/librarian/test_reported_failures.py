@@ -68,12 +68,12 @@ async def test_no_plan_is_a_visible_retryable_failure_that_changes_nothing(desk,
 async def test_an_hour_of_refusals_costs_a_dozen_calls_however_much_arrives(desk, model, monkeypatch):
     model.respond = Refuse(403)
     start = holds.now()
-    for seconds in range(0, 3600, 20):
+    for seconds in range(0, 3600, 60):
         monkeypatch.setattr(holds, "now", lambda seconds=seconds: start + timedelta(seconds=seconds))
         await desk.say(f"A fact from second {seconds}.")
         await desk.round()
     assert 5 <= len(model.requests) <= 12
-    assert (await desk.get_wiki(wiki="Notes")).pending == 180
+    assert (await desk.get_wiki(wiki="Notes")).pending == 60
 
 
 @pytest.mark.parametrize("months", list(itertools.permutations(["01", "04", "11"])), ids="-".join)

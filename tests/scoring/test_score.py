@@ -86,6 +86,7 @@ def test_the_local_librarian_is_free_so_nothing_is_asked():
     result = run("--explain")
     assert (result.exit_code, result.stderr) == (0, "")
     assert "0 calls, $0.00" in result.stdout
+    assert "Distractors filed           0 of 8" in result.stdout
     assert "Correction in order: " in result.stdout
 
 
