@@ -4,8 +4,6 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from genai_prices import Usage, calc_price
-
 from wikifold.librarian.briefing.budgets import FIXED_TOKENS, Budget
 from wikifold.settings import LOCAL
 
@@ -37,6 +35,8 @@ def estimate(model: str, transcript_tokens: Iterable[int]) -> Estimate:
     """On the high side: every briefing is taken to be full, and no two transcripts to share one."""
     if model == LOCAL:
         return Estimate(model, 0, 0)
+    from genai_prices import Usage, calc_price  # slow to import, and a start doesn't need it
+
     budget = Budget.for_model()
     sizes = list(transcript_tokens)
     calls = sum(math.ceil(tokens / budget.window) for tokens in sizes)

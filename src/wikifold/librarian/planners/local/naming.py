@@ -86,7 +86,9 @@ def given_title(talk: Talk) -> str:
     words = [word for word in read_words(title, talk.language) if word.kind is not Kind.MARK]
     if not words or len(words) > 6 or len(title) > TITLE_CHARACTERS or _UNFIT_FOR_A_TITLE.search(title):
         return ""
-    if refs_in(title) or any(word.lower in english.OCCASIONS or word.lower in talk.language.first_person for word in words):
+    if refs_in(title) or any(
+        word.lower in english.OCCASIONS or word.lower in talk.language.first_person for word in words
+    ):
         return ""
     if words[-1].kind is Kind.NUMBER and len(words) == 2 and not any(words[0].stem in s.stems for s in talk.sentences):
         return ""
