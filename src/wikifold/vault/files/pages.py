@@ -24,7 +24,7 @@ MOST_TAGS = 50
 # Ours stand under this prefix when a person's front matter has the plain key for a purpose of its own.
 _OWN = "wikifold_"
 _OWN_SOURCE = re.compile(rf"(?i:raw)/.*{ID_PATTERN}\.md")
-_INLINE_TAG = re.compile(r"(?<![^\s])#(?=[\d/_-]*[^\W\d_])([\w/-]{1,100})(?![\w/-])")
+_INLINE_TAG = re.compile(r"#(?<!\S#)(?=[\d/_-]*[^\W\d_])([\w/-]{1,100})(?![\w/-])")
 _WIKILINK = re.compile(r"\[\[[^\[\]\n]{1,600}\]\]")
 
 

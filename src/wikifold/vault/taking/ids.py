@@ -50,7 +50,7 @@ class Ids:
         return self.local.get(in_folder, in_folder)
 
     def in_text(self, text: str) -> str:
-        return REF.sub(lambda ref: ref[0].replace(ref[2], self(ref[2])), text) if ":" in text else text
+        return REF.sub(lambda ref: ref[0].replace(ref[2], self(ref[2])), text) if self.local and ":" in text else text
 
 
 def _chosen(work: Work, kinds: Mapping[str, str]) -> dict[str, str]:
