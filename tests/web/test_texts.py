@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wikifold.markdown.render import render
+from wikifold.markdown.render import Filler, parse_for_reading
 from wikifold.reading.diffs import bare_lines, diff_rows
 from wikifold.reading.marking import mark_quotes, mark_words
 from wikifold.reading.merging import has_markers, merge, with_endings_of
@@ -69,7 +69,7 @@ def test_a_difference_marks_words_and_leaves_out_what_is_far_away():
     ],
 )
 def test_a_quote_is_marked_across_formatting(message, quote, marked):
-    assert marks(mark_quotes(render(message, lambda refs: {}), [quote])) == marked
+    assert marks(mark_quotes(Filler({}).fill(parse_for_reading(message)), [quote])) == marked
 
 
 @pytest.mark.parametrize(

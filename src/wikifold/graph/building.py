@@ -7,11 +7,10 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Row, Select
 from sqlmodel import Session, col, select
 
-from wikifold.pages.lookup import UNMERGED, pages_by_id, pages_by_name
+from wikifold.pages.lookup import BEST_NAMESAKE_LAST, BY_NAME, UNMERGED, pages_by_id, pages_by_name
 from wikifold.store.tables import Link, Page
 from wikifold.vocabulary import PageStatus, PageType, Relation
 
-BY_NAME = "[["  # how a target begins that is the key of a title, not an id
 PLAIN: Literal["link"] = "link"
 EdgeKind = Literal["link", Relation]
 Triple = tuple[str, str, str]  # source, target, relation
@@ -77,10 +76,10 @@ def resolve_targets(session: Session, wiki_id: str, targets: Collection[str]) ->
     """The id of the page that each target leads to, if any."""
     keys = {target.removeprefix(BY_NAME) for target in targets if target.startswith(BY_NAME)}
     ids = {target for target in targets if not target.startswith(BY_NAME)}
-    # Most are a live page's id or title, which needs no more than these columns. Of namesakes, the oldest wins.
+    # Most are a live page's id or title, which needs no more than these columns.
     heads = select(Page.wiki_id, Page.id, Page.title_key).where(EXISTS)
     by_id = session.exec(heads.where(col(Page.id).in_(ids))).all() if ids else []
-    titled = heads.where(Page.wiki_id == wiki_id, col(Page.title_key).in_(keys)).order_by(col(Page.created_at).desc())
+    titled = heads.where(Page.wiki_id == wiki_id, col(Page.title_key).in_(keys)).order_by(*BEST_NAMESAKE_LAST)
     by_key = {key: page_id for _, page_id, key in session.exec(titled)} if keys else {}
     found = {page_id: page_id for wiki, page_id, _ in by_id if wiki == wiki_id}
     by_key |= {key: page.id for key, page in pages_by_name(session, wiki_id, keys - by_key.keys()).items()}

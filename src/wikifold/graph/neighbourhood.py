@@ -9,7 +9,6 @@ from sqlalchemy import Row
 from sqlmodel import Session, col, select
 
 from wikifold.graph.building import (
-    BY_NAME,
     LINKS,
     NODES,
     PLAIN,
@@ -20,6 +19,7 @@ from wikifold.graph.building import (
     resolve_targets,
     resolved,
 )
+from wikifold.pages.lookup import BY_NAME
 from wikifold.store.tables import Alias, Link, Page
 from wikifold.vocabulary import PageStatus, PageType
 

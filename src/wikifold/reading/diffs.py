@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 from html import escape
 from typing import Literal, NamedTuple
 
+from wikifold.history.matching import Matcher
 from wikifold.markdown.blocks import split_lines
 from wikifold.markdown.citations import CITATION
 
@@ -56,12 +57,7 @@ def bare_lines(text: str) -> list[str]:
 
 
 def hunks(old: Sequence[str], new: Sequence[str]) -> list[Hunk]:
-    # The matcher is quadratic at worst, and most edits leave both ends of a text alone.
-    head = _common_start(old, new)
-    tail = _common_start(old[head:][::-1], new[head:][::-1])
-    middle = new[head : len(new) - tail]
-    codes = SequenceMatcher(None, old[head : len(old) - tail], middle).get_opcodes()
-    return [Hunk(head + i, head + j, middle[k:m]) for code, i, j, k, m in codes if code != "equal"]
+    return [Hunk(i, j, new[k:m]) for code, i, j, k, m in Matcher(old, new).get_opcodes() if code != "equal"]
 
 
 def diff_rows(old_text: str, new_text: str) -> list[Row]:
@@ -87,10 +83,6 @@ def _context(lines: Sequence[str], *, after: bool, before: bool) -> list[Row]:
     if len(lines) <= first + last:
         return [Row("same", line) for line in lines]
     return [*(Row("same", x) for x in lines[:first]), Row("gap"), *(Row("same", x) for x in lines[len(lines) - last :])]
-
-
-def _common_start(old: Sequence[str], new: Sequence[str]) -> int:
-    return next((i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
 
 
 def _words(tokens: Sequence[str], tag: str = "") -> str:
