@@ -133,6 +133,7 @@ def tour_web(visit):
     said = "\n".join(f"{one['name']}: {one['content']}" for one in next(visit.talks))
     web("POST /wikis/{wiki}/inbox", {"content": said})
     web("POST /wikis/{wiki}/uploads", files={"file": ("talk.json", json.dumps(next(visit.talks)))})
+    web("POST /uploads", files={"file": ("talk.json", json.dumps(next(visit.talks)))})
     web("POST /wikis/{wiki}/retry")
     web("POST /wikis/{wiki}/pause", {"resume": ""})
     visit.settle()
@@ -183,6 +184,7 @@ def tour_whole_web(visit):
     visit.web("POST /wikis/{wiki}/entities/scan")
     folder = visit.web("GET /wikis/{wiki}/folder.zip").content
     visit.web("POST /wikis/{wiki}/folder/uploads", files={"file": ("wiki.zip", folder)})
+    visit.web("POST /wikis/{wiki}/dreams")
 
 
 def tour_commands(visit):

@@ -17,8 +17,8 @@ _LETTERS = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+"
 _EMOJI = "[\u2600-\u27bf\U0001f300-\U0001faff]"
 _SIGN = r"(?:(?:\+\+|#)(?![a-z+#]))?"  # C++ and C# are not C
 _JOINER = "[-_./:@']"
-_TOKEN = re.compile(rf"([{_UNSPACED}]+)|{_LETTERS}(?:{_JOINER}{_LETTERS})*{_SIGN}|{_EMOJI}")
-_ASCII_TOKEN = re.compile(rf"()[a-z0-9]+(?:{_JOINER}[a-z0-9]+)*{_SIGN}")
+_TOKEN = re.compile(rf"(([{_UNSPACED}]+)|{_LETTERS}(?:{_JOINER}{_LETTERS})*{_SIGN}|{_EMOJI})")
+_ASCII_TOKEN = re.compile(rf"([a-z0-9]+(?:{_JOINER}[a-z0-9]+)*{_SIGN})()")
 _WORD_CHARACTER = re.compile("[\u3400-\u9fff\uac00-\ud7af]")  # one of these can be a word by itself
 _JOINERS = re.compile(f"({_JOINER})")
 _CONTRACTION = re.compile(r"(?<=\w)'(?:s|d|ll|m|re|ve)\b|\b[a-z]{1,7}n't\b")
@@ -45,9 +45,8 @@ def split(text: str) -> tuple[list[str], list[str]]:
         text = _CONTRACTION.sub("", text)
     words: list[str] = []
     joined: list[str] = []
-    for match in (_ASCII_TOKEN if text.isascii() else _TOKEN).finditer(text):
-        token = match[0]
-        if match[1]:
+    for token, unspaced in (_ASCII_TOKEN if text.isascii() else _TOKEN).findall(text):
+        if unspaced:
             words += [token[start : start + 2] for start in range(max(1, len(token) - 1))]
         elif token.isalnum():
             words.append(token[:_LONGEST_WORD])
@@ -75,7 +74,8 @@ def analyse(text: str) -> Terms:
     words, further = split(text)
     if not text.isascii():
         further += _WORD_CHARACTER.findall(text)
-    return Terms(tuple(map(stem, words)), (*(stem(word) for word in words if word not in STOP_WORDS), *further))
+    every = tuple(map(stem, words))
+    return Terms(every, (*[term for word, term in zip(words, every, strict=True) if word not in STOP_WORDS], *further))
 
 
 def pack(terms: Iterable[str]) -> str:
