@@ -28,6 +28,7 @@ _random = random.Random(0)
 _WORDS = ["".join(_random.choices("etaoinshrdlucmé", k=_random.randint(2, 9))) for _ in range(5000)]
 _PROSE = " ".join(_random.choices(_WORDS, k=500_000))
 _TURNS = 20
+_DOCUMENT_MEGABYTES = 30  # near the limit for one conversation
 
 
 def _talk(turns=_TURNS):
@@ -82,11 +83,19 @@ def claude_code(number):
     return line | {"timestamp": "2026-01-01T10:00:00.000Z", "message": {"role": "user", "content": [block]}}
 
 
+def document(number):
+    """A section of Markdown, in lines of 100 characters, one in five with a colon."""
+    text = "".join(text for _, _, text in _talk(2))
+    lines = [text[start : start + 100] + ("" if start % 500 else ": see") for start in range(0, len(text), 100)]
+    return "\n".join([f"## Part {number}", "", *lines])
+
+
 def write_export(path, entry, megabytes):
-    opening, between, closing = ("", "\n", "\n") if entry is claude_code else ("[", ",", "]")
+    opening, between, closing = ("", "\n", "\n") if entry in (claude_code, document) else ("[", ",", "]")
+    encode = str if entry is document else json.dumps
     with path.open("wb") as file:
         for number in count():
-            file.write(((between if number else opening) + json.dumps(entry(number))).encode())
+            file.write(((between if number else opening) + encode(entry(number))).encode())
             if file.tell() >= megabytes * 10**6:
                 break
         file.write(closing.encode())
@@ -125,6 +134,8 @@ def reading(options, folder):
     for entry in (claude_ai, sharegpt, claude_code, one_liners):
         write_export(path, entry, largest)
         measure(entry.__name__, path, largest)
+    write_export(folder / "document.md", document, _DOCUMENT_MEGABYTES)
+    measure("document", folder / "document.md", _DOCUMENT_MEGABYTES)
 
 
 def storing(options, folder):

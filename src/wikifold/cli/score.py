@@ -1,6 +1,5 @@
 """`wikifold score`: how well a librarian files, on conversations whose answers are known."""
 
-import logging
 import math
 import sys
 from collections import Counter
@@ -54,6 +53,8 @@ def score(model: str | None, seed: int, projects: int, explain: bool, yes: bool,
     It files invented conversations in a scratch home, so it needs no service and never touches your wikis. With a
     model, it says what that may cost and asks first. It exits with 1 only if it can't finish, whatever the score.
     """
+    import logging
+
     from tqdm import tqdm
 
     from wikifold.scoring.exam import set_exam
