@@ -23,13 +23,13 @@ from wikifold.librarian.estimate import estimate
 from wikifold.settings import Settings
 from wikifold.text import plural
 from wikifold.transcripts.conversation import Conversation
+from wikifold.vocabulary import WAITING
 
 Stored = dict[str, Any]
 _Item = TypeVar("_Item")
 
 _WORTH_ASKING_DOLLARS = 1
 _PASSING_PAUSES = ("rate_limited", "provider_down")
-_WAITING = ("pending", "ingesting")
 
 
 def read_all(paths: Iterable[Path]) -> Iterator[Found]:
@@ -133,7 +133,7 @@ def _wait(service: Service, stored: list[Stored]) -> Iterator[Problem]:
             if one["paused"] and one["paused"]["code"] not in _PASSING_PAUSES:
                 yield Problem("Filing is paused, and the transcripts wait", one["paused"]["reason"], skipped=0)
                 return
-            if one["status"] not in _WAITING:
+            if one["status"] not in WAITING:
                 break
             time.sleep(min(0.02 + (time.monotonic() - started) / 50, 1))
         if one["status"] == "failed":

@@ -31,7 +31,6 @@ _STYLES = {
 _OTHER_ROLE_LABELS = dict.fromkeys(("response", "chat gpt", "github copilot"), "assistant")
 _TIMED = ("time first", "time after")
 _FENCE = re.compile(r"(`{3,}|~{3,})[^`]*$")
-_SIGN = re.compile(r"[:：#*_]")  # each style has one, and most lines of prose have none
 _MODEL = re.compile(r"\W*model\b", re.IGNORECASE)
 _CODE_INDENTS = ("    ", "\t")
 _PREAMBLE_CHARACTERS = 3_000
@@ -70,10 +69,10 @@ def find_labels(lines: list[str]) -> list[Label]:
     by_style = defaultdict(list)
     margin = min((len(line) - len(line.lstrip()) for line in lines if line.strip()), default=0)
     for number, line in unfenced(lines):
-        if not _SIGN.search(line, 0, _LABEL_CHARACTERS) or lines[number][margin:].startswith(_CODE_INDENTS):
+        if not _may_be_label(line) or lines[number][margin:].startswith(_CODE_INDENTS):
             continue
         for style, pattern in _STYLES.items():
-            if (found := pattern.match(line[:_LABEL_CHARACTERS])) and (label := _label(number, line, found, style)):
+            if (found := pattern.match(line, 0, _LABEL_CHARACTERS)) and (label := _label(number, line, found, style)):
                 by_style[style].append(label)
                 break
     found_in = [(style, labels) for style in _STYLES if (labels := _without_model_field(by_style[style], lines))]
@@ -90,6 +89,11 @@ def find_labels(lines: list[str]) -> list[Label]:
     is_one_turn = len(mixed) == 1 and not any(map(str.strip, lines[: mixed[0].line]))
     is_chat = _has_both_roles(mixed) or (is_one_turn and _is_spoken(mixed) and not mixed[0].is_heading)
     return mixed if is_chat and _opens_near_top(mixed, lines) else []
+
+
+def _may_be_label(line: str) -> bool:
+    """Each style has one of these signs, and most lines of prose have none."""
+    return ":" in line or "：" in line or "**" in line or "__" in line or line.startswith("#")
 
 
 def _label(number: int, line: str, found: re.Match[str], style: str) -> Label | None:
