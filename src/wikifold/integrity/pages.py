@@ -16,8 +16,6 @@ from wikifold.pages.editor import SNAPSHOT_FIELDS
 from wikifold.store.tables import Evidence, Message, Page, Revision, Statement, TimelineEntry, Transcript
 from wikifold.text import one_line
 
-_IDS_PER_QUERY = 500
-
 _PAGE = [getattr(Page, name) for name in ("id", "revision", "change", *sorted(SNAPSHOT_FIELDS))]
 _SUCCESSOR = aliased(Statement)
 _STATEMENTS = sqlalchemy.select(
@@ -110,12 +108,9 @@ def _check_citations(session: Session, wiki_id: str, documents: dict[str, Docume
         for placed in document.placed()
         for citation in placed.block.citations
     }
-    transcript_ids = list({transcript_id for _, transcript_id, _ in cited})
-    known: set[tuple[str, int, str]] = set()
-    for start in range(0, len(transcript_ids), _IDS_PER_QUERY):
-        numbers = select(Message.transcript_id, Message.number, Transcript.wiki_id).join(Transcript)
-        some = col(Message.transcript_id).in_(transcript_ids[start : start + _IDS_PER_QUERY])
-        known.update((one, number, wiki) for one, number, wiki in session.exec(numbers.where(some)))
+    numbers = select(Message.transcript_id, Message.number, Transcript.wiki_id).join(Transcript)
+    theirs = col(Message.transcript_id).in_({transcript_id for _, transcript_id, _ in cited})
+    known = set(map(tuple, session.exec(numbers.where(theirs))))
     for page_id, transcript_id, number in sorted(cited):
         if (transcript_id, number, wiki_id) not in known:
             detail = f"cites Transcript:{transcript_id}#m{number}, which this wiki doesn't have."
