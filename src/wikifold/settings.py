@@ -43,7 +43,7 @@ class Settings:
     daily_budget: float = 5.0
     """Dollars a UTC day, over all wikis; `inf` for no cap."""
     concurrency: int = 8
-    """Plans that one worker makes at once. One wiki takes all but one."""
+    """Plans that one worker makes at once, of which one wiki takes all but one; and questions that one node answers."""
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
     """The model by which [search](search.md#the-embedding-model) goes by meaning."""
 
@@ -133,7 +133,10 @@ class Settings:
 
 def _parse(variable: str, text: str, kind: Any) -> object:
     if kind in (Path, Path | None):
-        return Path(text).expanduser().resolve()
+        try:
+            return Path(text).expanduser().resolve()
+        except RuntimeError:  # `~name` for `~/name`, or a link to itself
+            raise SettingError(f"{variable} must be a path, and {text!r} leads nowhere.") from None
     if kind in (bool, bool | None):
         if text.lower() not in _SWITCHES:
             raise SettingError(f"{variable} must be on or off, not {text!r}.")

@@ -6,6 +6,7 @@ from mcp.types import INVALID_PARAMS
 
 from tests.support.service import ToolFailedError
 from wikifold import limits
+from wikifold.settings import SettingError, Settings
 
 TALK = [{"role": "user", "content": "The gate is green."}]
 MCP_HEADERS = {"Accept": "application/json, text/event-stream", "MCP-Protocol-Version": "2025-11-25"}
@@ -65,6 +66,11 @@ async def test_unknown_things_are_named(service, wiki):
         assert http.get(f"/api/v1/wikis/{wiki}/pages?typo=1").json()["detail"] == "typo: unknown argument"
         assert "not valid JSON" in http.post("/api/v1/wikis", content="{oops").json()["detail"]
         assert http.post("/api/v1/wikis", content="[" * 100_000).status_code == 400
+
+
+def test_a_path_that_leads_nowhere_is_refused_by_its_settings_name():
+    with pytest.raises(SettingError, match="WIKIFOLD_HOME must be a path"):
+        Settings.from_environment({"WIKIFOLD_HOME": "~no-such-user"})
 
 
 async def test_a_list_sent_as_a_json_string_is_understood(service, wiki):
