@@ -36,18 +36,12 @@ def refuse(error: WikifoldError, request: Request) -> Response:
     path = request.scope["path"]
     if path == MCP_PATH:
         response = json_rpc_refusal(error)
-    elif not path.startswith(PREFIX) and "text/html" in request.headers.get("accept", ""):
+        if isinstance(error, UnauthenticatedError):
+            response.headers["WWW-Authenticate"] = oauth.challenge(request)
+        return response
+    if not path.startswith(PREFIX) and "text/html" in request.headers.get("accept", ""):
         return error_page(request, error)
-    else:
-        response = refusal(error)
-    if isinstance(error, UnauthenticatedError):
-        response.headers["WWW-Authenticate"] = oauth.challenge(request) if path == MCP_PATH else "Bearer"
-    return response
-
-
-def is_loopback(host: str) -> bool:
-    address = _ip_address(host)
-    return address.is_loopback if address else host == "localhost"
+    return refusal(error)
 
 
 class Guard:
@@ -57,7 +51,7 @@ class Guard:
         self._app = app
         self._core = core
         self._public = urlsplit(core.settings.public_url.lower())
-        self._on_network = not is_loopback(bound_to)
+        self._on_network = not _is_loopback(bound_to)
         self._names = {self._public.hostname} | (
             {bound_to, socket.gethostname().lower()} if self._on_network else set()
         )
@@ -88,7 +82,7 @@ class Guard:
         """A page on another site can reach a loopback port, by its address or by pointing its own name at it."""
         host = headers.get("host", "").lower()
         name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
-        if not (is_loopback(name) or name in self._names or (self._on_network and _ip_address(name))):
+        if not (_is_loopback(name) or name in self._names or (self._on_network and _ip_address(name))):
             raise ForbiddenError("This service does not answer to that Host. If it should, set WIKIFOLD_PUBLIC_URL.")
         origin = headers.get("origin")
         own = (f"http://{host}", f"https://{host}", f"{self._public.scheme}://{self._public.netloc}")
@@ -165,6 +159,11 @@ def _is_knock(request: Request) -> bool:
 def _note_use(call: Call) -> None:
     with contextlib.suppress(SQLAlchemyError):
         note_use(call)
+
+
+def _is_loopback(host: str) -> bool:
+    address = _ip_address(host)
+    return address.is_loopback if address else host == "localhost"
 
 
 def _ip_address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:

@@ -22,7 +22,9 @@ from starlette.routing import Route, Router
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from wikifold.accounts.tokens import authenticate
+from wikifold.api.refusals import refusal
 from wikifold.core import Core
+from wikifold.errors import UnauthenticatedError
 from wikifold.health.readiness import why_not_ready
 from wikifold.observing import metrics
 from wikifold.observing.gauges import NodeGauges, ServiceGauges
@@ -68,7 +70,7 @@ class Monitoring:
     async def _metrics(self, headers: Headers) -> Response:
         if not await self._may_scrape(headers):
             detail = "Send Authorization: Bearer with WIKIFOLD_METRICS_TOKEN, or with an administrator's token."
-            return JSONResponse({"code": "unauthenticated", "detail": detail}, 401, {"WWW-Authenticate": "Bearer"})
+            return refusal(UnauthenticatedError(detail))
         cause = await self._why_not_ready()
         metrics.READY.set(not cause)
         text = await asyncio.to_thread(

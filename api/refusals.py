@@ -6,7 +6,7 @@ import sqlite3
 from sqlalchemy import exc
 from starlette.responses import JSONResponse, Response
 
-from wikifold.errors import InternalError, SetupError, WikifoldError
+from wikifold.errors import InternalError, SetupError, UnauthenticatedError, WikifoldError
 from wikifold.faults import fault_code, log_fault
 
 logger = logging.getLogger(__name__)
@@ -16,7 +16,8 @@ _RETRY_SECONDS = 5
 
 
 def refusal(error: WikifoldError) -> Response:
-    return JSONResponse({"code": error.code, "detail": str(error)}, error.status, error.headers)
+    challenge = {"WWW-Authenticate": "Bearer"} if isinstance(error, UnauthenticatedError) else {}
+    return JSONResponse({"code": error.code, "detail": str(error)}, error.status, error.headers | challenge)
 
 
 def json_rpc_refusal(error: WikifoldError) -> Response:
