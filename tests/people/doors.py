@@ -39,6 +39,7 @@ EXAMPLES = {
 }
 _FORM = {name: value for name, value in EXAMPLES.items() if isinstance(value, str)} | {"at": "03:00", "zone": "UTC"}
 _BY_TYPE = {"string": "Mine", "integer": 1, "number": 1, "boolean": False, "array": [], "object": {}}
+_documents = []  # OpenAPI, of REST and of the web view: slow to make, and the same for every test
 
 
 @dataclass(frozen=True)
@@ -70,11 +71,12 @@ class Door:
 
 def routes(app):
     """A route that no schema describes is still found, with the parameters of its path."""
-    documents = [app.openapi(), get_openapi(title="Web", version="1", routes=web.routes)]
+    if not _documents:
+        _documents.extend([app.openapi(), get_openapi(title="Web", version="1", routes=web.routes)])
     for route in iter_route_contexts(app.routes):
         path = route.path_format
         for method in sorted((route.methods or {"GET", "POST", "DELETE"}) - {"HEAD"}):
-            document = documents[not path.startswith("/api/")]
+            document = _documents[not path.startswith("/api/")]
             spec = document["paths"].get(path, {}).get(method.lower(), {})
             yield _route(method, path, spec, document.get("components", {}).get("schemas", {}))
 

@@ -10,7 +10,8 @@ from tests.people.site import Site, holder, rpc
 from tests.support.desk import Desk
 from wikifold import limits
 from wikifold.accounts import allowances
-from wikifold.store.tables import Transcript
+from wikifold.settings import DEFAULT_CLAUDE
+from wikifold.store.tables import Spending, Transcript
 
 TALK = {"messages": [{"role": "user", "content": "The ledger is kept in Oslo."}]}
 
@@ -65,6 +66,18 @@ async def test_by_default_an_administrator_is_not_limited(open_core, clock, monk
         made = [await desk.create_token(name="A"), await desk.create_user(name="B")]
         for token, last in zip(made, (200, 429), strict=True):
             assert [(await site.client(token.token).get("/api/v1/wikis")).status_code for _ in range(3)][-1] == last
+
+
+async def test_a_readers_questions_leave_half_of_the_budget_for_filing(desk, open_core, model):
+    await desk.file("The ledger is kept in Oslo.")
+    budget = 2 * desk.rows(Spending)[0].cost + 1e-9  # so that the next answer passes the half
+    token = (await desk.create_token(name="Reads", access="read")).token
+    core = open_core(model=DEFAULT_CLAUDE, daily_budget=budget, concurrency=1)
+    model.respond, reader = {"sentences": []}, holder(core, token)
+    answers = await asyncio.gather(*(reader.ask(wiki="Notes", question="Where is the ledger?") for _ in range(4)))
+    assert sum(answer.cost > 0 for answer in answers) == 1
+    assert sum("kept for filing" in answer.note and bool(answer.passages) for answer in answers) == 3
+    assert (await Desk(core).ask(wiki="Notes", question="Where is the ledger?")).cost > 0
 
 
 async def test_a_stranger_may_knock_only_so_often_and_with_little(open_core, clock, monkeypatch):

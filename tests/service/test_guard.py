@@ -20,10 +20,11 @@ def test_a_missing_or_wrong_token_is_refused(stranger, headers):
 
 
 def test_an_unknown_address_is_a_page_for_a_browser_and_json_for_a_program(service, stranger):
-    page = stranger.get("/no/such/place", headers={"Accept": "text/html,*/*"})
-    assert (page.status_code, page.headers["content-type"]) == (404, "text/html; charset=utf-8")
-    assert "<h1>Not found</h1>" in page.text
     with service.http() as http:
+        for client, path in ((stranger, "/no/such/place"), (stranger, "/static/none"), (http, "/wikis/none/none")):
+            page = client.get(path, headers={"Accept": "text/html,*/*"})
+            assert (page.status_code, page.headers["content-type"]) == (404, "text/html; charset=utf-8"), path
+            assert "<h1>Not found</h1>" in page.text
         assert http.get("/api/v1/nothing", headers={"Accept": "text/html"}).json()["code"] == "not_found"
         assert "GET" in http.put("/healthz").headers["allow"]
 
@@ -35,7 +36,6 @@ def test_health_and_the_api_description_need_none(stranger):
     assert operations >= {operation.name for operation in OPERATIONS}
 
 
-@pytest.mark.parametrize("path", ["/healthz", "/mcp", "/api/v1/wikis", "/"])
 @pytest.mark.parametrize(
     "headers",
     [
@@ -46,11 +46,12 @@ def test_health_and_the_api_description_need_none(stranger):
         {"Origin": "null"},
     ],
 )
-def test_a_foreign_host_or_origin_is_refused_even_with_a_token(service, path, headers):
+def test_a_foreign_host_or_origin_is_refused_even_with_a_token(service, headers):
     with service.http() as http:
-        response = http.get(path, headers=headers)
-    assert response.status_code == 403
-    assert next(iter(headers)) in response.text
+        for path in ("/healthz", "/mcp", "/api/v1/wikis", "/"):
+            response = http.get(path, headers=headers)
+            assert response.status_code == 403, path
+            assert next(iter(headers)) in response.text
 
 
 def test_its_own_names_and_origin_are_accepted(service):

@@ -147,10 +147,8 @@ async def test_the_tool_list_is_small_and_says_what_only_reads(service):
         for tool in tools.values()
     ]
     assert len(json.dumps(listing)) / 4 < 4_500
-    assert (tools["search"].annotations.read_only_hint, tools["update_page"].annotations.destructive_hint) == (
-        True,
-        True,
-    )
+    assert tools["search"].annotations.read_only_hint
+    assert tools["update_page"].annotations.destructive_hint
     assert tools["add_transcript"].input_schema["required"] == ["wiki", "messages"]
     for operation in OPERATIONS:
         if hints := operation.name in tools and tools[operation.name].annotations:
