@@ -4,11 +4,13 @@ import asyncio
 import json
 import shutil
 from contextlib import contextmanager
+from datetime import timedelta
 
 import pytest
 from sqlmodel import delete
 
 from tests.support.service import eventually
+from wikifold.clock import now
 from wikifold.search import open_indexes, wiki_index
 from wikifold.search.embedder import Embedder
 from wikifold.search.service import Search
@@ -156,6 +158,12 @@ async def test_a_purge_leaves_no_trace_of_a_deleted_transcript_and_spares_other_
     assert traces() == (False, 2)
     assert untouched.exists()
     assert sorted(await wiki.titles("ferret")) == ["Earlier", "Neighbour"]
+    assert (await wiki.titles("neighbour", mode="keyword", type="concept", since=now().date() - timedelta(days=1))) == [
+        "Neighbour"
+    ]
+    await wiki.delete_page(page_id=(await wiki.page("Neighbour")).page_id)
+    wiki.core.search.purge(wiki.wiki)
+    assert await wiki.titles("ferret") == ["Earlier"]
 
 
 async def test_deleted_and_merged_pages_are_not_found(wiki, settle):

@@ -20,7 +20,7 @@ from wikifold.search.sources import Position
 from wikifold.search.terms import analyse
 
 # Raise this with any change to the schema, to terms or to passages: indexes of another format are rebuilt.
-FORMAT = 1
+FORMAT = 2
 
 _MANIFEST = "manifest.json"
 _WRITER_BYTES = 16_000_000
@@ -28,12 +28,13 @@ _ID_BASE = 36  # an id is kept as a number, because only numbers can be read wit
 
 
 def _build_schema() -> tantivy.Schema:
+    """Every field is stored, so that `scrub` can copy a document without analysing its text again."""
     builder = tantivy.SchemaBuilder()
-    builder.add_text_field("term", tokenizer_name="whitespace")
+    builder.add_text_field("term", stored=True, tokenizer_name="whitespace")
     for field in ("key", "label", "name"):
-        builder.add_text_field(field, tokenizer_name="raw", index_option="basic")
-    builder.add_unsigned_field("subject", indexed=True, fast=True)
-    builder.add_unsigned_field("day", indexed=True)
+        builder.add_text_field(field, stored=True, tokenizer_name="raw", index_option="basic")
+    builder.add_unsigned_field("subject", stored=True, indexed=True, fast=True)
+    builder.add_unsigned_field("day", stored=True, indexed=True)
     builder.add_bytes_field("passage", stored=True)
     return builder.build()
 
@@ -96,7 +97,7 @@ class DiskIndex:
 
     def write(self, subjects: Mapping[str, Sequence[Passage]], position: Position) -> None:
         """Replace these subjects' passages."""
-        self._commit(map(_subject_query, subjects), chain.from_iterable(subjects.values()), position)
+        self._commit(map(_subject_query, subjects), map(_document, chain.from_iterable(subjects.values())), position)
 
     def scrub(self) -> None:
         """Rewrite the segments that still hold the words of replaced passages.
@@ -105,8 +106,9 @@ class DiskIndex:
         """
         if stale := self._segments_with_deletions():
             addresses = [address for _, address in self._all() if address.segment_ord in stale]
-            survivors = _keys_query(self.load(address).key for address in addresses)
-            self._commit([survivors], map(self.load, addresses), self.position)
+            keys = [self._searcher.doc(address).get_first("key") for address in addresses]
+            survivors = tantivy.Query.term_set_query(_SCHEMA, "key", keys)
+            self._commit([survivors], map(self._searcher.doc, addresses), self.position)
             if self._segments_with_deletions():
                 raise DamagedIndexError("replaced passages could not be scrubbed")
 
@@ -127,7 +129,8 @@ class DiskIndex:
         return self._hits(tantivy.Query.term_query(_SCHEMA, "name", name, "basic"), count)
 
     def at(self, keys: Sequence[Key]) -> list[Passage]:
-        return [self.load(address) for _, address in self._hits(_keys_query(keys), len(keys) + 1)]
+        query = tantivy.Query.term_set_query(_SCHEMA, "key", [_key_term(key) for key in keys])
+        return [self.load(address) for _, address in self._hits(query, len(keys) + 1)]
 
     def of(self, subject_id: str) -> list[Passage]:
         return [self.load(address) for _, address in self._hits(_subject_query(subject_id), 64)]
@@ -143,14 +146,14 @@ class DiskIndex:
         fields[6] = fields[6] and Part._make(fields[6])
         return Passage._make(fields)
 
-    def _commit(self, deleted: Iterable[tantivy.Query], added: Iterable[Passage], position: Position) -> None:
+    def _commit(self, deleted: Iterable[tantivy.Query], added: Iterable[tantivy.Document], position: Position) -> None:
         """The writer, with its threads and memory, lives only this long."""
         with _as_damage():
             writer = self._index.writer(_WRITER_BYTES, 1)
             for query in deleted:
                 writer.delete_documents_by_query(query)
-            for passage in added:
-                writer.add_document(_document(passage))
+            for document in added:
+                writer.add_document(document)
             writer.commit()
             writer.wait_merging_threads()
             self._index.reload()
@@ -244,10 +247,6 @@ def _document(passage: Passage) -> tantivy.Document:
 
 def _subject_query(subject_id: str) -> tantivy.Query:
     return tantivy.Query.term_query(_SCHEMA, "subject", subject_number(subject_id), "basic")
-
-
-def _keys_query(keys: Iterable[Key]) -> tantivy.Query:
-    return tantivy.Query.term_set_query(_SCHEMA, "key", [_key_term(key) for key in keys])
 
 
 def _phrase_query(terms: Sequence[str]) -> tantivy.Query:
