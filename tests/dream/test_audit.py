@@ -282,6 +282,16 @@ async def test_forgotten_words_leave_findings_and_do_not_return_with_the_next_cy
         await desk.dream_now()
 
 
+async def test_reopening_a_finding_whose_details_were_forgotten_does_not_break_later_cycles(desk, model):
+    model.respond = finds_the_conflict("partly")
+    old, _ = await plant_conflict(desk)
+    (finding_id,) = (await desk.dream_now()).listed["review"]
+    await desk.review_finding(wiki=desk.wiki, finding_id=finding_id, decision="dismiss")
+    await desk.forget_transcript(transcript_id=old.transcript_id)
+    await desk.review_finding(wiki=desk.wiki, finding_id=finding_id, decision="reopen")
+    assert (await desk.dream_now()).counts == {}
+
+
 async def test_an_answer_is_dropped_if_something_was_forgotten_while_it_was_written(desk, model):
     old, _ = await plant_conflict(desk)
 

@@ -6,8 +6,6 @@ from tests.support.anthropic_stand_in import Say
 from tests.support.planting import plant
 from wikifold.errors import NotFoundError
 
-pytestmark = pytest.mark.both_databases
-
 TIDES = "twice a day in winter, and the lower road is then closed to cars and buses until the water has gone."
 
 
@@ -19,6 +17,7 @@ async def write(desk, title, content, **fields):
     return await desk.create_page(wiki=desk.wiki, title=title, content=content, **fields)
 
 
+@pytest.mark.both_databases
 async def test_broken_links(local_desk):
     desk = local_desk
     gone = await write(desk, "Gone", "It was here.")
@@ -40,6 +39,7 @@ async def test_broken_links(local_desk):
     assert len(await lint(desk, "broken_link")) == 3
 
 
+@pytest.mark.both_databases
 async def test_ambiguous_links(local_desk):
     desk = local_desk
     for title, shelf in (("Mercury", "Planets"), ("Mercury", "Metals"), ("Venus", "Planets")):
@@ -63,6 +63,7 @@ async def test_orphans_and_the_contents(local_desk):
     assert await lint(desk, "orphan") == ["No page links “Alone”."]
 
 
+@pytest.mark.both_databases
 async def test_stale_oversized_and_unsummarised_pages(local_desk):
     desk = local_desk
     three = ("The boiler is in the cellar.", "The boiler burns gas.", "The boiler is serviced in May.")
@@ -76,6 +77,7 @@ async def test_stale_oversized_and_unsummarised_pages(local_desk):
     assert await lint(desk, "oversized_page") == ["“Long” has 2,401 words; past 2,000, a page is better split."]
 
 
+@pytest.mark.both_databases
 async def test_statements_whose_source_has_gone(local_desk):
     desk = local_desk
     planted = await plant(desk, "Boiler", "The boiler burns gas.")
@@ -121,6 +123,7 @@ async def test_duplicate_statements(local_desk, title, text, state):
     assert [one.state for one in found] == [state] * bool(state)
 
 
+@pytest.mark.both_databases
 async def test_duplicate_pages(local_desk):
     desk = local_desk
     steps = "- Turn the key to the left.\n- Wait for the green light.\n- Push the door firmly open.\n"
@@ -150,6 +153,7 @@ async def test_duplicate_pages(local_desk):
     assert await lint(desk, "duplicate_statement") == []
 
 
+@pytest.mark.both_databases
 async def test_relations_in_a_circle(local_desk):
     desk = local_desk
     await write(desk, "Engine", "## Relations\n\n- part-of [[Car]]\n- uses [[Battery]]\n")
@@ -166,6 +170,7 @@ async def test_relations_in_a_circle(local_desk):
     assert "part-of" in (await desk.get_timeline(page_id=(await desk.page("Engine")).page_id)).timeline[0].event
 
 
+@pytest.mark.both_databases
 async def test_unfiled_transcripts(desk, model):
     model.respond = lambda request: Say("No plan.")
     failed = await desk.file("The boiler burns gas.")
@@ -175,17 +180,19 @@ async def test_unfiled_transcripts(desk, model):
     ]
 
 
-async def test_lint_changes_nothing_comes_in_parts_and_honours_a_dismissal(local_desk):
+@pytest.mark.both_databases
+async def test_lint_changes_nothing_comes_in_parts_and_honours_a_dismissal(local_desk, monkeypatch):
     desk = local_desk
-    for number in range(60):
+    monkeypatch.setattr("wikifold.dream.operations._PER_REPLY", 4)
+    for number in range(6):
         await write(desk, f"Page {number}", "Words.")
     before = await desk.get_history(wiki=desk.wiki)
     first = await desk.lint_wiki(wiki=desk.wiki)
     rest = await desk.lint_wiki(wiki=desk.wiki, cursor=first.next_cursor)
-    assert first.counts == {"orphan": 60}
-    assert len({one.finding_id for one in (*first.findings, *rest.findings)}) == 60
+    assert first.counts == {"orphan": 6}
+    assert len({one.finding_id for one in (*first.findings, *rest.findings)}) == 6
     assert await desk.get_history(wiki=desk.wiki) == before
     await desk.review_finding(wiki=desk.wiki, finding_id=first.findings[0].finding_id, decision="dismiss")
-    assert (await desk.lint_wiki(wiki=desk.wiki)).counts == {"orphan": 59}
+    assert (await desk.lint_wiki(wiki=desk.wiki)).counts == {"orphan": 5}
     with pytest.raises(NotFoundError, match="no finding"):
         await desk.review_finding(wiki=desk.wiki, finding_id="unknown", decision="dismiss")

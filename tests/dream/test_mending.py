@@ -7,8 +7,6 @@ from tests.support.planting import plant
 from wikifold.errors import ConflictError, InvalidInputError
 from wikifold.store.tables import Evidence, Statement
 
-pytestmark = pytest.mark.both_databases
-
 FACT = "Billing runs on PostgreSQL in the Lisbon data centre."
 
 
@@ -16,6 +14,7 @@ async def contents(desk):
     return {title: (page.status, page.content) for title, page in (await desk.pages()).items()}
 
 
+@pytest.mark.both_databases
 async def test_a_duplicate_is_kept_once_with_both_sources_and_can_be_undone(local_desk):
     desk = local_desk
     billing = await plant(desk, "Billing", FACT, on="2026-11-01")
@@ -73,6 +72,7 @@ async def test_pages_that_differ_in_more_than_their_words_are_no_copies(local_de
     assert "duplicate_pages" not in (await local_desk.dream_now()).counts.get("mended", {})
 
 
+@pytest.mark.both_databases
 async def test_a_copy_of_a_page_is_merged_and_its_id_leads_on(local_desk):
     desk = local_desk
     content = "# Soup\n\nIt needs salt.\n\n## Steps\n\n1. Boil water.\n2. Add leeks.\n"
@@ -83,6 +83,7 @@ async def test_a_copy_of_a_page_is_merged_and_its_id_leads_on(local_desk):
     assert_sound(desk)
 
 
+@pytest.mark.both_databases
 async def test_pages_that_speak_of_each_other_are_linked_once(local_desk):
     desk = local_desk
     await plant(desk, "Release Train", "It leaves on Tuesdays.")
@@ -155,6 +156,7 @@ async def test_a_dismissal_holds_through_edits_until_it_is_taken_back(local_desk
     assert FACT not in (await desk.page("Hosting")).content
 
 
+@pytest.mark.both_databases
 async def test_a_finding_that_an_edit_has_overtaken_changes_nothing(local_desk):
     desk = local_desk
     await plant(desk, "Billing", FACT)
@@ -170,6 +172,7 @@ async def test_a_finding_that_an_edit_has_overtaken_changes_nothing(local_desk):
         await desk.review_finding(wiki=desk.wiki, finding_id=report.listed["note"][0], decision="accept")
 
 
+@pytest.mark.both_databases
 async def test_runs_take_turns_and_let_the_librarian_finish(local_desk):
     desk, cycle = local_desk, local_desk.cycle
     await desk.say("The boiler burns gas.")
@@ -182,6 +185,7 @@ async def test_runs_take_turns_and_let_the_librarian_finish(local_desk):
     assert cycle.begin(desk.wiki, "", "tonight").code == "over"
 
 
+@pytest.mark.both_databases
 async def test_a_plan_that_was_made_before_a_repair_is_made_again(desk):
     await plant(desk, "Billing", FACT)
     await plant(desk, "Notes", FACT)

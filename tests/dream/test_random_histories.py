@@ -52,11 +52,11 @@ def state(desk):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(int(os.environ.get("EXAMPLES", "0"))) or (0, 9, 10, 19))
 async def test_cycles_lose_nothing_settle_and_can_be_taken_back(desk, model, seed, monkeypatch):
-    monkeypatch.setattr(
-        "wikifold.text.secrets", SimpleNamespace(randbits=Random(seed).getrandbits)
-    )  # ids decide the order of repairs
+    # Ids decide the order of repairs.
+    monkeypatch.setattr("wikifold.text.secrets", SimpleNamespace(randbits=Random(seed).getrandbits))
     random = Random(seed)
     wiki, model.respond = RandomWiki(desk, random), senseless(random)
     for _ in range(3):

@@ -27,7 +27,7 @@ SMALL_BUDGET = Budget(window=500, page_list=60, statements=100, output=0)
 
 
 @pytest.mark.slow
-def test_the_five_promises_hold_after_every_step(open_core):
+def test_the_five_promises_hold_after_every_step(open_core, database_kind):
     core, numbers = open_core(), itertools.count()
 
     class Wiki(RuleBasedStateMachine):
@@ -147,7 +147,8 @@ def test_the_five_promises_hold_after_every_step(open_core):
                 {(item.statement_id, item.transcript_id, item.message, item.quote) for item in evidence},
             )
 
-    examples = int(os.environ.get("EXAMPLES", "20"))
+    # The rules are the same on both databases, so PostgreSQL needs only enough to run their SQL.
+    examples = int(os.environ.get("EXAMPLES", "20" if database_kind == "sqlite" else "5"))
     run_state_machine_as_test(
         Wiki,
         settings=settings(

@@ -44,12 +44,13 @@ async def test_text_on_either_side_of_the_list_is_kept_and_an_edit_inside_is_ref
         await desk.update_wiki(wiki="Notes", content="Stale", base_revision=1)
 
 
-async def test_a_long_list_comes_in_parts(desk):
-    for number in range(210):
+async def test_a_long_list_comes_in_parts(desk, monkeypatch):
+    monkeypatch.setattr("wikifold.wikis.contents._PAGES_PER_PART", 5)
+    for number in range(7):
         await desk.create_page(wiki="Notes", title=f"P{number}", content="")
     first = await desk.get_wiki(wiki="Notes")
     second = await desk.get_wiki(wiki="Notes", cursor=first.next_cursor)
-    assert (first.content.count("(Page:"), second.content.count("(Page:"), second.next_cursor) == (200, 10, None)
+    assert (first.content.count("(Page:"), second.content.count("(Page:"), second.next_cursor) == (5, 2, None)
 
 
 async def test_so_does_a_long_list_of_wikis(desk):

@@ -38,12 +38,13 @@ async def test_an_update_must_change_something_and_may_empty_a_page(desk):
     assert (await desk.update_page(page_id=page.page_id, base_revision=1, content="")).content == ""
 
 
-async def test_a_long_list_comes_in_parts_and_is_filtered(desk):
-    for number in range(105):
+async def test_a_long_list_comes_in_parts_and_is_filtered(desk, monkeypatch):
+    monkeypatch.setattr("wikifold.pages.operations._PAGES_PER_REPLY", 5)
+    for number in range(7):
         await desk.create_page(wiki="Notes", title=f"P{number:03}", content="", type="tool" if number < 3 else "idea")
     first = await desk.list_pages(wiki="Notes")
     second = await desk.list_pages(wiki="Notes", cursor=first.next_cursor)
-    assert [page.title for page in first.pages + second.pages] == [f"P{number:03}" for number in range(105)]
+    assert [page.title for page in first.pages + second.pages] == [f"P{number:03}" for number in range(7)]
     assert second.next_cursor is None
     assert len((await desk.list_pages(wiki="Notes", type="tool")).pages) == 3
     with pytest.raises(InvalidInputError, match="cursor"):

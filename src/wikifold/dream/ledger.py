@@ -67,7 +67,7 @@ def open_findings(session: Session, wiki_id: str, *, by_model: bool) -> list[Fin
 def still_holds(finding: Finding, survey: Survey) -> bool:
     """For a model's finding: all that it speaks of is still there."""
     body = Body.model_validate(finding.body)
-    if not survey.opened.keys() >= set(body.page_ids):
+    if not body.page_ids or not survey.opened.keys() >= set(body.page_ids):  # it has none if they were forgotten
         return False
     pages = [survey.opened[page_id] for page_id in body.page_ids]
     present = {address(fact) for page in pages for fact in page.statements}
@@ -95,7 +95,7 @@ def enter_linted(session: Session, run: DreamRun, findings: list[Found], lapsed:
 def enter_audited(session: Session, run: DreamRun, page_ids: list[str], findings: list[Found]) -> None:
     judged = select(Finding).where(Finding.wiki_id == run.wiki_id, col(Finding.state).in_(OPEN), Finding.by_model)
     for row in session.exec(judged.where(col(Finding.kind).in_(_ABOUT_THE_PAGE))).all():
-        if row.body["page_ids"][0] in page_ids:
+        if row.body and row.body["page_ids"][0] in page_ids:
             session.delete(row)
     session.flush()
     closed = closed_ids(session, run.wiki_id, [finding.id for finding in findings])

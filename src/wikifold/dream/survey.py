@@ -6,7 +6,7 @@ from functools import cached_property
 
 from sqlmodel import Session, col, select
 
-from wikifold.graph.building import Graph, whole_graph
+from wikifold.graph.building import Links, wiki_links
 from wikifold.librarian.briefing.pages import opened_page
 from wikifold.librarian.briefing.parts import BriefedStatement, OpenPage
 from wikifold.markdown.document import Document
@@ -72,13 +72,13 @@ class Survey:
         self.opened = {page_id: one.opened for page_id, one in self.sheets.items()}
 
     @cached_property
-    def graph(self) -> Graph:
-        return whole_graph(self.session, self.wiki.id)
+    def graph(self) -> Links:
+        return wiki_links(self.session, self.wiki.id)
 
     @cached_property
     def links(self) -> set[tuple[str, str]]:
         """From each live page, to any page."""
-        return {(edge.source, edge.target) for edge in self.graph.edges if edge.source in self.sheets}
+        return {(source, target) for source, target, _ in self.graph.edges if source in self.sheets}
 
     @cached_property
     def in_own_text(self) -> set[str]:

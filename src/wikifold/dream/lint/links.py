@@ -27,9 +27,9 @@ _ATTACHMENTS = re.compile(r"\.(png|jpe?g|gif|svg|webp|avif|bmp|pdf|mp[34]|m4a|wa
 
 def broken_links(survey: Survey) -> Iterator[Found]:
     missing: dict[str, set[str]] = defaultdict(set)
-    for edge in survey.graph.broken:
-        if edge.source in survey.sheets and not _needs_no_page(edge.target):
-            missing[edge.source].add(edge.target)
+    for source, target, _ in survey.graph.broken:
+        if source in survey.sheets and not _needs_no_page(target):
+            missing[source].add(target)
     meant = _pages_meant(survey, {target for targets in missing.values() for target in targets})
     for page_id, targets in missing.items():
         bearers = _bearers(survey.sheets[page_id])

@@ -18,9 +18,9 @@ _SHOWN = 6
 
 def inconsistent_relations(survey: Survey) -> Iterator[Found]:
     leads: dict[str, dict[str, list[str]]] = {relation: defaultdict(list) for relation in _ONE_WAY}
-    for edge in survey.graph.edges:
-        if edge.relation in leads and edge.source in survey.sheets and edge.target in survey.sheets:
-            leads[edge.relation][edge.source].append(edge.target)
+    for source, target, relation in sorted(survey.graph.edges):
+        if relation in leads and source in survey.sheets and target in survey.sheets:
+            leads[relation][source].append(target)
     for relation, targets in leads.items():
         for circle in _circles(targets):
             steps = list(zip(circle, [*circle[1:], circle[0]], strict=True))[:_SHOWN]
