@@ -6,8 +6,7 @@ from datetime import datetime
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, TypeAdapter
-from sqlalchemy import bindparam
-from sqlalchemy.orm import aliased
+from sqlalchemy import Row, bindparam
 from sqlmodel import Session, col, select
 
 from wikifold.accounts.access import WikiName, open_page, open_wiki
@@ -32,21 +31,17 @@ _PLACE = TypeAdapter(Annotated[int, Field(ge=0, lt=2**31)])
 _PAGES_NAMED = 20
 _SUBJECTS_READ = 200  # of one change: an import touches thousands
 
-_OTHER = aliased(Revision)
-_FIRST_SUBJECTS = (
-    select(_OTHER.subject_id)
-    .where(_OTHER.wiki_id == Change.wiki_id, _OTHER.change == Change.number)
-    .order_by(_OTHER.subject_id)
-    .limit(_SUBJECTS_READ)
-)
+_ASKED_FOR = (col(Change.wiki_id) == bindparam("wiki"), col(Change.number).in_(bindparam("numbers")))
+_ONE_TOO_MANY = select(Revision.subject_id).where(OF_ITS_CHANGE).offset(_SUBJECTS_READ).limit(1).scalar_subquery()
+_CROWDED = select(Change.number).where(*_ASKED_FOR, _ONE_TOO_MANY.is_not(None))
 # Without the snapshots, which are whole pages.
 _TOUCHED = (
     select(Revision.change, Revision.kind, Revision.subject_id, Revision.number)
     .add_columns(col(Page.title))
-    .select_from(Change)
-    .join(Revision, OF_ITS_CHANGE & col(Revision.subject_id).in_(_FIRST_SUBJECTS))
     .outerjoin(Page, col(Page.id) == Revision.subject_id)
-    .where(col(Change.wiki_id) == bindparam("wiki"), col(Change.number).in_(bindparam("numbers")))
+    .where(col(Revision.wiki_id) == bindparam("wiki"), col(Revision.change).in_(bindparam("numbers")))
+    .order_by(col(Revision.change), col(Revision.subject_id))
+    .limit(bindparam("limit"))
 )
 
 
@@ -178,9 +173,7 @@ def _heads(session: Session, changes: Sequence[Change]) -> list[ChangeHead]:
     if not changes:
         return []
     pages, transcripts = defaultdict(list), defaultdict(list)
-    session.flush()
-    asked = {"wiki": changes[0].wiki_id, "numbers": [change.number for change in changes]}
-    for row in session.connection().execute(_TOUCHED, asked):
+    for row in _touched(session, changes[0].wiki_id, [change.number for change in changes]):
         if row.kind == "page":
             pages[row.change].append(TouchedPage(page_id=row.subject_id, title=row.title, revision=row.number))
         elif row.kind != "wiki":
@@ -195,6 +188,14 @@ def _heads(session: Session, changes: Sequence[Change]) -> list[ChangeHead]:
         )
         for change in changes
     ]
+
+
+def _touched(session: Session, wiki_id: str, numbers: list[int]) -> Iterator[Row[Any]]:
+    """In one query, and one more for each change that touched too much to read."""
+    crowded = session.exec(_CROWDED, params={"wiki": wiki_id, "numbers": numbers}).all()
+    for group in ([number for number in numbers if number not in crowded], *([number] for number in crowded)):
+        asked = {"wiki": wiki_id, "numbers": group, "limit": _SUBJECTS_READ * len(group)}
+        yield from session.connection().execute(_TOUCHED, asked)
 
 
 def _view(session: Session, change: Change, start: int) -> ChangeView:
