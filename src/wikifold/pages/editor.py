@@ -219,6 +219,8 @@ class PageEditor:
         page = self.page
         if not self.is_new:
             self.session.exec(delete(Link).where(col(Link.page_id) == page.id))
+        if not any(sign in text for text in (page.content, self.properties) for sign in ("[[", "Page:")):
+            return
         texts = [*(block.text for block in blocks), *map(str.strip, self.properties.split("\n"))]
         refs = (ref for text in texts for ref in refs_in(text) if ref.kind in ("Page", "Title"))
         links = {
