@@ -71,18 +71,12 @@ class Parsed:
     outline: Sequence[Heading]
 
 
-Resolver = Callable[[set[Ref]], Mapping[Ref, Target]]
-
-
-def render(text: str, resolve: Resolver) -> str:
-    """`resolve` is asked once, for all of our links; those that it leaves out are shown as missing."""
-    parsed = parse_for_reading(text)
-    return Filler(resolve({link.ref for link in parsed.links})).fill(parsed)
-
-
 @dataclass
 class Filler:
-    """Fills the slots of the texts on one screen, which share their citations' numbers."""
+    """Fills the slots of the texts on one screen, which share their citations' numbers.
+
+    A link that `targets` leaves out is shown as missing.
+    """
 
     targets: Mapping[Ref, Target]
     source_of: Callable[[Link], Source | None] = lambda link: None
