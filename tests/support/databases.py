@@ -9,6 +9,7 @@ import shutil
 from dataclasses import dataclass
 
 import pytest
+from sqlalchemy import Engine, event
 
 from tests.support.postgres import Postgres
 from wikifold.store.database import Database
@@ -42,11 +43,26 @@ class Storage:
         return {"WIKIFOLD_DATABASE_URL": self.url}
 
 
+class _CompiledStatements(dict):
+    """One cache for all engines of a kind. Each test has a new engine, and would spend a seventh of its time compiling.
+
+    SQLAlchemy's keys begin with the engine's own dialect object, for which this puts its name.
+    """
+
+    def get(self, key):
+        return super().get((key[0].name, *key[1:]))
+
+    def __setitem__(self, key, compiled):
+        super().__setitem__((key[0].name, *key[1:]), compiled)
+
+
 def pytest_addoption(parser):
     parser.addoption("--database", choices=KINDS, help="Run all tests on this database alone.")
 
 
 def pytest_configure(config):
+    cache = _CompiledStatements()
+    event.listen(Engine, "engine_connect", lambda connection: connection.execution_options(compiled_cache=cache))
     config.addinivalue_line("markers", "both_databases: run on SQLite and on PostgreSQL")
     config.addinivalue_line("markers", "sqlite_only: it looks at SQLite's own files or settings")
     config.addinivalue_line("markers", "postgres_only: it means nothing on SQLite")
