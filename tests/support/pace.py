@@ -37,6 +37,8 @@ def _slow_first(items, workers):
     for stretch, (_, of_a_file) in zip(itertools.cycle(stretches), slow):
         stretch += of_a_file
     others = (item for item in items if not item.get_closest_marker("slow"))
-    for stretch in stretches:
-        stretch += itertools.islice(others, max(len(items) // workers - len(stretch), 0))
-    return [*itertools.chain(*stretches), *others]
+    ordered = []
+    for number, stretch in enumerate(stretches):
+        length = (len(items) - len(ordered)) // (workers - number)
+        ordered += [*stretch, *itertools.islice(others, max(length - len(stretch), 0))]
+    return ordered
