@@ -44,6 +44,15 @@ async def test_thinking_goes_back_unchanged_through_tools_and_corrections(desk, 
     assert [turn["content"][0]["type"] for turn in answers] == ["thinking"] * 2
 
 
+async def test_schemas_that_are_adapted_once_are_sent_as_if_adapted_each_time(desk, model):
+    await desk.file(FACT)
+    await desk.file("The door is red.")
+    del desk.librarian._model._model.customize_request_parameters
+    await desk.file("The roof is flat.")
+    sent = [(request.body["tools"], request.body["output_config"]) for request in model.requests]
+    assert sent == [sent[-1]] * 3
+
+
 async def test_the_estimate_allows_for_thinking(desk, model):
     model.thinking_tokens = 1_000
     await desk.file(FACT)

@@ -1,8 +1,10 @@
 """The model planner: a Pydantic AI agent that returns a typed plan, and is told what the checker finds."""
 
 import asyncio
+import pickle
 from dataclasses import dataclass
 
+from cachetools import LRUCache, cached
 from pydantic_ai import Agent, ModelRetry, RunContext, exceptions
 from pydantic_ai.usage import RunUsage
 
@@ -32,6 +34,9 @@ class ModelPlanner:
     def __init__(self, settings: Settings, briefer: Briefer) -> None:
         self._settings, self._briefer = settings, briefer
         self._model = connect(settings.model)
+        # Pydantic AI adapts the same schemas to the provider six times a call, which is a third of its work.
+        adapt = cached(LRUCache(maxsize=8), key=pickle.dumps)(self._model.customize_request_parameters)
+        self._model.customize_request_parameters = adapt  # type: ignore[method-assign]
         self._agent = Agent(
             self._model,
             name="librarian",
