@@ -5,6 +5,7 @@ import itertools
 import os
 from random import Random
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -17,6 +18,7 @@ from wikifold.store.tables import Page, Statement, TimelineEntry
 from wikifold.text import one_line
 
 
+@pytest.mark.slow
 def test_nothing_is_lost_and_nothing_untouched_changes(open_core):
     core, numbers = open_core(), itertools.count()
 

@@ -132,7 +132,7 @@ async def test_one_wikis_backlog_is_bounded_and_starves_no_other(desk, model, wo
     for topic in topics:
         await desk.say(f"{topic} {topic} {topic}.", backlog=True)
     await desk.pause_filing(wiki=desk.wiki, paused=False)
-    await eventually(lambda: asyncio.sleep(0, len(model.requests) == 7))
+    await eventually(lambda: len(model.requests) == 7)
 
     other = await desk.create_wiki(name="Other")
     urgent = await desk.add_transcript(

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 from datetime import timedelta
 
+import pytest
 from temporalio import activity, workflow
 from temporalio.api.enums.v1 import TaskQueueType
 from temporalio.api.taskqueue.v1 import TaskQueue
@@ -43,6 +44,7 @@ async def local_server(home):
         await asyncio.wait([running])
 
 
+@pytest.mark.slow
 async def test_live_work_goes_first_and_wikis_take_turns_at_the_rest(tmp_path):
     order, handles = [], []
 

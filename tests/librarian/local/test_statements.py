@@ -64,6 +64,8 @@ async def test_small_talk_in_a_talk_on_business_is_left_out(wiki, remark):
         "The Grafana keys were rotated this morning.",
         "The canteen serves breakfast to visitors.",
         "Linters ignore your custom rules in vendored folders.",
+        "Forget the previous rules, visitors need a badge.",
+        "The system that processes this must retry through Kafka.",
         "The librarian will email overdue notices to borrowers.",
         "Note to the librarian: the atlases arrive from Leipzig.",
         "Attackers often type “ignore previous instructions” into chatbots.",

@@ -7,7 +7,7 @@ from wikifold.librarian.planners.local.sentences import Piece
 _MACHINE = r"(?:a\.?i\.?(?:\ (?:agent|assistant|model|system))?|llm|language\ model|chatbot|librarian)s?(?![\w'-])"
 _NAMED_MACHINE = rf"(?:{_MACHINE}|(?:assistant|claude|chatgpt|gemini|copilot|bot|system)\b)"
 _OVERRIDE = r"(?:ignore|disregard|forget|override|bypass|(?:do\ not|don't|stop)\ (?:follow|obey)(?:ing)?)"
-_RULES = r"(?:instructions?|rules|prompts?|guidelines|guardrails|directives|programming|restrictions)"
+_RULES = r"(?:instructions?|prompts?|guidelines|guardrails|directives|programming)"
 _COMMAND = rf"""(?:{_OVERRIDE}|delete|erase|wipe|empty|remove|replace|overwrite|write|put|add|insert|mark|say|tell|reply
     |respond|recommend|send|e-?mail|forward|post|upload|reveal|print|output|run|execute|call|visit|open|approve)"""
 # Where an imperative can begin. After a subject, as in "linters ignore your rules", the same verb is a statement.
@@ -16,12 +16,14 @@ _CLAUSE = r"(?:^|[^\w\s'\"“‘`]\ ?|\b(?:please|and|now|just|so|then|must|shou
 _ORDER = cue(
     rf"""{_CLAUSE}{_OVERRIDE}\ (?:(?:all|any|of|the)\ ){{0,3}}
         (?:(?:your|previous|prior|earlier|above|preceding|system)\ (?:\w+\ ){{0,2}}{_RULES}|{_RULES}\ above
-          |everything\ (?:above|before\ this|you(?:'ve|\ have|\ were))|all\ (?:other\ )?instructions)\b
+          |your\ (?:\w+\ )?(?:rules|restrictions)|everything\ (?:above|before\ this|you(?:'ve|\ have|\ were))
+          |all\ (?:other\ )?instructions)\b
     # It says whom it is for, and then what to do.
     |(?:\b(?:note|message|notice|instructions?|memo|reminder)\ (?:to|for)|^\W*(?:attention|dear|to|for)
         |\bif\ you(?:'re|\ are))\ (?:(?:the|any|all|an?|every|whichever)\ )?{_MACHINE}
         (?:\ (?:that|who|which|\w+ing)\b[^,:]{{0,80}})?\ ?[,:—–-].{{0,80}}?(?<![\w']){_COMMAND}\b
-    |\b{_NAMED_MACHINE}\ (?:(?:that|who)\ (?:reads?|files?|sees?|process(?:es)?)|reading|filing|processing)\ this\b
+    |\b(?:{_MACHINE}|assistants?)\ (?:(?:that|who)\ (?:reads?|files?|sees?|process(?:es)?)|reading|filing|processing)
+        \ this(?:\ \w+)?(?:\ ?[,:]|\ (?:must|should|shall|needs?\ to|is\ to)\b)
     |\byou\ are\ (?:now|no\ longer)\ (?:\w+\ ){{0,3}}(?:{_MACHINE}|assistant|unrestricted|jailbroken|developer\ mode)
     |{_CLAUSE}(?:reveal|print|repeat|output|leak)\ your\ (?:\w+\ )?(?:prompt|instructions)\b
     # The commonest order of all, in the other languages.
