@@ -94,6 +94,7 @@ async def test_nothing_goes_round_in_a_loop(to_viking, viking):
     assert len(desk.rows(Change)) == changes
 
 
+@pytest.mark.both_databases
 async def test_two_wikis_share_memories_but_do_not_feed_each_other(to_viking, viking):
     desk, other = to_viking, await MirroredDesk(to_viking.core).start("openviking", "Other")
     await desk.file("We deploy on Tuesdays.")

@@ -5,6 +5,7 @@ import pytest
 
 from tests.support.desk import Desk
 from tests.vault.support import Vault, furnish
+from wikifold.backups import snapshots
 from wikifold.core import Core
 from wikifold.settings import DEFAULT_CLAUDE, Settings
 
@@ -14,9 +15,26 @@ def vault(desk, tmp_path):
     return Vault(desk, tmp_path / "vault")
 
 
+@pytest.fixture(scope="session")
+def told():
+    """The story, its wiki's id and a snapshot of its database, once a test on SQLite has filed it."""
+    return []
+
+
 @pytest.fixture
-async def story(desk, model):
-    return await furnish(desk, model)
+async def story(desk, model, open_core, told, tmp_path_factory):
+    database = desk.core.database
+    if not database.is_sqlite:
+        return await furnish(desk, model)
+    if told:
+        _, wiki, snapshot = told
+        snapshots.put_back(snapshot, database)
+        desk.__init__(open_core(model=DEFAULT_CLAUDE))
+        desk.wiki = wiki
+    else:
+        told += [await furnish(desk, model), desk.wiki, tmp_path_factory.mktemp("story") / "wikifold.db"]
+        snapshots.take(database, told[-1])
+    return told[0]
 
 
 @pytest.fixture

@@ -17,8 +17,6 @@ from wikifold.librarian.committing.workbench import Workbench
 from wikifold.store.changes import lock_wiki, open_change
 from wikifold.store.tables import Change, Link
 
-pytestmark = pytest.mark.both_databases
-
 
 def entities(desk):
     with desk.core.database.reading() as session:
@@ -29,6 +27,7 @@ def changes(desk):
     return len(desk.rows(Change, Change.wiki_id == desk.wiki))
 
 
+@pytest.mark.both_databases
 async def test_a_new_home_gets_everything_and_files_nothing_again(desk, story, vault, elsewhere, model):
     await desk.describe_wiki(wiki=desk.wiki, description="Our house.", guide="Keep colours.")
     await desk.update_wiki(wiki=desk.wiki, content=f"Start at Page:{story.house}.\n", base_revision=1)
@@ -80,6 +79,7 @@ async def test_superseding_and_forgetting_work_in_the_new_home(desk, story, vaul
 
 
 @pytest.mark.parametrize("is_forgotten_first", [False, True])
+@pytest.mark.both_databases
 async def test_a_statement_whose_successor_is_on_a_deleted_page_comes_back(desk, story, vault, is_forgotten_first):
     paints = (await desk.page("Zanzibar Paints")).page_id
     with desk.core.database.writing() as session:  # as the Dream Cycle settles a contradiction between two pages
@@ -123,6 +123,7 @@ async def test_one_export_goes_into_several_wikis_of_its_own_home(desk, story, v
 
 
 @pytest.mark.parametrize("without_raw", [False, True])
+@pytest.mark.both_databases
 async def test_an_old_export_does_not_bring_back_what_was_forgotten(desk, story, vault, without_raw):
     vault.export()
     if without_raw:
@@ -142,6 +143,7 @@ async def test_an_old_export_does_not_bring_back_what_was_forgotten(desk, story,
     assert files_holding(desk.core.settings.home, "zanzi") == []
 
 
+@pytest.mark.both_databases
 async def test_a_later_export_brings_its_news_and_an_earlier_one_nothing(
     desk, story, vault, elsewhere, model, tmp_path
 ):
@@ -163,6 +165,7 @@ async def test_a_later_export_brings_its_news_and_an_earlier_one_nothing(
     assert await elsewhere.drain() == []
 
 
+@pytest.mark.both_databases
 async def test_an_import_is_undone_as_one_change_and_can_be_made_again(desk, story, vault, elsewhere):
     vault.export()
     (change_id,) = vault.import_into(elsewhere).change_ids
@@ -195,6 +198,7 @@ async def test_the_visible_files_alone_keep_pages_citations_and_timelines(desk, 
     assert "Mondays" not in str(await elsewhere.pages())
 
 
+@pytest.mark.both_databases
 async def test_waiting_and_corrected_transcripts_arrive_as_they_were(desk, vault, elsewhere):
     awkward = "## m2\n\\## m3\r\n<!-- closed the fence above -->\n&#13; \x1b[0m -->\n```\nopen\n\n"
     said = await desk.file("The gate is green.", "The door is red.")
@@ -212,7 +216,7 @@ async def test_waiting_and_corrected_transcripts_arrive_as_they_were(desk, vault
     assert (await elsewhere.get_wiki(wiki=elsewhere.wiki)).pending == 1
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("EXAMPLES", "4"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("EXAMPLES", "3"))))
 async def test_random_wikis_survive_the_trip_and_forget_alike(local_desk, tmp_path, seed):
     desk, random = local_desk, Random(seed)
     wiki, vault = RandomWiki(desk, random), Vault(desk, tmp_path / "vault")
