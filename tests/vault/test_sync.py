@@ -275,6 +275,18 @@ async def test_other_words_or_another_day_under_the_same_name_withdraw_nothing(d
     assert len(await said(desk)) == 2
 
 
+async def test_messages_that_came_another_way_outlast_an_edit_of_the_file(desk, vault):
+    vault.write({"raw/talk.txt": "Ana: The gate is green.\nBo: The door is red."}).sync()
+    (head,) = (await desk.list_transcripts(wiki=desk.wiki)).transcripts
+    messages = [dict(one) for one in (await desk.get_transcript(transcript_id=head.transcript_id)).messages]
+    await desk.add_transcript(wiki=desk.wiki, messages=[*messages, {"role": "user", "content": "The roof is high."}])
+    vault.edit("raw/talk.txt", "green", "blue")
+
+    vault.sync()
+
+    assert await said(desk) == [["The gate is blue.", "The door is red.", "The roof is high."]]
+
+
 async def test_an_edit_of_its_file_does_not_bring_back_a_forgotten_transcript(desk, vault):
     vault.write({"raw/talk.txt": "The quokka sleeps in the shed."}).sync()
     (head,) = (await desk.list_transcripts(wiki=desk.wiki)).transcripts

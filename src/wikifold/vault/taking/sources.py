@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable
 from contextlib import closing
+from difflib import SequenceMatcher
 from itertools import pairwise
 from typing import IO
 
-from sqlmodel import col, select
+from sqlmodel import Session, col, select
 
 from wikifold.accounts.access import open_wiki
 from wikifold.importing.backlog import Backlog, Selection
@@ -15,6 +16,7 @@ from wikifold.store.tables import Message, Tombstone, Transcript
 from wikifold.transcripts.conversation import Conversation, NewMessage
 from wikifold.transcripts.intake import chains_of, replace_messages
 from wikifold.vault.manifest import Source, file_hash
+from wikifold.vault.taking.transcripts import as_new_message
 from wikifold.vault.taking.upload import Upload
 from wikifold.vault.taking.work import Work
 
@@ -69,13 +71,26 @@ def _correct(work: Work, earlier: list[str], conversations: list[Conversation]) 
         after = {chains_of(wiki.id, one.messages)[-1]: one for one in conversations}
         gone = [one for key, one in before.items() if key not in after]
         for stored, edited in zip(gone, (one for key, one in after.items() if key not in before), strict=False):
-            live = select(Message).filter_by(transcript_id=stored.id, retired=False).order_by(col(Message.position))
-            had = _word_pairs(session.exec(live))
-            # A correction withdraws facts, which a file that is merely used again for another talk must not do.
-            if edited.occurred_at == stored.occurred_at and 2 * len(had & _word_pairs(edited.messages)) >= len(had):
-                arrival = replace_messages(session, wiki, call.author, stored, edited.messages)
+            if messages := _corrected(session, stored, edited):
+                arrival = replace_messages(session, wiki, call.author, stored, messages)
                 work.counts["transcripts"] += arrival != "unchanged"
     call.core.wake(work.report.wiki_id)
+
+
+def _corrected(session: Session, stored: Transcript, edited: Conversation) -> list[NewMessage] | None:
+    """None if the file is merely used again for another talk, which must withdraw no facts.
+
+    Messages past the file's end stay, as they may have come another way.
+    """
+    query = select(Message).filter_by(transcript_id=stored.id, retired=False).order_by(col(Message.position))
+    live = session.exec(query).all()
+    lined_up = SequenceMatcher(None, [one.content for one in live], [one.content for one in edited.messages])
+    _, old_from, _, new_from, new_to = lined_up.get_opcodes()[-1]
+    end = old_from + new_to - new_from
+    had = _word_pairs(live[:end])
+    if edited.occurred_at != stored.occurred_at or not had or 2 * len(had & _word_pairs(edited.messages)) < len(had):
+        return None
+    return [*edited.messages, *map(as_new_message, live[end:])]
 
 
 def _word_pairs(messages: Iterable[Message | NewMessage]) -> set[tuple[str, str]]:

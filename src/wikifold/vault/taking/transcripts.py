@@ -57,12 +57,15 @@ def restore_transcripts(
 def correct_transcript(work: Work, stored: Transcript, edited: TranscriptRecord) -> None:
     """An edit of its file is a correction. Messages that have arrived since the file was written stay."""
     later = [one for one in _messages(work, stored.id) if one.number > edited.last_number and not one.retired]
-    added = [NewMessage.model_construct(role=one.role, name=one.name, content=one.content, at=one.at) for one in later]
     for message in edited.messages:
         message.content = storable(message.content)
-    if messages := [*_conversation(edited).messages, *added]:
+    if messages := [*_conversation(edited).messages, *map(as_new_message, later)]:
         arrival = replace_messages(work.session, work.wiki, work.call.author, stored, messages)
         work.counts["transcripts"] += arrival != "unchanged"
+
+
+def as_new_message(one: Message) -> NewMessage:
+    return NewMessage.model_construct(role=one.role, name=one.name, content=one.content, at=one.at)
 
 
 def _is_forgotten(work: Work, ids: Ids, one: TranscriptRecord, chains: list[str]) -> bool:
