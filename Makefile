@@ -5,7 +5,7 @@ BIN := .venv/bin
 # One more than the cores, since many tests wait for a server.
 JOBS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 PYTEST = $(BIN)/pytest -n $(JOBS) --maxprocesses 6 --dist worksteal
-QUICK := tests/markdown tests/wiki tests/librarian/test_*.py tests/trust
+QUICK := tests/markdown tests/wiki tests/librarian/test_*.py
 
 # Each test worker would otherwise compile the source and rewrite the tests again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -22,7 +22,8 @@ test: install
 	@$(BIN)/python -m tests.support.postgres
 	PATH="$(abspath $(dir $(UV))):$$PATH:$(abspath .tools/nginx/usr/sbin)" $(PYTEST) $(ARGS)
 
-# Pages, filing and taking back: on SQLite, with no server and no test that is marked slow.
+# Pages and filing: on SQLite, with no server and no test that is marked slow.
+quick: JOBS = logical
 quick: install
 	$(PYTEST) $(QUICK) --database=sqlite -m "not slow" $(ARGS)
 
