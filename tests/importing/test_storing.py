@@ -1,6 +1,7 @@
 import io
 import json
 import os
+import re
 import subprocess
 import threading
 import time
@@ -9,10 +10,11 @@ from http.client import HTTPConnection
 
 import httpx2
 import pytest
+from click.testing import CliRunner
 
 from tests.importing.samples import ANSWER, FILES, QUESTION, TALK, as_json, chatgpt, zipped
-from tests.support.service import Service
 from wikifold import limits
+from wikifold.cli.add import add
 from wikifold.errors import NotFoundError
 from wikifold.importing import backlog
 from wikifold.importing.backlog import Selection
@@ -103,16 +105,25 @@ def test_an_upload_declared_too_large_is_refused_before_it_is_sent(service):
     connection.close()
 
 
-def test_the_command_filters_and_lists_without_a_service(tmp_path):
-    absent = Service(tmp_path / "home")
+def dry_run(*options, input, **environment):
+    return CliRunner().invoke(add, ["-", "--dry-run", *options], input=input, env=environment, catch_exceptions=False)
+
+
+def test_a_dry_run_estimates_the_cost():
+    talk = as_json([{"role": "user", "content": "word " * 400_000}])
+    listing = dry_run(input=talk, WIKIFOLD_MODEL="anthropic:claude-sonnet-5-6").stdout
+    assert re.search(r"roughly \$6\.\d\d, in about 84 calls", listing)
+
+
+def test_the_command_filters_and_lists():
     export = as_json([chatgpt("a", "Kiln"), chatgpt("b", "Bees"), chatgpt("c", "Kiln", began=1_700_000_000)])
-    result = absent.cli("add", "-", "--dry-run", "--since", "2026-01-01", "--title", "kiln", input=export)
+    result = dry_run("--since", "2026-01-01", "--title", "kiln", input=export)
     assert result.stdout.splitlines() == [
         "2026-05-28  Kiln: 2 messages",
         "1 conversation, 2 messages, 2 skipped. Filing is free with the local librarian.",
     ]
-    nothing = absent.cli("add", "-", "--dry-run", "--json", input="[]")
-    assert (nothing.returncode, json.loads(nothing.stdout), "no messages" in nothing.stderr) == (1, [], True)
+    nothing = dry_run("--json", input="[]")
+    assert (nothing.exit_code, json.loads(nothing.stdout), "no messages" in nothing.stderr) == (1, [], True)
 
 
 def test_a_file_is_due_once_it_is_quiet_and_again_when_it_changes(tmp_path, monkeypatch):

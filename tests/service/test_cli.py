@@ -1,5 +1,4 @@
 import json
-import re
 import subprocess
 import sys
 
@@ -39,12 +38,11 @@ def test_a_bad_conversation_costs_only_itself(service, tmp_path):
     assert "other.json: not a conversation" in result.stderr
 
 
-def test_a_dry_run_needs_no_service_and_estimates_the_cost(tmp_path):
-    file = write(tmp_path / "talk.json", [{"role": "user", "content": "word " * 400_000}])
-    absent = Service(tmp_path / "home", WIKIFOLD_MODEL="anthropic:claude-sonnet-5-6")
-    (found,) = json.loads(absent.cli("add", file, "--dry-run", "--json").stdout)
+def test_a_dry_run_needs_no_service(tmp_path):
+    (found,) = json.loads(
+        Service(tmp_path / "home").cli("add", "-", "--dry-run", "--json", input=json.dumps(TALK)).stdout
+    )
     assert found.keys() == {"title", "external_id", "occurred_at", "messages"}
-    assert re.search(r"roughly \$6\.\d\d, in about 84 calls", absent.cli("add", file, "--dry-run").stdout)
 
 
 @pytest.mark.parametrize(
