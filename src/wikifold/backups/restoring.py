@@ -8,7 +8,6 @@ from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
-from alembic.util import CommandError
 from pydantic import BaseModel
 from sqlalchemy.exc import DBAPIError
 from sqlmodel import Session
@@ -24,7 +23,7 @@ from wikifold.clock import now
 from wikifold.core import Core
 from wikifold.errors import ConflictError, NotFoundError
 from wikifold.settings import Settings
-from wikifold.store.database import Database
+from wikifold.store.database import Database, NewerSchemaError
 from wikifold.store.stopped import stopped
 from wikifold.text import ID_PATTERN, plural
 
@@ -106,7 +105,7 @@ def _same_installation(present: Path | None, staged: Path) -> Iterator[Session |
         yield None
         return
     with closing(snapshots.open_snapshot(present)) as database:
-        with suppress(CommandError):
+        with suppress(NewerSchemaError):
             database.migrate()
         with database.reading() as today:
             yield today
@@ -122,7 +121,7 @@ def _prepare(path: Path, staged: Path) -> Manifest:
         wiki_ids = snapshots.rows(staged, _WIKI_IDS)
     except sqlite3.DatabaseError as error:
         raise archive.damaged(path, str(error)) from None
-    except CommandError:
+    except NewerSchemaError:
         raise archive.too_new(path) from None
     if not all(re.fullmatch(ID_PATTERN, str(wiki_id)) for (wiki_id,) in wiki_ids):
         raise archive.damaged(path, "a wiki has an id that Wikifold would never give")

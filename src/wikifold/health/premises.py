@@ -11,16 +11,13 @@ from difflib import get_close_matches
 from importlib.util import find_spec
 from pathlib import Path
 
-from alembic.migration import MigrationContext
-from alembic.script import ScriptDirectory
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from wikifold.health.checks import Check, fail, ok, warn
 from wikifold.health.storage import check_database, read_database_facts
 from wikifold.observing import tracing
 from wikifold.settings import Settings
-from wikifold.store import migrations
-from wikifold.store.database import Database
+from wikifold.store.database import Database, NewerSchemaError, is_current
 from wikifold.text import one_line
 
 _RESTORE = "Stop the service, keep a copy of the file, and run `wikifold restore` with your latest backup."
@@ -79,16 +76,16 @@ def examine_database(settings: Settings) -> tuple[Check, Database | None]:
         if database.is_sqlite and (problem := _examine_file(Path(database.engine.url.database or ""))):
             return problem, None
         with database.reading() as session:
-            revision = MigrationContext.configure(session.connection()).get_current_revision()
+            current = is_current(session.connection())
             check = check_database(read_database_facts(session))
     except DBAPIError as error:
         return fail("database", f"It can't be opened: {one_line(str(error.orig))}", mend), None
-    scripts = ScriptDirectory(Path(migrations.__file__).parent)
-    if revision == scripts.get_current_head():
+    except NewerSchemaError:
+        database.close()
+        return fail("database", "It was made by a newer Wikifold.", "Upgrade this one."), None
+    if current:
         return check, database
     database.close()
-    if revision and revision not in {script.revision for script in scripts.walk_revisions()}:
-        return fail("database", "It was made by a newer Wikifold.", "Upgrade this one."), None
     return ok("database", f"{check.detail} The next start brings its tables up to date."), None
 
 

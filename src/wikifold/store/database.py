@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
-from sqlalchemy import make_url
+from sqlalchemy import Connection, inspect, make_url
 from sqlalchemy.exc import ArgumentError
 from sqlmodel import Session
 
@@ -20,6 +20,10 @@ from wikifold.store.long_lists import allow_long_lists
 
 _MIGRATIONS = Path(__file__).parent / "migrations"
 _FIRST_TRY_SECONDS, _LONGEST_TRY_SECONDS = 0.1, 1.0
+
+
+class NewerSchemaError(Exception):
+    """The database was made by a later version."""
 
 
 class Database:
@@ -61,15 +65,19 @@ class Database:
 
     def migrate(self, revision: str = "head") -> None:
         """In one transaction. Of nodes that start at once, one migrates and the others wait and find it done."""
-        from alembic import command
-        from alembic.config import Config
+        with (
+            self._writing_engine.begin() as connection,
+            nullcontext() if self.is_sqlite else postgres.migrating(connection),
+        ):
+            if is_current(connection):
+                return
+            # Imported only when there is work for it, which saves a start a tenth of a second.
+            from alembic import command
+            from alembic.config import Config
 
-        config = Config()
-        config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
-        with self._writing_engine.begin() as connection:
-            config.attributes["connection"] = connection
-            with nullcontext() if self.is_sqlite else postgres.migrating(connection):
-                command.upgrade(config, revision)
+            config = Config(attributes={"connection": connection})
+            config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+            command.upgrade(config, revision)
 
     def clear_log(self, seconds: float = 30) -> bool:
         """Leave no copy of deleted rows in SQLite's write-ahead log. False if a reader stood in the way for so long.
@@ -90,6 +98,17 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+
+
+def is_current(connection: Connection) -> bool:
+    """Whether it has today's tables. False for an older or empty database; raises for a newer one."""
+    known = sorted(path.name[1:5] for path in (_MIGRATIONS / "versions").glob("r*.py"))
+    if not inspect(connection).has_table("alembic_version"):
+        return False
+    found = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+    if found and found not in known:
+        raise NewerSchemaError
+    return found == known[-1]
 
 
 def lock_name(session: Session, name: str) -> None:

@@ -3,13 +3,12 @@
 import logging
 from pathlib import Path
 
-from alembic.util import CommandError
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlmodel import select
 
 from wikifold.errors import SetupError
 from wikifold.settings import Settings
-from wikifold.store.database import Database, lock_name
+from wikifold.store.database import Database, NewerSchemaError, lock_name
 from wikifold.store.tables import Installation
 from wikifold.text import one_line
 
@@ -48,9 +47,9 @@ def open_migrated(url: str, where: str, connections: int = Settings.database_con
         raise SetupError(f"The database {where} can't be opened: {cause}.") from None
     try:
         database.migrate()
-    except (DBAPIError, CommandError) as error:
+    except (DBAPIError, NewerSchemaError) as error:
         database.close()
-        newer = " It was made by a newer Wikifold; upgrade this one." if isinstance(error, CommandError) else ""
-        cause = one_line(str(getattr(error, "orig", error))).rstrip(".")
-        raise SetupError(f"The database {where} can't be opened: {cause}.{newer}") from None
+        newer = "it was made by a newer Wikifold; upgrade this one"
+        cause = one_line(str(error.orig)).rstrip(".") if isinstance(error, DBAPIError) else newer
+        raise SetupError(f"The database {where} can't be opened: {cause}.") from None
     return database
