@@ -1,4 +1,4 @@
-"""How long the hooks keep Claude Code waiting. Run `python -m tests.connecting.measure_hooks`; it is not a test."""
+"""python -m benchmarks.hooks: how long the hooks keep Claude Code waiting."""
 
 import json
 import resource
