@@ -95,3 +95,10 @@ async def test_plans_that_turn_out_to_collide_make_no_twin_page_and_miss_no_conf
     await desk.drain()
     assert "Sourdough loaf number 2" in "".join(model.requests[-1].texts)
     assert [page.content.count("Transcript:") for page in (await desk.pages()).values()] == [4]
+
+
+async def test_a_backlogs_last_transcript_does_not_wait_for_other_pages_to_be_tidied(desk):
+    await desk.say(*(f"Server {number} is {'patched and rebooted, ' * 8}nightly." for number in range(16)))
+    await desk.round()
+    last = await desk.say(SUBJECTS["Sourdough"].format(1), backlog=True)
+    assert claimed(desk) == [[], [last]]

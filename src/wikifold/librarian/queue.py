@@ -86,7 +86,7 @@ class Queue:
             if not waiting and not untidy:
                 return Claim(wait_seconds=_seconds_reserved(session, wiki_id))
             tidying = [Job(wiki_id, page_id=untidy)] if untidy else []
-            if len(waiting) <= 1 or slots <= len(tidying):
+            if len(waiting) + len(tidying) == 1 or slots <= len(tidying):
                 return Claim(tidying or [Job(wiki_id, [place_of(waiting[0])], live=is_live)])
             budget = Budget.of(settings)
             talks = [self._talk(session, transcript, budget.window) for transcript in waiting]
