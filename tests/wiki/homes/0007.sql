@@ -1,150 +1,150 @@
--- The reader's token: wf_0FWMo_pKMJalcNhbwvMV-aDxYV1Yw0LeY2qXNazsMCI
+-- The reader's token: wf_09lQnwpmF1mt_u-U4f5LmfLBcEpnZP7QeIT3ssuHcF8
 BEGIN TRANSACTION;
 CREATE TABLE alembic_version ( version_num VARCHAR(32) NOT NULL, CONSTRAINT alembic_version_pkc PRIMARY KEY (version_num) );
 INSERT INTO "alembic_version" VALUES('0007');
 CREATE TABLE alias ( id INTEGER NOT NULL, wiki_id VARCHAR NOT NULL, page_id VARCHAR, "key" VARCHAR NOT NULL, name VARCHAR NOT NULL, entity_id VARCHAR, change INTEGER NOT NULL, CONSTRAINT pk_alias PRIMARY KEY (id), CONSTRAINT fk_alias_page_id FOREIGN KEY(page_id) REFERENCES page (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED, CONSTRAINT fk_alias_wiki_id FOREIGN KEY(wiki_id) REFERENCES wiki (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED );
-INSERT INTO "alias" VALUES(1,'svnw24rtrq','4abp8k8uju','postgresql','PostgreSQL','rna4jgfmas',3);
-INSERT INTO "alias" VALUES(2,'svnw24rtrq','4abp8k8uju','postgres','Postgres','rna4jgfmas',3);
-INSERT INTO "alias" VALUES(3,'svnw24rtrq','aj25jwjqu6','handbook','Handbook',NULL,7);
+INSERT INTO "alias" VALUES(1,'vm895u2f83','zqtqfn9wf9','postgresql','PostgreSQL','tbnek6khy3',3);
+INSERT INTO "alias" VALUES(2,'vm895u2f83','zqtqfn9wf9','postgres','Postgres','tbnek6khy3',3);
+INSERT INTO "alias" VALUES(3,'vm895u2f83','596ca84msv','handbook','Handbook',NULL,7);
 CREATE TABLE app ( id VARCHAR NOT NULL, name VARCHAR NOT NULL, redirect_uris JSON NOT NULL, secret_hash VARCHAR, approved BOOLEAN NOT NULL, created_at DATETIME NOT NULL, CONSTRAINT pk_app PRIMARY KEY (id) );
 CREATE TABLE app_grant ( id VARCHAR NOT NULL, access VARCHAR NOT NULL, code_hash VARCHAR NOT NULL, code_challenge VARCHAR NOT NULL, redirect_uri VARCHAR NOT NULL, asked_scope VARCHAR NOT NULL, redirect_uri_given BOOLEAN NOT NULL, redeemed BOOLEAN NOT NULL, created_at DATETIME NOT NULL, expires_at DATETIME NOT NULL, used_at DATETIME, app_id VARCHAR NOT NULL, user_id VARCHAR NOT NULL, wiki_id VARCHAR, CONSTRAINT pk_app_grant PRIMARY KEY (id), CONSTRAINT uq_app_grant_code_hash UNIQUE (code_hash), CONSTRAINT fk_app_grant_app_id FOREIGN KEY(app_id) REFERENCES app (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED, CONSTRAINT fk_app_grant_user_id FOREIGN KEY(user_id) REFERENCES user (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED, CONSTRAINT fk_app_grant_wiki_id FOREIGN KEY(wiki_id) REFERENCES wiki (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED );
 CREATE TABLE audited ( page_id VARCHAR NOT NULL, change INTEGER NOT NULL, wordings JSON NOT NULL, CONSTRAINT pk_audited PRIMARY KEY (page_id), CONSTRAINT fk_audited_page_id FOREIGN KEY(page_id) REFERENCES page (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED );
-INSERT INTO "audited" VALUES('s256etvady',2,'["6df3b0476c1fe58a45f18d1d"]');
+INSERT INTO "audited" VALUES('pdy6gkmvv6',2,'["6df3b0476c1fe58a45f18d1d"]');
 CREATE TABLE change ( wiki_id VARCHAR NOT NULL, number INTEGER NOT NULL, id VARCHAR NOT NULL, author VARCHAR NOT NULL, author_kind VARCHAR NOT NULL, user_id VARCHAR, reason VARCHAR NOT NULL, at DATETIME NOT NULL, final BOOLEAN NOT NULL, undone_by INTEGER, journal JSON NOT NULL, CONSTRAINT pk_change PRIMARY KEY (wiki_id, number), CONSTRAINT fk_change_wiki_id FOREIGN KEY(wiki_id) REFERENCES wiki (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED, CONSTRAINT uq_change_id UNIQUE (id) );
-INSERT INTO "change" VALUES('svnw24rtrq',1,'ft8pkdf5vw','Owner','person','nnd93c8xnq','Created the wiki','2027-01-02 14:48:50.556079',0,NULL,'{}');
-INSERT INTO "change" VALUES('svnw24rtrq',2,'2jrfzmpq7x','Owner','person','nnd93c8xnq','Added Transcript:6b64hkdyvu','2027-01-02 14:48:50.677917',0,NULL,'{}');
-INSERT INTO "change" VALUES('svnw24rtrq',3,'wdg4xdyx6x','Librarian','librarian',NULL,'Filed Transcript:6b64hkdyvu','2027-01-02 14:49:05.186410',0,NULL,'{"statements": {"6buryrufu6": [null, {"page_id": "fwa27u7fcs", "block_hash": "b38abaa89103e87d1988f71c", "state": "current", "successor_id": null, "said_at": "2026-04-01T00:00:00Z", "by_hand": false, "reworded": false, "quoted": false, "ended_change": null}], "9pamf8akjh": [null, {"page_id": "4abp8k8uju", "block_hash": "a714f6fc9dbe7616c3474b0a", "state": "current", "successor_id": null, "said_at": "2026-04-01T00:00:00Z", "by_hand": false, "reworded": false, "quoted": false, "ended_change": null}], "j64evx4qhv": [null, {"page_id": "fwa27u7fcs", "block_hash": "9a8324b5ea616804bcb943ca", "state": "current", "successor_id": null, "said_at": "2026-04-01T00:00:00Z", "by_hand": false, "reworded": false, "quoted": false, "ended_change": null}]}, "struck": [], "names": []}');
-INSERT INTO "change" VALUES('svnw24rtrq',4,'p9n46xp4bh','Owner','person','nnd93c8xnq','Added Transcript:gp72n3kg6a','2027-01-02 14:49:06.003887',0,NULL,'{}');
-INSERT INTO "change" VALUES('svnw24rtrq',5,'y65twssfsf','Librarian','librarian',NULL,'Filed Transcript:gp72n3kg6a','2027-01-02 14:49:06.881742',0,NULL,'{"statements": {"wkhneyadj9": [null, {"page_id": "fwa27u7fcs", "block_hash": "b5f3155c387e03fca61806bb", "state": "current", "successor_id": null, "said_at": "2026-11-01T00:00:00Z", "by_hand": false, "reworded": false, "quoted": false, "ended_change": null}], "6buryrufu6": [{"page_id": "fwa27u7fcs", "block_hash": "b38abaa89103e87d1988f71c", "state": "current", "successor_id": null, "said_at": "2026-04-01T00:00:00Z", "by_hand": false, "reworded": false, "quoted": false, "ended_change": null}, {"page_id": "fwa27u7fcs", "block_hash": "b38abaa89103e87d1988f71c", "state": "superseded", "successor_id": "wkhneyadj9", "said_at": "2026-04-01T00:00:00Z", "by_hand": false, "reworded": false, "quoted": false, "ended_change": 5}]}, "struck": [], "names": []}');
-INSERT INTO "change" VALUES('svnw24rtrq',6,'bfe7m2qxa2','Owner','person','nnd93c8xnq','Created Page:aj25jwjqu6','2027-01-02 14:49:07.170794',0,NULL,'{}');
-INSERT INTO "change" VALUES('svnw24rtrq',7,'btg5gvzw8w','Owner','person','nnd93c8xnq','Edited Page:aj25jwjqu6','2027-01-02 14:49:07.346130',0,NULL,'{}');
-INSERT INTO "change" VALUES('svnw24rtrq',8,'nrgqua7bth','Owner','person','nnd93c8xnq','Added Transcript:96sneuxrk9','2027-01-02 14:49:07.431455',0,NULL,'{}');
-INSERT INTO "change" VALUES('kk3gpyb6wz',1,'7y3j93uupm','Owner','person','nnd93c8xnq','Created the wiki','2027-01-02 14:49:07.475500',0,NULL,'{}');
-INSERT INTO "change" VALUES('kk3gpyb6wz',2,'ufjj7xpypc','Owner','person','nnd93c8xnq','Imported a folder','2027-01-02 14:49:07.936567',0,NULL,'{}');
-INSERT INTO "change" VALUES('kk3gpyb6wz',3,'t587ugad62','Owner','person','nnd93c8xnq','Added Transcript:wrf3jn98qg','2027-01-02 14:49:07.979496',0,NULL,'{}');
-INSERT INTO "change" VALUES('kk3gpyb6wz',4,'95w6ax2fjh','Owner','person','nnd93c8xnq','Forgot Transcript:wrf3jn98qg','2027-01-02 14:49:08.048752',1,NULL,'{}');
+INSERT INTO "change" VALUES('vm895u2f83',1,'gztbd32wf7','Owner','person','k7mc433e2j','Created the wiki','2027-01-02 15:52:24.643295',0,NULL,'{}');
+INSERT INTO "change" VALUES('vm895u2f83',2,'ka5pvuthc3','Owner','person','k7mc433e2j','Added Transcript:apf2x4fukm','2027-01-02 15:52:24.658537',0,NULL,'{}');
+INSERT INTO "change" VALUES('vm895u2f83',3,'s8t4va5g4a','Librarian','librarian',NULL,'Filed Transcript:apf2x4fukm','2027-01-02 15:52:27.478314',0,NULL,'{"statements": {"wb4z6fnc4t": [null, {"page_id": "e4bs53rktd", "block_hash": "b38abaa89103e87d1988f71c", "state": "current", "successor_id": null, "said_at": "2026-04-01T00:00:00Z", "by_hand": false, "reworded": false, "quoted": false, "ended_change": null}], "w8svfsbsqe": [null, {"page_id": "zqtqfn9wf9", "block_hash": "a714f6fc9dbe7616c3474b0a", "state": "current", "successor_id": null, "said_at": "2026-04-01T00:00:00Z", "by_hand": false, "reworded": false, "quoted": false, "ended_change": null}], "yyrygm5rjq": [null, {"page_id": "e4bs53rktd", "block_hash": "c5ab465bcac8ef4d96dd3b6d", "state": "current", "successor_id": null, "said_at": "2026-04-01T00:00:00Z", "by_hand": false, "reworded": false, "quoted": false, "ended_change": null}]}, "struck": [], "names": []}');
+INSERT INTO "change" VALUES('vm895u2f83',4,'6xcqvubaua','Owner','person','k7mc433e2j','Added Transcript:fsx2rxsqwr','2027-01-02 15:52:27.503570',0,NULL,'{}');
+INSERT INTO "change" VALUES('vm895u2f83',5,'nz2qqssyqq','Librarian','librarian',NULL,'Filed Transcript:fsx2rxsqwr','2027-01-02 15:52:27.545754',0,NULL,'{"statements": {"b56ep3y9ab": [null, {"page_id": "e4bs53rktd", "block_hash": "b5f3155c387e03fca61806bb", "state": "current", "successor_id": null, "said_at": "2026-11-01T00:00:00Z", "by_hand": false, "reworded": false, "quoted": false, "ended_change": null}], "wb4z6fnc4t": [{"page_id": "e4bs53rktd", "block_hash": "b38abaa89103e87d1988f71c", "state": "current", "successor_id": null, "said_at": "2026-04-01T00:00:00Z", "by_hand": false, "reworded": false, "quoted": false, "ended_change": null}, {"page_id": "e4bs53rktd", "block_hash": "b38abaa89103e87d1988f71c", "state": "superseded", "successor_id": "b56ep3y9ab", "said_at": "2026-04-01T00:00:00Z", "by_hand": false, "reworded": false, "quoted": false, "ended_change": 5}]}, "struck": [], "names": []}');
+INSERT INTO "change" VALUES('vm895u2f83',6,'hfmkwjpc4g','Owner','person','k7mc433e2j','Created Page:596ca84msv','2027-01-02 15:52:27.556572',0,NULL,'{}');
+INSERT INTO "change" VALUES('vm895u2f83',7,'mhm644eq9b','Owner','person','k7mc433e2j','Edited Page:596ca84msv','2027-01-02 15:52:27.561620',0,NULL,'{}');
+INSERT INTO "change" VALUES('vm895u2f83',8,'xq6sh35d7m','Owner','person','k7mc433e2j','Added Transcript:cmn98g7kba','2027-01-02 15:52:27.565737',0,NULL,'{}');
+INSERT INTO "change" VALUES('49myaeg239',1,'7jtspqy4n5','Owner','person','k7mc433e2j','Created the wiki','2027-01-02 15:52:27.568555',0,NULL,'{}');
+INSERT INTO "change" VALUES('49myaeg239',2,'3u83u38zr8','Owner','person','k7mc433e2j','Imported a folder','2027-01-02 15:52:27.624681',0,NULL,'{}');
+INSERT INTO "change" VALUES('49myaeg239',3,'3nqvrbumr4','Owner','person','k7mc433e2j','Added Transcript:8bkc2zmnc7','2027-01-02 15:52:27.629818',0,NULL,'{}');
+INSERT INTO "change" VALUES('49myaeg239',4,'863y6muy4z','Owner','person','k7mc433e2j','Forgot Transcript:8bkc2zmnc7','2027-01-02 15:52:27.632221',1,NULL,'{}');
 CREATE TABLE cleanup ( id VARCHAR NOT NULL, wiki_id VARCHAR NOT NULL, CONSTRAINT pk_cleanup PRIMARY KEY (id) );
 CREATE TABLE derivation ( id INTEGER NOT NULL, page_id VARCHAR NOT NULL, kind VARCHAR NOT NULL, value VARCHAR NOT NULL, previous VARCHAR NOT NULL, transcript_id VARCHAR, rests_on JSON NOT NULL, change INTEGER NOT NULL, CONSTRAINT pk_derivation PRIMARY KEY (id), CONSTRAINT fk_derivation_page_id FOREIGN KEY(page_id) REFERENCES page (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED );
-INSERT INTO "derivation" VALUES(1,'fwa27u7fcs','title','Billing','','6b64hkdyvu','[]',3);
-INSERT INTO "derivation" VALUES(2,'4abp8k8uju','title','Databases','','6b64hkdyvu','[]',3);
-INSERT INTO "derivation" VALUES(3,'4abp8k8uju','alias','PostgreSQL','','6b64hkdyvu','[]',3);
-INSERT INTO "derivation" VALUES(4,'4abp8k8uju','alias','Postgres','','6b64hkdyvu','[]',3);
+INSERT INTO "derivation" VALUES(1,'e4bs53rktd','title','Billing','','apf2x4fukm','[]',3);
+INSERT INTO "derivation" VALUES(2,'zqtqfn9wf9','title','Databases','','apf2x4fukm','[]',3);
+INSERT INTO "derivation" VALUES(3,'zqtqfn9wf9','alias','PostgreSQL','','apf2x4fukm','[]',3);
+INSERT INTO "derivation" VALUES(4,'zqtqfn9wf9','alias','Postgres','','apf2x4fukm','[]',3);
 CREATE TABLE dream_run ( id VARCHAR NOT NULL, wiki_id VARCHAR NOT NULL, workflow_id VARCHAR NOT NULL, asked_by VARCHAR NOT NULL, status VARCHAR NOT NULL, hindrance VARCHAR NOT NULL, apply BOOLEAN NOT NULL, created_at DATETIME NOT NULL, pages_linted INTEGER NOT NULL, pages_audited INTEGER NOT NULL, pages_unaudited INTEGER NOT NULL, pairs INTEGER NOT NULL, calls INTEGER NOT NULL, cost FLOAT NOT NULL, counts JSON NOT NULL, listed JSON NOT NULL, finished_at DATETIME, CONSTRAINT pk_dream_run PRIMARY KEY (id), CONSTRAINT fk_dream_run_wiki_id FOREIGN KEY(wiki_id) REFERENCES wiki (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED, CONSTRAINT uq_dream_run_workflow_id UNIQUE (workflow_id) );
-INSERT INTO "dream_run" VALUES('kwvhv2c3wp','kk3gpyb6wz','dream-of-wiki-kk3gpyb6wz-kwvhv2c3wp','Owner','done','',0,'2027-01-02 14:49:10.542836',1,1,0,0,1,0.004042,'{"note": {"broken_link": 1}}','{"mended": [], "due": [], "review": [], "note": ["c8c7f6e2390d"]}','2027-01-02 14:49:10.935828');
+INSERT INTO "dream_run" VALUES('aqv2dbuh4m','49myaeg239','dream-of-wiki-49myaeg239-aqv2dbuh4m','Owner','done','',0,'2027-01-02 15:52:30.040440',1,1,0,0,1,0.004042,'{"note": {"broken_link": 1}}','{"mended": [], "due": [], "review": [], "note": ["84aaf6b73a82"]}','2027-01-02 15:52:30.167710');
 CREATE TABLE entity ( id VARCHAR NOT NULL, wiki_id VARCHAR NOT NULL, name VARCHAR NOT NULL, type VARCHAR NOT NULL, page_id VARCHAR, name_key VARCHAR DEFAULT '' NOT NULL, CONSTRAINT pk_entity PRIMARY KEY (id), CONSTRAINT fk_entity_page_id FOREIGN KEY(page_id) REFERENCES page (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED, CONSTRAINT fk_entity_wiki_id FOREIGN KEY(wiki_id) REFERENCES wiki (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED );
-INSERT INTO "entity" VALUES('rna4jgfmas','svnw24rtrq','PostgreSQL','tool','4abp8k8uju','postgresql');
+INSERT INTO "entity" VALUES('tbnek6khy3','vm895u2f83','PostgreSQL','tool','zqtqfn9wf9','postgresql');
 CREATE TABLE erasure ( number INTEGER NOT NULL, id VARCHAR NOT NULL, wiki_id VARCHAR NOT NULL, CONSTRAINT pk_erasure PRIMARY KEY (number), CONSTRAINT uq_erasure_id UNIQUE (id) );
-INSERT INTO "erasure" VALUES(1,'c2fckzjfjw','kk3gpyb6wz');
+INSERT INTO "erasure" VALUES(1,'ne797reqa6','49myaeg239');
 CREATE TABLE evidence ( said_at DATETIME NOT NULL, utc_offset INTEGER NOT NULL, date_assumed BOOLEAN NOT NULL, statement_id VARCHAR NOT NULL, transcript_id VARCHAR NOT NULL, message INTEGER NOT NULL, quote VARCHAR NOT NULL, speaker VARCHAR NOT NULL, change INTEGER NOT NULL, CONSTRAINT pk_evidence PRIMARY KEY (statement_id, transcript_id, message), CONSTRAINT fk_evidence_statement_id FOREIGN KEY(statement_id) REFERENCES statement (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED, CONSTRAINT fk_evidence_transcript_id FOREIGN KEY(transcript_id) REFERENCES transcript (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED );
-INSERT INTO "evidence" VALUES('2026-04-01 00:00:00.000000',0,0,'6buryrufu6','6b64hkdyvu',1,'Mirela owns billing.','Ana',3);
-INSERT INTO "evidence" VALUES('2026-04-01 00:00:00.000000',0,0,'9pamf8akjh','6b64hkdyvu',2,'PostgreSQL, or Postgres, holds the orders.','Ana',3);
-INSERT INTO "evidence" VALUES('2026-04-01 00:00:00.000000',0,0,'j64evx4qhv','6b64hkdyvu',2,'the orders','Ana',3);
-INSERT INTO "evidence" VALUES('2026-11-01 00:00:00.000000',0,0,'wkhneyadj9','gp72n3kg6a',1,'Osvaldo owns billing now.','Ana',5);
+INSERT INTO "evidence" VALUES('2026-04-01 00:00:00.000000',0,0,'wb4z6fnc4t','apf2x4fukm',1,'Mirela owns billing.','Ana',3);
+INSERT INTO "evidence" VALUES('2026-04-01 00:00:00.000000',0,0,'w8svfsbsqe','apf2x4fukm',2,'PostgreSQL, or Postgres, holds the orders.','Ana',3);
+INSERT INTO "evidence" VALUES('2026-04-01 00:00:00.000000',0,0,'yyrygm5rjq','apf2x4fukm',2,'the orders','Ana',3);
+INSERT INTO "evidence" VALUES('2026-11-01 00:00:00.000000',0,0,'b56ep3y9ab','fsx2rxsqwr',1,'Osvaldo owns billing now.','Ana',5);
 CREATE TABLE finding ( wiki_id VARCHAR NOT NULL, id VARCHAR NOT NULL, kind VARCHAR NOT NULL, state VARCHAR NOT NULL, run_id VARCHAR NOT NULL, drawn_from VARCHAR NOT NULL, rank INTEGER NOT NULL, by_model BOOLEAN NOT NULL, change INTEGER, body JSON NOT NULL, CONSTRAINT pk_finding PRIMARY KEY (wiki_id, id), CONSTRAINT fk_finding_wiki_id FOREIGN KEY(wiki_id) REFERENCES wiki (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED );
-INSERT INTO "finding" VALUES('kk3gpyb6wz','c8c7f6e2390d','broken_link','note','kwvhv2c3wp','s256etvady',6,0,NULL,'{"says": "Page:s256etvady links \u201cnowhere\u201d, which leads to no page.", "page_ids": ["s256etvady"], "evidence": [{"page_id": "s256etvady", "text": "See [[Nowhere]].", "said_on": "2027-01-02", "by_hand": true, "address": "s256etvady.6df3b0476c1fe58a45f18d1d"}]}');
+INSERT INTO "finding" VALUES('49myaeg239','84aaf6b73a82','broken_link','note','aqv2dbuh4m','pdy6gkmvv6',6,0,NULL,'{"says": "Page:pdy6gkmvv6 links \u201cnowhere\u201d, which leads to no page.", "page_ids": ["pdy6gkmvv6"], "evidence": [{"page_id": "pdy6gkmvv6", "text": "See [[Nowhere]].", "said_on": "2027-01-02", "by_hand": true, "address": "pdy6gkmvv6.6df3b0476c1fe58a45f18d1d"}]}');
 CREATE TABLE installation ( id VARCHAR NOT NULL, CONSTRAINT pk_installation PRIMARY KEY (id) );
-INSERT INTO "installation" VALUES('qatwah6ds6');
+INSERT INTO "installation" VALUES('x8b8gstuea');
 CREATE TABLE invitation ( id VARCHAR NOT NULL, hash VARCHAR NOT NULL, role VARCHAR NOT NULL, note VARCHAR NOT NULL, created_at DATETIME NOT NULL, expires_at DATETIME NOT NULL, inviter_id VARCHAR NOT NULL, user_id VARCHAR, wiki_id VARCHAR, CONSTRAINT pk_invitation PRIMARY KEY (id), CONSTRAINT uq_invitation_hash UNIQUE (hash), CONSTRAINT fk_invitation_inviter_id FOREIGN KEY(inviter_id) REFERENCES user (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED, CONSTRAINT fk_invitation_user_id FOREIGN KEY(user_id) REFERENCES user (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED, CONSTRAINT fk_invitation_wiki_id FOREIGN KEY(wiki_id) REFERENCES wiki (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED );
 CREATE TABLE link ( page_id VARCHAR NOT NULL, target VARCHAR NOT NULL, relation VARCHAR DEFAULT '' NOT NULL, wiki_id VARCHAR NOT NULL, CONSTRAINT pk_link PRIMARY KEY (page_id, target, relation), CONSTRAINT fk_link_page_id FOREIGN KEY(page_id) REFERENCES page (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED );
-INSERT INTO "link" VALUES('fwa27u7fcs','4abp8k8uju','uses','svnw24rtrq');
-INSERT INTO "link" VALUES('aj25jwjqu6','[[billing','part-of','svnw24rtrq');
-INSERT INTO "link" VALUES('aj25jwjqu6','[[postgres','','svnw24rtrq');
-INSERT INTO "link" VALUES('s256etvady','[[nowhere','','kk3gpyb6wz');
+INSERT INTO "link" VALUES('e4bs53rktd','zqtqfn9wf9','uses','vm895u2f83');
+INSERT INTO "link" VALUES('596ca84msv','[[billing','part-of','vm895u2f83');
+INSERT INTO "link" VALUES('596ca84msv','[[postgres','','vm895u2f83');
+INSERT INTO "link" VALUES('pdy6gkmvv6','[[nowhere','','49myaeg239');
 CREATE TABLE member ( user_id VARCHAR NOT NULL, wiki_id VARCHAR NOT NULL, role VARCHAR NOT NULL, CONSTRAINT pk_member PRIMARY KEY (user_id, wiki_id), CONSTRAINT fk_member_user_id FOREIGN KEY(user_id) REFERENCES user (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED, CONSTRAINT fk_member_wiki_id FOREIGN KEY(wiki_id) REFERENCES wiki (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED );
-INSERT INTO "member" VALUES('nnd93c8xnq','svnw24rtrq','owner');
-INSERT INTO "member" VALUES('nnd93c8xnq','kk3gpyb6wz','owner');
-INSERT INTO "member" VALUES('fdv3426jg3','kk3gpyb6wz','reader');
+INSERT INTO "member" VALUES('k7mc433e2j','vm895u2f83','owner');
+INSERT INTO "member" VALUES('k7mc433e2j','49myaeg239','owner');
+INSERT INTO "member" VALUES('hbxkqzmanh','49myaeg239','reader');
 CREATE TABLE mention ( transcript_id VARCHAR NOT NULL, page_id VARCHAR NOT NULL, CONSTRAINT pk_mention PRIMARY KEY (transcript_id, page_id), CONSTRAINT fk_mention_page_id FOREIGN KEY(page_id) REFERENCES page (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED );
-INSERT INTO "mention" VALUES('6b64hkdyvu','fwa27u7fcs');
-INSERT INTO "mention" VALUES('6b64hkdyvu','4abp8k8uju');
-INSERT INTO "mention" VALUES('gp72n3kg6a','fwa27u7fcs');
+INSERT INTO "mention" VALUES('apf2x4fukm','e4bs53rktd');
+INSERT INTO "mention" VALUES('apf2x4fukm','zqtqfn9wf9');
+INSERT INTO "mention" VALUES('fsx2rxsqwr','e4bs53rktd');
 CREATE TABLE message ( said_at DATETIME NOT NULL, utc_offset INTEGER NOT NULL, date_assumed BOOLEAN NOT NULL, transcript_id VARCHAR NOT NULL, number INTEGER NOT NULL, position INTEGER NOT NULL, role VARCHAR NOT NULL, name VARCHAR, at DATETIME, retired BOOLEAN NOT NULL, chain VARCHAR NOT NULL, first_chain VARCHAR, content VARCHAR NOT NULL, CONSTRAINT pk_message PRIMARY KEY (transcript_id, number), CONSTRAINT fk_message_transcript_id FOREIGN KEY(transcript_id) REFERENCES transcript (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED );
-INSERT INTO "message" VALUES('2026-04-01 00:00:00.000000',0,0,'6b64hkdyvu',1,0,'user','Ana',NULL,0,'09a5f1266ee3992cb1061e59',NULL,'Mirela owns billing.');
-INSERT INTO "message" VALUES('2026-04-01 00:00:00.000000',0,0,'6b64hkdyvu',2,1,'user','Ana',NULL,0,'90911b91df965f28b9e0ce87',NULL,'PostgreSQL, or Postgres, holds the orders.');
-INSERT INTO "message" VALUES('2026-11-01 00:00:00.000000',0,0,'gp72n3kg6a',1,0,'user','Ana',NULL,0,'3aeef586f99c57c2ea6f1637',NULL,'Osvaldo owns billing now.');
-INSERT INTO "message" VALUES('2026-12-01 00:00:00.000000',0,0,'96sneuxrk9',1,0,'user','Ana',NULL,0,'e08ab632ee95bd75570b27e9',NULL,'Refunds are made within a week.');
+INSERT INTO "message" VALUES('2026-04-01 00:00:00.000000',0,0,'apf2x4fukm',1,0,'user','Ana',NULL,0,'ac95126ab84d97fa14c516d6',NULL,'Mirela owns billing.');
+INSERT INTO "message" VALUES('2026-04-01 00:00:00.000000',0,0,'apf2x4fukm',2,1,'user','Ana',NULL,0,'5ddff8d977ba8e0219863221',NULL,'PostgreSQL, or Postgres, holds the orders.');
+INSERT INTO "message" VALUES('2026-11-01 00:00:00.000000',0,0,'fsx2rxsqwr',1,0,'user','Ana',NULL,0,'fdc0447fb78078cf8c3ab070',NULL,'Osvaldo owns billing now.');
+INSERT INTO "message" VALUES('2026-12-01 00:00:00.000000',0,0,'cmn98g7kba',1,0,'user','Ana',NULL,0,'0092c38a6d5396e531a6d47c',NULL,'Refunds are made within a week.');
 CREATE TABLE mirror ( id VARCHAR NOT NULL, wiki_id VARCHAR NOT NULL, kind VARCHAR NOT NULL, user_id VARCHAR NOT NULL, parent VARCHAR NOT NULL, memories BOOLEAN NOT NULL, place VARCHAR NOT NULL, change INTEGER NOT NULL, unsure BOOLEAN NOT NULL, midway BOOLEAN NOT NULL, runner VARCHAR NOT NULL, runner_until DATETIME, ran_at DATETIME, error VARCHAR NOT NULL, CONSTRAINT pk_mirror PRIMARY KEY (id), CONSTRAINT fk_mirror_wiki_id FOREIGN KEY(wiki_id) REFERENCES wiki (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED, CONSTRAINT fk_mirror_user_id FOREIGN KEY(user_id) REFERENCES user (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED, CONSTRAINT uq_mirror_wiki_id_kind UNIQUE (wiki_id, kind) );
-INSERT INTO "mirror" VALUES('5caa74wekt','kk3gpyb6wz','notion','nnd93c8xnq','0f3c9a52-7d41-4b6e-9c0a-5e2b8d7f1a64',1,'408d9a35-f56a-4886-bc53-ecb979f3e5b3',4,0,0,'',NULL,'2027-01-02 14:49:10.507653','');
+INSERT INTO "mirror" VALUES('d6uxzq2n85','49myaeg239','notion','k7mc433e2j','0f3c9a52-7d41-4b6e-9c0a-5e2b8d7f1a64',1,'c6cebf09-3d38-407f-9eab-694566d200f9',4,0,0,'',NULL,'2027-01-02 15:52:30.034248','');
 CREATE TABLE mirrored_memory ( mirror_id VARCHAR NOT NULL, "key" VARCHAR NOT NULL, stamp VARCHAR NOT NULL, CONSTRAINT pk_mirrored_memory PRIMARY KEY (mirror_id, "key"), CONSTRAINT fk_mirrored_memory_mirror_id FOREIGN KEY(mirror_id) REFERENCES mirror (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED );
 CREATE TABLE mirrored_page ( mirror_id VARCHAR NOT NULL, page_id VARCHAR NOT NULL, remote_id VARCHAR NOT NULL, fingerprint VARCHAR NOT NULL, due BOOLEAN NOT NULL, loose_links BOOLEAN NOT NULL, problem VARCHAR NOT NULL, CONSTRAINT pk_mirrored_page PRIMARY KEY (mirror_id, page_id), CONSTRAINT fk_mirrored_page_mirror_id FOREIGN KEY(mirror_id) REFERENCES mirror (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED );
-INSERT INTO "mirrored_page" VALUES('5caa74wekt','s256etvady','db6e8d85-7ae3-4a28-b201-19c69954c604','9fa6ee084761d821c78071c1',0,0,'');
+INSERT INTO "mirrored_page" VALUES('d6uxzq2n85','pdy6gkmvv6','03e55cf3-14b8-44bc-a523-c6db982d8398','ab7e12f8e13659d084d34c79',0,0,'');
 CREATE TABLE origin ( wiki_id VARCHAR NOT NULL, folder VARCHAR NOT NULL, file VARCHAR NOT NULL, change INTEGER NOT NULL, page_id VARCHAR NOT NULL, content_hash VARCHAR NOT NULL, revision INTEGER NOT NULL, as_of DATETIME, CONSTRAINT pk_origin PRIMARY KEY (wiki_id, folder, file, change), CONSTRAINT fk_origin_wiki_id FOREIGN KEY(wiki_id) REFERENCES wiki (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED );
-INSERT INTO "origin" VALUES('kk3gpyb6wz','b5460d918a47cc3136c39223','a19dc19534fc051d15c2c8c2',2,'s256etvady','82894feca2b4cf7fbb0ec162',1,NULL);
+INSERT INTO "origin" VALUES('49myaeg239','2d72a70b14b4079f5eefc84e','a19dc19534fc051d15c2c8c2',2,'pdy6gkmvv6','82894feca2b4cf7fbb0ec162',1,NULL);
 CREATE TABLE page ( id VARCHAR NOT NULL, wiki_id VARCHAR NOT NULL, title VARCHAR NOT NULL, title_key VARCHAR NOT NULL, type VARCHAR NOT NULL, status VARCHAR NOT NULL, tags JSON NOT NULL, shelf VARCHAR NOT NULL, summary VARCHAR NOT NULL, words INTEGER NOT NULL, untidy BOOLEAN NOT NULL, tidied_words INTEGER NOT NULL, revision INTEGER NOT NULL, change INTEGER NOT NULL, merged_into VARCHAR, created_at DATETIME NOT NULL, updated_at DATETIME NOT NULL, written_at JSON NOT NULL, content VARCHAR NOT NULL, CONSTRAINT pk_page PRIMARY KEY (id), CONSTRAINT fk_page_wiki_id FOREIGN KEY(wiki_id) REFERENCES wiki (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED );
-INSERT INTO "page" VALUES('fwa27u7fcs','svnw24rtrq','Billing','billing','concept','active','[]','','Osvaldo owns billing now.',6,0,0,2,5,NULL,'2027-01-02 14:49:05.190049','2027-01-02 14:49:06.881742','{}','## Key Facts
+INSERT INTO "page" VALUES('e4bs53rktd','vm895u2f83','Billing','billing','concept','active','[]','','Osvaldo owns billing now.',6,0,0,2,5,NULL,'2027-01-02 15:52:27.478810','2027-01-02 15:52:27.545754','{}','## Key Facts
 
-- Osvaldo owns billing now. [Ana, 2026-11-01](Transcript:gp72n3kg6a#m1)
+- Osvaldo owns billing now. [Ana, 2026-11-01](Transcript:fsx2rxsqwr#m1)
 
 ## Relations
 
-- uses Page:4abp8k8uju [Ana, 2026-04-01](Transcript:6b64hkdyvu#m2)
+- uses Page:zqtqfn9wf9 [Ana, 2026-04-01](Transcript:apf2x4fukm#m2)
 ');
-INSERT INTO "page" VALUES('4abp8k8uju','svnw24rtrq','Databases','databases','concept','active','[]','','PostgreSQL, or Postgres, holds the orders.',6,0,0,1,3,NULL,'2027-01-02 14:49:05.190669','2027-01-02 14:49:05.186410','{}','## Key Facts
+INSERT INTO "page" VALUES('zqtqfn9wf9','vm895u2f83','Databases','databases','concept','active','[]','','PostgreSQL, or Postgres, holds the orders.',6,0,0,1,3,NULL,'2027-01-02 15:52:27.479267','2027-01-02 15:52:27.478314','{}','## Key Facts
 
-- PostgreSQL, or Postgres, holds the orders. [Ana, 2026-04-01](Transcript:6b64hkdyvu#m2)
+- PostgreSQL, or Postgres, holds the orders. [Ana, 2026-04-01](Transcript:apf2x4fukm#m2)
 ');
-INSERT INTO "page" VALUES('aj25jwjqu6','svnw24rtrq','Team Handbook','team handbook','concept','active','[]','','Start with Postgres.',5,0,0,2,7,NULL,'2027-01-02 14:49:07.170610','2027-01-02 14:49:07.346130','{}','Start with [[Postgres]].
+INSERT INTO "page" VALUES('596ca84msv','vm895u2f83','Team Handbook','team handbook','concept','active','[]','','Start with Postgres.',5,0,0,2,7,NULL,'2027-01-02 15:52:27.556451','2027-01-02 15:52:27.561620','{}','Start with [[Postgres]].
 
 ## Relations
 
 - part-of [[Billing]]
 ');
-INSERT INTO "page" VALUES('s256etvady','kk3gpyb6wz','Runbook','runbook','concept','active','[]','','See Nowhere.',2,0,0,1,2,NULL,'2027-01-02 14:49:07.936098','2027-01-02 14:49:07.936567','{}','See [[Nowhere]].
+INSERT INTO "page" VALUES('pdy6gkmvv6','49myaeg239','Runbook','runbook','concept','active','[]','','See Nowhere.',2,0,0,1,2,NULL,'2027-01-02 15:52:27.624342','2027-01-02 15:52:27.624681','{}','See [[Nowhere]].
 ');
 CREATE TABLE properties ( page_id VARCHAR NOT NULL, change INTEGER NOT NULL, wiki_id VARCHAR NOT NULL, text VARCHAR NOT NULL, CONSTRAINT pk_properties PRIMARY KEY (page_id, change), CONSTRAINT fk_properties_page_id FOREIGN KEY(page_id) REFERENCES page (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED );
-INSERT INTO "properties" VALUES('s256etvady',2,'kk3gpyb6wz','pager: 4411
+INSERT INTO "properties" VALUES('pdy6gkmvv6',2,'49myaeg239','pager: 4411
 ');
 CREATE TABLE revision ( wiki_id VARCHAR NOT NULL, change INTEGER NOT NULL, subject_id VARCHAR NOT NULL, kind VARCHAR NOT NULL, number INTEGER NOT NULL, snapshot JSON NOT NULL, CONSTRAINT pk_revision PRIMARY KEY (wiki_id, change, subject_id), CONSTRAINT fk_revision_wiki_id FOREIGN KEY(wiki_id) REFERENCES wiki (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED );
-INSERT INTO "revision" VALUES('svnw24rtrq',1,'svnw24rtrq','wiki',1,'{"name": "Notes", "description": "", "guide": "", "content": ""}');
-INSERT INTO "revision" VALUES('svnw24rtrq',2,'6b64hkdyvu','transcript',1,'{"added": [[1, 3]], "retired": []}');
-INSERT INTO "revision" VALUES('svnw24rtrq',3,'fwa27u7fcs','page',1,'{"title": "Billing", "type": "concept", "status": "active", "tags": [], "shelf": "", "merged_into": null, "content": "## Key Facts\n\n- Mirela owns billing. [Ana, 2026-04-01](Transcript:6b64hkdyvu#m1)\n\n## Relations\n\n- uses Page:4abp8k8uju [Ana, 2026-04-01](Transcript:6b64hkdyvu#m2)\n"}');
-INSERT INTO "revision" VALUES('svnw24rtrq',3,'4abp8k8uju','page',1,'{"title": "Databases", "type": "concept", "status": "active", "tags": [], "shelf": "", "merged_into": null, "content": "## Key Facts\n\n- PostgreSQL, or Postgres, holds the orders. [Ana, 2026-04-01](Transcript:6b64hkdyvu#m2)\n"}');
-INSERT INTO "revision" VALUES('svnw24rtrq',3,'6b64hkdyvu','filing',1,'{"window": [[1, 0], [3, 0]]}');
-INSERT INTO "revision" VALUES('svnw24rtrq',4,'gp72n3kg6a','transcript',1,'{"added": [[1, 2]], "retired": []}');
-INSERT INTO "revision" VALUES('svnw24rtrq',5,'fwa27u7fcs','page',2,'{"type": "concept", "status": "active", "tags": [], "merged_into": null, "shelf": "", "title": "Billing", "content": "## Key Facts\n\n- Osvaldo owns billing now. [Ana, 2026-11-01](Transcript:gp72n3kg6a#m1)\n\n## Relations\n\n- uses Page:4abp8k8uju [Ana, 2026-04-01](Transcript:6b64hkdyvu#m2)\n"}');
-INSERT INTO "revision" VALUES('svnw24rtrq',5,'gp72n3kg6a','filing',1,'{"window": [[1, 0], [2, 0]]}');
-INSERT INTO "revision" VALUES('svnw24rtrq',6,'aj25jwjqu6','page',1,'{"title": "Handbook", "type": "concept", "status": "active", "tags": [], "shelf": "", "content": "Start with [[Postgres]].\n\n## Relations\n\n- part-of [[Billing]]\n", "merged_into": null}');
-INSERT INTO "revision" VALUES('svnw24rtrq',7,'aj25jwjqu6','page',2,'{"type": "concept", "status": "active", "tags": [], "merged_into": null, "shelf": "", "title": "Team Handbook", "content": "Start with [[Postgres]].\n\n## Relations\n\n- part-of [[Billing]]\n"}');
-INSERT INTO "revision" VALUES('svnw24rtrq',8,'96sneuxrk9','transcript',1,'{"added": [[1, 2]], "retired": []}');
-INSERT INTO "revision" VALUES('kk3gpyb6wz',1,'kk3gpyb6wz','wiki',1,'{"name": "Shared", "description": "", "guide": "", "content": ""}');
-INSERT INTO "revision" VALUES('kk3gpyb6wz',2,'s256etvady','page',1,'{"title": "Runbook", "type": "concept", "status": "active", "tags": [], "shelf": "", "content": "See [[Nowhere]].\n", "merged_into": null}');
-INSERT INTO "revision" VALUES('kk3gpyb6wz',3,'wrf3jn98qg','transcript',1,'{"added": [[1, 2]], "retired": []}');
-INSERT INTO "revision" VALUES('kk3gpyb6wz',4,'wrf3jn98qg','transcript',0,'{}');
+INSERT INTO "revision" VALUES('vm895u2f83',1,'vm895u2f83','wiki',1,'{"name": "Notes", "description": "", "guide": "", "content": ""}');
+INSERT INTO "revision" VALUES('vm895u2f83',2,'apf2x4fukm','transcript',1,'{"added": [[1, 3]], "retired": []}');
+INSERT INTO "revision" VALUES('vm895u2f83',3,'e4bs53rktd','page',1,'{"title": "Billing", "type": "concept", "status": "active", "tags": [], "shelf": "", "merged_into": null, "content": "## Key Facts\n\n- Mirela owns billing. [Ana, 2026-04-01](Transcript:apf2x4fukm#m1)\n\n## Relations\n\n- uses Page:zqtqfn9wf9 [Ana, 2026-04-01](Transcript:apf2x4fukm#m2)\n"}');
+INSERT INTO "revision" VALUES('vm895u2f83',3,'zqtqfn9wf9','page',1,'{"title": "Databases", "type": "concept", "status": "active", "tags": [], "shelf": "", "merged_into": null, "content": "## Key Facts\n\n- PostgreSQL, or Postgres, holds the orders. [Ana, 2026-04-01](Transcript:apf2x4fukm#m2)\n"}');
+INSERT INTO "revision" VALUES('vm895u2f83',3,'apf2x4fukm','filing',1,'{"window": [[1, 0], [3, 0]]}');
+INSERT INTO "revision" VALUES('vm895u2f83',4,'fsx2rxsqwr','transcript',1,'{"added": [[1, 2]], "retired": []}');
+INSERT INTO "revision" VALUES('vm895u2f83',5,'e4bs53rktd','page',2,'{"title": "Billing", "content": "## Key Facts\n\n- Osvaldo owns billing now. [Ana, 2026-11-01](Transcript:fsx2rxsqwr#m1)\n\n## Relations\n\n- uses Page:zqtqfn9wf9 [Ana, 2026-04-01](Transcript:apf2x4fukm#m2)\n", "type": "concept", "status": "active", "tags": [], "merged_into": null, "shelf": ""}');
+INSERT INTO "revision" VALUES('vm895u2f83',5,'fsx2rxsqwr','filing',1,'{"window": [[1, 0], [2, 0]]}');
+INSERT INTO "revision" VALUES('vm895u2f83',6,'596ca84msv','page',1,'{"title": "Handbook", "type": "concept", "status": "active", "tags": [], "shelf": "", "content": "Start with [[Postgres]].\n\n## Relations\n\n- part-of [[Billing]]\n", "merged_into": null}');
+INSERT INTO "revision" VALUES('vm895u2f83',7,'596ca84msv','page',2,'{"title": "Team Handbook", "content": "Start with [[Postgres]].\n\n## Relations\n\n- part-of [[Billing]]\n", "type": "concept", "status": "active", "tags": [], "merged_into": null, "shelf": ""}');
+INSERT INTO "revision" VALUES('vm895u2f83',8,'cmn98g7kba','transcript',1,'{"added": [[1, 2]], "retired": []}');
+INSERT INTO "revision" VALUES('49myaeg239',1,'49myaeg239','wiki',1,'{"name": "Shared", "description": "", "guide": "", "content": ""}');
+INSERT INTO "revision" VALUES('49myaeg239',2,'pdy6gkmvv6','page',1,'{"title": "Runbook", "type": "concept", "status": "active", "tags": [], "shelf": "", "content": "See [[Nowhere]].\n", "merged_into": null}');
+INSERT INTO "revision" VALUES('49myaeg239',3,'8bkc2zmnc7','transcript',1,'{"added": [[1, 2]], "retired": []}');
+INSERT INTO "revision" VALUES('49myaeg239',4,'8bkc2zmnc7','transcript',0,'{}');
 CREATE TABLE saved_plan ( subject_id VARCHAR NOT NULL, wiki_id VARCHAR NOT NULL, job_key VARCHAR NOT NULL, "plan" JSON NOT NULL, CONSTRAINT pk_saved_plan PRIMARY KEY (subject_id), CONSTRAINT fk_saved_plan_wiki_id FOREIGN KEY(wiki_id) REFERENCES wiki (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED );
 CREATE TABLE schedule ( kind VARCHAR NOT NULL, wiki_id VARCHAR NOT NULL, at VARCHAR NOT NULL, zone VARCHAR NOT NULL, last_error VARCHAR NOT NULL, enabled BOOLEAN NOT NULL, removed BOOLEAN NOT NULL, synced BOOLEAN NOT NULL, version INTEGER NOT NULL, options JSON NOT NULL, every_minutes INTEGER, last_run_at DATETIME, CONSTRAINT pk_schedule PRIMARY KEY (kind, wiki_id) );
-INSERT INTO "schedule" VALUES('dream','svnw24rtrq','03:00','','',1,0,0,2,'{}',NULL,NULL);
-INSERT INTO "schedule" VALUES('dream','kk3gpyb6wz','04:30','Europe/Lisbon','',1,0,0,3,'{}',NULL,NULL);
-INSERT INTO "schedule" VALUES('notion','kk3gpyb6wz','03:00','','',1,0,0,2,'{}',15,NULL);
+INSERT INTO "schedule" VALUES('dream','vm895u2f83','03:00','','',1,0,0,2,'{}',NULL,NULL);
+INSERT INTO "schedule" VALUES('dream','49myaeg239','04:30','Europe/Lisbon','',1,0,0,3,'{}',NULL,NULL);
+INSERT INTO "schedule" VALUES('notion','49myaeg239','03:00','','',1,0,0,2,'{}',15,NULL);
 CREATE TABLE spending ( day VARCHAR NOT NULL, wiki_id VARCHAR NOT NULL, calls INTEGER NOT NULL, cost FLOAT NOT NULL, CONSTRAINT pk_spending PRIMARY KEY (day, wiki_id) );
-INSERT INTO "spending" VALUES('2027-01-02','svnw24rtrq',2,0.0121438);
-INSERT INTO "spending" VALUES('2027-01-02','kk3gpyb6wz',1,0.004042);
+INSERT INTO "spending" VALUES('2027-01-02','vm895u2f83',2,0.0121438);
+INSERT INTO "spending" VALUES('2027-01-02','49myaeg239',1,0.004042);
 CREATE TABLE statement ( id VARCHAR NOT NULL, wiki_id VARCHAR NOT NULL, page_id VARCHAR NOT NULL, block_hash VARCHAR NOT NULL, text VARCHAR NOT NULL, text_hash VARCHAR NOT NULL, state VARCHAR NOT NULL, successor_id VARCHAR, said_at DATETIME NOT NULL, by_hand BOOLEAN NOT NULL, reworded BOOLEAN NOT NULL, quoted BOOLEAN NOT NULL, change INTEGER NOT NULL, ended_change INTEGER, CONSTRAINT pk_statement PRIMARY KEY (id), CONSTRAINT fk_statement_page_id FOREIGN KEY(page_id) REFERENCES page (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED, CONSTRAINT fk_statement_wiki_id FOREIGN KEY(wiki_id) REFERENCES wiki (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED );
-INSERT INTO "statement" VALUES('6buryrufu6','svnw24rtrq','fwa27u7fcs','b38abaa89103e87d1988f71c','Mirela owns billing.','b38abaa89103e87d1988f71c','superseded','wkhneyadj9','2026-04-01 00:00:00.000000',0,0,0,3,5);
-INSERT INTO "statement" VALUES('9pamf8akjh','svnw24rtrq','4abp8k8uju','a714f6fc9dbe7616c3474b0a','PostgreSQL, or Postgres, holds the orders.','a714f6fc9dbe7616c3474b0a','current',NULL,'2026-04-01 00:00:00.000000',0,0,0,3,NULL);
-INSERT INTO "statement" VALUES('j64evx4qhv','svnw24rtrq','fwa27u7fcs','9a8324b5ea616804bcb943ca','uses Page:4abp8k8uju','9a8324b5ea616804bcb943ca','current',NULL,'2026-04-01 00:00:00.000000',0,0,0,3,NULL);
-INSERT INTO "statement" VALUES('wkhneyadj9','svnw24rtrq','fwa27u7fcs','b5f3155c387e03fca61806bb','Osvaldo owns billing now.','b5f3155c387e03fca61806bb','current',NULL,'2026-11-01 00:00:00.000000',0,0,0,5,NULL);
+INSERT INTO "statement" VALUES('wb4z6fnc4t','vm895u2f83','e4bs53rktd','b38abaa89103e87d1988f71c','Mirela owns billing.','b38abaa89103e87d1988f71c','superseded','b56ep3y9ab','2026-04-01 00:00:00.000000',0,0,0,3,5);
+INSERT INTO "statement" VALUES('w8svfsbsqe','vm895u2f83','zqtqfn9wf9','a714f6fc9dbe7616c3474b0a','PostgreSQL, or Postgres, holds the orders.','a714f6fc9dbe7616c3474b0a','current',NULL,'2026-04-01 00:00:00.000000',0,0,0,3,NULL);
+INSERT INTO "statement" VALUES('yyrygm5rjq','vm895u2f83','e4bs53rktd','c5ab465bcac8ef4d96dd3b6d','uses Page:zqtqfn9wf9','c5ab465bcac8ef4d96dd3b6d','current',NULL,'2026-04-01 00:00:00.000000',0,0,0,3,NULL);
+INSERT INTO "statement" VALUES('b56ep3y9ab','vm895u2f83','e4bs53rktd','b5f3155c387e03fca61806bb','Osvaldo owns billing now.','b5f3155c387e03fca61806bb','current',NULL,'2026-11-01 00:00:00.000000',0,0,0,5,NULL);
 CREATE TABLE timeline ( id INTEGER NOT NULL, page_id VARCHAR NOT NULL, at DATETIME NOT NULL, day VARCHAR NOT NULL, event VARCHAR NOT NULL, transcript_id VARCHAR, message INTEGER, statement_id VARCHAR, by_hand BOOLEAN NOT NULL, change INTEGER NOT NULL, CONSTRAINT pk_timeline PRIMARY KEY (id), CONSTRAINT fk_timeline_page_id FOREIGN KEY(page_id) REFERENCES page (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED );
-INSERT INTO "timeline" VALUES(1,'fwa27u7fcs','2026-04-01 00:00:00.000000','2026-04-01','2 statements added','6b64hkdyvu',NULL,NULL,0,3);
-INSERT INTO "timeline" VALUES(2,'4abp8k8uju','2026-04-01 00:00:00.000000','2026-04-01','1 statement added','6b64hkdyvu',NULL,NULL,0,3);
-INSERT INTO "timeline" VALUES(3,'fwa27u7fcs','2026-11-01 00:00:00.000000','2026-11-01','Superseded: Mirela owns billing. [Ana, 2026-04-01](Transcript:6b64hkdyvu#m1)','gp72n3kg6a',1,'6buryrufu6',0,5);
+INSERT INTO "timeline" VALUES(1,'e4bs53rktd','2026-04-01 00:00:00.000000','2026-04-01','2 statements added','apf2x4fukm',NULL,NULL,0,3);
+INSERT INTO "timeline" VALUES(2,'zqtqfn9wf9','2026-04-01 00:00:00.000000','2026-04-01','1 statement added','apf2x4fukm',NULL,NULL,0,3);
+INSERT INTO "timeline" VALUES(3,'e4bs53rktd','2026-11-01 00:00:00.000000','2026-11-01','Superseded: Mirela owns billing. [Ana, 2026-04-01](Transcript:apf2x4fukm#m1)','fsx2rxsqwr',1,'wb4z6fnc4t',0,5);
 CREATE TABLE token ( hash VARCHAR NOT NULL, id VARCHAR NOT NULL, kind VARCHAR NOT NULL, name VARCHAR NOT NULL, access VARCHAR NOT NULL, home VARCHAR, created_at DATETIME NOT NULL, expires_at DATETIME, used_at DATETIME, user_id VARCHAR NOT NULL, wiki_id VARCHAR, grant_id VARCHAR, CONSTRAINT pk_token PRIMARY KEY (hash), CONSTRAINT uq_token_id UNIQUE (id), CONSTRAINT fk_token_user_id FOREIGN KEY(user_id) REFERENCES user (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED, CONSTRAINT fk_token_wiki_id FOREIGN KEY(wiki_id) REFERENCES wiki (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED, CONSTRAINT fk_token_grant_id FOREIGN KEY(grant_id) REFERENCES app_grant (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED );
-INSERT INTO "token" VALUES('37e027f3f23d113e2601b949671319adc92a98bafc4fc542b689085d5816b5b0','ruegnuephy','api','Command line on vm','full','66013ffdb18068d42d09f57c','2027-01-02 14:48:50.511162',NULL,NULL,'nnd93c8xnq',NULL,NULL);
-INSERT INTO "token" VALUES('7e9f23964c06e4c7a0bba7e11474af77bb2aa801162e6c0ac619142461f279ac','jfhmbbqhta','api','First token','full',NULL,'2027-01-02 14:49:11.111661',NULL,NULL,'fdv3426jg3',NULL,NULL);
+INSERT INTO "token" VALUES('6aa59455233d997005c89c0b9efbfbb37beeb369528bf096dee55e4be26bd59f','bpqdwar9qx','api','Command line on vm','full','d2113fc76c7248c547cb057f','2027-01-02 15:52:24.637551',NULL,NULL,'k7mc433e2j',NULL,NULL);
+INSERT INTO "token" VALUES('e7d1227b478462049188525b425bb0306924dc0a732e48a0e1f103ebd7ee55b1','bs6xsjfdmq','api','First token','full',NULL,'2027-01-02 15:52:30.206616',NULL,NULL,'hbxkqzmanh',NULL,NULL);
 CREATE TABLE tombstone ( wiki_id VARCHAR NOT NULL, hash VARCHAR NOT NULL, transcript_id VARCHAR NOT NULL, CONSTRAINT pk_tombstone PRIMARY KEY (wiki_id, hash, transcript_id), CONSTRAINT fk_tombstone_wiki_id FOREIGN KEY(wiki_id) REFERENCES wiki (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED );
-INSERT INTO "tombstone" VALUES('kk3gpyb6wz','2cf6c4538dd5a6d21ea6f223','wrf3jn98qg');
-INSERT INTO "tombstone" VALUES('kk3gpyb6wz','5a59d7a4c500e95ba65938b0','wrf3jn98qg');
-INSERT INTO "tombstone" VALUES('kk3gpyb6wz','77113e16ddf5b5a6890f0002','wrf3jn98qg');
+INSERT INTO "tombstone" VALUES('49myaeg239','ad562f4e3ab9fbfcadace52f','8bkc2zmnc7');
+INSERT INTO "tombstone" VALUES('49myaeg239','c2ceeb85c0f2291d4ab0e08b','8bkc2zmnc7');
+INSERT INTO "tombstone" VALUES('49myaeg239','7784b325af1306f5c1a6022b','8bkc2zmnc7');
 CREATE TABLE transcript ( id VARCHAR NOT NULL, wiki_id VARCHAR NOT NULL, title VARCHAR NOT NULL, opening VARCHAR NOT NULL, external_id VARCHAR, occurred_at DATETIME, created_at DATETIME NOT NULL, said_at DATETIME NOT NULL, queued_at DATETIME NOT NULL, reserved_until DATETIME, backlog BOOLEAN NOT NULL, content_hash VARCHAR NOT NULL, last_number INTEGER NOT NULL, version INTEGER NOT NULL, status VARCHAR NOT NULL, next_number INTEGER NOT NULL, next_offset INTEGER NOT NULL, window_halvings INTEGER NOT NULL, refiling BOOLEAN NOT NULL, receipt JSON NOT NULL, CONSTRAINT pk_transcript PRIMARY KEY (id), CONSTRAINT fk_transcript_wiki_id FOREIGN KEY(wiki_id) REFERENCES wiki (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED, CONSTRAINT uq_transcript_wiki_id_external_id UNIQUE (wiki_id, external_id) );
-INSERT INTO "transcript" VALUES('6b64hkdyvu','svnw24rtrq','','Mirela owns billing.',NULL,'2026-04-01 00:00:00.000000','2027-01-02 14:48:50.664589','2026-04-01 00:00:00.000000','2027-01-02 14:48:50.664589',NULL,0,'90911b91df965f28b9e0ce87',2,1,'ingested',3,0,0,0,'{"outcome": "filed", "added": 3, "confirmed": 0, "superseded": 0, "outdated": 0, "withdrawn": 0, "redacted": 0, "left_out": [], "note": "", "pages": [{"page_id": "fwa27u7fcs", "title": ""}, {"page_id": "4abp8k8uju", "title": ""}], "model": "anthropic:claude-sonnet-5-6", "usage": {"calls": 1, "input_tokens": 3845, "cached_tokens": 0, "output_tokens": 152, "cost": 0.011097, "seconds": 14.387}, "error": null}');
-INSERT INTO "transcript" VALUES('gp72n3kg6a','svnw24rtrq','','Osvaldo owns billing now.',NULL,'2026-11-01 00:00:00.000000','2027-01-02 14:49:06.003187','2026-11-01 00:00:00.000000','2027-01-02 14:49:06.003187',NULL,0,'3aeef586f99c57c2ea6f1637',1,1,'ingested',2,0,0,0,'{"outcome": "filed", "added": 0, "confirmed": 0, "superseded": 1, "outdated": 0, "withdrawn": 0, "redacted": 0, "left_out": [], "note": "", "pages": [{"page_id": "fwa27u7fcs", "title": ""}], "model": "anthropic:claude-sonnet-5-6", "usage": {"calls": 1, "input_tokens": 3928, "cached_tokens": 3773, "output_tokens": 36, "cost": 0.001047, "seconds": 0.678}, "error": null}');
-INSERT INTO "transcript" VALUES('96sneuxrk9','svnw24rtrq','','Refunds are made within a week.',NULL,'2026-12-01 00:00:00.000000','2027-01-02 14:49:07.431026','2026-12-01 00:00:00.000000','2027-01-02 14:49:07.431026',NULL,0,'e08ab632ee95bd75570b27e9',1,1,'pending',1,0,0,0,'{}');
+INSERT INTO "transcript" VALUES('apf2x4fukm','vm895u2f83','','Mirela owns billing.',NULL,'2026-04-01 00:00:00.000000','2027-01-02 15:52:24.657009','2026-04-01 00:00:00.000000','2027-01-02 15:52:24.657009',NULL,0,'5ddff8d977ba8e0219863221',2,1,'ingested',3,0,0,0,'{"outcome": "filed", "added": 3, "confirmed": 0, "superseded": 0, "outdated": 0, "withdrawn": 0, "redacted": 0, "left_out": [], "note": "", "pages": [{"page_id": "e4bs53rktd", "title": ""}, {"page_id": "zqtqfn9wf9", "title": ""}], "model": "anthropic:claude-sonnet-5-6", "usage": {"calls": 1, "input_tokens": 3845, "cached_tokens": 0, "output_tokens": 152, "cost": 0.011097, "seconds": 2.805}, "error": null}');
+INSERT INTO "transcript" VALUES('fsx2rxsqwr','vm895u2f83','','Osvaldo owns billing now.',NULL,'2026-11-01 00:00:00.000000','2027-01-02 15:52:27.503059','2026-11-01 00:00:00.000000','2027-01-02 15:52:27.503059',NULL,0,'fdc0447fb78078cf8c3ab070',1,1,'ingested',2,0,0,0,'{"outcome": "filed", "added": 0, "confirmed": 0, "superseded": 1, "outdated": 0, "withdrawn": 0, "redacted": 0, "left_out": [], "note": "", "pages": [{"page_id": "e4bs53rktd", "title": ""}], "model": "anthropic:claude-sonnet-5-6", "usage": {"calls": 1, "input_tokens": 3928, "cached_tokens": 3773, "output_tokens": 36, "cost": 0.001047, "seconds": 0.035}, "error": null}');
+INSERT INTO "transcript" VALUES('cmn98g7kba','vm895u2f83','','Refunds are made within a week.',NULL,'2026-12-01 00:00:00.000000','2027-01-02 15:52:27.565460','2026-12-01 00:00:00.000000','2027-01-02 15:52:27.565460',NULL,0,'0092c38a6d5396e531a6d47c',1,1,'pending',1,0,0,0,'{}');
 CREATE TABLE user ( id VARCHAR NOT NULL, name VARCHAR NOT NULL, name_key VARCHAR NOT NULL, created_at DATETIME NOT NULL, administrator BOOLEAN DEFAULT 0 NOT NULL, disabled BOOLEAN DEFAULT 0 NOT NULL, password_hash VARCHAR, CONSTRAINT pk_user PRIMARY KEY (id), CONSTRAINT uq_user_name_key UNIQUE (name_key) );
-INSERT INTO "user" VALUES('nnd93c8xnq','Owner','owner','2027-01-02 14:48:50.492065',1,0,'$argon2id$v=19$m=19456,t=2,p=1$qvj/lE9IXVRpuj1N7AEmxw$X4Mz75zW+Nm3MO0wo/6pZzQYk9QvR0RScx0fFzJQBC8');
-INSERT INTO "user" VALUES('fdv3426jg3','Reader','reader','2027-01-02 14:49:11.088392',0,0,NULL);
+INSERT INTO "user" VALUES('k7mc433e2j','Owner','owner','2027-01-02 15:52:24.635863',1,0,'$argon2id$v=19$m=19456,t=2,p=1$aOUMtng58j3cEWyI355dLw$eJUBfD1mZtK16I1bD0vqceMHcus4Z+qWxbQ8SNwD6SY');
+INSERT INTO "user" VALUES('hbxkqzmanh','Reader','reader','2027-01-02 15:52:30.205771',0,0,NULL);
 CREATE TABLE vector ( wiki_id VARCHAR NOT NULL, model VARCHAR NOT NULL, text_hash VARCHAR NOT NULL, data BLOB NOT NULL, CONSTRAINT pk_vector PRIMARY KEY (wiki_id, model, text_hash), CONSTRAINT fk_vector_wiki_id FOREIGN KEY(wiki_id) REFERENCES wiki (id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED );
 CREATE TABLE wiki ( id VARCHAR NOT NULL, owner_id VARCHAR NOT NULL, name VARCHAR NOT NULL, name_key VARCHAR NOT NULL, description VARCHAR NOT NULL, guide VARCHAR NOT NULL, content VARCHAR NOT NULL, revision INTEGER NOT NULL, change_count INTEGER NOT NULL, last_forgetting INTEGER NOT NULL, created_at DATETIME NOT NULL, hold_code VARCHAR, hold_reason VARCHAR NOT NULL, hold_count INTEGER NOT NULL, hold_until DATETIME, CONSTRAINT pk_wiki PRIMARY KEY (id), CONSTRAINT fk_wiki_owner_id FOREIGN KEY(owner_id) REFERENCES user (id), CONSTRAINT uq_wiki_owner_id_name_key UNIQUE (owner_id, name_key) );
-INSERT INTO "wiki" VALUES('svnw24rtrq','nnd93c8xnq','Notes','notes','','','',1,8,0,'2027-01-02 14:48:50.528602',NULL,'',0,NULL);
-INSERT INTO "wiki" VALUES('kk3gpyb6wz','nnd93c8xnq','Shared','shared','','','',1,4,4,'2027-01-02 14:49:07.474492',NULL,'',0,NULL);
+INSERT INTO "wiki" VALUES('vm895u2f83','k7mc433e2j','Notes','notes','','','',1,8,0,'2027-01-02 15:52:24.640372',NULL,'',0,NULL);
+INSERT INTO "wiki" VALUES('49myaeg239','k7mc433e2j','Shared','shared','','','',1,4,4,'2027-01-02 15:52:27.568157',NULL,'',0,NULL);
 CREATE INDEX ix_member_wiki_id ON member (wiki_id);
 CREATE INDEX ix_page_untidy_wiki_id ON page (untidy, wiki_id);
 CREATE INDEX ix_page_wiki_id_change ON page (wiki_id, change);
