@@ -43,7 +43,7 @@ def main() -> None:
     try:
         places = read_announcement(service)
         print(f"Filing examples/ into the wiki “{WIKI}”: ", end="", flush=True)
-        subprocess.run([*WIKIFOLD, "add", ROOT / "examples", "--wiki", WIKI, "--wait"], check=False)
+        subprocess.run([*WIKIFOLD, "add", *sorted(ROOT.glob("examples/*.json")), "--wiki", WIKI, "--wait"], check=False)
         print(f"\n{describe_places(places)}", flush=True)
         sys.exit(service.wait())
     except KeyboardInterrupt:

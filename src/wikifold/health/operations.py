@@ -18,7 +18,6 @@ from wikifold.health.counts import Counts, read_counts
 from wikifold.librarian.status import LibrarianStatus, librarian_status
 from wikifold.store.tables import User, Wiki
 from wikifold.store.tables.dream import DreamRun
-from wikifold.task_queue import task_queue_of
 
 
 class Health(BaseModel):
@@ -68,7 +67,7 @@ async def get_service_health(call: Call) -> ServiceHealth:
 
 
 async def _count_workers(core: Core) -> int | None:
-    return await filing.count_workers(core.temporal.client, task_queue_of(core.installation_id))
+    return await filing.count_workers(core.temporal.client, core.task_queue)
 
 
 def _add_temporal(health: Health, core: Core, workers: int | None) -> None:
