@@ -18,7 +18,7 @@ import wordfreq
 from tests.support.environment import clean_environment
 from tests.support.postgres import Postgres
 from tests.support.service import WIKIFOLD, Service
-from wikifold.accounts.tokens import ensure_owner
+from wikifold.accounts.enrolment import ensure_owner
 from wikifold.core import Core
 from wikifold.importing.operations import add_transcripts
 from wikifold.librarian.operations import pause_filing

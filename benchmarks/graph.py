@@ -1,4 +1,4 @@
-"""How the graph, health and metrics grow with a wiki. docs/benchmarks/graph.md has the method and the figures."""
+"""How the graph, health and metrics grow with a wiki. docs/benchmarks.md has the method and the figures."""
 
 import asyncio
 import contextlib

@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 from tests.mirrors.notion_stand_in import PARENT, NotionStandIn
-from wikifold.accounts.tokens import ensure_owner
+from wikifold.accounts.enrolment import ensure_owner
 from wikifold.core import Core
 from wikifold.mirrors.notion import remote
 from wikifold.mirrors.operations import run_mirror, set_mirror

@@ -1,4 +1,4 @@
-"""What checking a token costs, and whether it grows with the organisation. docs/benchmarks/people.md has the method."""
+"""What checking a token costs, and whether it grows with the organisation. docs/benchmarks.md has the method."""
 
 import asyncio
 import contextlib
@@ -12,7 +12,8 @@ import psutil
 
 from tests.support.desk import Desk
 from tests.support.service import Service
-from wikifold.accounts.tokens import add_user, issue_token
+from wikifold.accounts.enrolment import add_user
+from wikifold.accounts.tokens import issue_token
 from wikifold.core import Core
 from wikifold.settings import Settings
 from wikifold.store.tables import Member

@@ -1,4 +1,4 @@
-"""How much of LoCoMo the local librarian keeps, in how many words and pages. docs/benchmarks/local-librarian.md.
+"""How much of LoCoMo the local librarian keeps, in how many words and pages. docs/benchmarks.md.
 
 python -m benchmarks.retention --data FOLDER
 """

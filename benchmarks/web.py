@@ -1,4 +1,4 @@
-"""How long the web view takes to serve each screen of a large wiki. docs/benchmarks/web.md has the method."""
+"""How long the web view takes to serve each screen of a large wiki. docs/benchmarks.md has the method."""
 
 import contextlib
 import random

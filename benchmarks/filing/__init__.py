@@ -1,1 +1,1 @@
-"""Filing, beside the rewrite loop, against one stand-in model. docs/benchmarks/filing.md has the method."""
+"""Filing, beside the rewrite loop, against one stand-in model. docs/benchmarks.md has the method."""

@@ -1,4 +1,4 @@
-"""The public data sets, read from a folder of `.jsonl.gz` files. docs/benchmarks/search.md credits them."""
+"""The public data sets, read from a folder of `.jsonl.gz` files. docs/benchmarks.md credits them."""
 
 import gzip
 import json

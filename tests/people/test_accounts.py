@@ -10,7 +10,8 @@ from sqlmodel import SQLModel, select, update
 
 from tests.people.site import holder
 from wikifold.accounts import invitations
-from wikifold.accounts.tokens import authenticate, ensure_owner, hash_of
+from wikifold.accounts.enrolment import ensure_owner
+from wikifold.accounts.tokens import authenticate, hash_of
 from wikifold.clock import now
 from wikifold.errors import ConflictError, ForbiddenError, InvalidInputError, NotFoundError
 from wikifold.store.database import Database

@@ -4,7 +4,7 @@ from functools import partial
 
 from sqlmodel import select
 
-from wikifold.accounts.tokens import add_user, ensure_owner
+from wikifold.accounts.enrolment import add_user, ensure_owner
 from wikifold.api.catalogue import OPERATIONS
 from wikifold.core import Call
 from wikifold.dream.cycle import DreamCycle

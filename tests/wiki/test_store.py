@@ -4,7 +4,8 @@ from alembic.migration import MigrationContext
 from sqlalchemy.exc import IntegrityError
 from sqlmodel import SQLModel, select
 
-from wikifold.accounts.tokens import authenticate, ensure_owner
+from wikifold.accounts.enrolment import ensure_owner
+from wikifold.accounts.tokens import authenticate
 from wikifold.errors import SetupError
 from wikifold.store.tables import Page
 

@@ -11,8 +11,9 @@ from pydantic import BaseModel, Field
 from sqlmodel import Session, col, delete, or_, select
 
 from wikifold.accounts.access import open_wiki, require_administrator, require_unlimited
+from wikifold.accounts.enrolment import add_user, lock_accounts
 from wikifold.accounts.passwords import hash_password
-from wikifold.accounts.tokens import add_user, hash_of, issue_token, lock_accounts, new_secret, sign_out_browsers
+from wikifold.accounts.tokens import hash_of, issue_token, new_secret, sign_out_browsers
 from wikifold.accounts.users import UserName, find_enabled_user
 from wikifold.clock import now
 from wikifold.core import Call, Core

@@ -7,14 +7,8 @@ from pydantic import AfterValidator, BaseModel, Field
 from sqlmodel import Session, col, delete, select
 
 from wikifold.accounts.access import require_administrator
-from wikifold.accounts.tokens import (
-    add_user,
-    first_user,
-    issue_token,
-    lock_accounts,
-    require_free_name,
-    sign_out_browsers,
-)
+from wikifold.accounts.enrolment import add_user, first_user, lock_accounts, require_free_name
+from wikifold.accounts.tokens import issue_token, sign_out_browsers
 from wikifold.core import Call
 from wikifold.errors import InvalidInputError, NotFoundError
 from wikifold.store.changes import lock_wiki

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from sqlalchemy.exc import DBAPIError
 from sqlmodel import Session
 
-from wikifold.accounts.tokens import ensure_owner
+from wikifold.accounts.enrolment import ensure_owner
 from wikifold.backups import archive, snapshots
 from wikifold.backups.archive import Manifest
 from wikifold.backups.folder import Backup, backup_folder, backups_in, workspace

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from pydantic import BaseModel
 from sqlmodel import select
 
-from wikifold.accounts.tokens import ensure_owner
+from wikifold.accounts.enrolment import ensure_owner
 from wikifold.core import Call, Core
 from wikifold.errors import SetupError
 from wikifold.librarian import jobs

@@ -1,7 +1,7 @@
 """Scores a pool of candidate passages, and from them their pages and transcripts.
 
 Every signal runs from 0 to about 1 whatever the pool holds, so scores compare across wikis and across calls.
-docs/benchmarks/search.md says what each is worth.
+docs/benchmarks.md says what each is worth.
 """
 
 from collections.abc import Mapping, Sequence

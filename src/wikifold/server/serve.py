@@ -8,8 +8,8 @@ from functools import partial
 
 from filelock import FileLock
 
+from wikifold.accounts.enrolment import ensure_owner
 from wikifold.accounts.operations import create_sign_in_link
-from wikifold.accounts.tokens import ensure_owner
 from wikifold.api.monitoring import monitoring_app
 from wikifold.api.paths import MCP_PATH
 from wikifold.connecting.draining import keep_draining

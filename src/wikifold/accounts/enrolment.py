@@ -1,0 +1,72 @@
+"""Making users, and the first of them, who owns the home."""
+
+import getpass
+import os
+import socket
+
+from sqlmodel import Session, col, delete, select, update
+
+from wikifold.accounts.tokens import holder_of, issue_token, sign_out_browsers
+from wikifold.core import Call, Core
+from wikifold.errors import ConflictError
+from wikifold.store.database import lock_name
+from wikifold.store.tables import Token, User
+from wikifold.text import digest, name_key
+
+
+def lock_accounts(session: Session) -> None:
+    """One node at a time makes or alters a user."""
+    lock_name(session, "accounts")
+
+
+def require_free_name(session: Session, name: str, but: str = "") -> None:
+    lock_accounts(session)
+    if session.exec(select(User.id).where(User.name_key == name_key(name), User.id != but)).first():
+        raise ConflictError(f"There is already a user called {name!r}.")
+
+
+def add_user(session: Session, name: str, *, administrator: bool = False) -> User:
+    require_free_name(session, name)
+    user = User(name=name, name_key=name_key(name), administrator=administrator)
+    session.add(user)
+    session.flush()
+    return user
+
+
+def first_user(session: Session) -> User | None:
+    """Always an administrator, and never disabled: the home's token is theirs."""
+    return session.exec(select(User).order_by(col(User.created_at), col(User.id)).limit(1)).first()
+
+
+def ensure_owner(core: Core) -> Call:
+    """The first user, whose token is kept in the home.
+
+    If that file holds none that works, the home's last token is replaced and their browsers are signed out.
+    """
+    path = core.settings.token_file
+    kept = path.read_text(errors="replace").strip() if path.exists() else ""
+    machine = socket.gethostname()
+    home = digest(machine, str(core.settings.home))
+    with core.database.writing() as session:
+        lock_accounts(session)
+        if (call := holder_of(session, core, kept, "api")) and call.administrator:
+            # The home may have been moved, or be older than this mark.
+            session.exec(update(Token).where(col(Token.id) == call.token_id, col(Token.home) != home).values(home=home))
+            return call
+        owner = first_user(session) or add_user(session, _login_name(), administrator=True)
+        # A database server has other homes too, whose tokens must go on working.
+        replaced = col(Token.home).in_([home, ""]) if core.settings.database_url else col(Token.home).is_not(None)
+        if session.exec(delete(Token).where(replaced)).rowcount:
+            sign_out_browsers(session, owner.id)
+        secret = issue_token(session, owner.id, "api", f"Command line on {machine}", home=home)
+    path.unlink(missing_ok=True)
+    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
+        file.write(secret + "\n")
+    return Call(core, owner.id, owner.name, administrator=True)
+
+
+def _login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return "owner"
