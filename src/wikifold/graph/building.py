@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Row, Select
 from sqlmodel import Session, col, select
 
-from wikifold.pages.lookup import BEST_NAMESAKE_LAST, BY_NAME, UNMERGED, pages_by_id, pages_by_name
+from wikifold.pages.lookup import BEST_NAMESAKE_LAST, BY_NAME, EXISTS, pages_by_id, pages_by_name
 from wikifold.store.tables import Link, Page
 from wikifold.vocabulary import PageStatus, PageType, Relation
 
@@ -17,7 +17,6 @@ Triple = tuple[str, str, str]  # source, target, relation
 
 
 _COLUMNS = [col(Page.id), col(Page.title), col(Page.type), col(Page.status), col(Page.shelf), col(Page.tags)]
-EXISTS = UNMERGED & (col(Page.status) != "deleted")
 NODES = Select[Any](*_COLUMNS, col(Page.title_key)).where(EXISTS)
 LINKS = select(Link.page_id, Link.target, Link.relation)
 

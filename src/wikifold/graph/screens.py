@@ -8,8 +8,9 @@ from sqlmodel import col, select
 from wikifold.accounts.access import open_page, open_wiki
 from wikifold.core import Call
 from wikifold.errors import NotFoundError
-from wikifold.graph.building import EXISTS, NODES, Graph, Links, Node, wiki_links
+from wikifold.graph.building import NODES, Graph, Links, Node, wiki_links
 from wikifold.graph.neighbourhood import graph_among, walk
+from wikifold.pages.lookup import EXISTS
 from wikifold.reading.frame import Frame, frame_of
 from wikifold.store.tables import Page, Wiki
 

@@ -10,6 +10,7 @@ from wikifold.markdown.links import Ref
 from wikifold.store.tables import Alias, Link, Page
 
 UNMERGED = col(Page.merged_into).is_(None)
+EXISTS = and_(UNMERGED, col(Page.status) != "deleted")
 LISTED = and_(UNMERGED, col(Page.status).not_in(["archived", "deleted"]))
 # Of pages with one title, it leads to the oldest that is not archived.
 BEST_NAMESAKE_LAST = (col(Page.status) != "archived", col(Page.created_at).desc())
@@ -49,7 +50,7 @@ def pages_by_title(session: Session, wiki_id: str, keys: Collection[str]) -> dic
     """Pages by the key of their present title."""
     if not keys:
         return {}
-    titled = HEADS.where(Page.wiki_id == wiki_id, col(Page.title_key).in_(keys), UNMERGED, Page.status != "deleted")
+    titled = HEADS.where(Page.wiki_id == wiki_id, col(Page.title_key).in_(keys), EXISTS)
     return {page.title_key: page for page in session.exec(titled.order_by(*BEST_NAMESAKE_LAST))}
 
 

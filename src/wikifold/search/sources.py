@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sqlalchemy import BindParameter, bindparam
 from sqlmodel import Session, col, select
 
-from wikifold.pages.lookup import UNMERGED
+from wikifold.pages.lookup import EXISTS
 from wikifold.search.passages import Passage, cut_page, cut_transcript
 from wikifold.store.paging import batches
 from wikifold.store.properties import properties_of
@@ -26,9 +26,7 @@ _CHANGES_FROM = (
     .where(Change.wiki_id == bindparam("wiki"), Change.number >= bindparam("number"))
     .order_by(col(Change.number))
 )
-_PAGES = (
-    select(Page, Alias.name).outerjoin(Alias).where(col(Page.id).in_(_IDS), UNMERGED, col(Page.status) != "deleted")
-)
+_PAGES = select(Page, Alias.name).outerjoin(Alias).where(col(Page.id).in_(_IDS), EXISTS)
 _STATEMENTS = select(Statement.page_id, Statement.block_hash, Statement.said_at).where(
     col(Statement.page_id).in_(_IDS), Statement.state == "current"
 )
