@@ -1,26 +1,16 @@
 import pytest
 
+from tests.web.axe import barriers
 from tests.web.examples import id_in
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
-FINDINGS = """async () => (await axe.run({ resultTypes: ["violations"] })).violations
-  .filter(({ impact }) => ["serious", "critical"].includes(impact))
-  .map(({ id, nodes }) => `${id}: ${nodes[0].html.slice(0, 200)}`)"""
-OVERFLOWS = "document.documentElement.scrollWidth > innerWidth"
-
 
 async def test_no_screen_has_a_serious_finding_or_scrolls_sideways(examples, user, open_tab, node_folder):
-    axe = (node_folder / "node_modules/axe-core/axe.min.js").read_text()
     found = []
 
     async def check(tab):
-        await tab.evaluate(axe)
-        for width, scheme in ((1360, "light"), (320, "dark")):
-            await tab.set_viewport_size({"width": width, "height": 800})
-            await tab.emulate_media(color_scheme=scheme)
-            findings = await tab.evaluate(FINDINGS) + ["overflows"] * await tab.evaluate(OVERFLOWS)
-            found.extend((tab.url, scheme, finding) for finding in findings)
+        found.extend(await barriers(tab, node_folder))
 
     await check(await open_tab(user))
     reader, urls = examples

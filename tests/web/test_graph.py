@@ -8,8 +8,8 @@ from PIL import Image
 from playwright.async_api import expect
 
 from tests.support.service import Service
+from tests.web.axe import barriers
 from tests.web.node_tools import pack_graph_libraries
-from tests.web.test_accessibility import FINDINGS, OVERFLOWS
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
@@ -73,15 +73,10 @@ async def test_the_drawing_is_explored_with_a_mouse(linked, open_tab):
 async def test_around_a_page_by_keyboard_and_with_no_serious_finding(linked, open_tab, node_folder):
     user, urls = linked
     tab = await open_tab(user, reduced_motion="reduce")
-    axe, found = (node_folder / "node_modules/axe-core/axe.min.js").read_text(), []
+    found = []
 
     async def check():
-        await tab.evaluate(axe)
-        for width, scheme in ((320, "dark"), (1360, "light")):
-            await tab.set_viewport_size({"width": width, "height": 800})
-            await tab.emulate_media(color_scheme=scheme)
-            findings = await tab.evaluate(FINDINGS) + ["overflows"] * await tab.evaluate(OVERFLOWS)
-            found.extend((tab.url, scheme, finding) for finding in findings)
+        found.extend(await barriers(tab, node_folder))
 
     assert await drawn(tab, urls["App"] + "/graph?depth=2") == 4
     before = await dot(tab, PROJECT)

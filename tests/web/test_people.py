@@ -8,7 +8,7 @@ from mcp import Client
 from mcp.client.oauth import BrowserAuth
 from playwright.async_api import expect
 
-from tests.web.test_accessibility import FINDINGS, OVERFLOWS
+from tests.web.axe import barriers
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
@@ -18,15 +18,9 @@ NAME = "Bo <b>Ng"
 
 @pytest.fixture
 def check(node_folder):
-    axe = (node_folder / "node_modules/axe-core/axe.min.js").read_text()
-
     async def check_(tab):
         await tab.wait_for_load_state()
-        await tab.evaluate(axe)
-        for width, scheme in ((320, "dark"), (1360, "light")):
-            await tab.set_viewport_size({"width": width, "height": 800})
-            await tab.emulate_media(color_scheme=scheme)
-            assert (await tab.evaluate(FINDINGS), await tab.evaluate(OVERFLOWS)) == ([], False), tab.url
+        assert not await barriers(tab, node_folder)
 
     return check_
 

@@ -4,7 +4,7 @@ import pytest
 from playwright.async_api import expect
 
 from tests.support.planting import auditor
-from tests.web.test_accessibility import FINDINGS, OVERFLOWS
+from tests.web.axe import barriers
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
@@ -17,7 +17,6 @@ async def test_a_person_runs_a_cycle_decides_its_findings_and_keeps_the_registry
     monkeypatch.setattr(
         stand_in, "respond", auditor(lambda shown: {"conflicts": shown.conflict("nine", "ten")}, stand_in.respond)
     )
-    axe = (node_folder / "node_modules/axe-core/axe.min.js").read_text()
     async with user.mcp() as tools:
         wiki = await tools.create_wiki(name="Shop")
         for title, content in (("Hours", OLD), ("Soup", "It needs [[Salt]]."), ("Soup", "It needs [[Salt]].")):
@@ -30,11 +29,7 @@ async def test_a_person_runs_a_cycle_decides_its_findings_and_keeps_the_registry
         await tab.get_by_role("button", name=name, **options).first.click()
 
     async def check():
-        await tab.evaluate(axe)
-        for width, scheme in ((320, "dark"), (1360, "light")):
-            await tab.set_viewport_size({"width": width, "height": 800})
-            await tab.emulate_media(color_scheme=scheme)
-            assert (await tab.evaluate(FINDINGS), await tab.evaluate(OVERFLOWS)) == ([], False)
+        assert not await barriers(tab, node_folder)
 
     await tab.goto(wiki["url"])
     await tab.get_by_role("link", name="Review").click()
