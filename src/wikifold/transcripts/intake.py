@@ -1,7 +1,7 @@
 """Storing a conversation exactly once, however often it is sent and however it has changed since."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import timedelta
 from difflib import SequenceMatcher
 from itertools import accumulate
 from typing import Any, Literal
@@ -15,6 +15,7 @@ from wikifold.store.tables import Message, Transcript, Wiki
 from wikifold.text import digest, shorten
 from wikifold.transcripts import tombstones
 from wikifold.transcripts.conversation import UNSPOKEN_ROLES, Conversation, NewMessage
+from wikifold.transcripts.dating import message_dates
 from wikifold.transcripts.tombstones import says_something
 
 Arrival = Literal["new", "extended", "edited", "unchanged"]
@@ -46,7 +47,7 @@ def take_in(
 
     transcript = Transcript(wiki_id=wiki.id, backlog=backlog, **conversation.model_dump(exclude={"messages", "title"}))
     transcript.title = conversation.title or ""
-    transcript.said_at = _dates(conversation, transcript.created_at)[0][0]
+    transcript.said_at = message_dates(conversation, transcript.created_at)[0][0]
     transcript.queued_at = transcript.said_at if backlog else transcript.created_at
     session.add(transcript)
     _arrange(session, transcript, conversation, list(conversation.messages))
@@ -134,7 +135,7 @@ def recognise(session: Session, wiki: Wiki, conversation: Conversation, chains: 
         # A new id is a new conversation, though it may open as another did. At most it names one that had no id.
         by_content, queries = by_content.where(col(Transcript.external_id).is_(None)), []
     queries.append(by_content.where(col(Transcript.content_hash).in_(chains)))
-    said_at, assumed = _dates(conversation, now())[0]
+    said_at, assumed = message_dates(conversation, now())[0]
     for query in queries:
         for candidate in session.exec(query.order_by(col(Transcript.last_number).desc())).all():
             # The same words on another day are another conversation, and may be the newest word on their subject.
@@ -209,23 +210,12 @@ def _is_a_copy(live: list[Message], incoming: list[NewMessage], shared: int) -> 
     return len(old) > 1 and list(map(_fingerprint, old[1:3])) == list(map(_fingerprint, new[1:3]))
 
 
-def _dates(conversation: Conversation, arrival: datetime) -> list[tuple[datetime, bool]]:
-    """When each message was said, and whether that is only assumed."""
-    nearest = next((message.at for message in conversation.messages if message.at), None)
-    dates = []
-    for message in conversation.messages:
-        nearest = message.at or nearest
-        known = message.at or conversation.occurred_at or nearest
-        dates.append((known or arrival, known is None))
-    return dates
-
-
 def _arrange(
     session: Session, transcript: Transcript, conversation: Conversation, order: list[Message | NewMessage]
 ) -> None:
     """Number and store the new messages, and give all of them their place."""
     arrival = now() if transcript.last_number else transcript.created_at
-    dates = dict(zip(map(id, conversation.messages), _dates(conversation, arrival), strict=True))
+    dates = dict(zip(map(id, conversation.messages), message_dates(conversation, arrival), strict=True))
     chains = chains_of(transcript.wiki_id, order)
     rows: list[dict[str, Any]] = []
     for position, (message, chain) in enumerate(zip(order, chains, strict=True)):
