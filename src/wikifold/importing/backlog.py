@@ -97,7 +97,7 @@ class Backlog:
             yield batch
 
     def _add(self, conversation: Conversation) -> None:
-        body = conversation.model_dump_json().encode()
+        body = conversation.model_dump_json(exclude={"provenance"}).encode()
         if len(body) > _LARGEST_BYTES:
             reason = (
                 f"this conversation is {len(body) / 2**20:,.0f} MiB, and one may be {limits.BODY_BYTES // 2**20} MiB "

@@ -2,9 +2,9 @@
 
 import textwrap
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any, NotRequired, TypedDict
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -28,6 +28,7 @@ class Turn(TypedDict):
     content: str
     name: str | None
     at: datetime | None
+    id: NotRequired[str]  # only if the format has one that stays the same when the message is edited
 
 
 @dataclass
@@ -38,6 +39,7 @@ class Draft:
     title: str | None = None
     external_id: str | None = None  # without one, the service knows a conversation by its content
     occurred_at: datetime | None = None  # without one, the time of the first turn that has one
+    abandoned: list[Turn] = field(default_factory=list)  # edited, regenerated or rewound, so no longer in `turns`
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,12 @@ class Format:
 
 def turn(role: str, content: str, at: object = None, name: str | None = None) -> Turn:
     return {"role": role, "content": content, "name": name, "at": moment(at)}
+
+
+def with_id(one: Turn, message_id: object) -> Turn:
+    if isinstance(message_id, str) and message_id:
+        one["id"] = message_id
+    return one
 
 
 def each_entry(source: Source, read: Callable[[Record], Draft]) -> Iterator[Draft | Problem]:

@@ -90,8 +90,21 @@ def _has_words(messages: list[NewMessage]) -> list[NewMessage]:
 Messages = Annotated[list[NewMessage], Field(max_length=limits.MESSAGES, fail_fast=True), AfterValidator(_has_words)]
 
 
+Hash = Annotated[str, Field(pattern="^[0-9a-f]{1,64}$")]
+
+
+class Provenance(BaseModel):
+    """What a file's reader knows beyond the words. It is the evidence that a stored message was edited."""
+
+    file: Hash | None = Field(default=None, description="The same for each version of one file")
+    by_name_only: bool = Field(default=False, description="Only the file's name is known, which another may share")
+    message_ids: list[Hash | None] = Field(default=[], max_length=limits.MESSAGES, description="One for each message")
+    abandoned: list[Hash] = Field(default=[], description="Fingerprints of the messages on branches that were left")
+
+
 class Conversation(BaseModel):
     title: Title | None = None
     external_id: ExternalId = None
     occurred_at: Moment = None
     messages: Messages
+    provenance: Provenance | None = None

@@ -45,7 +45,9 @@ def take_in(
     if wiki.last_forgetting:
         tombstones.require_unforgotten(session, wiki.id, conversation.external_id, chains, again=again)
 
-    transcript = Transcript(wiki_id=wiki.id, backlog=backlog, **conversation.model_dump(exclude={"messages", "title"}))
+    transcript = Transcript(
+        wiki_id=wiki.id, backlog=backlog, **conversation.model_dump(include={"external_id", "occurred_at"})
+    )
     transcript.title = conversation.title or ""
     transcript.said_at = message_dates(conversation, transcript.created_at)[0][0]
     transcript.queued_at = transcript.said_at if backlog else transcript.created_at

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import JSON, Index, String, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
-from wikifold.store.tables.columns import belongs_to, created, maybe_moment, new_key
+from wikifold.store.tables.columns import belongs_to, created, index_where_set, maybe_moment, new_key
 from wikifold.vocabulary import TranscriptStatus
 
 
@@ -24,6 +24,7 @@ class Transcript(SQLModel, table=True):
         Index(None, "wiki_id", "status", "backlog", "queued_at", "id"),
         Index(None, "wiki_id", "created_at", "id"),
         Index(None, "wiki_id", "status", "created_at", "id"),
+        index_where_set("origin"),
     )
 
     id: str = new_key()
@@ -31,6 +32,8 @@ class Transcript(SQLModel, table=True):
     title: str = ""
     opening: str = ""  # its first words, which stand in for a missing title
     external_id: str | None = None
+    origin: str | None = None  # a hash of the file that it was read from, and of who added it to which wiki
+    last_batch: str | None = None  # a hash of the latest turns that came, if their sender left earlier ones out
     occurred_at: datetime | None = maybe_moment()
     created_at: datetime = created()
     said_at: datetime = created()  # the best date known for its first message
@@ -77,6 +80,8 @@ class Message(Said, table=True):
     retired: bool = False
     chain: str = Field(default="", index=True)  # a hash of the conversation up to here, to know it when sent again
     first_chain: str | None = Field(default=None, index=True)  # what that was, before an earlier message was edited
+    source_id: str | None = None  # a hash of its id in the program that wrote it, or else the `origin` of its file
+    original_hash: str | None = None  # its fingerprint as it was sent, if words have since been erased from it
     content: str
 
     @property
