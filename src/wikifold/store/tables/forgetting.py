@@ -1,0 +1,31 @@
+"""What is kept of forgotten words: hashes. They outlive their wiki, since a backup or an export can bring it back."""
+
+from datetime import datetime
+
+from sqlmodel import Field, SQLModel
+
+from wikifold.store.tables.columns import created
+
+WHOLE_WIKI = ""
+
+
+class Fingerprint(SQLModel, table=True):
+    """A hash of erased words, by which they are known in an older copy."""
+
+    wiki_id: str = Field(primary_key=True)
+    subject_id: str = Field(primary_key=True)  # the page or wiki text that had them, or `WHOLE_WIKI` for a phrase
+    change: int = Field(primary_key=True)
+    hash: str = Field(primary_key=True)
+    # For finding a phrase in a text: its length in words, and one byte of its first word's hash.
+    words: int = 0
+    anchor: int = 0
+    at: datetime = created()
+
+
+class FormerWiki(SQLModel, table=True):
+    """A deleted wiki that had forgotten something, and whose it was."""
+
+    __tablename__ = "former_wiki"
+
+    id: str = Field(primary_key=True)
+    owner_id: str
