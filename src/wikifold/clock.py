@@ -1,6 +1,14 @@
-"""Moments in time. All are timezone-aware, and stored in UTC."""
+"""Moments in time, and the zones in which they fall on a day. Stored moments are timezone-aware, and kept in UTC."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+# The date of words that have none. It is earlier than any other, so that they never count as the newer.
+UNDATED = datetime(1000, 1, 1, tzinfo=UTC)
+
+_MINUTE = timedelta(minutes=1)
+_EASTMOST_ZONE = timezone(timedelta(hours=14))  # where each day begins first
+_CLOCK_ERROR = timedelta(hours=15)  # local time there, sent as UTC by a clock that is an hour fast
 
 
 def now() -> datetime:
@@ -8,4 +16,53 @@ def now() -> datetime:
 
 
 def day(moment: datetime) -> str:
-    return moment.date().isoformat()
+    """The day in the moment's own zone."""
+    return "undated" if moment == UNDATED else moment.date().isoformat()
+
+
+def zone_named(name: str = "") -> tzinfo:
+    """A zone by its IANA name. Without one, this process's own, which `TZ` sets."""
+    if name:
+        return ZoneInfo(name)
+    import tzlocal  # imported late, as most commands need no zone
+
+    try:
+        return tzlocal.get_localzone()
+    except (ZoneInfoNotFoundError, ValueError):  # a rule and not a name, such as TZ=JST-9
+        from dateutil import tz
+
+        return tz.tzlocal()
+
+
+def zone_name(zone: tzinfo) -> str:
+    return getattr(zone, "key", None) or now().astimezone(zone).tzname() or "UTC"
+
+
+def offset_minutes(moment: datetime) -> int:
+    return (moment.utcoffset() or timedelta()) // _MINUTE
+
+
+def localize(moment: datetime, zone: tzinfo) -> datetime:
+    """A time as a wiki in this zone reads it, with a fixed offset.
+
+    One with no zone is a time on the wiki's clocks. UTC says nothing of where people were, so it is converted. Any
+    other offset is the speaker's own and stays, since their "yesterday" counts from their day.
+    """
+    if moment.tzinfo is None:
+        return moment.replace(tzinfo=timezone(offset_minutes(moment.replace(tzinfo=zone)) * _MINUTE))
+    if moment.utcoffset():
+        return moment
+    return moment.astimezone(timezone(offset_minutes(moment.astimezone(zone)) * _MINUTE))
+
+
+def is_in_future(moment: datetime, present: datetime) -> bool:
+    """Whether a time is later than a slightly fast clock, or one set to the wrong zone, can explain."""
+    return moment > present + _CLOCK_ERROR and moment.replace(tzinfo=_EASTMOST_ZONE) > present
+
+
+def no_later_than(moment: datetime, present: datetime) -> datetime:
+    """A time that is only just ahead counts as the present, on the day that its sender gave."""
+    if moment <= present:
+        return moment
+    here, eastmost = present.astimezone(moment.tzinfo), present.astimezone(_EASTMOST_ZONE)
+    return eastmost if here.date() != moment.date() == eastmost.date() else here

@@ -50,6 +50,7 @@ class Receipt(BaseModel):
     outdated: int = Field(default=0, description="Older than what the wiki says, so put on the timeline only.")
     withdrawn: int = Field(default=0, description="From messages since edited, or quotes that a model refiled.")
     redacted: int = Field(default=0, description="Secrets that were taken out before it was stored.")
+    warning: str | None = Field(default=None, description="What was wrong with it as sent, such as a future date.")
     left_out: list[LeftOut] = []
     note: str = Field(default="", description="The planner's word on what it did not keep.")
     pages: list[TouchedPage] = []

@@ -1,11 +1,12 @@
 """Wikis, their change log, and what is kept for each while it is worked on."""
 
-from datetime import datetime
+from datetime import datetime, tzinfo
 from typing import Any, Literal
 
 from sqlalchemy import JSON, Index, String, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
+from wikifold.clock import zone_named
 from wikifold.store.tables.columns import belongs_to, created, index_where_set, maybe_moment, new_key
 from wikifold.text import new_id
 from wikifold.vocabulary import AuthorKind
@@ -27,6 +28,8 @@ class Wiki(SQLModel, table=True):
     description: str = ""
     guide: str = ""  # the owner's instructions to the librarian
     content: str = ""  # only what people wrote; the page list is added on reading
+    time_zone: str = ""  # an IANA name; empty for the service's
+    dates_checked: bool = True  # false from an upgrade until its stored dates have been repaired
     revision: int = 1
     change_count: int = 0
     last_forgetting: int = 0  # a plan briefed before this change may hold forgotten words
@@ -36,6 +39,11 @@ class Wiki(SQLModel, table=True):
     hold_reason: str = ""
     hold_count: int = 0
     hold_until: datetime | None = maybe_moment()
+
+    @property
+    def zone(self) -> tzinfo:
+        """The zone of its days."""
+        return zone_named(self.time_zone)
 
 
 class Change(SQLModel, table=True):
