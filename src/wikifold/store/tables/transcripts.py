@@ -90,8 +90,8 @@ class Message(Said, table=True):
 
 
 class Tombstone(SQLModel, table=True):
-    """A hash by which a forgotten conversation is known if it is sent again."""
+    """A hash by which a forgotten conversation is known if it is sent again. It outlives its wiki."""
 
-    wiki_id: str = belongs_to("wiki", primary_key=True)
+    wiki_id: str = Field(primary_key=True)
     hash: str = Field(primary_key=True)
     transcript_id: str = Field(primary_key=True, index=True)
