@@ -2,23 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from sqlmodel import Session, col, select
 
+from wikifold.forgetting.words import readings, word_key, words_of
 from wikifold.store.tables import Change
 from wikifold.store.tables.forgetting import WHOLE_WIKI, Fingerprint
-from wikifold.text import digest, name_key
+from wikifold.text import digest
 
 MARKER = "[forgotten]"
-
-# A word with its accents, or one character in scripts that have no spaces.
-WORD = re.compile(r"(?:[^\W_\u0e00-\u0e7f\u2e80-\U0003ffff][\u0300-\u036f]*)+|[^\W_]")
-
-
-def words_of(text: str) -> list[str]:
-    """A text's words, without their case or what stands between them."""
-    return [name_key(word) for word in WORD.findall(text)]
 
 
 def hash_words(wiki_id: str, words: Sequence[str]) -> str:
@@ -54,17 +47,7 @@ class PhraseFinder:
 
     def spans(self, text: str) -> list[tuple[int, int]]:
         """Where they stand, from first word to last, in order. Those that overlap are joined."""
-        matches = list(WORD.finditer(text)) if self else []
-        words = [name_key(match[0]) for match in matches]
-        found = []
-        for wiki_id, by_anchor in self._lengths.items():
-            lengths = {word: by_anchor.get(_anchor(wiki_id, word), set()) for word in set(words)}
-            found += [
-                (matches[first].start(), matches[first + length - 1].end())
-                for first, word in enumerate(words)
-                for length in lengths[word]
-                if first + length <= len(words) and hash_words(wiki_id, words[first : first + length]) in self._hashes
-            ]
+        found = [span for matches in readings(text) for span in self._find(matches)] if self else []
         spans: list[tuple[int, int]] = []
         for start, end in sorted(found):
             if spans and start < spans[-1][1]:
@@ -80,6 +63,17 @@ class PhraseFinder:
             kept.append(text[done:start])
             done = end
         return MARKER.join([*kept, text[done:]])
+
+    def _find(self, matches: list[re.Match[str]]) -> Iterator[tuple[int, int]]:
+        words = [word_key(match[0]) for match in matches]
+        for wiki_id, by_anchor in self._lengths.items():
+            lengths = {word: by_anchor.get(_anchor(wiki_id, word), set()) for word in set(words)}
+            yield from (
+                (matches[first].start(), matches[first + length - 1].end())
+                for first, word in enumerate(words)
+                for length in lengths[word]
+                if first + length <= len(words) and hash_words(wiki_id, words[first : first + length]) in self._hashes
+            )
 
 
 class ForgottenPhrases(PhraseFinder):
