@@ -6,7 +6,8 @@ The rules are our own: detect-secrets and its forks know no model provider's key
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
+from typing import NamedTuple
 
 _PASSWORD_NAMES = "password|passwd|passphrase|pwd|passwort|contraseña|senha|mot de passe|密码|パスワード|(?<=_)pass"
 _SECRET_NAMES = f"{_PASSWORD_NAMES}|secret|token|(?:api|access|secret|private|licen[cs]e)[ _-]?key"
@@ -166,27 +167,52 @@ _RULES = [
 _MARKER = re.compile(rf"\[redacted (?:{'|'.join({rule.kind for rule in _RULES})})\]")
 
 
+class Secret(NamedTuple):
+    """Where a secret stands in a text, and what replaces it."""
+
+    start: int
+    end: int
+    marker: str
+
+
+def find_secrets(text: str) -> list[Secret]:
+    """The secrets in a text, in order and without overlaps."""
+    lowered = text.lower()
+    found = [
+        secret
+        for rule in _RULES
+        if any(clue in lowered for clue in rule.clues)
+        for match in rule.compiled.finditer(text)
+        if (secret := _secret(rule, match))
+    ]
+    merged: list[Secret] = []
+    for secret in sorted(found, key=lambda one: one.start):
+        if merged and secret.start < merged[-1].end:
+            merged[-1] = merged[-1]._replace(end=max(secret.end, merged[-1].end))
+        else:
+            merged.append(secret)
+    return merged
+
+
 def redact(text: str) -> str:
     """The text with each secret replaced by a marker such as `[redacted API key]`. Doing it twice changes nothing."""
-    lowered = text.lower()
-    for rule in _RULES:
-        for clue in rule.clues:
-            if clue in lowered:
-                text = rule.compiled.sub(partial(_replace, rule), text)
-                break
-    return text
+    pieces, position = [], 0
+    for start, end, marker in find_secrets(text):
+        pieces += [text[position:start], marker]
+        position = end
+    return "".join([*pieces, text[position:]])
 
 
 def count_redactions(text: str) -> int:
     return len(_MARKER.findall(text)) if "[redacted " in text else 0
 
 
-def _replace(rule: _Rule, match: re.Match[str]) -> str:
+def _secret(rule: _Rule, match: re.Match[str]) -> Secret | None:
     groups = match.groupdict()
     group: str | int = next((name for name in ("secret", "double", "single") if groups.get(name)), 0)
     value = match[group]
     if not rule.accept(match, value):
-        return match[0]
+        return None
     # The full stop of "the password is hunter2." belongs to the sentence.
     end = match.end(group) - (group == "secret" and value.endswith("."))
-    return f"{match.string[match.start() : match.start(group)]}[redacted {rule.kind}]{match.string[end : match.end()]}"
+    return Secret(match.start(group), end, f"[redacted {rule.kind}]")
