@@ -41,7 +41,7 @@ def read(content, name="file"):
 def only(content, name="file"):
     conversations, problems = read(content, name)
     assert (len(conversations), [problem for problem in problems if not problem.notice]) == (1, [])
-    return conversations[0]
+    return conversations[0].model_copy(update={"provenance": None})  # which differs with the place of the file
 
 
 def texts(conversation):

@@ -31,7 +31,8 @@ async def test_the_same_words_are_another_conversation_under_another_id_or_on_an
 
 async def test_an_edited_message_retires_and_its_number_is_never_reused(desk):
     transcript_id = await desk.say(ONE, TWO, THREE, external_id="chat")
-    await desk.say(ONE, FOUR, THREE, external_id="chat")
+    edited = [{"role": "user", "name": "Ana", "content": text} for text in (ONE, FOUR, THREE)]
+    await desk.update_transcript(transcript_id=transcript_id, messages=edited)
     assert await shape(desk, transcript_id) == [(1, ONE), (4, FOUR), (3, THREE)]
     await desk.say(ONE, TWO, THREE, external_id="chat")  # an export from before the edit
     assert await shape(desk, transcript_id) == [(1, ONE), (4, FOUR), (3, THREE)]

@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from pathlib import Path
 
 from filelock import FileLock
@@ -92,13 +93,10 @@ def _upload(entry: Entry, settings: Settings) -> bool:
         if isinstance(found, Problem):
             faults += [] if found.notice else [found.reason]
             continue
-        body = found.model_dump(mode="json", exclude_none=True)
-        try:
-            service.call("POST", f"/wikis/{service.wiki_id_or_new(entry.wiki)}/transcripts", **body)
-            sent = True
-        except WikifoldError as error:
-            if error.code != "forgotten":
-                raise
+        found.occurred_at = found.occurred_at or datetime.fromtimestamp(entry.noted_at, UTC)
+        path = f"/wikis/{service.wiki_id_or_new(entry.wiki)}/transcripts/batch"
+        reply = service.call("POST", path, conversations=[found.model_dump(mode="json")], backlog=False)
+        sent |= reply["transcripts"][0]["arrival"] != "skipped"
     if faults:
         raise InvalidInputError(("Filed, except for a part: " if sent else "") + faults[0])
     return sent

@@ -80,7 +80,7 @@ def unpack(file: File, packing: Packing, allowance: Allowance | None) -> Iterato
         if packing == "zip":
             if allowance.depth:  # seeking back in a compressed member reads it again from its start
                 data = stack.enter_context(_copy(data, None))
-            inside = from_zip(stack.enter_context(open_zip(data, allowance)), file.where)
+            inside = from_zip(stack.enter_context(open_zip(data, allowance)), file)
         else:
             with gzip.GzipFile(fileobj=data) if packing == "gzip" else zstd.ZstdFile(data) as packed:
                 plain = stack.enter_context(_copy(packed, allowance))

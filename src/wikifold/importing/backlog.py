@@ -7,13 +7,14 @@ the rest are still arriving. On disk, that takes no more memory for a large expo
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, field
+from datetime import datetime, tzinfo
 
 from wikifold import limits
+from wikifold.clock import localize, zone_named
 from wikifold.importing.problems import Problem
 from wikifold.text import estimate_tokens, name_key, shorten
-from wikifold.transcripts.conversation import Conversation
+from wikifold.transcripts.conversation import Conversation, Provenance
 
 # A batch is one transaction, for which other writers wait.
 BATCH_CONVERSATIONS = 50
@@ -25,16 +26,19 @@ _LARGEST_BYTES = limits.BODY_BYTES - 1024  # leaves room for the rest of a reque
 class Selection:
     since: datetime | None = None
     title: str | None = None
+    zone: tzinfo = field(default_factory=zone_named)  # the wiki's, for times that have none
 
     def wants(self, conversation: Conversation) -> bool:
         """An old conversation that went on after `since` is wanted, and so is one with no date."""
         if self.title and name_key(self.title) not in name_key(conversation.title or ""):
             return False
-        return not self.since or (_last_spoken(conversation) or self.since) >= self.since
+        ended = self.since and _last_spoken(conversation, self.zone)
+        return not (self.since and ended) or ended >= localize(self.since, self.zone)
 
 
-def _last_spoken(conversation: Conversation) -> datetime | None:
-    return max(filter(None, [conversation.occurred_at, *[one.at for one in conversation.messages]]), default=None)
+def _last_spoken(conversation: Conversation, zone: tzinfo) -> datetime | None:
+    times = filter(None, [conversation.occurred_at, *[one.at for one in conversation.messages]])
+    return max((at if at.tzinfo else localize(at, zone) for at in times), default=None)
 
 
 def tokens_in(conversation: Conversation) -> int:
@@ -54,7 +58,9 @@ class Backlog:
         self._began = time.time()
         self._database = sqlite3.connect("")  # a file that is gone once it is closed, even by a crash
         # The body comes last, so that sorting by the other columns reads none of it.
-        self._database.execute("CREATE TABLE queue (began REAL, ended REAL, tokens INTEGER, body BLOB)")
+        self._database.execute(
+            "CREATE TABLE queue (began REAL, ended REAL, tokens INTEGER, provenance BLOB, body BLOB)"
+        )
 
     def __len__(self) -> int:
         return self._count
@@ -79,7 +85,7 @@ class Backlog:
         return (tokens for (tokens,) in self._database.execute("SELECT tokens FROM queue"))
 
     def as_read(self) -> Iterator[bytes]:
-        """Each conversation as JSON, in the order of its file."""
+        """Each conversation as JSON, in the order of its file, and without its provenance."""
         return (body for (body,) in self._database.execute("SELECT body FROM queue"))
 
     def batches(self) -> Iterator[list[bytes]]:
@@ -87,7 +93,10 @@ class Backlog:
         batch: list[bytes] = []
         size = 0
         for row in self._database.execute("SELECT rowid FROM queue ORDER BY began, ended, rowid"):
-            (body,) = self._database.execute("SELECT body FROM queue WHERE rowid = ?", row).fetchone()
+            provenance, body = self._database.execute(
+                "SELECT provenance, body FROM queue WHERE rowid = ?", row
+            ).fetchone()
+            body = b'{"provenance":%s,%s' % (provenance, body[1:])
             if batch and (len(batch) == BATCH_CONVERSATIONS or size + len(body) > _BATCH_BYTES):
                 yield batch
                 batch, size = [], 0
@@ -98,14 +107,19 @@ class Backlog:
 
     def _add(self, conversation: Conversation) -> None:
         body = conversation.model_dump_json(exclude={"provenance"}).encode()
-        if len(body) > _LARGEST_BYTES:
+        provenance = (conversation.provenance or Provenance()).model_dump_json(exclude_defaults=True).encode()
+        if (size := len(body) + len(provenance)) > _LARGEST_BYTES:
             reason = (
-                f"this conversation is {len(body) / 2**20:,.0f} MiB, and one may be {limits.BODY_BYTES // 2**20} MiB "
+                f"this conversation is {size / 2**20:,.0f} MiB, and one may be {limits.BODY_BYTES // 2**20} MiB "
                 "at most. Split it into several."
             )
             self.problems.append(Problem(label(conversation), reason))
             return
-        began, ended = conversation.occurred_at, _last_spoken(conversation)
+        zone = self._selection.zone
+        began = conversation.occurred_at and localize(conversation.occurred_at, zone)
+        ended = _last_spoken(conversation, zone)
         times = (began.timestamp() if began else self._began, ended.timestamp() if ended else self._began)
-        self._database.execute("INSERT INTO queue VALUES (?, ?, ?, ?)", (*times, tokens_in(conversation), body))
+        self._database.execute(
+            "INSERT INTO queue VALUES (?, ?, ?, ?, ?)", (*times, tokens_in(conversation), provenance, body)
+        )
         self._count += 1

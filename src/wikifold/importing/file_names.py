@@ -21,6 +21,7 @@ def date_in_name(file: File) -> datetime | None:
         return None
     year, month, day, hour, minute, second = [*(int(part) for part in found.groups() if part), 0, 0, 0][:6]
     try:
-        return datetime(year, month, day, hour, minute, second, tzinfo=UTC) if 1970 <= year < 3000 else None
+        zone = UTC if found[1] else None  # a bare date is a day in the wiki's zone
+        return datetime(year, month, day, hour, minute, second, tzinfo=zone) if 1970 <= year < 3000 else None
     except ValueError:
         return None

@@ -22,6 +22,7 @@ class File:
     open: Callable[[], IO[bytes]]
     folder: "Folder"
     named: bool = False  # asked for by name, not met in a folder or zip
+    path: Path | None = None  # on this machine, through any archives; an upload has none
     taken: bool = False  # already read, together with a neighbour
 
     @property
@@ -41,8 +42,10 @@ class Folder:
     # What readers have worked out about this folder, so that they do it once and not for each file.
     memo: dict[str, object] = field(default_factory=dict)
 
-    def add(self, where: str, name: str, open_: Callable[[], IO[bytes]], *, named: bool = False) -> File:
-        self.files[name] = File(where, name, open_, self, named)
+    def add(
+        self, where: str, name: str, open_: Callable[[], IO[bytes]], *, named: bool = False, path: Path | None = None
+    ) -> File:
+        self.files[name] = File(where, name, open_, self, named, path)
         return self.files[name]
 
     def find(self, pattern: str) -> File | None:
@@ -82,14 +85,17 @@ def file_on_disk(path: Path) -> File:
     return _add_from_disk(_with_surroundings(path.parent), path, named=True)
 
 
-def from_zip(archive: zipfile.ZipFile, where: str) -> Folder:
+def from_zip(archive: zipfile.ZipFile, file: File) -> Folder:
     """Nothing is extracted, so a member's name is never used as a path."""
     root = Folder()
     for member in archive.infolist():
         parts = tuple(part for part in member.filename.replace("\\", "/").split("/") if part not in ("", ".", ".."))
         if parts and not member.is_dir() and not any(map(_is_litter, parts)):
             folder = root.below(parts[:-1][-_DEEPEST:])
-            folder.add(f"{where}/{'/'.join(parts)}", parts[-1], partial(archive.open, member))
+            inner = "/".join(parts)
+            folder.add(
+                f"{file.where}/{inner}", parts[-1], partial(archive.open, member), path=file.path and file.path / inner
+            )
     return root
 
 
@@ -104,7 +110,7 @@ def _with_surroundings(path: Path) -> Folder:
 
 
 def _add_from_disk(folder: Folder, path: Path, *, named: bool = False) -> File:
-    return folder.add(str(path), path.name, lambda: path.open("rb"), named=named)
+    return folder.add(str(path), path.name, lambda: path.open("rb"), named=named, path=path)
 
 
 def _is_litter(name: str) -> bool:

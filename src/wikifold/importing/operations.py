@@ -2,6 +2,7 @@
 
 from collections import Counter
 from contextlib import closing
+from dataclasses import replace
 from typing import IO, Annotated, Literal
 
 from pydantic import BaseModel, Field
@@ -28,6 +29,7 @@ class Stored(BaseModel):
     transcript_id: str | None = None
     status: TranscriptStatus | None = None
     reason: str | None = Field(default=None, description="Why it was skipped.")
+    warning: str | None = Field(default=None, description="What was wrong with it, though it was stored.")
 
 
 class StoredBatch(BaseModel):
@@ -61,7 +63,9 @@ def add_transcripts(
         if dry_run:
             session.rollback()
     if dry_run:
-        stored = [Stored(title=one.title, arrival=one.arrival, reason=one.reason) for one in stored]
+        stored = [
+            Stored(title=one.title, arrival=one.arrival, reason=one.reason, warning=one.warning) for one in stored
+        ]
     elif any(one.arrival not in ("unchanged", "skipped") for one in stored):
         call.core.wake(wiki_id)
     return StoredBatch(transcripts=stored)
@@ -82,19 +86,24 @@ def import_files(
     dry_run: bool = False,
     again: bool = False,
 ) -> Imported:
-    """Import uploaded files or pasted text, in any format. Their names are only labels. This blocks."""
+    """Import uploaded files or pasted text, in any format. Their names are never opened. This blocks."""
     from wikifold.importing.files import read_stream  # the readers are not loaded until a file comes
 
     wiki_id = writable_wiki_id(call, wiki)
+    with call.core.database.reading() as session:
+        selection = replace(selection, zone=session.get_one(Wiki, wiki_id).zone)
     arrivals: Counter[str] = Counter()
     listed: list[Stored] = []
     with closing(Backlog(selection)) as backlog:
         for name, data in files:
-            backlog.gather(read_stream(data, name, name or "the upload"))
+            backlog.gather(read_stream(data, name.rpartition("/")[2], name or "the upload"))
         for batch in backlog.batches():
             conversations = [Conversation.model_validate_json(body) for body in batch]
             stored = add_transcripts(call, wiki_id, conversations, len(backlog) > 1, dry_run, again).transcripts
             arrivals.update(one.arrival for one in stored)
+            backlog.problems += [
+                Problem(one.title, one.warning, notice=True, skipped=0) for one in stored if one.warning
+            ]
             listed += stored[: _LISTED - len(listed)]
         return Imported(
             wiki_id=wiki_id,
@@ -117,7 +126,8 @@ def _store(
     except ForgottenError as refusal:  # raised before anything is written, so the transaction can go on
         return Stored(title=label(conversation), arrival="skipped", reason=str(refusal))
     title = label(conversation) if only_add else transcript.label  # the stored one is not for that token to read
-    return Stored(title=title, arrival=arrival, transcript_id=transcript.id, status=transcript.status)
+    warning = None if arrival == "unchanged" else transcript.receipt.get("warning")
+    return Stored(title=title, arrival=arrival, transcript_id=transcript.id, status=transcript.status, warning=warning)
 
 
 def _said(problems: list[Problem], *, notices: bool) -> list[str]:

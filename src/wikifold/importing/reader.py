@@ -134,13 +134,13 @@ def as_list(value: object) -> list[Any]:
 
 
 def moment(value: object) -> datetime | None:
-    """From ISO 8601, or seconds or milliseconds since 1970. An impossible time is no time."""
+    """From ISO 8601, or seconds or milliseconds since 1970. An impossible time is no time, and no zone is added."""
     if value is None or isinstance(value, datetime):
         return value
     try:
         if isinstance(value, str) and (len(value) == len("20260301") or not value.replace(".", "", 1).isdigit()):
             found = datetime.fromisoformat(value.strip().upper())
-            return (found if found.tzinfo else found.replace(tzinfo=UTC)) if 1000 <= found.year <= 9000 else None
+            return found if 1000 <= found.year <= 9000 else None
         seconds = float(value) if isinstance(value, str | int | float) else 0
         seconds = seconds / 1000 if seconds > _YEAR_3000 else seconds
         return datetime.fromtimestamp(seconds, UTC) if _YEAR_1973 <= seconds < _YEAR_3000 else None

@@ -17,9 +17,13 @@ ROLE_KEYS = ("role", "from", "sender", "author", "speaker")
 CONTENT_KEYS = ("content", "text", "value", "parts", "message", "refusal")
 
 
-def _aware(moment: datetime) -> datetime:
+def _plausible(moment: datetime) -> datetime:
     if not 1000 <= moment.year <= 9000:
         raise ValueError("the year must lie between 1000 and 9000")
+    return moment
+
+
+def _aware(moment: datetime) -> datetime:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
@@ -61,8 +65,10 @@ def _title(title: str) -> str:
     return shorten(storable(title), limits.NAME_CHARACTERS)
 
 
-Instant = Annotated[datetime, AfterValidator(_aware)]
-Moment = Annotated[Instant | None, BeforeValidator(_blank_as_none)]
+_AnyTime = Annotated[datetime, AfterValidator(_plausible)]
+Instant = Annotated[_AnyTime, AfterValidator(_aware)]
+# As a sender gave it. One with no zone stays so until the wiki's zone is known: see `clock.localize`.
+Moment = Annotated[_AnyTime | None, BeforeValidator(_blank_as_none)]
 Title = Annotated[Text, AfterValidator(_title)]
 ExternalId = Annotated[Annotated[Text, Field(max_length=500)] | None, BeforeValidator(_blank_as_none)]
 
@@ -97,7 +103,7 @@ class Provenance(BaseModel):
     """What a file's reader knows beyond the words. It is the evidence that a stored message was edited."""
 
     file: Hash | None = Field(default=None, description="The same for each version of one file")
-    by_name_only: bool = Field(default=False, description="Only the file's name is known, which another may share")
+    is_note: bool = Field(default=False, description="A note in a known place: a new version however much it changed")
     message_ids: list[Hash | None] = Field(default=[], max_length=limits.MESSAGES, description="One for each message")
     abandoned: list[Hash] = Field(default=[], description="Fingerprints of the messages on branches that were left")
 

@@ -1,16 +1,61 @@
 """When the messages of a conversation were said."""
 
-from datetime import datetime
+from datetime import datetime, tzinfo
+from typing import NamedTuple
 
+from wikifold.clock import day, is_in_future, localize, no_later_than, offset_minutes
 from wikifold.transcripts.conversation import Conversation
 
 
-def message_dates(conversation: Conversation, arrival: datetime) -> list[tuple[datetime, bool]]:
-    """When each message was said, and whether that is only assumed."""
-    nearest = next((message.at for message in conversation.messages if message.at), None)
+class MessageDate(NamedTuple):
+    """The columns of `Said`."""
+
+    said_at: datetime
+    utc_offset: int
+    date_assumed: bool
+    undated: bool
+
+
+def with_local_dates(conversation: Conversation, zone: tzinfo) -> Conversation:
+    """The conversation with each of its dates as a wiki in this zone reads it."""
+    messages = [
+        message.model_copy(update={"at": localize(message.at, zone)}) if message.at else message
+        for message in conversation.messages
+    ]
+    occurred_at = conversation.occurred_at and localize(conversation.occurred_at, zone)
+    return conversation.model_copy(update={"messages": messages, "occurred_at": occurred_at})
+
+
+def message_dates(conversation: Conversation, arrival: datetime, zone: tzinfo, *, imported: bool) -> list[MessageDate]:
+    """For each message its own date, else the conversation's, else that of the nearest message that has one.
+
+    With none, a live message was said as it arrived. One that was `imported` may be of any age, and so may one whose
+    only date lies in the future. The conversation has been through `with_local_dates`.
+    """
+
+    def believed(moment: datetime | None) -> datetime | None:
+        return no_later_than(moment, arrival) if moment and not is_in_future(moment, arrival) else None
+
+    own_dates = [believed(message.at) for message in conversation.messages]
+    began, nearest = believed(conversation.occurred_at), next(filter(None, own_dates), None)
+    arrived = localize(arrival, zone)
     dates = []
-    for message in conversation.messages:
-        nearest = message.at or nearest
-        known = message.at or conversation.occurred_at or nearest
-        dates.append((known or arrival, known is None))
+    for message, own in zip(conversation.messages, own_dates, strict=True):
+        nearest = own or nearest
+        if known := own or began or nearest:
+            dates.append(MessageDate(known, offset_minutes(known), date_assumed=False, undated=False))
+        else:
+            undated = imported or bool(message.at or conversation.occurred_at)
+            dates.append(MessageDate(arrived, offset_minutes(arrived), date_assumed=True, undated=undated))
     return dates
+
+
+def future_date_warning(conversation: Conversation, arrival: datetime) -> str | None:
+    """What to tell a sender whose dates `message_dates` does not believe."""
+    for moment in filter(None, [conversation.occurred_at, *(message.at for message in conversation.messages)]):
+        if is_in_future(moment, arrival):
+            return (
+                f"The date {day(moment)} is in the future, so it was not used. "
+                "Messages with no other date are filed as undated, and replace nothing that has a date."
+            )
+    return None

@@ -1,12 +1,10 @@
 """Storing a conversation exactly once, however often it is sent and however it has changed since."""
 
 from collections.abc import Sequence
-from datetime import timedelta
-from difflib import SequenceMatcher
-from itertools import accumulate
+from dataclasses import dataclass
 from typing import Any, Literal
 
-from sqlmodel import Session, col, insert, or_, select
+from sqlmodel import Session, col, insert, select
 
 from wikifold.clock import now
 from wikifold.redaction import count_redactions, redact
@@ -14,9 +12,11 @@ from wikifold.store.changes import Author, open_change, record
 from wikifold.store.tables import Message, Transcript, Wiki
 from wikifold.text import digest, shorten
 from wikifold.transcripts import tombstones
-from wikifold.transcripts.conversation import UNSPOKEN_ROLES, Conversation, NewMessage
-from wikifold.transcripts.dating import message_dates
-from wikifold.transcripts.tombstones import says_something
+from wikifold.transcripts.conversation import UNSPOKEN_ROLES, Conversation, NewMessage, Provenance
+from wikifold.transcripts.dating import MessageDate, future_date_warning, message_dates, with_local_dates
+from wikifold.transcripts.fingerprints import chains_of
+from wikifold.transcripts.merging import Delivery, Merged, add_news, replace_all
+from wikifold.transcripts.recognition import earlier_version, is_said_again, recognise
 
 Arrival = Literal["new", "extended", "edited", "unchanged"]
 
@@ -27,7 +27,7 @@ def take_in(
     session: Session,
     wiki: Wiki,
     author: Author,
-    conversation: Conversation,
+    sent: Conversation,
     *,
     backlog: bool,
     again: bool = False,
@@ -38,74 +38,38 @@ def take_in(
     One that was forgotten is refused, unless it is deliberately added `again`. With `only_add`, nothing stored is
     replaced: an edited message stays, and its new wording follows it.
     """
-    conversation = _without_secrets(conversation)
+    conversation = with_local_dates(_without_secrets(sent), wiki.zone)
+    file = conversation.provenance and conversation.provenance.file
+    # Two people's files are never one, whatever they are called.
+    origin = digest(wiki.id, author.user_id or "", file) if file and not only_add else None
+    imported = backlog or conversation.provenance is not None
+    intake = _Intake(session, wiki, author, conversation, imported, origin, only_add)
     chains = chains_of(wiki.id, conversation.messages)
-    if known := recognise(session, wiki, conversation, chains):
-        return known, _revise(session, wiki, author, known, conversation, rewind=False, only_add=only_add)
+
+    known = recognise(session, wiki, conversation, chains)
+    if known is None and any(a.content != b.content for a, b in zip(sent.messages, conversation.messages, strict=True)):
+        known = recognise(session, wiki, conversation, chains_of(wiki.id, sent.messages))  # stored under laxer rules
+    is_exact_copy = known is not None and known.content_hash == chains[-1]
+    if origin and not is_exact_copy and (earlier := earlier_version(session, origin, conversation)):
+        return earlier, intake.replace(earlier)
+    if known and (imported or not is_said_again(session, wiki, known, conversation, chains)):
+        return known, intake.add_to(known, chains)
     if wiki.last_forgetting:
         tombstones.require_unforgotten(session, wiki.id, conversation.external_id, chains, again=again)
-
-    transcript = Transcript(
-        wiki_id=wiki.id, backlog=backlog, **conversation.model_dump(include={"external_id", "occurred_at"})
-    )
-    transcript.title = conversation.title or ""
-    transcript.said_at = message_dates(conversation, transcript.created_at)[0][0]
-    transcript.queued_at = transcript.said_at if backlog else transcript.created_at
-    session.add(transcript)
-    _arrange(session, transcript, conversation, list(conversation.messages))
-    _record(session, wiki, author, transcript, "Added", first_added=1)
-    return transcript, "new"
+    return intake.create(backlog=backlog), "new"
 
 
 def replace_messages(
-    session: Session, wiki: Wiki, author: Author, transcript: Transcript, messages: list[NewMessage]
-) -> Arrival:
-    conversation = _without_secrets(Conversation.model_construct(messages=messages))
-    return _revise(session, wiki, author, transcript, conversation, rewind=True)
-
-
-def _revise(
     session: Session,
     wiki: Wiki,
     author: Author,
     transcript: Transcript,
-    conversation: Conversation,
-    *,
-    rewind: bool,
-    only_add: bool = False,
+    messages: list[NewMessage],
+    origin: str | None = None,
 ) -> Arrival:
-    """Bring a transcript up to date with a later copy. Only with `rewind` do messages that it lacks retire."""
-    query = select(Message).where(Message.transcript_id == transcript.id).order_by(col(Message.position))
-    stored = session.exec(query).all()
-    live = [message for message in stored if not message.retired]
-    order: list[Message | NewMessage] = list(live)
-    first_added = transcript.last_number + 1
-    if not live:  # its arrival was undone
-        order = list(conversation.messages)
-    elif rewind or not _is_old_news(stored, live, conversation.messages):
-        order = _merge(live, conversation.messages, rewind=rewind, only_add=only_add)
-    kept = {message.number for message in order if isinstance(message, Message)}
-    retiring = [message for message in live if message.number not in kept]
-    arrival: Arrival = "edited" if retiring else "extended" if len(order) > len(live) else "unchanged"
-
-    transcript.external_id = transcript.external_id or conversation.external_id
-    retitled = bool(conversation.title) and (not transcript.title or (arrival != "unchanged" and not only_add))
-    if retitled:
-        transcript.title = conversation.title or ""
-    if arrival != "unchanged":
-        for message in retiring:
-            message.retired = True
-        transcript.version += bool(retiring)
-        transcript.occurred_at = transcript.occurred_at or conversation.occurred_at
-        # A correction belongs to the conversation's day. Turns that are sent on with no date were said just now.
-        if conversation.occurred_at is None and transcript.occurred_at and (rewind or retiring):
-            began = transcript.occurred_at.astimezone(stored[0].local_time.tzinfo)
-            conversation = conversation.model_copy(update={"occurred_at": began})
-        _arrange(session, transcript, conversation, order)
-        requeue(transcript)
-    if arrival != "unchanged" or retitled:
-        _record(session, wiki, author, transcript, "Updated", first_added, [message.number for message in retiring])
-    return arrival
+    """Correct a transcript: messages that the list lacks retire. With an `origin`, the list is that file's."""
+    conversation = with_local_dates(_without_secrets(Conversation.model_construct(messages=messages)), wiki.zone)
+    return _Intake(session, wiki, author, conversation, imported=bool(origin), origin=origin).replace(transcript)
 
 
 def requeue(transcript: Transcript) -> None:
@@ -116,135 +80,144 @@ def requeue(transcript: Transcript) -> None:
             transcript.queued_at = now()
 
 
-def _fingerprint(message: Message | NewMessage) -> str:
-    return digest(message.role, message.name or "", message.content.strip())
-
-
-def chains_of(wiki_id: str, messages: Sequence[Message | NewMessage]) -> list[str]:
-    """For each message, a hash of the conversation up to and including it."""
-    return list(accumulate(map(_fingerprint, messages), digest, initial=wiki_id))[1:]
-
-
-def recognise(session: Session, wiki: Wiki, conversation: Conversation, chains: list[str]) -> Transcript | None:
-    if conversation.external_id:
-        query = select(Transcript).where(Transcript.wiki_id == wiki.id)
-        if named := session.exec(query.where(Transcript.external_id == conversation.external_id)).first():
-            return named
-    by_content = select(Transcript)
-    # First a transcript that holds all of this conversation, then one that this conversation continues.
-    queries = [by_content.join(Message).where(or_(Message.chain == chains[-1], Message.first_chain == chains[-1]))]
-    if conversation.external_id:
-        # A new id is a new conversation, though it may open as another did. At most it names one that had no id.
-        by_content, queries = by_content.where(col(Transcript.external_id).is_(None)), []
-    queries.append(by_content.where(col(Transcript.content_hash).in_(chains)))
-    said_at, assumed = message_dates(conversation, now())[0]
-    for query in queries:
-        for candidate in session.exec(query.order_by(col(Transcript.last_number).desc())).all():
-            # The same words on another day are another conversation, and may be the newest word on their subject.
-            dated = not assumed and candidate.said_at != candidate.created_at
-            if not dated or abs(candidate.said_at - said_at) < timedelta(days=1):
-                return candidate
-    return None if conversation.external_id else _caught_in_mid_message(session, conversation.messages, chains)
-
-
-def _caught_in_mid_message(session: Session, messages: list[NewMessage], chains: list[str]) -> Transcript | None:
-    """A transcript that differs only in that one of the two was sent before its last message was finished."""
-    *opening, last = messages
-    if not any(map(says_something, opening)):
-        return None
-    same_opening = select(Message.transcript_id).where(Message.chain == chains[-2])
-    following = select(Message).where(col(Message.transcript_id).in_(same_opening), Message.position == len(opening))
-    for message in session.exec(following.where(~col(Message.retired))):
-        shorter, longer = sorted((message.content.strip(), last.content.strip()), key=len)
-        if longer.startswith(shorter):
-            return session.get(Transcript, message.transcript_id)
-    return None
-
-
-def _is_old_news(stored: Sequence[Message], live: list[Message], incoming: list[NewMessage]) -> bool:
-    """Whether this is an earlier copy: shorter, cut off in mid-message, or from before an edit."""
-    *opening, last = incoming
-    if len(incoming) <= len(live):
-        same_opening = all(_fingerprint(new) == _fingerprint(old) for new, old in zip(opening, live, strict=False))
-        if same_opening and live[len(opening)].content.strip().startswith(last.content.strip()):
-            return True
-    sent = set(map(_fingerprint, incoming))
-    current, known = set(map(_fingerprint, live)), set(map(_fingerprint, stored))
-    return sent <= known and not sent <= current
-
-
-def _merge(
-    live: list[Message], incoming: list[NewMessage], *, rewind: bool, only_add: bool
-) -> list[Message | NewMessage]:
-    """The conversation as it now runs. Stored messages that are missing from the result have retired."""
-    old, new = list(map(_fingerprint, live)), list(map(_fingerprint, incoming))
-    shared = next((i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
-    if not (rewind or _is_a_copy(live, incoming, shared)):
-        # The sender has passed on only the latest turns, perhaps after the same system prompt or greeting.
-        # They may overlap what is stored.
-        incoming, new = incoming[shared:], new[shared:]
-        starts = [start for start in range(shared, len(old)) if new and old[start] == new[0]][-100:]
-        overlap = next((len(old) - start for start in starts if old[start:] == new[: len(old) - start]), 0)
-        is_excerpt = any(old[start : start + len(new)] == new for start in starts)
-        return list(live) if is_excerpt else [*live, *incoming[overlap:]]
-
-    order: list[Message | NewMessage] = list(live[:shared])
-    live, incoming = live[shared:], incoming[shared:]
-    for step, old_from, old_to, new_from, new_to in SequenceMatcher(None, old[shared:], new[shared:]).get_opcodes():
-        if step == "equal" or (step == "delete" and not rewind) or only_add:
-            order += live[old_from:old_to]
-        if step != "equal":
-            order += incoming[new_from:new_to]
-    return order
-
-
-def _is_a_copy(live: list[Message], incoming: list[NewMessage], shared: int) -> bool:
-    """Whether the two tell the same conversation, so that where they differ it was edited. An edit withdraws facts,
-    so that takes more than a greeting or an "OK" in common."""
-    if any(map(says_something, live[:shared])):
-        return True
-    old, new = list(filter(says_something, live[shared:])), list(filter(says_something, incoming[shared:]))
-    first_old, first_new = (old or live[shared:])[:1], (new or incoming[shared:])[:1]
-    if not (first_old and first_new):
-        return True
-    if SequenceMatcher(None, first_old[0].content.split(), first_new[0].content.split()).quick_ratio() >= 0.75:
-        return _fingerprint(first_new[0]) not in map(_fingerprint, old[1:])
-    return len(old) > 1 and list(map(_fingerprint, old[1:3])) == list(map(_fingerprint, new[1:3]))
-
-
-def _arrange(
-    session: Session, transcript: Transcript, conversation: Conversation, order: list[Message | NewMessage]
-) -> None:
-    """Number and store the new messages, and give all of them their place."""
-    arrival = now() if transcript.last_number else transcript.created_at
-    dates = dict(zip(map(id, conversation.messages), message_dates(conversation, arrival), strict=True))
-    chains = chains_of(transcript.wiki_id, order)
-    rows: list[dict[str, Any]] = []
-    for position, (message, chain) in enumerate(zip(order, chains, strict=True)):
-        if isinstance(message, Message):
-            if (message.position, message.chain) != (position, chain):
-                message.first_chain = message.first_chain or message.chain
-                message.position, message.chain = position, chain
-            continue
-        said_at, assumed = dates[id(message)]
-        rows.append(
-            dict(message)
-            | {"transcript_id": transcript.id, "number": transcript.last_number + len(rows) + 1}
-            | {"position": position, "chain": chain, "retired": False, "said_at": said_at, "date_assumed": assumed}
-            | {"utc_offset": (said_at.utcoffset() or timedelta()) // timedelta(minutes=1)}
-        )
-    transcript.opening = opening_of(order)
-    transcript.content_hash = chains[-1]
-    transcript.last_number += len(rows)
-    if secrets := sum(count_redactions(row["content"]) for row in rows):
-        transcript.receipt = transcript.receipt | {"redacted": transcript.receipt.get("redacted", 0) + secrets}
-    if rows:
-        session.connection().execute(insert(Message), rows)
-
-
 def opening_of(messages: Sequence[Message | NewMessage]) -> str:
     spoken = (one.content for one in messages if one.role not in UNSPOKEN_ROLES and one.content.strip())
     return shorten(next(spoken, "").strip(), _OPENING_CHARACTERS) or "Untitled"
+
+
+@dataclass
+class _Intake:
+    """One conversation on its way into a transcript."""
+
+    session: Session
+    wiki: Wiki
+    author: Author
+    conversation: Conversation
+    imported: bool = False  # from a file or in a backlog, so its arrival says nothing of its age
+    origin: str | None = None
+    only_add: bool = False
+
+    def create(self, *, backlog: bool) -> Transcript:
+        conversation = self.conversation
+        transcript = Transcript(
+            wiki_id=self.wiki.id,
+            title=conversation.title or "",
+            external_id=conversation.external_id,
+            origin=self.origin,
+            occurred_at=conversation.occurred_at,
+            backlog=backlog,
+        )
+        dates = message_dates(conversation, transcript.created_at, self.wiki.zone, imported=self.imported)
+        transcript.said_at = dates[0].said_at
+        transcript.queued_at = transcript.said_at if backlog else transcript.created_at
+        self.session.add(transcript)
+        self._arrange(transcript, list(conversation.messages), dates)
+        self._record(transcript, "Added", first_added=1)
+        return transcript
+
+    def replace(self, transcript: Transcript) -> Arrival:
+        stored = self._messages(transcript)
+        merged = replace_all([one for one in stored if not one.retired], self.conversation.messages, file=self.origin)
+        transcript.last_batch = None
+        return self._revise(transcript, stored, merged, correcting=True)
+
+    def add_to(self, transcript: Transcript, chains: list[str]) -> Arrival:
+        conversation, stored = self.conversation, self._messages(transcript)
+        dates = message_dates(conversation, now(), self.wiki.zone, imported=self.imported)
+        delivery = Delivery(
+            provenance=conversation.provenance or Provenance(),
+            dates=dates,
+            # With no id it was known by its opening, so it is a copy.
+            may_be_a_batch=bool(conversation.external_id),
+            in_batches=transcript.last_batch is not None,
+            is_last_batch=transcript.last_batch == chains[-1],
+            may_retire=not self.only_add,
+        )
+        merged = add_news(stored, conversation.messages, delivery)
+        arrival = self._revise(transcript, stored, merged)
+        if arrival != "unchanged":
+            transcript.last_batch = chains[-1] if len(merged.order) > len(chains) else None
+        if self.origin and transcript.content_hash == chains[-1]:
+            transcript.origin = self.origin  # the file has moved, or the conversation first came another way
+        return arrival
+
+    def _messages(self, transcript: Transcript) -> Sequence[Message]:
+        query = select(Message).filter_by(transcript_id=transcript.id).order_by(col(Message.position))
+        return self.session.exec(query).all()
+
+    def _source_ids(self) -> list[str | None]:
+        provenance, count = self.conversation.provenance, len(self.conversation.messages)
+        return provenance.message_ids if provenance and len(provenance.message_ids) == count else [self.origin] * count
+
+    def _revise(
+        self, transcript: Transcript, stored: Sequence[Message], merged: Merged, *, correcting: bool = False
+    ) -> Arrival:
+        """Leave a transcript with the messages of a merge."""
+        conversation = self.conversation
+        live = [message for message in stored if not message.retired]
+        first_added = transcript.last_number + 1
+        kept = {message.number for message in merged.order if isinstance(message, Message)}
+        retiring = [message for message in live if message.number not in kept]
+        arrival: Arrival = "edited" if retiring else "extended" if len(merged.order) > len(live) else "unchanged"
+        source_ids = self._source_ids()
+        for message, place in merged.matched:
+            if source_ids[place] not in (None, message.source_id):
+                message.source_id = source_ids[place]
+
+        transcript.external_id = transcript.external_id or conversation.external_id
+        retitled = bool(conversation.title) and (not transcript.title or (arrival != "unchanged" and not self.only_add))
+        if retitled:
+            transcript.title = conversation.title or ""
+        if arrival != "unchanged":
+            for message in retiring:
+                message.retired = True
+            transcript.version += bool(retiring)
+            transcript.occurred_at = transcript.occurred_at or conversation.occurred_at
+            # A correction belongs to the conversation's day. Turns that are sent on with no date were said just now.
+            if conversation.occurred_at is None and transcript.occurred_at and (correcting or retiring):
+                began = transcript.occurred_at.astimezone(stored[0].local_time.tzinfo)
+                conversation = conversation.model_copy(update={"occurred_at": began})
+            imported = self.imported or any(message.undated for message in retiring)
+            self._arrange(
+                transcript, merged.order, message_dates(conversation, now(), self.wiki.zone, imported=imported)
+            )
+            requeue(transcript)
+        if arrival != "unchanged" or retitled:
+            self._record(transcript, "Updated", first_added, [message.number for message in retiring])
+        return arrival
+
+    def _arrange(self, transcript: Transcript, order: list[Message | NewMessage], dates: list[MessageDate]) -> None:
+        """Number and store the new messages, and give all of them their place."""
+        places = {id(message): place for place, message in enumerate(self.conversation.messages)}
+        chains, source_ids = chains_of(transcript.wiki_id, order), self._source_ids()
+        rows: list[dict[str, Any]] = []
+        for position, (message, chain) in enumerate(zip(order, chains, strict=True)):
+            if isinstance(message, Message):
+                if (message.position, message.chain) != (position, chain):
+                    message.first_chain = message.first_chain or message.chain
+                    message.position, message.chain = position, chain
+                continue
+            place = places[id(message)]
+            rows.append(
+                dict(message)
+                | {"transcript_id": transcript.id, "number": transcript.last_number + len(rows) + 1}
+                | {"position": position, "chain": chain, "retired": False, "source_id": source_ids[place]}
+                | dates[place]._asdict()
+            )
+        transcript.opening = opening_of(order)
+        transcript.content_hash = chains[-1]
+        transcript.last_number += len(rows)
+        if warning := future_date_warning(self.conversation, now()):
+            transcript.receipt = transcript.receipt | {"warning": warning}
+        if secrets := sum(count_redactions(row["content"]) for row in rows):
+            transcript.receipt = transcript.receipt | {"redacted": transcript.receipt.get("redacted", 0) + secrets}
+        if rows:
+            self.session.connection().execute(insert(Message), rows)
+
+    def _record(self, transcript: Transcript, verb: str, first_added: int, retired: Sequence[int] = ()) -> None:
+        change = open_change(self.session, self.wiki, self.author, f"{verb} Transcript:{transcript.id}")
+        ranges = {"added": [[first_added, transcript.last_number + 1]], "retired": [[n, n + 1] for n in retired]}
+        record(self.session, change, "transcript", transcript.id, transcript.version, ranges)
 
 
 def _without_secrets(conversation: Conversation) -> Conversation:
@@ -257,17 +230,3 @@ def _without_secrets(conversation: Conversation) -> Conversation:
         external_id = digest(external_id)  # a marker would make different conversations one
     title = conversation.title and redact(conversation.title)
     return conversation.model_copy(update={"messages": messages, "title": title, "external_id": external_id})
-
-
-def _record(
-    session: Session,
-    wiki: Wiki,
-    author: Author,
-    transcript: Transcript,
-    verb: str,
-    first_added: int,
-    retired: Sequence[int] = (),
-) -> None:
-    change = open_change(session, wiki, author, f"{verb} Transcript:{transcript.id}")
-    ranges = {"added": [[first_added, transcript.last_number + 1]], "retired": [[n, n + 1] for n in retired]}
-    record(session, change, "transcript", transcript.id, transcript.version, ranges)

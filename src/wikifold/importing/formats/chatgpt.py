@@ -18,6 +18,7 @@ from wikifold.importing.reader import (
     identity,
     moment,
     turn,
+    with_id,
 )
 from wikifold.importing.source import Record
 from wikifold.transcripts.content import text_blocks
@@ -42,14 +43,15 @@ def _conversation(entry: Record) -> Draft:
         parents |= {as_text(child): key for key, node in nodes.items() for child in as_list(node.get("children"))}
     leaf = as_text(entry.get("current_node"))
     branch = ancestry(leaf if leaf in nodes else _newest_leaf(nodes, parents), lambda key: parents.get(key, ""))
-    turns = [found for key in branch if key in nodes and (found := _turn(as_record(nodes[key].get("message"))))]
+    said = {key: with_id(one, key) for key, node in nodes.items() if (one := _turn(as_record(node.get("message"))))}
+    turns = [said.pop(key) for key in branch if key in said]
     began = moment(entry.get("create_time"))
     external_id = identity("chatgpt", entry.get("conversation_id"), entry.get("id"))
     if began and not external_id:
         external_id = identity("chatgpt", f"{began.timestamp():.0f}-{content_hash(turns[:1])}")
     if not (began or any(one["at"] for one in turns)):
         began = moment(entry.get("update_time"))
-    return Draft(turns, as_text(entry.get("title")), external_id, began)
+    return Draft(turns, as_text(entry.get("title")), external_id, began, abandoned=list(said.values()))
 
 
 def _newest_leaf(nodes: dict[str, Record], parents: dict[str, str]) -> str:

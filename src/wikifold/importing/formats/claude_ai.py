@@ -17,6 +17,7 @@ from wikifold.importing.reader import (
     identity,
     moment,
     turn,
+    with_id,
 )
 from wikifold.importing.source import Record, Source
 from wikifold.transcripts.content import known_role, text_blocks
@@ -50,9 +51,15 @@ def _read(source: Source) -> Iterable[Draft | Problem]:
 
 def _conversation(entry: Record) -> Draft:
     messages = [message for message in as_list(entry.get("chat_messages")) if isinstance(message, dict)]
-    turns = filter(None, map(_turn, _active_branch(messages, as_text(entry.get("current_leaf_message_uuid")))))
+    branch = _active_branch(messages, as_text(entry.get("current_leaf_message_uuid")))
+    active = set(map(id, branch))
+    abandoned = _turns(message for message in messages if id(message) not in active)
     external_id = identity("claude-ai", entry.get("uuid"), entry.get("id"))
-    return Draft(list(turns), as_text(entry.get("name")), external_id, moment(entry.get("created_at")))
+    return Draft(_turns(branch), as_text(entry.get("name")), external_id, moment(entry.get("created_at")), abandoned)
+
+
+def _turns(messages: Iterable[Record]) -> list[Turn]:
+    return [with_id(one, message.get("uuid")) for message in messages if (one := _turn(message))]
 
 
 def _active_branch(messages: list[Record], leaf: str) -> list[Record]:
@@ -69,7 +76,7 @@ def _active_branch(messages: list[Record], leaf: str) -> list[Record]:
     if leaf not in by_id:
         inner = set(parents.values())
         leaves = [uuid for uuid in by_id if uuid not in inner] or list(by_id)
-        times = {uuid: at for uuid in leaves if (at := moment(by_id[uuid].get("created_at")))}
+        times = {uuid: at.timestamp() for uuid in leaves if (at := moment(by_id[uuid].get("created_at")))}
         leaf = max(reversed(leaves), key=times.__getitem__) if len(times) == len(leaves) else leaves[-1]
     return [by_id[uuid] for uuid in ancestry(leaf, parents.__getitem__)]
 

@@ -17,6 +17,7 @@ from wikifold.importing.reader import (
     first_prompt,
     identity,
     turn,
+    with_id,
 )
 from wikifold.importing.source import Record, Source
 from wikifold.transcripts.content import text_blocks
@@ -82,12 +83,13 @@ def _read(source: Source) -> Iterator[Draft]:
             continue
         role = "assistant" if kind == "assistant" else "user"
         reply_id = as_text(as_record(line.get("message")).get("id")) if role == "assistant" else ""
-        said.append(_Said(turn(role, text, line.get("timestamp")), kind, uuid, parent, reply_id))
+        said.append(_Said(with_id(turn(role, text, line.get("timestamp")), uuid), kind, uuid, parent, reply_id))
         # The last, because a resumed session's file can open with lines of the one before.
         session = as_text(line.get("sessionId")) or session
-    turns = _joined(_without_rewound(said, parents))
+    standing, rewound = _split_off_rewound(said, parents)
+    turns = _joined(standing)
     title = next(filter(None, map(titles.get, _TITLES)), None) or first_prompt(turns)
-    yield Draft(turns, title, identity("claude-code", session))
+    yield Draft(turns, title, identity("claude-code", session), abandoned=_joined(rewound))
 
 
 def _words(line: Record, kind: str) -> str:
@@ -129,7 +131,7 @@ def _typed(text: str) -> str:
     return "" if text.startswith(_NOTICES) else text
 
 
-def _without_rewound(said: list[_Said], parents: dict[str, str]) -> list[_Said]:
+def _split_off_rewound(said: list[_Said], parents: dict[str, str]) -> tuple[list[_Said], list[_Said]]:
     """Links dangle and tool results fork, so only a second prompt under one parent proves a branch dead."""
     prompts = defaultdict(list)
     for one in said:
@@ -143,7 +145,8 @@ def _without_rewound(said: list[_Said], parents: dict[str, str]) -> list[_Said]:
     for uuid, parent in parents.items():
         if parent in dead:
             dead.add(uuid)
-    return [one for one in said if one.uuid not in dead and (one.uuid or one.parent not in dead)]
+    standing = [one for one in said if (one.uuid or one.parent) not in dead]
+    return standing, [one for one in said if (one.uuid or one.parent) in dead]
 
 
 def _joined(said: list[_Said]) -> list[Turn]:

@@ -53,6 +53,7 @@ def _read(source: Source) -> Iterator[Draft | Problem]:
     header: Record = {}
     title = ""
     exchanges = [_Exchange()]
+    undone: list[Turn] = []
     for line in source.records():
         payload = as_record(line.get("payload"))
         event = as_word(payload.get("type"))
@@ -61,7 +62,7 @@ def _read(source: Source) -> Iterator[Draft | Problem]:
         elif event == "thread_name_updated":
             title = as_text(payload.get("thread_name") or payload.get("name"))
         elif event == "thread_rolled_back":
-            _roll_back(exchanges, payload.get("num_turns"))
+            undone += _roll_back(exchanges, payload.get("num_turns"))
         elif event in ("task_complete", "turn_complete", "turn_aborted"):
             exchanges[-1].ended = True
         elif said := _said(line, payload):
@@ -74,7 +75,7 @@ def _read(source: Source) -> Iterator[Draft | Problem]:
         return
     turns = [one for exchange in exchanges for one in exchange.turns()]
     external_id = identity("codex", header.get("id"), header.get("session_id"))
-    yield Draft(turns, title or first_prompt(turns), external_id, moment(header.get("timestamp")))
+    yield Draft(turns, title or first_prompt(turns), external_id, moment(header.get("timestamp")), undone)
 
 
 def _said(line: Record, payload: Record) -> tuple[str, Turn] | None:
@@ -95,11 +96,15 @@ def _said(line: Record, payload: Record) -> tuple[str, Turn] | None:
     return (home, turn(role, text, line.get("timestamp") or payload.get("timestamp"))) if text else None
 
 
-def _roll_back(exchanges: list[_Exchange], count: object) -> None:
+def _roll_back(exchanges: list[_Exchange], count: object) -> list[Turn]:
+    """Takes the last exchanges off the list, and returns their turns."""
+    undone = []
     left = count if isinstance(count, int) else 0
     while left > 0 and exchanges:
+        undone += exchanges[-1].turns()
         left -= bool(exchanges.pop().prompts)
     exchanges.append(_Exchange())
+    return undone
 
 
 def _once_each(logged: list[tuple[str, Turn]]) -> list[Turn]:

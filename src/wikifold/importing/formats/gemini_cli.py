@@ -16,6 +16,7 @@ from wikifold.importing.reader import (
     identity,
     moment,
     turn,
+    with_id,
 )
 from wikifold.importing.source import Record, Source
 from wikifold.transcripts.content import text_blocks
@@ -31,12 +32,14 @@ class _Session:
         self.header: Record = {}
         self._turns: dict[object, Turn | None] = {}  # by id; unspoken messages too, since a rewind may name one
         self._texts: Counter[str] = Counter()
+        self._rewound: list[Turn] = []
 
     def replay(self, line: Record) -> None:
         if "$rewindTo" in line:
             while self._turns:
                 key, dropped = self._turns.popitem()
                 self._count(dropped, -1)
+                self._rewound += [dropped] if dropped else []
                 if key == line["$rewindTo"]:
                     break
         elif "$set" in line or "sessionId" in line:
@@ -50,7 +53,7 @@ class _Session:
         turns = [one for one in self._turns.values() if one]
         title = as_text(self.header.get("summary")) or first_prompt(turns)
         external_id = identity("gemini-cli", self.header.get("sessionId"))
-        return Draft(turns, title, external_id, moment(self.header.get("startTime")))
+        return Draft(turns, title, external_id, moment(self.header.get("startTime")), self._rewound)
 
     def _merge(self, snapshot: list[Record]) -> None:
         """A snapshot is what the model still sees, perhaps a summary, so the turns that it lacks were still said."""
@@ -66,7 +69,7 @@ class _Session:
         key = as_text(message.get("id")) or object()
         self._count(self._turns.get(key), -1)
         self._count(one, 1)
-        self._turns[key] = one
+        self._turns[key] = one and with_id(one, key)
 
     def _count(self, one: Turn | None, change: int) -> None:
         if one:

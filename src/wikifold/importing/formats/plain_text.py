@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import zip_longest
 
 import yaml
@@ -18,7 +18,8 @@ _ABOUT_THE_FOLDER = ("readme", "readme.*", "license*", "licence*", "agents.md", 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.{0,10000}?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
 _HEADING = re.compile(r"#{1,6}[ \t]+(\S.*)")
 _RULE = re.compile(r"(?:-{3,}|\*{3,}|_{3,}|={3,})?")  # or a blank line
-_DATE_LINE = re.compile(r"[*_]*(?:date|created|time)[*_]*:[*_]*\s*(\d{4}-\d\d-\d\d[\d :.+TZ-]*)(?:UTC)?[*_]*", re.I)
+_DATE_LINE = re.compile(r"[*_]*(?:date|created|time)[*_]*:[*_]*\s*(\d{4}-\d\d-\d\d[\d :.+TZ-]*(?:UTC|GMT)?)[*_]*", re.I)
+_UTC = re.compile(r" ?(?:UTC|GMT)$", re.IGNORECASE)
 # What a browser copies along with a chat.
 _INTERFACE = re.compile(
     r"(?:thought|reasoned|worked) for (?:(?:\d+ ?|a |a few |a couple (?:of )?)(?:[ms]|seconds?|minutes?) ?){1,2}"
@@ -61,7 +62,11 @@ def _front_matter(text: str) -> tuple[Record, str]:
 
 
 def _date(text: object) -> datetime | None:
-    return moment(re.sub(r"\s+(?=[+-]\d)", "", text.strip())) if isinstance(text, str) and "-" in text else None
+    if not (isinstance(text, str) and "-" in text):
+        return None
+    time, in_utc = _UTC.subn("", text.strip())
+    found = moment(re.sub(r"\s+(?=[+-]\d)", "", time))
+    return found.replace(tzinfo=UTC) if found and in_utc and ":" in time and not found.tzinfo else found
 
 
 def _document(lines: list[str]) -> Draft:

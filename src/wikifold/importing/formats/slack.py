@@ -23,6 +23,7 @@ from wikifold.importing.reader import (
     first_prompt,
     moment,
     turn,
+    with_id,
 )
 from wikifold.importing.source import Record, Source, open_source
 
@@ -128,7 +129,7 @@ def _messages(source: Source, workspace: _Workspace) -> Iterator[_Message]:
             text = "\n\n".join(as_text(one.get("text") or one.get("fallback")) for one in attachments)
         if text := _plain(text, workspace.names):
             day = day_of_file or (said.date().isoformat() if (said := at or moment(latest)) else "")
-            yield _Message(latest, as_text(record.get("thread_ts")), day, turn("user", text, at, speaker))
+            yield _Message(latest, as_text(record.get("thread_ts")), day, with_id(turn("user", text, at, speaker), ts))
 
 
 def _workspace(root: Folder) -> _Workspace:

@@ -6,6 +6,7 @@ from typing import Any
 from sqlalchemy import JSON, Index, String, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
+from wikifold.clock import UNDATED
 from wikifold.store.tables.columns import belongs_to, created, index_where_set, maybe_moment, new_key
 from wikifold.vocabulary import TranscriptStatus
 
@@ -62,10 +63,16 @@ class Said(SQLModel):
     said_at: datetime = created()
     utc_offset: int = 0  # minutes, so that a late evening's talk keeps the day that its speakers knew
     date_assumed: bool = False
+    undated: bool = False  # it was imported without a date, or dated in the future, so its arrival says nothing
 
     @property
     def local_time(self) -> datetime:
         return in_zone(self.said_at, self.utc_offset)
+
+    @property
+    def dated_at(self) -> datetime:
+        """The date that it gives a statement."""
+        return UNDATED if self.undated else self.local_time
 
 
 class Message(Said, table=True):

@@ -1,26 +1,23 @@
 """Files that a person puts in `raw/`. A new one is filed as `wikifold add` would file it, and an edit corrects it."""
 
-import re
-from collections.abc import Iterable
 from contextlib import closing
-from difflib import SequenceMatcher
-from itertools import pairwise
 from typing import IO
 
-from sqlmodel import Session, col, select
+from sqlmodel import col, select
 
 from wikifold.accounts.access import open_wiki
 from wikifold.importing.backlog import Backlog, Selection
 from wikifold.importing.operations import import_files
-from wikifold.store.tables import Message, Tombstone, Transcript
-from wikifold.transcripts.conversation import Conversation, NewMessage
-from wikifold.transcripts.intake import chains_of, replace_messages
+from wikifold.store.tables import Tombstone, Transcript
+from wikifold.text import digest
+from wikifold.transcripts.conversation import Conversation
+from wikifold.transcripts.dating import with_local_dates
+from wikifold.transcripts.fingerprints import chains_of
+from wikifold.transcripts.intake import replace_messages
+from wikifold.transcripts.recognition import is_new_version
 from wikifold.vault.manifest import Source, file_hash
-from wikifold.vault.taking.transcripts import as_new_message
 from wikifold.vault.taking.upload import Upload
 from wikifold.vault.taking.work import Work
-
-_WORD = re.compile(r"[^\W\u2e80-\U0003ffff]+|\w")  # or one character, in scripts that have no spaces
 
 
 def file_source(work: Work, upload: Upload, path: str) -> None:
@@ -34,9 +31,9 @@ def file_source(work: Work, upload: Upload, path: str) -> None:
             return
         if earlier:
             data.seek(0)
-            _correct(work, earlier, _without_ids(data, name))
+            _correct(work, path, earlier, _without_ids(data, name))
         data.seek(0)
-        imported = import_files(work.call, report.wiki_id, [(name, data)])
+        imported = import_files(work.call, report.wiki_id, [(path, data)])
     source.transcripts = [one.transcript_id for one in imported.transcripts if one.transcript_id]
     report.notices += [*imported.problems, *imported.notices]
     work.counts["transcripts"] += sum(imported.counts[arrival] for arrival in ("new", "extended", "edited"))
@@ -60,7 +57,7 @@ def _without_ids(data: IO[bytes], name: str) -> list[Conversation]:
         return [one for one in found if not one.external_id]
 
 
-def _correct(work: Work, earlier: list[str], conversations: list[Conversation]) -> None:
+def _correct(work: Work, path: str, earlier: list[str], conversations: list[Conversation]) -> None:
     """Pairs the conversations that are new to the file with the transcripts that it no longer holds, in order."""
     call = work.call
     with call.core.database.writing() as session:
@@ -71,27 +68,9 @@ def _correct(work: Work, earlier: list[str], conversations: list[Conversation]) 
         after = {chains_of(wiki.id, one.messages)[-1]: one for one in conversations}
         gone = [one for key, one in before.items() if key not in after]
         for stored, edited in zip(gone, (one for key, one in after.items() if key not in before), strict=False):
-            if messages := _corrected(session, stored, edited):
-                arrival = replace_messages(session, wiki, call.author, stored, messages)
+            is_note = len(edited.messages) == 1 and not path.lower().endswith((".json", ".jsonl"))
+            if is_new_version(session, stored, with_local_dates(edited, wiki.zone), is_note=is_note):
+                origin = stored.origin or digest(stored.id)
+                arrival = replace_messages(session, wiki, call.author, stored, edited.messages, origin)
                 work.counts["transcripts"] += arrival != "unchanged"
     call.core.wake(work.report.wiki_id)
-
-
-def _corrected(session: Session, stored: Transcript, edited: Conversation) -> list[NewMessage] | None:
-    """None if the file is merely used again for another talk, which must withdraw no facts.
-
-    Messages past the file's end stay, as they may have come another way.
-    """
-    query = select(Message).filter_by(transcript_id=stored.id, retired=False).order_by(col(Message.position))
-    live = session.exec(query).all()
-    lined_up = SequenceMatcher(None, [one.content for one in live], [one.content for one in edited.messages])
-    _, old_from, _, new_from, new_to = lined_up.get_opcodes()[-1]
-    end = old_from + new_to - new_from
-    had = _word_pairs(live[:end])
-    if edited.occurred_at != stored.occurred_at or not had or 2 * len(had & _word_pairs(edited.messages)) < len(had):
-        return None
-    return [*edited.messages, *map(as_new_message, live[end:])]
-
-
-def _word_pairs(messages: Iterable[Message | NewMessage]) -> set[tuple[str, str]]:
-    return {pair for one in messages for pair in pairwise(["", *_WORD.findall(one.content.casefold())])}

@@ -1,0 +1,52 @@
+"""Gathers what a file shows of edits: where it lies, its messages' ids, and the branches that were left."""
+
+import os
+import platform
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+from wikifold.importing.folders import File
+from wikifold.importing.problems import Problem
+from wikifold.importing.reader import Draft, Turn
+from wikifold.importing.source import Source
+from wikifold.redaction import redact
+from wikifold.text import digest, storable
+from wikifold.transcripts.conversation import Provenance
+from wikifold.transcripts.fingerprints import hash_message
+
+
+def with_file_keys(drafts: Iterable[Draft | Problem], file: File) -> Iterator[tuple[Draft | Problem, str | None]]:
+    """Each conversation, with the key that it will have in the file's next version. One with an id needs none.
+
+    Several in a file are told apart by their titles. Untitled ones can't be, since any may be a newcomer.
+    """
+    drafts, key = iter(drafts), _file_key(file)
+    first = list(islice(drafts, 2))
+    titles: Counter[str] = Counter()
+    for draft in chain(first, drafts):
+        if key is None or isinstance(draft, Problem) or draft.external_id:
+            yield draft, None
+        elif len(first) == 1:
+            yield draft, key
+        else:
+            title = storable(draft.title or "")
+            titles[title] += bool(title)
+            yield draft, digest(key, title, str(titles[title])) if title else None
+
+
+def _file_key(file: File) -> str | None:
+    """A hash of its place. Of an upload only the name is known, and of standard input nothing."""
+    if file.path:
+        return digest(platform.node(), storable(os.path.realpath(file.path)))
+    return digest(storable(file.where)) if file.name else None
+
+
+def provenance_of(turns: list[Turn], abandoned: list[Turn], source: Source, key: str | None) -> Provenance:
+    has_ids = "id" in turns[0]
+    return Provenance.model_construct(
+        file=key,
+        is_note=bool(key and source.file.path) and len(turns) == 1 and not source.is_json,
+        message_ids=[digest(storable(one["id"])) if "id" in one else None for one in turns] if has_ids else [],
+        abandoned=[hash_message(one["role"], one["name"], redact(storable(one["content"]))) for one in abandoned],
+    )
