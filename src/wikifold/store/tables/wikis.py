@@ -49,7 +49,7 @@ class Wiki(SQLModel, table=True):
 class Change(SQLModel, table=True):
     """One transaction on a wiki. The random id tells apart changes that share a number after a restore."""
 
-    __table_args__ = (index_where_set("wiki_id", "undone_by"),)
+    __table_args__ = (index_where_set("wiki_id", "undone_by"), index_where_set("wiki_id", "group_id"))
 
     wiki_id: str = belongs_to("wiki", primary_key=True)
     number: int = Field(primary_key=True)
@@ -61,6 +61,7 @@ class Change(SQLModel, table=True):
     at: datetime = created()
     final: bool = False  # it can't be undone
     undone_by: int | None = None
+    group_id: str | None = None  # shared by the arrivals of one import, or by the filings of one model call
     journal: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)  # see store/journal.py
 
 
