@@ -141,7 +141,7 @@ async def test_titles_headings_shelves_tags_and_names_made_from_it_are_reverted(
     await desk.create_page(wiki="Notes", title="Index", content=f"See Page:{page_id}.")
 
     await forget(desk, private)
-    page = await desk.page("Notes")
+    page = await desk.page("Doors")
     assert (page.shelf, page.tags, desk.rows(Entity)) == ("", [], [])
     assert (page.content.count("\n- "), "###" in page.content) == (2, False)
 
@@ -285,15 +285,6 @@ async def test_a_name_that_later_filings_took_from_the_page_goes(desk, model):
     await desk.file("The vendor raised prices.")
     await forget(desk, private)
     assert ["The vendor raised prices." in page.content for page in (await desk.pages()).values()] == [True]
-
-
-async def test_a_summary_that_a_person_has_touched_is_reported(desk, model):
-    page = {"page": "new1", "title": "Notes", "summary": f"Covers {MARK.title()}."}
-    model.script = [{"pages": [page], "add": [add("new1", f"Our vendor is {MARK.title()}.")]}]
-    private = await desk.file(f"Our vendor is {MARK.title()}.")
-    await desk.edit(await desk.page(), "Covers", "This covers")
-    report = await desk.forget_transcript(transcript_id=private.transcript_id)
-    assert [entry.text for entry in report.kept_by_hand] == [f"This covers {MARK.title()}."]
 
 
 async def test_what_comes_back_is_the_persons_correction_in_its_own_form(desk, model):

@@ -80,7 +80,7 @@ def forget(call: Reader, transcript_id: Name) -> Response:
 def _forget(call: Call, transcript_id: str, *, preview: bool) -> Response:
     found = get_transcript(call, transcript_id)
     report = forget_transcript(call, found.transcript_id, preview)
-    words = (*report.removed, *report.restored, *report.requoted, *report.kept_by_hand)
+    words = (*report.removed, *report.restored, *report.requoted, *report.withdrawn, *report.kept_by_hand)
     page_ids = [*report.pages_changed, *report.pages_deleted, *(one.page_id for one in words)]
     titles = page_titles(call, found.wiki_id, page_ids)
     return view("forget.html", frame=read_frame(call, found.wiki_id), transcript=found, report=report, titles=titles)

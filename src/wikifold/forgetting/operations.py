@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from pydantic import BaseModel, Field
-from sqlmodel import Session, col, delete, select
+from sqlmodel import Session, col, delete, func, select
 
 from wikifold.accounts.access import WikiName, open_transcript, open_wiki
 from wikifold.core import Call
@@ -11,19 +11,23 @@ from wikifold.errors import InvalidInputError
 from wikifold.forgetting.blocks import scrub_past, scrub_present
 from wikifold.forgetting.cleanup import finish_cleanups
 from wikifold.forgetting.leftovers import scrub_findings, scrub_receipts, scrub_registry
-from wikifold.forgetting.pages import PageScrub
+from wikifold.forgetting.link_labels import Relabeller, pages_that_may_link
+from wikifold.forgetting.pages import PageScrub, Source
+from wikifold.forgetting.passages import remember_passages
 from wikifold.forgetting.report import OUT_OF_REACH, Forgotten
 from wikifold.forgetting.statements import Retraction, Wordings
 from wikifold.forgetting.vocabulary import stems_of
 from wikifold.librarian.committing.workbench import Workbench
 from wikifold.markdown.document import Document
-from wikifold.pages.lookup import WITH_MERGED
+from wikifold.pages.lookup import WITH_MERGED, pages_by_name
+from wikifold.pages.rewriting import rewrite_page
 from wikifold.schedules.timetable import remove_schedules_of
 from wikifold.store.changes import open_change, record
 from wikifold.store.tables import (
     Change,
     Cleanup,
     Derivation,
+    Evidence,
     Link,
     Mention,
     Message,
@@ -32,6 +36,7 @@ from wikifold.store.tables import (
     Transcript,
     Wiki,
 )
+from wikifold.store.tables.forgetting import FormerWiki
 from wikifold.text import Name, name_key
 from wikifold.transcripts import tombstones
 from wikifold.wikis.operations import WIKI_FIELDS
@@ -67,6 +72,8 @@ def delete_wiki(
         if name_key(confirm) != row.name_key:
             raise InvalidInputError(f"To delete this wiki for good, confirm with its name, {row.name!r}.")
         deleted = DeletedWiki(wiki_id=row.id, name=row.name)
+        if row.last_forgetting:
+            session.merge(FormerWiki(id=row.id, owner_id=row.owner_id))
         session.delete(row)
         session.add(Cleanup(wiki_id=row.id))
         remove_schedules_of(session, row.id)
@@ -78,6 +85,7 @@ def delete_wiki(
 
 def forget(session: Session, call: Call, transcript: Transcript, report: Forgotten) -> None:
     wiki = session.get_one(Wiki, transcript.wiki_id)
+    first_change = _first_filing(session, transcript)
     change = open_change(session, wiki, call.author, f"Forgot Transcript:{transcript.id}")
     change.final, wiki.last_forgetting = True, change.number
     bench = Workbench(session, change)
@@ -89,12 +97,14 @@ def forget(session: Session, call: Call, transcript: Transcript, report: Forgott
     sources = [transcript.id, *retraction.wordings.borrowers]
     page_ids = {*bench.editors, *session.exec(select(Mention.page_id).where(col(Mention.transcript_id).in_(sources)))}
     page_ids |= set(session.exec(select(Derivation.page_id).where(Derivation.transcript_id == transcript.id)))
+    relabel = None
     if page_ids:
         texts = [transcript.title, *retraction.wordings.lost_texts, *(text or "" for pair in messages for text in pair)]
-        _scrub_pages(bench, transcript.id, page_ids, stems_of(texts), retraction.wordings, report)
+        source = Source(transcript.id, stems_of(texts), first_change)
+        relabel = _scrub_pages(bench, source, page_ids, retraction.wordings, report)
 
     scrub_findings(session, wiki.id, set(bench.editors))
-    _scrub_wiki_text(session, wiki, change, transcript.id, retraction.wordings, report)
+    _scrub_wiki_text(session, wiki, change, retraction.wordings, relabel, report)
     scrub_receipts(session, transcript, retraction.wordings)
     tombstones.bury(session, transcript)
     session.exec(delete(SavedPlan).where(col(SavedPlan.wiki_id) == wiki.id))  # any may have been briefed on its words
@@ -104,43 +114,84 @@ def forget(session: Session, call: Call, transcript: Transcript, report: Forgott
     session.add(Cleanup(wiki_id=wiki.id))
 
 
+def _first_filing(session: Session, transcript: Transcript) -> int:
+    """The first change that may have put its words on a page. What an import brought counts as before all."""
+    queries = (
+        select(func.min(Revision.change)).where(Revision.subject_id == transcript.id, Revision.kind == "filing"),
+        select(func.min(Evidence.change)).where(Evidence.transcript_id == transcript.id),
+        select(func.min(Derivation.change)).where(Derivation.transcript_id == transcript.id),
+    )
+    return min((number for query in queries if (number := session.exec(query).one()) is not None), default=0)
+
+
 def _scrub_pages(
-    bench: Workbench, transcript_id: str, page_ids: set[str], said: set[str], wordings: Wordings, report: Forgotten
-) -> None:
+    bench: Workbench, source: Source, page_ids: set[str], wordings: Wordings, report: Forgotten
+) -> Relabeller | None:
+    """Returns what takes their lost names out of links, if they have lost any."""
+    session, wiki_id = bench.session, bench.change.wiki_id
     for page_id in list(page_ids):
         # Its names went along to whatever it was merged into, even if that was undone.
         snapshots = select(Revision.snapshot["merged_into"].as_string()).where(Revision.subject_id == page_id)
-        pending = set(filter(None, bench.session.exec(snapshots)))
+        pending = set(filter(None, session.exec(snapshots)))
         while pending - page_ids:
             page_ids |= pending
             pending = {into for other in pending if (into := bench.editor(other).page.merged_into)}
     lost_names: set[str] = set()
-    scrubs = {one: PageScrub(bench.editor(one), transcript_id, said, wordings, lost_names) for one in sorted(page_ids)}
+    scrubs = {one: PageScrub(bench.editor(one), source, wordings, lost_names) for one in sorted(page_ids)}
     for scrub in scrubs.values():
         scrub.judge(report)
     for scrub in scrubs.values():
         scrub.apply(report)
     if lost_names:
-        scrub_registry(bench.session, bench.change.wiki_id, lost_names)
-    for page_id in (one for one, scrub in scrubs.items() if scrub.has_lost_a_title):
+        scrub_registry(session, wiki_id, lost_names)
+    renamed = {page_id: scrub for page_id, scrub in scrubs.items() if scrub.former_names}
+    relabel, relabelled = _relabel_links(bench, renamed) if renamed else (None, set())
+    report.pages_changed += sorted(relabelled - page_ids)
+    for page_id in sorted(page_ids | relabelled):
+        bench.editor(page_id).save(force=True)
+    for page_id in renamed:
         # A page's one-line summary spells out the titles of those that it links, as they were when it was saved.
-        linking = select(Link.page_id).where(Link.wiki_id == bench.change.wiki_id, col(Link.target).in_(WITH_MERGED))
-        for editor in map(bench.editor, bench.session.exec(linking, params={"page": page_id}).all()):
+        linking = select(Link.page_id).where(Link.wiki_id == wiki_id, col(Link.target).in_(WITH_MERGED))
+        for editor in map(bench.editor, session.exec(linking, params={"page": page_id}).all()):
             editor.page.summary = editor.one_line_summary()
+    return relabel
+
+
+def _relabel_links(bench: Workbench, renamed: dict[str, PageScrub]) -> tuple[Relabeller, set[str]]:
+    """Also returns the pages whose links it changed."""
+    session, wiki_id = bench.session, bench.change.wiki_id
+    named = {name: page_id for page_id, scrub in renamed.items() for name in scrub.former_names}
+    for name, page in pages_by_name(session, wiki_id, named).items():
+        if page.id not in renamed:
+            del named[name]  # such a link leads to a namesake that owes nothing
+    relabel = Relabeller(
+        lambda title: named.get(name_key(title)),
+        lambda page_id, label: page_id in renamed and renamed[page_id].is_given_away_by(label),
+    )
+    linking = pages_that_may_link(session, wiki_id, renamed, named) | renamed.keys()
+    return relabel, {page_id for page_id in sorted(linking) if rewrite_page(bench.editor(page_id), relabel)}
 
 
 def _scrub_wiki_text(
-    session: Session, wiki: Wiki, change: Change, transcript_id: str, wordings: Wordings, report: Forgotten
+    session: Session, wiki: Wiki, change: Change, wordings: Wordings, relabel: Relabeller | None, report: Forgotten
 ) -> None:
+    transcript_id, rewrite = report.transcript_id, relabel or str
     document = Document(wiki.content)
-    scrubbed = scrub_present(document, transcript_id, wordings)
-    for before, after in scrubbed:
-        report.add("kept_by_hand" if after else "removed", "", (after or before).text)
+    for block, left in scrub_present(document, transcript_id, wordings):
+        report.add("kept_by_hand" if left else "removed", "", (left or block).text)
+    before, after = [{"content": wiki.content}], [{"content": document.render()}]
+    has_changed = False
     for revision in session.exec(select(Revision).where(Revision.subject_id == wiki.id)).all():
-        if transcript_id in revision.snapshot["content"]:
-            past = Document(revision.snapshot["content"])
+        content = written = revision.snapshot["content"]
+        if transcript_id in content:
+            past = Document(content)
             scrub_past(past, transcript_id, wordings)
-            revision.snapshot = revision.snapshot | {"content": past.render()}
-    if scrubbed:
-        wiki.content, wiki.revision = document.render(), wiki.revision + 1
+            content = past.render()
+            before.append({"content": written})
+            after.append({"content": content})
+        if (content := rewrite(content)) != written:
+            revision.snapshot, has_changed = revision.snapshot | {"content": content}, True
+    remember_passages(session, change, wiki.id, before, after)
+    if has_changed:
+        wiki.content, wiki.revision = rewrite(document.render()), wiki.revision + 1
         record(session, change, "wiki", wiki.id, wiki.revision, wiki.model_dump(include=WIKI_FIELDS))

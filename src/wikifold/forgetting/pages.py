@@ -1,96 +1,184 @@
 """Scrubs one page: the words on it that are no statements, and all of its earlier revisions."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from sqlmodel import col, select
 
 from wikifold.forgetting.blocks import scrub_past, scrub_present
+from wikifold.forgetting.passages import State, remember_passages
 from wikifold.forgetting.report import Forgotten
 from wikifold.forgetting.statements import Wordings
+from wikifold.forgetting.summaries import without_sentences_of
+from wikifold.forgetting.titles import UNTITLED, LostWords, is_made_from, is_small_edit
 from wikifold.forgetting.vocabulary import is_borne_out, owes, stems_of, words_of_sources
+from wikifold.markdown.blocks import parse
 from wikifold.markdown.document import Document
 from wikifold.markdown.links import plain
-from wikifold.pages.editor import PageEditor, is_by_hand
+from wikifold.pages.editor import SNAPSHOT_FIELDS, PageEditor, derivation_of, is_by_hand
 from wikifold.pages.lookup import LISTED
-from wikifold.store.tables import Alias, Derivation, Evidence, Page, Revision, Statement, Transcript
+from wikifold.store.tables import Alias, Derivation, Evidence, Page, Revision, Statement, TimelineEntry, Transcript
 from wikifold.text import name_key, shorten
 
-UNTITLED = "Untitled"
 _OPENING_AS_TITLE = 40
+_FORMER_SUMMARY = "Former summary: "
+
+
+class Source(NamedTuple):
+    """The transcript that is being forgotten."""
+
+    id: str
+    said: set[str]  # its stems
+    first_change: int  # nothing that was written before this change can have come from it
 
 
 class PageScrub:
     """`lost_names` is shared between pages, because a merge carries a page's names and tags to another."""
 
-    def __init__(
-        self, editor: PageEditor, transcript_id: str, said: set[str], wordings: Wordings, lost_names: set[str]
-    ) -> None:
+    def __init__(self, editor: PageEditor, source: Source, wordings: Wordings, lost_names: set[str]) -> None:
         self._editor, self._session, self._page = editor, editor.session, editor.page
-        self._id, self._said, self._wordings, self._lost_names = transcript_id, said, wordings, lost_names
+        self._id, self._said, self._first_change = source
+        self._wordings, self._lost_names = wordings, lost_names
+        self._left: set[str] = set()  # the stems of what stays on the page, and of its sources
+        self._sourced: set[str] = set()
+        self._lost_words = LostWords(set())
         self._lost_summaries: set[str] = set()
         self._titles: list[str] = []  # those that the page has had, and may keep
-        self._was_the_librarians = False
-        self.has_lost_a_title = False  # its present one, or any earlier
+        self._derivations: Sequence[Derivation] = ()
+        self._revisions: Sequence[Revision] = ()
+        self._aliases: list[str] = []
+        self._before: list[State] = []
+        self._summary_changes: list[int] = []  # those that wrote a lost summary
+        self.former_names: set[str] = set()  # the keys of the titles and aliases that it has lost
 
     def judge(self, report: Forgotten) -> None:
         """Decide which derived words must go."""
         session, page, document = self._session, self._page, self._editor.document
+        revisions = select(Revision).where(Revision.subject_id == page.id).order_by(col(Revision.change))
+        self._revisions = session.exec(revisions).all()
+        self._aliases = list(session.exec(select(Alias.name).where(Alias.page_id == page.id)))
+        self._before = self._states(self._aliases)
         for before, after in scrub_present(document, self._id, self._wordings):
             for statement in self._editor.statements_in(before.hash):
                 statement.block_hash = (after or before).hash
             report.add("kept_by_hand" if after else "removed", page.id, (after or before).text)
-        sourced = words_of_sources(session, page.id)
-        self._report_echoes_by_hand(report, sourced)
-        left = sourced | stems_of(placed.block.text for placed in document.facts())
+        self._sourced = words_of_sources(session, page.id)
+        self._left = self._sourced | stems_of(placed.block.text for placed in document.facts())
         derivations = select(Derivation).where(Derivation.page_id == page.id).order_by(col(Derivation.id))
-        for derivation in session.exec(derivations).all():
-            self._was_the_librarians |= derivation.kind == "title" and derivation.value == page.title
-            if not self._must_go(derivation, left):
-                derivation.transcript_id = None if derivation.transcript_id == self._id else derivation.transcript_id
-                self._titles += [derivation.value] if derivation.kind == "title" else []
+        self._derivations = session.exec(derivations).all()
+        self._judge_titles()
+        for derivation in (one for one in self._derivations if one.kind != "title"):
+            if not self._must_go(derivation, self._left):
                 continue
             if derivation.kind == "summary":
                 self._lost_summaries.add(derivation.value)
+                self._summary_changes.append(derivation.change)
             else:
                 self._lost_names.add(name_key(derivation.value))
+                if derivation.kind == "alias":
+                    self._lost_words.add(derivation.value, self._said)
+        self._judge_names_by_hand()
 
     def apply(self, report: Forgotten) -> None:
+        """The caller saves the page."""
         editor, session, page = self._editor, self._session, self._page
-        for derivation in session.exec(select(Derivation).where(Derivation.page_id == page.id)).all():
+        titles = [revision.snapshot["title"] for revision in self._revisions]
+        self.former_names = {name_key(name) for name in (*titles, *self._aliases) if self._is_lost(name)}
+        title_source = derivation_of(session, page.id, "title", page.title)
+        for derivation in self._derivations:
             if self._is_lost(derivation.value) or derivation.value in self._lost_summaries:
                 session.delete(derivation)
-            elif self._is_lost(derivation.previous):
+                continue
+            if derivation.transcript_id == self._id:
+                derivation.transcript_id = None
+            if self._is_lost(derivation.previous):
                 derivation.previous = ""
         self._drop_names()
-        for revision in session.exec(select(Revision).where(Revision.subject_id == page.id)).all():
-            self.has_lost_a_title |= self._is_lost(revision.snapshot["title"])
-            if (scrubbed := self._scrubbed(revision.snapshot)) != revision.snapshot:
+        for revision in self._revisions:
+            if (scrubbed := self._scrubbed(revision)) != revision.snapshot:
                 revision.snapshot = scrubbed
 
-        document = editor.document
-        if document.summary() in self._lost_summaries:
-            document.set_summary("")
+        document, summary = editor.document, editor.document.summary()
+        self._scrub_summary(document, editor.change.number)
+        self._scrub_former_summaries(report)
         for placed in document.facts():
             if self._is_lost(placed.topic):
                 document.remove(placed.block.hash)
                 document.add(placed.block)
         self._drop_headings(document)
         editor.withdraw_unfounded_summary()
+        if document.summary() != summary:
+            report.add("withdrawn", page.id, summary)
         document.set_quoted_notice(shown=editor.has_quotes())
-        if self._is_lost(page.title):
-            page.title = self._another_title()
-        page.sqlmodel_update(self._other_fields(page.model_dump()))
         is_empty = not any(document.placed()) and not page.merged_into
-        if is_empty and self._was_the_librarians and page.status != "deleted":
+        was_the_librarians = bool(title_source) or self._is_lost(page.title)
+        if self._is_lost(page.title):
+            report.add("withdrawn", page.id, page.title)
+            page.title = self._another_title(title_source, is_empty=is_empty)
+        page.sqlmodel_update(self._other_fields(page.model_dump()))
+        self._report_words_by_hand(report)
+        if is_empty and was_the_librarians and page.status != "deleted":
             editor.replace_document("")
             page.status = "deleted"
             report.pages_deleted.append(page.id)
         else:
             report.pages_changed.append(page.id)
-        editor.save(force=True)
+        after = self._states([name for name in self._aliases if not self._is_lost(name)])
+        remember_passages(session, editor.change, page.id, self._before, after)
+
+    def is_given_away_by(self, label: str) -> bool:
+        """Whether the label of a link to this page has words of a name that it has lost."""
+        return bool(self.former_names) and (self._is_lost(label) or self._lost_words.are_in(label))
+
+    def _states(self, aliases: list[str]) -> list[State]:
+        """Its present state, with its aliases, and every earlier one."""
+        present = self._page.model_dump(include=SNAPSHOT_FIELDS) | {"content": self._editor.document.render()}
+        return [present | {"aliases": aliases}, *(revision.snapshot for revision in self._revisions)]
+
+    def _came_before_it(self, derivation: Derivation) -> bool:
+        return derivation.change < self._first_change
+
+    def _judge_titles(self) -> None:
+        """In order, since each title builds on the one before."""
+        titles = [one for one in self._derivations if one.kind == "title"]
+        own = {one.value for one in titles if one.transcript_id == self._id}  # conversations may share a call
+        self._lost_words = words = LostWords(set(self._left))
+        for title in titles:
+            if title.value in self._titles or self._came_before_it(title):
+                must_go = False
+            elif title.value in own:
+                must_go = not is_borne_out(title.value, words.left)
+            else:
+                must_go = owes(title.value, self._said, words.left) or words.are_in(title.value)
+            if must_go:
+                words.add(title.value, None if title.value in own else self._said)
+                self._lost_names.add(name_key(title.value))
+            else:
+                words.left |= stems_of([title.value])
+                self._titles.append(title.value)
+
+    def _judge_names_by_hand(self) -> None:
+        """A title, heading, shelf or tag that a person has only touched up goes the way of its original."""
+        lost = [one for one in self._derivations if one.kind != "summary" and self._is_lost(one.value)]
+        seen, titles = {one.value for one in self._derivations}, [one.value for one in lost if one.kind == "title"]
+        for revision in self._revisions if lost else ():
+            state = revision.snapshot
+            originals = [name_key(one.value) for one in lost if one.change <= revision.change]
+            names = {state["shelf"], *state["tags"], *(piece.title for piece in parse(state["content"]))} - seen
+            for name in (name for name in names if not is_borne_out(name, self._left)):
+                if any(is_small_edit(name_key(name), original) for original in originals):
+                    self._lost_names.add(name_key(name))
+            title = state["title"]
+            is_suspect = originals and title not in seen and self._lost_words.are_in(title)
+            if is_suspect and any(is_made_from(title, original) for original in titles):
+                self._lost_names.add(name_key(title))
+                titles.append(title)
+            seen |= {title, *names}
 
     def _must_go(self, derivation: Derivation, left: set[str]) -> bool:
         own = derivation.transcript_id == self._id
+        if not own and derivation.kind != "summary" and self._came_before_it(derivation):
+            return False
         if derivation.kind == "summary":
             rests_on_lost = not self._wordings.lost.isdisjoint(derivation.rests_on)
             return own or rests_on_lost or owes(derivation.value, self._said, left)
@@ -101,24 +189,50 @@ class PageScrub:
             )
             return not self._session.exec(others.where(col(Page.id).not_in(shelved_by_it), LISTED).limit(1)).first()
         if own:
-            # A broadened title goes back. A page's first title has nowhere to go back to, if it still fits.
-            was_broadened = derivation.kind == "title" and bool(derivation.previous)
-            return was_broadened or not is_borne_out(derivation.value, left)
+            return not is_borne_out(derivation.value, left)
         return owes(derivation.value, self._said, left)
 
     def _is_lost(self, name: str) -> bool:
         return bool(name) and (name_key(name) in self._lost_names or name_key(plain(name)) in self._lost_names)
 
-    def _report_echoes_by_hand(self, report: Forgotten, sourced: set[str]) -> None:
-        """A person's words are theirs to change, but they are told of any that have a lost name or number."""
-        editor, page = self._editor, self._page
+    def _report_words_by_hand(self, report: Forgotten) -> None:
+        """A person's words are theirs to change, but they are told of any that may have come from the transcript."""
+        editor, page, sourced = self._editor, self._page, self._sourced
         filed = {statement.block_hash for statement in editor.statements if not statement.by_hand}
-        texts = [placed.block.text for placed in editor.document.facts() if placed.block.hash not in filed]
-        texts += [editor.document.summary()] if editor.summary_is_by_hand() else []
-        texts += [page.title] if is_by_hand(self._session, page.id, "title", page.title) else []
+        blocks = [placed.block.text for placed in editor.document.facts() if placed.block.hash not in filed]
+        texts = [text for text in blocks if owes(text, self._wordings.particulars, sourced)]
+        summary = editor.document.summary()
+        if editor.summary_is_by_hand() and (self._lost_summaries or owes(summary, self._said, sourced)):
+            texts.append(summary)
+        if is_by_hand(self._session, page.id, "title", page.title) and (
+            self.former_names or owes(page.title, self._said, sourced)
+        ):
+            texts.append(page.title)
         for text in texts:
-            if owes(text, self._wordings.particulars, sourced):
-                report.add("kept_by_hand", page.id, text)
+            report.add("kept_by_hand", page.id, text)
+
+    def _scrub_summary(self, document: Document, change: int) -> None:
+        if (summary := document.summary()) and (kept := self._summary_kept(summary, change)) != summary:
+            document.set_summary(kept)
+
+    def _summary_kept(self, summary: str, change: int) -> str:
+        if summary in self._lost_summaries:
+            return ""
+        came_later = any(written <= change for written in self._summary_changes)
+        if not came_later or any(one.value == summary for one in self._derivations):
+            return summary
+        return without_sentences_of(summary, self._lost_summaries, self._left)
+
+    def _scrub_former_summaries(self, report: Forgotten) -> None:
+        """A person's summary that a repair has replaced stands on the timeline."""
+        entries = select(TimelineEntry).filter_by(page_id=self._page.id, by_hand=False)
+        entries = entries.where(col(TimelineEntry.event).startswith(_FORMER_SUMMARY))
+        for entry in self._session.exec(entries).all() if self._lost_summaries else ():
+            if kept := self._summary_kept(entry.event.removeprefix(_FORMER_SUMMARY), entry.change):
+                entry.event = _FORMER_SUMMARY + kept
+                report.add("kept_by_hand", entry.page_id, entry.event)
+            else:
+                self._session.delete(entry)
 
     def _drop_names(self) -> None:
         for alias in self._session.exec(select(Alias).where(Alias.page_id == self._page.id)).all():
@@ -130,34 +244,44 @@ class PageScrub:
             if piece.level and self._is_lost(piece.title):
                 document.splice(index, index + 1, [])
 
-    def _another_title(self) -> str:
-        """An earlier title, or else its first heading, or the title of a conversation that the page still draws on."""
-        if earlier := [title for title in self._titles if not self._is_lost(title)]:
+    def _trimmed(self, title: str) -> str:
+        trimmed = self._lost_words.trimmed(title, self._titles)
+        return "" if self._is_lost(trimmed) else trimmed
+
+    def _another_title(self, derived: Derivation | None, *, is_empty: bool) -> str:
+        """What others gave of its title, an earlier one, its first heading, or the title of another of its sources."""
+        earlier = [title for title in self._titles if not self._is_lost(title)]
+        trimmed = "" if is_empty else self._trimmed(self._page.title)
+        if earlier and stems_of([trimmed]) <= stems_of(earlier[-1:]):
             return earlier[-1]
+        if trimmed:
+            if derived:
+                self._derive_title(trimmed, None if derived.transcript_id == self._id else derived.transcript_id)
+            return trimmed
         sources = select(Transcript).join(Evidence).join(Statement).where(Statement.page_id == self._page.id)
         source = self._session.exec(sources.where(Statement.state == "current").order_by(col(Evidence.said_at))).first()
         heading = next((placed.topic for placed in self._editor.document.facts()), "")
         title = plain(heading) or (source.title or shorten(source.opening, _OPENING_AS_TITLE) if source else UNTITLED)
-        self._session.add(
-            Derivation(
-                page_id=self._page.id,
-                kind="title",
-                value=title,
-                transcript_id=source.id if source else None,
-                change=self._editor.change.number,
-            )
-        )
+        self._derive_title(title, source.id if source else None)
         return title
+
+    def _derive_title(self, title: str, transcript_id: str | None) -> None:
+        change = self._editor.change.number
+        self._session.add(
+            Derivation(page_id=self._page.id, kind="title", value=title, transcript_id=transcript_id, change=change)
+        )
 
     def _other_fields(self, state: dict[str, Any]) -> dict[str, Any]:
         shelf = "" if self._is_lost(state["shelf"]) else state["shelf"]
         return {"shelf": shelf, "tags": [tag for tag in state["tags"] if not self._is_lost(tag)]}
 
-    def _scrubbed(self, snapshot: dict[str, Any]) -> dict[str, Any]:
+    def _scrubbed(self, revision: Revision) -> dict[str, Any]:
+        snapshot = revision.snapshot
         document = Document(snapshot["content"])
-        if document.summary() in self._lost_summaries:
-            document.set_summary("")
+        self._scrub_summary(document, revision.change)
         scrub_past(document, self._id, self._wordings)
         self._drop_headings(document)
-        title = UNTITLED if self._is_lost(snapshot["title"]) else snapshot["title"]
+        title = (
+            (self._trimmed(snapshot["title"]) or UNTITLED) if self._is_lost(snapshot["title"]) else snapshot["title"]
+        )
         return snapshot | self._other_fields(snapshot) | {"title": title, "content": document.render()}

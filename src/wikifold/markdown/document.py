@@ -1,6 +1,6 @@
 """A page's content, open for editing. Edits splice whole pieces, and nothing is ever parsed and re-rendered."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from wikifold.markdown import compose
@@ -105,9 +105,10 @@ class Document:
         del self._slots[index]
         self._drop_if_empty(index - 1)
 
-    def drop_empty_topics(self) -> None:
+    def drop_empty_topics(self, keeping: Collection[str] = ()) -> None:
         for index in reversed(range(len(self._slots))):
-            self._drop_if_empty(index)
+            if self._slots[index].piece.title not in keeping:
+                self._drop_if_empty(index)
 
     def set_summary(self, text: str) -> None:
         """Replace the Executive Summary, or with no text withdraw it."""

@@ -11,6 +11,8 @@ from wikifold.accounts.access import WikiName, open_page, open_wiki
 from wikifold.core import Call
 from wikifold.entities import registry
 from wikifold.errors import ConflictError, InvalidInputError
+from wikifold.forgetting.stale import LEFT_OUT, StaleCopy
+from wikifold.forgetting.titles import UNTITLED
 from wikifold.history.revisions import page_as_it_was
 from wikifold.pages.editor import PageEditor
 from wikifold.pages.hand_edits import replace_content, restore_pasted
@@ -87,6 +89,7 @@ class PageView(PageHead):
         exclude_if=lambda pages: pages is None, description="Given when a page is archived, deleted or restored."
     )
     next_cursor: str | None = Field(description="Set when `content` is only a part of a very long page.")
+    notice: str = Field(default="", exclude_if=lambda text: not text, description="What of an edit was left out.")
 
 
 def list_pages(
@@ -158,16 +161,17 @@ def create_page(
     """Write a page yourself, in Markdown. To record a conversation, use add_transcript instead."""
     with call.core.database.writing() as session:
         row = open_wiki(session, call, wiki, write=True)
-        page = Page(
-            wiki_id=row.id, title=title, content=content, type=type, tags=tags or [], shelf=shelf, status=status
-        )
+        copy = StaleCopy(session, row, None, None)
+        content = copy.content(content)
+        title, tags, shelf = copy.name(title) or UNTITLED, copy.names(tags or []), copy.name(shelf) or ""
+        page = Page(wiki_id=row.id, title=title, content=content, type=type, tags=tags, shelf=shelf, status=status)
         editor = PageEditor(session, page, open_change(session, row, call.author, f"Created Page:{page.id}"))
         # An entity that has this name already keeps its own page.
         if type in ABOUT_ONE_THING and not registry.entities_named(session, row.id, title):
             registry.register(session, editor.change, title, type, page=editor)
         restore_pasted(editor, [placed.block for placed in editor.document.facts()])
         editor.save()
-        return page_view(session, call, page)
+        return with_notice(page_view(session, call, page), copy)
 
 
 def update_page(
@@ -188,8 +192,12 @@ def update_page(
     with call.core.database.writing() as session:
         page = open_page(session, call, page_id, write=True)
         require_revision("page", page.revision, base_revision)
+        copy = current_copy(session, page)
         if content is not None:
             _refuse_first_part(page, content)
+            given["content"] = copy.content(content)
+        given |= {"title": title and copy.name(title), "shelf": shelf and copy.name(shelf)}
+        given["tags"] = tags and copy.names(tags)
         changes: dict[str, Any] = {name: new for name, new in given.items() if new not in (None, getattr(page, name))}
         if changes:
             editor = edit_by_hand(session, call, page, "Edited")
@@ -199,7 +207,17 @@ def update_page(
                 replace_content(editor, changes.pop("content"))
             page.sqlmodel_update(changes)
             editor.save()
-        return page_view(session, call, page, backlinks=status == "archived")
+        return with_notice(page_view(session, call, page, backlinks=status == "archived"), copy)
+
+
+def current_copy(session: Session, page: Page) -> StaleCopy:
+    """For text sent with the present revision. An agent that was refused may send its old text with the new number."""
+    return StaleCopy(session, session.get_one(Wiki, page.wiki_id), page, page.revision)
+
+
+def with_notice(view: PageView, copy: StaleCopy) -> PageView:
+    view.notice = LEFT_OUT if copy.left_out else ""
+    return view
 
 
 def edit_by_hand(session: Session, call: Call, page: Page, verb: str) -> PageEditor:

@@ -15,7 +15,7 @@ from wikifold.markdown.blocks import parse
 from wikifold.markdown.document import Document
 from wikifold.markdown.links import plain
 from wikifold.pages.hand_edits import replace_content
-from wikifold.pages.operations import PageView, edit_by_hand, page_view
+from wikifold.pages.operations import PageView, current_copy, edit_by_hand, page_view, with_notice
 from wikifold.redaction import redact
 from wikifold.store.changes import require_revision
 from wikifold.store.tables import Message, Page
@@ -49,11 +49,12 @@ def edit_page(
             )
         if len(content) > limits.PAGE_CHARACTERS:
             raise InvalidInputError(f"The page would pass the limit of {limits.PAGE_CHARACTERS:,} characters.")
-        if content != page.content:
+        copy = current_copy(session, page)
+        if (content := copy.content(content)) != page.content:
             editor = edit_by_hand(session, call, page, "Edited")
             replace_content(editor, redact(content))  # a secret may be whole only now
             editor.save()
-        return page_view(session, call, page)
+        return with_notice(page_view(session, call, page), copy)
 
 
 def append_timeline(

@@ -1,4 +1,4 @@
-"""Changes some words wherever a page has them, in its past too, and keeps all that knows a block by its hash in step."""
+"""Changes words wherever a page has them, in its past too, and keeps the hashes of its blocks in step."""
 
 from collections.abc import Callable, Mapping
 from typing import Any

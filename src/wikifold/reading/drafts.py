@@ -9,6 +9,7 @@ from sqlmodel import Session
 from wikifold.accounts.access import bare_id, open_page, open_wiki
 from wikifold.core import Call
 from wikifold.errors import ConflictError, InvalidInputError
+from wikifold.forgetting.stale import LEFT_OUT, StaleCopy
 from wikifold.history.revisions import revision_of
 from wikifold.pages.operations import Tags, create_page, update_page
 from wikifold.reading.diffs import Row, diff_rows
@@ -56,6 +57,7 @@ class Conflict:
     your_edits: list[Row]
     their_edits: list[Row]
     overlaps: bool
+    notice: str
 
 
 def edit_wiki(call: Call, wiki: str) -> Editing:
@@ -106,7 +108,7 @@ def _checked(draft: Draft, saved: Draft, *required: str) -> dict[str, Any]:
     fields: dict[str, Any] = {name: typed for name, typed in draft if name in required or typed != getattr(saved, name)}
     fields["content"] = with_endings_of(saved.content, storable(draft.content))
     if "tags" in fields:
-        fields["tags"] = list(dict.fromkeys(filter(None, map(str.strip, draft.tags.split(",")))))
+        fields["tags"] = _tags_in(draft.tags)
     try:
         return _Checked.model_validate(fields).model_dump(exclude_none=True)
     except ValidationError as error:
@@ -117,6 +119,9 @@ def _conflict(session: Session, subject: Page | Wiki, yours: Draft) -> Conflict:
     theirs = _draft(subject.revision, subject.model_dump())
     found = revision_of(session, subject.id, yours.base_revision, None)
     base = _draft(yours.base_revision, found[0].snapshot) if found else Draft()
+    wiki = subject if isinstance(subject, Wiki) else session.get_one(Wiki, subject.wiki_id)
+    copy = StaleCopy(session, wiki, subject, yours.base_revision)
+    yours = _without_forgotten(yours, base, copy)
     edited = {name: typed for name, typed in yours if typed != getattr(base, name)}
     content = merge(base.content, yours.content, theirs.content)
     return Conflict(
@@ -126,7 +131,24 @@ def _conflict(session: Session, subject: Page | Wiki, yours: Draft) -> Conflict:
         your_edits=diff_rows(_whole(base), _whole(yours)),
         their_edits=diff_rows(_whole(base), _whole(theirs)),
         overlaps=has_markers(content),
+        notice=LEFT_OUT if copy.left_out else "",
     )
+
+
+def _without_forgotten(draft: Draft, base: Draft, copy: StaleCopy) -> Draft:
+    """Forgetting has scrubbed the base too, so whatever the draft still has of it would pass for an edit."""
+    fields = {"content": copy.content(storable(draft.content))}
+    for name in ("title", "shelf"):
+        typed = getattr(draft, name)
+        fields[name] = getattr(base, name) if copy.name(typed) is None else typed
+    tags = _tags_in(draft.tags)
+    if (kept := copy.names(tags)) != tags:
+        fields["tags"] = ", ".join(kept)
+    return draft.model_copy(update=fields)
+
+
+def _tags_in(typed: str) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(str.strip, typed.split(",")))))
 
 
 def _whole(draft: Draft) -> str:

@@ -1,12 +1,13 @@
 """Operations on wikis. A docstring here is the tool's description, so every word costs each agent tokens."""
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel, Field, TypeAdapter
 from sqlalchemy.exc import IntegrityError
 from sqlmodel import Session
 
 from wikifold.accounts.access import WikiName, open_wiki, reachable_wikis, require_making_wikis
 from wikifold.core import Call
 from wikifold.errors import ConflictError
+from wikifold.forgetting.stale import LEFT_OUT, StaleCopy
 from wikifold.librarian.status import LibrarianStatus, librarian_status
 from wikifold.schedules.timetable import DREAM, set_schedule
 from wikifold.store.changes import open_change, record, require_revision
@@ -38,6 +39,7 @@ class WikiView(LibrarianStatus, WikiHead):
     content: str
     revision: int
     next_cursor: str | None
+    notice: str = Field(default="", exclude_if=lambda text: not text, description="What of an edit was left out.")
 
 
 def create_wiki(call: Call, name: Name, description: Description = "") -> WikiHead:
@@ -87,11 +89,12 @@ def update_wiki(call: Call, wiki: WikiName, content: PageText, base_revision: in
     with call.core.database.writing() as session:
         row = open_wiki(session, call, wiki, write=True)
         require_revision("wiki", row.revision, base_revision)
-        if written != row.content:
+        copy = StaleCopy(session, row, row, row.revision)
+        if (written := copy.content(written)) != row.content:
             row.content = written
             row.revision += 1
             _record(session, call, row, "Edited the wiki's text")
-        return _view(session, call, row, None)
+        return _view(session, call, row, None).model_copy(update={"notice": LEFT_OUT if copy.left_out else ""})
 
 
 def describe_wiki(
