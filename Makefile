@@ -13,7 +13,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: demo test quick lint install
 
 demo: $(UV)
-	@$(UV) sync --quiet --frozen --inexact --no-dev
+	@sh scripts/install.sh $(UV) demo
 	@exec $(BIN)/python scripts/demo.py
 
 test: install
@@ -34,9 +34,8 @@ lint: install
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/python scripts/check_wheel.py $(UV)
 
-# Compiling every library takes seconds even when nothing has changed. Python compiles what it imports.
 install: $(UV)
-	$(UV) sync --quiet --frozen --no-compile-bytecode
+	@sh scripts/install.sh $(UV) tests
 
 # Some systems ship Python without venv's pip, and others without pip itself.
 .tools/bin/uv:

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from wikifold.cli.output import configure_streams
 from wikifold.cli.service import describe_places
 from wikifold.settings import DEFAULT_PORT
 
@@ -34,12 +35,14 @@ def read_announcement(service: subprocess.Popen[str]) -> dict[str, str]:
 
 
 def main() -> None:
+    configure_streams()
     os.environ.setdefault("WIKIFOLD_HOME", str(ROOT / ".demo"))
     for name in ("WIKIFOLD_URL", "WIKIFOLD_TOKEN"):  # the examples go to this service and no other
         os.environ.pop(name, None)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     print("Starting Wikifold. The first run also downloads Temporal and a small embedding model.", flush=True)
-    service = subprocess.Popen([*WIKIFOLD, "serve", "--json", "--port", str(port())], stdout=subprocess.PIPE, text=True)
+    serve = [*WIKIFOLD, "serve", "--json", "--port", str(port())]
+    service = subprocess.Popen(serve, stdout=subprocess.PIPE, encoding="utf-8")
     try:
         places = read_announcement(service)
         print(f"Filing examples/ into the wiki “{WIKI}”: ", end="", flush=True)

@@ -26,7 +26,7 @@ from wikifold.cli import (
     skills,
     vault,
 )
-from wikifold.cli.output import describe_error, warn
+from wikifold.cli.output import configure_streams, describe_error, warn
 from wikifold.errors import WikifoldError
 from wikifold.settings import SettingError
 
@@ -47,6 +47,7 @@ for module in (*_WIKI, *_DATA, *_SETUP):
 
 
 def main() -> None:
+    configure_streams()
     try:
         wikifold()
     except (WikifoldError, SettingError, OSError) as error:

@@ -1,5 +1,6 @@
 """What commands print and ask: JSON for programs, and text for people."""
 
+import io
 import json
 import re
 import sys
@@ -14,6 +15,13 @@ NONE = "There are none."
 
 # Titles and snippets are other people's text, and must not drive the terminal.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def configure_streams() -> None:
+    """Write UTF-8 to pipes and files, whatever the locale. A terminal keeps its encoding, and gets ? for the rest."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="replace")
 
 
 def show(as_json: bool, data: object, text: str) -> None:

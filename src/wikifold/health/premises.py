@@ -16,6 +16,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from wikifold.health.checks import Check, fail, ok, warn
 from wikifold.health.storage import check_database, read_database_facts
 from wikifold.observing import tracing
+from wikifold.search.embedder import GET_RUNTIME, NO_RUNTIME, has_runtime
 from wikifold.settings import Settings
 from wikifold.store.database import Database, NewerSchemaError, is_current
 from wikifold.text import one_line
@@ -107,6 +108,8 @@ def _examine_file(path: Path) -> Check | None:
 
 
 def check_embedding_model(settings: Settings) -> Check:
+    if not has_runtime():
+        return warn("index", f"Search will go by keyword only. {NO_RUNTIME}", GET_RUNTIME)
     if settings.embedding_model != Settings.embedding_model:
         from fastembed import TextEmbedding
 

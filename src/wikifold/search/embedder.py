@@ -2,10 +2,12 @@
 
 import atexit
 import logging
+import math
 import threading
 import time
 from bisect import bisect
 from collections.abc import Sequence
+from importlib.util import find_spec
 from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -27,6 +29,9 @@ _FIRST_LOAD_SECONDS = 10  # enough to read a cached model; a download may take l
 _EXIT_SECONDS = 5
 _WORD_STARTS = ("▁", "Ġ")  # how tokenizers other than WordPiece mark a space
 
+NO_RUNTIME = "ONNX Runtime, which runs the embedding model, is not installed: it has no build for some systems."
+GET_RUNTIME = "Install Wikifold with Python 3.13, on a system other than Alpine: `uv tool install --python 3.13 .`"
+
 
 class EmbedderUnavailableError(Exception):
     """The model could not be downloaded or loaded."""
@@ -44,6 +49,10 @@ class Reading(NamedTuple):
     whole: Vectors
     words: list[Word]
     vectors: Vectors
+
+
+def has_runtime() -> bool:
+    return find_spec("fastembed") is not None and find_spec("onnxruntime") is not None
 
 
 def unit(rows: Vectors) -> Vectors:
@@ -107,6 +116,10 @@ class Embedder:
             return self._loader
 
     def _try_loading(self) -> None:
+        if not has_runtime():
+            self._retry_at, self.problem = math.inf, f"{NO_RUNTIME} {GET_RUNTIME}"
+            logger.warning("Search goes by keyword only. %s", self.problem)
+            return
         try:
             self._loaded, self.problem = self._load(), ""
         except Exception as error:

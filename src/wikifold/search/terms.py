@@ -6,9 +6,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from py_rust_stemmers import SnowballStemmer  # type: ignore[import-untyped]
-
 from wikifold.search.english import BASE_FORMS, STOP_WORDS
+from wikifold.search.stemming import stemmer_for
 
 # Scripts that put no spaces between words, or that glue particles to them. They are matched two characters at a time.
 _UNSPACED = "\u0e00-\u0e7f\u3005\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0002ffff"
@@ -27,7 +26,7 @@ _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u0652]")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "’": "'"})
 _LONGEST_WORD = 64
 
-_stemmer = SnowballStemmer("english")
+_stem_english = stemmer_for("english")
 
 
 def fold(text: str) -> str:
@@ -58,7 +57,7 @@ def split(text: str) -> tuple[list[str], list[str]]:
 
 
 def stem_uncached(word: str) -> str:
-    return str(_stemmer.stem_word(BASE_FORMS.get(word, word)))
+    return _stem_english(BASE_FORMS.get(word, word))
 
 
 stem = lru_cache(maxsize=30_000)(stem_uncached)

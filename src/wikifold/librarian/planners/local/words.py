@@ -4,16 +4,15 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from enum import IntEnum, auto
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
-
-from py_rust_stemmers import SnowballStemmer  # type: ignore[import-untyped]
 
 from wikifold.librarian.planners.local import english
 from wikifold.librarian.planners.local.english import ENGLISH
 from wikifold.librarian.planners.local.frequency import UNLISTED, frequencies
 from wikifold.librarian.planners.local.inflection import base_form, gerund, verb_share
 from wikifold.librarian.planners.local.language import Language
+from wikifold.search.stemming import stemmer_for
 
 
 class Kind(IntEnum):
@@ -126,15 +125,10 @@ def _look_up(token: str, language: Language) -> Word:
 
 
 def _stem(lower: str, language: Language) -> str:
-    stem: str = _stemmer(language.stemmer).stem_word(lower) if language.stemmer else lower
+    stem = stemmer_for(language.stemmer)(lower) if language.stemmer else lower
     if not language.spaced:
         return stem
     return "".join(c for c in unicodedata.normalize("NFD", stem) if c != "-" and not unicodedata.combining(c))
-
-
-@cache
-def _stemmer(name: str) -> SnowballStemmer:
-    return SnowballStemmer(name)
 
 
 def _join_phrasal_verb(words: list[Word]) -> None:
