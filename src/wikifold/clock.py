@@ -1,6 +1,6 @@
 """Moments in time, and the zones in which they fall on a day. Stored moments are timezone-aware, and kept in UTC."""
 
-from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from datetime import UTC, datetime, time, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 # The date of words that have none. It is earlier than any other, so that they never count as the newer.
@@ -53,6 +53,19 @@ def localize(moment: datetime, zone: tzinfo) -> datetime:
     if moment.utcoffset():
         return moment
     return moment.astimezone(timezone(offset_minutes(moment.astimezone(zone)) * _MINUTE))
+
+
+def stored_in_zone(moment: datetime, zone: tzinfo) -> datetime:
+    """The same for a moment that was stored without its offset, where midnight in UTC stands for a bare date."""
+    return moment if moment.time() == time() else localize(moment, zone)
+
+
+def zone_label(moment: datetime, zone: tzinfo | None = None) -> str:
+    """What to show after a time: the zone's abbreviation if the time is in that zone, and otherwise its offset."""
+    local = moment.astimezone(zone or moment.tzinfo)
+    if local.utcoffset() == moment.utcoffset() and (name := local.tzname() or "").isalpha():
+        return name
+    return timezone(offset_minutes(moment) * _MINUTE).tzname(None)
 
 
 def is_in_future(moment: datetime, present: datetime) -> bool:

@@ -1,4 +1,4 @@
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 
 import pytest
 
@@ -6,7 +6,6 @@ from tests.support.plans import add, source, supersede
 from wikifold.librarian.briefing.echoes import MASK
 from wikifold.librarian.briefing.parts import BriefedMessage, BriefedStatement, Briefing, ListedPage, OpenPage, Window
 from wikifold.librarian.checking.checker import check
-from wikifold.librarian.checking.dates import pin_relative_dates
 from wikifold.librarian.plan import Plan
 
 PAGE = "abcdefgh22"
@@ -107,43 +106,3 @@ def test_a_plan_fails_only_when_most_of_it_does():
     good, bad = add(PAGE, "x", 1, "ship on"), add(PAGE, "y", 1, "never said")
     assert not verdict(add=[good, bad]).failure
     assert "2 of its 3 statements failed" in verdict(add=[good, bad, bad]).failure
-
-
-@pytest.mark.parametrize(
-    ("words", "pinned"),
-    [
-        ("yesterday", "2022-03-08"),
-        ("the day before yesterday", "2022-03-07"),
-        ("tomorrow's", "2022-03-10"),
-        ("last Wednesday", "2022-03-02"),
-        ("last week", "week of 2022-02-28"),
-        ("last weekend", "weekend of 2022-03-05"),
-        ("next month", "2022-04"),
-        ("two years ago", "2020"),
-        ("next Friday", "as of 2022-03-09"),
-        ("gestern", "2022-03-08"),
-        ("昨天", "2022-03-08"),
-    ],
-)
-def test_a_relative_date_is_pinned_once(words, pinned):
-    text = pin_relative_dates(f"Done {words}.", date(2022, 3, 9))
-    assert text == f"Done {words} ({pinned})."
-    assert pin_relative_dates(text, date(2030, 1, 1)) == text
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "`date -d yesterday`",
-        "https://example.com/today",
-        "the last week of May",
-        "today.txt",
-        "USA Today",
-        "thıs week, last Frıday",  # as typed on a Turkish keyboard
-        "明日香さん",
-        "目前天气",
-        "```\ntoday\n```",
-    ],
-)
-def test_what_is_no_date_is_left_alone(text):
-    assert pin_relative_dates(text, date(2022, 3, 9)) == text

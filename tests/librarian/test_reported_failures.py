@@ -107,7 +107,7 @@ async def test_a_late_arrivals_summary_is_not_applied(desk, model):
 async def test_yesterday_in_an_old_transcript_is_an_old_date(desk, model):
     await desk.file("We moved the billing database yesterday.", on="2022-03-09")
     assert 'date="Wed 2022-03-09"' in model.requests[0].briefing
-    assert "yesterday (2022-03-08)" in (await desk.page()).content
+    assert "yesterday. [Ana, 2022-03-09; from that day, “yesterday” is 2022-03-08]" in (await desk.page()).content
 
 
 async def test_system_prompts_and_tool_output_are_kept_from_the_planner(desk, model):

@@ -18,7 +18,7 @@ from wikifold.librarian.committing.workbench import Workbench
 from wikifold.librarian.holds import HoldError
 from wikifold.librarian.receipts import Usage
 from wikifold.markdown import compose
-from wikifold.pages.editor import cite
+from wikifold.pages.editor import citations_for
 from wikifold.search.operations import Result
 from wikifold.settings import LOCAL
 from wikifold.store.changes import lock_wiki, open_change
@@ -43,7 +43,7 @@ class _Sourced:
     evidence: list[Evidence]
 
     def __str__(self) -> str:
-        return compose.statement_block(self.text, list(map(cite, self.evidence)), bullet="").source.rstrip()
+        return compose.statement_block(self.text, citations_for(self.text, self.evidence), bullet="").source.rstrip()
 
 
 async def ask(
@@ -135,7 +135,7 @@ def _save(call: Call, wiki_id: str, question: str, sentences: list[_Sourced]) ->
         bench.start_page(page_id, shorten(question, limits.NAME_CHARACTERS))
         editor = bench.editor(page_id)
         editor.page.type, editor.page.shelf = "query", "Questions"
-        editor.document.append(compose.heading(2, topic := f"Answer as of {day(now())}"))
+        editor.document.append(compose.heading(2, topic := f"Answer as of {day(now().astimezone(wiki.zone))}"))
         for sentence in {sentence.text: sentence for sentence in sentences}.values():
             if all(session.get(Transcript, item.transcript_id) for item in sentence.evidence):
                 bench.add(editor, topic, sentence.text, [Evidence(**item.model_dump()) for item in sentence.evidence])

@@ -41,11 +41,15 @@ def passages_for(call: Call, wiki_id: str, question: str, results: list[Result])
     facts = [(opened.page, fact) for opened in pages for fact in opened.statements]
     with call.core.database.reading() as session:
         query = select(Evidence).where(col(Evidence.statement_id).in_([fact.statement_id for _, fact in facts]))
-        latest = {item.statement_id: item for item in session.exec(query.order_by(col(Evidence.said_at)))}
+        latest = {
+            item.statement_id: item
+            for item in session.exec(query.order_by(col(Evidence.undated).desc(), col(Evidence.said_at)))
+        }
         passages = []
         for page, fact in facts:
             evidence = [latest[fact.statement_id]] if fact.statement_id in latest else []
-            passages.append(Passage(f"Page:{page.id}", page.title, day(fact.said_at), fact.text, evidence))
+            said_on = day(fact.said_at) + (f" ({fact.date_note})" if fact.date_note else "")
+            passages.append(Passage(f"Page:{page.id}", page.title, said_on, fact.text, evidence))
         return passages + [passage for result in results if (passage := _said(session, result))]
 
 
@@ -59,4 +63,4 @@ def _said(session: Session, result: Result) -> Passage | None:
     words = message.content[start : start + _MESSAGE_CHARACTERS]
     text = f"{message.speaker} said: {words}"
     ref = f"{result.ref}#m{message.number}"
-    return Passage(ref, shorten(result.title, 60), day(message.local_time), text, [evidence_from(message, words)])
+    return Passage(ref, shorten(result.title, 60), day(message.dated_at), text, [evidence_from(message, words)])

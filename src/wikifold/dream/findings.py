@@ -8,10 +8,11 @@ from typing import Literal, get_args
 
 from pydantic import BaseModel
 
+from wikifold.clock import UNDATED
 from wikifold.dream.repairs.checking import RepairChecker
-from wikifold.dream.repairs.dating import Span
 from wikifold.dream.repairs.plan import Repair, address
 from wikifold.librarian.briefing.parts import BriefedStatement, OpenPage
+from wikifold.pages.ordering import Span
 from wikifold.store.tables.dream import FindingState
 from wikifold.text import digest, shorten
 
@@ -63,7 +64,7 @@ class Exhibit(BaseModel):
         return cls(
             page_id=fact.page_id,
             text=shorten(fact.text, _EXHIBIT_CHARACTERS),
-            said_on=fact.said_at.date(),
+            said_on=None if fact.said_at == UNDATED else fact.said_at.date(),
             by_hand=fact.by_hand,
             address=address(fact),
             statement_id=fact.statement_id,

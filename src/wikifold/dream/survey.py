@@ -12,6 +12,7 @@ from wikifold.librarian.briefing.parts import BriefedStatement, OpenPage
 from wikifold.markdown.document import Document
 from wikifold.markdown.links import refs_in
 from wikifold.pages.lookup import LISTED, resolve_pages
+from wikifold.pages.ordering import local_dates
 from wikifold.store.tables import Derivation, Page, Statement, Wiki
 from wikifold.text import name_key
 from wikifold.vocabulary import RELATIONS
@@ -56,6 +57,8 @@ class Survey:
             session.exec(derivations.where(Page.wiki_id == wiki.id, col(Derivation.kind).in_(["title", "summary"])))
         )
 
+        dates = local_dates(session, Statement.wiki_id == wiki.id)
+
         def sheet(page: Page) -> Sheet:
             document = Document(page.content)
             opened = opened_page(
@@ -63,6 +66,8 @@ class Survey:
                 document,
                 current[page.id],
                 lambda kind, value: bool(value) and (page.id, kind, value) not in derived,
+                dates,
+                wiki.zone,
             )
             return Sheet(page, document, opened)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from sqlmodel import col, delete, select
 
+from wikifold.clock import UNDATED, day
 from wikifold.forgetting.report import Forgotten
 from wikifold.forgetting.vocabulary import is_borne_out, owes, particulars, stems_of, words_of_sources
 from wikifold.librarian.checking.grounding import sentence_around
@@ -13,7 +14,8 @@ from wikifold.librarian.committing.workbench import Workbench, inline
 from wikifold.markdown import compose
 from wikifold.markdown.blocks import Piece, hash_text
 from wikifold.markdown.links import plain
-from wikifold.pages.editor import PageEditor, cite, predecessors
+from wikifold.pages.editor import PageEditor, citations_for, cite, predecessors
+from wikifold.pages.ordering import date_of, newest
 from wikifold.store.tables import Evidence, Message, Statement, TimelineEntry
 from wikifold.text import shorten
 
@@ -120,7 +122,7 @@ class Retraction:
         elif founded and not is_borne_out(plain(statement.text), self._own_words(evidence)):
             self._requote(statement, evidence)
         if evidence and not statement.reworded:
-            statement.said_at = max(item.said_at for item in evidence)
+            statement.said_at = date_of(evidence)
         self.wordings.kept.add(statement.text_hash)
 
     def _settle(self, lineage: list[Statement]) -> Statement | None:
@@ -138,7 +140,7 @@ class Retraction:
 
         on_page = head.state == "current"
         eligible = [one for one in left if one is head or one.by_hand or standing_evidence(self._bench, one)]
-        heir = max(eligible, key=lambda one: (one.said_at, one is head, one.change), default=None) if on_page else None
+        heir = newest(eligible, head) if on_page else None
         last_word = heir or (head if head.id not in self._dropped else None)
         for statement in left:
             if statement is heir:
@@ -209,12 +211,13 @@ class Retraction:
                 session.delete(entry)
             if stays and statement.state == "superseded" and len(stale) == len(own):
                 editor = self._editor(statement)
-                first = editor.evidence_of([statement])[:1]
-                editor.note(
-                    " ".join([f"Superseded: {inline(statement.text)}", *(str(cite(item)) for item in first)]),
-                    statement.said_at,
-                    statement.id,
-                )
+                evidence = editor.evidence_of([statement])
+                first = evidence[:1]
+                words = [f"Superseded: {inline(statement.text)}", *map(str, citations_for(statement.text, first))]
+                # An undated statement is listed under the day of the change that lists it.
+                at = editor.change.at if statement.said_at == UNDATED else statement.said_at
+                entry = editor.note(" ".join(words), at, statement.id)
+                entry.day = next((day(item.local_time) for item in evidence if item.said_at == at), entry.day)
         for entry in (entry for rest in entries.values() for entry in rest):
             if entry.by_hand:
                 entry.transcript_id = entry.message = None

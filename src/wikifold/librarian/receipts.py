@@ -47,7 +47,9 @@ class Receipt(BaseModel):
     added: int = 0
     confirmed: int = 0
     superseded: int = 0
-    outdated: int = Field(default=0, description="Older than what the wiki says, so put on the timeline only.")
+    outdated: int = Field(
+        default=0, description="Older than what the wiki says, or undated, so put on the timeline only."
+    )
     withdrawn: int = Field(default=0, description="From messages since edited, or quotes that a model refiled.")
     redacted: int = Field(default=0, description="Secrets that were taken out before it was stored.")
     warning: str | None = Field(default=None, description="What was wrong with it as sent, such as a future date.")

@@ -1,12 +1,15 @@
 """Citations: the links at a block's end that lead to the messages behind it."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from wikifold.text import ID_PATTERN, shorten
 
 _TARGET = rf"Transcript:({ID_PATTERN})#m(\d{{1,9}})"
-CITATION = re.compile(rf"\[([^\[\]\r\n]{{0,120}})\]\({_TARGET}\)|\b{_TARGET}\b")
+_LABEL_CHARACTERS = 120
+_BEFORE_NOTE = "; from that day, "
+CITATION = re.compile(rf"\[([^\[\]\r\n]{{0,{_LABEL_CHARACTERS}}})\]\({_TARGET}\)|\b{_TARGET}\b")
 CITATION_AND_SPACE = re.compile(rf"[ \t]?(?:{CITATION.pattern})")
 _MARKUP = re.compile(r"[\[\]\\`*<>|]")
 
@@ -18,13 +21,21 @@ class Citation:
     label: str = field(default="", compare=False)
 
     @classmethod
-    def of(cls, transcript_id: str, message: int, speaker: str, day: str, *, assumed: bool) -> "Citation":
-        name = shorten(_MARKUP.sub("", speaker), 60)
-        return cls(transcript_id, message, f"{name}, {day}{' (assumed)' if assumed else ''}")
+    def of(cls, transcript_id: str, message: int, speaker: str, day: str, notes: Iterable[str] = ()) -> "Citation":
+        """`notes` say what the statement's relative dates come to. The label takes as many as fit."""
+        label, joint = f"{shorten(_MARKUP.sub('', speaker), 60)}, {day}", _BEFORE_NOTE
+        for note in notes:
+            if len(label + joint + note) <= _LABEL_CHARACTERS:
+                label, joint = label + joint + note, " and "
+        return cls(transcript_id, message, label)
 
     @property
     def speaker(self) -> str:
-        return self.label.rpartition(", ")[0]
+        return self.label.partition(_BEFORE_NOTE)[0].rpartition(", ")[0]
+
+    @property
+    def date_note(self) -> str:
+        return date_note_in(self.label)
 
     @property
     def ref(self) -> str:
@@ -32,6 +43,21 @@ class Citation:
 
     def __str__(self) -> str:
         return f"[{self.label}]({self.ref})" if self.label else self.ref
+
+
+def date_note_in(label: str) -> str:
+    """Such as "said 2026-03-03; from that day, “yesterday” is 2026-03-02". Empty if a citation's label has none."""
+    source, joint, note = label.partition(_BEFORE_NOTE)
+    return f"said {source.rpartition(', ')[2]}{joint}{note}" if note else ""
+
+
+def distinct_citations(citations: Iterable[Citation]) -> list[Citation]:
+    """One for each message, in order, and with a note on relative dates if any had one."""
+    kept: dict[Citation, Citation] = {}
+    for citation in citations:
+        if citation not in kept or (citation.date_note and not kept[citation].date_note):
+            kept[citation] = citation
+    return list(kept.values())
 
 
 def split_citations(source: str) -> tuple[str, tuple[Citation, ...]]:

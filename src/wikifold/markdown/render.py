@@ -21,6 +21,7 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
+from wikifold.markdown.citations import date_note_in
 from wikifold.markdown.links import Ref, new_parser
 from wikifold.markdown.shortcuts import with_shortcuts
 
@@ -104,7 +105,10 @@ class Filler:
         quotes = "".join(f"<q>{escape(quote)}</q>" for quote in source.quotes) if source else ""
         url, title = escape(source.url if source else target.url), escape(target.title)
         attributes = f'class="citation" href="{url}" aria-label="Source {number}: {said or title}"'
-        return self._anchor(attributes, str(number), f"{quotes}<strong>{said}</strong><cite>{title}</cite>") + "<wbr>"
+        mark = self._anchor(attributes, str(number), f"{quotes}<strong>{said}</strong><cite>{title}</cite>")
+        # In plain sight, since "yesterday" misleads a reader who doesn't see when it was said.
+        note = date_note_in(link.text)
+        return mark + (f' <span class="quiet small">({escape(note)})</span> ' if note else "<wbr>")
 
     def _anchor(self, attributes: str, label: str, tip: str) -> str:
         if not tip:

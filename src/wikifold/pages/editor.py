@@ -2,23 +2,35 @@
 
 import re
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, tzinfo
 from functools import cached_property
 from typing import Literal
 
 from sqlmodel import Session, col, delete, insert, select
 
-from wikifold.clock import day
+from wikifold.clock import day, localize
 from wikifold.markdown import compose
 from wikifold.markdown.blocks import Piece
 from wikifold.markdown.citations import Citation
 from wikifold.markdown.document import Document
 from wikifold.markdown.links import plain, refs_in
 from wikifold.markdown.relations import relations_in
+from wikifold.markdown.relative_dates import RelativeDate, resolve_relative_dates
 from wikifold.pages.lookup import pages_by_id, target_of
 from wikifold.store.changes import record
 from wikifold.store.properties import properties_of
-from wikifold.store.tables import Alias, Change, Derivation, Evidence, Link, Mention, Page, Statement, TimelineEntry
+from wikifold.store.tables import (
+    Alias,
+    Change,
+    Derivation,
+    Evidence,
+    Link,
+    Mention,
+    Page,
+    Statement,
+    TimelineEntry,
+    Wiki,
+)
 from wikifold.text import ID_PATTERN, count_words, name_key, shorten
 
 DerivedKind = Literal["title", "shelf", "tag", "heading", "summary", "alias"]
@@ -30,14 +42,38 @@ _SENTENCE_AND_LINE_END = re.compile(r"(?<=\w\w[.!?])\n(?=(?:> )?[A-Z])")
 _TRANSCRIPT = re.compile(f"Transcript:({ID_PATTERN})")
 
 
-def cite(evidence: Evidence) -> Citation:
-    return Citation.of(
-        evidence.transcript_id,
-        evidence.message,
-        evidence.speaker,
-        day(evidence.local_time),
-        assumed=evidence.date_assumed,
-    )
+def cited_day(local_time: datetime, *, assumed: bool, undated: bool) -> str:
+    """A message's date as its citations give it."""
+    return "undated" if undated else day(local_time) + " (assumed)" * assumed
+
+
+def cite(evidence: Evidence, dates: Sequence[RelativeDate] = ()) -> Citation:
+    said_on = cited_day(evidence.local_time, assumed=evidence.date_assumed, undated=evidence.undated)
+    return Citation.of(evidence.transcript_id, evidence.message, evidence.speaker, said_on, map(str, dates))
+
+
+def citations_for(text: str, evidence: Sequence[Evidence]) -> list[Citation]:
+    """The citations of a statement, which also say what its relative dates come to."""
+    return list(map(cite, evidence, relative_dates_by_source(text, evidence)))
+
+
+def relative_dates_by_source(text: str, evidence: Sequence[Evidence]) -> list[list[RelativeDate]]:
+    """For each source, the text's relative dates that count from its day.
+
+    They count from each source that quotes them, or else from the first, if all are of one day.
+    """
+    quotes = [item.quote.lower() for item in evidence]
+    of_one_day = len({day(item.dated_at) for item in evidence}) == 1
+
+    def counts_from(words: str, place: int) -> bool:
+        return words in quotes[place] or (place == 0 and of_one_day and not any(words in quote for quote in quotes))
+
+    return [
+        [one for one in resolve_relative_dates(text, item.local_time.date()) if counts_from(one.words.lower(), place)]
+        if not item.undated
+        else []
+        for place, item in enumerate(evidence)
+    ]
 
 
 def current_statements(session: Session, page_id: str) -> list[Statement]:
@@ -93,6 +129,10 @@ class PageEditor:
         """Imported front matter, whose links count as the page's."""
         return "" if self.is_new else properties_of(self.session, [self.page.id]).get(self.page.id, "")
 
+    @cached_property
+    def zone(self) -> tzinfo:
+        return self.session.get_one(Wiki, self.page.wiki_id).zone
+
     def statements_in(self, block_hash: str) -> list[Statement]:
         return [statement for statement in self.statements if statement.block_hash == block_hash]
 
@@ -102,7 +142,8 @@ class PageEditor:
 
     def block_for(self, statement: Statement, bullet: str = "- ") -> Piece:
         """A block of its own for a statement, in its filed wording."""
-        return compose.statement_block(statement.text, list(map(cite, self.evidence_of([statement]))), bullet=bullet)
+        citations = citations_for(statement.text, self.evidence_of([statement]))
+        return compose.statement_block(statement.text, citations, bullet=bullet)
 
     def bullet_at(self, block_hash: str) -> str:
         """For what replaces a block. A consolidated paragraph falls apart into a list."""
@@ -124,7 +165,8 @@ class PageEditor:
     def note(
         self, event: str, at: datetime, statement_id: str | None = None, source: Evidence | str | None = None
     ) -> TimelineEntry:
-        """Append to the timeline. The source is a message's evidence, or a transcript's id."""
+        """Append to the timeline. The source is a message's evidence, or a transcript's id, which has its own day."""
+        at = at if source else localize(at, self.zone)
         entry = TimelineEntry(page_id=self.page.id, at=at, day=day(at), event=event, statement_id=statement_id)
         entry.change = self.change.number
         if isinstance(source, Evidence):

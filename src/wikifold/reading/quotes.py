@@ -8,10 +8,10 @@ from sqlalchemy import bindparam, select
 from sqlmodel import Session, col
 
 from wikifold.addresses import transcript_path
-from wikifold.clock import day
 from wikifold.markdown.blocks import parse, split_lines
 from wikifold.markdown.links import Ref
 from wikifold.markdown.render import Link, Source
+from wikifold.pages.editor import cited_day
 from wikifold.store.tables import Evidence, Statement, in_zone
 from wikifold.text import shorten
 
@@ -23,7 +23,8 @@ _QUOTE_CHARACTERS = 400
 # Plain rows: a page has hundreds, and making a model of each would take longer than all else.
 _QUOTES = select(
     *(col(Evidence.transcript_id), col(Evidence.message), col(Evidence.quote), col(Evidence.speaker)),
-    *(col(Evidence.said_at), col(Evidence.utc_offset), col(Evidence.date_assumed), col(Statement.block_hash)),
+    *(col(Evidence.said_at), col(Evidence.utc_offset), col(Evidence.date_assumed), col(Evidence.undated)),
+    col(Statement.block_hash),
 ).join(Statement, col(Statement.id) == Evidence.statement_id)
 _ON_PAGE = _QUOTES.where(col(Statement.page_id) == bindparam("page"))
 
@@ -67,7 +68,7 @@ def _source(rows: Sequence[Any], block: str = "") -> Source | None:
         url=transcript_path(first.transcript_id, first.message, block),
         quotes=list(dict.fromkeys(shorten(row.quote, _QUOTE_CHARACTERS) for row in rows))[:_QUOTES_SHOWN],
         speaker=first.speaker,
-        date=day(in_zone(first.said_at, first.utc_offset)) + (" (assumed)" if first.date_assumed else ""),
+        date=cited_day(in_zone(first.said_at, first.utc_offset), assumed=first.date_assumed, undated=first.undated),
     )
 
 

@@ -20,7 +20,7 @@ from wikifold.search.sources import Position
 from wikifold.search.terms import analyse
 
 # Raise this with any change to the schema, to terms or to passages: indexes of another format are rebuilt.
-FORMAT = 2
+FORMAT = 3
 
 _MANIFEST = "manifest.json"
 _WRITER_BYTES = 16_000_000

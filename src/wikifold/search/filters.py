@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import date
 
-from wikifold.search.passages import Kind, Passage, label
+from wikifold.search.passages import NO_DAY, Kind, Passage, label
 
 ARCHIVED = label("status", "archived")
 FIRST_DAY, LAST_DAY = date.min.toordinal(), date.max.toordinal()
@@ -19,7 +19,10 @@ class Filters:
     @classmethod
     def of(cls, since: date | None = None, until: date | None = None, **labels: str | None) -> "Filters":
         required = frozenset(label(field, value) for field, value in labels.items() if value)
-        return cls(required, since.toordinal() if since else FIRST_DAY, until.toordinal() if until else LAST_DAY)
+        if not (since or until):
+            return cls(required)
+        # What has no date lies in no range of dates.
+        return cls(required, max((since or date.min).toordinal(), NO_DAY + 1), (until or date.max).toordinal())
 
     @property
     def is_dated(self) -> bool:

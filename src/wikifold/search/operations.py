@@ -1,5 +1,8 @@
 """Operations on the search index."""
 
+import heapq
+from collections import defaultdict
+from collections.abc import Sequence
 from datetime import date
 from typing import Annotated, Any, Literal
 
@@ -15,6 +18,7 @@ from wikifold.search.query import Query
 from wikifold.search.scoring import Hit
 from wikifold.search.snippets import snippet_of
 from wikifold.store.paging import Cursor, decode_cursor, encode_cursor
+from wikifold.store.tables import Wiki
 from wikifold.text import Name, Text, estimate_tokens, shorten
 from wikifold.vocabulary import PageStatus, PageType
 
@@ -39,6 +43,7 @@ class Result(BaseModel):
     snippet: str
     date: str
     url: str
+    undated: bool | None = _optional()  # so `date` is only when it came into the wiki
     heading: str | None = _optional()
     speaker: str | None = _optional()
     message: int | None = _optional()
@@ -78,10 +83,8 @@ def search(
     with call.core.database.reading() as session:
         wikis = [open_wiki(session, call, wiki)] if wiki else readable_wikis(session, call)
     filters = Filters.of(since, until, kind=kind, type=type, status=status, tag=tag)
-    asked = Query.parse(query[:_QUERY_CHARACTERS], now().date())
     hybrid = mode == "hybrid" and call.core.search.can_use_meaning()
-    counters = {row.id: row.change_count for row in wikis} if asked.words else {}
-    hits = call.core.search.find(counters, asked, filters, min(start + limit + 1, _DEEPEST), hybrid=hybrid)[start:]
+    hits = _find(call, wikis, query, filters, min(start + limit + 1, _DEEPEST), hybrid=hybrid)[start:]
 
     names = {} if wiki else {row.id: row.name for row in wikis}
     results: list[Result] = []
@@ -103,6 +106,19 @@ def reindex(call: Call, wiki: WikiName) -> Reindexed:
     return Reindexed(wiki_id=wiki_id, passages=call.core.search.rebuild(wiki_id))
 
 
+def _find(call: Call, wikis: Sequence[Wiki], query: str, filters: Filters, count: int, *, hybrid: bool) -> list[Hit]:
+    """Words such as "yesterday" count from each wiki's own today."""
+    counters: dict[date, dict[str, int]] = defaultdict(dict)
+    for wiki in wikis:
+        counters[now().astimezone(wiki.zone).date()][wiki.id] = wiki.change_count
+    found = [
+        call.core.search.find(same_day, asked, filters, count, hybrid=hybrid)
+        for today, same_day in counters.items()
+        if (asked := Query.parse(query[:_QUERY_CHARACTERS], today)).words
+    ]
+    return list(heapq.merge(*found, key=lambda hit: -hit.score))[:count]
+
+
 def _result(call: Call, hit: Hit, filters: Filters, wiki_name: str | None) -> Result:
     subject = hit.passage.subject
     text, match = snippet_of(hit, filters)
@@ -111,7 +127,8 @@ def _result(call: Call, hit: Hit, filters: Filters, wiki_name: str | None) -> Re
         ref=f"{subject.kind.capitalize()}:{subject.id}",
         title=subject.title or subject.opening,
         snippet=text,
-        date=date.fromordinal(match.day).isoformat(),
+        date=date.fromordinal(match.arrived or match.day).isoformat(),
+        undated=bool(match.arrived) or None,
         url=call.core.page_url(subject.id) if is_page else call.core.transcript_url(subject.id, match.message),
         heading=shorten(hit.passage.heading, 80) or None,
         speaker=match.speaker or None,

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from datetime import datetime
+from contextlib import suppress
+from datetime import date, datetime, tzinfo
 from typing import Literal, NamedTuple
 
-from wikifold.markdown.blocks import parse
+from wikifold.clock import UNDATED, stored_in_zone
+from wikifold.markdown.blocks import Piece, parse
 from wikifold.pages.editor import written_at
 from wikifold.search.terms import analyse, pack
 from wikifold.store.tables import Message, Page, Transcript
@@ -15,9 +17,11 @@ from wikifold.vocabulary import KEY_FACTS, RELATIONS, SUMMARY
 Kind = Literal["page", "transcript"]
 Key = tuple[str, int]  # a passage's subject, and its place there
 
+NO_DAY = UNDATED.toordinal()
 PASSAGE_TOKENS = 100  # a passage ends with the part that brings it to this size
 _PART_TOKENS = 75
 _SECTIONS = {name_key(section) for section in (SUMMARY, KEY_FACTS, RELATIONS)}
+_ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 # Where a long text is cut, best place first.
 _BREAKS = (re.compile(r"[.!?] |[。！？]"), re.compile(r"[ ，、；]"))
 
@@ -26,10 +30,12 @@ class Part(NamedTuple):
     """A block or a message, or a few sentences of a long one."""
 
     text: str
-    day: int  # a date's ordinal
+    day: int  # a date's ordinal, or NO_DAY
     speaker: str = ""
     message: int = 0
     terms: str = ""  # packed, without stop words
+    arrived: int = 0  # the day on which a part with NO_DAY came into the wiki
+    mentions: Sequence[int] = ()  # the days that its "yesterday" and the like come to
 
 
 class Subject(NamedTuple):
@@ -81,11 +87,12 @@ def label(field: str, value: str) -> str:
 
 
 def cut_page(
-    page: Page, aliases: Sequence[str], said_at: Mapping[str, datetime], properties: str = ""
+    page: Page, aliases: Sequence[str], said_at: Mapping[str, datetime], zone: tzinfo, properties: str = ""
 ) -> list[Passage]:
     """`said_at` dates the filed statements, by the hash of their block."""
     labels = [label("type", page.type), label("status", page.status), *(label("tag", tag) for tag in page.tags)]
     subject = _subject(page.id, "page", page.title, labels, aliases, page.tags)
+    created = stored_in_zone(page.created_at, zone).toordinal()
     sections = [_Section([], [])]
     above: dict[int, str] = {}
     for piece in parse(page.content):
@@ -96,14 +103,15 @@ def cut_page(
             sections.append(_Section(list(above.values()), []))
         elif piece.is_block:
             block_hash = piece.hash if said_at or page.written_at else ""  # hashing is a tenth of the work
-            day = (said_at.get(block_hash) or written_at(page, block_hash)).toordinal()
-            sections[-1].parts.extend(_parts(piece.text, day))
+            day = (said_at.get(block_hash) or stored_in_zone(written_at(page, block_hash), zone)).toordinal()
+            sections[-1].parts.extend(_block_parts(piece, day, created))
     # A heading with nothing under it, and a page with nothing on it, must still be found.
+    own_day = NO_DAY if UNDATED.isoformat() in page.written_at.values() else created
     for section, below in zip(sections, [*sections[1:], None], strict=True):
         if section.headings and not section.parts and (not below or len(below.headings) <= len(section.headings)):
-            section.parts.extend(_parts(section.headings[-1], page.created_at.toordinal()))
-    sections.append(_Section([], list(_parts(properties, page.created_at.toordinal()))))
-    return _passages(subject, sections, page.created_at)
+            section.parts.extend(_parts(section.headings[-1], own_day, created))
+    sections.append(_Section([], list(_parts(properties, own_day, created))))
+    return _passages(subject, sections, created)
 
 
 def cut_transcript(transcript: Transcript, messages: Iterable[Message]) -> list[Passage]:
@@ -111,9 +119,15 @@ def cut_transcript(transcript: Transcript, messages: Iterable[Message]) -> list[
     parts = [
         part
         for message in messages
-        for part in _parts(message.content, message.local_time.toordinal(), message.speaker, message.number)
+        for part in _parts(
+            message.content,
+            message.dated_at.toordinal(),
+            message.local_time.toordinal(),
+            message.speaker,
+            message.number,
+        )
     ]
-    return _passages(subject, [_Section([], parts)], transcript.said_at)
+    return _passages(subject, [_Section([], parts)], transcript.said_at.toordinal())
 
 
 def _subject(
@@ -128,10 +142,21 @@ def _terms(*texts: str) -> str:
     return pack([term for text in texts for term in analyse(text).telling])
 
 
-def _parts(text: str, day: int, speaker: str = "", message: int = 0) -> Iterator[Part]:
+def _block_parts(block: Piece, day: int, arrived: int) -> Iterator[Part]:
+    """A block is also found by the dates that its citations give for its relative ones."""
+    meanings = " ".join(citation.date_note.partition("” is ")[2] for citation in block.citations).strip()
+    mentions = []
+    for written in _ISO_DAY.findall(meanings):
+        with suppress(ValueError):  # a person may have edited the citation
+            mentions.append(date.fromisoformat(written).toordinal())
+    for part in _parts(block.text, day, arrived):
+        yield part._replace(terms=part.terms + _terms(meanings), mentions=mentions) if meanings else part
+
+
+def _parts(text: str, day: int, arrived: int, speaker: str = "", message: int = 0) -> Iterator[Part]:
     name = "" if speaker in ("User", "Assistant") else speaker  # those two would match every transcript
     for piece in _pieces(one_line(text)):
-        yield Part(piece, day, speaker, message, _terms(name, piece))
+        yield Part(piece, day, speaker, message, _terms(name, piece), arrived if day == NO_DAY else 0)
 
 
 def _pieces(text: str) -> Iterator[str]:
@@ -146,8 +171,8 @@ def _pieces(text: str) -> Iterator[str]:
         yield piece.strip()
 
 
-def _passages(subject: Subject, sections: list[_Section], created_at: datetime) -> list[Passage]:
-    written = [section for section in sections if section.parts] or [_Section([], [Part("", created_at.toordinal())])]
+def _passages(subject: Subject, sections: list[_Section], created: int) -> list[Passage]:
+    written = [section for section in sections if section.parts] or [_Section([], [Part("", created)])]
     passages: list[Passage] = []
     for headings, parts in written:
         heading = headings[-1] if headings else ""

@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from wikifold.search.dates import Period
 from wikifold.search.meaning import QueryMeaning
-from wikifold.search.passages import Passage
+from wikifold.search.passages import NO_DAY, Part, Passage
 from wikifold.search.query import Query
 from wikifold.search.terms import analyse, pack
 
@@ -172,7 +173,7 @@ class Pool:
         mention = pack(filter(str.isalnum, analyse(period.words).telling)) if period.words else None
         self._signals["period"] = np.array(
             [
-                1 if mention and mention in text else max(period.fit(part.day) for part in passage.parts)
+                1 if mention and mention in text else max(_fit(period, part) for part in passage.parts)
                 for passage, text in zip(self.passages, self._texts, strict=True)
             ]
         )
@@ -188,3 +189,9 @@ class Pool:
 def _name_fit(name: str, names: Sequence[str]) -> float:
     """The title is the first name, and beats an alias."""
     return 0 if name not in names else 1 if name == names[0] else 0.8
+
+
+def _fit(period: Period, part: Part) -> float:
+    if any(period.fit(day) == 1 for day in part.mentions):
+        return 1
+    return 0 if part.day == NO_DAY else period.fit(part.day)

@@ -2,18 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from sqlalchemy import BindParameter, bindparam
 from sqlmodel import Session, col, select
 
+from wikifold.clock import stored_in_zone
 from wikifold.pages.lookup import EXISTS
+from wikifold.pages.ordering import local_dates
 from wikifold.search.passages import Passage, cut_page, cut_transcript
 from wikifold.store.paging import batches
 from wikifold.store.properties import properties_of
-from wikifold.store.tables import Alias, Change, Message, Page, Revision, Statement, Transcript
+from wikifold.store.tables import Alias, Change, Message, Page, Revision, Statement, Transcript, Wiki
 from wikifold.transcripts.conversation import UNSPOKEN_ROLES
 
 _BATCH = 200
@@ -27,7 +29,7 @@ _CHANGES_FROM = (
     .order_by(col(Change.number))
 )
 _PAGES = select(Page, Alias.name).outerjoin(Alias).where(col(Page.id).in_(_IDS), EXISTS)
-_STATEMENTS = select(Statement.page_id, Statement.block_hash, Statement.said_at).where(
+_STATEMENTS = select(Statement.id, Statement.page_id, Statement.block_hash, Statement.said_at).where(
     col(Statement.page_id).in_(_IDS), Statement.state == "current"
 )
 _TRANSCRIPTS = select(Transcript).where(col(Transcript.id).in_(_IDS))
@@ -54,13 +56,23 @@ class Due(NamedTuple):
 
 
 def changed_since(session: Session, wiki_id: str, position: Position) -> Due | None:
-    """None if the log doesn't hold that position."""
+    """None if the log doesn't hold that position, or the wiki's days have since moved to another zone."""
     rows = session.exec(_CHANGES_FROM, params={"wiki": wiki_id, "number": position.number}).all()
     if not rows or tuple(rows[0][:2]) != position:
         return None
     touched = dict.fromkeys((kind, subject) for number, _, kind, subject in rows if number > position.number)
+    if ("wiki", wiki_id) in touched and _zone_at(session, wiki_id, position.number) != _zone_at(
+        session, wiki_id, rows[-1][0]
+    ):
+        return None
     pages, transcripts = ([subject for kind, subject in touched if kind == wanted] for wanted in ("page", "transcript"))
     return Due(Position(*rows[-1][:2]), pages, transcripts)
+
+
+def _zone_at(session: Session, wiki_id: str, change: int) -> str:
+    snapshots = select(Revision.snapshot).where(Revision.subject_id == wiki_id, Revision.change <= change)
+    snapshot = session.exec(snapshots.order_by(col(Revision.change).desc()).limit(1)).first() or {}
+    return str(snapshot.get("time_zone", ""))
 
 
 def everything(session: Session, wiki_id: str) -> Due:
@@ -98,13 +110,19 @@ def _read_pages(session: Session, ids: Sequence[str]) -> Iterator[tuple[str, lis
     for page, alias in session.exec(_PAGES, params={"ids": ids}):
         pages[page.id] = page
         aliases[page.id] += [alias] if alias else []
+    zone = session.get_one(Wiki, next(iter(pages.values())).wiki_id).zone if pages else UTC
     said_at: dict[str, dict[str, datetime]] = defaultdict(dict)
     if citing := [page.id for page in pages.values() if "Transcript:" in page.content]:
-        for page_id, block_hash, moment in session.exec(_STATEMENTS, params={"ids": citing}):
+        dates = local_dates(session, col(Statement.page_id).in_(citing))
+        for statement_id, page_id, block_hash, stored in session.exec(_STATEMENTS, params={"ids": citing}):
+            moment = dates.get(statement_id) or stored_in_zone(stored, zone)
             said_at[page_id][block_hash] = max(moment, said_at[page_id].get(block_hash, moment))
     properties = properties_of(session, ids)
     for page_id in ids:
         if page_id in pages:
-            yield page_id, cut_page(pages[page_id], aliases[page_id], said_at[page_id], properties.get(page_id, ""))
+            yield (
+                page_id,
+                cut_page(pages[page_id], aliases[page_id], said_at[page_id], zone, properties.get(page_id, "")),
+            )
         else:
             yield page_id, []

@@ -44,6 +44,7 @@ class Subject:
 @dataclass
 class Dossier:
     briefing: Briefing
+    today: str
     subjects: dict[str, Subject] = field(default_factory=dict)
     whole: dict[str, OpenPage] = field(default_factory=dict)  # every page that is shown, even in part
     pairs: list[tuple[BriefedStatement, BriefedStatement]] = field(default_factory=list)
@@ -59,7 +60,7 @@ class Dossier:
             parts.append(
                 element("pairs", "\n".join(" ".join(handles[address(f)] for f in pair) for pair in self.pairs))
             )
-        parts.append(element("task", f"Today is {day(now())}. Audit these pages: {' '.join(self.subjects)}"))
+        parts.append(element("task", f"Today is {self.today}. Audit these pages: {' '.join(self.subjects)}"))
         return "\n\n".join(parts)
 
 
@@ -67,7 +68,10 @@ def gather(core: Core, wiki_id: str, budget: Budget, *, alone: bool) -> Dossier 
     """None if nothing is left to audit."""
     with core.database.reading() as session:
         wiki = session.get_one(Wiki, wiki_id)
-        dossier = Dossier(Briefing(wiki.id, wiki.name, wiki.description, wiki.guide, wiki.change_count))
+        dossier = Dossier(
+            Briefing(wiki.id, wiki.name, wiki.description, wiki.guide, wiki.change_count),
+            day(now().astimezone(wiki.zone)),
+        )
         room = budget.window  # for new statements, each of which brings up to three more
         shown: list[OpenPage] = []
         for page in progress.next_unaudited(session, wiki_id, 1 if alone else _PAGES_PER_CALL):

@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from wikifold.clock import day
 from wikifold.dream.audit import answer
 from wikifold.dream.audit.dossier import Dossier
 from wikifold.dream.findings import Exhibit, Found, Vetting, found, identity
 from wikifold.dream.lint.duplicates import duplicate_pages
-from wikifold.dream.repairs.dating import Span, is_surely_later, span_of
+from wikifold.dream.repairs.dating import span_of
 from wikifold.dream.repairs.plan import Connect, Repair, Retire, Yield, address
 from wikifold.dream.survey import claims_of, is_a_relation
 from wikifold.entities.spotting import is_common
@@ -18,6 +19,7 @@ from wikifold.librarian.checking.wording import FaultError
 from wikifold.librarian.committing.commit import SPLIT_WORDS
 from wikifold.librarian.plan import Move, PageEdit
 from wikifold.markdown.links import refs_in
+from wikifold.pages.ordering import Span, is_surely_later
 from wikifold.text import count_words, name_key, shorten
 
 _Part = TypeVar("_Part")
@@ -190,9 +192,7 @@ class Judge:
     def _require_own_words(self, text: str, page: OpenPage) -> None:
         """No invented number; and no name from another page, where forgetting its source would not look for it."""
         own = [page.page.title, page.summary, *self._dossier.subjects[page.page.id].events]
-        own += [
-            f"{fact.heading} {fact.text} {fact.said_at.date()} {' '.join(fact.speakers)}" for fact in page.statements
-        ]
+        own += [f"{fact.heading} {fact.text} {day(fact.said_at)} {' '.join(fact.speakers)}" for fact in page.statements]
         others = particulars(fact.text for fact in self._facts.values() if fact.page_id != page.page.id)
         unlinked = re.sub(r"\bPage:\w+", "", text)
         names = [word for word in re.findall(r"\w+", unlinked) if _is_a_name(word)]

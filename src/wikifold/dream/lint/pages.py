@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from sqlmodel import select
 
-from wikifold.clock import day, now
+from wikifold.clock import UNDATED, day, localize, now
 from wikifold.dream.findings import Exhibit, Found, found
 from wikifold.dream.repairs.plan import Repair, SetStatus
 from wikifold.dream.survey import Sheet, Survey
@@ -40,11 +40,13 @@ def page_faults(survey: Survey) -> Iterator[Found]:
             says = f"Page:{page_id} has {page.words:,} words; past {SPLIT_WORDS:,}, a page is better split."
             yield found("oversized_page", [page_id], says, pages=[page_id])
         newest = max(sheet.claims, key=lambda fact: fact.said_at, default=None)
-        if newest and not sheet.is_a_record and present - newest.said_at > STALE_AFTER:
-            says = f"Nothing on Page:{page_id} has been said or written since {day(newest.said_at)}."
-            yield found(
-                "stale_page", [page_id, day(newest.said_at)], says, pages=[page_id], evidence=[Exhibit.of(newest)]
-            )
+        if not newest or sheet.is_a_record:
+            continue
+        # Undated words are no newer than the page's last change.
+        since = localize(page.updated_at, survey.wiki.zone) if newest.said_at == UNDATED else newest.said_at
+        if present - since > STALE_AFTER:
+            says = f"Nothing on Page:{page_id} has been said or written since {day(since)}."
+            yield found("stale_page", [page_id, day(since)], says, pages=[page_id], evidence=[Exhibit.of(newest)])
 
 
 def missing_from_contents(survey: Survey) -> Iterator[Found]:

@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from wikifold.dream.repairs.dating import Span, is_surely_later, span_of
+from wikifold.dream.repairs.dating import span_of
 from wikifold.dream.repairs.plan import Connect, Nickname, Repair, Retire, SetStatus, Yield, address
 from wikifold.entities.likeness import numbers_in
 from wikifold.librarian.briefing.parts import BriefedStatement, Briefing, OpenPage
 from wikifold.librarian.checking.checker import Checker, Verdict
 from wikifold.librarian.checking.wording import FaultError
 from wikifold.librarian.plan import Merge, Move, PageEdit
+from wikifold.pages.ordering import Span, is_surely_later
 from wikifold.text import name_key
 
 

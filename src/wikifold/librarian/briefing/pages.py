@@ -1,15 +1,20 @@
 """A stored page as a planner sees it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from datetime import datetime, tzinfo
 
 from sqlmodel import Session
 
+from wikifold.clock import stored_in_zone
 from wikifold.librarian.briefing.parts import BriefedStatement, ListedPage, OpenPage
+from wikifold.markdown.blocks import Piece
 from wikifold.markdown.document import Document
+from wikifold.markdown.relative_dates import relative_words
 from wikifold.pages.editor import DerivedKind, current_statements, is_by_hand, written_at
-from wikifold.store.tables import Page, Statement
+from wikifold.pages.ordering import local_dates
+from wikifold.store.tables import Page, Statement, Wiki
 
 
 def listed(page: Page) -> ListedPage:
@@ -20,13 +25,30 @@ def read_page(session: Session, page: Page) -> OpenPage:
     def by_hand(kind: DerivedKind, value: str) -> bool:
         return is_by_hand(session, page.id, kind, value)
 
-    return opened_page(page, Document(page.content), current_statements(session, page.id), by_hand)
+    dates, zone = local_dates(session, Statement.page_id == page.id), session.get_one(Wiki, page.wiki_id).zone
+    return opened_page(page, Document(page.content), current_statements(session, page.id), by_hand, dates, zone)
+
+
+def _date_note(block: Piece, text: str) -> str:
+    """The first of the block's notes on a relative date in this text."""
+    notes = [note for citation in block.citations if (note := citation.date_note)]
+    words = relative_words(text) if notes else set()
+    return next((note for note in notes if any(f"“{one}”" in note.lower() for one in words)), "")
 
 
 def opened_page(
-    page: Page, document: Document, current: Iterable[Statement], is_by_hand: Callable[[DerivedKind, str], bool]
+    page: Page,
+    document: Document,
+    current: Iterable[Statement],
+    is_by_hand: Callable[[DerivedKind, str], bool],
+    dates: Mapping[str, datetime],
+    zone: tzinfo,
 ) -> OpenPage:
     """The page's statements, as yet without handles. Those of a consolidated paragraph are shown one by one."""
+
+    def said_at(statement: Statement) -> datetime:
+        return dates.get(statement.id) or stored_in_zone(statement.said_at, zone)
+
     in_block: dict[str, list[Statement]] = defaultdict(list)
     for statement in current:
         in_block[statement.block_hash].append(statement)
@@ -41,7 +63,8 @@ def opened_page(
             statement_id=statements[0].id if statements else None,
             heading=placed.topic,
             text=block.text,
-            said_at=max(one.said_at for one in statements) if statements else written_at(page, block.hash),
+            said_at=max(map(said_at, statements)) if statements else stored_in_zone(written_at(page, block.hash), zone),
+            date_note=_date_note(block, block.text),
             speakers=tuple(dict.fromkeys(citation.speaker for citation in block.citations if citation.speaker)),
             by_hand=by_hand,
             quoted=any(statement.quoted for statement in statements),
@@ -50,7 +73,14 @@ def opened_page(
             facts.append(whole)
         else:
             facts += [
-                replace(whole, statement_id=part.id, text=part.text, said_at=part.said_at, consolidated=True)
+                replace(
+                    whole,
+                    statement_id=part.id,
+                    text=part.text,
+                    said_at=said_at(part),
+                    date_note=_date_note(block, part.text),
+                    consolidated=True,
+                )
                 for part in statements
             ]
     summary = document.summary()

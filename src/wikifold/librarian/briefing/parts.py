@@ -20,6 +20,7 @@ class BriefedMessage:
     said_at: datetime
     date_assumed: bool
     content: str
+    undated: bool = False
 
 
 @dataclass(frozen=True)
@@ -43,11 +44,12 @@ class BriefedStatement:
     statement_id: str | None  # unset for a block that a person wrote and nothing has cited yet
     heading: str  # its topic; empty directly under Key Facts
     text: str  # Markdown, without citations
-    said_at: datetime
+    said_at: datetime  # on the day that a reader is shown; `UNDATED` if it has none
     speakers: tuple[str, ...] = ()
     by_hand: bool = False
     quoted: bool = False
     consolidated: bool = False  # it shares its block, a paragraph, with other statements
+    date_note: str = ""  # what its relative dates come to, from its citations
 
 
 @dataclass(frozen=True)

@@ -70,8 +70,8 @@ def _audited_line(statement: BriefedStatement) -> str:
     """With its speakers, since two people may differ. When a person's text was put there says little of its age."""
     if statement.by_hand:
         return f"{statement.handle} undated (by hand): {statement.text}"
-    speakers = ", ".join(statement.speakers[:3]).replace(")", "")
-    return f"{statement.handle} {day(statement.said_at)} (said by {speakers or 'someone'}): {statement.text}"
+    speakers = ", ".join(statement.speakers[:3])
+    return _line(statement, f"said by {speakers or 'someone'}")
 
 
 def _entity_line(entity: KnownEntity) -> str:
@@ -79,8 +79,12 @@ def _entity_line(entity: KnownEntity) -> str:
 
 
 def _statement_line(statement: BriefedStatement) -> str:
-    mark = " (by hand)" if statement.by_hand else " (in a paragraph)" if statement.consolidated else ""
-    return f"{statement.handle} {day(statement.said_at)}{mark}: {statement.text}"
+    return _line(statement, "by hand" if statement.by_hand else "in a paragraph" if statement.consolidated else "")
+
+
+def _line(statement: BriefedStatement, remark: str) -> str:
+    remarks = re.sub("[()]", "", "; ".join(filter(None, [remark, statement.date_note])))
+    return f"{statement.handle} {day(statement.said_at)}{remarks and f' ({remarks})'}: {statement.text}"
 
 
 def _window_text(window: Window) -> str:
@@ -100,6 +104,8 @@ def _window_text(window: Window) -> str:
 
 
 def _date(message: BriefedMessage) -> str:
+    if message.undated:
+        return "unknown"
     return f"{message.said_at:%a} {day(message.said_at)}{' assumed' if message.date_assumed else ''}"
 
 

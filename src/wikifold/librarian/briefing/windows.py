@@ -24,7 +24,7 @@ _FENCE = re.compile(r"^ {0,3}(?:```|~~~)", re.MULTILINE)
 # Only the needed part of a message is read, or one huge message would be read whole for each of its windows.
 _PARTS = select(
     *(col(column) for column in (Message.number, Message.role, Message.name)),
-    *(col(column) for column in (Message.said_at, Message.utc_offset, Message.date_assumed)),
+    *(col(column) for column in (Message.said_at, Message.utc_offset, Message.date_assumed, Message.undated)),
     func.substr(Message.content, bindparam("start"), bindparam("length")).label("content"),
 ).where(
     col(Message.transcript_id) == bindparam("transcript"),
@@ -107,6 +107,7 @@ def _briefed(transcript_id: str, row: Row[Any], content: str) -> BriefedMessage:
         speaker=speaker_name(row.name, row.role),
         said_at=in_zone(row.said_at, row.utc_offset),
         date_assumed=row.date_assumed,
+        undated=row.undated,
         content=content,
     )
 

@@ -17,6 +17,7 @@ class Quote(BaseModel):
     speaker: str
     said_at: datetime
     date_assumed: bool
+    undated: bool = False
 
 
 class Write(BaseModel):

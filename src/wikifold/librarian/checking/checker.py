@@ -9,7 +9,6 @@ from wikifold.librarian.briefing.echoes import MASK
 from wikifold.librarian.briefing.parts import Briefing
 from wikifold.librarian.checking import wording
 from wikifold.librarian.checking.checked import CheckedPlan, Quote, Spot, Write
-from wikifold.librarian.checking.dates import pin_relative_dates
 from wikifold.librarian.checking.grounding import find_quote, is_telling
 from wikifold.librarian.checking.wording import FaultError, Wording
 from wikifold.librarian.plan import (
@@ -27,6 +26,7 @@ from wikifold.librarian.plan import (
 )
 from wikifold.librarian.receipts import LeftOut
 from wikifold.markdown.compose import escape
+from wikifold.markdown.relative_dates import relative_words
 from wikifold.text import name_key, new_id, shorten
 from wikifold.vocabulary import RELATIONS
 
@@ -101,7 +101,9 @@ class Checker:
     def _page(self, edit: PageEdit, _: int) -> None:
         title = wording.label(edit.title, "title")
         shelf = wording.label(edit.shelf, "shelf")
-        tags = [tag for tag in (wording.label(tag, "tag").lower() for tag in edit.tags[:_MOST_TAGS]) if tag]
+        tags = [
+            tag for tag in (wording.label(tag.lstrip("# "), "tag").lower() for tag in edit.tags[:_MOST_TAGS]) if tag
+        ]
         namesake = next((page for page, known in self._titles.items() if name_key(known) == name_key(title)), None)
         if _NEW_PAGE.fullmatch(edit.page) and edit.page not in self._new_pages:
             if not title:
@@ -249,14 +251,14 @@ class Checker:
         if write.text:
             self._known[write.handle] = _Known(write.page_id, write.text)
 
-    def _sourced(self, text: str, sources: list[Source], *other_evidence: str) -> tuple[list[Quote], str]:
+    def _sourced(self, text: str, sources: list[Source], replaced: str = "") -> tuple[list[Quote], str]:
         quotes = self._quotes(sources)
-        evidence = "\n\n".join([*(self._messages[source.message].content for source in sources), *other_evidence])
-        text = self._wording.statement(text, evidence)
-        days = {quote.said_at.date() for quote in quotes}
-        # Replaced words may hold a "yesterday" of their own day, which was pinned when they were filed.
-        if len(days) == 1 and not any(quote.date_assumed for quote in quotes):
-            text = pin_relative_dates(text, days.pop())
+        said = "\n\n".join(self._messages[source.message].content for source in sources)
+        text = self._wording.statement(text, "\n\n".join(filter(None, [said, replaced])))
+        if carried := [words for words in relative_words(replaced) & relative_words(text) if words not in said.lower()]:
+            raise FaultError(
+                f"{min(carried)!r} counts from the day of the replaced statement; give its date, or use other words"
+            )
         return quotes, text
 
     def _quotes(self, sources: list[Source]) -> list[Quote]:
@@ -277,6 +279,7 @@ class Checker:
                     speaker=message.speaker,
                     said_at=message.said_at,
                     date_assumed=message.date_assumed,
+                    undated=message.undated,
                 ),
             )
         if not telling:

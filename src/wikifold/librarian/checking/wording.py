@@ -1,6 +1,7 @@
 """The checker's rules for the words that a plan puts on a page."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 
 from wikifold import limits
@@ -10,11 +11,14 @@ from wikifold.markdown import compose
 from wikifold.markdown.blocks import block_tokens, parse
 from wikifold.markdown.citations import Citation, split_citations
 from wikifold.markdown.links import plain, refs_in
+from wikifold.markdown.relative_dates import relative_words
 from wikifold.text import name_key, new_id, one_line, shorten
 
 _STATEMENT_CHARACTERS = 30_000  # room for a whole window's worth of code
 _NEW_PAGE_LINK = re.compile(r"\bPage:(new\d+)\b")
 _BULLET = re.compile(r"\A[-*+] (?!.*\n[-*+] )", re.DOTALL)
+_SIGNED_NUMBER = re.compile(r"[-+] \d+")
+_HEADING_MARKS = re.compile(r"^#+(?: |$)")  # but "#1" and "#general" are words
 _NUMBER = re.compile(r"\d+(?:[.,:]\d+)*")
 
 
@@ -30,7 +34,7 @@ class Wording:
 
     def statement(self, text: str, evidence: str) -> str:
         """The text as it will stand on the page."""
-        text = _NEW_PAGE_LINK.sub(self._link_new_page, _BULLET.sub("", text.strip()))
+        text = _NEW_PAGE_LINK.sub(self._link_new_page, _without_bullet(text.strip(), evidence))
         text = compose.as_prose(split_citations(text)[0])
         if not text.strip():
             raise FaultError("the text is empty")
@@ -65,6 +69,11 @@ class Wording:
         lost += [f"{ref.kind}:{ref.target}" for ref in set(refs_in(before)) - set(refs_in(text))]
         if lost:
             raise FaultError(f"the paragraph must keep every number, link and piece of code, and drops {lost[:8]}")
+        uses = Counter(words for original in originals for words in relative_words(original))
+        if unclear := sorted(words for words in relative_words(text) if uses[words] > 1):
+            raise FaultError(
+                f"{unclear[0]!r} may be another day in each statement; give the dates, or leave them apart"
+            )
         if len(text) < len(before) / 3:
             raise FaultError("the paragraph is too short to keep every fact of its statements")
         return text
@@ -85,9 +94,16 @@ class Wording:
                 raise FaultError(f"the link to {ref.target} leads to no page in the briefing")
 
 
+def _without_bullet(text: str, evidence: str) -> str:
+    """The sign in "- 18 °C" is no bullet, if a message has it so in mid-line."""
+    signed = _SIGNED_NUMBER.match(text)
+    is_sign = signed and re.search(rf"\S {re.escape(signed[0])}", evidence)
+    return text if is_sign else _BULLET.sub("", text)
+
+
 def label(text: str, what: str) -> str:
     """A title, heading, shelf, tag or name: one short line of plain text."""
-    line = one_line(text).lstrip("# ")
+    line = _HEADING_MARKS.sub("", one_line(text))
     if len(line) > limits.NAME_CHARACTERS:
         raise FaultError(f"the {what} is too long")
     if "://" in line or MASK in line or refs_in(line):

@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import timedelta
 from functools import cached_property
 from itertools import pairwise
 
 from sqlmodel import and_, col, or_, select
 
+from wikifold.clock import offset_minutes
 from wikifold.entities.registry import entities_named, register
 from wikifold.librarian.checking.checked import CheckedPlan, Quote, Write
 from wikifold.librarian.committing.workbench import Workbench, inline
@@ -277,5 +277,4 @@ class Application:
 
 
 def _evidence(quote: Quote) -> Evidence:
-    offset = quote.said_at.utcoffset() or timedelta()
-    return Evidence(statement_id="", utc_offset=offset // timedelta(minutes=1), **dict(quote))
+    return Evidence(statement_id="", utc_offset=offset_minutes(quote.said_at), **dict(quote))

@@ -8,8 +8,9 @@ from wikifold.librarian.checking.checked import CheckedPlan
 from wikifold.librarian.checking.grounding import find_quote, sentence_around
 from wikifold.librarian.committing.workbench import Workbench
 from wikifold.librarian.jobs import Place
-from wikifold.pages.editor import cite, predecessors
+from wikifold.pages.editor import citations_for, cite, predecessors
 from wikifold.pages.lookup import LISTED
+from wikifold.pages.ordering import date_of, newest
 from wikifold.store.tables import Evidence, Message, Page, Statement, evidence_from
 
 _OF_ITS_MESSAGE = (col(Message.transcript_id) == Evidence.transcript_id) & (col(Message.number) == Evidence.message)
@@ -39,7 +40,7 @@ def _settle(bench: Workbench, statement: Statement, retired: Evidence) -> bool:
     """Without that message a statement may have no source, or be older than one that it had superseded."""
     session = bench.session
     earlier = [one for one in predecessors(session, statement) if one.by_hand or standing_evidence(bench, one)]
-    heir = max(earlier, key=lambda one: (one.said_at, one.change), default=None)
+    heir = newest(earlier)
     standing = standing_evidence(bench, statement)
     if not standing:
         why = "Withdrawn, as its message was edited or rewound"
@@ -50,9 +51,9 @@ def _settle(bench: Workbench, statement: Statement, retired: Evidence) -> bool:
         return True
     citations = [citation for citation in bench.placed(statement).block.citations if citation != cite(retired)]
     if len(bench.editor(statement.page_id).statements_in(statement.block_hash)) == 1:
-        bench.recite(statement, citations or [cite(standing[0])])
-    statement.said_at = max(item.said_at for item in standing)
-    if heir and heir.said_at > statement.said_at:
+        bench.recite(statement, citations or citations_for(statement.text, standing)[:1])
+    statement.said_at = date_of(standing)
+    if heir and newest([statement, heir], statement) is heir:
         bench.give_way(statement, heir, "Superseded", superseded=True)
     return False
 
@@ -83,7 +84,7 @@ def withdraw_quotes(bench: Workbench, plan: CheckedPlan, start: Place, end: Plac
             # Another message said it too, so it stays until that one is refiled.
             citations = bench.placed(statement).block.citations
             bench.session.delete(item)
-            remaining = [cite(other) for other in bench.editor(statement.page_id).evidence_of([statement])]
+            remaining = citations_for(statement.text, bench.editor(statement.page_id).evidence_of([statement]))
             bench.recite(statement, [citation for citation in citations if citation != cite(item)] or remaining[:1])
         else:
             bench.retire(statement, "Refiled by a model")

@@ -2,22 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime, time, timedelta
+from datetime import UTC
 
 from sqlmodel import Session, col, select, update
 
+from wikifold.clock import UNDATED
 from wikifold.markdown import compose
 from wikifold.markdown.blocks import Piece, hash_text
-from wikifold.markdown.citations import Citation
+from wikifold.markdown.citations import Citation, distinct_citations
 from wikifold.markdown.document import Placed
 from wikifold.markdown.relations import is_relation
-from wikifold.pages.editor import PageEditor, cite, predecessors, written_at
+from wikifold.pages.editor import PageEditor, citations_for, predecessors, written_at
+from wikifold.pages.ordering import Span, date_of, displaces, is_surely_later, last_said
 from wikifold.store.tables import Alias, Change, Evidence, Page, Statement, TimelineEntry
 from wikifold.text import one_line
 from wikifold.vocabulary import RELATIONS
 
 # A much-repeated statement shows its first citation and its latest; the database keeps them all.
 _CITATIONS_SHOWN = 6
+_UNDATED = "Said with no date, so it may be older or newer than what the page says"
+_UNORDERED = "(The dates can't tell which of the two is newer.)"
 
 
 class Workbench:
@@ -41,25 +45,27 @@ class Workbench:
         if statements := editor.statements_in(block.hash):
             return statements[0]
         statement = self._new(editor, block.text)
-        statement.said_at, statement.by_hand = written_at(editor.page, block.hash), True
+        statement.said_at, statement.by_hand = written_at(editor.page, block.hash).astimezone(UTC), True
         editor.hold(statement)
         return statement
 
     def add(self, editor: PageEditor, topic: str, text: str, evidence: list[Evidence]) -> Statement:
         statement = self._new(editor, text, evidence)
-        editor.document.add(compose.statement_block(text, [cite(item) for item in evidence]), topic)
+        editor.document.add(compose.statement_block(text, citations_for(text, evidence)), topic)
         editor.hold(statement)
         return statement
 
     def confirm(self, statement: Statement, evidence: Sequence[Evidence]) -> bool:
         """Give a statement more evidence. False if it had all of this already."""
         editor = self.editor(statement.page_id)
-        had = {(item.transcript_id, item.message) for item in editor.evidence_of([statement])}
+        earlier = editor.evidence_of([statement])
+        had = {(item.transcript_id, item.message) for item in earlier}
         fresh = [item for item in evidence if (item.transcript_id, item.message) not in had]
         self._attach(statement, fresh)
         if fresh and statement.state == "current":
             block = self.placed(statement).block
-            citations = list(dict.fromkeys([*block.citations, *map(cite, fresh)]))
+            added = citations_for(statement.text, [*earlier[:1], *fresh])[-len(fresh) :]
+            citations = distinct_citations([*block.citations, *added])
             if len(citations) > _CITATIONS_SHOWN and len(editor.statements_in(block.hash)) == 1:
                 citations = [citations[0], *citations[1 - _CITATIONS_SHOWN :]]
             self.recite(statement, citations)
@@ -72,25 +78,37 @@ class Workbench:
     def supersede(self, old: Statement, text: str, evidence: list[Evidence]) -> Statement:
         """The newer of the two stands on the page, and the older on the timeline. Returns the one made here."""
         editor = self.editor(old.page_id)
-        latest = max(evidence, key=lambda item: item.said_at)
-        if _is_older(latest, old, self.change.at):
+        latest = max(evidence, key=lambda item: item.dated_at)
+        if not displaces(evidence, old):
             outdated = self._new(editor, text, evidence)
             outdated.state, outdated.successor_id, outdated.ended_change = "superseded", old.id, self.change.number
-            editor.note(f"Said then, and since superseded: {inline(text)}", latest.local_time, outdated.id, latest)
+            why = _UNDATED if latest.undated else "Said then, and since superseded"
+            editor.note(f"{why}: {inline(text)}", latest.local_time, outdated.id, latest)
             return outdated
+        remark = "" if self._surely_follows(evidence, old) else _UNORDERED
         if standing := editor.document.find(hash_text(text)):
             new, block = self.adopt(editor, standing.block), None
             self.confirm(new, evidence)
         else:
             bullet = editor.bullet_at(old.block_hash)
             new = self._new(editor, text, evidence)
-            block = compose.statement_block(text, list(map(cite, evidence)), bullet=bullet)
+            block = compose.statement_block(text, citations_for(text, evidence), bullet=bullet)
         if new.said_at < old.said_at:
             old.said_at = new.said_at  # so that whatever weighs them again comes to the same
-        self.retire(old, "Superseded", latest, successor=new, replacement=block)
+        self.retire(old, "Superseded", latest, successor=new, replacement=block, remark=remark)
         if block:
             editor.hold(new)
         return new
+
+    def _surely_follows(self, evidence: list[Evidence], old: Statement) -> bool:
+        """Whether it was said after the statement: by the dates, or by coming later in the same conversation."""
+        editor = self.editor(old.page_id)
+        if old.by_hand:
+            span = Span(old.said_at, editor.page.created_at if old.said_at == UNDATED else old.said_at)
+            return is_surely_later(last_said(evidence), span)
+        own = {item.transcript_id for item in evidence}
+        others = [item for item in editor.evidence_of([old]) if item.transcript_id not in own]
+        return not others or is_surely_later(last_said(evidence), last_said(others))
 
     def retire(
         self,
@@ -99,6 +117,7 @@ class Workbench:
         source: Evidence | None = None,
         successor: Statement | None = None,
         replacement: Piece | None = None,
+        remark: str = "",
     ) -> None:
         """Take a statement off its page, leaving its words on the timeline."""
         editor, placed = self.editor(old.page_id), self.placed(old)
@@ -106,8 +125,8 @@ class Workbench:
         sharing = editor.statements_in(block.hash)
         # A paragraph that a person reworded can't be taken apart. Any other falls back into its statements.
         whole = len(sharing) == 1 or any(statement.by_hand for statement in sharing)
-        citations = block.citations if whole else [cite(item) for item in editor.evidence_of([old])]
-        words = " ".join([inline(block.text if whole else old.text), *map(str, citations[:1])])
+        citations = block.citations if whole else citations_for(old.text, editor.evidence_of([old]))
+        words = " ".join([inline(block.text if whole else old.text), *map(str, citations[:1]), *filter(None, [remark])])
         editor.note(f"{why}: {words}", source.local_time if source else self.change.at, old.id, source)
 
         blocks = []
@@ -162,7 +181,7 @@ class Workbench:
         source.document.remove(block.hash)
         if source is not target and (twin := target.document.find(block.hash)):
             self.adopt(target, twin.block)
-            citations = list(dict.fromkeys([*twin.block.citations, *block.citations]))
+            citations = distinct_citations([*twin.block.citations, *block.citations])
             target.document.replace(block.hash, compose.with_citations(twin.block, citations))
         else:
             target.document.add(block, topic, anchor)
@@ -175,7 +194,7 @@ class Workbench:
         editor = self.editor(statements[0].page_id)
         blocks = list({statement.block_hash: self.placed(statement).block for statement in statements}.values())
         sharing = [statement for block in blocks for statement in editor.statements_in(block.hash)]
-        citations = list(dict.fromkeys(citation for block in blocks for citation in block.citations))
+        citations = distinct_citations(citation for block in blocks for citation in block.citations)
         paragraph = compose.statement_block(text, citations, bullet="")
         if editor.document.find(paragraph.hash):
             return
@@ -231,7 +250,7 @@ class Workbench:
             change=self.change.number,
         )
         if evidence:
-            statement.said_at = evidence[0].said_at
+            statement.said_at = date_of(evidence)
         self.session.add(statement)
         self._attach(statement, evidence)
         return statement
@@ -239,8 +258,8 @@ class Workbench:
     def _attach(self, statement: Statement, evidence: Sequence[Evidence]) -> None:
         for item in evidence:
             item.statement_id, item.change = statement.id, self.change.number
-            statement.said_at = max(statement.said_at, item.said_at)
             self.session.add(item)
+        statement.said_at = max(statement.said_at, date_of(evidence))
 
     def _rehome(self, statements: list[Statement], source: PageEditor, target: PageEditor) -> None:
         for statement in statements:
@@ -264,14 +283,6 @@ class Workbench:
             for piece in source.document.definitions():
                 if piece.source.strip() not in present:
                     target.document.append(replace(piece, gap=""))
-
-
-def _is_older(new: Evidence, old: Statement, present: datetime) -> bool:
-    if new.date_assumed and old.said_at > present:
-        return False  # a date in the future is a slip, and must not win for ever
-    said = new.local_time
-    # A date with no time of day stands for the whole day.
-    return said + timedelta(days=1) <= old.said_at if said.time() == time() else said < old.said_at
 
 
 def follow_with_timeline(session: Session, statement_ids: list[str], page_id: str) -> None:

@@ -1,8 +1,13 @@
-"""Pins "yesterday" and its kin to the calendar, so that a statement stays true whenever it is read."""
+"""Finds "yesterday" and its kin in a text, and counts them from a day.
+
+Whether the words meant that date, or a habit as in "always read last week's notes", only a reader can tell. So the text
+is never changed, and a date is only offered as what the words come to from the day on which they were said.
+"""
 
 import re
 from collections.abc import Callable
 from datetime import date
+from typing import NamedTuple
 
 from dateutil.relativedelta import relativedelta, weekday
 
@@ -21,7 +26,7 @@ _STEPS = {"last": -1, "this": 0, "next": 1}
 _UNITS = "day|week|month|year"
 
 _RELATIVE = re.compile(
-    r"(?<![A-Za-zÀ-ÿ0-9/_.=-])(?<!\bthe )(?:"
+    r"(?<![A-Za-zÀ-ÿ0-9/_.=-])(?<!\bthe )(?P<words>"
     + "|".join(f"(?P<day{offset + 2}>{words})" for offset, words in _DAY_OFFSETS.items())
     # In ASCII, or "ı" and "ſ" would pass for "i" and "s".
     + rf"|(?a:(?P<step>last|this|next) (?P<what>weekend|week|month|year|{'|'.join(_WEEKDAYS)}))"
@@ -31,18 +36,38 @@ _RELATIVE = re.compile(
 )
 
 
-def pin_relative_dates(text: str, said_on: date) -> str:
-    """Add the date after each relative one, as exactly as the words allow. Code is left alone."""
-    if not _RELATIVE.search(text):
-        return text
-    return map_prose(text, lambda prose: _RELATIVE.sub(lambda match: _pinned(match, said_on), prose))
+class RelativeDate(NamedTuple):
+    words: str
+    meaning: str  # as exactly as the words allow, such as "2026-03-02" or "the week of 2026-03-02"
+
+    def __str__(self) -> str:
+        return f"“{self.words}” is {self.meaning}"
 
 
-def _pinned(match: re.Match[str], said_on: date) -> str:
-    # With a capital in mid-sentence it is a part of a name, as in "USA Today".
-    if match[0][0].isupper() and match.string[: match.start()].rstrip()[-1:].isalnum():
-        return match[0]
-    return f"{match[0]} ({_resolve(match, said_on)})"
+def relative_words(text: str) -> set[str]:
+    """The relative dates in a text, in lower case."""
+    return set(_find(text))
+
+
+def resolve_relative_dates(text: str, said_on: date) -> list[RelativeDate]:
+    return [RelativeDate(match["words"], _resolve(match, said_on)) for match in _find(text).values()]
+
+
+def _find(text: str) -> dict[str, re.Match[str]]:
+    """The first use of each, by its words in lower case. Code is passed over."""
+    found: dict[str, re.Match[str]] = {}
+
+    def collect(prose: str) -> str:
+        for match in _RELATIVE.finditer(prose):
+            # With a capital in mid-sentence it is a part of a name, as in "USA Today".
+            before = prose[max(match.start() - 2, 0) : match.start()].rstrip()
+            if not (match[0][0].isupper() and before[-1:].isalnum()):
+                found.setdefault(match["words"].lower(), match)
+        return prose
+
+    if _RELATIVE.search(text):
+        map_prose(text, collect)
+    return found
 
 
 def _resolve(match: re.Match[str], said_on: date) -> str:
@@ -53,15 +78,16 @@ def _resolve(match: re.Match[str], said_on: date) -> str:
     if match["step"]:
         step, what = _STEPS[match["step"].lower()], match["what"].lower()
         if what == "weekend":
-            return f"weekend of {said_on + relativedelta(weeks=step, days=5 - said_on.weekday())}"
+            return f"the weekend of {said_on + relativedelta(weeks=step, days=5 - said_on.weekday())}"
         if what not in _WEEKDAYS:
             return _shifted(said_on, what, step)
         if step < 0:
             return str(said_on + relativedelta(days=-1, weekday=weekday(_WEEKDAYS.index(what), -1)))
-        # People disagree on which Friday "next Friday" is, so the reader gets the day on which it was said.
-        return f"as of {said_on}"
-    assert match.lastgroup
-    return _shifted(said_on, "day", int(match.lastgroup.removeprefix("day")) - 2)
+        # People disagree on whether "next Friday" is the coming one, or that of next week.
+        coming = said_on + relativedelta(days=step, weekday=_WEEKDAYS.index(what))
+        of_that_week = said_on + relativedelta(weeks=step, days=_WEEKDAYS.index(what) - said_on.weekday())
+        return " or ".join(map(str, sorted({coming, of_that_week})))
+    return _shifted(said_on, "day", next(offset for offset in _DAY_OFFSETS if match[f"day{offset + 2}"]))
 
 
 def _shifted(said_on: date, unit: str, steps: int) -> str:
@@ -71,7 +97,7 @@ def _shifted(said_on: date, unit: str, steps: int) -> str:
 
 _FORMS: dict[str, Callable[[date], str]] = {
     "day": date.isoformat,
-    "week": lambda moved: f"week of {moved - relativedelta(days=moved.weekday())}",
+    "week": lambda moved: f"the week of {moved - relativedelta(days=moved.weekday())}",
     "month": lambda moved: moved.isoformat()[:7],
     "year": lambda moved: str(moved.year),
 }
