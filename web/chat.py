@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 
 from wikifold.accounts.access import WikiName
 from wikifold.core import Call
+from wikifold.markdown.comments import without_comments
 from wikifold.reading.article import ArticlePlace, read_article
 from wikifold.reading.conversation import ConversationPlace, read_conversation
 from wikifold.reading.shelves import Selection, read_shelves
@@ -48,7 +49,7 @@ def show_page(call: Call, page_id: Name, cursor: _Cursor = "") -> Shown:
     place = checked(ArticlePlace, _fields(cursor))
     found = read_article(call, page_id, place)
     page = found.page
-    text = "This page was deleted." if page.status == "deleted" else page.content
+    text = "This page was deleted." if page.status == "deleted" else without_comments(page.content)
     return _shown(page.title, call.core.page_url(page.id), text, "page.html", **vars(found), place=place)
 
 

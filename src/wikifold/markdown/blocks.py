@@ -2,6 +2,7 @@
 
 import re
 import threading
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -12,6 +13,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from wikifold.markdown.citations import Citation, find_citations, split_citations
+from wikifold.markdown.comments import MARK, comment_spans, without_comments
 from wikifold.text import digest, one_line
 
 # Stands on pages that the local librarian filled. It is no block, so nothing treats it as a statement.
@@ -39,6 +41,7 @@ _WORDS = re.compile(r"^([ >]*(?:(?:[-*+]|[0-9]{1,9}[.)]) )?)(?:[`\"“(]|[*_\[]{
 _WORDS_MATTER = re.compile(r"\]:|^[ \t>:|]*[-=][-= \t:|]*$", re.MULTILINE)
 # Between two bullets of one line each, a long list's form can be cut into short ones.
 _BETWEEN_BULLETS = re.compile(r"(?<=^[-*+] x\n)(?=[-*+] x$)", re.MULTILINE)
+_COMMENT_STAND_IN = f"{MARK}x{MARK}"
 _LONGEST_FORM = 200
 _LONGEST_KEPT = 2_000
 
@@ -47,7 +50,7 @@ _parser = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["in
 
 @dataclass(frozen=True)
 class Piece:
-    """A heading, a block, or lines that are neither, such as a rule or a link definition."""
+    """A heading, a block, or lines that are neither, such as a rule, a link definition or a comment."""
 
     kind: Kind
     source: str  # whole lines, exactly as written, without blank lines after them
@@ -55,7 +58,7 @@ class Piece:
     level: int = 0  # of a heading
     title: str = ""  # of a heading
     ends_in_prose: bool = False  # only then can a link at its end be a citation
-    closer: str = ""  # the line that an unclosed fence lacks
+    closer: str = ""  # the line that an unclosed fence or comment lacks
 
     @property
     def is_block(self) -> bool:
@@ -86,7 +89,13 @@ class Piece:
 
     @cached_property
     def text(self) -> str:
-        """What it says, as Markdown without its bullet and citations."""
+        """What it says, as Markdown without its bullet, citations and comments."""
+        if MARK not in self.source or self.kind in ("fence", "code"):
+            return self.commented_text
+        return without_comments(self.commented_text).strip()
+
+    @cached_property
+    def commented_text(self) -> str:
         if not (self.closer or "\n" in self.uncited_source or "\r" in self.uncited_source):
             return self.uncited_source[self.indent :]
         first, *rest = [line.rstrip("\r\n") for line in split_lines(self.uncited_source)] or [""]
@@ -95,7 +104,7 @@ class Piece:
 
     @cached_property
     def hash(self) -> str:
-        return hash_text(self.text)
+        return hash_text(self.commented_text)
 
 
 def hash_text(text: str) -> str:
@@ -122,6 +131,34 @@ def _size(pieces: tuple[Piece, ...]) -> int:
 @cached(LRUCache(maxsize=3_000_000, getsizeof=_size), lock=threading.Lock())
 def parse(content: str) -> tuple[Piece, ...]:
     """Every piece in order. Their gaps and sources add up to the content, less any blank lines at its end."""
+    comments = comment_spans(content)
+    return _parse_around(content, comments) if comments else _parse(content)
+
+
+def _parse_around(content: str, comments: list[tuple[int, int]]) -> tuple[Piece, ...]:
+    """A comment may hold blank lines, headings and fences, so a word stands in for each while blocks are found."""
+    masked, ends, shifts, done = [], [0], [0], 0
+    for start, end in comments:
+        masked += [content[done:start], _COMMENT_STAND_IN]
+        shifts.append(shifts[-1] + end - start - len(_COMMENT_STAND_IN))
+        ends.append(end - shifts[-1])
+        done = end
+    start, end = comments[-1]
+    is_unclosed = content.count(MARK, start, end) < 2
+    pieces, position = [], 0
+    for piece in _parse("".join([*masked, content[done:]])):
+        edges = position + len(piece.gap), position + len(piece.gap) + len(piece.source)
+        position = edges[1]
+        if _COMMENT_STAND_IN in piece.source:
+            first, last = (edge + shifts[bisect_right(ends, edge) - 1] for edge in edges)
+            closer = MARK if is_unclosed and last > start else piece.closer
+            piece = replace(piece, source=content[first:last], title=without_comments(piece.title), closer=closer)
+            piece = replace(piece, kind="other", ends_in_prose=False) if piece.is_block and not piece.text else piece
+        pieces.append(piece)
+    return tuple(pieces)
+
+
+def _parse(content: str) -> tuple[Piece, ...]:
     lines = split_lines(content)
     pieces: list[Piece] = []
     done = 0
@@ -131,7 +168,13 @@ def parse(content: str) -> tuple[Piece, ...]:
         while end > start + 1 and not lines[end - 1].strip(" \t\r\n"):
             end -= 1
         piece = _piece(kind, "".join(lines[start:end]), "".join(lines[done:start]), group)
-        if pieces and pieces[-1].is_block and kind == "paragraph" and "Transcript:" in piece.source and not piece.text:
+        if (
+            pieces
+            and pieces[-1].is_block
+            and kind == "paragraph"
+            and "Transcript:" in piece.source
+            and not piece.commented_text
+        ):
             cited = pieces.pop()  # citations in a paragraph of their own belong to the block above
             piece = replace(cited, source=cited.source + piece.gap + piece.source, ends_in_prose=True)
         pieces.append(piece)

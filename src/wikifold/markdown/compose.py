@@ -5,11 +5,12 @@ from collections.abc import Callable, Sequence
 
 from wikifold.markdown.blocks import Piece, block_tokens, hash_text, parse, split_lines
 from wikifold.markdown.citations import Citation
+from wikifold.markdown.comments import MARK
 from wikifold.text import one_line
 
 _CODE = re.compile(r"(?<![`\\])(`++)(?!`).{1,2000}?(?<!`)\1(?!`)", re.DOTALL)
 
-_SPECIAL = re.compile(r"[\\`*\[\]<~]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
+_SPECIAL = re.compile(r"[\\`*\[\]<~]|%(?=%)|(?<=%)%|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
 _OPENS_A_BLOCK = re.compile(r"^(?:(\d{1,9})(?=[.)](?:\s|$))|(?=#{1,6}(?:\s|$)|>|[-+*](?:\s|$)|[-*_]{3}|\[[^\]]*\]:))")
 _TAG = re.compile(r"(?<!\\)((?:\\\\)*)<(?=[A-Za-z/!?])(?![A-Za-z][\w+.-]{1,31}:[^\s<>]*>|[\w.+-]{1,64}@[\w.-]+>)")
 
@@ -24,10 +25,16 @@ def escape(text: str) -> str:
 
 
 def as_prose(text: str) -> str:
-    """A planner's Markdown made safe to embed: it cannot open a list or heading, or carry HTML to other readers."""
+    """A planner's Markdown made safe to embed: it cannot open a list, heading or comment, or carry HTML to others."""
     text = "\n".join(line.rstrip("\r\n") for line in split_lines(text.strip()))
     text = _OPENS_A_BLOCK.sub(lambda match: f"{match[1] or ''}\\", text, count=1)
+    text = escape_comments(text)
     return map_prose(text, lambda prose: _TAG.sub(r"\1\\<", prose)) if "<" in text else text
+
+
+def escape_comments(text: str) -> str:
+    """Markdown that shows its `%%` marks, and what is between them."""
+    return map_prose(text, lambda prose: re.sub(r"(?<=%)%", r"\\%", prose)) if MARK in text else text
 
 
 def map_prose(text: str, change: Callable[[str], str]) -> str:

@@ -9,6 +9,7 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
 
+from wikifold.markdown.comments import blank_comments
 from wikifold.text import ID_PATTERN, name_key, one_line
 
 _REF = rf"(Page|Transcript|Wiki):({ID_PATTERN})(?:#m(\d{{1,9}}))?"
@@ -19,8 +20,8 @@ _IN_TEXT = re.compile(
 # `[[Title#Heading]]` leads to the page, but the `#` of `[[C#]]` is part of its name.
 HEADING_IN_LINK = re.compile(r"(?<=.)#[^\s#].*")
 # Text with none of these needs no parser: to find its links, and to be plain.
-_MAY_HIDE_A_LINK = re.compile(r"[\\`<&~@\x00\t\r\n]|//|\]\(|\]:|    |\[\[[^\]]{0,600}[*_]")
-_MAY_BE_MARKUP = re.compile(r"[\\`*_\[<&~|@\x00]|//|(?:\A|[\r\n])(?![^\W\d_])")
+_MAY_HIDE_A_LINK = re.compile(r"[\\`<&~@\x00\t\r\n]|%%|//|\]\(|\]:|    |\[\[[^\]]{0,600}[*_]")
+_MAY_BE_MARKUP = re.compile(r"[\\`*_\[<&~|@\x00]|%%|//|(?:\A|[\r\n])(?![^\W\d_])")
 
 
 @dataclass(frozen=True)
@@ -68,10 +69,15 @@ def _split_text(token: Token) -> Iterator[Token]:
     yield Token("text", "", 0, content=token.content[done:]) if done else token
 
 
+def _hide_comments(state: StateCore) -> None:
+    state.src = blank_comments(state.src)
+
+
 def new_parser() -> MarkdownIt:
     markdown = MarkdownIt("commonmark", {"html": False, "linkify": True}).enable(["table", "strikethrough", "linkify"])
     assert markdown.linkify
     markdown.linkify.set({"fuzzy_link": False, "fuzzy_email": False})  # or `setup.py` would be a web address
+    markdown.core.ruler.before("block", "hide_comments", _hide_comments)
     markdown.core.ruler.before("text_join", "wikifold_links", _mark_links)
     return markdown
 

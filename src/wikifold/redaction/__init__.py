@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from wikifold.redaction.private import drop_private
+
 _PASSWORD_NAMES = "password|passwd|passphrase|pwd|passwort|contraseña|senha|mot de passe|密码|パスワード|(?<=_)pass"
 _SECRET_NAMES = f"{_PASSWORD_NAMES}|secret|token|(?:api|access|secret|private|licen[cs]e)[ _-]?key"
 _ASSIGNED = ("pass", "pwd", "secret", "token", "key", "contraseña", "senha", "密码", "パスワード")
@@ -196,6 +198,7 @@ def find_secrets(text: str) -> list[Secret]:
 
 def redact(text: str) -> str:
     """The text with each secret replaced by a marker such as `[redacted API key]`. Doing it twice changes nothing."""
+    text = drop_private(text)
     pieces, position = [], 0
     for start, end, marker in find_secrets(text):
         pieces += [text[position:start], marker]
