@@ -8,7 +8,7 @@ from sqlmodel import Session, col, select
 
 from wikifold.librarian.briefing.parts import BriefedMessage
 from wikifold.markdown.blocks import QUOTED_NOTICE, hash_text
-from wikifold.markdown.citations import CITATION
+from wikifold.markdown.citations import CITATION, CITATION_AND_SPACE
 from wikifold.store.tables import Evidence, Statement
 from wikifold.text import ID_PATTERN, count_words
 
@@ -21,10 +21,11 @@ _FURNITURE = re.compile(
     rf"^.*(?:\]\(Page:{ID_PATTERN}\)(?::.*)?|<!-- (?:end of )?page list.*|{re.escape(QUOTED_NOTICE.strip('*'))}.*)$",
     re.MULTILINE,
 )
-_REPORTED = re.compile(
-    r"\b(?:according to (?:the|your|our) wiki|(?:the|your|our) wiki (?:says|notes|states))\b.*?(?:[.!?](?=\s)|$)",
-    re.IGNORECASE | re.MULTILINE,
-)
+_ATTRIBUTION = r"\b(?:according to (?:the|your|our) wiki|(?:the|your|our) wiki (?:says|notes|states))\b"
+# A report ends with its sentence, or where the speaker turns to what they know themselves.
+_TURN = r"[;—]|\s[-–]\s|\b(?:but|whereas|(?:al)?though)\b|(?:[,(]|\band)\s*(?:however|yet|which|so|now|I|we|in fact)\b"
+_REPORTED = re.compile(rf"{_ATTRIBUTION}\W*+\w*+.*?(?:[.!?](?=\s)|$|(?={_TURN}))", re.IGNORECASE | re.MULTILINE)
+_SPAN_END = r"(?:(?<=[.!?:。！？：])|(?![ \t]*[\w,]))"  # not the start of a longer claim
 _DRESSING = ' \t\r>-*+"“”'
 
 
@@ -36,31 +37,38 @@ def mask_echoes(
     A person who repeats a statement confirms it.
     `on_pages` has what is no statement: summaries, and hand-written blocks.
     """
-    repeats = {
-        message.label: {hash_text(span): span for span in _spans(message.content)}
+    spans = {
+        message.label: {hash_text(span): span for span in _spans(CITATION_AND_SPACE.sub("\n", message.content))}
         for message in messages
-        if message.role == "assistant"
+        if message.role == "assistant" or "Transcript:" in message.content
     }
-    hashes = [text_hash for spans in repeats.values() for text_hash in spans]
+    hashes = [text_hash for found in spans.values() for text_hash in found]
     known: set[str] = set()
+    current: set[str] = set()
     if hashes:
-        known = {hash_text(span) for text in on_pages for span in _spans(text)}
+        current = {hash_text(span) for text in on_pages for span in _spans(text)}
         # What this transcript itself said earlier is no echo: it may be filed again after an edit.
         own = select(Evidence.statement_id).where(Evidence.transcript_id == messages[0].transcript_id)
-        query = select(Statement.text_hash).where(Statement.wiki_id == wiki_id, col(Statement.text_hash).in_(hashes))
-        known.update(session.exec(query.where(col(Statement.id).not_in(own))))
+        query = select(Statement.text_hash, Statement.state).where(Statement.wiki_id == wiki_id)
+        rows = session.exec(query.where(col(Statement.text_hash).in_(hashes), col(Statement.id).not_in(own))).all()
+        known = current | {text_hash for text_hash, _ in rows}
+        current.update(text_hash for text_hash, state in rows if state != "superseded")
 
     masked = []
     for message in messages:
         content = message.content
+        repeats = {key: span for key, span in spans.get(message.label, {}).items() if key in known}
         if "Transcript:" in content:
-            content = "\n".join(_mask_cited(line) for line in content.split("\n"))
+            content = "\n".join(_mask_cited(line, repeats.values()) for line in content.split("\n"))
         if "age list" in content or "(Page:" in content or "Quoted from" in content:
             content = _FURNITURE.sub(MASK, content)
-        for text_hash, span in repeats.get(message.label, {}).items():
-            if text_hash in known:
-                content = content.replace(span, MASK)
-        masked.append(replace(message, content=_REPORTED.sub(MASK, content) if message.label in repeats else content))
+        if message.role == "assistant":
+            # Superseded words are a stale quotation only beside other signs of one. Alone, they say it is so again.
+            if MASK in content or not current.isdisjoint(repeats) or _REPORTED.search(content):
+                for span in repeats.values():
+                    content = re.sub(rf"(?<!\w){re.escape(span)}{_SPAN_END}", MASK, content)
+            content = _REPORTED.sub(MASK, content)
+        masked.append(replace(message, content=content))
     return masked
 
 
@@ -73,7 +81,11 @@ def _spans(content: str) -> list[str]:
     return [span for span in spans if count_words(span) >= _MIN_WORDS]
 
 
-def _mask_cited(line: str) -> str:
-    """Up to its last citation the line is the wiki's; what follows is the speaker's own."""
-    ends = [match.end() for match in CITATION.finditer(line) if match[1] is not None]
-    return MASK + line[ends[-1] :] if ends else line
+def _mask_cited(line: str, statements: Iterable[str]) -> str:
+    """Up to its last citation the line is the wiki's, from the first known statement or else from its start."""
+    citations = [match for match in CITATION.finditer(line) if match[1] is not None]
+    if not citations:
+        return line
+    starts = (line.find(statement, 0, citations[0].start()) for statement in statements)
+    own_words = line[: min((start for start in starts if start >= 0), default=0)]
+    return (own_words if own_words.strip(_DRESSING) else "") + MASK + line[citations[-1].end() :]

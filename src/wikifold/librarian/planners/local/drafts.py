@@ -16,6 +16,7 @@ from wikifold.vocabulary import PageType
 
 _SAMPLE = 32  # statements that stand for a page, so that a long one costs no more than a short one
 _SECTION_SAMPLE = 8
+_CHARACTERS_READ = 3_000  # the rest of a statement is compared as code is, letter by letter
 _FENCE = re.compile(r"\n *(?:```|~~~)")
 
 
@@ -32,7 +33,8 @@ def read_statement(text: str, speakers: tuple[str, ...], language: Language) -> 
     for speaker in speakers:
         text = text.replace(f"{speaker}: ", "").replace(f"{speaker.capitalize()}: ", "")
     prose, *code = _FENCE.split("\n" + text, maxsplit=1)
-    words = read_words(prose[:3_000], language)
+    words = read_words(prose[:_CHARACTERS_READ], language)
+    code += [prose[_CHARACTERS_READ:]] if len(prose) > _CHARACTERS_READ else []
     exact = [
         "not" if is_negation(word, language) else word.stem
         for word in words

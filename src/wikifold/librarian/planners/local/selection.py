@@ -7,9 +7,10 @@ and rises with the share of the talk that is pleasantries, where most sentences 
 import math
 
 from wikifold.librarian.planners.local import english
+from wikifold.librarian.planners.local.claims import gives_back
 from wikifold.librarian.planners.local.inflection import is_modifier
 from wikifold.librarian.planners.local.talk import Sentence, Talk
-from wikifold.librarian.planners.local.words import Kind, Word, is_negation, stems_of
+from wikifold.librarian.planners.local.words import Kind, Word, stems_of
 
 # All in word weights: 0.8 for "office", 1.5 for a number, 2.4 for a rare word.
 _LOWEST_BAR = 1.4
@@ -67,8 +68,9 @@ def _only_acknowledges(sentence: Sentence, talk: Talk) -> bool:
     told = [other for other in talk.turn_before(sentence) if not other.is_question]
     if sentence.message.role != "assistant" or talk.question_before(sentence) or not told:
         return False
-    denies = any(is_negation(word, talk.language) for word in sentence.words)
-    return not denies and sentence.stems <= frozenset().union(*(other.stems for other in told))
+    return any(
+        sentence.stems & other.stems and gives_back(sentence.words, other.words, talk.language) for other in told
+    )
 
 
 def _emptiness(word: Word, talk: Talk, said: set[str]) -> float:

@@ -1,0 +1,62 @@
+"""Tells whether two wordings make the same claim.
+
+Sharing most words shows nothing, since one word turns a claim round: private and public, before and after, may and
+must. So every word counts, in its order, but for the few that are listed here.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from wikifold.librarian.planners.local import english
+from wikifold.librarian.planners.local.language import Language
+from wikifold.librarian.planners.local.words import Kind, Word, is_negation
+
+_IMMATERIAL = frozenset({"a", "an", "the", "our", "that", "also", "just", "still", "so", "and", "again", "remember"})
+# An assistant says "your" for "my", and "now" of what it has just been told.
+_IN_A_REPLY = frozenset({"now", "currently", "indeed"}) | english.FIRST_PERSON_PLURAL
+_PAUSES = frozenset(",;:\"'“”‘’()–—…\\，、")
+_FULL_STOPS = frozenset(".!?。！？")
+_ATTRIBUTION = frozenset({"wiki", "page", "accord", "note", "record"})  # stems of "according to the wiki" and so on
+
+
+def wording(words: Sequence[Word]) -> list[str]:
+    """With its signs, since "!= 200" is not "= 200", nor ".5" "5", nor "50%" "50€"."""
+    kept = [word.lower for word in words if word.lower not in _IMMATERIAL and word.text not in _PAUSES]
+    while kept and kept[-1] in _FULL_STOPS:
+        kept.pop()
+    return kept
+
+
+def gives_back(said: Sequence[Word], known: Sequence[Word], language: Language) -> bool:
+    """Whether a reply only says what one or more of the known sentences do, perhaps after a "Noted:"."""
+    claims = [_as_reply(sentence, language) for sentence in _sentences(known)]
+    replies = (
+        [_as_reply(words, language) for words in _with_and_without_lead_in(sentence, language)]
+        for sentence in _sentences(said)
+    )
+    return all(any(form in claims for form in forms) for forms in replies)
+
+
+def _as_reply(words: Sequence[Word], language: Language) -> list[str]:
+    persons = (language.first_person, language.second_person, _IN_A_REPLY)
+    return wording([word for word in words if not any(word.lower in group for group in persons)])
+
+
+def _sentences(words: Sequence[Word]) -> Iterator[Sequence[Word]]:
+    start = 0
+    for place, word in enumerate(words):
+        is_decimal_point = place + 1 < len(words) and words[place + 1].kind is Kind.NUMBER
+        if word.text in _FULL_STOPS and not is_decimal_point:
+            if place > start:
+                yield words[start:place]
+            start = place + 1
+    if start < len(words):
+        yield words[start:]
+
+
+def _with_and_without_lead_in(sentence: Sequence[Word], language: Language) -> Iterator[Sequence[Word]]:
+    yield sentence
+    for place, word in enumerate(sentence):
+        if (word.weight and word.stem not in _ATTRIBUTION) or is_negation(word, language):
+            return
+        if word.text in _PAUSES or word.lower == "that":
+            yield sentence[place + 1 :]
