@@ -9,6 +9,7 @@ from mcp.types import Completion, ListResourcesResult, Resource, ResourceTemplat
 from pydantic import TypeAdapter
 
 from wikifold.errors import NotFoundError
+from wikifold.markdown.comments import without_comments
 from wikifold.pages.operations import PageList, PageView
 from wikifold.store.paging import decode_cursor, encode_cursor
 from wikifold.text import name_key
@@ -76,7 +77,7 @@ def _listed(uri: str, name: str, description: str) -> Resource:
 async def _read_wiki(run: Run, name: str) -> str:
     wiki: WikiView = await run("get_wiki", wiki=name)
     rest = wiki.next_cursor and f'The list goes on: call `get_wiki` with the cursor "{wiki.next_cursor}".'
-    return _paragraphs(f"# {wiki.name}", wiki.description, wiki.content, rest)
+    return _paragraphs(f"# {wiki.name}", wiki.description, without_comments(wiki.content), rest)
 
 
 async def _read_page(run: Run, page_id: str) -> str:
@@ -85,6 +86,7 @@ async def _read_page(run: Run, page_id: str) -> str:
     while part.next_cursor:
         part = await run("get_page", page_id=page_id, cursor=part.next_cursor)
         content += part.content
+    content = without_comments(content)
     return _paragraphs(f"# {page.title}", content, f"---\n\nPage:{page.page_id}, revision {page.revision}, {page.url}")
 
 

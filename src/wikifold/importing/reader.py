@@ -13,9 +13,11 @@ from wikifold.errors import InvalidInputError
 from wikifold.importing.folders import File
 from wikifold.importing.problems import Problem, UnreadableError
 from wikifold.importing.source import Record, Source
+from wikifold.redaction import redact
 from wikifold.text import digest, storable
 from wikifold.transcripts.content import known_role
 from wikifold.transcripts.conversation import UNSPOKEN_ROLES, NewMessage
+from wikifold.transcripts.privacy import public_text
 
 _TITLE_CHARACTERS = 70
 _NOTHING = NewMessage(role="tool", content="")
@@ -160,7 +162,8 @@ def content_hash(turns: Iterable[Turn]) -> str:
 
 def first_prompt(turns: Iterable[Turn]) -> str | None:
     """As a title. It is cut between words only, because part of a secret would not be known for one."""
-    prompt = next((one["content"] for one in turns if one["role"] == "user" and one["content"].strip()), "")
+    prompts = (public_text("user", one["content"]) for one in turns if one["role"] == "user")
+    prompt = redact(next(filter(str.strip, prompts), ""))
     opening = " ".join(prompt.split(maxsplit=_TITLE_CHARACTERS)[:_TITLE_CHARACTERS])[: _TITLE_CHARACTERS * 3]
     title = textwrap.shorten(
         opening, _TITLE_CHARACTERS, placeholder="…", break_on_hyphens=False, break_long_words=False

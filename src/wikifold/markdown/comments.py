@@ -2,7 +2,6 @@
 
 import re
 
-from wikifold.markdown.citations import CITATION
 from wikifold.redaction.spans import CodeSpans, Span, cut, with_spacing
 
 MARK = "%%"
@@ -33,7 +32,7 @@ def comment_spans(text: str) -> list[Span]:
                 spans.append((start, len(text.rstrip())))
             break
         # Stray marks in two filed statements must not hide all that lies between them.
-        if starts_line or text.find("\n", start, closing) < 0 or not CITATION.search(text, start, closing):
+        if starts_line or text.find("\n", start, closing) < 0 or text.find("Transcript:", start, closing) < 0:
             position = closing + len(MARK)
             spans.append((start, position))
     return spans

@@ -12,6 +12,7 @@ _TAG = re.compile(
     re.IGNORECASE,
 )
 _REASONING_TYPE = re.compile(r"\btype\s*=\s*\\?(?:[\"']|&quot;)?(?:reasoning|thinking)\b", re.IGNORECASE)
+_NAMED = re.compile(r" (?:tags?|blocks?|tokens?)\b")
 _IN_A_SENTENCE = re.compile(r"[ \t][a-z]|[.,;:)\"']")
 
 
@@ -54,10 +55,7 @@ def _marks_reasoning(tag: re.Match[str], name: str, by_model: bool) -> bool:
 
 def _is_sample(tag: re.Match[str], code: CodeSpans) -> bool:
     """In code, or named in a sentence: "it writes <think> tags"."""
-    is_named = not _starts_line(tag) and re.match(
-        r" (?:tags?|blocks?|tokens?)\b", tag.string[tag.end() : tag.end() + 9]
-    )
-    return bool(is_named) or tag.start() in code
+    return bool(_NAMED.match(tag.string, tag.end())) or tag.start() in code
 
 
 def _starts_line(tag: re.Match[str]) -> bool:

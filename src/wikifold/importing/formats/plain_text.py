@@ -11,6 +11,8 @@ from wikifold.importing.file_names import date_in_name, title_from_name
 from wikifold.importing.labels import Label, find_labels, unfenced
 from wikifold.importing.reader import Draft, Format, Turn, as_record, moment, turn
 from wikifold.importing.source import Record, Source
+from wikifold.markdown.comments import without_comments
+from wikifold.redaction.private import drop_private
 from wikifold.transcripts.conversation import UNSPOKEN_ROLES
 
 _SUFFIXES = ("", ".txt", ".text", ".md", ".markdown", ".mdx", ".rst", ".org")
@@ -35,8 +37,11 @@ def _recognises(source: Source) -> bool:
 
 
 def _read(source: Source) -> Iterator[Draft]:
-    fields, text = _front_matter(source.text)
-    lines = (text if text.strip() else source.text).split("\n")  # a note can be all front matter
+    # Before it is cut into turns, since what is hidden may span several.
+    whole = drop_private(source.text, closed_only=True)
+    whole = without_comments(whole) if source.file.suffix in (".md", ".markdown") else whole
+    fields, text = _front_matter(whole)
+    lines = (text if text.strip() else whole).split("\n")  # a note can be all front matter
     labels = find_labels(lines)
     drafts = list(_chats(lines, labels)) if labels else [_document(lines)]
     stated = next(filter(None, (_date(fields.get(key)) for key in ("date", "created", "created_at"))), None)

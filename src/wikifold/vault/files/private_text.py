@@ -38,7 +38,7 @@ def with_private_text(old: str, new: str) -> str:
         else:
             inserted[min(max(candidates.start, body), len(new_lines) - 1)].append((0, _as_lines(text)))
     for number, parts in inserted.items():
-        for column, text in reversed(sorted(parts, key=lambda part: part[0])):
+        for column, text in sorted(parts, key=lambda part: part[0])[::-1]:
             new_lines[number] = new_lines[number][:column] + text + new_lines[number][column:]
     if drop_private(in_place := "".join(new_lines)) == new:
         return in_place
