@@ -68,6 +68,8 @@ def _only_acknowledges(sentence: Sentence, talk: Talk) -> bool:
     told = [other for other in talk.turn_before(sentence) if not other.is_question]
     if sentence.message.role != "assistant" or talk.question_before(sentence) or not told:
         return False
+    if sentence.has_kind(Kind.SOCIAL) and sentence.text.endswith("!"):  # "Great job on those 22 articles!"
+        return sentence.stems <= frozenset().union(*(other.stems for other in told))
     return any(
         sentence.stems & other.stems and gives_back(sentence.words, other.words, talk.language) for other in told
     )
