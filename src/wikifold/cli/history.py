@@ -1,12 +1,15 @@
 """Commands that show what changed, and take it back."""
 
+import sys
 from typing import Any
 
 import click
 
-from wikifold.cli.calls import call, segment, service
+from wikifold.cli.calls import call, call_wiki, segment, service
 from wikifold.cli.options import cursor_option, json_option, yes_option
 from wikifold.cli.output import confirm, minute, more, say, show
+
+preview_option = click.option("--dry-run", "--preview", "preview", is_flag=True, help="Only show what would go.")
 
 
 def _line(change: dict[str, Any]) -> str:
@@ -61,7 +64,7 @@ def _describe_forgetting(report: dict[str, Any]) -> str:
 
 @click.command()
 @click.argument("transcript_id")
-@click.option("--dry-run", "--preview", "preview", is_flag=True, help="Only show what would go.")
+@preview_option
 @yes_option
 @json_option
 def forget(transcript_id: str, preview: bool, yes: bool, as_json: bool) -> None:
@@ -74,4 +77,73 @@ def forget(transcript_id: str, preview: bool, yes: bool, as_json: bool) -> None:
     show(as_json, report, _describe_forgetting(report))
 
 
-COMMANDS = [log, diff, undo, forget]
+def _erased_lines(report: dict[str, Any]) -> list[str]:
+    labels = {
+        "removed": "Removed from",
+        "reworded": "Reworded on",
+        "messages": "Erased in",
+        "left_superseded": "Still outdated, so only on the timeline of",
+        "to_check": "Kept, though its source goes (check it) on",
+    }
+    lines = ["  Found in: " + ", ".join(f"{place} ({count:,})" for place, count in report["places"].items())]
+    for key, label in labels.items():
+        lines += [f"  {label} {entry['where']}: {entry['text'] or 'a statement'}" for entry in report[key]]
+    lines += [f"  …and {report['more']:,} more."] if report["more"] else []
+    return lines + [f"  Deleted, as nothing else is on it: Page:{page_id}" for page_id in report["pages_deleted"]]
+
+
+def _describe_forgotten_text(report: dict[str, Any]) -> str:
+    if not report["places"]:
+        return "That text is nowhere in this wiki, so nothing was changed. Only whole words match."
+    heading = "Would forget that text." if report["preview"] else "Forgot that text."
+    return "\n".join([heading, *_erased_lines(report), report["note"]])
+
+
+@click.command("forget-text")
+@click.argument("text", required=False)
+@click.option("--wiki", required=True, help="The wiki's name or id.")
+@preview_option
+@yes_option
+@json_option
+def forget_text(text: str | None, wiki: str, preview: bool, yes: bool, as_json: bool) -> None:
+    """Erase a word, number, phrase or statement from a wiki and its history. This can't be undone.
+
+    Without TEXT it is asked for, or read from a pipe, which keeps it out of your shell's history.
+    """
+    if text in (None, "-"):
+        text = click.prompt("Text to forget", err=True) if sys.stdin.isatty() else sys.stdin.read()
+    report = call_wiki("POST", wiki, "/forget-text", text=text, preview=preview or not yes)
+    if report["places"] and not (preview or yes):
+        say(_describe_forgotten_text(report), err=as_json)
+        confirm("Forgetting can't be undone.")
+        report = call_wiki("POST", wiki, "/forget-text", text=text)
+    show(as_json, report, _describe_forgotten_text(report))
+
+
+def _describe_redaction(result: dict[str, Any]) -> str:
+    lines = []
+    for report in result["wikis"]:
+        kinds = ", ".join(f"{kind} ({count:,})" for kind, count in report["secrets"].items())
+        lines += [f"{'Would redact' if result['preview'] else 'Redacted'} in {report['name']}: {kinds}."]
+        lines += _erased_lines(report)
+    if not lines:
+        return f"No secrets were found. Wikis searched: {result['wikis_searched']:,}."
+    return "\n".join([*lines, result["wikis"][0]["note"], result["note"]])
+
+
+@click.command("redact-secrets")
+@click.option("--wiki", help="The wiki's name or id. By default, all that you may edit.")
+@preview_option
+@yes_option
+@json_option
+def redact_secrets(wiki: str | None, preview: bool, yes: bool, as_json: bool) -> None:
+    """Erase passwords, keys and <private> text that were stored earlier. This can't be undone."""
+    result = call("POST", "/redact-secrets", wiki=wiki, preview=preview or not yes)
+    if result["wikis"] and not (preview or yes):
+        say(_describe_redaction(result), err=as_json)
+        confirm("Redacting can't be undone.")
+        result = call("POST", "/redact-secrets", wiki=wiki)
+    show(as_json, result, _describe_redaction(result))
+
+
+COMMANDS = [log, diff, undo, forget, forget_text, redact_secrets]

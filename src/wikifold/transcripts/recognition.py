@@ -8,8 +8,10 @@ from itertools import pairwise
 from sqlmodel import Session, col, func, or_, select
 
 from wikifold.clock import now
+from wikifold.forgetting.text.arrivals import has_erased_words
 from wikifold.librarian.briefing.relevance import count_stems
 from wikifold.store.tables import Change, Evidence, Message, Revision, Statement, Transcript, Wiki
+from wikifold.text import digest
 from wikifold.transcripts.conversation import Conversation, NewMessage
 from wikifold.transcripts.dating import message_dates
 from wikifold.transcripts.fingerprints import AnyMessage
@@ -27,7 +29,8 @@ def recognise(session: Session, wiki: Wiki, conversation: Conversation, chains: 
     """By its id, or else as a shorter, equal or longer copy."""
     if conversation.external_id:
         query = select(Transcript).where(Transcript.wiki_id == wiki.id)
-        if named := session.exec(query.where(Transcript.external_id == conversation.external_id)).first():
+        forms = (conversation.external_id, digest(conversation.external_id))  # hashed if words in it were forgotten
+        if named := session.exec(query.where(col(Transcript.external_id).in_(forms))).first():
             return named
     by_content = select(Transcript)
     # First a transcript that holds all of this conversation, then one that this conversation continues.
@@ -74,6 +77,8 @@ def is_said_again(
     """
     if conversation.external_id or not is_remark(conversation.messages):
         return False
+    if wiki.last_forgetting and has_erased_words(session, known):
+        return False  # a sender that repeats itself must not bring them back
     date = message_dates(conversation, now(), wiki.zone, imported=False)[0]
     if date.undated or date.said_at <= known.said_at:
         return False

@@ -1,0 +1,119 @@
+"""One final change that erases words from a locked wiki."""
+
+from collections.abc import Sequence
+
+from sqlmodel import Session, col, delete, select
+
+from wikifold.forgetting.leftovers import scrub_findings
+from wikifold.forgetting.text import leftovers
+from wikifold.forgetting.text.eraser import Eraser, Finder
+from wikifold.forgetting.text.pages import PageEraser
+from wikifold.forgetting.text.phrases import Phrases
+from wikifold.forgetting.text.report import ForgottenText
+from wikifold.forgetting.text.scan import rows_holding
+from wikifold.forgetting.text.sources import Targets, erase_everywhere, name_statements, unsourced_statements
+from wikifold.forgetting.text.statements import StatementEraser
+from wikifold.forgetting.text.transcripts import TranscriptEraser
+from wikifold.librarian.committing.workbench import Workbench
+from wikifold.pages.lookup import WITH_MERGED
+from wikifold.store.changes import Author, open_change
+from wikifold.store.tables import (
+    Alias,
+    Cleanup,
+    Derivation,
+    Link,
+    Message,
+    Page,
+    Revision,
+    SavedPlan,
+    Statement,
+    TimelineEntry,
+    Wiki,
+)
+from wikifold.store.tables.vault import Properties
+
+
+class Erasing:
+    """If its report names no `places`, nothing held the words, and the transaction should be rolled back."""
+
+    def __init__(self, session: Session, wiki: Wiki, author: Author, *, secrets: Finder | None = None) -> None:
+        self._session, self._wiki, self._shows = session, wiki, secrets is None
+        self._change = open_change(session, wiki, author, "Redacted secrets" if secrets else "Forgot a text")
+        self._change.final, wiki.last_forgetting = True, self._change.number
+        self._bench = Workbench(session, self._change)
+        self._phrases = Phrases(session, self._change)
+        self._targets = Targets()
+        self.eraser = Eraser(self._phrases, *filter(None, [secrets]))
+        self.report = ForgottenText(wiki_id=wiki.id, preview=False)
+
+    def run(self, given: Sequence[str] = (), statements: Sequence[Statement] = ()) -> ForgottenText:
+        """Erases the `given` phrases. The `statements` go whole."""
+        session, wiki, eraser, targets = self._session, self._wiki, self.eraser, self._targets
+        self._phrases.add(*given)
+        name_statements(session, wiki.id, given, eraser, targets)
+        messages = rows_holding(session, wiki.id, Message, eraser)
+        targets.statements |= {one.id: one for one in [*statements, *unsourced_statements(session, messages, eraser)]}
+        if erase_everywhere(targets, self._phrases):
+            messages = rows_holding(session, wiki.id, Message, eraser)
+        transcripts = TranscriptEraser(session, self._change, eraser, targets, self.report, shows=self._shows)
+        transcripts.run(messages)
+
+        dropped = self._erase_pages()
+        for statement in transcripts.unquoted.values():
+            if statement.id not in dropped and statement.state == "current":
+                self.report.add("to_check", f"Page:{statement.page_id}", statement.text)
+        leftovers.erase_from_wiki_text(session, wiki, self._change, eraser, self.report, shows=self._shows)
+        leftovers.erase_findings_and_errors(session, wiki, eraser, self.report)
+        scrub_findings(session, wiki.id, set(self._bench.editors))
+        self._phrases.remember_number_forms()
+        session.exec(delete(SavedPlan).where(col(SavedPlan.wiki_id) == wiki.id))  # any may have been briefed on them
+        session.add(Cleanup(wiki_id=wiki.id))
+        return self.report
+
+    def _erase_pages(self) -> set[str]:
+        """Returns the ids of the statements that went."""
+        session, wiki_id, eraser, report = self._session, self._wiki.id, self.eraser, self.report
+        targets = self._targets.statements
+        entries = rows_holding(session, wiki_id, TimelineEntry, eraser)
+        aliases = rows_holding(session, wiki_id, Alias, eraser)
+        properties = rows_holding(session, wiki_id, Properties, eraser)
+        page_ids = self._pages_holding() | {row.page_id for row in (*entries, *aliases, *properties) if row.page_id}
+
+        statements = StatementEraser(self._bench, eraser, page_ids, report)
+        statements.reword(targets)
+        leftovers.erase_properties(properties, eraser, report)
+        pages = {
+            key: PageEraser(self._bench.editor(key), eraser, report, shows=self._shows) for key in sorted(page_ids)
+        }
+        for page_id, page in pages.items():
+            dropped = [statement for statement in statements.dropped.values() if statement.page_id == page_id]
+            page.run([one.text for one in dropped], [one.text for one in dropped if one.id in targets])
+        statements.follow_blocks()
+        statements.mend_timeline(entries)
+        lost_names = {key for page in pages.values() for key in page.lost_names}
+        leftovers.erase_names(
+            session, wiki_id, rows_holding(session, wiki_id, Alias, eraser), lost_names, eraser, report
+        )
+
+        for editor in self._bench.editors.values():
+            editor.document.set_quoted_notice(shown=editor.has_quotes())
+            editor.save(force=True)
+        for page_id in (key for key, page in pages.items() if page.is_retitled):
+            self._refresh_summaries_linking(page_id)
+        return set(statements.dropped)
+
+    def _pages_holding(self) -> set[str]:
+        session, wiki_id, eraser = self._session, self._wiki.id, self.eraser
+        statements = [*rows_holding(session, wiki_id, Statement, eraser), *self._targets.statements.values()]
+        return {
+            *(page.id for page in rows_holding(session, wiki_id, Page, eraser)),
+            *(one.subject_id for one in rows_holding(session, wiki_id, Revision, eraser) if one.kind == "page"),
+            *(derivation.page_id for derivation in rows_holding(session, wiki_id, Derivation, eraser)),
+            *(statement.page_id for statement in statements),
+        }
+
+    def _refresh_summaries_linking(self, page_id: str) -> None:
+        """A page's one-line summary spells out the titles of those that it links."""
+        linking = select(Link.page_id).where(Link.wiki_id == self._wiki.id, col(Link.target).in_(WITH_MERGED))
+        for editor in map(self._bench.editor, self._session.exec(linking, params={"page": page_id}).all()):
+            editor.page.summary = editor.one_line_summary()

@@ -1,0 +1,146 @@
+"""Erases the words from one page and its earlier revisions: its text, title, shelf, tags and summary."""
+
+from typing import Any
+
+from sqlmodel import col, delete, select
+
+from wikifold.forgetting.pages import UNTITLED
+from wikifold.forgetting.passages import remember_passages
+from wikifold.forgetting.text.eraser import Eraser
+from wikifold.forgetting.text.report import ForgottenText
+from wikifold.forgetting.text.sentences import replace_sentence, sentences_of
+from wikifold.forgetting.vocabulary import owes, stems_of, words_of_sources
+from wikifold.markdown.blocks import Piece
+from wikifold.markdown.document import Document
+from wikifold.markdown.links import plain
+from wikifold.pages.editor import SNAPSHOT_FIELDS, PageEditor, is_by_hand
+from wikifold.store.tables import Alias, Derivation, Revision
+from wikifold.store.tables.dream import Audited
+from wikifold.text import name_key
+from wikifold.vocabulary import SUMMARY
+
+
+class PageEraser:
+    def __init__(self, editor: PageEditor, eraser: Eraser, report: ForgottenText, *, shows: bool) -> None:
+        """Unless it `shows` them, the report holds none of the erased words."""
+        self._editor, self._session, self._page = editor, editor.session, editor.page
+        self._eraser, self._report, self._shows = eraser, report, shows
+        derivations = select(Derivation).where(Derivation.page_id == self._page.id).order_by(col(Derivation.id))
+        self._derivations = self._session.exec(derivations).all()
+        self._summaries: dict[str, str] = {}  # the librarian's, less what they owed to dropped statements
+        self._spare_title = UNTITLED
+        self.lost_names: set[str] = set()  # keys of names that give away a statement that went whole
+        self.is_retitled = False
+
+    def run(self, dropped: list[str], targeted: list[str]) -> None:
+        """`dropped` are the texts of its statements that go, and `targeted` those that the user meant as a whole."""
+        editor, page = self._editor, self._page
+        before = page.model_dump(include=SNAPSHOT_FIELDS)
+        is_the_librarians = not is_by_hand(self._session, page.id, "title", page.title)
+        blocks = [placed.block for placed in editor.document.placed()]
+        remaining = Document(self._eraser.markdown(page.content)).facts()
+        left = stems_of(placed.block.text for placed in remaining)
+        self._trim_summaries(stems_of(map(plain, dropped)), left | stems_of([page.title]))
+        if targeted:
+            self._find_lost_names(stems_of(map(plain, targeted)), left)
+        titles = [self._name(one.value) for one in reversed(self._derivations) if one.kind == "title"]
+        self._spare_title = next(
+            filter(None, [*titles, *(self._name(plain(one.topic)) for one in remaining)]), UNTITLED
+        )
+
+        after = self._erased(before)
+        self._erase_revisions(before, after)
+        self._erase_derivations()
+        self._note_changes(before, after, blocks)
+        editor.replace_document(after["content"])
+        page.sqlmodel_update({name: after[name] for name in ("title", "shelf", "tags")})
+        hashes = self._eraser.hashes
+        page.written_at = {new: at for old, at in page.written_at.items() if (new := hashes.get(old, old))}
+        self.is_retitled = after["title"] != before["title"]
+        is_emptied = blocks and not any(editor.document.placed()) and page.status != "deleted"
+        if is_emptied and (is_the_librarians or not self._name(before["title"])):
+            page.status = "deleted"
+        self._session.exec(delete(Audited).where(col(Audited.page_id) == page.id))
+        has_gone = page.status == "deleted" != before["status"]
+        (self._report.pages_deleted if has_gone else self._report.pages_changed).append(page.id)
+
+    def _name(self, name: str) -> str:
+        return "" if name_key(name) in self.lost_names else self._eraser.name(name)
+
+    def _trim_summaries(self, lost: set[str], left: set[str]) -> None:
+        for derivation in (one for one in self._derivations if one.kind == "summary" and lost):
+            summary = derivation.value
+            for sentence in sentences_of(summary):
+                if owes(sentence, lost, left) and not self._eraser.spans(sentence):
+                    summary = replace_sentence(summary, sentence)
+            self._summaries[derivation.value] = summary
+
+    def _find_lost_names(self, lost: set[str], left: set[str]) -> None:
+        left = left | words_of_sources(self._session, self._page.id)
+        names = (derivation.value for derivation in self._derivations if derivation.kind != "summary")
+        self.lost_names = {name_key(name) for name in names if owes(name, lost, left)}
+        lost_aliases = col(Alias.page_id) == self._page.id, col(Alias.key).in_(self.lost_names)
+        self._session.exec(delete(Alias).where(*lost_aliases))
+
+    def _erased(self, state: dict[str, Any]) -> dict[str, Any]:
+        return state | {
+            "title": self._name(state["title"]) or self._spare_title,
+            "shelf": self._name(state["shelf"]),
+            "tags": [tag for tag in state["tags"] if self._name(tag) == tag],
+            "content": self._content(state["content"]),
+        }
+
+    def _content(self, content: str) -> str:
+        document = Document(content)
+        if self._summaries and self._summaries.get(summary := document.summary(), summary) != summary:
+            document.set_summary(self._summaries[summary])
+        self._eraser.edit(document)
+        if self.lost_names:
+            for placed in document.facts():
+                if name_key(plain(placed.topic)) in self.lost_names:
+                    document.remove(placed.block.hash)
+                    document.add(placed.block)
+        return document.render()
+
+    def _erase_revisions(self, before: dict[str, Any], after: dict[str, Any]) -> None:
+        olds, news = [before], [after]
+        for revision in self._session.exec(select(Revision).where(Revision.subject_id == self._page.id)).all():
+            olds.append(revision.snapshot)
+            news.append(self._erased(revision.snapshot))
+            self._report.count("earlier revisions", news[-1] != olds[-1])
+            revision.snapshot = news[-1]
+        remember_passages(self._session, self._editor.change, self._page.id, olds, news)
+
+    def _erase_derivations(self) -> None:
+        """Each must still equal what the page shows, or that would count as written by hand."""
+        for derivation in self._derivations:
+            if derivation.kind == "summary":
+                value = Document(self._content(f"## {SUMMARY}\n\n{derivation.value}\n")).summary()
+            else:
+                value = self._name(derivation.value) or (self._spare_title if derivation.kind == "title" else "")
+            if not value:
+                self._session.delete(derivation)
+                continue
+            rests_on = (self._eraser.hashes.get(text_hash, text_hash) for text_hash in derivation.rests_on)
+            derivation.value, derivation.previous = value, self._name(derivation.previous)
+            derivation.rests_on = [one for one in rests_on if one and one not in self._eraser.taken_apart]
+
+    def _note_changes(self, before: dict[str, Any], after: dict[str, Any], blocks: list[Piece]) -> None:
+        report = self._report
+        for name, place in (("content", "pages"), ("title", "page titles"), ("shelf", "shelves"), ("tags", "tags")):
+            report.count(place, before[name] != after[name])
+        if before["title"] != after["title"]:
+            report.add("reworded", f"Page:{self._page.id}", f"Title: {after['title']}")
+        report_blocks(report, f"Page:{self._page.id}", blocks, after["content"], self._eraser, shows=self._shows)
+
+
+def report_blocks(
+    report: ForgottenText, where: str, before: list[Piece], content: str, eraser: Eraser, *, shows: bool
+) -> None:
+    old, new = {block.hash for block in before}, {one.block.hash: one.block for one in Document(content).placed()}
+    for block in before:
+        if block.hash not in new and eraser.hashes.get(block.hash) not in new:
+            report.add("removed", where, block.text if shows else "")
+    for block in new.values():
+        if block.hash not in old:
+            report.add("reworded", where, block.text)

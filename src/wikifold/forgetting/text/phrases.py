@@ -1,0 +1,97 @@
+"""The phrases that a user asks to forget: which are allowed, and finding them quickly in much text."""
+
+import re
+from functools import cache
+
+from sqlmodel import Session
+
+from wikifold.errors import InvalidInputError
+from wikifold.forgetting.fingerprints import MARKER, ForgottenPhrases, PhraseFinder, remember_phrase
+from wikifold.forgetting.text.spans import Span
+from wikifold.forgetting.words import squash, words_of
+from wikifold.librarian.planners.local.frequency import commonest_words
+from wikifold.markdown.blocks import parse
+from wikifold.markdown.citations import CITATION_AND_SPACE
+from wikifold.search.english import STOP_WORDS
+from wikifold.store.tables import Change
+
+_FEWEST_BYTES = 3  # three letters or digits, and fewer in scripts that say more with each
+_COMMONEST = {"en": 120, "de": 40, "es": 40, "fr": 40, "pt": 40, "ru": 40, "ja": 20, "zh": 20}
+_WORDS_OF_A_SENTENCE = 4
+_DIGITS_OF_A_LONG_NUMBER = 7
+# A citation as it is copied from a rendered page.
+_SHOWN_CITATIONS = re.compile(r"(?<=[.!?”。])(?:\s+[^.!?,\n]{1,60}, \d{4}-\d\d-\d\d(?: \(assumed\))?)+\s*$")
+
+
+def phrases_in(text: str) -> list[str]:
+    """What a user means by the text that they pasted: each bullet by itself, and no citations."""
+    text = CITATION_AND_SPACE.sub("", text).strip()
+    pieces = parse(text + "\n")
+    is_list = text.startswith(("- ", "* ", "+ ")) and all(piece.kind == "item" for piece in pieces)
+    phrases = [_SHOWN_CITATIONS.sub("", one) for one in ([piece.text for piece in pieces] if is_list else [text])]
+    for words in map(words_of, phrases):
+        if len("".join(words).encode()) < _FEWEST_BYTES or len("".join(words)) < 2:
+            raise InvalidInputError(
+                "That text is too short to forget: give at least three letters or digits, or add the words around it."
+            )
+        if len(words) <= _WORDS_OF_A_SENTENCE and _common_words().issuperset(words):
+            raise InvalidInputError(
+                "That text is too common to forget: it would damage unrelated sentences. Add the words around it, "
+                "or give the whole statement."
+            )
+    return phrases
+
+
+def is_distinctive(text: str) -> bool:
+    """Whether a sentence can be erased wherever it stands, as "Yes, I do." can't."""
+    words = words_of(text)
+    return len(words) >= _WORDS_OF_A_SENTENCE and not _common_words().issuperset(words)
+
+
+@cache
+def _common_words() -> frozenset[str]:
+    common = (word for code, count in _COMMONEST.items() for word in commonest_words(code, count))
+    return STOP_WORDS.union(map(squash, common), words_of(MARKER))
+
+
+class Phrases:
+    """The phrases that one change erases. Their hashes are kept, so that older copies can be cleared of them too."""
+
+    def __init__(self, session: Session, change: Change) -> None:
+        self._session, self._change = session, change
+        self._finder = PhraseFinder([])
+        self._clues: set[str] = set()
+        self._numbers: list[re.Pattern[str]] = []
+        self._number_forms: set[str] = set()
+        self._clean_lines: set[int] = set()  # a page's revisions share most of their lines
+
+    def add(self, *phrases: str) -> None:
+        for phrase in phrases:
+            remember_phrase(self._session, self._change, phrase)
+            words = words_of(phrase)
+            self._clues.add(max(words, key=len))
+            if (digits := "".join(words)).isdecimal() and len(digits) >= _DIGITS_OF_A_LONG_NUMBER:
+                # People group the digits of a phone or card number in any way.
+                grouped = r"[\s().-]{0,2}".join(digits)
+                self._numbers.append(re.compile(rf"{digits[0]}(?<![^\W_].){grouped[1:]}(?![^\W_])"))
+        self._finder = ForgottenPhrases(self._session, self._change.wiki_id, since=self._change.number - 1)
+        self._clean_lines.clear()
+
+    def remember_number_forms(self) -> None:
+        for form in self._number_forms:
+            remember_phrase(self._session, self._change, form)
+
+    def __call__(self, text: str) -> list[Span]:
+        numbers = [match for pattern in self._numbers for match in pattern.finditer(text)]
+        self._number_forms.update(match[0] for match in numbers)
+        spans = [Span(*span) for span in self._finder.spans(text)] if self._has_a_clue(text) else []
+        return [*spans, *(Span(*match.span()) for match in numbers)]
+
+    def _has_a_clue(self, text: str) -> bool:
+        """Looking for a phrase's longest word is many times quicker than splitting the text into words."""
+        unseen = [line for line in text.split("\n") if hash(line) not in self._clean_lines]
+        squashed = squash("\n".join(unseen))
+        if any(clue in squashed for clue in self._clues):
+            return True
+        self._clean_lines.update(map(hash, unseen))
+        return False

@@ -1,0 +1,68 @@
+"""What erasing a text did, or would do."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from wikifold.markdown.citations import CITATION_AND_SPACE
+from wikifold.text import shorten
+
+_ENTRIES_SHOWN = 25
+_CHARACTERS_SHOWN = 200
+OUT_OF_REACH = (
+    "Out of reach: the same thing said in other words or in other wikis, backups and exports made before now, "
+    "the files and chats that it was read from, mirrors and synced folders until their next run, a folder's git "
+    "history, whatever a model provider has kept, and a PostgreSQL server's dead rows and log."
+)
+
+EntryKind = Literal["removed", "reworded", "messages", "left_superseded", "to_check"]
+
+
+class Excerpt(BaseModel):
+    where: str = Field(description="`Page:<id>`, `Transcript:<id>#m<number>` or `Wiki:<id>`.")
+    text: str
+
+
+class ForgottenText(BaseModel):
+    wiki_id: str
+    preview: bool = Field(description="If set, nothing has been changed.")
+    places: dict[str, int] = Field(default={}, description="How many of each kind of thing held it. Empty if none.")
+    removed: list[Excerpt] = Field(default=[], description="Statements and blocks that go whole.")
+    reworded: list[Excerpt] = Field(default=[], description="Those that stay, as they read afterwards.")
+    messages: list[Excerpt] = Field(default=[], description="Where messages lose words.")
+    left_superseded: list[Excerpt] = Field(
+        default=[],
+        description="What a removed statement had replaced. It is still outdated, and stays on the timeline.",
+    )
+    to_check: list[Excerpt] = Field(
+        default=[], description="Statements that stay though a sentence that they rest on goes: check these yourself."
+    )
+    more: int = Field(default=0, description="Entries left off those five lists, for length.")
+    pages_changed: list[str] = []
+    pages_deleted: list[str] = []
+    transcripts_changed: list[str] = []
+    note: str = OUT_OF_REACH
+
+    def add(self, kind: EntryKind, where: str, text: str) -> None:
+        entries: list[Excerpt] = getattr(self, kind)
+        entry = Excerpt(where=where, text=shorten(CITATION_AND_SPACE.sub("", text), _CHARACTERS_SHOWN))
+        if len(entries) == _ENTRIES_SHOWN:
+            self.more += 1
+        elif entry not in entries:
+            entries.append(entry)
+
+    def count(self, place: str, number: int = 1) -> None:
+        if number:
+            self.places[place] = self.places.get(place, 0) + number
+
+
+class SecretsInWiki(ForgottenText):
+    name: str
+    secrets: dict[str, int] = Field(description="How many different ones of each kind.")
+
+
+class RedactedSecrets(BaseModel):
+    preview: bool = Field(description="If set, nothing has been changed.")
+    wikis_searched: int
+    wikis: list[SecretsInWiki] = Field(default=[], description="Those that held any.")
+    note: str = "Whoever could read these wikis may have seen the secrets, and backups still hold them: change them."

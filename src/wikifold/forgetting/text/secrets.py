@@ -1,0 +1,76 @@
+"""Finds the secrets and private passages that a wiki stored before the rules knew them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from sqlmodel import Session, select
+
+from wikifold.forgetting.text.eraser import strings_in
+from wikifold.forgetting.text.scan import TEXT_COLUMNS, texts_in
+from wikifold.forgetting.text.spans import Span, merge_spans, replace_spans
+from wikifold.forgetting.vocabulary import owes, stems_of
+from wikifold.markdown.compose import escape
+from wikifold.markdown.links import plain
+from wikifold.redaction import find_secrets
+from wikifold.store.tables import Evidence, Message, Statement
+
+_SHORTEST_COPIED = 6
+_LONGEST_WORD = 14
+
+
+class StoredSecrets:
+    """A secret is known by what stands near it, so its value is also looked for where it was copied without that."""
+
+    def __init__(self, session: Session, wiki_id: str) -> None:
+        self._session = session
+        self._found: dict[str, str] = {}  # the marker of each value
+        self._messages: list[tuple[str, int]] = []
+        for table in TEXT_COLUMNS:
+            for key, texts in texts_in(session, wiki_id, table):
+                found = {text[start:end]: marker for text in strings_in(texts) for start, end, marker in _spans(text)}
+                self._found |= found
+                self._messages += [key] if found and table is Message else []
+        self._copies = {
+            form: marker
+            for value, marker in self._found.items()
+            if _is_unique(value)
+            for form in (value, escape(value))
+        }
+        forms = "|".join(map(re.escape, sorted(self._copies, key=len, reverse=True)))
+        self._copy = re.compile(rf"(?<![^\W_])(?:{forms})(?![^\W_])") if forms else None
+
+    @property
+    def kinds(self) -> dict[str, int]:
+        """How many different ones there are of each kind."""
+        return Counter(marker.strip("[]").removeprefix("redacted ") for marker in self._found.values())
+
+    def __call__(self, text: str) -> list[Span]:
+        copies = self._copy.finditer(text) if self._copy else ()
+        return merge_spans([*_spans(text), *(Span(*match.span(), self._copies[match[0]]) for match in copies)])
+
+    def statements_giving_away(self) -> Iterator[Statement]:
+        """Those that would still have a word of one: a PIN out of its context, or a private passage reworded."""
+        for transcript_id, number in self._messages:
+            content = self._session.get_one(Message, (transcript_id, number)).content
+            spans = self(content)
+            lost = stems_of(content[start:end] for start, end, _ in spans)
+            left = stems_of([replace_spans(content, spans)])
+            cited = (
+                select(Statement, Evidence.quote).join(Evidence).filter_by(transcript_id=transcript_id, message=number)
+            )
+            for statement, quote in self._session.exec(cited).all():
+                start = content.find(quote)
+                is_quoted = any(span.start < start + len(quote) and span.end > start for span in spans)
+                if is_quoted and owes(plain(replace_spans(statement.text, self(statement.text))), lost, left):
+                    yield statement
+
+
+def _spans(text: str) -> list[Span]:
+    return [Span(*secret) for secret in find_secrets(text)]
+
+
+def _is_unique(value: str) -> bool:
+    """`POSTGRES_PASSWORD=postgres` is no reason to redact the word everywhere."""
+    is_a_word = value.isalpha() and len(value) <= _LONGEST_WORD and (value[1:].islower() or value.isupper())
+    return len(value) >= _SHORTEST_COPIED and not is_a_word

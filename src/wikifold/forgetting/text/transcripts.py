@@ -1,0 +1,134 @@
+"""Erases the words from transcripts, and from all that points into their messages: quotes, cursors and journals."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from sqlmodel import Session, col, select
+
+from wikifold.forgetting.fingerprints import MARKER
+from wikifold.forgetting.text.eraser import Eraser
+from wikifold.forgetting.text.journals import changes_touching, shift_struck_quotes
+from wikifold.forgetting.text.report import ForgottenText
+from wikifold.forgetting.text.scan import rows_holding
+from wikifold.forgetting.text.sources import Targets
+from wikifold.forgetting.text.spans import Span, erased_part, merge_spans, replace_spans, shifted
+from wikifold.redaction import redact
+from wikifold.store.changes import record
+from wikifold.store.tables import Change, Evidence, Message, Statement, Transcript, speaker_name
+from wikifold.text import digest
+from wikifold.transcripts.fingerprints import hash_message
+from wikifold.transcripts.intake import opening_of
+
+_CONTEXT_CHARACTERS = 60
+
+
+class TranscriptEraser:
+    def __init__(
+        self, session: Session, change: Change, eraser: Eraser, targets: Targets, report: ForgottenText, *, shows: bool
+    ) -> None:
+        """Unless it `shows` them, the report holds none of the erased words."""
+        self._session, self._change, self._eraser, self._targets = session, change, eraser, targets
+        self._report, self._shows = report, shows
+        self.unquoted: dict[str, Statement] = {}  # statements that have lost a whole quote
+
+    def run(self, holding: Sequence[Message]) -> None:
+        session, wiki_id = self._session, self._change.wiki_id
+        self._learn_speakers()
+        messages: dict[str, dict[int, Message]] = defaultdict(dict)
+        for message in [*holding, *(session.get_one(Message, key) for key in self._targets.spans)]:
+            messages[message.transcript_id][message.number] = message
+        others = (transcript.id for transcript in rows_holding(session, wiki_id, Transcript, self._eraser))
+        for transcript_id in sorted({*messages, *others}):
+            self._erase(session.get_one(Transcript, transcript_id), list(messages[transcript_id].values()))
+        # A quote may begin or end in the middle of a word, and so hold one that its message doesn't.
+        for item in rows_holding(session, wiki_id, Evidence, self._eraser):
+            item.quote = session.get_one(Message, (item.transcript_id, item.message)).content
+
+    def _learn_speakers(self) -> None:
+        speakers = select(Message.name, Message.role).join(Transcript).where(Transcript.wiki_id == self._change.wiki_id)
+        for name, role in self._session.exec(speakers.distinct()):
+            erased = speaker_name(name and self._eraser.speaker(name), self._eraser.role(role))
+            self._eraser.speakers[speaker_name(name, role)] = erased
+
+    def _erase(self, transcript: Transcript, messages: list[Message]) -> None:
+        before = transcript.model_dump(include={"title", "external_id", "opening"})
+        spans = {message.number: self._erase_message(transcript, message) for message in messages}
+        self._erase_fields(transcript, has_lost_words=any(spans.values()))
+        is_changed = any(one is not None for one in spans.values())
+        if is_changed or before != transcript.model_dump(include=set(before)):
+            transcript.version += 1  # its windows were measured in the old text
+            numbers: dict[str, Any] = {"added": [], "retired": []}
+            record(self._session, self._change, "transcript", transcript.id, transcript.version, numbers)
+            shift_struck_quotes(changes_touching(self._session, [transcript.id]), transcript.id, spans)
+            self._report.transcripts_changed.append(transcript.id)
+
+    def _erase_message(self, transcript: Transcript, message: Message) -> list[Span] | None:
+        """Returns the spans that its content lost, or None if nothing about it changed."""
+        eraser, content = self._eraser, message.content
+        spans = merge_spans([*eraser.spans(content), *self._targets.spans.get((transcript.id, message.number), [])])
+        role, name = eraser.role(message.role), message.name and eraser.speaker(message.name)
+        is_renamed = (role, name) != (message.role, message.name)
+        if not (spans or is_renamed):
+            return None
+        # By this it is known when its conversation is sent again, and loses its secrets on the way in.
+        message.original_hash = message.original_hash or hash_message(message.role, message.name, redact(content))
+        message.role, message.name, message.content = role, name, replace_spans(content, spans)
+        self._report.count("speakers' names", is_renamed)
+        if spans:
+            self._report.count("messages")
+            self._report.add("messages", f"Transcript:{transcript.id}#m{message.number}", self._around(content, spans))
+
+        if transcript.next_number == message.number:
+            transcript.next_offset = shifted(transcript.next_offset, spans)
+        # A title that was cut from a message may end in the middle of the phrase.
+        cut_title = transcript.title.removesuffix("…")
+        if cut_title and (title := erased_part(cut_title, content, spans)) not in (None, cut_title):
+            transcript.title = f"{title}{transcript.title[len(cut_title) :]}"
+            self._report.count("conversations' titles")
+        quotes = select(Evidence).filter_by(transcript_id=transcript.id, message=message.number)
+        for item in self._session.exec(quotes).all():
+            quote = erased_part(item.quote, content, spans) or message.content
+            self._report.count("quotes", quote != item.quote)
+            if quote != item.quote and quote.strip(".!?。") == MARKER:
+                self.unquoted[item.statement_id] = self._session.get_one(Statement, item.statement_id)
+            item.quote, item.speaker = quote, message.speaker
+        return spans
+
+    def _erase_fields(self, transcript: Transcript, *, has_lost_words: bool) -> None:
+        eraser, report = self._eraser, self._report
+        if eraser.spans(transcript.title):
+            transcript.title = eraser.name(transcript.title)
+            report.count("conversations' titles")
+        if transcript.external_id and eraser.spans(transcript.external_id):
+            transcript.external_id = digest(transcript.external_id)  # a marker would make different ones the same
+            report.count("conversations' ids")
+        if has_lost_words or eraser.spans(transcript.opening):
+            own = select(Message).filter_by(transcript_id=transcript.id).order_by(col(Message.position))
+            messages = self._session.exec(own).all()
+            opening = opening_of([message for message in messages if not message.retired] or messages)
+            transcript.opening = eraser.blank(opening)
+
+        def erase(text: Any) -> Any:
+            is_cut = has_lost_words and text and text.endswith("…")
+            return MARKER if is_cut else text and eraser.blank(text)
+
+        if receipt := dict(transcript.receipt):
+            receipt |= {key: erase(receipt[key]) for key in ("note", "error") if key in receipt}
+            if left_out := receipt.get("left_out"):
+                receipt["left_out"] = [one | {key: erase(one[key]) for key in ("text", "reason")} for one in left_out]
+            if pages := receipt.get("pages"):
+                receipt["pages"] = [page | {"title": ""} for page in pages]  # they are looked up when it is read
+            report.count("receipts", receipt != transcript.receipt)
+            transcript.receipt = receipt
+
+    def _around(self, content: str, spans: list[Span]) -> str:
+        start, end, marker = spans[0]
+        if not self._shows:
+            content, end = replace_spans(content, spans), start + len(marker)
+        before, after = content[max(start - _CONTEXT_CHARACTERS, 0) : start], content[end : end + _CONTEXT_CHARACTERS]
+        if start > _CONTEXT_CHARACTERS:
+            before = "…" + before.split(" ", 1)[-1]
+        if end + _CONTEXT_CHARACTERS < len(content):
+            after = after.rsplit(" ", 1)[0] + "…"
+        return before + content[start:end] + after
