@@ -10,10 +10,9 @@ from wikifold.importing.folders import File
 from wikifold.importing.problems import Problem
 from wikifold.importing.reader import Draft, Turn
 from wikifold.importing.source import Source
-from wikifold.redaction import redact
 from wikifold.text import digest, storable
 from wikifold.transcripts.conversation import Provenance
-from wikifold.transcripts.fingerprints import hash_message
+from wikifold.transcripts.fingerprints import hash_as_stored
 
 
 def with_file_keys(drafts: Iterable[Draft | Problem], file: File) -> Iterator[tuple[Draft | Problem, str | None]]:
@@ -48,5 +47,5 @@ def provenance_of(turns: list[Turn], abandoned: list[Turn], source: Source, key:
         file=key,
         is_note=bool(key and source.file.path) and len(turns) == 1 and not source.is_json,
         message_ids=[digest(storable(one["id"])) if "id" in one else None for one in turns] if has_ids else [],
-        abandoned=[hash_message(one["role"], one["name"], redact(storable(one["content"]))) for one in abandoned],
+        abandoned=[hash_as_stored(one["role"], one["name"], storable(one["content"])) for one in abandoned],
     )

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import Protocol
 
+from wikifold.redaction import redact
 from wikifold.text import digest
+from wikifold.transcripts.privacy import public_text
 
 
 class AnyMessage(Protocol):
@@ -17,6 +19,11 @@ class AnyMessage(Protocol):
 
 def hash_message(role: str, name: str | None, content: str) -> str:
     return digest(role, name or "", content.strip())
+
+
+def hash_as_stored(role: str, name: str | None, content: str) -> str:
+    """The hash that a message would have once its secrets and private text were out."""
+    return hash_message(role, name, redact(public_text(role, content)))
 
 
 def fingerprint(message: AnyMessage) -> str:

@@ -10,12 +10,11 @@ from datetime import timedelta
 from typing import TypeVar
 
 from wikifold.history.matching import Matcher
-from wikifold.redaction import redact
 from wikifold.store.tables import Message
 from wikifold.text import count_words
 from wikifold.transcripts.conversation import UNSPOKEN_ROLES, NewMessage, Provenance
 from wikifold.transcripts.dating import MessageDate
-from wikifold.transcripts.fingerprints import AnyMessage, fingerprint, hash_message
+from wikifold.transcripts.fingerprints import AnyMessage, fingerprint, hash_as_stored, hash_message
 
 # People do repeat a remark word for word, but not a conversation: anything longer is a copy.
 _REMARK_MESSAGES = 4
@@ -119,7 +118,7 @@ def _keys(stored: Sequence[Message], incoming: Sequence[NewMessage]) -> list[str
     def forms(message: Message) -> Iterator[str]:
         yield fingerprint(message)
         yield hash_message(message.role, message.name, message.content)
-        yield hash_message(message.role, message.name, redact(message.content))  # the rules may be stricter by now
+        yield hash_as_stored(message.role, message.name, message.content)  # the rules may be stricter by now
 
     return [next((form for form in forms(message) if form in sent), fingerprint(message)) for message in stored]
 
