@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from wikifold.markdown import compose
 from wikifold.markdown.blocks import QUOTED_NOTICE, Piece, parse
+from wikifold.markdown.comments import comments_in
 from wikifold.markdown.compose import SpliceError
 from wikifold.text import name_key
 from wikifold.vocabulary import KEY_FACTS, RELATIONS, SUMMARY
@@ -57,7 +58,7 @@ class Document:
 
     def definitions(self) -> list[Piece]:
         """Link definitions, which blocks that move to another page may need there."""
-        return [slot.piece for slot in self._slots if slot.piece.kind == "other" and "]:" in slot.piece.source]
+        return [slot.piece for slot in self._slots if slot.piece.kind == "other" and "]:" in slot.piece.text]
 
     def pieces(self) -> list[Piece]:
         return [slot.piece for slot in self._slots]
@@ -93,16 +94,18 @@ class Document:
     def replace(self, block_hash: str, *blocks: Piece) -> None:
         index = self._index(block_hash)
         slot = self._slots[index]
+        comments = _comments_of([slot.piece], but_for=blocks)
         if blocks[0].kind == slot.piece.kind:
             slot.piece, slot.edited = replace(self._native(blocks[0]), gap=slot.piece.gap), True
         else:
             self._slots[index] = _Slot(self._native(blocks[0]))
-        for offset, block in enumerate(blocks[1:], start=1):
+        for offset, block in enumerate([*blocks[1:], *comments], start=1):
             self._insert(index + offset, block)
 
-    def remove(self, block_hash: str) -> None:
+    def remove(self, block_hash: str, *, with_comments: bool = False) -> None:
         index = self._index(block_hash)
-        del self._slots[index]
+        comments = [] if with_comments else _comments_of([self._slots[index].piece])
+        self._slots[index : index + 1] = [_Slot(self._native(comment)) for comment in comments]
         self._drop_if_empty(index - 1)
 
     def drop_empty_topics(self, keeping: Collection[str] = ()) -> None:
@@ -115,7 +118,9 @@ class Document:
         start = self.ensure_section(SUMMARY)
         end = self._next_heading(start, 6)
         kept = [slot for slot in self._slots[start + 1 : end] if not slot.piece.is_block]
-        self._slots[start + 1 : end] = [*(_Slot(self._native(piece)) for piece in parse(text + "\n")), *kept]
+        comments = _comments_of([slot.piece for slot in self._slots[start + 1 : end] if slot.piece.is_block])
+        new = [*parse(text + "\n"), *comments]
+        self._slots[start + 1 : end] = [*(_Slot(self._native(piece)) for piece in new), *kept]
         self._drop_if_empty(start)
 
     def set_quoted_notice(self, *, shown: bool) -> None:
@@ -184,7 +189,7 @@ class Document:
             return
         facts = self._heading(KEY_FACTS)
         is_topic = facts is not None and facts < index < self._next_heading(facts, 2)
-        if is_topic or _is(piece, RELATIONS) or _is(piece, SUMMARY):
+        if (is_topic or _is(piece, RELATIONS) or _is(piece, SUMMARY)) and not comments_in(piece.source):
             del self._slots[index]
 
     def _native(self, piece: Piece) -> Piece:
@@ -221,6 +226,13 @@ class Document:
         if caution == 0 and all(piece.kind == "item" and "\n" not in piece.text for piece in (above, below)):
             return seam
         return seam + newline + (_BREAKER + newline * 2 if caution == 2 else "")
+
+
+def _comments_of(blocks: Sequence[Piece], but_for: Sequence[Piece] = ()) -> list[Piece]:
+    """A person's comments in blocks that are going, each as a piece of its own. No planner has seen them."""
+    found = (comment for block in blocks for comment in comments_in(block.source))
+    lost = (comment for comment in found if not any(comment in block.source for block in but_for))
+    return [piece for comment in lost for piece in parse(comment + "\n")]
 
 
 def _is(piece: Piece, title: str) -> bool:
