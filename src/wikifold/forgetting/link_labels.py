@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from urllib.parse import unquote
 
 from sqlalchemy import ColumnElement, and_, or_
 from sqlmodel import Session, col, select
@@ -15,6 +16,8 @@ from wikifold.text import ID_PATTERN
 _LINK = re.compile(
     # By its id, or by its address in the web view.
     rf"\[(?P<label>(?:\\.|[^\[\]\\\n]){{1,600}})\]\(<?(?:Page:|[^()\s]{{0,300}}/pages/)(?P<id>{ID_PATTERN})[^()\n]{{0,300}}\)"
+    # By its file, in a folder.
+    r"|\[(?P<text>(?:\\.|[^\[\]\\\n]){1,600})\]\((?P<file>[^()\s:]{1,900})\.md(?:#[^()\s]{0,300})?\)"
     r"|!?\[\[(?P<title>[^\[\]|\n]{1,300}?)(?:\\?\|(?P<shown>[^\[\]\n]{1,300}))?\]\]"
 )
 _PLAIN_WORD = re.compile(r"[A-Za-z0-9]+")
@@ -30,8 +33,9 @@ class Relabeller:
         return _LINK.sub(self._relabelled, text) if "[" in text else text
 
     def _relabelled(self, link: re.Match[str]) -> str:
-        page_id = link["id"] or self.page_once_named(HEADING_IN_LINK.sub("", link["title"]))
-        label = link["label"] or link["shown"]
+        name = HEADING_IN_LINK.sub("", link["title"] or unquote(link["file"] or ""))
+        page_id = link["id"] or self.page_once_named(name) or self.page_once_named(name.rpartition("/")[2])
+        label = link["label"] or link["text"] or link["shown"]
         if not page_id:
             return link[0]
         if label and not self.gives_away(page_id, label):

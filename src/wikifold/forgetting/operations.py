@@ -86,6 +86,7 @@ def delete_wiki(
 def forget(session: Session, call: Call, transcript: Transcript, report: Forgotten) -> None:
     wiki = session.get_one(Wiki, transcript.wiki_id)
     first_change = _first_filing(session, transcript)
+    quotes = session.exec(select(Evidence.quote).where(Evidence.transcript_id == transcript.id)).all()
     change = open_change(session, wiki, call.author, f"Forgot Transcript:{transcript.id}")
     change.final, wiki.last_forgetting = True, change.number
     bench = Workbench(session, change)
@@ -106,7 +107,7 @@ def forget(session: Session, call: Call, transcript: Transcript, report: Forgott
     scrub_findings(session, wiki.id, set(bench.editors))
     _scrub_wiki_text(session, wiki, change, retraction.wordings, relabel, report)
     scrub_receipts(session, transcript, retraction.wordings)
-    tombstones.bury(session, transcript)
+    tombstones.bury(session, transcript, quotes)
     session.exec(delete(SavedPlan).where(col(SavedPlan.wiki_id) == wiki.id))  # any may have been briefed on its words
     session.exec(delete(Mention).where(col(Mention.transcript_id) == transcript.id))
     session.delete(transcript)

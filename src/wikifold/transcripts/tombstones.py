@@ -1,42 +1,79 @@
-"""What is left of a forgotten conversation: hashes, so that the same export doesn't bring it back."""
+"""What is left of a forgotten conversation: hashes, so that no copy of it brings it back."""
+
+from collections.abc import Collection, Sequence
 
 from sqlmodel import Session, col, delete, insert, select
 
 from wikifold.errors import ForgottenError
+from wikifold.store.paging import batches
 from wikifold.store.tables import Message, Tombstone, Transcript
-from wikifold.text import count_words, digest
-from wikifold.transcripts.conversation import UNSPOKEN_ROLES, NewMessage
+from wikifold.text import digest
+from wikifold.transcripts.conversation import NewMessage
+from wikifold.transcripts.near_copies import SentConversation, has_runs, run_hashes, says_something, start_hashes
+
+_HASHES_OF_THE_WHOLE = 3  # at most: `exactly`, `whole` and `id`
 
 
-def says_something(message: Message | NewMessage) -> bool:
-    """Whether a message can tell one conversation from another, as a prompt, a greeting or an "OK" can't."""
-    return message.role not in (*UNSPOKEN_ROLES, "assistant") and count_words(message.content[:200]) >= 4
-
-
-def bury(session: Session, transcript: Transcript) -> None:
-    """Call this before its messages are deleted."""
-    messages = session.exec(select(Message).where(Message.transcript_id == transcript.id)).all()
+def bury(session: Session, transcript: Transcript, quotes: Collection[str]) -> None:
+    """Call this before its messages are deleted. The `quotes` are those that statements were filed from."""
+    wiki_id, stored = transcript.wiki_id, select(Message).where(Message.transcript_id == transcript.id)
+    messages = session.exec(stored.order_by(col(Message.position), col(Message.number))).all()
     hashes = {digest("opening", chain) for one in messages for chain in (one.chain, one.first_chain) if chain}
     hashes.add(digest("exactly", transcript.content_hash))
     if any(map(says_something, messages)):
         hashes.add(digest("whole", transcript.content_hash))
     if transcript.external_id:
-        hashes.add(digest("id", transcript.wiki_id, transcript.external_id))
-    rows = [{"wiki_id": transcript.wiki_id, "hash": one, "transcript_id": transcript.id} for one in hashes]
-    session.connection().execute(insert(Tombstone), rows)
+        hashes.add(digest("id", wiki_id, transcript.external_id))
+    hashes |= start_hashes(wiki_id, messages) | run_hashes(wiki_id, messages, quotes)
+    known = select(Tombstone.hash).filter_by(wiki_id=wiki_id, transcript_id=transcript.id)
+    if hashes := hashes - set(session.exec(known)):
+        rows = [{"wiki_id": wiki_id, "hash": one, "transcript_id": transcript.id} for one in hashes]
+        session.connection().execute(insert(Tombstone), rows)
 
 
 def require_unforgotten(
-    session: Session, wiki_id: str, external_id: str | None, chains: list[str], *, again: bool
+    session: Session,
+    wiki_id: str,
+    external_id: str | None,
+    chains: list[str],
+    messages: Sequence[NewMessage] = (),
+    *,
+    again: bool,
 ) -> None:
-    """Knows a conversation as intake does: by its id, or without one as a shorter, equal or longer copy."""
+    """Knows a conversation by its id, as a shorter, equal or longer copy, or by having most of its words."""
     hashes = [digest("exactly", chains[-1]), *(digest("whole", chain) for chain in chains)]
     hashes.append(digest("id", wiki_id, external_id) if external_id else digest("opening", chains[-1]))
-    query = select(Tombstone.transcript_id).where(Tombstone.wiki_id == wiki_id, col(Tombstone.hash).in_(hashes))
-    if buried := session.exec(query).all():
+    buried = _with_any(session, wiki_id, hashes)
+    if again or not buried:
+        buried |= _near_copies(session, wiki_id, messages, chains)
+    if buried:
         if not again:
             raise ForgottenError(
                 "This conversation was forgotten on purpose, so it was not stored. If the user wants it back, "
                 "add it with again=true (`wikifold add --again`)."
             )
         session.exec(delete(Tombstone).where(col(Tombstone.transcript_id).in_(buried)))
+
+
+def _with_any(session: Session, wiki_id: str, hashes: Collection[str]) -> set[str]:
+    query = select(Tombstone.transcript_id).where(Tombstone.wiki_id == wiki_id)
+    return {found for batch in batches(hashes) for found in session.exec(query.where(col(Tombstone.hash).in_(batch)))}
+
+
+def _near_copies(session: Session, wiki_id: str, messages: Sequence[NewMessage], chains: list[str]) -> set[str]:
+    telling = [chain for chain, message in zip(chains, messages, strict=False) if says_something(message)]
+    signs = start_hashes(wiki_id, messages) | {digest("opening", chain) for chain in telling[1:2]}
+    if not (candidates := _with_any(session, wiki_id, signs)):
+        return set()
+    sent, copied = SentConversation(wiki_id, messages), set()
+    for transcript_id in candidates:
+        hashes = set(session.exec(select(Tombstone.hash).where(Tombstone.transcript_id == transcript_id)))
+        if sent.is_copy_of(hashes) if has_runs(hashes) else _opens_mostly_alike(hashes, chains, telling):
+            copied.add(transcript_id)
+    return copied
+
+
+def _opens_mostly_alike(hashes: set[str], chains: Sequence[str], telling: Sequence[str]) -> bool:
+    """For one that left only a hash of each opening: two telling turns, and half of all, are the same."""
+    shared = {chain for chain in chains if digest("opening", chain) in hashes}
+    return len(shared.intersection(telling)) >= 2 and 2 * len(shared) >= len(hashes) - _HASHES_OF_THE_WHOLE

@@ -4,13 +4,13 @@ from collections.abc import Collection, Mapping
 
 from sqlmodel import col, select
 
-from wikifold.accounts.access import readable_wikis
 from wikifold.errors import InvalidInputError
 from wikifold.store.paging import batches
 from wikifold.store.tables import Revision, Tombstone
 from wikifold.text import id_from, new_id
 from wikifold.vault.files.link_syntax import REF
 from wikifold.vault.records import PageRecord
+from wikifold.vault.taking.forgotten import phrases_forgotten_since, wikis_that_bind
 from wikifold.vault.taking.upload import Upload
 from wikifold.vault.taking.work import Work
 
@@ -35,8 +35,8 @@ class Ids:
         others |= {upload.manifest.wiki_id: work.wiki.id} if upload.manifest.wiki_id else {}
         self.local = others | self.local
 
-        # What someone has had one of their wikis forget does not come back into another.
-        wikis = [wiki.id for wiki in readable_wikis(work.session, work.call) if wiki.last_forgetting]
+        wikis = wikis_that_bind(work)
+        self.phrases = phrases_forgotten_since(work, upload, records.values(), wikis)
         tombstones = select(Tombstone.transcript_id).where(col(Tombstone.wiki_id).in_(wikis)).distinct()
         self.forgotten = set(work.session.exec(tombstones)) if wikis else set()
         self.forgotten |= {
@@ -50,6 +50,8 @@ class Ids:
         return self.local.get(in_folder, in_folder)
 
     def in_text(self, text: str) -> str:
+        """The text as this wiki would have it: with its ids, and without the phrases that it has forgotten."""
+        text = self.phrases.remove(text)
         return REF.sub(lambda ref: ref[0].replace(ref[2], self(ref[2])), text) if self.local and ":" in text else text
 
 

@@ -6,6 +6,7 @@ from typing import cast, get_args
 from wikifold import limits
 from wikifold.accounts.access import role_in
 from wikifold.entities.registry import entities_of, register
+from wikifold.forgetting.stale import LEFT_OUT, StaleCopy
 from wikifold.redaction import redact
 from wikifold.store.changes import record
 from wikifold.store.tables import Page
@@ -49,7 +50,13 @@ def take_index(work: Work, upload: Upload, index: str, atlas: Atlas, ids: Ids) -
     written = without_listing(index, (upload.wiki or work.wiki).description)
     text, _ = unshaped(atlas.inward_again(ids.in_text(redact(written)), path, known), known)
     base = known if upload.wiki else shared_lines(work.wiki.content, text)
-    merged = merge_texts(base, without_forgotten(text, ids.forgotten, known, work.wiki.content), work.wiki.content)
+    copy = StaleCopy(work.session, work.wiki, work.wiki, None)  # the file doesn't say which revision it shows
+    text = copy.content(text)
+    if copy.left_out:
+        work.report.notices.append(f"{path}: {LEFT_OUT}")
+    merged = merge_texts(
+        copy.content(base), without_forgotten(text, ids.forgotten, known, work.wiki.content), work.wiki.content
+    )
     if merged.clashed:
         work.report.conflicts.append(f"{path}: it was edited in the wiki too, and now shows both versions. Delete one.")
     if len(merged.text) > limits.PAGE_CHARACTERS:

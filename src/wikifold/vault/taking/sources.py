@@ -37,8 +37,8 @@ def file_source(work: Work, upload: Upload, path: str) -> None:
     source.transcripts = [one.transcript_id for one in imported.transcripts if one.transcript_id]
     report.notices += [*imported.problems, *imported.notices]
     work.counts["transcripts"] += sum(imported.counts[arrival] for arrival in ("new", "extended", "edited"))
-    if refused := [one for one in imported.transcripts if one.arrival == "skipped"]:
-        report.notices.append(f"{path}: {len(refused):,} of its conversations had been forgotten, so were not filed.")
+    refused = (one.title for one in imported.transcripts if one.arrival == "skipped")
+    report.notices += [f"{path}: {title!r} had been forgotten, so it was not filed." for title in refused]
 
 
 def _are_forgotten(work: Work, transcript_ids: list[str]) -> bool:

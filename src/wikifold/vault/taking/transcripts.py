@@ -34,8 +34,9 @@ def restore_transcripts(
         stored = work.session.get(Transcript, ids(one.id))
         conversation = _conversation(one)
         chains = chains_of(work.wiki.id, conversation.messages)
-        if stored is None and _is_forgotten(work, ids, one, chains):
-            work.counts["forgotten"] += 1
+        if stored is None and _is_forgotten(work, ids, one, conversation, chains):
+            name = one.title or opening_of(conversation.messages)
+            work.report.notices.append(f"Left out {name!r} (Transcript:{one.id}): it had been forgotten on purpose.")
             if one.id in needed:
                 ids.local[one.id] = new_id()
                 one.external_id = None if _is_named(work, one.external_id) else one.external_id
@@ -68,12 +69,12 @@ def as_new_message(one: Message) -> NewMessage:
     return NewMessage.model_construct(role=one.role, name=one.name, content=one.content, at=one.at)
 
 
-def _is_forgotten(work: Work, ids: Ids, one: TranscriptRecord, chains: list[str]) -> bool:
+def _is_forgotten(work: Work, ids: Ids, one: TranscriptRecord, conversation: Conversation, chains: list[str]) -> bool:
     if ids(one.id) in ids.forgotten:
         return True
     try:
         if chains and work.wiki.last_forgetting:
-            require_unforgotten(work.session, work.wiki.id, one.external_id, chains, again=False)
+            require_unforgotten(work.session, work.wiki.id, one.external_id, chains, conversation.messages, again=False)
     except ForgottenError:
         return True
     return False

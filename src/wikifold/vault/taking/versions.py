@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from wikifold import limits
+from wikifold.forgetting.stale import StaleCopy
 from wikifold.importing.problems import UnreadableError
 from wikifold.pages.editor import PageEditor
 from wikifold.text import one_line
@@ -34,7 +35,10 @@ class VersionReader:
     def __init__(self, atlas: Atlas, ids: Ids, flavour: Flavour) -> None:
         self._atlas, self._ids, self._flavour = atlas, ids, flavour
 
-    def read(self, note: Note, path: str, base: PageRecord | None = None, in_wiki: str = "") -> Version:
+    def read(
+        self, note: Note, path: str, base: PageRecord | None = None, in_wiki: str = "", copy: StaleCopy | None = None
+    ) -> Version:
+        """With a `copy`, the note's own fields lose their forgotten words too."""
         text, properties = self._inward(note, path, base)
         known = with_line_feeds(base.content) if base else ""
         content, events, rest = self._split(note, text, known)
@@ -44,11 +48,17 @@ class VersionReader:
             content += "\n" * bool(content)
         if rest:  # typed below the timeline, as the end of a file is the easiest place to type
             content = f"{content.rstrip()}\n\n{rest}\n".lstrip("\n")
-        kept = without_forgotten(content, self._ids.forgotten, known, in_wiki)
+        kept = without_forgotten(copy.content(content) if copy else content, self._ids.forgotten, known, in_wiki)
         if len(kept) > limits.PAGE_CHARACTERS:
             raise UnreadableError(f"it is longer than the limit of {limits.PAGE_CHARACTERS:,} characters. Split it.")
         remembered = [event for event in events if self._ids.forgotten.isdisjoint(_cited(event))]
-        held_forgotten = kept != content or remembered != events
+        if copy and base:
+            heading, properties = copy.name(heading) or "", copy.properties(properties)
+            remembered = [one._replace(event=text) for one in remembered if (text := copy.event(one.event))]
+            note.title = note.title and copy.name(note.title)
+            note.shelf = base.shelf if note.shelf and not copy.name(note.shelf) else note.shelf
+            note.tags, note.aliases = copy.names(note.tags), copy.names(note.aliases)
+        held_forgotten = kept != content or remembered != events or bool(copy and copy.left_out)
         return Version(
             kept, heading, remembered, properties, held_forgotten, held_forgotten or bool(note.page_id and rest)
         )

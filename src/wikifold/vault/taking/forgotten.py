@@ -1,0 +1,84 @@
+"""What an import must leave out because it was forgotten, in the wiki itself or in the one that was exported."""
+
+from collections.abc import Collection
+
+from sqlmodel import col, select
+
+from wikifold.accounts.access import readable_wikis
+from wikifold.forgetting.fingerprints import PhraseFinder
+from wikifold.store.tables.forgetting import WHOLE_WIKI, Fingerprint, FormerWiki
+from wikifold.vault.files.pages import Note
+from wikifold.vault.records import PageRecord
+from wikifold.vault.taking.upload import Upload
+from wikifold.vault.taking.work import Work
+
+
+def wikis_that_bind(work: Work) -> list[str]:
+    """The wiki itself. And what an owner had one of their wikis forget does not come back into another of theirs."""
+    session, wiki = work.session, work.wiki
+    wiki_ids = {wiki.id} if wiki.last_forgetting else set()
+    if wiki.owner_id == work.call.user_id:
+        own = (other for other in readable_wikis(session, work.call) if other.owner_id == wiki.owner_id)
+        wiki_ids.update(other.id for other in own if other.last_forgetting)
+        wiki_ids.update(session.exec(select(FormerWiki.id).where(FormerWiki.owner_id == wiki.owner_id)))
+    return sorted(wiki_ids)
+
+
+def phrases_forgotten_since(
+    work: Work, upload: Upload, records: Collection[PageRecord], wiki_ids: Collection[str]
+) -> PhraseFinder:
+    """Those that an export is older than. A sync's files, and a person's own notes, are judged one by one."""
+    exported = upload.manifest.wiki_id
+    times = [*(record.updated_at for record in records), *(one.created_at for one in upload.transcripts.values())]
+    if upload.is_partial or not (times and wiki_ids):
+        return PhraseFinder(())
+    query = select(Fingerprint).where(Fingerprint.subject_id == WHOLE_WIKI, col(Fingerprint.wiki_id).in_(wiki_ids))
+    return PhraseFinder(
+        phrase
+        for phrase in work.session.exec(query)
+        if (phrase.at > max(times) if phrase.wiki_id == exported else phrase.wiki_id == work.wiki.id)
+    )
+
+
+def remove_phrases(work: Work, upload: Upload, records: Collection[PageRecord], phrases: PhraseFinder) -> None:
+    """From all but the texts whose blocks are known by hash: those lose them as they get their ids."""
+    if not phrases:
+        return
+    paths = []
+    for path, transcript in upload.transcripts.items():
+        before = transcript.model_dump_json()
+        transcript.title = phrases.remove(transcript.title)
+        if transcript.external_id and phrases.spans(transcript.external_id):
+            transcript.external_id = None
+        if transcript.receipt and phrases.spans(transcript.receipt.model_dump_json()):
+            transcript.receipt = transcript.receipt.model_copy(update={"note": "", "left_out": [], "error": None})
+        for message in transcript.messages:
+            message.content, message.name = (
+                phrases.remove(message.content),
+                message.name and phrases.remove(message.name),
+            )
+        paths += [path] if transcript.model_dump_json() != before else []
+    for record in records:
+        if record.id in upload.manifest.files and phrases.spans(f"{record.title}\n{record.content}"):
+            paths.append(upload.manifest.files[record.id].path)
+        _remove_from_names(record, phrases)
+        for item in (item for statement in record.all_statements for item in statement.evidence):
+            item.quote = phrases.remove(item.quote)
+        for derived in record.derivations:
+            derived.previous = phrases.remove(derived.previous)
+    for file in upload.pages:
+        _remove_from_names(file.note, phrases)
+    upload.entities = [entity for entity in upload.entities if not phrases.spans(entity.name)]
+    for entity in upload.entities:
+        entity.aliases = [alias for alias in entity.aliases or () if alias and not phrases.spans(alias)]
+    if upload.wiki:
+        upload.wiki.description, upload.wiki.guide = map(phrases.remove, (upload.wiki.description, upload.wiki.guide))
+    work.report.notices += [f"{path}: words in it that had been forgotten on purpose were left out." for path in paths]
+
+
+def _remove_from_names(page: PageRecord | Note, phrases: PhraseFinder) -> None:
+    page.title = page.title and phrases.remove(page.title)
+    page.shelf = "" if page.shelf and phrases.spans(page.shelf) else page.shelf
+    page.tags = [tag for tag in page.tags if not phrases.spans(tag)]
+    page.aliases = [alias for alias in page.aliases if not phrases.spans(alias)]
+    page.properties = phrases.remove(page.properties)
