@@ -1,13 +1,12 @@
 """`wikifold page` and `wikifold wiki`: reading and editing by hand."""
 
-import io
 from typing import Any, BinaryIO, get_args
 
 import click
 
 from wikifold.cli.calls import call, call_wiki, segment, service
 from wikifold.cli.options import PAGE_TYPES, json_option, type_option, wiki_option, yes_option
-from wikifold.cli.output import NONE, confirm, show
+from wikifold.cli.output import NONE, confirm, show, warn
 from wikifold.vocabulary import PageStatus
 
 _page_argument = click.argument("page_id")
@@ -83,9 +82,15 @@ def edit(page_id: str, text: str | None, file: BinaryIO | None, as_json: bool, *
     if (text is None) == (file is None):
         raise click.UsageError("Give either --text or --file.")
     if file:
-        from wikifold.importing.decoding import decoded
+        from wikifold.importing.decoding import describe_guess, read_text
+        from wikifold.importing.problems import UnreadableError
 
-        text = decoded(io.BytesIO(file.read())).read()
+        try:
+            text, encoding = read_text(file.read())
+        except UnreadableError as error:
+            raise UnreadableError(f"{file.name}: {error}") from None
+        if guess := describe_guess(encoding):
+            warn(f"{file.name}: {guess}")
     _saved(as_json, call("POST", f"{_path(page_id)}/edit", text=text, **where))
 
 

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from wikifold import limits
 from wikifold.errors import InvalidInputError
 from wikifold.importing import archives, folders
-from wikifold.importing.decoding import NotTextError
+from wikifold.importing.decoding import NotTextError, describe_guess
 from wikifold.importing.folders import File, Folder
 from wikifold.importing.formats import FORMATS
 from wikifold.importing.problems import Problem, UnreadableError
@@ -116,8 +116,7 @@ def _read_source(source: Source) -> Iterator[Found]:
         if reader.is_log and kept:
             damage = Problem(file.where, f"left out a line: {damage.reason}", notice=True, skipped=0)
         yield damage
-    if kept and not source.encoding.lower().startswith("utf"):
-        reason = f"it is not UTF-8, and was read as {source.encoding}. If its accents look wrong, save it as UTF-8."
+    if kept and (reason := describe_guess(source.encoding)):
         yield Problem(file.where, reason, notice=True, skipped=0)
     if not (kept or reported):
         reason = f"recognised as {reader.name}, but it has no messages."

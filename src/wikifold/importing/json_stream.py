@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import IO, Any
 
 from wikifold import limits
+from wikifold.importing.decoding import BAD_BYTE, describe_bad_byte
 from wikifold.importing.problems import UnreadableError
 
 _CHUNK = 256 * 1024
@@ -52,8 +53,8 @@ def looks_like_json(opening: str, *, named_as_json: bool) -> bool:
 
 
 class JsonStream:
-    def __init__(self, text: IO[str]) -> None:
-        self._text = text
+    def __init__(self, text: IO[str], encoding: str = "utf-8") -> None:
+        self._text, self._encoding = text, encoding
         self._window = ""
         self._place = 0
         self._ended = False
@@ -104,13 +105,17 @@ class JsonStream:
         """The value that starts here. After damage, the place is still its start."""
         while True:
             try:
-                value, self._place = _DECODER.raw_decode(self._window, self._place)
+                value, end = _DECODER.raw_decode(self._window, self._place)
+                if damage := self._bad_byte_before(end):
+                    return damage
+                self._place = end
                 return value
             except json.JSONDecodeError as error:
                 ran_out = error.msg.startswith("Unterminated") or error.pos > len(self._window) - 16
                 if self._ended or not ran_out:
                     cause = error.msg.removesuffix(" at").removesuffix(" starting")
-                    return Damage(f"not valid JSON at line {self._line(error.pos):,}: {cause}.")
+                    invalid = Damage(f"not valid JSON at line {self._line(error.pos):,}: {cause}.")
+                    return self._bad_byte_before(error.pos + 1) or invalid
             except RecursionError:
                 return Damage(f"the JSON at line {self._line(self._place):,} is nested too deeply (1,000 levels).")
             except ValueError:
@@ -121,6 +126,10 @@ class JsonStream:
                 return Damage(f"the entry at line {self._line(self._place):,} is over the limit of {limit} MiB.")
             # Growing by multiples keeps the repeated attempts linear.
             self._read(min(max(held * 3, _CHUNK), limits.RECORD_CHARACTERS - held))
+
+    def _bad_byte_before(self, end: int) -> Damage | None:
+        place = self._window.find(BAD_BYTE, self._place, end)
+        return Damage(describe_bad_byte(self._line(place), self._encoding)) if place >= 0 else None
 
     def _next_character(self) -> str:
         start = self.characters_read

@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Any, TextIO
 
 from wikifold import limits
-from wikifold.importing.decoding import decoded
+from wikifold.importing.decoding import decoded, intact
 from wikifold.importing.folders import File
 from wikifold.importing.json_stream import Damage, JsonStream, looks_like_json
 from wikifold.importing.problems import Problem, UnreadableError
@@ -35,7 +35,7 @@ class Source:
         self._is_blank = not head.strip() and len(head) < _HEAD_CHARACTERS
         self.is_json = looks_like_json(head, named_as_json=file.matches("*.json*", "*.ndjson"))
         self.head = "" if self.is_json else head
-        self._stream = JsonStream(text)
+        self._stream = JsonStream(text, self.encoding)
         self._rest = self._undamaged() if self.is_json else iter(())
         self._first: list[Any] = []
         for value in self._rest:
@@ -72,7 +72,7 @@ class Source:
         text = self._text.read(limits.RECORD_CHARACTERS + 1)
         if len(text) > limits.RECORD_CHARACTERS:
             raise UnreadableError(f"a text file may hold {limits.RECORD_CHARACTERS // 2**20} MiB. Split this one.")
-        lines = _TERMINAL_COLOUR.sub("", storable(text)).split("\n")
+        lines = _TERMINAL_COLOUR.sub("", storable(intact(text, self.encoding))).split("\n")
         return "\n".join([line.rstrip(" \t") for line in lines])
 
     def _undamaged(self) -> Iterator[Any]:
@@ -99,5 +99,6 @@ def _is_conversation(entry: Any) -> bool:
 
 @contextmanager
 def open_source(file: File) -> Iterator[Source]:
-    with file.open() as data, decoded(data) as text:
+    is_log = file.matches("*.jsonl", "*.ndjson")  # only programs write them, and always in Unicode
+    with file.open() as data, decoded(data, code_pages=not is_log) as text:
         yield Source(file, text)

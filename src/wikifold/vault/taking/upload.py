@@ -14,12 +14,11 @@ from pydantic import BaseModel, ValidationError
 from wikifold import limits
 from wikifold.errors import InvalidInputError
 from wikifold.importing.archives import READ_ERRORS, open_zip
-from wikifold.importing.decoding import decoded
+from wikifold.importing.decoding import decoded, describe_guess, intact, read_text
 from wikifold.importing.problems import UnreadableError
 from wikifold.redaction import count_redactions, redact
 from wikifold.text import plural, shorten, storable
 from wikifold.vault import flavours
-from wikifold.vault.files.link_syntax import with_line_feeds
 from wikifold.vault.files.pages import Note, read_note
 from wikifold.vault.files.registry import Listed, read_registry
 from wikifold.vault.files.root import WikiRecord
@@ -186,11 +185,10 @@ class Upload:
         return self._read(path, partial(self._decoded, path), _PAGE_BYTES)
 
     def _decoded(self, path: str, data: bytes) -> str:
-        text = decoded(io.BytesIO(data))
-        if not text.encoding.lower().startswith("utf"):
-            advice = "If its accents look wrong, save it as UTF-8."
-            self.notices.append(f"{path}: it is not UTF-8, and was read as {text.encoding}. {advice}")
-        return storable(text.read())
+        text, encoding = read_text(data)
+        if guess := describe_guess(encoding):
+            self.notices.append(f"{path}: {guess}")
+        return storable(text)
 
     def _model(self, path: str, model: type[_Model]) -> _Model | None:
         return self._read(path, model.model_validate_json) if path in self._members else None
@@ -225,9 +223,9 @@ def opened(data: IO[bytes]) -> Iterator[Upload]:
 
 
 def _own_text(data: bytes) -> str:
-    """A message may hold control characters, for which it would be taken to be no text."""
-    text = decoded(io.BytesIO(data)).read() if b"\x00" in data else with_line_feeds(data.decode("utf-8-sig"))
-    return storable(text)
+    """A file that Wikifold wrote. A message in it may hold control characters, which would pass for binary data."""
+    stream = decoded(io.BytesIO(data), code_pages=False, may_be_binary=False)
+    return storable(intact(stream.read(), stream.encoding))
 
 
 def _is_transcript(data: bytes) -> bool:
