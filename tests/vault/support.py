@@ -35,14 +35,14 @@ class Vault:
     def __truediv__(self, path):
         return self.root / path
 
-    def _run(self):
-        return Folder(Disk(self.root), InProcess(self.desk.call), self.desk.wiki)
+    def _run(self, **options):
+        return Folder(Disk(self.root), InProcess(self.desk.call), self.desk.wiki, **options)
 
-    def export(self):
-        return self._run().export()
+    def export(self, **options):
+        return self._run(**options).export()
 
-    def sync(self):
-        return self._run().sync()
+    def sync(self, **options):
+        return self._run(**options).sync()
 
     def drift(self):
         return self._run().drift()

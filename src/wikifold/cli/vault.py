@@ -12,20 +12,22 @@ from wikifold.cli.output import show, warn
 from wikifold.errors import InvalidInputError
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
+_yes_option = click.option("--yes", "-y", is_flag=True, help="Go ahead with a mass deletion, this once.")
 
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=_FOLDER)
 @wiki_option
+@_yes_option
 @json_option
-def export(folder: Path, wiki: str, as_json: bool) -> None:
+def export(folder: Path, wiki: str, yes: bool, as_json: bool) -> None:
     """Write a wiki as a folder of Markdown files, which Obsidian opens.
 
     Running it again brings the folder up to date. It never overwrites a file that it didn't write, or that you edited.
     """
     from wikifold.cli import vault_sync
 
-    sys.exit(vault_sync.export(folder, wiki, as_json=as_json))
+    sys.exit(vault_sync.export(folder, wiki, yes=yes, as_json=as_json))
 
 
 @click.command("import")
@@ -72,8 +74,11 @@ def import_(folder: Path, wiki: str, as_json: bool) -> None:
 @click.option("--git", is_flag=True, help="Commit each change with its reason, after a scan for secrets.")
 @click.option("--push", is_flag=True, help="With --git, push the commits too.")
 @click.option("--check", is_flag=True, help="Change nothing, and exit with 1 if the two differ.")
+@_yes_option
 @json_option
-def sync(folder: Path, wiki: str | None, watch: bool, git: bool, push: bool, check: bool, as_json: bool) -> None:
+def sync(
+    folder: Path, wiki: str | None, watch: bool, git: bool, push: bool, check: bool, yes: bool, as_json: bool
+) -> None:
     """Keep a folder and a wiki the same, both ways, so that you can edit in any editor.
 
     Exits with 1 for drift under --check, 2 if a secret kept a file from being committed, 3 if the push failed, and 4
@@ -85,7 +90,7 @@ def sync(folder: Path, wiki: str | None, watch: bool, git: bool, push: bool, che
         raise click.UsageError("--check changes nothing, so it takes none of --watch, --git and --push.")
     if push and not git:
         raise click.UsageError("--push needs --git.")
-    options = vault_sync.Options(watch=watch, git=git, push=push, check=check, as_json=as_json)
+    options = vault_sync.Options(watch=watch, git=git, push=push, check=check, yes=yes, as_json=as_json)
     sys.exit(vault_sync.sync(folder, wiki, options))
 
 

@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NoReturn
 
@@ -33,15 +33,16 @@ class Options:
     git: bool
     push: bool
     check: bool
+    yes: bool
     as_json: bool
 
 
-def export(folder: Path, wiki: str, *, as_json: bool) -> int:
+def export(folder: Path, wiki: str, *, yes: bool, as_json: bool) -> int:
     service, disk = Service(), Disk(folder)
     wiki_id = service.wiki_id(wiki)
     disk.root.mkdir(parents=True, exist_ok=True)
     with _alone(disk):
-        run = Folder(disk, service, wiki_id)
+        run = Folder(disk, service, wiki_id, confirmed=yes)
         if run.manifest.wiki_id not in (None, wiki_id):
             raise ConflictError(f"{folder} holds an export of another wiki. Choose another folder.")
         outcome = run.export()
@@ -106,7 +107,7 @@ def _sync_once(service: Service, disk: Disk, wiki_id: str, options: Options, sai
     commits, secrets, push_failure = 0, list[str](), ""
     with _alone(disk):
         repository = Repository(disk) if options.git else None
-        run = Folder(disk, service, wiki_id)
+        run = Folder(disk, service, wiki_id, confirmed=options.yes)
         outcome = run.sync()
         if repository:
             committed = repository.commit(run.manifest, outcome)
@@ -150,6 +151,7 @@ def _watch(service: Service, disk: Disk, wiki_id: str, options: Options) -> NoRe
             state = (files, service.call("GET", f"/wikis/{wiki_id}/position"))
             if state != synced and (synced is None or files == seen):
                 _sync_once(service, disk, wiki_id, options, said)
+                options = replace(options, yes=False)  # it answers only for what was there at the start
                 synced = state  # its own writes bring one more round, which finds whatever was edited meanwhile
             seen, trouble = files, ""
         except (SetupError, InternalError, InvalidInputError, OSError) as error:

@@ -9,13 +9,14 @@ from typing import IO
 from sqlalchemy import select
 from sqlmodel import Session, col
 
-from wikifold.accounts.access import open_wiki
+from wikifold.accounts.access import open_wiki, role_in
 from wikifold.clock import day, now
 from wikifold.core import Call
 from wikifold.errors import ConflictError
 from wikifold.graph.building import whole_graph
 from wikifold.store.paging import batches
 from wikifold.store.tables import Change, Link, Message, Revision, Tombstone, Transcript, Wiki
+from wikifold.store.tables.forgetting import WHOLE_WIKI, Fingerprint
 from wikifold.store.tables.vault import Origin
 from wikifold.vault.directory import read_directory
 from wikifold.vault.files.links import Atlas
@@ -32,6 +33,7 @@ from wikifold.vault.manifest import (
     Logged,
     Manifest,
     News,
+    Phrase,
     Pull,
     file_hash,
     record_path,
@@ -45,7 +47,7 @@ def export_wiki(call: Call, wiki: str, into: IO[bytes], pull: Pull | None = None
     """Write the zip, and return a name for it. With `pull` it holds only news; its manifest always lists every file."""
     with call.core.database.reading() as session:
         row = open_wiki(session, call, wiki)
-        export = _Export(session, row, pull or Pull())
+        export = _Export(session, row, pull or Pull(), may_edit=role_in(session, call, row.id) != "reader")
         # What is only passing through to a folder is not worth packing hard.
         with zipfile.ZipFile(into, "w", zipfile.ZIP_DEFLATED, compresslevel=1 if pull else 6) as archive:
             written_at = now().timetuple()[:6]
@@ -57,8 +59,8 @@ def export_wiki(call: Call, wiki: str, into: IO[bytes], pull: Pull | None = None
 
 
 class _Export:
-    def __init__(self, session: Session, wiki: Wiki, pull: Pull) -> None:
-        self._session, self._wiki, self._pull = session, wiki, pull
+    def __init__(self, session: Session, wiki: Wiki, pull: Pull, *, may_edit: bool) -> None:
+        self._session, self._wiki, self._pull, self._may_edit = session, wiki, pull, may_edit
         self._execute = session.connection().execute
         self._held = pull.manifest.files
         self._since = self._position()
@@ -88,7 +90,14 @@ class _Export:
         manifest = Manifest(wiki_id=wiki.id, change_id=latest[0].id, files=self._entries)
         yield MANIFEST, manifest.as_json()
         if with_news:
-            yield NEWS, News(changes=self._logged(latest), forgotten=self._forgotten()).model_dump_json().encode()
+            news = News(
+                changes=self._logged(latest),
+                forgotten=self._forgotten(),
+                has_ever_forgotten=wiki.last_forgetting > 0,
+                has_forgotten=wiki.last_forgetting > self._since,
+                phrases=self._phrases(),
+            )
+            yield NEWS, news.model_dump_json().encode()
 
     def _position(self) -> int:
         """The number of the last change that the folder has."""
@@ -126,9 +135,11 @@ class _Export:
         since = (col(Revision.wiki_id) == self._wiki.id, col(Revision.change) > self._since)
         due = {*self._execute(select(col(Revision.subject_id)).where(*since)).scalars(), *self._pull.wanted}
         due |= {key for key, entry in entries.items() if key not in held or held[key].type != entry.type}
+        known_to_be_gone = set(self._pull.manifest.held)
         if any(
             key not in entries or (old.path, old.title) != (entries[key].path, entries[key].title)
             for key, old in held.items()
+            if key in entries or key not in known_to_be_gone
         ):
             due |= self._directory.pages.keys()  # any may link to it, if only from its timeline
         elif changed := due & self._directory.pages.keys():
@@ -171,6 +182,13 @@ class _Export:
             for number, subject in self._execute(query.where(col(Revision.change) >= news[-1].number)):
                 subjects[number].append("index" if subject == self._wiki.id else subject)
         return [Logged(author=one.author, reason=one.reason, subjects=subjects[one.number]) for one in reversed(news)]
+
+    def _phrases(self) -> list[Phrase]:
+        """A hash lets a guess be tested, so a reader gets none. An editor can test one by importing it."""
+        if not (self._may_edit and self._wiki.last_forgetting):
+            return []
+        query = select(Fingerprint).filter_by(wiki_id=self._wiki.id, subject_id=WHOLE_WIKI)
+        return [Phrase(**row) for row in self._execute(query).mappings()]
 
     def _forgotten(self) -> list[str]:
         manifest = self._pull.manifest

@@ -11,6 +11,7 @@ from wikifold.vocabulary import PageType
 Flavour = Literal["wikifold", "wiki-kb", "alexandria", "markdown"]
 
 OWN_FOLDER = ".wikifold"
+KEPT = f"{OWN_FOLDER}/kept"  # copies of files that a sync has rewritten or removed
 RAW = "raw/"
 TEMPLATE_SETTINGS = ".obsidian/templates.json"
 ALEXANDRIA = ".alexandria.json"

@@ -4,7 +4,7 @@ import hashlib
 from pathlib import PurePath
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, AwareDatetime, BaseModel, Field
 
 from wikifold.text import ID_PATTERN, Text
 from wikifold.vault.flavours import OWN_FOLDER, Flavour
@@ -75,6 +75,9 @@ class Manifest(BaseModel):
     files: dict[Key, Entry] = Field(default={}, description="By id, or for the four root files by kind.")
     sources: dict[RelativePath, Source] = {}
     unconfirmed: list[RelativePath] = Field(default=[], description="Files of a sync that was cut short.")
+    held: list[Key] = Field(default=[], description="Pages that have left the wiki, whose files stay until confirmed.")
+    deleted_at: list[AwareDatetime] = Field(default=[], description="When syncs lately deleted pages.")
+    removed_at: list[AwareDatetime] = Field(default=[], description="When syncs lately removed pages' files.")
 
     def as_json(self) -> bytes:
         return self.model_dump_json(indent=1, exclude_defaults=True).encode() + b"\n"
@@ -85,6 +88,7 @@ class Push(BaseModel):
 
     whole: bool = False
     missing: list[Key] = Field(default=[], description="Entries whose files are gone.")
+    confirmed: bool = Field(default=False, description="Delete their pages, however many they are.")
 
 
 class Pull(BaseModel):
@@ -101,9 +105,21 @@ class Logged(BaseModel):
     subjects: list[str]
 
 
+class Phrase(BaseModel):
+    """The fingerprint of a forgotten phrase, by which a folder finds it in a person's own files."""
+
+    wiki_id: str
+    hash: str
+    words: int
+    anchor: int
+
+
 class News(BaseModel):
     changes: list[Logged] = []
     forgotten: list[Id] = Field(default=[], description="Those of the folder's transcripts that are no more.")
+    has_ever_forgotten: bool = False
+    has_forgotten: bool = Field(default=False, description="Something was forgotten since the folder's last change.")
+    phrases: list[Phrase] = []
 
 
 class Taken(BaseModel):

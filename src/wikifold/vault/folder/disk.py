@@ -64,14 +64,16 @@ class Disk:
         except FileNotFoundError:
             return None
 
-    def create(self, path: str, data: bytes, mode: int = 0o666) -> None:
-        """Raises FileExistsError rather than overwrite anything."""
+    def create(self, path: str, data: bytes, mode: int = 0o666, *, durable: bool = False) -> None:
+        """Raises FileExistsError rather than overwrite anything. A `durable` file survives a power cut."""
         self._check_folders(path, make=True)
         place = f"{self.root}/{path}"
         with os.fdopen(os.open(place, os.O_WRONLY | os.O_CREAT | os.O_EXCL | _NO_LINKS, mode), "wb") as file:
             try:
                 file.write(data)
                 file.flush()
+                if durable:
+                    os.fsync(file.fileno())
             except BaseException:  # half a file would pass for an edit
                 Path(place).unlink()
                 raise

@@ -12,7 +12,7 @@ from wikifold.redaction import redact
 from wikifold.text import one_line, plural
 from wikifold.vault.flavours import OWN_FOLDER, is_markdown
 from wikifold.vault.folder.disk import Disk
-from wikifold.vault.folder.pulling import SECRETS
+from wikifold.vault.folder.keeping import kept_among
 from wikifold.vault.folder.state import Outcome
 from wikifold.vault.manifest import Logged, Manifest, file_hash, record_path
 
@@ -52,7 +52,7 @@ class Repository:
             entry = entries.get(path)
             if not os.path.lexists(self._disk.root / path):
                 due |= {path} if is_markdown(path) or path.startswith(OWN_FOLDER) or path in outcome.removed else set()
-            elif entry or (path.startswith(f"{OWN_FOLDER}/") and path != SECRETS):
+            elif entry or (path.startswith(f"{OWN_FOLDER}/") and not kept_among([path])):
                 with suppress(OSError):  # the sync has reported it
                     data = self._disk.read(path)
                     # A generated list sets a title beside a summary, which can look like a name and its secret.

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import IO
 
-from wikifold.vault.flavours import OWN_FOLDER, REGISTRY, TEMPLATE_SETTINGS, is_markdown
+from wikifold.vault.flavours import KEPT, OWN_FOLDER, REGISTRY, TEMPLATE_SETTINGS, is_markdown
 from wikifold.vault.folder.disk import Disk, Listing
 
 _IN_MEMORY_BYTES = 32 * 1024 * 1024
@@ -38,4 +38,4 @@ def for_import(disk: Disk, listing: Listing) -> Iterator[tuple[str, bytes]]:
 
 def _is_read(path: str) -> bool:
     is_own = path.startswith((f"{OWN_FOLDER}/", REGISTRY.removesuffix(".json"))) and path.endswith(".json")
-    return is_own or is_markdown(path) or path == TEMPLATE_SETTINGS
+    return (is_own or is_markdown(path) or path == TEMPLATE_SETTINGS) and not path.startswith(f"{KEPT}/")

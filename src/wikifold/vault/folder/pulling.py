@@ -1,16 +1,17 @@
 """Brings a folder up to date with its wiki. A file is overwritten or removed only if it is as the two last agreed."""
 
-import io
 import tempfile
 import zipfile
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import PurePosixPath
 from urllib.parse import unquote
 
-from wikifold.redaction import redact
-from wikifold.vault.flavours import OWN_FOLDER
+from wikifold.clock import now
+from wikifold.text import plural
+from wikifold.vault.deletions import is_mass_deletion, recent
 from wikifold.vault.folder.disk import Disk, Listing
+from wikifold.vault.folder.keeping import Keeper, holds_wiki_text, kept_among, unicode_text
 from wikifold.vault.folder.state import Connection, Outcome, is_spoilt, save_manifest
 from wikifold.vault.manifest import (
     MANIFEST,
@@ -25,8 +26,6 @@ from wikifold.vault.manifest import (
     record_path,
 )
 
-SECRETS = f"{OWN_FOLDER}/secrets.txt"
-
 _ADVICE = {
     "page": "`wikifold sync` merges it.",
     "index": "`wikifold sync` merges it.",
@@ -35,8 +34,13 @@ _ADVICE = {
 
 
 class Puller:
-    def __init__(self, disk: Disk, manifest: Manifest, outcome: Outcome, *, dry_run: bool = False) -> None:
+    def __init__(
+        self, disk: Disk, manifest: Manifest, outcome: Outcome, *, dry_run: bool = False, confirmed: bool = False
+    ) -> None:
         self._disk, self._manifest, self._outcome, self._dry_run = disk, manifest, outcome, dry_run
+        self._confirmed = confirmed
+        self._news = News()
+        self._keeper = Keeper(disk, self._news, outcome)
         self._is_complete = True
         self._former_names: set[str] = set()  # of the files that this pull moves
 
@@ -59,6 +63,7 @@ class Puller:
                     News.model_validate_json(archive.read(NEWS)),
                 )
                 self._outcome.changes = news.changes
+                self._news, self._keeper = news, Keeper(self._disk, news, self._outcome)
                 moved = (old.path for key, old in manifest.files.items() if old.path != theirs.files.get(key, old).path)
                 self._former_names = {PurePosixPath(path).stem.casefold() for path in moved}
                 self._announce(theirs)
@@ -66,11 +71,12 @@ class Puller:
                     if new.rendered:
                         with self._about(new.path):
                             self._update(key, new, archive, as_written.get(key))
-        for key in sorted(manifest.files.keys() - theirs.files.keys()):
-            with self._about(manifest.files[key].path):
-                self._drop(key, is_forgotten=key in news.forgotten)
+        self._drop_all(manifest.files.keys() - theirs.files.keys(), listing)
         self._drop_sources(listing, set(news.forgotten))
-        if news.forgotten and (self._disk.root / ".git").exists():
+        if news.has_forgotten and not self._dry_run:
+            self._forget(listing)
+        self._keeper.report()
+        if (news.forgotten or (news.has_forgotten and manifest.change_id)) and (self._disk.root / ".git").exists():
             self._outcome.notices.append("What was forgotten has left the folder, but not git's history.")
         if self._is_complete or not manifest.change_id:
             manifest.change_id = theirs.change_id
@@ -102,6 +108,12 @@ class Puller:
             self._outcome.problems.append(f"{old.path}: it has been edited, so it was left as it is. {advice}")
             return
         elif not (old and old.path == new.path and present is not None and file_hash(present) == new.hash):
+            if old and present and self._would_write_a_guess(old, present):
+                self._is_complete = False
+                self._outcome.problems.append(
+                    f"{old.path}: it is not UTF-8, so the wiki's version was not written over it. Save it as UTF-8."
+                )
+                return
             self._write(old, new, present, archive.read(new.path))
         if old:
             new.unstamped = old.unstamped
@@ -113,12 +125,20 @@ class Puller:
                 disk.remove(pushed_path(key))
         self._outcome.paths.setdefault(key, []).extend([new.path, *([old.path] if old else [])])
 
+    def _would_write_a_guess(self, old: Entry, present: bytes) -> bool:
+        """Whether the wiki's text of this file rests on a guess at its encoding."""
+        is_own = file_hash(present) != old.rendered and not is_spoilt(old, present)
+        return is_own and not self._may_hold_forgotten(old, present) and unicode_text(present) is None
+
+    def _may_hold_forgotten(self, old: Entry, present: bytes) -> bool:
+        return self._news.has_forgotten and holds_wiki_text(old, present)
+
     def _write(self, old: Entry | None, new: Entry, present: bytes | None, data: bytes) -> None:
         disk = self._disk
         is_moving = old is not None and present is not None and old.path != new.path
         if not self._dry_run:
             if old and present is not None:
-                self._save_secrets(old, present)
+                self._keeper.keep(old, present)
                 data = data.replace(b"\n", b"\r\n") if b"\r\n" in present else data
             if old and is_moving and old.path.casefold() == new.path.casefold():
                 disk.remove(old.path)  # on macOS and Windows they are one file
@@ -138,6 +158,37 @@ class Puller:
         elif present != data:
             self._disk.replace(path, data)
 
+    def _drop_all(self, gone: set[str], listing: Listing) -> None:
+        """Remove the files of what has left the wiki, but hold back those of a mass deletion."""
+        manifest = self._manifest
+        manifest.removed_at = recent(manifest.removed_at) if gone else manifest.removed_at
+        pages = [key for key in sorted(gone) if self._can_wait(manifest.files[key], listing)]
+        held = set(manifest.held).intersection(pages)
+        fresh = [key for key in pages if key not in held]
+        if self._confirmed or self._dry_run:
+            held, manifest.removed_at = set(), []
+        elif is_mass_deletion(fresh, manifest.files, manifest.removed_at) and (len(fresh) > 1 or manifest.removed_at):
+            held.update(fresh)
+        elif fresh:
+            manifest.removed_at += [now()] * len(fresh)
+        manifest.held = sorted(held)
+        for key in sorted(gone - held):
+            with self._about(manifest.files[key].path):
+                self._drop(key, is_forgotten=key in self._news.forgotten)
+        if held:
+            self._outcome.problems.append(
+                f"Kept {plural(len(held), 'file')}, such as {manifest.files[manifest.held[0]].path}, because so many "
+                "pages have left the wiki. To remove the files too, run this again with --yes. "
+                "To bring the pages back, run `wikifold import` on this folder."
+            )
+
+    def _can_wait(self, old: Entry, listing: Listing) -> bool:
+        """Whether a file's removal may be held back. Forgotten words leave without a question."""
+        if old.kind == "page" and old.path in listing.files:
+            with suppress(OSError):  # dropping it reports that
+                return not self._may_hold_forgotten(old, self._disk.read(old.path))
+        return False
+
     def _drop(self, key: str, *, is_forgotten: bool) -> None:
         old = self._manifest.files[key]
         present = self._disk.read_if_there(old.path)
@@ -147,7 +198,7 @@ class Puller:
             return
         if present is not None:
             if not self._dry_run and not is_forgotten:
-                self._save_secrets(old, present)
+                self._keeper.keep(old, present)
             self._remove(old.path)
         self._outcome.paths.setdefault(key, []).append(old.path)
         if not self._dry_run:
@@ -178,26 +229,18 @@ class Puller:
             self._disk.remove(path)
         self._outcome.removed.append(path)
 
-    def _save_secrets(self, old: Entry, present: bytes) -> None:
-        """The wiki never had them, so its version of a person's file would be the end of them."""
-        if old.hash == old.rendered or not present.strip():
-            return
-        from wikifold.importing.decoding import NotTextError, decoded  # slow to load, and seldom needed
-
-        try:
-            text = decoded(io.BytesIO(present)).read()
-        except NotTextError:
-            return
-        if (safe := redact(text)) == text:
-            return
-        kept = set(safe.splitlines())
-        lines = "".join(f"{line}\n" for line in text.splitlines() if line not in kept)
-        earlier = self._disk.read_if_there(SECRETS) or b""
-        self._disk.replace(f"{OWN_FOLDER}/.gitignore", b"secrets.txt\n")
-        self._disk.replace(SECRETS, earlier + f"From {old.path}:\n{lines}\n".encode(), 0o600)
-        self._outcome.notices.append(
-            f"{old.path}: its lines with secrets, which the wiki never had, are now in {SECRETS}."
-        )
+    def _forget(self, listing: Listing) -> None:
+        """Clear forgotten words out of the kept copies, and out of a person's files that this pull left standing."""
+        manifest = self._manifest
+        for path in kept_among(listing.files):
+            with self._about(path):
+                self._keeper.forget_in(path)
+        own = {entry.path: entry for entry in manifest.files.values() if entry.hash != entry.rendered}
+        for path, known in (own | manifest.sources).items() if self._news.phrases else ():
+            with self._about(path):
+                if (present := self._disk.read_if_there(path)) and (scrubbed := self._keeper.scrub(path)) != present:
+                    known.hash = file_hash(scrubbed) if known.hash == file_hash(present) else known.hash
+                    self._outcome.written.append(path)
 
     @contextmanager
     def _about(self, path: str) -> Iterator[None]:

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
 
+from wikifold.clock import now
 from wikifold.errors import ConflictError, ForbiddenError
+from wikifold.vault.deletions import recent
 from wikifold.vault.files.names import ROOT_FILES
 from wikifold.vault.flavours import LIST_START, REGISTRY, flavour_of
 from wikifold.vault.folder.disk import Disk
@@ -28,10 +30,10 @@ _EDITABLE = ("page", "transcript", "index", "registry")
 
 
 class Folder:
-    """One run on one folder."""
+    """One run on one folder. Unless it is `confirmed`, a mass deletion on either side is not passed on."""
 
-    def __init__(self, disk: Disk, service: Connection, wiki_id: str) -> None:
-        self._disk, self._service, self._wiki_id = disk, service, wiki_id
+    def __init__(self, disk: Disk, service: Connection, wiki_id: str, *, confirmed: bool = False) -> None:
+        self._disk, self._service, self._wiki_id, self._confirmed = disk, service, wiki_id, confirmed
         self.outcome = outcome = Outcome(wiki_id=wiki_id)
         listing = disk.scan()
         self.manifest = read_manifest(disk) or Manifest(flavour=flavour_of(listing.files))
@@ -44,7 +46,8 @@ class Folder:
     def export(self) -> Outcome:
         self.manifest.wiki_id = self._wiki_id
         with self._saving():
-            Puller(self._disk, self.manifest, self.outcome).pull(self._service, self._survey.listing, self._wanted, {})
+            puller = Puller(self._disk, self.manifest, self.outcome, confirmed=self._confirmed)
+            puller.pull(self._service, self._survey.listing, self._wanted, {})
         edited = (self.manifest.files[key].path for key in self._survey.edited if key in self.manifest.files)
         failed = self._failed()
         unreported = (path for path in edited if _lead(path) not in failed)
@@ -54,7 +57,7 @@ class Folder:
     def sync(self) -> Outcome:
         if self.manifest.flavour == "wikifold" and not self.manifest.files:
             self._adopt_root_files()
-        puller = Puller(self._disk, self.manifest, self.outcome)
+        puller = Puller(self._disk, self.manifest, self.outcome, confirmed=self._confirmed)
         with self._saving():
             if self.manifest.wiki_id == self._wiki_id and self.manifest.change_id:
                 try:
@@ -113,7 +116,7 @@ class Folder:
         if keys or missing or found.new:
             own = [
                 (MANIFEST, manifest.as_json()),
-                (PUSH, Push(whole=whole, missing=missing).model_dump_json().encode()),
+                (PUSH, Push(whole=whole, missing=missing, confirmed=self._confirmed).model_dump_json().encode()),
             ]
             manifest.unconfirmed = [*(files[key].path for key in keys if files[key].kind == "page"), *found.new]
             save_manifest(self._disk, manifest)
@@ -139,6 +142,8 @@ class Folder:
     def _note(self, taken: Taken, puller: Puller) -> None:
         manifest, outcome = self.manifest, self.outcome
         outcome.counts, outcome.conflicts = taken.counts, taken.conflicts
+        if deleted := taken.counts.get("deleted"):
+            manifest.deleted_at = [] if self._confirmed else recent(manifest.deleted_at) + [now()] * deleted
         outcome.problems += taken.problems
         outcome.notices += taken.notices
         for old in taken.renamed.keys() & manifest.files.keys():

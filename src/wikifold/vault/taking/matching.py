@@ -1,15 +1,12 @@
 """Which page each file is: by where the folder last had it, by the id in it, or by an earlier import."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection
-from posixpath import basename, dirname
+from collections import defaultdict
+from posixpath import basename
 
 from wikifold.text import digest, name_key
 from wikifold.vault.manifest import Entry
 from wikifold.vault.taking.upload import PageFile, Upload
 from wikifold.vault.taking.work import EXPORTS, Imported, Work
-
-_MANY = 10
 
 
 def tracked_pages(upload: Upload) -> dict[str, str]:
@@ -80,15 +77,6 @@ def earlier_imports(
             known[name] = known[former]
             work.move_origins({"folder": folder, "file": former}, {"file": name})
     return {file.path: known[name] for name, file in files.items() if name in known}
-
-
-def is_accident(deleted: Collection[str], files: dict[str, Entry]) -> bool:
-    """Whether so many files are gone that it looks like a folder emptied, unmounted or half copied."""
-    pages = {key: entry for key, entry in files.items() if entry.kind == "page"}
-    had = Counter(dirname(entry.path) for entry in pages.values())
-    lost = Counter(dirname(pages[key].path) for key in deleted)
-    has_emptied = any(count == had[folder] > 1 for folder, count in lost.items())
-    return has_emptied or len(deleted) == len(pages) or len(deleted) > max(_MANY, len(pages) // 10)
 
 
 def _hash(one: Entry | PageFile) -> str:

@@ -8,6 +8,7 @@ from wikifold.clock import now
 from wikifold.importing.problems import UnreadableError
 from wikifold.store.tables import Page, Transcript
 from wikifold.text import digest, name_key, new_id
+from wikifold.vault.deletions import is_mass_deletion
 from wikifold.vault.directory import Directory, read_directory
 from wikifold.vault.files.links import Atlas
 from wikifold.vault.files.timeline import count_timelines
@@ -229,10 +230,11 @@ class Taking:
         work, manifest = self._work, self._upload.manifest
         heads = self._directory.pages
         gone = sorted((self._upload.missing & heads.keys()) - set(self._page_ids.values()))
-        if gone and matching.is_accident(gone, manifest.files):
+        is_confirmed = self._upload.push and self._upload.push.confirmed
+        if not is_confirmed and is_mass_deletion(gone, manifest.files, manifest.deleted_at):
             self._report.notices.append(
                 f"No page was deleted, as so many files are missing ({len(gone):,}); they were written again. "
-                "Delete a few at a time, or in the wiki."
+                "If you meant it, delete them again and run `wikifold sync --yes`."
             )
             return
         for page_id in gone:
