@@ -265,13 +265,16 @@ async def test_editing_a_file_that_was_put_in_raw_corrects_its_transcript(desk, 
     assert settled(vault)
 
 
-@pytest.mark.parametrize(
-    "later", ["Date: 2026-03-01\n\nThe roof leaks when it rains.", "Date: 2026-03-08\n\nThe gate is blue and shut."]
-)
-async def test_other_words_or_another_day_under_the_same_name_withdraw_nothing(desk, vault, later):
-    first = "Date: 2026-03-01\n\nThe gate is green and shut, as it was all through the winter."
-    vault.write({"raw/inbox.txt": first}).sync()
-    vault.write({"raw/inbox.txt": later + (" As it was all through the winter." * ("gate" in later))}).sync()
+@pytest.mark.parametrize(("day", "kept"), [("01", 1), ("08", 2)])
+async def test_a_rewritten_note_is_a_new_version_unless_it_is_of_another_day(desk, vault, day, kept):
+    vault.write({"raw/inbox.txt": "Date: 2026-03-01\n\nThe gate is green and shut."}).sync()
+    vault.write({"raw/inbox.txt": f"Date: 2026-03-{day}\n\nThe roof leaks when it rains."}).sync()
+    assert sum(map(len, await said(desk))) == kept
+
+
+async def test_files_of_one_name_in_two_folders_are_two_sources(desk, vault):
+    for month, number in (("march", 1041), ("april", 1042)):
+        vault.write({f"raw/{month}/paid.txt": f"Invoice {number} was paid in full by bank transfer."}).sync()
     assert len(await said(desk)) == 2
 
 

@@ -15,6 +15,7 @@ from wikifold.importing.decoding import NotTextError, describe_guess
 from wikifold.importing.folders import File, Folder
 from wikifold.importing.formats import FORMATS
 from wikifold.importing.problems import Problem, UnreadableError
+from wikifold.importing.provenance import provenance_of, with_file_keys
 from wikifold.importing.reader import Draft
 from wikifold.importing.source import Source, open_source
 from wikifold.text import plural, shorten, storable
@@ -99,8 +100,8 @@ def _read_source(source: Source) -> Iterator[Found]:
         yield from _unrecognised(source)
         return
     kept = blank = reported = 0
-    for number, draft in enumerate(reader.read(source), start=1):
-        found = draft if isinstance(draft, Problem) else _finish(draft, file, number)
+    for number, (draft, file_key) in enumerate(with_file_keys(reader.read(source), file), start=1):
+        found = draft if isinstance(draft, Problem) else _finish(draft, source, number, file_key)
         if found is None:
             blank += 1
         elif isinstance(found, Problem):
@@ -146,19 +147,21 @@ def _unrecognised(source: Source) -> Iterator[Problem]:
         yield Problem(file.where, reason, notice=not file.named)
 
 
-def _finish(draft: Draft, file: File, number: int) -> Found | None:
+def _finish(draft: Draft, source: Source, number: int, file_key: str | None) -> Found | None:
     turns = [one for one in draft.turns if one["content"].strip()]
     if not turns:
         return None
     occurred_at = draft.occurred_at or next((one["at"] for one in turns if one["at"]), None)
     title = (draft.title or "").strip() or None
     try:
-        return Conversation.model_validate(
+        conversation = Conversation.model_validate(
             {"title": title, "external_id": draft.external_id, "occurred_at": occurred_at, "messages": turns}
         )
     except ValidationError as error:
         named = f" ({shorten(storable(title), 60)})" if title else ""
-        return Problem(file.where, f"conversation {number}{named}: {InvalidInputError.of(error.errors())}")
+        return Problem(source.file.where, f"conversation {number}{named}: {InvalidInputError.of(error.errors())}")
+    conversation.provenance = provenance_of(turns, draft.abandoned, source, file_key)
+    return conversation
 
 
 def _or_else(found: Iterator[Found], where: str) -> Iterator[Found]:
