@@ -22,6 +22,7 @@ _CODE_PAGES = (
 )
 # chardet rules UTF-8 out at one bad byte. The smaller its sample, the less often that byte is in it.
 _BYTES_BEFORE, _BYTES_AFTER = 16, 32
+_BYTES_AFTER_A_LONE_ONE = 4_000
 # The confidence by which a code page must lead any other reading of the file, to be believed.
 # Windows-1252 is by far the most common, so it needs less.
 _LEAD, _LEAD_OF_WINDOWS_1252 = 0.05, 0.01
@@ -103,7 +104,7 @@ def _sample(data: IO[bytes]) -> tuple[bytes, bytes]:
     They are the file's signature and its first run of non-ASCII bytes, however far in; or else a lone such byte.
     """
     opening = chunk = data.read(_CHUNK_BYTES)
-    found = None
+    found = run = None
     while chunk:
         following = data.read(_CHUNK_BYTES)
         piece = chunk + following[: _BYTES_AFTER * 2]
@@ -118,7 +119,7 @@ def _sample(data: IO[bytes]) -> tuple[bytes, bytes]:
     place = found.start() // 4 * 4  # in step with the units of UTF-16 and UTF-32
     start = max(place - _BYTES_BEFORE, 0)
     signature = opening[: min(start, _SIGNATURE_BYTES) if found.string.startswith(opening) else _SIGNATURE_BYTES]
-    return signature + found.string[start : place + _BYTES_AFTER], found.string
+    return signature + found.string[start : place + (_BYTES_AFTER if run else _BYTES_AFTER_A_LONE_ONE)], found.string
 
 
 def _is_clear_winner(best: chardet.DetectionDict, others: list[chardet.DetectionDict], data: bytes) -> bool:
