@@ -13,6 +13,7 @@ from wikifold.markdown.links import refs_in
 from wikifold.pages.lookup import resolve_pages
 from wikifold.reading.article import ArticlePlace, read_article
 from wikifold.vault.folder.disk import Disk
+from wikifold.vault.folder.packing import packed
 from wikifold.vault.importing import import_folder
 
 KEY = "sk-ant-api03-" + "a1B2c3D4" * 5
@@ -163,9 +164,11 @@ async def test_importing_again_merges_changes_and_tells_vaults_apart(desk, vault
     vault.edit("README.md", "Three.", "Third.")
     (vault / "a.md").rename(vault / "moved.md")
 
-    assert vault.import_into(desk).counts["updated"] == 1
+    counts = vault.import_into(desk).counts
+    assert (counts["updated"], counts["restored"]) == (1, 1)
     assert {title: page.content for title, page in (await desk.pages()).items()} == {
         "a": "A",
+        "b": "B",
         "README": "First.\n\nTwo.\n\nThird.\n",
     }
     vault.root.rename(tmp_path / "renamed")
@@ -293,3 +296,19 @@ async def test_properties_are_shown_searched_and_linked(desk, vault):
     assert [page.title for page in read_article(desk.call, ridley.page_id, ArticlePlace()).backlinks] == ["Film"]
     shown = dict(read_article(desk.call, film.page_id, ArticlePlace()).properties)
     assert f'href="/pages/{ridley.page_id}"' in shown["director"]
+
+
+@pytest.mark.parametrize(
+    "copy",
+    [
+        "a (Ana's conflicted copy 2026-05-01).md",
+        "a (conflicted copy 2026-05-01 093000).md",
+        "a (Conflicted copy Ana's iPad 202605010930).md",
+        "a.sync-conflict-20260501-093000-ABCDEFG.md",
+        "a_conflict-20260501-093000.md",
+    ],
+)
+async def test_a_conflict_copy_in_a_zip_is_no_page(desk, copy):
+    with packed([("a.md", b"A"), (copy, b"B"), ("Conflict of 2026.md", b"C")]) as data:
+        (notice,) = import_folder(desk.call, desk.wiki, data).notices
+    assert (notice.startswith(copy), list(await desk.pages())) == (True, ["a", "Conflict of 2026"])

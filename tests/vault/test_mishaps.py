@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.invariants import assert_sound
 from tests.vault.support import Vault, picture
+from wikifold.store.tables import Alias
 from wikifold.vault.files.pages import read_note
 from wikifold.vault.files.timeline import HEADING, split_timeline, write_timeline
 
@@ -95,14 +96,28 @@ def test_a_timeline_entry_keeps_its_time_of_day(line, event):
     assert split_timeline(write_timeline(events))[1] == events
 
 
-async def test_a_deleted_alias_comes_back_at_once_and_says_why(desk, story, vault):
+@pytest.mark.parametrize("typed", [", the cottage", "Rose Cottage, "])
+async def test_a_deleted_alias_stays_deleted_until_that_is_undone(desk, story, vault, typed):
     vault.sync()
-    vault.edit(HOUSE, ", the cottage", "")
+    before = picture(desk)
+    vault.edit(HOUSE, typed, "")
 
-    (notice,) = vault.sync().notices
+    vault.sync()
 
-    assert "aliases" in notice
-    assert "the cottage" in vault.read(HOUSE)
+    assert len(desk.rows(Alias, Alias.page_id == story.house)) == 1
+    assert (typed not in vault.read(HOUSE), vault.drift()) == (True, [])
+    assert_sound(desk)
+    await desk.undo(change_id=(await desk.get_history(page_id=story.house)).changes[0].change_id)
+    assert picture(desk) == before
+
+
+async def test_an_alias_can_be_deleted_from_a_persons_own_file(desk, vault):
+    vault.write({"note.md": "---\ntitle: Boat\naliases: [Dinghy, Skiff]\n---\nIt leaks.\n"}).sync()
+    vault.edit("note.md", "Dinghy, ", "")
+
+    vault.sync()
+
+    assert sorted(alias.name for alias in desk.rows(Alias) if alias.page_id) == ["Skiff", "note"]
 
 
 async def test_the_first_sync_of_an_older_copy_takes_back_no_edit(desk, vault, tmp_path):

@@ -43,7 +43,10 @@ _NO_PAGES: dict[Flavour, tuple[str, ...]] = {
     "alexandria": (RAW,),
 }
 _LITTER = ("__macosx", "node_modules", "thumbs.db", "desktop.ini")
-_CONFLICT_COPY = re.compile(r"[Cc]onflicted copy \d{4}-\d\d-\d\d|\.sync-conflict-\d{8}-")
+_CONFLICT_COPY = re.compile(
+    r"[Cc]onflicted copy (?:[^()/]{1,80} )?(?:\d{4}-\d\d-\d\d|\d{12})"  # Dropbox, Nextcloud, Obsidian Sync
+    r"|(?:\.sync-|_)conflict-\d{8}-"  # Syncthing, ownCloud
+)
 
 
 def flavour_of(paths: Collection[str]) -> Flavour:
@@ -82,7 +85,7 @@ def is_passed_over(path: str) -> bool:
 
 
 def conflict_notice(path: str) -> str | None:
-    """Why it is left out, if it is a copy that Dropbox or Syncthing made of a file that was edited in two places."""
+    """Why it is left out, if it is a copy that a cloud drive made of a file that was edited in two places."""
     if "onflict" in path and _CONFLICT_COPY.search(path):
         return f"{path}: a cloud drive's conflict, so it was left out. Merge it, then delete it."
     return None

@@ -15,7 +15,7 @@ from wikifold.vault.taking.taking import Taking
 from wikifold.vault.taking.upload import opened
 from wikifold.vault.taking.work import Work
 
-_COUNTED = ("new", "updated", "unchanged", "deleted", "transcripts", "entities")
+_COUNTED = ("new", "restored", "updated", "unchanged", "deleted", "transcripts", "entities")
 _LISTED = 1_000
 
 
@@ -42,6 +42,7 @@ def import_folder(call: Call, wiki: str, data: IO[bytes], folder: str = "") -> T
         for path in upload.sources if upload.push else ():
             file_source(work, upload, path)
     report = work.report
+    work.counts["restored"] = len(work.revived)
     report.counts = {name: work.counts[name] for name in _COUNTED}
     if not upload.push:
         report.files = {}

@@ -100,7 +100,7 @@ class Puller:
             text = unquote(present.decode(errors="replace")).casefold()
             as_written = None if any(name in text for name in self._former_names) else as_written  # it may link to one
         if old and present is not None and old.path == new.path and _agrees(old, new, present, as_written):
-            new.hash, new.revision = old.hash, old.revision
+            new.hash, new.revision, new.aliases = old.hash, old.revision, old.aliases
         elif old and present and not _is_untouched(old, present):
             self._is_complete &= old.kind not in _ADVICE
             old.rendered = ""
@@ -251,7 +251,7 @@ class Puller:
             self._outcome.problems.append(f"{path}: {error.strerror}.")
 
 
-_UNSENT = {"manifest": {"files": {"__all__": {"hash", "rendered", "revision", "unstamped"}}}}
+_UNSENT = {"manifest": {"files": {"__all__": {"hash", "rendered", "revision", "unstamped", "aliases"}}}}
 
 
 def _agrees(old: Entry, new: Entry, present: bytes, as_written: int | None) -> bool:

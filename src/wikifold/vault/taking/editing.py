@@ -15,7 +15,7 @@ from wikifold.pages.lookup import successor
 from wikifold.redaction import redact
 from wikifold.store.properties import properties_of
 from wikifold.store.tables import Page
-from wikifold.text import name_key
+from wikifold.text import digest, name_key
 from wikifold.vault.files.front_matter import read_properties
 from wikifold.vault.files.names import stem_for, stem_of
 from wikifold.vault.files.pages import MOST_TAGS, inline_tags
@@ -25,6 +25,7 @@ from wikifold.vault.flavours import FOLDER_TYPES
 from wikifold.vault.records import PageRecord, merged_into, read_records
 from wikifold.vault.taking.creating import as_name, distinct
 from wikifold.vault.taking.merging import merge_texts, shared_lines, without_derived
+from wikifold.vault.taking.reviving import was_emptied
 from wikifold.vault.taking.upload import PageFile
 from wikifold.vault.taking.versions import VersionReader, append_events, new_events
 from wikifold.vault.taking.work import Work
@@ -38,6 +39,7 @@ class Edit:
     revision: int | None = None  # or else the number of that state
     moved_from: str | None = None
     returned: bool = False  # the file has been put back, so a deleted page comes back with it
+    typed_aliases: Sequence[str] = ()  # see `Entry.aliases`
 
 
 class PageUpdate:
@@ -55,7 +57,10 @@ class PageUpdate:
         """False if the file has nothing new."""
         work, page, version = self._work, self.page, self._version
         content = without_derived(version.content, self._base.content) if self._is_scrubbed else version.content
-        merged = merge_texts(self._base.content, content, page.content)
+        # An undo took its text as it deleted it. The edit brings back the whole file, and not just the edited lines.
+        is_undone = was_emptied(page) and not work.has_forgotten_on(page.id, since=0)
+        is_wanted = self._edit.returned or content.strip() != self._base.content.strip()
+        merged = merge_texts(page.content if is_undone and is_wanted else self._base.content, content, page.content)
         if len(merged.text) > limits.PAGE_CHARACTERS:
             raise UnreadableError(f"the page would pass the limit of {limits.PAGE_CHARACTERS:,} characters.")
         self.as_written &= merged.as_in_file
@@ -65,7 +70,9 @@ class PageUpdate:
             self._conflict("it was edited in the wiki too, and now shows both versions. Delete one.")
         fields, aliases = ({}, []) if self._was_merged or self._is_scrubbed else self._fields()
         properties, events = self._properties(), self._events()
-        has_news = fields or aliases or events or merged.text != page.content or properties != self._now.properties
+        dropped = set() if self._was_merged or self._is_scrubbed else self._dropped_aliases()
+        has_news = fields or aliases or dropped or events or merged.text != page.content
+        has_news = has_news or properties != self._now.properties
         if page.status == "deleted" and (has_news or (self._edit.returned and merged.text.strip())):
             fields["status"] = self._edit.file.note.status or "active"
             if not self._edit.returned:
@@ -81,6 +88,7 @@ class PageUpdate:
             replace_content(editor, redact(merged.text))  # a secret may be whole only now
             self.as_written &= editor.document.render() == merged.text
         work.add_aliases(editor, aliases)
+        work.remove_aliases(editor, dropped)
         if properties != self._now.properties:
             work.set_properties(editor, properties)
         append_events(work, editor, events)
@@ -136,16 +144,20 @@ class PageUpdate:
         return fields, aliases
 
     def _aliases(self) -> list[str]:
-        """Those that are new. None is taken away, as links may rest on it."""
+        """Those that are new."""
         note, base, standing = self._edit.file.note, self._base, self._now.aliases
-        if self._edit.record and note.page_id:
-            typed = {name_key(name) for name in (note.title or "", *note.aliases)}
-            if any(name_key(alias) not in typed and alias in standing for alias in base.aliases):
-                self.as_written = False
-                notice = "a file can add aliases but not remove them, so those that were deleted are back."
-                self._work.report.notices.append(f"{self._path}: {notice}")
         known = {name_key(name) for name in (self.page.title, *base.aliases, *standing)}
         return [alias for alias in distinct(note.aliases) if name_key(alias) not in known]
+
+    def _dropped_aliases(self) -> set[str]:
+        """The keys of those that the file had and no longer has. Broken front matter may only seem to lack them."""
+        note = self._edit.file.note
+        if not self._edit.record or note.mended:
+            return set()
+        had = {name_key(alias) for alias in self._base.aliases if alias in self._now.aliases}
+        if not note.page_id:  # a person's own file never showed the names that the wiki gave its page
+            had = {key for key in had if digest(key) in self._edit.typed_aliases}
+        return had - {name_key(name) for name in (note.title or "", stem_of(self._path), *note.aliases)}
 
     def _tags(self) -> list[str]:
         base, standing = self._base, self.page.tags
@@ -177,8 +189,8 @@ class PageUpdate:
         fresh = new_events(new_events(typed, shown), standing)
         lacking = len(shown) - (len(typed) - len(new_events(typed, shown)))
         self.as_written &= shown == standing and not lacking
-        if lacking and self._edit.record and self._edit.file.note.page_id and not self._version.tidied:
-            notice = "a timeline is append-only, so the entries that were changed or deleted are back."
+        if lacking and self._edit.record and self._edit.file.note.page_id and not self._version.held_forgotten:
+            notice = "a timeline is append-only, so changed or deleted entries are back. Only forgetting erases."
             self._work.report.notices.append(f"{self._path}: {notice}")
         return fresh
 

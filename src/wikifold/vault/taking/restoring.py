@@ -106,7 +106,9 @@ class Restoration:
 
     def _restore(self, record: PageRecord, page: Page | None) -> PageEditor:
         work, bench = self._work, self._work.bench
-        work.counts["updated" if page else "new"] += 1
+        if page and page.status == "deleted":
+            work.revived.add(page.id)
+        work.counts["updated" if page else "new"] += record.id not in work.revived
         if page:
             editor, revision = self._update(record, page)
         else:

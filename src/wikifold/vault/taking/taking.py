@@ -9,7 +9,7 @@ from wikifold.importing.problems import UnreadableError
 from wikifold.store.tables import Page, Transcript
 from wikifold.text import digest, name_key, new_id
 from wikifold.vault.deletions import is_mass_deletion
-from wikifold.vault.directory import Directory, read_directory
+from wikifold.vault.directory import Directory, Head, read_directory
 from wikifold.vault.files.links import Atlas
 from wikifold.vault.files.timeline import count_timelines
 from wikifold.vault.manifest import Entry, Source
@@ -20,6 +20,7 @@ from wikifold.vault.taking.editing import Edit, PageUpdate
 from wikifold.vault.taking.exports import restore_export
 from wikifold.vault.taking.ids import Ids
 from wikifold.vault.taking.restoring import localised
+from wikifold.vault.taking.reviving import note_files, revive_pages
 from wikifold.vault.taking.root import take_entities, take_index
 from wikifold.vault.taking.transcripts import correct_transcript
 from wikifold.vault.taking.upload import PageFile, Upload
@@ -49,7 +50,9 @@ class Taking:
     def run(self) -> None:
         work = self._work
         work.reason = "Added files of a synced folder" if self._is_sync else "Imported a folder"
-        self._restored = restore_export(work, self._upload, self._ids, self._records, self._exports)
+        if not self._is_sync:
+            self._revive()
+        self._restored = restore_export(work, self._upload, self._ids, self._records, self._exports) | work.revived
         self._directory = directory = read_directory(work.session, work.wiki.id)
         newcomers, edits = self._sort_pages(directory)
         atlas = self._atlas(directory, newcomers)
@@ -67,9 +70,20 @@ class Taking:
             self._correct_transcripts()
             self._report.renamed = {old: new for old, new in self._ids.local.items() if old != new}
 
+    def _revive(self) -> None:
+        """Importing a file asks for its page, even if that has been deleted since."""
+        files = {}
+        for file in self._upload.pages:
+            if key := self._tracked.get(file.path):
+                files[self._ids(key)] = file
+            elif origin := self._earlier.get(file.path):
+                files[origin.page_id] = file
+        for page_id in revive_pages(self._work, files):
+            self._exports[digest(page_id)] = Imported(page_id, "", 0, None, undone=True)
+
     def _sort_pages(self, directory: Directory) -> tuple[list[Newcomer], list[Edit]]:
         work, upload = self._work, self._upload
-        newcomers, edits = [], []
+        newcomers, edits, outdated = [], [], []
         claimed = {*map(self._ids, self._tracked.values()), *(upload.manifest.files.keys() - upload.missing)}
         arrived_at = now()
         for number, file in enumerate(upload.pages):
@@ -89,9 +103,19 @@ class Taking:
             else:
                 work.counts["unchanged"] += page_id not in self._restored
                 if head := directory.pages.get(page_id):
+                    if not self._is_sync and page_id not in self._restored and self._is_outdated(key, origin, head):
+                        outdated.append(file.path)
                     is_as_imported = not key and origin and origin.revision == head.revision
                     self._track(file, page_id, head.title, head.type, head.revision if is_as_imported else None)
+        note_files(work, outdated, "have been edited or archived in the wiki since, and stay so. Undo takes that back")
         return newcomers, edits
+
+    def _is_outdated(self, key: str | None, origin: Imported | None, head: Head) -> bool:
+        """Whether a page has changed since its file was exported from this wiki, or imported into it."""
+        if key and self._upload.manifest.wiki_id == self._work.wiki.id:
+            return key in self._records and self._records[key].revision < head.revision
+        last = self._exports.get(digest(head.id)) if key else origin
+        return last is not None and last.revision < head.revision
 
     def _as_edit(self, file: PageFile, page_id: str, key: str | None, origin: Imported | None) -> Edit | None:
         entry = self._upload.manifest.files.get(key or "")
@@ -128,7 +152,8 @@ class Taking:
             record=record and localised(record, self._ids),
             revision=origin.revision if origin and not entry else named if is_this_wikis else None,
             moved_from=entry.path if entry and entry.path != file.path else None,
-            returned=self._is_sync and entry is None,
+            returned=entry is None,
+            typed_aliases=entry.aliases if entry else [],
         )
 
     def _restamp(self, file: PageFile, page_id: str, record: PageRecord | None) -> None:
@@ -136,6 +161,8 @@ class Taking:
         note = file.note
         if record and not (note.title or note.tags or note.properties):
             note.tags, note.shelf, note.properties = record.tags, record.shelf, record.properties
+        if record:
+            note.aliases = [*record.aliases, *note.aliases]
         note.page_id = page_id
 
     def _atlas(self, directory: Directory, newcomers: list[Newcomer]) -> Atlas:
@@ -275,6 +302,8 @@ class Taking:
             return
         stamp = file.note.revision or 0
         self._report.files[page_id] = Entry(path=file.path, title=title, type=page_type, revision=stamp, hash=file.hash)
+        if not stamp:
+            self._report.files[page_id].aliases = [digest(name_key(alias)) for alias in file.note.aliases]
         if as_written and bool(file.note.page_id) == bool(stamp):
             self._report.as_written[page_id] = as_written
 

@@ -1,7 +1,7 @@
 """One import's transaction: its changes, which are opened only when there is something to change, and its report."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ from wikifold.history.revisions import OF_ITS_CHANGE
 from wikifold.librarian.committing.workbench import Workbench
 from wikifold.pages.editor import PageEditor
 from wikifold.store.changes import open_change
-from wikifold.store.tables import Alias, Change, Revision, Transcript, Wiki
+from wikifold.store.tables import Alias, Change, Entity, Revision, Transcript, Wiki
 from wikifold.store.tables.vault import Origin, Properties
 from wikifold.text import digest, name_key
 from wikifold.vault.manifest import Taken
@@ -38,6 +38,7 @@ class Work:
         self.dates: dict[str, datetime] = {}  # when new pages had last changed where they come from
         self.wiki_is_revised = False  # in the open change, which can hold only one revision of its text
         self.has_forgotten = False
+        self.revived: set[str] = set()  # deleted pages that an import has brought back
         self._bench: Workbench | None = None
         self._transcripts: dict[str, bool] = {}
         self._origins: list[dict[str, Any]] = []
@@ -103,6 +104,18 @@ class Work:
                 )
             else:
                 editor.add_alias(name)
+
+    def remove_aliases(self, editor: PageEditor, keys: Collection[str]) -> None:
+        """They are cut loose and not deleted, for undo. An entity keeps its own name, though the page loses it."""
+        for alias in self.session.scalars(select(Alias).filter_by(page_id=editor.page.id)).all() if keys else ():
+            if alias.key in keys:
+                entity = self.session.get(Entity, alias.entity_id) if alias.entity_id else None
+                if entity and entity.name_key == alias.key:
+                    entity.page_id = None
+                else:
+                    alias.entity_id = None
+                alias.page_id = None
+                editor.touch()
 
     def set_properties(self, editor: PageEditor, text: str) -> None:
         page = editor.page
