@@ -117,7 +117,9 @@ def _sync_once(service: Service, disk: Disk, wiki_id: str, options: Options, sai
                     repository.push()
             except SetupError as error:
                 push_failure = f"The commits were not pushed. {error}"
-    outcome.problems += (f"{place}: it holds a secret, so it was not committed. Take that out." for place in secrets)
+    outcome.problems += (
+        f"{place}: it holds a secret or private text, so it was not committed. Take that out." for place in secrets
+    )
     outcome.problems += [push_failure] * bool(push_failure)
 
     taken = {name: count for name, count in outcome.counts.items() if name != "unchanged"}

@@ -20,6 +20,7 @@ from wikifold.importing.reader import Draft
 from wikifold.importing.source import Source, open_source
 from wikifold.text import plural, shorten, storable
 from wikifold.transcripts.conversation import Conversation
+from wikifold.transcripts.privacy import public_text, public_title
 
 Found = Conversation | Problem
 
@@ -148,11 +149,13 @@ def _unrecognised(source: Source) -> Iterator[Problem]:
 
 
 def _finish(draft: Draft, source: Source, number: int, file_key: str | None) -> Found | None:
-    turns = [one for one in draft.turns if one["content"].strip()]
+    written = [one["content"] for one in draft.turns]
+    public = [public_text(one["role"], one["content"]) for one in draft.turns]  # the rest never leaves this machine
+    turns = [one | {"content": text} for one, text in zip(draft.turns, public, strict=True) if text.strip()]
     if not turns:
         return None
     occurred_at = draft.occurred_at or next((one["at"] for one in turns if one["at"]), None)
-    title = (draft.title or "").strip() or None
+    title = public_title(draft.title, written, public)
     try:
         conversation = Conversation.model_validate(
             {"title": title, "external_id": draft.external_id, "occurred_at": occurred_at, "messages": turns}

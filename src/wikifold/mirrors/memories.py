@@ -16,6 +16,7 @@ from wikifold.store.tables.mirrors import Mirror
 from wikifold.text import ID_PATTERN, storable
 from wikifold.transcripts.conversation import Conversation, NewMessage
 from wikifold.transcripts.intake import replace_messages, take_in
+from wikifold.transcripts.privacy import public_text
 
 _SPEAKER = "Memory"
 _CITATION = re.compile(rf"\]\(\S{{0,200}}{transcript_path(ID_PATTERN)}\b")  # as a copy spells it
@@ -26,7 +27,8 @@ def store_memory(session: Session, wiki: Wiki, author: Author, external_id: str,
     known = session.exec(select(Transcript).filter_by(wiki_id=wiki.id, external_id=external_id)).first()
     own = select(Message.content).where(Message.transcript_id == (known.id if known else ""))
     had = set(session.exec(own))  # with those that it dropped, which may come back
-    pieces = [piece for piece in parse(redact(storable(text))) if piece.kind != "other"][: limits.MESSAGES]
+    text = public_text("user", storable(text))
+    pieces = [piece for piece in parse(redact(text)) if piece.kind != "other"][: limits.MESSAGES]
     kept = [
         piece
         for piece in pieces

@@ -58,6 +58,7 @@ class Entry(BaseModel):
     unstamped: Count = 0  # the last revision that it stood for while it was a person's own, and named none
     hash: str = ""  # of the file when the two last agreed
     rendered: str = ""  # of the file as the service would write it, which a person's own need not match
+    written: str = ""  # of the file as a sync last wrote it, if that put a person's private text back in
     aliases: list[Text] = []  # hashes of those that a person's own file names, to tell when one is deleted
 
 

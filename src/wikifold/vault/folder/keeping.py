@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from wikifold.importing.problems import UnreadableError
 from wikifold.redaction import redact
+from wikifold.redaction.private import drop_private
 from wikifold.text import ID_PATTERN, plural
 from wikifold.vault.flavours import KEPT, OWN_FOLDER
 from wikifold.vault.folder.disk import Disk
@@ -49,12 +50,13 @@ class Keeper:
         self._disk, self._news, self._outcome = disk, news, outcome
         self._originals = 0
 
-    def keep(self, entry: Entry, data: bytes) -> None:
-        """Call it before the file goes. If it raises, the file must stay."""
-        if file_hash(data) == entry.rendered or is_spoilt(entry, data):
+    def keep(self, entry: Entry, data: bytes, *, stays: bool = False) -> None:
+        """Call it before a file is removed, or is rewritten and so `stays`. If it raises, leave the file as it is."""
+        if file_hash(data) in (entry.rendered, entry.written if stays else "") or is_spoilt(entry, data):
             return
         self._disk.replace(f"{OWN_FOLDER}/.gitignore", b"secrets.txt\nkept/\n")
-        self._save_secrets(entry, data)
+        text = unicode_text(data) or data.decode(errors="replace")
+        self._save_secrets(entry, drop_private(text) if stays else text)
         if not holds_wiki_text(entry, data):
             self._originals += 1
             self._store(self._scrubbed_name(f"{ORIGINALS}/{entry.path}"), self._scrubbed(data))
@@ -110,9 +112,8 @@ class Keeper:
             if present in (None, data):
                 return
 
-    def _save_secrets(self, entry: Entry, data: bytes) -> None:
+    def _save_secrets(self, entry: Entry, text: str) -> None:
         """The wiki never had them, and an edited file's copy does not outlast a forgetting."""
-        text = unicode_text(data) or data.decode(errors="replace")
         if (safe := redact(text)) == text:
             return
         kept = set(safe.splitlines())

@@ -8,8 +8,10 @@ from pathlib import PurePosixPath
 from urllib.parse import unquote
 
 from wikifold.clock import now
+from wikifold.redaction.private import private_spans
 from wikifold.text import plural
 from wikifold.vault.deletions import is_mass_deletion, recent
+from wikifold.vault.files.private_text import with_private_text
 from wikifold.vault.folder.disk import Disk, Listing
 from wikifold.vault.folder.keeping import Keeper, holds_wiki_text, kept_among, unicode_text
 from wikifold.vault.folder.state import Connection, Outcome, is_spoilt, save_manifest
@@ -100,7 +102,7 @@ class Puller:
             text = unquote(present.decode(errors="replace")).casefold()
             as_written = None if any(name in text for name in self._former_names) else as_written  # it may link to one
         if old and present is not None and old.path == new.path and _agrees(old, new, present, as_written):
-            new.hash, new.revision, new.aliases = old.hash, old.revision, old.aliases
+            new.hash, new.revision, new.written, new.aliases = old.hash, old.revision, old.written, old.aliases
         elif old and present and not _is_untouched(old, present):
             self._is_complete &= old.kind not in _ADVICE
             old.rendered = ""
@@ -138,7 +140,11 @@ class Puller:
         is_moving = old is not None and present is not None and old.path != new.path
         if not self._dry_run:
             if old and present is not None:
-                self._keeper.keep(old, present)
+                self._keeper.keep(old, present, stays=True)
+                text = unicode_text(present) if file_hash(present) != old.rendered else None
+                if old.kind in ("page", "index") and text and private_spans(text):
+                    data = with_private_text(text, data.decode()).encode()
+                    new.hash = new.written = file_hash(data)
                 data = data.replace(b"\n", b"\r\n") if b"\r\n" in present else data
             if old and is_moving and old.path.casefold() == new.path.casefold():
                 disk.remove(old.path)  # on macOS and Windows they are one file
@@ -251,7 +257,7 @@ class Puller:
             self._outcome.problems.append(f"{path}: {error.strerror}.")
 
 
-_UNSENT = {"manifest": {"files": {"__all__": {"hash", "rendered", "revision", "unstamped", "aliases"}}}}
+_UNSENT = {"manifest": {"files": {"__all__": {"hash", "rendered", "revision", "unstamped", "written", "aliases"}}}}
 
 
 def _agrees(old: Entry, new: Entry, present: bytes, as_written: int | None) -> bool:

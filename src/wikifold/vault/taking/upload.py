@@ -151,8 +151,8 @@ class Upload:
             return
         if safe != text:
             note.mended = read_note(text).mended  # a marker is no fault of the file's
-            secrets = plural(count_redactions(safe) - count_redactions(text), "secret")
-            self.notices.append(f"{path}: {secrets} did not go into the wiki.")
+            if (secrets := count_redactions(safe) - count_redactions(text)) > 0:
+                self.notices.append(f"{path}: {plural(secrets, 'secret')} did not go into the wiki.")
         if note.mended:
             keys = shorten(", ".join(note.mended), 100)
             self.notices.append(f"{path}: its front matter is not valid YAML ({keys}), so that was taken as text.")
