@@ -8,7 +8,9 @@ from wikifold.vault.folder.packing import for_import
 
 HOUSE = "projects/House.md"
 KEY = "sk-ant-api03-" + "a1B2c3D4" * 5
-NOTE = f"---\r\ntags:   [a]  # mine\r\n---\r\nHélène est arrivée à la réunion.\r\n\r\nkey: {KEY}\r\n\r\nEnd."
+NOTE = (
+    f"---\r\ntags:   [a]  # mine\r\n---\r\nHélène est arrivée à la fête, même très tôt.\r\n\r\nkey: {KEY}\r\n\r\nEnd."
+)
 
 
 def holding(vault, words):
