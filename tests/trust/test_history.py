@@ -170,7 +170,7 @@ async def test_the_same_over_mcp_and_the_command_line(service):
         (["page", "set", page_id, "--tags", "a,b", "--status", "draft"], "is draft"),
         (["page", "note", page_id, "Launched", "--source", "Ana"], "revision 5"),
         (["page", "delete", page_id], "is deleted"),
-        (["page", "restore", page_id], "is active"),
+        (["page", "restore", page_id], "is draft"),
         (["wiki", "set", "With history", "--name", "Renamed"], "Renamed"),
         (["page", "list", "--wiki", "Renamed"], page_id),
         (["wiki", "delete", "Renamed", "--yes"], "Deleted Renamed"),

@@ -6,7 +6,7 @@ from sqlmodel import Session, col, delete, or_, select
 
 from wikifold.forgetting.statements import Wordings
 from wikifold.librarian.briefing.relevance import statement_stems
-from wikifold.store.tables import Alias, Entity, Revision, Transcript
+from wikifold.store.tables import Alias, Change, Entity, Revision, Transcript
 from wikifold.store.tables.dream import ANY_PAGE, Audited, Finding
 from wikifold.text import name_key
 from wikifold.vocabulary import WAITING
@@ -50,7 +50,10 @@ def scrub_receipts(session: Session, transcript: Transcript, wordings: Wordings)
     own = select(Revision.change).where(Revision.subject_id == transcript.id, Revision.kind == "filing")
     filings = session.exec(own).all()
     touched = select(Revision.subject_id).where(Revision.wiki_id == transcript.wiki_id, Revision.kind != "page")
-    ids = set(session.exec(touched.where(col(Revision.change).in_(filings))))
+    changes = select(Change.number).where(Change.wiki_id == transcript.wiki_id)
+    calls = changes.with_only_columns(col(Change.group_id)).where(col(Change.number).in_(filings))
+    shared = session.exec(changes.where(col(Change.group_id).in_(list(filter(None, session.scalars(calls)))))).all()
+    ids = set(session.exec(touched.where(col(Revision.change).in_([*filings, *shared]))))
     if wordings.particulars:
         # Only a plan made since can have seen its words. But an import brings receipts along, in no such order.
         since = wordings.since if wordings.since in filings else 0

@@ -13,15 +13,17 @@ from wikifold.accounts.access import WikiName, open_page, open_wiki
 from wikifold.clock import day
 from wikifold.core import Call
 from wikifold.errors import InvalidInputError, NotFoundError
+from wikifold.history.imports import hidden_by, undo_import
 from wikifold.history.matching import Matcher
 from wikifold.history.revisions import OF_ITS_CHANGE, state_before, touched_by
+from wikifold.history.rights import needs_owner
 from wikifold.history.undo import undo_change
 from wikifold.markdown.blocks import split_lines
 from wikifold.markdown.document import Document
 from wikifold.pages.editor import current_statements, predecessors, written_at
 from wikifold.store.paging import REPLY_CHARACTERS, Cursor, decode_cursor, encode_cursor
 from wikifold.store.tables import Change, Evidence, Page, Revision, Statement, Wiki
-from wikifold.text import Name, Text, name_key, shorten
+from wikifold.text import Name, Text, name_key, plural, shorten
 from wikifold.vocabulary import AuthorKind
 
 _CHANGES_PER_REPLY = 30
@@ -30,6 +32,7 @@ _REPLACED_SHOWN = 10
 _PLACE = TypeAdapter(Annotated[int, Field(ge=0, lt=2**31)])
 _PAGES_NAMED = 20
 _SUBJECTS_READ = 200  # of one change: an import touches thousands
+_OFFER = "Out of sight, but still stored: {}. To erase for good, use forget_undone (`wikifold forget-undone {}`)."
 
 _ASKED_FOR = (col(Change.wiki_id) == bindparam("wiki"), col(Change.number).in_(bindparam("numbers")))
 _ONE_TOO_MANY = select(Revision.subject_id).where(OF_ITS_CHANGE).offset(_SUBJECTS_READ).limit(1).scalar_subquery()
@@ -71,6 +74,11 @@ class ChangeView(ChangeHead):
     wiki_id: str
     diff: str = Field(description="Unified, over each page and the wiki's own text.")
     next_cursor: str | None
+
+
+class Undone(ChangeView):
+    hidden: int = Field(description="Conversations that it took out of sight. They are still stored.")
+    note: str | None
 
 
 class Quote(BaseModel):
@@ -120,16 +128,26 @@ def get_history(
 def get_change(call: Call, change_id: Name, cursor: Cursor = None) -> ChangeView:
     """One change, with its diff."""
     with call.core.database.reading() as session:
-        return _view(session, _open_change(session, call, change_id)[1], decode_cursor(_PLACE, cursor) if cursor else 0)
+        _, change = open_change_by_id(session, call, change_id)
+        return _view(session, change, decode_cursor(_PLACE, cursor) if cursor else 0)
 
 
-def undo(call: Call, change_id: Name) -> ChangeView:
+def undo(
+    call: Call,
+    change_id: Name,
+    whole_import: Annotated[bool, Field(description="All that was imported with it, and filed from that")] = False,
+) -> Undone:
     """Take back one change, keeping later work. If later changes build on it, it is refused and they are named."""
     with call.core.database.writing() as session:
-        wiki, old = _open_change(session, call, change_id, write=True)
-        view = _view(session, undo_change(session, wiki, old, call.author), 0)
+        wiki, old = open_change_by_id(session, call, change_id, write=True)
+        if needs_owner(session, old):
+            open_wiki(session, call, wiki.id, write=True, owner=True)
+        change = (undo_import if whole_import else undo_change)(session, wiki, old, call.author)
+        hidden = len(hidden_by(session, change))
+        note = _OFFER.format(plural(hidden, "conversation"), change.id) if hidden else None
+        undone = Undone(**dict(_view(session, change, 0)), hidden=hidden, note=note)
     call.core.wake(wiki.id)
-    return view
+    return undone
 
 
 def explain_statement(
@@ -156,7 +174,7 @@ def explain_statement(
         return Explanations(statements=explained)
 
 
-def _open_change(session: Session, call: Call, change_id: str, *, write: bool = False) -> tuple[Wiki, Change]:
+def open_change_by_id(session: Session, call: Call, change_id: str, *, write: bool = False) -> tuple[Wiki, Change]:
     missing = NotFoundError(f"No change has the id {change_id!r}. The history gives ids.")
     change = session.exec(select(Change).where(Change.id == change_id.lower())).first()
     if change is None:

@@ -7,16 +7,21 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
-from sqlmodel import Session, col, func, select, update
+from sqlmodel import Session, col, func, select
 
 from wikifold.errors import ConflictError, InvalidInputError
+from wikifold.history.evidence import EvidenceRemoval
+from wikifold.history.groups import group_of
+from wikifold.history.log import is_undo, open_undo
+from wikifold.history.messages import swap_messages
 from wikifold.history.reverting import InTheWayError, revert_text
 from wikifold.history.revisions import later_revisions, state_before, touched_by
 from wikifold.librarian.committing.workbench import Workbench, follow_with_timeline
 from wikifold.librarian.receipts import LeftOut, store_receipt, stored_receipt
 from wikifold.markdown.document import Document
 from wikifold.pages.editor import SNAPSHOT_FIELDS, is_by_hand, predecessors
-from wikifold.store.changes import Author, open_change, record
+from wikifold.pages.summaries import Summary, librarians_summary, repair_summary, replace_summary
+from wikifold.store.changes import Author, record
 from wikifold.store.journal import state_of
 from wikifold.store.tables import (
     Alias,
@@ -32,11 +37,13 @@ from wikifold.store.tables import (
     evidence_from,
 )
 from wikifold.text import name_key
-from wikifold.transcripts.intake import requeue
 from wikifold.wikis.operations import WIKI_FIELDS
 
 _MUST_STAND = ("page_id", "block_hash", "state", "successor_id")
 _CHANGES_NAMED = 10
+_WHOLE_IMPORT = (
+    " Or undo its whole import, with all that was filed from it: whole_import=true (`wikifold undo --whole-import`)."
+)
 _UNDONE = LeftOut(text="What one change filed", reason="that change was undone", retry_from=1)
 
 
@@ -49,14 +56,26 @@ def undo_change(session: Session, wiki: Wiki, old: Change, author: Author) -> Ch
     if old.undone_by:
         undoing = session.get_one(Change, (wiki.id, old.undone_by))
         raise ConflictError(f"That change was already undone, by {undoing.id}. Undo that one to have it back.")
-    change = open_change(session, wiki, author, f"Undid change {old.id}")
-    _Undoing(session, wiki, old, change).run()
-    # Undoing an undo puts its own victim back in force.
-    session.exec(
-        update(Change).where(col(Change.wiki_id) == wiki.id, col(Change.undone_by) == old.number).values(undone_by=None)
-    )
-    old.undone_by = change.number
+    change = open_undo(session, wiki, author, old)
+    undoing = _Undoing(session, wiki, old, change)
+    if _shares_statements(session, old):
+        undoing.remove_evidence()
+    else:
+        undoing.run()
     return change
+
+
+def _shares_statements(session: Session, filing: Change) -> bool:
+    """Whether another conversation that was filed in the same model call bears on the same statements."""
+    own = _statements_touched(filing)
+    others = (other for other in group_of(session, filing) if other is not filing) if own else ()
+    return any(own & _statements_touched(other) for other in others)
+
+
+def _statements_touched(change: Change) -> set[str]:
+    """Those that it wrote or altered, and those by which it found its own outdated."""
+    journal = change.journal.get("statements", {})
+    return {*journal, *(after["successor_id"] for _, after in journal.values())} - {None}
 
 
 class _Undoing:
@@ -64,6 +83,7 @@ class _Undoing:
         self._session, self._wiki, self._old, self._change = session, wiki, old, change
         self._revisions = touched_by(session, old)
         self._bench = Workbench(session, change)
+        self._summaries: dict[str, tuple[Summary | None, list[str]]] = {}  # by page: the former, and the facts that go
         self._is_filing = old.author_kind in ("librarian", "dream") or any(
             one.kind == "filing" for one in self._revisions
         )
@@ -80,6 +100,18 @@ class _Undoing:
                 self._save_page(revision)
         for page_id in self._bench.editors.keys() - {revision.subject_id for revision in self._revisions}:
             self._bench.editor(page_id).save()
+
+    def remove_evidence(self) -> None:
+        """Conversations that shared a call come in no order that a person chose, so none stands in another's way."""
+        filed = [revision for revision in self._revisions if revision.kind == "filing"]
+        added = select(Evidence).where(col(Evidence.transcript_id).in_([revision.subject_id for revision in filed]))
+        evidence = self._session.exec(added).all()
+        # Evidence that an undo has copied or put back carries that undo's number.
+        refiled = {change.number for _, change in later_revisions(self._session, filed[0]) if not is_undo(change)}
+        own = [item for item in evidence if item.change >= self._old.number and item.change not in refiled]
+        EvidenceRemoval(self._bench, [self._old]).run(own)
+        for revision in filed:
+            self._receipt(revision)
 
     # Statements
 
@@ -176,7 +208,13 @@ class _Undoing:
         created = before is None
         before = before or revision.snapshot | {"content": ""}
         restored = self._restored(page.model_dump(include=SNAPSHOT_FIELDS), before, revision)
-        editor.replace_document(restored.pop("content", page.content))
+        summary, stated = librarians_summary(editor), [placed.block for placed in editor.document.facts()]
+        content = restored.pop("content", page.content)
+        editor.replace_document(content)
+        if self._is_filing and (content != before["content"] or self._old.group_id):
+            # The summary that the change found does not cover later work, or the others that shared its call.
+            taken_back = [block.text for block in stated if not editor.document.find(block.hash)]
+            self._summaries[page.id] = (summary, taken_back)
         page.sqlmodel_update(restored)
         # The filing that made the page may have been undone already, when there was still more on it.
         has_run_out = self._is_filing and bool(Document(before["content"]).facts()) and not page.merged_into
@@ -197,7 +235,11 @@ class _Undoing:
             statement.state = "undone"
         if editor.page.merged_into and editor.statements:
             raise self._refusal_over(revision, "content")
-        editor.withdraw_unfounded_summary()
+        summary, taken_back = self._summaries.get(editor.page.id, (None, []))
+        if summary and not editor.document.summary():
+            replace_summary(editor, summary, taken_back)
+        else:
+            repair_summary(editor, taken_back)
         if self._is_filing:
             editor.document.set_quoted_notice(shown=editor.has_quotes())
         editor.save(force=True)
@@ -231,27 +273,17 @@ class _Undoing:
         return restored
 
     def _messages(self, revision: Revision) -> None:
-        """Messages are retired rather than deleted, which only forgetting does."""
         transcript = self._session.get(Transcript, revision.subject_id)
         if transcript is None:
+            if len(self._revisions) > 1 and not is_undo(self._old):
+                return  # the rest of its import can still be taken back
             raise ConflictError("That transcript has been forgotten.")
-        if standing := {
-            change.number for _, change in later_revisions(self._session, revision) if self._stands(change)
-        }:
-            raise self._refusal(lambda later: later.number in standing)
-        own = col(Message.transcript_id) == transcript.id
-        for key, retired in (("added", True), ("retired", False)):
-            for first, end in revision.snapshot[key]:
-                self._session.exec(
-                    update(Message).where(own, col(Message.number).between(first, end - 1)).values(retired=retired)
-                )
-        transcript.version += 1
-        unfiled = select(Message.number).where(own, ~col(Message.retired), Message.number >= transcript.next_number)
-        transcript.status = "ingested"
-        if self._session.exec(unfiled).first():
-            requeue(transcript)
-        numbers = {"added": revision.snapshot["retired"], "retired": revision.snapshot["added"]}
-        record(self._session, self._change, "transcript", transcript.id, transcript.version, numbers)
+        later = [change for _, change in later_revisions(self._session, revision)]
+        if standing := [change for change in later if self._stands(change) and not change.final]:
+            advice = "" if is_undo(self._old) else _WHOLE_IMPORT
+            raise ConflictError(f"{self._naming(standing, later)}{advice}")
+        snapshot = revision.snapshot
+        swap_messages(self._session, self._change, transcript, retire=snapshot["added"], revive=snapshot["retired"])
 
     def _receipt(self, revision: Revision) -> None:
         """The cursor stays where it is, so the transcript is not filed again."""

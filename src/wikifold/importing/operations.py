@@ -11,16 +11,20 @@ from sqlmodel import Session
 from wikifold.accounts.access import WikiName, open_wiki
 from wikifold.core import Call
 from wikifold.errors import ForgottenError
+from wikifold.history.groups import group_changes
 from wikifold.importing.backlog import BATCH_CONVERSATIONS, Backlog, Selection, label
 from wikifold.importing.counts import closing_counts
 from wikifold.importing.problems import Problem
 from wikifold.librarian.estimate import estimate
 from wikifold.store.tables import Wiki
+from wikifold.text import Name
 from wikifold.transcripts.conversation import Conversation
 from wikifold.transcripts.intake import Arrival, take_in
 from wikifold.vocabulary import TranscriptStatus
 
 _LISTED = 1_000
+
+ImportId = Annotated[Name | None, Field(description="Its first change, by which `undo` takes back the whole import.")]
 
 
 class Stored(BaseModel):
@@ -34,6 +38,7 @@ class Stored(BaseModel):
 
 class StoredBatch(BaseModel):
     transcripts: list[Stored]
+    import_id: ImportId = None
 
 
 class Imported(BaseModel):
@@ -43,6 +48,7 @@ class Imported(BaseModel):
     problems: list[str] = Field(description="What could not be read.")
     notices: list[str] = Field(description="What held nothing to keep.")
     estimated_cost: float = Field(description="Dollars, on the high side, if none of it were filed already.")
+    import_id: ImportId = None
 
 
 def add_transcripts(
@@ -52,23 +58,26 @@ def add_transcripts(
     backlog: Annotated[bool, Field(description="A bulk import, which yields to live conversations")] = True,
     dry_run: Annotated[bool, Field(description="Only say which of them are new")] = False,
     again: Annotated[bool, Field(description="Take back those that were forgotten")] = False,
+    import_id: Annotated[Name | None, Field(description="From the previous batch of the same import")] = None,
 ) -> StoredBatch:
     """Add several conversations in one transaction. Sending them again is safe."""
     with call.core.database.writing() as session:
         row = open_wiki(session, call, wiki, write=True, adding=True)
-        wiki_id = row.id
+        wiki_id, before = row.id, row.change_count
         stored = [
             _store(session, call, row, conversation, backlog=backlog, again=again) for conversation in conversations
         ]
         if dry_run:
             session.rollback()
+        else:
+            import_id = group_changes(session, wiki_id, before, import_id)
     if dry_run:
         stored = [
             Stored(title=one.title, arrival=one.arrival, reason=one.reason, warning=one.warning) for one in stored
         ]
     elif any(one.arrival not in ("unchanged", "skipped") for one in stored):
         call.core.wake(wiki_id)
-    return StoredBatch(transcripts=stored)
+    return StoredBatch(transcripts=stored, import_id=import_id)
 
 
 def writable_wiki_id(call: Call, wiki: str) -> str:
@@ -94,12 +103,14 @@ def import_files(
         selection = replace(selection, zone=session.get_one(Wiki, wiki_id).zone)
     arrivals: Counter[str] = Counter()
     listed: list[Stored] = []
+    import_id = None
     with closing(Backlog(selection)) as backlog:
         for name, data in files:
             backlog.gather(read_stream(data, name.rpartition("/")[2], name or "the upload"))
         for batch in backlog.batches():
             conversations = [Conversation.model_validate_json(body) for body in batch]
-            stored = add_transcripts(call, wiki_id, conversations, len(backlog) > 1, dry_run, again).transcripts
+            added = add_transcripts(call, wiki_id, conversations, len(backlog) > 1, dry_run, again, import_id)
+            stored, import_id = added.transcripts, added.import_id
             arrivals.update(one.arrival for one in stored)
             backlog.problems += [
                 Problem(one.title, one.warning, notice=True, skipped=0) for one in stored if one.warning
@@ -112,6 +123,7 @@ def import_files(
             problems=_said(backlog.problems, notices=False),
             notices=_said(backlog.problems, notices=True),
             estimated_cost=estimate(call.core.settings.model, backlog.token_counts()).cost,
+            import_id=import_id,
         )
 
 

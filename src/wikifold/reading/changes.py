@@ -7,11 +7,13 @@ from typing import Any
 from sqlalchemy import func
 from sqlmodel import Session, col, select
 
-from wikifold.accounts.access import open_page, open_wiki
+from wikifold.accounts.access import open_page, open_wiki, role_in
 from wikifold.addresses import change_path
 from wikifold.core import Call
+from wikifold.history.imports import hidden_by, import_arrivals
 from wikifold.history.operations import ChangeHead, get_change, get_history
 from wikifold.history.revisions import page_as_it_was, state_before, touched_by
+from wikifold.history.rights import needs_owner
 from wikifold.reading.diffs import Row, diff_rows
 from wikifold.reading.frame import Frame, frame_of, read_frame
 from wikifold.store.tables import Change, Page, Revision, Wiki
@@ -56,6 +58,8 @@ class Comparison:
     entry: Entry | None = None
     can_undo: bool = False
     undone_by: str | None = None
+    imported: int = 0  # conversations that undoing its whole import would take back
+    hidden: int = 0  # conversations that it took out of sight
 
 
 def read_log(call: Call, wiki: str, cursor: str | None = None, limit: int | None = None) -> Log:
@@ -101,11 +105,15 @@ def read_change(call: Call, change_id: str, part: int = 1) -> Comparison:
             for one in touched_by(session, change)
             if one.kind in ("page", "wiki")
         ]
+        may_undo = role_in(session, call, wiki.id) == "owner" or not needs_owner(session, change)
+        imported = {arrival.subject_id for arrival in import_arrivals(session, change)} if may_undo else set()
         return Comparison(
             frame_of(session, call, wiki),
             *_part(differences, part),
             entry=_entries(session, call, wiki.id, [head])[0],
-            can_undo=not (change.final or change.undone_by or change.number == 1),
+            can_undo=may_undo and not (change.final or change.undone_by or change.number == 1),
+            imported=len(imported),
+            hidden=len(hidden_by(session, change)),
             undone_by=session.get_one(Change, (wiki.id, change.undone_by)).id if change.undone_by else None,
         )
 

@@ -17,6 +17,7 @@ from wikifold.reading.marking import mark_quotes, mark_verbatim
 from wikifold.store.tables import Evidence, Message, Page, Statement, Transcript, Wiki, speaker_name
 from wikifold.text import shorten
 from wikifold.transcripts.operations import MessageView, TranscriptView, get_transcript
+from wikifold.transcripts.visibility import visible_messages
 from wikifold.wikis.reading import html_in
 
 _TAKEN_CHARACTERS = 300
@@ -94,7 +95,7 @@ def _taken(session: Session, transcript: Transcript, numbers: list[int]) -> dict
 
 
 def _previous(session: Session, transcript: Transcript, number: int) -> int | None:
-    own = col(Message.transcript_id) == transcript.id
+    own = visible_messages(session, transcript.id)
     position = session.exec(select(Message.position).where(own, Message.number == number)).first() or 0
     order = (col(Message.position), col(Message.number))
     query = select(Message.number).where(own, tuple_(*order) < (position, number))

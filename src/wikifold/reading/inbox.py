@@ -14,6 +14,7 @@ from wikifold.librarian.receipts import Receipt, stored_receipt
 from wikifold.librarian.spending import spending_seen_by
 from wikifold.reading.frame import Frame, frame_of
 from wikifold.store.tables import Spending, Transcript
+from wikifold.transcripts.visibility import IS_VISIBLE
 from wikifold.wikis.operations import create_wiki, find_wiki
 
 FIRST_WIKI = "My conversations"
@@ -39,7 +40,7 @@ def read_inbox(call: Call, wiki: str) -> Inbox:
         row = open_wiki(session, call, wiki)
         own = select(Transcript).where(Transcript.wiki_id == row.id)
         queue = own.order_by(col(Transcript.backlog), col(Transcript.queued_at)).limit(_SHOWN)
-        latest = own.where(Transcript.status == "ingested").order_by(col(Transcript.created_at).desc())
+        latest = own.where(Transcript.status == "ingested", IS_VISIBLE).order_by(col(Transcript.created_at).desc())
         spending = session.get(Spending, (day(now()), row.id))
         return Inbox(
             frame=frame_of(session, call, row),

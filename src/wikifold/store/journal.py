@@ -1,7 +1,7 @@
 """What a change did to statements and names, kept so that it can be undone.
 
 Evidence that a change adds carries its number and needs no entry. The journal holds states and places, never words, so
-forgetting has nothing to scrub here.
+forgetting has nothing to scrub here. An undo also lists the changes that it undid.
 """
 
 from typing import Any
@@ -49,7 +49,7 @@ def _note_alterations(session: Session, *_: object) -> None:
             start = session.get_one(Message, (row.transcript_id, row.message)).content.find(row.quote)
             struck.append([row.statement_id, row.transcript_id, row.message, start, start + len(row.quote)])
     if statements or struck or names:
-        change.journal = {"statements": statements, "struck": struck, "names": names}
+        change.journal = change.journal | {"statements": statements, "struck": struck, "names": names}
 
 
 def _state_before(row: Statement | Alias | Entity) -> dict[str, Any] | None:

@@ -17,6 +17,7 @@ from wikifold.transcripts.dating import MessageDate, future_date_warning, messag
 from wikifold.transcripts.fingerprints import chains_of
 from wikifold.transcripts.merging import Delivery, Merged, add_news, replace_all
 from wikifold.transcripts.recognition import earlier_version, is_said_again, recognise
+from wikifold.transcripts.visibility import visible_messages
 
 Arrival = Literal["new", "extended", "edited", "unchanged"]
 
@@ -142,7 +143,8 @@ class _Intake:
         return arrival
 
     def _messages(self, transcript: Transcript) -> Sequence[Message]:
-        query = select(Message).filter_by(transcript_id=transcript.id).order_by(col(Message.position))
+        """Without those whose arrival was undone, which count as news if they are sent again."""
+        query = select(Message).where(visible_messages(self.session, transcript.id)).order_by(col(Message.position))
         return self.session.exec(query).all()
 
     def _source_ids(self) -> list[str | None]:
@@ -174,7 +176,7 @@ class _Intake:
             transcript.version += bool(retiring)
             transcript.occurred_at = transcript.occurred_at or conversation.occurred_at
             # A correction belongs to the conversation's day. Turns that are sent on with no date were said just now.
-            if conversation.occurred_at is None and transcript.occurred_at and (correcting or retiring):
+            if conversation.occurred_at is None and transcript.occurred_at and stored and (correcting or retiring):
                 began = transcript.occurred_at.astimezone(stored[0].local_time.tzinfo)
                 conversation = conversation.model_copy(update={"occurred_at": began})
             imported = self.imported or any(message.undated for message in retiring)

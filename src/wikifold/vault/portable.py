@@ -3,13 +3,14 @@
 import re
 from collections.abc import Callable
 
-from sqlmodel import Session
+from sqlmodel import Session, select
 
 from wikifold.core import Core
 from wikifold.markdown.compose import escape
 from wikifold.pages.lookup import pages_by_id, pages_by_name
 from wikifold.store.tables import Page, Transcript, Wiki
 from wikifold.text import name_key
+from wikifold.transcripts.visibility import IS_VISIBLE
 from wikifold.vault.files.link_syntax import REF, Found, replace_links, with_line_feeds
 from wikifold.vault.files.shape import closed
 from wikifold.vault.files.timeline import write_timeline
@@ -25,7 +26,8 @@ def portable_markdown(core: Core, session: Session, page: Page, address_of: Call
         kind, target, message = ref.groups()
         if kind == "Page" and (found := pages_by_id(session, page.wiki_id, [target]).get(target)):
             return found.title, page_url(found.id)
-        if kind == "Transcript" and (said := session.get(Transcript, target)) and said.wiki_id == page.wiki_id:
+        cited = select(Transcript).where(Transcript.id == target, Transcript.wiki_id == page.wiki_id, IS_VISIBLE)
+        if kind == "Transcript" and (said := session.exec(cited).first()):
             return said.label, core.transcript_url(target, int(message) if message else None)
         if kind == "Wiki" and target == page.wiki_id:
             return session.get_one(Wiki, target).name, core.wiki_url(target)

@@ -12,6 +12,7 @@ from wikifold.markdown.render import Filler, Parsed, Target, parse_for_reading
 from wikifold.pages.lookup import resolve_pages
 from wikifold.reading.quotes import quotes_of_messages
 from wikifold.store.tables import Transcript
+from wikifold.transcripts.visibility import IS_VISIBLE
 
 
 def to_html(call: Call, wiki_id: str, *texts: str) -> list[str]:
@@ -36,7 +37,7 @@ def link_targets(session: Session, call: Call, wiki_id: str, texts: Sequence[Par
     }
     if cited := {ref.target for ref in refs if ref.kind == "Transcript"}:
         query = select(Transcript.id, Transcript.wiki_id, Transcript.title, Transcript.opening)
-        rows = session.exec(query.where(col(Transcript.id).in_(cited)))
+        rows = session.exec(query.where(col(Transcript.id).in_(cited), IS_VISIBLE))
         titles = {found: title or opening for found, home, title, opening in rows if home == wiki_id}
         for ref in refs:
             if ref.kind == "Transcript" and ref.target in titles:

@@ -1,9 +1,13 @@
-"""The commit: pages, statements, timeline, entities, receipts and status, all in one transaction or not at all."""
+"""The commit: pages, statements, timeline, entities, receipts and status, all in one transaction or not at all.
 
-from collections import Counter
+Conversations that shared a model call get a change each, so that each can be undone alone.
+"""
 
-from sqlmodel import Session
+from collections import Counter, defaultdict
 
+from sqlmodel import Session, col, select
+
+from wikifold.history.groups import group_changes
 from wikifold.librarian import jobs
 from wikifold.librarian.briefing.briefer import StaleError, transcripts_at
 from wikifold.librarian.briefing.windows import place_of
@@ -11,13 +15,15 @@ from wikifold.librarian.checking.checked import CheckedPlan
 from wikifold.librarian.committing import withdrawal
 from wikifold.librarian.committing.apply import Application
 from wikifold.librarian.committing.overlap import named_things_changed, reuse_namesakes
+from wikifold.librarian.committing.splitting import PlanPart, split_by_transcript
 from wikifold.librarian.committing.workbench import Workbench
 from wikifold.librarian.jobs import Job, Outcome, Place
 from wikifold.librarian.receipts import Receipt, store_receipt, stored_receipt
 from wikifold.pages.editor import PageEditor, is_by_hand
+from wikifold.pages.summaries import repair_summary
 from wikifold.settings import LOCAL
 from wikifold.store.changes import Author, open_change, record
-from wikifold.store.tables import Transcript, Wiki
+from wikifold.store.tables import Change, Derivation, Evidence, Statement, Transcript, Wiki
 from wikifold.text import count_words
 
 LIBRARIAN = "Librarian"
@@ -35,43 +41,124 @@ def commit_plan(session: Session, wiki: Wiki, job: Job, plan: CheckedPlan, autho
     reusing = reuse_namesakes(session, wiki.id, plan)
     if reusing is None or plan.change < wiki.last_forgetting or named_things_changed(session, reusing):
         raise StaleError
-    plan = reusing
-
-    subjects = job.label if job.page_id else ", ".join(f"Transcript:{transcript.id}" for transcript in transcripts)
-    change = open_change(session, wiki, author, f"{'Tidied' if job.page_id else 'Filed'} {subjects}")
-    bench = Workbench(session, change)
-    application = Application(bench, plan)
-    application.apply_edits()
-    for transcript, end in zip(transcripts, plan.ends, strict=True):
-        receipt = application.receipts[transcript.id]
-        if plan.model != LOCAL and transcript.refiling:
-            receipt.withdrawn += withdrawal.withdraw_quotes(bench, plan, place_of(transcript), end)
-        if transcript.version > 1 and end.number > transcript.last_number:
-            receipt.withdrawn += withdrawal.withdraw_retired(bench, transcript.id)
-    application.describe_pages()
-
-    if job.page_id:
-        bench.editor(job.page_id)
-    saved = sum(
-        save_page(editor, tidied=bool(job.page_id), by_model=plan.model != LOCAL) for editor in bench.editors.values()
-    )
-    for transcript, end in zip(transcripts, plan.ends, strict=True):
-        window = [[transcript.next_number, transcript.next_offset], [end.number, end.offset]]  # for `wikifold check`
-        _advance(transcript, end, plan, application.receipts[transcript.id])
-        record(session, change, "filing", transcript.id, transcript.version, {"window": window})
+    before = wiki.change_count
+    commit = _Commit(session, wiki, job, reusing, author)
+    parts = split_by_transcript(reusing)
+    while parts:
+        part, *parts = parts
+        if part.is_last and _would_withdraw_from(session, part, parts):
+            part.is_last = False
+            parts.append(PlanPart(CheckedPlan(model=plan.model, change=plan.change, ends=part.plan.ends)))
+        commit.apply(part)
+    if len(transcripts) > 1:
+        group_changes(session, wiki.id, before, None)
+        commit.spell_out_links()
     return Outcome(
         jobs.FILED,
-        statements=sum(receipt.kept for receipt in application.receipts.values()),
-        pages=saved,
+        statements=commit.kept,
+        pages=len(commit.saved),
         finished=sum(transcript.status == "ingested" for transcript in transcripts),
     )
+
+
+def _would_withdraw_from(session: Session, part: PlanPart, later: list[PlanPart]) -> bool:
+    """Whether its edited messages are behind a statement that a later part names, and so must still find."""
+    named = [spot.statement_id for other in later for spot in other.plan.spots.values()]
+    if not named or part.plan.ends[0].version == 1:
+        return False
+    own = (Evidence.transcript_id == part.plan.ends[0].transcript_id, col(Evidence.statement_id).in_(named))
+    return session.exec(select(Evidence.statement_id).where(*own).limit(1)).first() is not None
+
+
+class _Commit:
+    """One plan on its way into a change for each of its parts."""
+
+    def __init__(self, session: Session, wiki: Wiki, job: Job, plan: CheckedPlan, author: Author) -> None:
+        self._session, self._wiki, self._job, self._plan, self._author = session, wiki, job, plan, author
+        self._statements: dict[str, Statement] = {}  # by handle
+        self._receipts: dict[str, Receipt] = defaultdict(Receipt)
+        self.saved: dict[str, PageEditor] = {}
+        self.kept = 0
+
+    def apply(self, part: PlanPart) -> None:
+        session, job = self._session, self._job
+        reason = f"Tidied {job.label}" if job.page_id else f"Filed Transcript:{part.plan.ends[0].transcript_id}"
+        bench = Workbench(session, open_change(session, self._wiki, self._author, reason))
+        application = Application(bench, self._after_earlier_parts(part.plan))
+        application.statements = self._statements
+        application.apply_edits()
+        for end in part.plan.ends if part.is_last else ():
+            self._receipts[end.transcript_id].withdrawn += self._withdraw(bench, end)
+        application.describe_pages()
+        self._credit_other_sources(bench.change, part.plan)
+
+        if job.page_id:
+            bench.editor(job.page_id)
+        for page_id, editor in bench.editors.items():
+            if save_page(editor, tidied=bool(job.page_id), by_model=self._plan.model != LOCAL):
+                self.saved[page_id] = editor
+        for end in part.plan.ends:
+            transcript, receipt = session.get_one(Transcript, end.transcript_id), self._receipts[end.transcript_id]
+            receipt.include(application.receipts[transcript.id])
+            self.kept += application.receipts[transcript.id].kept
+            window = [
+                [transcript.next_number, transcript.next_offset],
+                [end.number, end.offset],
+            ]  # for `wikifold check`
+            if part.is_last:
+                _advance(transcript, end, self._plan, receipt)
+            snapshot = {"window": window} if part.is_last else {}
+            record(session, bench.change, "filing", transcript.id, transcript.version, snapshot)
+        session.flush()  # into this change's journal
+
+    def spell_out_links(self) -> None:
+        """A page's one-line summary may name a page that only a later part created."""
+        for editor in self.saved.values():
+            if "Page:" in editor.page.summary:
+                editor.page.summary = editor.one_line_summary()
+
+    def _after_earlier_parts(self, plan: CheckedPlan) -> CheckedPlan:
+        """They may have created its new pages, and rearranged the blocks of the statements that it names."""
+        if not self.saved:
+            return plan
+        for handle, spot in plan.spots.items():
+            if spot.statement_id:
+                self._statements[handle] = self._session.get_one(Statement, spot.statement_id)
+        created = self.saved.keys() & set(plan.new_pages)
+        return plan.model_copy(
+            update={
+                "spots": {handle: spot for handle, spot in plan.spots.items() if handle not in self._statements},
+                "new_pages": [page_id for page_id in plan.new_pages if page_id not in created],
+                "pages": [edit for edit in plan.pages if edit.page not in created or edit.summary],
+            }
+        )
+
+    def _withdraw(self, bench: Workbench, end: Place) -> int:
+        transcript, withdrawn = self._session.get_one(Transcript, end.transcript_id), 0
+        if self._plan.model != LOCAL and transcript.refiling:
+            withdrawn += withdrawal.withdraw_quotes(bench, self._plan, place_of(transcript), end)
+        if transcript.version > 1 and end.number > transcript.last_number:
+            withdrawn += withdrawal.withdraw_retired(bench, transcript.id)
+        return withdrawn
+
+    def _credit_other_sources(self, change: Change, part: CheckedPlan) -> None:
+        """Forgetting must know that a title or summary may draw on any conversation that is filed on its page."""
+        if part is self._plan or not part.pages:
+            return
+        pages = col(Derivation.page_id).in_([edit.page for edit in part.pages])
+        for derivation in self._session.exec(select(Derivation).where(pages, Derivation.change == change.number)).all():
+            writes = (write for write in self._plan.writes if write.page_id == derivation.page_id)
+            sources = {quote.transcript_id for write in writes for quote in write.quotes} - {derivation.transcript_id}
+            if derivation.kind not in ("heading", "alias"):
+                fields = derivation.model_dump(exclude={"id", "transcript_id"})
+                self._session.add_all(Derivation(**fields, transcript_id=source) for source in sorted(sources))
 
 
 def save_page(editor: PageEditor, *, tidied: bool, by_model: bool) -> bool:
     page = editor.page
     if editor.is_new and not editor.statements and not editor.page.merged_into:
         return False
-    editor.withdraw_unfounded_summary()
+    repair_summary(editor)
     editor.document.set_quoted_notice(shown=editor.has_quotes())
     emptied = not any(editor.document.placed()) and page.words > 0
     if emptied and not is_by_hand(editor.session, page.id, "title", page.title):

@@ -1,0 +1,164 @@
+"""Takes filings off the pages by their evidence, for when later work is too tangled with them to revert the text."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+from sqlmodel import col, delete, select
+
+from wikifold.forgetting.vocabulary import owes, stems_of
+from wikifold.librarian.checking.grounding import sentence_around
+from wikifold.librarian.committing.withdrawal import standing_evidence
+from wikifold.librarian.committing.workbench import Workbench
+from wikifold.markdown import compose
+from wikifold.pages.editor import PageEditor, cite, is_by_hand, predecessors
+from wikifold.pages.summaries import repair_summary
+from wikifold.store.tables import Alias, Change, Derivation, Evidence, Message, Statement, TimelineEntry, evidence_from
+from wikifold.text import name_key, shorten
+
+_QUOTED_CHARACTERS = 600
+
+
+class EvidenceRemoval:
+    """Removes what some filings added, in one change that can be undone. It never refuses.
+
+    A statement with no other source goes, and what it had superseded comes back. Any other loses their citations.
+    """
+
+    def __init__(self, bench: Workbench, filings: Collection[Change]) -> None:
+        self._bench, self._session = bench, bench.session
+        self._filings = [filing.number for filing in filings]
+        groups = {filing.group_id for filing in filings} - {None}
+        shared = select(Change.number).where(Change.wiki_id == bench.change.wiki_id, col(Change.group_id).in_(groups))
+        self._planned_with_them = {*self._filings, *self._session.exec(shared)}
+        self._leaving: dict[str, Statement] = {}
+        self._taken_back: dict[str, list[str]] = defaultdict(list)  # statements' words, by page
+
+    def run(self, evidence: Sequence[Evidence]) -> None:
+        by_statement: dict[str, list[Evidence]] = defaultdict(list)
+        for item in evidence:
+            by_statement[item.statement_id].append(item)
+        statements = self._session.exec(select(Statement).where(col(Statement.id).in_(list(by_statement)))).all()
+        staying = [
+            statement
+            for statement in statements
+            if statement.state in ("current", "superseded") and self._strike(statement, by_statement[statement.id])
+        ]
+        for statement in sorted(self._leaving.values(), key=lambda statement: statement.state == "current"):
+            self._remove(statement)
+        for statement in staying:
+            self._backdate(statement)
+        # Retiring a statement puts its words on the timeline, which is no place for words that are taken back.
+        noted = (
+            col(TimelineEntry.change) == self._bench.change.number,
+            col(TimelineEntry.statement_id).in_(self._leaving),
+        )
+        self._session.exec(delete(TimelineEntry).where(*noted))
+        for editor in self._bench.editors.values():
+            self._revert_labels(editor)
+        for editor in self._bench.editors.values():
+            self._save(editor)
+
+    def _strike(self, statement: Statement, gone: list[Evidence]) -> bool:
+        """False if the statement is to leave. Then it keeps its evidence, in case this is undone."""
+        keys = {(item.transcript_id, item.message) for item in gone}
+        left = [
+            item for item in standing_evidence(self._bench, statement) if (item.transcript_id, item.message) not in keys
+        ]
+        if not statement.by_hand and (not left or self._owes_its_words(statement, gone, left)):
+            if left and statement.state == "current":
+                self._requote(statement, left)
+            self._leaving[statement.id] = statement
+            return False
+        struck = set(map(cite, gone))
+        for item in gone:
+            self._session.delete(item)
+        if statement.state == "current":
+            citations = [cited for cited in self._bench.placed(statement).block.citations if cited not in struck]
+            self._bench.recite(statement, citations or list(map(cite, left[:1])))
+        return True
+
+    def _owes_its_words(self, statement: Statement, gone: list[Evidence], left: list[Evidence]) -> bool:
+        """A planner may have joined what two conversations said into one statement."""
+        if statement.change not in self._planned_with_them:
+            return False  # these filings only confirmed it
+        messages = [self._message(item) for item in left]
+        remaining = stems_of(text for message in messages for text in (message.content, message.speaker))
+        return owes(statement.text, stems_of(item.quote for item in gone), remaining)
+
+    def _requote(self, statement: Statement, left: list[Evidence]) -> None:
+        """Its remaining source takes its place, in that source's own words."""
+        latest = max(left, key=lambda item: item.said_at)
+        words = shorten(sentence_around(latest.quote, self._message(latest).content), _QUOTED_CHARACTERS)
+        text = f"{compose.escape(latest.speaker)}: “{compose.escape(words)}”"
+        editor = self._bench.editor(statement.page_id)
+        evidence = [evidence_from(self._message(item), item.quote) for item in left]
+        if same := editor.document.find(compose.statement_block(text, []).hash):
+            successor = self._bench.adopt(editor, same.block)
+            self._bench.confirm(successor, evidence)
+        else:
+            successor = self._bench.add(editor, self._bench.placed(statement).topic, text, evidence)
+        for earlier in self._session.exec(select(Statement).where(Statement.successor_id == statement.id)).all():
+            earlier.successor_id, earlier.said_at = successor.id, min(earlier.said_at, successor.said_at)
+
+    def _remove(self, statement: Statement) -> None:
+        editor = self._bench.editor(statement.page_id)
+        self._taken_back[statement.page_id].append(statement.text)
+        if statement.state == "superseded":
+            for earlier in self._session.exec(select(Statement).where(Statement.successor_id == statement.id)).all():
+                earlier.successor_id = statement.successor_id
+        elif any(self._holds_its_block(other, statement) for other in editor.statements_in(statement.block_hash)):
+            editor.release(statement)
+        elif heir := self._heir(statement):
+            self._bench.give_way(statement, heir, "Undone", superseded=False)
+        else:
+            self._bench.retire(statement, "Undone")
+        statement.state, statement.successor_id = "undone", None
+
+    def _holds_its_block(self, other: Statement, statement: Statement) -> bool:
+        return other.id not in self._leaving and (other.by_hand or other.text_hash == statement.text_hash)
+
+    def _heir(self, statement: Statement) -> Statement | None:
+        earlier = predecessors(self._session, statement)
+        standing = [other for other in earlier if other.by_hand or standing_evidence(self._bench, other)]
+        return max(standing, key=lambda other: (other.said_at, other.change), default=None)
+
+    def _backdate(self, statement: Statement) -> None:
+        """Without the evidence that went, it may be older than a statement that it had superseded."""
+        if statement.by_hand or statement.state == "undone":
+            return
+        said_at = max(item.said_at for item in standing_evidence(self._bench, statement))
+        heir = self._heir(statement)
+        if heir and heir.said_at > said_at and statement.state == "current":
+            statement.said_at = said_at
+            self._bench.give_way(statement, heir, "Superseded", superseded=True)
+        else:
+            statement.said_at = max([said_at, *(other.said_at for other in predecessors(self._session, statement))])
+
+    def _revert_labels(self, editor: PageEditor) -> None:
+        """Titles, shelves, tags and names that the filings gave, unless what is left on the page bears them out."""
+        page = editor.page
+        own = select(Derivation).where(Derivation.page_id == page.id, col(Derivation.change).in_(self._filings))
+        left = stems_of(placed.block.text for placed in editor.document.facts())
+        for label in self._session.exec(own.order_by(col(Derivation.id).desc())).all():
+            if label.kind in ("summary", "heading") or stems_of([label.value]) <= left:
+                continue
+            if label.kind == "tag":
+                page.tags = [tag for tag in page.tags if tag != label.value]
+            elif label.kind == "alias":
+                for alias in self._session.exec(select(Alias).filter_by(page_id=page.id, key=name_key(label.value))):
+                    alias.page_id = alias.entity_id = None
+            elif label.previous and getattr(page, label.kind) == label.value:
+                setattr(page, label.kind, label.previous)
+
+    def _save(self, editor: PageEditor) -> None:
+        page, document = editor.page, editor.document
+        document.drop_empty_topics()
+        repair_summary(editor, self._taken_back[page.id])
+        document.set_quoted_notice(shown=editor.has_quotes())
+        is_librarians = not is_by_hand(self._session, page.id, "title", page.title)
+        if is_librarians and not any(document.placed()) and not page.merged_into:
+            page.status = "deleted"
+        editor.save(force=True)
+
+    def _message(self, item: Evidence) -> Message:
+        return self._session.get_one(Message, (item.transcript_id, item.message))
