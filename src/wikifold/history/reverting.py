@@ -58,7 +58,7 @@ def revert_text(before: str, after: str, current: str, *, is_filing: bool = Fals
 
 
 def _key(piece: Piece) -> Hashable:
-    return piece.kind, piece.text, piece.citations
+    return piece.kind, piece.commented_text, piece.citations
 
 
 def _keys(pieces: list[Piece]) -> list[Hashable]:

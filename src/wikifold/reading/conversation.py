@@ -10,6 +10,7 @@ from sqlmodel import Session, col, select
 
 from wikifold.accounts.access import open_transcript, open_wiki
 from wikifold.core import Call
+from wikifold.markdown.compose import escape_comments
 from wikifold.markdown.links import plain
 from wikifold.pages.lookup import pages_by_id
 from wikifold.reading.frame import Frame, frame_of
@@ -64,7 +65,7 @@ def read_conversation(call: Call, transcript_id: str, place: ConversationPlace) 
     with call.core.database.reading() as session:
         messages = transcript.messages
         taken = _taken(session, row, [message.number for message in messages])
-        rendered = html_in(session, call, row.wiki_id, [message.content for message in messages])
+        rendered = html_in(session, call, row.wiki_id, [escape_comments(message.content) for message in messages])
         turns = []
         for message, html in zip(messages, rendered, strict=True):
             own = taken[message.number]

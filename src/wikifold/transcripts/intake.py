@@ -7,6 +7,7 @@ from typing import Any, Literal
 from sqlmodel import Session, col, insert, select
 
 from wikifold.clock import now
+from wikifold.forgetting.text.arrivals import ArrivalFilter
 from wikifold.redaction import count_redactions, redact
 from wikifold.store.changes import Author, open_change, record
 from wikifold.store.tables import Message, Transcript, Wiki
@@ -16,6 +17,7 @@ from wikifold.transcripts.conversation import UNSPOKEN_ROLES, Conversation, NewM
 from wikifold.transcripts.dating import MessageDate, future_date_warning, message_dates, with_local_dates
 from wikifold.transcripts.fingerprints import chains_of
 from wikifold.transcripts.merging import Delivery, Merged, add_news, replace_all
+from wikifold.transcripts.privacy import public_text, public_title
 from wikifold.transcripts.recognition import earlier_version, is_said_again, recognise
 from wikifold.transcripts.visibility import visible_messages
 
@@ -44,7 +46,7 @@ def take_in(
     # Two people's files are never one, whatever they are called.
     origin = digest(wiki.id, author.user_id or "", file) if file and not only_add else None
     imported = backlog or conversation.provenance is not None
-    intake = _Intake(session, wiki, author, conversation, imported, origin, only_add)
+    intake = _Intake(session, wiki, author, conversation, imported, origin, only_add, again)
     chains = chains_of(wiki.id, conversation.messages)
 
     known = recognise(session, wiki, conversation, chains)
@@ -56,7 +58,9 @@ def take_in(
     if known and (imported or not is_said_again(session, wiki, known, conversation, chains)):
         return known, intake.add_to(known, chains)
     if wiki.last_forgetting:
-        tombstones.require_unforgotten(session, wiki.id, conversation.external_id, chains, again=again)
+        tombstones.require_unforgotten(
+            session, wiki.id, conversation.external_id, chains, conversation.messages, again=again
+        )
     return intake.create(backlog=backlog), "new"
 
 
@@ -97,6 +101,7 @@ class _Intake:
     imported: bool = False  # from a file or in a backlog, so its arrival says nothing of its age
     origin: str | None = None
     only_add: bool = False
+    again: bool = False  # forgotten words are wanted back
 
     def create(self, *, backlog: bool) -> Transcript:
         conversation = self.conversation
@@ -111,8 +116,11 @@ class _Intake:
         dates = message_dates(conversation, transcript.created_at, self.wiki.zone, imported=self.imported)
         transcript.said_at = dates[0].said_at
         transcript.queued_at = transcript.said_at if backlog else transcript.created_at
+        forgotten = self._forgotten(transcript)
+        transcript.title = forgotten.title(transcript.title)
+        transcript.external_id = forgotten.external_id(transcript.external_id)
         self.session.add(transcript)
-        self._arrange(transcript, list(conversation.messages), dates)
+        self._arrange(transcript, list(conversation.messages), dates, forgotten)
         self._record(transcript, "Added", first_added=1)
         return transcript
 
@@ -147,6 +155,11 @@ class _Intake:
         query = select(Message).where(visible_messages(self.session, transcript.id)).order_by(col(Message.position))
         return self.session.exec(query).all()
 
+    def _forgotten(self, transcript: Transcript, *, correcting: bool = False) -> ArrivalFilter:
+        is_live = not (self.imported or correcting)
+        messages = self.conversation.messages
+        return ArrivalFilter(self.session, self.wiki, transcript, messages, is_live=is_live, again=self.again)
+
     def _source_ids(self) -> list[str | None]:
         provenance, count = self.conversation.provenance, len(self.conversation.messages)
         return provenance.message_ids if provenance and len(provenance.message_ids) == count else [self.origin] * count
@@ -166,10 +179,12 @@ class _Intake:
             if source_ids[place] not in (None, message.source_id):
                 message.source_id = source_ids[place]
 
-        transcript.external_id = transcript.external_id or conversation.external_id
-        retitled = bool(conversation.title) and (not transcript.title or (arrival != "unchanged" and not self.only_add))
+        forgotten = self._forgotten(transcript, correcting=correcting)
+        transcript.external_id = transcript.external_id or forgotten.external_id(conversation.external_id)
+        title = forgotten.title(conversation.title or "")
+        retitled = bool(title) and (not transcript.title or (arrival != "unchanged" and not self.only_add))
         if retitled:
-            transcript.title = conversation.title or ""
+            transcript.title = title
         if arrival != "unchanged":
             for message in retiring:
                 message.retired = True
@@ -180,15 +195,20 @@ class _Intake:
                 began = transcript.occurred_at.astimezone(stored[0].local_time.tzinfo)
                 conversation = conversation.model_copy(update={"occurred_at": began})
             imported = self.imported or any(message.undated for message in retiring)
-            self._arrange(
-                transcript, merged.order, message_dates(conversation, now(), self.wiki.zone, imported=imported)
-            )
+            dates = message_dates(conversation, now(), self.wiki.zone, imported=imported)
+            self._arrange(transcript, merged.order, dates, forgotten)
             requeue(transcript)
         if arrival != "unchanged" or retitled:
             self._record(transcript, "Updated", first_added, [message.number for message in retiring])
         return arrival
 
-    def _arrange(self, transcript: Transcript, order: list[Message | NewMessage], dates: list[MessageDate]) -> None:
+    def _arrange(
+        self,
+        transcript: Transcript,
+        order: list[Message | NewMessage],
+        dates: list[MessageDate],
+        forgotten: ArrivalFilter,
+    ) -> None:
         """Number and store the new messages, and give all of them their place."""
         places = {id(message): place for place, message in enumerate(self.conversation.messages)}
         chains, source_ids = chains_of(transcript.wiki_id, order), self._source_ids()
@@ -199,9 +219,11 @@ class _Intake:
                     message.first_chain = message.first_chain or message.chain
                     message.position, message.chain = position, chain
                 continue
-            place = places[id(message)]
+            place, words = places[id(message)], forgotten.message(message)
+            order[position] = message.model_copy(update={"content": words["content"]})
             rows.append(
                 dict(message)
+                | words
                 | {"transcript_id": transcript.id, "number": transcript.last_number + len(rows) + 1}
                 | {"position": position, "chain": chain, "retired": False, "source_id": source_ids[place]}
                 | dates[place]._asdict()
@@ -224,11 +246,13 @@ class _Intake:
 
 def _without_secrets(conversation: Conversation) -> Conversation:
     messages = []
-    for message in conversation.messages:
-        content = redact(message.content)
+    written = [message.content for message in conversation.messages]
+    public = [public_text(message.role, message.content) for message in conversation.messages]
+    for message, content in zip(conversation.messages, map(redact, public), strict=True):
         messages.append(message if content == message.content else message.model_copy(update={"content": content}))
     external_id = conversation.external_id
     if external_id and redact(external_id) != external_id:
         external_id = digest(external_id)  # a marker would make different conversations one
-    title = conversation.title and redact(conversation.title)
+    title = public_title(conversation.title, written, public)
+    title = title and redact(title)
     return conversation.model_copy(update={"messages": messages, "title": title, "external_id": external_id})

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from sqlmodel import Session, select
 
 from wikifold.core import Core
+from wikifold.markdown.comments import without_comments
 from wikifold.markdown.compose import escape
 from wikifold.pages.lookup import pages_by_id, pages_by_name
 from wikifold.store.tables import Page, Transcript, Wiki
@@ -41,5 +42,8 @@ def portable_markdown(core: Core, session: Session, page: Page, address_of: Call
             return None
         return found[1] if link.form == "address" else f"[{escape(found[0])}]({found[1]})"
 
-    parts = [closed(with_line_feeds(record.content)), write_timeline(record.events) if record.timeline else ""]
+    parts = [
+        closed(with_line_feeds(without_comments(record.content))),
+        write_timeline(record.events) if record.timeline else "",
+    ]
     return replace_links("\n\n".join(filter(None, parts)).rstrip("\n") + "\n", replacement)
