@@ -48,7 +48,7 @@ class McpEndpoint:
     async def _list_tools(self, context: _Context, _: object) -> types.ListToolsResult:
         assert context.request
         with_upkeep = QueryParams(context.request.scope["query_string"]).get("tools") == "all"
-        tools = self._tools.listing(with_upkeep=with_upkeep, access=_caller(context).scope.access)
+        tools = self._tools.listing(with_upkeep=with_upkeep, scope=_caller(context).scope)
         return types.ListToolsResult(tools=tools)
 
     async def _call_tool(self, context: _Context, request: types.CallToolRequestParams) -> types.CallToolResult:

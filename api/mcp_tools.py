@@ -11,6 +11,7 @@ from mcp import MCPError
 from mcp.types import INVALID_PARAMS, CallToolResult, TextContent, Tool, ToolAnnotations
 from pydantic import BaseModel, ValidationError
 
+from wikifold.accounts.scope import UNLIMITED, Scope
 from wikifold.api.catalogue import OPERATIONS
 from wikifold.api.mcp_errors import failed_call
 from wikifold.api.operation import Operation
@@ -18,7 +19,6 @@ from wikifold.core import Call
 from wikifold.errors import InvalidInputError, WikifoldError
 from wikifold.schemas import compact_schema
 from wikifold.text import shorten
-from wikifold.vocabulary import Access
 
 
 class OfferedTool:
@@ -69,9 +69,9 @@ class Tools:
     def __init__(self) -> None:
         self._tools = {operation.name: OfferedTool(operation) for operation in OPERATIONS if operation.tool != "never"}
 
-    def listing(self, *, with_upkeep: bool, access: Access = "full") -> list[Tool]:
+    def listing(self, *, with_upkeep: bool, scope: Scope = UNLIMITED) -> list[Tool]:
         offered = (tool for tool in self._tools.values() if with_upkeep or tool.operation.tool == "always")
-        return [tool.listing for tool in offered if _is_of_use(tool.operation, access)]
+        return [tool.listing for tool in offered if _is_of_use(tool.operation, scope)]
 
     def input_schema(self, name: str) -> dict[str, Any] | None:
         return self._tools[name].listing.input_schema if name in self._tools else None
@@ -95,8 +95,10 @@ class Tools:
         )
 
 
-def _is_of_use(operation: Operation, access: Access) -> bool:
+def _is_of_use(operation: Operation, scope: Scope) -> bool:
     """Only to spare an agent tools that would refuse it. The refusing is done in the core."""
-    if access == "add":
+    if scope.app and operation.name in ("delete_wiki", "describe_wiki", "reindex", "schedule_dream"):
+        return False
+    if scope.access == "add":
         return operation.name in ("list_wikis", "add_transcript")
-    return access == "full" or operation.read_only or operation.name == "ask"
+    return scope.access == "full" or operation.read_only or operation.name == "ask"

@@ -122,6 +122,29 @@ async def chat(site):
     return chat
 
 
+async def test_an_app_with_all_access_edits_but_never_acts_as_an_owner(site):
+    chat = Chat(site, await site.browser(site.desk))
+    await chat.register()
+    client = site.client((await chat.redeem(await chat.code()))["access_token"])
+
+    async def result_of(tool, **arguments):
+        return (await rpc(client, "tools/call", name=tool, arguments={"wiki": "Notes", **arguments})).json()["result"]
+
+    assert not (await result_of("create_page", title="Plan", content="Go.")).get("isError")
+    owners_only = {
+        "delete_wiki": {"confirm": "Notes"},
+        "describe_wiki": {"guide": "Keep nothing."},
+        "schedule_dream": {"enabled": False},
+        "reindex": {},
+    }
+    for tool, arguments in owners_only.items():
+        assert "A connected app may not" in (await result_of(tool, **arguments))["content"][0]["text"]
+    assert owners_only.keys().isdisjoint(
+        tool["name"] for tool in (await rpc(client, "tools/list")).json()["result"]["tools"]
+    )
+    assert list(await site.desk.pages()) == ["Plan"]
+
+
 async def test_a_refusal_goes_back_with_its_state_and_grants_nothing(chat):
     back = httpx2.URL((await chat.authorize("deny")).headers["location"])
     assert dict(back.params) == {"tenant": "7", "error": "access_denied", "state": "a b&c", "iss": URL}

@@ -61,7 +61,9 @@ async def test_someone_joins_by_link_and_connects_an_app_from_another_browser(si
             await press(other, "Sign in")
             await expect(other.get_by_role("heading", level=1)).to_have_text("Connect “Chat <i>”?")
             await check(other)
-            await other.get_by_label("Wikis", exact=False).first.select_option(label="Shared plans")
+            await expect(other.get_by_label("Wikis", exact=False).first).to_have_value(wiki["wiki_id"])
+            await expect(other.get_by_label("Allowed to")).to_have_value("read")
+            await other.get_by_label("Allowed to").select_option("full")
             await press(other, "Connect")
 
         async with asyncio.TaskGroup() as person:

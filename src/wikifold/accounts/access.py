@@ -61,8 +61,12 @@ def readable_wikis(session: Session, call: Call) -> list[Wiki]:
 
 
 def role_in(session: Session, call: Call, wiki_id: str) -> Role:
-    """What the caller counts as in a wiki that they have opened: with a token that can't edit, a reader."""
-    return _role(session, call, wiki_id) if call.scope.access == "full" else "reader"
+    """What the caller counts as in a wiki that they have opened: with a token that can't edit, a reader.
+
+    A connected app is at most an editor.
+    """
+    role = _role(session, call, wiki_id) if call.scope.access == "full" else "reader"
+    return "editor" if role == "owner" and call.scope.app else role
 
 
 def open_wiki(
@@ -86,6 +90,12 @@ def open_transcript(
     session: Session, call: Call, transcript_id: str, *, write: bool = False, adding: bool = False
 ) -> Transcript:
     return _open(session, call, Transcript, transcript_id, write=write, adding=adding)
+
+
+def require_own_wiki(session: Session, call: Call, wiki: Wiki) -> None:
+    """Refuse a wiki that someone else made, unless the token is limited to it. Anyone can share one under any name."""
+    if wiki.id != call.scope.wiki_id and not _is_maker(session, call, wiki):
+        raise NotFoundError(f"You have made no wiki called {wiki.name!r}.")
 
 
 def bare_id(ref: str, kind: str) -> str:
@@ -137,6 +147,8 @@ def _permit(call: Call, role: str, *, write: bool, owner: bool = False, adding: 
     access = call.scope.access
     if (access == "add" and not adding) or (access == "read" and (write or owner)):
         raise ForbiddenError(_ONLY[access])
+    if owner and call.scope.app:
+        raise ForbiddenError("A connected app may not do that. This wiki's owner can, with the `wikifold` command.")
     if owner and role != "owner":
         raise ForbiddenError("Only this wiki's owner may do that.")
     if write and role == "reader":

@@ -44,7 +44,7 @@ def ensure_owner(core: Core) -> Call:
     If that file holds none that works, the home's last token is replaced and their browsers are signed out.
     """
     path = core.settings.token_file
-    kept = path.read_text(errors="replace").strip() if path.exists() else ""
+    kept = path.read_text(encoding="utf-8", errors="replace").strip() if path.exists() else ""
     machine = socket.gethostname()
     home = digest(machine, str(core.settings.home))
     with core.database.writing() as session:
@@ -60,7 +60,7 @@ def ensure_owner(core: Core) -> Call:
             sign_out_browsers(session, owner.id)
         secret = issue_token(session, owner.id, "api", f"Command line on {machine}", home=home)
     path.unlink(missing_ok=True)
-    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
+    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w", encoding="utf-8") as file:
         file.write(secret + "\n")
     return Call(core, owner.id, owner.name, administrator=True)
 

@@ -5,7 +5,7 @@ Opening one spends nothing, since chat and mail programs open links to preview t
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Annotated, get_args
+from typing import Annotated
 
 from pydantic import BaseModel, Field
 from sqlmodel import Session, col, delete, or_, select
@@ -13,6 +13,7 @@ from sqlmodel import Session, col, delete, or_, select
 from wikifold.accounts.access import open_wiki, require_administrator, require_unlimited
 from wikifold.accounts.enrolment import add_user, lock_accounts
 from wikifold.accounts.passwords import hash_password
+from wikifold.accounts.sharing import roles_above
 from wikifold.accounts.tokens import hash_of, issue_token, new_secret, sign_out_browsers
 from wikifold.accounts.users import UserName, find_enabled_user
 from wikifold.clock import now
@@ -140,22 +141,18 @@ def accept(call: Call, code: str) -> str:
     require_unlimited(call)
     with call.core.database.writing() as session:
         lock_accounts(session)
-        invitation = _find(session, code)
+        invitation = _spend(session, code)
         if invitation.wiki_id is None:
             raise InvalidInputError("This link shares no wiki.")
-        if _admit(session, call.user_id, invitation.wiki_id, invitation.role):
-            _spend(session, code)
+        _admit(session, call.user_id, invitation.wiki_id, invitation.role)
         return invitation.wiki_id
 
 
-def _admit(session: Session, user_id: str, wiki_id: str, role: Role) -> bool:
-    """False if they had as much already, as has an owner who tries their own link."""
-    lock_wiki(session, wiki_id)
-    member, strongest_first = session.get(Member, (user_id, wiki_id)), get_args(Role)
-    if member and strongest_first.index(member.role) <= strongest_first.index(role):
-        return False
-    session.merge(Member(user_id=user_id, wiki_id=wiki_id, role=role))
-    return True
+def _admit(session: Session, user_id: str, wiki_id: str, role: Role) -> None:
+    """Give a user a link's role, unless theirs is already as high."""
+    member = session.get(Member, (user_id, wiki_id))
+    if member is None or role in roles_above(member.role):
+        session.merge(Member(user_id=user_id, wiki_id=wiki_id, role=role))
 
 
 def _issue(session: Session, call: Call, invitation: Invitation, lifetime: timedelta) -> NewInvitation:
@@ -179,6 +176,8 @@ def _find(session: Session, code: str) -> Invitation:
 def _spend(session: Session, code: str) -> Invitation:
     invitation = _find(session, code)
     session.expunge(invitation)
+    if invitation.wiki_id:
+        lock_wiki(session, invitation.wiki_id)  # first, as a removal does, which withdraws links under this lock
     if not session.exec(delete(Invitation).where(col(Invitation.id) == invitation.id)).rowcount:
         raise NotFoundError(_SPENT)  # withdrawn just now
     return invitation

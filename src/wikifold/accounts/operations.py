@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
-from sqlmodel import Session, col, func, or_, select
+from sqlmodel import Session, col, delete, func, or_, select
 
 from wikifold.accounts.access import open_wiki, require_administrator, require_unlimited
 from wikifold.accounts.apps import destination_of
@@ -96,6 +96,8 @@ def revoke_token(call: Call, token_id: Name) -> TokenView:
         if row is None or not (row.user_id == call.user_id or call.administrator):
             raise NotFoundError(f"No token has the id {token_id!r}. The list of tokens gives ids.")
         session.delete(row)
+        # Whoever held it may have made a sign-in link to come back by.
+        session.exec(delete(Token).where(col(Token.user_id) == row.user_id, col(Token.kind) == "sign_in"))
         return _view(session, call, row)
 
 

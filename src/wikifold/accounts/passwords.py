@@ -10,9 +10,10 @@ from pydantic import BaseModel, StringConstraints
 from sqlmodel import col, select
 
 from wikifold.accounts.access import require_unlimited
+from wikifold.accounts.enrolment import lock_accounts
 from wikifold.accounts.tokens import issue_token, sign_out_browsers
 from wikifold.core import Call, Core
-from wikifold.errors import InvalidInputError, UnauthenticatedError
+from wikifold.errors import ConflictError, InvalidInputError, UnauthenticatedError
 from wikifold.store.tables import User
 from wikifold.text import name_key
 
@@ -37,7 +38,11 @@ def set_password(call: Call, password: NewPassword, current: Password = "") -> P
             raise InvalidInputError("The current password is wrong. An administrator can send a link to choose anew.")
     hashed = hash_password(password)
     with call.core.database.writing() as session:
-        session.get_one(User, call.user_id).password_hash = hashed
+        lock_accounts(session)
+        user = session.get_one(User, call.user_id)
+        if user.password_hash != known:
+            raise ConflictError("The password was changed just now, from somewhere else. Try again with that one.")
+        user.password_hash = hashed
         sign_out_browsers(session, call.user_id, but=call.token_id)
     return PasswordSet(name=call.user_name)
 

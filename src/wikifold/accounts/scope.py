@@ -9,7 +9,7 @@ from wikifold.vocabulary import Access
 class Scope:
     access: Access = "full"
     wiki_id: str | None = None
-    app: bool = False  # given to another party's app, which may use wikis but never manage the account
+    app: bool = False  # given to another party's app, which never acts as an owner or manages the account
 
     @property
     def limited(self) -> bool:

@@ -1,10 +1,13 @@
 """Operations on who may reach a wiki. Members change only under the wiki's lock."""
 
-from pydantic import BaseModel
+from typing import get_args
+
+from pydantic import BaseModel, Field
 from sqlmodel import Session, col, delete, select
 
 from wikifold.accounts.access import WikiName, open_wiki, require_unlimited
 from wikifold.accounts.users import UserName, find_enabled_user
+from wikifold.clock import now
 from wikifold.core import Call
 from wikifold.errors import ConflictError, NotFoundError
 from wikifold.store.changes import lock_wiki
@@ -24,6 +27,12 @@ class MemberView(BaseModel):
 class Members(BaseModel):
     wiki_id: str
     members: list[MemberView]
+    invitations_withdrawn: int = Field(default=0, description="Open links that would have given the lost role back.")
+
+
+def roles_above(role: Role | None) -> tuple[Role, ...]:
+    strongest_first = get_args(Role)
+    return strongest_first[: strongest_first.index(role)] if role else strongest_first
 
 
 def list_members(call: Call, wiki: WikiName) -> Members:
@@ -40,8 +49,11 @@ def share_wiki(call: Call, wiki: WikiName, user: UserName, role: Role = "reader"
         user_id = find_enabled_user(session, user).id
         if role != "owner":
             _step_down(session, row, user_id)
+        member = session.get(Member, (user_id, row.id))
+        is_lowered = member and member.role in roles_above(role) and user_id != call.user_id
+        withdrawn = _withdraw_invitations(session, row, above=role) if is_lowered else 0
         session.merge(Member(user_id=user_id, wiki_id=row.id, role=role))
-        return _members(session, row)
+        return _members(session, row, withdrawn)
 
 
 def unshare_wiki(call: Call, wiki: WikiName, user: UserName) -> Members:
@@ -55,7 +67,13 @@ def unshare_wiki(call: Call, wiki: WikiName, user: UserName) -> Members:
         _step_down(session, row, user_id)
         for table in (Member, Token, AppGrant):
             session.exec(delete(table).where(col(table.wiki_id) == row.id, col(table.user_id) == user_id))
-        return _members(session, row)
+        return _members(session, row, 0 if leaving else _withdraw_invitations(session, row, above=None))
+
+
+def _withdraw_invitations(session: Session, wiki: Wiki, above: Role | None) -> int:
+    """Withdraw the links to a higher role, and count them. A link names nobody, so a member may hold any of them."""
+    higher = delete(Invitation).where(col(Invitation.wiki_id) == wiki.id, col(Invitation.role).in_(roles_above(above)))
+    return session.exec(higher.where(col(Invitation.expires_at) > now())).rowcount
 
 
 def _member_id(session: Session, wiki: Wiki, name_or_id: str) -> str:
@@ -84,9 +102,9 @@ def _step_down(session: Session, wiki: Wiki, user_id: str) -> None:
         wiki.owner_id = min(free)
 
 
-def _members(session: Session, wiki: Wiki) -> Members:
+def _members(session: Session, wiki: Wiki, invitations_withdrawn: int = 0) -> Members:
     rows = session.exec(
         select(User, Member.role).join(Member).where(Member.wiki_id == wiki.id).order_by(col(User.name_key))
     )
     members = [MemberView(user_id=user.id, name=user.name, role=role, disabled=user.disabled) for user, role in rows]
-    return Members(wiki_id=wiki.id, members=members)
+    return Members(wiki_id=wiki.id, members=members, invitations_withdrawn=invitations_withdrawn)

@@ -11,7 +11,7 @@ from wikifold.accounts.scope import UNLIMITED, Scope
 from wikifold.clock import now
 from wikifold.core import Call, Core
 from wikifold.store.tables import Token, User
-from wikifold.store.tables.accounts import AppGrant, TokenKind
+from wikifold.store.tables.accounts import AppGrant, Invitation, TokenKind
 
 LIFETIMES: dict[TokenKind, timedelta] = {
     "sign_in": timedelta(hours=12),
@@ -93,9 +93,10 @@ def revoke(session: Session, secret: str) -> bool:
 
 
 def sign_out_browsers(session: Session, user_id: str, *, but: str = "") -> None:
-    """Links that would sign one in go too."""
+    """Sign a user's browsers out, and end their sign-in and password links, which would sign one in again."""
     theirs = delete(Token).where(col(Token.user_id) == user_id, col(Token.id) != but)
     session.exec(theirs.where(col(Token.kind).in_(["browser", "sign_in"])))
+    session.exec(delete(Invitation).where(col(Invitation.user_id) == user_id))
 
 
 def sign_in(core: Core, code: str, browser: str) -> str | None:

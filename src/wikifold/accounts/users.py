@@ -100,7 +100,8 @@ def update_user(
             session.exec(delete(Invitation).where(col(Invitation.inviter_id) == row.id))
         if disabled:
             sign_out_browsers(session, row.id)
-            session.exec(delete(Invitation).where(col(Invitation.user_id) == row.id))
+            if not row.disabled:
+                _withdraw_links_for_new_accounts(session, row)
         if name:
             require_free_name(session, name, but=row.id)
             row.name, row.name_key = name, name_key(name)
@@ -131,6 +132,18 @@ def _require_dispensable(session: Session, call: Call, user: User) -> None:
         raise InvalidInputError(f"{user.name} is the first user, whose token the service keeps, and must stay as is.")
     if user.id == call.user_id:
         raise InvalidInputError("That would lock you out. Ask another administrator.")
+
+
+def _withdraw_links_for_new_accounts(session: Session, user: User) -> None:
+    """Withdraw the invitations by which a disabled user could come back, or back to their wikis, under a new name."""
+    their_wikis = select(Member.wiki_id).where(Member.user_id == user.id)
+    session.exec(
+        delete(Invitation).where(
+            col(Invitation.inviter_id).in_(select(User.id).where(User.administrator)),
+            col(Invitation.user_id).is_(None),
+            col(Invitation.wiki_id).is_(None) | col(Invitation.wiki_id).in_(their_wikis),
+        )
+    )
 
 
 def _bequeath(session: Session, user: User, heir: User) -> None:

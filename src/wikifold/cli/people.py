@@ -136,7 +136,12 @@ def share(name: str | None, wiki: str, role: str, remove: bool, as_json: bool) -
     else:
         found = call_wiki("PUT", wiki, f"/members/{segment(name)}", role=role)
     rows = [[one["name"], one["role"], "disabled" if one["disabled"] else ""] for one in found["members"]]
-    show(as_json, found, table(rows))
+    lines = [table(rows)]
+    if withdrawn := found.get("invitations_withdrawn"):
+        lines.append(
+            f"Open invitations withdrawn, since {name} might hold one: {withdrawn:,}. Make new ones if needed."
+        )
+    show(as_json, found, "\n".join(lines))
 
 
 @click.group()
