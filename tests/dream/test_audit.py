@@ -236,6 +236,7 @@ async def test_the_audit_leaves_a_quarter_of_the_cap_to_filing(open_core, model)
     report = await desk.dream_now()
     assert (report.calls, report.pages_audited, report.pages_unaudited) == (1, 8, 3)
     assert "three quarters" in report.report
+    assert report.headline.endswith("; 3 pages not checked for contradictions.")
     assert (await desk.get_status()).spent_today == pytest.approx(report.cost, abs=1e-4)
 
 
@@ -247,6 +248,7 @@ async def test_a_failing_model_stops_only_the_audit_and_loses_no_page_from_it(de
     report = await desk.dream_now()
     assert (report.status, report.counts["mended"], report.pages_unaudited) == ("done", {"duplicate_statement": 1}, 3)
     assert "refused the API key" in report.hindrance
+    assert report.headline == "Mended 1 fault; 3 pages not checked for contradictions."
 
     model.respond, model.script = finds_the_conflict(), [Refuse(429, headers={"retry-after": "0.05"})]
     assert (await desk.dream_now()).counts["mended"] == {"contradiction": 1, "finished_draft": 1}
@@ -259,6 +261,8 @@ async def test_a_page_that_the_model_cannot_answer_on_is_reported_and_not_paid_f
     assert [one.titled(one.says)[:31] for one in report.findings if one.kind == "unaudited_page"] == [
         "“Billing” could not be audited."
     ]
+    assert report.headline.endswith("; 1 page not checked for contradictions.")
+    assert (await desk.get_wiki_health(wiki=desk.wiki)).counts.pages_unaudited == report.pages_audited == 1
     await assert_settled(desk, model)
 
 

@@ -134,10 +134,13 @@ async def test_a_second_run_is_quiet(local_desk):
     await plant(desk, "Hosting", FACT, "Invoices come from Billing each month.")
     await desk.create_page(wiki=desk.wiki, title="Racks", content="We rent two racks.")
     first = await desk.dream_now()
-    assert first.report.startswith("Mended 1 fault.")
+    assert first.report.startswith("Mended 1 fault;")
     history = await desk.get_history(wiki=desk.wiki)
     second = await desk.dream_now()
-    assert second.report == "Nothing to mend.\n\nWorth a look: orphan 1\n\nLinted 3 pages."
+    assert second.report.split("\n\n")[:2] == [
+        "No repairs found; 3 pages not checked for contradictions.",
+        "Worth a look: orphan 1",
+    ]
     assert await desk.get_history(wiki=desk.wiki) == history
     assert (await desk.get_dream_report(wiki=desk.wiki, run_id=first.run_id)).counts == first.counts
 

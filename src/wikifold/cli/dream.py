@@ -60,7 +60,7 @@ def dream_schedule(wiki: str, as_json: bool, **timing: Any) -> None:
 def lint(wiki: str, kind: str | None, cursor: str | None, check: bool, as_json: bool) -> None:
     """Check a wiki for broken links, orphans, duplicates and more, with no model and no change."""
     found = call_wiki("GET", wiki, "/lint", kind=kind, cursor=cursor)
-    show(as_json, found, _listing(found, "Lint found nothing."))
+    show(as_json, found, _listing(found, "Lint found nothing. It doesn't look for contradictions."))
     if check and found["counts"]:
         sys.exit(1)
 

@@ -32,6 +32,10 @@ _REPAIRS_PER_STEP = 50
 # A draft is not finished while it has one of these.
 _UNFINISHED = {kind for kind, rank in RANKS.items() if rank <= RANKS["duplicate_pages"]}
 _UNFINISHED |= {"wrong_summary", "unaudited_page", "superseded_page"}
+_NO_MODEL = (
+    "Finding contradictions, outdated statements and wrong summaries takes a model, and none is set. "
+    "Start the service with ANTHROPIC_API_KEY or WIKIFOLD_MODEL."
+)
 
 
 class DreamCycle:
@@ -87,7 +91,9 @@ class DreamCycle:
                 run.status = "failed" if code else "done"
                 if code:
                     run.hindrance = f"Wikifold met an internal error ({code}). Its log says where; please report it."
-                runs.conclude(session, run, had_model=self._has_model)
+                runs.conclude(session, run)
+                if run.pages_unaudited and not (self._has_model or code):
+                    run.hindrance = _NO_MODEL
                 if not run.asked_by:
                     note_run(session, DREAM, run.wiki_id, run.hindrance if code else "")
         return Step(OVER)

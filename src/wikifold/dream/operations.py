@@ -43,7 +43,7 @@ async def dream(
     apply: Annotated[bool, Field(description="Make the repairs; otherwise a dry run")] = False,
     wait: Wait = 45,
 ) -> Report:
-    """Run a Dream Cycle: find contradictions, duplicates and broken links, and mend them. It may call the model."""
+    """Run a Dream Cycle: find and mend duplicates, broken links and, if a model is set, contradictions."""
     run_id = await asyncio.to_thread(_ask_for_run, call, wiki, apply)
     call.core.reschedule()
     return await get_dream_report(call, wiki, run_id, wait)

@@ -34,7 +34,7 @@ def latest_runs(session: Session, wiki_id: str, limit: int, offset: int = 0) -> 
     return list(session.exec(query.offset(offset).limit(limit)))
 
 
-def conclude(session: Session, run: DreamRun, *, had_model: bool) -> None:
+def conclude(session: Session, run: DreamRun) -> None:
     """Note what this run mended, and all that stands open after it."""
     counts: dict[str, dict[str, int]] = defaultdict(dict)
     listed = {}
@@ -49,6 +49,6 @@ def conclude(session: Session, run: DreamRun, *, had_model: bool) -> None:
         first = select(Finding.id).where(*chosen).order_by(col(Finding.rank), col(Finding.id))
         listed[state] = list(session.exec(first.limit(_LISTED)))
     run.counts, run.listed, run.finished_at = dict(counts), listed, now()
-    run.pages_unaudited = count_unaudited(session, run.wiki_id) if had_model else 0
+    run.pages_unaudited = count_unaudited(session, run.wiki_id)
     old = [one.id for one in latest_runs(session, run.wiki_id, _RUNS_KEPT, offset=_RUNS_KEPT)]
     session.exec(delete(DreamRun).where(col(DreamRun.id).in_(old), ~UNFINISHED))

@@ -128,7 +128,12 @@ def headline(run: DreamRun) -> str:
     parts = [f"mended {plural(mended, 'fault')}"] if mended else []
     parts += [f"{plural(due, 'fault')} to mend"] if due else []
     parts += [f"{review:,} for your review"] if review else []
-    outcome = ", ".join(parts) or ("stopped early" if run.status == "failed" else "nothing to mend")
+    # Those that the audit didn't reach, and those that the model gave no usable answer for.
+    unchecked = run.pages_unaudited + run.counts.get("note", {}).get("unaudited_page", 0)
+    if run.status == "failed":
+        parts.append("stopped early")
+    outcome = ", ".join(parts) or ("no repairs found" if unchecked else "nothing to mend")
+    outcome += f"; {plural(unchecked, 'page')} not checked for contradictions" if unchecked else ""
     return f"{outcome.capitalize()}." if run.apply else f"Dry run: {outcome}."
 
 
@@ -148,7 +153,8 @@ def _in_words(run: DreamRun, views: list[FindingView]) -> str:
         if counts := run.counts.get(state):
             lines += ["", f"{title}: {tally(counts)}"]
             lines += [finding_line(view) for view in views if view.finding_id in run.listed[state]]
-    work = [f"Linted {plural(run.pages_linted, 'page')}."] if run.finished_at else []
+    linted = f"Checked {plural(run.pages_linted, 'page')} for broken links, duplicates and other faults of form."
+    work = [linted] if run.finished_at else []
     if run.calls:
         audited = f"{plural(run.pages_audited, 'page')} and {plural(run.pairs, 'pair')} of statements"
         work.append(f"Audited {audited} in {plural(run.calls, 'call')}, for ${run.cost:.2f}.")

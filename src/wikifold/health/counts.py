@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, true
 from sqlmodel import Session, col, func, select
 
 from wikifold.clock import day, now
+from wikifold.dream.audit.progress import count_unaudited
 from wikifold.pages.lookup import UNMERGED
 from wikifold.store.tables import Alias, Page, Spending, Statement, Transcript, Wiki
 from wikifold.store.tables.dream import DreamRun, Finding
@@ -22,6 +23,7 @@ class Counts(BaseModel):
     entities: int
     findings: dict[str, int] = Field(description="The Dream Cycle's, by state.")
     dream_runs: int
+    pages_unaudited: int = Field(description="Not checked for contradictions as they stand. That takes a model.")
     changes: int
     model_calls: int
     spent: float = Field(description="US dollars at list prices, since the beginning.")
@@ -45,6 +47,9 @@ def read_counts(session: Session, wiki_id: str | None = None) -> Counts:
         if status in ("draft", "active"):
             types[kind] += count
             words += length
+    failed_audits = total(
+        func.count(col(Finding.id)), Finding.wiki_id, Finding.state == "note", Finding.kind == "unaudited_page"
+    )
     return Counts(
         pages=statuses,
         page_types=dict(types.most_common()),
@@ -54,6 +59,7 @@ def read_counts(session: Session, wiki_id: str | None = None) -> Counts:
         entities=total(func.count(col(Alias.entity_id).distinct()), Alias.wiki_id),
         findings=by(Finding.state, Finding.wiki_id),
         dream_runs=total(func.count(col(DreamRun.id)), DreamRun.wiki_id),
+        pages_unaudited=count_unaudited(session, wiki_id) + failed_audits,
         changes=total(func.sum(Wiki.change_count), Wiki.id),
         model_calls=total(func.sum(Spending.calls), Spending.wiki_id),
         spent=round(total(func.sum(Spending.cost), Spending.wiki_id), 4),

@@ -12,6 +12,7 @@ from sqlmodel import Session
 
 from wikifold.health.checks import Check, fail, ok, warn
 from wikifold.health.wording import size_in_words
+from wikifold.search.embedder import GET_RUNTIME, has_runtime
 
 _FULL_BYTES = 100 * 10**6
 _LOW_BYTES = 10**9
@@ -42,6 +43,7 @@ def check_index(search: Mapping[str, str | int]) -> Check:
     """The index can't be behind: it catches up, or is rebuilt, before it answers. Only its vectors can be missing."""
     if search["problem"]:
         mend = "Check WIKIFOLD_EMBEDDING_MODEL, and that the service reaches huggingface.co once."
+        mend = mend if has_runtime() else GET_RUNTIME
         return warn("index", str(search["problem"]), mend)
     if search["vectors"] == "loading":
         return ok("index", f"Search goes by keyword while {search['embedding_model']} loads.")

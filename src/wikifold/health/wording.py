@@ -43,6 +43,9 @@ def figures_in_words(report: Mapping[str, Any]) -> dict[str, str]:
     return figures | {
         "Changes": f"{counts['changes']:,}",
         "Dream Cycles": f"{counts['dream_runs']:,}{last}",
+        "Contradictions": f"not looked for on {unaudited:,} of the pages, which takes a Dream Cycle with a model"
+        if (unaudited := counts.get("pages_unaudited"))
+        else "looked for on every page",
         "Findings": _listed(counts["findings"], _FINDINGS),
         "Model calls": f"{counts['model_calls']:,}",
         "Spent": f"${counts['spent_today']:,.2f}{cap} today, ${counts['spent']:,.2f} in all",

@@ -117,8 +117,8 @@ class Embedder:
 
     def _try_loading(self) -> None:
         if not has_runtime():
-            self._retry_at, self.problem = math.inf, f"{NO_RUNTIME} {GET_RUNTIME}"
-            logger.warning("Search goes by keyword only. %s", self.problem)
+            self._retry_at, self.problem = math.inf, NO_RUNTIME
+            logger.warning("Search goes by keyword only. %s %s", NO_RUNTIME, GET_RUNTIME)
             return
         try:
             self._loaded, self.problem = self._load(), ""

@@ -108,9 +108,10 @@ class Audits:
             if dossier is None or dossier.briefing.change < session.get_one(Wiki, run.wiki_id).last_forgetting:
                 return Step(more=True)  # nothing that it came to may be stored
             ledger.enter_audited(session, run, list(dossier.subjects), list(hearing.findings.values()))
+            failed = any(finding.kind == "unaudited_page" for finding in hearing.findings.values())
             for page_id, subject in dossier.subjects.items():
                 progress.mark(session, page_id, subject.compared, subject.change if subject.is_finished else None)
-                run.pages_audited += subject.is_finished
+                run.pages_audited += subject.is_finished and not failed
             run.pairs += len(dossier.pairs)
             return Step(done=len(dossier.subjects), more=True)
 

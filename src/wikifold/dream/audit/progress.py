@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import ColumnElement, or_
+from sqlalchemy import ColumnElement, or_, true
 from sqlmodel import Session, col, func, select, update
 
 from wikifold.librarian.committing.workbench import Workbench
@@ -13,9 +13,10 @@ from wikifold.store.tables.dream import Audited
 _AGAIN = 0  # before any change
 
 
-def _unaudited(wiki_id: str) -> tuple[ColumnElement[bool], ...]:
+def _unaudited(wiki_id: str | None) -> tuple[ColumnElement[bool], ...]:
     changed = or_(col(Audited.change).is_(None), col(Audited.change) < col(Page.change))
-    return col(Page.wiki_id) == wiki_id, LISTED, col(Page.type) != "query", col(Page.words) > 0, changed
+    in_wiki = col(Page.wiki_id) == wiki_id if wiki_id else true()
+    return in_wiki, LISTED, col(Page.type) != "query", col(Page.words) > 0, changed
 
 
 def next_unaudited(session: Session, wiki_id: str, limit: int) -> list[Page]:
@@ -24,7 +25,8 @@ def next_unaudited(session: Session, wiki_id: str, limit: int) -> list[Page]:
     return list(session.exec(query.order_by(col(Page.change).desc(), col(Page.id)).limit(limit)))
 
 
-def count_unaudited(session: Session, wiki_id: str) -> int:
+def count_unaudited(session: Session, wiki_id: str | None) -> int:
+    """Pages that no model has read since they changed, in one wiki or in all."""
     return session.exec(select(func.count()).select_from(Page).outerjoin(Audited).where(*_unaudited(wiki_id))).one()
 
 
