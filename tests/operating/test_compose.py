@@ -10,8 +10,10 @@ import sys
 import time
 from pathlib import Path
 
+import anthropic
 import psycopg
 import pytest
+import uvicorn
 import yaml
 
 from scripts.check_wheel import ROOT
@@ -19,6 +21,8 @@ from tests.support.conda import from_conda_forge
 from tests.support.environment import clean_environment
 from tests.support.postgres import Postgres, find_postgres
 from tests.support.processes import free_port
+from tests.support.service import Service
+from wikifold.cli.main import unset_blank_variables
 from wikifold.server.temporal_binary import find_temporal
 from wikifold.settings import Settings
 
@@ -27,6 +31,8 @@ PASSWORDS = {
     "APP_DATABASE_PASSWORD": "it's@awk/ward:%41",
     "TEMPORAL_DATABASE_PASSWORD": "for-temporal",
 }
+# Where things are kept, and which service the commands talk to. The host's values would be wrong in a container.
+SET_BY_THE_LAYOUT = re.compile(r"WIKIFOLD_(HOME|CACHE|BACKUP_DIR|URL|TOKEN|DATABASE_URL|TEMPORAL_\w+)")
 SECOND_TALK = ROOT / "examples/02-payments-provider.json"
 
 
@@ -62,6 +68,39 @@ def test_images_are_pinned_ports_are_on_loopback_and_what_lasts_is_checked(file)
             settings = {variable for variable in service["environment"] if variable.startswith("WIKIFOLD_")}
             assert settings <= {f"WIKIFOLD_{setting.upper()}" for setting in Settings.__dataclass_fields__}
             assert PASSWORDS["POSTGRES_PASSWORD"] not in service["environment"].values()
+
+
+@pytest.mark.parametrize("file", ["docker-compose.yml", "docker-compose.single.yml"])
+def test_every_variable_that_the_docs_name_reaches_the_service(file):
+    # The other wikis' variables are in coming-from.md, and the tests' own in the last two.
+    skipped = {"coming-from.md", "contributing.md", "benchmarks.md"}
+    docs = [path for path in [*ROOT.glob("docs/*.md"), ROOT / ".env.example"] if path.name not in skipped]
+    text = "".join(path.read_text(encoding="utf-8") for path in docs)
+    named = set(
+        re.findall(r"\b(?:(?:WIKIFOLD|OTEL|NPM|FORWARDED)_[A-Z_]*[A-Z]|[A-Z]+_(?:API_KEY|BASE_URL)|TZ)\b", text)
+    )
+    wanted = {name: f"my {name}" for name in named if not SET_BY_THE_LAYOUT.fullmatch(name)}
+    assert {"OLLAMA_BASE_URL", "FORWARDED_ALLOW_IPS", "WIKIFOLD_DRAIN_SECONDS"} <= wanted.keys()
+    for service in services_of(compose_config(file, **PASSWORDS, **wanted)).values():
+        if "build" in service:
+            assert {name: service["environment"].get(name) for name in wanted} == wanted
+
+
+def test_a_service_whose_variables_are_all_blank_files_as_if_they_were_unset(tmp_path):
+    passed = services_of(compose_config("docker-compose.single.yml"))["wikifold"]["environment"]
+    with Service(tmp_path / "home", **dict.fromkeys(passed, "")) as service:
+        added = service.cli("add", SECOND_TALK, "--wiki", "Notes", "--wait")
+        assert (added.returncode, service.places["librarian"]) == (0, "local")
+        assert service.cli("dream-schedule", "--wiki", "Notes").returncode == 0
+    assert "Traceback" not in service.log.read_text()
+
+
+def test_a_blank_address_leaves_a_library_its_default(monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", "")
+    monkeypatch.setenv("FORWARDED_ALLOW_IPS", "")
+    unset_blank_variables()
+    assert anthropic.Anthropic(api_key="unused").base_url.host == "api.anthropic.com"
+    assert "127.0.0.1" in uvicorn.Config(None, log_config=None).forwarded_allow_ips
 
 
 def test_the_image_has_the_extras_that_its_settings_need():

@@ -1,6 +1,7 @@
 """The `wikifold` command group."""
 
 import gc
+import os
 import sys
 
 import click
@@ -37,6 +38,7 @@ def wikifold() -> None:
     """Turn conversations into a wiki in which every statement cites its source."""
 
 
+_LIBRARY_VARIABLES = ("ANTHROPIC_", "OPENAI_", "OLLAMA_", "OTEL_", "NPM_CONFIG_", "FORWARDED_ALLOW_IPS", "SSL_CERT_")
 _WIKI = (add, search, librarian, history, editing, dream, entities, graph, score)
 _DATA = (vault, backups, mirrors)
 _SETUP = (service, connect, hook, skills, people, health, check)
@@ -46,12 +48,25 @@ for module in (*_WIKI, *_DATA, *_SETUP):
         wikifold.add_command(command)
 
 
+def unset_blank_variables() -> None:
+    """Treat a line such as `OPENAI_BASE_URL=` in a .env file as unset. The libraries would take it for an address."""
+    for name, value in list(os.environ.items()):
+        if name.startswith(_LIBRARY_VARIABLES) and not value.strip():
+            del os.environ[name]
+
+
 def main() -> None:
+    unset_blank_variables()
     configure_streams()
     try:
         wikifold()
     except (WikifoldError, SettingError, OSError) as error:
         warn(describe_error(error))
+        sys.exit(1)
+    except UnicodeEncodeError as error:
+        if error.encoding == "utf-8" or sys.getfilesystemencoding() == "utf-8":
+            raise
+        warn(f"A name can't be written in this locale's encoding, {sys.getfilesystemencoding()}. Set PYTHONUTF8=1.")
         sys.exit(1)
     finally:
         gc.freeze()  # or Python would walk every object on its way out, for a sixth of a short command's time

@@ -15,7 +15,7 @@ async def publish_address(settings: Settings, address: str) -> None:
     while True:
         with suppress(Timeout), FileLock(settings.home / "address.lock", blocking=False):
             try:
-                settings.address_file.write_text(address)
+                settings.address_file.write_text(address, encoding="utf-8")
                 await asyncio.Event().wait()
             finally:
                 settings.address_file.unlink(missing_ok=True)
