@@ -1,18 +1,23 @@
 """The templates, and what they may call."""
 
-from datetime import date, datetime
+from contextvars import ContextVar
+from datetime import date, datetime, tzinfo
 from typing import Any, get_args
 from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from wikifold import addresses, vocabulary
+from wikifold.clock import stored_in_zone, zone_label, zone_named
 from wikifold.dream.views import PAGE_REF, SECTIONS
 from wikifold.importing.counts import in_words
 from wikifold.markdown.links import plain
 from wikifold.settings import LOCAL
 from wikifold.text import plural
 from wikifold.web.assets import asset_path
+
+# The zone of the screen being rendered. Imported macros can't see a template's variables.
+_zone: ContextVar[tzinfo] = ContextVar("zone")
 
 
 def _query(fields: dict[str, Any] | None = None, **more: Any) -> str:
@@ -22,6 +27,10 @@ def _query(fields: dict[str, Any] | None = None, **more: Any) -> str:
 def _long_date(when: date | str) -> str:
     when = date.fromisoformat(when) if isinstance(when, str) else when
     return f"{when.day} {when:%b} {when.year}"
+
+
+def _time_of_day(moment: datetime) -> str:
+    return f"{moment:%H:%M} {zone_label(moment, _zone.get())}"
 
 
 def _dollars(amount: float) -> str:
@@ -39,7 +48,8 @@ _templates = Environment(
 )
 _templates.filters.update(
     long_date=_long_date,
-    local=datetime.astimezone,  # the service's zone, which is usually its reader's
+    local=lambda moment: stored_in_zone(moment, _zone.get()),
+    time_of_day=_time_of_day,
     plain=plain,
     dollars=_dollars,
     grouped="{:,}".format,
@@ -67,4 +77,6 @@ _templates.globals.update(
 
 
 def render(template: str, /, **context: Any) -> str:
+    frame = context.get("frame")
+    _zone.set(frame.zone if frame else zone_named())
     return _templates.get_template(template).render(context)

@@ -73,8 +73,10 @@ def is_in_future(moment: datetime, present: datetime) -> bool:
     return moment > present + _CLOCK_ERROR and moment.replace(tzinfo=_EASTMOST_ZONE) > present
 
 
-def no_later_than(moment: datetime, present: datetime) -> datetime:
-    """A time that is only just ahead counts as the present, on the day that its sender gave."""
+def believable(moment: datetime | None, present: datetime) -> datetime | None:
+    """None for a time in the future. One that is only just ahead counts as the present, on its sender's day."""
+    if moment is None or is_in_future(moment, present):
+        return None
     if moment <= present:
         return moment
     here, eastmost = present.astimezone(moment.tzinfo), present.astimezone(_EASTMOST_ZONE)

@@ -1,7 +1,7 @@
 """`wikifold add`: files conversations from files, folders, zips and standard input."""
 
 import sys
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 
 import click
@@ -14,16 +14,20 @@ _QUIET_SECONDS = 120
 
 def _as_moment(_: click.Context, __: click.Parameter, value: str | None) -> datetime | None:
     try:
-        moment = datetime.fromisoformat(value.strip()) if value else None
+        return datetime.fromisoformat(value.strip()) if value else None
     except ValueError:
         raise click.BadParameter("give the year first, as in 2026-03-01 or 2026-03-01T09:00+01:00.") from None
-    return moment.replace(tzinfo=UTC) if moment and not moment.tzinfo else moment
 
 
 @click.command()
 @click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, allow_dash=True, path_type=Path))
 @click.option("--wiki", help="The wiki's name or id. It is made if it is new.")
-@click.option("--since", metavar="DATE", callback=_as_moment, help="Leave out what ended before this date (UTC).")
+@click.option(
+    "--since",
+    metavar="DATE",
+    callback=_as_moment,
+    help="Leave out what ended before this date, in the wiki's time zone.",
+)
 @click.option("--title", metavar="TEXT", help="Only conversations with this in their title, in any letter case.")
 @click.option("--wait", is_flag=True, help="Return only when they are filed.")
 @click.option("--watch", is_flag=True, help="Keep running, and add each file that changes once it has gone quiet.")
@@ -71,6 +75,8 @@ def add(
     if watch and (again or wait):
         raise click.UsageError("--watch runs until it is stopped, so it takes neither --again nor --wait.")
     selection = Selection(since, title)
+    if since and wiki and (watch or not dry_run):
+        selection = Selection(since, title, add_run.zone_of_wiki(wiki))
     if watch and wiki and not dry_run:
         add_watch.watch(files, selection, wiki, quiet_for, ask=not yes, as_json=as_json)
     with add_run.gathered(add_run.read_all(files), selection) as backlog:

@@ -6,13 +6,16 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
+from datetime import tzinfo
 from pathlib import Path
 from typing import Any, TypeVar
+from zoneinfo import ZoneInfoNotFoundError
 
 import click
 from tqdm import tqdm
 
 from wikifold.cli.output import ask_if_attended, say, show, warn
+from wikifold.clock import localize, zone_named
 from wikifold.connecting.client import Service
 from wikifold.errors import NotFoundError, SetupError
 from wikifold.importing.backlog import Backlog, Selection, label, tokens_in
@@ -44,6 +47,19 @@ def gathered(found: Iterable[Found], selection: Selection) -> Iterator[Backlog]:
         yield backlog
 
 
+def zone_of_wiki(wiki: str) -> tzinfo:
+    """A wiki that is yet to be made will have the service's zone."""
+    service = Service()
+    try:
+        name = service.call("GET", "/wiki", wiki=wiki)["time_zone"]
+    except NotFoundError:
+        name = service.call("GET", "/status")["time_zone"]
+    try:
+        return zone_named(name)
+    except ZoneInfoNotFoundError:  # the service's TZ is a rule, which has no name
+        return zone_named()
+
+
 def preview(backlog: Backlog, *, unless_in: str | None, as_json: bool) -> None:
     """Written as it goes, since the list is as large as the export."""
     bodies = _not_filed(backlog, unless_in) if unless_in else backlog.as_read()
@@ -54,7 +70,7 @@ def preview(backlog: Backlog, *, unless_in: str | None, as_json: bool) -> None:
         return
     messages, tokens = 0, []
     for one in map(Conversation.model_validate_json, bodies):
-        day = one.occurred_at.date().isoformat() if one.occurred_at else "no date"
+        day = localize(one.occurred_at, backlog.zone).date().isoformat() if one.occurred_at else "no date"
         say(f"{day:10}  {label(one)}: {plural(len(one.messages), 'message')}")
         messages += len(one.messages)
         tokens.append(tokens_in(one))
@@ -75,9 +91,9 @@ def add_to_wiki(
         try:
             for _, one in _progress(_send(service, wiki_id, backlog, again=again), "Adding", len(backlog)):
                 arrivals[one["arrival"]] += 1
-                if one["reason"]:
-                    backlog.problems.append(Problem(one["title"], one["reason"], notice=True, skipped=0))
-                elif wait or as_json:
+                if notice := one["reason"] or one.get("warning"):
+                    backlog.problems.append(Problem(one["title"], notice, notice=True, skipped=0))
+                if not one["reason"] and (wait or as_json):
                     stored.append(one)
         except (KeyboardInterrupt, SetupError):
             warn(

@@ -53,6 +53,7 @@ class Backlog:
     def __init__(self, selection: Selection) -> None:
         self.problems: list[Problem] = []
         self.filtered = 0
+        self.zone = selection.zone
         self._selection = selection
         self._count = 0
         self._began = time.time()
@@ -115,9 +116,8 @@ class Backlog:
             )
             self.problems.append(Problem(label(conversation), reason))
             return
-        zone = self._selection.zone
-        began = conversation.occurred_at and localize(conversation.occurred_at, zone)
-        ended = _last_spoken(conversation, zone)
+        began = conversation.occurred_at and localize(conversation.occurred_at, self.zone)
+        ended = _last_spoken(conversation, self.zone)
         times = (began.timestamp() if began else self._began, ended.timestamp() if ended else self._began)
         self._database.execute(
             "INSERT INTO queue VALUES (?, ?, ?, ?, ?)", (*times, tokens_in(conversation), provenance, body)

@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 from sqlmodel import Session, col, func, select
 
 from wikifold.accounts.access import WikiName, open_transcript, open_wiki, readable_wikis
+from wikifold.clock import zone_name, zone_named
 from wikifold.core import Call
 from wikifold.errors import InvalidInputError
 from wikifold.librarian import holds, spending
@@ -47,7 +48,7 @@ def refile(call: Call, wiki: WikiName) -> Requeued:
         for transcript in transcripts:
             transcript.refiling = transcript.backlog = True
             transcript.queued_at = transcript.said_at
-            _rewind(transcript, 1, Receipt(redacted=stored_receipt(transcript).redacted))
+            _rewind(transcript, 1, Receipt(**stored_receipt(transcript).model_dump(include={"redacted", "warning"})))
     call.core.wake(row.id)
     return Requeued(requeued=len(transcripts))
 
@@ -100,6 +101,7 @@ class WikiStatus(LibrarianStatus):
 
 class ServiceStatus(BaseModel):
     url: str
+    time_zone: str
     librarian: str
     temporal: str
     temporal_ui: str
@@ -124,6 +126,7 @@ def get_status(call: Call) -> ServiceStatus:
         ]
         spent = round(spending.spending_seen_by(session, call), 4)
     return ServiceStatus(
+        time_zone=zone_name(zone_named()),
         url=call.core.url,
         librarian=settings.model,
         temporal=call.core.temporal.state,

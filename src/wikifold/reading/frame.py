@@ -1,6 +1,7 @@
 """What surrounds every screen of a wiki: its name, the librarian's state, and pages to wander to."""
 
 from dataclasses import dataclass
+from datetime import tzinfo
 from itertools import groupby
 
 from sqlalchemy import bindparam
@@ -35,6 +36,7 @@ class Frame:
     wiki_id: str
     name: str
     description: str
+    zone: tzinfo
     can_write: bool
     status: LibrarianStatus
     to_review: int
@@ -64,6 +66,7 @@ def frame_of(session: Session, call: Call, wiki: Wiki, shelf: str | None = None)
         wiki_id=wiki.id,
         name=wiki.name,
         description=wiki.description,
+        zone=wiki.zone,
         can_write=role_in(session, call, wiki.id) != "reader",
         status=status,
         to_review=dreaming[0],

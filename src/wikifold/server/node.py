@@ -12,6 +12,7 @@ from wikifold.errors import SetupError
 from wikifold.faults import log_fault
 from wikifold.forgetting.cleanup import finish_cleanups
 from wikifold.librarian import holds
+from wikifold.librarian.date_repair import repair_unchecked_dates
 from wikifold.server.http import Http
 from wikifold.server.memory import collect_less_often
 from wikifold.server.stopping import HURRIED_SECONDS, Stop
@@ -73,6 +74,7 @@ class Node:
         try:
             if self._temporal:
                 last.append(self._start("Temporal", self._temporal.run))
+            await asyncio.to_thread(repair_unchecked_dates, core.database)
             if self._has_worker:
                 await asyncio.to_thread(self._lift_holds)
             if self._make_api:

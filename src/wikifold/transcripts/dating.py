@@ -3,7 +3,7 @@
 from datetime import datetime, tzinfo
 from typing import NamedTuple
 
-from wikifold.clock import day, is_in_future, localize, no_later_than, offset_minutes
+from wikifold.clock import believable, day, is_in_future, localize, offset_minutes
 from wikifold.transcripts.conversation import Conversation
 
 
@@ -32,12 +32,8 @@ def message_dates(conversation: Conversation, arrival: datetime, zone: tzinfo, *
     With none, a live message was said as it arrived. One that was `imported` may be of any age, and so may one whose
     only date lies in the future. The conversation has been through `with_local_dates`.
     """
-
-    def believed(moment: datetime | None) -> datetime | None:
-        return no_later_than(moment, arrival) if moment and not is_in_future(moment, arrival) else None
-
-    own_dates = [believed(message.at) for message in conversation.messages]
-    began, nearest = believed(conversation.occurred_at), next(filter(None, own_dates), None)
+    own_dates = [believable(message.at, arrival) for message in conversation.messages]
+    began, nearest = believable(conversation.occurred_at, arrival), next(filter(None, own_dates), None)
     arrived = localize(arrival, zone)
     dates = []
     for message, own in zip(conversation.messages, own_dates, strict=True):
@@ -54,8 +50,12 @@ def future_date_warning(conversation: Conversation, arrival: datetime) -> str | 
     """What to tell a sender whose dates `message_dates` does not believe."""
     for moment in filter(None, [conversation.occurred_at, *(message.at for message in conversation.messages)]):
         if is_in_future(moment, arrival):
-            return (
-                f"The date {day(moment)} is in the future, so it was not used. "
-                "Messages with no other date are filed as undated, and replace nothing that has a date."
-            )
+            return future_date_notice(moment)
     return None
+
+
+def future_date_notice(moment: datetime) -> str:
+    return (
+        f"The date {day(moment)} is in the future, so it was not used. "
+        "Messages with no other date are filed as undated, and replace nothing that has a date."
+    )

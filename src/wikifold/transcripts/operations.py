@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Annotated
 
@@ -16,7 +16,7 @@ from wikifold.errors import NotFoundError
 from wikifold.librarian.receipts import Receipt, read_receipt
 from wikifold.librarian.status import Pause, pause_of
 from wikifold.store.paging import REPLY_CHARACTERS, Cursor, decode_cursor, encode_cursor, within_budget
-from wikifold.store.tables import Message, Transcript, Wiki
+from wikifold.store.tables import Message, Transcript, Wiki, in_zone
 from wikifold.text import Name
 from wikifold.transcripts.conversation import Conversation, ExternalId, Messages, Moment, Title
 from wikifold.transcripts.intake import Arrival, replace_messages, take_in
@@ -59,6 +59,7 @@ class TranscriptHead(BaseModel):
     title: str
     status: TranscriptStatus
     date: datetime
+    undated: bool = Field(default=False, exclude_if=lambda undated: not undated, description="`date` is its arrival.")
     error: str | None
 
 
@@ -132,10 +133,10 @@ def get_transcript(
         rows = session.exec(query.order_by(*order).limit(_MESSAGES_PER_REPLY + 1).execution_options(yield_per=25))
         messages, place = _fill_reply(iter(rows), offset)
         return TranscriptView(
-            **dict(_head(transcript)),
+            **dict(head := _heads(session, [transcript])[0]),
             wiki_id=transcript.wiki_id,
             external_id=transcript.external_id,
-            occurred_at=transcript.occurred_at,
+            occurred_at=transcript.occurred_at and transcript.occurred_at.astimezone(head.date.tzinfo),
             url=call.core.transcript_url(transcript.id),
             receipt=read_receipt(session, transcript),
             messages=messages,
@@ -162,8 +163,9 @@ def list_transcripts(
             query = query.where(tuple_(*order) < decode_cursor(_LIST_PLACE, cursor))
         rows = session.exec(query.order_by(*(column.desc() for column in order)).limit(_TRANSCRIPTS_PER_REPLY + 1))
         found, more = within_budget(rows, lambda transcript: len(transcript.label) + 100, _TRANSCRIPTS_PER_REPLY)
+        heads = _heads(session, found)
     next_cursor = encode_cursor(_LIST_PLACE, (found[-1].created_at, found[-1].id)) if more else None
-    return TranscriptList(transcripts=[_head(transcript) for transcript in found], next_cursor=next_cursor)
+    return TranscriptList(transcripts=heads, next_cursor=next_cursor)
 
 
 def _store(call: Call, wiki: str, conversation: Conversation, backlog: bool, again: bool) -> Accepted:
@@ -198,14 +200,25 @@ def _progress(session: Session, call: Call, transcript: Transcript) -> Progress:
     )
 
 
-def _head(transcript: Transcript) -> TranscriptHead:
-    return TranscriptHead(
-        transcript_id=transcript.id,
-        title=transcript.label,
-        status=transcript.status,
-        date=transcript.said_at,
-        error=transcript.receipt.get("error"),
-    )
+def _heads(session: Session, transcripts: Sequence[Transcript]) -> list[TranscriptHead]:
+    """Each is dated as its first message is."""
+    query = select(Message.transcript_id, Message.utc_offset, Message.undated).where(Message.number == 1)
+    firsts = session.exec(
+        query.where(col(Message.transcript_id).in_([transcript.id for transcript in transcripts]))
+    ).all()
+    offsets = {transcript_id: offset for transcript_id, offset, _ in firsts}
+    undated = {transcript_id for transcript_id, _, is_undated in firsts if is_undated}
+    return [
+        TranscriptHead(
+            transcript_id=transcript.id,
+            title=transcript.label,
+            status=transcript.status,
+            date=in_zone(transcript.said_at, offsets.get(transcript.id, 0)),
+            undated=transcript.id in undated,
+            error=transcript.receipt.get("error"),
+        )
+        for transcript in transcripts
+    ]
 
 
 def _position_before(session: Session, transcript: Transcript, number: int) -> int:
@@ -236,7 +249,7 @@ def _fill_reply(rows: Iterator[Message], offset: int) -> tuple[list[MessageView]
                 role=row.role,
                 content=row.content[offset : offset + room],
                 name=row.name,
-                at=row.local_time if row.at else None,
+                at=row.local_time if row.at and not row.date_assumed else None,
                 retired=row.retired,
                 continued=rest > room,
             )

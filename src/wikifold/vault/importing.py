@@ -8,6 +8,7 @@ from wikifold.accounts.access import open_wiki
 from wikifold.core import Call
 from wikifold.errors import ConflictError
 from wikifold.forgetting.cleanup import finish_cleanups
+from wikifold.librarian.date_repair import repair_unchecked_dates
 from wikifold.store.tables import Change
 from wikifold.vault.manifest import Taken
 from wikifold.vault.taking.sources import file_source
@@ -38,6 +39,8 @@ def import_folder(call: Call, wiki: str, data: IO[bytes], folder: str = "") -> T
             Taking(work, upload, folder).run()
         if work.has_forgotten:
             finish_cleanups(call.core)
+        if not row.dates_checked:
+            repair_unchecked_dates(call.core.database)
         call.core.wake(row.id)
         for path in upload.sources if upload.push else ():
             file_source(work, upload, path)

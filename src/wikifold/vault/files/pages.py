@@ -43,6 +43,7 @@ class Note:
     aliases: list[str] = field(default_factory=list)
     created: datetime | None = None
     updated: datetime | None = None
+    written: datetime | None = None  # its latest date, without a zone if the file gives none
     properties: str = ""
     mended: list[str] = field(default_factory=list)
 
@@ -103,6 +104,8 @@ def read_note(text: str) -> Note:
     note.shelf = take("shelf", _name)
     note.tags = take("tags", _tags) or (take("tags", _names, keep=True) or [])[:MOST_TAGS]
     note.aliases = take("aliases", _names) or take("alias", _names) or []
+    dates = (take(name, _as_written, keep=True) for name in ("updated", "last_modified", "date", "created"))
+    note.written = next(filter(None, dates), None)
     note.created = take("created", _day) or take("created", _moment, keep=True)
     note.updated = take("updated", _day) or take("updated", _moment, keep=True)
     note.updated = note.updated or take("last_modified", _moment, keep=True)
@@ -157,11 +160,16 @@ def _tags(value: object) -> list[str] | None:
     return list(dict.fromkeys(name.removeprefix("#") or name for name in names))
 
 
-def _moment(value: object) -> datetime | None:
+def _as_written(value: object) -> datetime | None:
     with suppress(ValueError):
         moment = datetime.fromisoformat(_text(value) or "")
-        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)) if 1000 <= moment.year <= 9000 else None
+        return moment if 1000 < moment.year <= 9000 else None
     return None
+
+
+def _moment(value: object) -> datetime | None:
+    moment = _as_written(value)
+    return moment and moment.replace(tzinfo=moment.tzinfo or UTC)
 
 
 def _day(value: object) -> datetime | None:

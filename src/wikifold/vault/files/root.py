@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from wikifold.clock import day
 from wikifold.markdown.compose import escape
+from wikifold.schedules.timetable import Zone
 from wikifold.store.tables import Change
 from wikifold.text import Description, Name, PageText
 from wikifold.vault.directory import Head
@@ -26,6 +27,7 @@ class WikiRecord(BaseModel):
     name: Name
     description: Description = ""
     guide: Description = ""
+    time_zone: Zone = ""
     content: PageText = ""
 
 

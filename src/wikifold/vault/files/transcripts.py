@@ -10,8 +10,10 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field
 
 from wikifold import limits
+from wikifold.clock import zone_label
 from wikifold.librarian.receipts import Receipt
 from wikifold.markdown.compose import escape
+from wikifold.pages.editor import cited_day
 from wikifold.store.tables import in_zone, speaker_name
 from wikifold.text import Line, Name, Text
 from wikifold.transcripts.conversation import ExternalId, Instant, Title
@@ -35,6 +37,7 @@ class MessageRecord(BaseModel):
     said_at: Instant
     own_date: bool = False  # it had a date of its own, and not just its transcript's
     date_assumed: bool = False
+    undated: bool = False
     retired_from: Count | None = None  # the position that it had until it was edited or rewound
     content: Text = ""
 
@@ -47,6 +50,7 @@ class TranscriptRecord(BaseModel):
     created_at: Instant
     said_at: Instant
     backlog: bool = False
+    dates_checked: bool = False  # not by earlier versions: see librarian/date_repair.py
     status: TranscriptStatus
     last_number: Count
     next_number: Count
@@ -60,10 +64,12 @@ class TranscriptRecord(BaseModel):
 def write_transcript(transcript: Mapping[Any, Any], messages: Sequence[Mapping[Any, Any]]) -> str:
     """From rows of the two tables."""
     fields = {name: transcript[name] for name in TranscriptRecord.model_fields if name in transcript}
-    record = TranscriptRecord.model_validate(fields | {"receipt": transcript["receipt"] or None})
+    record = TranscriptRecord.model_validate(fields | {"receipt": transcript["receipt"] or None, "dates_checked": True})
     label = transcript["title"] or transcript["opening"]
+    first = next((row for row in messages if row["number"] == 1), None)
+    dated = {"date": in_zone(first["said_at"], first["utc_offset"]).date()} if first and not first["undated"] else {}
     parts = [
-        write_front_matter({"title": label, "date": record.said_at.date()}),
+        write_front_matter({"title": label, **dated}),
         f"<!-- wikifold transcript {_in_comment(record)} -->\n\n# {escape(label)}\n",
     ]
     for row in messages:
@@ -71,12 +77,14 @@ def write_transcript(transcript: Mapping[Any, Any], messages: Sequence[Mapping[A
             role=row["role"],
             name=row["name"],
             said_at=in_zone(row["said_at"], row["utc_offset"]),
-            own_date=row["at"] is not None,
+            own_date=row["at"] is not None and not row["date_assumed"],
             date_assumed=row["date_assumed"],
+            undated=row["undated"],
             retired_from=row["position"] if row["retired"] else None,
         )
-        when = message.said_at.strftime("%Y-%m-%d %H:%M" if message.own_date else "%Y-%m-%d")
-        remarks = " (assumed)" * message.date_assumed + ", since edited or rewound" * row["retired"]
+        when = cited_day(message.said_at, assumed=message.date_assumed, undated=message.undated)
+        when += f" {message.said_at:%H:%M} {zone_label(message.said_at)}" if message.own_date else ""
+        remarks = ", since edited or rewound" * row["retired"]
         speaker = escape(speaker_name(message.name, message.role))
         parts.append(f"\n## m{row['number']}\n\n<!-- {_in_comment(message)} -->\n**{speaker}**, {when}{remarks}\n\n")
         parts.append(_escaped(row["content"]) + "\n")

@@ -6,6 +6,7 @@ from posixpath import dirname
 from typing import NamedTuple
 
 from wikifold import limits
+from wikifold.clock import UNDATED, believable, localize
 from wikifold.pages.editor import PageEditor
 from wikifold.redaction import redact
 from wikifold.store.tables import Page
@@ -77,8 +78,9 @@ def create_page(work: Work, newcomer: Newcomer, version: Version, more_names: li
     )
     editor = bench.editors[page.id] = PageEditor(work.session, page, bench.change)
     work.session.add(page)
-    if note.updated and note.updated > head.created_at:
-        page.written_at = {placed.block.hash: note.updated.isoformat() for placed in editor.document.placed()}
+    # A note's arrival says nothing of its age.
+    written = believable(note.written and localize(note.written, work.wiki.zone), bench.change.at) or UNDATED
+    page.written_at = dict.fromkeys((placed.block.hash for placed in editor.document.placed()), written.isoformat())
     work.add_aliases(editor, distinct([head.title, *newcomer.aliases, *map(as_name, more_names)])[1:])
     if version.properties:
         work.set_properties(editor, version.properties)
