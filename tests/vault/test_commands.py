@@ -63,6 +63,19 @@ def test_import_export_and_check(service, folder, tmp_path):
     assert "belongs to another wiki" in refused.stderr
 
 
+def test_a_mass_deletion_waits_for_yes(service, folder):
+    service.cli("sync", folder, "--wiki", "Emptied")
+    with service.http() as http:
+        for title in ("Roof", "Gate"):
+            http.delete(f"/api/v1/pages/{page(service, 'Emptied', title)['page_id']}").raise_for_status()
+
+    held = service.cli("sync", folder)
+    assert (held.returncode, "Kept 2 files" in held.stderr, (folder / "Gate.md").exists()) == (4, True, True)
+
+    assert (service.cli("sync", folder, "--yes").returncode, (folder / "Gate.md").exists()) == (0, False)
+    assert (folder / ".wikifold/kept/originals/Gate.md").read_text() == "It is green.\n"
+
+
 def test_the_zip_from_the_web_goes_back_in_through_its_form(service, folder):
     service.cli("import", folder, "--wiki", "Zipped ✓")
     with service.http() as http:

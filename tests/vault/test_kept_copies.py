@@ -58,13 +58,14 @@ async def test_a_file_stays_if_its_copy_cannot_be_made(desk, vault):
 
 
 async def test_a_guessed_code_page_is_not_written_over(desk, vault):
-    vault.write({"Note.md": NOTE.encode("cp1252")}).sync()
+    note = NOTE.replace(KEY, "none")
+    vault.write({"Note.md": note.encode("cp1252")}).sync()
     await desk.edit(await desk.page("Note"), "End.", "Fin.")
 
     assert "Save it as UTF-8" in vault.sync().problems[0]
-    assert (vault / "Note.md").read_bytes() == NOTE.encode("cp1252")
+    assert (vault / "Note.md").read_bytes() == note.encode("cp1252")
 
-    assert vault.write({"Note.md": NOTE}).sync().problems == []
+    assert vault.write({"Note.md": note}).sync().problems == []
     assert all(words in vault.read("Note.md") for words in ("Hélène", "Fin."))
 
 
@@ -90,5 +91,38 @@ async def test_an_edited_files_copy_goes_when_something_is_forgotten(desk, story
 
     await desk.forget_transcript(transcript_id=story.second)
     vault.sync()
+
+    assert holding(vault, "zanzi") == []
+
+
+@pytest.mark.both_databases
+@pytest.mark.parametrize("is_rewritten_first", [False, True])
+async def test_a_forgotten_phrase_leaves_every_copy_and_nothing_else_does(desk, vault, is_rewritten_first):
+    note = NOTE.replace("End.", "Ask Quokka first. End.")
+    legacy = note.replace(KEY, "none")
+    files = {"Note.md": note.encode("utf-16"), "Old.md": legacy.encode("cp1252"), "Quokka plans.md": "Soon."}
+    vault.write(files | {"raw/talk.txt": "Ana: Quokka has the keys.\nBo: The door is red."}).sync()
+    await desk.drain()
+    if is_rewritten_first:
+        for title, words in (("Note", "End."), ("Quokka plans", "Soon.")):
+            await desk.edit(await desk.page(title), words, "Fin.")
+        vault.sync()
+
+    await desk.forget_text(wiki=desk.wiki, text="Quokka")
+    vault.sync()
+
+    assert holding(vault, "quokka") == []
+    assert (vault / ORIGINALS / "Note.md").read_bytes() == note.replace("Quokka", "[forgotten]").encode("utf-16")
+    assert (vault / "Old.md").read_bytes() == legacy.replace("Quokka", "[forgotten]").encode("cp1252")
+    assert vault.sync().counts.get("transcripts", 0) == 0
+
+
+async def test_a_stale_editor_leaves_no_copy_of_what_was_forgotten(desk, story, vault):
+    vault.sync()
+    open_in_editor = vault.read(HOUSE)
+    await desk.forget_transcript(transcript_id=story.second)
+    vault.sync()
+
+    vault.write({HOUSE: open_in_editor.replace("4 metres", "5 metres")}).sync()
 
     assert holding(vault, "zanzi") == []
