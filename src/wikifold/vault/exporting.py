@@ -18,6 +18,7 @@ from wikifold.store.paging import batches
 from wikifold.store.tables import Change, Link, Message, Revision, Tombstone, Transcript, Wiki
 from wikifold.store.tables.forgetting import WHOLE_WIKI, Fingerprint
 from wikifold.store.tables.vault import Origin
+from wikifold.transcripts.visibility import IS_VISIBLE, visible_messages
 from wikifold.vault.directory import read_directory
 from wikifold.vault.files.links import Atlas
 from wikifold.vault.files.names import ROOT_FILES, arrange, page_path, stem_for, transcript_path
@@ -81,7 +82,7 @@ class _Export:
             yield record_path(record.id), record.as_json()
         for ids in batches([key for key, entry in self._entries.items() if entry.kind == "transcript" and key in due]):
             for transcript in self._execute(select(Transcript).where(col(Transcript.id).in_(ids))).mappings().all():
-                said = select(Message).where(col(Message.transcript_id) == transcript["id"])
+                said = select(Message).where(visible_messages(self._session, transcript["id"]))
                 messages = self._execute(said.order_by(col(Message.position), col(Message.number))).mappings().all()
                 yield self._file(transcript["id"], write_transcript(transcript, messages))
         latest = self._latest_changes(LOGGED_CHANGES if due or self._since != wiki.change_count else 1)
@@ -120,7 +121,7 @@ class _Export:
         for page in self._directory.pages.values():
             wanted[page.id] = entry(path=page_path(page.title, page.type), title=page.title, type=page.type)
         columns = (Transcript.id, Transcript.title, Transcript.opening, Transcript.said_at, Transcript.status)
-        query = select(*map(col, columns)).where(col(Transcript.wiki_id) == self._wiki.id)
+        query = select(*map(col, columns)).where(col(Transcript.wiki_id) == self._wiki.id, IS_VISIBLE)
         for row in self._execute(query.order_by(col(Transcript.said_at), col(Transcript.id))):
             label = row.title or row.opening
             path = transcript_path(row.id, label, day(row.said_at))

@@ -12,6 +12,7 @@ from wikifold.importing.problems import UnreadableError
 from wikifold.markdown.compose import escape
 from wikifold.pages.hand_edits import replace_content
 from wikifold.pages.lookup import successor
+from wikifold.pages.status import former_status
 from wikifold.redaction import redact
 from wikifold.store.properties import properties_of
 from wikifold.store.tables import Page
@@ -74,7 +75,7 @@ class PageUpdate:
         has_news = fields or aliases or dropped or events or merged.text != page.content
         has_news = has_news or properties != self._now.properties
         if page.status == "deleted" and (has_news or (self._edit.returned and merged.text.strip())):
-            fields["status"] = self._edit.file.note.status or "active"
+            fields["status"] = self._edit.file.note.status or former_status(work.session, page)
             if not self._edit.returned:
                 self._conflict("it was deleted in the wiki but edited here, so the page is back.")
         elif not has_news:
