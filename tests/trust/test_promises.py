@@ -108,6 +108,17 @@ def test_the_five_promises_hold_after_every_step(open_core, database_kind):
                 assert rows_with(core, marker) == []
             self.timeline = set()
 
+        @rule(ending=st.sampled_from(["a", "b", "1", ""]))
+        def forget_text(self, ending):
+            """Promise 4: the word is in no row, and every statement without it is still there."""
+            word = self.random.choice(list(self.wiki.markers.values()) or ["nowhere"]) + ending
+            in_wiki = Statement.wiki_id == self.desk.wiki
+            others = {one.id for one in self.desk.rows(Statement, in_wiki) if word not in one.text}
+            asyncio.run(self.desk.forget_text(wiki=self.desk.wiki, text=word))
+            assert others <= {statement.id for statement in self.desk.rows(Statement, in_wiki)}
+            assert not ending or rows_with(core, word) == []
+            self.timeline = set()
+
         @invariant()
         def nothing_is_lost_all_is_sourced_and_the_newer_wins(self):
             assert_sound(self.desk)

@@ -11,7 +11,7 @@ from wikifold.accounts.access import WikiName, open_wiki, role_in
 from wikifold.answers.passages import Passage, best_results, passages_for
 from wikifold.clock import day, now
 from wikifold.core import Call
-from wikifold.errors import InvalidInputError, SetupError
+from wikifold.errors import ConflictError, InvalidInputError, SetupError
 from wikifold.librarian import spending
 from wikifold.librarian.checking.wording import FaultError, Wording
 from wikifold.librarian.committing.workbench import Workbench
@@ -22,7 +22,7 @@ from wikifold.pages.editor import citations_for
 from wikifold.search.operations import Result
 from wikifold.settings import LOCAL
 from wikifold.store.changes import lock_wiki, open_change
-from wikifold.store.tables import Evidence, Transcript
+from wikifold.store.tables import Evidence
 from wikifold.text import Description, new_id, shorten
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ async def ask(
     """Answer a question from a wiki, with citations. Without a model, it returns the best passages."""
     if not question.strip():
         raise InvalidInputError("question: must not be blank")
-    wiki_id, results = await asyncio.to_thread(_look_up, call, wiki, question, save)
+    wiki_id, seen, results = await asyncio.to_thread(_look_up, call, wiki, question, save)
     if not results:
         return Answer(answer=None, note="The wiki has nothing on that.", passages=[])
     if call.core.settings.model == LOCAL:
@@ -78,16 +78,20 @@ async def ask(
         answer="\n\n".join(map(str, sentences)) or None,
         note="" if sentences else "The wiki does not answer that; these passages come closest.",
         passages=results,
-        page_id=await asyncio.to_thread(_save, call, wiki_id, question, sentences) if save and sentences else None,
+        page_id=await asyncio.to_thread(_save, call, wiki_id, seen, question, sentences)
+        if save and sentences
+        else None,
         cost=answerer.usage.cost,
     )
 
 
-def _look_up(call: Call, wiki: str, question: str, save: bool) -> tuple[str, list[Result]]:
+def _look_up(call: Call, wiki: str, question: str, save: bool) -> tuple[str, int, list[Result]]:
+    """Returns the wiki's id, the number of its latest change, and what was found."""
     # The right to save is checked before any money is spent.
     with (call.core.database.writing if save else call.core.database.reading)() as session:
-        wiki_id = open_wiki(session, call, wiki, write=save).id
-    return wiki_id, best_results(call, wiki_id, question)
+        row = open_wiki(session, call, wiki, write=save)
+        wiki_id, seen = row.id, row.change_count
+    return wiki_id, seen, best_results(call, wiki_id, question)
 
 
 def _answerer(call: Call, wiki_id: str) -> "Answerer":
@@ -126,18 +130,19 @@ def _charge(call: Call, wiki_id: str, usage: Usage) -> None:
         spending.charge(session, wiki_id, usage)
 
 
-def _save(call: Call, wiki_id: str, question: str, sentences: list[_Sourced]) -> str:
+def _save(call: Call, wiki_id: str, seen: int, question: str, sentences: list[_Sourced]) -> str:
     """As statements with their evidence, like any others. Nothing updates them, so the heading gives their date."""
     page_id = new_id()
     with call.core.database.writing() as session:
         wiki = open_wiki(session, call, wiki_id, write=True)
+        if wiki.last_forgetting > seen:
+            raise ConflictError("Something was forgotten while this was answered, so nothing was saved. Ask again.")
         bench = Workbench(session, open_change(session, wiki, call.author, f"Saved an answer as Page:{page_id}"))
         bench.start_page(page_id, shorten(question, limits.NAME_CHARACTERS))
         editor = bench.editor(page_id)
         editor.page.type, editor.page.shelf = "query", "Questions"
         editor.document.append(compose.heading(2, topic := f"Answer as of {day(now().astimezone(wiki.zone))}"))
         for sentence in {sentence.text: sentence for sentence in sentences}.values():
-            if all(session.get(Transcript, item.transcript_id) for item in sentence.evidence):
-                bench.add(editor, topic, sentence.text, [Evidence(**item.model_dump()) for item in sentence.evidence])
+            bench.add(editor, topic, sentence.text, [Evidence(**item.model_dump()) for item in sentence.evidence])
         editor.save()
     return page_id

@@ -15,7 +15,7 @@ from wikifold.forgetting.text.sentences import tidy_name, without_hollow_sentenc
 from wikifold.forgetting.text.spans import Span, merge_spans, replace_spans
 from wikifold.markdown import compose
 from wikifold.markdown.blocks import QUOTED_NOTICE, Piece, hash_text, parse
-from wikifold.markdown.citations import CITATION, Citation, find_citations
+from wikifold.markdown.citations import CITATION, Citation, distinct_citations, find_citations
 from wikifold.markdown.document import Document
 from wikifold.transcripts.content import known_role
 from wikifold.vocabulary import KEY_FACTS, RELATIONS, SUMMARY
@@ -35,6 +35,7 @@ class Eraser:
         self.speakers: dict[str, str] = {}  # every speaker in the wiki, and what they are called afterwards
         self.hashes: dict[str, str | None] = {}  # of each wording that changed: its new hash, or None if it went
         self.taken_apart: dict[str, list[Piece]] = {}  # consolidated paragraphs by hash, and what stands for each
+        self.relink: Callable[[str], str] = str  # makes links by a name that goes lead to their page by its id
         self._wordings: dict[str, str] = {}  # by the old hash
 
     def spans(self, text: str) -> list[Span]:
@@ -138,7 +139,7 @@ class Eraser:
         for old, new in self.speakers.items():
             if old != new:  # the local librarian writes "Ana: " before her words
                 text = re.sub(rf"(?<!\S){re.escape(old)}: ", new.replace("\\", r"\\") + ": ", text)
-        blanked = self.blank_around_citations(self._without_links(text))
+        blanked = self.blank_around_citations(self._without_links(self.relink(text)))
         if blanked.count(MARKER) > text.count(MARKER):
             blanked = without_hollow_sentences(blanked, text, set(self.speakers.values()))
         return blanked and compose.as_prose(compose.map_prose(blanked, lambda one: _MARKER_AS_LINK.sub(r"\\[", one)))
@@ -154,8 +155,11 @@ class Eraser:
         return _LINK.sub(flatten, text)
 
     def _relabelled(self, citation: Citation) -> Citation:
-        speaker, comma, day = citation.label.rpartition(", ")
-        return replace(citation, label=self.speaker(speaker) + comma + day if comma else self.name(citation.label))
+        if not citation.speaker:
+            return replace(citation, label=self.name(citation.label))
+        date = citation.label.removeprefix(citation.speaker)
+        day, _, note = date.partition(";")  # the note quotes words such as "last Tuesday"
+        return replace(citation, label=self.speaker(citation.speaker) + (day if self.spans(note) else date))
 
 
 def strings_in(value: Any) -> Iterator[str]:
@@ -174,7 +178,7 @@ def _merge_repeats(pieces: list[Piece], edits: dict[int, list[Piece]]) -> None:
             if (holder := holders.setdefault(piece.hash, index)) != index:
                 edits[index] = [other for other in edits[index] if other is not piece]
                 edits[holder] = [
-                    compose.with_citations(twin, list(dict.fromkeys([*twin.citations, *piece.citations])))
+                    compose.with_citations(twin, distinct_citations([*twin.citations, *piece.citations]))
                     if twin.hash == piece.hash
                     else twin
                     for twin in edits.get(holder, [pieces[holder]])

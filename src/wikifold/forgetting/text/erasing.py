@@ -5,17 +5,20 @@ from collections.abc import Sequence
 from sqlmodel import Session, col, delete, select
 
 from wikifold.forgetting.leftovers import scrub_findings
+from wikifold.forgetting.link_labels import Relabeller, pages_that_may_link
 from wikifold.forgetting.text import leftovers
-from wikifold.forgetting.text.eraser import Eraser, Finder
+from wikifold.forgetting.text.eraser import Eraser
 from wikifold.forgetting.text.pages import PageEraser
 from wikifold.forgetting.text.phrases import Phrases
 from wikifold.forgetting.text.report import ForgottenText
 from wikifold.forgetting.text.scan import rows_holding
+from wikifold.forgetting.text.secrets import StoredSecrets
 from wikifold.forgetting.text.sources import Targets, erase_everywhere, name_statements, unsourced_statements
 from wikifold.forgetting.text.statements import StatementEraser
 from wikifold.forgetting.text.transcripts import TranscriptEraser
 from wikifold.librarian.committing.workbench import Workbench
-from wikifold.pages.lookup import WITH_MERGED
+from wikifold.pages.lookup import WITH_MERGED, pages_by_name
+from wikifold.pages.rewriting import rewrite_page
 from wikifold.store.changes import Author, open_change
 from wikifold.store.tables import (
     Alias,
@@ -31,28 +34,35 @@ from wikifold.store.tables import (
     Wiki,
 )
 from wikifold.store.tables.vault import Properties
+from wikifold.text import name_key
 
 
 class Erasing:
     """If its report names no `places`, nothing held the words, and the transaction should be rolled back."""
 
-    def __init__(self, session: Session, wiki: Wiki, author: Author, *, secrets: Finder | None = None) -> None:
+    def __init__(self, session: Session, wiki: Wiki, author: Author, secrets: StoredSecrets | None = None) -> None:
         self._session, self._wiki, self._shows = session, wiki, secrets is None
         self._change = open_change(session, wiki, author, "Redacted secrets" if secrets else "Forgot a text")
         self._change.final, wiki.last_forgetting = True, self._change.number
         self._bench = Workbench(session, self._change)
         self._phrases = Phrases(session, self._change)
         self._targets = Targets()
+        self._page_ids: dict[str, str | None] = {}  # by the key of a name that goes
         self.eraser = Eraser(self._phrases, *filter(None, [secrets]))
+        self.eraser.relink = Relabeller(self._page_losing_name, lambda _, label: bool(self.eraser.spans(label)))
         self.report = ForgottenText(wiki_id=wiki.id, preview=False)
+        if secrets:
+            self._targets.statements |= {statement.id: statement for statement in secrets.statements_giving_away()}
+            for block_hash, rest in secrets.private_blocks.items():
+                self.eraser.dictate(block_hash, self.eraser.blank(rest))
 
-    def run(self, given: Sequence[str] = (), statements: Sequence[Statement] = ()) -> ForgottenText:
-        """Erases the `given` phrases. The `statements` go whole."""
+    def run(self, given: Sequence[str] = ()) -> ForgottenText:
+        """Erases the `given` phrases, and any secrets."""
         session, wiki, eraser, targets = self._session, self._wiki, self.eraser, self._targets
         self._phrases.add(*given)
         name_statements(session, wiki.id, given, eraser, targets)
         messages = rows_holding(session, wiki.id, Message, eraser)
-        targets.statements |= {one.id: one for one in [*statements, *unsourced_statements(session, messages, eraser)]}
+        targets.statements |= {one.id: one for one in unsourced_statements(session, messages, eraser)}
         if erase_everywhere(targets, self._phrases):
             messages = rows_holding(session, wiki.id, Message, eraser)
         transcripts = TranscriptEraser(session, self._change, eraser, targets, self.report, shows=self._shows)
@@ -79,6 +89,9 @@ class Erasing:
         properties = rows_holding(session, wiki_id, Properties, eraser)
         page_ids = self._pages_holding() | {row.page_id for row in (*entries, *aliases, *properties) if row.page_id}
 
+        for name in [*(self._bench.editor(page_id).page.title for page_id in page_ids), *(one.name for one in aliases)]:
+            self._page_losing_name(name)
+
         statements = StatementEraser(self._bench, eraser, page_ids, report)
         statements.reword(targets)
         leftovers.erase_properties(properties, eraser, report)
@@ -95,12 +108,34 @@ class Erasing:
             session, wiki_id, rows_holding(session, wiki_id, Alias, eraser), lost_names, eraser, report
         )
 
+        self._relabel_links({page_id: page.lost_names for page_id, page in pages.items() if page.lost_names})
+
         for editor in self._bench.editors.values():
             editor.document.set_quoted_notice(shown=editor.has_quotes())
             editor.save(force=True)
         for page_id in (key for key, page in pages.items() if page.is_retitled):
             self._refresh_summaries_linking(page_id)
         return set(statements.dropped)
+
+    def _page_losing_name(self, name: str) -> str | None:
+        """Answers are kept, since the page has lost the name by the time that later links are reached."""
+        if (key := name_key(name)) not in self._page_ids and self.eraser.spans(name):
+            page = pages_by_name(self._session, self._wiki.id, [key]).get(key)
+            self._page_ids[key] = page.id if page else None
+        return self._page_ids.get(key)
+
+    def _relabel_links(self, lost_names: dict[str, set[str]]) -> None:
+        """A name that gives away a statement may have none of its words, so the search has not found links by it."""
+        named = {name: page_id for page_id, names in lost_names.items() for name in names}
+        relabel = Relabeller(
+            lambda title: named.get(name_key(title)), lambda page_id, label: named.get(name_key(label)) == page_id
+        )
+        for page_id in sorted(pages_that_may_link(self._session, self._wiki.id, lost_names, named)) if named else ():
+            is_open = page_id in self._bench.editors
+            if rewrite_page(self._bench.editor(page_id), relabel) and not is_open:
+                self.report.pages_changed.append(page_id)
+            elif not is_open:
+                del self._bench.editors[page_id]
 
     def _pages_holding(self) -> set[str]:
         session, wiki_id, eraser = self._session, self._wiki.id, self.eraser

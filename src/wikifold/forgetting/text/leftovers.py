@@ -6,12 +6,12 @@ from typing import Any
 from sqlmodel import Session, select
 
 from wikifold.forgetting.leftovers import scrub_registry
-from wikifold.forgetting.pages import UNTITLED
 from wikifold.forgetting.passages import remember_passages
 from wikifold.forgetting.text.eraser import Eraser
 from wikifold.forgetting.text.pages import report_blocks
 from wikifold.forgetting.text.report import ForgottenText
 from wikifold.forgetting.text.scan import TEXT_COLUMNS, rows_holding
+from wikifold.forgetting.titles import UNTITLED
 from wikifold.markdown.document import Document
 from wikifold.store.changes import record
 from wikifold.store.tables import Alias, Change, Entity, Revision, Wiki

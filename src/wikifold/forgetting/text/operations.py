@@ -48,8 +48,7 @@ def redact_secrets(
         with call.core.database.writing() as session:
             row = open_wiki(session, call, wiki_id, write=True)
             if (secrets := StoredSecrets(session, row.id)).kinds:
-                doomed = list(secrets.statements_giving_away())
-                report = Erasing(session, row, call.author, secrets=secrets).run(statements=doomed)
+                report = Erasing(session, row, call.author, secrets).run()
                 result.wikis.append(
                     SecretsInWiki(**dict(report) | {"preview": preview}, name=row.name, secrets=secrets.kinds)
                 )

@@ -4,11 +4,12 @@ from typing import Any
 
 from sqlmodel import col, delete, select
 
-from wikifold.forgetting.pages import UNTITLED
 from wikifold.forgetting.passages import remember_passages
+from wikifold.forgetting.summaries import without_sentences_of
 from wikifold.forgetting.text.eraser import Eraser
 from wikifold.forgetting.text.report import ForgottenText
 from wikifold.forgetting.text.sentences import replace_sentence, sentences_of
+from wikifold.forgetting.titles import UNTITLED, is_made_from
 from wikifold.forgetting.vocabulary import owes, stems_of, words_of_sources
 from wikifold.markdown.blocks import Piece
 from wikifold.markdown.document import Document
@@ -28,6 +29,8 @@ class PageEraser:
         derivations = select(Derivation).where(Derivation.page_id == self._page.id).order_by(col(Derivation.id))
         self._derivations = self._session.exec(derivations).all()
         self._summaries: dict[str, str] = {}  # the librarian's, less what they owed to dropped statements
+        self._lost_sentences: list[str] = []  # what they owed
+        self._left: set[str] = set()  # the stems of the facts that remain
         self._spare_title = UNTITLED
         self.lost_names: set[str] = set()  # keys of names that give away a statement that went whole
         self.is_retitled = False
@@ -39,7 +42,7 @@ class PageEraser:
         is_the_librarians = not is_by_hand(self._session, page.id, "title", page.title)
         blocks = [placed.block for placed in editor.document.placed()]
         remaining = Document(self._eraser.markdown(page.content)).facts()
-        left = stems_of(placed.block.text for placed in remaining)
+        left = self._left = stems_of(placed.block.text for placed in remaining)
         self._trim_summaries(stems_of(map(plain, dropped)), left | stems_of([page.title]))
         if targeted:
             self._find_lost_names(stems_of(map(plain, targeted)), left)
@@ -73,12 +76,16 @@ class PageEraser:
             for sentence in sentences_of(summary):
                 if owes(sentence, lost, left) and not self._eraser.spans(sentence):
                     summary = replace_sentence(summary, sentence)
+                    self._lost_sentences.append(sentence)
             self._summaries[derivation.value] = summary
 
     def _find_lost_names(self, lost: set[str], left: set[str]) -> None:
         left = left | words_of_sources(self._session, self._page.id)
         names = (derivation.value for derivation in self._derivations if derivation.kind != "summary")
         self.lost_names = {name_key(name) for name in names if owes(name, lost, left)}
+        title = self._page.title
+        if owes(title, lost, left) and any(is_made_from(title, name) for name in self.lost_names):
+            self.lost_names.add(name_key(title))
         lost_aliases = col(Alias.page_id) == self._page.id, col(Alias.key).in_(self.lost_names)
         self._session.exec(delete(Alias).where(*lost_aliases))
 
@@ -92,8 +99,11 @@ class PageEraser:
 
     def _content(self, content: str) -> str:
         document = Document(content)
-        if self._summaries and self._summaries.get(summary := document.summary(), summary) != summary:
-            document.set_summary(self._summaries[summary])
+        if self._lost_sentences and (summary := document.summary()):
+            if (trimmed := self._summaries.get(summary)) is None:  # a person may have only touched it up
+                trimmed = without_sentences_of(summary, self._lost_sentences, self._left)
+            if trimmed != summary:
+                document.set_summary(trimmed)
         self._eraser.edit(document)
         if self.lost_names:
             for placed in document.facts():

@@ -10,13 +10,16 @@ from wikifold.forgetting.text.eraser import strings_in
 from wikifold.forgetting.text.scan import TEXT_COLUMNS, texts_in
 from wikifold.forgetting.text.spans import Span, merge_spans, replace_spans
 from wikifold.forgetting.vocabulary import owes, stems_of
+from wikifold.markdown.blocks import parse
 from wikifold.markdown.compose import escape
 from wikifold.markdown.links import plain
 from wikifold.redaction import find_secrets
-from wikifold.store.tables import Evidence, Message, Statement
+from wikifold.redaction.private import private_spans
+from wikifold.store.tables import Evidence, Message, Page, Revision, Statement, Wiki
 
 _SHORTEST_COPIED = 6
 _LONGEST_WORD = 14
+_PRIVATE = ""  # private text leaves no marker
 
 
 class StoredSecrets:
@@ -26,15 +29,18 @@ class StoredSecrets:
         self._session = session
         self._found: dict[str, str] = {}  # the marker of each value
         self._messages: list[tuple[str, int]] = []
+        self.private_blocks: dict[str, str] = {}  # by hash, what is left of each block inside a longer private passage
         for table in TEXT_COLUMNS:
             for key, texts in texts_in(session, wiki_id, table):
                 found = {text[start:end]: marker for text in strings_in(texts) for start, end, marker in _spans(text)}
                 self._found |= found
                 self._messages += [key] if found and table is Message else []
+                if _PRIVATE in found.values() and table in (Page, Revision, Wiki):
+                    self.private_blocks.update(block for text in strings_in(texts) for block in _private_blocks(text))
         self._copies = {
             form: marker
             for value, marker in self._found.items()
-            if _is_unique(value)
+            if marker != _PRIVATE and _is_unique(value)
             for form in (value, escape(value))
         }
         forms = "|".join(map(re.escape, sorted(self._copies, key=len, reverse=True)))
@@ -43,7 +49,9 @@ class StoredSecrets:
     @property
     def kinds(self) -> dict[str, int]:
         """How many different ones there are of each kind."""
-        return Counter(marker.strip("[]").removeprefix("redacted ") for marker in self._found.values())
+        return Counter(
+            marker.strip("[]").removeprefix("redacted ") or "private text" for marker in self._found.values()
+        )
 
     def __call__(self, text: str) -> list[Span]:
         copies = self._copy.finditer(text) if self._copy else ()
@@ -67,7 +75,19 @@ class StoredSecrets:
 
 
 def _spans(text: str) -> list[Span]:
-    return [Span(*secret) for secret in find_secrets(text)]
+    private = (Span(start, end, _PRIVATE) for start, end in private_spans(text))
+    return merge_spans([*private, *(Span(*secret) for secret in find_secrets(text))])
+
+
+def _private_blocks(content: str) -> Iterator[tuple[str, str]]:
+    """Filed blocks are left out: the tags around one may come from two other conversations."""
+    spans, end = private_spans(content, closed_only=True), 0
+    for piece in parse(content) if spans else ():
+        start = end + len(piece.gap)
+        end = start + len(piece.source)
+        for opened, closed in spans:
+            if opened < start < closed and not piece.all_citations:
+                yield piece.hash, content[closed:end].strip()
 
 
 def _is_unique(value: str) -> bool:

@@ -13,12 +13,13 @@ from wikifold.forgetting.text.report import ForgottenText
 from wikifold.forgetting.text.scan import rows_holding
 from wikifold.forgetting.text.sources import Targets
 from wikifold.forgetting.text.spans import Span, erased_part, merge_spans, replace_spans, shifted
-from wikifold.redaction import redact
+from wikifold.redaction.private import drop_private, private_spans
 from wikifold.store.changes import record
 from wikifold.store.tables import Change, Evidence, Message, Statement, Transcript, speaker_name
 from wikifold.text import digest
-from wikifold.transcripts.fingerprints import hash_message
+from wikifold.transcripts.fingerprints import hash_as_stored
 from wikifold.transcripts.intake import opening_of
+from wikifold.transcripts.privacy import public_title
 
 _CONTEXT_CHARACTERS = 60
 
@@ -53,7 +54,10 @@ class TranscriptEraser:
 
     def _erase(self, transcript: Transcript, messages: list[Message]) -> None:
         before = transcript.model_dump(include={"title", "external_id", "opening"})
+        written = [message.content for message in messages]
         spans = {message.number: self._erase_message(transcript, message) for message in messages}
+        if not self._shows and any(map(private_spans, written)):
+            self._erase_private_title(transcript, written)
         self._erase_fields(transcript, has_lost_words=any(spans.values()))
         is_changed = any(one is not None for one in spans.values())
         if is_changed or before != transcript.model_dump(include=set(before)):
@@ -71,8 +75,8 @@ class TranscriptEraser:
         is_renamed = (role, name) != (message.role, message.name)
         if not (spans or is_renamed):
             return None
-        # By this it is known when its conversation is sent again, and loses its secrets on the way in.
-        message.original_hash = message.original_hash or hash_message(message.role, message.name, redact(content))
+        # By this it is known when its conversation is sent again.
+        message.original_hash = message.original_hash or hash_as_stored(message.role, message.name, content)
         message.role, message.name, message.content = role, name, replace_spans(content, spans)
         self._report.count("speakers' names", is_renamed)
         if spans:
@@ -94,6 +98,14 @@ class TranscriptEraser:
                 self.unquoted[item.statement_id] = self._session.get_one(Statement, item.statement_id)
             item.quote, item.speaker = quote, message.speaker
         return spans
+
+    def _erase_private_title(self, transcript: Transcript, written: list[str]) -> None:
+        """Chat programs make a title from all that was typed."""
+        public = self._session.exec(select(Message.content).filter_by(transcript_id=transcript.id)).all()
+        private = [text for text in written if private_spans(text)]
+        title = public_title(transcript.title, [*private, *public], [*map(drop_private, private), *public]) or ""
+        self._report.count("conversations' titles", title != transcript.title)
+        transcript.title = title
 
     def _erase_fields(self, transcript: Transcript, *, has_lost_words: bool) -> None:
         eraser, report = self._eraser, self._report
