@@ -4,6 +4,7 @@ from wikifold.answers import operations as answers
 from wikifold.api.operation import Operation
 from wikifold.forgetting import operations as forgetting
 from wikifold.forgetting.text import operations as erasing
+from wikifold.forgetting.undone import forget_undone
 from wikifold.history import operations as history
 from wikifold.importing import operations as importing
 from wikifold.librarian import operations as librarian
@@ -48,6 +49,7 @@ OPERATIONS = [
     Operation(forgetting.forget_transcript, "DELETE", "/transcripts/{transcript_id}", destructive=True),
     Operation(erasing.forget_text, "POST", "/wikis/{wiki}/forget-text", destructive=True),
     Operation(erasing.redact_secrets, "POST", "/redact-secrets", tool="upkeep", destructive=True),
+    Operation(forget_undone, "DELETE", "/changes/{change_id}/transcripts", tool="upkeep", destructive=True),
     Operation(forgetting.delete_wiki, "DELETE", "/wikis/{wiki}", tool="upkeep", destructive=True),
     Operation(librarian.retry_transcripts, "POST", "/wikis/{wiki}/retry"),
     Operation(librarian.pause_filing, "POST", "/wikis/{wiki}/pause", tool="upkeep"),

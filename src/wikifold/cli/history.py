@@ -8,6 +8,7 @@ import click
 from wikifold.cli.calls import call, call_wiki, segment, service
 from wikifold.cli.options import cursor_option, json_option, yes_option
 from wikifold.cli.output import confirm, minute, more, say, show
+from wikifold.text import plural
 
 preview_option = click.option("--dry-run", "--preview", "preview", is_flag=True, help="Only show what would go.")
 
@@ -41,11 +42,28 @@ def diff(change_id: str, as_json: bool) -> None:
 
 @click.command()
 @click.argument("change_id")
+@click.option("--whole-import", is_flag=True, help="Also all that was imported with it, and filed from that.")
 @json_option
-def undo(change_id: str, as_json: bool) -> None:
+def undo(change_id: str, whole_import: bool, as_json: bool) -> None:
     """Take back one change, keeping later work."""
-    change = call("POST", f"/changes/{segment(change_id)}/undo")
-    show(as_json, change, f"{_line(change)}\n{change['diff']}")
+    change = call("POST", f"/changes/{segment(change_id)}/undo", whole_import=whole_import)
+    show(as_json, change, "\n".join(filter(None, [_line(change), change["diff"], change["note"]])))
+
+
+@click.command()
+@click.argument("change_id")
+@yes_option
+@json_option
+def forget_undone(change_id: str, yes: bool, as_json: bool) -> None:
+    """Erase all the conversations that an undo took out of sight. This can't be undone."""
+    path, client = f"/changes/{segment(change_id)}/transcripts", service()
+    if not yes:
+        count = client.call("DELETE", path, preview=True)["conversations"]
+        confirm(f"This erases {plural(count, 'conversation')}, and can't be undone.")
+    report = client.call("DELETE", path)
+    lines = [f"Forgot {plural(report['conversations'], 'conversation')}."]
+    lines += [f"  Kept (by hand): {entry['text']}" for entry in report["kept_by_hand"]]
+    show(as_json, report, "\n".join([*lines, report["note"]]))
 
 
 def _describe_forgetting(report: dict[str, Any]) -> str:
@@ -146,4 +164,4 @@ def redact_secrets(wiki: str | None, preview: bool, yes: bool, as_json: bool) ->
     show(as_json, result, _describe_redaction(result))
 
 
-COMMANDS = [log, diff, undo, forget, forget_text, redact_secrets]
+COMMANDS = [log, diff, undo, forget, forget_undone, forget_text, redact_secrets]
