@@ -17,6 +17,7 @@ from wikifold.store.paging import batches
 from wikifold.store.properties import properties_of
 from wikifold.store.tables import Alias, Change, Message, Page, Revision, Statement, Transcript, Wiki
 from wikifold.transcripts.conversation import UNSPOKEN_ROLES
+from wikifold.transcripts.visibility import IS_VISIBLE
 
 _BATCH = 200
 _MESSAGES_AT_ONCE = 200
@@ -32,7 +33,7 @@ _PAGES = select(Page, Alias.name).outerjoin(Alias).where(col(Page.id).in_(_IDS),
 _STATEMENTS = select(Statement.id, Statement.page_id, Statement.block_hash, Statement.said_at).where(
     col(Statement.page_id).in_(_IDS), Statement.state == "current"
 )
-_TRANSCRIPTS = select(Transcript).where(col(Transcript.id).in_(_IDS))
+_TRANSCRIPTS = select(Transcript).where(col(Transcript.id).in_(_IDS), IS_VISIBLE)
 _MESSAGES = (
     select(Message)
     .where(col(Message.transcript_id).in_(_IDS), ~col(Message.retired), col(Message.role).not_in(UNSPOKEN_ROLES))
