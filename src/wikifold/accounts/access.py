@@ -15,6 +15,7 @@ from wikifold.pages.lookup import successor
 from wikifold.store.changes import lock_wiki
 from wikifold.store.tables import Change, Member, Page, Transcript, Wiki
 from wikifold.text import Name, name_key
+from wikifold.transcripts.visibility import is_visible
 from wikifold.vocabulary import Role
 
 WikiName = Annotated[Name, Field(description="Name or id")]
@@ -89,7 +90,11 @@ def open_page(session: Session, call: Call, page_id: str, *, write: bool = False
 def open_transcript(
     session: Session, call: Call, transcript_id: str, *, write: bool = False, adding: bool = False
 ) -> Transcript:
-    return _open(session, call, Transcript, transcript_id, write=write, adding=adding)
+    """One whose arrival was undone can't be read. It can be written to, as forgetting does."""
+    transcript = _open(session, call, Transcript, transcript_id, write=write, adding=adding)
+    if not write and not is_visible(session, transcript.id):
+        raise NotFoundError(f"Transcript:{transcript.id} was taken back. Undo that, or add it again, to have it back.")
+    return transcript
 
 
 def require_own_wiki(session: Session, call: Call, wiki: Wiki) -> None:

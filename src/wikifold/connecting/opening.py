@@ -10,6 +10,7 @@ from urllib.request import HTTPHandler, HTTPSHandler, OpenerDirector, ProxyHandl
 
 from wikifold.connecting.address import is_https, locate
 from wikifold.errors import ForbiddenError, NotFoundError, SetupError, WikifoldError
+from wikifold.markdown.comments import without_comments
 from wikifold.settings import Settings
 
 _WAIT_SECONDS = 0.1  # starting Python takes about as long again
@@ -52,7 +53,8 @@ def opening_for(wiki: str, settings: Settings) -> Opening:
 
 def _short_contents(view: dict[str, Any]) -> str:
     """Summaries give way first, so that as many titles as possible are seen."""
-    text = "\n\n".join(filter(None, [view["description"][:300], _MARKER.sub("", view["content"]).strip()]))
+    content = without_comments(_MARKER.sub("", view["content"])).strip()
+    text = "\n\n".join(filter(None, [view["description"][:300], content]))
     if len(text) > _CONTENTS_CHARACTERS:
         text = _LISTED_PAGE.sub(r"\1", text)
     if len(text) > _CONTENTS_CHARACTERS or view["next_cursor"]:

@@ -12,6 +12,7 @@ from wikifold.dream.audit.progress import count_unaudited
 from wikifold.pages.lookup import UNMERGED
 from wikifold.store.tables import Alias, Page, Spending, Statement, Transcript, Wiki
 from wikifold.store.tables.dream import DreamRun, Finding
+from wikifold.transcripts.visibility import IS_VISIBLE
 
 
 class Counts(BaseModel):
@@ -34,8 +35,9 @@ def read_counts(session: Session, wiki_id: str | None = None) -> Counts:
     def here(column: str) -> ColumnElement[bool]:
         return col(column) == wiki_id if wiki_id else true()
 
-    def by(column: Any, owner: str) -> dict[str, int]:
-        return dict(sorted(session.exec(select(column, func.count()).where(here(owner)).group_by(column)).all()))
+    def by(column: Any, owner: str, *conditions: ColumnElement[bool]) -> dict[str, int]:
+        counts = select(column, func.count()).where(here(owner), *conditions)
+        return dict(sorted(session.exec(counts.group_by(column)).all()))
 
     def total(figure: Any, owner: str, *conditions: bool) -> Any:
         return session.exec(select(figure).where(here(owner), *conditions)).one() or 0
@@ -54,7 +56,7 @@ def read_counts(session: Session, wiki_id: str | None = None) -> Counts:
         pages=statuses,
         page_types=dict(types.most_common()),
         words=words,
-        transcripts=by(Transcript.status, Transcript.wiki_id),
+        transcripts=by(Transcript.status, Transcript.wiki_id, IS_VISIBLE),
         statements=by(Statement.state, Statement.wiki_id),
         entities=total(func.count(col(Alias.entity_id).distinct()), Alias.wiki_id),
         findings=by(Finding.state, Finding.wiki_id),
