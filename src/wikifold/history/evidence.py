@@ -10,7 +10,8 @@ from wikifold.librarian.checking.grounding import sentence_around
 from wikifold.librarian.committing.withdrawal import standing_evidence
 from wikifold.librarian.committing.workbench import Workbench
 from wikifold.markdown import compose
-from wikifold.pages.editor import PageEditor, cite, is_by_hand, predecessors
+from wikifold.pages.editor import PageEditor, citations_for, is_by_hand, predecessors
+from wikifold.pages.ordering import date_of, newest
 from wikifold.pages.summaries import repair_summary
 from wikifold.store.tables import Alias, Change, Derivation, Evidence, Message, Statement, TimelineEntry, evidence_from
 from wikifold.text import name_key, shorten
@@ -69,12 +70,12 @@ class EvidenceRemoval:
                 self._requote(statement, left)
             self._leaving[statement.id] = statement
             return False
-        struck = set(map(cite, gone))
         for item in gone:
             self._session.delete(item)
         if statement.state == "current":
-            citations = [cited for cited in self._bench.placed(statement).block.citations if cited not in struck]
-            self._bench.recite(statement, citations or list(map(cite, left[:1])))
+            cited = self._bench.placed(statement).block.citations
+            citations = [citation for citation in cited if (citation.transcript_id, citation.message) not in keys]
+            self._bench.recite(statement, citations or citations_for(statement.text, left)[:1])
         return True
 
     def _owes_its_words(self, statement: Statement, gone: list[Evidence], left: list[Evidence]) -> bool:
@@ -87,7 +88,7 @@ class EvidenceRemoval:
 
     def _requote(self, statement: Statement, left: list[Evidence]) -> None:
         """Its remaining source takes its place, in that source's own words."""
-        latest = max(left, key=lambda item: item.said_at)
+        latest = max(left, key=lambda item: item.dated_at)
         words = shorten(sentence_around(latest.quote, self._message(latest).content), _QUOTED_CHARACTERS)
         text = f"{compose.escape(latest.speaker)}: “{compose.escape(words)}”"
         editor = self._bench.editor(statement.page_id)
@@ -120,13 +121,13 @@ class EvidenceRemoval:
     def _heir(self, statement: Statement) -> Statement | None:
         earlier = predecessors(self._session, statement)
         standing = [other for other in earlier if other.by_hand or standing_evidence(self._bench, other)]
-        return max(standing, key=lambda other: (other.said_at, other.change), default=None)
+        return newest(standing)
 
     def _backdate(self, statement: Statement) -> None:
         """Without the evidence that went, it may be older than a statement that it had superseded."""
         if statement.by_hand or statement.state == "undone":
             return
-        said_at = max(item.said_at for item in standing_evidence(self._bench, statement))
+        said_at = date_of(standing_evidence(self._bench, statement))
         heir = self._heir(statement)
         if heir and heir.said_at > said_at and statement.state == "current":
             statement.said_at = said_at

@@ -10,7 +10,7 @@ from sqlalchemy import Row, bindparam
 from sqlmodel import Session, col, select
 
 from wikifold.accounts.access import WikiName, open_page, open_wiki
-from wikifold.clock import day
+from wikifold.clock import UNDATED, day, localize, stored_in_zone
 from wikifold.core import Call
 from wikifold.errors import InvalidInputError, NotFoundError
 from wikifold.history.imports import hidden_by, undo_import
@@ -20,7 +20,7 @@ from wikifold.history.rights import needs_owner
 from wikifold.history.undo import undo_change
 from wikifold.markdown.blocks import split_lines
 from wikifold.markdown.document import Document
-from wikifold.pages.editor import current_statements, predecessors, written_at
+from wikifold.pages.editor import current_statements, predecessors, relative_dates_by_source, written_at
 from wikifold.store.paging import REPLY_CHARACTERS, Cursor, decode_cursor, encode_cursor
 from wikifold.store.tables import Change, Evidence, Page, Revision, Statement, Wiki
 from wikifold.text import Name, Text, name_key, plural, shorten
@@ -86,12 +86,15 @@ class Quote(BaseModel):
     speaker: str
     date: str
     date_assumed: bool
+    undated: bool = Field(description="Its age is unknown, and `date` is only when it was added.")
+    relative_dates: list[str] = Field(description="What the statement's “yesterday” and the like come to from `date`.")
     source: str
 
 
 class Claim(BaseModel):
     text: str
     date: str
+    undated: bool
     by_hand: bool
     quotes: list[Quote]
 
@@ -167,9 +170,9 @@ def explain_statement(
                 claim = _claim(session, statement, block.text if statement.by_hand else statement.text)
                 explained.append(Explanation(**dict(claim), replaced=_replaced(session, statement)))
             if not own:
-                date = day(written_at(page, block.hash))
+                dated = _dated(session, page, written_at(page, block.hash))
                 explained.append(
-                    Explanation(text=shorten(block.text, 2000), date=date, by_hand=True, quotes=[], replaced=[])
+                    Explanation(text=shorten(block.text, 2000), **dated, by_hand=True, quotes=[], replaced=[])
                 )
         return Explanations(statements=explained)
 
@@ -190,6 +193,7 @@ def open_change_by_id(session: Session, call: Call, change_id: str, *, write: bo
 def _heads(session: Session, changes: Sequence[Change]) -> list[ChangeHead]:
     if not changes:
         return []
+    zone = session.get_one(Wiki, changes[0].wiki_id).zone
     pages, transcripts = defaultdict(list), defaultdict(list)
     for row in _touched(session, changes[0].wiki_id, [change.number for change in changes]):
         if row.kind == "page":
@@ -198,7 +202,8 @@ def _heads(session: Session, changes: Sequence[Change]) -> list[ChangeHead]:
             transcripts[row.change].append(row.subject_id)
     return [
         ChangeHead(
-            **change.model_dump(include={"at", "author", "author_kind", "reason"}),
+            at=localize(change.at, zone),
+            **change.model_dump(include={"author", "author_kind", "reason"}),
             change_id=change.id,
             pages=pages[change.number][:_PAGES_NAMED],
             transcripts=transcripts[change.number],
@@ -254,19 +259,37 @@ def _as_lines(snapshot: dict[str, Any] | None) -> list[str]:
 
 
 def _claim(session: Session, statement: Statement, text: str) -> Claim:
-    query = select(Evidence).where(Evidence.statement_id == statement.id).order_by(col(Evidence.said_at).desc())
+    query = select(Evidence).where(Evidence.statement_id == statement.id)
+    evidence = session.exec(
+        query.order_by(col(Evidence.undated), col(Evidence.said_at).desc()).limit(_QUOTES_SHOWN)
+    ).all()
+    relative_dates = relative_dates_by_source(text, evidence[::-1])[::-1]
     quotes = [
         Quote(
             quote=shorten(item.quote, 500),
             speaker=item.speaker,
             date=day(item.local_time),
             date_assumed=item.date_assumed,
+            undated=item.undated,
+            relative_dates=list(map(str, dates)),
             source=f"Transcript:{item.transcript_id}#m{item.message}",
         )
-        for item in session.exec(query.limit(_QUOTES_SHOWN))
+        for item, dates in zip(evidence, relative_dates, strict=True)
     ]
-    date = quotes[0].date if quotes and not statement.by_hand else day(statement.said_at)
-    return Claim(text=shorten(text, 2000), date=date, by_hand=statement.by_hand, quotes=quotes)
+    if quotes and not statement.by_hand:
+        dated = quotes[0].model_dump(include={"date", "undated"})
+    else:
+        dated = _dated(session, session.get_one(Page, statement.page_id), statement.said_at)
+    return Claim(text=shorten(text, 2000), **dated, by_hand=statement.by_hand, quotes=quotes)
+
+
+def _dated(session: Session, page: Page, written: datetime) -> dict[str, Any]:
+    """The date of a person's words. An undated note has only that of its page."""
+    moment = page.created_at if written == UNDATED else written
+    return {
+        "date": day(stored_in_zone(moment, session.get_one(Wiki, page.wiki_id).zone)),
+        "undated": written == UNDATED,
+    }
 
 
 def _replaced(session: Session, statement: Statement) -> list[Claim]:

@@ -5,9 +5,9 @@ from typing import Any
 
 from sqlmodel import Session, col, select
 
-from wikifold.clock import day
+from wikifold.clock import day, localize, stored_in_zone
 from wikifold.errors import NotFoundError
-from wikifold.store.tables import Change, Page, Revision
+from wikifold.store.tables import Change, Page, Revision, Wiki
 
 OF_ITS_CHANGE = (col(Change.wiki_id) == Revision.wiki_id) & (col(Change.number) == Revision.change)
 
@@ -42,9 +42,12 @@ def revision_of(
 def page_as_it_was(session: Session, page: Page, number: int | None, as_of: datetime | None = None) -> Page:
     if number == page.revision:
         return page
-    found = revision_of(session, page.id, number, as_of)
+    zone = session.get_one(Wiki, page.wiki_id).zone
+    found = revision_of(session, page.id, number, as_of and localize(as_of, zone))
     if found is None:
-        raise NotFoundError(f"The page has revisions 1 to {page.revision}, the first from {day(page.created_at)}.")
+        raise NotFoundError(
+            f"The page has revisions 1 to {page.revision}, the first from {day(stored_in_zone(page.created_at, zone))}."
+        )
     revision, change = found
     then: dict[str, Any] = {"revision": revision.number, "updated_at": change.at, "summary": ""}
     return Page(**page.model_dump() | revision.snapshot | then)

@@ -5,11 +5,13 @@ from sqlmodel import Session
 from wikifold.history.revisions import state_before
 from wikifold.store.tables import Change, Revision
 
-_OWNERS_FIELDS = ("name", "description", "guide")
+_OWNERS_FIELDS = ("name", "description", "guide", "time_zone")
 
 
 def needs_owner(session: Session, change: Change) -> bool:
     """Judged by what the change altered, so it holds for an import or an undo that did the same."""
     revision = session.get(Revision, (change.wiki_id, change.number, change.wiki_id))
     before = state_before(session, revision) if revision else None
-    return bool(revision and before and any(before[field] != revision.snapshot[field] for field in _OWNERS_FIELDS))
+    if revision is None or before is None:
+        return False
+    return any(before.get(field, "") != revision.snapshot.get(field, "") for field in _OWNERS_FIELDS)

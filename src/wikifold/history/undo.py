@@ -258,6 +258,7 @@ class _Undoing:
     def _restored(self, now: dict[str, Any], before: dict[str, Any], revision: Revision) -> dict[str, Any]:
         """The fields to put back. A later title or shelf outlives the undoing of a filing, which is about facts."""
         restored = {}
+        before = {"time_zone": ""} | before  # older revisions have none
         for field, after in revision.snapshot.items():
             if before[field] in (after, now[field]):
                 continue

@@ -21,7 +21,7 @@ from wikifold.text import ID_PATTERN
 from wikifold.wikis.reading import html_in
 
 _ROWS_PER_PART = 150
-_FIELDS = ("title", "name", "description", "guide", "type", "status", "shelf", "tags", "merged_into")
+_FIELDS = ("title", "name", "description", "guide", "time_zone", "type", "status", "shelf", "tags", "merged_into")
 _UNDID = re.compile(rf"Undid change ({ID_PATTERN})")
 
 
