@@ -82,7 +82,7 @@ def preview(backlog: Backlog, *, unless_in: str | None, as_json: bool) -> None:
 def add_to_wiki(
     backlog: Backlog, wiki: str, *, ask: bool, as_json: bool, wait: bool = False, again: bool = False
 ) -> None:
-    wiki_id, stored = None, list[Stored]()
+    wiki_id, import_id, stored = None, None, list[Stored]()
     arrivals: Counter[str] = Counter()
     if len(backlog):
         service = Service()
@@ -91,6 +91,7 @@ def add_to_wiki(
         try:
             for _, one in _progress(_send(service, wiki_id, backlog, again=again), "Adding", len(backlog)):
                 arrivals[one["arrival"]] += 1
+                import_id = one.pop("import_id")
                 if notice := one["reason"] or one.get("warning"):
                     backlog.problems.append(Problem(one["title"], notice, notice=True, skipped=0))
                 if not one["reason"] and (wait or as_json):
@@ -108,7 +109,10 @@ def add_to_wiki(
     has_news = counts["new"] or counts["extended"] or counts["edited"]
     ending = " All filed." if wait else " `wikifold status` shows how filing is going." if has_news else ""
     result = {"wiki_id": wiki_id, "counts": counts, "transcripts": stored, "problems": problems, "notices": notices}
-    show(as_json, result, f"{in_words(counts)}.{ending if arrivals and not problems else ''}")
+    summary = f"{in_words(counts)}.{ending if arrivals and not problems else ''}"
+    if import_id and len(backlog) > 1:
+        summary += f"\nTo take them back: wikifold undo {import_id} --whole-import"
+    show(as_json, result | {"import_id": import_id}, summary)
 
 
 def _progress(items: Iterable[_Item], verb: str, total: int | None = None) -> Iterable[_Item]:
@@ -126,10 +130,13 @@ def _agree_on_cost(service: Service, backlog: Backlog, *, ask: bool) -> None:
 
 
 def _send(service: Service, wiki_id: str, backlog: Backlog, **flags: bool) -> Iterator[tuple[bytes, Stored]]:
-    options = json.dumps({"backlog": len(backlog) > 1, **flags}).encode()
+    import_id = None
     for batch in backlog.batches():
+        options = json.dumps({"backlog": len(backlog) > 1, "import_id": import_id, **flags}).encode()
         body = b'{"conversations":[%s],%s' % (b",".join(batch), options[1:])
-        yield from zip(batch, service.post(f"/wikis/{wiki_id}/transcripts/batch", body)["transcripts"], strict=True)
+        reply = service.post(f"/wikis/{wiki_id}/transcripts/batch", body)
+        import_id = reply["import_id"]
+        yield from zip(batch, (one | {"import_id": import_id} for one in reply["transcripts"]), strict=True)
 
 
 def _not_filed(backlog: Backlog, wiki: str) -> Iterator[bytes]:

@@ -20,6 +20,7 @@ from wikifold.store.tables import Message, Transcript, Wiki, in_zone
 from wikifold.text import Name
 from wikifold.transcripts.conversation import Conversation, ExternalId, Messages, Moment, Title
 from wikifold.transcripts.intake import Arrival, replace_messages, take_in
+from wikifold.transcripts.visibility import IS_VISIBLE, visible_messages
 from wikifold.vocabulary import WAITING, TranscriptStatus
 
 _MESSAGES_PER_REPLY = 200
@@ -129,7 +130,7 @@ def get_transcript(
         position, number, offset = decode_cursor(_MESSAGE_PLACE, cursor) if cursor else (0, 0, 0)
         if message is not None and not cursor:
             position = _position_before(session, transcript, message)
-        query = select(Message).where(Message.transcript_id == transcript.id, tuple_(*order) >= (position, number))
+        query = select(Message).where(visible_messages(session, transcript.id), tuple_(*order) >= (position, number))
         rows = session.exec(query.order_by(*order).limit(_MESSAGES_PER_REPLY + 1).execution_options(yield_per=25))
         messages, place = _fill_reply(iter(rows), offset)
         return TranscriptView(
@@ -157,6 +158,7 @@ def list_transcripts(
     order = (col(Transcript.created_at), col(Transcript.id))
     with call.core.database.reading() as session:
         query = select(Transcript).where(Transcript.wiki_id == open_wiki(session, call, wiki).id)
+        query = query.where(IS_VISIBLE)
         if status:
             query = query.where(Transcript.status == status)
         if cursor:
