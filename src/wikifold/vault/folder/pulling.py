@@ -53,8 +53,9 @@ class Puller:
         manifest = self._manifest
         tracked = {entry.path for entry in manifest.files.values()}
         others = (path for path in (*listing.files, *listing.others, *listing.unlisted) if path not in tracked)
+        behind = [key for key, entry in manifest.files.items() if not entry.rendered]
         request = Pull.model_construct(
-            manifest=manifest, wanted=list(wanted), taken=[path for path in others if not path.startswith(".")]
+            manifest=manifest, wanted=[*wanted, *behind], taken=[path for path in others if not path.startswith(".")]
         )
         with tempfile.TemporaryFile() as data:
             body = request.model_dump_json(exclude_defaults=True, exclude=_UNSENT).encode()
@@ -111,7 +112,7 @@ class Puller:
             return
         elif not (old and old.path == new.path and present is not None and file_hash(present) == new.hash):
             if old and present and self._would_write_a_guess(old, present):
-                self._is_complete = False
+                old.rendered = ""
                 self._outcome.problems.append(
                     f"{old.path}: it is not UTF-8, so the wiki's version was not written over it. Save it as UTF-8."
                 )
@@ -238,7 +239,9 @@ class Puller:
     def _forget(self, listing: Listing) -> None:
         """Clear forgotten words out of the kept copies, and out of a person's files that this pull left standing."""
         manifest = self._manifest
-        for path in kept_among(listing.files):
+        behind = [key for key, entry in manifest.files.items() if not entry.rendered or key in manifest.held]
+        records = (path for key in behind for path in (record_path(key), pushed_path(key)) if path in listing.files)
+        for path in (*kept_among(listing.files), *records):
             with self._about(path):
                 self._keeper.forget_in(path)
         own = {entry.path: entry for entry in manifest.files.values() if entry.hash != entry.rendered}

@@ -6,6 +6,7 @@ from sqlmodel import col, select
 
 from wikifold.markdown.document import Document
 from wikifold.pages.lookup import successor
+from wikifold.pages.status import former_status
 from wikifold.store.paging import batches
 from wikifold.store.tables import Page
 from wikifold.text import plural
@@ -37,7 +38,7 @@ def revive_pages(work: Work, files: Mapping[str, PageFile]) -> set[str]:
         elif was_emptied(page) and page is own:
             emptied.add(page.id)
         elif page.status == "deleted":
-            work.bench.editor(page.id).page.status = files[own.id].note.status or "active"
+            work.bench.editor(page.id).page.status = files[own.id].note.status or former_status(work.session, page)
             work.revived.add(page.id)
     work.flush()
     note_files(work, merged, "had been merged into other pages, which hold their text. Undo the merge to part them")
