@@ -141,7 +141,7 @@ def picture(desk):
 
     live = [page for key, page in pages.items() if key == page.id]
     own = [page.id for page in live]
-    said = ("said_at", "utc_offset", "date_assumed")
+    said = ("said_at", "utc_offset", "date_assumed", "undated")
     return {
         "pages": rows(live, "title", "content", "type", "status", "tags", "shelf", "created_at"),
         "statements": rows(

@@ -43,7 +43,7 @@ def broken_links(vault):
 async def test_a_page_is_written_in_schema_v3_among_the_root_files(desk, story, vault):
     vault.export()
 
-    raw = f"raw/2026-03-02-colours-{story.first}.md"
+    raw = f"raw/2026-03-01-colours-{story.first}.md"
     assert vault.paths() == [
         *("concepts/Garden.md", "concepts/Zanzibar Paints.md", "graph.json", "index.md", "log.md", "projects/House.md"),
         *(raw, f"raw/2026-04-01-zanzibar-{story.second}.md", "registry.json"),

@@ -63,10 +63,16 @@ def why(page_id: str, words: str, as_json: bool) -> None:
     found = call("GET", f"{_path(page_id)}/statements", words=words)
     lines = []
     for one in found["statements"]:
-        lines.append(f"{one['text']} ({one['date']}{', by hand' if one['by_hand'] else ''})")
-        lines += [f"  {said['speaker']}, {said['date']}: “{said['quote']}” {said['source']}" for said in one["quotes"]]
-        lines += [f"  Replaced ({old['date']}): {old['text']}" for old in one["replaced"]]
+        lines.append(f"{one['text']} ({_dated(one)}{', by hand' if one['by_hand'] else ''})")
+        for said in one["quotes"]:
+            lines.append(f"  {said['speaker']}, {_dated(said)}: “{said['quote']}” {said['source']}")
+            lines += [f"    From that day, {meaning}" for meaning in said.get("relative_dates", [])]
+        lines += [f"  Replaced ({_dated(old)}): {old['text']}" for old in one["replaced"]]
     show(as_json, found, "\n".join(lines))
+
+
+def _dated(said: dict[str, object]) -> str:
+    return f"undated, added {said['date']}" if said.get("undated") else str(said["date"])
 
 
 @page.command()
@@ -147,9 +153,10 @@ def wiki() -> None:
 @click.option("--name", help="A new name.")
 @click.option("--description", help="What it is for, which steers what the librarian keeps.")
 @click.option("--guide", help="Standing instructions to the librarian.")
+@click.option("--time-zone", help="The zone of its days, such as Asia/Tokyo; empty for the service's.")
 @json_option
 def describe(which: str, as_json: bool, **fields: str | None) -> None:
-    """Set a wiki's name, description or guide."""
+    """Set a wiki's name, description, guide or time zone."""
     found = call_wiki("PATCH", which, "", **fields)
     show(as_json, found, f"{found['name']}: {found['description']}")
 

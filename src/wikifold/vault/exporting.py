@@ -15,7 +15,7 @@ from wikifold.core import Call
 from wikifold.errors import ConflictError
 from wikifold.graph.building import whole_graph
 from wikifold.store.paging import batches
-from wikifold.store.tables import Change, Link, Message, Revision, Tombstone, Transcript, Wiki
+from wikifold.store.tables import Change, Link, Message, Revision, Tombstone, Transcript, Wiki, in_zone
 from wikifold.store.tables.forgetting import WHOLE_WIKI, Fingerprint
 from wikifold.store.tables.vault import Origin
 from wikifold.transcripts.visibility import IS_VISIBLE, visible_messages
@@ -78,7 +78,7 @@ class _Export:
         for record in with_successors(self._session, wiki.id, records) if pages else ():
             record.copied_at = copied_at.get(record.id)
             self._entries[record.id].revision = record.revision
-            yield self._file(record.id, write_page(record, self._atlas))
+            yield self._file(record.id, write_page(record, self._atlas, self._wiki.zone))
             yield record_path(record.id), record.as_json()
         for ids in batches([key for key, entry in self._entries.items() if entry.kind == "transcript" and key in due]):
             for transcript in self._execute(select(Transcript).where(col(Transcript.id).in_(ids))).mappings().all():
@@ -121,10 +121,12 @@ class _Export:
         for page in self._directory.pages.values():
             wanted[page.id] = entry(path=page_path(page.title, page.type), title=page.title, type=page.type)
         columns = (Transcript.id, Transcript.title, Transcript.opening, Transcript.said_at, Transcript.status)
-        query = select(*map(col, columns)).where(col(Transcript.wiki_id) == self._wiki.id, IS_VISIBLE)
+        is_first = (col(Message.transcript_id) == Transcript.id) & (col(Message.number) == 1)
+        query = select(*map(col, columns), col(Message.utc_offset)).outerjoin(Message, is_first)
+        query = query.where(col(Transcript.wiki_id) == self._wiki.id, IS_VISIBLE)
         for row in self._execute(query.order_by(col(Transcript.said_at), col(Transcript.id))):
             label = row.title or row.opening
-            path = transcript_path(row.id, label, day(row.said_at))
+            path = transcript_path(row.id, label, day(in_zone(row.said_at, row.utc_offset or 0)))
             wanted[row.id] = entry(path=path, kind="transcript", title=label, type=row.status)
         return wanted
 
@@ -160,7 +162,10 @@ class _Export:
         wiki, entries = self._wiki, self._entries
         record = WikiRecord.model_construct(**wiki.model_dump(include=set(WikiRecord.model_fields)))
         yield WIKI_RECORD, record.model_dump_json(indent=1).encode() + b"\n"
-        for key, text in (("index", write_index(record, self._directory.pages.values())), ("log", write_log(latest))):
+        for key, text in (
+            ("index", write_index(record, self._directory.pages.values())),
+            ("log", write_log(latest, wiki.zone)),
+        ):
             yield self._file(key, self._atlas.outward(text, entries[key].path))
         yield self._file("graph", whole_graph(self._session, wiki.id).model_dump_json(indent=1) + "\n")
         yield self._file("registry", write_registry(self._session, wiki.id, entries))

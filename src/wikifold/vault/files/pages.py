@@ -3,11 +3,11 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime, time
+from datetime import UTC, datetime, time, tzinfo
 from typing import Any, get_args
 
 from wikifold import limits
-from wikifold.clock import day
+from wikifold.clock import day, stored_in_zone
 from wikifold.markdown.blocks import parse
 from wikifold.markdown.compose import map_prose
 from wikifold.text import ID_PATTERN, one_line, shorten
@@ -53,13 +53,13 @@ def body_of(record: PageRecord) -> str:
     return f"{shaped(with_line_feeds(record.content), record.title)}\n\n{write_timeline(record.events)}"
 
 
-def write_page(record: PageRecord, atlas: Atlas) -> str:
+def write_page(record: PageRecord, atlas: Atlas, zone: tzinfo) -> str:
     path = atlas.files[record.id].path
     cited = dict.fromkeys(ref[2] for ref in REF.finditer(record.content) if ref[1] == "Transcript")
     fields: dict[str, Any] = {
         "title": record.title,
-        "created": date.fromisoformat(day(record.created_at)),
-        "updated": date.fromisoformat(day(record.updated_at)),
+        "created": stored_in_zone(record.created_at, zone).date(),
+        "updated": stored_in_zone(record.updated_at, zone).date(),
         "type": record.type,
         "tags": record.tags,
         "sources": [atlas.files[one].path for one in cited if one in atlas.files],

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from datetime import tzinfo
 from itertools import groupby
 
 from pydantic import BaseModel
 
-from wikifold.clock import day
+from wikifold.clock import day, localize, zone_label
 from wikifold.markdown.compose import escape
 from wikifold.schedules.timetable import Zone
 from wikifold.store.tables import Change
@@ -58,13 +59,15 @@ def without_listing(index: str, description: str) -> str:
     return _LISTING.sub(typed, index)
 
 
-def write_log(changes: Sequence[Change]) -> str:
+def write_log(changes: Sequence[Change], zone: tzinfo) -> str:
     """From the latest changes, newest first."""
     parts = ["# Log"]
-    for date, of_the_day in groupby(changes, lambda change: day(change.at)):
+    timed = ((localize(change.at, zone), change) for change in changes)
+    for date, of_the_day in groupby(timed, lambda pair: day(pair[0])):
         lines = (
-            f"- {change.at:%H:%M} UTC, {escape(change.author)}: {change.reason}{' (undone)' * bool(change.undone_by)}"
-            for change in of_the_day
+            f"- {at:%H:%M} {zone_label(at, zone)}, {escape(change.author)}: "
+            f"{change.reason}{' (undone)' * bool(change.undone_by)}"
+            for at, change in of_the_day
         )
         parts += [f"## {date}", "\n".join(lines)]
     if changes and changes[-1].number > 1:

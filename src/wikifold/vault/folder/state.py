@@ -13,7 +13,7 @@ from wikifold.vault.folder.disk import Disk, Listing
 from wikifold.vault.folder.packing import contents
 from wikifold.vault.manifest import MANIFEST, Entry, Logged, Manifest, file_hash
 
-_LOG_LINE = re.compile(rb"^(?:# Log|## [\d-]{10}|- \d\d:\d\d UTC, .*|`wikifold log` has .*)\r?$", re.MULTILINE)
+_LOG_LINE = re.compile(rb"^(?:# Log|## [\d-]{10}|- \d\d:\d\d [\w:+-]+, .*|`wikifold log` has .*)\r?$", re.MULTILINE)
 # What editors and browsers leave beside a file.
 _LITTER = re.compile(r"(?:~|#|\.(?:bak|tmp|swp|orig|part|crdownload))$|/~\$", re.IGNORECASE)
 _MEDIA = ("image/", "audio/", "video/", "font/", "application/pdf", "application/vnd.", "application/msword")

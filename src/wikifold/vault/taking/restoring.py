@@ -14,6 +14,7 @@ from wikifold.librarian.checking.grounding import find_quote
 from wikifold.librarian.committing.workbench import follow_with_timeline
 from wikifold.markdown.blocks import hash_text, parse
 from wikifold.pages.editor import PageEditor, current_statements
+from wikifold.pages.ordering import date_of
 from wikifold.store.paging import batches
 from wikifold.store.tables import Derivation, Message, Page, Statement, TimelineEntry, evidence_from
 from wikifold.text import digest, id_from
@@ -260,7 +261,7 @@ def restore_from_citations(work: Work, editor: PageEditor) -> None:
                 block_hash=block.hash,
                 text=block.text,
                 text_hash=block.hash,
-                said_at=max(message.said_at for message in messages),
+                said_at=date_of(messages),
                 change=editor.change.number,
             )
             work.session.add(statement)
