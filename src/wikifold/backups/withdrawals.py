@@ -1,4 +1,4 @@
-"""What was taken away after a backup was made stays away: forgotten transcripts, and access."""
+"""What was taken away after a backup was made stays away: what was forgotten, and access."""
 
 from collections.abc import Callable
 from contextlib import closing
@@ -7,17 +7,16 @@ from pathlib import Path
 from typing import Any, cast
 
 from pydantic import BaseModel
-from sqlmodel import Session, col, delete, select
+from sqlmodel import Session, delete, select
 
 from wikifold.backups import snapshots
-from wikifold.core import Call, Core
-from wikifold.forgetting.operations import forget_transcript
+from wikifold.backups.forgotten import forget_phrases_again, forget_transcripts_again, keep_hashes
+from wikifold.core import Core
 from wikifold.settings import Settings
-from wikifold.store.tables import Member, Token, Tombstone, Transcript, User, Wiki
+from wikifold.store.tables import Member, Token, User, Wiki
 from wikifold.store.tables.accounts import AppGrant, Invitation
 from wikifold.vocabulary import Role
 
-_TOMBSTONES = select(Tombstone.wiki_id, Tombstone.hash, Tombstone.transcript_id)
 _ROLES = ("reader", "editor", "owner")
 
 WasLost = Callable[[datetime], bool]
@@ -25,6 +24,7 @@ WasLost = Callable[[datetime], bool]
 
 class Withdrawals(BaseModel):
     transcripts: int = 0
+    phrases: int = 0
     roles: int = 0
     tokens: int = 0
 
@@ -40,28 +40,14 @@ def carry_over(today: Session, staged: Path, lost_after: datetime | None) -> Wit
 
     # Forgetting needs a whole home, so the copy's folder serves as one.
     with closing(Core.open(Settings(home=staged.parent, database_url=snapshots.url_of(staged)))) as core:
-        transcripts = _forget_again(core, today)
+        transcripts, phrases = forget_transcripts_again(core, today), forget_phrases_again(core, today)
         with core.database.writing() as session:
+            keep_hashes(session, today)
             returning = _narrow_accounts(session, today, was_lost)
             roles = _narrow_roles(session, today, returning)
-            return Withdrawals(transcripts=transcripts, roles=roles, tokens=_revoke_again(session, today, was_lost))
-
-
-def _forget_again(core: Core, today: Session) -> int:
-    buried = set(map(tuple, today.exec(_TOMBSTONES)))
-    forgotten = {transcript_id for _, _, transcript_id in buried}
-    owned = select(Transcript.id, User.id, User.name).join(Wiki, col(Wiki.id) == Transcript.wiki_id)
-    with core.database.reading() as session:
-        due = [row for row in session.exec(owned.join(User, col(User.id) == Wiki.owner_id)) if row[0] in forgotten]
-    for transcript_id, owner_id, owner_name in due:
-        forget_transcript(Call(core, owner_id, owner_name), transcript_id)
-    # Those that came and went since the backup must not return with the next import either.
-    with core.database.writing() as session:
-        for wiki_id, text_hash, transcript_id in buried - set(map(tuple, session.exec(_TOMBSTONES))):
-            if wiki := session.get(Wiki, wiki_id):
-                wiki.last_forgetting = wiki.last_forgetting or 1
-                session.add(Tombstone(wiki_id=wiki_id, hash=text_hash, transcript_id=transcript_id))
-    return len(due)
+            return Withdrawals(
+                transcripts=transcripts, phrases=phrases, roles=roles, tokens=_revoke_again(session, today, was_lost)
+            )
 
 
 def _narrow_accounts(session: Session, today: Session, was_lost: WasLost) -> set[str]:

@@ -141,6 +141,7 @@ def restore(source: Path | None, yes: bool, check: bool, exact: bool, as_json: b
         f"Restored {_describe(report['backup'])}",
         done.replaced_data and f"What it replaced is in {done.replaced_data}",
         withdrawn.transcripts and f"Left out {plural(withdrawn.transcripts, 'transcript')} forgotten since.",
+        withdrawn.phrases and f"Left out {plural(withdrawn.phrases, 'phrase')} forgotten since.",
         withdrawn.tokens and f"Left out {plural(withdrawn.tokens, 'token')} revoked since.",
         withdrawn.roles and f"Left out {plural(withdrawn.roles, 'role')} taken away or lowered since.",
         *(

@@ -15,6 +15,8 @@ from wikifold.forgetting.blocks import uncited
 from wikifold.forgetting.fingerprints import ForgottenPhrases, PhraseFinder
 from wikifold.forgetting.link_labels import Relabeller
 from wikifold.forgetting.passages import RUN_WORDS, sentence_spans, sentence_words, sentences_in
+from wikifold.forgetting.text.eraser import Eraser
+from wikifold.forgetting.text.spans import Span
 from wikifold.forgetting.words import WORD, words_of
 from wikifold.history.revisions import OF_ITS_CHANGE, revision_of
 from wikifold.markdown.blocks import Piece, parse
@@ -29,6 +31,10 @@ LEFT_OUT = "Words that had been forgotten on purpose were left out, along with a
 
 _GAP = re.compile(r"\s+")
 _FEWEST_WORDS_CUT = 3  # a shorter sentence opens too many others
+
+
+def eraser_of(phrases: PhraseFinder) -> Eraser:
+    return Eraser(lambda text: [Span(*span) for span in phrases.spans(text)])
 
 
 class StaleCopy:
@@ -92,15 +98,15 @@ class StaleCopy:
         if not self._wiki.last_forgetting:
             return text
         cleaned = self._relabelled(text)
-        cleaned = self._phrases.remove(cleaned) if self.is_stale else cleaned
+        cleaned = self._phrases.blank_around_citations(cleaned) if self.is_stale else cleaned
         self.left_out |= cleaned != text
         return cleaned
 
     # What the wiki knows
 
     @cached_property
-    def _phrases(self) -> PhraseFinder:
-        return ForgottenPhrases(self._session, self._wiki.id, self._since)
+    def _phrases(self) -> Eraser:
+        return eraser_of(ForgottenPhrases(self._session, self._wiki.id, self._since))
 
     @cached_property
     def _lost(self) -> dict[str, str]:
@@ -130,6 +136,10 @@ class StaleCopy:
         return [*parse(self._subject.content if self._subject else ""), *parse(self._base.get("content", ""))]
 
     @cached_property
+    def _known_text(self) -> str:
+        return "".join(piece.source for piece in self._known_pieces)
+
+    @cached_property
     def _known_hashes(self) -> set[str]:
         return {piece.hash for piece in self._known_pieces}
 
@@ -155,7 +165,7 @@ class StaleCopy:
 
     def _relabelled(self, text: str) -> str:
         """A link may have been completed in the copy itself, before a page that it leads to lost its title."""
-        known = (self._subject.content if self._subject else "") + self._base.get("content", "")
+        known = self._known_text
 
         def page_once_named(title: str) -> str | None:
             if not self.is_stale or f"[[{title}" in known:
@@ -201,14 +211,18 @@ class StaleCopy:
             return [piece] if piece.title in self._known_names or not self._is_a_lost_name(piece.title) else []
         bare = self._uncited([piece], lost)
         if piece.hash in self._known_hashes or all(one.hash in self._known_hashes for one in bare):
-            return bare
-        blanked = [part for one in bare for part in parse(self._phrases.remove(one.source))]
-        if not piece.is_block or all(one.hash in self._known_hashes for one in blanked):
+            # A citation may name a speaker whose name was forgotten.
+            is_as_it_stands = piece.source.strip() in self._known_text
+            return (
+                bare if is_as_it_stands else [part for one in bare for part in parse(self._phrases.relabel(one.source))]
+            )
+        blanked = [part for one in bare for part in parse(self._phrases.markdown(one.source))]
+        if not piece.is_block or (blanked and all(one.hash in self._known_hashes for one in blanked)):
             return blanked
         source = self._without_lost_sentences(piece, lost)
         if source == piece.source:
             return blanked
-        kept = self._uncited(parse(self._phrases.remove(source)), lost)
+        kept = self._uncited(parse(self._phrases.markdown(source)), lost)
         return [one for one in kept if WORD.search(CITATION_AND_SPACE.sub("", one.text))]
 
     def _uncited(self, pieces: Sequence[Piece], lost: set[str]) -> Sequence[Piece]:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from sqlmodel import col, select
 
 from wikifold.errors import InvalidInputError
+from wikifold.forgetting.stale import eraser_of
 from wikifold.store.paging import batches
 from wikifold.store.tables import Revision, Tombstone
 from wikifold.text import id_from, new_id
@@ -51,7 +52,7 @@ class Ids:
 
     def in_text(self, text: str) -> str:
         """The text as this wiki would have it: with its ids, and without the phrases that it has forgotten."""
-        text = self.phrases.remove(text)
+        text = eraser_of(self.phrases).blank_around_citations(text) if self.phrases else text
         return REF.sub(lambda ref: ref[0].replace(ref[2], self(ref[2])), text) if self.local and ":" in text else text
 
 
