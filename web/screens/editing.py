@@ -36,6 +36,8 @@ def edit_page(call: Reader, page_id: Name) -> Response:
 
 @router.post("/pages/{page_id}/edit")
 def save_page(call: Reader, page_id: Name, form: Form) -> Response:
+    if rescued := drafts.rescue(call, page_id, checked(Draft, form)):
+        return _editor("new page", rescued[0], 409, draft=rescued[1], was_deleted=True)
     editing = drafts.edit_page(call, page_id)
     path = page_path(editing.page_id or page_id)
     return _submit(call, "page", editing, form, lambda draft: drafts.save(call, editing, draft) or path)
@@ -108,5 +110,5 @@ def _preview(call: Call, wiki: str, form: dict[str, str]) -> str:
 
 
 def _editor(subject: _Subject, editing: Editing, status: int | None = None, **shown: object) -> Response:
-    context = {"draft": editing.saved, "preview": None, "conflict": None} | shown
+    context = {"draft": editing.saved, "preview": None, "conflict": None, "was_deleted": False} | shown
     return view("edit.html", status, subject=subject, **vars(editing), **context)

@@ -86,6 +86,10 @@ class StaleCopy:
     def names(self, names: Iterable[str]) -> list[str]:
         return [name for name in names if self.name(name)]
 
+    def was_forgotten(self, name: str) -> bool:
+        """Whether any page has lost this very name, or it has a forgotten phrase in it."""
+        return passages.name_hash(self._wiki.id, name) in self._lost or bool(self._phrases.spans(name))
+
     def event(self, text: str) -> str:
         """A timeline entry. Empty if it repeats a forgotten sentence."""
         cleaned = self.properties(text)
@@ -187,10 +191,10 @@ class StaleCopy:
     # Blocks
 
     def _is_a_lost_statement(self, piece: Piece) -> bool:
-        if not (self._subject and piece.all_citations) or piece.hash in self._known_hashes:
+        if not piece.all_citations or piece.hash in self._known_hashes:
             return False
         sentences = sentences_in(piece) - self._known_sentences
-        lost = self._ever_lost_by(self._subject.id)
+        lost = self._ever_lost_by(self._subject.id) if self._subject else self._lost
         return any(passages.sentence_hash(self._wiki.id, words) in lost for words in sentences)
 
     def _without_lost_pieces(self, text: str, lost: set[str]) -> str:
@@ -238,7 +242,8 @@ class StaleCopy:
             if (cut := self._lost_part(body, start, end, cited=bool(piece.all_citations)))
         ]
         cited_up_to = max((body.rfind(f"Transcript:{transcript_id}") for transcript_id in lost), default=-1)
-        if not cuts and cited_up_to >= 0:
+        rests_on_lost = lost.issuperset(cited.transcript_id for cited in piece.all_citations)
+        if not cuts and rests_on_lost:
             # Reworded past knowing, or forgotten before hashes were kept. Only what follows the citation is surely new.
             cuts = [(start, end) for start, end in sentence_spans(body) if start < cited_up_to]
         for start, end in reversed(cuts):

@@ -97,6 +97,17 @@ def save(call: Call, editing: Editing, draft: Draft) -> Conflict | None:
     return None
 
 
+def rescue(call: Call, page_id: str, draft: Draft) -> tuple[Editing, Draft] | None:
+    """If the page has been deleted, or erased by a forgetting: what may be kept of its draft, as a new page."""
+    with call.core.database.reading() as session:
+        page = open_page(session, call, page_id, deleted=True)
+        if page.status != "deleted":
+            return None
+        wiki = session.get_one(Wiki, page.wiki_id)
+        left = _without_forgotten(draft, Draft(), StaleCopy(session, wiki, page, draft.base_revision))
+        return Editing(frame_of(session, call, wiki), None, Draft()), left
+
+
 def _draft(revision: int, stored: dict[str, Any]) -> Draft:
     return Draft.model_validate(stored | {"base_revision": revision, "tags": ", ".join(stored.get("tags", []))})
 

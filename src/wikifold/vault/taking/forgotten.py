@@ -1,12 +1,17 @@
 """What an import must leave out because it was forgotten, in the wiki itself or in the one that was exported."""
 
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Mapping
 
 from sqlmodel import col, select
 
 from wikifold.accounts.access import readable_wikis
 from wikifold.forgetting.fingerprints import PhraseFinder
+from wikifold.forgetting.report import Forgotten
+from wikifold.forgetting.stale import StaleCopy
+from wikifold.store.tables import Page
 from wikifold.store.tables.forgetting import WHOLE_WIKI, Fingerprint, FormerWiki
+from wikifold.text import plural
 from wikifold.vault.files.pages import Note
 from wikifold.vault.records import PageRecord
 from wikifold.vault.taking.upload import Upload
@@ -22,6 +27,24 @@ def wikis_that_bind(work: Work) -> list[str]:
         wiki_ids.update(other.id for other in own if other.last_forgetting)
         wiki_ids.update(session.exec(select(FormerWiki.id).where(FormerWiki.owner_id == wiki.owner_id)))
     return sorted(wiki_ids)
+
+
+def is_stray_copy(work: Work, note: Note) -> bool:
+    """Whether a file that the folder doesn't know is an old state of a page, saved again after a forgetting."""
+    page = work.session.get(Page, note.page_id) if note.revision and work.wiki.last_forgetting else None
+    if page is None or page.wiki_id != work.wiki.id:
+        return False
+    return StaleCopy(work.session, work.wiki, page, note.revision).is_stale
+
+
+def what_went(report: Forgotten, titles: Mapping[str, str]) -> list[str]:
+    """Names the imported pages that have lost statements with a forgotten transcript, or gone altogether."""
+    lost = Counter(entry.page_id for entry in report.removed)
+    notices = [f"Left out the page {titles[key]!r}" for key in report.pages_deleted if key in titles]
+    for key in (key for key in report.pages_changed if key in titles):
+        some = plural(lost[key], "statement") if lost[key] and not report.more else "words"
+        notices.append(f"Left out {some} of the page {titles[key]!r}")
+    return [f"{notice}, from a conversation that had been forgotten on purpose." for notice in notices]
 
 
 def phrases_forgotten_since(

@@ -72,6 +72,8 @@ def take_entities(work: Work, entities: Sequence[Listed], pages: Mapping[str, st
     """Names are only ever added. `pages` leads from a file's path to its page. False if none was new."""
     if not entities:
         return False
+    if work.wiki.last_forgetting:
+        entities = _without_forgotten_names(work, entities)
     known = {name_key(one.name): set(map(name_key, one.names)) for one in entities_of(work.session, work.wiki.id)}
     fresh = [
         one
@@ -89,6 +91,20 @@ def take_entities(work: Work, entities: Sequence[Listed], pages: Mapping[str, st
             register(work.session, work.bench.change, one.name, entity_type, aliases, editor)
     work.counts["entities"] += len(fresh)
     return bool(fresh)
+
+
+def _without_forgotten_names(work: Work, entities: Sequence[Listed]) -> list[Listed]:
+    """A registry's file doesn't say how old it is. A name that is in the registry again has been said anew."""
+    copy = StaleCopy(work.session, work.wiki, None, None)
+    present = {name_key(name) for one in entities_of(work.session, work.wiki.id) for name in one.names}
+    names = {name for one in entities for name in (one.name, *_aliases(one)) if name_key(name) not in present}
+    lost = set(filter(copy.was_forgotten, names))
+    work.report.notices += [f"Left out the name {name!r}: it had been forgotten on purpose." for name in sorted(lost)]
+    return [
+        one.model_copy(update={"aliases": [alias for alias in _aliases(one) if alias not in lost]})
+        for one in entities
+        if one.name not in lost
+    ]
 
 
 def _aliases(entity: Listed) -> list[str]:

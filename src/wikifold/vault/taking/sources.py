@@ -34,7 +34,8 @@ def file_source(work: Work, upload: Upload, path: str) -> None:
             _correct(work, path, earlier, _without_ids(data, name))
         data.seek(0)
         imported = import_files(work.call, report.wiki_id, [(path, data)])
-    source.transcripts = [one.transcript_id for one in imported.transcripts if one.transcript_id]
+    filed = [one.transcript_id for one in imported.transcripts if one.transcript_id]
+    source.transcripts = filed if imported.transcripts else earlier  # a damaged file still holds what it did
     report.notices += [*imported.problems, *imported.notices]
     work.counts["transcripts"] += sum(imported.counts[arrival] for arrival in ("new", "extended", "edited"))
     refused = (one.title for one in imported.transcripts if one.arrival == "skipped")
