@@ -76,4 +76,5 @@ async def test_archiving_deleting_and_restoring_say_what_links_to_the_page(desk,
     assert to_html(desk.call, desk.wiki, f"Page:{page_id} [[T]]")[0].count("missing") == 2
     assert (await desk.search(query="intro", mode="keyword")).results == []
     assert [one.page_id for one in (await desk.list_pages(wiki="Notes", status="deleted")).pages] == [page_id]
+    assert (await desk.restore_page(page_id=page_id)).status == "archived"
     assert (await desk.restore_page(page_id=page_id)).content == (await desk.page("T")).content == CONTENT

@@ -117,7 +117,9 @@ async def test_after_consolidating_and_summarising(desk, model, private):
     plan(model, lambda b: {"pages": [{"page": b.pages["Notes"], "summary": text, "rests_on": [b.handle("roof")]}]})
     await desk.file("More about the gate.")
     await forget(desk, private)
-    assert (await desk.page()).content.startswith(f"## Key Facts\n\n- {NEIGHBOUR} [")
+    assert (await desk.page()).content.startswith(
+        f"## Executive Summary\n\n{NEIGHBOUR}\n\n## Key Facts\n\n- {NEIGHBOUR} ["
+    )
 
 
 async def test_titles_headings_shelves_tags_and_names_made_from_it_are_reverted(desk, model):

@@ -17,6 +17,7 @@ from wikifold.markdown.document import Document
 from wikifold.markdown.links import plain
 from wikifold.pages.editor import SNAPSHOT_FIELDS, PageEditor, derivation_of, is_by_hand
 from wikifold.pages.lookup import LISTED
+from wikifold.pages.summaries import librarians_summary, replace_summary
 from wikifold.store.tables import Alias, Derivation, Evidence, Page, Revision, Statement, TimelineEntry, Transcript
 from wikifold.text import name_key, shorten
 
@@ -85,6 +86,7 @@ class PageScrub:
         titles = [revision.snapshot["title"] for revision in self._revisions]
         self.former_names = {name_key(name) for name in (*titles, *self._aliases) if self._is_lost(name)}
         title_source = derivation_of(session, page.id, "title", page.title)
+        former_summary = librarians_summary(editor)
         for derivation in self._derivations:
             if self._is_lost(derivation.value) or derivation.value in self._lost_summaries:
                 session.delete(derivation)
@@ -106,7 +108,8 @@ class PageScrub:
                 document.remove(placed.block.hash)
                 document.add(placed.block)
         self._drop_headings(document)
-        editor.withdraw_unfounded_summary()
+        if former_summary and not former_summary.rests_on <= editor.wordings():
+            document.set_summary("")
         if document.summary() != summary:
             report.add("withdrawn", page.id, summary)
         document.set_quoted_notice(shown=editor.has_quotes())
@@ -116,6 +119,8 @@ class PageScrub:
             report.add("withdrawn", page.id, page.title)
             page.title = self._another_title(title_source, is_empty=is_empty)
         page.sqlmodel_update(self._other_fields(page.model_dump()))
+        if former_summary and not document.summary():  # only now, since it may use words of the title
+            replace_summary(editor, former_summary, self._wordings.lost_texts)
         self._report_words_by_hand(report)
         if is_empty and was_the_librarians and page.status != "deleted":
             editor.replace_document("")

@@ -217,13 +217,6 @@ class PageEditor:
     def summary_is_by_hand(self) -> bool:
         return is_by_hand(self.session, self.page.id, "summary", self.document.summary())
 
-    def withdraw_unfounded_summary(self) -> None:
-        """The librarian's summary goes when a statement that it rests on has gone."""
-        summary = self.document.summary()
-        derivation = derivation_of(self.session, self.page.id, "summary", summary) if summary else None
-        if derivation and not self.wordings().issuperset(derivation.rests_on):
-            self.document.set_summary("")
-
     def wordings(self) -> set[str]:
         """The hash of everything that the page now states."""
         blocks = {placed.block.hash for placed in self.document.facts()}

@@ -10,6 +10,7 @@ from wikifold.markdown.citations import Citation
 from wikifold.markdown.document import Document
 from wikifold.pages.editor import PageEditor
 from wikifold.pages.lookup import LISTED
+from wikifold.pages.summaries import repair_summary
 from wikifold.store.tables import Evidence, Mention, Page, Statement
 
 
@@ -40,7 +41,7 @@ def replace_content(editor: PageEditor, content: str) -> None:
             else:
                 editor.end(statement, "removed")
     editor.page.written_at = editor.page.written_at | {block.hash: editor.change.at.isoformat() for block in appeared}
-    editor.withdraw_unfounded_summary()
+    repair_summary(editor)
 
 
 def restore_pasted(editor: PageEditor, blocks: list[Piece]) -> set[str]:

@@ -16,6 +16,7 @@ from wikifold.markdown.document import Document
 from wikifold.markdown.links import plain
 from wikifold.pages.hand_edits import replace_content
 from wikifold.pages.operations import PageView, current_copy, edit_by_hand, page_view, with_notice
+from wikifold.pages.status import former_status
 from wikifold.redaction import redact
 from wikifold.store.changes import require_revision
 from wikifold.store.tables import Message, Page
@@ -91,12 +92,12 @@ def delete_page(call: Call, page_id: Name) -> PageView:
 
 
 def restore_page(call: Call, page_id: Name) -> PageView:
-    """Make a deleted or archived page active again."""
+    """Give a deleted or archived page back the status that it had."""
     with call.core.database.writing() as session:
         page = open_page(session, call, page_id, write=True, deleted=True)
         if page.status in ("deleted", "archived"):
             editor = edit_by_hand(session, call, page, "Restored")
-            page.status = "active"
+            page.status = former_status(session, page)
             editor.save()
         return page_view(session, call, page, backlinks=True)
 
