@@ -5,18 +5,19 @@ from sqlalchemy.exc import IntegrityError
 from sqlmodel import Session
 
 from wikifold.accounts.access import WikiName, open_wiki, reachable_wikis, require_making_wikis
+from wikifold.clock import zone_name
 from wikifold.core import Call
 from wikifold.errors import ConflictError
 from wikifold.forgetting.stale import LEFT_OUT, StaleCopy
 from wikifold.librarian.status import LibrarianStatus, librarian_status
-from wikifold.schedules.timetable import DREAM, set_schedule
+from wikifold.schedules.timetable import DREAM, Zone, set_schedule
 from wikifold.store.changes import open_change, record, require_revision
 from wikifold.store.paging import Cursor, decode_cursor, encode_cursor, within_budget
 from wikifold.store.tables import Member, Wiki
 from wikifold.text import Description, Name, PageText, name_key
 from wikifold.wikis.contents import read_contents, strip_listing
 
-WIKI_FIELDS = {"name", "description", "guide", "content"}  # what a revision keeps
+WIKI_FIELDS = {"name", "description", "guide", "time_zone", "content"}  # what a revision keeps
 
 _WIKIS_PER_REPLY = 200
 _LIST_PLACE = TypeAdapter(tuple[str, str])
@@ -26,6 +27,7 @@ class WikiHead(BaseModel):
     wiki_id: str
     name: str
     description: str
+    time_zone: str
     url: str
 
 
@@ -103,11 +105,12 @@ def describe_wiki(
     name: Name | None = None,
     description: Description | None = None,
     guide: Description | None = None,
+    time_zone: Zone | None = None,
 ) -> WikiView:
-    """Rename a wiki, or set its description or guide (standing instructions on what to keep and how)."""
+    """Rename a wiki, or set its description, guide (standing instructions on what to keep and how) or time zone."""
     with call.core.database.writing() as session:
         row = open_wiki(session, call, wiki, write=True, owner=True)
-        changes = {"name": name, "description": description, "guide": guide}
+        changes = {"name": name, "description": description, "guide": guide, "time_zone": time_zone}
         row.sqlmodel_update({field: value for field, value in changes.items() if value is not None})
         row.name_key = name_key(row.name)
         if session.is_modified(row):
@@ -120,7 +123,13 @@ def describe_wiki(
 
 
 def wiki_head(call: Call, wiki: Wiki) -> WikiHead:
-    return WikiHead(wiki_id=wiki.id, name=wiki.name, description=wiki.description, url=call.core.wiki_url(wiki.id))
+    return WikiHead(
+        wiki_id=wiki.id,
+        name=wiki.name,
+        description=wiki.description,
+        time_zone=zone_name(wiki.zone),
+        url=call.core.wiki_url(wiki.id),
+    )
 
 
 def _record(session: Session, call: Call, wiki: Wiki, reason: str) -> None:

@@ -33,6 +33,7 @@ def take_wiki_record(work: Work, theirs: WikiRecord, ids: Ids, origins: Mapping[
     fields = {}
     if role_in(work.session, work.call, wiki.id) == "owner":
         fields = {"description": wiki.description or theirs.description, "guide": wiki.guide or theirs.guide}
+        fields["time_zone"] = wiki.time_zone or theirs.time_zone
     text = without_forgotten(ids.in_text(theirs.content), ids.forgotten)
     if text.strip() not in wiki.content:
         fields["content"] = text if wiki.content.strip() in text else f"{closed(wiki.content)}\n\n{text}"

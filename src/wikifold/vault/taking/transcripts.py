@@ -1,11 +1,11 @@
 """Restores the transcripts of an export as they were, with how far they were filed, so that none is filed again."""
 
 from collections.abc import Collection, Iterable
-from datetime import timedelta
 from typing import Any
 
 from sqlmodel import col, insert, select
 
+from wikifold.clock import offset_minutes
 from wikifold.errors import ForgottenError
 from wikifold.redaction import redact
 from wikifold.store.changes import record
@@ -124,6 +124,7 @@ def _store(work: Work, ids: Ids, one: TranscriptRecord, stored: Transcript | Non
             page.page_id, page.title = ids(page.page_id), ""
         transcript.receipt = _redacted(one.receipt.model_dump(mode="json"))
     work.session.add(transcript)
+    work.wiki.dates_checked = work.wiki.dates_checked and one.dates_checked
 
     rows, added, retired = [], list[int](), list[int]()
     places = enumerate(chains)
@@ -146,9 +147,9 @@ def _store(work: Work, ids: Ids, one: TranscriptRecord, stored: Transcript | Non
 
 
 def _row(message: MessageRecord) -> dict[str, Any]:
-    return message.model_dump(include={"number", "role", "name", "said_at", "date_assumed", "content"}) | {
+    return message.model_dump(include={"number", "role", "name", "said_at", "date_assumed", "undated", "content"}) | {
         "at": message.said_at if message.own_date else None,
-        "utc_offset": (message.said_at.utcoffset() or timedelta()) // timedelta(minutes=1),
+        "utc_offset": offset_minutes(message.said_at),
     }
 
 
