@@ -4,7 +4,7 @@ from pydantic import BaseModel, Field, TypeAdapter
 from sqlalchemy.exc import IntegrityError
 from sqlmodel import Session
 
-from wikifold.accounts.access import WikiName, open_wiki, reachable_wikis, require_making_wikis
+from wikifold.accounts.access import WikiName, open_wiki, reachable_wikis, require_making_wikis, require_own_wiki
 from wikifold.clock import zone_name
 from wikifold.core import Call
 from wikifold.errors import ConflictError
@@ -73,10 +73,13 @@ def list_wikis(call: Call, cursor: Cursor = None) -> WikiList:
     return WikiList(wikis=[wiki_head(call, wiki) for wiki in wikis], next_cursor=next_cursor)
 
 
-def find_wiki(call: Call, wiki: WikiName) -> WikiHead:
-    """Look a wiki up by name, which unlike its id may not fit in a path."""
+def find_wiki(call: Call, wiki: WikiName, own: bool = False) -> WikiHead:
+    """Look a wiki up by name, which unlike its id may not fit in a path. With `own`, only one that you made."""
     with call.core.database.reading() as session:
-        return wiki_head(call, open_wiki(session, call, wiki, adding=True))
+        row = open_wiki(session, call, wiki, adding=True)
+        if own:
+            require_own_wiki(session, call, row)
+        return wiki_head(call, row)
 
 
 def get_wiki(call: Call, wiki: WikiName, cursor: Cursor = None) -> WikiView:
