@@ -9,6 +9,7 @@ from typing import Any, cast
 from pydantic import BaseModel
 from sqlmodel import Session, delete, select
 
+from wikifold.accounts.tokens import sign_out_browsers
 from wikifold.backups import snapshots
 from wikifold.backups.forgotten import forget_phrases_again, forget_transcripts_again, keep_hashes
 from wikifold.core import Core
@@ -60,7 +61,10 @@ def _narrow_accounts(session: Session, today: Session, was_lost: WasLost) -> set
         if user.id not in accounts and was_lost(user.created_at):
             returning.add(user.id)
             continue
-        administrator, disabled, user.password_hash = accounts.get(user.id, (False, True, user.password_hash))
+        administrator, disabled, password_hash = accounts.get(user.id, (False, True, user.password_hash))
+        if disabled or password_hash != user.password_hash:
+            sign_out_browsers(session, user.id)
+        user.password_hash = password_hash
         user.administrator &= administrator
         user.disabled |= disabled
     return returning
@@ -104,9 +108,10 @@ def _revoke_again(session: Session, today: Session, was_lost: WasLost) -> int:
             revoked += token.kind == "api" and not token.home
             session.delete(token)
     table: Any
+    # No invitation returns, since someone who holds it may have been removed in between.
     for table in (Invitation, AppGrant):
         standing = set(today.exec(select(table.id)))
         for row_id, created_at in session.exec(select(table.id, table.created_at)).all():
-            if row_id not in standing and not was_lost(created_at):
+            if row_id not in standing and (table is Invitation or not was_lost(created_at)):
                 session.exec(delete(table).where(table.id == row_id))
     return revoked
