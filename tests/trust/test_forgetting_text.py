@@ -113,6 +113,14 @@ async def test_a_short_or_common_text_is_refused(desk, text):
         (f"[ ] Call {MARK}. Order the tiles.", "[ ] Order the tiles."),
         (f"The offsite is in Lisbon; the code is {MARK}.", "The offsite is in Lisbon."),
         (f"The code is {MARK}, and the offsite is in Lisbon.", "The offsite is in Lisbon."),
+        (f"The offsite is in Lisbon and Ana's PIN is {MARK}.", "The offsite is in Lisbon."),
+        (f"Ana Lima and Tom Reed have {MARK}.", None),
+        (f"Ana Lima's new personal mobile phone number is {MARK}.", None),
+        (f"Ana (aka {MARK}) owns billing.", "Ana owns billing."),
+        (
+            f"{MARK} is cheap, but has a monthly minimum that small studios never reach.",
+            "[forgotten] is cheap, but has a monthly minimum that small studios never reach.",
+        ),
         (f"The team is Ana, {MARK} and Tom.", "The team is Ana, [forgotten] and Tom."),
         (
             f"Friday's deploy was approved by [[{MARK}]] after the load test passed.",
@@ -136,7 +144,7 @@ async def test_a_table_keeps_its_shape(desk):
     assert (await desk.page()).content == table.replace(MARK, "[forgotten]")
 
 
-@pytest.mark.parametrize("as_pasted", ["{text}", "- {text} {citation}", "{text} Ana, 2026-03-01"])
+@pytest.mark.parametrize("as_pasted", ["{text}", "- {text} {citation}", "{text} Ana, 2026-03-01", "{text}2"])
 async def test_a_whole_statement_takes_its_source_sentence_and_what_was_made_of_it(desk, model, as_pasted):
     await desk.file(NEIGHBOUR)
     text = "Ana has a chronic illness, diagnosed in March."

@@ -108,6 +108,9 @@ class Erasing:
             session, wiki_id, rows_holding(session, wiki_id, Alias, eraser), lost_names, eraser, report
         )
 
+        for page in pages.values():
+            page.renew_summary()
+            page.report_blocks()
         self._relabel_links({page_id: page.lost_names for page_id, page in pages.items() if page.lost_names})
 
         for editor in self._bench.editors.values():

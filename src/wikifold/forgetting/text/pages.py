@@ -1,9 +1,11 @@
 """Erases the words from one page and its earlier revisions: its text, title, shelf, tags and summary."""
 
+import re
 from typing import Any
 
 from sqlmodel import col, delete, select
 
+from wikifold.forgetting.fingerprints import MARKER
 from wikifold.forgetting.passages import remember_passages
 from wikifold.forgetting.summaries import without_sentences_of
 from wikifold.forgetting.text.eraser import Eraser
@@ -15,10 +17,13 @@ from wikifold.markdown.blocks import Piece
 from wikifold.markdown.document import Document
 from wikifold.markdown.links import plain
 from wikifold.pages.editor import SNAPSHOT_FIELDS, PageEditor, is_by_hand
+from wikifold.pages.summaries import Summary, librarians_summary, replace_summary
 from wikifold.store.tables import Alias, Derivation, Revision
 from wikifold.store.tables.dream import Audited
 from wikifold.text import name_key
 from wikifold.vocabulary import SUMMARY
+
+_GAP_IN_A_LIST = re.compile(rf"(?:,| and)? {re.escape(MARKER)}")
 
 
 class PageEraser:
@@ -32,6 +37,8 @@ class PageEraser:
         self._lost_sentences: list[str] = []  # what they owed
         self._left: set[str] = set()  # the stems of the facts that remain
         self._spare_title = UNTITLED
+        self._blocks = [placed.block for placed in editor.document.placed()]  # as they were
+        self._had_summary = librarians_summary(editor) is not None
         self.lost_names: set[str] = set()  # keys of names that give away a statement that went whole
         self.is_retitled = False
 
@@ -40,7 +47,6 @@ class PageEraser:
         editor, page = self._editor, self._page
         before = page.model_dump(include=SNAPSHOT_FIELDS)
         is_the_librarians = not is_by_hand(self._session, page.id, "title", page.title)
-        blocks = [placed.block for placed in editor.document.placed()]
         remaining = Document(self._eraser.markdown(page.content)).facts()
         left = self._left = stems_of(placed.block.text for placed in remaining)
         self._trim_summaries(stems_of(map(plain, dropped)), left | stems_of([page.title]))
@@ -54,18 +60,30 @@ class PageEraser:
         after = self._erased(before)
         self._erase_revisions(before, after)
         self._erase_derivations()
-        self._note_changes(before, after, blocks)
+        self._count_changes(before, after)
         editor.replace_document(after["content"])
         page.sqlmodel_update({name: after[name] for name in ("title", "shelf", "tags")})
         hashes = self._eraser.hashes
         page.written_at = {new: at for old, at in page.written_at.items() if (new := hashes.get(old, old))}
         self.is_retitled = after["title"] != before["title"]
-        is_emptied = blocks and not any(editor.document.placed()) and page.status != "deleted"
+        is_emptied = self._blocks and not any(editor.document.placed()) and page.status != "deleted"
         if is_emptied and (is_the_librarians or not self._name(before["title"])):
             page.status = "deleted"
         self._session.exec(delete(Audited).where(col(Audited.page_id) == page.id))
         has_gone = page.status == "deleted" != before["status"]
         (self._report.pages_deleted if has_gone else self._report.pages_changed).append(page.id)
+
+    def renew_summary(self) -> None:
+        """Once its statements are settled. The librarian's summary is made again if it has a gap, or has gone."""
+        summary = librarians_summary(self._editor)
+        has_gone = self._had_summary and not self._editor.document.summary()
+        if has_gone or (summary and MARKER in summary.text):
+            text, rests_on = summary or ("", frozenset(self._editor.wordings()))
+            replace_summary(self._editor, Summary(_GAP_IN_A_LIST.sub("", text), rests_on))
+
+    def report_blocks(self) -> None:
+        where, content = f"Page:{self._page.id}", self._editor.document.render()
+        report_blocks(self._report, where, self._blocks, content, self._eraser, shows=self._shows)
 
     def _name(self, name: str) -> str:
         return "" if name_key(name) in self.lost_names else self._eraser.name(name)
@@ -135,13 +153,12 @@ class PageEraser:
             derivation.value, derivation.previous = value, self._name(derivation.previous)
             derivation.rests_on = [one for one in rests_on if one and one not in self._eraser.taken_apart]
 
-    def _note_changes(self, before: dict[str, Any], after: dict[str, Any], blocks: list[Piece]) -> None:
+    def _count_changes(self, before: dict[str, Any], after: dict[str, Any]) -> None:
         report = self._report
         for name, place in (("content", "pages"), ("title", "page titles"), ("shelf", "shelves"), ("tags", "tags")):
             report.count(place, before[name] != after[name])
         if before["title"] != after["title"]:
             report.add("reworded", f"Page:{self._page.id}", f"Title: {after['title']}")
-        report_blocks(report, f"Page:{self._page.id}", blocks, after["content"], self._eraser, shows=self._shows)
 
 
 def report_blocks(
@@ -149,7 +166,7 @@ def report_blocks(
 ) -> None:
     old, new = {block.hash for block in before}, {one.block.hash: one.block for one in Document(content).placed()}
     for block in before:
-        if block.hash not in new and eraser.hashes.get(block.hash) not in new:
+        if block.hash not in new and not eraser.hashes.get(block.hash):
             report.add("removed", where, block.text if shows else "")
     for block in new.values():
         if block.hash not in old:

@@ -19,8 +19,11 @@ _FEWEST_BYTES = 3  # three letters or digits, and fewer in scripts that say more
 _COMMONEST = {"en": 120, "de": 40, "es": 40, "fr": 40, "pt": 40, "ru": 40, "ja": 20, "zh": 20}
 _WORDS_OF_A_SENTENCE = 4
 _DIGITS_OF_A_LONG_NUMBER = 7
-# A citation as it is copied from a rendered page.
-_SHOWN_CITATIONS = re.compile(r"(?<=[.!?”。])(?:\s+[^.!?,\n]{1,60}, \d{4}-\d\d-\d\d(?: \(assumed\))?)+\s*$")
+# Citations as they are copied from a rendered page: footnote numbers in the web view, and labels elsewhere.
+_SHOWN_CITATIONS = re.compile(
+    r"(?<=[^\W\d]{2}[.!?])\d{1,2}(?:,? ?\d{1,2}){0,5}$"
+    r"|(?<=[.!?”。])(?:\s+[^.!?,\n]{1,60}, (?:\d{4}-\d\d-\d\d|undated)(?: \(assumed\))?(?:; from that day, .*)?)+$"
+)
 
 
 def phrases_in(text: str) -> list[str]:
@@ -28,7 +31,8 @@ def phrases_in(text: str) -> list[str]:
     text = CITATION_AND_SPACE.sub("", text).strip()
     pieces = parse(text + "\n")
     is_list = text.startswith(("- ", "* ", "+ ")) and all(piece.kind == "item" for piece in pieces)
-    phrases = [_SHOWN_CITATIONS.sub("", one) for one in ([piece.text for piece in pieces] if is_list else [text])]
+    phrases = [piece.text for piece in pieces] if is_list else [text]
+    phrases = [_SHOWN_CITATIONS.sub("", phrase) if " " in phrase else phrase for phrase in phrases]
     for words in map(words_of, phrases):
         if len("".join(words).encode()) < _FEWEST_BYTES or len("".join(words)) < 2:
             raise InvalidInputError(

@@ -14,8 +14,13 @@ _SUBSTANCE_OF_A_LIST = 3
 _SUBSTANCE_OF_A_CLAUSE = 2
 
 _MARKER = re.escape(MARKER)
-_IN_A_LIST = re.compile(rf"(?:,| and| or| &) {_MARKER}(?:[,.]| and |$)|{_MARKER}(?:,| and | or | & |、)")
-_CLAUSE_BREAK = re.compile(r"(;\s+|,\s+(?:and|but)\s+|\s+and\s+(?=(?:the|my|his|her|its|our|their|he|she|they|I) ))")
+_IN_A_LIST = re.compile(rf"(?:,| and| or| &) {_MARKER}|{_MARKER}(?:,| and | or | & |、)")
+_VERB = "(?:is|are|was|were|has|have|had)"
+_SUBJECT = "(?:the|my|his|her|its|our|their|he|she|it|we|they|I) "
+_OWN_SUBJECT = re.compile(rf"{_SUBJECT}|[A-Z\d]|(?!{_VERB} )(?:\S+ ){{1,4}}{_VERB} ")
+_CLAUSE_BREAK = re.compile(rf"(;\s+|,\s+(?:and|but)\s+|\s+and\s+(?={_SUBJECT}|(?:\S+ ){{0,4}}{_VERB} ))")
+_ONLY_A_VALUE = re.compile(rf"[^,]*(?:\b{_VERB}(?: now)?|\bto|[:=])\s+\W{{0,3}}{_MARKER}\W*")
+_ASIDE = re.compile(rf"\s+\([^()]{{0,30}}{_MARKER}[^()]{{0,30}}\)")
 _LEAD = re.compile(r"(\[[ xX]\] )?(?:([^:\n]{1,60}): )?")
 _ENDING = re.compile(r"[.!?。！？”]*$")
 _DANGLING = re.compile(r"^(?:['’]s\b)?[\s,;:/&|–—-]*|[\s,;:/&|–—-]+$|(?<=\s)['’]s\b|\(\s*\)|\*\*\s*\*\*|“\s*”")
@@ -65,12 +70,14 @@ def tidy_name(name: str) -> str:
 
 
 def _trimmed(sentence: str) -> str:
+    sentence = _ASIDE.sub("", sentence)
     parts = _CLAUSE_BREAK.split(sentence)
     clauses = list(zip(["", *parts[1::2]], parts[::2], strict=True))
     kept = [(joint, clause) for joint, clause in clauses if MARKER not in clause or _has_substance(clause)]
     if len(kept) == len(clauses):
         return sentence
-    if not any(len(telling_words(clause)) >= _SUBSTANCE_OF_A_CLAUSE for _, clause in kept):
+    lacks_subject = kept and kept[0][0] and not _OWN_SUBJECT.match(kept[0][1])
+    if lacks_subject or not any(_can_stand_alone(clause) for _, clause in kept):
         return sentence if _has_substance(sentence) else ""
     text = "".join(joint + clause for joint, clause in kept).removeprefix(kept[0][0])
     ending = _ENDING.search(sentence)
@@ -78,5 +85,12 @@ def _trimmed(sentence: str) -> str:
     return (text[0].upper() if sentence[0].isupper() else text[0]) + text[1:].removesuffix(ending[0]) + ending[0]
 
 
+def _can_stand_alone(clause: str) -> bool:
+    """As the "Ana Lima" of "Ana Lima and Tom are away" can't."""
+    return len(telling_words(clause)) >= _SUBSTANCE_OF_A_CLAUSE and any(map(str.islower, clause.split()[1:]))
+
+
 def _has_substance(text: str) -> bool:
+    if _ONLY_A_VALUE.fullmatch(text) and " and " not in text:
+        return False
     return len(telling_words(text)) >= (_SUBSTANCE_OF_A_LIST if _IN_A_LIST.search(text) else _SUBSTANCE)

@@ -17,12 +17,14 @@ from wikifold.markdown.links import plain, refs_in
 from wikifold.pages.editor import current_statements
 from wikifold.pages.lookup import pages_by_id
 from wikifold.store.tables import Evidence, Message, Page, Statement
+from wikifold.text import count_words
 
 MessageKey = tuple[str, int]
 
 # A text stands for a statement or quote if it is this much of it: people leave off a speaker's name or a date.
 _WHOLE = 0.75
-_FEWEST_WORDS = 3
+_FEWEST_WORDS = 2
+_WORDS_OF_A_PASSAGE = 3
 
 
 @dataclass
@@ -95,7 +97,7 @@ def _add_source(session: Session, item: Evidence, targets: Targets) -> None:
 
 def _is_a_passage(text: str, span: Span) -> bool:
     """As opposed to one name or value, which a statement may well outlive."""
-    return len(words_of(text[span.start : span.end])) >= _FEWEST_WORDS and " " in text[span.start : span.end]
+    return count_words(text[span.start : span.end]) >= _WORDS_OF_A_PASSAGE
 
 
 def _evidence_in(session: Session, message: Message) -> Sequence[Evidence]:
