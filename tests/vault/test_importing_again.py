@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.invariants import assert_sound
+from tests.support.plans import add
 from tests.vault.support import picture
 from wikifold.vault.counts import in_words
 
@@ -58,3 +59,21 @@ async def test_later_work_on_a_page_stays_and_is_named(desk, story, vault, chang
     (notice,) = vault.import_into(desk).notices
 
     assert ("(projects/House.md) have been edited or archived" in notice, picture(desk)) == (True, before)
+
+
+@pytest.mark.parametrize("is_successor_deleted", [False, True])
+async def test_a_page_that_was_merged_away_is_named_and_its_text_is_there(
+    desk, model, story, vault, is_successor_deleted
+):
+    vault.export()
+    fact = "The roses by the gate wilt."
+    model.script.append({"merge": [{"page": story.garden, "into": story.house}], "add": [add(story.house, fact)]})
+    await desk.file(fact)
+    if is_successor_deleted:
+        await desk.delete_page(page_id=story.house)
+
+    taken = vault.import_into(desk)
+
+    assert "(concepts/Garden.md) had been merged" in taken.notices[0]
+    assert (await desk.page("House")).content.count("Roses grow by the wall.") == 1
+    assert_sound(desk)

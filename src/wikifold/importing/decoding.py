@@ -30,7 +30,7 @@ _SIGNATURE_BYTES = 16
 _CHUNK_BYTES = 200_000
 _NON_ASCII, _NON_ASCII_RUN = re.compile(rb"[\x80-\xff]"), re.compile(rb"[\x80-\xff]{2}")
 
-codecs.register_error("wikifold.mark", lambda error: (BAD_BYTE, error.end))  # type: ignore[attr-defined]
+codecs.register_error("wikifold.mark", lambda error: (BAD_BYTE, error.end))
 
 
 class NotTextError(UnreadableError):

@@ -86,7 +86,8 @@ class Keeper:
 
     @cached_property
     def _finder(self) -> "PhraseFinder":
-        from wikifold.forgetting.fingerprints import Fingerprint, PhraseFinder  # slow to load, and seldom needed
+        from wikifold.forgetting.fingerprints import PhraseFinder  # slow to load, and seldom needed
+        from wikifold.store.tables.forgetting import Fingerprint
 
         return PhraseFinder(Fingerprint(**phrase.model_dump()) for phrase in self._news.phrases)
 
