@@ -84,6 +84,7 @@ class Walk:
             "page_id": page.page_id,
             "transcript_id": transcript.transcript_id,
             "change_id": desk.rows(Change)[-1].id,
+            "import_id": desk.rows(Change)[-1].id,
             "token_id": (await desk.create_token(name=WORDS)).token_id,
             "invitation_id": (await desk.create_invitation(wiki=desk.wiki, note=WORDS)).invitation_id,
         }

@@ -8,6 +8,7 @@ import pytest
 from tests.support.desk import Desk
 from tests.support.invariants import assert_sound
 from tests.support.plans import read_briefing, source, supersede
+from tests.support.story import TALKS
 from tests.support.traces import rows_with
 from tests.support.undoing import change_that, facts
 from tests.vault.support import Vault
@@ -92,6 +93,17 @@ async def test_undoing_the_undo_or_adding_it_again_brings_it_back(desk, way):
     assert_sound(desk)
 
 
+async def test_the_keyless_librarians_pages_are_as_they_were(local_desk):
+    await local_desk.file(*TALKS["deploy"])
+    before = {title: page.content for title, page in (await local_desk.pages()).items()}
+    wrong = [{"messages": talk} for name, talk in TALKS.items() if name != "deploy"]
+    imported = await local_desk.add_transcripts(wiki="Notes", conversations=wrong)
+    await local_desk.drain()
+    await local_desk.undo(change_id=imported.import_id, whole_import=True)
+    assert {title: page.content for title, page in (await local_desk.pages()).items()} == before
+    assert_sound(local_desk)
+
+
 async def test_the_log_follows_a_chain_of_undos(desk):
     await desk.say(GATE)
     change_id = arrival = (await desk.get_history(wiki="Notes")).changes[0].change_id
@@ -137,6 +149,19 @@ async def test_later_work_stays_and_what_the_import_superseded_comes_back(desk, 
     assert (await facts(desk), later.transcript_id in page.content) == ([GATE, door], True)
     assert imported.transcripts[0].transcript_id not in page.content
     assert_sound(desk)
+
+
+async def test_words_that_later_work_superseded_leave_the_timeline_and_the_export(desk, model, tmp_path):
+    imported = upload(desk, export_of(["The gate is zanzibar blue."]))
+    await desk.drain()
+    model.script = [lambda request: {"supersede": [supersede(read_briefing(request.briefing).handle("gate"), GATE)]}]
+    await desk.file(GATE)
+    await desk.undo(change_id=imported.import_id, whole_import=True)
+    assert (await facts(desk), "zanzibar" in await on_show(desk, tmp_path)) == ([GATE], False)
+    other = await Desk(desk.core).open("Other")
+    assert Vault(desk, tmp_path / desk.wiki).import_into(other).problems == []
+    assert await facts(other) == [GATE]
+    assert_sound(other)
 
 
 async def test_undoing_a_folders_import_hides_its_conversations(desk, tmp_path):

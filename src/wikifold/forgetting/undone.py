@@ -15,6 +15,7 @@ from wikifold.store.tables import Transcript
 from wikifold.text import Name
 
 _ENTRIES_SHOWN = 25
+_BATCH = 20
 
 
 class ForgottenImport(BaseModel):
@@ -40,11 +41,24 @@ def forget_undone(
         result = ForgottenImport(
             change_id=change.id, wiki_id=wiki.id, preview=preview, conversations=len(hidden), kept_by_hand=[]
         )
-        for transcript_id in () if preview else hidden:
+    if preview:
+        return result
+    try:
+        # Other writers get their turn between batches. If this is cut off, the same call erases the rest.
+        while _forget_batch(call, change_id, result.kept_by_hand):
+            pass
+    finally:
+        finish_cleanups(call.core)
+    return result
+
+
+def _forget_batch(call: Call, change_id: str, kept_by_hand: list[Words]) -> bool:
+    """False once none is left."""
+    with call.core.database.writing() as session:
+        hidden = hidden_by(session, open_change_by_id(session, call, change_id, write=True)[1])
+        for transcript_id in hidden[:_BATCH]:
             report = Forgotten(transcript_id=transcript_id, preview=False)
             forget(session, call, session.get_one(Transcript, transcript_id), report)
             session.flush()
-            result.kept_by_hand += report.kept_by_hand[: _ENTRIES_SHOWN - len(result.kept_by_hand)]
-    if not preview:
-        finish_cleanups(call.core)
-    return result
+            kept_by_hand += report.kept_by_hand[: _ENTRIES_SHOWN - len(kept_by_hand)]
+    return len(hidden) > _BATCH

@@ -10,11 +10,12 @@ from wikifold.librarian.checking.grounding import sentence_around
 from wikifold.librarian.committing.withdrawal import standing_evidence
 from wikifold.librarian.committing.workbench import Workbench
 from wikifold.markdown import compose
+from wikifold.markdown.relations import is_relation
 from wikifold.pages.editor import PageEditor, citations_for, is_by_hand, predecessors
 from wikifold.pages.ordering import date_of, newest
 from wikifold.pages.summaries import repair_summary
 from wikifold.store.tables import Alias, Change, Derivation, Evidence, Message, Statement, TimelineEntry, evidence_from
-from wikifold.text import name_key, shorten
+from wikifold.text import shorten
 
 _QUOTED_CHARACTERS = 600
 
@@ -49,11 +50,9 @@ class EvidenceRemoval:
         for statement in staying:
             self._backdate(statement)
         # Retiring a statement puts its words on the timeline, which is no place for words that are taken back.
-        noted = (
-            col(TimelineEntry.change) == self._bench.change.number,
-            col(TimelineEntry.statement_id).in_(self._leaving),
-        )
-        self._session.exec(delete(TimelineEntry).where(*noted))
+        noted = delete(TimelineEntry).where(col(TimelineEntry.statement_id).in_(self._leaving))
+        self._session.exec(noted.where(col(TimelineEntry.change) == self._bench.change.number))
+        self._cut_names_loose()
         for editor in self._bench.editors.values():
             self._revert_labels(editor)
         for editor in self._bench.editors.values():
@@ -135,31 +134,45 @@ class EvidenceRemoval:
         else:
             statement.said_at = max([said_at, *(other.said_at for other in predecessors(self._session, statement))])
 
+    def _cut_names_loose(self) -> None:
+        """Those that the filings gave, unless their page still has them. The rows stay, in case this is undone."""
+        given = select(Alias).where(Alias.wiki_id == self._bench.change.wiki_id, col(Alias.change).in_(self._filings))
+        left: dict[str, set[str]] = {}
+        for alias in self._session.exec(given).all():
+            if page_id := alias.page_id:
+                if page_id not in left:
+                    left[page_id] = _stems_left(self._bench.editor(page_id))
+                if not stems_of([alias.name]) <= left[page_id]:
+                    alias.page_id = alias.entity_id = None
+
     def _revert_labels(self, editor: PageEditor) -> None:
-        """Titles, shelves, tags and names that the filings gave, unless what is left on the page bears them out."""
+        """Titles, shelves and tags that the filings gave, unless what is left on the page bears them out."""
         page = editor.page
         own = select(Derivation).where(Derivation.page_id == page.id, col(Derivation.change).in_(self._filings))
-        left = stems_of(placed.block.text for placed in editor.document.facts())
+        left = _stems_left(editor)
         for label in self._session.exec(own.order_by(col(Derivation.id).desc())).all():
-            if label.kind in ("summary", "heading") or stems_of([label.value]) <= left:
+            if label.kind in ("summary", "heading", "alias") or stems_of([label.value]) <= left:
                 continue
             if label.kind == "tag":
                 page.tags = [tag for tag in page.tags if tag != label.value]
-            elif label.kind == "alias":
-                for alias in self._session.exec(select(Alias).filter_by(page_id=page.id, key=name_key(label.value))):
-                    alias.page_id = alias.entity_id = None
             elif label.previous and getattr(page, label.kind) == label.value:
                 setattr(page, label.kind, label.previous)
 
     def _save(self, editor: PageEditor) -> None:
         page, document = editor.page, editor.document
         document.drop_empty_topics()
-        repair_summary(editor, self._taken_back[page.id])
+        repair_summary(editor, self._taken_back.get(page.id, []))
         document.set_quoted_notice(shown=editor.has_quotes())
         is_librarians = not is_by_hand(self._session, page.id, "title", page.title)
-        if is_librarians and not any(document.placed()) and not page.merged_into:
-            page.status = "deleted"
+        if is_librarians and not editor.summary_is_by_hand() and all(map(is_relation, document.facts())):
+            page.status = page.status if page.merged_into else "deleted"
+        elif page.id in self._taken_back:
+            editor.note(f"Statements were taken back by change {self._bench.change.id}", self._bench.change.at)
         editor.save(force=True)
 
     def _message(self, item: Evidence) -> Message:
         return self._session.get_one(Message, (item.transcript_id, item.message))
+
+
+def _stems_left(editor: PageEditor) -> set[str]:
+    return stems_of(placed.block.text for placed in editor.document.facts())

@@ -19,7 +19,7 @@ def is_undo(change: Change) -> bool:
 def open_undo(session: Session, wiki: Wiki, author: Author, old: Change, along: Iterable[Change] = ()) -> Change:
     """Open the change that undoes `old`, and with it the rest of its import."""
     others = {other.number for other in along} - {old.number}
-    reason = f"{_UNDID}{old.id}" + (" and the rest of its import" if others else "")
+    reason = f"{_UNDID}{old.id}" + (" and all that came with it" if others else "")
     change = open_change(session, wiki, author, reason)
     change.journal = {"undid": sorted({old.number, *others})}
     # Undoing an undo puts what it undid back in force, and so on down the chain.

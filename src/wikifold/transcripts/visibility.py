@@ -6,12 +6,17 @@ from sqlmodel import Session, col, select
 
 from wikifold.history.log import IS_UNDO
 from wikifold.history.revisions import OF_ITS_CHANGE
-from wikifold.store.tables import Change, Message, Revision, Transcript
+from wikifold.store.tables import Change, Message, Revision, Statement, TimelineEntry, Transcript
 
 _MESSAGE = aliased(Message)
 
 # Nothing but an undo leaves a transcript without a live message, so adding it again is all it takes to show it.
 IS_VISIBLE = select(_MESSAGE.number).where(_MESSAGE.transcript_id == Transcript.id, ~col(_MESSAGE.retired)).exists()
+
+# The words of a statement whose filing was undone are not shown on a timeline either.
+IS_VISIBLE_ENTRY = ~(
+    select(Statement.id).where(Statement.id == TimelineEntry.statement_id, Statement.state == "undone").exists()
+)
 
 
 def is_visible(session: Session, transcript_id: str) -> bool:

@@ -22,6 +22,7 @@ from wikifold.markdown.links import refs_in
 from wikifold.pages.lookup import LISTED
 from wikifold.store.tables import Page, TimelineEntry, Wiki
 from wikifold.text import estimate_tokens, shorten
+from wikifold.transcripts.visibility import IS_VISIBLE_ENTRY
 
 _PAGES_PER_CALL = 8
 _EVENTS_SHOWN = 12
@@ -103,7 +104,7 @@ def _subject(session: Session, page: Page, opened: OpenPage, tokens: int) -> Sub
             tokens -= relevance.size(fact)
     # Tallies of what was filed say nothing that a summary could disagree with.
     telling = col(TimelineEntry.by_hand) | col(TimelineEntry.statement_id).is_not(None)
-    latest = select(TimelineEntry).where(TimelineEntry.page_id == page.id, telling)
+    latest = select(TimelineEntry).where(TimelineEntry.page_id == page.id, telling, IS_VISIBLE_ENTRY)
     entries = session.exec(latest.order_by(col(TimelineEntry.at).desc(), col(TimelineEntry.id)).limit(_EVENTS_SHOWN))
     events = [
         f"{entry.day}: {shorten(CITATION_AND_SPACE.sub('', entry.event), _EVENT_CHARACTERS)}" for entry in entries
