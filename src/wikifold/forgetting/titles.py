@@ -42,6 +42,7 @@ class LostWords:
 
     def add(self, name: str, said: set[str] | None = None) -> None:
         """From a name that was made of the conversation, or else from one that only borrowed of what it `said`."""
+        name = _JOINT.sub(" ", name)
         stems = stems_of([name])
         if said is None:
             self._own_stems |= stems - self._other_stems

@@ -16,7 +16,7 @@ from wikifold.transcripts.fingerprints import AnyMessage
 _RUN_WORDS = 5
 _MANY_RUNS = 8  # a paragraph, which nobody says twice word for word
 _SENTENCE_END = re.compile(r"[.!?:]\s|[\n。！？]")
-_START_CHARACTERS = 200
+_EDGE_CHARACTERS = 120
 
 
 class Part(StrEnum):
@@ -33,11 +33,12 @@ def says_something(message: AnyMessage) -> bool:
     return message.role not in (*UNSPOKEN_ROLES, "assistant") and count_words(message.content[:200]) >= 4
 
 
-def start_hashes(wiki_id: str, messages: Sequence[AnyMessage]) -> set[str]:
-    """Of each sentence's first words. They are few, and enough to find the conversations worth comparing."""
-    sentences = (sentence for message in _spoken(messages) for sentence in _SENTENCE_END.split(message.content))
-    starts = (words_of(sentence[:_START_CHARACTERS])[: _RUN_WORDS - 1] for sentence in sentences)
-    return {digest("start", wiki_id, *words) for words in starts if len(words) == _RUN_WORDS - 1}
+def edge_hashes(wiki_id: str, messages: Sequence[AnyMessage]) -> set[str]:
+    """Of each sentence's first words and last. They are few, and enough to find the conversations worth comparing."""
+    sentences = [sentence for message in _spoken(messages) for sentence in _SENTENCE_END.split(message.content)]
+    edges = [words_of(sentence[:_EDGE_CHARACTERS])[:_RUN_WORDS] for sentence in sentences]
+    edges += [words_of(sentence[-_EDGE_CHARACTERS:])[-_RUN_WORDS:] for sentence in sentences]
+    return {digest("edge", wiki_id, *words) for words in edges if len(words) == _RUN_WORDS}
 
 
 def run_hashes(wiki_id: str, messages: Sequence[AnyMessage], quotes: Collection[str]) -> set[str]:

@@ -16,7 +16,7 @@ from wikifold.transcripts.conversation import Conversation, NewMessage
 from wikifold.transcripts.dating import message_dates
 from wikifold.transcripts.fingerprints import AnyMessage
 from wikifold.transcripts.merging import is_cut_from, is_remark
-from wikifold.transcripts.tombstones import says_something
+from wikifold.transcripts.near_copies import says_something
 
 _WORD = re.compile(r"[^\W\u2e80-\U0003ffff]+|\w")  # or one character, in scripts that have no spaces
 _RETRY_WINDOW = timedelta(minutes=10)

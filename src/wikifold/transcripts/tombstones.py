@@ -9,7 +9,7 @@ from wikifold.store.paging import batches
 from wikifold.store.tables import Message, Tombstone, Transcript
 from wikifold.text import digest
 from wikifold.transcripts.conversation import NewMessage
-from wikifold.transcripts.near_copies import SentConversation, has_runs, run_hashes, says_something, start_hashes
+from wikifold.transcripts.near_copies import SentConversation, edge_hashes, has_runs, run_hashes, says_something
 
 _HASHES_OF_THE_WHOLE = 3  # at most: `exactly`, `whole` and `id`
 
@@ -24,7 +24,7 @@ def bury(session: Session, transcript: Transcript, quotes: Collection[str]) -> N
         hashes.add(digest("whole", transcript.content_hash))
     if transcript.external_id:
         hashes.add(digest("id", wiki_id, transcript.external_id))
-    hashes |= start_hashes(wiki_id, messages) | run_hashes(wiki_id, messages, quotes)
+    hashes |= edge_hashes(wiki_id, messages) | run_hashes(wiki_id, messages, quotes)
     known = select(Tombstone.hash).filter_by(wiki_id=wiki_id, transcript_id=transcript.id)
     if hashes := hashes - set(session.exec(known)):
         rows = [{"wiki_id": wiki_id, "hash": one, "transcript_id": transcript.id} for one in hashes]
@@ -36,7 +36,7 @@ def require_unforgotten(
     wiki_id: str,
     external_id: str | None,
     chains: list[str],
-    messages: Sequence[NewMessage] = (),
+    messages: Sequence[NewMessage],
     *,
     again: bool,
 ) -> None:
@@ -61,8 +61,8 @@ def _with_any(session: Session, wiki_id: str, hashes: Collection[str]) -> set[st
 
 
 def _near_copies(session: Session, wiki_id: str, messages: Sequence[NewMessage], chains: list[str]) -> set[str]:
-    telling = [chain for chain, message in zip(chains, messages, strict=False) if says_something(message)]
-    signs = start_hashes(wiki_id, messages) | {digest("opening", chain) for chain in telling[1:2]}
+    telling = [chain for chain, message in zip(chains, messages, strict=True) if says_something(message)]
+    signs = edge_hashes(wiki_id, messages) | {digest("opening", chain) for chain in telling[1:2]}
     if not (candidates := _with_any(session, wiki_id, signs)):
         return set()
     sent, copied = SentConversation(wiki_id, messages), set()

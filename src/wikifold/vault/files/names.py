@@ -71,6 +71,10 @@ def page_path(title: str, page_type: str) -> str:
 
 
 def _moved(key: str, old: Entry, new: Entry) -> str:
+    if new.kind == "transcript" and old.title != new.title:
+        # The name that it was given spells out its former title, which may have had words that are now forgotten.
+        day = basename(old.path)[: len("2026-03-04")]
+        return new.path if old.path == transcript_path(key, old.title, day) else old.path
     if new.kind != "page" or (old.title, old.type) == (new.title, new.type):
         return old.path
     folder, name = dirname(old.path), basename(old.path)
