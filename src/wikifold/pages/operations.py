@@ -23,6 +23,7 @@ from wikifold.store.properties import properties_of
 from wikifold.store.tables import Page, TimelineEntry, Wiki
 from wikifold.text import Line, Name, PageText
 from wikifold.transcripts.conversation import Moment
+from wikifold.transcripts.visibility import IS_VISIBLE_ENTRY
 from wikifold.vocabulary import ABOUT_ONE_THING, PageStatus, PageType, StoredPageStatus
 
 Tags = Annotated[list[Name], Field(max_length=50)]
@@ -39,7 +40,7 @@ _CONTENT_PLACE = TypeAdapter(tuple[int, Annotated[int, Field(ge=0)]])
 _TIMELINE_PLACE = TypeAdapter(tuple[datetime, Annotated[int, Field(ge=0, lt=2**62)]])
 _TIMELINE = (
     select(TimelineEntry)
-    .where(col(TimelineEntry.page_id).in_(WITH_MERGED))
+    .where(col(TimelineEntry.page_id).in_(WITH_MERGED), IS_VISIBLE_ENTRY)
     .order_by(col(TimelineEntry.at).desc(), col(TimelineEntry.id).desc())
     .limit(bindparam("limit"))
 )
