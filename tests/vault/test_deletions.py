@@ -54,8 +54,11 @@ async def test_importing_the_folder_brings_the_pages_back(desk, undone):
 
     assert undone.sync().problems == []
     assert ((await desk.page("Note 7")).content, len(await desk.pages())) == ("Line 7.\n\nMore.\n", 40)
-    assert all(f"Line {number}." in undone.read(f"Note {number}.md") for number in range(40))
-    assert undone.drift() == []
+    assert (notes_in(undone), undone.drift()) == (NOTES, [])
+    assert undone.import_into(desk).change_ids == []
+    undone.edit("Note 7.md", "More.", "Less.")
+    assert undone.sync().conflicts == []
+    assert (await desk.page("Note 7")).content == "Line 7.\n\nLess.\n"
 
 
 async def test_editing_a_held_file_brings_its_whole_page_back(desk, undone):

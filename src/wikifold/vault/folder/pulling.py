@@ -1,5 +1,6 @@
 """Brings a folder up to date with its wiki. A file is overwritten or removed only if it is as the two last agreed."""
 
+import json
 import tempfile
 import zipfile
 from collections.abc import Collection, Iterator, Mapping
@@ -28,6 +29,7 @@ from wikifold.vault.manifest import (
     record_path,
 )
 
+_SHOWN = ("title", "type", "status", "tags", "shelf", "content", "properties", "aliases", "timeline")
 _ADVICE = {
     "page": "`wikifold sync` merges it.",
     "index": "`wikifold sync` merges it.",
@@ -99,6 +101,8 @@ class Puller:
         disk, files = self._disk, self._manifest.files
         old = files.get(key)
         present = disk.read_if_there(old.path) if old else None
+        if old and not old.revision and key in self._manifest.held and self._is_back_as_it_was(key, archive):
+            as_written = new.revision
         if as_written and present and self._former_names:
             text = unquote(present.decode(errors="replace")).casefold()
             as_written = None if any(name in text for name in self._former_names) else as_written  # it may link to one
@@ -127,6 +131,14 @@ class Puller:
             if old and not old.rendered:
                 disk.remove(pushed_path(key))
         self._outcome.paths.setdefault(key, []).extend([new.path, *([old.path] if old else [])])
+
+    def _is_back_as_it_was(self, key: str, archive: zipfile.ZipFile) -> bool:
+        """Whether a page has returned to the wiki unchanged, so that a person's own file still stands for it."""
+        try:
+            before, after = json.loads(self._disk.read(record_path(key))), json.loads(archive.read(record_path(key)))
+        except (OSError, ValueError):
+            return False
+        return isinstance(before, dict) and all(before.get(name) == after.get(name) for name in _SHOWN)
 
     def _would_write_a_guess(self, old: Entry, present: bytes) -> bool:
         """Whether the wiki's text of this file rests on a guess at its encoding."""

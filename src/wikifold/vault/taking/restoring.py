@@ -37,7 +37,13 @@ def news_among(work: Work, ids: Ids, records: Sequence[PageRecord], origins: dic
         if ids(record.id) not in pages or (origin and origin.undone):
             return True
         updated_at, merged_into = pages[ids(record.id)]
-        return not merged_into and record.updated_at > ((origin and origin.as_of) or updated_at)
+        is_later = not merged_into and record.updated_at > ((origin and origin.as_of) or updated_at)
+        return is_later and not (origin and is_own_revision(record))
+
+    def is_own_revision(record: PageRecord) -> bool:
+        """A page that was once restored from an export may since have been exported itself."""
+        found = revision_of(work.session, record.id, record.revision, None) if ids(record.id) == record.id else None
+        return found is not None and found[1].at == record.updated_at
 
     return list(filter(is_news, records))
 
