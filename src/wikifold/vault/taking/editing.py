@@ -7,6 +7,7 @@ from typing import Any
 from unicodedata import normalize
 
 from wikifold import limits
+from wikifold.forgetting.stale import LEFT_OUT, StaleCopy
 from wikifold.history.revisions import revision_of
 from wikifold.importing.problems import UnreadableError
 from wikifold.markdown.compose import escape
@@ -25,7 +26,7 @@ from wikifold.vault.files.timeline import Event
 from wikifold.vault.flavours import FOLDER_TYPES
 from wikifold.vault.records import PageRecord, merged_into, read_records
 from wikifold.vault.taking.creating import as_name, distinct
-from wikifold.vault.taking.merging import merge_texts, shared_lines, without_derived
+from wikifold.vault.taking.merging import merge_texts, shared_lines
 from wikifold.vault.taking.reviving import was_emptied
 from wikifold.vault.taking.upload import PageFile
 from wikifold.vault.taking.versions import VersionReader, append_events, new_events
@@ -40,6 +41,7 @@ class Edit:
     revision: int | None = None  # or else the number of that state
     moved_from: str | None = None
     returned: bool = False  # the file has been put back, so a deleted page comes back with it
+    is_stray: bool = False  # saved under a name that the page has since lost, so the page has another file
     typed_aliases: Sequence[str] = ()  # see `Entry.aliases`
 
 
@@ -50,14 +52,21 @@ class PageUpdate:
         self.page = successor(work.session, own)
         self._was_merged = own is not self.page
         (self._now,) = read_records(work.session, [self.page.id], merged_into(work.session, self.page.id))
-        self._base, self._is_scrubbed = (edit.record, False) if edit.record else self._past(own, edit.revision)
-        self._version = reader.read(edit.file.note, self._path, self._base, self.page.content)
-        self.as_written = not (self._version.tidied or self._was_merged or self._is_scrubbed)
+        base = edit.record or self._past(own, edit.revision)
+        self._copy = StaleCopy(work.session, work.wiki, own, edit.revision or (edit.record and edit.record.revision))
+        self._version = reader.read(edit.file.note, self._path, base, self.page.content, self._copy)
+        self._base = base.model_copy(update={"content": self._copy.content(base.content)})
+        self.as_written = not (self._version.tidied or self._was_merged or self._copy.is_stale)
+
+    @property
+    def has_a_forgotten_name(self) -> bool:
+        """Whether its file is named after words that the page has had to forget."""
+        return self._copy.name(as_name(stem_of(self._path))) is None
 
     def apply(self) -> bool:
         """False if the file has nothing new."""
         work, page, version = self._work, self.page, self._version
-        content = without_derived(version.content, self._base.content) if self._is_scrubbed else version.content
+        content = version.content
         # An undo took its text as it deleted it. The edit brings back the whole file, and not just the edited lines.
         is_undone = was_emptied(page) and not work.has_forgotten_on(page.id, since=0)
         is_wanted = self._edit.returned or content.strip() != self._base.content.strip()
@@ -66,12 +75,12 @@ class PageUpdate:
             raise UnreadableError(f"the page would pass the limit of {limits.PAGE_CHARACTERS:,} characters.")
         self.as_written &= merged.as_in_file
         if version.held_forgotten:
-            work.report.notices.append(f"{self._path}: what it had from a forgotten conversation was left out.")
+            work.report.notices.append(f"{self._path}: {LEFT_OUT}")
         if merged.clashed:
             self._conflict("it was edited in the wiki too, and now shows both versions. Delete one.")
-        fields, aliases = ({}, []) if self._was_merged or self._is_scrubbed else self._fields()
+        fields, aliases = ({}, []) if self._was_merged else self._fields()
         properties, events = self._properties(), self._events()
-        dropped = set() if self._was_merged or self._is_scrubbed else self._dropped_aliases()
+        dropped = set() if self._was_merged or self._copy.is_stale else self._dropped_aliases()
         has_news = fields or aliases or dropped or events or merged.text != page.content
         has_news = has_news or properties != self._now.properties
         if page.status == "deleted" and (has_news or (self._edit.returned and merged.text.strip())):
@@ -95,19 +104,15 @@ class PageUpdate:
         append_events(work, editor, events)
         return True
 
-    def _past(self, page: Page, number: int | None) -> tuple[PageRecord, bool]:
-        """An earlier revision, and whether forgetting may have taken words from it that the file still has."""
+    def _past(self, page: Page, number: int | None) -> PageRecord:
+        """An earlier revision. Forgetting may have taken words from it that the file still has."""
         session = self._work.session
         found = revision_of(session, page.id, number, None) if number else None
         if found is None:
-            return self._now.model_copy(
-                update={"content": shared_lines(self._now.content, self._edit.file.note.body)}
-            ), False
+            return self._now.model_copy(update={"content": shared_lines(self._now.content, self._edit.file.note.body)})
         revision, change = found
         properties = properties_of(session, [page.id], change.number).get(page.id, "")
-        then = self._now.model_copy(update=revision.snapshot | {"properties": properties})
-        is_scrubbed = bool(self._edit.file.note.page_id) and self._work.has_forgotten_on(page.id, since=change.number)
-        return then, is_scrubbed
+        return self._now.model_copy(update=revision.snapshot | {"properties": properties})
 
     def _fields(self) -> tuple[dict[str, Any], list[str]]:
         note, base, page, moved_from = self._edit.file.note, self._base, self.page, self._edit.moved_from
@@ -117,7 +122,7 @@ class PageUpdate:
         stem = normalize("NFC", stem_of(self._path))  # macOS and some zips take the accents in names apart
         if moved_from and stem not in (normalize("NFC", stem_of(moved_from)), stem_for(base.title)):
             # A note whose name is a slug has its title elsewhere.
-            titles.append(as_name(stem) if note.page_id or not note.title else None)
+            titles.append(self._copy.name(as_name(stem)) if note.page_id or not note.title else None)
         if moved_from and dirname(moved_from) != dirname(self._path):
             types.append(FOLDER_TYPES.get(dirname(self._path).lower()))
         given: dict[str, Sequence[str | None]] = {

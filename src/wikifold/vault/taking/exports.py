@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from wikifold.forgetting.operations import forget
 from wikifold.forgetting.report import Forgotten
 from wikifold.store.tables import Transcript
-from wikifold.text import plural
 from wikifold.vault.records import PageRecord
+from wikifold.vault.taking.forgotten import what_went
 from wikifold.vault.taking.ids import Ids
 from wikifold.vault.taking.restoring import Restoration, news_among
 from wikifold.vault.taking.root import take_entities, take_wiki_record
@@ -34,11 +34,12 @@ def restore_export(
         is_safe = work.counts["new"] == len(whole) or not work.wiki.last_forgetting
         take_entities(work, [one for one in upload.entities if one.path in pages or (is_safe and not one.path)], pages)
         work.end_change()
+    titles = {ids(record.id): record.title for record in news}
     for transcript_id in to_forget:
         transcript = work.session.get_one(Transcript, transcript_id)
-        forget(work.session, work.call, transcript, Forgotten(transcript_id=transcript_id, preview=False))
+        report = Forgotten(transcript_id=transcript_id, preview=False)
+        forget(work.session, work.call, transcript, report)
         work.flush()
         work.has_forgotten = True
-    if lost := work.counts["forgotten"]:
-        work.report.notices.append(f"Left out {plural(lost, 'transcript')} that had been forgotten on purpose.")
+        work.report.notices += what_went(report, titles)
     return restored

@@ -9,6 +9,7 @@ from typing import Any
 from sqlmodel import col, select
 
 from wikifold.errors import InvalidInputError
+from wikifold.forgetting.stale import StaleCopy
 from wikifold.history.revisions import revision_of
 from wikifold.librarian.checking.grounding import find_quote
 from wikifold.librarian.committing.workbench import follow_with_timeline
@@ -20,7 +21,7 @@ from wikifold.store.tables import Derivation, Message, Page, Statement, Timeline
 from wikifold.text import digest, id_from
 from wikifold.vault.records import PageRecord, StatementRecord
 from wikifold.vault.taking.ids import Ids
-from wikifold.vault.taking.merging import merge_texts, without_derived, without_forgotten
+from wikifold.vault.taking.merging import merge_texts, without_forgotten
 from wikifold.vault.taking.work import EXPORTS, Imported, Work
 
 _FIELDS = ("title", "type", "status", "tags", "shelf")
@@ -143,8 +144,8 @@ class Restoration:
         base: dict[str, Any] = page.model_dump() if found is None or (origin and origin.undone) else found[0].snapshot
         content, fields = record.content, {name: getattr(record, name) for name in _FIELDS}
         if found and self._work.has_forgotten_on(page.id, since=found[1].number):
-            content = without_forgotten(content, self._forgotten, in_wiki=page.content)
-            content, fields = without_derived(content, base["content"]), {}
+            content = StaleCopy(self._session, self._work.wiki, page, found[0].number).content(content)
+            content, fields = without_forgotten(content, self._forgotten, in_wiki=page.content), {}
         merged = merge_texts(base["content"], content, page.content)
         editor.replace_document(merged.text)
         page.written_at = page.written_at | record.written_at

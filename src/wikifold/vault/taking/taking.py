@@ -11,6 +11,7 @@ from wikifold.text import digest, name_key, new_id
 from wikifold.vault.deletions import is_mass_deletion
 from wikifold.vault.directory import Directory, Head, read_directory
 from wikifold.vault.files.links import Atlas
+from wikifold.vault.files.names import stem_of
 from wikifold.vault.files.timeline import count_timelines
 from wikifold.vault.manifest import Entry, Source
 from wikifold.vault.records import PageRecord
@@ -18,6 +19,7 @@ from wikifold.vault.taking import matching
 from wikifold.vault.taking.creating import Newcomer, create_page, introduce
 from wikifold.vault.taking.editing import Edit, PageUpdate
 from wikifold.vault.taking.exports import restore_export
+from wikifold.vault.taking.forgotten import is_stray_copy, remove_phrases
 from wikifold.vault.taking.ids import Ids
 from wikifold.vault.taking.restoring import localised
 from wikifold.vault.taking.reviving import note_files, revive_pages
@@ -38,6 +40,7 @@ class Taking:
         self._tracked = matching.tracked_pages(upload)
         self._records = {key: record for key in self._tracked.values() if (record := upload.record(key))}
         self._ids = Ids(work, upload, self._tracked.values(), self._records)
+        remove_phrases(work, upload, self._records.values(), self._ids.phrases)
         origins = work.origins()
         self._exports = origins.get(EXPORTS, {})
         self._folder = digest("folder", folder)
@@ -88,6 +91,9 @@ class Taking:
         arrived_at = now()
         for number, file in enumerate(upload.pages):
             key, origin = self._tracked.get(file.path), self._earlier.get(file.path)
+            if self._is_sync and not key and (page_id := file.note.page_id) and is_stray_copy(work, file.note):
+                edits.append(Edit(file, page_id, revision=file.note.revision, is_stray=True))
+                continue
             if origin and not key:
                 # In a sync, a new file where a deleted page's was is a new page.
                 is_free = origin.page_id not in claimed and (origin.page_id in directory.pages or not self._is_sync)
@@ -207,7 +213,7 @@ class Taking:
             if self._is_sync:
                 work.reason = f"Edited Page:{edit.page_id} in a synced folder" if apart else "Edited a synced folder"
             file, entry = edit.file, self._upload.manifest.files.get(self._tracked.get(edit.file.path, ""))
-            if edit.page_id in self._directory.merged:  # its successor may have been edited just now
+            if edit.is_stray or edit.page_id in self._directory.merged:  # the page may have been edited just now
                 work.end_change()
             with self._reading(file):
                 if edit.record and (pushed := self._upload.last_pushed(edit.page_id)):
@@ -218,6 +224,10 @@ class Taking:
                 update = PageUpdate(work, reader, edit)
                 page, changed = update.page, update.apply()
                 work.counts["updated" if changed else "unchanged"] += edit.page_id not in self._restored
+                if edit.is_stray:
+                    self._report.spent.append(file.path)
+                    work.end_change()
+                    continue
                 revision = page.revision + changed
                 if changed and not (self._is_sync and file.path in self._tracked):
                     base = revision if update.as_written else edit.revision or 0
@@ -226,7 +236,8 @@ class Taking:
                     work.remember(self._folder, _pushed(page.id), "", page.id, revision)
                 # A title that was changed inside the file is yet to reach the file's name.
                 placed = entry if entry and not edit.moved_from else page
-                self._track(file, edit.page_id, placed.title, placed.type, revision if update.as_written else None)
+                title = stem_of(file.path) if update.has_a_forgotten_name else placed.title
+                self._track(file, edit.page_id, title, placed.type, revision if update.as_written else None)
                 if apart or page.id != edit.page_id:
                     work.end_change()
 
