@@ -16,7 +16,7 @@ kind_argument = click.argument("kind", type=click.Choice(["notion", "openviking"
 
 
 def _describe(mirror: dict[str, Any]) -> str:
-    ran = f"last run {minute(mirror['ran_at'])} UTC" if mirror["ran_at"] else "not run yet"
+    ran = f"last run {minute(mirror['ran_at'])}" if mirror["ran_at"] else "not run yet"
     state = f"{mirror['pages']:,} copied, {mirror['waiting']:,} waiting, {ran}"
     when = mirror["schedule"]["when"] if mirror["schedule"] else "off"
     lines = [f"{mirror['wiki_name']} → {mirror['kind']}: {when}; {state}"]

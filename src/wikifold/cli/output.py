@@ -5,6 +5,7 @@ import json
 import re
 import sys
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Any
 
 import click
@@ -63,8 +64,8 @@ def describe_error(error: Exception) -> str:
 
 
 def minute(moment: str) -> str:
-    """From ISO 8601."""
-    return moment[:16].replace("T", " ")
+    """From ISO 8601, with its offset."""
+    return f"{datetime.fromisoformat(moment):%Y-%m-%d %H:%M %Z}"
 
 
 def more(listing: Mapping[str, Any]) -> list[str]:
