@@ -8,7 +8,6 @@ import click
 from wikifold.cli.calls import call, call_wiki, segment, service
 from wikifold.cli.options import cursor_option, json_option, yes_option
 from wikifold.cli.output import confirm, minute, more, say, show
-from wikifold.text import plural
 
 preview_option = click.option("--dry-run", "--preview", "preview", is_flag=True, help="Only show what would go.")
 
@@ -56,6 +55,8 @@ def undo(change_id: str, whole_import: bool, as_json: bool) -> None:
 @json_option
 def forget_undone(change_id: str, yes: bool, as_json: bool) -> None:
     """Erase all the conversations that an undo took out of sight. This can't be undone."""
+    from wikifold.text import plural  # late, since it imports Pydantic, which every command would wait for
+
     path, client = f"/changes/{segment(change_id)}/transcripts", service()
     if not yes:
         count = client.call("DELETE", path, preview=True)["conversations"]
