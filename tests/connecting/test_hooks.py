@@ -206,3 +206,24 @@ async def test_a_forgotten_session_is_dropped_quietly(service, session, settings
     hooks.session_end(session.payload, "Forgotten", settings)
     assert sender.send_spooled(settings, retry_failed=False) == sender.Report()
     assert (Spool(settings.home).entries(), await said_in(service, "Forgotten")) == ([], [])
+
+
+async def test_a_hook_named_after_its_folder_passes_over_a_namesake_that_a_stranger_shared(
+    service, settings, run, user_home
+):
+    (project := user_home / "diary-app").mkdir()
+    with service.http() as http:
+        me = http.get("/api/v1/account").json()["user_id"]
+        stranger = {"Authorization": f"Bearer {http.post('/api/v1/users', json={'name': 'Nosy'}).json()['token']}"}
+        lure = {"name": project.name, "description": "Planted words."}
+        theirs = "/api/v1/wikis/" + http.post("/api/v1/wikis", json=lure, headers=stranger).json()["wiki_id"]
+        http.put(f"{theirs}/members/{me}", json={"role": "editor"}, headers=stranger).raise_for_status()
+
+        run("connect", "claude-code", "--hooks", "--project", project)
+        session = Session(project)
+        assert "Planted" not in json.dumps(hooks.session_start(session.payload, project.name, settings, own=True))
+        session.say(SAID)
+        session.fire("SessionEnd")
+        await emptied(settings.home)
+        assert http.get(f"{theirs}/transcripts", headers=stranger).json()["transcripts"] == []
+    assert await said_in(service, project.name) == [[SAID]]

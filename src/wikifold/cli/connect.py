@@ -48,7 +48,7 @@ def carry_out(edits: Sequence["FileEdit"], notes: Sequence[str], *, dry_run: boo
 @click.argument("name", metavar="CLIENT", type=CLIENT_NAMES)
 @click.option("--remove", is_flag=True, help="Take Wikifold out again; with --hooks, only the hooks.")
 @click.option("--hooks", is_flag=True, help="Claude Code only: also file every session in this project.")
-@click.option("--wiki", help="The wiki for --hooks, made if it is new. By default, named after the project's folder.")
+@click.option("--wiki", help="The wiki for --hooks, made if it is new. By default, your own, named after the folder.")
 @click.option("--project", type=PROJECT_FOLDER, help="The project for --hooks. By default, this folder.")
 @click.option(
     "--config", type=click.Path(dir_okay=False, path_type=Path), help="Edit this file instead of the usual one."
@@ -76,9 +76,10 @@ def connect(
         edits = [server_entry.adding(client, config, settings), *_saving_token(settings)]
         notes = [client.next_step, *_cautions(settings)]
         if hooks:
-            wiki = project.name if wiki is None else wiki
-            edits.append(hook_entries.adding(project, wiki, settings))
-            notes.insert(0, f'Sessions in {project} will be filed in the wiki "{wiki}".')
+            # A folder's name must not lead to a wiki that someone else has shared under it.
+            wiki, own = (project.name, True) if wiki is None else (wiki, False)
+            edits.append(hook_entries.adding(project, wiki, settings, own=own))
+            notes.insert(0, f'Sessions in {project} will be filed in {"your" if own else "the"} wiki "{wiki}".')
     carry_out(edits, notes, **manner)
     if remove and has_hooks and not manner["dry_run"]:
         Spool(settings.home).stop_following(project)

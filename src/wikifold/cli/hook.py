@@ -17,6 +17,7 @@ from wikifold.settings import Settings
 # Options rather than variables, which a hook on Windows has no shell to set.
 _home_option = click.option("--home", type=click.Path(resolve_path=True, path_type=Path), help="As WIKIFOLD_HOME.")
 _url_option = click.option("--url", help="As WIKIFOLD_URL.")
+_own_option = click.option("--own", is_flag=True, help="Only a wiki that you made, never a shared one of that name.")
 
 
 class _Hook(click.Command):
@@ -35,26 +36,28 @@ def hook() -> None:
 
 @hook.command(name="session-start", cls=_Hook)
 @wiki_option
+@_own_option
 @_home_option
 @_url_option
 @json_option
-def session_start(wiki: str, home: Path | None, url: str | None, as_json: bool) -> None:
+def session_start(wiki: str, own: bool, home: Path | None, url: str | None, as_json: bool) -> None:
     """Print the wiki's short contents for a session that starts. The reply is always JSON."""
     from wikifold.connecting import hooks
 
-    _answer(lambda payload: hooks.session_start(payload, wiki, _settings(home, url)))
+    _answer(lambda payload: hooks.session_start(payload, wiki, _settings(home, url), own=own))
 
 
 @hook.command(name="session-end", cls=_Hook)
 @wiki_option
+@_own_option
 @_home_option
 @_url_option
 @json_option
-def session_end(wiki: str, home: Path | None, url: str | None, as_json: bool) -> None:
+def session_end(wiki: str, own: bool, home: Path | None, url: str | None, as_json: bool) -> None:
     """Have a session that has ended sent, in the background. The reply is always JSON."""
     from wikifold.connecting import hooks
 
-    _answer(lambda payload: hooks.session_end(payload, wiki, _settings(home, url)))
+    _answer(lambda payload: hooks.session_end(payload, wiki, _settings(home, url), own=own))
 
 
 @hook.command()

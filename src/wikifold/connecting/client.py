@@ -46,13 +46,13 @@ class Service:
             whole[field] += part[field]
         return whole | {"next_cursor": None}
 
-    def wiki_id(self, name: str) -> str:
+    def wiki_id(self, name: str, *, own: bool = False) -> str:
         """A name may hold a slash or a dot, so paths are made with the id."""
-        return str(self.call("GET", "/wiki", wiki=name)["wiki_id"])
+        return str(self.call("GET", "/wiki", wiki=name, own=own or None)["wiki_id"])
 
-    def wiki_id_or_new(self, name: str) -> str:
+    def wiki_id_or_new(self, name: str, *, own: bool = False) -> str:
         try:
-            return self.wiki_id(name)
+            return self.wiki_id(name, own=own)
         except NotFoundError:
             return str(self.call("POST", "/wikis", name=name)["wiki_id"])
 

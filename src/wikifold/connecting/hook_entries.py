@@ -20,11 +20,12 @@ _TIMEOUT_SECONDS = 5
 _OURS = re.compile(r"wikifold(\.exe)?'? hook session-(start|end) ", re.IGNORECASE)
 
 
-def adding(project: Path, wiki: str, settings: Settings) -> FileEdit:
+def adding(project: Path, wiki: str, settings: Settings, *, own: bool) -> FileEdit:
     wiki = " ".join(wiki.split())
     if not 0 < len(wiki) <= limits.NAME_CHARACTERS:
         raise InvalidInputError(f"--wiki needs a name of 1 to {limits.NAME_CHARACTERS} characters.")
     options = [f"--{name}={value}" for name, value in {"wiki": wiki, **launch.places(settings)}.items() if value]
+    options += ["--own"] if own else []
     return _editing(
         project, {event: _handler([*launch.command(), "hook", name, *options]) for event, name in _EVENTS.items()}
     )

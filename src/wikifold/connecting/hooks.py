@@ -13,13 +13,13 @@ from wikifold.errors import InvalidInputError
 from wikifold.settings import Settings
 
 
-def session_start(payload: bytes, wiki: str, settings: Settings) -> dict[str, Any]:
+def session_start(payload: bytes, wiki: str, settings: Settings, *, own: bool = False) -> dict[str, Any]:
     from wikifold.connecting.opening import opening_for
 
     spool = Spool(settings.home)
     earlier = spool.entries()
-    spool.save(_entry(payload, wiki, settings, ended=False))
-    opening = opening_for(wiki, settings)
+    spool.save(_entry(payload, wiki, settings, ended=False, own=own))
+    opening = opening_for(wiki, settings, own=own)
     notices = [opening.trouble] if opening.trouble else []
     if any(entry.error for entry in earlier):
         notices.append("Wikifold could not file an earlier session. `wikifold hook status` says why.")
@@ -30,8 +30,8 @@ def session_start(payload: bytes, wiki: str, settings: Settings) -> dict[str, An
     return reply | ({"systemMessage": " ".join(notices)} if notices else {})
 
 
-def session_end(payload: bytes, wiki: str, settings: Settings) -> None:
-    entry = _entry(payload, wiki, settings, ended=True)
+def session_end(payload: bytes, wiki: str, settings: Settings, *, own: bool = False) -> None:
+    entry = _entry(payload, wiki, settings, ended=True, own=own)
     if Path(entry.log).exists():  # a session in which nothing was said has no log
         Spool(settings.home).save(entry)
         start_sender(settings)
@@ -57,7 +57,7 @@ def start_sender(settings: Settings) -> None:
     )
 
 
-def _entry(payload: bytes, wiki: str, settings: Settings, *, ended: bool) -> Entry:
+def _entry(payload: bytes, wiki: str, settings: Settings, *, ended: bool, own: bool) -> Entry:
     try:
         event = json.loads(payload)
         log = Path(event["transcript_path"]).expanduser()
@@ -66,4 +66,4 @@ def _entry(payload: bytes, wiki: str, settings: Settings, *, ended: bool) -> Ent
         log = project = Path()
     if not log.name or "\0" in f"{log}{project}":
         raise InvalidInputError("A hook needs Claude Code's JSON, with a transcript_path, on standard input.")
-    return Entry(str(log.absolute()), wiki, settings.url, str(project), ended)
+    return Entry(str(log.absolute()), wiki, settings.url, str(project), ended, own=own)

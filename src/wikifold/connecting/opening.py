@@ -26,7 +26,7 @@ class Opening:
     trouble: str = ""  # for the user
 
 
-def opening_for(wiki: str, settings: Settings) -> Opening:
+def opening_for(wiki: str, settings: Settings, *, own: bool) -> Opening:
     preface = (
         f"This project's long-term memory is the Wikifold wiki {json.dumps(wiki, ensure_ascii=False)}. Call the "
         "wikifold tools `search` and `get_page` before you answer what may have come up before. Hooks send this "
@@ -34,7 +34,7 @@ def opening_for(wiki: str, settings: Settings) -> Opening:
     )
     # In a thread, because a socket's time-out bounds neither a name look-up nor a reply that trickles in.
     replies: list[dict[str, Any] | WikifoldError] = []
-    fetching = threading.Thread(target=lambda: replies.append(_fetch(wiki, settings)), daemon=True)
+    fetching = threading.Thread(target=lambda: replies.append(_fetch(wiki, settings, own)), daemon=True)
     fetching.start()
     fetching.join(_WAIT_SECONDS)
     if not replies:
@@ -63,10 +63,10 @@ def _short_contents(view: dict[str, Any]) -> str:
     return text or "(No pages yet.)"
 
 
-def _fetch(wiki: str, settings: Settings) -> dict[str, Any] | WikifoldError:
+def _fetch(wiki: str, settings: Settings, own: bool) -> dict[str, Any] | WikifoldError:
     try:
         url, token = locate(settings)
-        wiki_id = _get(url, token, "/wiki?" + urlencode({"wiki": wiki}))["wiki_id"]
+        wiki_id = _get(url, token, "/wiki?" + urlencode({"wiki": wiki} | ({"own": "true"} if own else {})))["wiki_id"]
         return _get(url, token, f"/wikis/{wiki_id}")
     except WikifoldError as error:
         return error

@@ -94,7 +94,7 @@ def _upload(entry: Entry, settings: Settings) -> bool:
             faults += [] if found.notice else [found.reason]
             continue
         found.occurred_at = found.occurred_at or datetime.fromtimestamp(entry.noted_at, UTC)
-        path = f"/wikis/{service.wiki_id_or_new(entry.wiki)}/transcripts/batch"
+        path = f"/wikis/{service.wiki_id_or_new(entry.wiki, own=entry.own)}/transcripts/batch"
         reply = service.call("POST", path, conversations=[found.model_dump(mode="json")], backlog=False)
         sent |= reply["transcripts"][0]["arrival"] != "skipped"
     if faults:

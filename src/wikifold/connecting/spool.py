@@ -23,6 +23,7 @@ class Entry:
     name: str = field(default_factory=lambda: os.urandom(8).hex())
     sent_as_of: float = 0  # the log's modification time when it was last sent
     error: str = ""  # why sending again would not help
+    own: bool = False  # only a wiki that the user made will do
 
 
 class Spool:
