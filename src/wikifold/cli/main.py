@@ -56,6 +56,9 @@ def unset_blank_variables() -> None:
 
 
 def main() -> None:
+    if sys.getfilesystemencoding() == "ascii":
+        # No file name or argument beyond ASCII would work, and Python can't change that once it has started.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     unset_blank_variables()
     configure_streams()
     try:

@@ -162,7 +162,7 @@ class DiskIndex:
             known = {name: checksum for name, checksum in self._manifest.checksums.items() if not name.endswith("json")}
             checksums = {file.name: known.get(file.name) or _checksum(file) for file in self._files()}
             self._manifest = _Manifest(position=position, checksums=checksums)
-            (self._folder / _MANIFEST).write_text(self._manifest.model_dump_json())
+            (self._folder / _MANIFEST).write_text(self._manifest.model_dump_json(), encoding="utf-8")
             self._stamps = self._read_stamps(map(str, self._files()))
 
     def _segments_with_deletions(self) -> set[int]:

@@ -31,7 +31,7 @@ class IndexFolder:
 
     def note_cleared(self, erasure: Position) -> None:
         self.path.mkdir(exist_ok=True)
-        (self.path / _CLEARED).write_text(f"{erasure.number} {erasure.id}")
+        (self.path / _CLEARED).write_text(f"{erasure.number} {erasure.id}", encoding="utf-8")
         self.cleared = erasure
 
     def remove_abandoned(self) -> None:
@@ -49,7 +49,7 @@ def _lock_of(folder: Path) -> BaseFileLock:
 
 def _read_cleared(folder: Path) -> Position:
     try:
-        number, erasure_id = (folder / _CLEARED).read_text().split()
+        number, erasure_id = (folder / _CLEARED).read_text(encoding="utf-8").split()
         return Position(int(number), erasure_id)
     except (OSError, ValueError):
         return Position()

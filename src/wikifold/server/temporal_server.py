@@ -73,7 +73,7 @@ class LocalTemporal:
                 env={name: value for name, value in os.environ.items() if not name.startswith("TEMPORAL_")},
             )
         try:
-            self._pid_file.write_text(str(process.pid))
+            self._pid_file.write_text(str(process.pid), encoding="utf-8")
             return await process.wait()
         finally:
             with contextlib.suppress(ProcessLookupError):
@@ -84,7 +84,7 @@ class LocalTemporal:
     def _stop_leftover(self) -> None:
         """A service that was killed outright leaves its server running. The id alone may since be another's."""
         with contextlib.suppress(OSError, ValueError, psutil.Error):
-            process = psutil.Process(int(self._pid_file.read_text()))
+            process = psutil.Process(int(self._pid_file.read_text(encoding="utf-8")))
             if str(self._folder / "state.db") in process.cmdline():
                 process.kill()
                 while process.status() != psutil.STATUS_ZOMBIE:

@@ -45,6 +45,8 @@ def move_to_postgres(settings: Settings) -> Moved:
             if not source.clear_log():  # or the file that is put away would lack what the log holds
                 raise SetupError(f"Another program has {file} open. Close it first.")
             rows = copy_tables(source, target)
-        moved_marker(settings).write_text("This home's database is in PostgreSQL: see WIKIFOLD_DATABASE_URL.\n")
+        moved_marker(settings).write_text(
+            "This home's database is in PostgreSQL: see WIKIFOLD_DATABASE_URL.\n", encoding="utf-8"
+        )
         kept = shutil.move(file, shelf / f"before-postgres-{now():%Y%m%d-%H%M%S}.db")
     return Moved(rows=rows, old_database=kept)

@@ -21,7 +21,7 @@ def hold_home(settings: Settings, *, shared: bool = False) -> AbstractContextMan
     if shared and sys.platform != "win32":
         import fcntl
 
-        file = path.open("a")
+        file = path.open("a", encoding="utf-8")
         try:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except BlockingIOError:
