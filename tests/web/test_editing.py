@@ -119,3 +119,22 @@ async def test_undo_delete_and_restore(user, open_tab):
     await tab.get_by_role("button", name="Restore").click()
     await expect(tab.locator(".notice")).to_have_count(0)
     assert stored(user, page)["content"] == "The gate is blue.\n"
+
+
+@pytest.mark.parametrize("is_erased", [False, True])
+async def test_a_tab_that_was_open_during_a_forgetting_keeps_only_what_was_typed(user, open_tab, is_erased):
+    page = await new_page(user, "Zebracorn has the key.\n" + "\nThe door is red.\n" * (not is_erased))
+    tab = await open_tab(user)
+    await tab.goto(page["url"] + "/edit")
+    await retype(tab, "the key.", "the key.\n\nAsk Bo about the gutters.")
+    async with user.mcp("/mcp?tools=all") as tools:
+        await tools.forget_text(wiki="Team", text="Zebracorn")
+        if is_erased:
+            await tools.delete_page(page_id=page["page_id"])
+
+    await save(tab)
+    await expect(tab.get_by_role("alert")).to_contain_text("forgotten on purpose")
+    assert "Zebracorn" not in await tab.content()
+    await save(tab)
+    await expect(tab.locator("main")).to_contain_text("Ask Bo about the gutters.")
+    assert not tab.url.endswith(("/edit", "/new"))

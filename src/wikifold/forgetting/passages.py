@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from sqlmodel import Session, insert, select
+from sqlmodel import Session, col, insert, select
 
 from wikifold.forgetting.fingerprints import hash_words
 from wikifold.forgetting.words import words_of
@@ -67,6 +67,14 @@ def name_hash(wiki_id: str, name: str) -> str:
 
 def name_word_hash(wiki_id: str, word: str) -> str:
     return hash_words(wiki_id, ["word of a name", word])
+
+
+def repeating_lost_sentences(session: Session, wiki_id: str, blocks: Iterable[Piece]) -> set[Piece]:
+    """Those of the blocks that have, word for word, a sentence that the wiki has forgotten."""
+    hashes = {block: {sentence_hash(wiki_id, words) for words in sentences_in(block)} for block in blocks}
+    known = col(Fingerprint.hash).in_([value for values in hashes.values() for value in values])
+    lost = set(session.exec(select(Fingerprint.hash).where(Fingerprint.wiki_id == wiki_id, known)))
+    return {block for block, values in hashes.items() if not lost.isdisjoint(values)}
 
 
 def remember_passages(
