@@ -16,8 +16,8 @@ FLY, HEROKU, RENDER = (f"The shop is hosted on {host}." for host in ("Fly", "Her
 
 async def standing(desk):
     assert_sound(desk)
-    content = (await desk.page()).content
-    return [fact for fact in (FLY, HEROKU, RENDER) if fact in content]
+    (page,) = (await desk.pages()).values()
+    return [fact for fact in (FLY, HEROKU, RENDER) if fact in page.content]
 
 
 async def events(desk):
@@ -92,7 +92,7 @@ async def test_of_two_undated_statements_the_later_arrival_stands_with_a_remark(
     assert any(HEROKU in event and "can't tell" in event for event in await events(desk))
 
 
-@pytest.mark.parametrize("order", permutations(range(3)))
+@pytest.mark.parametrize("order", list(permutations(range(3))))
 async def test_forgetting_the_newest_brings_back_the_dated_one(desk, order):
     sources = [(HEROKU, {"backlog": True}), (RENDER, {"on": "2021-01-01"}), (FLY, {"on": "2024-05-01"})]
     filed = {sources[n][0]: await desk.file(sources[n][0], **sources[n][1]) for n in order}

@@ -73,7 +73,7 @@ async def test_today_and_as_of_are_the_wikis(desk, zone):
     today = now().astimezone(zone_named(zone)).date()
     page = await desk.create_page(wiki=desk.wiki, title="Glazes", content="Celadon needs reduction.")
     assert await found_on(desk, today, "celadon") == [("Page", str(today))]
-    assert (await desk.search(wiki=desk.wiki, query="today", mode="keyword")).results
+    assert (await desk.search(wiki=desk.wiki, query="what happened today")).results
     assert (await desk.get_history(wiki=desk.wiki)).changes[0].at.date() == today
     assert (await desk.get_page(page_id=page.page_id, as_of=str(today))).revision == 1
     with pytest.raises(Exception, match=f"the first from {today}"):

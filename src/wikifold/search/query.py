@@ -31,7 +31,7 @@ class Query:
         words, joined = split(text)
         phrases = [analyse(quoted).every for quoted in _QUOTED.findall(text)]
         query = cls(text, tuple(words[:_MOST_WORDS]), tuple(joined[:_MOST_WORDS]), period=find_period(text, today))
-        if not query.telling:
+        if not (query.telling or query.period):
             phrases.append(tuple(map(stem, query.words)))  # "to be or not to be"
         return replace(query, phrases=tuple(filter(None, phrases)))
 
