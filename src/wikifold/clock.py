@@ -68,6 +68,14 @@ def zone_label(moment: datetime, zone: tzinfo | None = None) -> str:
     return timezone(offset_minutes(moment) * _MINUTE).tzname(None)
 
 
+def readings(moment: datetime | None) -> set[datetime | None]:
+    """A moment, and what its clock showed. Times that share either are the same as sent.
+
+    A time without a zone is another moment once its wiki's zone has changed, and was stored as UTC by earlier versions.
+    """
+    return {moment, moment and moment.replace(tzinfo=None)}
+
+
 def is_in_future(moment: datetime, present: datetime) -> bool:
     """Whether a time is later than a slightly fast clock, or one set to the wrong zone, can explain."""
     return moment > present + _CLOCK_ERROR and moment.replace(tzinfo=_EASTMOST_ZONE) > present

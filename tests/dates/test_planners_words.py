@@ -31,7 +31,10 @@ async def test_readers_and_searches_can_tell_when_yesterday_was(desk):
     await desk.file(MOVED, on="2026-09-10")
     page = await desk.page()
     (why,) = (await desk.explain_statement(page_id=page.page_id, words="billing")).statements
-    assert [quote.relative_dates for quote in why.quotes] == [["“yesterday” is 2026-09-09"], ["“yesterday” is 2026-07-31"]]
+    assert [quote.relative_dates for quote in why.quotes] == [
+        ["“yesterday” is 2026-09-09"],
+        ["“yesterday” is 2026-07-31"],
+    ]
     html = read_article(desk.call, page.page_id, ArticlePlace()).html
     assert ">(said 2026-08-01; from that day, “yesterday” is 2026-07-31)<" in html
     for query in ("2026-07-31", "what happened on 31 July 2026"):

@@ -102,6 +102,18 @@ async def test_a_new_zone_leaves_what_was_said_on_its_day_and_still_knows_it(des
     assert (await desk.find_wiki(wiki=desk.wiki)).time_zone == "UTC"
 
 
+@pytest.mark.parametrize("zone", [WEST, EAST])
+@pytest.mark.parametrize("external_id", [None, "kiln"])
+async def test_a_time_stored_as_utc_is_not_said_again_in_another_zone(desk, zone, external_id):
+    await move_to(desk, "UTC")
+    first = {"role": "user", "content": FACT, "at": "2026-03-02T10:00"}
+    await desk.file(first, external_id=external_id)
+    await desk.file({"role": "user", "content": "The kiln is cold.", "at": "2026-03-02T11:00"}, external_id=external_id)
+    await move_to(desk, zone)
+    again = await desk.add_transcript(wiki=desk.wiki, messages=[first], external_id=external_id)
+    assert again.arrival == "unchanged"
+
+
 async def test_an_unknown_zone_is_refused(desk):
     with pytest.raises(ValidationError, match="must be a time zone's name"):
         await move_to(desk, "Mars/Olympus")

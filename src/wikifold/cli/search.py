@@ -36,7 +36,8 @@ def search(words: tuple[str, ...], as_json: bool, **options: Any) -> None:
 def _describe(result: dict[str, Any]) -> str:
     place = " › ".join(result[field] for field in ("wiki", "title", "heading") if result.get(field))
     outdated = f", superseded by {result['superseded_by']}" if result.get("superseded_by") else ""
-    lines = [f"{place} ({result['ref']}, {result['date']}{outdated})", result["snippet"], result["url"]]
+    date = "undated" if result.get("undated") else result["date"]
+    lines = [f"{place} ({result['ref']}, {date}{outdated})", result["snippet"], result["url"]]
     return textwrap.indent("\n".join(filter(None, lines)), "  ").lstrip()
 
 

@@ -6,11 +6,12 @@ an abandoned branch. Likeness is no evidence, since two invoices read alike. Wha
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import TypeVar
 
+from wikifold.clock import readings
 from wikifold.history.matching import Matcher
-from wikifold.store.tables import Message
+from wikifold.store.tables import Message, in_zone
 from wikifold.text import count_words
 from wikifold.transcripts.conversation import UNSPOKEN_ROLES, NewMessage, Provenance
 from wikifold.transcripts.dating import MessageDate
@@ -154,6 +155,8 @@ def _is_said_again(live: list[Message], incoming: Sequence[NewMessage], pairs: l
     first, date = live[known[0][0]], delivery.dates[known[0][1]]
     if not date.date_assumed:
         earlier = [one for one in live if fingerprint(one) == fingerprint(first)]
+        if any(readings(one.local_time) & readings(date.said_at) for one in earlier):
+            return False
         # A sender that stamps each try with the present time has said nothing new.
         least = timedelta(days=1) if is_latest else timedelta(seconds=1)
         is_copy = len(known) > 1 and has_news
@@ -183,8 +186,9 @@ def _is_substantial(message: AnyMessage) -> bool:
 
 def _without_retired(news: dict[int, NewMessage], retired: list[Message]) -> dict[int, NewMessage]:
     """A copy from before an edit doesn't bring back the old wording."""
-    known = set(zip(_keys(retired, list(news.values())), (message.at for message in retired), strict=True))
-    stale = {place for place, message in news.items() if (fingerprint(message), message.at) in known}
+    keyed = zip(_keys(retired, list(news.values())), retired, strict=True)
+    known = {(key, at) for key, message in keyed for at in _times(message)}
+    stale = {place for place, new in news.items() if any((fingerprint(new), at) in known for at in _times(new))}
     if len(stale) == len(news):
         return {}
     return {place: message for place, message in news.items() if not (place in stale and _is_substantial(message))}
@@ -195,10 +199,18 @@ def _edited_in_place(missing: list[Message], news: dict[int, NewMessage], proven
     ids = provenance.message_ids
     edits = [(ids[place], message) for place, message in news.items() if place < len(ids) and ids[place]]
     by_id = {message_id for message_id, _ in edits}
-    by_time = {(message.role, message.name, message.at) for _, message in edits if message.at}
+    by_time = {(message.role, message.name, at) for _, message in edits if message.at for at in _times(message)}
     for message in missing:
-        if message.source_id in by_id if message.source_id else (message.role, message.name, message.at) in by_time:
+        at_its_time = any((message.role, message.name, at) in by_time for at in _times(message))
+        if message.source_id in by_id if message.source_id else at_its_time:
             yield message.number
+
+
+def _times(message: AnyMessage) -> set[datetime | None]:
+    """The readings of a message's own time."""
+    if isinstance(message, Message) and message.at:
+        return readings(in_zone(message.at, message.utc_offset))
+    return readings(message.at)
 
 
 def _weave(

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from sqlmodel import Session, col, func, or_, select
 
-from wikifold.clock import now
+from wikifold.clock import now, readings
 from wikifold.forgetting.text.arrivals import has_erased_words
 from wikifold.librarian.briefing.relevance import count_stems
 from wikifold.store.tables import Change, Evidence, Message, Revision, Statement, Transcript, Wiki
@@ -81,6 +81,9 @@ def is_said_again(
         return False  # a sender that repeats itself must not bring them back
     date = message_dates(conversation, now(), wiki.zone, imported=False)[0]
     if date.undated or date.said_at <= known.said_at:
+        return False
+    first = session.get(Message, (known.id, 1))
+    if first and readings(first.local_time) & readings(date.said_at):
         return False
     arrivals = select(Revision.change).where(Revision.kind == "transcript")
     last = session.exec(arrivals.where(Revision.subject_id == known.id).order_by(col(Revision.change).desc())).first()
