@@ -72,6 +72,7 @@ def _describe_forgetting(report: dict[str, Any]) -> str:
         "removed": "Removed",
         "restored": "Brought back",
         "requoted": "Reworded",
+        "withdrawn": "Title or summary withdrawn",
         "kept_by_hand": "Kept (by hand)",
     }
     lines = [f"{'Would forget' if report['preview'] else 'Forgot'} Transcript:{report['transcript_id']}."]
