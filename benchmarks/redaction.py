@@ -1,4 +1,4 @@
-"""python -m benchmarks.redaction DATA: what redaction takes out of texts that hold no real secret, and how fast."""
+"""python -m benchmarks.redaction DATA: how many pasted secrets are stopped, what else is taken out, and how fast."""
 
 import argparse
 import gzip
@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from benchmarks.secret_forms import leaks, read_forms
 from wikifold.importing.files import read_path
 from wikifold.redaction import count_redactions, redact
 from wikifold.transcripts.conversation import Conversation
@@ -29,9 +30,24 @@ def corpora(data: Path) -> Iterator[tuple[str, list[str]]]:
     yield "samples", [message.content for one in found for message in one.messages]
 
 
+def report_forms() -> None:
+    """Failures among the held-out forms are counted and never shown."""
+    for held_out in (False, True):
+        secret, harmless = (read_forms(name, held_out=held_out) for name in ("secrets", "harmless"))
+        missed = [form.text for form in secret if leaks(form, redact(form.text))]
+        damaged = [redact(form.text) for form in harmless if redact(form.text) != form.text]
+        print(
+            f"{'held out' if held_out else 'development'}: stopped {len(secret) - len(missed)} of {len(secret)},"
+            f" and left {len(harmless) - len(damaged)} of {len(harmless)} harmless texts alone"
+        )
+        for text in () if held_out else missed + damaged:
+            print(f"    {text!r}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
+    report_forms()
     for name, texts in corpora(parser.parse_args().data):
         started = time.process_time()
         results = [redact(text) for text in texts]

@@ -1,10 +1,12 @@
+import random
 import re
 
 import pytest
 
+from benchmarks.secret_forms import leaks, read_forms
 from tests.support.plans import add
 from tests.support.traces import files_holding
-from wikifold.redaction import redact
+from wikifold.redaction import find_secrets, redact
 
 # Put together here, so that no scanner takes this file for a leak.
 RANDOM = "q7Zk2Lw9Xv4Rb8Nc1Td6Hy3Mf5Gj0PsAe2Uo7Ki9"
@@ -64,6 +66,20 @@ KEY = "sk-ant-api03-" + RANDOM
         ("postgres://app:", "p/ss9word", "@db/x"),
         ("deploy --token ", RANDOM[:20], " now"),
         ("https://example.com/?api_key=", RANDOM[:20], "&page=2"),
+        ("The admin password was changed to ", "Hunter2xy9", " on 2026-03-01."),
+        ("Log in with password ", "hunter2", " first"),
+        ("Password for staging: ", "mango-tree-2041", ""),
+        ("pass: ", "hunter2", ""),
+        ("The password is:\n", "Hunter2xy9", "\nand the host is db1"),
+        ("| Host | Password |\n|---|---|\n| db1 | ", "Hunter2xy9", " |\n| db2 | in the vault |"),
+        ("- name: DB_PASSWORD\n  value: ", "Hunter2xy9", "\n- name: DB_HOST\n  value: Db01Main"),
+        ("define('DB_PASSWORD', '", "swordfish", "');"),
+        ("machine example.com login ana password ", "swordfish", ""),
+        ("client-key-data: ", RANDOM * 30, ""),
+        ("redis-cli -a ", "swordfish", " ping"),
+        ("password=", "p@ss(word),1$", ""),
+        ("İİİ password: ", "Hunter2xy9", ""),
+        ("", "Hunter2xy9", " is the password. [Ana, 2026-03-01](Transcript:k7m2x9qw4p#m4)"),
     ],
 )
 def test_a_secret_goes_and_its_surroundings_stay(before, secret, after):
@@ -85,10 +101,34 @@ def test_a_secret_goes_and_its_surroundings_stay(before, secret, after):
         "PRIMARY_KEY=customer_account_id TOKEN_FILE=/run/secrets/token2 SSH_KEY=~/.ssh/id_ed25519",
         "def login(password: str, token: Optional[str] = None): connect(password=password)",
         "ssh://git@example.com:22/repo and https://example.com:8080/a@b, PWD=/home/ana",
+        "the expiry date of the API key is 2027-03-01",
+        "- The password is on Page:k7m2x9qw4p. [jsmith42, 2026-03-01](Transcript:k7m2x9qw4p#m4)",
+        "- [Passwords](concepts/Passwords-k7m2x9qw4p.md): see [[Keys2026]]\nwikifold_id: k7m2x9qw4p",
+        "The password is hashed with Argon2id, as AUTH-1423 asks. The password was sent to jsmith42.",
     ],
 )
 def test_what_is_no_secret_is_left_alone(text):
     assert redact(text) == text
+
+
+def test_a_secret_goes_where_it_is_said_again():
+    assert "Hunter2xy9" not in redact("The password is Hunter2xy9.\n\nLater, at the prompt, Hunter2xy9 failed.")
+
+
+def test_nearly_all_known_forms_are_stopped_and_nearly_all_near_misses_stay():
+    secret, harmless = (read_forms(name, held_out=False) for name in ("secrets", "harmless"))
+    assert sum(leaks(form, redact(form.text)) for form in secret) < len(secret) * 0.03
+    assert sum(redact(form.text) != form.text for form in harmless) < len(harmless) * 0.03
+
+
+def test_spans_are_in_order_and_redacting_twice_changes_nothing():
+    texts = [form.text for name in ("secrets", "harmless") for form in read_forms(name, held_out=False)]
+    chance = random.Random(0)
+    for _ in range(300):
+        text = chance.choice(["\n", " ", ". "]).join(chance.sample(texts, 3))
+        edges = [edge for secret in find_secrets(text) for edge in secret[:2]]
+        assert edges == sorted(edges)
+        assert find_secrets(redact(text)) == []
 
 
 async def test_no_way_in_stores_a_secret_or_shows_it_to_the_model(desk, model):

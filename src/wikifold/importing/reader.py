@@ -20,6 +20,7 @@ from wikifold.transcripts.conversation import UNSPOKEN_ROLES, NewMessage
 from wikifold.transcripts.privacy import public_text
 
 _TITLE_CHARACTERS = 70
+_PROMPT_CHARACTERS = 500  # enough for what stands after a secret in the title to give it away
 _NOTHING = NewMessage(role="tool", content="")
 _YEAR_1973 = 100_000_000  # a smaller number is an offset or a count
 _YEAR_3000 = 32_503_680_000
@@ -163,7 +164,7 @@ def content_hash(turns: Iterable[Turn]) -> str:
 def first_prompt(turns: Iterable[Turn]) -> str | None:
     """As a title. It is cut between words only, because part of a secret would not be known for one."""
     prompts = (public_text("user", one["content"]) for one in turns if one["role"] == "user")
-    prompt = redact(next(filter(str.strip, prompts), ""))
+    prompt = redact(next(filter(str.strip, prompts), "")[:_PROMPT_CHARACTERS])
     opening = " ".join(prompt.split(maxsplit=_TITLE_CHARACTERS)[:_TITLE_CHARACTERS])[: _TITLE_CHARACTERS * 3]
     title = textwrap.shorten(
         opening, _TITLE_CHARACTERS, placeholder="…", break_on_hyphens=False, break_long_words=False

@@ -6,18 +6,20 @@ It is the base against which an edit of the file is merged, and what an import r
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
+from difflib import SequenceMatcher
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, Field, TypeAdapter
+from pydantic import AfterValidator, BaseModel, Field, ModelWrapValidatorHandler, TypeAdapter, model_validator
 from sqlalchemy import select
 from sqlalchemy.orm import aliased
 from sqlmodel import Session, SQLModel, col
 
+from wikifold.markdown.blocks import hash_text, parse
 from wikifold.pages.editor import DerivedKind
 from wikifold.store.paging import batches
 from wikifold.store.properties import properties_of
 from wikifold.store.tables import Alias, Derivation, Evidence, Page, Statement, TimelineEntry
-from wikifold.text import Line, Name, PageText, SafeText
+from wikifold.text import Line, Name, PageText, SafeText, storable
 from wikifold.transcripts.conversation import Instant
 from wikifold.vault.files.link_syntax import REF
 from wikifold.vault.files.timeline import Event
@@ -96,6 +98,27 @@ class PageRecord(BaseModel):
     successors: list[StatementRecord] = []  # those that superseded its own, and are on pages that were deleted
     timeline: list[EventRecord] = []
     derivations: list[DerivationRecord] = []
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _follow_redaction(cls, fields: Any, validate: ModelWrapValidatorHandler["PageRecord"]) -> "PageRecord":
+        """Text that laxer rules let through changes as it is read, so the hashes that name it must change too."""
+        record = validate(fields)
+        if not isinstance(fields, dict) or (written := fields["content"]) == record.content:
+            return record
+        before, after = ([piece.hash for piece in parse(text)] for text in (storable(written), record.content))
+        hashes: dict[str, str] = {}
+        for step, start, end, new_start, new_end in SequenceMatcher(None, before, after).get_opcodes():
+            if step == "replace":
+                hashes.update(zip(before[start:end], after[new_start:new_end], strict=False))
+        for statement in record.statements:
+            if statement.block_hash in hashes:
+                statement.text_hash = hashes.setdefault(statement.text_hash, hash_text(statement.text))
+                statement.block_hash = hashes[statement.block_hash]
+        for derivation in record.derivations:
+            derivation.rests_on = [hashes.get(wording, wording) for wording in derivation.rests_on]
+        record.written_at = {hashes.get(block_hash, block_hash): at for block_hash, at in record.written_at.items()}
+        return record
 
     @property
     def events(self) -> list[Event]:

@@ -178,7 +178,7 @@ class Workbench:
         anchor = after.block_hash if after else None
         if source is target and ((placed.topic == topic and not anchor) or anchor == block.hash):
             return
-        source.document.remove(block.hash)
+        source.document.remove(block.hash, with_comments=True)
         if source is not target and (twin := target.document.find(block.hash)):
             self.adopt(target, twin.block)
             citations = distinct_citations([*twin.block.citations, *block.citations])

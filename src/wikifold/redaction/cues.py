@@ -1,0 +1,133 @@
+"""The words and names that say that a secret may be near: `password`, `DB_PASS`, `apiKey`, `credentials`, `пароль`."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+# A password may be anything, a PIN is short, and a token is long. A key is often no secret, and a login has a name too.
+Kind = Literal["password", "pin", "token", "key", "login"]
+
+
+class Cue(NamedTuple):
+    start: int
+    end: int
+    kind: Kind
+    is_vague: bool  # the word has everyday senses, or the name goes on after it
+
+
+_PASSWORD_WORDS = """password pasword passwd passphrase passwort kennwort wachtwoord contraseña contrasena senha hasło
+    haslo heslo jelszó lösenord passord adgangskode salasana şifre parola пароль пароля κωδικός סיסמה المرور"""
+_UNSPACED_WORDS = ("密码", "密碼", "口令", "パスワード", "暗証番号", "비밀번호", "비번", "암호", "รหัสผ่าน", "पासवर्ड")
+_UNSPACED_TOKENS = ("密钥", "令牌", "トークン", "apiキー", "토큰")
+_WORDS: dict[Kind, str] = {
+    "password": rf"""\w*(?:{"|".join(_PASSWORD_WORDS.split())})(?:s|et|n|si|niz)?|pwd|pswd|pword|pw|p/w|mdp|psk|clave
+        |(?:root|bind|admin|db|user)pwd?|(?:require|store|key|ssh|db|admin|user|root|smtp)pass|masterauth
+        |(?:pass[ ](?:word|phrase)|mot[ ]de[ ]passe|palavra[ ]passe|kata[ ]sandi|mật[ ]khẩu)
+        |(?:wifi|wi[ ]fi|wlan|wpa2?|network|shared)[ ](?:key|code)""",
+    "pin": r"""passcode|pincode|otp|cvv|cvc
+        |(?:pin|pass|recovery|backup|access|door|gate|alarm|unlock|security|verification|2[ ]?fa)[ ]codes?""",
+    "token": r"""secrets?|\w*token|authtok|bearer|(?:api|app|access|secret|private|licen[cs]e|product|master
+        |encryption|signing|auth|client|account|subscription|service|admin|deploy|recovery)[ ]?keys?""",
+    "key": r"key|auth|authorization|cookie|session[ ]?id|pat|salt|pepper|schlüssel|clé|chave|ключ|токен",
+    "login": r"""cred(?:ential)?s?|log(?:ged)?[ ]?[io]n|sign(?:ed)?[ ]?in|username|account|admin|root|unlock|decrypt
+        |wifi|wi[ ]fi|ssid|authenticate|connect(?:ion)?|zugangsdaten|identifiants|credenciales|логин""",
+}
+_VAGUE_WORDS: dict[Kind, str] = {"password": "pass", "pin": "pin|combination"}
+# One of these is in every cue. Looking for them is far quicker than a pattern.
+_STEM_WORDS = """pas pw pswd p/w mdp psk sandi key auth pin otp cvv cvc secret token bearer cookie session salt pepper
+    chave cred login logon username account admin root unlock decrypt wifi wi-fi ssid connect zugangs identifiants
+    combination clave kennwort wachtwoord contrase senha haslo heslo adgangs salasana parola"""
+_ASCII_STEMS = [*_STEM_WORDS.split(), " code", "_code", " pat ", "_pat", "log in", "logged in", "sign in", "signed in"]
+_STEMS = [
+    *_ASCII_STEMS,
+    *(word for word in _PASSWORD_WORDS.split() if not word.isascii()),
+    *("khẩu", "schlüssel", "clé", "ключ", "токен", "логин"),
+]
+
+# Followed by one of these, a cue names something about the secret: `PASSWORD_FILE`, "the token limit".
+_ABOUT_WORDS = """id ids name names file path dir url uri endpoint type length len size limit count budget
+    policy rule rules regex pattern field input label error message hint prompt reset change expiry expiration expires
+    ttl timeout age strength
+    hash hashing hasher encoder algorithm manager store storage rotation version format ref arn header prefix min max
+    fingerprint address contract price usage check validation validator page form dialog screen bug fix issue ticket
+    stdin service provider module library method flow link number"""
+# After one of these it is no secret: a public key, a boarding pass.
+_NOT_SECRET_WORDS = """public pub primary foreign cache idempotency partition sort object routing row unique lookup
+    host gpg pgp publishable site next page continuation design eos bos pad csrf boarding first second ski season"""
+_ABOUT, _NOT_SECRET = frozenset(_ABOUT_WORDS.split()), frozenset(_NOT_SECRET_WORDS.split())
+_PATTERNS = [
+    (kind, is_vague, re.compile(rf"(?:^|(?<=[ ]))(?:{words})(?=[ ]?\d*(?:[ ]|$))", re.VERBOSE))
+    for is_vague, table in ((False, _WORDS), (True, _VAGUE_WORDS))
+    for kind, words in table.items()
+]
+_PATTERNS.sort(key=lambda entry: list(_WORDS).index(entry[0]))
+_NAME_CHARACTER = r"[^\W\u0e00-\u0e7f\u3000-\ud7ff]"
+_REST_OF_NAME = re.compile(rf"(?:{_NAME_CHARACTER}|-(?=[A-Za-z]+(?![\w]))){{0,40}}")
+_PART = re.compile(r"p/w|[A-Z]+(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+|\d+")
+_NEXT_WORD = re.compile(r"(?:'s)? ([A-Za-z]+)\b(?! to\b)")
+
+
+def find_cues(text: str, lowered: str) -> Iterator[Cue]:
+    """In order. `lowered` is the text in lower case, at the same length."""
+    is_ascii = text.isascii()
+    hits = [hit for stem in (_ASCII_STEMS if is_ascii else _STEMS) if stem in lowered for hit in _ends(lowered, stem)]
+    done = 0
+    for hit in sorted(hits):
+        if hit > done and (rest := _REST_OF_NAME.match(text, hit)):
+            done = rest.end()
+            if cue := _cue_ending(text, hit, done):
+                yield cue
+    unspaced: tuple[tuple[Kind, tuple[str, ...]], ...] = (("password", _UNSPACED_WORDS), ("token", _UNSPACED_TOKENS))
+    for kind, words in () if is_ascii else unspaced:
+        yield from (Cue(end - len(word), end, kind, False) for word in words for end in _ends(lowered, word))
+
+
+def kind_of_name(name: str) -> Kind | None:
+    """What a column's heading says that it holds."""
+    found = _classify("", name.partition("(")[0].strip(" *`\"'"))
+    return found[0] if found and (not found[1] or name.strip().lower() in ("pass", "pin")) else None
+
+
+def _ends(lowered: str, stem: str) -> Iterator[int]:
+    position, length = 0, len(stem.rstrip())
+    while (position := lowered.find(stem, position)) >= 0:
+        position += length
+        yield position
+
+
+_LAST_WORDS = re.compile(rf"((?:{_NAME_CHARACTER}|[-.]|(?<=[wW])/(?=[pP]))*)(?: ((?:ed )?[\w-]+))?")
+
+
+def _cue_ending(text: str, hit: int, end: int) -> Cue | None:
+    # Matching backwards costs only as much as the two words are long.
+    words = _LAST_WORDS.match(text[max(hit - 60, 0) : end][::-1])
+    assert words
+    name, before = words[1][::-1], (words[2] or "")[::-1]
+    if not (found := _classify(before, name)):
+        return None
+    kind, is_vague = found
+    following = _NEXT_WORD.match(text, end)
+    if following and following[1].lower() in _ABOUT:
+        return Cue(end - len(name), end, "login", True) if kind == "password" else None
+    return Cue(end - len(name), end, kind, is_vague)
+
+
+@lru_cache(maxsize=4096)
+def _classify(before: str, name: str) -> tuple[Kind, bool] | None:
+    """The kind of a name, which the word before it may complete or rule out, and whether it is vague."""
+    opening = " ".join(_PART.findall(before)).lower()
+    parts = ["p/w"] if name.lower() == "p/w" else _PART.findall(name)
+    words = f"{opening} {' '.join(parts)}".lower()
+    for kind, is_vague, pattern in _PATTERNS:
+        for found in pattern.finditer(words):
+            if found.end() <= len(opening):
+                continue
+            earlier, later = words[: found.start()].split(), words[found.end() :].split()
+            if _ABOUT.intersection(later) or (
+                _NOT_SECRET.intersection(earlier[-1:]) and (is_vague or kind != "password")
+            ):
+                return None
+            is_compound = is_vague and kind == "password" and len(parts) > 1  # DB_PASS
+            return kind, bool(later) or (is_vague and not is_compound)
+    return None

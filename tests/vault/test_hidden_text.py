@@ -1,0 +1,79 @@
+import pytest
+
+from tests.support.desk import Desk
+from tests.support.invariants import assert_sound
+from tests.support.plans import add, read_briefing, supersede
+from tests.support.traces import files_holding
+from wikifold import redaction
+from wikifold.redaction.private import drop_private
+from wikifold.store.tables import Evidence, Page, Statement
+from wikifold.vault.files.private_text import with_private_text
+from wikifold.vault.portable import portable_markdown
+
+NOTE = """# Roof
+
+<private>
+Zanzibar first.
+</private>
+
+- The roof is slate. %% ask Quillon %%
+- The gutter is zinc <private>Zanzibar second</private> and old.
+
+%%
+Quillon knows [[Attic]].
+
+Quillon again.
+%%
+
+<private>Zanzibar third, never closed
+"""
+
+
+async def test_a_synced_file_keeps_what_it_hides_when_the_librarian_edits_its_page(desk, model, vault):
+    vault.write({"Roof.md": NOTE}).sync()
+    for fact, old in (("The roof is tile.", "roof is slate"), ("The roof is thatch.", "roof is tile")):
+        model.script.append(lambda r, f=fact, o=old: {"supersede": [supersede(read_briefing(r.briefing).handle(o), f)]})
+        await desk.file(fact)
+        vault.sync()
+    (path,) = vault.paths("Roof.md")
+    text = vault.read(path)
+    assert "The roof is thatch." in text
+    assert (text.count("Zanzibar"), text.count("Quillon")) == (3, 3)
+    assert "zinc <private>Zanzibar second</private> and old" in text
+    assert vault.drift() == []
+    assert not vault.sync().counts
+    assert_sound(desk)
+
+    model.respond = {"sentences": []}
+    await desk.ask(wiki="Notes", question="What is the roof?")
+    with desk.core.database.reading() as session:
+        (page,) = desk.rows(Page)
+        shown = [portable_markdown(desk.core, session, page), page.summary, [sent.body for sent in model.requests]]
+    assert "Quillon" not in str(shown)
+    assert (await desk.search(wiki="Notes", query="Quillon")).results == []
+    assert files_holding(desk.core.settings.home, "Zanzibar") == []
+
+
+@pytest.mark.parametrize(
+    "new", ["", "---\nid: 1\n---\nOther.\n", drop_private(NOTE).replace("gutter", "pipe") + "More.\n"]
+)
+def test_private_text_survives_any_rewriting_and_is_no_edit(new):
+    restored = with_private_text(NOTE, new)
+    assert restored.count("Zanzibar") == 3
+    assert drop_private(restored) == new
+
+
+async def test_an_export_from_laxer_rules_keeps_its_statements_and_their_sources(desk, model, vault, monkeypatch):
+    fact = "The router's password was changed to Hunter2xy9 in May."
+    with monkeypatch.context() as laxer:
+        laxer.setattr(redaction, "find_secrets", lambda text: [])
+        model.script.append({"pages": [{"page": "new1", "title": "Router"}], "add": [add("new1", fact)]})
+        await desk.file(fact)
+        vault.export()
+    other = await Desk(desk.core).open("Copy")
+    vault.import_into(other)
+    (statement,) = desk.rows(Statement, Statement.wiki_id == other.wiki)
+    (evidence,) = desk.rows(Evidence, Evidence.statement_id == statement.id)
+    assert (statement.state, statement.by_hand) == ("current", False)
+    assert statement.text == evidence.quote == fact.replace("Hunter2xy9", "[redacted password]")
+    assert_sound(desk)
