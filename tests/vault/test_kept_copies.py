@@ -126,3 +126,16 @@ async def test_a_stale_editor_leaves_no_copy_of_what_was_forgotten(desk, story, 
     vault.write({HOUSE: open_in_editor.replace("4 metres", "5 metres")}).sync()
 
     assert holding(vault, "zanzi") == []
+
+
+async def test_a_secret_outlasts_a_file_that_goes_for_its_forgotten_name(desk, vault):
+    await desk.create_page(wiki=desk.wiki, title="Quokka plans", content="Soon.\n")
+    vault.sync()
+    open_in_editor = vault.read("concepts/Quokka plans.md")
+    await desk.forget_text(wiki=desk.wiki, text="Quokka")
+    vault.sync()
+
+    vault.write({"concepts/Quokka plans.md": open_in_editor.replace("Soon.", f"Soon.\n\nkey: {KEY}")}).sync()
+
+    assert holding(vault, "quokka") == []
+    assert holding(vault, KEY.lower()) == ["secrets.txt"]

@@ -54,9 +54,8 @@ class Keeper:
         """Call it before a file is removed, or is rewritten and so `stays`. If it raises, leave the file as it is."""
         if file_hash(data) in (entry.rendered, entry.written if stays else "") or is_spoilt(entry, data):
             return
-        self._disk.replace(f"{OWN_FOLDER}/.gitignore", b"secrets.txt\nkept/\n")
-        text = unicode_text(data) or data.decode(errors="replace")
-        self._save_secrets(entry, drop_private(text) if stays else text)
+        self._hide_from_git()
+        self.save_secrets(entry.path, data, stays=stays)
         if not holds_wiki_text(entry, data):
             self._originals += 1
             self._store(self._scrubbed_name(f"{ORIGINALS}/{entry.path}"), self._scrubbed(data))
@@ -113,17 +112,21 @@ class Keeper:
             if present in (None, data):
                 return
 
-    def _save_secrets(self, entry: Entry, text: str) -> None:
+    def _hide_from_git(self) -> None:
+        self._disk.replace(f"{OWN_FOLDER}/.gitignore", b"secrets.txt\nkept/\n")
+
+    def save_secrets(self, path: str, data: bytes, *, stays: bool = False) -> None:
         """The wiki never had them, and an edited file's copy does not outlast a forgetting."""
+        text = unicode_text(data) or data.decode(errors="replace")
+        text = drop_private(text) if stays else text
         if (safe := redact(text)) == text:
             return
         kept = set(safe.splitlines())
         lines = "".join(f"{line}\n" for line in text.splitlines() if line not in kept)
+        self._hide_from_git()
         earlier = self._disk.read_if_there(SECRETS) or b""
-        self._disk.replace(SECRETS, earlier + self._scrubbed(f"From {entry.path}:\n{lines}\n".encode()), _PRIVATE)
-        self._outcome.notices.append(
-            f"{entry.path}: its lines with secrets, which the wiki never had, are now in {SECRETS}."
-        )
+        self._disk.replace(SECRETS, earlier + self._scrubbed(f"From {path}:\n{lines}\n".encode()), _PRIVATE)
+        self._outcome.notices.append(f"{path}: its lines with secrets, which the wiki never had, are now in {SECRETS}.")
 
 
 def kept_among(paths: Iterable[str]) -> list[str]:

@@ -13,6 +13,7 @@ from wikifold.redaction.private import private_spans
 from wikifold.text import plural
 from wikifold.vault.deletions import is_mass_deletion, recent
 from wikifold.vault.files.private_text import with_private_text
+from wikifold.vault.flavours import RAW
 from wikifold.vault.folder.disk import Disk, Listing
 from wikifold.vault.folder.keeping import Keeper, holds_wiki_text, kept_among, unicode_text
 from wikifold.vault.folder.state import Connection, Outcome, is_spoilt, save_manifest
@@ -43,6 +44,7 @@ class Puller:
     ) -> None:
         self._disk, self._manifest, self._outcome, self._dry_run = disk, manifest, outcome, dry_run
         self._confirmed = confirmed
+        self.spent: list[str] = []  # files that a push has found to hold forgotten words, and nothing else new
         self._news = News()
         self._keeper = Keeper(disk, self._news, outcome)
         self._is_complete = True
@@ -69,6 +71,8 @@ class Puller:
                 )
                 self._outcome.changes = news.changes
                 self._news, self._keeper = news, Keeper(self._disk, news, self._outcome)
+                while self.spent:
+                    self._remove_spent(self.spent.pop())
                 moved = (old.path for key, old in manifest.files.items() if old.path != theirs.files.get(key, old).path)
                 self._former_names = {PurePosixPath(path).stem.casefold() for path in moved}
                 self._announce(theirs)
@@ -86,9 +90,12 @@ class Puller:
         if self._is_complete or not manifest.change_id:
             manifest.change_id = theirs.change_id
 
-    def remove(self, path: str) -> None:
+    def _remove_spent(self, path: str) -> None:
         with self._about(path):
-            self._remove(path)
+            if (present := self._disk.read_if_there(path)) is not None:
+                if not path.lower().startswith(RAW):  # a secret that was typed into a page's file is the person's
+                    self._keeper.save_secrets(path, present)
+                self._remove(path)
 
     def _announce(self, theirs: Manifest) -> None:
         """List new files before they are written. After a crash they would otherwise be taken for somebody else's."""

@@ -162,9 +162,7 @@ class Folder:
         manifest.sources |= taken.sources
         self._wanted |= taken.files.keys()
         self._as_written = taken.as_written
-        for path in taken.spent:
-            if path in self._survey.listing.files:
-                puller.remove(path)
+        puller.spent = [path for path in taken.spent if path in self._survey.listing.files]
 
     def _pull(self, puller: Puller) -> None:
         puller.pull(self._service, self._survey.listing, self._wanted, self._as_written)

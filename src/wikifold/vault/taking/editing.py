@@ -53,7 +53,9 @@ class PageUpdate:
         self._was_merged = own is not self.page
         (self._now,) = read_records(work.session, [self.page.id], merged_into(work.session, self.page.id))
         base = edit.record or self._past(own, edit.revision)
-        self._copy = StaleCopy(work.session, work.wiki, own, edit.revision or (edit.record and edit.record.revision))
+        self._copy = StaleCopy(
+            work.session, work.wiki, own, edit.revision or (edit.record.revision if edit.record else None)
+        )
         self._version = reader.read(edit.file.note, self._path, base, self.page.content, self._copy)
         self._base = base.model_copy(update={"content": self._copy.content(base.content)})
         self.as_written = not (self._version.tidied or self._was_merged or self._copy.is_stale)
