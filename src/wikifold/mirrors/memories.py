@@ -7,6 +7,7 @@ from sqlmodel import Session, col, or_, select
 from wikifold import limits
 from wikifold.addresses import transcript_path
 from wikifold.errors import ForgottenError
+from wikifold.forgetting.passages import repeating_lost_sentences
 from wikifold.markdown.blocks import hash_text, parse
 from wikifold.mirrors.interface import Memory
 from wikifold.redaction import redact
@@ -29,6 +30,9 @@ def store_memory(session: Session, wiki: Wiki, author: Author, external_id: str,
     had = set(session.exec(own))  # with those that it dropped, which may come back
     text = public_text("user", storable(text))
     pieces = [piece for piece in parse(redact(text)) if piece.kind != "other"][: limits.MESSAGES]
+    if wiki.last_forgetting:  # a copy of a forgotten statement is an echo that has lost its original
+        lost = repeating_lost_sentences(session, wiki.id, (one for one in pieces if one.text.strip() not in had))
+        pieces = [piece for piece in pieces if piece not in lost]
     kept = [
         piece
         for piece in pieces
