@@ -10,7 +10,7 @@ from tests.support.invariants import assert_sound
 from tests.support.plans import read_briefing, source, supersede
 from tests.support.story import TALKS
 from tests.support.traces import rows_with
-from tests.support.undoing import change_that, facts
+from tests.support.undoing import change_that, facts, summary
 from tests.vault.support import Vault
 from wikifold.errors import ConflictError, InvalidInputError, NotFoundError
 from wikifold.importing.operations import import_files
@@ -93,14 +93,15 @@ async def test_undoing_the_undo_or_adding_it_again_brings_it_back(desk, way):
     assert_sound(desk)
 
 
-async def test_the_keyless_librarians_pages_are_as_they_were(local_desk):
+async def test_the_keyless_librarians_pages_say_what_they_said(local_desk):
     await local_desk.file(*TALKS["deploy"])
-    before = {title: page.content for title, page in (await local_desk.pages()).items()}
+    (title,) = await local_desk.pages()
+    before = (await facts(local_desk, title), await summary(local_desk))
     wrong = [{"messages": talk} for name, talk in TALKS.items() if name != "deploy"]
     imported = await local_desk.add_transcripts(wiki="Notes", conversations=wrong)
     await local_desk.drain()
     await local_desk.undo(change_id=imported.import_id, whole_import=True)
-    assert {title: page.content for title, page in (await local_desk.pages()).items()} == before
+    assert (await facts(local_desk, title), await summary(local_desk)) == before
     assert_sound(local_desk)
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from sqlmodel import col, delete, select
+from sqlmodel import Session, col, delete, select
 
 from wikifold.clock import UNDATED, day
 from wikifold.forgetting.report import Forgotten
@@ -233,9 +233,7 @@ class Retraction:
         """Its wording came from what is being forgotten, so it is given that of its latest other source."""
         self.wordings.borrowers.update(item.transcript_id for item in evidence)
         item = evidence[-1]
-        message = self._session.get_one(Message, (item.transcript_id, item.message))
-        words = shorten(sentence_around(item.quote, message.content), _QUOTED_CHARACTERS)
-        self._reword(statement, f"{compose.escape(item.speaker)}: “{compose.escape(words)}”")
+        self._reword(statement, in_speakers_words(self._session, item))
         statement.by_hand = statement.reworded = False
         self._requoted.add(statement.id)
         if statement.state == "current":
@@ -249,3 +247,10 @@ class Retraction:
         self.wordings.lost.add(statement.text_hash)
         self.wordings.kept.discard(statement.text_hash)
         self.wordings.lost_texts.append(statement.text)
+
+
+def in_speakers_words(session: Session, evidence: Evidence) -> str:
+    """A statement that quotes the whole sentence of this evidence."""
+    message = session.get_one(Message, (evidence.transcript_id, evidence.message))
+    words = shorten(sentence_around(evidence.quote, message.content), _QUOTED_CHARACTERS)
+    return f"{compose.escape(evidence.speaker)}: “{compose.escape(words)}”"

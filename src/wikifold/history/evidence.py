@@ -5,19 +5,16 @@ from collections.abc import Collection, Sequence
 
 from sqlmodel import col, delete, select
 
+from wikifold.forgetting.statements import in_speakers_words
 from wikifold.forgetting.vocabulary import owes, stems_of
-from wikifold.librarian.checking.grounding import sentence_around
 from wikifold.librarian.committing.withdrawal import standing_evidence
 from wikifold.librarian.committing.workbench import Workbench
-from wikifold.markdown import compose
+from wikifold.markdown.blocks import hash_text
 from wikifold.markdown.relations import is_relation
 from wikifold.pages.editor import PageEditor, citations_for, is_by_hand, predecessors
 from wikifold.pages.ordering import date_of, newest
 from wikifold.pages.summaries import repair_summary
 from wikifold.store.tables import Alias, Change, Derivation, Evidence, Message, Statement, TimelineEntry, evidence_from
-from wikifold.text import shorten
-
-_QUOTED_CHARACTERS = 600
 
 
 class EvidenceRemoval:
@@ -87,12 +84,10 @@ class EvidenceRemoval:
 
     def _requote(self, statement: Statement, left: list[Evidence]) -> None:
         """Its remaining source takes its place, in that source's own words."""
-        latest = max(left, key=lambda item: item.dated_at)
-        words = shorten(sentence_around(latest.quote, self._message(latest).content), _QUOTED_CHARACTERS)
-        text = f"{compose.escape(latest.speaker)}: “{compose.escape(words)}”"
+        text = in_speakers_words(self._session, max(left, key=lambda item: item.dated_at))
         editor = self._bench.editor(statement.page_id)
         evidence = [evidence_from(self._message(item), item.quote) for item in left]
-        if same := editor.document.find(compose.statement_block(text, []).hash):
+        if same := editor.document.find(hash_text(text)):
             successor = self._bench.adopt(editor, same.block)
             self._bench.confirm(successor, evidence)
         else:

@@ -56,8 +56,8 @@ def undo_import(session: Session, wiki: Wiki, old: Change, author: Author) -> Ch
             undo_change(session, wiki, filing, author)
         return undo_change(session, wiki, old, author)
 
-    first, *others = (session.get_one(Change, (wiki.id, arrival.change)) for arrival in arrivals)
-    change = open_undo(session, wiki, author, first, [*others, *filings])
+    first, *rest = (session.get_one(Change, (wiki.id, arrival.change)) for arrival in arrivals)
+    change = open_undo(session, wiki, author, first, [*rest, *filings])
     by_transcript = defaultdict(list)
     for arrival in arrivals:
         by_transcript[arrival.subject_id].append(arrival)

@@ -57,11 +57,10 @@ def undo_change(session: Session, wiki: Wiki, old: Change, author: Author) -> Ch
         undoing = session.get_one(Change, (wiki.id, old.undone_by))
         raise ConflictError(f"That change was already undone, by {undoing.id}. Undo that one to have it back.")
     change = open_undo(session, wiki, author, old)
-    undoing = _Undoing(session, wiki, old, change)
     if _shares_statements(session, old):
-        undoing.remove_evidence()
+        _Undoing(session, wiki, old, change).remove_evidence()
     else:
-        undoing.run()
+        _Undoing(session, wiki, old, change).run()
     return change
 
 
