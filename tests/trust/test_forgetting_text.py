@@ -1,12 +1,19 @@
+import re
 import unicodedata
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from tests.support.awkward import awkward_markdown
 from tests.support.invariants import assert_sound
 from tests.support.plans import add, read_briefing, source, supersede
 from tests.support.traces import files_holding, rows_with
 from wikifold.errors import ForbiddenError, InvalidInputError
-from wikifold.store.tables import Change, Entity, Message, SavedPlan, Statement, Transcript
+from wikifold.forgetting.text.eraser import Eraser
+from wikifold.forgetting.text.spans import Span
+from wikifold.markdown.blocks import parse
+from wikifold.store.tables import Change, Entity, Message, Page, SavedPlan, Statement, Transcript
 
 MARK = "zebracorn"
 PRIVATE, NEIGHBOUR = f"The gate code is {MARK}.", "The roof is flat."
@@ -71,7 +78,7 @@ async def test_a_text_that_is_nowhere_changes_nothing(desk, private):
 
 
 @pytest.mark.parametrize(
-    ("stored", "given"),
+    ("stored", "typed"),
     [
         ("Zoë Quillfeather", "ZOË   quillfeather"),
         (unicodedata.normalize("NFD", "Zoë Quillfeather"), "Zoë Quillfeather"),
@@ -87,9 +94,9 @@ async def test_a_text_that_is_nowhere_changes_nothing(desk, private):
         ("किताब", "किताब"),
     ],
 )
-async def test_it_is_found_however_it_is_written(desk, stored, given):
+async def test_it_is_found_however_it_is_written(desk, stored, typed):
     await desk.say(f"We asked {stored} about it.")
-    await desk.forget_text(wiki=desk.wiki, text=given)
+    await desk.forget_text(wiki=desk.wiki, text=typed)
     assert said(desk)[0].replace("*", "").replace("[[", "[") == "We asked [forgotten] about it."
 
 
@@ -135,6 +142,25 @@ async def test_what_is_left_reads_well(desk, block, left):
     await forget(desk)
     lines = ["- First.", *(f"- {left}".split("\n") if left else []), "- Last."]
     assert list(filter(None, (await desk.page()).content.split("\n"))) == list(filter(None, lines))
+
+
+async def test_comments_lose_only_the_words(desk):
+    content = f"The roof is flat. %% ask {MARK} %%\n\n%%\nTo do:\n\n- call {MARK}\n%%\n"
+    await desk.create_page(wiki=desk.wiki, title="Notes", content=content)
+    await forget(desk)
+    assert desk.rows(Page)[0].content == content.replace(MARK, "[forgotten]")
+
+
+@given(
+    awkward_markdown(), st.sampled_from(["paragraph", "bullet", "heading", "inner", "quote", "title", "example", "1"])
+)
+def test_any_page_loses_the_word_and_keeps_its_other_blocks(content, word):
+    eraser = Eraser(lambda text: [Span(*found.span()) for found in re.finditer(rf"(?i)\b{word}\b", text)])
+    erased = eraser.markdown(content)
+    assert not eraser.spans(erased)
+    assert {piece.hash for piece in parse(content) if piece.is_block and not eraser.spans(piece.source)} <= {
+        piece.hash for piece in parse(erased)
+    }
 
 
 async def test_a_table_keeps_its_shape(desk):

@@ -14,8 +14,9 @@ from wikifold.forgetting.fingerprints import MARKER
 from wikifold.forgetting.text.sentences import tidy_name, without_hollow_sentences
 from wikifold.forgetting.text.spans import Span, merge_spans, replace_spans
 from wikifold.markdown import compose
-from wikifold.markdown.blocks import QUOTED_NOTICE, Piece, hash_text, parse
+from wikifold.markdown.blocks import QUOTED_NOTICE, Piece, hash_text, parse, split_lines
 from wikifold.markdown.citations import CITATION, Citation, distinct_citations, find_citations
+from wikifold.markdown.comments import comments_in
 from wikifold.markdown.document import Document
 from wikifold.transcripts.content import known_role
 from wikifold.vocabulary import KEY_FACTS, RELATIONS, SUMMARY
@@ -104,34 +105,44 @@ class Eraser:
         return "".join([*parts, self.blank(text[done:])])
 
     def _pieces(self, piece: Piece) -> list[Piece]:
-        if piece.level:
-            return [self._heading(piece)]
         if piece.hash in self.taken_apart:
-            return self.taken_apart[piece.hash]
-        if piece.source.strip() == QUOTED_NOTICE or not (piece.hash in self._wordings or self.spans(piece.source)):
+            return [*self.taken_apart[piece.hash], *self._comments_of(piece)]
+        is_dictated = piece.is_block and piece.hash in self._wordings
+        if not (is_dictated or self.spans(piece.source)) or _is_furniture(piece):
             return [piece]
-        if not piece.is_block:  # a link's definition
-            return []
-        if not (wording := self.wording(piece.text)):
-            return []
-        citations = list(map(self._relabelled, piece.citations))
-        if wording == piece.text and self.relabel(piece.source) == piece.source:
-            return [piece]
+        if not piece.is_block:
+            return self._heading_or_other(piece)
+        if not (wording := self.wording(piece.commented_text)):
+            return self._comments_of(piece)
+        if wording == piece.commented_text:
+            return list(parse(self.relabel(piece.source))) if self.relabel(piece.source) != piece.source else [piece]
         if piece.kind in ("item", "paragraph"):
             with suppress(compose.SpliceError):
+                citations = list(map(self._relabelled, piece.citations))
                 return [compose.statement_block(wording, citations, bullet=compose.bullet_of(piece))]
         # Code, tables and quotations keep their shape.
         blanked = list(parse(self.blank_around_citations(piece.source)))
         self.hashes[piece.hash] = next((block.hash for block in blanked if block.is_block), None)
         return blanked
 
-    def _heading(self, piece: Piece) -> Piece:
-        if piece.title in (KEY_FACTS, RELATIONS, SUMMARY) or not self.spans(piece.title):
-            return piece
-        return compose.heading(piece.level, self.name(self._without_links(piece.title)) or _OTHER)
+    def _heading_or_other(self, piece: Piece) -> list[Piece]:
+        if comments_in(piece.source):
+            return list(parse(self.blank(piece.source)))
+        if piece.level:
+            return [compose.heading(piece.level, self.name(self._without_links(piece.title)) or _OTHER)]
+        return list(
+            parse("".join(definition for definition in split_lines(piece.source) if not self.spans(definition)))
+        )
+
+    def _comments_of(self, piece: Piece) -> list[Piece]:
+        """A person's comments outlive the block that they were in."""
+        comments = comments_in(piece.source) if piece.text != piece.commented_text else []
+        return [kept for comment in comments for kept in parse(self.blank(comment) + "\n")]
 
     def _reworded(self, text: str) -> str:
         pieces = parse(text + "\n")
+        if comments_in(text):
+            return self.blank_around_citations(text)
         if len(pieces) > 1 or pieces[0].kind == "item":
             return self.markdown(text + "\n").strip("\r\n")
         if pieces[0].kind != "paragraph":
@@ -168,6 +179,11 @@ def strings_in(value: Any) -> Iterator[str]:
     elif isinstance(value, dict | list | tuple):
         for inner in value.values() if isinstance(value, dict) else value:
             yield from strings_in(inner)
+
+
+def _is_furniture(piece: Piece) -> bool:
+    """The service's own words, which a forgotten word such as "summary" must not break."""
+    return piece.source.strip("# \r\n") in (KEY_FACTS, RELATIONS, SUMMARY, QUOTED_NOTICE)
 
 
 def _merge_repeats(pieces: list[Piece], edits: dict[int, list[Piece]]) -> None:

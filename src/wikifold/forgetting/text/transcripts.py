@@ -44,7 +44,8 @@ class TranscriptEraser:
             self._erase(session.get_one(Transcript, transcript_id), list(messages[transcript_id].values()))
         # A quote may begin or end in the middle of a word, and so hold one that its message doesn't.
         for item in rows_holding(session, wiki_id, Evidence, self._eraser):
-            item.quote = session.get_one(Message, (item.transcript_id, item.message)).content
+            if self._eraser.spans(item.quote):
+                item.quote = session.get_one(Message, (item.transcript_id, item.message)).content
 
     def _learn_speakers(self) -> None:
         speakers = select(Message.name, Message.role).join(Transcript).where(Transcript.wiki_id == self._change.wiki_id)
