@@ -7,8 +7,7 @@ from functools import cached_property
 from sqlmodel import Session, col, select
 
 from wikifold.forgetting.fingerprints import MARKER, PhraseFinder
-from wikifold.forgetting.text.eraser import Eraser
-from wikifold.forgetting.text.spans import Span
+from wikifold.forgetting.text.eraser import Eraser, eraser_of
 from wikifold.store.tables import Message, Transcript, Wiki
 from wikifold.store.tables.forgetting import WHOLE_WIKI, Fingerprint
 from wikifold.text import digest
@@ -76,8 +75,7 @@ class ArrivalFilter:
         """Of the phrases that were forgotten after this."""
         later = [phrase for phrase in self._phrases if phrase.at > moment]
         if len(later) not in self._erasers:
-            finder = PhraseFinder(later)
-            self._erasers[len(later)] = Eraser(lambda text: [Span(*span) for span in finder.spans(text)])
+            self._erasers[len(later)] = eraser_of(PhraseFinder(later))
         return self._erasers[len(later)]
 
     @cached_property

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from wikifold.forgetting.fingerprints import MARKER
+from wikifold.forgetting.fingerprints import MARKER, PhraseFinder
 from wikifold.forgetting.text.sentences import tidy_name, without_hollow_sentences
 from wikifold.forgetting.text.spans import Span, merge_spans, replace_spans
 from wikifold.markdown import compose
@@ -184,6 +184,10 @@ def strings_in(value: Any) -> Iterator[str]:
 def _is_furniture(piece: Piece) -> bool:
     """The service's own words, which a forgotten word such as "summary" must not break."""
     return piece.source.strip("# \r\n") in (KEY_FACTS, RELATIONS, SUMMARY, QUOTED_NOTICE)
+
+
+def eraser_of(phrases: PhraseFinder) -> Eraser:
+    return Eraser(lambda text: [Span(*span) for span in phrases.spans(text)])
 
 
 def _merge_repeats(pieces: list[Piece], edits: dict[int, list[Piece]]) -> None:

@@ -12,7 +12,6 @@ from wikifold.forgetting.text.erasing import Erasing
 from wikifold.forgetting.text.phrases import phrases_in
 from wikifold.forgetting.text.report import ForgottenText, RedactedSecrets, SecretsInWiki
 from wikifold.forgetting.text.secrets import StoredSecrets
-from wikifold.store.tables import Wiki
 from wikifold.text import Name, Text
 
 MOST_CHARACTERS = 5_000
@@ -55,11 +54,6 @@ def redact_secrets(
                 _settle(session, report, preview=preview)
     finish_cleanups(call.core)
     return result
-
-
-def erase_text(session: Session, call: Call, wiki: Wiki, text: str) -> ForgottenText:
-    """Forget a text within a transaction that has the wiki's lock. Call `finish_cleanups` after it commits."""
-    return Erasing(session, wiki, call.author).run([text])
 
 
 def _settle(session: Session, report: ForgottenText, *, preview: bool) -> None:

@@ -1,7 +1,8 @@
 """The phrases that a user asks to forget: which are allowed, and finding them quickly in much text."""
 
 import re
-from functools import cache
+from collections import defaultdict
+from functools import cache, lru_cache
 
 from sqlmodel import Session
 
@@ -18,6 +19,7 @@ from wikifold.store.tables import Change
 _FEWEST_BYTES = 3  # three letters or digits, and fewer in scripts that say more with each
 _COMMONEST = {"en": 120, "de": 40, "es": 40, "fr": 40, "pt": 40, "ru": 40, "ja": 20, "zh": 20}
 _WORDS_OF_A_SENTENCE = 4
+_LONGEST_CACHED = 1_000
 _DIGITS_OF_A_LONG_NUMBER = 7
 # Citations as they are copied from a rendered page: footnote numbers in the web view, and labels elsewhere.
 _SHOWN_CITATIONS = re.compile(
@@ -64,38 +66,46 @@ class Phrases:
     def __init__(self, session: Session, change: Change) -> None:
         self._session, self._change = session, change
         self._finder = PhraseFinder([])
-        self._clues: set[str] = set()
+        self._phrases: dict[str, set[frozenset[str]]] = defaultdict(set)  # their words, by the longest
         self._numbers: list[re.Pattern[str]] = []
         self._number_forms: set[str] = set()
-        self._clean_lines: set[int] = set()  # a page's revisions share most of their lines
+        # A page's revisions share most of their lines and blocks.
+        self._clean_lines: set[int] = set()
+        self._spans = lru_cache(maxsize=4096)(self._find)
 
     def add(self, *phrases: str) -> None:
         for phrase in phrases:
             remember_phrase(self._session, self._change, phrase)
             words = words_of(phrase)
-            self._clues.add(max(words, key=len))
+            self._phrases[max(words, key=len)].add(frozenset(words))
             if (digits := "".join(words)).isdecimal() and len(digits) >= _DIGITS_OF_A_LONG_NUMBER:
                 # People group the digits of a phone or card number in any way.
                 grouped = r"[\s().-]{0,2}".join(digits)
                 self._numbers.append(re.compile(rf"{digits[0]}(?<![^\W_].){grouped[1:]}(?![^\W_])"))
         self._finder = ForgottenPhrases(self._session, self._change.wiki_id, since=self._change.number - 1)
         self._clean_lines.clear()
+        self._spans.cache_clear()
 
     def remember_number_forms(self) -> None:
         for form in self._number_forms:
             remember_phrase(self._session, self._change, form)
 
     def __call__(self, text: str) -> list[Span]:
+        return self._spans(text) if len(text) < _LONGEST_CACHED else self._find(text)
+
+    def _find(self, text: str) -> list[Span]:
         numbers = [match for pattern in self._numbers for match in pattern.finditer(text)]
         self._number_forms.update(match[0] for match in numbers)
         spans = [Span(*span) for span in self._finder.spans(text)] if self._has_a_clue(text) else []
         return [*spans, *(Span(*match.span()) for match in numbers)]
 
     def _has_a_clue(self, text: str) -> bool:
-        """Looking for a phrase's longest word is many times quicker than splitting the text into words."""
+        """Looking for a phrase's words, the longest first, is many times quicker than splitting the text into words."""
         unseen = [line for line in text.split("\n") if hash(line) not in self._clean_lines]
         squashed = squash("\n".join(unseen))
-        if any(clue in squashed for clue in self._clues):
-            return True
-        self._clean_lines.update(map(hash, unseen))
-        return False
+        suspects = [words for clue, phrases in self._phrases.items() if clue in squashed for words in phrases]
+        if not suspects:
+            self._clean_lines.update(map(hash, unseen))
+            return False
+        squashed = squash(text)
+        return any(all(word in squashed for word in words) for words in suspects)
