@@ -21,6 +21,7 @@ from wikifold.store.properties import properties_of
 from wikifold.store.tables import Alias, Derivation, Evidence, Page, Statement, TimelineEntry
 from wikifold.text import Line, Name, PageText, SafeText, storable
 from wikifold.transcripts.conversation import Instant
+from wikifold.transcripts.visibility import IS_VISIBLE_ENTRY
 from wikifold.vault.files.link_syntax import REF
 from wikifold.vault.files.timeline import Event
 from wikifold.vault.manifest import Count, Id
@@ -151,7 +152,9 @@ def read_records(session: Session, page_ids: Collection[str], merged: Mapping[st
         statements = _statements(session, ids)
         properties = properties_of(session, ids)
         aliases = _grouped(session, Alias, ids, {}, Alias.key)
-        timelines = _grouped(session, TimelineEntry, with_sources, merged, TimelineEntry.at, TimelineEntry.id)
+        timelines = _grouped(
+            session, TimelineEntry, with_sources, merged, TimelineEntry.at, TimelineEntry.id, only=IS_VISIBLE_ENTRY
+        )
         derivations = _grouped(session, Derivation, with_sources, merged, Derivation.id)
         for page in session.connection().execute(select(Page).where(col(Page.id).in_(ids))).mappings():
             page_id = page["id"]
@@ -218,10 +221,10 @@ def _derivations(page_id: str, rows: Sequence[Mapping[Any, Any]]) -> Iterator[De
 
 
 def _grouped(
-    session: Session, table: type[SQLModel], ids: list[str], merged: Mapping[str, str], *order: Any
+    session: Session, table: type[SQLModel], ids: list[str], merged: Mapping[str, str], *order: Any, only: Any = True
 ) -> dict[str, list[Mapping[Any, Any]]]:
     """Plain rows, which load several times faster than objects."""
-    query = select(table).where(vars(table)["page_id"].in_(ids)).order_by(*order)
+    query = select(table).where(vars(table)["page_id"].in_(ids), only).order_by(*order)
     groups: dict[str, list[Mapping[Any, Any]]] = defaultdict(list)
     for row in session.connection().execute(query).mappings():
         groups[merged.get(row["page_id"], row["page_id"])].append(row)
