@@ -17,7 +17,7 @@ _GROUPS = ("double", "single", "ticked", "curly", "bare")
 # `paired` is a value that a structure ties to its name: a `value` field, a Terraform default, an XML element, a YAML
 # block, the next argument, or a setter's only one.
 _SIGN = r"""[\\"'`*\]]{0,3}(?:[ ]?\([^()\n]{1,40}\))?(?:
-      (?P<paired>[^\w\n]{0,4}(?:</\w+>|(?:\w+="[^"\n]{0,40}"[ ]?){1,3}>)?
+      (?P<paired>[^\w\n]{0,4}(?:</\w{1,20}>|(?:\w{1,20}="[^"\n]{0,40}"[ ]?){1,3}>)?
             \s{0,40}[<"']?\w{0,12}(?i:value|default|string|td)["']?[ ]?[:=>][ ]?
         |(?<=")[ ]\{(?:[^{}]{0,200}?\s)default\s+=[ ]|>(?=[^<>\n]{1,300}</)
         |:[ ]?[|>][-+]?\r?\n[ ]+|(?<=["']),[ ]?(?=["'][^\n]{0,300}?["'][ ]?\))
@@ -28,7 +28,7 @@ _SIGN = r"""[\\"'`*\]]{0,3}(?:[ ]?\([^()\n]{1,40}\))?(?:
      |(?P<copula>[ ](?:is|was)(?:[ ](?:now|still|just))?:?[ ])
      |(?P<space>[ \t]{1,30})
     )"""
-_ASSIGNMENT = re.compile(_SIGN + VALUE.replace(" ", "[ ]").replace("\\w[ ]-", "\\w -"), re.VERBOSE)
+_ASSIGNMENT = re.compile(_SIGN + VALUE, re.VERBOSE)
 # With a few words between: "password for staging: …", "password of the old box was changed to …".
 _STATEMENT = re.compile(
     r"(?: (?:for|of|on|to|at)(?: [\w.@'-]{1,40}){1,6}?)?(?:(?P<colon>\*{0,2}:\*{0,2} )"

@@ -45,6 +45,7 @@ class Workbench:
         if statements := editor.statements_in(block.hash):
             return statements[0]
         statement = self._new(editor, block.text)
+        statement.block_hash = block.hash  # which counts its comments too
         statement.said_at, statement.by_hand = written_at(editor.page, block.hash).astimezone(UTC), True
         editor.hold(statement)
         return statement
@@ -133,7 +134,7 @@ class Workbench:
         for statement in sharing:
             if whole or statement.text_hash == old.text_hash:  # a move may have brought it a twin
                 if statement.reworded:  # should it ever come back, then in the person's words
-                    statement.text, statement.text_hash = block.text, block.hash
+                    statement.text, statement.text_hash = block.text, hash_text(block.text)
                 editor.end(statement, "superseded")
                 statement.successor_id = successor.id if successor else None
                 blocks += [replacement] if replacement and statement is old else []

@@ -267,7 +267,7 @@ def restore_from_citations(work: Work, editor: PageEditor) -> None:
                 page_id=editor.page.id,
                 block_hash=block.hash,
                 text=block.text,
-                text_hash=block.hash,
+                text_hash=hash_text(block.text),
                 said_at=date_of(messages),
                 change=editor.change.number,
             )
