@@ -76,6 +76,12 @@ class StaleCopy:
         self.left_out |= cleaned != text
         return cleaned
 
+    def base(self, text: str) -> str:
+        """The text that the copy was edited from, cleaned in the same way, so that the two differ only by the edit."""
+        left_out, cleaned = self.left_out, self.content(text)
+        self.left_out = left_out
+        return cleaned
+
     def name(self, name: str) -> str | None:
         """A title, shelf, tag or alias, unless it has forgotten words. Ask after `content`, which may show its age."""
         if self.is_stale and name not in self._known_names and (self._lacks_hashes or self._is_a_lost_name(name)):
@@ -203,17 +209,31 @@ class StaleCopy:
             kept = self._kept_of(piece, lost)
             if [one.source for one in kept] != [piece.source]:
                 document.splice(index, index + 1, kept)
-        summary = Document(self._base.get("content", "")).summary()
-        if self._base and self._lacks_hashes and document.summary() != summary:
-            document.set_summary(summary)
+        self._update_summary(document)
         if document.render() != text:
             document.drop_empty_topics(keeping=self._known_names)
         return document.render()
+
+    def _update_summary(self, document: Document) -> None:
+        """Forgetting may have given the page another summary. The copy gets that one, and keeps its new sentences."""
+        if not (self._subject and self._base):
+            return
+        typed, (then, now) = (
+            document.summary(),
+            (Document(content).summary() for content in (self._base["content"], self._subject.content)),
+        )
+        if then != now or (self._lacks_hashes and typed != now):
+            sentences = () if self._lacks_hashes else (typed[start:end] for start, end in sentence_spans(typed))
+            own = [sentence for sentence in sentences if sentence_words(sentence) not in self._known_sentences]
+            if (summary := " ".join([now, *own]).strip()) != typed:
+                document.set_summary(summary)
 
     def _kept_of(self, piece: Piece, lost: set[str]) -> Sequence[Piece]:
         if piece.level:
             return [piece] if piece.title in self._known_names or not self._is_a_lost_name(piece.title) else []
         bare = self._uncited([piece], lost)
+        if self._base and bare != [piece] and self._came_in_its_place(piece):
+            return []
         if piece.hash in self._known_hashes or all(one.hash in self._known_hashes for one in bare):
             # A citation may name a speaker whose name was forgotten.
             is_as_it_stands = piece.source.strip() in self._known_text
@@ -228,6 +248,10 @@ class StaleCopy:
             return blanked
         kept = self._uncited(parse(self._phrases.markdown(source)), lost)
         return [one for one in kept if WORD.search(CITATION_AND_SPACE.sub("", one.text))]
+
+    def _came_in_its_place(self, piece: Piece) -> bool:
+        """Whether the page has these words from elsewhere now, so that a merge would show them twice."""
+        return piece.hash in self._known_hashes and all(one.hash != piece.hash for one in parse(self._base["content"]))
 
     def _uncited(self, pieces: Sequence[Piece], lost: set[str]) -> Sequence[Piece]:
         for transcript_id in lost.intersection(cited.transcript_id for one in pieces for cited in one.all_citations):

@@ -133,6 +133,7 @@ def _conflict(session: Session, subject: Page | Wiki, yours: Draft) -> Conflict:
     wiki = subject if isinstance(subject, Wiki) else session.get_one(Wiki, subject.wiki_id)
     copy = StaleCopy(session, wiki, subject, yours.base_revision)
     yours = _without_forgotten(yours, base, copy)
+    base.content = copy.base(base.content)
     edited = {name: typed for name, typed in yours if typed != getattr(base, name)}
     content = merge(base.content, yours.content, theirs.content)
     return Conflict(

@@ -85,6 +85,8 @@ class SentConversation:
         beyond_opening = count(found, Part.PERSON, Part.REPLY)
         if not is_mostly_there or beyond_opening >= _MANY_RUNS:
             return is_mostly_there
+        if had[Part.PERSON] and not beyond_opening:
+            return False
         # A short one may be said again, in passing, in a conversation that is about other things.
         if 3 * count(found, *said) < self._runs_by_people:
             return False

@@ -67,12 +67,3 @@ def without_forgotten(text: str, forgotten: Collection[str], base: str = "", in_
                 left = [part for one in left for part in uncited(one, transcript_id)]
             document.splice(index, index + 1, left)
     return document.render()
-
-
-def without_derived(text: str, scrubbed_base: str) -> str:
-    """A summary or heading cites nothing. Once the base has lost them too, a forgotten one would pass for an edit."""
-    document, summary = Document(text), Document(scrubbed_base).summary()
-    if document.summary() != summary:
-        document.set_summary(summary)
-    document.drop_empty_topics()
-    return document.render()
