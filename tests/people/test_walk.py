@@ -29,6 +29,7 @@ OPEN = {
 SPANNING = {
     *(
         "list_wikis",
+        "redact_secrets",
         "search",
         "get_status",
         "get_history",

@@ -36,7 +36,7 @@ def forget_undone(
     with call.core.database.writing() as session:
         wiki, change = open_change_by_id(session, call, change_id, write=True)
         hidden = hidden_by(session, change)
-        if not hidden:
+        if not (hidden or preview):
             raise InvalidInputError("That change keeps no conversation out of sight. Give the id of an import's undo.")
         result = ForgottenImport(
             change_id=change.id, wiki_id=wiki.id, preview=preview, conversations=len(hidden), kept_by_hand=[]

@@ -58,7 +58,8 @@ def replace_summary(editor: PageEditor, former: Summary, taken_back: Collection[
     earlier = _earlier_summary(page, page.words_only_in(lost))
     remainder = _trim_lists(page, former.text) or _keep_sentences(page, former.text, basis, lost, earlier)
     summary = max(filter(None, [earlier, remainder]), key=lambda candidate: len(candidate.text), default=None)
-    summary = summary or _quote_statements(basis) or (_quote_statements(page.texts) if taken_back else None)
+    if summary is None and editor.change.author_kind != "dream":  # which goes on to have a missing summary written
+        summary = _quote_statements(basis) or (_quote_statements(page.texts) if taken_back else None)
     editor.document.set_summary(summary.text if summary else "")
     if summary:
         editor.session.add(
