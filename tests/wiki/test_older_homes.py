@@ -16,6 +16,7 @@ from wikifold.core import Core
 from wikifold.errors import ForbiddenError
 from wikifold.reading.article import ArticlePlace, read_article
 from wikifold.settings import Settings
+from wikifold.store.tables import Link, Page, Statement
 
 DUMPS = sorted(Path(__file__).with_name("homes").glob("*.sql"))
 
@@ -26,14 +27,14 @@ def count_rows(connection):
 
 
 @contextlib.contextmanager
-def opened(dump, home, embedder):
+def opened(dump, home, embedder, shrinking=()):
     settings = Settings(home=home)
     with contextlib.closing(sqlite3.connect(settings.database_file)) as connection:
         connection.executescript(dump.read_text(encoding="utf-8"))
         before = count_rows(connection)
         with contextlib.closing(Core.open(settings, embedder)) as core:
             after = count_rows(connection)
-            assert [table for table in before if after[table] < before[table]] == []
+            assert [table for table in before if after[table] < before[table]] == list(shrinking)
             yield core
 
 
@@ -98,3 +99,15 @@ async def test_its_people_folders_findings_and_tombstones_still_hold(dump, tmp_p
             wiki=wiki, conversations=[{"messages": [{"role": "user", "name": "Ana", "content": FORGOTTEN}]}]
         )
         assert rows_with(core, "painting") == []
+
+
+async def test_what_comments_say_leaves_an_older_page_s_summary_links_and_statements(tmp_path, embedder):
+    fact = "- Osvaldo owns billing now. [Ana, 2026-11-01](Transcript:fsx2rxsqwr#m1)"
+    dump = DUMPS[0].with_name("0007.sql").read_text(encoding="utf-8")
+    commented = f"replace(content, '{fact}', '%%\n{fact}') || '%%\n\nSoon.'"
+    (tmp_path / "home.sql").write_text(f"{dump}\nUPDATE page SET content = {commented} WHERE title = 'Billing';")
+    with opened(tmp_path / "home.sql", tmp_path, embedder, shrinking=("link",)) as core:
+        (page,) = Desk(core).rows(Page, Page.title == "Billing")
+        assert page.summary == "Soon."
+        assert Desk(core).rows(Link, Link.page_id == page.id) == []
+        assert Desk(core).rows(Statement, Statement.page_id == page.id, Statement.state == "current") == []
