@@ -100,7 +100,8 @@ async def test_an_exports_raw_files_are_the_conversations_themselves(desk, talk,
 async def test_adding_a_whole_export_files_none_of_its_pages(desk, talk, tmp_path):
     Vault(desk, tmp_path / "export").export()
     await desk.forget_transcript(transcript_id=talk)
-    with open(shutil.make_archive(tmp_path / "zipped", "zip", tmp_path / "export"), "rb") as data:
+    shutil.make_archive(tmp_path / "zipped", "zip", tmp_path / "export")
+    with (tmp_path / "zipped.zip").open("rb") as data:
         imported = import_files(desk.call, desk.wiki, [("export.zip", data)])
     assert (imported.counts["new"], "wikifold import" in str(imported.notices)) == (0, True)
     assert rows_with(desk.core, MARK) == []

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from typing import Any
 from urllib.parse import unquote
 
 from sqlalchemy import ColumnElement, and_, or_
@@ -48,7 +49,7 @@ class Relabeller:
 def pages_that_may_link(session: Session, wiki_id: str, page_ids: Collection[str], names: Collection[str]) -> set[str]:
     """In any revision, or in their timeline or properties: `Link` rows tell only of the present text."""
 
-    def may_link(text: ColumnElement[str]) -> ColumnElement[bool]:
+    def may_link(text: Any) -> ColumnElement[bool]:
         if len(page_ids) + len(names) > _MOST_SEARCHED_FOR:
             return or_(text.contains("[["), text.contains("Page:"), text.contains("/pages/"))
         named = (and_(text.contains("[["), text.icontains(_longest_plain_word(name))) for name in names)

@@ -12,15 +12,14 @@ from sqlmodel import Session, col, select
 
 from wikifold.forgetting import passages
 from wikifold.forgetting.blocks import uncited
-from wikifold.forgetting.fingerprints import ForgottenPhrases, PhraseFinder
+from wikifold.forgetting.fingerprints import ForgottenPhrases
 from wikifold.forgetting.link_labels import Relabeller
 from wikifold.forgetting.passages import RUN_WORDS, sentence_spans, sentence_words, sentences_in
-from wikifold.forgetting.text.eraser import Eraser
-from wikifold.forgetting.text.spans import Span
+from wikifold.forgetting.text.eraser import Eraser, eraser_of
 from wikifold.forgetting.words import WORD, words_of
 from wikifold.history.revisions import OF_ITS_CHANGE, revision_of
 from wikifold.markdown.blocks import Piece, parse
-from wikifold.markdown.citations import CITATION_AND_SPACE
+from wikifold.markdown.citations import CITATION, CITATION_AND_SPACE
 from wikifold.markdown.document import Document
 from wikifold.pages.lookup import pages_by_name
 from wikifold.store.tables import Change, Page, Revision, Tombstone, Transcript, Wiki
@@ -31,10 +30,6 @@ LEFT_OUT = "Words that had been forgotten on purpose were left out, along with a
 
 _GAP = re.compile(r"\s+")
 _FEWEST_WORDS_CUT = 3  # a shorter sentence opens too many others
-
-
-def eraser_of(phrases: PhraseFinder) -> Eraser:
-    return Eraser(lambda text: [Span(*span) for span in phrases.spans(text)])
 
 
 class StaleCopy:
@@ -66,7 +61,7 @@ class StaleCopy:
     def content(self, text: str) -> str:
         if not self._wiki.last_forgetting:
             return text
-        cleaned = self._relabelled(text)
+        cleaned = self._without_forgotten_speakers(self._relabelled(text))
         pieces = [piece for piece in parse(cleaned) if piece.hash not in self._known_hashes or piece.all_citations]
         lost = self._forgotten_among({cited.transcript_id for piece in pieces for cited in piece.all_citations})
         # Only a copy has citations, so a forgotten statement with one shows that the rest is as old.
@@ -172,6 +167,11 @@ class StaleCopy:
     def _is_a_lost_name(self, name: str) -> bool:
         lost = self._ever_lost_by(self._subject.id) if self._subject else self._lost.keys()
         return bool(self._phrases.spans(name)) or not lost.isdisjoint(self._name_hashes(name))
+
+    def _without_forgotten_speakers(self, text: str) -> str:
+        """Nobody types a citation, so one that the subject lacks and that names a forgotten speaker is old."""
+        known = self._subject.content if self._subject else ""
+        return CITATION.sub(lambda cited: cited[0] if cited[0] in known else self._phrases.relabel(cited[0]), text)
 
     def _relabelled(self, text: str) -> str:
         """A link may have been completed in the copy itself, before a page that it leads to lost its title."""

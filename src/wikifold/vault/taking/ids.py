@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from sqlmodel import col, select
 
 from wikifold.errors import InvalidInputError
-from wikifold.forgetting.stale import eraser_of
+from wikifold.forgetting.text.eraser import eraser_of
 from wikifold.store.paging import batches
 from wikifold.store.tables import Revision, Tombstone
 from wikifold.text import id_from, new_id

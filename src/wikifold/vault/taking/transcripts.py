@@ -12,7 +12,9 @@ from wikifold.store.changes import record
 from wikifold.store.tables import Message, Transcript
 from wikifold.text import new_id, storable
 from wikifold.transcripts.conversation import Conversation, NewMessage
-from wikifold.transcripts.intake import chains_of, opening_of, recognise, replace_messages
+from wikifold.transcripts.fingerprints import chains_of
+from wikifold.transcripts.intake import opening_of, replace_messages
+from wikifold.transcripts.recognition import recognise
 from wikifold.transcripts.tombstones import require_unforgotten
 from wikifold.vault.files.transcripts import MessageRecord, TranscriptRecord
 from wikifold.vault.records import PageRecord
