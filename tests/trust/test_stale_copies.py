@@ -97,12 +97,13 @@ async def test_a_new_title_and_a_sentence_like_the_forgotten_one_are_kept(desk, 
     assert alike in (await desk.page("Our home")).content
 
 
-async def test_a_forgetting_that_left_only_tombstones_holds_too(desk, house):
+@pytest.mark.parametrize("edit", ["a new bullet", "at the end"])
+async def test_a_forgetting_that_left_only_tombstones_holds_too(desk, house, edit):
     draft = drafts.edit_page(desk.call, house).saved
     await desk.forget_transcript(transcript_id=desk.private)
     with desk.core.database.writing() as session:
         session.exec(delete(Fingerprint))
-    typed = draft.model_copy(update={"content": EDITS["a new bullet"](draft.content)})
+    typed = draft.model_copy(update={"content": EDITS[edit](draft.content)})
     save_twice(desk, lambda: drafts.edit_page(desk.call, house), typed)
     assert MINE in (await desk.page("House")).content
     assert_gone(desk)

@@ -13,10 +13,12 @@ from wikifold.markdown.citations import CITATION
 from wikifold.search.english import STOP_WORDS
 from wikifold.store.tables import Change
 from wikifold.store.tables.forgetting import Fingerprint
+from wikifold.vocabulary import KEY_FACTS, RELATIONS, SUMMARY
 
 # A page's or a wiki's `content`, with any of `title`, `shelf`, `tags` and `aliases`.
 State = Mapping[str, Any]
 
+USUAL_HEADINGS = {SUMMARY, KEY_FACTS, RELATIONS}
 RUN_WORDS = 6  # so many words in a row are no coincidence, and too many to guess
 LONGEST_COMPARED = 60  # words. Longer sentences are known by their runs alone
 
@@ -111,5 +113,5 @@ def _parts(states: Iterable[State]) -> tuple[set[Piece], set[str]]:
         names.update(
             [state.get("title", ""), state.get("shelf", ""), *state.get("tags", ()), *state.get("aliases", ())]
         )
-    names.update(piece.title for piece in pieces)
+    names.update({piece.title for piece in pieces} - USUAL_HEADINGS)
     return {piece for piece in pieces if piece.is_block}, set(filter(words_of, names))

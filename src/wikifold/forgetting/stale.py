@@ -230,7 +230,7 @@ class StaleCopy:
 
     def _kept_of(self, piece: Piece, lost: set[str]) -> Sequence[Piece]:
         if piece.level:
-            return [piece] if piece.title in self._known_names or not self._is_a_lost_name(piece.title) else []
+            return [piece] if piece.title in passages.USUAL_HEADINGS or self.name(piece.title) is not None else []
         bare = self._uncited([piece], lost)
         if self._base and bare != [piece] and self._came_in_its_place(piece):
             return []
