@@ -109,6 +109,16 @@ async def test_forgotten_words_leave_even_the_trash(to_notion, notion):
     assert "Tuesdays" in notion.text("Notes")
 
 
+async def test_a_forgotten_text_leaves_and_its_neighbour_stays(to_notion, notion):
+    desk = to_notion
+    await desk.file("The launch is in Zanzibar. We deploy on Tuesdays.", title="Zanzibar")
+    await desk.sync()
+    await desk.forget_text(wiki=desk.wiki, text="Zanzibar")
+    await desk.sync()
+    assert "Zanzibar" not in notion.everything()
+    assert "Tuesdays" in notion.text("Notes")
+
+
 async def test_a_lost_answer_makes_no_duplicate(to_notion, notion):
     desk = to_notion
     await desk.write("Long", "\n\n".join(f"Line {number}." for number in range(250)))

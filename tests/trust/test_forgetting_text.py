@@ -342,6 +342,27 @@ async def test_a_plan_in_flight_is_void(desk):
     assert_gone(desk)
 
 
+async def test_the_keyless_librarian_files_no_sentence_whose_point_is_gone(local_desk):
+    await local_desk.say(f"The gate code of our warehouse is {MARK}. We deploy the billing service on Tuesdays.")
+    await forget(local_desk)
+    await local_desk.drain()
+    assert [statement.text for statement in local_desk.rows(Statement)] == [
+        "We deploy the billing service on Tuesdays."
+    ]
+
+
+async def test_a_preview_shows_nothing_of_a_conversation_whose_arrival_was_undone(desk):
+    await desk.say(PRIVATE)
+    await desk.undo(change_id=desk.rows(Change)[-1].id)
+    assert "gate" not in str(await forget(desk))
+
+
+async def test_the_history_shows_the_change_without_the_words(desk, private):
+    await forget(desk)
+    for change in (await desk.get_history(wiki=desk.wiki)).changes:
+        assert MARK not in str(await desk.get_change(change_id=change.change_id))
+
+
 async def test_filing_goes_on_from_the_same_sentence_of_a_long_message(desk):
     sentences = [f"Crate {number} holds {MARK if number < 50 else 'apples'} and more." for number in range(3000)]
     await desk.say(" ".join(sentences))

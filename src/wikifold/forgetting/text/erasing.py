@@ -36,13 +36,15 @@ from wikifold.store.tables import (
 from wikifold.store.tables.vault import Properties
 from wikifold.text import name_key
 
+REDACTED = "Redacted secrets"  # the reason of such a change
+
 
 class Erasing:
     """If its report names no `places`, nothing held the words, and the transaction should be rolled back."""
 
     def __init__(self, session: Session, wiki: Wiki, author: Author, secrets: StoredSecrets | None = None) -> None:
         self._session, self._wiki, self._shows = session, wiki, secrets is None
-        self._change = open_change(session, wiki, author, "Redacted secrets" if secrets else "Forgot a text")
+        self._change = open_change(session, wiki, author, REDACTED if secrets else "Forgot a text")
         self._change.final, wiki.last_forgetting = True, self._change.number
         self._bench = Workbench(session, self._change)
         self._phrases = Phrases(session, self._change)

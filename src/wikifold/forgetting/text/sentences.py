@@ -52,6 +52,11 @@ def without_hollow_sentences(text: str, original: str, speakers: Collection[str]
     return prefix + body.strip()
 
 
+def is_hollow(sentence: str) -> bool:
+    """Whether the point of a sentence has been forgotten."""
+    return MARKER in sentence and not _trimmed(sentence)
+
+
 def replace_sentence(text: str, sentence: str, replacement: str = "") -> str:
     """However it is wrapped. A sentence that goes takes the space after it along."""
     pattern = r"\s+".join(map(re.escape, sentence.split())) + ("" if replacement else r"[ \t]*\n?")

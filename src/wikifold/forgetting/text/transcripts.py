@@ -20,6 +20,7 @@ from wikifold.text import digest
 from wikifold.transcripts.fingerprints import hash_as_stored
 from wikifold.transcripts.intake import opening_of
 from wikifold.transcripts.privacy import public_title
+from wikifold.transcripts.visibility import visible_messages
 
 _CONTEXT_CHARACTERS = 60
 
@@ -82,6 +83,7 @@ class TranscriptEraser:
         self._report.count("speakers' names", is_renamed)
         if spans:
             self._report.count("messages")
+        if spans and self._may_be_shown(message):
             self._report.add("messages", f"Transcript:{transcript.id}#m{message.number}", self._around(content, spans))
 
         if transcript.next_number == message.number:
@@ -134,6 +136,13 @@ class TranscriptEraser:
                 receipt["pages"] = [page | {"title": ""} for page in pages]  # they are looked up when it is read
             report.count("receipts", receipt != transcript.receipt)
             transcript.receipt = receipt
+
+    def _may_be_shown(self, message: Message) -> bool:
+        """Not if its arrival was undone."""
+        if not message.retired:
+            return True
+        visible = select(Message.number).where(visible_messages(self._session, message.transcript_id))
+        return self._session.exec(visible.where(Message.number == message.number)).first() is not None
 
     def _around(self, content: str, spans: list[Span]) -> str:
         start, end, marker = spans[0]

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from wikifold.forgetting.text.sentences import is_hollow
 from wikifold.librarian.briefing.echoes import MASK
 from wikifold.librarian.briefing.parts import BriefedMessage, Window
 from wikifold.librarian.planners.local import english
@@ -172,6 +173,7 @@ def read_talk(window: Window) -> Talk:
         [piece for piece in cut(message.content.replace(MASK, f"{MASK}.")) if MASK not in piece.text]
         for message in messages
     ]
+    said = [[piece for piece in turn if piece.is_block or not is_hollow(piece.text)] for turn in said]
     pieces = [without_orders(turn) for turn in said]
     orders = sum(map(len, said[len(earlier) :])) - sum(map(len, pieces[len(earlier) :]))
     prose = " ".join(piece.text for turn in pieces for piece in turn if not piece.is_block)
