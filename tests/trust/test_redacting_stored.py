@@ -90,6 +90,23 @@ async def test_private_text_goes_with_what_was_filed_from_it(desk, model):
     assert "The roof is flat." in (await desk.page()).content
 
 
+async def test_the_keyless_librarians_titles_and_summaries_lose_them_too(local_desk):
+    desk = local_desk
+    private = "<private>I am divorcing Quentin next month.</private>"
+    await store_unredacted(
+        desk,
+        f"We moved the session cache to Redis in Frankfurt. {private} The cache holds sessions for 30 days.",
+        title="Divorce and Redis",
+    )
+    texts = ("The admin password is Xk9#mPq2vLw on staging.", "Log in to the staging dashboard with Xk9#mPq2vLw.")
+    await store_unredacted(desk, *texts, title="Staging access")
+    await desk.drain()
+    (report,) = (await desk.redact_secrets()).wikis
+    assert sum(report.secrets.values()) == 2
+    assert_gone(desk, "divorc", "Quentin", "mPq2vLw")
+    assert (await desk.page("Redis")).content.startswith("## Executive Summary\n\nCovers session cache")
+
+
 async def test_it_reaches_every_wiki_that_the_caller_may_edit_and_no_other(desk):
     await desk.create_wiki(name="Other")
     for wiki in ("Notes", "Other"):

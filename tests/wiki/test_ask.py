@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.anthropic_stand_in import Refuse
 from tests.support.plans import supersede
+from wikifold.errors import ConflictError
+from wikifold.forgetting.text.operations import forget_text
 from wikifold.store.tables import Evidence
 
 QUESTION = "On which day do we deploy the billing service?"
@@ -55,6 +57,16 @@ async def test_an_answer_is_saved_as_a_query_page_on_which_nothing_is_filed(desk
     assert len(desk.rows(Evidence, Evidence.transcript_id == transcript.transcript_id)) == 2
     await desk.file("We deploy the billing service at noon.")
     assert page.page_id not in model.requests[-1].briefing
+
+
+async def test_an_answer_from_before_a_forgetting_is_not_saved(desk, model, transcript):
+    def respond(request):
+        forget_text(desk.call, "Notes", "Tuesdays")
+        return answering(("On Tuesdays.", "Tuesdays"))(request)
+
+    model.script = [respond]
+    with pytest.raises(ConflictError, match="Ask again"):
+        await desk.ask(wiki="Notes", question=QUESTION, save=True)
 
 
 @pytest.mark.parametrize(

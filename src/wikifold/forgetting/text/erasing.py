@@ -1,5 +1,6 @@
 """One final change that erases words from a locked wiki."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from sqlmodel import Session, col, delete, select
@@ -16,6 +17,7 @@ from wikifold.forgetting.text.secrets import StoredSecrets
 from wikifold.forgetting.text.sources import Targets, erase_everywhere, name_statements, unsourced_statements
 from wikifold.forgetting.text.statements import StatementEraser
 from wikifold.forgetting.text.transcripts import TranscriptEraser
+from wikifold.forgetting.vocabulary import stems_of
 from wikifold.librarian.committing.workbench import Workbench
 from wikifold.pages.lookup import WITH_MERGED, pages_by_name
 from wikifold.pages.rewriting import rewrite_page
@@ -70,7 +72,7 @@ class Erasing:
         transcripts = TranscriptEraser(session, self._change, eraser, targets, self.report, shows=self._shows)
         transcripts.run(messages)
 
-        dropped = self._erase_pages()
+        dropped = self._erase_pages(self._passages_by_page(transcripts.passages))
         for statement in transcripts.unquoted.values():
             if statement.id not in dropped and statement.state == "current":
                 self.report.add("to_check", f"Page:{statement.page_id}", statement.text)
@@ -82,14 +84,15 @@ class Erasing:
         session.add(Cleanup(wiki_id=wiki.id))
         return self.report
 
-    def _erase_pages(self) -> set[str]:
+    def _erase_pages(self, passages: dict[str, list[str]]) -> set[str]:
         """Returns the ids of the statements that went."""
         session, wiki_id, eraser, report = self._session, self._wiki.id, self.eraser, self.report
         targets = self._targets.statements
         entries = rows_holding(session, wiki_id, TimelineEntry, eraser)
         aliases = rows_holding(session, wiki_id, Alias, eraser)
         properties = rows_holding(session, wiki_id, Properties, eraser)
-        page_ids = self._pages_holding() | {row.page_id for row in (*entries, *aliases, *properties) if row.page_id}
+        page_ids = self._pages_holding() | passages.keys()
+        page_ids |= {row.page_id for row in (*entries, *aliases, *properties) if row.page_id}
 
         for name in [*(self._bench.editor(page_id).page.title for page_id in page_ids), *(one.name for one in aliases)]:
             self._page_losing_name(name)
@@ -101,8 +104,8 @@ class Erasing:
             key: PageEraser(self._bench.editor(key), eraser, report, shows=self._shows) for key in sorted(page_ids)
         }
         for page_id, page in pages.items():
-            dropped = [statement for statement in statements.dropped.values() if statement.page_id == page_id]
-            page.run([one.text for one in dropped], [one.text for one in dropped if one.id in targets])
+            changed, whole = statements.lost_texts(page_id, targets)
+            page.run(changed, [*whole, *passages.get(page_id, [])])
         statements.follow_blocks()
         statements.mend_timeline(entries)
         lost_names = {key for page in pages.values() for key in page.lost_names}
@@ -121,6 +124,16 @@ class Erasing:
         for page_id in (key for key, page in pages.items() if page.is_retitled):
             self._refresh_summaries_linking(page_id)
         return set(statements.dropped)
+
+    def _passages_by_page(self, passages: dict[str, list[str]]) -> dict[str, list[str]]:
+        """The pages whose names or summary may have been made of these transcripts' erased passages."""
+        stems = {transcript_id: stems_of(texts) for transcript_id, texts in passages.items() if texts}
+        sources: dict[str, set[str]] = defaultdict(set)
+        derived = select(Derivation.page_id, Derivation.transcript_id, Derivation.value)
+        for page_id, source, value in self._session.exec(derived.where(col(Derivation.transcript_id).in_(stems))):
+            if source and stems[source] & stems_of([value]):
+                sources[page_id].add(source)
+        return {page_id: [text for one in ids for text in passages[one]] for page_id, ids in sources.items()}
 
     def _page_losing_name(self, name: str) -> str | None:
         """Answers are kept, since the page has lost the name by the time that later links are reached."""

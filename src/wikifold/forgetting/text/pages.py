@@ -11,7 +11,7 @@ from wikifold.forgetting.summaries import without_sentences_of
 from wikifold.forgetting.text.eraser import Eraser
 from wikifold.forgetting.text.report import ForgottenText
 from wikifold.forgetting.text.sentences import replace_sentence, sentences_of
-from wikifold.forgetting.titles import UNTITLED, is_made_from
+from wikifold.forgetting.titles import UNTITLED, LostWords, is_made_from
 from wikifold.forgetting.vocabulary import owes, stems_of, words_of_sources
 from wikifold.markdown.blocks import Piece
 from wikifold.markdown.document import Document
@@ -23,7 +23,8 @@ from wikifold.store.tables.dream import Audited
 from wikifold.text import name_key
 from wikifold.vocabulary import SUMMARY
 
-_GAP_IN_A_LIST = re.compile(rf"(?:,| and)? {re.escape(MARKER)}")
+_MARKERS = rf"(?:{re.escape(MARKER)}|\[redacted [\w ]{{1,30}}\])"
+_GAP = re.compile(rf"{_MARKERS}(?:, | and )|(?:,| and)? {_MARKERS}(?!, | and )|{_MARKERS}")  # with its place in a list
 
 
 class PageEraser:
@@ -38,24 +39,22 @@ class PageEraser:
         self._left: set[str] = set()  # the stems of the facts that remain
         self._spare_title = UNTITLED
         self._blocks = [placed.block for placed in editor.document.placed()]  # as they were
-        self._had_summary = librarians_summary(editor) is not None
+        self._former_summary = librarians_summary(editor)
         self.lost_names: set[str] = set()  # keys of names that give away a statement that went whole
         self.is_retitled = False
 
-    def run(self, dropped: list[str], targeted: list[str]) -> None:
-        """`dropped` are the texts of its statements that go, and `targeted` those that the user meant as a whole."""
+    def run(self, changed: list[str], passages: list[str]) -> None:
+        """Its summary may owe words to its `changed` statements, and its names too to `passages` that went whole."""
         editor, page = self._editor, self._page
         before = page.model_dump(include=SNAPSHOT_FIELDS)
         is_the_librarians = not is_by_hand(self._session, page.id, "title", page.title)
         remaining = Document(self._eraser.markdown(page.content)).facts()
-        left = self._left = stems_of(placed.block.text for placed in remaining)
-        self._trim_summaries(stems_of(map(plain, dropped)), left | stems_of([page.title]))
-        if targeted:
-            self._find_lost_names(stems_of(map(plain, targeted)), left)
-        titles = [self._name(one.value) for one in reversed(self._derivations) if one.kind == "title"]
-        self._spare_title = next(
-            filter(None, [*titles, *(self._name(plain(one.topic)) for one in remaining)]), UNTITLED
-        )
+        self._left = stems_of(placed.block.text for placed in remaining)
+        trimmed_title = self._find_lost_names(stems_of(map(plain, passages))) if passages else ""
+        self._trim_summaries(stems_of(map(plain, [*changed, *passages])))
+        titles = [trimmed_title, *(one.value for one in reversed(self._derivations) if one.kind == "title")]
+        titles += [plain(placed.topic) for placed in remaining]
+        self._spare_title = next(filter(None, map(self._name, titles)), UNTITLED)
 
         after = self._erased(before)
         self._erase_revisions(before, after)
@@ -74,12 +73,11 @@ class PageEraser:
         (self._report.pages_deleted if has_gone else self._report.pages_changed).append(page.id)
 
     def renew_summary(self) -> None:
-        """Once its statements are settled. The librarian's summary is made again if it has a gap, or has gone."""
-        summary = librarians_summary(self._editor)
-        has_gone = self._had_summary and not self._editor.document.summary()
-        if has_gone or (summary and MARKER in summary.text):
-            text, rests_on = summary or ("", frozenset(self._editor.wordings()))
-            replace_summary(self._editor, Summary(_GAP_IN_A_LIST.sub("", text), rests_on))
+        """Once its statements are settled. The librarian's is made again if it has a gap or has lost its opening."""
+        former, text = self._former_summary, self._editor.document.summary()
+        if former and text != former.text and (_GAP.search(text) or text.split()[:2] != former.text.split()[:2]):
+            rests_on = frozenset(self._eraser.hashes.get(one, one) or "" for one in former.rests_on)
+            replace_summary(self._editor, Summary(_GAP.sub("", self._eraser.blank(former.text)), rests_on))
 
     def report_blocks(self) -> None:
         where, content = f"Page:{self._page.id}", self._editor.document.render()
@@ -88,24 +86,28 @@ class PageEraser:
     def _name(self, name: str) -> str:
         return "" if name_key(name) in self.lost_names else self._eraser.name(name)
 
-    def _trim_summaries(self, lost: set[str], left: set[str]) -> None:
+    def _trim_summaries(self, lost: set[str]) -> None:
+        left = self._left | stems_of([self._name(self._page.title)])
         for derivation in (one for one in self._derivations if one.kind == "summary" and lost):
             summary = derivation.value
             for sentence in sentences_of(summary):
-                if owes(sentence, lost, left) and not self._eraser.spans(sentence):
+                if owes(self._eraser.blank(sentence), lost, left):
                     summary = replace_sentence(summary, sentence)
                     self._lost_sentences.append(sentence)
             self._summaries[derivation.value] = summary
 
-    def _find_lost_names(self, lost: set[str], left: set[str]) -> None:
-        left = left | words_of_sources(self._session, self._page.id)
+    def _find_lost_names(self, lost: set[str]) -> str:
+        """Returns what is left of its title, if that is one of them."""
+        left, title = self._left | words_of_sources(self._session, self._page.id), self._page.title
         names = (derivation.value for derivation in self._derivations if derivation.kind != "summary")
         self.lost_names = {name_key(name) for name in names if owes(name, lost, left)}
-        title = self._page.title
         if owes(title, lost, left) and any(is_made_from(title, name) for name in self.lost_names):
             self.lost_names.add(name_key(title))
         lost_aliases = col(Alias.page_id) == self._page.id, col(Alias.key).in_(self.lost_names)
         self._session.exec(delete(Alias).where(*lost_aliases))
+        lost_words = LostWords(left)
+        lost_words.add(title, said=lost)
+        return lost_words.trimmed(title, []) if self._left and name_key(title) in self.lost_names else ""
 
     def _erased(self, state: dict[str, Any]) -> dict[str, Any]:
         return state | {

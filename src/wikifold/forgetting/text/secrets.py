@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 
 from sqlmodel import Session, select
 
@@ -19,6 +20,9 @@ from wikifold.store.tables import Evidence, Message, Page, Revision, Statement, 
 
 _SHORTEST_COPIED = 6
 _LONGEST_WORD = 14
+_ALPHANUMERIC = re.compile(r"[^\W_]+")
+_RANDOM = re.compile(r"[A-Za-z]\d+[A-Za-z]")
+_ANY_SECRET = "[redacted secret]"
 _PRIVATE = ""  # private text leaves no marker
 
 
@@ -37,25 +41,23 @@ class StoredSecrets:
                 self._messages += [key] if found and table is Message else []
                 if _PRIVATE in found.values() and table in (Page, Revision, Wiki):
                     self.private_blocks.update(block for text in strings_in(texts) for block in _private_blocks(text))
-        self._copies = {
-            form: marker
-            for value, marker in self._found.items()
-            if marker != _PRIVATE and _is_unique(value)
-            for form in (value, escape(value))
-        }
-        forms = "|".join(map(re.escape, sorted(self._copies, key=len, reverse=True)))
-        self._copy = re.compile(rf"(?<![^\W_])(?:{forms})(?![^\W_])") if forms else None
+        copied = [value for value, marker in self._found.items() if marker != _PRIVATE and _is_unique(value)]
+        self._markers = {_letters(form): self._found[value] for value in copied for form in (value, *_parts(value))}
+        patterns = (pattern for value in sorted(copied, key=len, reverse=True) for pattern in _patterns(value))
+        self._copy = re.compile(rf"(?<![^\W_])(?:{'|'.join(patterns)})(?![^\W_])") if copied else None
 
     @property
     def kinds(self) -> dict[str, int]:
         """How many different ones there are of each kind."""
-        return Counter(
-            marker.strip("[]").removeprefix("redacted ") or "private text" for marker in self._found.values()
-        )
+        values = {_letters(value): marker for value, marker in self._found.items()}
+        # A title or quote may hold only the beginning of one.
+        whole = (one for one, following in pairwise([*sorted(values), ""]) if not following.startswith(one) or not one)
+        return Counter(values[one].strip("[]").removeprefix("redacted ") or "private text" for one in whole)
 
     def __call__(self, text: str) -> list[Span]:
         copies = self._copy.finditer(text) if self._copy else ()
-        return merge_spans([*_spans(text), *(Span(*match.span(), self._copies[match[0]]) for match in copies)])
+        spans = (Span(*match.span(), self._markers.get(_letters(match[0]), _ANY_SECRET)) for match in copies)
+        return merge_spans([*_spans(text), *spans])
 
     def statements_giving_away(self) -> Iterator[Statement]:
         """Those that would still have a word of one: a PIN out of its context, or a private passage reworded."""
@@ -94,3 +96,21 @@ def _is_unique(value: str) -> bool:
     """`POSTGRES_PASSWORD=postgres` is no reason to redact the word everywhere."""
     is_a_word = value.isalpha() and len(value) <= _LONGEST_WORD and (value[1:].islower() or value.isupper())
     return len(value) >= _SHORTEST_COPIED and not is_a_word
+
+
+def _patterns(value: str) -> list[str]:
+    """A planner may have changed the case or spacing of a value, or made a heading of a part of it."""
+    exact = [re.escape(value), re.escape(escape(value))]
+    if not any(map(str.isdigit, value)) or len(_letters(value)) < _SHORTEST_COPIED:
+        return exact
+    loose = [r"[\W_]{1,3}".join(_ALPHANUMERIC.findall(value)), *_parts(value)]
+    return [*exact, *(f"(?i:{pattern})" for pattern in loose)]
+
+
+def _parts(value: str) -> list[str]:
+    """Those that look random by themselves."""
+    return [part for part in _ALPHANUMERIC.findall(value) if len(part) >= _SHORTEST_COPIED and _RANDOM.search(part)]
+
+
+def _letters(value: str) -> str:
+    return "".join(_ALPHANUMERIC.findall(value)).lower()

@@ -62,7 +62,7 @@ def unsourced_statements(session: Session, messages: Iterable[Message], eraser: 
     """Those whose every quote is erased. They say the same in other words."""
     erased: dict[str, int] = defaultdict(int)
     for message in messages:
-        spans = [span for span in eraser.spans(message.content) if _is_a_passage(message.content, span)]
+        spans = [span for span in eraser.spans(message.content) if is_a_passage(message.content, span)]
         for item in _evidence_in(session, message) if spans else ():
             start = message.content.find(item.quote)
             cuts = [span._replace(marker="") for span in spans]
@@ -95,7 +95,7 @@ def _add_source(session: Session, item: Evidence, targets: Targets) -> None:
     targets.phrases.append(words)
 
 
-def _is_a_passage(text: str, span: Span) -> bool:
+def is_a_passage(text: str, span: Span) -> bool:
     """As opposed to one name or value, which a statement may well outlive."""
     return count_words(text[span.start : span.end]) >= _WORDS_OF_A_PASSAGE
 

@@ -52,6 +52,11 @@ class StatementEraser:
         for (page_id, block_hash), sharing in shown.items():
             self._take_apart(page_id, block_hash, sharing)
 
+    def lost_texts(self, page_id: str, targets: Collection[str]) -> tuple[list[str], list[str]]:
+        """What a page's statements said, of all that have changed, and of those that went as a whole."""
+        changed = [one for one in self._changed() if one.page_id == page_id]
+        return [self._old_texts[one.id] for one in changed], [one.text for one in changed if one.id in targets]
+
     def follow_blocks(self) -> None:
         """Call this once the pages and their revisions are edited."""
         present = {key: {one.block.hash for one in e.document.facts()} for key, e in self._bench.editors.items()}
@@ -73,7 +78,7 @@ class StatementEraser:
             self._session.delete(statement)
 
     def mend_timeline(self, holding: Sequence[TimelineEntry]) -> None:
-        changed = [one.id for one in self._statements if one.id in self.dropped or one.text != self._old_texts[one.id]]
+        changed = [statement.id for statement in self._changed()]
         theirs = self._session.exec(select(TimelineEntry).where(col(TimelineEntry.statement_id).in_(changed)))
         texts = {statement.id: statement.text for statement in self._statements}
         for entry in {entry.id: entry for entry in [*holding, *theirs]}.values():
@@ -83,6 +88,9 @@ class StatementEraser:
                 entry.event = event
             else:
                 self._session.delete(entry)
+
+    def _changed(self) -> list[Statement]:
+        return [one for one in self._statements if one.id in self.dropped or one.text != self._old_texts[one.id]]
 
     def _take_apart(self, page_id: str, block_hash: str, sharing: list[Statement]) -> None:
         """A consolidated paragraph falls back into what is left of its statements."""

@@ -11,7 +11,7 @@ from wikifold.forgetting.text.eraser import Eraser
 from wikifold.forgetting.text.journals import changes_touching, shift_struck_quotes
 from wikifold.forgetting.text.report import ForgottenText
 from wikifold.forgetting.text.scan import rows_holding
-from wikifold.forgetting.text.sources import Targets
+from wikifold.forgetting.text.sources import Targets, is_a_passage
 from wikifold.forgetting.text.spans import Span, erased_part, merge_spans, replace_spans, shifted
 from wikifold.redaction.private import drop_private, private_spans
 from wikifold.store.changes import record
@@ -32,6 +32,7 @@ class TranscriptEraser:
         """Unless it `shows` them, the report holds none of the erased words."""
         self._session, self._change, self._eraser, self._targets = session, change, eraser, targets
         self._report, self._shows = report, shows
+        self.passages: dict[str, list[str]] = defaultdict(list)  # the longer erased texts of each transcript
         self.unquoted: dict[str, Statement] = {}  # statements that have lost a whole quote
 
     def run(self, holding: Sequence[Message]) -> None:
@@ -81,8 +82,8 @@ class TranscriptEraser:
         message.original_hash = message.original_hash or hash_as_stored(message.role, message.name, content)
         message.role, message.name, message.content = role, name, replace_spans(content, spans)
         self._report.count("speakers' names", is_renamed)
-        if spans:
-            self._report.count("messages")
+        self._report.count("messages", bool(spans))
+        self.passages[transcript.id] += [content[one.start : one.end] for one in spans if is_a_passage(content, one)]
         if spans and self._may_be_shown(message):
             self._report.add("messages", f"Transcript:{transcript.id}#m{message.number}", self._around(content, spans))
 
