@@ -16,7 +16,7 @@ from wikifold.markdown.blocks import parse
 from wikifold.store.tables import Change, Entity, Message, Page, SavedPlan, Statement, Transcript
 
 MARK = "zebracorn"
-PRIVATE, NEIGHBOUR = f"The gate code is {MARK}.", "The roof is flat."
+PRIVATE, NEIGHBOUR = f"The gate colour is {MARK}.", "The roof is flat."
 
 
 def plan(model, make):
@@ -64,7 +64,7 @@ async def test_a_word_goes_from_everywhere_and_its_neighbours_stay_with_no_model
     report = await forget(desk)
     assert report.model_dump(exclude={"preview"}) == preview.model_dump(exclude={"preview"})
     assert await facts(desk) == [NEIGHBOUR, "The door is red."]
-    assert said(desk) == [NEIGHBOUR, "The gate code is [forgotten]. The door is red."]
+    assert said(desk) == [NEIGHBOUR, "The gate colour is [forgotten]. The door is red."]
     assert (await desk.get_transcript(transcript_id=private.transcript_id)).title == "Gates"
     assert len(model.requests) == 2
     with pytest.raises(InvalidInputError, match="can't be undone"):
@@ -118,9 +118,9 @@ async def test_a_short_or_common_text_is_refused(desk, text):
         (f"Ana has {MARK}.", None),
         (f"The roof is flat. Ana has {MARK}. The door is red.", "The roof is flat. The door is red."),
         (f"[ ] Call {MARK}. Order the tiles.", "[ ] Order the tiles."),
-        (f"The offsite is in Lisbon; the code is {MARK}.", "The offsite is in Lisbon."),
-        (f"The code is {MARK}, and the offsite is in Lisbon.", "The offsite is in Lisbon."),
-        (f"The offsite is in Lisbon and Ana's PIN is {MARK}.", "The offsite is in Lisbon."),
+        (f"The offsite is in Lisbon; the colour is {MARK}.", "The offsite is in Lisbon."),
+        (f"The colour is {MARK}, and the offsite is in Lisbon.", "The offsite is in Lisbon."),
+        (f"The offsite is in Lisbon and Ana's cat is {MARK}.", "The offsite is in Lisbon."),
         (f"Ana Lima and Tom Reed have {MARK}.", None),
         (f"Ana Lima's new personal mobile phone number is {MARK}.", None),
         (f"Ana (aka {MARK}) owns billing.", "Ana owns billing."),
@@ -211,31 +211,32 @@ async def test_another_fact_from_the_same_sentence_stays(desk, model):
 
 
 async def test_what_it_superseded_stays_outdated_until_that_change_is_undone(desk, model):
-    await desk.file("The gate code is 1234. The roof is flat.", on="2026-01-01")
+    await desk.file("The gate colour is teal. The roof is flat.", on="2026-01-01")
     plan(model, lambda b: {"supersede": [supersede(b.handle("gate"), PRIVATE)]})
     await desk.file(PRIVATE, on="2026-03-01")
     filing = desk.rows(Change)[-1]
     report = await forget(desk)
-    assert [entry.text for entry in report.left_superseded] == ["The gate code is 1234."]
-    assert (await facts(desk), "1234" in str((await desk.page()).timeline)) == ([NEIGHBOUR], True)
+    assert [entry.text for entry in report.left_superseded] == ["The gate colour is teal."]
+    assert (await facts(desk), "teal" in str((await desk.page()).timeline)) == ([NEIGHBOUR], True)
 
     await desk.undo(change_id=filing.id)
-    assert await facts(desk) == ["The gate code is 1234.", NEIGHBOUR]
+    assert await facts(desk) == ["The gate colour is teal.", NEIGHBOUR]
     assert_gone(desk)
 
 
 async def test_a_corrected_message_and_a_superseded_statement_lose_it(desk, model, private):
     await desk.update_transcript(
-        transcript_id=private.transcript_id, messages=[{"role": "user", "name": "Ana", "content": "The code is 9999."}]
+        transcript_id=private.transcript_id,
+        messages=[{"role": "user", "name": "Ana", "content": "The colour is mauve."}],
     )
     await desk.drain()
     assert MARK in str((await desk.page()).timeline)
     await forget(desk)
-    assert "The code is 9999." in await facts(desk)
+    assert "The colour is mauve." in await facts(desk)
 
 
 async def test_a_consolidated_paragraph_falls_back_into_its_other_statements(desk, model, private):
-    text = f"Under a flat roof and behind a red door, the gate code is {MARK}."
+    text = f"Under a flat roof and behind a red door, the gate colour is {MARK}."
     plan(model, lambda b: {"consolidate": [{"statements": list(b.statements), "text": text}]})
     await desk.file("About the gate.")
     await forget(desk)
@@ -343,7 +344,7 @@ async def test_a_plan_in_flight_is_void(desk):
 
 
 async def test_the_keyless_librarian_files_no_sentence_whose_point_is_gone(local_desk):
-    await local_desk.say(f"The gate code of our warehouse is {MARK}. We deploy the billing service on Tuesdays.")
+    await local_desk.say(f"The gate colour of our warehouse is {MARK}. We deploy the billing service on Tuesdays.")
     await forget(local_desk)
     await local_desk.drain()
     assert [statement.text for statement in local_desk.rows(Statement)] == [
@@ -401,7 +402,7 @@ async def test_the_conversation_can_still_be_forgotten_whole(desk, model, privat
 # Coming back
 
 TALK = [
-    {"role": "user", "name": "Ana", "content": f"Please note that the gate code is {MARK}."},
+    {"role": "user", "name": "Ana", "content": f"Please note that the gate colour is {MARK}."},
     {"role": "assistant", "content": f"Noted: {MARK} opens the gate. Shall I"},
 ]
 MORE = [{"role": "user", "name": "Ana", "content": "The door is red."}, {"role": "assistant", "content": f"So {MARK}."}]
@@ -452,7 +453,7 @@ async def test_the_request_to_forget_it_arrives_without_it(desk, private):
 async def test_a_person_may_say_it_anew(desk, external_id):
     await desk.file(*TALK, external_id="chat-1")
     await forget(desk)
-    anew = f"The shed code is {MARK}."
+    anew = f"The shed colour is {MARK}."
     await desk.file(*(TALK if external_id == "chat-1" else []), anew, external_id=external_id, on="2026-05-01")
     assert anew in await facts(desk)
     assert sum(MARK in content for content in said(desk)) == 1

@@ -6,6 +6,7 @@ from sqlmodel import select
 from tests.support.invariants import assert_sound
 from tests.support.plans import add
 from tests.support.traces import files_holding, rows_with
+from wikifold import redaction
 from wikifold.errors import ForbiddenError
 from wikifold.store.tables import Change, Message, Page, Revision, Transcript
 from wikifold.transcripts.fingerprints import chains_of
@@ -27,6 +28,13 @@ async def store_unredacted(desk, *texts, title=""):
     return transcript_id
 
 
+async def file_unredacted(desk):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(redaction, "find_secrets", lambda text: [])
+        patch.setattr(redaction, "drop_private", lambda text: text)
+        await desk.drain()
+
+
 async def write_unredacted(desk, content, wiki="Notes"):
     page_id = (await desk.create_page(wiki=wiki, title="Mine", content="Text.")).page_id
     with desk.core.database.writing() as session:
@@ -45,7 +53,7 @@ def assert_gone(desk, *texts):
 async def test_a_secret_goes_with_its_copies_and_is_never_shown(desk):
     texts = (f"The admin password is {SECRET} for now.", f"Log in with {SECRET} on staging. The roof is flat.")
     await store_unredacted(desk, *texts, title=f"About {SECRET}")
-    await desk.drain()
+    await file_unredacted(desk)
     desk.core.search.rebuild(desk.wiki)
     before = await desk.page()
     preview = await desk.redact_secrets(preview=True)
@@ -67,7 +75,7 @@ async def test_a_password_that_is_a_word_goes_only_where_it_is_one(desk, model):
     adds = [add("new1", "Log in with swordfish.", quote="PASSWORD=swordfish"), add("new1", "We ate swordfish.", 2)]
     model.script = [{"pages": [{"page": "new1", "title": "Notes"}], "add": adds}]
     await store_unredacted(desk, "Use PASSWORD=swordfish", "We ate swordfish.")
-    await desk.drain()
+    await file_unredacted(desk)
     await desk.redact_secrets(wiki=desk.wiki)
     content = (await desk.page()).content
     assert (content.count("swordfish"), "We ate swordfish." in content) == (1, True)
@@ -80,7 +88,7 @@ async def test_private_text_goes_with_what_was_filed_from_it(desk, model):
     ]
     model.script = [{"pages": [{"page": "new1", "title": "Notes"}], "add": adds}]
     await store_unredacted(desk, "The roof is flat. <Private>I am divorcing Quentin.</private>", title="Divorce plans")
-    await desk.drain()
+    await file_unredacted(desk)
     await write_unredacted(desk, "Before.\n\n<private>\n\n- Salary 91000\n\nMore on Quentin.</private> After.\n")
     assert "Quentin" not in str(await desk.redact_secrets(preview=True))
     await desk.redact_secrets()
@@ -100,11 +108,11 @@ async def test_the_keyless_librarians_titles_and_summaries_lose_them_too(local_d
     )
     texts = ("The admin password is Xk9#mPq2vLw on staging.", "Log in to the staging dashboard with Xk9#mPq2vLw.")
     await store_unredacted(desk, *texts, title="Staging access")
-    await desk.drain()
+    await file_unredacted(desk)
     (report,) = (await desk.redact_secrets()).wikis
     assert sum(report.secrets.values()) == 2
     assert_gone(desk, "divorc", "Quentin", "mPq2vLw")
-    assert (await desk.page("Redis")).content.startswith("## Executive Summary\n\nCovers session cache")
+    assert (await desk.page("Redis")).content.startswith("## Executive Summary\n\nCovers Redis and session cache.")
 
 
 async def test_it_reaches_every_wiki_that_the_caller_may_edit_and_no_other(desk):
