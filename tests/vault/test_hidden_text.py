@@ -77,3 +77,13 @@ async def test_an_export_from_laxer_rules_keeps_its_statements_and_their_sources
     assert (statement.state, statement.by_hand) == ("current", False)
     assert statement.text == evidence.quote == fact.replace("Hunter2xy9", "[redacted password]")
     assert_sound(desk)
+
+
+async def test_editing_a_file_that_was_synced_under_laxer_rules_is_no_conflict(desk, vault, monkeypatch):
+    with monkeypatch.context() as laxer:
+        laxer.setattr(redaction, "find_secrets", lambda text: [])
+        vault.write({"Roof.md": "The roof is slate. Log in with password Hunter2xy9.\n"}).sync()
+    vault.edit("Roof.md", "slate", "tile")
+    assert vault.sync().conflicts == []
+    assert (await desk.page("Roof")).content == "The roof is tile. Log in with password [redacted password].\n"
+    assert "Hunter2xy9" in vault.read("Roof.md")

@@ -151,8 +151,8 @@ def _parse_around(content: str, comments: list[tuple[int, int]]) -> tuple[Piece,
         position = edges[1]
         if _COMMENT_STAND_IN in piece.source:
             first, last = (edge + shifts[bisect_right(ends, edge) - 1] for edge in edges)
-            closer = MARK if is_unclosed and last > start else piece.closer
-            piece = replace(piece, source=content[first:last], title=without_comments(piece.title), closer=closer)
+            piece = replace(piece, source=content[first:last], title=without_comments(piece.title))
+            piece = replace(piece, closer=MARK, ends_in_prose=False) if is_unclosed and last > start else piece
             piece = replace(piece, kind="other", ends_in_prose=False) if piece.is_block and not piece.text else piece
         pieces.append(piece)
     return tuple(pieces)

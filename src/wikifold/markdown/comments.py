@@ -28,7 +28,7 @@ def comment_spans(text: str) -> list[Span]:
         starts_line = start == 0 or text[start - 1] in "\r\n"
         closing = text.find(MARK, position)
         if closing < 0:
-            if starts_line and text[position : position + 1].isspace():
+            if starts_line and not text[position : position + 1].strip():
                 spans.append((start, len(text.rstrip())))
             break
         # Stray marks in two filed statements must not hide all that lies between them.

@@ -53,6 +53,11 @@ def _places(old_lines: list[str], new_lines: list[str]) -> list[range]:
             places += [range(number, number + 1) for number in range(start, end)]
         else:
             places += [range(start, end)] * (old_end - old_start)
+    # What ended the file stays below the same words, and so above a timeline that is new.
+    last = next((number for number in reversed(range(len(old_lines))) if old_lines[number].strip()), None)
+    if last is not None:
+        below = min(places[last].stop, len(new_lines) - 1)
+        places[last + 1 :] = [range(below, below + 1)] * (len(places) - last - 1)
     return places
 
 

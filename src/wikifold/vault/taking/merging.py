@@ -7,6 +7,7 @@ from wikifold.forgetting.blocks import uncited
 from wikifold.markdown.blocks import parse
 from wikifold.markdown.document import Document
 from wikifold.reading.merging import merge, with_endings_of
+from wikifold.redaction import redact
 from wikifold.vault.files.link_syntax import with_line_feeds
 
 CONFLICT = "**Conflict:** this was edited in a file too, where it read:"
@@ -21,6 +22,9 @@ class Merged(NamedTuple):
 def merge_texts(base: str, in_file: str, in_wiki: str) -> Merged:
     """Line endings, and those at the very end, are the wiki's: editors change them unasked."""
     old, yours, theirs = (with_line_feeds(text).rstrip("\n") for text in (base, in_file, in_wiki))
+    ending = with_line_feeds(in_wiki)[len(theirs) :]
+    if yours not in (old, theirs):  # the file was redacted, perhaps by stricter rules than the other two
+        old, theirs = (redact(text).rstrip("\n") for text in (old, theirs))
     if yours in (old, theirs):
         return Merged(in_wiki, as_in_file=yours == theirs)
     standing = {line.lstrip("> ") for line in theirs.split("\n")}
@@ -38,7 +42,7 @@ def merge_texts(base: str, in_file: str, in_wiki: str) -> Merged:
         return [*saved, "", f"> {CONFLICT}", ">", *(f"> {line}".rstrip() for line in own), ""]
 
     text = yours if old == theirs else merge(old, yours, theirs, settle).rstrip("\n")
-    ending = with_line_feeds(in_wiki)[len(theirs) :] if theirs else "\n" * bool(text)
+    ending = ending if theirs else "\n" * bool(text)
     restored = with_endings_of(in_wiki, text + ending) if "\r" in in_wiki else text + ending
     return Merged(restored, clashed, text == yours)
 

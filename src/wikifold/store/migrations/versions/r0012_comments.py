@@ -1,5 +1,7 @@
 """Takes what `%% comments %%` say out of pages' summaries, links and statements."""
 
+from typing import Any
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -23,7 +25,7 @@ def upgrade() -> None:
 
 
 def _refresh(connection: sa.Connection, page_id: str, content: str, summary: str, change: int) -> None:
-    def run(statement: str, **values: object) -> sa.CursorResult[tuple[str, str]]:
+    def run(statement: str, **values: object) -> sa.CursorResult[Any]:
         return connection.execute(sa.text(statement), {"page": page_id, **values})
 
     document = Document(content)
@@ -39,5 +41,5 @@ def _refresh(connection: sa.Connection, page_id: str, content: str, summary: str
 
     shown = {block.hash for block in blocks}
     statements = run("SELECT id, block_hash FROM statement WHERE page_id = :page AND state = 'current'").all()
-    for statement_id in (statement_id for statement_id, block_hash in statements if block_hash not in shown):
+    for statement_id in (row.id for row in statements if row.block_hash not in shown):
         run("UPDATE statement SET state = 'removed', ended_change = :at WHERE id = :id", id=statement_id, at=change)
