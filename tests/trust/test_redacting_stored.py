@@ -1,5 +1,7 @@
 """Secrets and private text that were stored before the rules knew them."""
 
+from pathlib import Path
+
 import pytest
 from sqlmodel import select
 
@@ -7,6 +9,8 @@ from tests.support.invariants import assert_sound
 from tests.support.plans import add
 from tests.support.traces import files_holding, rows_with
 from wikifold import redaction
+from wikifold.backups.making import back_up
+from wikifold.backups.restoring import restore
 from wikifold.errors import ForbiddenError
 from wikifold.store.tables import Change, Message, Page, Revision, Transcript
 from wikifold.transcripts.fingerprints import chains_of
@@ -113,6 +117,16 @@ async def test_the_keyless_librarians_titles_and_summaries_lose_them_too(local_d
     assert sum(report.secrets.values()) == 2
     assert_gone(desk, "divorc", "Quentin", "mPq2vLw")
     assert (await desk.page("Redis")).content.startswith("## Executive Summary\n\nCovers Redis and session cache.")
+
+
+async def test_an_older_backup_restores_no_secret(desk, open_core):
+    await write_unredacted(desk, f"DB_PASSWORD={SECRET}\n")
+    settings = desk.core.settings
+    backup = Path(back_up(settings, None).path)
+    await desk.redact_secrets()
+    desk.core.close()
+    restore(settings, backup, lambda consequence: None)
+    assert rows_with(open_core(), SECRET) == []
 
 
 async def test_it_reaches_every_wiki_that_the_caller_may_edit_and_no_other(desk):

@@ -10,10 +10,11 @@ from wikifold.forgetting.cleanup import finish_cleanups
 from wikifold.forgetting.fingerprints import PhraseFinder
 from wikifold.forgetting.operations import forget_transcript
 from wikifold.forgetting.text.eraser import strings_in
-from wikifold.forgetting.text.erasing import Erasing
+from wikifold.forgetting.text.erasing import REDACTED, Erasing
+from wikifold.forgetting.text.operations import redact_secrets
 from wikifold.forgetting.text.scan import TEXT_COLUMNS, texts_in
 from wikifold.store.changes import lock_wiki
-from wikifold.store.tables import Tombstone, Transcript, User, Wiki
+from wikifold.store.tables import Change, Tombstone, Transcript, User, Wiki
 from wikifold.store.tables.forgetting import WHOLE_WIKI, Fingerprint, FormerWiki
 from wikifold.text import name_key
 
@@ -39,6 +40,16 @@ def forget_phrases_again(core: Core, today: Session) -> int:
     erased = sum(_erase(core, wiki_id, phrases) for wiki_id, phrases in due.items())
     finish_cleanups(core)
     return erased
+
+
+def redact_secrets_again(core: Core, today: Session) -> None:
+    """In the wikis whose stored secrets have been redacted since."""
+    redactions = select(Change.wiki_id, Change.id).where(col(Change.final), Change.reason == REDACTED)
+    with core.database.reading() as session:
+        since = set(map(tuple, today.exec(redactions))) - set(map(tuple, session.exec(redactions)))
+        wiki_ids = {wiki_id for wiki_id, _ in since} & set(session.exec(select(Wiki.id)))
+    for wiki_id in sorted(wiki_ids):
+        redact_secrets(_as_owner(core, wiki_id), wiki_id)
 
 
 def keep_hashes(session: Session, today: Session) -> None:

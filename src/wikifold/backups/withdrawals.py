@@ -11,7 +11,7 @@ from sqlmodel import Session, delete, select
 
 from wikifold.accounts.tokens import sign_out_browsers
 from wikifold.backups import snapshots
-from wikifold.backups.forgotten import forget_phrases_again, forget_transcripts_again, keep_hashes
+from wikifold.backups.forgotten import forget_phrases_again, forget_transcripts_again, keep_hashes, redact_secrets_again
 from wikifold.core import Core
 from wikifold.settings import Settings
 from wikifold.store.tables import Member, Token, User, Wiki
@@ -42,6 +42,7 @@ def carry_over(today: Session, staged: Path, lost_after: datetime | None) -> Wit
     # Forgetting needs a whole home, so the copy's folder serves as one.
     with closing(Core.open(Settings(home=staged.parent, database_url=snapshots.url_of(staged)))) as core:
         transcripts, phrases = forget_transcripts_again(core, today), forget_phrases_again(core, today)
+        redact_secrets_again(core, today)
         with core.database.writing() as session:
             keep_hashes(session, today)
             returning = _narrow_accounts(session, today, was_lost)

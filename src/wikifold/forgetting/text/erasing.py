@@ -92,7 +92,8 @@ class Erasing:
         aliases = rows_holding(session, wiki_id, Alias, eraser)
         properties = rows_holding(session, wiki_id, Properties, eraser)
         page_ids = self._pages_holding() | passages.keys()
-        page_ids |= {row.page_id for row in (*entries, *aliases, *properties) if row.page_id}
+        page_ids |= {entry.page_id for entry in entries} | {row.page_id for row in properties}
+        page_ids |= {alias.page_id for alias in aliases if alias.page_id}
 
         for name in [*(self._bench.editor(page_id).page.title for page_id in page_ids), *(one.name for one in aliases)]:
             self._page_losing_name(name)
