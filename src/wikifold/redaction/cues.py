@@ -120,7 +120,7 @@ def _classify(before: str, name: str) -> tuple[Kind, bool] | None:
     parts = ["p/w"] if name.lower() == "p/w" else _PART.findall(name)
     words = f"{opening} {' '.join(parts)}".lower()
     for kind, is_vague, pattern in _PATTERNS:
-        for found in pattern.finditer(words):
+        for found in reversed(list(pattern.finditer(words))):  # the last word says what a name is
             if found.end() <= len(opening):
                 continue
             earlier, later = words[: found.start()].split(), words[found.end() :].split()

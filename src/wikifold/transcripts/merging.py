@@ -206,7 +206,7 @@ def _edited_in_place(missing: list[Message], news: dict[int, NewMessage], proven
             yield message.number
 
 
-def _times(message: AnyMessage) -> set[datetime | None]:
+def _times(message: Message | NewMessage) -> set[datetime | None]:
     """The readings of a message's own time."""
     if isinstance(message, Message) and message.at:
         return readings(in_zone(message.at, message.utc_offset))
