@@ -1,6 +1,7 @@
 """Adding a later copy of a file withdraws a message only where the file shows that it was edited."""
 
 import io
+import re
 
 import pytest
 
@@ -15,6 +16,8 @@ from tests.importing.samples import (
     node,
     zipped,
 )
+from tests.support import plans
+from tests.support.plans import read_briefing
 from wikifold.importing.files import read_path
 from wikifold.importing.operations import add_transcripts, import_files
 from wikifold.store.tables import Message, Transcript
@@ -135,8 +138,8 @@ async def test_that_holds_when_it_is_rewritten_cut_short_moved_or_zipped(desk, t
     assert "Fine." not in standing(desk)
 
 
-async def test_like_notes_in_other_places_or_of_other_days_are_other_sources(desk, tmp_path):
-    for folder, day, number in (("a", "01", 1041), ("b", "01", 1042), ("b", "02", 1043)):
+async def test_like_notes_in_other_places_are_other_sources(desk, tmp_path):
+    for folder, day, number in (("a", "01", 1041), ("b", "01", 1042)):
         (tmp_path / folder).mkdir(exist_ok=True)
         note = tmp_path / folder / "paid.md"
         note.write_text(f"Date: 2026-03-{day}\n\nInvoice {number} was paid in full by bank transfer.")
@@ -158,3 +161,68 @@ async def test_an_upload_is_a_new_version_if_it_has_the_name_and_most_of_the_wor
     arrivals = [upload(desk, text, "garden.md")[0] for text in (NOTE.format(500), NOTE.format(750), OLD)]
     assert arrivals == ["new", "edited", "new"]
     assert upload(desk, NEW) == upload(desk, NEW.replace("9090", "7070")) == ["new"]
+
+
+@pytest.mark.parametrize("form", ["{}", "User: Please record today's payment in the ledger.\nAssistant: {}"])
+async def test_like_uploads_of_one_name_are_other_sources(desk, form):
+    for invoice in ("Invoice 1041 was paid in full on 3 March.", "Invoice 1077 was paid in full on 9 April."):
+        assert upload(desk, form.format(invoice), "transcript.txt") == ["new"]
+
+
+async def test_an_edit_that_was_undone_can_be_added_again(local_desk, tmp_path):
+    note = tmp_path / "garden.md"
+    for value in (500, 750):
+        note.write_text(NOTE.format(value))
+        add(local_desk, note)
+    await local_desk.undo(change_id=(await local_desk.get_history(wiki=local_desk.wiki)).changes[0].change_id)
+    assert add(local_desk, note) == ["edited"]
+    assert standing(local_desk) == [NOTE.format(750).strip()]
+
+
+def one_rent(request):
+    """A planner for which each rent conflicts with any other."""
+    briefed = read_briefing("\n".join(request.texts))
+    for label, said in briefed.messages.items():
+        if rent := re.search(r"The rent is \d+ euros a month\.", said):
+            if briefed.statements:
+                return {"supersede": [plans.supersede(briefed.handle("rent"), rent[0], label)]}
+            return {"pages": [{"page": "new1", "title": "Flat"}], "add": [plans.add("new1", rent[0], label)]}
+    return {"left_out": "No rent."}
+
+
+@pytest.fixture
+def rent_after(desk, model, tmp_path):
+    model.respond = one_rent
+
+    async def write(name, rent, front_matter="", more=""):
+        path = tmp_path / name
+        path.write_text(f"---\ntitle: Flat\n{front_matter}\n---\nThe rent is {rent} euros a month.\n\n{more}")
+        add(desk, path)
+        await desk.drain()
+        (shown,) = re.findall(r"(?m)^- The rent is (\d+)", (await desk.page("Flat")).content)
+        return int(shown)
+
+    return write
+
+
+@pytest.mark.parametrize("wrong", ["", "date: 2062-06-01"])
+async def test_a_note_takes_a_date_that_it_is_given_later(rent_after, desk, wrong):
+    await rent_after("old.md", 1300, "date: 2026-03-01")
+    assert await rent_after("new.md", 1400, wrong) == 1300
+    assert await rent_after("new.md", 1400, "date: 2026-06-01") == 1400
+    assert not any(transcript.receipt.get("warning") for transcript in desk.rows(Transcript))
+
+
+@pytest.mark.parametrize("dates", ["created: 2026-01-01\nupdated: 2026-09-01", "date: 2026-09-01"])
+async def test_an_edited_note_speaks_as_of_its_new_date(rent_after, desk, dates):
+    await rent_after("flat.md", 1200, "created: 2026-01-01")
+    await rent_after("other.md", 1300, "date: 2026-05-01")
+    assert await rent_after("flat.md", 1400, dates) == 1400
+    assert len(desk.rows(Transcript)) == 2
+
+
+async def test_editing_one_line_does_not_say_the_others_anew(rent_after):
+    await rent_after("flat.md", 1200, more="The door is red.")
+    await rent_after("other.md", 1300)
+    assert [await rent_after("flat.md", 1200, more=f"The door is {paint}.") for paint in ("blue", "grey")] == [1300] * 2
+    assert [await rent_after("flat.md", rent) for rent in (1400, 1200)] == [1400, 1200]

@@ -97,12 +97,25 @@ async def test_a_remark_that_is_made_again_becomes_current_again(desk, model, ex
 
 
 @pytest.mark.parametrize("external_id", [None, "rota"])
-@pytest.mark.parametrize("times", [[None] * 3, ["2026-03-02T09:00Z", "2026-03-02T12:00Z", "2026-03-02T15:00Z"]])
+@pytest.mark.parametrize(
+    "times",
+    [
+        [None] * 3,
+        [now().astimezone().date().isoformat()] * 3,
+        ["2026-03-02T09:00Z", "2026-03-02T12:00Z", "2026-03-02T15:00Z"],
+    ],
+)
 async def test_that_holds_before_anything_is_filed_and_within_one_day(desk, external_id, times):
     for text, at in zip((ANA, BEN, ANA), times, strict=True):
         for _ in range(2):
             await send(desk, text, occurred_at=at, external_id=external_id)
     assert sorted(standing(desk)) == [ANA, ANA, BEN]
+
+
+async def test_a_late_retry_of_a_window_of_turns_adds_nothing(desk):
+    for start in (0, 2, 4, 2):
+        await send(desk, *STORY[start : start + 4], external_id="move")
+    assert standing(desk) == STORY[:8]
 
 
 async def test_a_retry_may_cross_other_news_but_does_not_come_hours_later(desk, monkeypatch):

@@ -45,6 +45,7 @@ def provenance_of(turns: list[Turn], abandoned: list[Turn], source: Source, key:
     has_ids = "id" in turns[0]
     return Provenance.model_construct(
         file=key,
+        by_name=bool(key) and not source.file.path,
         is_note=bool(key and source.file.path) and len(turns) == 1 and not source.is_json,
         message_ids=[digest(storable(one["id"])) if "id" in one else None for one in turns] if has_ids else [],
         abandoned=[hash_as_stored(one["role"], one["name"], storable(one["content"])) for one in abandoned],

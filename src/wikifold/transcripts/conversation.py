@@ -103,6 +103,7 @@ class Provenance(BaseModel):
     """What a file's reader knows beyond the words. It is the evidence that a stored message was edited."""
 
     file: Hash | None = Field(default=None, description="The same for each version of one file")
+    by_name: bool = Field(default=False, description="Only the file's name is known, which another may share")
     is_note: bool = Field(default=False, description="A note in a known place: a new version however much it changed")
     message_ids: list[Hash | None] = Field(default=[], max_length=limits.MESSAGES, description="One for each message")
     abandoned: list[Hash] = Field(default=[], description="Fingerprints of the messages on branches that were left")

@@ -1,9 +1,9 @@
 """When the messages of a conversation were said."""
 
-from datetime import datetime, tzinfo
+from datetime import datetime, time, tzinfo
 from typing import NamedTuple
 
-from wikifold.clock import believable, day, is_in_future, localize, offset_minutes
+from wikifold.clock import believable, day, is_in_future, localize, now, offset_minutes
 from wikifold.transcripts.conversation import Conversation
 
 
@@ -14,6 +14,13 @@ class MessageDate(NamedTuple):
     utc_offset: int
     date_assumed: bool
     undated: bool
+
+    @property
+    def may_be_now(self) -> bool:
+        """Whether it is a live message's arrival, or today's date with no time."""
+        if self.date_assumed:
+            return not self.undated
+        return self.said_at.time() == time() and self.said_at.date() == now().astimezone(self.said_at.tzinfo).date()
 
 
 def with_local_dates(conversation: Conversation, zone: tzinfo) -> Conversation:

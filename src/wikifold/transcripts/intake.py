@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, Literal
 
 from sqlmodel import Session, col, insert, select
@@ -53,6 +54,8 @@ def take_in(
     if known is None and any(a.content != b.content for a, b in zip(sent.messages, conversation.messages, strict=True)):
         known = recognise(session, wiki, conversation, chains_of(wiki.id, sent.messages))  # stored under laxer rules
     is_exact_copy = known is not None and known.content_hash == chains[-1]
+    if known and origin and is_exact_copy and known.origin == origin:  # an undo may have taken it back
+        return known, intake.replace(known)
     if origin and not is_exact_copy and (earlier := earlier_version(session, origin, conversation)):
         return earlier, intake.replace(earlier)
     if known and (imported or not is_said_again(session, wiki, known, conversation, chains)):
@@ -71,9 +74,11 @@ def replace_messages(
     transcript: Transcript,
     messages: list[NewMessage],
     origin: str | None = None,
+    occurred_at: datetime | None = None,
 ) -> Arrival:
     """Correct a transcript: messages that the list lacks retire. With an `origin`, the list is that file's."""
-    conversation = with_local_dates(_without_secrets(Conversation.model_construct(messages=messages)), wiki.zone)
+    sent = Conversation.model_construct(messages=messages, occurred_at=occurred_at)
+    conversation = with_local_dates(_without_secrets(sent), wiki.zone)
     return _Intake(session, wiki, author, conversation, imported=bool(origin), origin=origin).replace(transcript)
 
 
@@ -136,6 +141,7 @@ class _Intake:
         delivery = Delivery(
             provenance=conversation.provenance or Provenance(),
             dates=dates,
+            is_live=not self.imported,
             # With no id it was known by its opening, so it is a copy.
             may_be_a_batch=bool(conversation.external_id),
             in_batches=transcript.last_batch is not None,
@@ -171,6 +177,7 @@ class _Intake:
         conversation = self.conversation
         live = [message for message in stored if not message.retired]
         first_added = transcript.last_number + 1
+        merged = self._with_dates_given(transcript, merged)
         kept = {message.number for message in merged.order if isinstance(message, Message)}
         retiring = [message for message in live if message.number not in kept]
         arrival: Arrival = "edited" if retiring else "extended" if len(merged.order) > len(live) else "unchanged"
@@ -190,6 +197,8 @@ class _Intake:
                 message.retired = True
             transcript.version += bool(retiring)
             transcript.occurred_at = transcript.occurred_at or conversation.occurred_at
+            if self.origin and not kept and conversation.occurred_at:  # a note's new version has its own date
+                transcript.occurred_at = conversation.occurred_at
             # A correction belongs to the conversation's day. Turns that are sent on with no date were said just now.
             if conversation.occurred_at is None and transcript.occurred_at and stored and (correcting or retiring):
                 began = transcript.occurred_at.astimezone(stored[0].local_time.tzinfo)
@@ -201,6 +210,22 @@ class _Intake:
         if arrival != "unchanged" or retitled:
             self._record(transcript, "Updated", first_added, [message.number for message in retiring])
         return arrival
+
+    def _with_dates_given(self, transcript: Transcript, merged: Merged) -> Merged:
+        """An undated message that comes again with a date, or with its mistyped year put right, is filed afresh."""
+        if self.only_add or not any(message.undated for message, _ in merged.matched):
+            return merged
+        conversation = self.conversation
+        dates = message_dates(conversation, now(), self.wiki.zone, imported=True)
+        dated = {
+            id(message): conversation.messages[place]
+            for message, place in merged.matched
+            if message.undated and not dates[place].undated
+        }
+        if dated and not dates[0].undated:
+            transcript.occurred_at, transcript.said_at = conversation.occurred_at, dates[0].said_at
+            transcript.receipt = {key: value for key, value in transcript.receipt.items() if key != "warning"}
+        return Merged([dated.get(id(message), message) for message in merged.order], merged.matched)
 
     def _arrange(
         self,

@@ -18,7 +18,7 @@ from wikifold.transcripts.dating import MessageDate
 from wikifold.transcripts.fingerprints import AnyMessage, fingerprint, hash_as_stored, hash_message
 
 # People do repeat a remark word for word, but not a conversation: anything longer is a copy.
-_REMARK_MESSAGES = 4
+_REMARK_MESSAGES = 3
 _REMARK_WORDS = 120
 _SUBSTANTIAL_WORDS = 4  # fewer, as in "Yes, please", recur in any conversation
 _OVERLAPS_TRIED = 100
@@ -39,6 +39,7 @@ class Delivery:
 
     provenance: Provenance
     dates: list[MessageDate]
+    is_live: bool
     may_be_a_batch: bool
     in_batches: bool  # the last news came without the earlier turns
     is_last_batch: bool
@@ -153,7 +154,7 @@ def _is_said_again(live: list[Message], incoming: Sequence[NewMessage], pairs: l
         return False
     is_latest = delivery.is_last_batch or (reaches_the_end and known[0][0] == len(live) - len(known))
     first, date = live[known[0][0]], delivery.dates[known[0][1]]
-    if not date.date_assumed:
+    if not (date.date_assumed or (delivery.is_live and date.may_be_now and first.said_at == date.said_at)):
         earlier = [one for one in live if fingerprint(one) == fingerprint(first)]
         if any(readings(one.local_time) & readings(date.said_at) for one in earlier):
             return False

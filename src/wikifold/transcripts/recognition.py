@@ -1,18 +1,19 @@
 """Finds the stored transcript, if any, that an arriving conversation belongs to."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from itertools import pairwise
 
 from sqlmodel import Session, col, func, or_, select
 
 from wikifold.clock import now, readings
+from wikifold.forgetting.passages import sentence_spans
 from wikifold.forgetting.text.arrivals import has_erased_words
 from wikifold.librarian.briefing.relevance import count_stems
 from wikifold.store.tables import Change, Evidence, Message, Revision, Statement, Transcript, Wiki
 from wikifold.text import digest
-from wikifold.transcripts.conversation import Conversation, NewMessage
+from wikifold.transcripts.conversation import Conversation, NewMessage, Provenance
 from wikifold.transcripts.dating import message_dates
 from wikifold.transcripts.fingerprints import AnyMessage
 from wikifold.transcripts.merging import is_cut_from, is_remark
@@ -54,18 +55,22 @@ def recognise(session: Session, wiki: Wiki, conversation: Conversation, chains: 
 def earlier_version(session: Session, origin: str, conversation: Conversation) -> Transcript | None:
     """What was read from this file before."""
     query = select(Transcript).where(Transcript.origin == origin).order_by(col(Transcript.created_at).desc())
-    is_note = bool(conversation.provenance and conversation.provenance.is_note)
     candidates = session.exec(query.limit(_ARRIVALS_COMPARED)).all()
-    return next((one for one in candidates if is_new_version(session, one, conversation, is_note=is_note)), None)
+    return next((one for one in candidates if is_new_version(session, one, conversation)), None)
 
 
-def is_new_version(session: Session, stored: Transcript, conversation: Conversation, *, is_note: bool) -> bool:
-    """Of two readings of one file. It is not if the file has been used again for another day, or for another talk."""
-    if not _is_same_day(stored.occurred_at, conversation.occurred_at):
-        return False
+def is_new_version(session: Session, stored: Transcript, conversation: Conversation) -> bool:
+    """Of two readings of one file. It is not if the file has been used again for another conversation or day."""
+    provenance = conversation.provenance or Provenance()
     live = session.exec(select(Message).filter_by(transcript_id=stored.id, retired=False)).all()
+    is_same_day = all(message.undated for message in live) or _is_same_day(stored.occurred_at, conversation.occurred_at)
+    if provenance.by_name:
+        # Many files are called transcript.txt, and two invoices read alike, so whole sentences must have stayed.
+        old_sentences, new_sentences = _sentences(live), _sentences(conversation.messages)
+        return is_same_day and 2 * len(old_sentences & new_sentences) >= len(old_sentences) > 0
     old, new = _word_pairs(live), _word_pairs(conversation.messages)
-    return (is_note and len(live) == 1) or 2 * len(old & new) >= min(len(old), len(new)) > 0
+    is_alike = 2 * len(old & new) >= min(len(old), len(new)) > 0
+    return (is_same_day or is_alike) if provenance.is_note and len(live) == 1 else (is_same_day and is_alike)
 
 
 def is_said_again(
@@ -80,11 +85,11 @@ def is_said_again(
     if wiki.last_forgetting and has_erased_words(session, known):
         return False  # a sender that repeats itself must not bring them back
     date = message_dates(conversation, now(), wiki.zone, imported=False)[0]
-    if date.undated or date.said_at <= known.said_at:
-        return False
-    first = session.get(Message, (known.id, 1))
-    if first and readings(first.local_time) & readings(date.said_at):
-        return False
+    if not date.may_be_now:
+        first = session.get(Message, (known.id, 1))
+        is_same_time = first and readings(first.local_time) & readings(date.said_at)
+        if date.undated or date.said_at <= known.said_at or is_same_time:
+            return False
     arrivals = select(Revision.change).where(Revision.kind == "transcript")
     last = session.exec(arrivals.where(Revision.subject_id == known.id).order_by(col(Revision.change).desc())).first()
     if last is None:
@@ -120,6 +125,12 @@ def _caught_in_mid_message(session: Session, messages: list[NewMessage], chains:
 def _is_same_day(stored: datetime | None, sent: datetime | None) -> bool:
     """A file may gain or lose its date, and the wiki's time zone may have changed since it was first read."""
     return not (stored and sent) or abs(stored - sent) <= _WIDEST_OFFSET
+
+
+def _sentences(messages: Sequence[AnyMessage]) -> set[str]:
+    """Without a conversation's opening request, which many share."""
+    texts = [message.content for message in (messages[1:] or messages)]
+    return {text[start:end].strip() for text in texts for start, end in sentence_spans(text) if " " in text[start:end]}
 
 
 def _word_pairs(messages: Iterable[AnyMessage]) -> set[tuple[str, str]]:

@@ -20,6 +20,7 @@ OPPOSITES = [
     ("The exports bucket will be deleted by the cleanup job.", "The exports bucket was deleted by the cleanup job."),
     ("The old cluster serves the billing traffic.", "The new cluster serves the billing traffic."),
     ("The discount for returning customers is 50%", "The discount for returning customers is 50€"),
+    ("The Lisbon uplink carries 100 Mb per second.", "The Lisbon uplink carries 100 MB per second."),
     ("Die Migration läuft vor dem nächtlichen Backup.", "Die Migration läuft nach dem nächtlichen Backup."),
 ]
 

@@ -17,6 +17,7 @@ from wikifold.transcripts.conversation import UNSPOKEN_ROLES
 
 _SUFFIXES = ("", ".txt", ".text", ".md", ".markdown", ".mdx", ".rst", ".org")
 _ABOUT_THE_FOLDER = ("readme", "readme.*", "license*", "licence*", "agents.md", "claude.md", "gemini.md", "makefile")
+_MADE, _CHANGED = ("date", "created", "created_at"), ("updated", "modified", "last_modified", "updated_at")
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.{0,10000}?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
 _HEADING = re.compile(r"#{1,6}[ \t]+(\S.*)")
 _RULE = re.compile(r"(?:-{3,}|\*{3,}|_{3,}|={3,})?")  # or a blank line
@@ -44,7 +45,8 @@ def _read(source: Source) -> Iterator[Draft]:
     lines = (text if text.strip() else whole).split("\n")  # a note can be all front matter
     labels = find_labels(lines)
     drafts = list(_chats(lines, labels)) if labels else [_document(lines)]
-    stated = next(filter(None, (_date(fields.get(key)) for key in ("date", "created", "created_at"))), None)
+    keys = _MADE if labels else (*_CHANGED, *_MADE)  # a note speaks as of its last change
+    stated = next(filter(None, (_date(fields.get(key)) for key in keys)), None)
     for draft in drafts:
         own_title = fields.get("title") if len(drafts) == 1 else None
         draft.title = (own_title if isinstance(own_title, str) else None) or draft.title or title_from_name(source.file)

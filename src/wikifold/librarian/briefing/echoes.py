@@ -7,9 +7,10 @@ from dataclasses import replace
 from sqlmodel import Session, col, select
 
 from wikifold.librarian.briefing.parts import BriefedMessage
+from wikifold.librarian.checking.grounding import sentence_around
 from wikifold.markdown.blocks import QUOTED_NOTICE, hash_text
 from wikifold.markdown.citations import CITATION, CITATION_AND_SPACE
-from wikifold.store.tables import Evidence, Statement
+from wikifold.store.tables import Evidence, Message, Statement
 from wikifold.text import ID_PATTERN, count_words
 
 MASK = "⟦from the wiki⟧"
@@ -54,9 +55,13 @@ def mask_echoes(
         known = current | {text_hash for text_hash, _ in rows}
         current.update(text_hash for text_hash, state in rows if state != "superseded")
 
+    outdated = _outdated_sentences(session, messages[0].transcript_id) if messages else []
     masked = []
     for message in messages:
         content = message.content
+        for sentence, was_undated in outdated:
+            if message.undated or not was_undated:  # with a date at last, it may turn out to be the newer
+                content = content.replace(sentence, MASK)
         repeats = {key: span for key, span in spans.get(message.label, {}).items() if key in known}
         if "Transcript:" in content:
             content = "\n".join(_mask_cited(line, repeats.values()) for line in content.split("\n"))
@@ -70,6 +75,26 @@ def mask_echoes(
             content = _REPORTED.sub(MASK, content)
         masked.append(replace(message, content=content))
     return masked
+
+
+def _outdated_sentences(session: Session, transcript_id: str) -> list[tuple[str, bool]]:
+    """Superseded sentences that every version of an edited message has had since, and whether each was undated.
+
+    Changing one line of a note does not say its other lines anew.
+    """
+    retired = session.exec(select(Message).filter_by(transcript_id=transcript_id, retired=True)).all()
+    if not retired:
+        return []
+    by_number = {message.number: message for message in retired}
+    superseded = select(Evidence).filter_by(transcript_id=transcript_id).join(Statement).filter_by(state="superseded")
+    found = []
+    for item in session.exec(superseded.where(col(Evidence.message).in_(by_number))):
+        first = by_number[item.message]
+        sentence = sentence_around(item.quote, first.content)
+        versions = (later for later in retired if later.position == first.position and later.number > first.number)
+        if count_words(sentence) >= _MIN_WORDS and all(sentence in version.content for version in versions):
+            found.append((sentence, item.undated))
+    return found
 
 
 def _spans(content: str) -> list[str]:

@@ -10,7 +10,7 @@ from wikifold.importing.backlog import Backlog, Selection
 from wikifold.importing.operations import import_files
 from wikifold.store.tables import Tombstone, Transcript
 from wikifold.text import digest
-from wikifold.transcripts.conversation import Conversation
+from wikifold.transcripts.conversation import Conversation, Provenance
 from wikifold.transcripts.dating import with_local_dates
 from wikifold.transcripts.fingerprints import chains_of
 from wikifold.transcripts.intake import replace_messages
@@ -70,8 +70,11 @@ def _correct(work: Work, path: str, earlier: list[str], conversations: list[Conv
         gone = [one for key, one in before.items() if key not in after]
         for stored, edited in zip(gone, (one for key, one in after.items() if key not in before), strict=False):
             is_note = len(edited.messages) == 1 and not path.lower().endswith((".json", ".jsonl"))
-            if is_new_version(session, stored, with_local_dates(edited, wiki.zone), is_note=is_note):
+            edited.provenance = Provenance(is_note=is_note)  # its place is known here, and not only its name
+            if is_new_version(session, stored, with_local_dates(edited, wiki.zone)):
                 origin = stored.origin or digest(stored.id)
-                arrival = replace_messages(session, wiki, call.author, stored, edited.messages, origin)
+                arrival = replace_messages(
+                    session, wiki, call.author, stored, edited.messages, origin, edited.occurred_at
+                )
                 work.counts["transcripts"] += arrival != "unchanged"
     call.core.wake(work.report.wiki_id)

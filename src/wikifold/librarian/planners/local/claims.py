@@ -19,8 +19,9 @@ _ATTRIBUTION = frozenset({"wiki", "page", "accord", "note", "record"})  # stems 
 
 
 def wording(words: Sequence[Word]) -> list[str]:
-    """With its signs, since "!= 200" is not "= 200", nor ".5" "5", nor "50%" "50€"."""
-    kept = [word.lower for word in words if word.lower not in _IMMATERIAL and word.text not in _PAUSES]
+    """With its signs, since "!= 200" is not "= 200", nor ".5" "5", nor "50%" "50€". Nor is "MB" "Mb"."""
+    material = (word for word in words if word.lower not in _IMMATERIAL and word.text not in _PAUSES)
+    kept = [word.text if word.text[1:].isupper() else word.lower for word in material]
     while kept and kept[-1] in _FULL_STOPS:
         kept.pop()
     return kept
