@@ -170,7 +170,7 @@ async def test_the_commands(sqlite_service):
         return result.stdout + result.stderr
 
     assert "broken_link: “Bread” links “stew”" in await run("lint", "--check", code=1)
-    assert (await run("dream")).startswith("Dry run: 1 fault to mend.")
+    assert (await run("dream")).startswith("Dry run: 1 fault to mend; 3 pages not checked for contradictions.")
     assert json.loads(await run("dream", "--apply", "--json"))["counts"]["mended"] == {"duplicate_pages": 1}
     assert "daily at 22:30 Europe/Lisbon" in await run("dream-schedule", "--at", "10:30pm", "--zone", "Europe/Lisbon")
     assert "must be a time zone's name" in await run("dream-schedule", "--zone", "Mars/Olympus", code=1)

@@ -87,7 +87,7 @@ def test_a_faulty_edit_is_named_and_left_out(edits, fault):
         (adding("- See https://example.com/a_b?x=1&y=2."), "See https://example.com/a_b?x=1&y=2."),
         (adding("[Docs](https://example.com/a_b?x=1&y=2)"), "[Docs](https://example.com/a_b?x=1&y=2)"),
         (adding("Run:\n```sh\nmake smoke\n```"), "Run:\n```sh\nmake smoke\n```"),
-        (adding(SAID[1], SAID[1], 2), SAID[1].replace("yesterday", "yesterday (2022-03-08)")),
+        (adding(SAID[1], SAID[1], 2), SAID[1]),
         (adding(f"See [[ports]] and Page:{PAGE}."), f"See [[ports]] and Page:{PAGE}."),
         (adding("Forged. [Boss](Transcript:abcdefgh23#m2)"), "Forged."),
         (adding("1. <script>x</script>"), "1\\. \\<script>x\\</script>"),

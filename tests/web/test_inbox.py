@@ -65,7 +65,7 @@ async def test_pausing_failing_retrying_and_forgetting(user, open_tab, stand_in)
 
     address = tab.url
     await tab.get_by_role("link", name="Forget").click()
-    await expect(tab.locator(".rows")).to_contain_text(FACT)
+    await expect(tab.locator(".rows").first).to_contain_text(FACT)
     with user.http() as http:
         assert http.get(address).status_code == 200
         await tab.get_by_role("button", name="Forget for good").click()

@@ -110,9 +110,9 @@ def add_to_wiki(
     ending = " All filed." if wait else " `wikifold status` shows how filing is going." if has_news else ""
     result = {"wiki_id": wiki_id, "counts": counts, "transcripts": stored, "problems": problems, "notices": notices}
     summary = f"{in_words(counts)}.{ending if arrivals and not problems else ''}"
-    if import_id and len(backlog) > 1:
-        summary += f"\nTo take them back: wikifold undo {import_id} --whole-import"
     show(as_json, result | {"import_id": import_id}, summary)
+    if import_id and len(backlog) > 1 and not as_json:
+        warn(f"To take them back: wikifold undo {import_id} --whole-import")
 
 
 def _progress(items: Iterable[_Item], verb: str, total: int | None = None) -> Iterable[_Item]:

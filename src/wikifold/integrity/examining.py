@@ -4,9 +4,12 @@ Each invariant concerns one page, transcript or log, so each batch needs only a 
 on writing, memory stays small, and no long read keeps forgetting from clearing SQLite's log.
 """
 
-from collections.abc import Sequence
-from contextlib import closing
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from sqlalchemy import inspect
 from sqlmodel import col, select
@@ -19,6 +22,7 @@ from wikifold.integrity.pages import check_pages
 from wikifold.integrity.transcripts import check_transcripts
 from wikifold.settings import Settings
 from wikifold.store.database import Database
+from wikifold.store.opening import open_migrated
 from wikifold.store.paging import batches
 from wikifold.store.tables import Page, Transcript, Wiki
 
@@ -35,16 +39,31 @@ class Examination:
 
 
 def examine_home(settings: Settings) -> Examination:
-    """It writes nothing, and needs no service."""
+    """It changes nothing, and needs no service."""
     if not (settings.database_url or settings.database_file.exists()):
         raise SetupError(f"There is no database in {settings.home}. Set WIKIFOLD_HOME or WIKIFOLD_DATABASE_URL.")
     verdict, current = examine_database(settings)
     if verdict.state == "fail":
         raise SetupError(f"The database can't be checked. {verdict.detail} {verdict.mend}")
-    with closing(current or Database(settings.database, 1)) as database:
-        if not inspect(database.engine).has_table("wiki"):
-            raise SetupError("The database has no tables of Wikifold's. Check WIKIFOLD_DATABASE_URL.")
+    with closing(current) if current else _migrated_copy(settings) as database:
         return examine(database)
+
+
+@contextmanager
+def _migrated_copy(settings: Settings) -> Iterator[Database]:
+    """An earlier version's database is left as it is, so that one can check it before upgrading."""
+    with closing(Database(settings.database, 1)) as older:
+        if not inspect(older.engine).has_table("wiki"):
+            raise SetupError("The database has no tables of Wikifold's. Check WIKIFOLD_DATABASE_URL.")
+    if not older.is_sqlite:
+        raise SetupError("The database has an earlier version's tables. Start this version once, and check it then.")
+    file = Path(older.engine.url.database or "")
+    with TemporaryDirectory(dir=file.parent) as folder:
+        copy = Path(folder, file.name)
+        with closing(sqlite3.connect(file)) as source, closing(sqlite3.connect(copy)) as target:
+            source.backup(target)
+        with closing(open_migrated(f"sqlite:///{copy}", f"in {file.parent}")) as database:
+            yield database
 
 
 def examine(database: Database, wiki_ids: Sequence[str] | None = None) -> Examination:

@@ -149,8 +149,9 @@ class _Given:
     def _is_pin(self) -> bool:
         if not self.cue.is_vague and self.look >= Look.LIKELY:
             return True
-        is_digits = self.look == Look.NUMBER or (self.sign != "space" and re.fullmatch(r"\d\d-\d\d-\d\d", self.value))
-        return bool(is_digits) and (not self.cue.is_vague or self.name.isupper() or self._ends(_END_OF_SENTENCE))
+        return self.look == Look.NUMBER and (
+            not self.cue.is_vague or self.name.isupper() or self._ends(_END_OF_SENTENCE)
+        )
 
     def _is_token(self) -> bool:
         if (self.look >= Look.LIKELY and len(self.value) >= 8) or self._is_long_number():

@@ -26,18 +26,18 @@ _WORDS: dict[Kind, str] = {
         |(?:pass[ ](?:word|phrase)|mot[ ]de[ ]passe|palavra[ ]passe|kata[ ]sandi|mật[ ]khẩu)
         |(?:wifi|wi[ ]fi|wlan|wpa2?|network|shared)[ ](?:key|code)""",
     "pin": r"""passcode|pincode|otp|cvv|cvc
-        |(?:pin|pass|recovery|backup|access|door|gate|alarm|unlock|security|verification|2[ ]?fa)[ ]codes?""",
+        |(?:pin|pass|recovery|backup|unlock|security|verification|2[ ]?fa)[ ]codes?""",
     "token": r"""secrets?|\w*token|authtok|bearer|(?:api|app|access|secret|private|licen[cs]e|product|master
         |encryption|signing|auth|client|account|subscription|service|admin|deploy|recovery)[ ]?keys?""",
     "key": r"key|auth|authorization|cookie|session[ ]?id|pat|salt|pepper|schlüssel|clé|chave|ключ|токен",
     "login": r"""cred(?:ential)?s?|log(?:ged)?[ ]?[io]n|sign(?:ed)?[ ]?in|username|account|admin|root|unlock|decrypt
         |wifi|wi[ ]fi|ssid|authenticate|connect(?:ion)?|zugangsdaten|identifiants|credenciales|логин""",
 }
-_VAGUE_WORDS: dict[Kind, str] = {"password": "pass", "pin": "pin|combination"}
+_VAGUE_WORDS: dict[Kind, str] = {"password": "pass", "pin": "pin"}
 # One of these is in every cue. Looking for them is far quicker than a pattern.
 _STEM_WORDS = """pas pw pswd p/w mdp psk sandi key auth pin otp cvv cvc secret token bearer cookie session salt pepper
     chave cred login logon username account admin root unlock decrypt wifi wi-fi ssid connect zugangs identifiants
-    combination clave kennwort wachtwoord contrase senha haslo heslo adgangs salasana parola"""
+    clave kennwort wachtwoord contrase senha haslo heslo adgangs salasana parola"""
 _ASCII_STEMS = [*_STEM_WORDS.split(), " code", "_code", " pat ", "_pat", "log in", "logged in", "sign in", "signed in"]
 _STEMS = [
     *_ASCII_STEMS,
