@@ -105,8 +105,8 @@ def _differences_of(talk, api, lines):
         yield f"{name} doesn't have the messages that were acknowledged"
     numbers = {mark_of(one["content"]): one["number"] for one in stored["messages"]}
     for fact in talk.shown:
-        # A summary may repeat a statement that stands.
-        found = [line for line in lines.pop(mark := mark_of(fact), []) if line.startswith("- ")]
+        mark = mark_of(fact)
+        found = [line for line in lines.pop(mark, []) if line.startswith("- ")]  # a summary may repeat it
         citations = re.findall(r"Transcript:\w+#m\d+", "".join(found))
         if len(found) != 1 or fact not in found[0] or citations != [f"{name}#m{numbers.get(mark)}"]:
             yield f"{mark} of {name} should stand once with its citation, and stands as {found}"
