@@ -1,5 +1,7 @@
+import json
 import re
 import unicodedata
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -13,6 +15,7 @@ from wikifold.errors import ForbiddenError, InvalidInputError
 from wikifold.forgetting.text.eraser import Eraser
 from wikifold.forgetting.text.spans import Span
 from wikifold.markdown.blocks import parse
+from wikifold.markdown.document import Document
 from wikifold.store.tables import Change, Entity, Message, Page, SavedPlan, Statement, Transcript
 
 MARK = "zebracorn"
@@ -243,6 +246,15 @@ async def test_a_consolidated_paragraph_falls_back_into_its_other_statements(des
     assert await facts(desk) == [NEIGHBOUR, "The door is red."]
 
 
+async def test_a_sentence_of_a_consolidated_paragraph_takes_its_own_statement(desk, model, private):
+    sentence = f"As for the gate, {MARK} is its colour."
+    text = f"The flat roof tops a red door. {sentence}"
+    plan(model, lambda b: {"consolidate": [{"statements": list(b.statements), "text": text}]})
+    await desk.file("About the gate.")
+    await forget(desk, sentence)
+    assert await facts(desk) == [NEIGHBOUR, "The door is red."]
+
+
 async def test_two_statements_that_come_to_say_the_same_are_shown_once(desk, model):
     await desk.file(NEIGHBOUR)
     plan(model, lambda b: {"add": [add(b.pages["Notes"], f"{NEIGHBOUR} {PRIVATE}")]})
@@ -350,6 +362,17 @@ async def test_the_keyless_librarian_files_no_sentence_whose_point_is_gone(local
     assert [statement.text for statement in local_desk.rows(Statement)] == [
         "We deploy the billing service on Tuesdays."
     ]
+
+
+async def test_the_keyless_librarians_summary_is_left_with_no_gap(local_desk):
+    for path in sorted((Path(__file__).parents[2] / "examples").glob("*offsite*.json")):
+        await local_desk.add_transcript(wiki=local_desk.wiki, **json.loads(path.read_text(encoding="utf-8")))
+    await local_desk.drain()
+    for word in ("hotel", "Priya"):
+        assert word in Document(local_desk.rows(Page)[0].content).summary()
+        await forget(local_desk, word, gone=word)
+        summary = Document(local_desk.rows(Page)[0].content).summary()
+        assert (summary.startswith("Covers "), "[" in summary) == (True, False)
 
 
 async def test_a_preview_shows_nothing_of_a_conversation_whose_arrival_was_undone(desk):

@@ -76,6 +76,9 @@ class PageEraser:
         """Once its statements are settled. The librarian's is made again if it has a gap or has lost its opening."""
         former, text = self._former_summary, self._editor.document.summary()
         if former and text != former.text and (_GAP.search(text) or text.split()[:2] != former.text.split()[:2]):
+            for derivation in self._derivations:
+                if derivation.kind == "summary" and _GAP.search(derivation.value):
+                    derivation.rests_on = []  # so that it is not gone back to
             rests_on = frozenset(self._eraser.hashes.get(one, one) or "" for one in former.rests_on)
             replace_summary(self._editor, Summary(_GAP.sub("", self._eraser.blank(former.text)), rests_on))
 

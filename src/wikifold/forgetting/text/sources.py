@@ -9,7 +9,9 @@ from sqlmodel import Session, col, select
 from wikifold.forgetting.text.eraser import Eraser
 from wikifold.forgetting.text.phrases import Phrases, is_distinctive
 from wikifold.forgetting.text.scan import rows_holding
+from wikifold.forgetting.text.sentences import sentences_of
 from wikifold.forgetting.text.spans import Span, replace_spans, shifted
+from wikifold.forgetting.vocabulary import stems_of
 from wikifold.forgetting.words import words_of
 from wikifold.librarian.checking.grounding import sentence_around
 from wikifold.markdown.document import Document
@@ -50,9 +52,14 @@ def name_statements(session: Session, wiki_id: str, given: Sequence[str], eraser
     suspects = [*rows_holding(session, wiki_id, Statement, eraser), *session.exec(linking)]
     named = {statement.id: statement for statement in suspects if is_given(statement.text)}
     for page in rows_holding(session, wiki_id, Page, eraser):
-        blocks = (placed.block for placed in Document(page.content).facts())
-        if hashes := {block.hash for block in blocks if eraser.spans(block.text) and is_given(block.text)}:
-            named |= {one.id: one for one in current_statements(session, page.id) if one.block_hash in hashes}
+        blocks = {
+            one.block.hash: one.block.text for one in Document(page.content).facts() if eraser.spans(one.block.text)
+        }
+        for statement in current_statements(session, page.id):
+            # Its block may be a person's rewording, or a paragraph that it shares.
+            text = blocks.get(statement.block_hash) if statement.block_hash != statement.text_hash else None
+            if text and (is_given(text) or is_given(_sentence_telling(statement, text))):
+                named[statement.id] = statement
     targets.statements |= named
     for item in session.exec(select(Evidence).where(col(Evidence.statement_id).in_(named))).all():
         _add_source(session, item, targets)
@@ -93,6 +100,11 @@ def _add_source(session: Session, item: Evidence, targets: Targets) -> None:
     start = message.content.find(words)
     targets.spans[item.transcript_id, item.message].append(Span(start, start + len(words.rstrip(".!?。") or words)))
     targets.phrases.append(words)
+
+
+def _sentence_telling(statement: Statement, paragraph: str) -> str:
+    stems = stems_of([plain(statement.text)])
+    return max(sentences_of(paragraph), key=lambda sentence: len(stems & stems_of([sentence])), default="")
 
 
 def is_a_passage(text: str, span: Span) -> bool:
