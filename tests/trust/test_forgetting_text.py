@@ -35,7 +35,7 @@ def assert_gone(desk, words=MARK):
 async def forget(desk, text=MARK, gone=MARK):
     """Forgets it, and checks that some words are nowhere."""
     desk.core.search.rebuild(desk.wiki)  # so that they are on disk
-    assert files_holding(desk.core.settings.home, gone)
+    assert rows_with(desk.core, gone)
     report = await desk.forget_text(wiki=desk.wiki, text=text)
     assert_gone(desk, gone)
     assert (await desk.search(query=f'"{gone}"', mode="keyword")).results == []
@@ -48,7 +48,8 @@ async def facts(desk, title="Notes"):
 
 
 def said(desk):
-    return [message.content for message in desk.rows(Message)]
+    arrived = {transcript.id: transcript.created_at for transcript in desk.rows(Transcript)}
+    return [one.content for one in sorted(desk.rows(Message), key=lambda one: (arrived[one.transcript_id], one.number))]
 
 
 @pytest.fixture
@@ -185,11 +186,13 @@ async def test_a_whole_statement_takes_its_source_sentence_and_what_was_made_of_
             "add": [add(b.pages["Notes"], text, quote="told me in March", heading="Illness")],
         },
     )
-    talk = await desk.file(f"Hello. The doctor told me in March that it is {MARK} for life. Bye.", on="2026-03-01")
+    message = f"Hello. The doctor told me in March that it is {MARK} for life. Bye."
+    talk = await desk.file(message, on="2026-03-01", title=f"Living with {MARK}")
     citation = f"[Ana, 2026-03-01](Transcript:{talk.transcript_id}#m1)"
     await forget(desk, as_pasted.format(text=text, citation=citation))
-    assert said(desk)[1] == "Hello. [forgotten]. Bye."
-    for words in ("chronic", "illness"):
+    await desk.file(message, on="2026-03-01", title=f"Living with {MARK}")
+    assert said(desk)[1:] == ["Hello. [forgotten]. Bye."]
+    for words in ("chronic", "illness", MARK):
         assert_gone(desk, words)
     assert (await desk.page()).content.startswith("## Executive Summary\n\nThe roof is flat.\n")
 
@@ -251,7 +254,7 @@ async def test_a_sentence_of_a_consolidated_paragraph_takes_its_own_statement(de
     text = f"The flat roof tops a red door. {sentence}"
     plan(model, lambda b: {"consolidate": [{"statements": list(b.statements), "text": text}]})
     await desk.file("About the gate.")
-    await forget(desk, sentence)
+    await forget(desk, sentence, gone="gate colour")
     assert await facts(desk) == [NEIGHBOUR, "The door is red."]
 
 
@@ -369,9 +372,9 @@ async def test_the_keyless_librarians_summary_is_left_with_no_gap(local_desk):
         await local_desk.add_transcript(wiki=local_desk.wiki, **json.loads(path.read_text(encoding="utf-8")))
     await local_desk.drain()
     for word in ("hotel", "Priya"):
-        assert word in Document(local_desk.rows(Page)[0].content).summary()
+        assert word in Document((await local_desk.page("Lisbon offsite")).content).summary()
         await forget(local_desk, word, gone=word)
-        summary = Document(local_desk.rows(Page)[0].content).summary()
+        summary = Document((await local_desk.page("Lisbon offsite")).content).summary()
         assert (summary.startswith("Covers "), "[" in summary) == (True, False)
 
 

@@ -43,6 +43,9 @@ class ArrivalFilter:
         self._erasers: dict[int, Eraser] = {}
 
     def title(self, title: str) -> str:
+        """Empty if the transcript should keep the one that it has: the one sent may tell of an erased sentence."""
+        if title and self._phrases and self._erased_here:
+            return self._original.title if self._is_new else ""
         return self._since(self._began).name(title)
 
     def external_id(self, external_id: str | None) -> str | None:

@@ -13,6 +13,8 @@ from wikifold.forgetting.text.report import ForgottenText
 from wikifold.forgetting.text.scan import rows_holding
 from wikifold.forgetting.text.sources import Targets, is_a_passage
 from wikifold.forgetting.text.spans import Span, erased_part, merge_spans, replace_spans, shifted
+from wikifold.forgetting.titles import LostWords
+from wikifold.forgetting.vocabulary import stems_of
 from wikifold.redaction.private import drop_private, private_spans
 from wikifold.store.changes import record
 from wikifold.store.tables import Change, Evidence, Message, Statement, Transcript, speaker_name
@@ -57,11 +59,11 @@ class TranscriptEraser:
 
     def _erase(self, transcript: Transcript, messages: list[Message]) -> None:
         before = transcript.model_dump(include={"title", "external_id", "opening"})
-        written = [message.content for message in messages]
+        private = [message.content for message in messages if not self._shows and private_spans(message.content)]
         spans = {message.number: self._erase_message(transcript, message) for message in messages}
-        if not self._shows and any(map(private_spans, written)):
-            self._erase_private_title(transcript, written)
         self._erase_fields(transcript, has_lost_words=any(spans.values()))
+        if transcript.title and (private or self.passages[transcript.id]):
+            self._trim_title(transcript, private)
         is_changed = any(one is not None for one in spans.values())
         if is_changed or before != transcript.model_dump(include=set(before)):
             transcript.version += 1  # its windows were measured in the old text
@@ -103,11 +105,13 @@ class TranscriptEraser:
             item.quote, item.speaker = quote, message.speaker
         return spans
 
-    def _erase_private_title(self, transcript: Transcript, written: list[str]) -> None:
-        """Chat programs make a title from all that was typed."""
-        public = self._session.exec(select(Message.content).filter_by(transcript_id=transcript.id)).all()
-        private = [text for text in written if private_spans(text)]
-        title = public_title(transcript.title, [*private, *public], [*map(drop_private, private), *public]) or ""
+    def _trim_title(self, transcript: Transcript, private: list[str]) -> None:
+        """Chat programs make a title from all that was typed, so it may tell what only an erased passage said."""
+        left = self._session.exec(select(Message.content).filter_by(transcript_id=transcript.id)).all()
+        title = public_title(transcript.title, [*private, *left], [*map(drop_private, private), *left]) or ""
+        lost = LostWords(stems_of(left))
+        lost.add(title, said=stems_of(self.passages[transcript.id]))
+        title = lost.trimmed(title, []) if lost.are_in(title) else title
         self._report.count("conversations' titles", title != transcript.title)
         transcript.title = title
 
