@@ -47,6 +47,10 @@ async def facts(desk, title="Notes"):
     return [line[2:].partition(" [Ana, ")[0] for line in lines if line.startswith("- ")]
 
 
+def changes(desk):
+    return sorted(desk.rows(Change), key=lambda change: change.number)
+
+
 def said(desk):
     arrived = {transcript.id: transcript.created_at for transcript in desk.rows(Transcript)}
     return [one.content for one in sorted(desk.rows(Message), key=lambda one: (arrived[one.transcript_id], one.number))]
@@ -72,13 +76,13 @@ async def test_a_word_goes_from_everywhere_and_its_neighbours_stay_with_no_model
     assert (await desk.get_transcript(transcript_id=private.transcript_id)).title == "Gates"
     assert len(model.requests) == 2
     with pytest.raises(InvalidInputError, match="can't be undone"):
-        await desk.undo(change_id=desk.rows(Change)[-1].id)
+        await desk.undo(change_id=changes(desk)[-1].id)
 
 
 async def test_a_text_that_is_nowhere_changes_nothing(desk, private):
-    changes = len(desk.rows(Change))
+    count = len(changes(desk))
     assert (await desk.forget_text(wiki=desk.wiki, text="zebra")).places == {}
-    assert len(desk.rows(Change)) == changes
+    assert len(changes(desk)) == count
 
 
 @pytest.mark.parametrize(
@@ -220,7 +224,7 @@ async def test_what_it_superseded_stays_outdated_until_that_change_is_undone(des
     await desk.file("The gate colour is teal. The roof is flat.", on="2026-01-01")
     plan(model, lambda b: {"supersede": [supersede(b.handle("gate"), PRIVATE)]})
     await desk.file(PRIVATE, on="2026-03-01")
-    filing = desk.rows(Change)[-1]
+    filing = changes(desk)[-1]
     report = await forget(desk)
     assert [entry.text for entry in report.left_superseded] == ["The gate colour is teal."]
     assert (await facts(desk), "teal" in str((await desk.page()).timeline)) == ([NEIGHBOUR], True)
@@ -254,7 +258,7 @@ async def test_a_sentence_of_a_consolidated_paragraph_takes_its_own_statement(de
     text = f"The flat roof tops a red door. {sentence}"
     plan(model, lambda b: {"consolidate": [{"statements": list(b.statements), "text": text}]})
     await desk.file("About the gate.")
-    await forget(desk, sentence, gone="gate colour")
+    await forget(desk, sentence, gone="colour")
     assert await facts(desk) == [NEIGHBOUR, "The door is red."]
 
 
@@ -335,7 +339,7 @@ async def test_a_page_with_nothing_else_goes(desk):
 async def test_every_earlier_change_can_be_undone_and_redone_without_the_words(desk, model, private):
     await desk.file(f"The long survey of the north field was done by {MARK} in early spring.")
     await desk.edit(await desk.page(), "The door is red.", f"The door is blue. Ask {MARK}.")
-    earlier = desk.rows(Change)[1:]
+    earlier = changes(desk)[1:]
     await forget(desk)
     after = (await desk.page()).content
     undoings = [await desk.undo(change_id=change.id) for change in reversed(earlier)]
@@ -380,7 +384,7 @@ async def test_the_keyless_librarians_summary_is_left_with_no_gap(local_desk):
 
 async def test_a_preview_shows_nothing_of_a_conversation_whose_arrival_was_undone(desk):
     await desk.say(PRIVATE)
-    await desk.undo(change_id=desk.rows(Change)[-1].id)
+    await desk.undo(change_id=changes(desk)[-1].id)
     assert "gate" not in str(await forget(desk))
 
 
@@ -469,7 +473,7 @@ async def test_a_correction_from_an_old_copy_restores_nothing(desk, private):
 
 
 async def test_the_request_to_forget_it_arrives_without_it(desk, private):
-    asked = {"role": "user", "content": f"Please forget {MARK} for good.", "at": desk.rows(Change)[-1].at}
+    asked = {"role": "user", "content": f"Please forget {MARK} for good.", "at": changes(desk)[-1].at}
     await forget(desk)
     await desk.file(asked, {"role": "assistant", "content": f"I have erased {MARK}."})
     assert_gone(desk)
