@@ -21,3 +21,5 @@ RELATIONS = "Relations"
 
 # The title of such a page is the name of an entity.
 ABOUT_ONE_THING: tuple[PageType, ...] = ("person", "project", "entity", "tool")
+
+ANY_MARKER = r"\[(?:forgotten|redacted [\w ]{1,30})\]"  # a pattern for what stands in place of erased words

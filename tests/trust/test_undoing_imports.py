@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.desk import Desk
 from tests.support.invariants import assert_sound
-from tests.support.plans import read_briefing, source, supersede
+from tests.support.plans import add, read_briefing, source, supersede
 from tests.support.story import TALKS
 from tests.support.traces import rows_with
 from tests.support.undoing import change_that, facts, summary
@@ -16,6 +16,7 @@ from wikifold.errors import ConflictError, InvalidInputError, NotFoundError
 from wikifold.importing.operations import import_files
 from wikifold.reading.changes import read_change, read_log
 from wikifold.reading.inbox import read_inbox
+from wikifold.store.tables import Alias, Change
 
 GATE = "The gate is green."
 
@@ -30,6 +31,10 @@ def export_of(*talks):
 
 def wrong_export(count):
     return export_of(*([f"The zanzibar invoice {number} was paid in cash."] for number in range(count)))
+
+
+def aliases(desk):
+    return [alias.name for alias in desk.rows(Alias) if alias.page_id]
 
 
 def upload(desk, data):
@@ -158,10 +163,10 @@ async def test_words_that_later_work_superseded_leave_the_timeline_and_the_expor
     model.script = [lambda request: {"supersede": [supersede(read_briefing(request.briefing).handle("gate"), GATE)]}]
     await desk.file(GATE)
     await desk.undo(change_id=imported.import_id, whole_import=True)
-    assert (await facts(desk), "zanzibar" in await on_show(desk, tmp_path)) == ([GATE], False)
+    assert (await facts(desk, "Gate"), "zanzibar" in await on_show(desk, tmp_path)) == ([GATE], False)
     other = await Desk(desk.core).open("Other")
     assert Vault(desk, tmp_path / desk.wiki).import_into(other).problems == []
-    assert await facts(other) == [GATE]
+    assert await facts(other, "Gate") == [GATE]
     assert_sound(other)
 
 
@@ -187,8 +192,49 @@ async def test_an_arrival_is_undone_alone_and_then_forgotten_by_its_id(desk):
 
 async def test_the_same_on_the_command_line(service, tmp_path):
     (tmp_path / "chats.jsonl").write_bytes(wrong_export(55))
-    added = service.cli("add", str(tmp_path / "chats.jsonl"), "--wiki", "Wrong export").stdout
+    added = service.cli("add", str(tmp_path / "chats.jsonl"), "--wiki", "Wrong export").stderr
     undone = service.cli(*added.rpartition("wikifold ")[2].split()).stdout
     assert "55 conversations" in undone
     command = undone.rpartition("`wikifold ")[2].partition("`")[0].split()
     assert "Forgot 55 conversations" in service.cli(*command, "--yes").stdout
+
+
+@pytest.mark.parametrize("whole_import", [True, False])
+async def test_a_page_that_later_work_keeps_loses_the_names_that_the_import_gave(desk, model, tmp_path, whole_import):
+    names = {"page": "new1", "title": "Zanzibar debts", "shelf": "Zanzibar", "tags": ["zanzibar"]}
+    model.script = [{"pages": [names], "add": [add("new1", "The zanzibar invoice 0 was paid in cash.")]}]
+    imported = upload(desk, wrong_export(1))
+    await desk.drain()
+    filing, page_id = desk.rows(Change)[-1], (await desk.page("Zanzibar debts")).page_id
+    model.script = [
+        {
+            "pages": [{"page": page_id, "title": "Zanzibar debts and gates"}],
+            "add": [add(page_id, GATE, heading="Zanzibar gate")],
+        }
+    ]
+    await desk.file(GATE)
+    before, former = await desk.page("Zanzibar debts and gates"), aliases(desk)
+
+    undone = await desk.undo(change_id=imported.import_id if whole_import else filing.id, whole_import=whole_import)
+    page = await desk.page("Gates")
+    assert "zanzibar" not in repr([page.content, page.shelf, page.tags, aliases(desk)]).lower()
+    assert not whole_import or "zanzibar" not in await on_show(desk, tmp_path)
+    assert_sound(desk)
+
+    await desk.undo(change_id=undone.change_id)
+    page = await desk.page(before.title)
+    assert (page.content, page.shelf, page.tags, aliases(desk)) == (
+        before.content,
+        "Zanzibar",
+        ["zanzibar"],
+        former,
+    )
+
+
+async def test_a_statement_that_stays_because_it_was_edited_is_named(desk):
+    imported = upload(desk, wrong_export(2))
+    await desk.drain()
+    await desk.edit(await desk.page(), "invoice 1 was paid in cash.", "invoice 1 was paid in cash!")
+    undone = await desk.undo(change_id=imported.import_id, whole_import=True)
+    assert undone.kept_by_hand == ["The zanzibar invoice 1 was paid in cash!"]
+    assert read_change(desk.call, undone.change_id).kept_by_hand == undone.kept_by_hand

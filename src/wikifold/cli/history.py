@@ -46,7 +46,8 @@ def diff(change_id: str, as_json: bool) -> None:
 def undo(change_id: str, whole_import: bool, as_json: bool) -> None:
     """Take back one change, keeping later work."""
     change = call("POST", f"/changes/{segment(change_id)}/undo", whole_import=whole_import)
-    show(as_json, change, "\n".join(filter(None, [_line(change), change["diff"], change["note"]])))
+    kept = [f"  Kept (by hand): {text}" for text in change["kept_by_hand"]]
+    show(as_json, change, "\n".join(filter(None, [_line(change), change["diff"], *kept, change["note"]])))
 
 
 @click.command()

@@ -10,7 +10,7 @@ from wikifold.forgetting.passages import State, remember_passages
 from wikifold.forgetting.report import Forgotten
 from wikifold.forgetting.statements import Wordings
 from wikifold.forgetting.summaries import without_sentences_of
-from wikifold.forgetting.titles import UNTITLED, LostWords, is_made_from, is_small_edit
+from wikifold.forgetting.titles import UNTITLED, LostWords, is_made_from, is_small_edit, title_from_content
 from wikifold.forgetting.vocabulary import is_borne_out, owes, stems_of, words_of_sources
 from wikifold.markdown.blocks import parse
 from wikifold.markdown.document import Document
@@ -18,10 +18,9 @@ from wikifold.markdown.links import plain
 from wikifold.pages.editor import SNAPSHOT_FIELDS, PageEditor, derivation_of, is_by_hand
 from wikifold.pages.lookup import LISTED
 from wikifold.pages.summaries import librarians_summary, replace_summary
-from wikifold.store.tables import Alias, Derivation, Evidence, Page, Revision, Statement, TimelineEntry, Transcript
-from wikifold.text import name_key, shorten
+from wikifold.store.tables import Alias, Derivation, Page, Revision, TimelineEntry
+from wikifold.text import name_key
 
-_OPENING_AS_TITLE = 40
 _FORMER_SUMMARY = "Former summary: "
 
 
@@ -254,7 +253,7 @@ class PageScrub:
         return "" if self._is_lost(trimmed) else trimmed
 
     def _another_title(self, derived: Derivation | None, *, is_empty: bool) -> str:
-        """What others gave of its title, an earlier one, its first heading, or the title of another of its sources."""
+        """What others gave of its title, an earlier one, or one from what is left on it."""
         earlier = [title for title in self._titles if not self._is_lost(title)]
         trimmed = "" if is_empty else self._trimmed(self._page.title)
         if earlier and stems_of([trimmed]) <= stems_of(earlier[-1:]):
@@ -263,11 +262,8 @@ class PageScrub:
             if derived:
                 self._derive_title(trimmed, None if derived.transcript_id == self._id else derived.transcript_id)
             return trimmed
-        sources = select(Transcript).join(Evidence).join(Statement).where(Statement.page_id == self._page.id)
-        source = self._session.exec(sources.where(Statement.state == "current").order_by(col(Evidence.said_at))).first()
-        heading = next((placed.topic for placed in self._editor.document.facts()), "")
-        title = plain(heading) or (source.title or shorten(source.opening, _OPENING_AS_TITLE) if source else UNTITLED)
-        self._derive_title(title, source.id if source else None)
+        title = title_from_content(self._session, self._page.id, self._editor.document.facts())
+        self._derive_title(title, None)
         return title
 
     def _derive_title(self, title: str, transcript_id: str | None) -> None:

@@ -1,20 +1,34 @@
 """Takes a forgotten conversation's words out of a title, and leaves those that came from elsewhere."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from rapidfuzz import fuzz
 from rapidfuzz.distance import OSA
+from sqlmodel import Session, col, select
 
+from wikifold.forgetting.fingerprints import MARKER
 from wikifold.forgetting.vocabulary import stems_of
 from wikifold.forgetting.words import words_of
+from wikifold.librarian.planners.local.languages import language_of
+from wikifold.librarian.planners.local.naming import title_from
+from wikifold.librarian.planners.local.phrases import key_phrases
+from wikifold.librarian.planners.local.words import read_words
+from wikifold.markdown.document import Placed
+from wikifold.markdown.links import plain
+from wikifold.store.tables import Evidence, Statement, Transcript
+from wikifold.text import shorten
+from wikifold.vocabulary import ANY_MARKER
 
 UNTITLED = "Untitled"
 
 _AND = re.compile(",? (?:and|y|et|und|e|en|&) |[与と]")  # in the languages that the local librarian writes
 _JOINT = re.compile(f"({_AND.pattern}|[,:;] | [+/–—-] |[、，])")
 _ALIKE = 75  # per cent of their letters, in order
+_NO_SUBJECT = re.compile(rf"{ANY_MARKER}|Page:\w+")
+_FACTS_READ = 50
+_LONGEST_MADE_TITLE = 60
 _EDGES = " ,:;&+/–—-'’"
 _SHORTEST_MISSPELT = 4  # letters. Shorter words are one letter away from too many others
 
@@ -28,6 +42,22 @@ def is_small_edit(text: str, original: str) -> bool:
 def is_made_from(title: str, original: str) -> bool:
     """Whether a person has only touched a title up, added to it or cut it short, and not thought of another."""
     return fuzz.partial_ratio(title.casefold(), original.casefold()) >= _ALIKE
+
+
+def title_from_content(session: Session, page_id: str, facts: Sequence[Placed]) -> str:
+    """For a page that has lost its title: the first heading, the title of a source, or what its facts are about."""
+    sources = select(Transcript.title).join(Evidence).join(Statement).where(Statement.page_id == page_id)
+    sources = sources.where(
+        Statement.state == "current", col(Statement.block_hash).in_([placed.block.hash for placed in facts])
+    )
+    names = [*(plain(placed.topic) for placed in facts[:1]), *session.exec(sources.order_by(col(Evidence.said_at)))]
+    if title := next((name for name in names if name and MARKER not in name), None):
+        return title
+    texts = [part for placed in facts[:_FACTS_READ] for part in _NO_SUBJECT.split(plain(placed.block.text))]
+    language = language_of(" ".join(texts))
+    phrases = key_phrases(((read_words(text, language), 1) for text in texts), language)
+    title = title_from(phrases, language) if phrases else " ".join(" ".join(texts).split())
+    return shorten(title, _LONGEST_MADE_TITLE) or UNTITLED
 
 
 @dataclass

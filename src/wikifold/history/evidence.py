@@ -3,18 +3,22 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-from sqlmodel import col, delete, select
+from sqlmodel import Session, col, delete, exists, select
 
 from wikifold.forgetting.statements import in_speakers_words
 from wikifold.forgetting.vocabulary import owes, stems_of
+from wikifold.history.log import is_undo
+from wikifold.history.names import trim_names
 from wikifold.librarian.committing.withdrawal import standing_evidence
 from wikifold.librarian.committing.workbench import Workbench
 from wikifold.markdown.blocks import hash_text
+from wikifold.markdown.document import Document
 from wikifold.markdown.relations import is_relation
 from wikifold.pages.editor import PageEditor, citations_for, is_by_hand, predecessors
+from wikifold.pages.lookup import LISTED
 from wikifold.pages.ordering import date_of, newest
 from wikifold.pages.summaries import repair_summary
-from wikifold.store.tables import Alias, Change, Derivation, Evidence, Message, Statement, TimelineEntry, evidence_from
+from wikifold.store.tables import Alias, Change, Evidence, Message, Page, Statement, TimelineEntry, evidence_from
 
 
 class EvidenceRemoval:
@@ -32,7 +36,8 @@ class EvidenceRemoval:
         self._leaving: dict[str, Statement] = {}
         self._taken_back: dict[str, list[str]] = defaultdict(list)  # statements' words, by page
 
-    def run(self, evidence: Sequence[Evidence]) -> None:
+    def run(self, evidence: Sequence[Evidence], *, hides: bool = False) -> None:
+        """`hides` says that their conversations go out of sight too."""
         by_statement: dict[str, list[Evidence]] = defaultdict(list)
         for item in evidence:
             by_statement[item.statement_id].append(item)
@@ -51,7 +56,7 @@ class EvidenceRemoval:
         self._session.exec(noted.where(col(TimelineEntry.change) == self._bench.change.number))
         self._cut_names_loose()
         for editor in self._bench.editors.values():
-            self._revert_labels(editor)
+            trim_names(editor, self._filings, self._taken_back.get(editor.page.id, []), hides=hides)
         for editor in self._bench.editors.values():
             self._save(editor)
 
@@ -140,19 +145,6 @@ class EvidenceRemoval:
                 if not stems_of([alias.name]) <= left[page_id]:
                     alias.page_id = alias.entity_id = None
 
-    def _revert_labels(self, editor: PageEditor) -> None:
-        """Titles, shelves and tags that the filings gave, unless what is left on the page bears them out."""
-        page = editor.page
-        own = select(Derivation).where(Derivation.page_id == page.id, col(Derivation.change).in_(self._filings))
-        left = _stems_left(editor)
-        for label in self._session.exec(own.order_by(col(Derivation.id).desc())).all():
-            if label.kind in ("summary", "heading", "alias") or stems_of([label.value]) <= left:
-                continue
-            if label.kind == "tag":
-                page.tags = [tag for tag in page.tags if tag != label.value]
-            elif label.previous and getattr(page, label.kind) == label.value:
-                setattr(page, label.kind, label.previous)
-
     def _save(self, editor: PageEditor) -> None:
         page, document = editor.page, editor.document
         document.drop_empty_topics()
@@ -167,6 +159,20 @@ class EvidenceRemoval:
 
     def _message(self, item: Evidence) -> Message:
         return self._session.get_one(Message, (item.transcript_id, item.message))
+
+
+def kept_by_hand(session: Session, undoing: Change) -> list[str]:
+    """The blocks that an undo left on their pages with no source, because a person had edited them."""
+    struck = {entry[0] for entry in undoing.journal.get("struck", [])} if is_undo(undoing) else set()
+    kept = select(Statement).where(col(Statement.id).in_(struck), col(Statement.by_hand), Statement.state == "current")
+    unsourced = kept.where(~exists().where(col(Evidence.statement_id) == Statement.id))
+    hashes: dict[str, set[str]] = defaultdict(set)
+    for statement in session.exec(unsourced):
+        hashes[statement.page_id].add(statement.block_hash)
+    pages = session.exec(select(Page).where(col(Page.id).in_(hashes), LISTED))
+    return [
+        one.block.text for page in pages for one in Document(page.content).facts() if one.block.hash in hashes[page.id]
+    ]
 
 
 def _stems_left(editor: PageEditor) -> set[str]:

@@ -72,7 +72,7 @@ def undo_import(session: Session, wiki: Wiki, old: Change, author: Author) -> Ch
         swap_messages(session, change, transcript, retire=_spans(added & live), revive=_spans(returning))
         cited = session.exec(select(Evidence).where(Evidence.transcript_id == transcript_id))
         evidence += [item for item in cited if item.message in added]
-    EvidenceRemoval(Workbench(session, change), filings).run(evidence)
+    EvidenceRemoval(Workbench(session, change), filings).run(evidence, hides=True)
     return change
 
 

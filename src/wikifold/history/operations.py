@@ -13,6 +13,7 @@ from wikifold.accounts.access import WikiName, open_page, open_wiki
 from wikifold.clock import UNDATED, day, localize, stored_in_zone
 from wikifold.core import Call
 from wikifold.errors import InvalidInputError, NotFoundError
+from wikifold.history.evidence import kept_by_hand
 from wikifold.history.imports import hidden_by, undo_import
 from wikifold.history.matching import Matcher
 from wikifold.history.revisions import OF_ITS_CHANGE, state_before, touched_by
@@ -32,6 +33,9 @@ _REPLACED_SHOWN = 10
 _PLACE = TypeAdapter(Annotated[int, Field(ge=0, lt=2**31)])
 _PAGES_NAMED = 20
 _SUBJECTS_READ = 200  # of one change: an import touches thousands
+_KEPT_SHOWN = 25
+_CHARACTERS_OF_A_KEPT = 200
+_KEPT = "Edited by hand, so still on the pages: {}."
 _OFFER = "Out of sight, but still stored: {}. To erase for good, use forget_undone (`wikifold forget-undone {}`)."
 
 _ASKED_FOR = (col(Change.wiki_id) == bindparam("wiki"), col(Change.number).in_(bindparam("numbers")))
@@ -78,6 +82,7 @@ class ChangeView(ChangeHead):
 
 class Undone(ChangeView):
     hidden: int = Field(description="Conversations that it took out of sight. They are still stored.")
+    kept_by_hand: list[str] = Field(description="Statements that stay because a person edited them: check these.")
     note: str | None
 
 
@@ -147,8 +152,12 @@ def undo(
             open_wiki(session, call, wiki.id, write=True, owner=True)
         change = (undo_import if whole_import else undo_change)(session, wiki, old, call.author)
         hidden = len(hidden_by(session, change))
-        note = _OFFER.format(plural(hidden, "conversation"), change.id) if hidden else None
-        undone = Undone(**dict(_view(session, change, 0)), hidden=hidden, note=note)
+        kept = kept_by_hand(session, change)
+        shown = [shorten(text, _CHARACTERS_OF_A_KEPT) for text in kept[:_KEPT_SHOWN]]
+        notes = [_KEPT.format(plural(len(kept), "statement"))] if kept else []
+        notes += [_OFFER.format(plural(hidden, "conversation"), change.id)] if hidden else []
+        view = _view(session, change, 0)
+        undone = Undone(**dict(view), hidden=hidden, kept_by_hand=shown, note=" ".join(notes) or None)
     call.core.wake(wiki.id)
     return undone
 

@@ -14,6 +14,7 @@ from wikifold.history.evidence import EvidenceRemoval
 from wikifold.history.groups import group_of
 from wikifold.history.log import is_undo, open_undo
 from wikifold.history.messages import swap_messages
+from wikifold.history.names import trim_names
 from wikifold.history.reverting import InTheWayError, revert_text
 from wikifold.history.revisions import later_revisions, state_before, touched_by
 from wikifold.librarian.committing.workbench import Workbench, follow_with_timeline
@@ -235,6 +236,8 @@ class _Undoing:
         if editor.page.merged_into and editor.statements:
             raise self._refusal_over(revision, "content")
         summary, taken_back = self._summaries.get(editor.page.id, (None, []))
+        if taken_back and not is_undo(self._old):
+            trim_names(editor, [self._old.number], taken_back, hides=False)
         if summary and not editor.document.summary():
             replace_summary(editor, summary, taken_back)
         else:

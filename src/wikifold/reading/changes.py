@@ -1,6 +1,7 @@
 """History as a person reads it: a log, one change, or two revisions side by side."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,6 +11,7 @@ from sqlmodel import Session, col, select
 from wikifold.accounts.access import open_page, open_wiki, role_in
 from wikifold.addresses import change_path
 from wikifold.core import Call
+from wikifold.history.evidence import kept_by_hand
 from wikifold.history.imports import hidden_by, import_arrivals
 from wikifold.history.operations import ChangeHead, get_change, get_history
 from wikifold.history.revisions import page_as_it_was, state_before, touched_by
@@ -60,6 +62,7 @@ class Comparison:
     undone_by: str | None = None
     imported: int = 0  # conversations that undoing its whole import would take back
     hidden: int = 0  # conversations that it took out of sight
+    kept_by_hand: Sequence[str] = ()  # statements that it left with no source
 
 
 def read_log(call: Call, wiki: str, cursor: str | None = None, limit: int | None = None) -> Log:
@@ -114,6 +117,7 @@ def read_change(call: Call, change_id: str, part: int = 1) -> Comparison:
             can_undo=may_undo and not (change.final or change.undone_by or change.number == 1),
             imported=len(imported),
             hidden=len(hidden_by(session, change)),
+            kept_by_hand=kept_by_hand(session, change),
             undone_by=session.get_one(Change, (wiki.id, change.undone_by)).id if change.undone_by else None,
         )
 

@@ -18,10 +18,10 @@ from wikifold.markdown.blocks import hash_text, parse
 from wikifold.pages.editor import DerivedKind
 from wikifold.store.paging import batches
 from wikifold.store.properties import properties_of
-from wikifold.store.tables import Alias, Derivation, Evidence, Page, Statement, TimelineEntry
+from wikifold.store.tables import Alias, Derivation, Evidence, Page, Statement, TimelineEntry, Transcript
 from wikifold.text import Line, Name, PageText, SafeText, storable
 from wikifold.transcripts.conversation import Instant
-from wikifold.transcripts.visibility import IS_VISIBLE_ENTRY
+from wikifold.transcripts.visibility import IS_VISIBLE, IS_VISIBLE_ENTRY
 from wikifold.vault.files.link_syntax import REF
 from wikifold.vault.files.timeline import Event
 from wikifold.vault.manifest import Count, Id
@@ -156,8 +156,12 @@ def read_records(session: Session, page_ids: Collection[str], merged: Mapping[st
             session, TimelineEntry, with_sources, merged, TimelineEntry.at, TimelineEntry.id, only=IS_VISIBLE_ENTRY
         )
         derivations = _grouped(session, Derivation, with_sources, merged, Derivation.id)
+        given = select(col(Derivation.transcript_id)).where(col(Derivation.page_id).in_(with_sources))
+        hidden = set(session.scalars(select(col(Transcript.id)).where(col(Transcript.id).in_(given), ~IS_VISIBLE)))
         for page in session.connection().execute(select(Page).where(col(Page.id).in_(ids))).mappings():
             page_id = page["id"]
+            if any(row["transcript_id"] in hidden for row in derivations[page_id]):
+                derivations[page_id] = _in_use(derivations[page_id], page, aliases[page_id])
             yield _as(
                 PageRecord,
                 page,
@@ -209,6 +213,15 @@ def _statements(session: Session, ids: list[str]) -> dict[str, list[StatementRec
         standing = (row for row in rows if row["state"] != "undone")
         found[page_id] = [_as(StatementRecord, row, evidence=evidence[row["id"]]) for row in standing]
     return found
+
+
+def _in_use(
+    derivations: Sequence[Mapping[Any, Any]], page: Mapping[Any, Any], aliases: Sequence[Mapping[Any, Any]]
+) -> list[Mapping[Any, Any]]:
+    """Without the page's former names and summaries, which may tell of a conversation that is out of sight."""
+    names = {page["title"], page["shelf"], *page["tags"], *(alias["name"] for alias in aliases)}
+    shown = (row for row in derivations if row["value"] in names or row["value"] in page["content"])
+    return [{**row, "previous": ""} for row in shown]
 
 
 def _derivations(page_id: str, rows: Sequence[Mapping[Any, Any]]) -> Iterator[DerivationRecord]:
