@@ -12,6 +12,7 @@ from wikifold import redaction
 from wikifold.backups.making import back_up
 from wikifold.backups.restoring import restore
 from wikifold.errors import ForbiddenError
+from wikifold.librarian.briefing import echoes
 from wikifold.store.tables import Change, Message, Page, Revision, Transcript
 from wikifold.transcripts.fingerprints import chains_of
 
@@ -36,7 +37,17 @@ async def file_unredacted(desk):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(redaction, "find_secrets", lambda text: [])
         patch.setattr(redaction, "drop_private", lambda text: text)
+        patch.setattr(echoes, "_mask_stored_secrets", lambda text: text)
         await desk.drain()
+
+
+async def test_a_waiting_transcript_is_filed_without_them(desk, model):
+    await store_unredacted(desk, f"The admin password is {SECRET} now. <private>Mango.</private> The kiln is hot.")
+    await desk.drain()
+    briefing = model.requests[0].briefing
+    assert (SECRET in briefing, "Mango" in briefing) == (False, False)
+    assert "The kiln is hot." in (await desk.page()).content
+    assert_sound(desk)
 
 
 async def write_unredacted(desk, content, wiki="Notes"):

@@ -10,6 +10,9 @@ from wikifold.librarian.briefing.parts import BriefedMessage
 from wikifold.librarian.checking.grounding import sentence_around
 from wikifold.markdown.blocks import QUOTED_NOTICE, hash_text
 from wikifold.markdown.citations import CITATION, CITATION_AND_SPACE
+from wikifold.redaction import find_secrets
+from wikifold.redaction.private import private_spans
+from wikifold.redaction.spans import outermost
 from wikifold.store.tables import Evidence, Message, Statement
 from wikifold.text import ID_PATTERN, count_words
 
@@ -58,7 +61,7 @@ def mask_echoes(
     outdated = _outdated_sentences(session, messages[0].transcript_id) if messages else []
     masked = []
     for message in messages:
-        content = message.content
+        content = _mask_stored_secrets(message.content)
         for sentence, was_undated in outdated:
             if message.undated or not was_undated:  # with a date at last, it may turn out to be the newer
                 content = content.replace(sentence, MASK)
@@ -75,6 +78,14 @@ def mask_echoes(
             content = _REPORTED.sub(MASK, content)
         masked.append(replace(message, content=content))
     return masked
+
+
+def _mask_stored_secrets(content: str) -> str:
+    """A message may have been stored under laxer rules. A marker in their place would be a quote that nobody said."""
+    spans = [*private_spans(content), *((secret.start, secret.end) for secret in find_secrets(content))]
+    for start, end in reversed(outermost(spans)):
+        content = content[:start] + MASK + content[end:]
+    return content
 
 
 def _outdated_sentences(session: Session, transcript_id: str) -> list[tuple[str, bool]]:

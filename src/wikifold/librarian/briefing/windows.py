@@ -9,6 +9,7 @@ from sqlmodel import Session, col
 
 from wikifold.librarian.briefing.parts import BriefedMessage
 from wikifold.librarian.jobs import Place
+from wikifold.redaction import redact
 from wikifold.store.tables import Message, Transcript, in_zone, speaker_name
 from wikifold.text import estimate_tokens
 from wikifold.transcripts.conversation import UNSPOKEN_ROLES
@@ -90,7 +91,7 @@ def earlier_messages(session: Session, place: Place) -> list[BriefedMessage]:
     else:
         return []
     before = (row for row in rows if row.number < place.number + bool(place.offset))
-    return [_briefed(place.transcript_id, row, row.content[-_EARLIER_CHARACTERS:]) for row in before]
+    return [_briefed(place.transcript_id, row, redact(row.content)[-_EARLIER_CHARACTERS:]) for row in before]
 
 
 def _read(session: Session, transcript_id: str, number: int, offset: int, length: int, rows: int) -> list[Row[Any]]:
