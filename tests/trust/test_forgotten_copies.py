@@ -192,3 +192,46 @@ async def test_undoing_a_restore_keeps_a_word_that_was_said_again(desk, talk, se
     await desk.file(f"{MARK} is a good name for a horse.")
     put_back(put_back(backup).replaced_data)
     assert MARK in (await desk.page()).content
+
+
+CLINIC = "I was at the fertility clinic all day."
+TEMPLATES = {
+    "a bot's question": lambda update: [
+        ("assistant", "Good morning! Time for the daily standup. What did you work on, and is anything blocking you?"),
+        ("user", update),
+        ("assistant", "Thanks, I have recorded your update and will share it with the team."),
+    ],
+    "a fixed request": lambda update: [
+        ("user", "Please write up the weekly status report for the billing team using our usual template and tone."),
+        ("assistant", "Sure, tell me what happened this week and I will write it up in the usual format."),
+        ("user", update),
+        ("assistant", "Thanks, I have written that into the weekly status report for the billing team."),
+    ],
+    "a long fixed reply": lambda update: [
+        ("user", update),
+        ("assistant", "Thank you for writing. " + " ".join(f"Desk {n} will read your message soon." for n in range(9))),
+    ],
+}
+
+
+@pytest.mark.parametrize("is_filed", [True, False])
+@pytest.mark.parametrize("template", TEMPLATES)
+@pytest.mark.parametrize("private", [CLINIC, "I am having IVF."])
+async def test_another_chat_from_the_same_template_is_accepted(local_desk, template, is_filed, private):
+    desk, chat = local_desk, TEMPLATES[template]
+    first = await desk.say(*messages(chat(private)), external_id="monday")
+    if is_filed:
+        await desk.drain()
+    await desk.forget_transcript(transcript_id=first)
+    for day, update in enumerate(["I moved the backups to Frankfurt.", "Priya and I shipped the exporter. " * 4, "No"]):
+        await desk.say(*messages(chat(update)), external_id=f"day-{day}")
+    with pytest.raises(ForgottenError):
+        await desk.say(*messages([*chat(private)[:-1], ("assistant", "Got it.")]), external_id="copy")
+
+
+async def test_again_frees_only_what_came_back_in_full(desk, talk):
+    await desk.forget_transcript(transcript_id=talk)
+    for part, external_id in [(TALK[:1], None), (changed(2), "chat-2"), (changed(2, 4), "chat-1")]:
+        await desk.say(*messages(part), external_id=external_id, again=True)
+        with pytest.raises(ForgottenError):
+            await desk.say(*messages(changed(0)), external_id="chat-3")

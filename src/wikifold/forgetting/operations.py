@@ -86,7 +86,7 @@ def delete_wiki(
 def forget(session: Session, call: Call, transcript: Transcript, report: Forgotten) -> None:
     wiki = session.get_one(Wiki, transcript.wiki_id)
     first_change = _first_filing(session, transcript)
-    quotes = session.exec(select(Evidence.quote).where(Evidence.transcript_id == transcript.id)).all()
+    quotes = session.exec(select(Evidence.message, Evidence.quote).where(Evidence.transcript_id == transcript.id)).all()
     change = open_change(session, wiki, call.author, f"Forgot Transcript:{transcript.id}")
     change.final, wiki.last_forgetting = True, change.number
     bench = Workbench(session, change)

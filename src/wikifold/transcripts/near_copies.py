@@ -4,11 +4,14 @@ The conversation's words are hashed in runs that don't overlap, so that one gues
 """
 
 import re
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from enum import StrEnum
+from itertools import pairwise
 
 from wikifold.forgetting.words import words_of
+from wikifold.search.english import STOP_WORDS
+from wikifold.store.tables import Message
 from wikifold.text import count_words, digest
 from wikifold.transcripts.conversation import UNSPOKEN_ROLES
 from wikifold.transcripts.fingerprints import AnyMessage
@@ -17,15 +20,17 @@ _RUN_WORDS = 5
 _MANY_RUNS = 8  # a paragraph, which nobody says twice word for word
 _SENTENCE_END = re.compile(r"[.!?:]\s|[\n。！？]")
 _EDGE_CHARACTERS = 120
+_REQUEST = re.compile(r"\bplease\b|\b(?:can|could|would) you\b|[?？]\s*\Z", re.IGNORECASE)
+_ABOUT_ONESELF = re.compile(r"\b(?:I|[Mm]y)\b")
 
 
 class Part(StrEnum):
-    """Where a run stood. It is the first letter of its hash, and no digest has any of these."""
+    """Where a run stood. A stored hash starts with this letter, which no digest has, and its turn's number."""
 
-    OPENING = "o"  # the first request, and whatever came before it
+    OPENING = "o"  # the person's first request, and whatever they said before it
     PERSON = "p"
     REPLY = "r"
-    QUOTED = "q"  # what statements were filed from
+    FACT = "q"  # what makes the conversation the person's own
 
 
 def says_something(message: AnyMessage) -> bool:
@@ -38,19 +43,43 @@ def edge_hashes(wiki_id: str, messages: Sequence[AnyMessage]) -> set[str]:
     sentences = [sentence for message in _spoken(messages) for sentence in _SENTENCE_END.split(message.content)]
     edges = [words_of(sentence[:_EDGE_CHARACTERS])[:_RUN_WORDS] for sentence in sentences]
     edges += [words_of(sentence[-_EDGE_CHARACTERS:])[-_RUN_WORDS:] for sentence in sentences]
-    return {digest("edge", wiki_id, *words) for words in edges if len(words) == _RUN_WORDS}
+    edges = [words for words in edges if len(words) == _RUN_WORDS]
+    edges += [words_of(one.content[:_EDGE_CHARACTERS])[:_RUN_WORDS] for one in messages if says_something(one)]
+    return {digest("edge", wiki_id, *words) for words in edges}
 
 
-def run_hashes(wiki_id: str, messages: Sequence[AnyMessage], quotes: Collection[str]) -> set[str]:
-    """For the conversation that is being forgotten."""
-    spoken = _spoken(messages)
-    first = next((index for index, message in enumerate(spoken) if says_something(message)), 0)
-    texts = [(Part.QUOTED, quote) for quote in quotes]
-    for index, message in enumerate(spoken):
-        is_opening = index <= first and len(spoken) > 1
-        part = Part.OPENING if is_opening else Part.REPLY if message.role == "assistant" else Part.PERSON
-        texts.append((part, message.content))
-    return {part + _hash(wiki_id, run) for part, text in texts for run in _runs(words_of(text))}
+def run_hashes(wiki_id: str, messages: Sequence[Message], quotes: Iterable[tuple[int, str]]) -> set[str]:
+    """For the conversation that is being forgotten. Each quote comes with its message's number."""
+    turns = [message for message in messages if message.role not in UNSPOKEN_ROLES]
+    facts = _facts(turns, quotes)
+    texts, part = [(Part.FACT, number, text) for number, text in facts], Part.OPENING
+    with_facts = {number for number, _ in facts}
+    for turn in turns:
+        if turn.role == "assistant" or says_something(turn) or turn.number in with_facts:
+            texts.append((Part.REPLY if turn.role == "assistant" else part, turn.number, turn.content))
+        part = Part.PERSON if says_something(turn) else part
+    return {f"{part}{number}:{_hash(wiki_id, run)}" for part, number, text in texts for run in _runs(words_of(text))}
+
+
+def _facts(turns: Sequence[Message], quotes: Iterable[tuple[int, str]]) -> list[tuple[int, str]]:
+    """By turn, what people said that was filed, or else all that they said; and the replies that repeat it."""
+    people = {turn.number: turn.content for turn in turns if turn.role != "assistant"}
+    # A short quote can't be found inside a turn, so all of the turn stands for it.
+    filed = [(n, quote if len(words_of(quote)) >= _RUN_WORDS else people[n]) for n, quote in quotes if n in people]
+    said = [(turn.number, turn.content) for turn in turns if says_something(turn)]
+    facts = _without_requests(filed) or _without_requests(said) or said or list(people.items())
+    numbers = {number for number, _ in facts}
+    for turn, reply in pairwise(turns):
+        if turn.number in numbers and reply.role == "assistant":
+            words = set(words_of(turn.content)) - STOP_WORDS
+            if len(words.intersection(words_of(reply.content))) >= max(3, len(words) / 3):
+                facts.append((reply.number, reply.content))
+    return facts
+
+
+def _without_requests(texts: Iterable[tuple[int, str]]) -> list[tuple[int, str]]:
+    """A request that tells nothing of who makes it may be made every week in the same words."""
+    return [(number, text) for number, text in texts if not _REQUEST.search(text) or _ABOUT_ONESELF.search(text)]
 
 
 def has_runs(hashes: Collection[str]) -> bool:
@@ -62,35 +91,50 @@ class SentConversation:
 
     def __init__(self, wiki_id: str, messages: Sequence[AnyMessage]) -> None:
         self._hashes: set[str] = set()
-        self._runs_by_people = 0
+        self._turns = self._runs_by_people = 0
         for message in _spoken(messages):
             words = words_of(message.content)
-            starts = range(len(words) - _RUN_WORDS + 1)
+            starts = range(max(len(words) - _RUN_WORDS, 0) + 1)
             self._hashes.update(_hash(wiki_id, words[start : start + _RUN_WORDS]) for start in starts)
+            self._turns += message.role == "assistant" or says_something(message)
             self._runs_by_people += 0 if message.role == "assistant" else len(words) // _RUN_WORDS
 
     def is_copy_of(self, hashes: Collection[str]) -> bool:
-        """Sharing its opening is not enough, nor sharing all but the one turn that mattered."""
-        had = Counter(value[0] for value in hashes)
-        found = Counter(value[0] for value in hashes if value[1:] in self._hashes)
-
-        def count(counts: Counter[str], *parts: Part) -> int:
-            return sum(counts[part] for part in parts)
-
-        def has_half(*parts: Part) -> bool:
-            return 0 < count(had, *parts) <= 2 * count(found, *parts)
-
-        said = (Part.OPENING, Part.PERSON, Part.REPLY)
-        is_mostly_there = has_half(*said) or has_half(Part.OPENING, Part.PERSON) or has_half(Part.REPLY)
-        beyond_opening = count(found, Part.PERSON, Part.REPLY)
-        if not is_mostly_there or beyond_opening >= _MANY_RUNS:
-            return is_mostly_there
-        if had[Part.PERSON] and not beyond_opening:
+        """Whether it has most of that one's turns, and one of its facts: a bot's fixed lines are in every chat."""
+        runs = self._runs_found(hashes)
+        opening, later, replies, facts = (runs[part] for part in Part)
+        turns, own = opening | later | replies, later or opening
+        present = {number for number, found in turns.items() if _is_most(found)}
+        own_runs = sum(sum(own[number]) for number in present & own.keys())
+        has_a_fact = any(_is_most(facts[number]) for number in present & facts.keys())
+        if not has_a_fact and not (later and own_runs >= _MANY_RUNS):
             return False
         # A short one may be said again, in passing, in a conversation that is about other things.
-        if 3 * count(found, *said) < self._runs_by_people:
+        differs_in_one = len(turns) - len(present) <= 1
+        is_outweighed = own_runs < _MANY_RUNS and 3 * sum(map(sum, turns.values())) < self._runs_by_people
+        if is_outweighed and not (differs_in_one and len(present) >= max(2, self._turns - 1)):
             return False
-        return 3 * found[Part.QUOTED] >= had[Part.QUOTED] if had[Part.QUOTED] else has_half(Part.PERSON, Part.REPLY)
+        is_a_part = len(present) >= max(2, self._turns)
+        return differs_in_one or 2 * len(present & own.keys()) > len(own) or is_a_part
+
+    def has_all_of(self, hashes: Collection[str]) -> bool:
+        """Whether it has every word that people said in that one."""
+        runs = self._runs_found(hashes)
+        said = [found for part in (Part.OPENING, Part.PERSON) for found in runs[part].values()]
+        return bool(said) and all(map(all, said))
+
+    def _runs_found(self, hashes: Collection[str]) -> dict[str, dict[str, list[bool]]]:
+        """By part and turn, whether each of a forgotten conversation's runs is in this one."""
+        runs: dict[str, dict[str, list[bool]]] = {part: defaultdict(list) for part in Part}
+        for value in hashes:
+            if value[0] in runs:
+                number, _, run = value[1:].partition(":")
+                runs[value[0]][number].append(run in self._hashes)
+        return runs
+
+
+def _is_most(found: Sequence[bool]) -> bool:
+    return 3 * sum(found) >= 2 * len(found)
 
 
 def _spoken(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
@@ -98,9 +142,9 @@ def _spoken(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
 
 
 def _runs(words: list[str]) -> Iterator[list[str]]:
-    """The last one reaches back, so that no word is left over."""
-    last = len(words) - _RUN_WORDS
-    return (words[start : start + _RUN_WORDS] for start in (*range(0, last, _RUN_WORDS), last) if last >= 0)
+    """The last one reaches back, so that no word is left over. Fewer words than a run's are one run."""
+    last = max(len(words) - _RUN_WORDS, 0)
+    return (words[start : start + _RUN_WORDS] for start in (*range(0, last, _RUN_WORDS), last) if words)
 
 
 def _hash(wiki_id: str, run: Sequence[str]) -> str:

@@ -14,8 +14,8 @@ from wikifold.transcripts.near_copies import SentConversation, edge_hashes, has_
 _HASHES_OF_THE_WHOLE = 3  # at most: `exactly`, `whole` and `id`
 
 
-def bury(session: Session, transcript: Transcript, quotes: Collection[str]) -> None:
-    """Call this before its messages are deleted. The `quotes` are those that statements were filed from."""
+def bury(session: Session, transcript: Transcript, quotes: Collection[tuple[int, str]]) -> None:
+    """Call this before its messages are deleted. The `quotes`, by message, are what statements were filed from."""
     wiki_id, stored = transcript.wiki_id, select(Message).where(Message.transcript_id == transcript.id)
     messages = session.exec(stored.order_by(col(Message.position), col(Message.number))).all()
     hashes = {digest("opening", chain) for one in messages for chain in (one.chain, one.first_chain) if chain}
@@ -40,19 +40,21 @@ def require_unforgotten(
     *,
     again: bool,
 ) -> None:
-    """Knows a conversation by its id, as a shorter, equal or longer copy, or by having most of its words."""
-    hashes = [digest("exactly", chains[-1]), *(digest("whole", chain) for chain in chains)]
-    hashes.append(digest("id", wiki_id, external_id) if external_id else digest("opening", chains[-1]))
-    buried = _with_any(session, wiki_id, hashes)
-    if again or not buried:
-        buried |= _near_copies(session, wiki_id, messages, chains)
-    if buried:
-        if not again:
-            raise ForgottenError(
-                "This conversation was forgotten on purpose, so it was not stored. If the user wants it back, "
-                "add it with again=true (`wikifold add --again`)."
-            )
-        session.exec(delete(Tombstone).where(col(Tombstone.transcript_id).in_(buried)))
+    """Knows a conversation by its id, as a shorter, equal or longer copy, or by having most of its turns.
+
+    `again` lets this one in. It lifts the ban only from those that it brings back in full.
+    """
+    whole = [digest("exactly", chains[-1]), *(digest("whole", chain) for chain in chains)]
+    if again:
+        back = _with_any(session, wiki_id, whole) | _near_copies(session, wiki_id, messages, chains, in_full=True)
+        session.exec(delete(Tombstone).where(col(Tombstone.transcript_id).in_(back)))
+        return
+    named = digest("id", wiki_id, external_id) if external_id else digest("opening", chains[-1])
+    if _with_any(session, wiki_id, [*whole, named]) or _near_copies(session, wiki_id, messages, chains):
+        raise ForgottenError(
+            "This conversation was forgotten on purpose, so it was not stored. If the user wants it back, "
+            "add it with again=true (`wikifold add --again`)."
+        )
 
 
 def _with_any(session: Session, wiki_id: str, hashes: Collection[str]) -> set[str]:
@@ -60,7 +62,9 @@ def _with_any(session: Session, wiki_id: str, hashes: Collection[str]) -> set[st
     return {found for batch in batches(hashes) for found in session.exec(query.where(col(Tombstone.hash).in_(batch)))}
 
 
-def _near_copies(session: Session, wiki_id: str, messages: Sequence[NewMessage], chains: list[str]) -> set[str]:
+def _near_copies(
+    session: Session, wiki_id: str, messages: Sequence[NewMessage], chains: list[str], *, in_full: bool = False
+) -> set[str]:
     telling = [chain for chain, message in zip(chains, messages, strict=True) if says_something(message)]
     signs = edge_hashes(wiki_id, messages) | {digest("opening", chain) for chain in telling[1:2]}
     if not (candidates := _with_any(session, wiki_id, signs)):
@@ -68,7 +72,8 @@ def _near_copies(session: Session, wiki_id: str, messages: Sequence[NewMessage],
     sent, copied = SentConversation(wiki_id, messages), set()
     for transcript_id in candidates:
         hashes = set(session.exec(select(Tombstone.hash).where(Tombstone.transcript_id == transcript_id)))
-        if sent.is_copy_of(hashes) if has_runs(hashes) else _opens_mostly_alike(hashes, chains, telling):
+        is_copy = sent.is_copy_of(hashes) if has_runs(hashes) else _opens_mostly_alike(hashes, chains, telling)
+        if is_copy and (not in_full or sent.has_all_of(hashes)):
             copied.add(transcript_id)
     return copied
 
