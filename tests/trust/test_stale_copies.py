@@ -1,5 +1,8 @@
 """Text that was copied before a forgetting comes back without the forgotten words, and with its new ones."""
 
+import textwrap
+from itertools import product
+
 import pytest
 from sqlmodel import delete
 
@@ -8,7 +11,9 @@ from tests.support.plans import add
 from tests.support.traces import files_holding, rows_with
 from tests.vault.support import Vault
 from wikifold.errors import ConflictError
+from wikifold.forgetting.stale import StaleCopy
 from wikifold.reading import drafts
+from wikifold.store.tables import Page, Wiki
 from wikifold.store.tables.forgetting import Fingerprint
 
 MARK = "Zebracorn"
@@ -208,4 +213,49 @@ async def test_a_persons_own_note_that_is_imported_again_with_an_edit(desk, tmp_
     vault.edit("Gate.md", "flat", "steep")
     assert "Gate.md" in vault.import_into(desk).notices[0]
     assert "steep" in (await desk.page("Gate")).content
+    assert_gone(desk)
+
+
+BURIED = "We buried all of our savings last winter, and the box is under the Paulownia tree behind the shed."
+
+
+@pytest.mark.parametrize("written", [BURIED, textwrap.fill(BURIED, 40)])
+@pytest.mark.parametrize(("bullet", "indent"), [("- ", "  "), ("* ", ""), ("1. ", "   "), ("> ", "> "), ("", "")])
+async def test_a_sentence_goes_whole_however_it_was_wrapped(desk, model, written, bullet, indent):
+    model.script = [{"pages": [{"page": "new1", "title": "Garden"}], "add": [add("new1", "The roses are red.")]}]
+    page_id = (await desk.file("The roses are red.")).receipt.pages[0].page_id
+    model.script = [{"add": [add(page_id, written)]}]
+    private = await desk.file(written)
+    kept, _, statement = (await desk.page("Garden")).content.partition("- We buried")
+    kept = kept.rstrip()
+    await desk.forget_transcript(transcript_id=private.transcript_id)
+    for width, ending in product(range(20, 130, 7), ["\n", "\r\n"]):
+        words = " ".join(f"We buried{statement} {MINE}".split())
+        lines = textwrap.wrap(
+            words,
+            width,
+            initial_indent=bullet,
+            subsequent_indent=indent,
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+        with desk.core.database.reading() as session:
+            copy = StaleCopy(session, session.get(Wiki, desk.wiki), session.get(Page, page_id), None)
+            cleaned = copy.content(f"{kept}\n\n{ending.join(lines)}\n")
+        assert cleaned.startswith(kept)
+        assert [word for word in cleaned[len(kept) :].split() if word != bullet.strip()] == MINE.split()
+
+
+async def test_a_synced_file_that_a_formatter_wrapped_restores_nothing(desk, house, forget, tmp_path):
+    vault = Vault(desk, tmp_path / "vault")
+    vault.sync()
+    (path,) = vault.paths("*House*")
+    _, front_matter, body = vault.read(path).split("---\n", 2)
+    await forget()
+    vault.sync()
+    wrapping = {"subsequent_indent": "  ", "break_long_words": False, "break_on_hyphens": False}
+    wrapped = "\n".join(line if line[:1] == "#" else textwrap.fill(line, 24, **wrapping) for line in body.split("\n"))
+    (path,) = vault.paths("*House*")
+    vault.write({path: f"---\n{front_matter}---\n{wrapped}"}).sync()
+    assert "]()" not in (await desk.page("House")).content
     assert_gone(desk)

@@ -23,6 +23,9 @@ RUN_WORDS = 6  # so many words in a row are no coincidence, and too many to gues
 LONGEST_COMPARED = 60  # words. Longer sentences are known by their runs alone
 
 _SENTENCE_END = re.compile(r"(?<=[.!?…])\s+|(?<=[.!?…][”’\"')])\s+|(?<=[。！？])|[\r\n]+")
+# Where a line may merely have been wrapped: the next one is no blank line, bullet, heading or table row.
+_SOFT_BREAK = re.compile(r"(?<![|\r\n])\r?\n(?![ \t>]*+(?:[-*+] |\d{1,2}[.)] |#+ |[|\r\n]|\Z))[ \t>]*")
+_WRAPPED_CITATION = re.compile(r"\[[^\[\]]{0,200}\]\(Transcript:")
 # Ids differ between a wiki and its copies, and a file spells a link in its own way.
 _LINK_TARGET = re.compile(r"\]\([^()\s]{0,2000}\)|\b(?:Page|Wiki):\w+")
 
@@ -36,12 +39,27 @@ def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
         start = end.end()
 
 
+def unwrapped(text: str) -> str:
+    """The text with spaces where its lines were wrapped, and everything else at the place where it was."""
+    return _SOFT_BREAK.sub(lambda match: " " * len(match[0]), text)
+
+
+def with_whole_citations(text: str) -> str:
+    """A citation's label is known only on one line, and an editor may have wrapped it."""
+    return _WRAPPED_CITATION.sub(lambda match: _SOFT_BREAK.sub(" ", match[0]), text)
+
+
+def possible_sentences(text: str) -> set[tuple[int, int]]:
+    """The spans of sentences, read both ways: a line's end may end one, or be a wrap."""
+    return {span for reading in {text, unwrapped(text)} for span in sentence_spans(reading)}
+
+
 def sentence_words(sentence: str) -> tuple[str, ...]:
     return tuple(words_of(_LINK_TARGET.sub(" ", sentence)))
 
 
 def sentences_in(block: Piece) -> set[tuple[str, ...]]:
-    return {sentence_words(block.text[start:end]) for start, end in sentence_spans(block.text)} - {()}
+    return {sentence_words(block.text[start:end]) for start, end in possible_sentences(block.text)} - {()}
 
 
 def sentence_hash(wiki_id: str, words: Sequence[str]) -> str:

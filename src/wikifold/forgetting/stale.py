@@ -6,6 +6,7 @@ may say again what they once had forgotten.
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from sqlmodel import Session, col, select
@@ -14,7 +15,7 @@ from wikifold.forgetting import passages
 from wikifold.forgetting.blocks import uncited
 from wikifold.forgetting.fingerprints import ForgottenPhrases
 from wikifold.forgetting.link_labels import Relabeller
-from wikifold.forgetting.passages import RUN_WORDS, sentence_spans, sentence_words, sentences_in
+from wikifold.forgetting.passages import RUN_WORDS, possible_sentences, sentence_spans, sentence_words, sentences_in
 from wikifold.forgetting.text.eraser import Eraser, eraser_of
 from wikifold.forgetting.words import WORD, words_of
 from wikifold.history.revisions import OF_ITS_CHANGE, revision_of
@@ -22,6 +23,7 @@ from wikifold.markdown.blocks import Piece, parse
 from wikifold.markdown.citations import CITATION, CITATION_AND_SPACE
 from wikifold.markdown.document import Document
 from wikifold.pages.lookup import pages_by_name
+from wikifold.redaction.spans import outermost
 from wikifold.store.tables import Change, Page, Revision, Tombstone, Transcript, Wiki
 from wikifold.store.tables.forgetting import Fingerprint
 from wikifold.text import name_key
@@ -94,7 +96,7 @@ class StaleCopy:
     def event(self, text: str) -> str:
         """A timeline entry. Empty if it repeats a forgotten sentence."""
         cleaned = self.properties(text)
-        if self.is_stale and any(self._lost_part(cleaned, *span, cited=True) for span in sentence_spans(cleaned)):
+        if self.is_stale and any(self._lost_part(cleaned, *span, cited=True) for span in possible_sentences(cleaned)):
             self.left_out = True
             return ""
         return cleaned
@@ -206,8 +208,9 @@ class StaleCopy:
     def _without_lost_pieces(self, text: str, lost: set[str]) -> str:
         document = Document(text)
         for index, piece in reversed(list(enumerate(document.pieces()))):
-            kept = self._kept_of(piece, lost)
-            if [one.source for one in kept] != [piece.source]:
+            mended = replace(piece, source=passages.with_whole_citations(piece.source))
+            kept = self._kept_of(mended, lost)
+            if [one.source for one in kept] != [mended.source]:
                 document.splice(index, index + 1, kept)
         self._update_summary(document)
         if document.render() != text:
@@ -223,7 +226,8 @@ class StaleCopy:
             (Document(content).summary() for content in (self._base["content"], self._subject.content)),
         )
         if then != now or (self._lacks_hashes and typed != now):
-            sentences = () if self._lacks_hashes else (typed[start:end] for start, end in sentence_spans(typed))
+            spans = () if self._lacks_hashes else sentence_spans(passages.unwrapped(typed))
+            sentences = (typed[start:end] for start, end in spans)
             own = [sentence for sentence in sentences if sentence_words(sentence) not in self._known_sentences]
             if (summary := " ".join([now, *own]).strip()) != typed:
                 document.set_summary(summary)
@@ -262,7 +266,7 @@ class StaleCopy:
         bullet, body = piece.source[: piece.indent], piece.source[piece.indent :]
         cuts = [
             cut
-            for start, end in sentence_spans(body)
+            for start, end in possible_sentences(body)
             if (cut := self._lost_part(body, start, end, cited=bool(piece.all_citations)))
         ]
         cited_up_to = max((body.rfind(f"Transcript:{transcript_id}") for transcript_id in lost), default=-1)
@@ -270,7 +274,7 @@ class StaleCopy:
         if not cuts and rests_on_lost:
             # Reworded past knowing, or forgotten before hashes were kept. Only what follows the citation is surely new.
             cuts = [(start, end) for start, end in sentence_spans(body) if start < cited_up_to]
-        for start, end in reversed(cuts):
+        for start, end in reversed(outermost(cuts)):
             body = body[:start] + body[end:].lstrip(" ")
         if not cuts:
             return piece.source
