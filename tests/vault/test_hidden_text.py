@@ -87,3 +87,40 @@ async def test_editing_a_file_that_was_synced_under_laxer_rules_is_no_conflict(d
     assert vault.sync().conflicts == []
     assert (await desk.page("Roof")).content == "The roof is tile. Log in with password [redacted password].\n"
     assert "Hunter2xy9" in vault.read("Roof.md")
+
+
+SECRET = "<private>Zanzibar.</private>"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("Ana works in Leeds. @\n", "Ana works in Hull. @\n"),
+        ("Ana works in Leeds. @ She rows.\n", "# Ana\n\nAna now teaches in Hull. @ She rows.\n"),
+        ("Ana is in Leeds @ today.\n", "Ana is in New York @ today.\n"),
+        ("@ Ana works in Leeds.\n", "# Ana\n\n@ Bea works in Leeds.\n"),
+        ("- Ana rows. @\n- Bea sings.\n- Cy cooks.\n", "- Bea sings.\n- Cy cooks.\n- Ana rows. @\n"),
+        ("- Ana rows on Monday.\n- Ana rows on Friday. @\n", "- Ana runs on Monday.\n- Ana runs on Friday. @\n"),
+        ("---\npay: @\n---\nOne.\n", "---\nid: 1\npay: @\n---\nTwo.\n"),
+        ('---\naliases: ["Bo", "@"]\n---\nOne.\n', '---\nid: 1\naliases: ["Bo", "Cy", "@"]\n---\nTwo.\n'),
+    ],
+)
+def test_private_text_stays_in_its_line_when_that_is_edited_or_moved(old, new):
+    public = drop_private(new.replace(', "@"', "").replace("@", SECRET))
+    assert with_private_text(old.replace("@", SECRET), public) == new.replace("@", SECRET)
+
+
+@pytest.mark.parametrize("aliases", [f'["{SECRET}"]', f"\n  - Tarn\n  - {SECRET}"])
+async def test_private_properties_stay_in_the_front_matter(desk, vault, aliases):
+    properties = f"depth: {SECRET}\naliases: {aliases}\n"
+    vault.write({"Lake.md": f"---\n{properties}---\nThe lake is cold. {SECRET}\n"}).sync()
+    await desk.edit_page(page_id=(await desk.page("Lake")).page_id, find="cold", text="warm")
+    vault.sync()
+    _, front_matter, body = vault.read("Lake.md").split("---\n", 2)
+    assert (f"depth: {SECRET}\n" in front_matter, f"aliases: {aliases}\n" in front_matter) == (True, True)
+    assert (body.count(SECRET), f"The lake is warm. {SECRET}\n" in body) == (1, True)
+    assert not vault.sync().counts
+    vault.edit("Lake.md", "warm", "deep")
+    assert vault.sync().conflicts == []
+    assert files_holding(desk.core.settings.home, "Zanzibar") == []
+    assert_sound(desk)
