@@ -71,13 +71,13 @@ async def complete(run: Run, argument: str, typed: str) -> Completion:
 
 
 def _listed(uri: str, name: str, description: str) -> Resource:
-    return Resource(uri=uri, name=name, description=description or None, mime_type=_MARKDOWN)
+    return Resource(uri=uri, name=name, description=without_comments(description) or None, mime_type=_MARKDOWN)
 
 
 async def _read_wiki(run: Run, name: str) -> str:
     wiki: WikiView = await run("get_wiki", wiki=name)
     rest = wiki.next_cursor and f'The list goes on: call `get_wiki` with the cursor "{wiki.next_cursor}".'
-    return _paragraphs(f"# {wiki.name}", wiki.description, without_comments(wiki.content), rest)
+    return _paragraphs(f"# {wiki.name}", *map(without_comments, (wiki.description, wiki.content)), rest)
 
 
 async def _read_page(run: Run, page_id: str) -> str:

@@ -54,7 +54,7 @@ def opening_for(wiki: str, settings: Settings, *, own: bool) -> Opening:
 def _short_contents(view: dict[str, Any]) -> str:
     """Summaries give way first, so that as many titles as possible are seen."""
     content = without_comments(_MARKER.sub("", view["content"])).strip()
-    text = "\n\n".join(filter(None, [view["description"][:300], content]))
+    text = "\n\n".join(filter(None, [without_comments(view["description"])[:300], content]))
     if len(text) > _CONTENTS_CHARACTERS:
         text = _LISTED_PAGE.sub(r"\1", text)
     if len(text) > _CONTENTS_CHARACTERS or view["next_cursor"]:

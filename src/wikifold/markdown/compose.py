@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from wikifold.markdown.blocks import Piece, block_tokens, hash_text, parse, split_lines
 from wikifold.markdown.citations import Citation
-from wikifold.markdown.comments import MARK
+from wikifold.markdown.comments import MARK, comment_spans
 from wikifold.text import one_line
 
 _CODE = re.compile(r"(?<![`\\])(`++)(?!`).{1,2000}?(?<!`)\1(?!`)", re.DOTALL)
@@ -30,6 +30,15 @@ def as_prose(text: str) -> str:
     text = _OPENS_A_BLOCK.sub(lambda match: f"{match[1] or ''}\\", text, count=1)
     text = escape_comments(text)
     return map_prose(text, lambda prose: _TAG.sub(r"\1\\<", prose)) if "<" in text else text
+
+
+def as_commented_prose(text: str) -> str:
+    """A person's Markdown made as safe, with their comments still hidden."""
+    parts, position = [], 0
+    for start, end in comment_spans(text):
+        parts += [as_prose(text[position:start]), f"{MARK} {one_line(text[start:end].strip('%'))} {MARK}"]
+        position = end
+    return " ".join(filter(None, [*parts, as_prose(text[position:])]))
 
 
 def escape_comments(text: str) -> str:

@@ -72,10 +72,11 @@ def append_timeline(
         page = open_page(session, call, page_id, write=True)
         editor = edit_by_hand(session, call, page, "Added to the timeline of")
         if source.startswith("Transcript:"):
-            entry = editor.note(compose.as_prose(event), at or now())
+            entry = editor.note(compose.as_commented_prose(event), at or now())
             entry.transcript_id, entry.message = _cited(session, call, page, source)
         else:
-            entry = editor.note(compose.as_prose(f"{event.strip()} (source: {source.strip()})"), at or now())
+            parts = (event, f"(source: {source.strip()})")
+            entry = editor.note(" ".join(map(compose.as_commented_prose, parts)), at or now())
         entry.by_hand = True
         editor.save()
         return page_view(session, call, page)

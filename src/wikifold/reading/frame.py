@@ -11,6 +11,7 @@ from wikifold.accounts.access import open_wiki, role_in
 from wikifold.core import Call
 from wikifold.dream.runs import UNFINISHED
 from wikifold.librarian.status import LibrarianStatus, librarian_status
+from wikifold.markdown.comments import without_comments
 from wikifold.pages.lookup import LISTED
 from wikifold.store.tables import Page, Wiki
 from wikifold.store.tables.dream import DreamRun, Finding
@@ -65,7 +66,7 @@ def frame_of(session: Session, call: Call, wiki: Wiki, shelf: str | None = None)
     return Frame(
         wiki_id=wiki.id,
         name=wiki.name,
-        description=wiki.description,
+        description=without_comments(wiki.description),
         zone=wiki.zone,
         can_write=role_in(session, call, wiki.id) != "reader",
         status=status,

@@ -8,6 +8,7 @@ from sqlmodel import select
 from wikifold.accounts.access import open_wiki
 from wikifold.core import Call
 from wikifold.librarian.status import LibrarianStatus, librarian_status
+from wikifold.markdown.comments import without_comments
 from wikifold.pages.lookup import LISTED
 from wikifold.store.tables import Page
 from wikifold.wikis.operations import WikiHead, list_wikis
@@ -24,7 +25,7 @@ def read_home(call: Call, cursor: str | None) -> Home:
     with call.core.database.reading() as session:
         wikis = [
             (
-                wiki,
+                wiki.model_copy(update={"description": without_comments(wiki.description)}),
                 session.exec(select(func.count()).where(Page.wiki_id == wiki.wiki_id, LISTED)).one(),
                 librarian_status(session, call.core.settings, open_wiki(session, call, wiki.wiki_id)),
             )

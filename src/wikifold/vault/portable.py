@@ -44,6 +44,8 @@ def portable_markdown(core: Core, session: Session, page: Page, address_of: Call
 
     parts = [
         closed(with_line_feeds(without_comments(record.content))),
-        write_timeline(record.events) if record.timeline else "",
+        write_timeline(one._replace(event=without_comments(one.event)) for one in record.events)
+        if record.timeline
+        else "",
     ]
     return replace_links("\n\n".join(filter(None, parts)).rstrip("\n") + "\n", replacement)

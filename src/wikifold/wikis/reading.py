@@ -7,6 +7,7 @@ from sqlmodel import Session, col, select
 from wikifold.accounts.access import open_wiki, readable_wikis
 from wikifold.addresses import page_path, transcript_path, wiki_path
 from wikifold.core import Call
+from wikifold.markdown.comments import without_comments
 from wikifold.markdown.links import Ref
 from wikifold.markdown.render import Filler, Parsed, Target, parse_for_reading
 from wikifold.pages.lookup import resolve_pages
@@ -44,7 +45,7 @@ def link_targets(session: Session, call: Call, wiki_id: str, texts: Sequence[Par
                 targets[ref] = Target(titles[ref.target], transcript_path(ref.target, ref.message))
     if any(ref.kind == "Wiki" for ref in refs):
         targets |= {
-            Ref("Wiki", wiki.id): Target(wiki.name, wiki_path(wiki.id), wiki.description)
+            Ref("Wiki", wiki.id): Target(wiki.name, wiki_path(wiki.id), without_comments(wiki.description))
             for wiki in readable_wikis(session, call)
         }
     return targets

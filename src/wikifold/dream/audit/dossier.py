@@ -18,6 +18,7 @@ from wikifold.librarian.briefing.pages import read_page
 from wikifold.librarian.briefing.parts import BriefedStatement, Briefing, OpenPage
 from wikifold.librarian.briefing.text import element, page_text, purpose_text
 from wikifold.markdown.citations import CITATION_AND_SPACE
+from wikifold.markdown.comments import without_comments
 from wikifold.markdown.links import refs_in
 from wikifold.pages.lookup import LISTED
 from wikifold.store.tables import Page, TimelineEntry, Wiki
@@ -70,7 +71,9 @@ def gather(core: Core, wiki_id: str, budget: Budget, *, alone: bool) -> Dossier 
     with core.database.reading() as session:
         wiki = session.get_one(Wiki, wiki_id)
         dossier = Dossier(
-            Briefing(wiki.id, wiki.name, wiki.description, wiki.guide, wiki.change_count),
+            Briefing(
+                wiki.id, wiki.name, without_comments(wiki.description), without_comments(wiki.guide), wiki.change_count
+            ),
             day(now().astimezone(wiki.zone)),
         )
         room = budget.window  # for new statements, each of which brings up to three more
@@ -107,7 +110,8 @@ def _subject(session: Session, page: Page, opened: OpenPage, tokens: int) -> Sub
     latest = select(TimelineEntry).where(TimelineEntry.page_id == page.id, telling, IS_VISIBLE_ENTRY)
     entries = session.exec(latest.order_by(col(TimelineEntry.at).desc(), col(TimelineEntry.id)).limit(_EVENTS_SHOWN))
     events = [
-        f"{entry.day}: {shorten(CITATION_AND_SPACE.sub('', entry.event), _EVENT_CHARACTERS)}" for entry in entries
+        f"{entry.day}: {shorten(CITATION_AND_SPACE.sub('', without_comments(entry.event)), _EVENT_CHARACTERS)}"
+        for entry in entries
     ]
     return Subject(page.change, fresh, compared, compared.issuperset(map(wording_of, claims)), events[::-1])
 

@@ -18,6 +18,7 @@ from wikifold.librarian.briefing.parts import BriefedStatement, Briefing, KnownE
 from wikifold.librarian.briefing.windows import Cut, cut_window, earlier_messages, place_of
 from wikifold.librarian.jobs import Job, Place
 from wikifold.librarian.receipts import stored_receipt
+from wikifold.markdown.comments import without_comments
 from wikifold.pages.lookup import LISTED, pages_by_id, pages_by_title
 from wikifold.store.tables import Alias, Evidence, Page, Transcript, Wiki
 from wikifold.text import estimate_tokens, name_key
@@ -60,7 +61,9 @@ class Briefer:
             transcripts = transcripts_at(session, job.places)
             cuts = [cut_window(session, transcript, budget.window) for transcript in transcripts]
             # Read before searching, so that whatever search might miss counts as having changed since the briefing.
-            briefing = Briefing(wiki.id, wiki.name, wiki.description, wiki.guide, wiki.change_count)
+            briefing = Briefing(
+                wiki.id, wiki.name, without_comments(wiki.description), without_comments(wiki.guide), wiki.change_count
+            )
             briefing.ends = [cut.end for cut in cuts]
         talk = "\n".join(f"{transcript.title}\n{cut.text}" for transcript, cut in zip(transcripts, cuts, strict=True))
         has_words = any(cut.messages for cut in cuts)
