@@ -104,7 +104,7 @@ def _erased_lines(report: dict[str, Any]) -> list[str]:
         "reworded": "Reworded on",
         "messages": "Erased in",
         "left_superseded": "Still outdated, so only on the timeline of",
-        "to_check": "Kept, though its source goes (check it) on",
+        "to_check": "Kept, but may still tell it (check it) in",
     }
     lines = ["  Found in: " + ", ".join(f"{place} ({count:,})" for place, count in report["places"].items())]
     for key, label in labels.items():
@@ -115,7 +115,10 @@ def _erased_lines(report: dict[str, Any]) -> list[str]:
 
 def _describe_forgotten_text(report: dict[str, Any]) -> str:
     if not report["places"]:
-        return "That text is nowhere in this wiki, so nothing was changed. Only whole words match."
+        similar = [f"  It stands inside {entry['text']} in {entry['where']}" for entry in report["to_check"]]
+        return "\n".join(
+            ["That text is nowhere in this wiki, so nothing was changed. Only whole words match.", *similar]
+        )
     heading = "Would forget that text." if report["preview"] else "Forgot that text."
     return "\n".join([heading, *_erased_lines(report), report["note"]])
 

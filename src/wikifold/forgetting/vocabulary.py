@@ -6,14 +6,21 @@ from collections.abc import Iterable
 from sqlalchemy import tuple_
 from sqlmodel import Session, col, select
 
+from wikifold.forgetting.words import words_of
 from wikifold.librarian.briefing.relevance import count_stems
 from wikifold.store.tables import Evidence, Message, Statement, Transcript
 
 _ADDED_BY_US = re.compile(r"\b\d{4}-\d\d(?:-\d\d)?\b|\bPage:\w+")  # dates and links, which nobody said
+_ROOT_LETTERS = 7
 
 
 def stems_of(texts: Iterable[str]) -> set[str]:
     return {term for text in texts for term in count_stems(text)}
+
+
+def roots_of(text: str) -> set[str]:
+    """Looser than stems: "diagnosed" and "diagnosis" have one root, and so have "71,300" and "71300"."""
+    return {stem[:_ROOT_LETTERS] if stem.isalpha() else stem for stem in stems_of(words_of(text))}
 
 
 def owes(text: str, lost: set[str], left: set[str]) -> bool:

@@ -14,11 +14,14 @@ from wikifold.markdown.relations import is_relation
 from wikifold.pages.editor import PageEditor, derivation_of
 from wikifold.store.tables import Change, Derivation, Statement
 from wikifold.text import ID_PATTERN
+from wikifold.vocabulary import ANY_MARKER
 
 _SENTENCE_END = re.compile(r"(?<=\w\w[.!?])\s+|(?<=[。！？])|\n\n")
 _PAGE_LINK = re.compile(f"Page:{ID_PATTERN}")
+_MARKER = re.compile(ANY_MARKER)
 _STATEMENTS_QUOTED = 2
 _HEADINGS_LISTED = 6
+_FEWEST_SUBJECTS = 2  # what is left of a list must still tell something, as "Covers mail." does not
 
 
 class Summary(NamedTuple):
@@ -125,7 +128,7 @@ def _keep_sentences(
         # The words of a lost fact may all survive, spread over other statements.
         like_kept = max((len(words & kept) for kept in kept_stems), default=0)
         tells_lost = any(gone and (gone <= words or len(words & gone) >= like_kept) for gone in lost_stems)
-        if like_kept and words <= allowed and not tells_lost:
+        if like_kept and words <= allowed and not tells_lost and not _MARKER.search(sentence):
             sentences.append(sentence)
     if not sentences:
         return None
@@ -138,11 +141,11 @@ def _trim_lists(page: _Page, text: str) -> Summary | None:
     language = language_of(" ".join(placed.block.text for placed in page.facts[:50]))
     if language.covers.startswith("{}") or not (lists := _read_lists(language, text)):
         return None  # with no fixed opening, any sentence would pass for a list
-    subjects, speakers, links = lists
+    subjects, speakers, links = ([item for item in items if not _MARKER.search(item)] for items in lists)
     stems = {key: _stems(statement) for key, statement in page.texts.items()}
     witnesses = {subject: next((key for key in stems if _stems(subject) <= stems[key]), None) for subject in subjects}
     subjects_left = {subject: key for subject, key in witnesses.items() if key}
-    if not subjects_left:
+    if len(subjects_left) < min(len(lists[0]), _FEWEST_SUBJECTS):
         headings = {plain(placed.topic): placed.block.hash for placed in page.facts if placed.topic}
         subjects_left = dict(list(headings.items())[:_HEADINGS_LISTED])
     if not subjects_left:
@@ -167,5 +170,7 @@ def _read_lists(language: Language, text: str) -> Sequence[list[str]] | None:
 
 def _quote_statements(texts: dict[str, str]) -> Summary | None:
     """A table or a block of code can't open a page, so only statements of one line are used."""
-    chosen = [(key, text) for key, text in texts.items() if "\n" not in text][:_STATEMENTS_QUOTED]
+    chosen = [(key, text) for key, text in texts.items() if "\n" not in text and not _MARKER.search(text)][
+        :_STATEMENTS_QUOTED
+    ]
     return Summary(" ".join(text for _, text in chosen), frozenset(key for key, _ in chosen)) if chosen else None

@@ -9,12 +9,19 @@ from wikifold.forgetting.leftovers import scrub_findings
 from wikifold.forgetting.link_labels import Relabeller, pages_that_may_link
 from wikifold.forgetting.text import leftovers
 from wikifold.forgetting.text.eraser import Eraser
+from wikifold.forgetting.text.identifiers import report_identifiers
 from wikifold.forgetting.text.pages import PageEraser
 from wikifold.forgetting.text.phrases import Phrases
 from wikifold.forgetting.text.report import ForgottenText
 from wikifold.forgetting.text.scan import rows_holding
 from wikifold.forgetting.text.secrets import StoredSecrets
-from wikifold.forgetting.text.sources import Targets, erase_everywhere, name_statements, unsourced_statements
+from wikifold.forgetting.text.sources import (
+    Targets,
+    cut_reworded_statements,
+    erase_everywhere,
+    name_statements,
+    unsourced_statements,
+)
 from wikifold.forgetting.text.statements import StatementEraser
 from wikifold.forgetting.text.transcripts import TranscriptEraser
 from wikifold.forgetting.vocabulary import stems_of
@@ -70,14 +77,25 @@ class Erasing:
         if erase_everywhere(targets, self._phrases):
             messages = rows_holding(session, wiki.id, Message, eraser)
         transcripts = TranscriptEraser(session, self._change, eraser, targets, self.report, shows=self._shows)
+        if given:
+            cut_reworded_statements(session, messages, eraser, targets)
         transcripts.run(messages)
 
-        dropped = self._erase_pages(self._passages_by_page(transcripts.passages))
-        for statement in transcripts.unquoted.values():
-            if statement.id not in dropped and statement.state == "current":
+        passages = self._passages_by_page(transcripts.passages)
+        for page_id, words in targets.lost_words.items():
+            passages.setdefault(page_id, []).extend(words)
+        wordings = {key: statement.text for key, statement in transcripts.misquoted.items()}
+        dropped = self._erase_pages(passages)
+        for statement in transcripts.misquoted.values():
+            if (
+                statement.id not in dropped
+                and statement.state == "current"
+                and statement.text == wordings[statement.id]
+            ):
                 self.report.add("to_check", f"Page:{statement.page_id}", statement.text)
         leftovers.erase_from_wiki_text(session, wiki, self._change, eraser, self.report, shows=self._shows)
         leftovers.erase_findings_and_errors(session, wiki, eraser, self.report)
+        report_identifiers(session, wiki.id, given, self.report)
         scrub_findings(session, wiki.id, set(self._bench.editors))
         self._phrases.remember_number_forms()
         session.exec(delete(SavedPlan).where(col(SavedPlan.wiki_id) == wiki.id))  # any may have been briefed on them

@@ -1,17 +1,15 @@
 """Erases the words from one page and its earlier revisions: its text, title, shelf, tags and summary."""
 
-import re
+from dataclasses import replace
 from typing import Any
 
 from sqlmodel import col, delete, select
 
-from wikifold.forgetting.fingerprints import MARKER
 from wikifold.forgetting.passages import remember_passages
 from wikifold.forgetting.summaries import without_sentences_of
 from wikifold.forgetting.text.eraser import Eraser
 from wikifold.forgetting.text.report import ForgottenText
-from wikifold.forgetting.text.sentences import replace_sentence, sentences_of
-from wikifold.forgetting.titles import UNTITLED, LostWords, is_made_from
+from wikifold.forgetting.titles import UNTITLED, LostWords, is_made_from, title_from_content
 from wikifold.forgetting.vocabulary import owes, stems_of, words_of_sources
 from wikifold.markdown.blocks import Piece
 from wikifold.markdown.document import Document
@@ -21,10 +19,8 @@ from wikifold.pages.summaries import Summary, librarians_summary, replace_summar
 from wikifold.store.tables import Alias, Derivation, Revision
 from wikifold.store.tables.dream import Audited
 from wikifold.text import name_key
-from wikifold.vocabulary import SUMMARY
 
-_MARKERS = rf"(?:{re.escape(MARKER)}|\[redacted [\w ]{{1,30}}\])"
-_GAP = re.compile(rf"{_MARKERS}(?:, | and )|(?:,| and)? {_MARKERS}(?!, | and )|{_MARKERS}")  # with its place in a list
+_LONGEST_ABBREVIATION = 2
 
 
 class PageEraser:
@@ -34,8 +30,8 @@ class PageEraser:
         self._eraser, self._report, self._shows = eraser, report, shows
         derivations = select(Derivation).where(Derivation.page_id == self._page.id).order_by(col(Derivation.id))
         self._derivations = self._session.exec(derivations).all()
-        self._summaries: dict[str, str] = {}  # the librarian's, less what they owed to dropped statements
-        self._lost_sentences: list[str] = []  # what they owed
+        self._lost_summaries: set[str] = set()  # the librarian's that have the words, or owe some to what went
+        self._lost_texts: list[str] = []
         self._left: set[str] = set()  # the stems of the facts that remain
         self._spare_title = UNTITLED
         self._blocks = [placed.block for placed in editor.document.placed()]  # as they were
@@ -51,10 +47,16 @@ class PageEraser:
         remaining = Document(self._eraser.markdown(page.content)).facts()
         self._left = stems_of(placed.block.text for placed in remaining)
         trimmed_title = self._find_lost_names(stems_of(map(plain, passages))) if passages else ""
-        self._trim_summaries(stems_of(map(plain, [*changed, *passages])))
+        self._lost_texts = [*changed, *passages]
+        self._find_lost_summaries(stems_of(map(plain, self._lost_texts)))
         titles = [trimmed_title, *(one.value for one in reversed(self._derivations) if one.kind == "title")]
-        titles += [plain(placed.topic) for placed in remaining]
-        self._spare_title = next(filter(None, map(self._name, titles)), UNTITLED)
+        self._spare_title = next(filter(None, map(self._title, titles)), "")
+        if remaining and not self._spare_title and not self._title(page.title):
+            named = [one for one in remaining if self._name(plain(one.topic))] or [
+                replace(one, topic="") for one in remaining
+            ]
+            self._spare_title = self._name(title_from_content(self._session, page.id, named))
+        self._spare_title = self._spare_title or UNTITLED
 
         after = self._erased(before)
         self._erase_revisions(before, after)
@@ -73,14 +75,11 @@ class PageEraser:
         (self._report.pages_deleted if has_gone else self._report.pages_changed).append(page.id)
 
     def renew_summary(self) -> None:
-        """Once its statements are settled. The librarian's is made again if it has a gap or has lost its opening."""
-        former, text = self._former_summary, self._editor.document.summary()
-        if former and text != former.text and (_GAP.search(text) or text.split()[:2] != former.text.split()[:2]):
-            for derivation in self._derivations:
-                if derivation.kind == "summary" and _GAP.search(derivation.value):
-                    derivation.rests_on = []  # so that it is not gone back to
+        """Once its statements are settled. The librarian's is made again of what still holds."""
+        if (former := self._former_summary) and former.text in self._lost_summaries:
             rests_on = frozenset(self._eraser.hashes.get(one, one) or "" for one in former.rests_on)
-            replace_summary(self._editor, Summary(_GAP.sub("", self._eraser.blank(former.text)), rests_on))
+            text = self._eraser.blank(self._eraser.relink(former.text))
+            replace_summary(self._editor, Summary(text, rests_on), self._lost_texts)
 
     def report_blocks(self) -> None:
         where, content = f"Page:{self._page.id}", self._editor.document.render()
@@ -89,15 +88,19 @@ class PageEraser:
     def _name(self, name: str) -> str:
         return "" if name_key(name) in self.lost_names else self._eraser.name(name)
 
-    def _trim_summaries(self, lost: set[str]) -> None:
+    def _title(self, title: str) -> str:
+        """Empty if what is left of it names nothing, as the "Dr" of "Dr Lima" doesn't."""
+        rest = self._name(title)
+        if rest == title:
+            return title
+        is_the_librarians = any(one.kind == "title" and one.value == title for one in self._derivations)
+        is_stranded = is_the_librarians and self._left and self._left.isdisjoint(stems_of([rest]))
+        return "" if is_stranded or len(rest.encode()) <= _LONGEST_ABBREVIATION else rest
+
+    def _find_lost_summaries(self, lost: set[str]) -> None:
         left = self._left | stems_of([self._name(self._page.title)])
-        for derivation in (one for one in self._derivations if one.kind == "summary" and lost):
-            summary = derivation.value
-            for sentence in sentences_of(summary):
-                if owes(self._eraser.blank(sentence), lost, left):
-                    summary = replace_sentence(summary, sentence)
-                    self._lost_sentences.append(sentence)
-            self._summaries[derivation.value] = summary
+        summaries = (one.value for one in self._derivations if one.kind == "summary")
+        self._lost_summaries = {text for text in summaries if self._eraser.spans(text) or owes(text, lost, left)}
 
     def _find_lost_names(self, lost: set[str]) -> str:
         """Returns what is left of its title, if that is one of them."""
@@ -114,7 +117,7 @@ class PageEraser:
 
     def _erased(self, state: dict[str, Any]) -> dict[str, Any]:
         return state | {
-            "title": self._name(state["title"]) or self._spare_title,
+            "title": self._title(state["title"]) or self._spare_title,
             "shelf": self._name(state["shelf"]),
             "tags": [tag for tag in state["tags"] if self._name(tag) == tag],
             "content": self._content(state["content"]),
@@ -122,11 +125,12 @@ class PageEraser:
 
     def _content(self, content: str) -> str:
         document = Document(content)
-        if self._lost_sentences and (summary := document.summary()):
-            if (trimmed := self._summaries.get(summary)) is None:  # a person may have only touched it up
-                trimmed = without_sentences_of(summary, self._lost_sentences, self._left)
-            if trimmed != summary:
-                document.set_summary(trimmed)
+        if self._lost_summaries and (summary := document.summary()):
+            rest = "" if summary in self._lost_summaries else summary
+            if all(one.value != summary for one in self._derivations):  # a person may have only touched it up
+                rest = without_sentences_of(summary, self._lost_summaries, self._left)
+            if rest != summary:
+                document.set_summary(rest)
         self._eraser.edit(document)
         if self.lost_names:
             for placed in document.facts():
@@ -148,9 +152,11 @@ class PageEraser:
         """Each must still equal what the page shows, or that would count as written by hand."""
         for derivation in self._derivations:
             if derivation.kind == "summary":
-                value = Document(self._content(f"## {SUMMARY}\n\n{derivation.value}\n")).summary()
+                value = "" if derivation.value in self._lost_summaries else derivation.value
+            elif derivation.kind == "title":
+                value = self._title(derivation.value) or self._spare_title
             else:
-                value = self._name(derivation.value) or (self._spare_title if derivation.kind == "title" else "")
+                value = self._name(derivation.value)
             if not value:
                 self._session.delete(derivation)
                 continue

@@ -54,6 +54,11 @@ def is_distinctive(text: str) -> bool:
     return len(words) >= _WORDS_OF_A_SENTENCE and not _common_words().issuperset(words)
 
 
+def is_telling(word: str) -> bool:
+    """Whether one of `words_of` a text may give it away by itself."""
+    return word.isdecimal() or (len(word) > 1 and word not in _common_words())
+
+
 @cache
 def _common_words() -> frozenset[str]:
     common = (word for code, count in _COMMONEST.items() for word in commonest_words(code, count))

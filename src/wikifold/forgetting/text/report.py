@@ -35,7 +35,8 @@ class ForgottenText(BaseModel):
         description="What a removed statement had replaced. It is still outdated, and stays on the timeline.",
     )
     to_check: list[Excerpt] = Field(
-        default=[], description="Statements that stay though a sentence that they rest on goes: check these yourself."
+        default=[],
+        description="What stays and may still tell it: statements whose source was cut, titles, and addresses.",
     )
     more: int = Field(default=0, description="Entries left off those five lists, for length.")
     pages_changed: list[str] = []

@@ -3,16 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from sqlmodel import Session, col, select
 
 from wikifold.forgetting.text.eraser import Eraser
-from wikifold.forgetting.text.phrases import Phrases, is_distinctive
+from wikifold.forgetting.text.phrases import Phrases, is_distinctive, is_telling
 from wikifold.forgetting.text.scan import rows_holding
 from wikifold.forgetting.text.sentences import sentences_of
-from wikifold.forgetting.text.spans import Span, replace_spans, shifted
-from wikifold.forgetting.vocabulary import stems_of
-from wikifold.forgetting.words import words_of
+from wikifold.forgetting.text.spans import Span, erased_part, replace_spans, shifted
+from wikifold.forgetting.vocabulary import roots_of, stems_of
+from wikifold.forgetting.words import readings, words_of
 from wikifold.librarian.checking.grounding import sentence_around
 from wikifold.markdown.document import Document
 from wikifold.markdown.links import plain, refs_in
@@ -34,6 +35,7 @@ class Targets:
     statements: dict[str, Statement] = field(default_factory=dict)
     spans: dict[MessageKey, list[Span]] = field(default_factory=lambda: defaultdict(list))  # of source sentences
     phrases: list[str] = field(default_factory=list)  # to be erased everywhere, besides those that were given
+    lost_words: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # of statements, by page
 
 
 def name_statements(session: Session, wiki_id: str, given: Sequence[str], eraser: Eraser, targets: Targets) -> None:
@@ -80,6 +82,41 @@ def unsourced_statements(session: Session, messages: Iterable[Message], eraser: 
         erased[statement_id] -= 1
     statements = (session.get_one(Statement, key) for key, balance in erased.items() if balance == 0)
     return [statement for statement in statements if statement.reworded or not statement.by_hand]
+
+
+def cut_reworded_statements(session: Session, messages: Iterable[Message], eraser: Eraser, targets: Targets) -> None:
+    """A statement may tell what is cut from its quote in another order or form. It loses those words, or goes."""
+    cut: dict[str, set[str]] = defaultdict(set)  # roots, by statement
+    for message in messages:
+        content, spans = message.content, eraser.spans(message.content)
+        for item in _evidence_in(session, message) if spans else ():
+            start = content.find(item.quote)
+            erased = [
+                content[one.start : one.end] for one in spans if start < one.end and one.start < start + len(item.quote)
+            ]
+            left = f"{erased_part(item.quote, content, spans)} {eraser.speaker(item.speaker)}"
+            cut[item.statement_id] |= roots_of(" ".join(filter(is_telling, words_of(" ".join(erased))))) - roots_of(
+                left
+            )
+    for statement_id, roots in cut.items():
+        statement = session.get_one(Statement, statement_id)
+        if not roots or statement_id in targets.statements or (statement.by_hand and not statement.reworded):
+            continue
+        find = partial(_words_with, roots)
+        wording = eraser.wording(statement.text)
+        if not (found := find(wording)):
+            continue
+        targets.lost_words[statement.page_id] += [wording[start:end] for start, end, _ in found]
+        cutter = Eraser(find)
+        cutter.speakers = eraser.speakers
+        if statement.reworded or not (rest := cutter.wording(wording)):
+            targets.statements[statement_id] = statement
+        else:
+            eraser.dictate(statement.text_hash, rest)
+
+
+def _words_with(roots: set[str], text: str) -> list[Span]:
+    return [Span(*word.span()) for word in next(readings(text)) if roots & roots_of(word[0])]
 
 
 def erase_everywhere(targets: Targets, phrases: Phrases) -> bool:

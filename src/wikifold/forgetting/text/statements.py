@@ -99,7 +99,8 @@ class StatementEraser:
         is_consolidated = any(hash_text(self._old_texts[one.id]) != block_hash for one in sharing)
         if not (placed and is_consolidated) or any(statement.by_hand for statement in sharing):
             return
-        if any(one.id in self.dropped for one in sharing) or self._eraser.spans(placed.block.text):
+        is_changed = any(one.id in self.dropped or one.text != self._old_texts[one.id] for one in sharing)
+        if is_changed or self._eraser.spans(placed.block.text):
             left = {one.text_hash: one for one in sharing if one.id not in self.dropped}
             self._eraser.taken_apart[block_hash] = [editor.block_for(statement) for statement in left.values()]
 

@@ -11,18 +11,19 @@ from wikifold.forgetting.text.eraser import Eraser
 from wikifold.forgetting.text.journals import changes_touching, shift_struck_quotes
 from wikifold.forgetting.text.report import ForgottenText
 from wikifold.forgetting.text.scan import rows_holding
-from wikifold.forgetting.text.sources import Targets, is_a_passage
+from wikifold.forgetting.text.sources import Targets
 from wikifold.forgetting.text.spans import Span, erased_part, merge_spans, replace_spans, shifted
 from wikifold.forgetting.titles import LostWords
-from wikifold.forgetting.vocabulary import stems_of
+from wikifold.forgetting.vocabulary import roots_of, stems_of
+from wikifold.forgetting.words import words_of
 from wikifold.redaction.private import drop_private, private_spans
 from wikifold.store.changes import record
 from wikifold.store.tables import Change, Evidence, Message, Statement, Transcript, speaker_name
-from wikifold.text import digest
+from wikifold.text import count_words, digest
 from wikifold.transcripts.fingerprints import hash_as_stored
 from wikifold.transcripts.intake import opening_of
 from wikifold.transcripts.privacy import public_title
-from wikifold.transcripts.visibility import visible_messages
+from wikifold.transcripts.visibility import is_visible, visible_messages
 
 _CONTEXT_CHARACTERS = 60
 
@@ -34,8 +35,8 @@ class TranscriptEraser:
         """Unless it `shows` them, the report holds none of the erased words."""
         self._session, self._change, self._eraser, self._targets = session, change, eraser, targets
         self._report, self._shows = report, shows
-        self.passages: dict[str, list[str]] = defaultdict(list)  # the longer erased texts of each transcript
-        self.unquoted: dict[str, Statement] = {}  # statements that have lost a whole quote
+        self.passages: dict[str, list[str]] = defaultdict(list)  # the erased texts of several words of each transcript
+        self.misquoted: dict[str, Statement] = {}  # statements whose quote was cut
 
     def run(self, holding: Sequence[Message]) -> None:
         session, wiki_id = self._session, self._change.wiki_id
@@ -62,8 +63,8 @@ class TranscriptEraser:
         private = [message.content for message in messages if not self._shows and private_spans(message.content)]
         spans = {message.number: self._erase_message(transcript, message) for message in messages}
         self._erase_fields(transcript, has_lost_words=any(spans.values()))
-        if transcript.title and (private or self.passages[transcript.id]):
-            self._trim_title(transcript, private)
+        if before["title"] and (private or self.passages[transcript.id]):
+            self._trim_title(transcript, private, before["title"])
         is_changed = any(one is not None for one in spans.values())
         if is_changed or before != transcript.model_dump(include=set(before)):
             transcript.version += 1  # its windows were measured in the old text
@@ -85,8 +86,8 @@ class TranscriptEraser:
         message.role, message.name, message.content = role, name, replace_spans(content, spans)
         self._report.count("speakers' names", is_renamed)
         self._report.count("messages", bool(spans))
-        self.passages[transcript.id] += [content[one.start : one.end] for one in spans if is_a_passage(content, one)]
-        if spans and self._may_be_shown(message):
+        self.passages[transcript.id] += [text for start, end, _ in spans if count_words(text := content[start:end]) > 1]
+        if spans and may_be_shown(self._session, message):
             self._report.add("messages", f"Transcript:{transcript.id}#m{message.number}", self._around(content, spans))
 
         if transcript.next_number == message.number:
@@ -100,18 +101,32 @@ class TranscriptEraser:
         for item in self._session.exec(quotes).all():
             quote = erased_part(item.quote, content, spans) or message.content
             self._report.count("quotes", quote != item.quote)
-            if quote != item.quote and quote.strip(".!?。") == MARKER:
-                self.unquoted[item.statement_id] = self._session.get_one(Statement, item.statement_id)
+            if quote != item.quote:
+                self.misquoted[item.statement_id] = self._session.get_one(Statement, item.statement_id)
             item.quote, item.speaker = quote, message.speaker
         return spans
 
-    def _trim_title(self, transcript: Transcript, private: list[str]) -> None:
-        """Chat programs make a title from all that was typed, so it may tell what only an erased passage said."""
+    def _trim_title(self, transcript: Transcript, private: list[str], told: str) -> None:
+        """Chat programs make a title from all that was typed, so it may tell what only an erased passage said.
+
+        If the title that it had, `told`, owes a word to one, it keeps only what the remaining messages bear out.
+        """
         left = self._session.exec(select(Message.content).filter_by(transcript_id=transcript.id)).all()
         title = public_title(transcript.title, [*private, *left], [*map(drop_private, private), *left]) or ""
-        lost = LostWords(stems_of(left))
-        lost.add(title, said=stems_of(self.passages[transcript.id]))
-        title = lost.trimmed(title, []) if lost.are_in(title) else title
+        passages, lost = self.passages[transcript.id], LostWords(stems_of(left))
+        lost.add(told)
+        unfounded = [word for word in words_of(told) if stems_of([word]) - lost.left]
+        if roots_of(" ".join(unfounded)) & roots_of(" ".join(passages)):
+            title = lost.trimmed(title, [])
+            passages += unfounded  # pages were named after the title too
+        elif (
+            title
+            and passages
+            and not stems_of([title]) & lost.left
+            and self._shows
+            and is_visible(self._session, transcript.id)
+        ):
+            self._report.add("to_check", f"Transcript:{transcript.id}", f"Title: {title}")
         self._report.count("conversations' titles", title != transcript.title)
         transcript.title = title
 
@@ -142,13 +157,6 @@ class TranscriptEraser:
             report.count("receipts", receipt != transcript.receipt)
             transcript.receipt = receipt
 
-    def _may_be_shown(self, message: Message) -> bool:
-        """Not if its arrival was undone."""
-        if not message.retired:
-            return True
-        visible = select(Message.number).where(visible_messages(self._session, message.transcript_id))
-        return self._session.exec(visible.where(Message.number == message.number)).first() is not None
-
     def _around(self, content: str, spans: list[Span]) -> str:
         start, end, marker = spans[0]
         if not self._shows:
@@ -159,3 +167,11 @@ class TranscriptEraser:
         if end + _CONTEXT_CHARACTERS < len(content):
             after = after.rsplit(" ", 1)[0] + "…"
         return before + content[start:end] + after
+
+
+def may_be_shown(session: Session, message: Message) -> bool:
+    """Not if its arrival was undone."""
+    if not message.retired:
+        return True
+    visible = select(Message.number).where(visible_messages(session, message.transcript_id))
+    return session.exec(visible.where(Message.number == message.number)).first() is not None
