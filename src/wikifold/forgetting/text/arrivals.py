@@ -57,7 +57,8 @@ class ArrivalFilter:
         if not self._phrases:
             return sent | {"original_hash": None}
         original_hash, eraser = fingerprint(message), self._since(self._began)
-        if twin := self._erased_here.get(original_hash):
+        is_marked = self._everything.is_in([message.content, message.name])
+        if twin := self._erased_here.get(original_hash) or (is_marked and self._erased_anywhere.get(original_hash)):
             return twin.model_dump(include={*sent, "original_hash"})
         erased = {"role": eraser.role(message.role), "name": message.name and eraser.speaker(message.name)}
         erased["content"] = self._eraser_for(message).blank(message.content)
@@ -65,10 +66,12 @@ class ArrivalFilter:
 
     def _eraser_for(self, message: NewMessage) -> Eraser:
         """A person who speaks after the forgetting means it. An assistant only repeats what it was told."""
+        if self._everything.spans(message.content):  # but not by sending the very words that were erased
+            blanked = self._everything.blank(message.content)
+            if any(_goes_on_from(stored, blanked) for stored in self._erased_messages):
+                return self._everything
         whole = self._since(self._began)
         if message.role in _MACHINES or not whole.spans(message.content):
-            return whole
-        if any(_goes_on_from(stored, whole.blank(message.content)) for stored in self._erased_here.values()):
             return whole
         if message.at:
             return self._since(message.at)
@@ -92,21 +95,33 @@ class ArrivalFilter:
         return {fingerprint(message): message for message in self._session.exec(erased)}
 
     @cached_property
+    def _erased_anywhere(self) -> dict[str, Message]:
+        return {fingerprint(message): message for message in self._erased_messages}
+
+    @cached_property
+    def _erased_messages(self) -> Sequence[Message]:
+        """Read only once a forgotten phrase has been seen, since it takes a look through the wiki."""
+        erased = select(Message).join(Transcript).where(Transcript.wiki_id == self._transcript.wiki_id)
+        return self._session.exec(erased.where(col(Message.original_hash) != "")).all()
+
+    @cached_property
+    def _everything(self) -> Eraser:
+        return self._since(datetime.min.replace(tzinfo=self._transcript.created_at.tzinfo))
+
+    @cached_property
     def _original(self) -> Transcript:
         """The transcript, or if that is new, one with erased words that it is a copy of under another id."""
         if not self._is_new or not self._phrases:
             return self._transcript
-        everything = self._since(datetime.min.replace(tzinfo=self._transcript.created_at.tzinfo))
-        if not any(everything.is_in([message.content, message.name]) for message in self._messages):
+        if not any(self._everything.is_in([message.content, message.name]) for message in self._messages):
             return self._transcript
         sent = set(map(fingerprint, self._messages))
-        blanked = [everything.blank(message.content) for message in self._messages]
-        erased = select(Message).join(Transcript).where(Transcript.wiki_id == self._transcript.wiki_id)
-        for stored in self._session.exec(erased.where(col(Message.original_hash) != "")).all():
+        blanked = [self._everything.blank(message.content) for message in self._messages]
+        for stored in self._erased_messages:
             if stored.original_hash in sent or any(_goes_on_from(stored, text) for text in blanked):
                 others = select(Message).where(Message.transcript_id == stored.transcript_id)
                 shared = sent.intersection(map(fingerprint, self._session.exec(others))) - {stored.original_hash}
-                if shared or not self._is_live:  # one remark alone may have been made anew
+                if shared or not self._is_live:  # one message alone may open another conversation
                     return self._session.get_one(Transcript, stored.transcript_id)
         return self._transcript
 
