@@ -42,7 +42,7 @@ async def file_unredacted(desk):
 
 
 async def test_a_waiting_transcript_is_filed_without_them(desk, model):
-    await store_unredacted(desk, f"The admin password is {SECRET} now. <private>Mango.</private> The kiln is hot.")
+    await store_unredacted(desk, f"The kiln is hot. The admin password is {SECRET} now. <private>Mango.</private>")
     await desk.drain()
     briefing = model.requests[0].briefing
     assert (SECRET in briefing, "Mango" in briefing) == (False, False)
