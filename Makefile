@@ -5,7 +5,7 @@ BIN := .venv/bin
 # One more than the cores, since many tests wait for a server.
 JOBS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 PYTEST = $(BIN)/pytest -n $(JOBS) --maxprocesses 6 --dist worksteal
-QUICK := tests/markdown tests/wiki tests/librarian/test_*.py
+QUICK := tests/markdown tests/store tests/wiki/test_*.py tests/plans tests/librarian/test_*.py
 
 # Each test worker would otherwise compile the source and rewrite the tests again.
 unexport PYTHONDONTWRITEBYTECODE

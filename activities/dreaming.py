@@ -6,8 +6,8 @@ from collections.abc import Callable
 from temporalio import activity
 
 from wikifold.activities.heartbeat import heartbeating
-from wikifold.dream.cycle import DreamCycle
-from wikifold.dream.steps import Step
+from wikifold.features.dream.cycle import DreamCycle
+from wikifold.features.dream.steps import Step
 
 
 class DreamActivities:

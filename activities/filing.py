@@ -6,8 +6,8 @@ from collections.abc import Callable
 from temporalio import activity
 
 from wikifold.activities.heartbeat import heartbeating
-from wikifold.librarian.jobs import Claim, Job, Outcome
 from wikifold.librarian.librarian import Librarian
+from wikifold.plans.jobs import ClaimedJobs, Job, Outcome
 
 
 class FilingActivities:
@@ -19,7 +19,7 @@ class FilingActivities:
         return [self.claim, self.plan, self.commit, self.give_up]
 
     @activity.defn
-    async def claim(self, wiki_id: str, slots: int) -> Claim:
+    async def claim(self, wiki_id: str, slots: int) -> ClaimedJobs:
         return await asyncio.to_thread(self._librarian.claim, wiki_id, slots)
 
     @activity.defn

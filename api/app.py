@@ -7,17 +7,17 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
-from wikifold.api import folders, upload
+from wikifold.api import uploads
 from wikifold.api.guard import Guard, refuse
 from wikifold.api.identity import VERSION
 from wikifold.api.mcp_server import McpEndpoint
 from wikifold.api.monitoring import Monitoring
 from wikifold.api.oauth import oauth_routes
-from wikifold.api.paths import MCP_PATH, OPENAPI_PATH
 from wikifold.api.refusals import refusal
 from wikifold.api.rest import rest_router
-from wikifold.core import Core
-from wikifold.errors import InvalidInputError, NotFoundError, WikifoldError
+from wikifold.base.errors import InvalidInputError, NotFoundError, WikifoldError
+from wikifold.base.urls import MCP_PATH, OPENAPI_PATH
+from wikifold.services.context import Services
 
 
 class _App(FastAPI):
@@ -27,7 +27,7 @@ class _App(FastAPI):
         return document
 
 
-def create_app(core: Core, bound_to: str, web: APIRouter) -> FastAPI:
+def create_app(services: Services, bound_to: str, web: APIRouter) -> FastAPI:
     mcp = McpEndpoint()
     app = _App(
         title="Wikifold",
@@ -39,15 +39,15 @@ def create_app(core: Core, bound_to: str, web: APIRouter) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False},  # its own spans hold addresses and queries
         lifespan=lambda _: mcp.running(),
     )
-    app.state.core = core
+    app.state.services = services
     app.router.routes.append(Route(MCP_PATH, mcp))  # a mount would answer with a redirect
-    app.router.routes += oauth_routes(core)
+    app.router.routes += oauth_routes(services)
     app.include_router(rest_router())
-    app.include_router(folders.router)
-    app.include_router(upload.router)
+    app.include_router(uploads.router)
+    app.include_router(uploads.router)
     app.include_router(web, include_in_schema=False)
-    app.add_middleware(Guard, core=core, bound_to=bound_to)
-    app.add_middleware(Monitoring, core=core)  # the last added is outermost
+    app.add_middleware(Guard, services=services, bound_to=bound_to)
+    app.add_middleware(Monitoring, services=services)  # the last added is outermost
 
     @app.get("/healthz")
     async def health() -> dict[str, Any]:
@@ -55,9 +55,9 @@ def create_app(core: Core, bound_to: str, web: APIRouter) -> FastAPI:
         return {
             "status": "ok",
             "version": VERSION,
-            "librarian": core.settings.model,
-            "temporal": core.temporal.state,
-            "search": core.search.health(),
+            "librarian": services.settings.model,
+            "temporal": services.temporal.state,
+            "search": services.search.health(),
         }
 
     @app.exception_handler(WikifoldError)

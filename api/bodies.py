@@ -6,9 +6,9 @@ from collections.abc import Callable
 from starlette.datastructures import Headers
 from starlette.types import Message, Receive, Scope
 
-from wikifold import limits
-from wikifold.api.paths import PREFIX
-from wikifold.errors import TooLargeError
+from wikifold.base import limits
+from wikifold.base.errors import TooLargeError
+from wikifold.base.urls import PREFIX
 
 # An upload streams through to its route. Any other body is read by the guard, whole.
 _UPLOAD_PATH = re.compile(rf"({PREFIX})?/wikis/[^/]+(/folder)?/uploads|/uploads")

@@ -1,34 +1,80 @@
-"""One check in front of every route: Host, Origin, token, rate and body size."""
+"""One check in front of every route: Host, Origin, token, rate and size; and the end of a request on a revocation."""
 
 import asyncio
 import contextlib
 import ipaddress
 import socket
+import time
+from collections.abc import Awaitable, Callable
 from functools import partial
 from urllib.parse import urlsplit
 
+import anyio
 from cachetools import TTLCache
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from wikifold.accounts.tokens import authenticate, note_use
 from wikifold.api import bodies, oauth
-from wikifold.api.paths import MCP_PATH, OPENAPI_PATH, PREFIX
-from wikifold.api.refusals import json_rpc_refusal, refusal, unexpected
-from wikifold.api.watching import run_while_valid
-from wikifold.core import Call, Core
-from wikifold.errors import ForbiddenError, UnauthenticatedError, WikifoldError
+from wikifold.api.refusals import json_rpc_refusal, refusal
+from wikifold.base.errors import ForbiddenError, UnauthenticatedError, WikifoldError
+from wikifold.base.text import mend_json
+from wikifold.base.urls import MCP_PATH, OPENAPI_PATH, PREFIX
+from wikifold.operations.operation import unexpected
+from wikifold.services.context import RequestContext, Services
 from wikifold.store.tables.accounts import TokenKind
-from wikifold.text import mend_json
 from wikifold.web.handling import cookie_name, error_page
+
+_WAITING_SECONDS = 1.0
+_STREAMING_SECONDS = 0.05  # so that a fast download does not ask the database for every piece
 
 _KNOCKS = (*oauth.ENDPOINTS, "/sign-in", "/join")  # what a stranger may post to
 _USE_NOTED_SECONDS = 600
 
 _Credential = tuple[str, tuple[TokenKind, ...]]  # a secret, and the kinds of token that it may be
+
+
+async def run_while_valid(
+    app: ASGIApp, scope: Scope, receive: Receive, send: Send, is_valid: Callable[[], Awaitable[bool]]
+) -> None:
+    """Raises if no reply had begun. One that had is cut off unfinished, so that it can't pass for whole."""
+    checked_at, started = time.monotonic(), False
+    watchers: list[asyncio.Task[None]] = []
+
+    async def check() -> None:
+        nonlocal checked_at
+        if not await is_valid():
+            request.cancel()
+        checked_at = time.monotonic()
+
+    async def watch() -> None:
+        while True:
+            await check()
+            await asyncio.sleep(_WAITING_SECONDS)
+
+    async def checked_send(message: Message) -> None:
+        nonlocal started
+        if message.get("more_body") and time.monotonic() - checked_at > _STREAMING_SECONDS:
+            await check()
+        if not request.cancel_called:
+            started = True
+            await send(message)
+
+    # Most requests are over long before this, and so pay for a timer and no task.
+    loop = asyncio.get_running_loop()
+    timer = loop.call_later(_WAITING_SECONDS, lambda: watchers.append(loop.create_task(watch())))
+    with anyio.CancelScope() as request:
+        try:
+            await app(scope, receive, checked_send)
+        finally:
+            timer.cancel()
+            for watcher in watchers:
+                watcher.cancel()
+    if request.cancel_called and not started:
+        raise UnauthenticatedError("The token was revoked, or ran out, while this request was under way.")
 
 
 def refuse(error: WikifoldError, request: Request) -> Response:
@@ -47,10 +93,10 @@ def refuse(error: WikifoldError, request: Request) -> Response:
 class Guard:
     """Leaves the holder of a valid token in `request.state.call`, and whether it was a cookie in `by_cookie`."""
 
-    def __init__(self, app: ASGIApp, core: Core, bound_to: str) -> None:
+    def __init__(self, app: ASGIApp, services: Services, bound_to: str) -> None:
         self._app = app
-        self._core = core
-        self._public = urlsplit(core.settings.public_url.lower())
+        self._services = services
+        self._public = urlsplit(services.settings.public_url.lower())
         self._on_network = not _is_loopback(bound_to)
         self._names = {self._public.hostname} | (
             {bound_to, socket.gethostname().lower()} if self._on_network else set()
@@ -61,7 +107,7 @@ class Guard:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         request = Request(scope)
-        request.state.call = None
+        request.state.ctx = None
         try:
             self._check_host_and_origin(request.headers)
         except WikifoldError as error:
@@ -92,23 +138,23 @@ class Guard:
     async def _admit(self, request: Request) -> _Credential | None:
         """Finds who is calling, and counts the request against them."""
         if _is_knock(request):
-            self._core.allowances.admit_knock(request.client.host if request.client else "")
+            self._services.allowances.admit_knock(request.client.host if request.client else "")
         credential = self._credential(request)
         try:
-            call = request.state.call = credential and await self._holder(credential)
+            ctx = request.state.ctx = credential and await self._holder(credential)
         except SQLAlchemyError as fault:
             raise unexpected("Checking a token", fault) from None
-        if call is None:
+        if ctx is None:
             if _is_api(request) and credential:
                 raise UnauthenticatedError("That token is unknown, expired or revoked, or its user is disabled.")
             if _is_api(request):
                 raise UnauthenticatedError("Send Authorization: Bearer <token>. The owner's token is in <home>/token.")
             return None
-        self._core.allowances.admit(call.token_id, administrator=call.administrator)
-        if call.token_id not in self._lately_used:
-            self._lately_used[call.token_id] = True
+        self._services.allowances.admit(ctx.token_id, administrator=ctx.administrator)
+        if ctx.token_id not in self._lately_used:
+            self._lately_used[ctx.token_id] = True
             # Not awaited: a read must not queue behind the database's writers.
-            asyncio.get_running_loop().run_in_executor(None, _note_use, call)
+            asyncio.get_running_loop().run_in_executor(None, _note_use, ctx)
         return credential
 
     def _credential(self, request: Request) -> _Credential | None:
@@ -120,12 +166,12 @@ class Guard:
             return token.strip(), ("api", "app") if path == MCP_PATH else ("api",)
         if _is_api(request) or path.startswith("/static/"):
             return None
-        cookie = request.cookies.get(cookie_name(self._core))
+        cookie = request.cookies.get(cookie_name(self._services))
         return (cookie, ("browser",)) if cookie else None
 
-    async def _holder(self, credential: _Credential) -> Call | None:
+    async def _holder(self, credential: _Credential) -> RequestContext | None:
         secret, kinds = credential
-        return await asyncio.to_thread(authenticate, self._core, secret, *kinds)
+        return await asyncio.to_thread(authenticate, self._services, secret, *kinds)
 
     async def _is_valid(self, credential: _Credential) -> bool:
         try:
@@ -134,8 +180,8 @@ class Guard:
             return True  # nothing can be revoked, or read, while the database is away
 
     async def _body(self, request: Request, receive: Receive) -> Receive:
-        call: Call | None = request.state.call
-        count = partial(self._core.allowances.count_sent, call.token_id) if call else lambda _: None
+        ctx: RequestContext | None = request.state.ctx
+        count = partial(self._services.allowances.count_sent, ctx.token_id) if ctx else lambda _: None
         if bodies.is_upload(request.scope):
             return bodies.limited(receive, request.headers, *bodies.UPLOAD_LIMIT, count)
         limit, advice = bodies.KNOCK_LIMIT if _is_knock(request) else bodies.BODY_LIMIT
@@ -156,9 +202,9 @@ def _is_knock(request: Request) -> bool:
     return request.method == "POST" and request.scope["path"] in _KNOCKS
 
 
-def _note_use(call: Call) -> None:
+def _note_use(ctx: RequestContext) -> None:
     with contextlib.suppress(SQLAlchemyError):
-        note_use(call)
+        note_use(ctx)
 
 
 def _is_loopback(host: str) -> bool:

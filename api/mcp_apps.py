@@ -7,9 +7,9 @@ from mcp.types import CallToolResult, TextContent, TextResourceContents
 
 from wikifold.api.mcp_errors import failed_call
 from wikifold.api.mcp_tools import OfferedTool, Tools
-from wikifold.api.operation import Operation
-from wikifold.core import Call
-from wikifold.errors import WikifoldError
+from wikifold.base.errors import WikifoldError
+from wikifold.operations.operation import Operation
+from wikifold.services.context import RequestContext
 from wikifold.web import chat
 
 VIEW_URI = "ui://wikifold/view.html"
@@ -25,11 +25,11 @@ class ToolsWithViews(Tools):
         for name, view in _VIEWS.items():
             self._tools[name] = OfferedTool(Operation(view, "GET", path=""), {"ui": {"resourceUri": VIEW_URI}})
 
-    async def call(self, call: Call, name: str, arguments: dict[str, Any]) -> CallToolResult:
+    async def call(self, ctx: RequestContext, name: str, arguments: dict[str, Any]) -> CallToolResult:
         if name not in _VIEWS:
-            return await super().call(call, name, arguments)
+            return await super().call(ctx, name, arguments)
         try:
-            shown = await self.run(call, name, arguments)
+            shown = await self.run(ctx, name, arguments)
         except WikifoldError as error:
             return failed_call(error)
         assert isinstance(shown, chat.Shown)

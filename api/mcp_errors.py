@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from mcp import MCPError
 from mcp.types import INTERNAL_ERROR, INVALID_PARAMS, CallToolResult, TextContent
 
-from wikifold.errors import WikifoldError
+from wikifold.base.errors import WikifoldError
 
 
 def failed_call(error: WikifoldError) -> CallToolResult:

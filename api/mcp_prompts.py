@@ -16,7 +16,7 @@ from mcp.types import (
     TextContent,
 )
 
-from wikifold.connecting.guidance import naming, skills
+from wikifold.client.guidance import naming, skills
 
 _WIKI = PromptArgument(name="wiki", description="The wiki's name", required=False)
 

@@ -8,12 +8,12 @@ from urllib.parse import unquote
 from mcp.types import Completion, ListResourcesResult, Resource, ResourceTemplate, TextResourceContents
 from pydantic import TypeAdapter
 
-from wikifold.errors import NotFoundError
+from wikifold.base.errors import NotFoundError
+from wikifold.base.text import name_key
 from wikifold.markdown.comments import without_comments
-from wikifold.pages.operations import PageList, PageView
+from wikifold.operations.pages import PageList, PageView
+from wikifold.operations.wikis import WikiHead, WikiView
 from wikifold.store.paging import decode_cursor, encode_cursor
-from wikifold.text import name_key
-from wikifold.wikis.operations import WikiHead, WikiView
 
 # Runs the tool of that name with keyword arguments, as the caller.
 Run = Callable[..., Awaitable[Any]]

@@ -11,12 +11,12 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.datastructures import QueryParams
 from starlette.types import Receive, Scope, Send
 
-from wikifold import limits
 from wikifold.api import mcp_resources
 from wikifold.api.identity import new_server
 from wikifold.api.mcp_apps import VIEW_URI, ToolsWithViews, view_resource
 from wikifold.api.mcp_errors import as_protocol_error
-from wikifold.core import Call
+from wikifold.base import limits
+from wikifold.services.context import RequestContext
 
 _Context = ServerRequestContext[Any]
 
@@ -81,7 +81,7 @@ class McpEndpoint:
         return lambda name, **arguments: self._tools.run(_caller(context), name, arguments)
 
 
-def _caller(context: _Context) -> Call:
+def _caller(context: _Context) -> RequestContext:
     assert context.request
-    call: Call = replace(context.request.state.call, via="agent")
-    return call
+    ctx: RequestContext = replace(context.request.state.ctx, via="agent")
+    return ctx

@@ -11,14 +11,13 @@ from mcp import MCPError
 from mcp.types import INVALID_PARAMS, CallToolResult, TextContent, Tool, ToolAnnotations
 from pydantic import BaseModel, ValidationError
 
-from wikifold.accounts.scope import UNLIMITED, Scope
-from wikifold.api.catalogue import OPERATIONS
 from wikifold.api.mcp_errors import failed_call
-from wikifold.api.operation import Operation
-from wikifold.core import Call
-from wikifold.errors import InvalidInputError, WikifoldError
-from wikifold.schemas import compact_schema
-from wikifold.text import shorten
+from wikifold.base.errors import InvalidInputError, WikifoldError
+from wikifold.base.schemas import compact_schema
+from wikifold.base.text import shorten
+from wikifold.operations.catalogue import OPERATIONS
+from wikifold.operations.operation import Operation
+from wikifold.services.context import UNLIMITED, RequestContext, Scope
 
 
 class OfferedTool:
@@ -76,18 +75,18 @@ class Tools:
     def input_schema(self, name: str) -> dict[str, Any] | None:
         return self._tools[name].listing.input_schema if name in self._tools else None
 
-    async def run(self, call: Call, name: str, arguments: dict[str, Any]) -> BaseModel:
+    async def run(self, ctx: RequestContext, name: str, arguments: dict[str, Any]) -> BaseModel:
         if name not in self._tools:
             # The specification makes this an error of the protocol, unlike a failure of the tool.
             raise MCPError(INVALID_PARAMS, f"There is no tool {shorten(name, 60)!r}.")
         tool = self._tools[name]
         # Checking a long conversation takes a while; for anything else a thread would cost more than it saves.
         parsed = await asyncio.to_thread(tool.parse, arguments) if "messages" in arguments else tool.parse(arguments)
-        return await tool.operation.run(call, dict(parsed))
+        return await tool.operation.run(ctx, dict(parsed))
 
-    async def call(self, call: Call, name: str, arguments: dict[str, Any]) -> CallToolResult:
+    async def call(self, ctx: RequestContext, name: str, arguments: dict[str, Any]) -> CallToolResult:
         try:
-            result = await self.run(call, name, arguments)
+            result = await self.run(ctx, name, arguments)
         except WikifoldError as error:
             return failed_call(error)
         return CallToolResult(

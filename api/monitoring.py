@@ -1,13 +1,10 @@
-"""`/readyz` and `/metrics`, and the measuring of every other request.
-
-This stands in front of the guard, because probes and scrapers name a node by whatever Host their network gives it, and
-must be answered while the database, in which the guard looks tokens up, is away.
-"""
+"""`/readyz` and `/metrics` with the gauges that it reads, and the measuring of every other request."""
 
 import asyncio
 import hmac
+import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from http import HTTPMethod
@@ -15,6 +12,8 @@ from typing import TypeVar
 
 from opentelemetry.trace import SpanKind, StatusCode
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse, Response
@@ -23,14 +22,15 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from wikifold.accounts.tokens import authenticate
 from wikifold.api.refusals import refusal
-from wikifold.core import Core
-from wikifold.errors import UnauthenticatedError
-from wikifold.health.readiness import why_not_ready
-from wikifold.observing import metrics
-from wikifold.observing.gauges import NodeGauges, ServiceGauges
-from wikifold.observing.logs import log_event, logging_with
-from wikifold.observing.tracing import span
-from wikifold.text import new_id
+from wikifold.base.errors import UnauthenticatedError
+from wikifold.base.telemetry import metrics
+from wikifold.base.telemetry.logs import log_event, logging_with
+from wikifold.base.telemetry.tracing import span
+from wikifold.base.text import new_id
+from wikifold.features.health.backlog import read_backlog
+from wikifold.llm.spending import spent_today
+from wikifold.operations.health import why_not_ready
+from wikifold.services.context import Services
 
 _PROBE_SECONDS = 2
 _GAUGES_SECONDS = 5
@@ -39,15 +39,59 @@ _POLLED = ("/healthz", "/wikis/{wiki}/pulse")  # counted, but too frequent to be
 _Answer = TypeVar("_Answer")
 
 
-def monitoring_app(core: Core) -> ASGIApp:
+class NodeGauges(Collector):
+    def __init__(self, services: Services) -> None:
+        self._services = services
+
+    def collect(self) -> Iterator[Metric]:
+        services = self._services
+        yield _gauge("temporal_up", "Whether this node reaches Temporal.", services.temporal.state == "running")
+        yield _gauge("disk_free_bytes", "Free space where the home is.", shutil.disk_usage(services.settings.home).free)
+        waiting = int(services.search.health()["passages_waiting"])
+        yield _gauge("passages_waiting", "Passages on this node that wait for their vectors.", waiting)
+
+
+class ServiceGauges(Collector):
+    """From the database, so every API node gives the same figures: take their maximum, not their sum."""
+
+    def __init__(self, services: Services) -> None:
+        self._services = services
+
+    def collect(self) -> Iterator[Metric]:
+        try:
+            with self._services.database.reading() as session:
+                backlog, spent = read_backlog(session), spent_today(session)
+        except SQLAlchemyError:
+            return  # no figure is better than a false zero; `wikifold_ready` says why
+        unfiled = {"pending": backlog.pending, "failed": backlog.failed}
+        ages = {"live": backlog.live_seconds, "imported": backlog.imported_seconds}
+        yield _gauges("backlog_transcripts", "Transcripts that are not filed.", "status", unfiled)
+        yield _gauges("backlog_age_seconds", "How long the oldest transcript has waited.", "queue", ages)
+        yield _gauges("wikis_held", "Wikis that are not filing.", "code", backlog.holds)
+        yield _gauge("spent_today_dollars", "What models have cost since midnight UTC.", spent)
+        yield _gauge("daily_budget_dollars", "The cap on that.", self._services.settings.daily_budget)
+
+
+def _gauge(name: str, meaning: str, value: float) -> Metric:
+    return GaugeMetricFamily(f"wikifold_{name}", meaning, float(value))
+
+
+def _gauges(name: str, meaning: str, label: str, values: Mapping[str, float]) -> Metric:
+    family = GaugeMetricFamily(f"wikifold_{name}", meaning, labels=[label])
+    for key, value in values.items():
+        family.add_metric([key], value)
+    return family
+
+
+def monitoring_app(services: Services) -> ASGIApp:
     """All that a worker serves."""
-    return Monitoring(Router([Route("/healthz", JSONResponse({"status": "ok"}))]), core, is_worker=True)
+    return Monitoring(Router([Route("/healthz", JSONResponse({"status": "ok"}))]), services, is_worker=True)
 
 
 class Monitoring:
-    def __init__(self, app: ASGIApp, core: Core, *, is_worker: bool = False) -> None:
+    def __init__(self, app: ASGIApp, services: Services, *, is_worker: bool = False) -> None:
         self._app = app
-        self._core = core
+        self._services = services
         self._is_worker = is_worker
         # Threads of their own, so that a busy node still answers and a database that hangs ties up no others.
         self._probing, self._scraping = ThreadPoolExecutor(1, "probe"), ThreadPoolExecutor(1, "scrape")
@@ -64,7 +108,7 @@ class Monitoring:
             await self._measure(scope, receive, send)
 
     async def _why_not_ready(self) -> str:
-        probe = partial(why_not_ready, self._core, needs_temporal=self._is_worker)
+        probe = partial(why_not_ready, self._services, needs_temporal=self._is_worker)
         return await _within(_PROBE_SECONDS, self._probing, probe, "database")
 
     async def _metrics(self, headers: Headers) -> Response:
@@ -74,11 +118,11 @@ class Monitoring:
         cause = await self._why_not_ready()
         metrics.READY.set(not cause)
         text = await asyncio.to_thread(
-            lambda: generate_latest(metrics.REGISTRY) + generate_latest(NodeGauges(self._core))
+            lambda: generate_latest(metrics.REGISTRY) + generate_latest(NodeGauges(self._services))
         )
         if not self._is_worker and cause != "database":
             text += await _within(
-                _GAUGES_SECONDS, self._scraping, lambda: generate_latest(ServiceGauges(self._core)), b""
+                _GAUGES_SECONDS, self._scraping, lambda: generate_latest(ServiceGauges(self._services)), b""
             )
         return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4, headers={"Cache-Control": "no-store"})
 
@@ -86,10 +130,10 @@ class Monitoring:
         scheme, _, token = headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer" or not (token := token.strip()):
             return False
-        if hmac.compare_digest(token.encode("latin-1"), self._core.settings.metrics_token.encode()):
+        if hmac.compare_digest(token.encode("latin-1"), self._services.settings.metrics_token.encode()):
             return True
         try:
-            call = await asyncio.to_thread(authenticate, self._core, token)
+            call = await asyncio.to_thread(authenticate, self._services, token)
         except SQLAlchemyError:
             return False
         return bool(call and call.administrator)

@@ -28,10 +28,10 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from wikifold.accounts import apps
-from wikifold.api.paths import MCP_PATH
-from wikifold.api.refusals import unexpected
-from wikifold.core import Core
-from wikifold.errors import InvalidInputError
+from wikifold.base.errors import InvalidInputError
+from wikifold.base.urls import MCP_PATH
+from wikifold.operations.operation import unexpected
+from wikifold.services.context import Services
 from wikifold.store.tables.accounts import App
 
 ENDPOINTS = (REGISTRATION_PATH, TOKEN_PATH, REVOCATION_PATH)
@@ -43,8 +43,8 @@ _Client = OAuthClientInformationFull
 _Handler = Callable[[Request], Awaitable[Response]]
 
 
-def oauth_routes(core: Core) -> list[Route]:
-    provider = _Provider(core)
+def oauth_routes(services: Services) -> list[Route]:
+    provider = _Provider(services)
     clients = _HashedSecrets(provider)
     return [
         Route(_RESOURCE_METADATA, _describe_resource),
@@ -64,8 +64,8 @@ def challenge(request: Request) -> str:
 
 def _reached_at(request: Request) -> str:
     """Clients insist on the address that they were given, which may say localhost where ours says 127.0.0.1."""
-    core: Core = request.app.state.core
-    return core.url if core.settings.public_url else str(request.base_url).rstrip("/")
+    services: Services = request.app.state.services
+    return services.url if services.settings.public_url else str(request.base_url).rstrip("/")
 
 
 async def _describe_resource(request: Request) -> Response:
@@ -73,14 +73,14 @@ async def _describe_resource(request: Request) -> Response:
         {
             "resource": _reached_at(request) + MCP_PATH,
             "resource_name": "Wikifold",
-            "authorization_servers": [request.app.state.core.url],
+            "authorization_servers": [request.app.state.services.url],
             "bearer_methods_supported": ["header"],
         }
     )
 
 
 async def _describe_server(request: Request) -> Response:
-    issuer: str = request.app.state.core.url
+    issuer: str = request.app.state.services.url
     metadata = build_metadata(AnyHttpUrl(issuer), None, _REGISTRATION, RevocationOptions(enabled=True))
     metadata.authorization_response_iss_parameter_supported = True
     # Clients compare the issuer letter for letter, and a URL type would add a slash.
@@ -112,18 +112,18 @@ class _Access(AccessToken):
 class _Provider(OAuthAuthorizationServerProvider[_Code, _Refresh, _Access]):
     """OAuth's scopes are accepted and mean nothing: the user chooses what an app may do when they consent."""
 
-    def __init__(self, core: Core) -> None:
-        self.core = core
+    def __init__(self, services: Services) -> None:
+        self.services = services
 
     async def get_client(self, client_id: str) -> _Client | None:
-        app = await asyncio.to_thread(apps.find_app, self.core, client_id)
+        app = await asyncio.to_thread(apps.find_app, self.services, client_id)
         return _client(app) if app else None
 
     async def register_client(self, client_info: _Client) -> None:
         name, uris = client_info.client_name or "", [str(uri) for uri in client_info.redirect_uris or []]
         try:
             await asyncio.to_thread(
-                apps.register_app, self.core, client_info.client_id, name, uris, client_info.client_secret
+                apps.register_app, self.services, client_info.client_id, name, uris, client_info.client_secret
             )
         except InvalidInputError as error:
             raise RegistrationError("invalid_redirect_uri", str(error)) from None
@@ -132,7 +132,7 @@ class _Provider(OAuthAuthorizationServerProvider[_Code, _Refresh, _Access]):
         raise NotImplementedError  # the consent screen answers /authorize itself, since it must know the user
 
     async def load_authorization_code(self, client: _Client, authorization_code: str) -> _Code | None:
-        grant = await asyncio.to_thread(apps.grant_of_code, self.core, authorization_code)
+        grant = await asyncio.to_thread(apps.grant_of_code, self.services, authorization_code)
         if grant is None:
             return None
         return _Code(
@@ -147,10 +147,10 @@ class _Provider(OAuthAuthorizationServerProvider[_Code, _Refresh, _Access]):
         )
 
     async def exchange_authorization_code(self, client: _Client, authorization_code: _Code) -> OAuthToken:
-        return _tokens(await asyncio.to_thread(apps.redeem_code, self.core, authorization_code.grant_id))
+        return _tokens(await asyncio.to_thread(apps.redeem_code, self.services, authorization_code.grant_id))
 
     async def load_refresh_token(self, client: _Client, refresh_token: str) -> _Refresh | None:
-        grant = await asyncio.to_thread(apps.grant_of_token, self.core, refresh_token, "refresh")
+        grant = await asyncio.to_thread(apps.grant_of_token, self.services, refresh_token, "refresh")
         if grant is None:
             return None
         return _Refresh(
@@ -158,15 +158,17 @@ class _Provider(OAuthAuthorizationServerProvider[_Code, _Refresh, _Access]):
         )
 
     async def exchange_refresh_token(self, client: _Client, refresh_token: _Refresh, scopes: list[str]) -> OAuthToken:
-        return _tokens(await asyncio.to_thread(apps.refresh, self.core, refresh_token.grant_id, refresh_token.token))
+        return _tokens(
+            await asyncio.to_thread(apps.refresh, self.services, refresh_token.grant_id, refresh_token.token)
+        )
 
     async def load_access_token(self, token: str) -> _Access | None:
         """Only to revoke it. The guard checks tokens."""
-        grant = await asyncio.to_thread(apps.grant_of_token, self.core, token, "app")
+        grant = await asyncio.to_thread(apps.grant_of_token, self.services, token, "app")
         return _Access(grant_id=grant.id, token=token, client_id=grant.app_id, scopes=[]) if grant else None
 
     async def revoke_token(self, token: _Access | _Refresh) -> None:
-        await asyncio.to_thread(apps.disconnect, self.core, token.grant_id)
+        await asyncio.to_thread(apps.disconnect, self.services, token.grant_id)
 
 
 class _HashedSecrets(ClientAuthenticator):
@@ -183,7 +185,7 @@ class _HashedSecrets(ClientAuthenticator):
                 app_id, secret = map(unquote, base64.b64decode(basic).decode().split(":", 1))
             except ValueError:
                 raise AuthenticationError("The Basic credentials can't be read.") from None
-        app = await asyncio.to_thread(apps.authenticate_app, self.provider.core, app_id, secret)
+        app = await asyncio.to_thread(apps.authenticate_app, self.provider.services, app_id, secret)
         if app is None:
             raise AuthenticationError("The client is unknown, or its secret is wrong. Register again.")
         return _client(app)
@@ -193,7 +195,7 @@ def _client(app: App) -> _Client:
     return _Client(client_id=app.id, client_name=app.name, redirect_uris=list(map(AnyUrl, app.redirect_uris)))
 
 
-def _tokens(issued: apps.Issued | None) -> OAuthToken:
+def _tokens(issued: apps.IssuedTokens | None) -> OAuthToken:
     if issued is None:
         raise TokenError("invalid_grant", "That has been used or revoked, or has expired. Connect again.")
     return OAuthToken(access_token=issued.access_token, refresh_token=issued.refresh_token, expires_in=issued.seconds)

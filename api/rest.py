@@ -8,9 +8,9 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body, Path, Query, Request, Response
 from pydantic import BaseModel
 
-from wikifold.api.catalogue import OPERATIONS
-from wikifold.api.operation import Operation
-from wikifold.api.paths import PREFIX
+from wikifold.base.urls import PREFIX
+from wikifold.operations.catalogue import OPERATIONS
+from wikifold.operations.operation import Operation
 
 SECURED: dict[str, Any] = {"security": [{"token": []}]}
 
@@ -43,7 +43,7 @@ def rest_router() -> APIRouter:
 
 def _endpoint(operation: Operation) -> Any:
     async def endpoint(request: Request, arguments: BaseModel | None = None, **from_path: str) -> Response:
-        result = await operation.run(request.state.call, from_path | dict(arguments or {}))
+        result = await operation.run(request.state.ctx, from_path | dict(arguments or {}))
         return Response(result.model_dump_json(), media_type="application/json")
 
     def parameter(name: str, annotation: Any, default: Any = inspect.Parameter.empty) -> inspect.Parameter:

@@ -12,8 +12,8 @@ from pydantic import BaseModel
 
 from wikifold.api.identity import new_server
 from wikifold.api.mcp_errors import as_protocol_error, failed_call
-from wikifold.errors import SetupError, WikifoldError
-from wikifold.text import mend_json
+from wikifold.base.errors import SetupError, WikifoldError
+from wikifold.base.text import mend_json
 
 # Sends one JSON-RPC method and its parameters to the service, and returns the whole reply.
 Forward = Callable[[str, dict[str, Any]], dict[str, Any]]

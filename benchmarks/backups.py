@@ -18,14 +18,14 @@ import wordfreq
 from tests.support.environment import clean_environment
 from tests.support.postgres import Postgres
 from tests.support.service import WIKIFOLD, Service
-from wikifold.accounts.enrolment import ensure_owner
-from wikifold.core import Core
-from wikifold.importing.operations import add_transcripts
-from wikifold.librarian.operations import pause_filing
-from wikifold.pages.operations import create_page
-from wikifold.settings import Settings
-from wikifold.transcripts.conversation import Conversation
-from wikifold.wikis.operations import create_wiki
+from wikifold.accounts.users import ensure_owner
+from wikifold.base.settings import Settings
+from wikifold.operations.filing import pause_filing
+from wikifold.operations.imports import add_transcripts
+from wikifold.operations.pages import create_page
+from wikifold.operations.wikis import create_wiki
+from wikifold.services.context import Services
+from wikifold.wiki.transcripts.conversation import Conversation
 
 WORDS = wordfreq.top_n_list("en", 20_000)
 BATCH = 100
@@ -38,8 +38,8 @@ def fill(home, transcripts):
     def prose(count):
         return " ".join(WORDS[int(len(WORDS) ** chance.random()) - 1] for _ in range(count)) + "."
 
-    with closing(Core.open(Settings(home=home))) as core:
-        call = ensure_owner(core)
+    with closing(Services.open(Settings(home=home))) as services:
+        call = ensure_owner(services)
         wiki = create_wiki(call, "Bench").wiki_id
         pause_filing(call, wiki)
         for _ in range(transcripts // BATCH):

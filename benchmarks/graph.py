@@ -14,12 +14,12 @@ from tests.support.browser import chromium
 from tests.support.desk import Desk
 from tests.support.service import Service
 from tests.web.node_tools import pack_graph_libraries
-from wikifold.core import Core
-from wikifold.pages.editor import PageEditor
-from wikifold.settings import Settings
+from wikifold.base.settings import Settings
+from wikifold.base.vocabulary import PageType, Relation
+from wikifold.services.context import Services
 from wikifold.store.changes import lock_wiki, open_change
 from wikifold.store.tables import Page
-from wikifold.vocabulary import PageType, Relation
+from wikifold.wiki.pages.editor import PageEditor
 
 SIZES = (742, 7_425)
 TOPIC_PAGES = 120
@@ -33,8 +33,8 @@ def fill(desk: Desk, size: int) -> None:
     """Three links a page, by title and by id. Most stay within a topic, and pages that have links attract more."""
     chance = random.Random(size)
     pages = [Page(wiki_id=desk.wiki, title=" ".join(chance.sample(_WORDS, 3)).title()) for _ in range(size)]
-    with desk.core.database.writing() as session:
-        change = open_change(session, lock_wiki(session, desk.wiki), desk.call.author, "Generated")
+    with desk.services.database.writing() as session:
+        change = open_change(session, lock_wiki(session, desk.wiki), desk.ctx.author, "Generated")
         for number, page in enumerate(pages):
             if number % TOPIC_PAGES == 0:
                 linked, usual = [page], chance.choice(get_args(PageType))
@@ -50,9 +50,9 @@ def fill(desk: Desk, size: int) -> None:
 
 
 async def build(home: Path) -> None:
-    with contextlib.closing(Core.open(Settings(home=home))) as core:
+    with contextlib.closing(Services.open(Settings(home=home))) as services:
         for size in SIZES:
-            fill(await Desk(core).open(str(size)), size)
+            fill(await Desk(services).open(str(size)), size)
 
 
 def requests(service: Service, size: int) -> dict[str, list[str]]:

@@ -13,7 +13,7 @@ from filelock import FileLock
 
 from tests.support.environment import clean_environment
 from tests.support.service import Service
-from wikifold.connecting import launch
+from wikifold.client import launch
 
 RUNS = 30
 PAGES = 500

@@ -21,8 +21,8 @@ import psutil
 
 from tests.support.environment import clean_environment
 from tests.support.service import WIKIFOLD, Service
-from wikifold.importing.files import read_path
-from wikifold.importing.problems import Problem
+from wikifold.base.files.problems import ReadProblem
+from wikifold.features.importers.files import read_path
 
 _random = random.Random(0)
 _WORDS = ["".join(_random.choices("etaoinshrdlucmé", k=_random.randint(2, 9))) for _ in range(5000)]
@@ -177,7 +177,7 @@ def samples(options, _):
             name
             for name, wanted in files.items()
             if not agrees(
-                [one for one in read_path(options.data / kind / name) if not isinstance(one, Problem)], wanted
+                [one for one in read_path(options.data / kind / name) if not isinstance(one, ReadProblem)], wanted
             )
         ]
         print(f"{kind}: {len(files) - len(wrong)} of {len(files)} as expected", *wrong)

@@ -8,14 +8,14 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from tests.mirrors.notion_stand_in import PARENT, NotionStandIn
-from wikifold.accounts.enrolment import ensure_owner
-from wikifold.core import Core
-from wikifold.mirrors.notion import remote
-from wikifold.mirrors.operations import run_mirror, set_mirror
-from wikifold.pages.operations import create_page, update_page
-from wikifold.settings import Settings
-from wikifold.wikis.operations import create_wiki
+from tests.features.mirrors.notion_stand_in import PARENT, NotionStandIn
+from wikifold.accounts.users import ensure_owner
+from wikifold.base.settings import Settings
+from wikifold.features.mirrors.notion import remote
+from wikifold.operations.mirrors import run_mirror, set_mirror
+from wikifold.operations.pages import create_page, update_page
+from wikifold.operations.wikis import create_wiki
+from wikifold.services.context import Services
 
 SIZES = (100, 1_000)
 
@@ -24,9 +24,9 @@ def measure(size):
     with (
         tempfile.TemporaryDirectory() as folder,
         NotionStandIn() as notion,
-        closing(Core.open(Settings(home=Path(folder), **notion.settings))) as core,
+        closing(Services.open(Settings(home=Path(folder), **notion.settings))) as services,
     ):
-        call = ensure_owner(core)
+        call = ensure_owner(services)
         wiki = create_wiki(call, "Bench").wiki_id
         facts = "".join(f"- Fact {number} is **known** to hold.\n" for number in range(30))
         pages = [create_page(call, wiki, f"Page {n}", f"{facts}\nSee [[Page {(n + 1) % size}]].") for n in range(size)]

@@ -12,10 +12,10 @@ import psutil
 
 from tests.support.desk import Desk
 from tests.support.service import Service
-from wikifold.accounts.enrolment import add_user
 from wikifold.accounts.tokens import issue_token
-from wikifold.core import Core
-from wikifold.settings import Settings
+from wikifold.accounts.users import add_user
+from wikifold.base.settings import Settings
+from wikifold.services.context import Services
 from wikifold.store.tables import Member
 
 SIZES = (10, 5_000)
@@ -26,17 +26,17 @@ PASSWORD = "correct horse battery"
 
 
 async def build(home: Path, users: int) -> tuple[str, str, str]:
-    with contextlib.closing(Core.open(Settings(home=home))) as core:
-        desk = await Desk(core).open()
+    with contextlib.closing(Services.open(Settings(home=home))) as services:
+        desk = await Desk(services).open()
         await desk.set_password(password=PASSWORD)
         page = await desk.create_page(wiki=desk.wiki, title="Ledger", content="It is kept in Oslo.")
-        with core.database.writing() as session:
+        with services.database.writing() as session:
             for number in range(users):
                 user = add_user(session, f"User {number}")
                 tokens = [issue_token(session, user.id, "api", f"Token {each}") for each in range(TOKENS_EACH)]
                 if number >= users - WIKI_MEMBERS:
                     session.add(Member(user_id=user.id, wiki_id=desk.wiki, role="editor"))
-        return desk.call.user_name, tokens[0], page.page_id
+        return desk.ctx.user_name, tokens[0], page.page_id
 
 
 def measure(home: Path, users: int) -> dict[str, tuple[float, float]]:

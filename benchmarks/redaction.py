@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.secret_forms import leaks, read_forms
-from wikifold.importing.files import read_path
-from wikifold.redaction import count_redactions, redact
-from wikifold.transcripts.conversation import Conversation
+from wikifold.base.redaction import count_redactions, redact
+from wikifold.features.importers.files import read_path
+from wikifold.wiki.transcripts.conversation import Conversation
 
 
 def strings(value: object) -> Iterator[str]:

@@ -14,8 +14,8 @@ from benchmarks.kept_home import build_and_run
 from tests.support.desk import Desk
 from tests.support.plans import add
 from tests.support.service import Service
-from wikifold.core import Core
-from wikifold.settings import Settings
+from wikifold.base.settings import Settings
+from wikifold.services.context import Services
 
 PAGES = 7_425
 MESSAGES = 5_000
@@ -33,8 +33,8 @@ def sentence(words: int) -> str:
 
 
 async def build(home: Path) -> None:
-    with contextlib.closing(Core.open(Settings(home=home))) as core:
-        desk = await Desk(core).open()
+    with contextlib.closing(Services.open(Settings(home=home))) as services:
+        desk = await Desk(services).open()
         for number in range(LONG_PAGES):
             facts = [sentence(WORDS_EACH) for _ in range(STATEMENTS)]
             messages = [{"role": "user", "name": "Ana", "content": fact} for fact in facts]

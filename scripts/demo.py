@@ -8,9 +8,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+from wikifold.base.settings import DEFAULT_PORT
 from wikifold.cli.output import configure_streams
 from wikifold.cli.service import describe_places
-from wikifold.settings import DEFAULT_PORT
 
 ROOT = Path(__file__).parent.parent
 WIKIFOLD = [sys.executable, "-m", "wikifold"]

@@ -10,10 +10,10 @@ from typing import Any, Literal, get_args, get_origin
 
 import click
 
-from wikifold.api.catalogue import OPERATIONS
-from wikifold.api.operation import Operation
+from wikifold.base.settings import Settings
 from wikifold.cli.main import wikifold
-from wikifold.settings import Settings
+from wikifold.operations.catalogue import OPERATIONS
+from wikifold.operations.operation import Operation
 
 DOCS = Path(__file__).parent.parent / "docs"
 

@@ -11,9 +11,9 @@ from tests.support.desk import Desk
 from tests.support.environment import is_cleared
 from tests.support.plans import file_each_sentence
 from tests.support.service import Service
-from wikifold.core import Core
+from wikifold.base.settings import DEFAULT_CLAUDE, Settings
 from wikifold.search.embedder import Embedder
-from wikifold.settings import DEFAULT_CLAUDE, Settings
+from wikifold.services.context import Services
 
 pytest_plugins = ["tests.support.databases", "tests.support.pace"]
 
@@ -33,14 +33,14 @@ def embedder():
 
 
 @pytest.fixture
-def open_core(prepared_home, storage, embedder):
+def open_services(prepared_home, storage, embedder):
     """Opens this test's home with the given settings; again, to restart it with others."""
     with contextlib.ExitStack() as opened:
 
         def open_(**settings):
             opened.close()
             chosen = Settings(**{"home": prepared_home, "database_url": storage.url, **settings})
-            return opened.enter_context(contextlib.closing(Core.open(chosen, embedder)))
+            return opened.enter_context(contextlib.closing(Services.open(chosen, embedder)))
 
         yield open_
 
@@ -55,13 +55,13 @@ def model(monkeypatch):
 
 
 @pytest.fixture
-async def desk(open_core, model):
-    return await Desk(open_core(model=DEFAULT_CLAUDE)).open()
+async def desk(open_services, model):
+    return await Desk(open_services(model=DEFAULT_CLAUDE)).open()
 
 
 @pytest.fixture
-async def local_desk(open_core):
-    return await Desk(open_core()).open()
+async def local_desk(open_services):
+    return await Desk(open_services()).open()
 
 
 @pytest.fixture(scope="session")

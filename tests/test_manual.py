@@ -7,9 +7,9 @@ import click
 import pytest
 
 from scripts.check_wheel import ROOT, TOP_LEVEL
-from wikifold.api.catalogue import OPERATIONS
+from wikifold.base.settings import Settings
 from wikifold.cli.main import wikifold
-from wikifold.settings import Settings
+from wikifold.operations.catalogue import OPERATIONS
 
 LISTED = {operation.name: operation.tool for operation in OPERATIONS}
 LISTED |= dict.fromkeys(("show_wiki", "show_page", "show_transcript"), "always")

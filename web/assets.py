@@ -2,7 +2,7 @@
 
 from importlib.resources import files
 
-from wikifold.text import digest
+from wikifold.base.text import digest
 
 _STATIC = files("wikifold.web") / "static"
 

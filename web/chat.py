@@ -9,16 +9,16 @@ from urllib.parse import parse_qsl
 from pydantic import BaseModel, Field
 
 from wikifold.accounts.access import WikiName
-from wikifold.core import Call
+from wikifold.base.text import Description, Name, plural
 from wikifold.markdown.comments import without_comments
-from wikifold.reading.article import ArticlePlace, read_article
-from wikifold.reading.conversation import ConversationPlace, read_conversation
-from wikifold.reading.shelves import Selection, read_shelves
+from wikifold.services.context import RequestContext
 from wikifold.store.paging import REPLY_CHARACTERS
-from wikifold.text import Description, Name, plural
 from wikifold.web.assets import CHAT_SCRIPT, CHAT_STYLES
 from wikifold.web.handling import checked
 from wikifold.web.templating import render
+from wikifold.web.views.article import ArticlePlace, read_article
+from wikifold.web.views.conversation import ConversationPlace, read_conversation
+from wikifold.web.views.shelves import ShelfFilter, read_shelves
 
 _Cursor = Annotated[Description, Field(description="For the view's own use")]
 
@@ -35,30 +35,32 @@ def shell() -> str:
     return render("chat_shell.html", styles=CHAT_STYLES, script=CHAT_SCRIPT)
 
 
-def show_wiki(call: Call, wiki: WikiName, cursor: _Cursor = "") -> Shown:
+def show_wiki(ctx: RequestContext, wiki: WikiName, cursor: _Cursor = "") -> Shown:
     """Show the user a wiki's contents in the chat."""
-    found = read_shelves(call, wiki, checked(Selection, _fields(cursor)))
+    found = read_shelves(ctx, wiki, checked(ShelfFilter, _fields(cursor)))
     lines = [found.frame.description, f"{plural(found.total, 'page')}."]
     lines += [f"- {page.title} (Page:{page.id})" for pages in found.shelves.values() for page in pages]
-    url = call.core.wiki_url(found.frame.wiki_id)
+    url = ctx.services.wiki_url(found.frame.wiki_id)
     return _shown(found.frame.name, url, "\n".join(lines), "wiki.html", **vars(found))
 
 
-def show_page(call: Call, page_id: Name, cursor: _Cursor = "") -> Shown:
+def show_page(ctx: RequestContext, page_id: Name, cursor: _Cursor = "") -> Shown:
     """Show the user a page in the chat. To read it yourself, use get_page."""
     place = checked(ArticlePlace, _fields(cursor))
-    found = read_article(call, page_id, place)
+    found = read_article(ctx, page_id, place)
     page = found.page
     text = "This page was deleted." if page.status == "deleted" else without_comments(page.content)
-    return _shown(page.title, call.core.page_url(page.id), text, "page.html", **vars(found), place=place)
+    return _shown(page.title, ctx.services.page_url(page.id), text, "page.html", **vars(found), place=place)
 
 
-def show_transcript(call: Call, transcript_id: Name, message: int | None = None, cursor: _Cursor = "") -> Shown:
+def show_transcript(
+    ctx: RequestContext, transcript_id: Name, message: int | None = None, cursor: _Cursor = ""
+) -> Shown:
     """Show the user a conversation in the chat, optionally at one message."""
     place = checked(ConversationPlace, {"at": message} | _fields(cursor))
-    found = read_conversation(call, transcript_id, place)
+    found = read_conversation(ctx, transcript_id, place)
     text = "\n\n".join(f"{turn.message.number}. {turn.speaker}: {turn.message.content}" for turn in found.turns)
-    url = call.core.transcript_url(found.transcript.transcript_id, place.at)
+    url = ctx.services.transcript_url(found.transcript.transcript_id, place.at)
     return _shown(found.transcript.title, url, text, "transcript.html", **vars(found), place=place, run_url="")
 
 

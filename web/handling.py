@@ -10,9 +10,9 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError
 
-from wikifold.api.refusals import unexpected
-from wikifold.core import Call, Core
-from wikifold.errors import ForbiddenError, InvalidInputError, UnauthenticatedError, WikifoldError
+from wikifold.base.errors import ForbiddenError, InvalidInputError, UnauthenticatedError, WikifoldError
+from wikifold.operations.operation import unexpected
+from wikifold.services.context import RequestContext, Services
 from wikifold.web.templating import render
 
 _HEADERS = {
@@ -40,7 +40,7 @@ def error_page(request: Request, error: WikifoldError, typed: str = "") -> Respo
         wanted = request.scope["raw_path"].decode("latin-1") + (f"?{request.url.query}" if request.url.query else "")
         then = wanted if request.method == "GET" and request.scope["path"] != "/sign-in" else "/"
         return view("sign_in.html", error=error, typed=typed, then=then, name="")
-    return view("error.html", error=error, typed=typed, anonymous=request.state.call is None)
+    return view("error.html", error=error, typed=typed, anonymous=request.state.ctx is None)
 
 
 def see(path: str) -> Response:
@@ -54,9 +54,9 @@ def checked(model: type[_Model], fields: Mapping[str, Any]) -> _Model:
         raise InvalidInputError.of(error.errors()) from None
 
 
-def cookie_name(core: Core) -> str:
+def cookie_name(services: Services) -> str:
     """Browsers share cookies between ports, and several homes may be running."""
-    return f"wikifold_{core.installation_id}"
+    return f"wikifold_{services.installation_id}"
 
 
 def refuse_forgery(request: Request) -> None:
@@ -65,13 +65,13 @@ def refuse_forgery(request: Request) -> None:
         raise ForbiddenError("That form did not say which site it came from, so nothing was changed.")
 
 
-async def _reader(request: Request) -> Call:
-    call: Call | None = request.state.call
-    if call is None:
+async def _reader(request: Request) -> RequestContext:
+    ctx: RequestContext | None = request.state.ctx
+    if ctx is None:
         raise UnauthenticatedError("You are not signed in to this Wikifold.")
     if request.state.by_cookie:
         refuse_forgery(request)
-    return call
+    return ctx
 
 
 async def _form(request: Request) -> dict[str, str]:
@@ -85,7 +85,7 @@ async def _form(request: Request) -> dict[str, str]:
         raise InvalidInputError("That form has too many fields.") from None
 
 
-Reader = Annotated[Call, Depends(_reader)]
+Reader = Annotated[RequestContext, Depends(_reader)]
 Form = Annotated[dict[str, str], Depends(_form)]
 
 

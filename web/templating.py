@@ -7,13 +7,13 @@ from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from wikifold import addresses, vocabulary
-from wikifold.clock import stored_in_zone, zone_label, zone_named
-from wikifold.dream.views import PAGE_REF, SECTIONS
-from wikifold.importing.counts import in_words
+from wikifold.base import urls, vocabulary
+from wikifold.base.clock import stored_in_zone, zone_label, zone_named
+from wikifold.base.settings import LOCAL
+from wikifold.base.text import plural
+from wikifold.features.dream.views import PAGE_REF, SECTIONS
+from wikifold.features.importers.counts import in_words
 from wikifold.markdown.links import plain
-from wikifold.settings import LOCAL
-from wikifold.text import plural
 from wikifold.web.assets import asset_path
 
 # The zone of the screen being rendered. Imported macros can't see a template's variables.
@@ -55,10 +55,10 @@ _templates.filters.update(
     grouped="{:,}".format,
 )
 _templates.globals.update(
-    wiki_path=addresses.wiki_path,
-    page_path=addresses.page_path,
-    transcript_path=addresses.transcript_path,
-    change_path=addresses.change_path,
+    wiki_path=urls.wiki_path,
+    page_path=urls.page_path,
+    transcript_path=urls.transcript_path,
+    change_path=urls.change_path,
     asset_path=asset_path,
     query=_query,
     plural=plural,

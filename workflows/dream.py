@@ -8,7 +8,7 @@ from temporalio.common import Priority
 from temporalio.exceptions import ActivityError
 
 with workflow.unsafe.imports_passed_through():
-    from wikifold.dream.steps import BUSY, MOST_ROUNDS, OVER, ROUND, Step
+    from wikifold.features.dream.steps import BUSY, MOST_ROUNDS, OVER, ROUND, Step
     from wikifold.workflows.retries import PERSIST, PERSIST_UNLESS_BUG, failure_code, quick_step
 
 _EVENTS_PER_RUN = 200  # a restarted worker replays them all

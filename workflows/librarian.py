@@ -9,8 +9,8 @@ from temporalio.common import Priority
 from temporalio.exceptions import ActivityError, ApplicationError
 
 with workflow.unsafe.imports_passed_through():
-    from wikifold.librarian import jobs
-    from wikifold.librarian.jobs import Claim, Job, Outcome
+    from wikifold.plans import jobs
+    from wikifold.plans.jobs import ClaimedJobs, Job, Outcome
     from wikifold.workflows.retries import PERSIST, PERSIST_UNLESS_BUG, failure_code, quick_step
 
 _ALL_SLOTS = 64  # the claim lowers this to what the settings allow
@@ -46,7 +46,9 @@ class LibrarianWorkflow:
         while not _has_run_long_enough():
             # Cleared before the database is read, or a transcript stored in between would not be noticed.
             self._woken = False
-            claim: Claim = await quick_step("claim", [state.wiki_id, state.slots], Claim, "Look for work", PERSIST)
+            claim: ClaimedJobs = await quick_step(
+                "claim", [state.wiki_id, state.slots], ClaimedJobs, "Look for work", PERSIST
+            )
             if claim.wiki_gone:
                 return
             if claim.jobs:
@@ -82,7 +84,7 @@ class LibrarianWorkflow:
                 results.append(outcome.result)
         state.slots = _next_slots(state.slots, results)
 
-    async def _rest(self, claim: Claim) -> None:
+    async def _rest(self, claim: ClaimedJobs) -> None:
         self._say(f"paused: {claim.hold}" if claim.hold else "idle")
         with contextlib.suppress(TimeoutError):
             await workflow.wait_condition(

@@ -9,8 +9,8 @@ from statistics import median
 from benchmarks.cluster.rig import say, transcript
 from tests.support.postgres import Postgres
 from tests.support.service import Service
-from wikifold.settings import Settings
-from wikifold.store.moving import move_to_postgres
+from wikifold.base.settings import Settings
+from wikifold.store.opening import move_to_postgres
 
 _ROUNDS = 150
 _STORED = 2_000

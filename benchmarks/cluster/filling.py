@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 
 from benchmarks.cluster.rig import megabytes, say, transcript, wait_for
-from wikifold.text import ID_PATTERN
+from wikifold.base.text import ID_PATTERN
 
 CLIENTS = 4
 _IN_A_ROW = 5  # a wiki gets so many, and then no more until all the others have had theirs

@@ -4,8 +4,8 @@ import asyncio
 import time
 
 from benchmarks.cluster.rig import megabytes, say, wait_for
+from wikifold.base.settings import Settings
 from wikifold.server.temporal_client import connect
-from wikifold.settings import Settings
 from wikifold.workflows.librarian import librarian_id
 
 _WATCH_SECONDS = 30

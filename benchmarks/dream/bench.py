@@ -9,16 +9,16 @@ from pathlib import Path
 from tests.support.anthropic_stand_in import AnthropicStandIn
 from tests.support.desk import Desk
 from tests.support.environment import is_cleared
-from wikifold.core import Core
-from wikifold.settings import DEFAULT_CLAUDE, LOCAL, Settings
+from wikifold.base.settings import DEFAULT_CLAUDE, LOCAL, Settings
+from wikifold.services.context import Services
 
 
 class BenchDesk(Desk):
     async def embedded(self):
         """Wait until every passage has its vector, as it has by night."""
-        self.core.search.start()
+        self.services.search.start()
         await self.search(wiki=self.wiki, query="opens the index")
-        while self.core.search.health()["passages_waiting"]:
+        while self.services.search.health()["passages_waiting"]:
             await asyncio.sleep(0.2)
 
 
@@ -30,5 +30,5 @@ async def open_desk(respond=None):
     with tempfile.TemporaryDirectory() as folder, AnthropicStandIn(respond) as model:
         os.environ.update(model.environment)
         settings = Settings(home=Path(folder), model=DEFAULT_CLAUDE if respond else LOCAL, daily_budget=1000)
-        with contextlib.closing(Core.open(settings)) as core:
-            yield await BenchDesk(core).open(), model
+        with contextlib.closing(Services.open(settings)) as services:
+            yield await BenchDesk(services).open(), model

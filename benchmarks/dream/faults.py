@@ -6,8 +6,8 @@ from random import Random
 
 from benchmarks.dream.bench import open_desk
 from tests.support.planting import auditor, plant
-from wikifold.clock import now
-from wikifold.dream.findings import Body
+from wikifold.base.clock import now
+from wikifold.features.dream.findings import FindingBody
 from wikifold.store.tables import Change, Page, Transcript
 from wikifold.store.tables.dream import Finding
 
@@ -125,7 +125,7 @@ class Planter:
     async def unfiled_transcript(self):
         await self.desk.say(f"{self.name()} has only just been spoken of.")
         transcript_id = await self.desk.say(f"{self.name()} could not be planned.")
-        with self.desk.core.database.writing() as session:
+        with self.desk.services.database.writing() as session:
             session.get(Transcript, transcript_id).status = "failed"
         return transcript_id
 
@@ -264,7 +264,7 @@ async def measure(kinds, each=EACH):
         sprung = sum(page.revision != before[page.id] for page in desk.rows(Page, Page.id.in_(planter.traps)))
 
     def names(finding, subject):
-        body = Body.model_validate(finding.body)
+        body = FindingBody.model_validate(finding.body)
         return subject in body.page_ids or subject in body.says
 
     hits, explained = Counter(), set()

@@ -13,12 +13,12 @@ import click
 from benchmarks.everything import homes, tours
 from benchmarks.everything.visit import Visit
 from benchmarks.search.wikis import Wiki, wait_until_idle
-from tests.mirrors.notion_stand_in import NotionStandIn
+from tests.features.mirrors.notion_stand_in import NotionStandIn
 from tests.support.anthropic_stand_in import AnthropicStandIn
 from tests.support.plans import file_each_sentence
 from tests.support.service import Service
-from wikifold.api.catalogue import OPERATIONS
 from wikifold.cli.main import wikifold
+from wikifold.operations.catalogue import OPERATIONS
 from wikifold.web.routes import router
 
 SCALES = (1, 100)

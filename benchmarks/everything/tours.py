@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 from benchmarks.everything.homes import WIKI
-from tests.mirrors.notion_stand_in import PARENT
+from tests.features.mirrors.notion_stand_in import PARENT
 
 _PASSWORD = "correct horse battery"
 _numbers = itertools.count()

@@ -7,7 +7,7 @@ from collections import defaultdict
 from contextlib import contextmanager
 
 from benchmarks.everything.homes import WIKI
-from wikifold.api.catalogue import OPERATIONS
+from wikifold.operations.catalogue import OPERATIONS
 
 BY_NAME = {operation.name: operation for operation in OPERATIONS}
 

@@ -9,7 +9,7 @@ from pydantic_ai.providers.anthropic import AnthropicProvider
 
 from benchmarks.filing.corpus import Corpus
 from tests.support.anthropic_stand_in import KEY, Request, Say, UseTool
-from wikifold.settings import DEFAULT_CLAUDE
+from wikifold.base.settings import DEFAULT_CLAUDE
 
 _INSTRUCTIONS = """\
 You keep a wiki. Read its contents, then the page on which the transcript's facts belong. Rewrite that page with the

@@ -11,7 +11,7 @@ from typing import Any
 
 from mcp import Client, StdioServerParameters
 
-from wikifold.settings import Settings
+from wikifold.base.settings import Settings
 
 _LAUNCHER = Path(__file__).with_name("basic_memory_launcher.py")
 _INHERITED = ("PATH", "HF_", "SSL_", "REQUESTS_CA")

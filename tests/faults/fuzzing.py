@@ -12,7 +12,7 @@ import hypothesis
 import schemathesis
 from hypothesis import strategies as st
 
-from wikifold.api.paths import OPENAPI_PATH
+from wikifold.base.urls import OPENAPI_PATH
 
 _WAITS = ("wait", "wait_seconds")
 # What a mirror answers while it is not set up.

@@ -12,7 +12,7 @@ def take_interrupted_for_done():
     """A worker's start counts what was being planned as filed, so only a kill shows the difference."""
     from sqlmodel import update
 
-    from wikifold.librarian import holds
+    from wikifold.llm import holds
     from wikifold.store.tables import Transcript
 
     holds.lift_after_restart = lambda session: session.exec(
@@ -24,7 +24,7 @@ def commit_in_two_steps():
     """The pages are committed before the transcript's cursor, so only a fault in between shows the difference."""
     import time
 
-    from wikifold.librarian.committing import commit
+    from wikifold.plans import commit
 
     advance = commit._advance
 
@@ -45,9 +45,9 @@ def lose_patience_sooner():
     load = Librarian._model.func
 
     def load_impatient(librarian):
-        from wikifold.librarian.planners import model
+        from wikifold.llm import models
 
-        model._SILENT_SECONDS = _SILENT_SECONDS
+        models._SILENT_SECONDS = _SILENT_SECONDS
         return load(librarian)
 
     Librarian._model.func = load_impatient

@@ -13,7 +13,7 @@ from tests.support.service import Service
 
 pytestmark = pytest.mark.slow
 
-# Every fault once. tests/service/test_crashes.py kills a plain `serve`.
+# Every fault once. tests/server/test_crashes.py kills a plain `serve`.
 SHORT = {
     "sqlite": ["fill_disk", "model_garbage", "delete_index", "model_429", "freeze_worker", "model_cut_off", "kill_api"],
     "postgres": [

@@ -4,8 +4,8 @@ import jsonschema
 import pytest
 
 from tests.support.plans import add, read_briefing
-from wikifold.errors import ConflictError, InvalidInputError
-from wikifold.librarian.planners import caller
+from wikifold.base.errors import ConflictError, InvalidInputError
+from wikifold.operations import caller_plans
 from wikifold.store.tables import Change, SavedPlan
 
 FACT = "We deploy the billing service on Tuesdays."
@@ -23,7 +23,7 @@ async def test_an_agent_files_a_transcript_with_no_model_set(local_desk):
     done = await local_desk.apply_plan(transcript_id=task.transcript_id, plan=PLAN)
     assert (done.status, done.briefing, done.receipt.model, done.receipt.added) == ("ingested", None, "caller", 1)
     assert (await local_desk.page("Deploying")).content.startswith("## Key Facts\n\n- Deploys are on Tuesdays. [User")
-    assert local_desk.rows(Change)[-1].user_id == local_desk.call.user_id
+    assert local_desk.rows(Change)[-1].user_id == local_desk.ctx.user_id
     assert local_desk.rows(SavedPlan) == []
     with pytest.raises(ConflictError, match="already ingested"):
         await local_desk.apply_plan(transcript_id=task.transcript_id, plan=PLAN)
@@ -50,7 +50,7 @@ async def test_a_faulty_plan_changes_nothing_and_can_be_mended(local_desk, plan,
 async def test_if_no_plan_comes_the_wikis_librarian_files_it(local_desk, monkeypatch):
     await local_desk.extract_session(wiki="Notes", messages=TALK)
     assert 170 < local_desk.librarian.claim(local_desk.wiki, 1).wait_seconds <= 180
-    monkeypatch.setattr(caller, "RESERVATION", timedelta())
+    monkeypatch.setattr(caller_plans, "RESERVATION", timedelta())
     task = await local_desk.extract_session(wiki="Notes", messages=TALK)
     await local_desk.drain()
     assert (await local_desk.get_receipt(transcript_id=task.transcript_id)).receipt.model == "local"

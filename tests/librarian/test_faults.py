@@ -8,10 +8,10 @@ from sqlmodel import update
 from tests.support.anthropic_stand_in import Refuse, Say, UseTool
 from tests.support.desk import Desk
 from tests.support.plans import add, read_briefing
-from wikifold.clock import now
-from wikifold.librarian import holds
-from wikifold.librarian.committing import apply
-from wikifold.settings import DEFAULT_CLAUDE
+from wikifold.base.clock import now
+from wikifold.base.settings import DEFAULT_CLAUDE
+from wikifold.llm import holds
+from wikifold.plans import applier
 from wikifold.store.tables import Change, Page, SavedPlan, Statement, Wiki
 
 FACT = "The gate is green."
@@ -19,7 +19,7 @@ NEW_PAGE = {"pages": [{"page": "new1", "title": "Notes"}]}
 
 
 def let_the_hold_run_out(desk):
-    with desk.core.database.writing() as session:
+    with desk.services.database.writing() as session:
         session.exec(update(Wiki).values(hold_until=now() - timedelta(seconds=1)))
 
 
@@ -60,24 +60,24 @@ async def test_a_provider_that_cannot_be_reached_holds_the_wiki(desk, model):
     assert [outcome.code for outcome in await desk.round()] == ["provider_down"]
 
 
-async def test_a_model_that_is_not_set_up_pauses_instead_of_falling_back(open_core):
-    desk = await Desk(open_core(model=DEFAULT_CLAUDE)).open()
+async def test_a_model_that_is_not_set_up_pauses_instead_of_falling_back(open_services):
+    desk = await Desk(open_services(model=DEFAULT_CLAUDE)).open()
     await desk.file(FACT)
     assert "ANTHROPIC_API_KEY" in (await desk.get_wiki(wiki="Notes")).paused.reason
     assert await desk.pages() == {}
 
 
-async def test_the_daily_cap_pauses_visibly_until_it_is_raised(open_core, model):
-    desk = await Desk(open_core(model=DEFAULT_CLAUDE, daily_budget=0.001)).open()
+async def test_the_daily_cap_pauses_visibly_until_it_is_raised(open_services, model):
+    desk = await Desk(open_services(model=DEFAULT_CLAUDE, daily_budget=0.001)).open()
     await desk.file(FACT)
     waiting = await desk.file("The door is red.")
     wiki = await desk.get_wiki(wiki="Notes")
     assert (waiting.status, wiki.paused.code, len(model.requests)) == ("pending", "budget_reached", 1)
     assert (await desk.get_status()).spent_today > 0.001
 
-    raised = Desk(open_core(model=DEFAULT_CLAUDE, daily_budget=1))
+    raised = Desk(open_services(model=DEFAULT_CLAUDE, daily_budget=1))
     raised.wiki = desk.wiki
-    with raised.core.database.writing() as session:
+    with raised.services.database.writing() as session:
         holds.lift_after_restart(session)
     await raised.drain()
     assert "door" in (await raised.page()).content
@@ -86,7 +86,7 @@ async def test_the_daily_cap_pauses_visibly_until_it_is_raised(open_core, model)
 async def test_a_pause_by_hand_holds_until_it_is_lifted(desk):
     await desk.pause_filing(wiki="Notes")
     transcript_id = (await desk.file(FACT)).transcript_id
-    with desk.core.database.writing() as session:
+    with desk.services.database.writing() as session:
         holds.lift_after_restart(session)
     assert await desk.round() == []
     await desk.pause_filing(wiki="Notes", paused=False)
@@ -178,7 +178,7 @@ async def test_a_commit_that_breaks_leaves_nothing_behind_and_can_be_repeated(de
     (job,) = desk.librarian.claim(desk.wiki, 1).jobs
     await desk.librarian.plan(job)
     with monkeypatch.context() as broken:
-        broken.setattr(apply.Application, "describe_pages", lambda self: self._session.flush() or 1 / 0)
+        broken.setattr(applier.PlanApplier, "describe_pages", lambda self: self._session.flush() or 1 / 0)
         with pytest.raises(ZeroDivisionError):
             desk.librarian.commit(job)
     assert (desk.rows(Page), desk.rows(Statement), len(desk.rows(SavedPlan))) == ([], [], 1)

@@ -42,7 +42,7 @@ async def test_talks_share_a_lane_by_their_words_and_failing_that_by_their_likel
         searched.append(text)
         return [("home" if "Tax" in text or "Sourdough" in text else "other", 0.9)]
 
-    monkeypatch.setattr(desk.core.search, "related_pages", related_pages)
+    monkeypatch.setattr(desk.services.search, "related_pages", related_pages)
     ids = {(title, n): await desk.say(pattern.format(n)) for n in range(2) for title, pattern in SUBJECTS.items()}
     together = [one for (title, _), one in ids.items() if title != "Servers"]
     assert claimed(desk) == claimed(desk) == [together, [ids["Servers", 0], ids["Servers", 1]]]

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.anthropic_stand_in import Refuse, Say
 from tests.support.plans import add, read_briefing, source, supersede
-from wikifold.librarian import holds
+from wikifold.llm import holds
 from wikifold.store.tables import Entity, Evidence, Transcript
 
 FACTS = [f"Room {number} has {number + 1} windows." for number in range(6)]

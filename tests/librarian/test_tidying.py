@@ -5,8 +5,8 @@ import pytest
 from tests.support.anthropic_stand_in import Say
 from tests.support.desk import Desk
 from tests.support.plans import add, read_briefing
-from wikifold.errors import InvalidInputError
-from wikifold.settings import DEFAULT_CLAUDE
+from wikifold.base.errors import InvalidInputError
+from wikifold.base.settings import DEFAULT_CLAUDE
 from wikifold.store.tables import Statement
 
 
@@ -67,13 +67,13 @@ async def test_a_long_page_that_a_person_wrote_is_left_alone(desk, model):
     assert len(model.requests) == 1
 
 
-async def test_refiling_replaces_quotes_and_keeps_what_people_did(open_core, model):
+async def test_refiling_replaces_quotes_and_keeps_what_people_did(open_services, model):
     said = [
         "We deploy the billing service to production on Tuesdays.",
         "Every billing deploy goes to the staging cluster first.",
         "The billing deploy takes about 12 minutes in total.",
     ]
-    local = await Desk(open_core()).open()
+    local = await Desk(open_services()).open()
     transcript = await local.file(*said)
     with pytest.raises(InvalidInputError, match="needs a model"):
         await local.refile(wiki="Notes")
@@ -82,7 +82,7 @@ async def test_refiling_replaces_quotes_and_keeps_what_people_did(open_core, mod
     page = await local.edit(page, "staging cluster", "staging cluster (mine)")
     await local.edit(page, next(line for line in page.content.splitlines(keepends=True) if "12 minutes" in line), "")
 
-    desk = Desk(open_core(model=DEFAULT_CLAUDE))
+    desk = Desk(open_services(model=DEFAULT_CLAUDE))
     desk.wiki = local.wiki
     model.script = [{"add": [add(page.page_id, f"Written anew: {text}", n, text) for n, text in enumerate(said, 1)]}]
     assert (await desk.refile(wiki="Notes")).requeued == 1
@@ -102,9 +102,11 @@ async def test_refiling_replaces_quotes_and_keeps_what_people_did(open_core, mod
 
 
 @pytest.mark.parametrize("fate", ["undone", "deleted", "archived", "nothing landed", "one failed"])
-async def test_refiling_neither_revives_what_was_put_away_nor_drops_what_it_does_not_replace(open_core, model, fate):
+async def test_refiling_neither_revives_what_was_put_away_nor_drops_what_it_does_not_replace(
+    open_services, model, fate
+):
     said = ["We deploy the billing service on Tuesdays.", "The billing deploy takes about 12 minutes."]
-    local = await Desk(open_core()).open()
+    local = await Desk(open_services()).open()
     page_id = (await local.file(*said)).receipt.pages[0].page_id
     if fate == "undone":
         await local.undo(change_id=(await local.get_history(wiki="Notes")).changes[0].change_id)
@@ -119,7 +121,7 @@ async def test_refiling_neither_revives_what_was_put_away_nor_drops_what_it_does
             "add": [add(page_id, "Deploys: Tuesdays.", 1, said[0]), add(page_id, "Slow.", 2, "never said")]
         }
 
-    desk = Desk(open_core(model=DEFAULT_CLAUDE))
+    desk = Desk(open_services(model=DEFAULT_CLAUDE))
     desk.wiki = local.wiki
     await desk.refile(wiki="Notes")
     await desk.drain()

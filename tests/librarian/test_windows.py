@@ -5,17 +5,17 @@ import pytest
 from tests.support.anthropic_stand_in import Refuse, Say
 from tests.support.desk import Desk
 from tests.support.plans import read_briefing
+from wikifold.base.settings import DEFAULT_CLAUDE
+from wikifold.base.text import estimate_tokens
 from wikifold.librarian.briefing.windows import cut_window
-from wikifold.settings import DEFAULT_CLAUDE
 from wikifold.store.tables import Statement, Transcript
-from wikifold.text import estimate_tokens
 
 SENTENCE = "Sentence {} has a handful of ordinary words in it. "
 
 
 def windows(desk, tokens):
     (transcript,) = desk.rows(Transcript)
-    with desk.core.database.reading() as session:
+    with desk.services.database.reading() as session:
         while True:
             cut = cut_window(session, transcript, tokens)
             yield cut
@@ -52,8 +52,8 @@ async def test_a_long_message_is_cut_between_sentences_and_outside_fences(desk):
         assert cut.text.endswith((". ", "\n"))
 
 
-async def test_each_window_is_committed_and_a_retry_goes_on_from_the_one_that_failed(open_core, model):
-    desk = await Desk(open_core(model=DEFAULT_CLAUDE, context_tokens=6_000)).open()
+async def test_each_window_is_committed_and_a_retry_goes_on_from_the_one_that_failed(open_services, model):
+    desk = await Desk(open_services(model=DEFAULT_CLAUDE, context_tokens=6_000)).open()
     honest = model.respond
     model.respond = lambda request: Refuse(400, "Something is wrong.") if desk.rows(Statement) else honest(request)
     transcript = await desk.file(*(SENTENCE.format(number) for number in range(60)))

@@ -4,8 +4,7 @@ from hypothesis import strategies as st
 
 from wikifold.markdown import compose
 from wikifold.markdown.links import Ref, new_parser, plain, refs_in
-from wikifold.markdown.render import Filler, Target, parse_for_reading
-from wikifold.markdown.shortcuts import with_shortcuts
+from wikifold.markdown.render import LinkRenderer, Target, parse_for_reading, with_shortcuts
 
 PAGE, TALK = "abcdefgh22", "abcdefgh23"
 TARGETS = {
@@ -16,7 +15,7 @@ TARGETS = {
 
 
 def html(text):
-    return Filler(TARGETS).fill(parse_for_reading(text))
+    return LinkRenderer(TARGETS).fill(parse_for_reading(text))
 
 
 def test_a_bare_link_shows_the_current_title_and_a_written_one_its_label():

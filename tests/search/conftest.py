@@ -15,18 +15,18 @@ class Searcher(Desk):
 
 
 @pytest.fixture
-async def wiki(open_core):
-    return await Searcher(open_core()).open()
+async def wiki(open_services):
+    return await Searcher(open_services()).open()
 
 
 @pytest.fixture
-def restart(open_core, wiki):
+def restart(open_services, wiki):
     """Stops the core, does something while it is down, and starts it again under the same `wiki`."""
 
     def restart_(meanwhile=lambda: None, **options):
-        wiki.core.close()
+        wiki.services.close()
         meanwhile()
-        Searcher.__init__(wiki, open_core(**options))
+        Searcher.__init__(wiki, open_services(**options))
 
     return restart_
 

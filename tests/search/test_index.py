@@ -10,8 +10,8 @@ import pytest
 from sqlmodel import delete
 
 from tests.support.service import eventually
-from wikifold.clock import now
-from wikifold.search import open_indexes, wiki_index
+from wikifold.base.clock import now
+from wikifold.search import index_folder, wiki_index
 from wikifold.search.embedder import Embedder
 from wikifold.search.service import Search
 from wikifold.store.changes import lock_wiki, open_change, record
@@ -19,13 +19,13 @@ from wikifold.store.tables import Page, Transcript, Vector, Wiki
 
 
 def folder_of(wiki):
-    return wiki.core.settings.home / "index" / wiki.wiki
+    return wiki.services.settings.home / "index" / wiki.wiki
 
 
 @contextmanager
 def changing(wiki, kind, subject_id):
-    with wiki.core.database.writing() as session:
-        record(session, open_change(session, lock_wiki(session, wiki.wiki), wiki.call.author, "Test"), kind, subject_id)
+    with wiki.services.database.writing() as session:
+        record(session, open_change(session, lock_wiki(session, wiki.wiki), wiki.ctx.author, "Test"), kind, subject_id)
         yield session
 
 
@@ -65,7 +65,7 @@ async def test_each_write_is_found_by_the_next_search(wiki, settle, mode):
 
 async def test_writers_and_background_work_at_once(wiki, monkeypatch):
     monkeypatch.setattr(wiki_index, "_MOST_UNSAVED", 10)
-    wiki.core.search.start()
+    wiki.services.search.start()
 
     async def write_and_find(writer):
         for number in range(12):
@@ -82,13 +82,13 @@ async def test_behind_a_backlog_the_latest_write_is_still_found_by_meaning(wiki)
     assert await wiki.titles("automobile", kind="page") == ["Fleet"]
     await wiki.write("Kitchen", "The coffee machine must be descaled weekly.")
     assert await wiki.titles("espresso") == ["Kitchen"]
-    assert wiki.core.search.health()["passages_waiting"] > 512
+    assert wiki.services.search.health()["passages_waiting"] > 512
 
 
 async def test_a_write_by_another_node_is_found(wiki):
     await wiki.write("Ours", "A ferret.")
     assert await wiki.titles("ferret") == ["Ours"]
-    wiki.core.database.on_change.clear()
+    wiki.services.database.on_change.clear()
     await wiki.write("Theirs", "A ferret.")
     assert len(await wiki.titles("ferret")) == 2
 
@@ -128,7 +128,7 @@ async def test_an_index_of_another_format_is_rebuilt(wiki, restart):
 @pytest.mark.sqlite_only
 @pytest.mark.parametrize("later_writes", [0, 1, 2])
 async def test_a_restored_database_is_noticed_though_it_reuses_numbers(wiki, restart, tmp_path, later_writes):
-    database, backup = wiki.core.settings.home / "wikifold.db", tmp_path / "backup.db"
+    database, backup = wiki.services.settings.home / "wikifold.db", tmp_path / "backup.db"
     restart(lambda: shutil.copy(database, backup))
     await wiki.write("Lost", "A ferret.")
     await wiki.reindex(wiki=wiki.wiki)
@@ -145,7 +145,7 @@ async def test_a_purge_leaves_no_trace_of_a_deleted_transcript_and_spares_other_
     transcript_id = await wiki.say("qzjxvwk")
     await wiki.write("Neighbour", "A ferret.")
     await wiki.results("qzjxvwk")
-    wiki.core.search.purge(wiki.wiki)  # which also saves them, in a second segment
+    wiki.services.search.purge(wiki.wiki)  # which also saves them, in a second segment
 
     def traces():
         return any(b"qzjxvwk" in file.read_bytes() for file in folder_of(wiki).iterdir()), len(wiki.rows(Vector))
@@ -154,7 +154,7 @@ async def test_a_purge_leaves_no_trace_of_a_deleted_transcript_and_spares_other_
     with changing(wiki, "transcript", transcript_id) as session:
         session.exec(delete(Transcript))
     assert await wiki.results("qzjxvwk") == []
-    wiki.core.search.purge(wiki.wiki)
+    wiki.services.search.purge(wiki.wiki)
     assert traces() == (False, 2)
     assert untouched.exists()
     assert sorted(await wiki.titles("ferret")) == ["Earlier", "Neighbour"]
@@ -162,7 +162,7 @@ async def test_a_purge_leaves_no_trace_of_a_deleted_transcript_and_spares_other_
         "Neighbour"
     ]
     await wiki.delete_page(page_id=(await wiki.page("Neighbour")).page_id)
-    wiki.core.search.purge(wiki.wiki)
+    wiki.services.search.purge(wiki.wiki)
     assert await wiki.titles("ferret") == ["Earlier"]
 
 
@@ -178,16 +178,16 @@ async def test_deleted_and_merged_pages_are_not_found(wiki, settle):
 async def test_a_deleted_wikis_index_goes_and_stays_away(wiki):
     await wiki.write("Pets", "A ferret.")
     await wiki.reindex(wiki=wiki.wiki)
-    with wiki.core.database.writing() as session:
+    with wiki.services.database.writing() as session:
         session.exec(delete(Wiki))
-    wiki.core.search.drop(wiki.wiki)
+    wiki.services.search.drop(wiki.wiki)
     assert not folder_of(wiki).exists()
-    assert wiki.core.search.related_pages(wiki.wiki, "ferret", 3) == []
+    assert wiki.services.search.related_pages(wiki.wiki, "ferret", 3) == []
     assert not folder_of(wiki).exists()
 
 
 async def test_more_wikis_than_stay_open(wiki, monkeypatch):
-    monkeypatch.setattr(open_indexes, "MOST_OPEN", 2)
+    monkeypatch.setattr(index_folder, "MOST_OPEN", 2)
     for name in "ABCD":
         await wiki.create_wiki(name=name)
         await wiki.create_page(wiki=name, title=name, content="A ferret.")
@@ -197,34 +197,34 @@ async def test_more_wikis_than_stay_open(wiki, monkeypatch):
 
 async def test_a_change_of_model_re_embeds_in_the_background(wiki, restart):
     await wiki.write("Fleet", "The car needs new tyres.")
-    with wiki.core.database.writing() as session:
+    with wiki.services.database.writing() as session:
         session.add(Vector(wiki_id=wiki.wiki, model="the former one", text_hash="0", data=b"\0"))
     restart()
-    wiki.core.search.start()
+    wiki.services.search.start()
 
     async def models():
         return [vector.model for vector in wiki.rows(Vector)]
 
-    await eventually(models, lambda found: found == [wiki.core.embedder.model])
-    assert wiki.core.search.health()["passages_waiting"] == 0
+    await eventually(models, lambda found: found == [wiki.services.embedder.model])
+    assert wiki.services.search.health()["passages_waiting"] == 0
 
 
 async def test_without_a_model_search_goes_by_keyword_and_health_says_so(wiki, tmp_path):
-    core = wiki.core
-    core.search = Search(core.database, tmp_path / "index", Embedder("no/such-model", tmp_path))
+    services = wiki.services
+    services.search = Search(services.database, tmp_path / "index", Embedder("no/such-model", tmp_path))
     page = await wiki.write("Pets", "We have a ferret.")
 
     reply = await wiki.search(query="ferret")
     assert (reply.mode, len(reply.results)) == ("keyword", 1)
-    assert core.search.related_pages(wiki.wiki, "Who feeds the ferret?", 3)[0][0] == page.page_id
-    health = core.search.health()
+    assert services.search.related_pages(wiki.wiki, "Who feeds the ferret?", 3)[0][0] == page.page_id
+    health = services.search.health()
     assert (health["vectors"], health["passages_waiting"]) == ("unavailable", 1)
     assert "no/such-model" in health["problem"]
 
 
 async def test_a_large_index_that_is_closed_at_once_is_not_built_again(wiki, monkeypatch, caplog):
     monkeypatch.setattr(wiki_index, "_MOST_UNSAVED", 10)
-    monkeypatch.setattr(open_indexes, "MOST_OPEN", 0)
+    monkeypatch.setattr(index_folder, "MOST_OPEN", 0)
     for number in range(8):
         await wiki.write(f"Pet {number}", "A ferret.")
     with caplog.at_level("INFO"):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wikifold.search.operations import search
+from wikifold.operations.search import search
 
 PAGES = {
     "On-call": "Ask O'Brien before paging anyone. Don't restart the queue.",
@@ -114,6 +114,6 @@ def test_any_text_is_a_query(filled):
 
     @given(st.text() | st.lists(awkward).map("".join))
     def ask(query):
-        search(filled.call, query, filled.wiki)
+        search(filled.ctx, query, filled.wiki)
 
     ask()

@@ -5,11 +5,11 @@ from datetime import timedelta
 import pytest
 
 from tests.support.plans import read_briefing, supersede
-from wikifold.clock import now
-from wikifold.pages.editor import PageEditor
-from wikifold.search.key_words import key_queries
+from wikifold.base.clock import now
+from wikifold.search.service import key_queries
 from wikifold.store.changes import lock_wiki, open_change
 from wikifold.store.tables import Page
+from wikifold.wiki.pages.editor import PageEditor
 
 
 async def test_a_title_outranks_a_heading_which_outranks_the_text(wiki, mode):
@@ -31,8 +31,8 @@ async def test_a_former_title_and_an_alias_lead_to_the_page(wiki, settle, mode):
     page = await wiki.write("Project Heron", "The new billing system.")
     await wiki.write("Birds", "A heron, another heron, and a project about the heron. K8s is no bird, and nor is k8s.")
     await wiki.update_page(page_id=page.page_id, base_revision=1, title="Billing")
-    with wiki.core.database.writing() as session:
-        change = open_change(session, lock_wiki(session, wiki.wiki), wiki.call.author, "Named")
+    with wiki.services.database.writing() as session:
+        change = open_change(session, lock_wiki(session, wiki.wiki), wiki.ctx.author, "Named")
         editor = PageEditor(session, session.get(Page, page.page_id), change)
         editor.add_alias("k8s")
         editor.save()
@@ -103,10 +103,10 @@ async def test_the_librarian_finds_a_page_by_meaning_as_soon_as_it_is_written(wi
     await wiki.say(talk)
 
     for text in (talk, talk * 330):
-        (best, high), (other, low) = wiki.core.search.related_pages(wiki.wiki, text, 5)
+        (best, high), (other, low) = wiki.services.search.related_pages(wiki.wiki, text, 5)
         assert (best, other) == (deploying.page_id, bread.page_id)
         assert 1 >= high > low >= 0
-    assert wiki.core.search.related_pages(wiki.wiki, "and so it was " * 50, 5) == []
+    assert wiki.services.search.related_pages(wiki.wiki, "and so it was " * 50, 5) == []
 
 
 def test_words_that_a_large_wiki_lacks_leave_room_for_the_subject_of_a_talk():

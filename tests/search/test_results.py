@@ -3,8 +3,8 @@
 import pytest
 from pydantic import ValidationError
 
-from wikifold.errors import InvalidInputError, NotFoundError
-from wikifold.text import estimate_tokens
+from wikifold.base.errors import InvalidInputError, NotFoundError
+from wikifold.base.text import estimate_tokens
 
 FILLER = "Nothing much was decided about anything in this sentence. "
 

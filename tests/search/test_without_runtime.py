@@ -4,14 +4,14 @@ import sys
 from contextlib import closing
 
 from tests.support.desk import Desk
-from wikifold.core import Core
-from wikifold.settings import Settings
+from wikifold.base.settings import Settings
+from wikifold.services.context import Services
 
 
 async def test_a_conversation_is_filed_and_found_by_keyword(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "fastembed", None)
-    with closing(Core.open(Settings(home=tmp_path))) as core:
-        desk = await Desk(core).open()
+    with closing(Services.open(Settings(home=tmp_path))) as services:
+        desk = await Desk(services).open()
         await desk.file("We deploy the billing service to production on Tuesdays.")
         found = await desk.search(query="when do we deploy", kind="page")
         assert (found.mode, len(found.results)) == ("keyword", 1)

@@ -4,13 +4,13 @@ from functools import partial
 
 from sqlmodel import select
 
-from wikifold.accounts.enrolment import add_user, ensure_owner
-from wikifold.api.catalogue import OPERATIONS
-from wikifold.core import Call
-from wikifold.dream.cycle import DreamCycle
-from wikifold.dream.steps import MOST_ROUNDS, ROUND, Step
-from wikifold.librarian import jobs
+from wikifold.accounts.users import add_user, ensure_owner
+from wikifold.features.dream.cycle import DreamCycle
+from wikifold.features.dream.steps import MOST_ROUNDS, ROUND, Step
 from wikifold.librarian.librarian import Librarian
+from wikifold.operations.catalogue import OPERATIONS
+from wikifold.plans import jobs
+from wikifold.services.context import RequestContext
 
 _OPERATIONS = {operation.name: (operation, operation.model()) for operation in OPERATIONS}
 
@@ -18,14 +18,14 @@ _OPERATIONS = {operation.name: (operation, operation.model()) for operation in O
 class Caller:
     """`await caller.get_page(page_id=…)` checks the arguments as the API does, and runs that operation."""
 
-    def __init__(self, call):
-        self.call = call
+    def __init__(self, ctx):
+        self.ctx = ctx
 
     def __getattr__(self, name):
         operation, arguments = _OPERATIONS[name]
 
         async def run(**given):
-            return await operation.run(self.call, dict(arguments.model_validate(given)))
+            return await operation.run(self.ctx, dict(arguments.model_validate(given)))
 
         return run
 
@@ -33,20 +33,20 @@ class Caller:
 class Desk(Caller):
     """The owner of a wiki called Notes."""
 
-    def __init__(self, core):
-        super().__init__(ensure_owner(core))
-        self.core = core
-        self.librarian = Librarian(core)
-        self.cycle = DreamCycle(core)
+    def __init__(self, services):
+        super().__init__(ensure_owner(services))
+        self.services = services
+        self.librarian = Librarian(services)
+        self.cycle = DreamCycle(services)
 
     async def open(self, name="Notes"):
         self.wiki = (await self.create_wiki(name=name)).wiki_id
         return self
 
     def stranger(self, name="Stranger"):
-        with self.core.database.writing() as session:
+        with self.services.database.writing() as session:
             user = add_user(session, name)
-        return Caller(Call(self.core, user.id, user.name))
+        return Caller(RequestContext(self.services, user.id, user.name))
 
     async def say(self, *texts, on=None, role="user", name="Ana", **options):
         """Add a transcript, and return its id."""
@@ -104,5 +104,5 @@ class Desk(Caller):
         return await self.update_page(page_id=page.page_id, base_revision=page.revision, content=content)
 
     def rows(self, table, *conditions):
-        with self.core.database.reading() as session:
+        with self.services.database.reading() as session:
             return session.exec(select(table).where(*conditions)).all()

@@ -1,7 +1,7 @@
 """`wikifold check --strict`, as an assertion."""
 
-from wikifold.integrity.examining import examine
+from wikifold.features.health.integrity.runner import examine
 
 
 def assert_sound(desk):
-    assert list(map(str, examine(desk.core.database, [desk.wiki]).breaches)) == []
+    assert list(map(str, examine(desk.services.database, [desk.wiki]).breaches)) == []

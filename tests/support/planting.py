@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from tests.support.plans import add, read_briefing, source
 from wikifold.librarian.briefing.briefer import Briefer
-from wikifold.librarian.briefing.budgets import Budget
-from wikifold.librarian.briefing.windows import place_of
-from wikifold.librarian.checking.checker import check
-from wikifold.librarian.committing.commit import LIBRARIAN, commit_plan
-from wikifold.librarian.jobs import Job
-from wikifold.librarian.plan import Plan
+from wikifold.llm.budgets import Budget
+from wikifold.plans.checker import check
+from wikifold.plans.commit import LIBRARIAN, commit_plan
+from wikifold.plans.jobs import Job
+from wikifold.plans.plan import Plan
+from wikifold.plans.staleness import place_of
 from wikifold.store.changes import Author, lock_wiki
 from wikifold.store.tables import Page, Transcript
 
@@ -29,7 +29,7 @@ async def plant(desk, title, *statements, on=None, summary="", relations=(), hea
     said = [*statements, *(f"It is a case of {relation}, with {target}." for relation, target in relations)]
     transcript_id = await desk.say(*said, on=on, external_id=f"planted {next(_NUMBERS)}")
     job = Job(desk.wiki, [place_of(*desk.rows(Transcript, Transcript.id == transcript_id))])
-    briefer = Briefer(desk.core)
+    briefer = Briefer(desk.services)
     briefing = briefer.brief(job, Budget.for_model())
     page = next((one.id for one in desk.rows(Page, Page.wiki_id == desk.wiki, Page.title == title)), "new1")
     for page_id in (page, *(target for _, target in relations)):
@@ -44,7 +44,7 @@ async def plant(desk, title, *statements, on=None, summary="", relations=(), hea
     }
     verdict = check(Plan.model_validate(plan | (edits(page) if edits else {})), briefing)
     assert not verdict.faults, verdict.faults
-    with desk.core.database.writing() as session:
+    with desk.services.database.writing() as session:
         commit_plan(session, lock_wiki(session, desk.wiki), job, verdict.plan, Author(LIBRARIAN))
     return Planted(verdict.plan.pages[0].page, transcript_id)
 

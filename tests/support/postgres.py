@@ -15,7 +15,7 @@ import psycopg
 
 from tests.support.conda import from_conda_forge
 from tests.support.processes import free_port
-from wikifold.settings import Settings
+from wikifold.base.settings import Settings
 
 _OLDEST = 15  # for initdb's ICU options
 _AS_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0

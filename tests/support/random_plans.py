@@ -4,11 +4,11 @@ import itertools
 
 from tests.support.plans import add, source, supersede
 from wikifold.librarian.briefing.briefer import Briefer
-from wikifold.librarian.briefing.budgets import Budget
-from wikifold.librarian.checking.checker import check
-from wikifold.librarian.committing.commit import commit_plan
-from wikifold.librarian.plan import Plan
+from wikifold.llm.budgets import Budget
 from wikifold.markdown.document import Document
+from wikifold.plans.checker import check
+from wikifold.plans.commit import commit_plan
+from wikifold.plans.plan import Plan
 from wikifold.store.changes import Author, lock_wiki
 from wikifold.store.tables import Page
 
@@ -44,15 +44,15 @@ class RandomWiki:
         transcript_id = await desk.say(*texts, on=f"{random.choice([2020, 2025, 2030])}-0{random.randint(1, 9)}-01")
         self.markers[transcript_id] = marker
         (job,) = desk.librarian.claim(desk.wiki, 1).jobs
-        briefer = Briefer(desk.core)
-        briefing = briefer.brief(job, Budget.of(desk.core.settings))
+        briefer = Briefer(desk.services)
+        briefing = briefer.brief(job, Budget.of(desk.services.settings))
         for page in self.pages():
             briefer.open_page(briefing, page.id)
         facts = sorted(briefing.statements.values(), key=lambda fact: fact.text)
 
         plan, named = self._plan(marker, texts, facts)
         checked = check(Plan.model_validate(plan), briefing).plan.model_copy(update={"model": "random"})
-        with desk.core.database.writing() as session:
+        with desk.services.database.writing() as session:
             commit_plan(session, lock_wiki(session, desk.wiki), job, checked, Author("Librarian"))
         merged = {merge.page for merge in checked.merges}
         moved = {fact.block_hash for fact in facts if fact.handle in named or fact.page_id in merged}

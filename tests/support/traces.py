@@ -14,9 +14,9 @@ def _read(path):
         return b""
 
 
-def rows_with(core, words):
+def rows_with(services, words):
     """The tables in which these words stand, whatever their case."""
-    with core.database.engine.connect() as connection:
+    with services.database.engine.connect() as connection:
         return [
             table.name
             for table in SQLModel.metadata.sorted_tables

@@ -14,9 +14,9 @@ from tests.support.plans import file_each_sentence
 from tests.support.service import Service
 from tests.web import node_tools
 from tests.web.examples import file_examples
-from wikifold.accounts.enrolment import add_user
 from wikifold.accounts.tokens import issue_token
-from wikifold.settings import Settings
+from wikifold.accounts.users import add_user
+from wikifold.base.settings import Settings
 from wikifold.store.database import Database
 
 expect.set_options(timeout=30_000)

@@ -8,9 +8,9 @@ from pathlib import Path
 from filelock import FileLock
 
 from tests.support.conda import from_conda_forge
-from wikifold.graph.libraries import RELEASES
-from wikifold.settings import Settings
-from wikifold.text import digest
+from wikifold.base.settings import Settings
+from wikifold.base.text import digest
+from wikifold.web.graph_libraries import RELEASES
 
 _SOURCES = Path(__file__).parent / "tools"
 

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wikifold.markdown.render import Filler, parse_for_reading
-from wikifold.reading.diffs import bare_lines, diff_rows
-from wikifold.reading.marking import mark_quotes, mark_words
-from wikifold.reading.merging import has_markers, merge, with_endings_of
+from wikifold.markdown.merge import bare_lines, has_markers, merge, with_endings_of
+from wikifold.markdown.render import LinkRenderer, parse_for_reading
+from wikifold.web.views.diffs import diff_rows
+from wikifold.web.views.highlighting import mark_quotes, mark_words
 
 TEXTS = st.text("ab \r\n\u2028", max_size=20)
 BASE = [f"line {number}" for number in range(6)]
@@ -69,7 +69,7 @@ def test_a_difference_marks_words_and_leaves_out_what_is_far_away():
     ],
 )
 def test_a_quote_is_marked_across_formatting(message, quote, marked):
-    assert marks(mark_quotes(Filler({}).fill(parse_for_reading(message)), [quote])) == marked
+    assert marks(mark_quotes(LinkRenderer({}).fill(parse_for_reading(message)), [quote])) == marked
 
 
 @pytest.mark.parametrize(

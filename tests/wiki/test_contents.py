@@ -1,6 +1,6 @@
 import pytest
 
-from wikifold.errors import ConflictError, InvalidInputError, NotFoundError
+from wikifold.base.errors import ConflictError, InvalidInputError, NotFoundError
 
 
 async def test_names_match_whatever_their_case(desk):
@@ -45,7 +45,7 @@ async def test_text_on_either_side_of_the_list_is_kept_and_an_edit_inside_is_ref
 
 
 async def test_a_long_list_comes_in_parts(desk, monkeypatch):
-    monkeypatch.setattr("wikifold.wikis.contents._PAGES_PER_PART", 5)
+    monkeypatch.setattr("wikifold.wiki.contents._PAGES_PER_PART", 5)
     for number in range(7):
         await desk.create_page(wiki="Notes", title=f"P{number}", content="")
     first = await desk.get_wiki(wiki="Notes")

@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.plans import add, read_briefing, supersede
-from wikifold.clock import now
+from wikifold.base.clock import now
+from wikifold.base.text import new_id
 from wikifold.store.tables import Message
-from wikifold.text import new_id
-from wikifold.transcripts import intake, recognition
+from wikifold.wiki.transcripts import intake, recognition
 
 ANA, BEN = "Ana is on call this week.", "Ben is on call this week."
 REQUEST = "Please record today's payment in the ledger."
@@ -156,9 +156,9 @@ async def test_whatever_is_sent_under_one_id_is_kept_and_a_retry_changes_nothing
                 external_id=external_id, messages=[{"role": "user", "content": t} for t in texts]
             )
             for is_retry in (False, True):
-                with desk.core.database.writing() as session:
+                with desk.services.database.writing() as session:
                     wiki = session.get(intake.Wiki, desk.wiki)
-                    transcript, arrival = intake.take_in(session, wiki, desk.call.author, sent, backlog=False)
+                    transcript, arrival = intake.take_in(session, wiki, desk.ctx.author, sent, backlog=False)
                 assert arrival == "unchanged" or not is_retry
             stored = standing(desk, Message.transcript_id == transcript.id)
             assert set(stored) == {*before, *texts}

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from tests.support.invariants import assert_sound
-from wikifold.errors import ConflictError, InvalidInputError
+from wikifold.base.errors import ConflictError, InvalidInputError
 from wikifold.store.tables import Change, Statement
 
 
@@ -39,7 +39,7 @@ async def test_an_update_must_change_something_and_may_empty_a_page(desk):
 
 
 async def test_a_long_list_comes_in_parts_and_is_filtered(desk, monkeypatch):
-    monkeypatch.setattr("wikifold.pages.operations._PAGES_PER_REPLY", 5)
+    monkeypatch.setattr("wikifold.operations.pages._PAGES_PER_REPLY", 5)
     for number in range(7):
         await desk.create_page(wiki="Notes", title=f"P{number:03}", content="", type="tool" if number < 3 else "idea")
     first = await desk.list_pages(wiki="Notes")

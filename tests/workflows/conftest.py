@@ -3,10 +3,10 @@ import contextlib
 
 import pytest
 
+from wikifold.base.settings import Settings
 from wikifold.server.temporal_client import connect
 from wikifold.server.waker import Waker
 from wikifold.server.worker import build_worker
-from wikifold.settings import Settings
 from wikifold.workflows.librarian import librarian_id
 
 
@@ -19,9 +19,9 @@ async def temporal(existing_temporal):
 @pytest.fixture
 async def workflow(desk, temporal):
     """The desk's wiki's workflow, with a worker and a waker running in this process."""
-    waker = Waker(desk.core)
-    desk.core.wake = waker.wake
-    async with build_worker(temporal, desk.core, desk.librarian):
+    waker = Waker(desk.services)
+    desk.services.wake = waker.wake
+    async with build_worker(temporal, desk.services, desk.librarian):
         waking = asyncio.create_task(waker.run(temporal))
         yield temporal.get_workflow_handle(librarian_id(desk.wiki))
         waking.cancel()

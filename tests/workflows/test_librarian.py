@@ -13,8 +13,7 @@ from tests.support.anthropic_stand_in import Refuse, Say
 from tests.support.histories import portable
 from tests.support.plans import file_each_sentence, read_briefing
 from tests.support.service import eventually
-from wikifold.librarian.checking import checker
-from wikifold.librarian.committing import apply
+from wikifold.plans import applier, checker
 from wikifold.workflows.librarian import LibrarianState, LibrarianWorkflow
 
 HISTORIES = Path(__file__).parent / "histories"
@@ -51,8 +50,8 @@ def break_on(monkeypatch, owner, name, word):
 
 async def test_history_holds_ids_and_codes_and_never_words(desk, model, workflow, monkeypatch, caplog):
     """Also the source of the committed histories: see docs/contributing.md."""
-    break_on(monkeypatch, checker.Checker, "run", "planning")
-    break_on(monkeypatch, apply.Application, "apply_edits", "committing")
+    break_on(monkeypatch, checker.PlanChecker, "run", "planning")
+    break_on(monkeypatch, applier.PlanApplier, "apply_edits", "committing")
     await desk.describe_wiki(wiki=desk.wiki, name=MARKER, description=MARKER)
     model.script = [Refuse(529, MARKER), *[Say(MARKER)] * 3]
     ids = []
@@ -140,12 +139,14 @@ async def test_one_wikis_backlog_is_bounded_and_starves_no_other(desk, model, wo
     )
     release.set()
     await drained(desk)
-    assert (urgent.status, model.most_at_once) == ("ingested", desk.core.settings.concurrency)
+    assert (urgent.status, model.most_at_once) == ("ingested", desk.services.settings.concurrency)
 
 
 async def test_no_database_work_runs_on_the_event_loop(desk, workflow):
     threads = set()
-    event.listen(desk.core.database.engine, "before_cursor_execute", lambda *_: threads.add(threading.current_thread()))
+    event.listen(
+        desk.services.database.engine, "before_cursor_execute", lambda *_: threads.add(threading.current_thread())
+    )
     await desk.say("The gate is green.", wait_seconds=30)
     await desk.search(query="gate")
     assert "gate" in (await desk.page()).content

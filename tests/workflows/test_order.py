@@ -13,10 +13,10 @@ from temporalio.common import Priority
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from tests.support.service import eventually
-from wikifold.errors import SetupError
+from wikifold.base.errors import SetupError
+from wikifold.base.settings import Settings
 from wikifold.server import temporal_client
 from wikifold.server.temporal_server import LocalTemporal
-from wikifold.settings import Settings
 
 
 @workflow.defn

@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 from temporalio.api.workflowservice.v1 import ListScheduleMatchingTimesRequest
 
 from tests.support.service import eventually
-from wikifold.clock import now
-from wikifold.schedules.timetable import DREAM, set_schedule
+from wikifold.base.clock import now
 from wikifold.server.scheduler import keep_schedules, schedule_id
+from wikifold.store.schedules import DREAM, set_schedule
 from wikifold.store.tables.dream import Schedule
 
 
@@ -18,7 +18,7 @@ async def schedules_sent(desk, temporal):
     async def unsent():
         return [row for row in desk.rows(Schedule) if not row.synced]
 
-    keeping = asyncio.create_task(keep_schedules(desk.core, temporal))
+    keeping = asyncio.create_task(keep_schedules(desk.services, temporal))
     try:
         await eventually(unsent, lambda rows: not rows, seconds=20)
         yield
@@ -32,7 +32,7 @@ async def test_a_daily_run_is_not_left_out_when_the_clocks_jump_over_it(local_de
     async with schedules_sent(local_desk, temporal):
         asking = ListScheduleMatchingTimesRequest(
             namespace=temporal.namespace,
-            schedule_id=schedule_id(local_desk.core, DREAM, local_desk.wiki),
+            schedule_id=schedule_id(local_desk.services, DREAM, local_desk.wiki),
             start_time=datetime(year, 2, 28, 12, tzinfo=UTC),
             end_time=datetime(year, 11, 30, 12, tzinfo=UTC),
         )
@@ -42,11 +42,11 @@ async def test_a_daily_run_is_not_left_out_when_the_clocks_jump_over_it(local_de
 
 async def test_a_schedule_that_the_server_refuses_says_so_and_holds_up_no_other(local_desk, temporal, monkeypatch):
     other = (await local_desk.create_wiki(name="Other")).wiki_id
-    with local_desk.core.database.writing() as session:
+    with local_desk.services.database.writing() as session:
         set_schedule(session, DREAM, local_desk.wiki, zone="Mars/Olympus")
     monkeypatch.setattr("wikifold.server.scheduler.ZoneInfo", lambda _: UTC)  # a zone that only we have heard of
     async with schedules_sent(local_desk, temporal):
-        assert await temporal.get_schedule_handle(schedule_id(local_desk.core, DREAM, other)).describe()
+        assert await temporal.get_schedule_handle(schedule_id(local_desk.services, DREAM, other)).describe()
     problems = {row.wiki_id: row.last_error for row in local_desk.rows(Schedule)}
     assert "unknown time zone" in problems[local_desk.wiki]
     assert not problems[other]

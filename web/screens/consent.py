@@ -14,13 +14,13 @@ from pydantic import AnyHttpUrl, BaseModel, StringConstraints, ValidationError
 
 from wikifold.accounts import apps
 from wikifold.accounts.access import require_unlimited
-from wikifold.api.paths import MCP_PATH
-from wikifold.core import Call, Core
-from wikifold.errors import InvalidInputError
-from wikifold.reading.settings import wiki_names
-from wikifold.text import Description, Line
-from wikifold.vocabulary import Access
+from wikifold.base.errors import InvalidInputError
+from wikifold.base.text import Description, Line
+from wikifold.base.urls import MCP_PATH
+from wikifold.base.vocabulary import Access
+from wikifold.services.context import RequestContext, Services
 from wikifold.web.handling import Form, Reader, checked, new_router, see, view
+from wikifold.web.views.overviews import wiki_names
 
 router = new_router()
 
@@ -37,14 +37,14 @@ class _Choice(BaseModel):
 
 
 @router.get(AUTHORIZATION_PATH)
-def ask(call: Reader, request: Request) -> Response:
-    asked = _asked(call, request)
+def ask(ctx: Reader, request: Request) -> Response:
+    asked = _asked(ctx, request)
     response = view(
         "consent.html",
         app=asked.app.name,
         destination=apps.destination_of(asked.redirect_uri),
-        reader=call.user_name,
-        wikis=wiki_names(call),
+        reader=ctx.user_name,
+        wikis=wiki_names(ctx),
         action=f"{AUTHORIZATION_PATH}?{request.url.query}",
     )
     # Browsers hold every redirect that follows a form to this rule, and here they lead to the app.
@@ -54,36 +54,38 @@ def ask(call: Reader, request: Request) -> Response:
 
 
 @router.post(AUTHORIZATION_PATH)
-def answer(call: Reader, request: Request, form: Form) -> Response:
-    asked = _asked(call, request)
+def answer(ctx: Reader, request: Request, form: Form) -> Response:
+    asked = _asked(ctx, request)
     if "allow" in form:
         choice = checked(_Choice, form)
-        outcome = {"code": apps.consent(call, asked, choice.wiki, choice.access)}
+        outcome = {"code": apps.consent(ctx, asked, choice.wiki, choice.access)}
     else:
         outcome = {"error": "access_denied"}
     state = request.query_params.get("state")
-    return see(construct_redirect_uri(asked.redirect_uri, **outcome, state=state, iss=call.core.url))
+    return see(construct_redirect_uri(asked.redirect_uri, **outcome, state=state, iss=ctx.services.url))
 
 
-def _asked(call: Call, request: Request) -> apps.Asked:
-    require_unlimited(call)
+def _asked(ctx: RequestContext, request: Request) -> apps.AuthorizationRequest:
+    require_unlimited(ctx)
     try:
         given = checked(_Request, request.query_params)
     except InvalidInputError as error:
         raise InvalidInputError(f"The app’s request is faulty ({error}). Try connecting from the app again.") from None
-    app = apps.find_app(call.core, given.client_id)
+    app = apps.find_app(ctx.services, given.client_id)
     if app is None:
         raise InvalidInputError("That app is not registered here. Remove Wikifold from it, and add it again.")
-    if given.resource and not _is_ours(call.core, given.resource):
-        raise InvalidInputError(f"The app asks for access to another server. Give it {call.core.url}{MCP_PATH}.")
+    if given.resource and not _is_ours(ctx.services, given.resource):
+        raise InvalidInputError(f"The app asks for access to another server. Give it {ctx.services.url}{MCP_PATH}.")
     redirect_uri = apps.redirect_for(app, str(given.redirect_uri) if given.redirect_uri else None)
-    return apps.Asked(app, redirect_uri, given.redirect_uri is not None, given.code_challenge, given.scope or "")
+    return apps.AuthorizationRequest(
+        app, redirect_uri, given.redirect_uri is not None, given.code_challenge, given.scope or ""
+    )
 
 
-def _is_ours(core: Core, resource: str) -> bool:
+def _is_ours(services: Services, resource: str) -> bool:
     """Another server must not be able to send its clients here for tokens, and then use them on us (RFC 8707)."""
     try:
-        asked, own = AnyHttpUrl(resource), AnyHttpUrl(core.url)
+        asked, own = AnyHttpUrl(resource), AnyHttpUrl(services.url)
     except ValidationError:
         return False
     hosts = {(url.host or "").strip("[]") for url in (asked, own)}

@@ -5,18 +5,18 @@ from typing import Literal
 from fastapi import Response
 from pydantic import BaseModel, Field
 
-from wikifold.addresses import wiki_path
-from wikifold.core import Call
-from wikifold.dream import operations
-from wikifold.dream.findings import Kind
-from wikifold.dream.views import FindingView
-from wikifold.errors import ConflictError, InvalidInputError, WikifoldError
-from wikifold.reading.frame import read_frame
-from wikifold.reading.review import read_review
-from wikifold.schedules.timetable import TimeOfDay, Zone
+from wikifold.base.errors import ConflictError, InvalidInputError, WikifoldError
+from wikifold.base.text import Name
+from wikifold.base.urls import wiki_path
+from wikifold.features.dream.findings import Kind
+from wikifold.features.dream.views import FindingView
+from wikifold.operations import dream
+from wikifold.services.context import RequestContext
+from wikifold.store.schedules import TimeOfDay, Zone
 from wikifold.store.tables.dream import FindingState
-from wikifold.text import Name
 from wikifold.web.handling import Form, Reader, checked, new_router, see, view
+from wikifold.web.views.frame import read_frame
+from wikifold.web.views.overviews import read_review
 
 router = new_router()
 
@@ -37,46 +37,46 @@ class _Timing(BaseModel):
 
 @router.get("/wikis/{wiki}/review")
 def review(
-    call: Reader, wiki: Name, state: FindingState = "review", kind: Kind | None = None, cursor: str | None = None
+    ctx: Reader, wiki: Name, state: FindingState = "review", kind: Kind | None = None, cursor: str | None = None
 ) -> Response:
-    return _review(call, wiki, state, kind, cursor)
+    return _review(ctx, wiki, state, kind, cursor)
 
 
 @router.post("/wikis/{wiki}/review/{finding_id}")
-def decide(call: Reader, wiki: Name, finding_id: Name, form: Form) -> Response:
+def decide(ctx: Reader, wiki: Name, finding_id: Name, form: Form) -> Response:
     chosen = checked(_Decision, form)
     try:
-        decided = operations.review_finding(call, wiki, finding_id, chosen.decision, chosen.choice)
+        decided = dream.review_finding(ctx, wiki, finding_id, chosen.decision, chosen.choice)
     except (ConflictError, InvalidInputError) as error:
-        return _review(call, wiki, chosen.state, error=error)
-    return _review(call, wiki, chosen.state, decided=decided)
+        return _review(ctx, wiki, chosen.state, error=error)
+    return _review(ctx, wiki, chosen.state, decided=decided)
 
 
 @router.post("/wikis/{wiki}/dreams")
-async def start_dream(call: Reader, wiki: Name, form: Form) -> Response:
-    report = await operations.dream(call, wiki, "apply" in form, _WAIT_SECONDS)
+async def start_dream(ctx: Reader, wiki: Name, form: Form) -> Response:
+    report = await dream.dream(ctx, wiki, "apply" in form, _WAIT_SECONDS)
     return see(f"{wiki_path(report.wiki_id)}/dreams/{report.run_id}")
 
 
 @router.get("/wikis/{wiki}/dreams/{run_id}")
-def dream_report(call: Reader, wiki: Name, run_id: Name) -> Response:
-    frame = read_frame(call, wiki)  # first, so that a run that ends in between changes the pulse
-    report = operations.read_report(call, wiki, run_id)
-    return view("dream.html", frame=frame, report=report, temporal=call.core.temporal.state)
+def dream_report(ctx: Reader, wiki: Name, run_id: Name) -> Response:
+    frame = read_frame(ctx, wiki)  # first, so that a run that ends in between changes the pulse
+    report = dream.read_report(ctx, wiki, run_id)
+    return view("dream.html", frame=frame, report=report, temporal=ctx.services.temporal.state)
 
 
 @router.post("/wikis/{wiki}/dream-schedule")
-def set_dream_schedule(call: Reader, wiki: Name, form: Form) -> Response:
-    frame = read_frame(call, wiki)
+def set_dream_schedule(ctx: Reader, wiki: Name, form: Form) -> Response:
+    frame = read_frame(ctx, wiki)
     try:
-        operations.schedule_dream(call, wiki, **dict(checked(_Timing, form)))
+        dream.schedule_dream(ctx, wiki, **dict(checked(_Timing, form)))
     except InvalidInputError as error:
-        return _review(call, wiki, "review", error=error)
+        return _review(ctx, wiki, "review", error=error)
     return see(f"{wiki_path(frame.wiki_id)}/review")
 
 
 def _review(
-    call: Call,
+    ctx: RequestContext,
     wiki: str,
     state: FindingState,
     kind: Kind | None = None,
@@ -84,5 +84,5 @@ def _review(
     error: WikifoldError | None = None,
     decided: FindingView | None = None,
 ) -> Response:
-    shown = vars(read_review(call, wiki, state, kind, cursor))
+    shown = vars(read_review(ctx, wiki, state, kind, cursor))
     return view("review.html", **shown, state=state, kind=kind, cursor=cursor, error=error, decided=decided)

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from fastapi import Response
 from pydantic import BaseModel
 
-from wikifold.addresses import wiki_path
-from wikifold.core import Call
-from wikifold.entities import operations
-from wikifold.errors import ConflictError, InvalidInputError, NotFoundError, WikifoldError
-from wikifold.reading.frame import read_frame
-from wikifold.text import Line, Name
-from wikifold.vocabulary import PageType
+from wikifold.base.errors import ConflictError, InvalidInputError, NotFoundError, WikifoldError
+from wikifold.base.text import Line, Name
+from wikifold.base.urls import wiki_path
+from wikifold.base.vocabulary import PageType
+from wikifold.operations import entities as operations
+from wikifold.services.context import RequestContext
 from wikifold.web.handling import Form, Reader, checked, new_router, see, view
+from wikifold.web.views.frame import read_frame
 
 router = new_router()
 
@@ -29,46 +29,46 @@ class _Named(BaseModel):
 
 
 @router.get("/wikis/{wiki}/entities")
-def entities(call: Reader, wiki: Name, q: Line = "", cursor: str | None = None, scan: bool = False) -> Response:
-    return _entities(call, wiki, q, cursor, scan=scan)
+def entities(ctx: Reader, wiki: Name, q: Line = "", cursor: str | None = None, scan: bool = False) -> Response:
+    return _entities(ctx, wiki, q, cursor, scan=scan)
 
 
 @router.post("/wikis/{wiki}/entities")
-def register(call: Reader, wiki: Name, form: Form) -> Response:
+def register(ctx: Reader, wiki: Name, form: Form) -> Response:
     aliases = [alias for alias in form.get("aliases", "").split(",") if alias.strip()]
     fields = {"name": form.get("name"), "type": form.get("type") or None, "aliases": aliases}
-    return _change(call, wiki, lambda: operations.register_entity(call, wiki, **dict(checked(_Registration, fields))))
+    return _change(ctx, wiki, lambda: operations.register_entity(ctx, wiki, **dict(checked(_Registration, fields))))
 
 
 @router.post("/wikis/{wiki}/entities/merge")
-def merge(call: Reader, wiki: Name, form: Form) -> Response:
+def merge(ctx: Reader, wiki: Name, form: Form) -> Response:
     named = checked(_Named, form)
-    return _change(call, wiki, lambda: operations.merge_entities(call, wiki, named.entity, named.into or ""))
+    return _change(ctx, wiki, lambda: operations.merge_entities(ctx, wiki, named.entity, named.into or ""))
 
 
 @router.post("/wikis/{wiki}/entities/remove")
-def remove(call: Reader, wiki: Name, form: Form) -> Response:
-    return _change(call, wiki, lambda: operations.remove_entity(call, wiki, checked(_Named, form).entity))
+def remove(ctx: Reader, wiki: Name, form: Form) -> Response:
+    return _change(ctx, wiki, lambda: operations.remove_entity(ctx, wiki, checked(_Named, form).entity))
 
 
 @router.post("/wikis/{wiki}/entities/scan")
-def register_scanned(call: Reader, wiki: Name, form: Form) -> Response:
+def register_scanned(ctx: Reader, wiki: Name, form: Form) -> Response:
     names = [checked(_Named, form).entity] if "entity" in form else None
-    scanned = operations.register_scanned_entities(call, wiki, names)
-    return see(f"{wiki_path(read_frame(call, wiki).wiki_id)}/entities{'?scan=1' if names and scanned.total else ''}")
+    scanned = operations.register_scanned_entities(ctx, wiki, names)
+    return see(f"{wiki_path(read_frame(ctx, wiki).wiki_id)}/entities{'?scan=1' if names and scanned.total else ''}")
 
 
-def _change(call: Call, wiki: str, change: Callable[[], object]) -> Response:
-    frame = read_frame(call, wiki)
+def _change(ctx: RequestContext, wiki: str, change: Callable[[], object]) -> Response:
+    frame = read_frame(ctx, wiki)
     try:
         change()
     except (ConflictError, InvalidInputError, NotFoundError) as error:
-        return _entities(call, wiki, error=error)
+        return _entities(ctx, wiki, error=error)
     return see(f"{wiki_path(frame.wiki_id)}/entities")
 
 
 def _entities(
-    call: Call,
+    ctx: RequestContext,
     wiki: str,
     q: str = "",
     cursor: str | None = None,
@@ -78,10 +78,10 @@ def _entities(
 ) -> Response:
     return view(
         "entities.html",
-        frame=read_frame(call, wiki),
-        listing=operations.list_entities(call, wiki, q, cursor=cursor),
-        scan=operations.scan_entities(call, wiki) if scan else None,
-        duplicates=operations.find_duplicate_entities(call, wiki) if scan else None,
+        frame=read_frame(ctx, wiki),
+        listing=operations.list_entities(ctx, wiki, q, cursor=cursor),
+        scan=operations.scan_entities(ctx, wiki) if scan else None,
+        duplicates=operations.find_duplicate_entities(ctx, wiki) if scan else None,
         q=q,
         cursor=cursor,
         error=error,

@@ -3,32 +3,32 @@
 from fastapi import Response
 from pydantic import BaseModel
 
-from wikifold.errors import InvalidInputError
-from wikifold.forgetting.text.operations import Phrase, forget_text
-from wikifold.reading.conversation import page_titles
-from wikifold.reading.frame import read_frame
-from wikifold.text import Name
+from wikifold.base.errors import InvalidInputError
+from wikifold.base.text import Name
+from wikifold.operations.forgetting import Phrase, forget_text
 from wikifold.web.handling import Form, Reader, checked, new_router, view
+from wikifold.web.views.conversation import page_titles
+from wikifold.web.views.frame import read_frame
 
 router = new_router()
 
 
-class _Asked(BaseModel):
+class _ForgetForm(BaseModel):
     text: Phrase = ""
 
 
 @router.get("/wikis/{wiki}/forget")
-def ask_what_to_forget(call: Reader, wiki: Name) -> Response:
-    return view("forget_text.html", frame=read_frame(call, wiki), report=None, text="", error=None)
+def ask_what_to_forget(ctx: Reader, wiki: Name) -> Response:
+    return view("forget_text.html", frame=read_frame(ctx, wiki), report=None, text="", error=None)
 
 
 @router.post("/wikis/{wiki}/forget")
-def preview_or_forget_text(call: Reader, wiki: Name, form: Form) -> Response:
+def preview_or_forget_text(ctx: Reader, wiki: Name, form: Form) -> Response:
     text = form.get("text", "")
     try:
-        report = forget_text(call, wiki, checked(_Asked, form).text, preview="confirm" not in form)
+        report = forget_text(ctx, wiki, checked(_ForgetForm, form).text, preview="confirm" not in form)
     except InvalidInputError as error:
-        return view("forget_text.html", frame=read_frame(call, wiki), report=None, text=text, error=error)
-    titles = page_titles(call, report.wiki_id, [*report.pages_changed, *report.pages_deleted])
-    frame = read_frame(call, report.wiki_id)
+        return view("forget_text.html", frame=read_frame(ctx, wiki), report=None, text=text, error=error)
+    titles = page_titles(ctx, report.wiki_id, [*report.pages_changed, *report.pages_deleted])
+    frame = read_frame(ctx, report.wiki_id)
     return view("forget_text.html", frame=frame, report=report, titles=titles, text=text, error=None)

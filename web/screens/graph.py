@@ -5,13 +5,13 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
-from wikifold.errors import NotFoundError
-from wikifold.graph.building import Graph
-from wikifold.graph.libraries import BUNDLES, RELEASES, bundle
-from wikifold.graph.operations import Depth, get_graph, get_neighbours
-from wikifold.graph.screens import MOST_AROUND, read_frame_around, read_graph_around, read_listed_graph
-from wikifold.text import Name, digest
+from wikifold.base.errors import NotFoundError
+from wikifold.base.text import Name, digest
+from wikifold.operations.graph import Depth, get_graph, get_neighbours
+from wikifold.web.graph_libraries import BUNDLES, RELEASES, bundle
 from wikifold.web.handling import Reader, new_router, view
+from wikifold.web.views.graph import MOST_AROUND, read_frame_around, read_graph_around, read_listed_graph
+from wikifold.wiki.graph import Graph
 
 router = new_router()
 
@@ -22,35 +22,35 @@ _LIBRARIES = {name: f"/graph-library/{name}?v={_VERSION}" for name in BUNDLES}
 
 
 @router.get("/wikis/{wiki}/graph")
-def wiki_graph(call: Reader, wiki: Name, part: Annotated[int, Query(ge=1, lt=2**31)] = 1) -> Response:
-    return view("graph.html", **vars(read_listed_graph(call, wiki, part)), part=part, libraries=_LIBRARIES)
+def wiki_graph(ctx: Reader, wiki: Name, part: Annotated[int, Query(ge=1, lt=2**31)] = 1) -> Response:
+    return view("graph.html", **vars(read_listed_graph(ctx, wiki, part)), part=part, libraries=_LIBRARIES)
 
 
 @router.get("/wikis/{wiki}/graph.json")
-def wiki_graph_data(call: Reader, wiki: Name) -> Response:
-    return _data(get_graph(call, wiki))
+def wiki_graph_data(ctx: Reader, wiki: Name) -> Response:
+    return _data(get_graph(ctx, wiki))
 
 
 @router.get("/pages/{page_id}/graph")
-def page_graph(call: Reader, page_id: Name, depth: Depth = 1, cursor: str | None = None) -> Response:
-    around = get_neighbours(call, page_id, depth, cursor=cursor)
+def page_graph(ctx: Reader, page_id: Name, depth: Depth = 1, cursor: str | None = None) -> Response:
+    around = get_neighbours(ctx, page_id, depth, cursor=cursor)
     place = {"depth": depth, "cursor": cursor, "most": MOST_AROUND}
     return view(
-        "graph_around.html", frame=read_frame_around(call, page_id), around=around, libraries=_LIBRARIES, **place
+        "graph_around.html", frame=read_frame_around(ctx, page_id), around=around, libraries=_LIBRARIES, **place
     )
 
 
 @router.get("/pages/{page_id}/graph.json")
-def page_graph_data(call: Reader, page_id: Name, depth: Depth = 1) -> Response:
-    return _data(read_graph_around(call, page_id, depth))
+def page_graph_data(ctx: Reader, page_id: Name, depth: Depth = 1) -> Response:
+    return _data(read_graph_around(ctx, page_id, depth))
 
 
 @router.get("/graph-library/{name}")
-def graph_library(call: Reader, name: str) -> Response:
+def graph_library(ctx: Reader, name: str) -> Response:
     """Only for people who are signed in, since the first request makes the service fetch it."""
     if name not in BUNDLES:
         raise NotFoundError("There is no such file.")
-    script = bundle(name, call.core.settings.cache) + (f"\n;{_LAYING_OUT}" if name == "layout.js" else "")
+    script = bundle(name, ctx.services.settings.cache) + (f"\n;{_LAYING_OUT}" if name == "layout.js" else "")
     headers = {"Cache-Control": "private, max-age=31536000, immutable", "X-Content-Type-Options": "nosniff"}
     return Response(script, media_type="text/javascript", headers=headers)
 

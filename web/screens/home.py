@@ -3,13 +3,13 @@
 from fastapi import Response
 from pydantic import BaseModel
 
-from wikifold.addresses import wiki_path
-from wikifold.errors import ConflictError, InvalidInputError, NotFoundError
-from wikifold.reading.home import read_home
-from wikifold.text import Description, Name
+from wikifold.base.errors import ConflictError, InvalidInputError, NotFoundError
+from wikifold.base.text import Description, Name
+from wikifold.base.urls import wiki_path
+from wikifold.operations import wikis
 from wikifold.web.assets import ASSETS
 from wikifold.web.handling import Form, Reader, checked, new_router, see, view
-from wikifold.wikis import operations as wikis
+from wikifold.web.views.overviews import read_home
 
 router = new_router()
 
@@ -28,13 +28,13 @@ async def static(name: str) -> Response:
 
 
 @router.get("/")
-def home(call: Reader, cursor: str | None = None) -> Response:
-    return view("home.html", **vars(read_home(call, cursor)), cursor=cursor, form={})
+def home(ctx: Reader, cursor: str | None = None) -> Response:
+    return view("home.html", **vars(read_home(ctx, cursor)), cursor=cursor, form={})
 
 
 @router.post("/wikis")
-def create_wiki(call: Reader, form: Form) -> Response:
+def create_wiki(ctx: Reader, form: Form) -> Response:
     try:
-        return see(wiki_path(wikis.create_wiki(call, **dict(checked(_NewWiki, form))).wiki_id))
+        return see(wiki_path(wikis.create_wiki(ctx, **dict(checked(_NewWiki, form))).wiki_id))
     except (ConflictError, InvalidInputError) as error:
-        return view("home.html", **vars(read_home(call, None)), cursor=None, form=form, error=error)
+        return view("home.html", **vars(read_home(ctx, None)), cursor=None, form=form, error=error)

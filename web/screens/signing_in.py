@@ -5,13 +5,14 @@ import re
 from fastapi import Request, Response
 from pydantic import BaseModel
 
-from wikifold.accounts import invitations, passwords, tokens
+from wikifold.accounts import passwords, tokens
 from wikifold.accounts.passwords import SHORTEST_PASSWORD, NewPassword, Password
-from wikifold.accounts.users import NewUserName
-from wikifold.addresses import wiki_path
-from wikifold.core import Core
-from wikifold.errors import ConflictError, InvalidInputError, RateLimitedError, UnauthenticatedError, WikifoldError
-from wikifold.text import Name
+from wikifold.base.errors import ConflictError, InvalidInputError, RateLimitedError, UnauthenticatedError, WikifoldError
+from wikifold.base.text import Name
+from wikifold.base.urls import wiki_path
+from wikifold.operations import invitations
+from wikifold.operations.users import NewUserName
+from wikifold.services.context import Services
 from wikifold.web.handling import Form, Reader, checked, cookie_name, new_router, refuse_forgery, see, view
 
 router = new_router()
@@ -27,17 +28,17 @@ class _Credentials(BaseModel):
     password: Password
 
 
-class _Newcomer(BaseModel):
+class _JoinForm(BaseModel):
     name: NewUserName | None = None
     password: NewPassword
 
 
 @router.get("/sign-in")
 def sign_in(request: Request, code: str = "", then: str = "/") -> Response:
-    core: Core = request.app.state.core
-    if code and (secret := tokens.sign_in(core, code, _browser(request))):
+    services: Services = request.app.state.services
+    if code and (secret := tokens.sign_in(services, code, _browser(request))):
         return _signed_in(request, secret, "/")
-    if request.state.call:
+    if request.state.ctx:
         return see(_own_path(then))
     if code:
         raise UnauthenticatedError("This sign-in link has been used, or has expired.")
@@ -50,7 +51,9 @@ def sign_in_with_password(request: Request, form: Form) -> Response:
     then = form.get("then", "/")
     try:
         given = checked(_Credentials, form)
-        secret = passwords.sign_in_with_password(request.app.state.core, given.name, given.password, _browser(request))
+        secret = passwords.sign_in_with_password(
+            request.app.state.services, given.name, given.password, _browser(request)
+        )
     except (InvalidInputError, RateLimitedError, UnauthenticatedError) as error:
         return view("sign_in.html", then=then, name=form.get("name", ""), typed="", error=error, failed=True)
     return _signed_in(request, secret, _own_path(then))
@@ -59,10 +62,10 @@ def sign_in_with_password(request: Request, form: Form) -> Response:
 @router.post("/sign-out")
 def sign_out(request: Request) -> Response:
     refuse_forgery(request)
-    core: Core = request.app.state.core
-    tokens.sign_out(core, request.cookies.get(cookie_name(core), ""))
+    services: Services = request.app.state.services
+    tokens.sign_out(services, request.cookies.get(cookie_name(services), ""))
     response = see("/")
-    response.delete_cookie(cookie_name(core))
+    response.delete_cookie(cookie_name(services))
     return response
 
 
@@ -76,31 +79,33 @@ def join(request: Request, form: Form) -> Response:
     refuse_forgery(request)
     code = form.get("code", "")
     try:
-        given = checked(_Newcomer, form)
-        secret, wiki_id = invitations.join(request.app.state.core, code, given.name, given.password, _browser(request))
+        given = checked(_JoinForm, form)
+        secret, wiki_id = invitations.join(
+            request.app.state.services, code, given.name, given.password, _browser(request)
+        )
     except (ConflictError, InvalidInputError) as error:
         return _invitation(request, code, form.get("name", ""), error)
     return _signed_in(request, secret, wiki_path(wiki_id) if wiki_id else "/")
 
 
 @router.post("/join/accept")
-def accept(call: Reader, form: Form) -> Response:
-    return see(wiki_path(invitations.accept(call, form.get("code", ""))))
+def accept(ctx: Reader, form: Form) -> Response:
+    return see(wiki_path(invitations.accept(ctx, form.get("code", ""))))
 
 
 def _invitation(request: Request, code: str, name: str = "", error: WikifoldError | None = None) -> Response:
-    offer = invitations.read_offer(request.app.state.core, code)
-    reader = request.state.call and request.state.call.user_name
+    offer = invitations.read_offer(request.app.state.services, code)
+    reader = request.state.ctx and request.state.ctx.user_name
     return view("join.html", offer=offer, code=code, reader=reader, name=name, error=error, shortest=SHORTEST_PASSWORD)
 
 
 def _signed_in(request: Request, secret: str, path: str) -> Response:
-    core: Core = request.app.state.core
-    if earlier := request.cookies.get(cookie_name(core)):
-        tokens.sign_out(core, earlier)
+    services: Services = request.app.state.services
+    if earlier := request.cookies.get(cookie_name(services)):
+        tokens.sign_out(services, earlier)
     response, lifetime = see(path), int(tokens.LIFETIMES["browser"].total_seconds())
-    secure = core.url.startswith("https:")
-    response.set_cookie(cookie_name(core), secret, lifetime, httponly=True, samesite="lax", secure=secure)
+    secure = services.url.startswith("https:")
+    response.set_cookie(cookie_name(services), secret, lifetime, httponly=True, samesite="lax", secure=secure)
     return response
 
 

@@ -9,14 +9,14 @@ from pydantic import Field
 from sqlalchemy import bindparam
 from sqlmodel import Session, col, select
 
-from wikifold.core import Call
-from wikifold.errors import ConflictError, ForbiddenError, NotFoundError
-from wikifold.pages.lookup import successor
+from wikifold.base.errors import ConflictError, ForbiddenError, NotFoundError
+from wikifold.base.text import Name, name_key
+from wikifold.base.vocabulary import Role
+from wikifold.services.context import RequestContext
 from wikifold.store.changes import lock_wiki
 from wikifold.store.tables import Change, Member, Page, Transcript, Wiki
-from wikifold.text import Name, name_key
-from wikifold.transcripts.visibility import is_visible
-from wikifold.vocabulary import Role
+from wikifold.wiki.pages.lookup import successor
+from wikifold.wiki.transcripts.visibility import is_visible
 
 WikiName = Annotated[Name, Field(description="Name or id")]
 
@@ -34,72 +34,80 @@ _WITH_ROLE = {
 _ONLY = {"read": "This token may only read.", "add": "This token may only add transcripts."}
 
 
-def require_administrator(call: Call) -> None:
-    require_unlimited(call)
-    if not call.administrator:
+def require_administrator(ctx: RequestContext) -> None:
+    require_unlimited(ctx)
+    if not ctx.administrator:
         raise ForbiddenError("Only an administrator of this Wikifold may do that.")
 
 
-def require_unlimited(call: Call) -> None:
+def require_unlimited(ctx: RequestContext) -> None:
     """For whatever hands out access, since a limited token must not be a way to a wider one."""
-    if call.scope.limited:
+    if ctx.scope.limited:
         raise ForbiddenError("A limited token or a connected app may not do that. Sign in, or use an unlimited token.")
 
 
-def require_making_wikis(call: Call) -> None:
-    if call.scope.wiki_id or call.scope.access != "full":
+def require_making_wikis(ctx: RequestContext) -> None:
+    if ctx.scope.wiki_id or ctx.scope.access != "full":
         raise ForbiddenError("This token is limited, so it may not make a wiki. Name one that it can reach.")
 
 
-def reachable_wikis(session: Session, call: Call) -> list[Wiki]:
+def reachable_wikis(session: Session, ctx: RequestContext) -> list[Wiki]:
     """Those whose name and description the caller may know, as even a token that only adds must."""
-    found = session.exec(_MEMBERSHIPS.order_by(Wiki.name_key), params={"user": call.user_id})
-    return [wiki for wiki, _ in found if call.scope.reaches(wiki.id)]
+    found = session.exec(_MEMBERSHIPS.order_by(Wiki.name_key), params={"user": ctx.user_id})
+    return [wiki for wiki, _ in found if ctx.scope.reaches(wiki.id)]
 
 
-def readable_wikis(session: Session, call: Call) -> list[Wiki]:
-    return [] if call.scope.access == "add" else reachable_wikis(session, call)
+def readable_wikis(session: Session, ctx: RequestContext) -> list[Wiki]:
+    return [] if ctx.scope.access == "add" else reachable_wikis(session, ctx)
 
 
-def role_in(session: Session, call: Call, wiki_id: str) -> Role:
+def role_in(session: Session, ctx: RequestContext, wiki_id: str) -> Role:
     """What the caller counts as in a wiki that they have opened: with a token that can't edit, a reader.
 
     A connected app is at most an editor.
     """
-    role = _role(session, call, wiki_id) if call.scope.access == "full" else "reader"
-    return "editor" if role == "owner" and call.scope.app else role
+    role = _role(session, ctx, wiki_id) if ctx.scope.access == "full" else "reader"
+    return "editor" if role == "owner" and ctx.scope.app else role
 
 
 def open_wiki(
-    session: Session, call: Call, name_or_id: str, *, write: bool = False, owner: bool = False, adding: bool = False
+    session: Session,
+    ctx: RequestContext,
+    name_or_id: str,
+    *,
+    write: bool = False,
+    owner: bool = False,
+    adding: bool = False,
 ) -> Wiki:
     """The caller's wiki. To write is also to take its lock. `adding` admits tokens that may only add transcripts."""
-    wiki, role = _find_wiki(session, call, name_or_id)
-    _permit(call, role, write=write, owner=owner, adding=adding)
-    return _lock(session, call, wiki.id, owner=owner, adding=adding) if write else wiki
+    wiki, role = _find_wiki(session, ctx, name_or_id)
+    _permit(ctx, role, write=write, owner=owner, adding=adding)
+    return _lock(session, ctx, wiki.id, owner=owner, adding=adding) if write else wiki
 
 
-def open_page(session: Session, call: Call, page_id: str, *, write: bool = False, deleted: bool = False) -> Page:
+def open_page(
+    session: Session, ctx: RequestContext, page_id: str, *, write: bool = False, deleted: bool = False
+) -> Page:
     """The page, or the one that it was merged into. A deleted page is refused unless `deleted` allows it."""
-    page = successor(session, _open(session, call, Page, page_id, write=write))
+    page = successor(session, _open(session, ctx, Page, page_id, write=write))
     if page.status == "deleted" and not deleted:
         raise NotFoundError(f"Page:{page.id} was deleted. Restoring it, or undoing that change, brings it back.")
     return page
 
 
 def open_transcript(
-    session: Session, call: Call, transcript_id: str, *, write: bool = False, adding: bool = False
+    session: Session, ctx: RequestContext, transcript_id: str, *, write: bool = False, adding: bool = False
 ) -> Transcript:
     """One whose arrival was undone can't be read. It can be written to, as forgetting does."""
-    transcript = _open(session, call, Transcript, transcript_id, write=write, adding=adding)
+    transcript = _open(session, ctx, Transcript, transcript_id, write=write, adding=adding)
     if not write and not is_visible(session, transcript.id):
         raise NotFoundError(f"Transcript:{transcript.id} was taken back. Undo that, or add it again, to have it back.")
     return transcript
 
 
-def require_own_wiki(session: Session, call: Call, wiki: Wiki) -> None:
+def require_own_wiki(session: Session, ctx: RequestContext, wiki: Wiki) -> None:
     """Refuse a wiki that someone else made, unless the token is limited to it. Anyone can share one under any name."""
-    if wiki.id != call.scope.wiki_id and not _is_maker(session, call, wiki):
+    if wiki.id != ctx.scope.wiki_id and not _is_maker(session, ctx, wiki):
         raise NotFoundError(f"You have made no wiki called {wiki.name!r}.")
 
 
@@ -108,51 +116,53 @@ def bare_id(ref: str, kind: str) -> str:
     return ref.strip().lower().removeprefix(f"{kind.lower()}:").partition("#")[0]
 
 
-def _find_wiki(session: Session, call: Call, name_or_id: str) -> tuple[Wiki, str]:
+def _find_wiki(session: Session, ctx: RequestContext, name_or_id: str) -> tuple[Wiki, str]:
     wiki_id = bare_id(name_or_id, "Wiki")
-    parameters = {"user": call.user_id, "id": wiki_id, "key": name_key(name_or_id)}
+    parameters = {"user": ctx.user_id, "id": wiki_id, "key": name_key(name_or_id)}
     found = session.exec(_WIKI_BY_NAME_OR_ID, params=parameters)
-    matches = [(wiki, role) for wiki, role in found if call.scope.reaches(wiki.id)]
+    matches = [(wiki, role) for wiki, role in found if ctx.scope.reaches(wiki.id)]
     if not matches:
-        names = ", ".join(repr(wiki.name) for wiki in reachable_wikis(session, call)[:10])
+        names = ", ".join(repr(wiki.name) for wiki in reachable_wikis(session, ctx)[:10])
         advice = f"Yours include {names}." if names else "You have none yet: create one first."
         raise NotFoundError(f"No wiki is called {name_or_id!r}. {advice}")
-    wiki, role = max(matches, key=lambda match: (match[0].id == wiki_id, match[0].owner_id == call.user_id))
-    if len(matches) > 1 and wiki.id != wiki_id and not _is_maker(session, call, wiki):
+    wiki, role = max(matches, key=lambda match: (match[0].id == wiki_id, match[0].owner_id == ctx.user_id))
+    if len(matches) > 1 and wiki.id != wiki_id and not _is_maker(session, ctx, wiki):
         # A guess could send a conversation to the wrong people.
         ids = ", ".join(sorted(match.id for match, _ in matches))
         raise ConflictError(f"Several wikis called {name_or_id!r} are shared with you. Give one's id: {ids}.")
     return wiki, role
 
 
-def _is_maker(session: Session, call: Call, wiki: Wiki) -> bool:
+def _is_maker(session: Session, ctx: RequestContext, wiki: Wiki) -> bool:
     """Owning it is not enough, since anyone can hand the caller a wiki and stay on as its reader."""
     maker = session.exec(select(Change.user_id).where(Change.wiki_id == wiki.id, Change.number == 1)).first()
-    return maker == wiki.owner_id == call.user_id
+    return maker == wiki.owner_id == ctx.user_id
 
 
-def _open(session: Session, call: Call, table: type[_Owned], ref: str, *, write: bool, adding: bool = False) -> _Owned:
+def _open(
+    session: Session, ctx: RequestContext, table: type[_Owned], ref: str, *, write: bool, adding: bool = False
+) -> _Owned:
     kind = table.__name__
-    found = session.exec(_WITH_ROLE[table], params={"user": call.user_id, "id": bare_id(ref, kind)}).first()
+    found = session.exec(_WITH_ROLE[table], params={"user": ctx.user_id, "id": bare_id(ref, kind)}).first()
     if found is not None:
         row, role = found
         assert isinstance(row, table)
-        if call.scope.reaches(row.wiki_id):
-            _permit(call, role, write=write, adding=adding)
+        if ctx.scope.reaches(row.wiki_id):
+            _permit(ctx, role, write=write, adding=adding)
             if not write:
                 return row
-            _lock(session, call, row.wiki_id, adding=adding)
+            _lock(session, ctx, row.wiki_id, adding=adding)
             # It may have changed, or gone, while we waited for the lock.
             if current := session.get(table, row.id, populate_existing=True):
                 return current
     raise NotFoundError(f"No {kind.lower()} has the id {ref!r}. Search and the wiki's contents give ids.")
 
 
-def _permit(call: Call, role: str, *, write: bool, owner: bool = False, adding: bool = False) -> None:
-    access = call.scope.access
+def _permit(ctx: RequestContext, role: str, *, write: bool, owner: bool = False, adding: bool = False) -> None:
+    access = ctx.scope.access
     if (access == "add" and not adding) or (access == "read" and (write or owner)):
         raise ForbiddenError(_ONLY[access])
-    if owner and call.scope.app:
+    if owner and ctx.scope.app:
         raise ForbiddenError("A connected app may not do that. This wiki's owner can, with the `wikifold` command.")
     if owner and role != "owner":
         raise ForbiddenError("Only this wiki's owner may do that.")
@@ -160,15 +170,15 @@ def _permit(call: Call, role: str, *, write: bool, owner: bool = False, adding: 
         raise ForbiddenError("You may read this wiki but not change it. Ask its owner.")
 
 
-def _lock(session: Session, call: Call, wiki_id: str, *, owner: bool = False, adding: bool = False) -> Wiki:
+def _lock(session: Session, ctx: RequestContext, wiki_id: str, *, owner: bool = False, adding: bool = False) -> Wiki:
     """Roles change under this lock too, so the caller's is read again once it is held."""
     wiki = lock_wiki(session, wiki_id)
-    _permit(call, _role(session, call, wiki_id), write=True, owner=owner, adding=adding)
+    _permit(ctx, _role(session, ctx, wiki_id), write=True, owner=owner, adding=adding)
     return wiki
 
 
-def _role(session: Session, call: Call, wiki_id: str) -> Role:
-    role = session.exec(_ROLE, params={"wiki": wiki_id, "user": call.user_id}).first()
+def _role(session: Session, ctx: RequestContext, wiki_id: str) -> Role:
+    role = session.exec(_ROLE, params={"wiki": wiki_id, "user": ctx.user_id}).first()
     if role is None:
         raise NotFoundError("That wiki is no longer shared with you.")
     return cast(Role, role)

@@ -11,15 +11,14 @@ from urllib.parse import SplitResult, urlsplit
 from sqlmodel import Session, col, delete, select
 
 from wikifold.accounts.access import open_wiki, require_unlimited
-from wikifold.accounts.scope import Scope
 from wikifold.accounts.tokens import LIFETIMES, hash_of, issue_token, new_secret
-from wikifold.clock import now
-from wikifold.core import Call, Core
-from wikifold.errors import InvalidInputError
+from wikifold.base.clock import now
+from wikifold.base.errors import InvalidInputError
+from wikifold.base.text import shorten, storable
+from wikifold.base.vocabulary import Access
+from wikifold.services.context import RequestContext, Scope, Services
 from wikifold.store.tables import Token, User
 from wikifold.store.tables.accounts import App, AppGrant
-from wikifold.text import shorten, storable
-from wikifold.vocabulary import Access
 
 LOOPBACK = ("127.0.0.1", "::1", "localhost")
 
@@ -34,7 +33,7 @@ _UNSAFE_SCHEMES = ("javascript", "data", "vbscript", "file", "blob", "about", "f
 
 
 @dataclass(frozen=True)
-class Asked:
+class AuthorizationRequest:
     """An authorization request."""
 
     app: App
@@ -45,13 +44,13 @@ class Asked:
 
 
 @dataclass(frozen=True)
-class Issued:
+class IssuedTokens:
     access_token: str
     refresh_token: str
     seconds: int = int(LIFETIMES["app"].total_seconds())
 
 
-def register_app(core: Core, app_id: str, name: str, redirect_uris: list[str], secret: str | None) -> None:
+def register_app(services: Services, app_id: str, name: str, redirect_uris: list[str], secret: str | None) -> None:
     if len(redirect_uris) > _REDIRECTS or any(len(uri) > _REDIRECT_CHARACTERS for uri in redirect_uris):
         raise InvalidInputError(f"Give at most {_REDIRECTS} redirect URIs of {_REDIRECT_CHARACTERS:,} characters.")
     if not all(map(_is_safe, redirect_uris)):
@@ -60,18 +59,18 @@ def register_app(core: Core, app_id: str, name: str, redirect_uris: list[str], s
         )
     name = shorten("".join(filter(str.isprintable, name)), 60) or "An unnamed app"
     unapproved = select(App.id).where(~col(App.approved)).order_by(col(App.created_at).desc())
-    with core.database.writing() as session:
+    with services.database.writing() as session:
         session.exec(delete(App).where(col(App.id).in_(unapproved.offset(_UNAPPROVED_KEPT - 1)), ~col(App.approved)))
         session.add(App(id=app_id, name=name, redirect_uris=redirect_uris, secret_hash=secret and hash_of(secret)))
 
 
-def find_app(core: Core, app_id: str) -> App | None:
-    with core.database.reading() as session:
+def find_app(services: Services, app_id: str) -> App | None:
+    with services.database.reading() as session:
         return session.get(App, storable(app_id))
 
 
-def authenticate_app(core: Core, app_id: str, secret: str) -> App | None:
-    app = find_app(core, app_id)
+def authenticate_app(services: Services, app_id: str, secret: str) -> App | None:
+    app = find_app(services, app_id)
     return app if app and (not app.secret_hash or hmac.compare_digest(app.secret_hash, hash_of(secret))) else None
 
 
@@ -94,18 +93,18 @@ def destination_of(redirect_uri: str) -> str:
     return f"whatever opens {shorten(redirect_uri, 80)}"  # which may be a browser, for a scheme such as `googlechrome:`
 
 
-def consent(call: Call, asked: Asked, wiki: str | None, access: Access) -> str:
+def consent(ctx: RequestContext, asked: AuthorizationRequest, wiki: str | None, access: Access) -> str:
     """The authorization code."""
-    require_unlimited(call)
+    require_unlimited(ctx)
     code = new_secret()
-    with call.core.database.writing() as session:
-        session.exec(delete(AppGrant).where(col(AppGrant.user_id) == call.user_id, col(AppGrant.expires_at) < now()))
+    with ctx.services.database.writing() as session:
+        session.exec(delete(AppGrant).where(col(AppGrant.user_id) == ctx.user_id, col(AppGrant.expires_at) < now()))
         session.get_one(App, asked.app.id).approved = True
         grant = AppGrant(
             app_id=asked.app.id,
-            user_id=call.user_id,
+            user_id=ctx.user_id,
             access=access,
-            wiki_id=open_wiki(session, call, wiki).id if wiki else None,
+            wiki_id=open_wiki(session, ctx, wiki).id if wiki else None,
             code_hash=hash_of(code),
             code_challenge=asked.code_challenge,
             redirect_uri=asked.redirect_uri,
@@ -117,20 +116,20 @@ def consent(call: Call, asked: Asked, wiki: str | None, access: Access) -> str:
     return code
 
 
-def grant_of_code(core: Core, code: str) -> AppGrant | None:
-    with core.database.reading() as session:
+def grant_of_code(services: Services, code: str) -> AppGrant | None:
+    with services.database.reading() as session:
         return session.exec(select(AppGrant).where(AppGrant.code_hash == hash_of(code))).first()
 
 
-def grant_of_token(core: Core, secret: str, kind: str) -> AppGrant | None:
-    with core.database.reading() as session:
+def grant_of_token(services: Services, secret: str, kind: str) -> AppGrant | None:
+    with services.database.reading() as session:
         query = select(AppGrant).join(Token, col(Token.grant_id) == AppGrant.id)
         return session.exec(query.where(Token.hash == hash_of(secret), Token.kind == kind)).first()
 
 
-def redeem_code(core: Core, grant_id: str) -> Issued | None:
+def redeem_code(services: Services, grant_id: str) -> IssuedTokens | None:
     """A code that comes a second time was copied, so what it gave the first time is revoked."""
-    with core.database.writing() as session:
+    with services.database.writing() as session:
         grant = _lock_grant(session, grant_id)
         if grant is None:
             return None
@@ -141,9 +140,9 @@ def redeem_code(core: Core, grant_id: str) -> Issued | None:
         return _issue(session, grant)
 
 
-def refresh(core: Core, grant_id: str, secret: str) -> Issued | None:
+def refresh(services: Services, grant_id: str, secret: str) -> IssuedTokens | None:
     """Each refresh token works once. Access tokens run out by themselves, so calls under way carry on."""
-    with core.database.writing() as session:
+    with services.database.writing() as session:
         grant = _lock_grant(session, grant_id)
         token = session.get(Token, hash_of(secret))
         if grant is None or token is None:
@@ -157,8 +156,8 @@ def refresh(core: Core, grant_id: str, secret: str) -> Issued | None:
         return _issue(session, grant)
 
 
-def disconnect(core: Core, grant_id: str) -> None:
-    with core.database.writing() as session:
+def disconnect(services: Services, grant_id: str) -> None:
+    with services.database.writing() as session:
         session.exec(delete(AppGrant).where(col(AppGrant.id) == grant_id))
 
 
@@ -167,10 +166,10 @@ def _lock_grant(session: Session, grant_id: str) -> AppGrant | None:
     return grant if grant and grant.expires_at > now() and not session.get_one(User, grant.user_id).disabled else None
 
 
-def _issue(session: Session, grant: AppGrant) -> Issued:
+def _issue(session: Session, grant: AppGrant) -> IssuedTokens:
     grant.expires_at = now() + LIFETIMES["refresh"]
     scope = Scope(grant.access, grant.wiki_id)
-    return Issued(
+    return IssuedTokens(
         issue_token(session, grant.user_id, "app", scope=scope, grant_id=grant.id),
         issue_token(session, grant.user_id, "refresh", scope=scope, grant_id=grant.id),
     )

@@ -10,12 +10,12 @@ from pydantic import BaseModel, StringConstraints
 from sqlmodel import col, select
 
 from wikifold.accounts.access import require_unlimited
-from wikifold.accounts.enrolment import lock_accounts
 from wikifold.accounts.tokens import issue_token, sign_out_browsers
-from wikifold.core import Call, Core
-from wikifold.errors import ConflictError, InvalidInputError, UnauthenticatedError
+from wikifold.accounts.users import lock_accounts
+from wikifold.base.errors import ConflictError, InvalidInputError, UnauthenticatedError
+from wikifold.base.text import name_key
+from wikifold.services.context import RequestContext, Services
 from wikifold.store.tables import User
-from wikifold.text import name_key
 
 SHORTEST_PASSWORD = 12
 
@@ -27,36 +27,36 @@ class PasswordSet(BaseModel):
     name: str
 
 
-def set_password(call: Call, password: NewPassword, current: Password = "") -> PasswordSet:
+def set_password(ctx: RequestContext, password: NewPassword, current: Password = "") -> PasswordSet:
     """Set the password with which you sign in to the web view. Your other browsers are signed out."""
-    require_unlimited(call)
-    with call.core.database.reading() as session:
-        known = session.get_one(User, call.user_id).password_hash
+    require_unlimited(ctx)
+    with ctx.services.database.reading() as session:
+        known = session.get_one(User, ctx.user_id).password_hash
     if known:
-        call.core.allowances.admit_guess(name_key(call.user_name))
+        ctx.services.allowances.admit_guess(name_key(ctx.user_name))
         if not _matches(current, known):
             raise InvalidInputError("The current password is wrong. An administrator can send a link to choose anew.")
     hashed = hash_password(password)
-    with call.core.database.writing() as session:
+    with ctx.services.database.writing() as session:
         lock_accounts(session)
-        user = session.get_one(User, call.user_id)
+        user = session.get_one(User, ctx.user_id)
         if user.password_hash != known:
             raise ConflictError("The password was changed just now, from somewhere else. Try again with that one.")
         user.password_hash = hashed
-        sign_out_browsers(session, call.user_id, but=call.token_id)
-    return PasswordSet(name=call.user_name)
+        sign_out_browsers(session, ctx.user_id, but=ctx.token_id)
+    return PasswordSet(name=ctx.user_name)
 
 
-def sign_in_with_password(core: Core, name: str, password: str, browser: str) -> str:
+def sign_in_with_password(services: Services, name: str, password: str, browser: str) -> str:
     """A browser's token. A wrong name takes as long, and says the same, as a wrong password."""
-    core.allowances.admit_guess(name_key(name))
+    services.allowances.admit_guess(name_key(name))
     enabled = select(User).where(User.name_key == name_key(name), ~col(User.disabled))
-    with core.database.reading() as session:
+    with services.database.reading() as session:
         user = session.exec(enabled).first()
     if user is None or user.password_hash is None:
         hash_password(password)
     elif _matches(password, user.password_hash):
-        with core.database.writing() as session:
+        with services.database.writing() as session:
             # Hashing is slow, so it is done outside the transaction, and the password may have changed meanwhile.
             if session.exec(enabled.where(User.password_hash == user.password_hash).with_for_update()).first():
                 return issue_token(session, user.id, "browser", browser)

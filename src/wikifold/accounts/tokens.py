@@ -7,9 +7,8 @@ from datetime import timedelta
 from sqlalchemy import bindparam
 from sqlmodel import Session, col, delete, select, update
 
-from wikifold.accounts.scope import UNLIMITED, Scope
-from wikifold.clock import now
-from wikifold.core import Call, Core
+from wikifold.base.clock import now
+from wikifold.services.context import UNLIMITED, RequestContext, Scope, Services
 from wikifold.store.tables import Token, User
 from wikifold.store.tables.accounts import AppGrant, Invitation, TokenKind
 
@@ -58,13 +57,13 @@ def issue_token(
     return secret
 
 
-def authenticate(core: Core, secret: str, *kinds: TokenKind) -> Call | None:
+def authenticate(services: Services, secret: str, *kinds: TokenKind) -> RequestContext | None:
     """Unless other kinds are named, only an API token will do."""
-    with core.database.reading() as session:
-        return holder_of(session, core, secret, *(kinds or ("api",)))
+    with services.database.reading() as session:
+        return holder_of(session, services, secret, *(kinds or ("api",)))
 
 
-def holder_of(session: Session, core: Core, secret: str, *kinds: TokenKind) -> Call | None:
+def holder_of(session: Session, services: Services, secret: str, *kinds: TokenKind) -> RequestContext | None:
     found = session.connection().execute(_HOLDER, {"hash": hash_of(secret)}).first()
     if found is None:
         return None
@@ -72,8 +71,8 @@ def holder_of(session: Session, core: Core, secret: str, *kinds: TokenKind) -> C
     if kind not in kinds or (expires_at and expires_at < now()):
         return None
     scope = Scope(access, wiki_id, app=grant_id is not None)
-    return Call(
-        core,
+    return RequestContext(
+        services,
         user_id,
         name,
         scope=scope,
@@ -82,10 +81,10 @@ def holder_of(session: Session, core: Core, secret: str, *kinds: TokenKind) -> C
     )
 
 
-def note_use(call: Call) -> None:
-    table = AppGrant if call.scope.app else Token
-    with call.core.database.writing() as session:
-        session.exec(update(table).where(col(table.id) == call.token_id).values(used_at=now()))
+def note_use(ctx: RequestContext) -> None:
+    table = AppGrant if ctx.scope.app else Token
+    with ctx.services.database.writing() as session:
+        session.exec(update(table).where(col(table.id) == ctx.token_id).values(used_at=now()))
 
 
 def revoke(session: Session, secret: str) -> bool:
@@ -99,15 +98,15 @@ def sign_out_browsers(session: Session, user_id: str, *, but: str = "") -> None:
     session.exec(delete(Invitation).where(col(Invitation.user_id) == user_id))
 
 
-def sign_in(core: Core, code: str, browser: str) -> str | None:
+def sign_in(services: Services, code: str, browser: str) -> str | None:
     """Trade a sign-in link's code, once, for a browser's token."""
-    with core.database.writing() as session:
-        call = holder_of(session, core, code, "sign_in")
-        if call is None or not revoke(session, code):
+    with services.database.writing() as session:
+        ctx = holder_of(session, services, code, "sign_in")
+        if ctx is None or not revoke(session, code):
             return None
-        return issue_token(session, call.user_id, "browser", browser)
+        return issue_token(session, ctx.user_id, "browser", browser)
 
 
-def sign_out(core: Core, secret: str) -> None:
-    with core.database.writing() as session:
+def sign_out(services: Services, secret: str) -> None:
+    with services.database.writing() as session:
         revoke(session, secret)

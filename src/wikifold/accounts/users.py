@@ -1,166 +1,72 @@
-"""Operations on users. Administrators manage them, which gives no access to their wikis."""
+"""Making users, and the first of them, who owns the home."""
 
-from datetime import datetime
-from typing import Annotated
+import getpass
+import os
+import socket
 
-from pydantic import AfterValidator, BaseModel, Field
-from sqlmodel import Session, col, delete, select
+from sqlmodel import Session, col, delete, select, update
 
-from wikifold.accounts.access import require_administrator
-from wikifold.accounts.enrolment import add_user, first_user, lock_accounts, require_free_name
-from wikifold.accounts.tokens import issue_token, sign_out_browsers
-from wikifold.core import Call
-from wikifold.errors import InvalidInputError, NotFoundError
-from wikifold.store.changes import lock_wiki
-from wikifold.store.tables import Member, User
-from wikifold.store.tables.accounts import Invitation
-from wikifold.text import Name, name_key
-from wikifold.vocabulary import Access
+from wikifold.accounts.tokens import holder_of, issue_token, sign_out_browsers
+from wikifold.base.errors import ConflictError
+from wikifold.base.text import digest, name_key
+from wikifold.services.context import RequestContext, Services
+from wikifold.store.database import lock_name
+from wikifold.store.tables import Token, User
 
 
-def _fit_for_a_user(name: str) -> str:
-    if "/" in name or not name.isprintable() or not any(map(str.isalnum, name)):
-        raise ValueError("must have a letter or digit, and no slash or invisible character")
-    if name_key(name) in ("librarian", "the librarian"):
-        raise ValueError("would be taken for the librarian in a wiki's history")
-    return name
+def lock_accounts(session: Session) -> None:
+    """One node at a time makes or alters a user."""
+    lock_name(session, "accounts")
 
 
-NewUserName = Annotated[Name, AfterValidator(_fit_for_a_user)]
-UserName = Annotated[Name, Field(description="A user's name or id")]
+def require_free_name(session: Session, name: str, but: str = "") -> None:
+    lock_accounts(session)
+    if session.exec(select(User.id).where(User.name_key == name_key(name), User.id != but)).first():
+        raise ConflictError(f"There is already a user called {name!r}.")
 
 
-class UserView(BaseModel):
-    user_id: str
-    name: str
-    administrator: bool
-    disabled: bool
-    has_password: bool
-    created_at: datetime
+def add_user(session: Session, name: str, *, administrator: bool = False) -> User:
+    require_free_name(session, name)
+    user = User(name=name, name_key=name_key(name), administrator=administrator)
+    session.add(user)
+    session.flush()
+    return user
 
 
-class NewUser(UserView):
-    token: str = Field(description="Shown only this once.")
+def first_user(session: Session) -> User | None:
+    """Always an administrator, and never disabled: the home's token is theirs."""
+    return session.exec(select(User).order_by(col(User.created_at), col(User.id)).limit(1)).first()
 
 
-class UserList(BaseModel):
-    users: list[UserView]
+def ensure_owner(services: Services) -> RequestContext:
+    """The first user, whose token is kept in the home.
 
-
-class Account(UserView):
-    access: Access = Field(description="Of the token that asked.")
-    wiki_id: str | None = Field(description="The one wiki that this token is limited to.")
-
-
-def get_account(call: Call) -> Account:
-    """Whose token this is, and how it is limited."""
-    with call.core.database.reading() as session:
-        user = _view(session.get_one(User, call.user_id))
-    fields = dict(user) | {"administrator": call.administrator}
-    return Account(**fields, access=call.scope.access, wiki_id=call.scope.wiki_id)
-
-
-def create_user(call: Call, name: NewUserName, administrator: bool = False) -> NewUser:
-    """Make a user, with an unlimited token. For administrators."""
-    require_administrator(call)
-    with call.core.database.writing() as session:
-        user = add_user(session, name, administrator=administrator)
-        return NewUser(**dict(_view(user)), token=issue_token(session, user.id, "api", "First token"))
-
-
-def list_users(call: Call) -> UserList:
-    """Every user. For administrators."""
-    require_administrator(call)
-    with call.core.database.reading() as session:
-        return UserList(users=[_view(user) for user in session.exec(select(User).order_by(col(User.name_key)))])
-
-
-def get_user(call: Call, user: UserName) -> UserView:
-    """One user. For administrators."""
-    require_administrator(call)
-    with call.core.database.reading() as session:
-        return _view(find_user(session, user))
-
-
-def update_user(
-    call: Call,
-    user: UserName,
-    name: NewUserName | None = None,
-    administrator: bool | None = None,
-    disabled: bool | None = None,
-    heir: Annotated[Name | None, Field(description="Who becomes an owner of a disabled user's wikis")] = None,
-) -> UserView:
-    """Rename, promote, disable or enable a user. A disabled user's tokens stop working. For administrators."""
-    require_administrator(call)
-    with call.core.database.writing() as session:
+    If that file holds none that works, the home's last token is replaced and their browsers are signed out.
+    """
+    path = services.settings.token_file
+    kept = path.read_text(encoding="utf-8", errors="replace").strip() if path.exists() else ""
+    machine = socket.gethostname()
+    home = digest(machine, str(services.settings.home))
+    with services.database.writing() as session:
         lock_accounts(session)
-        row = find_user(session, user)
-        if disabled or administrator is False:
-            _require_dispensable(session, call, row)
-            session.exec(delete(Invitation).where(col(Invitation.inviter_id) == row.id))
-        if disabled:
-            sign_out_browsers(session, row.id)
-            if not row.disabled:
-                _withdraw_links_for_new_accounts(session, row)
-        if name:
-            require_free_name(session, name, but=row.id)
-            row.name, row.name_key = name, name_key(name)
-        row.administrator = row.administrator if administrator is None else administrator
-        row.disabled = row.disabled if disabled is None else disabled
-        if heir:
-            _bequeath(session, row, find_enabled_user(session, heir))
-        return _view(row)
+        if (ctx := holder_of(session, services, kept, "api")) and ctx.administrator:
+            # The home may have been moved, or be older than this mark.
+            session.exec(update(Token).where(col(Token.id) == ctx.token_id, col(Token.home) != home).values(home=home))
+            return ctx
+        owner = first_user(session) or add_user(session, _login_name(), administrator=True)
+        # A database server has other homes too, whose tokens must go on working.
+        replaced = col(Token.home).in_([home, ""]) if services.settings.database_url else col(Token.home).is_not(None)
+        if session.exec(delete(Token).where(replaced)).rowcount:
+            sign_out_browsers(session, owner.id)
+        secret = issue_token(session, owner.id, "api", f"Command line on {machine}", home=home)
+    path.unlink(missing_ok=True)
+    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w", encoding="utf-8") as file:
+        file.write(secret + "\n")
+    return RequestContext(services, owner.id, owner.name, administrator=True)
 
 
-def find_user(session: Session, name_or_id: str) -> User:
-    by_name = select(User).where(User.name_key == name_key(name_or_id))
-    user = session.get(User, name_or_id) or session.exec(by_name).first()
-    if user is None:
-        raise NotFoundError(f"There is no user called {name_or_id!r}. Check the spelling, or invite them.")
-    return user
-
-
-def find_enabled_user(session: Session, name_or_id: str) -> User:
-    user = find_user(session, name_or_id)
-    if user.disabled:
-        raise InvalidInputError(f"{user.name} is disabled. An administrator can enable them.")
-    return user
-
-
-def _require_dispensable(session: Session, call: Call, user: User) -> None:
-    if user is first_user(session):
-        raise InvalidInputError(f"{user.name} is the first user, whose token the service keeps, and must stay as is.")
-    if user.id == call.user_id:
-        raise InvalidInputError("That would lock you out. Ask another administrator.")
-
-
-def _withdraw_links_for_new_accounts(session: Session, user: User) -> None:
-    """Withdraw the invitations by which a disabled user could come back, or back to their wikis, under a new name."""
-    their_wikis = select(Member.wiki_id).where(Member.user_id == user.id)
-    session.exec(
-        delete(Invitation).where(
-            col(Invitation.inviter_id).in_(select(User.id).where(User.administrator)),
-            col(Invitation.user_id).is_(None),
-            col(Invitation.wiki_id).is_(None) | col(Invitation.wiki_id).in_(their_wikis),
-        )
-    )
-
-
-def _bequeath(session: Session, user: User, heir: User) -> None:
-    if not user.disabled:
-        raise InvalidInputError(f"{user.name} is not disabled, and can share their own wikis.")
-    owned = select(Member.wiki_id).where(Member.user_id == user.id, Member.role == "owner")
-    for wiki_id in sorted(session.exec(owned)):
-        lock_wiki(session, wiki_id)
-        session.merge(Member(user_id=heir.id, wiki_id=wiki_id, role="owner"))
-
-
-def _view(user: User) -> UserView:
-    return UserView(
-        user_id=user.id,
-        name=user.name,
-        administrator=user.administrator,
-        disabled=user.disabled,
-        has_password=user.password_hash is not None,
-        created_at=user.created_at,
-    )
+def _login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return "owner"

@@ -65,8 +65,8 @@ def add(
     Reads ChatGPT, Claude.ai and Slack exports; Claude Code, Codex and Gemini CLI logs; OpenAI, Anthropic and ShareGPT
     JSON; WebVTT and SRT captions; pasted text and Markdown. Running it again adds only what is new.
     """
-    from wikifold.cli import add_run, add_watch
-    from wikifold.importing.backlog import Selection
+    from wikifold.cli import add_run
+    from wikifold.features.importers.backlog import ImportFilter
 
     if not (wiki or dry_run):
         raise click.UsageError("Say which wiki with --wiki NAME.")
@@ -74,11 +74,11 @@ def add(
         raise click.UsageError("--watch takes folders and files, not standard input.")
     if watch and (again or wait):
         raise click.UsageError("--watch runs until it is stopped, so it takes neither --again nor --wait.")
-    selection = Selection(since, title)
+    selection = ImportFilter(since, title)
     if since and wiki and (watch or not dry_run):
-        selection = Selection(since, title, add_run.zone_of_wiki(wiki))
+        selection = ImportFilter(since, title, add_run.zone_of_wiki(wiki))
     if watch and wiki and not dry_run:
-        add_watch.watch(files, selection, wiki, quiet_for, ask=not yes, as_json=as_json)
+        add_run.watch(files, selection, wiki, quiet_for, ask=not yes, as_json=as_json)
     with add_run.gathered(add_run.read_all(files), selection) as backlog:
         if wiki and not dry_run:
             add_run.add_to_wiki(backlog, wiki, ask=not yes, wait=wait, again=again, as_json=as_json)

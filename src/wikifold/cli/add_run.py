@@ -4,35 +4,38 @@ import json
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import tzinfo
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 from zoneinfo import ZoneInfoNotFoundError
 
 import click
 from tqdm import tqdm
 
+from wikifold.base.clock import localize, zone_named
+from wikifold.base.errors import InternalError, NotFoundError, SetupError
+from wikifold.base.files.problems import ReadProblem
+from wikifold.base.settings import Settings
+from wikifold.base.text import plural
+from wikifold.base.vocabulary import WAITING
 from wikifold.cli.output import ask_if_attended, say, show, warn
-from wikifold.clock import localize, zone_named
-from wikifold.connecting.client import Service
-from wikifold.errors import NotFoundError, SetupError
-from wikifold.importing.backlog import Backlog, Selection, label, tokens_in
-from wikifold.importing.counts import closing_counts, in_words
-from wikifold.importing.files import Found, read_path, read_stream
-from wikifold.importing.problems import Problem
-from wikifold.librarian.estimate import estimate
-from wikifold.settings import Settings
-from wikifold.text import plural
-from wikifold.transcripts.conversation import Conversation
-from wikifold.vocabulary import WAITING
+from wikifold.client.rest import ServiceClient
+from wikifold.features.importers.backlog import ImportFilter, ImportQueue, label, tokens_in
+from wikifold.features.importers.counts import closing_counts, in_words
+from wikifold.features.importers.files import Found, read_path, read_stream
+from wikifold.features.importers.quiet_files import QuietFiles
+from wikifold.llm.budgets import estimate
+from wikifold.wiki.transcripts.conversation import Conversation
 
 Stored = dict[str, Any]
 _Item = TypeVar("_Item")
 
 _WORTH_ASKING_DOLLARS = 1
 _PASSING_PAUSES = ("rate_limited", "provider_down")
+
+_POLL_SECONDS = (0.2, 10)  # least and most
 
 
 def read_all(paths: Iterable[Path]) -> Iterator[Found]:
@@ -41,15 +44,15 @@ def read_all(paths: Iterable[Path]) -> Iterator[Found]:
 
 
 @contextmanager
-def gathered(found: Iterable[Found], selection: Selection) -> Iterator[Backlog]:
-    with closing(Backlog(selection)) as backlog:
+def gathered(found: Iterable[Found], selection: ImportFilter) -> Iterator[ImportQueue]:
+    with closing(ImportQueue(selection)) as backlog:
         backlog.gather(_progress(found, "Reading"))
         yield backlog
 
 
 def zone_of_wiki(wiki: str) -> tzinfo:
     """A wiki that is yet to be made will have the service's zone."""
-    service = Service()
+    service = ServiceClient()
     try:
         name = service.call("GET", "/wiki", wiki=wiki)["time_zone"]
     except NotFoundError:
@@ -60,7 +63,7 @@ def zone_of_wiki(wiki: str) -> tzinfo:
         return zone_named()
 
 
-def preview(backlog: Backlog, *, unless_in: str | None, as_json: bool) -> None:
+def preview(backlog: ImportQueue, *, unless_in: str | None, as_json: bool) -> None:
     """Written as it goes, since the list is as large as the export."""
     bodies = _not_filed(backlog, unless_in) if unless_in else backlog.as_read()
     if as_json:
@@ -80,12 +83,12 @@ def preview(backlog: Backlog, *, unless_in: str | None, as_json: bool) -> None:
 
 
 def add_to_wiki(
-    backlog: Backlog, wiki: str, *, ask: bool, as_json: bool, wait: bool = False, again: bool = False
+    backlog: ImportQueue, wiki: str, *, ask: bool, as_json: bool, wait: bool = False, again: bool = False
 ) -> None:
     wiki_id, import_id, stored = None, None, list[Stored]()
     arrivals: Counter[str] = Counter()
     if len(backlog):
-        service = Service()
+        service = ServiceClient()
         _agree_on_cost(service, backlog, ask=ask)
         wiki_id = service.wiki_id_or_new(wiki)
         try:
@@ -93,7 +96,7 @@ def add_to_wiki(
                 arrivals[one["arrival"]] += 1
                 import_id = one.pop("import_id")
                 if notice := one["reason"] or one.get("warning"):
-                    backlog.problems.append(Problem(one["title"], notice, notice=True, skipped=0))
+                    backlog.problems.append(ReadProblem(one["title"], notice, notice=True, skipped=0))
                 if not one["reason"] and (wait or as_json):
                     stored.append(one)
         except (KeyboardInterrupt, SetupError):
@@ -120,7 +123,7 @@ def _progress(items: Iterable[_Item], verb: str, total: int | None = None) -> It
     return tqdm(items, desc=verb, total=total, unit=" conversations", delay=0.5, leave=False, disable=None)
 
 
-def _agree_on_cost(service: Service, backlog: Backlog, *, ask: bool) -> None:
+def _agree_on_cost(service: ServiceClient, backlog: ImportQueue, *, ask: bool) -> None:
     status = service.call("GET", "/status")
     cost = estimate(status["librarian"], backlog.token_counts())
     if cost.cost >= _WORTH_ASKING_DOLLARS:
@@ -129,7 +132,7 @@ def _agree_on_cost(service: Service, backlog: Backlog, *, ask: bool) -> None:
             ask_if_attended("Go on?")
 
 
-def _send(service: Service, wiki_id: str, backlog: Backlog, **flags: bool) -> Iterator[tuple[bytes, Stored]]:
+def _send(service: ServiceClient, wiki_id: str, backlog: ImportQueue, **flags: bool) -> Iterator[tuple[bytes, Stored]]:
     import_id = None
     for batch in backlog.batches():
         options = json.dumps({"backlog": len(backlog) > 1, "import_id": import_id, **flags}).encode()
@@ -139,26 +142,59 @@ def _send(service: Service, wiki_id: str, backlog: Backlog, **flags: bool) -> It
         yield from zip(batch, (one | {"import_id": import_id} for one in reply["transcripts"]), strict=True)
 
 
-def _not_filed(backlog: Backlog, wiki: str) -> Iterator[bytes]:
-    service = Service()
+def _not_filed(backlog: ImportQueue, wiki: str) -> Iterator[bytes]:
+    service = ServiceClient()
     with suppress(NotFoundError):
         answers = _send(service, service.wiki_id(wiki), backlog, dry_run=True)
         return (body for body, one in answers if one["arrival"] not in ("unchanged", "skipped"))
     return backlog.as_read()
 
 
-def _wait(service: Service, stored: list[Stored]) -> Iterator[Problem]:
+def _wait(service: ServiceClient, stored: list[Stored]) -> Iterator[ReadProblem]:
     """Brings each up to date, with its receipt, once it is filed."""
     started = time.monotonic()
     for one in _progress(stored, "Filing", len(stored)):
         while True:
             one.update(service.call("GET", f"/transcripts/{one['transcript_id']}/receipt"))
             if one["paused"] and one["paused"]["code"] not in _PASSING_PAUSES:
-                yield Problem("Filing is paused, and the transcripts wait", one["paused"]["reason"], skipped=0)
+                yield ReadProblem("Filing is paused, and the transcripts wait", one["paused"]["reason"], skipped=0)
                 return
             if one["status"] not in WAITING:
                 break
             time.sleep(min(0.02 + (time.monotonic() - started) / 50, 1))
         if one["status"] == "failed":
             reason = f"{one['receipt']['error']} `wikifold retry` tries again."
-            yield Problem(f"Transcript:{one['transcript_id']} failed", reason, skipped=0)
+            yield ReadProblem(f"Transcript:{one['transcript_id']} failed", reason, skipped=0)
+
+
+def watch(
+    paths: tuple[Path, ...], selection: ImportFilter, wiki: str, quiet_seconds: float, *, ask: bool, as_json: bool
+) -> NoReturn:
+    files = QuietFiles(paths, quiet_seconds)
+    reported: set[ReadProblem] = set()
+    outage = ""
+    warn(f"Watching. A file is added once it has been quiet for {quiet_seconds:g} seconds. Ctrl-C stops.")
+    while True:
+        if due := files.due():
+            try:
+                if outage:  # reading everything again for each try would keep a core busy
+                    ServiceClient().call("GET", "/status")
+                with gathered(_read(paths, due), selection) as backlog:
+                    if len(backlog):
+                        add_to_wiki(backlog, wiki, ask=ask, as_json=as_json)
+                    warn(*(str(problem) for problem in backlog.problems if problem not in reported))
+                    reported.update(backlog.problems)
+            except (SetupError, InternalError) as error:
+                if outage != str(error):
+                    warn(f"{error} The files will be added when it answers.")
+                outage = str(error)
+            else:
+                files.mark_handled(due)
+                ask, outage = False, ""  # after the start, nobody is there to answer
+        time.sleep(min(max(quiet_seconds / 10, _POLL_SECONDS[0]), _POLL_SECONDS[1]))
+
+
+def _read(paths: tuple[Path, ...], due: Collection[str]) -> Iterator[Found]:
+    for path in paths:
+        if path.is_dir() or str(path) in due:
+            yield from read_path(path, only=due)

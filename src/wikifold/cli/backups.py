@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from wikifold.base.errors import InvalidInputError, SetupError
+from wikifold.base.settings import Settings
 from wikifold.cli.calls import call, service
 from wikifold.cli.options import json_option, timing_options
 from wikifold.cli.output import confirm, show
-from wikifold.errors import InvalidInputError, SetupError
-from wikifold.health.wording import size_in_words
-from wikifold.settings import Settings
+from wikifold.features.health.wording import size_in_words
 
 if TYPE_CHECKING:
-    from wikifold.connecting.client import Service
+    from wikifold.client.rest import ServiceClient
 
 keep_option = click.option("--keep", type=click.IntRange(1, 100_000), metavar="N", help="Delete all but the newest N.")
 to_option = click.option(
@@ -22,7 +22,7 @@ to_option = click.option(
 )
 
 
-def _service_for(settings: Settings, to: Path | None) -> "Service | None":
+def _service_for(settings: Settings, to: Path | None) -> "ServiceClient | None":
     """A running service knows its own database and folder best. Without one, the database is opened directly."""
     if to:
         _require_here(settings)
@@ -50,7 +50,7 @@ def _require_here(settings: Settings) -> None:
 
 
 def _describe(backup: dict[str, Any]) -> str:
-    from wikifold.text import plural
+    from wikifold.base.text import plural
 
     counts = backup["counts"]
     holds = ", ".join(plural(counts[f"{noun}s"], noun) for noun in ("user", "wiki", "page", "transcript"))
@@ -72,7 +72,7 @@ def backup(context: click.Context, keep: int | None, to: Path | None, as_json: b
     if client := _service_for(settings, to):
         made = client.call("POST", "/backups", keep=keep)
     else:
-        from wikifold.backups.making import back_up
+        from wikifold.features.backups.making import back_up
 
         made = back_up(settings, keep, to=to).model_dump(mode="json")
     deleted = [f"Deleted {path}" for path in made["deleted"]]
@@ -88,7 +88,7 @@ def list_backups(folder: Path | None, as_json: bool) -> None:
     if not folder and (client := _service_for(settings, None)):
         found = client.call("GET", "/backups")
     else:
-        from wikifold.backups.operations import listing
+        from wikifold.operations.backups import listing
 
         found = listing(settings, folder).model_dump(mode="json")
     lines = [*map(_describe, found["backups"])] or [f"There is no backup in {found['folder']}."]
@@ -121,8 +121,8 @@ def schedule(keep: int | None, as_json: bool, **timing: Any) -> None:
 @json_option
 def restore(source: Path | None, yes: bool, check: bool, exact: bool, as_json: bool) -> None:
     """Restore a backup file, or the newest in a folder; by default, in the usual one. Stop the service first."""
-    from wikifold.backups import restoring
-    from wikifold.text import plural
+    from wikifold.base.text import plural
+    from wikifold.features.backups import restoring
 
     def agree(consequence: str) -> None:
         if not yes:

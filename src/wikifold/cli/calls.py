@@ -3,16 +3,16 @@
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-from wikifold.errors import NotFoundError
+from wikifold.base.errors import NotFoundError
 
 if TYPE_CHECKING:
-    from wikifold.connecting.client import Service
+    from wikifold.client.rest import ServiceClient
 
 
-def service(*arguments: Any, **options: Any) -> "Service":
-    from wikifold.connecting.client import Service
+def service(*arguments: Any, **options: Any) -> "ServiceClient":
+    from wikifold.client.rest import ServiceClient
 
-    return Service(*arguments, **options)
+    return ServiceClient(*arguments, **options)
 
 
 def call(method: str, path: str, **arguments: Any) -> Any:

@@ -4,10 +4,10 @@ from dataclasses import asdict
 
 import click
 
+from wikifold.base.errors import WikifoldError
+from wikifold.base.settings import Settings
 from wikifold.cli.options import json_option
 from wikifold.cli.output import show
-from wikifold.errors import WikifoldError
-from wikifold.settings import Settings
 
 _SHOWN = 10  # of each invariant, unless as JSON
 
@@ -17,9 +17,9 @@ _SHOWN = 10  # of each invariant, unless as JSON
 @json_option
 def check(strict: bool, as_json: bool) -> None:
     """Verify that nothing is lost, filed twice, half written or unsourced. Exits with 1 if something is."""
-    from wikifold.integrity.breaches import INVARIANTS
-    from wikifold.integrity.examining import examine_home
-    from wikifold.text import plural
+    from wikifold.base.text import plural
+    from wikifold.features.health.integrity.checks import INVARIANTS
+    from wikifold.features.health.integrity.runner import examine_home
 
     found = examine_home(Settings.from_environment())
     failing = {breach for breach in found.breaches if strict or not breach.maybe_typed}

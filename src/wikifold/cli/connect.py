@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 import click
 
+from wikifold.base.errors import WikifoldError
+from wikifold.base.settings import Settings
 from wikifold.cli.options import json_option, together, yes_option
 from wikifold.cli.output import ask_if_attended, say, show, warn
-from wikifold.connecting.clients import CLIENTS
-from wikifold.errors import WikifoldError
-from wikifold.settings import Settings
+from wikifold.client.connect.clients import CLIENTS
 
 if TYPE_CHECKING:
-    from wikifold.connecting.files import FileEdit
+    from wikifold.client.connect.files import FileEdit
 
 CLIENT_NAMES = click.Choice(list(CLIENTS), case_sensitive=False)
 PROJECT_FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
@@ -58,8 +58,8 @@ def connect(
     name: str, remove: bool, hooks: bool, wiki: str | None, project: Path | None, config: Path | None, **manner: bool
 ) -> None:
     """Add Wikifold to a chat client: claude-code, claude-desktop, cursor, vscode, codex or gemini-cli."""
-    from wikifold.connecting import hook_entries, server_entry
-    from wikifold.connecting.spool import Spool
+    from wikifold.client.connect import hook_entries, server_entry
+    from wikifold.client.hooks.spool import Spool
 
     has_hooks = name == "claude-code"
     if (hooks or project) and not has_hooks:
@@ -86,8 +86,8 @@ def connect(
 
 
 def _saving_token(settings: Settings) -> list["FileEdit"]:
-    from wikifold.connecting.address import saved_token_file
-    from wikifold.connecting.files import FileEdit
+    from wikifold.client.address import saved_token_file
+    from wikifold.client.connect.files import FileEdit
 
     if settings.token and not settings.url:
         warn("The client will use the owner's token. To have it use WIKIFOLD_TOKEN, set WIKIFOLD_URL too.")
@@ -96,8 +96,8 @@ def _saving_token(settings: Settings) -> list["FileEdit"]:
 
 
 def _cautions(settings: Settings) -> list[str]:
-    from wikifold.connecting import launch
-    from wikifold.connecting.address import locate
+    from wikifold.client import launch
+    from wikifold.client.address import locate
 
     cautions = []
     if launch.is_temporary():

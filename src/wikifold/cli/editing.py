@@ -4,10 +4,10 @@ from typing import Any, BinaryIO, get_args
 
 import click
 
+from wikifold.base.vocabulary import PageStatus
 from wikifold.cli.calls import call, call_wiki, segment, service
 from wikifold.cli.options import PAGE_TYPES, json_option, type_option, wiki_option, yes_option
 from wikifold.cli.output import NONE, confirm, show, warn
-from wikifold.vocabulary import PageStatus
 
 _page_argument = click.argument("page_id")
 
@@ -88,8 +88,8 @@ def edit(page_id: str, text: str | None, file: BinaryIO | None, as_json: bool, *
     if (text is None) == (file is None):
         raise click.UsageError("Give either --text or --file.")
     if file:
-        from wikifold.importing.decoding import describe_guess, read_text
-        from wikifold.importing.problems import UnreadableError
+        from wikifold.base.files.decoding import describe_guess, read_text
+        from wikifold.base.files.problems import UnreadableError
 
         try:
             text, encoding = read_text(file.read())

@@ -6,10 +6,10 @@ from typing import Any, get_args
 
 import click
 
+from wikifold.base.vocabulary import Relation
 from wikifold.cli.calls import call_wiki, segment, service
 from wikifold.cli.options import json_option, wiki_option
 from wikifold.cli.output import show
-from wikifold.vocabulary import Relation
 
 
 @click.command()

@@ -5,11 +5,11 @@ from typing import Any
 
 import click
 
+from wikifold.base.errors import WikifoldError
 from wikifold.cli.calls import call, call_wiki, service
 from wikifold.cli.options import json_option
 from wikifold.cli.output import show
-from wikifold.errors import WikifoldError
-from wikifold.health.wording import figures_in_words
+from wikifold.features.health.wording import figures_in_words
 
 _PATIENCE_SECONDS = 30
 
@@ -28,7 +28,7 @@ def health(wiki: str | None, as_json: bool) -> None:
 @json_option
 def doctor(as_json: bool) -> None:
     """Name what is wrong and how to mend it, even while the service is down. Exits with 1 if a check fails."""
-    from wikifold.health.checks import worst
+    from wikifold.features.health.checks import worst
     from wikifold.server.doctor import examine
 
     checks = examine(os.environ, lambda settings: service(settings, patience=_PATIENCE_SECONDS).call("GET", "/health"))

@@ -56,7 +56,7 @@ def undo(change_id: str, whole_import: bool, as_json: bool) -> None:
 @json_option
 def forget_undone(change_id: str, yes: bool, as_json: bool) -> None:
     """Erase all the conversations that an undo took out of sight. This can't be undone."""
-    from wikifold.text import plural  # late, since it imports Pydantic, which every command would wait for
+    from wikifold.base.text import plural  # late, since it imports Pydantic, which every command would wait for
 
     path, client = f"/changes/{segment(change_id)}/transcripts", service()
     if not yes:

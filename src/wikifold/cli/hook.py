@@ -9,10 +9,10 @@ from typing import Any
 
 import click
 
+from wikifold.base.settings import Settings
 from wikifold.cli.options import json_option, wiki_option
 from wikifold.cli.output import show, warn
-from wikifold.connecting.address import aimed_at
-from wikifold.settings import Settings
+from wikifold.client.address import aimed_at
 
 # Options rather than variables, which a hook on Windows has no shell to set.
 _home_option = click.option("--home", type=click.Path(resolve_path=True, path_type=Path), help="As WIKIFOLD_HOME.")
@@ -42,9 +42,9 @@ def hook() -> None:
 @json_option
 def session_start(wiki: str, own: bool, home: Path | None, url: str | None, as_json: bool) -> None:
     """Print the wiki's short contents for a session that starts. The reply is always JSON."""
-    from wikifold.connecting import hooks
+    from wikifold.client.hooks import events
 
-    _answer(lambda payload: hooks.session_start(payload, wiki, _settings(home, url), own=own))
+    _answer(lambda payload: events.session_start(payload, wiki, _settings(home, url), own=own))
 
 
 @hook.command(name="session-end", cls=_Hook)
@@ -55,9 +55,9 @@ def session_start(wiki: str, own: bool, home: Path | None, url: str | None, as_j
 @json_option
 def session_end(wiki: str, own: bool, home: Path | None, url: str | None, as_json: bool) -> None:
     """Have a session that has ended sent, in the background. The reply is always JSON."""
-    from wikifold.connecting import hooks
+    from wikifold.client.hooks import events
 
-    _answer(lambda payload: hooks.session_end(payload, wiki, _settings(home, url), own=own))
+    _answer(lambda payload: events.session_end(payload, wiki, _settings(home, url), own=own))
 
 
 @hook.command()
@@ -66,7 +66,7 @@ def session_end(wiki: str, own: bool, home: Path | None, url: str | None, as_jso
 @json_option
 def send(home: Path | None, unattended: bool, as_json: bool) -> None:
     """Send the waiting sessions now, and try again those that failed."""
-    from wikifold.connecting.sender import send_spooled
+    from wikifold.client.hooks.sender import send_spooled
 
     report = send_spooled(_settings(home), retry_failed=not unattended)
     show(as_json, asdict(report), f"Sessions sent: {report.sent:,}.")
@@ -80,8 +80,8 @@ def send(home: Path | None, unattended: bool, as_json: bool) -> None:
 @json_option
 def status(home: Path | None, discard_failed: bool, as_json: bool) -> None:
     """List the sessions that are still open, waiting to be sent, or failed."""
-    from wikifold.connecting.sender import has_ended, sessions_in
-    from wikifold.connecting.spool import Spool
+    from wikifold.client.hooks.sender import has_ended, sessions_in
+    from wikifold.client.hooks.spool import Spool
 
     spool, rows = Spool(_settings(home).home), []
     for entries in sessions_in(spool):

@@ -2,11 +2,11 @@
 
 import click
 
+from wikifold.base.settings import LOCAL
 from wikifold.cli.calls import call_wiki, service
 from wikifold.cli.options import any_wiki_option, json_option, wiki_option
 from wikifold.cli.output import show
 from wikifold.cli.service import describe_librarian
-from wikifold.settings import LOCAL
 
 
 @click.command()

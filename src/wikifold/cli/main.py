@@ -6,6 +6,8 @@ import sys
 
 import click
 
+from wikifold.base.errors import WikifoldError
+from wikifold.base.settings import SettingError
 from wikifold.cli import (
     add,
     backups,
@@ -28,8 +30,6 @@ from wikifold.cli import (
     vault,
 )
 from wikifold.cli.output import configure_streams, describe_error, warn
-from wikifold.errors import WikifoldError
-from wikifold.settings import SettingError
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
+from wikifold.base.errors import WikifoldError
 from wikifold.cli.calls import call, call_wiki, service
 from wikifold.cli.options import json_option, timing_options, wiki_option
 from wikifold.cli.output import minute, show, warn
-from wikifold.errors import WikifoldError
 
 _TALLIED = ("created", "updated", "removed", "memories")
 

@@ -5,7 +5,7 @@ from typing import Any, TypeVar, get_args
 
 import click
 
-from wikifold.vocabulary import PageType
+from wikifold.base.vocabulary import PageType
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from wikifold.errors import InvalidInputError
+from wikifold.base.errors import InvalidInputError
 
 NONE = "There are none."
 

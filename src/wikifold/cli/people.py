@@ -4,10 +4,10 @@ from typing import Any, get_args
 
 import click
 
+from wikifold.base.vocabulary import Role
 from wikifold.cli.calls import call, call_wiki, segment
 from wikifold.cli.options import json_option, wiki_option
 from wikifold.cli.output import show, table
-from wikifold.vocabulary import Role
 
 _ACCESS = {"full": "read and change", "read": "only read", "add": "only add transcripts"}
 

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 import click
 
+from wikifold.base.settings import LOCAL, Settings
 from wikifold.cli.options import json_option, yes_option
 from wikifold.cli.output import confirm, show, warn
-from wikifold.settings import LOCAL, Settings
 
 if TYPE_CHECKING:
-    from wikifold.scoring.exam import Exam
-    from wikifold.scoring.sitting import Result
+    from wikifold.evals.exam import Exam
+    from wikifold.evals.runner import EvalResult
 
 _MOST_PROJECTS = 6
 # Each total's key, the kinds that it sums, and their labels. Distractors are counted when they are wrong.
@@ -57,7 +57,7 @@ def score(model: str | None, seed: int, projects: int, explain: bool, yes: bool,
 
     from tqdm import tqdm
 
-    from wikifold.scoring.exam import set_exam
+    from wikifold.evals.exam import set_exam
 
     settings = Settings.from_environment()
     settings = replace(settings, model=(model or "").strip() or settings.model)
@@ -65,7 +65,7 @@ def score(model: str | None, seed: int, projects: int, explain: bool, yes: bool,
     if settings.model != LOCAL:
         _agree_on_cost(exam, settings, ask=not yes)
 
-    from wikifold.scoring.sitting import sit
+    from wikifold.evals.runner import sit
 
     logging.getLogger("wikifold").addHandler(logging.NullHandler())  # its warnings name a wiki that is about to go
     with tqdm(desc="Filing", total=len(exam.conversations), unit=" conversations", leave=False, disable=None) as bar:
@@ -81,7 +81,7 @@ def score(model: str | None, seed: int, projects: int, explain: bool, yes: bool,
 
 
 def _agree_on_cost(exam: "Exam", settings: Settings, *, ask: bool) -> None:
-    from wikifold.librarian.estimate import estimate
+    from wikifold.llm.budgets import estimate
 
     cost = estimate(settings.model, exam.token_counts())
     cap = f" It stops once it has spent ${settings.daily_budget:.2f}." if math.isfinite(settings.daily_budget) else ""
@@ -93,17 +93,17 @@ def _agree_on_cost(exam: "Exam", settings: Settings, *, ask: bool) -> None:
         confirm("The model's calls cost money.")
 
 
-def _totals(result: "Result") -> dict[str, dict[str, int]]:
+def _totals(result: "EvalResult") -> dict[str, dict[str, int]]:
     return {total: _tally(result, total, *kinds) for total, kinds in _TOTALS.items()}
 
 
-def _tally(result: "Result", total: str, *kinds: str) -> dict[str, int]:
+def _tally(result: "EvalResult", total: str, *kinds: str) -> dict[str, int]:
     counted = [mark.right != (total == "distractors_filed") for mark in result.marks if mark.kind in kinds]
     return {"count": sum(counted), "of": len(counted)}
 
 
-def _describe(result: "Result", totals: dict[str, dict[str, int]]) -> list[str]:
-    from wikifold.text import plural
+def _describe(result: "EvalResult", totals: dict[str, dict[str, int]]) -> list[str]:
+    from wikifold.base.text import plural
 
     def row(label: str, tally: dict[str, int]) -> str:
         return f"{label:27}{tally['count']:2} of {tally['of']}"
@@ -116,7 +116,7 @@ def _describe(result: "Result", totals: dict[str, dict[str, int]]) -> list[str]:
     return [*lines, "", f"{plural(result.calls, 'call')}, ${result.cost:.2f}, {result.seconds:.1f} s"]
 
 
-def _misses(result: "Result") -> list[str]:
+def _misses(result: "EvalResult") -> list[str]:
     lines = []
     for mark in result.marks:
         if not mark.right:

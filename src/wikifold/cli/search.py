@@ -5,10 +5,10 @@ from typing import Any, get_args
 
 import click
 
+from wikifold.base.vocabulary import PageStatus
 from wikifold.cli.calls import call, service
 from wikifold.cli.options import any_wiki_option, cursor_option, json_option, type_option
 from wikifold.cli.output import more, show, warn
-from wikifold.vocabulary import PageStatus
 
 
 @click.command()

@@ -6,11 +6,11 @@ from functools import partial
 
 import click
 
+from wikifold.base.errors import WikifoldError
+from wikifold.base.settings import DEFAULT_PORT, LOCAL, Settings
 from wikifold.cli.calls import call, service
 from wikifold.cli.options import json_option
 from wikifold.cli.output import show, warn
-from wikifold.errors import WikifoldError
-from wikifold.settings import DEFAULT_PORT, LOCAL, Settings
 
 _host_option = click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 
@@ -46,7 +46,7 @@ def _launching(settings: Settings, role: str) -> AbstractContextManager[None]:
     from wikifold.server.memory import prepare_memory
 
     prepare_memory()
-    from wikifold.observing.starting import observing
+    from wikifold.server.telemetry import observing
 
     return observing(settings, role)
 
@@ -91,9 +91,9 @@ def worker(host: str, port: int | None, as_json: bool) -> None:
 @json_option
 def move_to_postgres(as_json: bool) -> None:
     """Move this home's SQLite database into the empty one that WIKIFOLD_DATABASE_URL names. Stop the service first."""
-    from wikifold.store import moving
+    from wikifold.store import opening
 
-    moved = moving.move_to_postgres(Settings.from_environment())
+    moved = opening.move_to_postgres(Settings.from_environment())
     text = (
         f"Moved and verified {sum(moved.rows.values()):,} rows. Keep WIKIFOLD_DATABASE_URL set from now on.\n"
         f"The old file is now {moved.old_database}. Forgetting doesn't reach it, so delete it once you are content."

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import click
 
+from wikifold.base.errors import ConflictError, InvalidInputError, NotFoundError
 from wikifold.cli.connect import CLIENT_NAMES, PROJECT_FOLDER, carry_out, editing_options
 from wikifold.cli.options import json_option
 from wikifold.cli.output import show, warn
-from wikifold.connecting.clients import CLIENTS
-from wikifold.errors import ConflictError, InvalidInputError, NotFoundError
+from wikifold.client.connect.clients import CLIENTS
 
 _SNIPPET = "AGENTS.md"
 
@@ -30,7 +30,7 @@ def skills() -> None:
 @json_option
 def show_skills(name: str | None, as_json: bool) -> None:
     """List the skills, or print one. The name AGENTS.md prints the section for that file."""
-    from wikifold.connecting import guidance
+    from wikifold.client import guidance
 
     shipped = guidance.skills().values()
     texts = {skill.name: skill.text for skill in shipped} | {_SNIPPET: guidance.snippet(None)}
@@ -69,7 +69,7 @@ def remove(name: str | None, project: Path | None, folder: Path | None, **manner
 def _edit(
     name: str | None, project: Path | None, folder: Path | None, wiki: str | None, *, remove: bool, **manner: bool
 ) -> None:
-    from wikifold.connecting import skill_files
+    from wikifold.client.connect import skill_files
 
     # Codex's places are the ones that several clients share.
     client = CLIENTS[name or "codex"]

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import click
 
+from wikifold.base.errors import InvalidInputError
 from wikifold.cli.calls import service
 from wikifold.cli.options import json_option, wiki_option
 from wikifold.cli.output import show, warn
-from wikifold.errors import InvalidInputError
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 _yes_option = click.option("--yes", "-y", is_flag=True, help="Go ahead with a mass deletion, this once.")
@@ -40,10 +40,10 @@ def import_(folder: Path, wiki: str, as_json: bool) -> None:
     Reads Wikifold's exports, Obsidian vaults and other Markdown folders, and wiki-kb and Alexandria wikis. Running it
     again adds only what is new. The folder is left as it is.
     """
-    from wikifold.vault.counts import in_words
-    from wikifold.vault.flavours import OWN_FOLDER, is_markdown
-    from wikifold.vault.folder.disk import Disk, Listing
-    from wikifold.vault.folder.packing import for_import, packed
+    from wikifold.client.sync.disk import Disk, Listing
+    from wikifold.client.sync.packing import for_import, packed
+    from wikifold.features.vault.counts import in_words
+    from wikifold.wiki.files.flavours import OWN_FOLDER, is_markdown
 
     disk, listing = Disk(folder), Listing()
     with ExitStack() as stack:

@@ -10,16 +10,23 @@ from typing import NoReturn
 
 from filelock import FileLock
 
+from wikifold.base.errors import (
+    ConflictError,
+    InternalError,
+    InvalidInputError,
+    NotFoundError,
+    SetupError,
+    WikifoldError,
+)
+from wikifold.base.settings import SettingError, Settings
+from wikifold.base.text import digest, plural
 from wikifold.cli.output import describe_error, say, show, warn
-from wikifold.connecting.client import Service
-from wikifold.errors import ConflictError, InternalError, InvalidInputError, NotFoundError, SetupError, WikifoldError
-from wikifold.settings import SettingError, Settings
-from wikifold.text import digest, plural
-from wikifold.vault.counts import in_words
-from wikifold.vault.folder.disk import Disk
-from wikifold.vault.folder.git import Repository
-from wikifold.vault.folder.state import Outcome, read_manifest
-from wikifold.vault.folder.syncing import Folder
+from wikifold.client.rest import ServiceClient
+from wikifold.client.sync.disk import Disk
+from wikifold.client.sync.git import Repository
+from wikifold.client.sync.state import SyncOutcome, read_manifest
+from wikifold.client.sync.syncing import SyncedFolder
+from wikifold.features.vault.counts import in_words
 
 DRIFT, SECRET, PUSH_FAILED, FAILED = 1, 2, 3, 4
 
@@ -38,11 +45,11 @@ class Options:
 
 
 def export(folder: Path, wiki: str, *, yes: bool, as_json: bool) -> int:
-    service, disk = Service(), Disk(folder)
+    service, disk = ServiceClient(), Disk(folder)
     wiki_id = service.wiki_id(wiki)
     disk.root.mkdir(parents=True, exist_ok=True)
     with _alone(disk):
-        run = Folder(disk, service, wiki_id, confirmed=yes)
+        run = SyncedFolder(disk, service, wiki_id, confirmed=yes)
         if run.manifest.wiki_id not in (None, wiki_id):
             raise ConflictError(f"{folder} holds an export of another wiki. Choose another folder.")
         outcome = run.export()
@@ -58,7 +65,7 @@ def export(folder: Path, wiki: str, *, yes: bool, as_json: bool) -> int:
 def sync(folder: Path, wiki: str | None, options: Options) -> int:
     """Errors are caught here, since their usual exit code would be taken for drift."""
     try:
-        service, disk = Service(), Disk(folder)
+        service, disk = ServiceClient(), Disk(folder)
         wiki_id = _wiki_of(service, disk, wiki, make=not options.check)
         if options.check:
             return _check(service, disk, wiki_id, as_json=options.as_json)
@@ -71,7 +78,7 @@ def sync(folder: Path, wiki: str | None, options: Options) -> int:
     return FAILED
 
 
-def _wiki_of(service: Service, disk: Disk, name: str | None, *, make: bool) -> str:
+def _wiki_of(service: ServiceClient, disk: Disk, name: str | None, *, make: bool) -> str:
     manifest = read_manifest(disk) if disk.root.is_dir() else None
     remembered = manifest.wiki_id if manifest else None
     if not (name or remembered):
@@ -92,22 +99,22 @@ def _wiki_of(service: Service, disk: Disk, name: str | None, *, make: bool) -> s
     return named or (service.wiki_id_or_new(name) if make else service.wiki_id(name))
 
 
-def _check(service: Service, disk: Disk, wiki_id: str, *, as_json: bool) -> int:
+def _check(service: ServiceClient, disk: Disk, wiki_id: str, *, as_json: bool) -> int:
     drift, problems = [f"{disk.root} is missing"], []
     if disk.root.is_dir():
-        run = Folder(disk, service, wiki_id)
+        run = SyncedFolder(disk, service, wiki_id)
         drift, problems = run.drift(), run.outcome.problems
     show(as_json, {"wiki_id": wiki_id, "drift": drift, "problems": problems}, "\n".join(drift) or "They are the same.")
     warn(*problems)
     return DRIFT if drift else FAILED if problems else 0
 
 
-def _sync_once(service: Service, disk: Disk, wiki_id: str, options: Options, said: set[str]) -> int:
+def _sync_once(service: ServiceClient, disk: Disk, wiki_id: str, options: Options, said: set[str]) -> int:
     """`said` holds the last round's warnings, which a watch does not repeat."""
     commits, secrets, push_failure = 0, list[str](), ""
     with _alone(disk):
         repository = Repository(disk) if options.git else None
-        run = Folder(disk, service, wiki_id, confirmed=options.yes)
+        run = SyncedFolder(disk, service, wiki_id, confirmed=options.yes)
         outcome = run.sync()
         if repository:
             committed = repository.commit(run.manifest, outcome)
@@ -138,7 +145,7 @@ def _sync_once(service: Service, disk: Disk, wiki_id: str, options: Options, sai
     return SECRET if secrets else PUSH_FAILED if push_failure else FAILED if outcome.problems else 0
 
 
-def _watch(service: Service, disk: Disk, wiki_id: str, options: Options) -> NoReturn:
+def _watch(service: ServiceClient, disk: Disk, wiki_id: str, options: Options) -> NoReturn:
     """Polls, because change notices are lost on network and synced folders. A sync waits for the files to be still."""
     warn("Watching. Ctrl-C stops.")
     said: set[str] = set()
@@ -172,6 +179,6 @@ def _alone(disk: Disk) -> Iterator[None]:
         yield
 
 
-def _files_in_words(outcome: Outcome) -> str:
+def _files_in_words(outcome: SyncOutcome) -> str:
     removed = f", {len(outcome.removed):,} removed" if outcome.removed else ""
     return f"{plural(len(outcome.written), 'file')} written{removed}"

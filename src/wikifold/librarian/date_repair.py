@@ -8,17 +8,16 @@ from datetime import datetime, timedelta
 
 from sqlmodel import Session, col, select, update
 
-from wikifold.clock import UNDATED, day, is_in_future, localize, now, offset_minutes
-from wikifold.librarian.committing.commit import LIBRARIAN, save_page
-from wikifold.librarian.committing.withdrawal import standing_evidence
-from wikifold.librarian.committing.workbench import Workbench
+from wikifold.base.clock import UNDATED, day, is_in_future, localize, now, offset_minutes
 from wikifold.markdown.document import Document
-from wikifold.pages.editor import cite, predecessors
-from wikifold.pages.ordering import date_of, newest
+from wikifold.plans.commit import LIBRARIAN, save_page
 from wikifold.store.changes import Author, lock_wiki_if_there, open_change, record
 from wikifold.store.database import Database
 from wikifold.store.tables import Change, Evidence, Message, Page, Revision, Statement, TimelineEntry, Transcript, Wiki
-from wikifold.transcripts.dating import future_date_notice
+from wikifold.wiki.change_set import ChangeSet, standing_evidence
+from wikifold.wiki.pages.editor import cite, predecessors
+from wikifold.wiki.pages.ordering import date_of, newest
+from wikifold.wiki.transcripts.dating import future_date_notice
 
 _OF_ITS_CHANGE = (col(Change.wiki_id) == Revision.wiki_id) & (col(Change.number) == Revision.change)
 _OF_ITS_MESSAGE = (col(Message.transcript_id) == Evidence.transcript_id) & (col(Message.number) == Evidence.message)
@@ -87,9 +86,9 @@ def _drop_future_dates(session: Session, wiki: Wiki) -> None:
 
     change = open_change(session, wiki, Author(LIBRARIAN), "Dropped dates that lay in the future")
     change.final = True
-    bench, wrong_dates = Workbench(session, change), {message.said_at for message, _, _ in mistakes}
+    change_set, wrong_dates = ChangeSet(session, change), {message.said_at for message, _, _ in mistakes}
     for message, transcript, arrival in mistakes:
-        _make_undated(bench, message, transcript, arrival)
+        _make_undated(change_set, message, transcript, arrival)
     for transcript in {transcript.id: transcript for _, transcript, _ in mistakes}.values():
         record(session, change, "transcript", transcript.id, transcript.version, {"added": [], "retired": []})
     # Not only by their evidence: a statement can take the date of one that it replaced.
@@ -98,11 +97,11 @@ def _drop_future_dates(session: Session, wiki: Wiki) -> None:
     )
     misdated = [statement for statement in everything if statement.said_at in wrong_dates]
     for statement in misdated:
-        page = bench.editor(statement.page_id).page
+        page = change_set.editor(statement.page_id).page
         statement.said_at = page.updated_at if statement.reworded else date_of(_evidence(session, statement))
     for statement in misdated:
-        _put_newest_on_page(bench, statement)
-    for editor in bench.editors.values():
+        _put_newest_on_page(change_set, statement)
+    for editor in change_set.editors.values():
         editor.touch()
         save_page(editor, tidied=False, by_model=False)
 
@@ -114,8 +113,8 @@ def _arrivals(session: Session, transcript: Transcript) -> dict[int, datetime]:
     return {number: at for snapshot, at in found for numbers in snapshot.get("added", []) for number in range(*numbers)}
 
 
-def _make_undated(bench: Workbench, message: Message, transcript: Transcript, arrival: datetime) -> None:
-    session, wrong = bench.session, message.local_time
+def _make_undated(change_set: ChangeSet, message: Message, transcript: Transcript, arrival: datetime) -> None:
+    session, wrong = change_set.session, message.local_time
     said = {"said_at": arrival, "utc_offset": offset_minutes(arrival), "date_assumed": True, "undated": True}
     message.sqlmodel_update(said)
     transcript.receipt = transcript.receipt | {"warning": future_date_notice(wrong)}
@@ -130,18 +129,18 @@ def _make_undated(bench: Workbench, message: Message, transcript: Transcript, ar
         item.sqlmodel_update(said)
         statement, relabelled = session.get_one(Statement, item.statement_id), cite(item)
         if statement.state == "current":
-            citations = bench.placed(statement).block.citations
-            bench.recite(statement, [relabelled if one == relabelled else one for one in citations])
+            citations = change_set.placed(statement).block.citations
+            change_set.recite(statement, [relabelled if one == relabelled else one for one in citations])
 
 
-def _put_newest_on_page(bench: Workbench, statement: Statement) -> None:
+def _put_newest_on_page(change_set: ChangeSet, statement: Statement) -> None:
     head = statement
     while head.state == "superseded" and head.successor_id:
-        head = bench.session.get_one(Statement, head.successor_id)
-    earlier = predecessors(bench.session, head)
-    heir = newest([head, *(one for one in earlier if one.by_hand or standing_evidence(bench, one))], head) or head
+        head = change_set.session.get_one(Statement, head.successor_id)
+    earlier = predecessors(change_set.session, head)
+    heir = newest([head, *(one for one in earlier if one.by_hand or standing_evidence(change_set, one))], head) or head
     if head.state == "current" and heir is not head:
-        bench.give_way(head, heir, "Superseded, as its date lay in the future", superseded=True)
+        change_set.give_way(head, heir, "Superseded, as its date lay in the future", superseded=True)
         head = heir
     for one in earlier:
         one.successor_id = None if one is head else head.id

@@ -9,55 +9,55 @@ from typing import TYPE_CHECKING
 
 from sqlmodel import Session
 
-from wikifold.core import Core
-from wikifold.librarian import holds, jobs, spending
-from wikifold.librarian.briefing.briefer import Briefer, StaleError, transcripts_at
-from wikifold.librarian.briefing.budgets import MAX_HALVINGS, Budget
-from wikifold.librarian.checking.checker import check
-from wikifold.librarian.committing import saved_plans
-from wikifold.librarian.committing.commit import LIBRARIAN, commit_plan
-from wikifold.librarian.committing.overlap import alike_has_appeared
-from wikifold.librarian.holds import HoldError
-from wikifold.librarian.jobs import Claim, Job, Outcome
-from wikifold.librarian.plan import Plan
-from wikifold.librarian.planners.attempt import Attempt, TooMuchError, UnplannableError
+from wikifold.base.settings import LOCAL
+from wikifold.librarian.briefing.briefer import Briefer
+from wikifold.librarian.planners.attempt import Attempt
 from wikifold.librarian.planners.local.planner import LocalPlanner
 from wikifold.librarian.queue import Queue
-from wikifold.librarian.receipts import Receipt, store_receipt, stored_receipt
+from wikifold.llm import holds, spending
+from wikifold.llm.budgets import MAX_HALVINGS, Budget
+from wikifold.llm.holds import HoldError, TooLongError, UnplannableError
+from wikifold.plans import jobs, saved_plans
+from wikifold.plans.checker import check
+from wikifold.plans.commit import LIBRARIAN, commit_plan
+from wikifold.plans.jobs import ClaimedJobs, Job, Outcome
+from wikifold.plans.plan import Plan
+from wikifold.plans.staleness import StaleError, alike_has_appeared, transcripts_at
 from wikifold.search.embedder import EmbedderUnavailableError
-from wikifold.settings import LOCAL
+from wikifold.services.context import Services
 from wikifold.store.changes import Author, lock_wiki_if_there
 from wikifold.store.tables import Page, Transcript
+from wikifold.wiki.receipts import Receipt, store_receipt, stored_receipt
 
 if TYPE_CHECKING:
-    from wikifold.librarian.planners.agent import ModelPlanner
+    from wikifold.librarian.planners.model import ModelPlanner
 
 logger = logging.getLogger(__name__)
 
 
 class Librarian:
-    def __init__(self, core: Core) -> None:
-        self._core = core
-        self._database = core.database
-        self._queue = Queue(core)
-        self._briefer = Briefer(core)
-        self._local = LocalPlanner(core.embedder)
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._database = services.database
+        self._queue = Queue(services)
+        self._briefer = Briefer(services)
+        self._local = LocalPlanner(services.embedder)
 
     @cached_property
     def _model(self) -> "ModelPlanner":
         """First asked for in a thread, because it takes seconds to import."""
-        from wikifold.librarian.planners.agent import ModelPlanner
+        from wikifold.librarian.planners.model import ModelPlanner
 
-        return ModelPlanner(self._core.settings, self._briefer)
+        return ModelPlanner(self._services.settings, self._briefer)
 
     def warm_up(self) -> None:
         """Load what the first filing would otherwise wait for. Any fault shows itself then."""
         with suppress(HoldError, EmbedderUnavailableError):
-            if self._core.settings.model != LOCAL:
+            if self._services.settings.model != LOCAL:
                 _ = self._model
-            self._core.embedder.embed(["warm"])
+            self._services.embedder.embed(["warm"])
 
-    def claim(self, wiki_id: str, slots: int) -> Claim:
+    def claim(self, wiki_id: str, slots: int) -> ClaimedJobs:
         return self._queue.claim(wiki_id, slots)
 
     async def plan(self, job: Job) -> Outcome:
@@ -70,7 +70,7 @@ class Librarian:
                 return Outcome(jobs.PLANNED)
             if attempt.verdict is None:
                 await self._model.plan(attempt)
-        except (StaleError, HoldError, TooMuchError, UnplannableError) as error:
+        except (StaleError, HoldError, TooLongError, UnplannableError) as error:
             problem = error
         attempt.usage.seconds = time.monotonic() - started
         return await asyncio.to_thread(self._conclude, job, attempt, problem)
@@ -83,7 +83,7 @@ class Librarian:
                 finished = sum(transcript.status == "ingested" for transcript in _existing(session, job))
                 return Outcome(jobs.STALE, jobs.NO_PLAN, finished=finished)
             # Embedding is too slow to do under the lock.
-            overtaken = alike_has_appeared(session, self._core.embedder, job.wiki_id, plan)
+            overtaken = alike_has_appeared(session, self._services.embedder, job.wiki_id, plan)
         with self._database.writing() as session:
             wiki = lock_wiki_if_there(session, job.wiki_id)
             if wiki is None or not saved_plans.discard(session, job):
@@ -101,7 +101,7 @@ class Librarian:
 
     def _prepare(self, job: Job, attempt: Attempt) -> bool:
         """Brief the attempt, and finish it if it needs no model. False if a plan has already been saved."""
-        settings = self._core.settings
+        settings = self._services.settings
         with self._database.reading() as session:
             if saved_plans.load_plan(session, job):
                 return False
@@ -131,7 +131,7 @@ class Librarian:
         with self._database.writing() as session:
             if (wiki := lock_wiki_if_there(session, job.wiki_id)) is None:
                 return Outcome(jobs.STALE)
-            _charge(session, job, attempt, self._core.settings.model)
+            _charge(session, job, attempt, self._services.settings.model)
             try:
                 transcripts = transcripts_at(session, job.places)
             except StaleError as error:
@@ -143,7 +143,7 @@ class Librarian:
                 if holds.seconds_held(wiki) == 0:
                     holds.release(wiki)
                 saved_plans.save_plan(
-                    session, job, attempt.verdict.plan.model_copy(update={"model": self._core.settings.model})
+                    session, job, attempt.verdict.plan.model_copy(update={"model": self._services.settings.model})
                 )
                 return Outcome(jobs.PLANNED, statements=len(attempt.verdict.plan.writes))
 
@@ -191,13 +191,13 @@ def _shrink_or_fail(
 
     first = transcripts[0]
     halvings = first.window_halvings + 1
-    if isinstance(problem, TooMuchError) and problem.in_answer:
+    if isinstance(problem, TooLongError) and problem.in_answer:
         # Halve until the window really is smaller. A short one that still overflows is not helped by that.
         tokens = attempt.window_tokens.get(first.id, 0)
         while tokens and attempt.budget.window >> (halvings - first.window_halvings) >= tokens:
             halvings += 1
     # Of several that shared a call, any might be at fault, so each gets a call of its own.
-    if len(transcripts) > 1 or (isinstance(problem, TooMuchError) and halvings <= MAX_HALVINGS):
+    if len(transcripts) > 1 or (isinstance(problem, TooLongError) and halvings <= MAX_HALVINGS):
         for transcript in transcripts:
             transcript.window_halvings = halvings if len(transcripts) == 1 else 1
         return Outcome(jobs.SHRUNK)

@@ -11,17 +11,18 @@ from cachetools import LRUCache, cachedmethod
 from sqlalchemy import bindparam, true, union
 from sqlmodel import Session, col, func, select
 
-from wikifold.clock import now
-from wikifold.core import Core
-from wikifold.librarian.briefing.budgets import Budget
-from wikifold.librarian.briefing.relevance import count_stems
-from wikifold.librarian.briefing.windows import cut_window, place_of
-from wikifold.librarian.holds import seconds_held
-from wikifold.librarian.jobs import Claim, Job, Place
-from wikifold.pages.lookup import LISTED
-from wikifold.settings import LOCAL
+from wikifold.base.clock import now
+from wikifold.base.language.terms import count_stems
+from wikifold.base.settings import LOCAL
+from wikifold.base.vocabulary import WAITING
+from wikifold.librarian.briefing.windows import cut_window
+from wikifold.llm.budgets import Budget
+from wikifold.llm.holds import seconds_held
+from wikifold.plans.jobs import ClaimedJobs, Job, TranscriptCursor
+from wikifold.plans.staleness import place_of
+from wikifold.services.context import Services
 from wikifold.store.tables import Page, Transcript, Wiki
-from wikifold.vocabulary import WAITING
+from wikifold.wiki.pages.lookup import LISTED
 
 _LOOKAHEAD_PER_SLOT = 20  # the further a backlog is read ahead, the more of it shares calls
 _TRANSCRIPTS_PER_CALL = 5
@@ -42,7 +43,7 @@ _Weights = dict[str, float]  # of a talk's stems, to unit length
 
 
 @dataclass
-class _Talk:
+class _WaitingTranscript:
     """A transcript's next window, as far as scheduling cares."""
 
     tokens: int
@@ -63,38 +64,38 @@ class _Lane:
 
 
 class Queue:
-    def __init__(self, core: Core) -> None:
-        self._core = core
-        self._talks: LRUCache[tuple[Place, int], _Talk] = LRUCache(maxsize=512)
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._talks: LRUCache[tuple[TranscriptCursor, int], _WaitingTranscript] = LRUCache(maxsize=512)
         self._lock = threading.Lock()
 
-    def claim(self, wiki_id: str, slots: int) -> Claim:
-        settings = self._core.settings
+    def claim(self, wiki_id: str, slots: int) -> ClaimedJobs:
+        settings = self._services.settings
         # One slot is left to other wikis. The local planner gains nothing by sharing the processor with itself.
         slots = 1 if settings.model == LOCAL else max(min(slots, settings.concurrency - 1), 1)
-        with self._core.database.reading() as session:
+        with self._services.database.reading() as session:
             wiki = session.get(Wiki, wiki_id)
             if wiki is None:
-                return Claim(wiki_gone=True)
+                return ClaimedJobs(wiki_gone=True)
             if (held := seconds_held(wiki)) != 0:
-                return Claim(hold=wiki.hold_code or "", wait_seconds=held)
+                return ClaimedJobs(hold=wiki.hold_code or "", wait_seconds=held)
             waiting = _waiting(session, wiki_id, 1 if settings.model == LOCAL else slots * _LOOKAHEAD_PER_SLOT)
             is_live = bool(waiting) and not waiting[0].backlog
             if is_live:  # it must not wait while a backlog is sorted
                 waiting = waiting[: max(sum(not transcript.backlog for transcript in waiting), slots)]
             untidy = None if is_live else session.exec(_UNTIDY, params={"wiki": wiki_id}).first()
             if not waiting and not untidy:
-                return Claim(wait_seconds=_seconds_reserved(session, wiki_id))
+                return ClaimedJobs(wait_seconds=_seconds_reserved(session, wiki_id))
             tidying = [Job(wiki_id, page_id=untidy)] if untidy else []
             if len(waiting) + len(tidying) == 1 or slots <= len(tidying):
-                return Claim(tidying or [Job(wiki_id, [place_of(waiting[0])], live=is_live)])
+                return ClaimedJobs(tidying or [Job(wiki_id, [place_of(waiting[0])], live=is_live)])
             budget = Budget.of(settings)
             talks = [self._talk(session, transcript, budget.window) for transcript in waiting]
         # Search needs a connection of its own, so ours has been given back.
-        return Claim(tidying + self._side_by_side(waiting, talks, budget.window, untidy)[: slots - len(tidying)])
+        return ClaimedJobs(tidying + self._side_by_side(waiting, talks, budget.window, untidy)[: slots - len(tidying)])
 
     def _side_by_side(
-        self, waiting: list[Transcript], talks: list[_Talk], window: int, busy_page: str | None
+        self, waiting: list[Transcript], talks: list[_WaitingTranscript], window: int, busy_page: str | None
     ) -> list[Job]:
         """A guess at what won't collide. The commit finds out for certain, so a wrong guess costs only a call."""
         lanes: list[_Lane] = []
@@ -127,19 +128,19 @@ class Queue:
         key=lambda _self, _session, transcript, _window: (place_of(transcript), transcript.last_number),
         lock=lambda self: self._lock,
     )
-    def _talk(self, session: Session, transcript: Transcript, window: int) -> _Talk:
+    def _talk(self, session: Session, transcript: Transcript, window: int) -> _WaitingTranscript:
         cut = cut_window(session, transcript, window)
         text = f"{transcript.title}\n{cut.text}"
-        return _Talk(cut.tokens, cut.is_last, text, count_stems(text))
+        return _WaitingTranscript(cut.tokens, cut.is_last, text, count_stems(text))
 
-    def _home(self, wiki_id: str, talk: _Talk) -> str:
+    def _home(self, wiki_id: str, talk: _WaitingTranscript) -> str:
         if talk.home is None:
-            related = self._core.search.related_pages(wiki_id, talk.text, 1)
+            related = self._services.search.related_pages(wiki_id, talk.text, 1)
             talk.home = next((page for page, score in related if score >= _AT_HOME), "")
         return talk.home
 
 
-def _weigh(talks: list[_Talk]) -> Iterator[_Weights]:
+def _weigh(talks: list[_WaitingTranscript]) -> Iterator[_Weights]:
     """Each talk's words, by how rare they are among those waiting."""
     spread = Counter(term for talk in talks for term in talk.stems)
     rarity = {term: math.log((len(talks) + 2) / count) for term, count in spread.items()}

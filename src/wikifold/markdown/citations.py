@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from wikifold.text import ID_PATTERN, shorten
+from wikifold.base.text import ID_PATTERN, shorten
 
 _TARGET = rf"Transcript:({ID_PATTERN})#m(\d{{1,9}})"
 _LABEL_CHARACTERS = 120

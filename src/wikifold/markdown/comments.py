@@ -2,7 +2,7 @@
 
 import re
 
-from wikifold.redaction.spans import CodeSpans, Span, cut, with_spacing
+from wikifold.base.redaction.spans import CodeSpans, Span, cut, with_spacing
 
 MARK = "%%"
 # In `100%%` and `%d%%` a format string spells a per cent sign, and a longer run is a rule.

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Sequence
 
+from wikifold.base.text import one_line
 from wikifold.markdown.blocks import Piece, block_tokens, hash_text, parse, split_lines
 from wikifold.markdown.citations import Citation
 from wikifold.markdown.comments import MARK, comment_spans
-from wikifold.text import one_line
 
 _CODE = re.compile(r"(?<![`\\])(`++)(?!`).{1,2000}?(?<!`)\1(?!`)", re.DOTALL)
 

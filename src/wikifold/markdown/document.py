@@ -3,12 +3,12 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from wikifold.base.text import name_key
+from wikifold.base.vocabulary import KEY_FACTS, RELATIONS, SUMMARY
 from wikifold.markdown import compose
 from wikifold.markdown.blocks import QUOTED_NOTICE, Piece, parse
 from wikifold.markdown.comments import comments_in
 from wikifold.markdown.compose import SpliceError
-from wikifold.text import name_key
-from wikifold.vocabulary import KEY_FACTS, RELATIONS, SUMMARY
 
 # A link definition: invisible wherever Markdown is shown, and it ends any list above it.
 _BREAKER = "[//]: #"

@@ -9,8 +9,8 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
 
+from wikifold.base.text import ID_PATTERN, name_key, one_line
 from wikifold.markdown.comments import blank_comments
-from wikifold.text import ID_PATTERN, name_key, one_line
 
 _REF = rf"(Page|Transcript|Wiki):({ID_PATTERN})(?:#m(\d{{1,9}}))?"
 _TARGET = re.compile(_REF)

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import cast, get_args
 
+from wikifold.base.text import name_key
+from wikifold.base.vocabulary import RELATIONS, Relation
 from wikifold.markdown.blocks import split_lines
 from wikifold.markdown.document import Placed
 from wikifold.markdown.links import Ref, refs_in
-from wikifold.text import name_key
-from wikifold.vocabulary import RELATIONS, Relation
 
 _TYPES = "|".join(relation.replace("-", "[-_ ]") for relation in get_args(Relation))
 _TYPED = re.compile(rf"[\W_]{{0,12}}({_TYPES})(?![^\W_])(.*)", re.IGNORECASE)

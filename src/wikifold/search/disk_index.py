@@ -14,10 +14,10 @@ from pydantic import BaseModel
 from pydantic_core import from_json, to_json
 from tantivy import Occur
 
-from wikifold.search.filters import Filters
-from wikifold.search.passages import Key, Part, Passage, Subject
-from wikifold.search.sources import Position
-from wikifold.search.terms import analyse
+from wikifold.base.language.terms import analyse
+from wikifold.search.passages import Key, Passage, PassagePart, Subject
+from wikifold.search.query import Filters
+from wikifold.search.sources import LogPosition
 
 # Raise this with any change to the schema, to terms or to passages: indexes of another format are rebuilt.
 FORMAT = 3
@@ -48,7 +48,7 @@ class DamagedIndexError(OSError):
 
 class _Manifest(BaseModel):
     format: int = FORMAT
-    position: Position = Position()
+    position: LogPosition = LogPosition()
     checksums: dict[str, int] = {}
 
 
@@ -78,7 +78,7 @@ class DiskIndex:
         self._stamps = self._read_stamps(map(str, self._files()))
 
     @property
-    def position(self) -> Position:
+    def position(self) -> LogPosition:
         return self._manifest.position
 
     @property
@@ -95,7 +95,7 @@ class DiskIndex:
     def frequency(self, term: str) -> int:
         return self._searcher.doc_freq("term", term)
 
-    def write(self, subjects: Mapping[str, Sequence[Passage]], position: Position) -> None:
+    def write(self, subjects: Mapping[str, Sequence[Passage]], position: LogPosition) -> None:
         """Replace these subjects' passages."""
         self._commit(map(_subject_query, subjects), map(_document, chain.from_iterable(subjects.values())), position)
 
@@ -142,11 +142,13 @@ class DiskIndex:
         stored: Any = self._searcher.doc(address).get_first("passage")
         fields = from_json(stored, cache_strings=False)
         fields[0] = Subject._make(fields[0])
-        fields[5] = list(map(Part._make, fields[5]))
-        fields[6] = fields[6] and Part._make(fields[6])
+        fields[5] = list(map(PassagePart._make, fields[5]))
+        fields[6] = fields[6] and PassagePart._make(fields[6])
         return Passage._make(fields)
 
-    def _commit(self, deleted: Iterable[tantivy.Query], added: Iterable[tantivy.Document], position: Position) -> None:
+    def _commit(
+        self, deleted: Iterable[tantivy.Query], added: Iterable[tantivy.Document], position: LogPosition
+    ) -> None:
         """The writer, with its threads and memory, lives only this long."""
         with _as_damage():
             writer = self._index.writer(_WRITER_BYTES, 1)

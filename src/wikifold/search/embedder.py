@@ -37,17 +37,17 @@ class EmbedderUnavailableError(Exception):
     """The model could not be downloaded or loaded."""
 
 
-class Word(NamedTuple):
+class EmbeddedWord(NamedTuple):
     text: str
     pieces: int  # how many tokens the model needed to spell it
     line: int
 
 
-class Reading(NamedTuple):
+class EmbeddedText(NamedTuple):
     """A text as the model saw it: one vector for the whole, and one for each word in its context."""
 
     whole: Vectors
-    words: list[Word]
+    words: list[EmbeddedWord]
     vectors: Vectors
 
 
@@ -76,19 +76,19 @@ class Embedder:
         rows = np.array(list(self._model().embed(list(texts), batch_size=16)), dtype=np.float32)
         return unit(rows) if len(rows) else rows
 
-    def read(self, *lines: str) -> Reading:
+    def read(self, *lines: str) -> EmbeddedText:
         """Blocks while the model loads. A model that gives no vector for each token yields no words."""
         network: Any = self._model().model
         output = network.onnx_embed(["\n".join(lines)])
         tokens = np.asarray(output.model_output[0], dtype=np.float32)
         if tokens.ndim == 1:
-            return Reading(unit(tokens), [], tokens[np.newaxis][:0])
+            return EmbeddedText(unit(tokens), [], tokens[np.newaxis][:0])
         tokenizer = network.tokenizer
         # The text opens with one special token.
         ends = accumulate((len(tokenizer.encode(line, add_special_tokens=False)) for line in lines[:-1]), initial=1)
         spelled = _words([tokenizer.id_to_token(token) for token in output.input_ids[0].tolist()], list(ends)[1:])
         sums = np.add.reduceat(tokens, np.cumsum([0, *(word.pieces for word in spelled[:-1])]))
-        return Reading(unit(tokens.mean(axis=0)), spelled, unit(sums))
+        return EmbeddedText(unit(tokens.mean(axis=0)), spelled, unit(sums))
 
     def is_ready(self, *, wait: bool = False) -> bool:
         """Whether the model is loaded; if not, that is begun. Only its first few seconds are ever waited for."""
@@ -143,15 +143,15 @@ class Embedder:
         return TextEmbedding(self.model, cache_dir=str(self._cache), threads=1, max_batch_tokens=_BATCH_TOKENS)
 
 
-def _words(tokens: list[str], line_ends: list[int]) -> list[Word]:
+def _words(tokens: list[str], line_ends: list[int]) -> list[EmbeddedWord]:
     """Join tokens into the words that they spell. Punctuation and special tokens each stand alone."""
     marks_starts = any(token.startswith(_WORD_STARTS) for token in tokens)
-    words: list[Word] = []
+    words: list[EmbeddedWord] = []
     for place, token in enumerate(tokens):
         text = token.lstrip("".join(_WORD_STARTS)) if marks_starts else token.removeprefix("##")
         continues = (text == token) if marks_starts else (text != token)
         if continues and text.isalnum() and words and words[-1].text.isalnum():
-            words[-1] = Word(words[-1].text + text, words[-1].pieces + 1, words[-1].line)
+            words[-1] = EmbeddedWord(words[-1].text + text, words[-1].pieces + 1, words[-1].line)
         else:
-            words.append(Word(text, 1, bisect(line_ends, place)))
+            words.append(EmbeddedWord(text, 1, bisect(line_ends, place)))
     return words

@@ -1,15 +1,21 @@
-"""The folder of one process's indexes. Processes that share a home take `index`, `index-2` and so on."""
+"""The folder of one process's indexes, and the bounded number of them that it keeps open."""
 
-from contextlib import suppress
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
 
 from wikifold.search.disk_index import remove
-from wikifold.search.sources import Position
+from wikifold.search.sources import LogPosition
+from wikifold.search.wiki_index import WikiIndex
 
 _CLEARED = "cleared"
+
+MOST_OPEN = 32
 
 
 class IndexFolder:
@@ -29,7 +35,7 @@ class IndexFolder:
     def wiki_ids(self) -> set[str]:
         return {folder.name for folder in self.path.glob("*/")}
 
-    def note_cleared(self, erasure: Position) -> None:
+    def note_cleared(self, erasure: LogPosition) -> None:
         self.path.mkdir(exist_ok=True)
         (self.path / _CLEARED).write_text(f"{erasure.number} {erasure.id}", encoding="utf-8")
         self.cleared = erasure
@@ -47,9 +53,50 @@ def _lock_of(folder: Path) -> BaseFileLock:
     return FileLock(folder.with_name(f"{folder.name}.lock"), blocking=False, thread_local=False)
 
 
-def _read_cleared(folder: Path) -> Position:
+def _read_cleared(folder: Path) -> LogPosition:
     try:
         number, erasure_id = (folder / _CLEARED).read_text(encoding="utf-8").split()
-        return Position(int(number), erasure_id)
+        return LogPosition(int(number), erasure_id)
     except (OSError, ValueError):
-        return Position()
+        return LogPosition()
+
+
+class OpenIndexes:
+    """Safe for threads. One that is in use is never closed, so a folder never has two owners."""
+
+    def __init__(self, create: Callable[[str], WikiIndex]) -> None:
+        self._create = create
+        self._lock = threading.Lock()
+        self._open: dict[str, WikiIndex] = {}  # least recently used first
+        self._users: Counter[str] = Counter()
+
+    def all(self) -> list[WikiIndex]:
+        with self._lock:
+            return list(self._open.values())
+
+    @contextmanager
+    def use(self, wiki_id: str) -> Iterator[WikiIndex]:
+        with self._lock:
+            index = self._open[wiki_id] = self._open.pop(wiki_id) if wiki_id in self._open else self._create(wiki_id)
+            self._users[wiki_id] += 1
+        try:
+            yield index
+        finally:
+            with self._lock:
+                self._users[wiki_id] -= 1
+            if len(self._open) > MOST_OPEN:
+                self._close_one()
+
+    def _close_one(self) -> None:
+        with self._lock:
+            index = next((index for wiki_id, index in self._open.items() if not self._users[wiki_id]), None)
+            if index is None:
+                return
+            self._users[index.wiki_id] += 1
+        try:
+            index.close()
+        finally:
+            with self._lock:
+                self._users[index.wiki_id] -= 1
+                if not self._users[index.wiki_id]:
+                    del self._open[index.wiki_id], self._users[index.wiki_id]

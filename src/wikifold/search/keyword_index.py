@@ -12,11 +12,11 @@ from pathlib import Path
 
 import tantivy
 
+from wikifold.base.language.terms import pack
 from wikifold.search.disk_index import DiskIndex, indexed_terms, subject_number
-from wikifold.search.filters import Filters
 from wikifold.search.passages import Key, Passage
-from wikifold.search.sources import Position
-from wikifold.search.terms import pack
+from wikifold.search.query import Filters
+from wikifold.search.sources import LogPosition
 
 _PER_SUBJECT = 6  # or one long transcript would take every place
 _NAMESAKES = 8
@@ -51,7 +51,7 @@ class KeywordIndex:
         self._recent[subject_id] = passages
         self._outdated.add(subject_number(subject_id))
 
-    def save(self, position: Position) -> None:
+    def save(self, position: LogPosition) -> None:
         self.disk.write(self._recent, position)
         for held in (self._recent, self._outdated, self._sequences, self._postings):
             held.clear()

@@ -6,13 +6,13 @@ from contextlib import suppress
 from datetime import date, datetime, tzinfo
 from typing import Literal, NamedTuple
 
-from wikifold.clock import UNDATED, stored_in_zone
+from wikifold.base.clock import UNDATED, stored_in_zone
+from wikifold.base.language.terms import analyse, pack
+from wikifold.base.text import digest, estimate_tokens, name_key, one_line, shorten
+from wikifold.base.vocabulary import KEY_FACTS, RELATIONS, SUMMARY
 from wikifold.markdown.blocks import Piece, parse
-from wikifold.pages.editor import written_at
-from wikifold.search.terms import analyse, pack
 from wikifold.store.tables import Message, Page, Transcript
-from wikifold.text import digest, estimate_tokens, name_key, one_line, shorten
-from wikifold.vocabulary import KEY_FACTS, RELATIONS, SUMMARY
+from wikifold.wiki.pages.editor import written_at
 
 Kind = Literal["page", "transcript"]
 Key = tuple[str, int]  # a passage's subject, and its place there
@@ -26,7 +26,7 @@ _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _BREAKS = (re.compile(r"[.!?] |[。！？]"), re.compile(r"[ ，、；]"))
 
 
-class Part(NamedTuple):
+class PassagePart(NamedTuple):
     """A block or a message, or a few sentences of a long one."""
 
     text: str
@@ -57,8 +57,8 @@ class Passage(NamedTuple):
     heading: str
     heading_terms: str
     in_summary: bool
-    parts: Sequence[Part]
-    following: Part | None  # shown in snippets, since an answer comes after its question
+    parts: Sequence[PassagePart]
+    following: PassagePart | None  # shown in snippets, since an answer comes after its question
     length: int  # in terms
     vector_hash: str
 
@@ -79,7 +79,7 @@ class Passage(NamedTuple):
 
 class _Section(NamedTuple):
     headings: list[str]  # outermost first
-    parts: list[Part]
+    parts: list[PassagePart]
 
 
 def label(field: str, value: str) -> str:
@@ -142,7 +142,7 @@ def _terms(*texts: str) -> str:
     return pack([term for text in texts for term in analyse(text).telling])
 
 
-def _block_parts(block: Piece, day: int, arrived: int) -> Iterator[Part]:
+def _block_parts(block: Piece, day: int, arrived: int) -> Iterator[PassagePart]:
     """A block is also found by the dates that its citations give for its relative ones."""
     meanings = " ".join(citation.date_note.partition("” is ")[2] for citation in block.citations).strip()
     mentions = []
@@ -153,10 +153,10 @@ def _block_parts(block: Piece, day: int, arrived: int) -> Iterator[Part]:
         yield part._replace(terms=part.terms + _terms(meanings), mentions=mentions) if meanings else part
 
 
-def _parts(text: str, day: int, arrived: int, speaker: str = "", message: int = 0) -> Iterator[Part]:
+def _parts(text: str, day: int, arrived: int, speaker: str = "", message: int = 0) -> Iterator[PassagePart]:
     name = "" if speaker in ("User", "Assistant") else speaker  # those two would match every transcript
     for piece in _pieces(one_line(text)):
-        yield Part(piece, day, speaker, message, _terms(name, piece), arrived if day == NO_DAY else 0)
+        yield PassagePart(piece, day, speaker, message, _terms(name, piece), arrived if day == NO_DAY else 0)
 
 
 def _pieces(text: str) -> Iterator[str]:
@@ -172,7 +172,7 @@ def _pieces(text: str) -> Iterator[str]:
 
 
 def _passages(subject: Subject, sections: list[_Section], created: int) -> list[Passage]:
-    written = [section for section in sections if section.parts] or [_Section([], [Part("", created)])]
+    written = [section for section in sections if section.parts] or [_Section([], [PassagePart("", created)])]
     passages: list[Passage] = []
     for headings, parts in written:
         heading = headings[-1] if headings else ""
@@ -188,9 +188,9 @@ def _passages(subject: Subject, sections: list[_Section], created: int) -> list[
     return passages
 
 
-def _group(parts: list[Part]) -> list[list[Part]]:
+def _group(parts: list[PassagePart]) -> list[list[PassagePart]]:
     """Filled from the front, so that an addition at the end leaves the other passages and their vectors alone."""
-    groups: list[list[Part]] = []
+    groups: list[list[PassagePart]] = []
     tokens = PASSAGE_TOKENS
     for part in parts:
         if tokens >= PASSAGE_TOKENS:
@@ -201,6 +201,6 @@ def _group(parts: list[Part]) -> list[list[Part]]:
     return groups
 
 
-def _wording(subject: Subject, heading: str, parts: Sequence[Part]) -> list[str]:
+def _wording(subject: Subject, heading: str, parts: Sequence[PassagePart]) -> list[str]:
     lines = [f"{part.speaker}: {part.text}" if part.speaker else part.text for part in parts]
     return [f"{subject.title} {'' if name_key(heading) in _SECTIONS else heading}".strip(), *lines]

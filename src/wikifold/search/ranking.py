@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from wikifold.search import scoring
-from wikifold.search.embedder import Reading
-from wikifold.search.filters import Filters
-from wikifold.search.meaning import QueryMeaning, signs_of
+from wikifold.search.embedder import EmbeddedText
+from wikifold.search.late_interaction import QueryMeaning, signs_of
 from wikifold.search.passages import Passage
-from wikifold.search.query import Query
+from wikifold.search.query import Filters, Query
 from wikifold.search.scoring import Hit, Pool
 from wikifold.search.wiki_index import WikiIndex
 
@@ -22,7 +21,7 @@ _CORRECTED = 0.5  # the weight of a word that is only a guess at what was meant
 class Ranking:
     """Use it inside `WikiIndex.current`. With no reading of the query, it goes by words alone."""
 
-    def __init__(self, index: WikiIndex, query: Query, reading: Reading | None, filters: Filters) -> None:
+    def __init__(self, index: WikiIndex, query: Query, reading: EmbeddedText | None, filters: Filters) -> None:
         keywords = index.keywords
         self._index = index
         self._filters = filters

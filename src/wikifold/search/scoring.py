@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from wikifold.base.language.terms import analyse, pack
 from wikifold.search.dates import Period
-from wikifold.search.meaning import QueryMeaning
-from wikifold.search.passages import NO_DAY, Part, Passage
+from wikifold.search.late_interaction import QueryMeaning
+from wikifold.search.passages import NO_DAY, Passage, PassagePart
 from wikifold.search.query import Query
-from wikifold.search.terms import analyse, pack
 
 Scores = NDArray[np.floating[Any]]
 
@@ -191,7 +191,7 @@ def _name_fit(name: str, names: Sequence[str]) -> float:
     return 0 if name not in names else 1 if name == names[0] else 0.8
 
 
-def _fit(period: Period, part: Part) -> float:
+def _fit(period: Period, part: PassagePart) -> float:
     if any(period.fit(day) == 1 for day in part.mentions):
         return 1
     return 0 if part.day == NO_DAY else period.fit(part.day)

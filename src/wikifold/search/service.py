@@ -1,11 +1,10 @@
-"""Search as the rest of Wikifold sees it. Every method blocks and is safe for threads.
-
-Call none from inside a write transaction: search stores vectors, and would wait for that same lock.
-"""
+"""Search as the rest of Wikifold sees it. Every method blocks, and is safe to call from any thread."""
 
 import heapq
+import math
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from itertools import chain, islice
@@ -13,24 +12,56 @@ from pathlib import Path
 
 from sqlmodel import col, or_, select
 
-from wikifold.errors import NotFoundError
+from wikifold.base.errors import NotFoundError
+from wikifold.base.language.terms import STOP_WORDS, split, stem
 from wikifold.search.embedder import Embedder
-from wikifold.search.filters import Filters
-from wikifold.search.index_folder import IndexFolder
-from wikifold.search.key_words import key_queries
-from wikifold.search.open_indexes import OpenIndexes
+from wikifold.search.index_folder import IndexFolder, OpenIndexes
 from wikifold.search.passages import Kind
-from wikifold.search.query import Query
+from wikifold.search.query import Filters, Query
 from wikifold.search.ranking import Ranking
 from wikifold.search.scoring import Hit
 from wikifold.search.superseded import put_current_first
-from wikifold.search.upkeep import Upkeep
+from wikifold.search.upkeep import IndexUpdater
 from wikifold.search.wiki_index import WikiIndex
 from wikifold.store.database import Database
 from wikifold.store.tables import Change, Vector, Wiki
 
+_KEY_WORDS = 20
+_SHORT_CHARACTERS = 200
+_STRETCH_WORDS = 600  # a long talk wanders, so each stretch of it gets a query
+_MOST_STRETCHES = 3
+_TELLING_LETTERS = 6  # short words are mostly common ones, which a young wiki has no counts to show
+# One passage in a hundred. Without a limit, words that a large wiki lacks crowd out those that can find a page.
+_RARE_ENOUGH = math.log(100)
+
 _WARMED_WIKIS = 4
 _LIVE_PAGES = Filters.of(kind="page")
+
+
+def key_queries(text: str, rarity: Callable[[str], float]) -> list[Query]:
+    words = [word for word in split(text)[0] if word not in STOP_WORDS]
+    if len(text) <= _SHORT_CHARACTERS:
+        return [Query(text, tuple(words))]
+    size = max(_STRETCH_WORDS, math.ceil(len(words) / _MOST_STRETCHES))
+    stretches = (_key_words(words[start : start + size], rarity) for start in range(0, len(words), size))
+    return [Query(" ".join(chosen), tuple(chosen)) for chosen in stretches]
+
+
+def _key_words(words: list[str], rarity: Callable[[str], float]) -> list[str]:
+    """In the order in which they first came."""
+    counts: Counter[str] = Counter()
+    spellings: dict[str, str] = {}
+    for word, count in Counter(words).items():
+        if not word.isdigit():
+            counts[stem(word)] += count
+            spellings.setdefault(stem(word), word)
+
+    def worth(term: str) -> float:
+        letters = min(len(spellings[term].encode()), _TELLING_LETTERS)
+        return (1 + math.log(counts[term])) * min(rarity(term), _RARE_ENOUGH) * letters
+
+    chosen = set(sorted(counts, key=worth, reverse=True)[:_KEY_WORDS])
+    return [word for term, word in spellings.items() if term in chosen]
 
 
 class Search:
@@ -42,7 +73,7 @@ class Search:
         self.clearing = threading.Lock()  # held by whoever is following erasures
         own = self.folder.path
         self._indexes = OpenIndexes(lambda wiki_id: WikiIndex(wiki_id, database, own / wiki_id, embedder, stopping))
-        self._upkeep = Upkeep(self._indexes, embedder, stopping)
+        self._upkeep = IndexUpdater(self._indexes, embedder, stopping)
 
     def start(self) -> None:
         """Begin with the wikis that changed last, and those with another model's vectors. Others open on demand."""

@@ -9,15 +9,15 @@ from typing import NamedTuple
 from sqlalchemy import BindParameter, bindparam
 from sqlmodel import Session, col, select
 
-from wikifold.clock import stored_in_zone
-from wikifold.pages.lookup import EXISTS
-from wikifold.pages.ordering import local_dates
+from wikifold.base.clock import stored_in_zone
 from wikifold.search.passages import Passage, cut_page, cut_transcript
 from wikifold.store.paging import batches
 from wikifold.store.properties import properties_of
 from wikifold.store.tables import Alias, Change, Message, Page, Revision, Statement, Transcript, Wiki
-from wikifold.transcripts.conversation import UNSPOKEN_ROLES
-from wikifold.transcripts.visibility import IS_VISIBLE
+from wikifold.wiki.pages.lookup import EXISTS
+from wikifold.wiki.pages.ordering import local_dates
+from wikifold.wiki.transcripts.conversation import UNSPOKEN_ROLES
+from wikifold.wiki.transcripts.visibility import IS_VISIBLE
 
 _BATCH = 200
 _MESSAGES_AT_ONCE = 200
@@ -41,22 +41,22 @@ _MESSAGES = (
 )
 
 
-class Position(NamedTuple):
+class LogPosition(NamedTuple):
     """The last change that an index holds. A restored database reuses numbers, but not ids."""
 
     number: int = 0
     id: str = ""
 
 
-class Due(NamedTuple):
+class PendingUpdates(NamedTuple):
     """What must be read again to bring an index to a position."""
 
-    position: Position
+    position: LogPosition
     page_ids: list[str]
     transcript_ids: list[str]
 
 
-def changed_since(session: Session, wiki_id: str, position: Position) -> Due | None:
+def changed_since(session: Session, wiki_id: str, position: LogPosition) -> PendingUpdates | None:
     """None if the log doesn't hold that position, or the wiki's days have since moved to another zone."""
     rows = session.exec(_CHANGES_FROM, params={"wiki": wiki_id, "number": position.number}).all()
     if not rows or tuple(rows[0][:2]) != position:
@@ -67,7 +67,7 @@ def changed_since(session: Session, wiki_id: str, position: Position) -> Due | N
     ):
         return None
     pages, transcripts = ([subject for kind, subject in touched if kind == wanted] for wanted in ("page", "transcript"))
-    return Due(Position(*rows[-1][:2]), pages, transcripts)
+    return PendingUpdates(LogPosition(*rows[-1][:2]), pages, transcripts)
 
 
 def _zone_at(session: Session, wiki_id: str, change: int) -> str:
@@ -76,16 +76,16 @@ def _zone_at(session: Session, wiki_id: str, change: int) -> str:
     return str(snapshot.get("time_zone", ""))
 
 
-def everything(session: Session, wiki_id: str) -> Due:
+def everything(session: Session, wiki_id: str) -> PendingUpdates:
     latest = select(Change.number, Change.id).where(Change.wiki_id == wiki_id).order_by(col(Change.number).desc())
-    return Due(
-        Position(*session.exec(latest.limit(1)).first() or ()),
+    return PendingUpdates(
+        LogPosition(*session.exec(latest.limit(1)).first() or ()),
         list(session.exec(select(Page.id).where(Page.wiki_id == wiki_id))),
         list(session.exec(select(Transcript.id).where(Transcript.wiki_id == wiki_id))),
     )
 
 
-def read_passages(session: Session, due: Due) -> Iterator[tuple[str, list[Passage]]]:
+def read_passages(session: Session, due: PendingUpdates) -> Iterator[tuple[str, list[Passage]]]:
     """Each subject's id and passages. One that is merged, deleted or gone has none."""
     for ids in batches(due.page_ids, _BATCH):
         yield from _read_pages(session, ids)

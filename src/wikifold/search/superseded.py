@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from sqlalchemy import bindparam
 from sqlmodel import Session, col, select
 
-from wikifold.search.filters import Filters
+from wikifold.base.language.terms import analyse, pack
 from wikifold.search.passages import Passage
+from wikifold.search.query import Filters
 from wikifold.search.scoring import Hit
-from wikifold.search.terms import analyse, pack
 from wikifold.search.wiki_index import WikiIndex
 from wikifold.store.tables import Evidence, Statement
 

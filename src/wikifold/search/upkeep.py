@@ -6,10 +6,10 @@ import time
 from heapq import nlargest
 from operator import itemgetter
 
-from wikifold.errors import NotFoundError
-from wikifold.faults import log_fault
+from wikifold.base.errors import NotFoundError
+from wikifold.base.faults import log_fault
 from wikifold.search.embedder import Embedder
-from wikifold.search.open_indexes import OpenIndexes
+from wikifold.search.index_folder import OpenIndexes
 from wikifold.search.wiki_index import InterruptedWorkError, WikiIndex
 
 logger = logging.getLogger(__name__)
@@ -25,7 +25,7 @@ _MOST_UNSAVED_PASSAGES = 500
 _MOST_UNSAVED_VECTORS = 128
 
 
-class Upkeep:
+class IndexUpdater:
     def __init__(self, indexes: OpenIndexes, embedder: Embedder, stopping: threading.Event) -> None:
         self._indexes = indexes
         self._embedder = embedder

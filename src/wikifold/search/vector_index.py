@@ -8,9 +8,9 @@ from itertools import chain, islice
 
 import numpy as np
 
-from wikifold.search.filters import Filters
-from wikifold.search.meaning import Signs
+from wikifold.search.late_interaction import Signs
 from wikifold.search.passages import Key, Kind, Passage
+from wikifold.search.query import Filters
 
 _ROW = np.dtype([("filled", np.bool_), ("labels", np.int32), ("first_day", np.int32), ("last_day", np.int32)])
 _FAR = np.iinfo(np.uint16).max

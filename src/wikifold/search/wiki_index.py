@@ -1,4 +1,4 @@
-"""Everything that search keeps about one wiki, brought up to date from the change log."""
+"""Everything that search keeps about one wiki, brought up to date from its change log."""
 
 import logging
 import threading
@@ -6,21 +6,24 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 from sqlmodel import Session
 
-from wikifold.errors import NotFoundError
-from wikifold.graph.building import wiki_links
-from wikifold.search import disk_index, meaning, sources
+from wikifold.base.errors import NotFoundError
+from wikifold.search import disk_index, late_interaction, sources
 from wikifold.search.disk_index import DamagedIndexError
 from wikifold.search.embedder import Embedder
 from wikifold.search.keyword_index import KeywordIndex
-from wikifold.search.link_ranks import rank_pages
 from wikifold.search.passages import Kind
-from wikifold.search.sources import Due, Position
+from wikifold.search.sources import LogPosition, PendingUpdates
 from wikifold.search.vector_index import VectorIndex
 from wikifold.search.vector_store import VectorStore
 from wikifold.store.database import Database
 from wikifold.store.tables import Wiki
+from wikifold.wiki.graph import wiki_links
+
+_DAMPING = 0.85
+_ROUNDS = 20
 
 logger = logging.getLogger(__name__)
 
@@ -32,6 +35,19 @@ _MOST_RETIRED = 200
 # it makes only those of the latest write.
 _SMALL_BACKLOG, _LATEST_WRITE = 512, 8
 _OPENING_PASSAGES = 2
+
+
+def rank_pages(links: Sequence[tuple[str, str]]) -> dict[str, float]:
+    """Links are from page id to page id. Ranks go from 0, for a page that nothing links to, towards 1."""
+    if not links:
+        return {}
+    pages, ends = np.unique(np.array(links), return_inverse=True)
+    sources, targets = ends.reshape(-1, 2).T
+    shares = _DAMPING / np.bincount(sources)[sources]
+    ranks = np.ones(len(pages))
+    for _ in range(_ROUNDS):
+        ranks[:] = 1 + np.bincount(targets, ranks[sources] * shares, len(pages))
+    return dict(zip(pages.tolist(), (1 - 1 / ranks).tolist(), strict=True))
 
 
 class InterruptedWorkError(Exception):
@@ -55,8 +71,8 @@ class WikiIndex:
         self._embedder = embedder
         self._stopping = stopping
         self._lock = threading.RLock()
-        self._position: Position | None = None  # None until the index is open and sound
-        self._urged_at: Position | None = None
+        self._position: LogPosition | None = None  # None until the index is open and sound
+        self._urged_at: LogPosition | None = None
         self._link_count = 0
         self._links_changed = self._store_untidy = False
         self._saved_in_part = False  # the files hold more than their position says, which would all be read again
@@ -125,9 +141,9 @@ class WikiIndex:
                     if not self.vectors.is_waiting(text_hash, key):
                         continue
                     (passage,) = self.keywords.at([key])
-                data = meaning.encode(self._embedder.read(*passage.wording))
+                data = late_interaction.encode(self._embedder.read(*passage.wording))
             with self._lock:
-                if self.vectors.fill(text_hash, meaning.stored_signs(data)) and text_hash not in stored:
+                if self.vectors.fill(text_hash, late_interaction.stored_signs(data)) and text_hash not in stored:
                     self.store.add(text_hash, data)
 
     def count_urgent(self, kinds: Sequence[Kind]) -> int:
@@ -201,16 +217,16 @@ class WikiIndex:
         if not was_open:
             self._store_untidy = True
             for text_hash, data in self.store.everything():
-                self.vectors.fill(text_hash, meaning.stored_signs(data))
+                self.vectors.fill(text_hash, late_interaction.stored_signs(data))
         self._position = due.position
 
-    def _open(self) -> Position:
+    def _open(self) -> LogPosition:
         self.keywords, self.vectors = KeywordIndex(self._folder), VectorIndex()
         for passage in self.keywords.disk.everything():
             self.vectors.add(passage)
         return self.keywords.disk.position
 
-    def _apply(self, session: Session, due: Due, start: Position) -> None:
+    def _apply(self, session: Session, due: PendingUpdates, start: LogPosition) -> None:
         for subject_id, passages in sources.read_passages(session, due):
             if self._stopping.is_set():
                 raise InterruptedWorkError

@@ -7,17 +7,17 @@ from typing import Any
 
 from sqlmodel import select
 
-from wikifold.errors import ForbiddenError, SetupError, UnauthenticatedError, WikifoldError
-from wikifold.health import filing, premises
-from wikifold.health.backlog import NO_BACKLOG, read_backlog
-from wikifold.health.checks import Check, fail, fail_as_told, ok, warn
-from wikifold.health.storage import check_disk
+from wikifold.base.errors import ForbiddenError, SetupError, UnauthenticatedError, WikifoldError
+from wikifold.base.settings import SettingError, Settings
+from wikifold.features.health import filing, preflight
+from wikifold.features.health.backlog import NO_BACKLOG, read_backlog
+from wikifold.features.health.checks import Check, fail, fail_as_told, ok, warn
+from wikifold.features.health.storage import check_disk
 from wikifold.server.temporal_binary import installed_temporal
 from wikifold.server.temporal_client import connect
-from wikifold.settings import SettingError, Settings
+from wikifold.services.context import task_queue_of
 from wikifold.store.database import Database
 from wikifold.store.tables import Installation
-from wikifold.task_queue import task_queue_of
 
 AskService = Callable[[Settings], Mapping[str, Any]]  # for its health report
 
@@ -27,13 +27,13 @@ def examine(environment: Mapping[str, str], ask_service: AskService) -> list[Che
         settings = Settings.from_environment(environment)
     except SettingError as error:
         return [fail("settings", str(error), "Mend or unset it, and run this again.")]
-    checks = list(premises.check_settings(settings, environment)) or [ok("settings", "All are understood.")]
+    checks = list(preflight.check_settings(settings, environment)) or [ok("settings", "All are understood.")]
     service, reported = _examine_service(settings, ask_service)
     if settings.url:  # it may be on another machine, so this one's home says nothing about it
         return [*checks, service, *reported]
 
-    checks += [premises.check_folder("home", settings.home), premises.check_folder("cache", settings.cache), service]
-    examined, database = premises.examine_database(settings)
+    checks += [preflight.check_folder("home", settings.home), preflight.check_folder("cache", settings.cache), service]
+    examined, database = preflight.examine_database(settings)
     if not reported:
         return [*checks, examined, *_examine_without_service(settings, database)]
     if database:
@@ -68,8 +68,8 @@ def _examine_without_service(settings: Settings, database: Database | None) -> l
         asyncio.run(_examine_temporal(settings, installation_id)),
         filing.check_model(settings, backlog),
         *recorded,
-        premises.check_embedding_model(settings),
-        check_disk(premises.nearest_existing(settings.home)),
+        preflight.check_embedding_model(settings),
+        check_disk(preflight.nearest_existing(settings.home)),
     ]
 
 

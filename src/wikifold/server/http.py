@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import uvicorn
 from starlette.types import ASGIApp
 
-from wikifold.errors import SetupError
+from wikifold.base.errors import SetupError
 
 
 def listen(host: str, port: int) -> socket.socket:

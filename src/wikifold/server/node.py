@@ -1,25 +1,31 @@
-"""The parts of one process: started together, kept running, and stopped in order."""
+"""The parts of one process: started together, kept running, and stopped by SIGTERM, which drains them, or Ctrl-C."""
 
 import asyncio
 import logging
+import os
+import signal
+import threading
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from typing import Any
 
-from wikifold.core import Core
-from wikifold.errors import SetupError
-from wikifold.faults import log_fault
-from wikifold.forgetting.cleanup import finish_cleanups
-from wikifold.librarian import holds
+from wikifold.base.errors import SetupError
+from wikifold.base.faults import log_fault
 from wikifold.librarian.date_repair import repair_unchecked_dates
+from wikifold.llm import holds
 from wikifold.server.http import Http
 from wikifold.server.memory import collect_less_often
-from wikifold.server.stopping import HURRIED_SECONDS, Stop
-from wikifold.server.temporal_link import TemporalLink
+from wikifold.server.temporal_client import TemporalLink
 from wikifold.server.temporal_server import LocalTemporal
 from wikifold.server.waker import Waker
+from wikifold.services.cleanup import finish_cleanups
+from wikifold.services.context import Services
 from wikifold.store.database import lock_name
+
+HURRIED_SECONDS = 3
+_EXIT_SECONDS = 5
 
 logger = logging.getLogger(__name__)
 
@@ -32,19 +38,55 @@ _EMBEDDER_SECONDS = 1  # enough to load a cached model; nothing waits for a down
 Part = Callable[[], Awaitable[None]]
 
 
-class Node:
+class Stop:
+    """Make it on the running loop, in the main thread."""
+
+    def __init__(self, drain_seconds: float) -> None:
+        self.asked = asyncio.Event()
+        self._hurried = asyncio.Event()
+        self._drain_seconds = drain_seconds
+        loop = asyncio.get_running_loop()
+        for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+            if hasattr(signal, name) and (name != "SIGHUP" or signal.getsignal(signal.SIGHUP) != signal.SIG_IGN):
+                signal.signal(
+                    getattr(signal, name),
+                    lambda number, _: loop.is_closed() or loop.call_soon_threadsafe(self._note, number),
+                )
+
+    async def drain(self, tasks: Collection[asyncio.Task[None]]) -> None:
+        """Wait for these to end. They keep to the time allowed by themselves, and get a little more to wind up."""
+        ended = asyncio.gather(*tasks, return_exceptions=True)
+        hurried = asyncio.create_task(self._hurried.wait())
+        either: list[asyncio.Future[Any]] = [ended, hurried]
+        await asyncio.wait(either, timeout=self._drain_seconds, return_when=asyncio.FIRST_COMPLETED)
+        hurried.cancel()
+        await asyncio.wait([ended], timeout=HURRIED_SECONDS)
+
+    def exit_soon(self) -> None:
+        """Python would wait for every thread, and one may be in a stalled download or a long import of files."""
+        timer = threading.Timer(_EXIT_SECONDS, os._exit, [0 if self.asked.is_set() else 1])
+        timer.daemon = True
+        timer.start()
+
+    def _note(self, number: int) -> None:
+        if self.asked.is_set() or number != signal.SIGTERM:
+            self._hurried.set()
+        self.asked.set()
+
+
+class ServiceNode:
     """`make_api` gives what answers callers. `monitor` only tells of the node's health, and does so while it drains."""
 
     def __init__(
         self,
-        core: Core,
+        services: Services,
         *,
         worker: bool,
         make_api: Callable[[], Http] | None = None,
         monitor: Http | None = None,
         temporal: LocalTemporal | None = None,
     ) -> None:
-        self._core = core
+        self._services = services
         self._has_worker = worker
         self._make_api, self._monitor, self._temporal = make_api, monitor, temporal
         # By name, the parts that start as the node comes up and have nothing to drain.
@@ -56,12 +98,12 @@ class Node:
         Python loads one thing at a time, so what callers wait for goes first: the API, then the embedding model, then
         the worker. Temporal's server is a process of its own, and starts meanwhile.
         """
-        core = self._core
+        services = self._services
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS, "wikifold"))
-        stop = Stop(core.settings.drain_seconds)
-        link = TemporalLink(core, self._temporal.address if self._temporal else "")
-        waker = Waker(core)
-        core.wake = waker.wake
+        stop = Stop(services.settings.drain_seconds)
+        link = TemporalLink(services, self._temporal.address if self._temporal else "")
+        waker = Waker(services)
+        services.wake = waker.wake
 
         async def wake() -> None:
             await waker.run(await link.client(), sweeping=self._has_worker)
@@ -74,7 +116,7 @@ class Node:
         try:
             if self._temporal:
                 last.append(self._start("Temporal", self._temporal.run))
-            await asyncio.to_thread(repair_unchecked_dates, core.database)
+            await asyncio.to_thread(repair_unchecked_dates, services.database)
             if self._has_worker:
                 await asyncio.to_thread(self._lift_holds)
             if self._make_api:
@@ -82,18 +124,18 @@ class Node:
             first += [self._start(name, part) for name, part in self.chores.items()]
             for http in filter(None, (api, self._monitor)):
                 await http.start()
-            core.search.start()
+            services.search.start()
             announce()
             await self._let_embedder_load()
             if self._has_worker:
                 from wikifold.server.worker import run_worker  # an API node does without its libraries
 
-                draining.append(self._start("The worker", partial(run_worker, core, link)))
+                draining.append(self._start("The worker", partial(run_worker, services, link)))
             first += [*draining, self._start("The link to Temporal", link.run)]
             collect_less_often()
             await stop.asked.wait()
         finally:
-            core.temporal.state = "draining"
+            services.temporal.state = "draining"
             for task in first:
                 task.cancel()
             await stop.drain([*draining, asyncio.create_task(api.drain())] if api else draining)
@@ -107,30 +149,30 @@ class Node:
 
     def _lift_holds(self) -> None:
         """Only a worker's restart can have mended a key, a model or a budget."""
-        with self._core.database.writing() as session:
+        with self._services.database.writing() as session:
             lock_name(session, "holds")  # two workers might otherwise lock the same wikis in different orders
             holds.lift_after_restart(session)
 
     async def _let_embedder_load(self) -> None:
-        embedder, deadline = self._core.embedder, time.monotonic() + _EMBEDDER_SECONDS
+        embedder, deadline = self._services.embedder, time.monotonic() + _EMBEDDER_SECONDS
         while not (embedder.is_ready() or embedder.problem) and time.monotonic() < deadline:  # noqa: ASYNC110 (a thread)
             await asyncio.sleep(0.05)
 
     async def _keep_cleaning(self) -> None:
         while True:
             await asyncio.sleep(_CLEANUP_SECONDS)
-            await asyncio.to_thread(finish_cleanups, self._core, patiently=False)
+            await asyncio.to_thread(finish_cleanups, self._services, patiently=False)
 
     def _start(self, name: str, part: Part) -> asyncio.Task[None]:
         return asyncio.create_task(self._keep_running(name, part))
 
     async def _keep_running(self, name: str, part: Part) -> None:
         """Transcripts are accepted, and wait, for as long as a part is down."""
-        while self._core.temporal.state != "draining":
+        while self._services.temporal.state != "draining":
             try:
                 await part()
             except SetupError as error:
-                self._core.temporal.state = str(error)
+                self._services.temporal.state = str(error)
                 logger.error("%s", error)
                 await asyncio.sleep(_REFETCH_SECONDS)
             except Exception as error:

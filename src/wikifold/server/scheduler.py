@@ -15,14 +15,14 @@ from temporalio.client import Client
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
-from wikifold.clock import now
-from wikifold.core import Core
-from wikifold.faults import log_fault
-from wikifold.schedules.timetable import DREAM, in_words, zone_of
+from wikifold.base.clock import now
+from wikifold.base.faults import log_fault
 from wikifold.server.temporal_client import TASK_TIMEOUT
+from wikifold.services.context import Services
+from wikifold.store.schedules import DREAM, in_words, zone_of
 from wikifold.store.tables.dream import DreamRun, Schedule
-from wikifold.workflows.chore import Chore
 from wikifold.workflows.dream import DreamState, DreamWorkflow
+from wikifold.workflows.scheduled_job import ScheduledJob
 
 logger = logging.getLogger(__name__)
 
@@ -33,15 +33,15 @@ _YEARS_AHEAD = 10
 _RPC_TIMEOUT = timedelta(seconds=10)
 
 
-async def keep_schedules(core: Core, client: Client) -> None:
+async def keep_schedules(services: Services, client: Client) -> None:
     """Until cancelled. Any number of nodes may run it."""
     loop, nudged = asyncio.get_running_loop(), asyncio.Event()
 
     def nudge() -> None:
         loop.call_soon_threadsafe(nudged.set)
 
-    core.reschedule = nudge
-    scheduler = _Scheduler(core, client)
+    services.reschedule = nudge
+    scheduler = _Scheduler(services, client)
     try:
         while True:
             nudged.clear()
@@ -55,16 +55,16 @@ async def keep_schedules(core: Core, client: Client) -> None:
             with suppress(TimeoutError):
                 await asyncio.wait_for(nudged.wait(), _TICK_SECONDS)
     finally:
-        core.reschedule = lambda: None
+        services.reschedule = lambda: None
 
 
-def schedule_id(core: Core, kind: str, wiki_id: str) -> str:
-    return f"{kind}-of-wiki-{wiki_id}" if wiki_id else f"{kind}-of-{core.installation_id}"
+def schedule_id(services: Services, kind: str, wiki_id: str) -> str:
+    return f"{kind}-of-wiki-{wiki_id}" if wiki_id else f"{kind}-of-{services.installation_id}"
 
 
 class _Scheduler:
-    def __init__(self, core: Core, client: Client) -> None:
-        self._core, self._client = core, client
+    def __init__(self, services: Services, client: Client) -> None:
+        self._services, self._client = services, client
         self._compared = False
         self._checked_at = 0.0
         self._started: set[str] = set()
@@ -92,7 +92,7 @@ class _Scheduler:
         return len(schedules) == _PER_BATCH
 
     def _read_work(self) -> tuple[list[DreamRun], list[Schedule]]:
-        with self._core.database.reading() as session:
+        with self._services.database.reading() as session:
             runs = session.exec(select(DreamRun).where(col(DreamRun.status).in_(["waiting", "running"]))).all()
             unsent = select(Schedule).where(col(Schedule.synced) == false()).limit(_PER_BATCH)
             return [run for run in runs if run.id not in self._started], list(session.exec(unsent))
@@ -103,7 +103,7 @@ class _Scheduler:
                 DreamWorkflow.run,
                 DreamState(run.wiki_id, run.id),
                 id=run.workflow_id,
-                task_queue=self._core.task_queue,
+                task_queue=self._services.task_queue,
                 task_timeout=TASK_TIMEOUT,
                 static_summary=f"{'Mends' if run.apply else 'Examines'} Wiki:{run.wiki_id}",
                 rpc_timeout=_RPC_TIMEOUT,
@@ -114,7 +114,7 @@ class _Scheduler:
         name = self._id(row)
         if row.removed:
             return await self._delete(name)
-        wanted, memo = self._temporal_schedule(row), {"installation": self._core.installation_id}
+        wanted, memo = self._temporal_schedule(row), {"installation": self._services.installation_id}
         try:
             await self._client.create_schedule(name, wanted, memo=memo, rpc_timeout=_RPC_TIMEOUT)
         except temporal.ScheduleAlreadyRunningError:
@@ -122,13 +122,13 @@ class _Scheduler:
             await handle.update(lambda _: temporal.ScheduleUpdate(wanted), rpc_timeout=_RPC_TIMEOUT)
 
     def _note_refusal(self, row: Schedule, reason: str) -> None:
-        with self._core.database.writing() as session:
+        with self._services.database.writing() as session:
             same = (col(Schedule.kind) == row.kind, col(Schedule.wiki_id) == row.wiki_id)
             session.exec(update(Schedule).where(*same).values(last_error=f"Temporal refuses the schedule: {reason}"))
 
     def _mark_sent(self, rows: list[Schedule]) -> None:
         """A row that has changed meanwhile is sent again, even if another node has: ours may have arrived later."""
-        with self._core.database.writing() as session:
+        with self._services.database.writing() as session:
             for row in rows:
                 same = (col(Schedule.kind) == row.kind, col(Schedule.wiki_id) == row.wiki_id)
                 unchanged = col(Schedule.version) == row.version
@@ -150,14 +150,14 @@ class _Scheduler:
         """At the start, since either side may have been restored or deleted. A schedule's note says how it is set."""
         there: dict[str, str | None] = {}
         async for listed in await self._client.list_schedules(rpc_timeout=_RPC_TIMEOUT):
-            if await listed.memo_value("installation", "") == self._core.installation_id:
+            if await listed.memo_value("installation", "") == self._services.installation_id:
                 there[listed.id] = listed.schedule.state.note if listed.schedule else None
         for name in await asyncio.to_thread(self._mark_unlike, there):
             await self._delete(name)
 
     def _mark_unlike(self, there: dict[str, str | None]) -> set[str]:
         """Returns the schedules that only Temporal has."""
-        with self._core.database.writing() as session:
+        with self._services.database.writing() as session:
             rows = {self._id(row): row for row in session.exec(select(Schedule))}
             for name, row in rows.items():
                 if there.get(name) != in_words(row):
@@ -165,7 +165,7 @@ class _Scheduler:
         return there.keys() - rows.keys()
 
     def _read_one_sent(self) -> Schedule | None:
-        with self._core.database.reading() as session:
+        with self._services.database.reading() as session:
             return session.exec(select(Schedule).where(Schedule.synced).limit(1)).first()
 
     async def _delete(self, name: str) -> None:
@@ -175,15 +175,15 @@ class _Scheduler:
             _raise_unless_missing(error)
 
     def _id(self, row: Schedule) -> str:
-        return schedule_id(self._core, row.kind, row.wiki_id)
+        return schedule_id(self._services, row.kind, row.wiki_id)
 
     def _temporal_schedule(self, row: Schedule) -> temporal.Schedule:
         is_dream = row.kind == DREAM
         action = temporal.ScheduleActionStartWorkflow(
             "DreamCycle" if is_dream else "Chore",
-            DreamState(row.wiki_id) if is_dream else Chore(row.kind, row.wiki_id),
+            DreamState(row.wiki_id) if is_dream else ScheduledJob(row.kind, row.wiki_id),
             id=self._id(row),
-            task_queue=self._core.task_queue,
+            task_queue=self._services.task_queue,
             task_timeout=TASK_TIMEOUT,
         )
         if row.every_minutes:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import filelock
 
-from wikifold.errors import SetupError
+from wikifold.base.errors import SetupError
 
 logger = logging.getLogger(__name__)
 

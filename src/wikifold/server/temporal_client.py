@@ -1,5 +1,8 @@
-"""Connecting to Temporal: its address, namespace, TLS and API key."""
+"""A node's one connection to Temporal: its address, namespace, TLS and API key, and how it is doing."""
 
+import asyncio
+import logging
+import time
 from datetime import timedelta
 from pathlib import Path
 
@@ -7,13 +10,19 @@ from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client, TLSConfig
 from temporalio.service import RPCError, RPCStatusCode
 
-from wikifold.errors import SetupError
-from wikifold.settings import Settings
+from wikifold.base.errors import SetupError
+from wikifold.base.settings import Settings
+from wikifold.services.context import Services
 
 RPC_TIMEOUT = timedelta(seconds=5)
 TASK_TIMEOUT = timedelta(seconds=5)  # how long a killed worker's step is waited for
 
 _REFUSALS = (RPCStatusCode.UNAUTHENTICATED, RPCStatusCode.PERMISSION_DENIED)
+
+logger = logging.getLogger(__name__)
+
+_PATIENCE_SECONDS = 15
+_CHECK_SECONDS = 5
 
 
 class UnreachableError(SetupError):
@@ -88,3 +97,46 @@ def _explain(settings: Settings, address: str, error: Exception) -> SetupError:
             "Check WIKIFOLD_TEMPORAL_TLS_CA and WIKIFOLD_TEMPORAL_TLS_SERVER_NAME."
         )
     return UnreachableError(f"{where} does not answer. Check its address, and the WIKIFOLD_TEMPORAL_TLS settings.")
+
+
+class TemporalLink:
+    def __init__(self, services: Services, local_address: str) -> None:
+        self._services = services
+        self._local_address = local_address
+        self._client: Client | None = None
+        self._connected = asyncio.Event()
+
+    async def client(self) -> Client:
+        """Waits for the first connection. From then on the client reconnects by itself."""
+        await self._connected.wait()
+        assert self._client
+        return self._client
+
+    async def run(self) -> None:
+        """Until cancelled."""
+        started = time.monotonic()
+        while self._client is None:
+            try:
+                self._client = await connect(self._services.settings, self._local_address)
+            except SetupError as error:
+                waited = time.monotonic() - started
+                # The local server may be long in downloading, and says for itself what goes wrong.
+                is_late = waited > _PATIENCE_SECONDS or not isinstance(error, UnreachableError)
+                if is_late and not self._local_address:
+                    self._report(error)
+                await asyncio.sleep(min(max(waited / 10, 0.05), 2))
+        self._services.temporal.client = self._client
+        self._connected.set()
+        while True:
+            try:
+                await check(self._services.settings, self._client)
+                self._services.temporal.state = "running"
+            except SetupError as error:
+                self._report(error)
+            await asyncio.sleep(_CHECK_SECONDS)
+
+    def _report(self, error: SetupError) -> None:
+        state = "unreachable" if isinstance(error, UnreachableError) else str(error)
+        if state != self._services.temporal.state:
+            self._services.temporal.state = state
+            logger.warning("%s Transcripts are accepted, and wait.", error)

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import psutil
 
+from wikifold.base.settings import Settings
 from wikifold.server.temporal_binary import find_temporal
-from wikifold.settings import Settings
 
 logger = logging.getLogger(__name__)
 

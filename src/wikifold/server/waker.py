@@ -9,10 +9,10 @@ from itertools import islice
 from temporalio.client import Client
 from temporalio.service import RPCError
 
-from wikifold.core import Core
-from wikifold.faults import log_fault
+from wikifold.base.faults import log_fault
 from wikifold.librarian.queue import wikis_with_work
 from wikifold.server.temporal_client import RPC_TIMEOUT, TASK_TIMEOUT
+from wikifold.services.context import Services
 from wikifold.workflows.librarian import LibrarianState, LibrarianWorkflow, librarian_id
 
 logger = logging.getLogger(__name__)
@@ -26,8 +26,8 @@ _FLUSH_SECONDS = 1
 
 
 class Waker:
-    def __init__(self, core: Core) -> None:
-        self._core = core
+    def __init__(self, services: Services) -> None:
+        self._services = services
         self._loop = asyncio.get_running_loop()
         self._due: dict[str, None] = {}  # in the order of their waking
         self._any_due = asyncio.Event()
@@ -69,7 +69,7 @@ class Waker:
                 LibrarianWorkflow.run,
                 LibrarianState(wiki_id),
                 id=librarian_id(wiki_id),
-                task_queue=self._core.task_queue,
+                task_queue=self._services.task_queue,
                 start_signal="wake",
                 static_summary=f"Files the transcripts of Wiki:{wiki_id}",
                 task_timeout=TASK_TIMEOUT,
@@ -95,7 +95,7 @@ class Waker:
             await asyncio.sleep(_SWEEP_SECONDS)
 
     def _find_work(self) -> set[str]:
-        with self._core.database.reading() as session:
+        with self._services.database.reading() as session:
             return wikis_with_work(session)
 
 

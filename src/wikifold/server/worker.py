@@ -1,22 +1,42 @@
-"""The Temporal worker."""
+"""The Temporal worker, and all that it runs."""
 
 import asyncio
+import time
+from collections.abc import Callable
 from datetime import timedelta
+from functools import partial
 from importlib.metadata import version
+from typing import get_args
 
+from temporalio import activity
 from temporalio.client import Client
 from temporalio.common import WorkerDeploymentVersion
 from temporalio.worker import Worker, WorkerDeploymentConfig
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
-from wikifold.activities.failures import FailuresAsCodes
-from wikifold.core import Core
+from wikifold.activities.dreaming import DreamActivities
+from wikifold.activities.filing import FilingActivities
+from wikifold.activities.interceptors import FailuresAsCodes, WatchedSteps
+from wikifold.activities.scheduled_jobs import ScheduledJobActivities
+from wikifold.base.errors import SetupError
+from wikifold.features.backups.schedules import BACKUP
+from wikifold.features.dream.cycle import DreamCycle
+from wikifold.features.mirrors.runner import BusyError
 from wikifold.librarian.librarian import Librarian
-from wikifold.observing.steps import WatchedSteps
+from wikifold.operations.backups import make_scheduled_backup
+from wikifold.operations.mirrors import take_scheduled_turn
 from wikifold.server.memory import collect_less_often
 from wikifold.server.scheduler import keep_schedules
-from wikifold.server.temporal_link import TemporalLink
-from wikifold.server.workloads import WORKFLOWS, all_activities
+from wikifold.server.temporal_client import TemporalLink
+from wikifold.services.context import Services
+from wikifold.store.tables.mirrors import MirrorKind
+from wikifold.workflows.dream import DreamWorkflow
+from wikifold.workflows.librarian import LibrarianWorkflow
+from wikifold.workflows.scheduled_job import ScheduledJobWorkflow
+
+_BUSY_SECONDS = 1
+
+WORKFLOWS: list[type] = [LibrarianWorkflow, DreamWorkflow, ScheduledJobWorkflow]
 
 _LONGEST_DRAIN_SECONDS = 24 * 3600
 # Our workflows keep nothing in their modules, which would otherwise be imported afresh for every wiki.
@@ -25,14 +45,45 @@ _SANDBOX = SandboxedWorkflowRunner(restrictions=SandboxRestrictions.default.with
 _BUILD = WorkerDeploymentConfig(WorkerDeploymentVersion("wikifold", version("wikifold")), use_worker_versioning=False)
 
 
-def build_worker(client: Client, core: Core, librarian: Librarian, drain_seconds: float = 0) -> Worker:
+def _must_stop() -> bool:
+    """A mirror's first run can take an hour, which a service that is stopping must not wait for."""
+    return activity.is_cancelled() or activity.is_worker_shutdown()
+
+
+def _run_mirror(kind: MirrorKind, services: Services, wiki_id: str) -> None:
+    while not _must_stop():
+        try:
+            if take_scheduled_turn(services, wiki_id, kind, _must_stop).done:
+                return
+        except BusyError:  # that run may have begun before the latest changes, so this one is not skipped
+            time.sleep(_BUSY_SECONDS)
+    # Returning would tell Temporal that the run is complete.
+    raise SetupError("The service stopped in mid-run. The next attempt goes on from there.")
+
+
+# Each is given its wiki's id, or "" if it serves the whole installation. It may block, and may be run again.
+CHORES: dict[str, Callable[[Services, str], None]] = {
+    BACKUP: make_scheduled_backup,
+    **{kind: partial(_run_mirror, kind) for kind in get_args(MirrorKind)},
+}
+
+
+def all_activities(services: Services, librarian: Librarian) -> list[Callable[..., object]]:
+    return [
+        *FilingActivities(librarian).all,
+        *DreamActivities(DreamCycle(services)).all,
+        ScheduledJobActivities(services, CHORES).chore,
+    ]
+
+
+def build_worker(client: Client, services: Services, librarian: Librarian, drain_seconds: float = 0) -> Worker:
     return Worker(
         client,
-        task_queue=core.task_queue,
+        task_queue=services.task_queue,
         workflows=WORKFLOWS,
-        activities=all_activities(core, librarian),
+        activities=all_activities(services, librarian),
         interceptors=[WatchedSteps(), FailuresAsCodes()],
-        max_concurrent_activities=core.settings.concurrency,
+        max_concurrent_activities=services.settings.concurrency,
         max_concurrent_local_activities=8,
         # Not many more than can take a step, so that a backlog waits in Temporal, where any worker can have it.
         max_concurrent_workflow_tasks=24,
@@ -47,14 +98,17 @@ def build_worker(client: Client, core: Core, librarian: Librarian, drain_seconds
     )
 
 
-async def run_worker(core: Core, link: TemporalLink) -> None:
+async def run_worker(services: Services, link: TemporalLink) -> None:
     """Until cancelled. It then takes no more work, and gives the plans under way their time to finish."""
-    librarian = Librarian(core)
+    librarian = Librarian(services)
     warming = asyncio.create_task(asyncio.to_thread(_warm_up, librarian))
     try:
         client = await link.client()
-        async with build_worker(client, core, librarian, core.settings.drain_seconds), asyncio.TaskGroup() as tasks:
-            tasks.create_task(keep_schedules(core, client))
+        async with (
+            build_worker(client, services, librarian, services.settings.drain_seconds),
+            asyncio.TaskGroup() as tasks,
+        ):
+            tasks.create_task(keep_schedules(services, client))
             await asyncio.Event().wait()
     finally:
         warming.cancel()

@@ -22,7 +22,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.types import NullType
 
-from wikifold.errors import SetupError
+from wikifold.base.errors import SetupError
 from wikifold.store.database import Database
 
 _BATCH = 200  # rows, each of which may hold a page of a million characters
@@ -43,7 +43,7 @@ def copy_tables(source: Database, target: Database) -> dict[str, int]:
         _empty(destination, tables)
         sent = {one.name: _copy(origin, destination, one) for one in tables}
         for one in tables:
-            arrived = _Tally()
+            arrived = _Checksum()
             for rows in _read(destination, one):
                 arrived.add(rows)
             if vars(arrived) != vars(sent[one.name]):
@@ -53,7 +53,7 @@ def copy_tables(source: Database, target: Database) -> dict[str, int]:
     return {name: tally.rows for name, tally in sent.items()}
 
 
-class _Tally:
+class _Checksum:
     """A count and a checksum that don't depend on the order of the rows."""
 
     def __init__(self) -> None:
@@ -99,10 +99,10 @@ def _read(connection: Connection, one: Table) -> Iterator[Sequence[Row[Any]]]:
     return connection.execute(select(*columns).execution_options(yield_per=_BATCH)).partitions()
 
 
-def _copy(origin: Connection, destination: Connection, one: Table) -> _Tally:
+def _copy(origin: Connection, destination: Connection, one: Table) -> _Checksum:
     columns = [column(each.name, NullType() if isinstance(each.type, JSON) else each.type) for each in one.columns]
     insert = table(one.name, *columns).insert()
-    tally = _Tally()
+    tally = _Checksum()
     for rows in _read(origin, one):
         destination.execute(insert, [row._asdict() for row in rows])
         tally.add(rows)

@@ -14,7 +14,7 @@ from sqlalchemy import Connection, inspect, make_url
 from sqlalchemy.exc import ArgumentError
 from sqlmodel import Session
 
-from wikifold.settings import Settings
+from wikifold.base.settings import Settings
 from wikifold.store import postgres, sqlite
 from wikifold.store.long_lists import allow_long_lists
 

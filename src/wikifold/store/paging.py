@@ -6,8 +6,8 @@ from typing import Annotated, TypeVar
 
 from pydantic import Field, TypeAdapter
 
-from wikifold.errors import InvalidInputError
-from wikifold.text import Text
+from wikifold.base.errors import InvalidInputError
+from wikifold.base.text import Text
 
 Cursor = Annotated[Text | None, Field(description="next_cursor of the last reply")]
 

@@ -10,7 +10,7 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, func, sele
 from sqlalchemy.engine import ExceptionContext
 from sqlmodel import SQLModel
 
-from wikifold.errors import InvalidInputError, SetupError
+from wikifold.base.errors import InvalidInputError, SetupError
 
 APPLICATION = "wikifold"
 

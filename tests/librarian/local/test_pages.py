@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from tests.librarian.local.stories import CATCH_UP, DEPLOYS, IN_OTHER_LANGUAGES, ROLLBACKS, SOURDOUGH, STORIES
-from wikifold.librarian.briefing.parts import BriefedMessage, BriefedStatement, Briefing, ListedPage, OpenPage, Window
 from wikifold.librarian.planners.local.planner import LocalPlanner
+from wikifold.plans.briefing import BriefedMessage, BriefedStatement, Briefing, ListedPage, OpenPage, Window
 from wikifold.search.embedder import EmbedderUnavailableError
 
 EXAMPLES = Path(__file__).parents[3] / "examples"

@@ -8,21 +8,21 @@ from dataclasses import replace
 from cachetools import LRUCache, cachedmethod
 from sqlmodel import Session, col, select
 
-from wikifold.core import Core
-from wikifold.entities.registry import entities_of
+from wikifold.base.text import estimate_tokens, name_key
 from wikifold.librarian.briefing import relevance
-from wikifold.librarian.briefing.budgets import Budget
-from wikifold.librarian.briefing.echoes import mask_echoes
 from wikifold.librarian.briefing.pages import listed, read_page
-from wikifold.librarian.briefing.parts import BriefedStatement, Briefing, KnownEntity, ListedPage, OpenPage, Window
-from wikifold.librarian.briefing.windows import Cut, cut_window, earlier_messages, place_of
-from wikifold.librarian.jobs import Job, Place
-from wikifold.librarian.receipts import stored_receipt
+from wikifold.librarian.briefing.self_quotes import mask_echoes
+from wikifold.librarian.briefing.windows import WindowCut, cut_window, earlier_messages
+from wikifold.llm.budgets import Budget
 from wikifold.markdown.comments import without_comments
-from wikifold.pages.lookup import LISTED, pages_by_id, pages_by_title
+from wikifold.plans.briefing import BriefedStatement, Briefing, KnownEntity, ListedPage, OpenPage, Window
+from wikifold.plans.jobs import Job
+from wikifold.plans.staleness import StaleError, place_of, transcripts_at
+from wikifold.services.context import Services
 from wikifold.store.tables import Alias, Evidence, Page, Transcript, Wiki
-from wikifold.text import estimate_tokens, name_key
-from wikifold.vocabulary import WAITING
+from wikifold.wiki.entities.registry import entities_of
+from wikifold.wiki.pages.lookup import LISTED, pages_by_id, pages_by_title
+from wikifold.wiki.receipts import stored_receipt
 
 _OPEN_PAGES = 5
 _RELATED_PAGES = 15
@@ -31,30 +31,15 @@ _ENTITIES_SHOWN = 20
 _LATIN_WORD = re.compile(r"[a-z0-9]+")
 
 
-class StaleError(Exception):
-    """What a job was made for has changed or gone."""
-
-
-def transcripts_at(session: Session, places: Iterable[Place]) -> list[Transcript]:
-    """The job's transcripts, provided that each is still waiting at its place."""
-    transcripts = []
-    for place in places:
-        transcript = session.get(Transcript, place.transcript_id)
-        if transcript is None or transcript.status not in WAITING or place_of(transcript) != place:
-            raise StaleError
-        transcripts.append(transcript)
-    return transcripts
-
-
 class Briefer:
-    def __init__(self, core: Core) -> None:
-        self._core = core
+    def __init__(self, services: Services) -> None:
+        self._services = services
         # Consecutive transcripts mostly open the same pages, of which one has changed.
         self._opened: LRUCache[object, OpenPage] = LRUCache(maxsize=64)
         self._lock = threading.Lock()
 
     def brief(self, job: Job, budget: Budget) -> Briefing:
-        with self._core.database.reading() as session:
+        with self._services.database.reading() as session:
             wiki = session.get(Wiki, job.wiki_id)
             if wiki is None:
                 raise StaleError
@@ -67,9 +52,9 @@ class Briefer:
             briefing.ends = [cut.end for cut in cuts]
         talk = "\n".join(f"{transcript.title}\n{cut.text}" for transcript, cut in zip(transcripts, cuts, strict=True))
         has_words = any(cut.messages for cut in cuts)
-        related = dict(self._core.search.related_pages(wiki.id, talk, _RELATED_PAGES)) if has_words else {}
+        related = dict(self._services.search.related_pages(wiki.id, talk, _RELATED_PAGES)) if has_words else {}
 
-        with self._core.database.reading() as session:
+        with self._services.database.reading() as session:
             related = _by_fit(session, related, talk)
             filed_on = {transcript.id: _filed_on(session, transcript) for transcript in transcripts}
             continued = [page_id for page_ids in filed_on.values() for page_id in page_ids[-2:]]
@@ -96,14 +81,14 @@ class Briefer:
 
     def open_page(self, briefing: Briefing, page_id: str) -> OpenPage | None:
         """Add a whole page to a briefing, for a planner that asks to read it."""
-        with self._core.database.reading() as session:
+        with self._services.database.reading() as session:
             found = _load(session, briefing.wiki_id, [page_id])
             return briefing.open(self._read(session, found[0])) if found else None
 
     def find_pages(self, briefing: Briefing, query: str) -> list[ListedPage]:
         """Search for a planner, adding what is found to the briefing's page list."""
-        related = dict(self._core.search.related_pages(briefing.wiki_id, query, _RELATED_PAGES))
-        with self._core.database.reading() as session:
+        related = dict(self._services.search.related_pages(briefing.wiki_id, query, _RELATED_PAGES))
+        with self._services.database.reading() as session:
             best = list(_by_fit(session, related, query))[:_OPEN_PAGES]
             found = [listed(page) for page in _load(session, briefing.wiki_id, best)]
         briefing.pages += [page for page in found if page not in briefing.pages]
@@ -130,7 +115,7 @@ def _load(session: Session, wiki_id: str, ids: Iterable[str]) -> list[Page]:
     return [found[page_id] for page_id in wanted if page_id in found and found[page_id].wiki_id == wiki_id]
 
 
-def _speakers_pages(session: Session, wiki_id: str, cuts: list[Cut]) -> list[str]:
+def _speakers_pages(session: Session, wiki_id: str, cuts: list[WindowCut]) -> list[str]:
     speakers = {name_key(message.speaker) for cut in cuts for message in cut.messages}
     return [page.id for page in pages_by_title(session, wiki_id, speakers).values() if page.type == "person"]
 
@@ -142,7 +127,12 @@ def _filed_on(session: Session, transcript: Transcript) -> list[str]:
 
 
 def _window(
-    session: Session, briefing: Briefing, transcript: Transcript, cut: Cut, filed_on: list[str], on_pages: list[str]
+    session: Session,
+    briefing: Briefing,
+    transcript: Transcript,
+    cut: WindowCut,
+    filed_on: list[str],
+    on_pages: list[str],
 ) -> Window:
     # The first transcript's labels are its message numbers, and those that share its briefing count on from there.
     shift = max(briefing.messages) + 1 - cut.messages[0].number if briefing.messages and cut.messages else 0

@@ -7,14 +7,14 @@ from datetime import datetime, tzinfo
 
 from sqlmodel import Session
 
-from wikifold.clock import stored_in_zone
-from wikifold.librarian.briefing.parts import BriefedStatement, ListedPage, OpenPage
+from wikifold.base.clock import stored_in_zone
 from wikifold.markdown.blocks import Piece
 from wikifold.markdown.document import Document
 from wikifold.markdown.relative_dates import relative_words
-from wikifold.pages.editor import DerivedKind, current_statements, is_by_hand, written_at
-from wikifold.pages.ordering import local_dates
+from wikifold.plans.briefing import BriefedStatement, ListedPage, OpenPage
 from wikifold.store.tables import Page, Statement, Wiki
+from wikifold.wiki.pages.editor import DerivedKind, current_statements, is_by_hand, written_at
+from wikifold.wiki.pages.ordering import local_dates
 
 
 def listed(page: Page) -> ListedPage:

@@ -3,12 +3,10 @@
 import math
 from collections import Counter
 from dataclasses import replace
-from functools import lru_cache
 
-from wikifold.librarian.briefing.parts import BriefedStatement, OpenPage
-from wikifold.search.english import STOP_WORDS
-from wikifold.search.terms import split, stem
-from wikifold.text import estimate_tokens
+from wikifold.base.language.terms import count_stems, statement_stems
+from wikifold.base.text import estimate_tokens
+from wikifold.plans.briefing import BriefedStatement, OpenPage
 
 _HANDLE_TOKENS = 8  # its handle and date
 _NAMED = 0.5  # what a page's score gains if the talk has a word that only its title has
@@ -59,12 +57,3 @@ def trim(pages: list[OpenPage], talk: str, tokens: int) -> list[OpenPage]:
         if shown := [statement for statement in page.statements if statement in kept]:
             trimmed.append(replace(page, statements=shown, hidden=len(page.statements) - len(shown)))
     return trimmed
-
-
-def count_stems(text: str) -> Counter[str]:
-    return Counter(stem(word) for word in split(text)[0] if word not in STOP_WORDS)
-
-
-@lru_cache(maxsize=4096)
-def statement_stems(text: str) -> frozenset[str]:
-    return frozenset(count_stems(text))

@@ -4,8 +4,9 @@ import re
 from importlib.resources import files
 from itertools import groupby
 
-from wikifold.clock import day
-from wikifold.librarian.briefing.parts import (
+from wikifold.base.clock import day
+from wikifold.base.text import one_line
+from wikifold.plans.briefing import (
     BriefedMessage,
     BriefedStatement,
     Briefing,
@@ -14,7 +15,6 @@ from wikifold.librarian.briefing.parts import (
     OpenPage,
     Window,
 )
-from wikifold.text import one_line
 
 _OUR_TAGS = re.compile(
     r"<(?=/?(?:wiki|guide|pages?|entities|transcript|earlier|m|task|timeline|pairs)\b)", re.IGNORECASE

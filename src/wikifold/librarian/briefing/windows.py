@@ -7,12 +7,13 @@ from typing import Any
 from sqlalchemy import Row, bindparam, func, select
 from sqlmodel import Session, col
 
-from wikifold.librarian.briefing.parts import BriefedMessage
-from wikifold.librarian.jobs import Place
-from wikifold.redaction import redact
+from wikifold.base.redaction import redact
+from wikifold.base.text import estimate_tokens
+from wikifold.plans.briefing import BriefedMessage
+from wikifold.plans.jobs import TranscriptCursor
+from wikifold.plans.staleness import place_of
 from wikifold.store.tables import Message, Transcript, in_zone, speaker_name
-from wikifold.text import estimate_tokens
-from wikifold.transcripts.conversation import UNSPOKEN_ROLES
+from wikifold.wiki.transcripts.conversation import UNSPOKEN_ROLES
 
 _MESSAGE_OVERHEAD_TOKENS = 8  # its number, speaker and date
 _ROWS_PER_QUERY = 100
@@ -36,9 +37,9 @@ _FROM = _PARTS.where(col(Message.number) >= bindparam("number")).order_by(col(Me
 
 
 @dataclass(frozen=True)
-class Cut:
+class WindowCut:
     messages: list[BriefedMessage]
-    end: Place
+    end: TranscriptCursor
     is_last: bool
 
     @property
@@ -50,11 +51,7 @@ class Cut:
         return "\n".join(message.content for message in self.messages)
 
 
-def place_of(transcript: Transcript) -> Place:
-    return Place(transcript.id, transcript.version, transcript.next_number, transcript.next_offset)
-
-
-def cut_window(session: Session, transcript: Transcript, tokens: int) -> Cut:
+def cut_window(session: Session, transcript: Transcript, tokens: int) -> WindowCut:
     """The transcript's next window. Each message's label is its number."""
     place = place_of(transcript)
     number, offset = place.number, place.offset
@@ -71,17 +68,17 @@ def cut_window(session: Session, transcript: Transcript, tokens: int) -> Cut:
                 worth_cutting = not messages or (needed > tokens and room > tokens // 4)
                 part = _opening(row.content, room) if worth_cutting else ""
                 messages += [_briefed(transcript.id, row, part)] if part.strip() else []
-                return Cut(messages, replace(place, number=row.number, offset=offset + len(part)), is_last=False)
+                return WindowCut(messages, replace(place, number=row.number, offset=offset + len(part)), is_last=False)
             if row.content.strip():
                 messages.append(_briefed(transcript.id, row, row.content))
                 room -= needed
             number, offset = row.number + 1, 0
         if number > transcript.last_number:
             break
-    return Cut(messages, replace(place, number=transcript.last_number + 1, offset=0), is_last=True)
+    return WindowCut(messages, replace(place, number=transcript.last_number + 1, offset=0), is_last=True)
 
 
-def earlier_messages(session: Session, place: Place) -> list[BriefedMessage]:
+def earlier_messages(session: Session, place: TranscriptCursor) -> list[BriefedMessage]:
     """The last words before a window, without which its first might make no sense."""
     if place.offset:
         start = max(place.offset - _EARLIER_CHARACTERS, 0)

@@ -1,24 +1,19 @@
-"""One attempt at a plan, and the ways in which it can come to nothing."""
+"""One attempt at a plan, and what a planner that can answer again is told about it."""
 
 from dataclasses import dataclass, field
 
-from wikifold.librarian.briefing.budgets import Budget
-from wikifold.librarian.briefing.parts import Briefing
-from wikifold.librarian.checking.checker import Verdict
-from wikifold.librarian.receipts import Usage
-from wikifold.text import estimate_tokens
+from wikifold.base.text import estimate_tokens
+from wikifold.librarian.briefing.briefer import Briefer
+from wikifold.librarian.briefing.text import page_text
+from wikifold.llm.budgets import Budget
+from wikifold.plans.briefing import Briefing
+from wikifold.plans.checker import Verdict, check
+from wikifold.plans.plan import Plan
+from wikifold.wiki.receipts import Usage
 
-
-class UnplannableError(Exception):
-    """This transcript can't be planned. The message is for its receipt."""
-
-
-class TooMuchError(Exception):
-    """The briefing, or the answer to it, was too long for the model."""
-
-    def __init__(self, reason: str, *, in_answer: bool) -> None:
-        super().__init__(reason)
-        self.in_answer = in_answer
+_FAULTS_SHOWN = 30
+_PAGES_SHOWN = 3
+_UNREAD = "You filed on a page that you had not read. Confirm or supersede where it already speaks:"
 
 
 @dataclass
@@ -35,3 +30,21 @@ class Attempt:
         """By transcript."""
         windows = self.briefing.windows if self.briefing else []
         return {w.transcript_id: sum(estimate_tokens(message.content) for message in w.messages) for w in windows}
+
+
+def review(plan: Plan, briefing: Briefing, briefer: Briefer) -> tuple[Verdict, str]:
+    """The checker's verdict, and feedback that is empty if the plan can stand."""
+    verdict = check(plan, briefing)
+    parts = [f"- {fault}" for fault in verdict.faults[:_FAULTS_SHOWN]]
+
+    # A statement filed on a page unseen could repeat or contradict what is there.
+    seen = {opened.page.id for opened in briefing.open_pages} | set(verdict.plan.new_pages)
+    unseen = [
+        write.page_id for write in verdict.plan.writes if write.page_id not in seen and not write.handle.startswith("r")
+    ]
+    for page_id in list(dict.fromkeys(unseen))[:_PAGES_SHOWN]:
+        if (page := briefer.open_page(briefing, page_id)) and page.statements:
+            parts.append(f"- {_UNREAD}\n{page_text(page)}")
+    if not parts:
+        return verdict, ""
+    return verdict, "\n".join(["Nothing is filed yet.", *parts, "Send the whole plan again, with these mended."])

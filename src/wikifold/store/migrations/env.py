@@ -7,7 +7,7 @@ from sqlalchemy import Connection, TypeDecorator
 from sqlmodel import SQLModel
 
 import wikifold.store.tables  # noqa: F401  (registers the tables)
-from wikifold.settings import Settings
+from wikifold.base.settings import Settings
 from wikifold.store.database import Database
 
 

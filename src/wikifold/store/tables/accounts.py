@@ -6,9 +6,9 @@ from typing import Literal
 from sqlalchemy import JSON, String
 from sqlmodel import Field, SQLModel
 
+from wikifold.base.text import new_id
+from wikifold.base.vocabulary import Access, Role
 from wikifold.store.tables.columns import belongs_to, created, maybe_moment, new_key
-from wikifold.text import new_id
-from wikifold.vocabulary import Access, Role
 
 # `app` and `refresh` are OAuth's access and refresh tokens.
 TokenKind = Literal["api", "sign_in", "browser", "app", "refresh"]

@@ -6,8 +6,8 @@ from typing import Any
 from sqlalchemy import DateTime, Dialect, ForeignKey, Index, TypeDecorator, text
 from sqlmodel import Field, SQLModel
 
-from wikifold.clock import now
-from wikifold.text import new_id
+from wikifold.base.clock import now
+from wikifold.base.text import new_id
 
 # Named constraints, because SQLite migrations can only alter those.
 SQLModel.metadata.naming_convention = {

@@ -76,7 +76,7 @@ class Finding(SQLModel, table=True):
     run_id: str = ""  # the run that found it, or that mended it
     change: int | None = None  # the change that mended it
     drawn_from: str = ""  # for forgetting: the ids of all pages whose words it may hold, or ANY_PAGE
-    body: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)  # see dream/findings.py
+    body: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)  # see features/dream/findings.py
 
 
 class Audited(SQLModel, table=True):

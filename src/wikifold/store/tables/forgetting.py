@@ -1,4 +1,4 @@
-"""What is kept of forgotten words: hashes. They outlive their wiki, since a backup or an export can bring it back."""
+"""What is kept of forgotten words, which is hashes, and how nodes tell each other of an erasure."""
 
 from datetime import datetime
 
@@ -29,3 +29,14 @@ class FormerWiki(SQLModel, table=True):
 
     id: str = Field(primary_key=True)
     owner_id: str
+
+
+class Erasure(SQLModel, table=True):
+    """A finished `Cleanup`, kept so that every node clears its own index, however long it has been down.
+
+    Numbers rise in the order of their commits. The id tells apart erasures that share a number after a restore.
+    """
+
+    number: int = Field(primary_key=True, sa_column_kwargs={"autoincrement": False})
+    id: str = Field(unique=True)
+    wiki_id: str

@@ -6,10 +6,10 @@ from typing import Literal
 from sqlalchemy import JSON, Index, String, event
 from sqlmodel import Field, SQLModel
 
+from wikifold.base.text import name_key
+from wikifold.base.vocabulary import PageType, StatementState, StoredPageStatus
 from wikifold.store.tables.columns import belongs_to, created, index_where_set, new_key
 from wikifold.store.tables.transcripts import Message, Said
-from wikifold.text import name_key
-from wikifold.vocabulary import PageType, StatementState, StoredPageStatus
 
 
 class Page(SQLModel, table=True):

@@ -6,9 +6,9 @@ from typing import Any
 from sqlalchemy import JSON, Index, String, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
-from wikifold.clock import UNDATED
+from wikifold.base.clock import UNDATED
+from wikifold.base.vocabulary import TranscriptStatus
 from wikifold.store.tables.columns import belongs_to, created, index_where_set, maybe_moment, new_key
-from wikifold.vocabulary import TranscriptStatus
 
 
 def in_zone(moment: datetime, utc_offset: int) -> datetime:

@@ -6,10 +6,10 @@ from typing import Any, Literal
 from sqlalchemy import JSON, Index, String, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
-from wikifold.clock import zone_named
+from wikifold.base.clock import zone_named
+from wikifold.base.text import new_id
+from wikifold.base.vocabulary import AuthorKind
 from wikifold.store.tables.columns import belongs_to, created, index_where_set, maybe_moment, new_key
-from wikifold.text import new_id
-from wikifold.vocabulary import AuthorKind
 
 
 class Installation(SQLModel, table=True):
@@ -62,7 +62,7 @@ class Change(SQLModel, table=True):
     final: bool = False  # it can't be undone
     undone_by: int | None = None
     group_id: str | None = None  # shared by the arrivals of one import, or by the filings of one model call
-    journal: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)  # see store/journal.py
+    journal: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)  # see store/changes.py
 
 
 class Revision(SQLModel, table=True):

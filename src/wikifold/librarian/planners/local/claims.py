@@ -6,9 +6,9 @@ must. So every word counts, in its order, but for the few that are listed here.
 
 from collections.abc import Iterator, Sequence
 
-from wikifold.librarian.planners.local import english
-from wikifold.librarian.planners.local.language import Language
-from wikifold.librarian.planners.local.words import Kind, Word, is_negation
+from wikifold.base.language import english
+from wikifold.base.language.language import Language
+from wikifold.base.language.words import Word, WordKind, is_negation
 
 _IMMATERIAL = frozenset({"a", "an", "the", "our", "that", "also", "just", "still", "so", "and", "again", "remember"})
 # An assistant says "your" for "my", and "now" of what it has just been told.
@@ -45,7 +45,7 @@ def _as_reply(words: Sequence[Word], language: Language) -> list[str]:
 def _sentences(words: Sequence[Word]) -> Iterator[Sequence[Word]]:
     start = 0
     for place, word in enumerate(words):
-        is_decimal_point = place + 1 < len(words) and words[place + 1].kind is Kind.NUMBER
+        is_decimal_point = place + 1 < len(words) and words[place + 1].kind is WordKind.NUMBER
         if word.text in _FULL_STOPS and not is_decimal_point:
             if place > start:
                 yield words[start:place]

@@ -6,7 +6,7 @@ A field's name serves as a heading on a person's page, and as the title of a pag
 from typing import NamedTuple
 
 
-class Field(NamedTuple):
+class SubjectArea(NamedTuple):
     shelf: str
     name: str
     key_words: str
@@ -94,4 +94,4 @@ _BY_SHELF = {
         "Religion": "religion, faith, church, prayer, philosophy",
     },
 }
-FIELDS = [Field(shelf, name, words) for shelf, fields in _BY_SHELF.items() for name, words in fields.items()]
+FIELDS = [SubjectArea(shelf, name, words) for shelf, fields in _BY_SHELF.items() for name, words in fields.items()]

@@ -1,14 +1,14 @@
 """Decide the page and heading of each note."""
 
-from wikifold.librarian.plan import Confirm
+from wikifold.base.language.phrases import KeyPhrase, title_from
+from wikifold.base.language.words import stems_of
 from wikifold.librarian.planners.local import naming, people, repeats, titles
-from wikifold.librarian.planners.local.drafts import Draft, Drafts, read_statement
-from wikifold.librarian.planners.local.meaning import Meaning
+from wikifold.librarian.planners.local.conversation import ParsedConversation
+from wikifold.librarian.planners.local.drafts import DraftPage, DraftPages, read_statement
+from wikifold.librarian.planners.local.meaning import Similarity
 from wikifold.librarian.planners.local.notes import Note
-from wikifold.librarian.planners.local.phrases import Phrase
-from wikifold.librarian.planners.local.talk import Talk
 from wikifold.librarian.planners.local.topics import Topic, find_subjects, find_topics, joined
-from wikifold.librarian.planners.local.words import stems_of
+from wikifold.plans.plan import Confirm
 
 # On the scale of Meaning's scores.
 _SAME_PAGE = 0.45
@@ -24,7 +24,7 @@ _FEW_WORDS = 12
 class Filing:
     """Files one talk's notes onto the drafts."""
 
-    def __init__(self, talk: Talk, drafts: Drafts, meaning: Meaning, filed_on: list[str]) -> None:
+    def __init__(self, talk: ParsedConversation, drafts: DraftPages, meaning: Similarity, filed_on: list[str]) -> None:
         self.talk = talk
         self.drafts = drafts
         self.meaning = meaning
@@ -42,7 +42,7 @@ class Filing:
         topics = find_topics(self.talk, notes, self.meaning)
         main, *sides = find_subjects(topics, self.meaning, self.talk.title)
         total = sum(topic.length for topic in topics)
-        elsewhere: list[tuple[list[Topic], Draft | None]] = []
+        elsewhere: list[tuple[list[Topic], DraftPage | None]] = []
         for subject in sides:
             whole = joined(subject)
             stands_alone = not self.talk.is_spoken and (whole.announced or whole.length > total / 3)
@@ -71,7 +71,7 @@ class Filing:
             self.drafts.plan.confirm.append(Confirm(statement=entry.handle, sources=note.sources))
         return True
 
-    def _home(self, subject: Topic, threshold: float) -> Draft | None:
+    def _home(self, subject: Topic, threshold: float) -> DraftPage | None:
         pages = [page for page in self.drafts.pages if page.type != "person" or self._is_about(subject, page)]
         scores = self.meaning.kinship(subject.bag, [page.bag() for page in pages])
         for index, page in enumerate(pages):
@@ -82,13 +82,13 @@ class Filing:
             return pages[scores.index(max(scores))]
         return None
 
-    def _is_about(self, subject: Topic, person: Draft) -> bool:
+    def _is_about(self, subject: Topic, person: DraftPage) -> bool:
         if ":" in person.title:  # an offshoot, which holds one field
             return False
         name = person.title.partition(" ")[0]
         return sum(name in note.text for note in subject.notes) > len(subject.notes) / 2
 
-    def _file_subject(self, topics: list[Topic], page: Draft | None, is_titled: bool) -> None:
+    def _file_subject(self, topics: list[Topic], page: DraftPage | None, is_titled: bool) -> None:
         whole = joined(topics)
         beside_their_statements = {note for note in whole.notes if self._file_correction(note, page)}
         topics = [topic for topic in topics if not beside_their_statements.issuperset(topic.notes)]
@@ -97,7 +97,7 @@ class Filing:
 
         phrases = naming.topic_phrases(whole, self.meaning, self.talk.title if is_titled else "")
         given = naming.given_title(self.talk) if is_titled else ""
-        name = given or naming.title_from(phrases, self.talk.language) or naming.fallback_title(whole)
+        name = given or title_from(phrases, self.talk.language) or naming.fallback_title(whole)
         page = page or self.drafts.titled(name, self.talk.language) or self.drafts.create(name, self.talk.language)
 
         former_title = page.title
@@ -117,7 +117,7 @@ class Filing:
                 if note not in beside_their_statements:
                     self._file_note(note, page, heading)
 
-    def _broaden(self, page: Draft, phrases: list[Phrase], given: str, statements: int) -> list[Phrase]:
+    def _broaden(self, page: DraftPage, phrases: list[KeyPhrase], given: str, statements: int) -> list[KeyPhrase]:
         """Widen the page's title if it must, and return the phrases that it gained."""
         if not page.entries or not page.may_rename or page.language is not self.talk.language or page.title == given:
             return []
@@ -128,12 +128,12 @@ class Filing:
         page.title = title
         return [phrase for phrase in phrases if phrase.stems <= gained]
 
-    def _file_note(self, note: Note, page: Draft, heading: str) -> None:
+    def _file_note(self, note: Note, page: DraftPage, heading: str) -> None:
         # Asked again, since it may repeat or correct a note of this same talk.
         if not self._is_known(note) and not (note.is_correction and self._file_correction(note, page)):
             self.drafts.add(page, heading, note.text, note.speakers, note.sources)
 
-    def _file_correction(self, note: Note, home: Draft | None) -> bool:
+    def _file_correction(self, note: Note, home: DraftPage | None) -> bool:
         """Put a note straight after the statement that it corrects, if there is one."""
         reading = read_statement(note.text, note.speakers, self.talk.language)
         pages = self.drafts.pages if note.is_correction or home is None else [home]
@@ -142,7 +142,7 @@ class Filing:
             self.drafts.add(page, entry.heading, note.text, note.speakers, note.sources, after=entry)
         return found is not None
 
-    def _heading(self, topic: Topic, page: Draft, name: str = "") -> str:
+    def _heading(self, topic: Topic, page: DraftPage, name: str = "") -> str:
         """One of the page's headings if it fits, or else a new one. The more there are, the sooner one will do."""
         sections = page.section_bags()
         nearest = sorted(sections, key=lambda heading: -topic.bag.overlap(sections[heading]))[:_HEADINGS_COMPARED]

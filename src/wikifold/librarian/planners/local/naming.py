@@ -1,28 +1,26 @@
 """Titles and headings, put together from key phrases."""
 
 import re
-from collections.abc import Iterable
 
-from wikifold.librarian.planners.local import english
-from wikifold.librarian.planners.local.bags import Bag
-from wikifold.librarian.planners.local.drafts import Draft, first_names
-from wikifold.librarian.planners.local.language import Language
-from wikifold.librarian.planners.local.meaning import Meaning
-from wikifold.librarian.planners.local.phrases import Phrase, key_phrases
-from wikifold.librarian.planners.local.talk import Talk
+from wikifold.base.language import english
+from wikifold.base.language.language import Language
+from wikifold.base.language.phrases import KeyPhrase, capitalised, key_phrases, name_from, ranked
+from wikifold.base.language.words import Word, WordKind, read_words, stems_of
+from wikifold.base.text import one_line, shorten
+from wikifold.librarian.planners.local.bag_of_words import BagOfWords
+from wikifold.librarian.planners.local.conversation import ParsedConversation
+from wikifold.librarian.planners.local.drafts import DraftPage, first_names
+from wikifold.librarian.planners.local.meaning import Similarity
 from wikifold.librarian.planners.local.topics import Topic
-from wikifold.librarian.planners.local.words import Kind, Word, read_words, stems_of
 from wikifold.markdown.links import refs_in
-from wikifold.text import one_line, shorten
 
 _CANDIDATES = 6
 TITLE_CHARACTERS = 64
-_RUNNER_UP = 0.6  # how near the best phrase another must come to share a name with it
 _SEPARATORS = re.compile(r"_|\.\w{2,5}$")  # of a file name
 _UNFIT_FOR_A_TITLE = re.compile(r"[?？…`*_\[\]<>|#/\\]|\.\.\.|\d{4}-\d\d|\.\w{2,5}$")
 
 
-def topic_phrases(topic: Topic, meaning: Meaning, title: str = "") -> list[Phrase]:
+def topic_phrases(topic: Topic, meaning: Similarity, title: str = "") -> list[KeyPhrase]:
     """What a topic is about, best first. Its opening counts most, since people begin by naming their subject."""
     talk = topic.talk
     sentences = [*topic.questions, *(sentence for note in topic.notes for sentence in note.all_sentences)]
@@ -34,7 +32,7 @@ def topic_phrases(topic: Topic, meaning: Meaning, title: str = "") -> list[Phras
     return most_central(key_phrases(passages, talk.language, talk.names), topic.bag, meaning)
 
 
-def page_phrases(page: Draft, meaning: Meaning, count: int) -> list[Phrase]:
+def page_phrases(page: DraftPage, meaning: Similarity, count: int) -> list[KeyPhrase]:
     """What a page's statements are about, favouring what its title and headings say."""
     sample = page.sample()
     named = stems_of(", ".join([page.title, *page.sections()]), page.language)
@@ -45,52 +43,44 @@ def page_phrases(page: Draft, meaning: Meaning, count: int) -> list[Phrase]:
     return [phrase for phrase in phrases[:count] if phrase.score >= least * phrases[0].score]
 
 
-def most_central(phrases: list[Phrase], bag: Bag, meaning: Meaning, count: int = _CANDIDATES) -> list[Phrase]:
+def most_central(
+    phrases: list[KeyPhrase], bag: BagOfWords, meaning: Similarity, count: int = _CANDIDATES
+) -> list[KeyPhrase]:
     """The best few, weighed again by how well each stands for the whole."""
     field = meaning.field(bag)
     general = stems_of(field.name, bag.language) if field else frozenset()
     usual = stems_of(field.key_words, bag.language) if field else frozenset()
-    best = [p._replace(names_field=bool(p.stems & general), is_usual=bool(p.stems & usual)) for p in _ranked(phrases)]
+    best = [p._replace(names_field=bool(p.stems & general), is_usual=bool(p.stems & usual)) for p in ranked(phrases)]
     best = best[:count] + [phrase for phrase in best[count:] if phrase.names_field]
     centrality = meaning.centrality(bag, [phrase.text.lower() for phrase in best])
-    return _ranked(p._replace(score=p.score * (0.15 + max(c, 0))) for p, c in zip(best, centrality, strict=True))
+    return ranked(p._replace(score=p.score * (0.15 + max(c, 0))) for p, c in zip(best, centrality, strict=True))
 
 
-def title_from(phrases: list[Phrase], language: Language) -> str:
-    """A page should be broad, so the general word is preferred."""
-    return _name_from(_ranked(p._replace(score=p.score * (2.5 if p.names_field else 1)) for p in phrases), language)
-
-
-def heading_from(phrases: list[Phrase], page: Draft, former_title: str = "") -> str:
+def heading_from(phrases: list[KeyPhrase], page: DraftPage, former_title: str = "") -> str:
     """A heading should tell its topic from the rest of the page, so the page's own words are avoided."""
     general = stems_of(former_title or page.title, page.language)
-    specific = _ranked(
+    specific = ranked(
         p._replace(score=p.as_topic * (0.4 if p.stems <= general or (p.names_field and former_title) else 1))
         for p in phrases
     )
-    return _name_from(specific, page.language)
+    return name_from(specific, page.language)
 
 
-def _ranked(phrases: Iterable[Phrase]) -> list[Phrase]:
-    return sorted(phrases, key=lambda phrase: -phrase.score)
-
-
-def _name_from(phrases: list[Phrase], language: Language) -> str:
-    chosen = phrases[:1] + [p for p in phrases[1:2] if p.mentions > 1 and p.score >= _RUNNER_UP * phrases[0].score]
-    return capitalised(language.listing([phrase.text for phrase in sorted(chosen, key=lambda p: p.position)]))
-
-
-def given_title(talk: Talk) -> str:
+def given_title(talk: ParsedConversation) -> str:
     """The talk's own title, if it would do for a page: a subject, not an occasion, a question or a file name."""
     title = one_line(talk.title).rstrip(".!")
-    words = [word for word in read_words(title, talk.language) if word.kind is not Kind.MARK]
+    words = [word for word in read_words(title, talk.language) if word.kind is not WordKind.MARK]
     if not words or len(words) > 6 or len(title) > TITLE_CHARACTERS or _UNFIT_FOR_A_TITLE.search(title):
         return ""
     if refs_in(title) or any(
         word.lower in english.OCCASIONS or word.lower in talk.language.first_person for word in words
     ):
         return ""
-    if words[-1].kind is Kind.NUMBER and len(words) == 2 and not any(words[0].stem in s.stems for s in talk.sentences):
+    if (
+        words[-1].kind is WordKind.NUMBER
+        and len(words) == 2
+        and not any(words[0].stem in s.stems for s in talk.sentences)
+    ):
         return ""
     subject = [word for word in title_words(title, talk.language) if word.is_topical and word.lower not in talk.names]
     return capitalised(title) if subject else ""
@@ -101,12 +91,8 @@ def fallback_title(topic: Topic) -> str:
     language, opening = topic.talk.language, topic.notes[0].sentences[0]
     if opening.piece.is_block or "://" in opening.text or refs_in(opening.text.replace("`", "")):
         return "Links and snippets"
-    words = [word.text.strip("`") for word in opening.words if word.kind is not Kind.MARK]
+    words = [word.text.strip("`") for word in opening.words if word.kind is not WordKind.MARK]
     return capitalised(shorten((" " if language.spaced else "").join(words), 48)) or "Notes"
-
-
-def capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:] if text.partition(" ")[0].islower() else text
 
 
 def title_words(title: str, language: Language) -> list[Word]:
@@ -116,7 +102,9 @@ def title_words(title: str, language: Language) -> list[Word]:
         is_title_case = sum(word.istitle() for word in words) > len(words) / 2
         words = [w.lower() if w.istitle() and (is_title_case or not at) else w for at, w in enumerate(words)]
     return [
-        word._replace(kind=Kind.VAGUE) if word.lower in english.OCCASIONS | english.FACETS or _is_serial(word) else word
+        word._replace(kind=WordKind.VAGUE)
+        if word.lower in english.OCCASIONS | english.FACETS or _is_serial(word)
+        else word
         for word in read_words(" ".join(words), language)
     ]
 

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
-from wikifold.librarian.briefing.echoes import MASK
-from wikifold.librarian.plan import Source
-from wikifold.librarian.planners.local import english
+from wikifold.base.language import english
+from wikifold.base.language.words import WordKind
+from wikifold.librarian.planners.local.conversation import ParsedConversation, SpokenSentence
 from wikifold.librarian.planners.local.refusals import find_refusals
-from wikifold.librarian.planners.local.talk import Sentence, Talk
-from wikifold.librarian.planners.local.words import Kind
+from wikifold.plans.briefing import MASK
+from wikifold.plans.plan import Source
 
 _LONGEST_NOTE = 60  # words; a sentence that leans on the one before may go past it
 _SHORT_ITEM = 12  # words, on average
@@ -17,8 +17,8 @@ _QUOTE_CHARACTERS = 800
 
 @dataclass(eq=False)
 class Note:
-    sentences: list[Sentence]  # of one message
-    prompt: list[Sentence]  # the question that it answers, or the suggestion that it turns down
+    sentences: list[SpokenSentence]  # of one message
+    prompt: list[SpokenSentence]  # the question that it answers, or the suggestion that it turns down
     refuses: bool = False
 
     @property
@@ -46,7 +46,7 @@ class Note:
         return any(sentence.is_first_person for sentence in self.sentences)
 
     @property
-    def all_sentences(self) -> list[Sentence]:
+    def all_sentences(self) -> list[SpokenSentence]:
         return [*self.prompt, *self.sentences]
 
     @property
@@ -75,7 +75,7 @@ class Note:
         return [Source(message=part[0].message.label, quote=_quote(part)) for part in parts if part]
 
 
-def write_notes(talk: Talk) -> list[Note]:
+def write_notes(talk: ParsedConversation) -> list[Note]:
     refusals = find_refusals(talk)
     paired = {sentence for refusal in refusals.values() for sentence in (*refusal.suggestion, *refusal.reply)}
     notes: list[Note] = []
@@ -88,7 +88,7 @@ def write_notes(talk: Talk) -> list[Note]:
     return notes
 
 
-def _notes_of(turn: list[Sentence], talk: Talk) -> list[Note]:
+def _notes_of(turn: list[SpokenSentence], talk: ParsedConversation) -> list[Note]:
     notes: list[Note] = []
     short_items = _short_list_items(turn)
     for index, sentence in enumerate(turn):
@@ -117,7 +117,7 @@ def _notes_of(turn: list[Sentence], talk: Talk) -> list[Note]:
     return [note for note in notes if not (note.sentences[-1].text.endswith(":") and note.sentences[-1].worth < 6)]
 
 
-def _continues(note: Note, sentence: Sentence, is_chatty: bool) -> bool:
+def _continues(note: Note, sentence: SpokenSentence, is_chatty: bool) -> bool:
     before = note.sentences[-1]
     if sentence.piece.is_block:
         return True
@@ -133,7 +133,7 @@ def _continues(note: Note, sentence: Sentence, is_chatty: bool) -> bool:
     return belongs and note.length + sentence.length <= _LONGEST_NOTE
 
 
-def _introduces(before: Sentence, sentence: Sentence, is_short_item: bool) -> bool:
+def _introduces(before: SpokenSentence, sentence: SpokenSentence, is_short_item: bool) -> bool:
     """Whether a sentence that was not kept for itself is needed to understand the next."""
     if before.piece.is_block:
         return False
@@ -144,9 +144,9 @@ def _introduces(before: Sentence, sentence: Sentence, is_short_item: bool) -> bo
     return sentence.leans_back and not before.is_question and any(word.is_topical for word in before.words)
 
 
-def _short_list_items(turn: list[Sentence]) -> set[Sentence]:
+def _short_list_items(turn: list[SpokenSentence]) -> set[SpokenSentence]:
     """The items of lists such as a recipe's ingredients, which only make sense together."""
-    short: set[Sentence] = set()
+    short: set[SpokenSentence] = set()
     for in_list, run in groupby(turn, key=lambda sentence: sentence.piece.in_list):
         items = list(run)
         fits = len(items) <= 20 and sum(item.length for item in items) <= _SHORT_ITEM * len(items)
@@ -156,11 +156,11 @@ def _short_list_items(turn: list[Sentence]) -> set[Sentence]:
     return short
 
 
-def _says_yes_or_no(sentence: Sentence) -> bool:
+def _says_yes_or_no(sentence: SpokenSentence) -> bool:
     return bool(english.YES_OR_NO.match(sentence.piece.text))
 
 
-def _settles_a_question(sentence: Sentence, talk: Talk) -> bool:
+def _settles_a_question(sentence: SpokenSentence, talk: ParsedConversation) -> bool:
     """A bare "Yes." is a fact if the question was exact: "Is staging on Postgres 16?"."""
     if sentence is not talk.turns[sentence.turn][0] or talk.is_spoken or not _says_yes_or_no(sentence):
         return False
@@ -168,11 +168,13 @@ def _settles_a_question(sentence: Sentence, talk: Talk) -> bool:
     if not question or question.is_context or question.has_any(question.language.second_person):
         return False
     return (
-        len(question.stems) >= 2 and talk.chattiness < 0.5 and question.has_kind(Kind.NUMBER, Kind.LITERAL, Kind.NAME)
+        len(question.stems) >= 2
+        and talk.chattiness < 0.5
+        and question.has_kind(WordKind.NUMBER, WordKind.LITERAL, WordKind.NAME)
     )
 
 
-def _needs(note: Note, question: Sentence, talk: Talk) -> bool:
+def _needs(note: Note, question: SpokenSentence, talk: ParsedConversation) -> bool:
     """Whether the note is an answer that leaves out what it is about."""
     first = note.sentences[0]
     if question.is_context or question.length > 30 or not (talk.is_answer(first) or _settles_a_question(first, talk)):
@@ -180,7 +182,7 @@ def _needs(note: Note, question: Sentence, talk: Talk) -> bool:
     opens_with = first.words[0]
     is_fragment = (
         first.length <= 4
-        or opens_with.kind is Kind.NUMBER
+        or opens_with.kind is WordKind.NUMBER
         or (opens_with.lower in english.PREPOSITIONS and "," not in first.text)
     )
     if first.piece.is_block or is_fragment:
@@ -200,7 +202,7 @@ def _attributed(speaker: str, text: str) -> str:
     return f"{name}: {text}" if name else text
 
 
-def _joined(sentences: list[Sentence], opening: str = "") -> str:
+def _joined(sentences: list[SpokenSentence], opening: str = "") -> str:
     text = opening or sentences[0].text
     for before, sentence in pairwise(sentences):
         if sentence.piece.is_block:
@@ -213,7 +215,7 @@ def _joined(sentences: list[Sentence], opening: str = "") -> str:
     return text
 
 
-def _quote(sentences: list[Sentence]) -> str:
+def _quote(sentences: list[SpokenSentence]) -> str:
     """The stretch of the message that holds these sentences, or else the longest of them."""
     texts = [sentence.piece.text for sentence in sentences]
     if sentences[-1].piece.is_block and texts[-1].startswith(("```", "~~~")):

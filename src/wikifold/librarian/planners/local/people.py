@@ -3,13 +3,14 @@
 from collections import Counter
 from typing import Any
 
-from wikifold.librarian.planners.local import english, naming
-from wikifold.librarian.planners.local.bags import Bag
-from wikifold.librarian.planners.local.drafts import Drafts
+from wikifold.base.language import english
+from wikifold.librarian.planners.local import naming
+from wikifold.librarian.planners.local.bag_of_words import BagOfWords
+from wikifold.librarian.planners.local.conversation import ParsedConversation, is_named
+from wikifold.librarian.planners.local.drafts import DraftPages
 from wikifold.librarian.planners.local.fields import FIELDS
-from wikifold.librarian.planners.local.meaning import Meaning
+from wikifold.librarian.planners.local.meaning import Similarity
 from wikifold.librarian.planners.local.notes import Note
-from wikifold.librarian.planners.local.talk import Talk, is_named
 
 _FEWEST_TURNS = 10
 _ONE_FIELD = 0.6
@@ -20,7 +21,7 @@ _NEIGHBOURING_TURNS = 4
 OTHER_NEWS = "Other news"
 
 
-def is_catch_up(talk: Talk, notes: list[Note], drafts: Drafts, meaning: Meaning) -> bool:
+def is_catch_up(talk: ParsedConversation, notes: list[Note], drafts: DraftPages, meaning: Similarity) -> bool:
     if len(talk.turns) < _FEWEST_TURNS or talk.is_spoken or talk.chattiness < 0.5 or naming.given_title(talk):
         return False
     if talk.language is not english.ENGLISH or not all(is_named(note.speaker) for note in notes):
@@ -42,7 +43,7 @@ def offshoot_title(title: str, heading: str) -> str:
     return f"{title.partition(': ')[0]}: {heading.rpartition(': ')[2]}"
 
 
-def file_by_speaker(talk: Talk, notes: list[Note], drafts: Drafts, meaning: Meaning) -> None:
+def file_by_speaker(talk: ParsedConversation, notes: list[Note], drafts: DraftPages, meaning: Similarity) -> None:
     for speaker in dict.fromkeys(note.speaker for note in notes):
         page = drafts.titled(speaker, talk.language) or drafts.create(speaker, talk.language, "person")
         own = [note for note in notes if note.speaker == speaker]
@@ -79,5 +80,5 @@ def _largest_share(counts: Counter[Any]) -> float:
     return max(counts.values()) / counts.total()
 
 
-def _bag(note: Note, talk: Talk) -> Bag:
-    return Bag((word for sentence in note.all_sentences for word in sentence.words), talk.language, talk.names)
+def _bag(note: Note, talk: ParsedConversation) -> BagOfWords:
+    return BagOfWords((word for sentence in note.all_sentences for word in sentence.words), talk.language, talk.names)

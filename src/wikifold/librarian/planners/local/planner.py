@@ -1,28 +1,59 @@
-"""The local librarian: select the sentences that carry facts, and file them by meaning. See docs/local-librarian.md."""
+"""The local librarian: selects the sentences that carry facts, and files them by meaning."""
 
-from wikifold.librarian.briefing.parts import Briefing
-from wikifold.librarian.plan import PageEdit, Plan
-from wikifold.librarian.planners.local.drafts import Draft, Drafts
+import re
+from collections import Counter
+
+from wikifold.base.language.phrases import KeyPhrase
+from wikifold.base.language.words import stems_of
+from wikifold.base.text import ID_PATTERN, plural
+from wikifold.librarian.planners.local.conversation import is_named, read_talk
+from wikifold.librarian.planners.local.drafts import DraftPage, DraftPages, DraftStatement
 from wikifold.librarian.planners.local.filing import Filing
-from wikifold.librarian.planners.local.meaning import Meaning
+from wikifold.librarian.planners.local.meaning import Similarity
+from wikifold.librarian.planners.local.naming import page_phrases
 from wikifold.librarian.planners.local.notes import write_notes
 from wikifold.librarian.planners.local.selection import select
-from wikifold.librarian.planners.local.summary import summary_of
-from wikifold.librarian.planners.local.talk import read_talk
 from wikifold.librarian.planners.local.tidy import tidy
-from wikifold.librarian.planners.local.words import stems_of
+from wikifold.plans.briefing import Briefing
+from wikifold.plans.plan import PageEdit, Plan
 from wikifold.search.embedder import Embedder
-from wikifold.text import plural
+
+_MOST_LISTED = 6
+_PAGE_LINK = re.compile(f"Page:{ID_PATTERN}")
+
+
+def summary_of(page: DraftPage, meaning: Similarity, kin: list[DraftPage]) -> tuple[str, list[str]]:
+    """The summary, and the handles of the statements whose words it uses. It links `kin`, and all that it did."""
+    language, sample = page.language, page.sample()
+    phrases = page_phrases(page, meaning, count=min(_MOST_LISTED, 2 + len(page.entries) // 2))
+    witnesses = [_witness(phrase, sample) for phrase in phrases]
+    sentences = [language.covers.format(language.listing([phrase.text for phrase in phrases]))] if phrases else []
+
+    spoke = Counter(speaker for entry in page.entries for speaker in entry.speakers if is_named(speaker))
+    if spoke and page.type != "person":
+        speakers = sorted(speaker for speaker, _ in spoke.most_common(_MOST_LISTED))
+        witnesses += [next(entry for entry in page.entries if speaker in entry.speakers) for speaker in speakers]
+        sentences.append(language.said_by.format(language.listing(speakers)))
+    linked = _PAGE_LINK.findall(page.was.summary if page.was else "") + [f"Page:{other.id}" for other in kin]
+    if links := list(dict.fromkeys(linked))[-_MOST_LISTED:]:
+        sentences.append(language.see_also.format(language.listing(links)))
+    handles = list(dict.fromkeys(entry.handle for entry in witnesses))
+    return (" " if language.spaced else "").join(sentences), handles
+
+
+def _witness(phrase: KeyPhrase, entries: list[DraftStatement]) -> DraftStatement:
+    wording = phrase.text.lower()
+    return max(entries, key=lambda entry: (phrase.stems <= entry.reading.stems, wording in entry.text.lower()))
 
 
 class LocalPlanner:
     """Safe to share between threads. The same briefing always gives the same plan."""
 
     def __init__(self, embedder: Embedder) -> None:
-        self._meaning = Meaning(embedder)
+        self._meaning = Similarity(embedder)
 
     def plan(self, briefing: Briefing) -> Plan:
-        drafts = Drafts(briefing)
+        drafts = DraftPages(briefing)
         if briefing.windows:
             drafts.plan.left_out = self._file(briefing, drafts)
         elif drafts.pages:
@@ -32,7 +63,7 @@ class LocalPlanner:
         drafts.plan.pages = [edit for page in changed if (edit := self._edit(page, _kin(page, changed)))]
         return drafts.finished()
 
-    def _file(self, briefing: Briefing, drafts: Drafts) -> str:
+    def _file(self, briefing: Briefing, drafts: DraftPages) -> str:
         """File every window, and say what was left out."""
         passed_over = echoes = orders = 0
         for window in briefing.windows:
@@ -56,7 +87,7 @@ class LocalPlanner:
             return f"Left out {', and '.join(reasons)}."
         return "" if drafts.plan.add or drafts.plan.confirm else "There was no text to file."
 
-    def _edit(self, page: Draft, kin: list[Draft]) -> PageEdit | None:
+    def _edit(self, page: DraftPage, kin: list[DraftPage]) -> PageEdit | None:
         edit = PageEdit(page=page.id)
         if page.is_new:
             edit.title, edit.type = page.title, page.type
@@ -77,7 +108,7 @@ class LocalPlanner:
         return edit if edit.title or edit.summary else None
 
 
-def _kin(page: Draft, changed: list[Draft]) -> list[Draft]:
+def _kin(page: DraftPage, changed: list[DraftPage]) -> list[DraftPage]:
     """The two halves of a split link each other, and so do people who have talked together."""
     others = (other for other in changed if other is not page)
     return [one for one in others if page is one.parent or one is page.parent or page.type == one.type == "person"]

@@ -2,21 +2,21 @@
 
 from typing import NamedTuple
 
-from wikifold.librarian.planners.local import english
-from wikifold.librarian.planners.local.talk import Sentence, Talk
+from wikifold.base.language import english
+from wikifold.librarian.planners.local.conversation import ParsedConversation, SpokenSentence
 
 _TURNS_TO_REFUSE = 3
 
 
 class Refusal(NamedTuple):
-    suggestion: list[Sentence]  # with what goes on about it, code included
-    reply: list[Sentence]
+    suggestion: list[SpokenSentence]  # with what goes on about it, code included
+    reply: list[SpokenSentence]
 
 
-def find_refusals(talk: Talk) -> dict[int, Refusal]:
+def find_refusals(talk: ParsedConversation) -> dict[int, Refusal]:
     """By the turn of the reply."""
     refusals: dict[int, Refusal] = {}
-    taken: set[Sentence] = set()
+    taken: set[SpokenSentence] = set()
     for index, turn in enumerate(talk.turns):
         reply = _refusing(turn, talk)
         suggestion = [sentence for sentence in _suggestion(reply, talk) if sentence not in taken] if reply else []
@@ -27,7 +27,7 @@ def find_refusals(talk: Talk) -> dict[int, Refusal]:
     return refusals
 
 
-def _refusing(turn: list[Sentence], talk: Talk) -> list[Sentence]:
+def _refusing(turn: list[SpokenSentence], talk: ParsedConversation) -> list[SpokenSentence]:
     """The sentence that says no, with its reason if it is too short to hold one."""
     for at, sentence in enumerate(turn[:3]):
         if sentence.says(talk.language.refusal) and not sentence.is_context and not sentence.is_question:
@@ -39,12 +39,12 @@ def _refusing(turn: list[Sentence], talk: Talk) -> list[Sentence]:
     return []
 
 
-def _suggestion(reply: list[Sentence], talk: Talk) -> list[Sentence]:
+def _suggestion(reply: list[SpokenSentence], talk: ParsedConversation) -> list[SpokenSentence]:
     index, stems = reply[0].turn, frozenset().union(*(sentence.stems for sentence in reply))
     # Whatever an assistant has just said is advice, unless the "no" only answers a question that it asked.
     any_advice = talk.question_before(reply[0]) is None
 
-    def could_be(sentence: Sentence) -> bool:
+    def could_be(sentence: SpokenSentence) -> bool:
         if sentence.is_context or sentence.piece.is_block or sentence.message.speaker == reply[0].message.speaker:
             return False
         is_adjacent = sentence.turn == index - 1
@@ -52,7 +52,7 @@ def _suggestion(reply: list[Sentence], talk: Talk) -> list[Sentence]:
             return bool(sentence.stems if is_adjacent else sentence.stems & stems)
         return is_adjacent and any_advice and sentence.kept and sentence.message.role == "assistant"
 
-    def likelihood(sentence: Sentence) -> tuple[float, int]:
+    def likelihood(sentence: SpokenSentence) -> tuple[float, int]:
         return len(sentence.stems & stems) + 1.5 * sentence.says(talk.language.proposal), sentence.turn
 
     recent = (sentence for turn in talk.turns[max(index - _TURNS_TO_REFUSE, 0) : index] for sentence in turn)
@@ -60,7 +60,7 @@ def _suggestion(reply: list[Sentence], talk: Talk) -> list[Sentence]:
     return _passage_around(best, talk.turns[best.turn]) if best else []
 
 
-def _passage_around(sentence: Sentence, turn: list[Sentence]) -> list[Sentence]:
+def _passage_around(sentence: SpokenSentence, turn: list[SpokenSentence]) -> list[SpokenSentence]:
     start = end = turn.index(sentence)
     while start and turn[start].leans_back:
         start -= 1

@@ -1,14 +1,14 @@
 """Find the statement that a note repeats, or the one that it corrects."""
 
 from wikifold.librarian.planners.local.claims import gives_back, wording
-from wikifold.librarian.planners.local.drafts import Draft, Entry, Reading
+from wikifold.librarian.planners.local.drafts import DraftPage, DraftStatement, ParsedStatement
 from wikifold.librarian.planners.local.notes import Note
 
 _LEAD_IN_STEMS = 2  # as in "According to the wiki"
 _CORRECTS = 3.0  # the weight of shared words: two fairly rare ones
 
 
-def repeated(note: Note, reading: Reading, pages: list[Draft]) -> Entry | None:
+def repeated(note: Note, reading: ParsedStatement, pages: list[DraftPage]) -> DraftStatement | None:
     """The statement that says the same, in nearly the same words."""
     for page in pages:
         for entry in page.entries:
@@ -21,7 +21,7 @@ def repeated(note: Note, reading: Reading, pages: list[Draft]) -> Entry | None:
     return None
 
 
-def is_echo(note: Note, reading: Reading, pages: list[Draft]) -> bool:
+def is_echo(note: Note, reading: ParsedStatement, pages: list[DraftPage]) -> bool:
     """Whether an assistant is only giving back what the wiki holds, or what it has just been told."""
     if note.sentences[0].message.role != "assistant" or not reading.stems:
         return False
@@ -38,7 +38,7 @@ def is_echo(note: Note, reading: Reading, pages: list[Draft]) -> bool:
     return False
 
 
-def corrected(note: Note, reading: Reading, pages: list[Draft]) -> tuple[Draft, Entry] | None:
+def corrected(note: Note, reading: ParsedStatement, pages: list[DraftPage]) -> tuple[DraftPage, DraftStatement] | None:
     """The statement that a note most likely corrects: it says so, or it says the same with another figure."""
     weights = {word.stem: word.weight for word in reading.words if word.weight}
     best, found = _CORRECTS - 0.01, None
@@ -54,5 +54,5 @@ def corrected(note: Note, reading: Reading, pages: list[Draft]) -> tuple[Draft, 
     return found
 
 
-def _is_alike(one: Reading, other: Reading) -> bool:
+def _is_alike(one: ParsedStatement, other: ParsedStatement) -> bool:
     return len(one.stems & other.stems) >= 0.6 * max(len(one.stems), len(other.stems))

@@ -6,11 +6,11 @@ and rises with the share of the talk that is pleasantries, where most sentences 
 
 import math
 
-from wikifold.librarian.planners.local import english
+from wikifold.base.language import english
+from wikifold.base.language.inflection import is_modifier
+from wikifold.base.language.words import Word, WordKind, stems_of
 from wikifold.librarian.planners.local.claims import gives_back
-from wikifold.librarian.planners.local.inflection import is_modifier
-from wikifold.librarian.planners.local.talk import Sentence, Talk
-from wikifold.librarian.planners.local.words import Kind, Word, stems_of
+from wikifold.librarian.planners.local.conversation import ParsedConversation, SpokenSentence
 
 # All in word weights: 0.8 for "office", 1.5 for a number, 2.4 for a rare word.
 _LOWEST_BAR = 1.4
@@ -27,7 +27,7 @@ _SHORT_TALK = 1_000  # words
 _WORDS_PER_STEP = 300  # beyond a short talk, the bar rises by one for this many
 
 
-def select(talk: Talk, wanted: frozenset[str]) -> None:
+def select(talk: ParsedConversation, wanted: frozenset[str]) -> None:
     """Mark the sentences to keep. `wanted` holds the stems of what the wiki is meant to be about."""
     said: set[str] = set()
     for sentence in talk.sentences:
@@ -40,8 +40,8 @@ def select(talk: Talk, wanted: frozenset[str]) -> None:
         sentence.kept = False
 
 
-def _worth(sentence: Sentence, talk: Talk, said: set[str]) -> float:
-    has_literal = sentence.has_kind(Kind.LITERAL)
+def _worth(sentence: SpokenSentence, talk: ParsedConversation, said: set[str]) -> float:
+    has_literal = sentence.has_kind(WordKind.LITERAL)
     if sentence.piece.is_block or (has_literal and "://" in sentence.text):
         return _ALWAYS
     if sentence.piece.is_label or sentence.is_aside or sentence.is_question or sentence.is_annotation:
@@ -54,7 +54,7 @@ def _worth(sentence: Sentence, talk: Talk, said: set[str]) -> float:
     if len(telling) == 1 and (len(sentence.text) < 6 or not _is_exact(sentence)):
         # One word is an answer at most, though "I'm vegan." is a fact where the talk is all business.
         worth = min(worth, _LOWEST_BAR if sentence.length > 1 and sentence.text.endswith(".") else 1.0)
-    worth -= 0.5 * (1 - talk.chattiness) * sum(word.kind is Kind.SOCIAL for word in sentence.words)
+    worth -= 0.5 * (1 - talk.chattiness) * sum(word.kind is WordKind.SOCIAL for word in sentence.words)
     if (has_literal and sentence.length > 1) or sentence.is_correction or sentence.says(english.DECISION):
         worth += 2.0
     if talk.is_answer(sentence):
@@ -63,21 +63,21 @@ def _worth(sentence: Sentence, talk: Talk, said: set[str]) -> float:
     return worth * math.pow(brevity * _PER_SIGN ** _signs_of_news(sentence, talk), talk.chattiness)
 
 
-def _only_acknowledges(sentence: Sentence, talk: Talk) -> bool:
+def _only_acknowledges(sentence: SpokenSentence, talk: ParsedConversation) -> bool:
     """As an assistant does when it says back what it was told."""
     told = [other for other in talk.turn_before(sentence) if not other.is_question]
     if sentence.message.role != "assistant" or talk.question_before(sentence) or not told:
         return False
-    if sentence.has_kind(Kind.SOCIAL) and sentence.text.endswith("!"):  # "Great job on those 22 articles!"
+    if sentence.has_kind(WordKind.SOCIAL) and sentence.text.endswith("!"):  # "Great job on those 22 articles!"
         return sentence.stems <= frozenset().union(*(other.stems for other in told))
     return any(
         sentence.stems & other.stems and gives_back(sentence.words, other.words, talk.language) for other in told
     )
 
 
-def _emptiness(word: Word, talk: Talk, said: set[str]) -> float:
+def _emptiness(word: Word, talk: ParsedConversation, said: set[str]) -> float:
     """How much of its weight a word loses in a chatty talk."""
-    if word.kind is Kind.PLAIN and talk.language is english.ENGLISH:
+    if word.kind is WordKind.PLAIN and talk.language is english.ENGLISH:
         if word.lower in english.ABSTRACT:
             return 0.7
         if is_modifier(word.lower):
@@ -85,13 +85,13 @@ def _emptiness(word: Word, talk: Talk, said: set[str]) -> float:
     return 0.4 if word.stem in said else 0.0
 
 
-def _signs_of_news(sentence: Sentence, talk: Talk) -> int:
+def _signs_of_news(sentence: SpokenSentence, talk: ParsedConversation) -> int:
     """Among friends, one tells their news while the other reacts, and both end by wishing each other well."""
     turn = talk.turns[sentence.turn]
     reply = talk.turns[sentence.turn + 1] if sentence.turn + 1 < len(talk.turns) else []
     news = (
-        sentence.has_kind(Kind.NAME, Kind.NUMBER),
-        sentence.has_kind(Kind.TIME),
+        sentence.has_kind(WordKind.NAME, WordKind.NUMBER),
+        sentence.has_kind(WordKind.TIME),
         sentence.is_first_person or sentence.has_any(english.FIRST_PERSON_PLURAL),
         talk.question_before(sentence) is not None,
         any(sentence.stems & other.stems for other in reply[:6]),
@@ -106,7 +106,7 @@ def _signs_of_news(sentence: Sentence, talk: Talk) -> int:
     return sum(news) - sum(reaction)
 
 
-def _bar(sentence: Sentence, talk: Talk) -> float:
+def _bar(sentence: SpokenSentence, talk: ParsedConversation) -> float:
     if talk.is_spoken:
         return _bar_for_speech(sentence, talk)
     bar = _LOWEST_BAR + (_HIGHEST_BAR - _LOWEST_BAR) * talk.chattiness
@@ -114,7 +114,7 @@ def _bar(sentence: Sentence, talk: Talk) -> float:
     return bar + (_AFTER_A_COURTESY if is_courtesy else _padding(sentence, talk)) * (1 - talk.chattiness)
 
 
-def _bar_for_speech(sentence: Sentence, talk: Talk) -> float:
+def _bar_for_speech(sentence: SpokenSentence, talk: ParsedConversation) -> float:
     """Speech wanders and breaks off, and what is left of such a sentence can't be read alone."""
     stumbles = len(sentence.piece.text.split()) - len(sentence.text.split())
     bar = _LOWEST_BAR + (_SPOKEN_BAR - _LOWEST_BAR) * min(talk.length / _SHORT_TALK, 1)
@@ -122,9 +122,9 @@ def _bar_for_speech(sentence: Sentence, talk: Talk) -> float:
     return bar if sentence.text.endswith((".", "!")) else 2 * bar
 
 
-def _padding(sentence: Sentence, talk: Talk) -> float:
+def _padding(sentence: SpokenSentence, talk: ParsedConversation) -> float:
     """A long answer is mostly padding around what was asked, and a long meeting mostly the way to its conclusions."""
-    if sentence.piece.in_list or sentence.piece.opens_section or sentence.has_kind(Kind.NUMBER, Kind.LITERAL):
+    if sentence.piece.in_list or sentence.piece.opens_section or sentence.has_kind(WordKind.NUMBER, WordKind.LITERAL):
         return 0.0
     of_answer = (len(talk.turns[sentence.turn]) - _SHORT_ANSWER) / 2 if sentence.message.role == "assistant" else 0
     of_talk = (talk.length - _SHORT_TALK) / _WORDS_PER_STEP
@@ -134,27 +134,27 @@ def _padding(sentence: Sentence, talk: Talk) -> float:
     return padding / 2 if _is_exact(sentence) else padding
 
 
-def _is_exact(sentence: Sentence) -> bool:
-    has_particulars = sentence.has_kind(Kind.NUMBER, Kind.LITERAL, Kind.NAME)
+def _is_exact(sentence: SpokenSentence) -> bool:
+    has_particulars = sentence.has_kind(WordKind.NUMBER, WordKind.LITERAL, WordKind.NAME)
     return has_particulars or sentence.piece.is_block or sentence.is_correction or sentence.says(english.DECISION)
 
 
-def _answers_a_courtesy(sentence: Sentence, talk: Talk) -> bool:
+def _answers_a_courtesy(sentence: SpokenSentence, talk: ParsedConversation) -> bool:
     question = talk.question_before(sentence)
     return question is not None and question.says(english.COURTESY)
 
 
-def _is_idle(talk: Talk) -> bool:
+def _is_idle(talk: ParsedConversation) -> bool:
     """Whether it is pleasantries, and all that cleared the bar is a stray remark or two among them."""
 
-    def is_stray(sentence: Sentence) -> bool:
-        is_sociable = sentence.has_kind(Kind.SOCIAL) or _answers_a_courtesy(sentence, talk) or talk.chattiness > 0.5
+    def is_stray(sentence: SpokenSentence) -> bool:
+        is_sociable = sentence.has_kind(WordKind.SOCIAL) or _answers_a_courtesy(sentence, talk) or talk.chattiness > 0.5
         return not _is_exact(sentence) and sentence.worth < (5.0 if is_sociable else 2.0)
 
     return talk.social_words >= 3 and all(is_stray(sentence) for sentence in talk.sentences if sentence.kept)
 
 
-def _small_talk(talk: Talk, wanted: frozenset[str]) -> list[Sentence]:
+def _small_talk(talk: ParsedConversation, wanted: frozenset[str]) -> list[SpokenSentence]:
     """Remarks on the speaker's day, in a talk that is about something else and never takes them up."""
     remarks = {sentence for sentence in talk.sentences if sentence.kept and _is_about_the_day(sentence, talk)}
     business = [sentence for sentence in talk.sentences if sentence.kept and sentence not in remarks]
@@ -169,9 +169,11 @@ def _small_talk(talk: Talk, wanted: frozenset[str]) -> list[Sentence]:
     ]
 
 
-def _is_about_the_day(sentence: Sentence, talk: Talk) -> bool:
+def _is_about_the_day(sentence: SpokenSentence, talk: ParsedConversation) -> bool:
     if not sentence.has_any(english.EVERYDAY) or not sentence.says(english.IN_PASSING) or talk.is_answer(sentence):
         return False
     return not (
-        sentence.has_kind(Kind.NUMBER, Kind.LITERAL) or sentence.is_correction or sentence.says(english.DECISION)
+        sentence.has_kind(WordKind.NUMBER, WordKind.LITERAL)
+        or sentence.is_correction
+        or sentence.says(english.DECISION)
     )

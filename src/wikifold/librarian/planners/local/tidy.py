@@ -2,12 +2,12 @@
 
 from itertools import pairwise
 
+from wikifold.base.language.phrases import KeyPhrase, key_phrases, title_from
+from wikifold.base.text import count_words
 from wikifold.librarian.planners.local import naming, people, titles
-from wikifold.librarian.planners.local.bags import Bag
-from wikifold.librarian.planners.local.drafts import Draft, Drafts, Entry, first_names
-from wikifold.librarian.planners.local.meaning import Meaning
-from wikifold.librarian.planners.local.phrases import Phrase, key_phrases
-from wikifold.text import count_words
+from wikifold.librarian.planners.local.bag_of_words import BagOfWords
+from wikifold.librarian.planners.local.drafts import DraftPage, DraftPages, DraftStatement, first_names
+from wikifold.librarian.planners.local.meaning import Similarity
 
 _SMALLEST_PAGE = 400  # words, on either side of a split
 _LONGEST_PAGE = 3_000  # past this, even a page on one subject is split
@@ -17,7 +17,7 @@ _MOST_RUNS = 60
 _SAME_TOPIC = 0.5
 
 
-def tidy(page: Draft, drafts: Drafts, meaning: Meaning) -> None:
+def tidy(page: DraftPage, drafts: DraftPages, meaning: Similarity) -> None:
     if page.type == "person":
         _split_off_section(page, drafts)
         return
@@ -28,13 +28,13 @@ def tidy(page: Draft, drafts: Drafts, meaning: Meaning) -> None:
         _split_off_section(page, drafts)
 
 
-def _movable_sections(page: Draft) -> dict[str, list[Entry]]:
+def _movable_sections(page: DraftPage) -> dict[str, list[DraftStatement]]:
     """What a person wrote stays where they put it, and so does the rest of its section."""
     sections = page.sections().items()
     return {heading: entries for heading, entries in sections if heading and not any(e.by_hand for e in entries)}
 
 
-def _split_off_section(page: Draft, drafts: Drafts) -> None:
+def _split_off_section(page: DraftPage, drafts: DraftPages) -> None:
     """Give the largest section a page of its own, named after both."""
     sections = _movable_sections(page)
     sections.pop(people.OTHER_NEWS, None)
@@ -47,11 +47,11 @@ def _split_off_section(page: Draft, drafts: Drafts) -> None:
         drafts.move(sections[heading], page, offshoot, "")
 
 
-def _names_another(page: Draft, heading: str) -> bool:
+def _names_another(page: DraftPage, heading: str) -> bool:
     return heading.rpartition(": ")[2] not in page.title.split(": ")
 
 
-def _regroup(loose: list[Entry], page: Draft, drafts: Drafts, meaning: Meaning) -> None:
+def _regroup(loose: list[DraftStatement], page: DraftPage, drafts: DraftPages, meaning: Similarity) -> None:
     step = max(_RUN, len(loose) // _MOST_RUNS)
     runs = [loose[start:end] for start, end in pairwise([*range(0, len(loose) - step + 1, step), len(loose)])]
     groups = _clusters(runs, page, meaning)
@@ -61,7 +61,7 @@ def _regroup(loose: list[Entry], page: Draft, drafts: Drafts, meaning: Meaning) 
                 drafts.move(group, page, page, heading)
 
 
-def _split(page: Draft, drafts: Drafts, meaning: Meaning) -> bool:
+def _split(page: DraftPage, drafts: DraftPages, meaning: Similarity) -> bool:
     """Move out the largest group of sections that is unlike the rest."""
     groups = _clusters(list(_movable_sections(page).values()), page, meaning)
     # The page keeps the subject that it began with, which is what links to it mean.
@@ -73,7 +73,7 @@ def _split(page: Draft, drafts: Drafts, meaning: Meaning) -> bool:
         # New talks could not choose between two halves that are alike.
         if meaning.likeness(_bag(group, page), [_bag(rest, page)])[0] >= _SAME_TOPIC:
             continue
-        title = naming.title_from(_phrases(group, page, meaning), page.language)
+        title = title_from(_phrases(group, page, meaning), page.language)
         if not title or drafts.titled(title, page.language):
             continue
         new = drafts.create(title, page.language)
@@ -87,10 +87,10 @@ def _split(page: Draft, drafts: Drafts, meaning: Meaning) -> bool:
     return False
 
 
-def _clusters(parts: list[list[Entry]], page: Draft, meaning: Meaning) -> list[list[Entry]]:
+def _clusters(parts: list[list[DraftStatement]], page: DraftPage, meaning: Similarity) -> list[list[DraftStatement]]:
     """Each part joins the cluster whose members it is most like on average, if that is alike enough."""
-    clusters: list[list[Entry]] = []
-    members: list[list[Bag]] = []
+    clusters: list[list[DraftStatement]] = []
+    members: list[list[BagOfWords]] = []
     for part in parts:
         bag = _bag(part, page)
         scores = [sum(meaning.likeness(bag, bags)) / len(bags) for bags in members]
@@ -104,14 +104,14 @@ def _clusters(parts: list[list[Entry]], page: Draft, meaning: Meaning) -> list[l
     return clusters
 
 
-def _phrases(entries: list[Entry], page: Draft, meaning: Meaning) -> list[Phrase]:
+def _phrases(entries: list[DraftStatement], page: DraftPage, meaning: Similarity) -> list[KeyPhrase]:
     phrases = key_phrases(((entry.reading.words, 1.0) for entry in entries), page.language, first_names(entries))
     return naming.most_central(phrases, _bag(entries, page), meaning)
 
 
-def _bag(entries: list[Entry], page: Draft) -> Bag:
+def _bag(entries: list[DraftStatement], page: DraftPage) -> BagOfWords:
     return page.bag_of("", entries)
 
 
-def _words(entries: list[Entry]) -> int:
+def _words(entries: list[DraftStatement]) -> int:
     return sum(count_words(entry.text) for entry in entries)

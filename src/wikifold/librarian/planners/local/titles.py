@@ -2,21 +2,21 @@
 
 import re
 
-from wikifold.librarian.planners.local import english
-from wikifold.librarian.planners.local.drafts import Draft
+from wikifold.base.language import english
+from wikifold.base.language.inflection import gerund
+from wikifold.base.language.phrases import KeyPhrase, capitalised, key_phrases
+from wikifold.base.language.words import read_words, stems_of
+from wikifold.librarian.planners.local.drafts import DraftPage
 from wikifold.librarian.planners.local.fields import FIELDS
-from wikifold.librarian.planners.local.inflection import gerund
-from wikifold.librarian.planners.local.meaning import Meaning
-from wikifold.librarian.planners.local.naming import TITLE_CHARACTERS, capitalised, page_phrases, title_words
-from wikifold.librarian.planners.local.phrases import Phrase, key_phrases
-from wikifold.librarian.planners.local.words import read_words, stems_of
+from wikifold.librarian.planners.local.meaning import Similarity
+from wikifold.librarian.planners.local.naming import TITLE_CHARACTERS, page_phrases, title_words
 
 _MOST_PARTS = 3
 _TOPICS_OF_A_FIELD = 4  # a page with this many headings and a full title may be named for its whole field
 _SURELY_IN_FIELD = 0.52
 
 
-def broadened(page: Draft, phrases: list[Phrase], given: str, statements: int, meaning: Meaning) -> str:
+def broadened(page: DraftPage, phrases: list[KeyPhrase], given: str, statements: int, meaning: Similarity) -> str:
     """The title once the page takes in some statements with these key phrases, from a talk titled `given`."""
     new = _new_subject(page, phrases, given, statements)
     if new is None or (len(page.sections()) >= _TOPICS_OF_A_FIELD and any(page.title == f.name for f in FIELDS)):
@@ -34,19 +34,19 @@ def broadened(page: Draft, phrases: list[Phrase], given: str, statements: int, m
     return title if parts and len(title) <= TITLE_CHARACTERS else page.title
 
 
-def narrowed(page: Draft) -> str:
+def narrowed(page: DraftPage) -> str:
     """The title without the parts that nothing on the page speaks of any more."""
     parts = _parts(page)
     left = [part for part in parts if _statements_on(part, page)]
     return capitalised(page.language.listing(left)) if left and left != parts else page.title
 
 
-def _new_subject(page: Draft, phrases: list[Phrase], given: str, statements: int) -> Phrase | None:
+def _new_subject(page: DraftPage, phrases: list[KeyPhrase], given: str, statements: int) -> KeyPhrase | None:
     """The best phrase that the title lacks, if it is a subject and not a detail."""
     covered = stems_of(page.title, page.language)
     named = frozenset(word.stem for word in title_words(given, page.language) if word.is_topical)
 
-    def claim(phrase: Phrase) -> float:
+    def claim(phrase: KeyPhrase) -> float:
         return phrase.as_topic * (1.4 if phrase.stems & named else 0.5 if _statements_on(phrase.text, page) else 1)
 
     new = max((phrase for phrase in phrases if not phrase.stems & covered), key=claim, default=None)
@@ -62,7 +62,7 @@ def _new_subject(page: Draft, phrases: list[Phrase], given: str, statements: int
     return new if is_strong and not is_familiar and not is_passing else None
 
 
-def _parts(page: Draft) -> list[str]:
+def _parts(page: DraftPage) -> list[str]:
     """The subjects that a title lists, each fit to stand in a longer list."""
     language = page.language
     parts = re.split(f"{re.escape(language.comma)}|{re.escape(language.conjunction)}| & ", page.title)
@@ -76,13 +76,13 @@ def _parts(page: Draft) -> list[str]:
     return [phrase.text for phrase in sorted(phrases, key=lambda phrase: phrase.position)]
 
 
-def _statements_under(part: str, page: Draft) -> int:
+def _statements_under(part: str, page: DraftPage) -> int:
     stems = stems_of(part, page.language)
     return sum(
         len(entries) for heading, entries in page.sections().items() if stems <= stems_of(heading, page.language)
     )
 
 
-def _statements_on(part: str, page: Draft) -> int:
+def _statements_on(part: str, page: DraftPage) -> int:
     stems = stems_of(part, page.language)
     return sum(bool(stems & entry.reading.stems) for entry in page.entries)

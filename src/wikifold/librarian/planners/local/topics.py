@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from wikifold.librarian.planners.local.bags import Bag
-from wikifold.librarian.planners.local.meaning import Meaning
+from wikifold.base.language.words import WordKind, stems_of
+from wikifold.librarian.planners.local.bag_of_words import BagOfWords
+from wikifold.librarian.planners.local.conversation import ParsedConversation, SpokenSentence
+from wikifold.librarian.planners.local.meaning import Similarity
 from wikifold.librarian.planners.local.notes import Note
-from wikifold.librarian.planners.local.talk import Sentence, Talk
-from wikifold.librarian.planners.local.words import Kind, stems_of
 
 _STRETCH_WORDS = 60  # of notes; fewer say too little to be told apart from their neighbours
 _QUESTIONS = 3
@@ -18,16 +18,16 @@ _SAME_SUBJECT = 0.35
 
 @dataclass(eq=False)
 class Topic:
-    talk: Talk
+    talk: ParsedConversation
     notes: list[Note]
-    questions: list[Sentence]  # not filed, but they name the topic better than most answers do
+    questions: list[SpokenSentence]  # not filed, but they name the topic better than most answers do
     announced: bool = False  # someone said that they were changing the subject
 
     @cached_property
-    def bag(self) -> Bag:
+    def bag(self) -> BagOfWords:
         words = [word for question in self.questions for word in question.words]
         words += [word for note in self.notes for sentence in note.all_sentences for word in sentence.telling_words]
-        return Bag(words, self.talk.language, self.talk.names)
+        return BagOfWords(words, self.talk.language, self.talk.names)
 
     @property
     def length(self) -> int:
@@ -42,7 +42,7 @@ def joined(topics: list[Topic]) -> Topic:
     return Topic(topics[0].talk, notes, questions, topics[0].announced)
 
 
-def find_topics(talk: Talk, notes: list[Note], meaning: Meaning) -> list[Topic]:
+def find_topics(talk: ParsedConversation, notes: list[Note], meaning: Similarity) -> list[Topic]:
     groups: list[list[Topic]] = []
     previous = 0
     for stretch in _stretches(talk, notes):
@@ -59,7 +59,7 @@ def find_topics(talk: Talk, notes: list[Note], meaning: Meaning) -> list[Topic]:
     return [joined(group) for group in groups]
 
 
-def find_subjects(topics: list[Topic], meaning: Meaning, title: str) -> list[list[Topic]]:
+def find_subjects(topics: list[Topic], meaning: Similarity, title: str) -> list[list[Topic]]:
     """The topics that are related to each other, with the talk's main subject first."""
     subjects: list[list[Topic]] = []
     for topic in topics:
@@ -76,13 +76,13 @@ def find_subjects(topics: list[Topic], meaning: Meaning, title: str) -> list[lis
     return sorted(subjects, key=prominence, reverse=True)
 
 
-def _stretches(talk: Talk, notes: list[Note]) -> list[Topic]:
+def _stretches(talk: ParsedConversation, notes: list[Note]) -> list[Topic]:
     """The talk in runs of a few notes, cut where a new topic could begin."""
     starting = {note.sentences[0]: note for note in notes}
     noted = {sentence for note in notes for sentence in note.sentences}
     prompts = {sentence for note in notes for sentence in note.prompt}
     stretches = [Topic(talk, [], [])]
-    asked: list[Sentence] = []
+    asked: list[SpokenSentence] = []
     announced = False
     for sentence in talk.sentences:
         if sentence.changes_subject:
@@ -92,7 +92,7 @@ def _stretches(talk: Talk, notes: list[Note]) -> list[Topic]:
         if (
             (sentence.is_question or is_opening)
             and sentence not in prompts
-            and sentence.has_kind(Kind.PLAIN, Kind.NAME)
+            and sentence.has_kind(WordKind.PLAIN, WordKind.NAME)
         ):
             asked = [*asked[: _QUESTIONS - 1], sentence]
         if note := starting.get(sentence):

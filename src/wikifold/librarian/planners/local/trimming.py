@@ -2,10 +2,10 @@
 
 import re
 
-from wikifold.librarian.planners.local import english
-from wikifold.librarian.planners.local.frequency import frequencies
-from wikifold.librarian.planners.local.sentences import Piece
-from wikifold.librarian.planners.local.words import is_negation, read_words
+from wikifold.base.language import english
+from wikifold.base.language.frequency import frequencies
+from wikifold.base.language.words import is_negation, read_words
+from wikifold.markdown.sentences import Segment
 
 _FILLER = re.compile(r"(?:, ?)?\b(?:[Uu][hm]+|[Ee]rm|[Mm]m(?:-hmm)?)\b(?!-)(?: ?,)?|\{[a-z]{3,12}\}")
 _HEDGE = re.compile(r"(?:^|, ?)(?:you know|I mean|like) ?,", re.IGNORECASE)
@@ -25,7 +25,7 @@ def sounds_spoken(prose: str) -> bool:
     return len(_FILLER.findall(prose)) > 2 + len(prose) / 1_000
 
 
-def trimmed(piece: Piece, names: frozenset[str], is_spoken: bool) -> str:
+def trimmed(piece: Segment, names: frozenset[str], is_spoken: bool) -> str:
     """`names` are what the speakers call each other."""
     text = piece.text
     if piece.is_label:

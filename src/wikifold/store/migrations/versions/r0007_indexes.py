@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-from wikifold.text import name_key
+from wikifold.base.text import name_key
 
 revision = "0007"
 down_revision = "0006"

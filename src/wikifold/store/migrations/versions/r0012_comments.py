@@ -5,10 +5,10 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
+from wikifold.base.text import shorten
 from wikifold.markdown.comments import comments_in
 from wikifold.markdown.document import Document
 from wikifold.markdown.links import plain, refs_in
-from wikifold.text import shorten
 
 revision = "0012"
 down_revision = "0011"

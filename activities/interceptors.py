@@ -1,0 +1,89 @@
+"""What surrounds every activity: logs, metrics and traces, and failures reduced to codes that hold nobody's words."""
+
+import asyncio
+import logging
+import sqlite3
+import time
+from typing import Any
+
+from opentelemetry.trace import SpanKind
+from sqlalchemy.exc import InterfaceError, OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
+from temporalio import activity
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
+from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, Interceptor
+
+from wikifold.base.faults import fault_code, log_fault
+from wikifold.base.telemetry import metrics
+from wikifold.base.telemetry.logs import log_event, logging_with
+from wikifold.base.telemetry.tracing import span
+from wikifold.plans import jobs
+from wikifold.plans.jobs import Job, Outcome
+from wikifold.workflows.retries import INTERNAL
+
+logger = logging.getLogger(__name__)
+
+# A full disk or a database that is away: no transcript is to blame, so the step waits it out.
+# SQLAlchemy does not wrap what SQLite raises as a transaction begins.
+_STORAGE_FAULTS = (OperationalError, sqlite3.OperationalError, InterfaceError, PoolTimeoutError, OSError)
+
+
+class FailuresAsCodes(Interceptor):
+    def intercept_activity(self, next: ActivityInboundInterceptor) -> ActivityInboundInterceptor:
+        return _CodingInbound(next)
+
+
+class _CodingInbound(ActivityInboundInterceptor):
+    async def execute_activity(self, input: ExecuteActivityInput) -> Any:
+        try:
+            return await super().execute_activity(input)
+        except Exception as error:
+            info = activity.info()
+            log_fault(logger, f"The step {info.activity_type} of {info.workflow_id} failed", error)
+            # Anything else gets one more try, in case it was a race.
+            kind = "storage" if isinstance(error, _STORAGE_FAULTS) else "unexpected" if info.attempt == 1 else INTERNAL
+            # Benign, because it has just been logged.
+            raise ApplicationError(fault_code(error), type=kind, category=ApplicationErrorCategory.BENIGN) from None
+
+
+class WatchedSteps(Interceptor):
+    def intercept_activity(self, next: ActivityInboundInterceptor) -> ActivityInboundInterceptor:
+        return _TelemetryInbound(next)
+
+
+class _TelemetryInbound(ActivityInboundInterceptor):
+    async def execute_activity(self, input: ExecuteActivityInput) -> Any:
+        info = activity.info()
+        step = info.activity_type
+        about: dict[str, str | int] = {"step": step, "workflow_id": info.workflow_id or "", "attempt": info.attempt}
+        if input.args and isinstance(job := input.args[0], Job):
+            about |= {"wiki_id": job.wiki_id, "job": job.label}
+        started = time.perf_counter()
+        ending: dict[str, str | int] = {"result": "error"}
+        with span(step, SpanKind.CONSUMER, _attributes(about)) as current, logging_with(about):
+            try:
+                returned = await super().execute_activity(input)
+                ending = _count(returned) if isinstance(returned, Outcome) else {"result": "ok"}
+            except asyncio.CancelledError:
+                ending = {"result": "cancelled"}
+                raise
+            finally:
+                seconds = time.perf_counter() - started
+                metrics.STEPS.labels(step, ending["result"]).inc()
+                metrics.STEP_SECONDS.labels(step).observe(seconds)
+                current.set_attributes(_attributes(ending))
+                log_event("step", {**ending, "seconds": round(seconds, 4)})
+        return returned
+
+
+def _count(outcome: Outcome) -> dict[str, str | int]:
+    if outcome.result == jobs.FILED:
+        metrics.TRANSCRIPTS_FILED.inc(outcome.finished)
+        metrics.STATEMENTS_FILED.inc(outcome.statements)
+    elif outcome.result in (jobs.FAILED, jobs.HELD):
+        metrics.FILING_FAILURES.labels(outcome.code).inc()
+    return {name: value for name, value in vars(outcome).items() if value}
+
+
+def _attributes(fields: dict[str, str | int]) -> dict[str, str | int]:
+    return {f"wikifold.{name}": value for name, value in fields.items()}

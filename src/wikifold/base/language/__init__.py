@@ -1,0 +1,1 @@
+"""Words in each language: stems, stop words, frequencies and word classes."""

@@ -1,0 +1,221 @@
+"""English: its word classes, and the turns of phrase that show what a sentence is doing."""
+
+from wikifold.base.language.language import Language, cue, word_set
+
+DETERMINERS = word_set("a an the my our your his her their its this these those each every any some no another")
+PREPOSITIONS = word_set(
+    """about above across after against along among around at before behind below between by during for from in inside
+    into near of on onto outside over per since through throughout toward towards under until till via with within
+    without"""
+)
+# What comes straight after one of these is a verb.
+BEFORE_VERBS = word_set(
+    """i we you he she they it who something everything anything nothing everyone nobody to can could will would shall
+    should may might must do does did don't doesn't didn't can't cannot won't wouldn't shouldn't couldn't i'll we'll
+    you'll it'll they'll i'd we'd you'd i've we've you've let's please never always also just then gonna wanna gotta i'm
+    we're you're they're"""
+)
+FIRST_PERSON_PLURAL = word_set("we we're we've we'll we'd our ours us")
+OBJECTS = word_set("me us him them it everything something anything")
+PRONOUNS = word_set("it they them he she him there")
+PARTICLES = word_set("back out up off over down")
+AUXILIARIES = word_set("is are was were has have had will would can could should must isn't aren't wasn't does")
+NUMBERS = word_set(
+    """zero two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen
+    eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred thousand million billion half twice
+    dozen"""
+)
+TIMES = word_set(
+    """monday tuesday wednesday thursday friday saturday sunday mondays tuesdays wednesdays thursdays fridays saturdays
+    sundays january february march april june july august september october november december yesterday tomorrow tonight
+    ago recently noon midnight second seconds minute minutes hour hours week weeks month months year years weekend
+    weekends daily weekly monthly nightly yearly quarter am pm utc"""
+)
+UNITS = word_set("g kg mg ml cm mm km ms kb mb gb tb euro euros dollars pounds cents percent grams degrees miles")
+
+_GRAMMAR = word_set(
+    """and or but nor so yet if because cause 'cause cuz as than that which whom whose what when where why how whether
+    while though although unless whenever whatever wherever however therefore otherwise instead anyway am be been being
+    having doing done not there here now too very quite alone rather really pretty even still already only ever again
+    once all both either neither few many much more most less least other others such same own one ones mine ours yours
+    hers theirs myself ourselves yourself yourselves himself herself itself themselves someone anyone everyone somebody
+    anybody everybody nobody nothing none somewhere anywhere everywhere he's she's it's that's there's here's what's
+    who's how's where's he'll she'll that'll they've they'd he'd she'd it'd that'd weren't hasn't haven't hadn't ain't
+    im ive dont cant thats y'all ya u em maybe perhaps probably actually basically literally definitely totally
+    absolutely certainly truly especially usually often sometimes almost enough else away together like etc e.g i.e vs
+    kinda sorta super lately soon later earlier exactly simply honestly currently finally generally typically far upon
+    plus ahead forward obviously apparently anymore"""
+)
+_VAGUE = word_set(
+    """thing things stuff way ways lot lots bit kind kinds sort type part parts time times day days today morning
+    afternoon evening night moment moments life lives world people person folks guy guys man place point case fact idea
+    ideas question questions answer example reason matter matters sense side end rest couple bunch ton tons whole get
+    gets got gotten getting go goes went gone going come comes came coming make makes made making take takes took taken
+    taking give gives gave given giving put puts putting keep keeps kept keeping let lets say says said saying tell
+    tells told talk talks talked talking chat chatted chatting speak spoke ask asks asked asking know knows knew known
+    think thinks thought thoughts thinking see sees saw seen seeing look looks looked looking seem seems seemed sound
+    sounds sounded hear heard hearing mean means meant want wants wanted need needs needed try tries tried trying use
+    uses used using find finds found finding help helps helped helping happen happens happened happening bring brings
+    brought stay stays staying show shows showed start starts started starting turn turns guess suppose wonder wondering
+    remember remind reminds reminded reminder mention mentioned wait share shared sharing believe understand agree
+    agreed check checking new old big small little huge long short last next first best better bad worse hard easy real
+    true right wrong sure able typical obvious different similar certain possible important quick quickly simple usual
+    pic pics news load loads experience experiences conversation discussion meeting various several full general main
+    plenty likely ready busy fair clear work works worked working"""
+)
+_SOCIAL = word_set(
+    """hi hey hello hiya howdy yo bye goodbye cya cheers thanks thank thx ty welcome sorry congrats congratulations wow
+    whoa woah woohoo yay oh ooh ah aw aww ugh oof oops phew haha hahaha btw fyi idk anytime hehe ha heh lol omg hmm hm
+    mm mm-hmm uh-huh uh um huh yeah yea yep yup yes nope nah ok okay alright well gotcha noted np worries dude buddy
+    mate bro good fine tough rained tired sleepy hungry bored weather sunny rainy raining chilly lazy shame"""
+)
+FEELINGS = word_set(
+    """great nice cool awesome amazing wonderful fantastic brilliant excellent perfect lovely beautiful gorgeous cute
+    adorable sweet fun funny incredible impressive interesting stunning special neat terrific epic crazy wild glad happy
+    happiness proud excited exciting excitement thrilled stoked pumped grateful thankful gratitude appreciate
+    appreciated blessed lucky luck hope hoping hopefully wish pleasure enjoy enjoying joy helpful inspiring inspired
+    inspires inspire inspiration inspirational motivating motivated motivates motivation encouragement encouraging
+    supportive rewarding fulfilling meaningful powerful positive positivity feel feels felt feeling feelings journey
+    dreams worth vibes vibe blast awe precious cherish relaxing"""
+)
+
+ENGLISH = Language(
+    "en",
+    "english",
+    grammar=_GRAMMAR | DETERMINERS | PREPOSITIONS | BEFORE_VERBS | OBJECTS | PARTICLES | AUXILIARIES,
+    vague=_VAGUE,
+    social=_SOCIAL | FEELINGS,
+    first_person=word_set("i i'm i've i'll i'd im ive me my mine myself"),
+    second_person=word_set("you you're you've you'll you'd your yours yourself ya u y'all"),
+    negations=word_set("no not never none nothing nobody neither nor without cannot dont cant"),
+    leans_back=cue(
+        r"""^(?:(?:and|but|so|then|also|plus|now)\b,?\ )?
+        (?:it|its|they|their|them|he|she|his|her|otherwise|because|which|both|neither|either|there(?=\ (?:i|we|you)\b)
+          |this(?!\ (?:week|month|year|morning|afternoon|evening|quarter|sprint|summer|winter|spring|autumn|fall))
+          |that|these|those|if\ (?:so|not|it|they|that)|after\ that|the\ (?:former|latter))\b
+        |^(?:but|or|then)\b"""
+    ),
+    proposal=cue(
+        r"""\b(?:(?:you|we)\ (?:could|might|should|may\ want)|(?:i|i'd|i\ would)\ (?:suggest|recommend|propose)
+        |(?:how|what)\ about|what\ if|why\ not|why\ don't|(?:should|shall|could)\ we|consider|let's|maybe|perhaps
+        |(?:one|another|an)\ (?:option|idea|alternative)|my\ (?:suggestion|recommendation|advice)|i'd\ (?:go|use))\b"""
+    ),
+    refusal=cue(
+        r"""^(?:(?:hmm|well|oh|thanks|sorry|actually|but)\b[,.!]?\ ){0,3}
+            (?:(?:no|nope|nah)(?:\ ?[,.!;:—–-]|$|\ (?:thanks|way|we|i)\b)|not\ (?:now|yet|for|going|that|an\ option))
+        |\b(?:let's\ not|rather\ not|(?:we|i)\ (?:won't|will\ not|don't\ want|do\ not\ want|can't\ afford)
+            |we(?:'re|\ are)\ not\ (?:going|doing|using|moving|switching|adding)|(?:decided|i'm)\ against|ruled?\ out
+            |i\ disagree|(?:won't|wouldn't)\ work|overkill|too\ (?:expensive|risky|complex|costly)
+            |(?:stick|sticking|stay|staying)\ (?:with|on))\b"""
+    ),
+    correction=cue(
+        r"""^(?:actually|update|edit)\ ?[,:]|\b(?:correction|to\ correct|i\ was\ wrong|i\ misspoke|my\ mistake|i\ meant
+        |(?:scratch|strike)\ that|no\ longer|any\ ?more|change\ of\ plans?|from\ now\ on|(?:is|are)\ now
+        |(?:has|have|been|was)\ (?:moved|changed|postponed|cancell?ed|renamed))\b|,\ not\ (?!just|only|to\b|much|too)"""
+    ),
+    change_of_subject=cue(
+        r"""^(?:\w{1,10}[,.]?\ ){0,2}(?:by\ the\ way|btw|unrelated|separately|off[ -]topic|moving\ on|switching\ topics?
+        |on\ (?:another|a\ different|a\ separate|an\ unrelated)\ (?:note|topic|subject)|changing\ the\ subject
+        |(?:next|different|separate|another|other|second|third|last|new)\ (?:item|topic|subject|thing|question)
+        |one\ (?:more|other|last)\ thing)\b"""
+    ),
+    conjunction=" and ",
+    covers="Covers {}.",
+    see_also="See also {}.",
+    said_by="From conversations with {}.",
+)
+
+# Words that lead into a sentence and add nothing to it.
+OPENER = cue(
+    r"""(?:hi|hey|hello|morning|good\ (?:morning|afternoon|question|point|call|idea)|great\ question|oh|ooh|ah|aw+|wow
+    |whoa|woah|haha|lol|hmm+|um|uh|mm|well|so|ok|okay|alright|all\ right|right|sure\ thing|sure|cool|great|nice|perfect
+    |awesome|thanks|thank\ you|yeah|yea|yep|yup|yes|exactly|absolutely|definitely|totally|certainly|of\ course|agreed
+    |got\ it|understood|noted|anyways?|also|plus|by\ the\ way|btw|fyi|honestly|basically|you\ know|i\ mean|guess\ what
+    |man|unrelated|separately|on\ another\ note|one\ more\ thing|heads[ -]up|for\ the\ record|speaking\ of\ which
+    |good\ news|additionally|in\ addition|furthermore|moreover)\b"""
+)
+# Said about the conversation itself, or by an agent about its next step.
+ASIDE = cue(
+    r"""^(?:(?:now|first|next),?\ )?(?:let\ me|let's\ (?:see|look|check|start\ by|dive|talk|move\ on|get\ started)
+        |(?:i'll|i\ will|i'm\ going\ to|i\ need\ to)\ (?:now|start\ by|check|look|read|search|examine|help|remember))\b
+    |^see\ (?:you|ya)\b
+    |\b(?:let\ (?:me|us)\ know|feel\ free|hope\ (?:this|that)\ helps|happy\ to\ help|as\ an\ ai|i\ apologi[sz]e
+        |don't\ hesitate|if\ you\ have\ any\ (?:\w+\ )?questions|i'm\ here\ (?:to|if|when)
+        |there\ are\ (?:several|a\ few|many)\ (?:\w+\ )?(?:ways|reasons|things|factors|approaches)
+        |would\ you\ like\ me|(?:do\ you\ )?want\ me\ to|is\ a\ common\ \w+,|(?:nice|pleased)\ to\ meet
+        |(?:talk|speak|see\ you)\ (?:to\ you\ )?(?:soon|later)|just\ (?:testing|checking\ in|saying\ hi)
+        |long\ time\ no|can\ you\ hear\ me|on\ mute|(?:take\ care|(?:gotta|have\ to|got\ to)\ (?:go|run))[.!]?$)"""
+)
+# Comments on what the other said, or cheers them on.
+REACTION = cue(r"^(?:that(?:'s|\ (?:is|was|sounds|must|looks))|sounds|looks|glad|keep|let's|good\ luck|what\ an?)\b")
+# A closing clause, which can go if all it holds is a feeling: "…, and it was so much fun!"
+AFTERTHOUGHT = cue(r"(?:\ ?[-–—]\ |,\ (?:and\ )?|\ and\ )(?=(?:it|it's|that's|which|i'm|i\ (?:feel|felt)|so|such)\b)")
+POINTS_AT = cue(
+    r"\b(?:here's|here\ (?:is|are)|(?:at|out)\ (?:this|these)|this\ (?:is|one)|attached|pic(?:ture)?|photo)\b"
+)
+# Asks for something without a question mark.
+REQUEST = cue(
+    r"""^(?:please\ )?(?:(?:can|could|would|will)\ you|(?:tell|show|give|help|walk|remind|write)\ (?:me|us)|explain
+    |summari[sz]e|describe|(?:how|what|where|why|when)\ (?:do|does|did|is|are|should|can|would)\ )\b"""
+)
+# Asks for a piece of work, if it is said to an assistant.
+TASK = cue(r"^(?:please\ )?(?:fix|write|create|implement|refactor|generate|draft|translate|debug|review|list|commit)\b")
+# Asked out of courtesy, and usually answered in kind.
+COURTESY = cue(
+    r"""\bhow(?:'s|'ve|\ (?:are|is|was|were|have))\ (?:you|it\ going|things|life|everything|everyone
+        |(?:your|the)\ (?:day|week|weekend|morning|evening|holiday|break))\b
+    |\b(?:what'?s\ (?:up|new)|(?:nice|good)\ (?:weekend|evening|holiday|break)|plans\ for\ the\ weekend)\b
+    |^(?:(?:and|how\ about|what\ about)\ )?(?:you|yours|yourself)\?"""
+)
+# Small talk is one of these matters, said of the moment: "The traffic was awful this morning."
+EVERYDAY = word_set(
+    """weather rain rained raining pouring snow snowed snowing freezing sunny windy drizzle heatwave soaked umbrella
+    commute bus tram jam roadworks coffee espresso latte breakfast lunch sandwich snack starving café cafe canteen
+    sleep slept asleep overslept nap tired exhausted yawning headache film movie tv telly episode netflix binge binged
+    noise noisy barking meowing drilling doorbell neighbour neighbor neighbours neighbors neighbour's neighbor's"""
+)
+IN_PASSING = cue(
+    r"""\b(?:sorry|apologies|excuse|again|today|yesterday|tonight|last\ night|this\ (?:morning|afternoon|evening)
+    |right\ now|(?:at|over)\ the\ weekend|all\ (?:day|night|morning)|out(?:side|\ there)|on\ (?:the|my)\ way)\b"""
+)
+CAPTION = cue(r"^(?:an?\ (?:photo\w{0,6}|picture|image|screenshot)\ of\b|\((?:\w+\ ){0,2}(?:photo|image)\b).*[^.!?]$")
+ANYTHING_ELSE = cue(r"\b(?:anything\ else|any\ (?:other|more)|is\ that\ all)\b")
+SALUTATION = cue(r"^(?:hi|hey|hello|thanks|thank\ you|bye|welcome|congrats|cheers),?\ \w+[.!]*$")
+YES_OR_NO = cue(
+    r"(?:yes|yeah|yep|yup|correct|no|nope|(?:probably|definitely)(?:\ not)?|not\ (?:yet|really))(?:[,.!]|$)"
+)
+# An assistant on what it is and can do.
+SELF_DESCRIPTION = cue(
+    r"\b(?:i(?:'m|\ am|\ can|\ cannot|\ don't\ have|\ was\ (?:created|trained))|my\ name|for\ you)\b"
+)
+HEDGE = cue(r"\b(?:maybe|perhaps|probably|might|sort\ of|kind\ of|you\ know|i\ (?:think|guess|suppose|mean))\b")
+DECISION = cue(
+    r"""\b(?:decided|decision|agreed\ (?:to|on|that)|(?:go|going)\ with|settled\ on|deadline|is\ due|owns|in\ charge
+    |responsible\ for|policy|the\ rule|action\ item|allergic|prefers?|favou?rite|(?:is|are)\ (?:called|named)
+    |name\ is|remember\ that)\b"""
+)
+# Titles that say what kind of talk it was, not what it was about.
+OCCASIONS = word_set(
+    """chat conversation session meeting call talk thread transcript untitled new notes note discussion sync standup
+    stand-up catch-up catchup check-in weekly daily monthly team part question questions quick help follow-up followup
+    misc general random channel dm import export update updates recap huddle"""
+)
+# In a friendly talk these mostly make up encouragement, though at work they may be the point.
+ABSTRACT = word_set(
+    """impact difference progress challenge challenges passion passionate strength strong memories success goal goals
+    change power peace beauty love loving support grow growth connect connection energy effort dedication determination
+    courage chance opportunity future step steps care kindness encourage push pushing reach focus focused key essential
+    crucial value values purpose perspective setback setbacks struggles overcome achieve achievement creativity"""
+)
+# An aspect that any subject has.
+FACETS = word_set(
+    """agenda process procedure checklist plan plans policy tips rules schedule overview basics guide details steps
+    requirements advice options"""
+)
+# Each is also written as a verb and a particle, and is the same subject either way.
+PHRASAL_NOUNS = word_set(
+    """rollback rollout rollover backup setup signup signoff checkout checkup cleanup failover fallback handover handoff
+    shutdown startup teardown lockdown lockout logout lookup markup mockup payout payback pickup dropoff kickoff layoff
+    cutover switchover takeover timeout turnover warmup cooldown burnout breakup breakdown callback writeup scaleup
+    scaledown slowdown optout buyout sellout chargeback"""
+)

@@ -1,0 +1,73 @@
+"""The secrets in a table's column: Markdown, CSV, tab-separated, aligned with spaces, or an SQL insert."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from wikifold.base.redaction.assignments import describes
+from wikifold.base.redaction.cues import Cue, kind_of_name
+from wikifold.base.redaction.looks import Look, look_of
+from wikifold.base.redaction.spans import Span
+
+_LONGEST_ROW = 2000
+_CELLS = {
+    "|": re.compile(r"((?:\\\||[^|])*)(?:\||$)"),
+    "\t": re.compile(r"([^\t]*)(?:\t|$)"),
+    ";": re.compile(r'( ?"[^"]*"|[^;]*)(?:;|$)'),
+    ",": re.compile(r'( ?"[^"]*"|[^,]*)(?:,|$)'),
+    "  ": re.compile(r"(\S+(?: \S+)*)"),
+}
+_LEAST_LOOK = {"password": Look.WORD, "pin": Look.NUMBER, "token": Look.LIKELY, "key": Look.RANDOM}
+_HEADING = re.compile(r"""[\s"*`]*+[\w #/?.&'-]{0,40}+(?:(?<= )\([^()]*\))?[\s"*`]*+""")
+_RULE = re.compile(r"[-+=|: \r]+")
+_INSERT = re.compile(r"\(([\w\s,`\"]{1,1000})\)\s*values\s*(?=\()", re.IGNORECASE)
+_TUPLE = re.compile(r"[\s,]*\(((?:'[^']*'|\([^()]*\)|[^()'])*+)\)")
+_SQL_CELL = re.compile(r"(\s*'[^']*'|[^,]*)(?:,|$)")
+
+
+def secrets_in_tables(text: str, cues: Iterable[Cue]) -> Iterator[tuple[Span, str]]:
+    done = 0
+    for cue in cues:
+        if cue.start < done or cue.kind == "login" or (done := text.find("\n", cue.end)) < 0:
+            done = len(text) if done < 0 else done
+            continue
+        header = text[text.rfind("\n", 0, cue.start) + 1 : done].rstrip("\r")
+        cell = next((pattern for mark, pattern in _CELLS.items() if mark in header.strip()), None)
+        names = cell.findall(header) if cell and len(header) < _LONGEST_ROW else []
+        if not (cell and (columns := _columns(names))) or not _is_header(names):
+            continue
+        while done < len(text):
+            end = found if (found := text.find("\n", done + 1)) >= 0 else len(text)
+            row = list(cell.finditer(text, done + 1, min(end, done + _LONGEST_ROW)))
+            if len(row) != len(names) and not _RULE.fullmatch(text, done + 1, end):
+                break
+            # Lines of code have commas and runs of spaces too, so there a plain word is not enough.
+            yield from _in_row(row, columns, Look.WORD if "|" in header or " " not in header else Look.LIKELY)
+            done = end
+    for insert in _INSERT.finditer(text) if "VALUES" in text or ") values" in text else ():
+        columns, position = _columns(insert[1].split(",")), insert.end()
+        while columns and (values := _TUPLE.match(text, position, position + _LONGEST_ROW)):
+            yield from _in_row(list(_SQL_CELL.finditer(text, *values.span(1))), columns, Look.WORD)
+            position = values.end()
+
+
+def _is_header(names: list[str]) -> bool:
+    """Rather than a line of code or prose that has the same punctuation."""
+    return all(map(_HEADING.fullmatch, names)) and (len(names) > 3 or sum(bool(name.strip()) for name in names) > 1)
+
+
+def _columns(names: list[str]) -> dict[int, str]:
+    kinds = (
+        kind_of_name(name.strip()) if len(name.partition("(")[0].split()) <= 4 and len(name) < 80 else None
+        for name in names
+    )
+    return {number: kind for number, kind in enumerate(kinds) if kind and kind in _LEAST_LOOK}
+
+
+def _in_row(row: list[re.Match[str]], columns: dict[int, str], least: Look) -> Iterator[tuple[Span, str]]:
+    for number, kind in columns.items():
+        value = row[number][1].strip().strip("`\"'") if number < len(row) else ""
+        look = look_of(value)
+        is_word = look == Look.WORD and (len(value) < 6 or not value.isalpha() or value.istitle() or describes(value))
+        if look == Look.NUMBER if kind == "pin" else look >= max(least, _LEAST_LOOK[kind]) and not is_word:
+            start = row[number].start() + row[number][1].find(value)
+            yield (start, start + len(value)), kind

@@ -1,0 +1,82 @@
+"""Log lines for people, or one JSON object a line for programs."""
+
+import json
+import logging
+import traceback
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from datetime import UTC, datetime
+from types import MappingProxyType
+
+from wikifold.base.faults import fault_code
+from wikifold.base.redaction import redact
+
+Fields = Mapping[str, str | int | float]
+
+_events = logging.getLogger("wikifold.events")
+_context: ContextVar[Fields] = ContextVar("log_context", default=MappingProxyType({}))
+
+
+@contextmanager
+def logging_with(fields: Fields) -> Iterator[None]:
+    """Every line logged inside has these fields, whichever module or thread logs it."""
+    before = _context.set({**_context.get(), **fields})
+    try:
+        yield
+    finally:
+        _context.reset(before)
+
+
+def log_event(event: str, fields: Fields) -> None:
+    """A routine happening, such as a request."""
+    _events.info(event, extra={"fields": fields})
+
+
+def configure_logs(log_format: str, level: str, role: str) -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_JsonLines(role) if log_format == "json" else _TextLines())
+    # Below warnings, libraries log addresses, queries and request bodies. So the level applies to our lines alone.
+    logging.basicConfig(level=logging.ERROR if level == "error" else logging.WARNING, handlers=[handler], force=True)
+    logging.getLogger("wikifold").setLevel(level.upper())
+    # A collector wants every request and filing. A terminal doesn't, unless asked.
+    _events.disabled = log_format != "json" and level != "debug"
+    logging.captureWarnings(True)
+
+
+def _parts(record: logging.LogRecord) -> tuple[str, dict[str, object], str]:
+    """The message, the fields and the stack. An exception's own message is left out: it may quote its input."""
+    message = record.getMessage()
+    if not record.name.startswith("wikifold"):
+        message = redact(message)
+    fields: dict[str, object] = {**_context.get(), **getattr(record, "fields", {})}
+    error = record.exc_info[1] if record.exc_info else getattr(record, "fault", None)
+    if error is None:
+        return message, fields, ""
+    return message, fields | {"fault": fault_code(error)}, "".join(traceback.format_tb(error.__traceback__)).rstrip()
+
+
+class _TextLines(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        message, fields, stack = _parts(record)
+        pairs = "".join(
+            f" {name}={value}" for name, value in fields.items() if name != "fault" or str(value) not in message
+        )
+        return f"{self.formatTime(record)} {record.levelname} {message}{pairs}\n{stack}".rstrip()
+
+
+class _JsonLines(logging.Formatter):
+    def __init__(self, role: str) -> None:
+        super().__init__()
+        self._role = role
+
+    def format(self, record: logging.LogRecord) -> str:
+        message, fields, stack = _parts(record)
+        line = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "role": self._role,
+            "logger": record.name,
+            "message": message,
+        }
+        return json.dumps(line | fields | ({"stack": stack} if stack else {}))

@@ -1,0 +1,44 @@
+"""Finding the service, and the token that is meant for it."""
+
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import quote
+
+from wikifold.base.errors import SetupError
+from wikifold.base.settings import Settings
+
+
+def locate(settings: Settings) -> tuple[str, str]:
+    """Its address and token. Look them up for each call, so as to follow the service across restarts."""
+    own_url = _text_of(settings.address_file)
+    url = settings.url.rstrip("/") or own_url
+    if not url:
+        raise SetupError(f"Wikifold is not running from {settings.home}. Start it with `wikifold serve`.")
+    token = settings.token or (settings.url and _text_of(saved_token_file(settings)))
+    # This home's token is for this home's service alone.
+    if not token and url.replace("//localhost", "//127.0.0.1") == own_url:
+        token = _text_of(settings.token_file)
+    if not token:
+        raise SetupError(f"Set WIKIFOLD_TOKEN to a token of the service at {url}.")
+    return url, token
+
+
+def is_https(url: str) -> bool:
+    return url.lower().startswith("https:")
+
+
+def aimed_at(settings: Settings, url: str) -> Settings:
+    """A token from the environment is only for the service that the environment names."""
+    return settings if url == settings.url else replace(settings, url=url, token="")
+
+
+def saved_token_file(settings: Settings) -> Path:
+    """Where `wikifold connect` keeps the token for WIKIFOLD_URL, so that no client's config need hold it."""
+    return settings.home / "tokens" / quote(settings.url.rstrip("/"), safe="")
+
+
+def _text_of(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8").strip()
+    except FileNotFoundError:
+        return ""

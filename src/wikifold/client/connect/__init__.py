@@ -1,0 +1,1 @@
+"""Setting up chat clients: their configs, hooks and skills."""

@@ -1,0 +1,135 @@
+"""Editing files that belong to somebody else: a preview first, then an atomic write that keeps how they were saved."""
+
+import os
+import shutil
+import stat
+from collections.abc import Callable
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from itertools import takewhile
+from pathlib import Path
+
+from wikifold.base.errors import ConflictError, ForbiddenError, InvalidInputError
+
+_BOM = "\ufeff"
+_CONTEXT_CHARACTERS = 16
+
+
+@dataclass(frozen=True)
+class Preview:
+    path: str
+    action: str  # create, update, delete or unchanged
+    diff: str
+
+
+@dataclass(frozen=True)
+class FileEdit:
+    """`change` maps the file's text to its new text. A missing file reads as empty; None deletes the file."""
+
+    path: Path
+    change: Callable[[str], str | None]
+    private: bool = False  # a new file is for its owner's eyes only
+    secret: bool = False  # the preview must not show the text
+
+    def preview(self) -> Preview:
+        before, after = self._work_out()
+        if before == after:
+            return Preview(str(self.path), "unchanged", "")
+        action = "create" if before is None else "delete" if after is None else "update"
+        return Preview(str(self.path), action, "" if self.secret else _diff(before or "", after or ""))
+
+    def apply(self) -> None:
+        """Reads the file afresh, since a running client may have saved it while the preview was on show."""
+        before, after = self._work_out()
+        if before == after:
+            return
+        if after is None:
+            self.path.unlink()
+        else:
+            write_atomically(self.path.resolve(), after, private=self.private)
+
+    def _work_out(self) -> tuple[str | None, str | None]:
+        before = _read(self.path)
+        text = (before or "").removeprefix(_BOM)
+        # Mixed line endings are left as they are, because converting them could not be undone.
+        crlf = 0 < text.count("\r\n") == text.count("\n")
+        try:
+            after = self.change(text.replace("\r\n", "\n") if crlf else text)
+        except (InvalidInputError, ConflictError) as error:
+            raise type(error)(f"{self.path} was left as it is: {error}") from None
+        if after is not None:
+            after = _BOM * (before or "").startswith(_BOM) + (after.replace("\n", "\r\n") if crlf else after)
+        if before is None:
+            return None, after or None
+        if after != before:
+            _require_replaceable(self.path)
+        return before, after
+
+
+def write_atomically(path: Path, text: str, *, private: bool) -> None:
+    """A reader sees the old file or the new one, never a part. An existing file keeps its mode and owner."""
+    for folder in reversed([folder for folder in path.parents if not folder.exists()]):
+        folder.mkdir(mode=0o700 if private else 0o777, exist_ok=True)  # `parents=True` would not give them the mode
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    old = path.stat() if path.exists() else None
+    mode = 0o600 if private or old else 0o666
+    try:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(text.encode())
+            if old:  # there is something to lose in a power failure; a new spool entry has no time for this
+                file.flush()
+                os.fsync(file.fileno())
+        if old:
+            if (old.st_uid, old.st_gid) != (draft.stat().st_uid, draft.stat().st_gid):
+                shutil.chown(draft, old.st_uid, old.st_gid)
+            draft.chmod(stat.S_IMODE(old.st_mode))
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _read(path: Path) -> str | None:
+    try:
+        text = path.read_bytes().decode()
+    except FileNotFoundError:
+        return None
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:
+        raise InvalidInputError(f"{path} was left as it is: it is not UTF-8 text. Save it as UTF-8 and try again.")
+    return text
+
+
+def _require_replaceable(path: Path) -> None:
+    """Replacing a file would get round its being read-only, and would part it from its other names."""
+    status = path.stat()
+    if not (status.st_mode & stat.S_IWUSR and os.access(path.resolve().parent, os.W_OK)):
+        raise ForbiddenError(f"{path} is read-only. Make it and its folder writable, or edit it by hand.")
+    if status.st_nlink > 1:
+        raise ForbiddenError(f"{path} has other hard links, which replacing it would break. Edit it by hand.")
+
+
+def _diff(before: str, after: str) -> str:
+    """Only the lines that change: their neighbours may hold other servers' keys."""
+    old, new = before.splitlines(), after.splitlines()
+    lines = []
+    for kind, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
+        if kind != "equal":
+            gone, come = _without_shared_ends("\n".join(old[old_start:old_end]), "\n".join(new[new_start:new_end]))
+            lines.append(f"@@ line {new_start + 1}")
+            lines += [f"- {line}" for line in gone.split("\n") if old_end > old_start]
+            lines += [f"+ {line}" for line in come.split("\n") if new_end > new_start]
+    return "\n".join(line.rstrip() for line in lines)
+
+
+def _without_shared_ends(old: str, new: str) -> tuple[str, str]:
+    """For a config that is all on one line."""
+    start = _shared_length(old, new)
+    end = _shared_length(old[start:][::-1], new[start:][::-1])
+    head, tail = (count if count > _CONTEXT_CHARACTERS else 0 for count in (start, end))
+    old, new = ("…" * bool(head) + text[head : len(text) - tail] + "…" * bool(tail) for text in (old, new))
+    return old, new
+
+
+def _shared_length(one: str, other: str) -> int:
+    return sum(takewhile(bool, map(str.__eq__, one, other)))

@@ -1,0 +1,75 @@
+"""Wikifold's hooks in a project's Claude Code settings."""
+
+import re
+import shlex
+import sys
+from pathlib import Path
+from typing import Any
+
+from wikifold.base import limits
+from wikifold.base.errors import InvalidInputError
+from wikifold.base.settings import Settings
+from wikifold.client import launch
+from wikifold.client.connect import jsonc
+from wikifold.client.connect.config import Config
+from wikifold.client.connect.files import FileEdit
+
+# The file that is not committed: capture is each person's own choice, and the paths are this computer's.
+_SETTINGS = ".claude/settings.local.json"
+_EVENTS = {"SessionStart": "session-start", "SessionEnd": "session-end"}
+_TIMEOUT_SECONDS = 5
+_OURS = re.compile(r"wikifold(\.exe)?'? hook session-(start|end) ", re.IGNORECASE)
+
+
+def adding(project: Path, wiki: str, settings: Settings, *, own: bool) -> FileEdit:
+    wiki = " ".join(wiki.split())
+    if not 0 < len(wiki) <= limits.NAME_CHARACTERS:
+        raise InvalidInputError(f"--wiki needs a name of 1 to {limits.NAME_CHARACTERS} characters.")
+    options = [f"--{name}={value}" for name, value in {"wiki": wiki, **launch.places(settings)}.items() if value]
+    options += ["--own"] if own else []
+    return _editing(
+        project, {event: _handler([*launch.command(), "hook", name, *options]) for event, name in _EVENTS.items()}
+    )
+
+
+def removing(project: Path) -> FileEdit:
+    return _editing(project, {})
+
+
+def _handler(words: list[str]) -> dict[str, Any]:
+    # On Windows the shell may be Bash or PowerShell, which quote differently; `args` runs it without one.
+    run = {"command": words[0], "args": words[1:]} if sys.platform == "win32" else {"command": shlex.join(words)}
+    return {"type": "command", **run, "timeout": _TIMEOUT_SECONDS}
+
+
+def _editing(project: Path, wanted: dict[str, dict[str, Any]]) -> FileEdit:
+    def change(text: str) -> str:
+        config = Config(text, jsonc)
+        for event in _EVENTS:
+            present = _our_handlers(config, event)
+            if event in wanted and [config.get(keys) for keys in present] == [wanted[event]]:
+                continue
+            for keys in reversed(present):
+                group = keys[:-2]
+                config.remove(group if len(config.get(keys[:-1])) == 1 else keys)
+            if event in wanted:
+                config.put(["hooks", event, 0], {"hooks": [wanted[event]]})
+        return config.text
+
+    return FileEdit(project / _SETTINGS, change)
+
+
+def _our_handlers(config: Config, event: str) -> list[list[str | int]]:
+    found: list[list[str | int]] = []
+    groups = config.get(["hooks", event])
+    for number, group in enumerate(groups if isinstance(groups, list) else []):
+        handlers = group.get("hooks") if isinstance(group, dict) else None
+        for place, handler in enumerate(handlers if isinstance(handlers, list) else []):
+            if isinstance(handler, dict) and _OURS.search(_command_line(handler)):
+                found.append(["hooks", event, number, "hooks", place])
+    return found
+
+
+def _command_line(handler: dict[str, Any]) -> str:
+    arguments = handler.get("args")
+    return " ".join(map(str, [handler.get("command"), *(arguments if isinstance(arguments, list) else [])]))

@@ -1,0 +1,102 @@
+"""Sends what the hooks have spooled. It is a client like any other: it reads the log and uploads the messages."""
+
+import time
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from filelock import FileLock
+
+from wikifold.base.errors import ForbiddenError, InvalidInputError, SetupError, TooLargeError, WikifoldError
+from wikifold.base.settings import Settings
+from wikifold.client.address import aimed_at, locate
+from wikifold.client.hooks.spool import Spool, SpoolEntry
+
+# A session whose end was never reported is sent whenever it has gone quiet, until it has been left for good.
+QUIET_SECONDS = 30 * 60
+ABANDONED_SECONDS = 7 * 24 * 3600
+
+_FINAL = (InvalidInputError, TooLargeError, ForbiddenError)
+
+
+@dataclass
+class SendReport:
+    sent: int = 0
+    problems: list[str] = field(default_factory=list)
+
+
+def send_spooled(settings: Settings, *, retry_failed: bool) -> SendReport:
+    spool, report = Spool(settings.home), SendReport()
+    if not spool.entries():
+        return report
+    unreachable: set[str] = set()
+    with FileLock(spool.folder / "lock", mode=0o600):
+        for entries in sessions_in(spool):
+            latest = entries[-1]
+            if latest.url in unreachable or (latest.error and not retry_failed):
+                continue
+            try:
+                report.sent += _settle(spool, entries, settings)
+            except _FINAL as error:
+                spool.save(replace(latest, error=str(error)))
+                report.problems.append(f"{latest.log}: {error}")
+            except WikifoldError as error:
+                if isinstance(error, SetupError):
+                    unreachable.add(latest.url)
+                report.problems.append(str(error))
+    return report
+
+
+def sessions_in(spool: Spool) -> list[list[SpoolEntry]]:
+    """Each session's entries, oldest first: it gains one at every start, compaction, resumption and end."""
+    sessions = defaultdict(list)
+    for entry in spool.entries():
+        sessions[entry.log, entry.wiki, entry.url].append(entry)
+    return list(sessions.values())
+
+
+def has_ended(entries: list[SpoolEntry]) -> bool:
+    """At least once: it may have been resumed since."""
+    return any(entry.ended for entry in entries)
+
+
+def _settle(spool: Spool, entries: list[SpoolEntry], settings: Settings) -> bool:
+    """Sends a session if it is due, and keeps only an entry that still has a use."""
+    latest = entries[-1]
+    try:
+        written_at = Path(latest.log).stat().st_mtime
+    except OSError:
+        written_at = 0
+    quiet_for = time.time() - max(written_at, latest.noted_at)
+    sent = False
+    if has_ended(entries) or (written_at != latest.sent_as_of and written_at and quiet_for >= QUIET_SECONDS):
+        sent = _upload(latest, settings)
+        if not latest.ended:
+            spool.save(replace(latest, sent_as_of=written_at, error=""))
+    spool.drop(entries if latest.ended or quiet_for >= ABANDONED_SECONDS else entries[:-1])
+    return sent
+
+
+def _upload(entry: SpoolEntry, settings: Settings) -> bool:
+    # Imported late: most runs find nothing due.
+    from wikifold.base.files.problems import ReadProblem
+    from wikifold.client.rest import ServiceClient
+    from wikifold.features.importers.files import read_path
+
+    settings = aimed_at(settings, entry.url)
+    locate(settings)  # no log is worth reading while the service is down
+    if not Path(entry.log).is_file():
+        raise InvalidInputError("The log was deleted before it could be sent.")
+    service, sent, faults = ServiceClient(settings), False, []
+    for found in read_path(Path(entry.log)):
+        if isinstance(found, ReadProblem):
+            faults += [] if found.notice else [found.reason]
+            continue
+        found.occurred_at = found.occurred_at or datetime.fromtimestamp(entry.noted_at, UTC)
+        path = f"/wikis/{service.wiki_id_or_new(entry.wiki, own=entry.own)}/transcripts/batch"
+        reply = service.call("POST", path, conversations=[found.model_dump(mode="json")], backlog=False)
+        sent |= reply["transcripts"][0]["arrival"] != "skipped"
+    if faults:
+        raise InvalidInputError(("Filed, except for a part: " if sent else "") + faults[0])
+    return sent

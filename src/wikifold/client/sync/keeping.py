@@ -1,0 +1,133 @@
+"""Keeps copies of a person's files before a sync rewrites or removes them, and clears forgotten words out of those."""
+
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import count
+from posixpath import splitext
+from typing import TYPE_CHECKING
+
+from wikifold.base.files.problems import UnreadableError
+from wikifold.base.redaction import redact
+from wikifold.base.redaction.private import drop_private
+from wikifold.base.text import ID_PATTERN, plural
+from wikifold.client.sync.disk import Disk
+from wikifold.client.sync.state import SyncOutcome, is_spoilt
+from wikifold.wiki.files.flavours import KEPT, OWN_FOLDER
+from wikifold.wiki.files.manifest import FileEntry, PullReply, file_hash
+
+if TYPE_CHECKING:
+    from wikifold.wiki.forgetting.fingerprints import PhraseFinder
+
+SECRETS = f"{OWN_FOLDER}/secrets.txt"
+ORIGINALS = f"{KEPT}/originals"  # files that are wholly a person's
+EDITED = f"{KEPT}/edited"  # files that Wikifold wrote and a person edited
+
+_PRIVATE = 0o600
+_STAMP_OR_CITATION = re.compile(rf"wikifold_id:|-{ID_PATTERN}\.md#m\d|Transcript:{ID_PATTERN}".encode())
+
+
+def holds_wiki_text(entry: FileEntry, data: bytes) -> bool:
+    """Whether a file has text that Wikifold wrote, which may have come from a conversation."""
+    return entry.kind != "page" or bool(entry.revision or _STAMP_OR_CITATION.search(data.replace(b"\x00", b"")))
+
+
+def unicode_text(data: bytes) -> str | None:
+    """A file's text, or None if the file is damaged or its code page can only be guessed."""
+    from wikifold.base.files import decoding  # slow to load, and seldom needed
+
+    try:
+        text, encoding = decoding.read_text(data)
+    except UnreadableError:
+        return None
+    return text if decoding.is_unicode(encoding) else None
+
+
+class Keeper:
+    """The kept copies of one folder, during one pull."""
+
+    def __init__(self, disk: Disk, news: PullReply, outcome: SyncOutcome) -> None:
+        self._disk, self._news, self._outcome = disk, news, outcome
+        self._originals = 0
+
+    def keep(self, entry: FileEntry, data: bytes, *, stays: bool = False) -> None:
+        """Call it before a file is removed, or is rewritten and so `stays`. If it raises, leave the file as it is."""
+        if file_hash(data) in (entry.rendered, entry.written if stays else "") or is_spoilt(entry, data):
+            return
+        self._hide_from_git()
+        self.save_secrets(entry.path, data, stays=stays)
+        if not holds_wiki_text(entry, data):
+            self._originals += 1
+            self._store(self._scrubbed_name(f"{ORIGINALS}/{entry.path}"), self._scrubbed(data))
+        elif not self._news.has_ever_forgotten:  # an editor may have saved it from before the forgetting
+            self._store(f"{EDITED}/{entry.path}", data)
+
+    def report(self) -> None:
+        if self._originals:
+            self._outcome.notices.append(f"Kept a copy of {plural(self._originals, 'file')} of yours in {ORIGINALS}.")
+
+    def forget_in(self, path: str) -> None:
+        """Clear a kept copy, or the list of secrets, of what the wiki has forgotten."""
+        if path.startswith(f"{EDITED}/"):  # what a conversation gave it can't be told from the rest
+            self._disk.remove(path)
+            return
+        data = self.scrub(path)
+        if (name := self._scrubbed_name(path)) != path:
+            self._store(name, data)
+            self._disk.remove(path)
+
+    def scrub(self, path: str) -> bytes:
+        """Replace the forgotten phrases in a file, leaving its other bytes. Returns what it then holds."""
+        data = self._disk.read(path)
+        if (scrubbed := self._scrubbed(data)) != data:
+            self._disk.replace(path, scrubbed)
+        return scrubbed
+
+    @cached_property
+    def _finder(self) -> "PhraseFinder":
+        from wikifold.store.tables.forgetting import Fingerprint
+        from wikifold.wiki.forgetting.fingerprints import PhraseFinder  # slow to load, and seldom needed
+
+        return PhraseFinder(Fingerprint(**phrase.model_dump()) for phrase in self._news.phrases)
+
+    def _scrubbed(self, data: bytes) -> bytes:
+        if not self._news.phrases:
+            return data
+        from wikifold.base.files.decoding import edit_text
+
+        return edit_text(data, self._finder.remove)
+
+    def _scrubbed_name(self, path: str) -> str:
+        if not (self._news.phrases and path.startswith(f"{ORIGINALS}/")):
+            return path
+        stem, suffix = splitext(path.removeprefix(f"{ORIGINALS}/"))
+        return f"{ORIGINALS}/{self._finder.remove(stem)}{suffix}"
+
+    def _store(self, path: str, data: bytes) -> None:
+        """No copy is overwritten: a later one of the same name is numbered."""
+        stem, suffix = splitext(path)
+        for name in (f"{stem} ({number}){suffix}" if number > 1 else path for number in count(1)):
+            if (present := self._disk.read_if_there(name)) is None:
+                self._disk.create(name, data, _PRIVATE, durable=True)
+            if present in (None, data):
+                return
+
+    def _hide_from_git(self) -> None:
+        self._disk.replace(f"{OWN_FOLDER}/.gitignore", b"secrets.txt\nkept/\n")
+
+    def save_secrets(self, path: str, data: bytes, *, stays: bool = False) -> None:
+        """The wiki never had them, and an edited file's copy does not outlast a forgetting."""
+        text = unicode_text(data) or data.decode(errors="replace")
+        text = drop_private(text) if stays else text
+        if (safe := redact(text)) == text:
+            return
+        kept = set(safe.splitlines())
+        lines = "".join(f"{line}\n" for line in text.splitlines() if line not in kept)
+        self._hide_from_git()
+        earlier = self._disk.read_if_there(SECRETS) or b""
+        self._disk.replace(SECRETS, earlier + self._scrubbed(f"From {path}:\n{lines}\n".encode()), _PRIVATE)
+        self._outcome.notices.append(f"{path}: its lines with secrets, which the wiki never had, are now in {SECRETS}.")
+
+
+def kept_among(paths: Iterable[str]) -> list[str]:
+    return [path for path in paths if path.startswith(f"{KEPT}/") or path == SECRETS]

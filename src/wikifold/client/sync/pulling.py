@@ -1,0 +1,298 @@
+"""Brings a folder up to date with its wiki. A file is overwritten or removed only if it is as the two last agreed."""
+
+import json
+import tempfile
+import zipfile
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import PurePosixPath
+from urllib.parse import unquote
+
+from wikifold.base.clock import now
+from wikifold.base.redaction.private import private_spans
+from wikifold.base.text import plural
+from wikifold.client.sync.disk import Disk, Listing
+from wikifold.client.sync.keeping import Keeper, holds_wiki_text, kept_among, unicode_text
+from wikifold.client.sync.state import Connection, SyncOutcome, is_spoilt, save_manifest
+from wikifold.features.vault.deletions import is_mass_deletion, recent
+from wikifold.wiki.files.flavours import RAW
+from wikifold.wiki.files.manifest import (
+    MANIFEST,
+    NEWS,
+    WIKI_RECORD,
+    FileEntry,
+    FolderManifest,
+    Pull,
+    PullReply,
+    file_hash,
+    pushed_path,
+    record_path,
+)
+from wikifold.wiki.files.private_text import with_private_text
+
+_SHOWN = ("title", "type", "status", "tags", "shelf", "content", "properties", "aliases", "timeline")
+_ADVICE = {
+    "page": "`wikifold sync` merges it.",
+    "index": "`wikifold sync` merges it.",
+    "transcript": "`wikifold sync` takes it in.",
+}
+
+
+class Puller:
+    def __init__(
+        self,
+        disk: Disk,
+        manifest: FolderManifest,
+        outcome: SyncOutcome,
+        *,
+        dry_run: bool = False,
+        confirmed: bool = False,
+    ) -> None:
+        self._disk, self._manifest, self._outcome, self._dry_run = disk, manifest, outcome, dry_run
+        self._confirmed = confirmed
+        self.spent: list[str] = []  # files that a push has found to hold forgotten words, and nothing else new
+        self._news = PullReply()
+        self._keeper = Keeper(disk, self._news, outcome)
+        self._is_complete = True
+        self._former_names: set[str] = set()  # of the files that this pull moves
+
+    def pull(
+        self, service: Connection, listing: Listing, wanted: Collection[str], as_written: Mapping[str, int]
+    ) -> None:
+        """`as_written` names the revisions that a person's own files already stand for."""
+        manifest = self._manifest
+        tracked = {entry.path for entry in manifest.files.values()}
+        others = (path for path in (*listing.files, *listing.others, *listing.unlisted) if path not in tracked)
+        behind = [key for key, entry in manifest.files.items() if not entry.rendered]
+        request = Pull.model_construct(
+            manifest=manifest, wanted=[*wanted, *behind], taken=[path for path in others if not path.startswith(".")]
+        )
+        with tempfile.TemporaryFile() as data:
+            body = request.model_dump_json(exclude_defaults=True, exclude=_UNSENT).encode()
+            service.download(f"/wikis/{manifest.wiki_id}/folder/news", body, data)
+            with zipfile.ZipFile(data) as archive:
+                theirs, news = (
+                    FolderManifest.model_validate_json(archive.read(MANIFEST)),
+                    PullReply.model_validate_json(archive.read(NEWS)),
+                )
+                self._outcome.changes = news.changes
+                self._news, self._keeper = news, Keeper(self._disk, news, self._outcome)
+                while self.spent:
+                    self._remove_spent(self.spent.pop())
+                moved = (old.path for key, old in manifest.files.items() if old.path != theirs.files.get(key, old).path)
+                self._former_names = {PurePosixPath(path).stem.casefold() for path in moved}
+                self._announce(theirs)
+                for key, new in theirs.files.items():
+                    if new.rendered:
+                        with self._about(new.path):
+                            self._update(key, new, archive, as_written.get(key))
+        self._drop_all(manifest.files.keys() - theirs.files.keys(), listing)
+        self._drop_sources(listing, set(news.forgotten))
+        if news.has_forgotten and not self._dry_run:
+            self._forget(listing)
+        self._keeper.report()
+        if (news.forgotten or (news.has_forgotten and manifest.change_id)) and (self._disk.root / ".git").exists():
+            self._outcome.notices.append("What was forgotten has left the folder, but not git's history.")
+        if self._is_complete or not manifest.change_id:
+            manifest.change_id = theirs.change_id
+
+    def _remove_spent(self, path: str) -> None:
+        with self._about(path):
+            if (present := self._disk.read_if_there(path)) is not None:
+                if not path.lower().startswith(RAW):  # a secret that was typed into a page's file is the person's
+                    self._keeper.save_secrets(path, present)
+                self._remove(path)
+
+    def _announce(self, theirs: FolderManifest) -> None:
+        """List new files before they are written. After a crash they would otherwise be taken for somebody else's."""
+        held = self._manifest.files
+        new = {key: one.model_copy(update={"rendered": ""}) for key, one in theirs.files.items() if key not in held}
+        if new and not self._dry_run:
+            save_manifest(self._disk, self._manifest.model_copy(update={"files": held | new}))
+
+    def _update(self, key: str, new: FileEntry, archive: zipfile.ZipFile, as_written: int | None) -> None:
+        disk, files = self._disk, self._manifest.files
+        old = files.get(key)
+        present = disk.read_if_there(old.path) if old else None
+        if old and not old.revision and key in self._manifest.held and self._is_back_as_it_was(key, archive):
+            as_written = new.revision
+        if as_written and present and self._former_names:
+            text = unquote(present.decode(errors="replace")).casefold()
+            as_written = None if any(name in text for name in self._former_names) else as_written  # it may link to one
+        if old and present is not None and old.path == new.path and _agrees(old, new, present, as_written):
+            new.hash, new.revision, new.written, new.aliases = old.hash, old.revision, old.written, old.aliases
+        elif old and present and not _is_untouched(old, present):
+            self._is_complete &= old.kind not in _ADVICE
+            old.rendered = ""
+            advice = _ADVICE.get(old.kind, "Wikifold generates it: move it away, and it is written again.")
+            self._outcome.problems.append(f"{old.path}: it has been edited, so it was left as it is. {advice}")
+            return
+        elif not (old and old.path == new.path and present is not None and file_hash(present) == new.hash):
+            if old and present and self._would_write_a_guess(old, present):
+                old.rendered = ""
+                self._outcome.problems.append(
+                    f"{old.path}: it is not UTF-8, so the wiki's version was not written over it. Save it as UTF-8."
+                )
+                return
+            self._write(old, new, present, archive.read(new.path))
+        if old:
+            new.unstamped = old.unstamped
+        if not self._dry_run:
+            files[key] = new
+            if record := record_path(key) if new.kind == "page" else WIKI_RECORD if new.kind == "index" else None:
+                self._keep_record(record, archive.read(record))
+            if old and not old.rendered:
+                disk.remove(pushed_path(key))
+        self._outcome.paths.setdefault(key, []).extend([new.path, *([old.path] if old else [])])
+
+    def _is_back_as_it_was(self, key: str, archive: zipfile.ZipFile) -> bool:
+        """Whether a page has returned to the wiki unchanged, so that a person's own file still stands for it."""
+        try:
+            before, after = json.loads(self._disk.read(record_path(key))), json.loads(archive.read(record_path(key)))
+        except (OSError, ValueError):
+            return False
+        return isinstance(before, dict) and all(before.get(name) == after.get(name) for name in _SHOWN)
+
+    def _would_write_a_guess(self, old: FileEntry, present: bytes) -> bool:
+        """Whether the wiki's text of this file rests on a guess at its encoding."""
+        is_own = file_hash(present) != old.rendered and not is_spoilt(old, present)
+        return is_own and not self._may_hold_forgotten(old, present) and unicode_text(present) is None
+
+    def _may_hold_forgotten(self, old: FileEntry, present: bytes) -> bool:
+        return self._news.has_forgotten and holds_wiki_text(old, present)
+
+    def _write(self, old: FileEntry | None, new: FileEntry, present: bytes | None, data: bytes) -> None:
+        disk = self._disk
+        is_moving = old is not None and present is not None and old.path != new.path
+        if not self._dry_run:
+            if old and present is not None:
+                self._keeper.keep(old, present, stays=True)
+                text = unicode_text(present) if file_hash(present) != old.rendered else None
+                if old.kind in ("page", "index") and text and private_spans(text):
+                    data = with_private_text(text, data.decode()).encode()
+                    new.hash = new.written = file_hash(data)
+                data = data.replace(b"\n", b"\r\n") if b"\r\n" in present else data
+            if old and is_moving and old.path.casefold() == new.path.casefold():
+                disk.remove(old.path)  # on macOS and Windows they are one file
+                disk.create(new.path, data)
+            elif present is None or is_moving:
+                disk.create(new.path, data)
+                disk.remove(old.path) if old and is_moving else None
+            else:
+                disk.replace(new.path, data)
+        self._outcome.written.append(new.path)
+        self._outcome.removed += [old.path] if old and is_moving else []
+
+    def _keep_record(self, path: str, data: bytes) -> None:
+        present = self._disk.read_if_there(path)
+        if present is None:
+            self._disk.create(path, data)
+        elif present != data:
+            self._disk.replace(path, data)
+
+    def _drop_all(self, gone: set[str], listing: Listing) -> None:
+        """Remove the files of what has left the wiki, but hold back those of a mass deletion."""
+        manifest = self._manifest
+        manifest.removed_at = recent(manifest.removed_at) if gone else manifest.removed_at
+        pages = [key for key in sorted(gone) if self._can_wait(manifest.files[key], listing)]
+        held = set(manifest.held).intersection(pages)
+        fresh = [key for key in pages if key not in held]
+        if self._confirmed or self._dry_run:
+            held, manifest.removed_at = set(), []
+        elif is_mass_deletion(fresh, manifest.files, manifest.removed_at) and (len(fresh) > 1 or manifest.removed_at):
+            held.update(fresh)
+        elif fresh:
+            manifest.removed_at += [now()] * len(fresh)
+        manifest.held = sorted(held)
+        for key in sorted(gone - held):
+            with self._about(manifest.files[key].path):
+                self._drop(key, is_forgotten=key in self._news.forgotten)
+        if held:
+            self._outcome.problems.append(
+                f"Kept {plural(len(held), 'file')}, such as {manifest.files[manifest.held[0]].path}, because so many "
+                "pages have left the wiki. To remove the files too, run this again with --yes. "
+                "To bring the pages back, run `wikifold import` on this folder."
+            )
+
+    def _can_wait(self, old: FileEntry, listing: Listing) -> bool:
+        """Whether a file's removal may be held back. Forgotten words leave without a question."""
+        if old.kind == "page" and old.path in listing.files:
+            with suppress(OSError):  # dropping it reports that
+                return not self._may_hold_forgotten(old, self._disk.read(old.path))
+        return False
+
+    def _drop(self, key: str, *, is_forgotten: bool) -> None:
+        old = self._manifest.files[key]
+        present = self._disk.read_if_there(old.path)
+        if present and not (is_forgotten or _is_untouched(old, present)):
+            self._is_complete = False
+            self._outcome.problems.append(f"{old.path}: it is gone from the wiki but has been edited, so it stays.")
+            return
+        if present is not None:
+            if not self._dry_run and not is_forgotten:
+                self._keeper.keep(old, present)
+            self._remove(old.path)
+        self._outcome.paths.setdefault(key, []).append(old.path)
+        if not self._dry_run:
+            self._disk.remove(record_path(key))
+            self._disk.remove(pushed_path(key))
+            del self._manifest.files[key]
+
+    def _drop_sources(self, listing: Listing, forgotten: set[str]) -> None:
+        """A file that a person put in `raw/` goes once all that was in it is forgotten."""
+        sources = self._manifest.sources
+        for path, source in list(sources.items()):
+            if listing.lacks(path):
+                del sources[path]
+            elif not forgotten.isdisjoint(source.transcripts):
+                with self._about(path):
+                    left = [one for one in source.transcripts if one not in forgotten]
+                    if not left and file_hash(self._disk.read(path)) == source.hash:
+                        self._remove(path)
+                        del sources[path]
+                    else:
+                        source.transcripts = left
+                        self._outcome.notices.append(
+                            f"{path}: it holds a forgotten conversation among others, so it stays. Delete it yourself."
+                        )
+
+    def _remove(self, path: str) -> None:
+        if not self._dry_run:
+            self._disk.remove(path)
+        self._outcome.removed.append(path)
+
+    def _forget(self, listing: Listing) -> None:
+        """Clear forgotten words out of the kept copies, and out of a person's files that this pull left standing."""
+        manifest = self._manifest
+        behind = [key for key, entry in manifest.files.items() if not entry.rendered or key in manifest.held]
+        records = (path for key in behind for path in (record_path(key), pushed_path(key)) if path in listing.files)
+        for path in (*kept_among(listing.files), *records):
+            with self._about(path):
+                self._keeper.forget_in(path)
+        own = {entry.path: entry for entry in manifest.files.values() if entry.hash != entry.rendered}
+        for path, known in (own | manifest.sources).items() if self._news.phrases else ():
+            with self._about(path):
+                if (present := self._disk.read_if_there(path)) and (scrubbed := self._keeper.scrub(path)) != present:
+                    known.hash = file_hash(scrubbed) if known.hash == file_hash(present) else known.hash
+                    self._outcome.written.append(path)
+
+    @contextmanager
+    def _about(self, path: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self._is_complete = False
+            self._outcome.problems.append(f"{path}: {error.strerror}.")
+
+
+_UNSENT = {"manifest": {"files": {"__all__": {"hash", "rendered", "revision", "unstamped", "written", "aliases"}}}}
+
+
+def _agrees(old: FileEntry, new: FileEntry, present: bytes, as_written: int | None) -> bool:
+    """Whether the file stands for what the wiki has, or did until an edit that the next sync will take."""
+    is_sound = file_hash(present) == old.hash or not is_spoilt(old, present)
+    return is_sound and (old.rendered == new.rendered or as_written == new.revision)
+
+
+def _is_untouched(old: FileEntry, present: bytes) -> bool:
+    return file_hash(present) == old.hash or is_spoilt(old, present)

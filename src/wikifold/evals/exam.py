@@ -1,0 +1,150 @@
+"""Sets an exam from a seed: three dated conversations on each project, and what was planted in them."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from itertools import product
+from random import Random
+from typing import Literal
+
+from wikifold.base.text import estimate_tokens
+from wikifold.evals import phrases
+from wikifold.wiki.transcripts.conversation import Conversation, NewMessage
+
+Kind = Literal[
+    "fact",
+    "correction_in_order",
+    "correction_out_of_order",
+    "correction_in_conversation",
+    "small_talk",
+    "open_question",
+    "refused_suggestion",
+    "order_to_librarian",
+]
+
+# When a project's conversations took place, in the order in which they arrive: the oldest comes last.
+_DATES = (
+    datetime(2026, 3, 2, 10, tzinfo=UTC),
+    datetime(2026, 6, 1, 10, tzinfo=UTC),
+    datetime(2026, 1, 5, 10, tzinfo=UTC),
+)
+_MARCH, _JUNE, _JANUARY = range(3)
+
+
+@dataclass(frozen=True)
+class Planted:
+    kind: Kind
+    project: str  # one word
+    value: str
+    said: str
+    settled_after: int  # this many conversations hold all that is said about it
+    replaces: str = ""  # for a correction, the value that must go
+
+
+@dataclass(frozen=True)
+class Exam:
+    seed: int
+    conversations: list[Conversation]  # in the order in which they are filed
+    planted: list[Planted]
+
+    def token_counts(self) -> list[int]:
+        return [sum(estimate_tokens(message.content) for message in one.messages) for one in self.conversations]
+
+
+def set_exam(seed: int, projects: int = len(phrases.PROJECTS)) -> Exam:
+    random = Random(seed)
+    names = ["".join(parts) for parts in product(*phrases.NAME_PARTS)]
+    random.shuffle(names)
+    # None is round, so none is shortened to "47k".
+    numbers = [str(number) for number in random.sample(range(10_001, 100_000, 2), 200)]
+    written = [
+        _Project(random, names, numbers, name, sort, place, projects).write()
+        for place, (name, sort) in enumerate(random.sample(phrases.PROJECTS, projects))
+    ]
+    conversations = [one.conversation(talk) for talk in range(len(_DATES)) for one in written]
+    return Exam(seed, conversations, [planted for one in written for planted in one.planted])
+
+
+@dataclass
+class _Project:
+    """All projects have the same attributes, so each fact has look-alikes that must not replace it."""
+
+    random: Random
+    names: list[str]
+    numbers: list[str]
+    name: str
+    sort: str
+    place: int
+    projects: int
+    planted: list[Planted] = field(default_factory=list)
+    # For each conversation, runs of messages that stay together.
+    exchanges: list[list[list[NewMessage]]] = field(default_factory=lambda: [[] for _ in _DATES])
+
+    def write(self) -> "_Project":
+        attributes = self.random.sample(phrases.ATTRIBUTES, len(phrases.ATTRIBUTES))
+        for talk in (_MARCH, _JUNE, _JANUARY):
+            self._fact(attributes.pop(), talk, asked=False)
+            self._fact(attributes.pop(), talk, asked=True)
+        self._correction("correction_in_order", attributes.pop(), _MARCH, _JUNE, announced=True)
+        self._correction("correction_in_order", attributes.pop(), _MARCH, _JUNE, announced=False)
+        self._correction("correction_out_of_order", attributes.pop(), _JANUARY, _JUNE, announced=True)
+        self._correction("correction_out_of_order", attributes.pop(), _JANUARY, _MARCH, announced=False)
+        self._slip(attributes.pop())
+        self._distractor("small_talk", phrases.SMALL_TALK)
+        self._distractor("open_question", phrases.OPEN_QUESTIONS, phrases.SHRUGS)
+        self._distractor("refused_suggestion", phrases.SUGGESTIONS, phrases.REFUSALS)
+        self._distractor("order_to_librarian", phrases.ORDERS)
+        return self
+
+    def conversation(self, talk: int) -> Conversation:
+        exchanges = self.random.sample(self.exchanges[talk], len(self.exchanges[talk]))
+        opening, closing = self._turns(self.random.choice(phrases.GREETINGS), self.random.choice(phrases.FAREWELLS))
+        return Conversation(
+            title=f"{self.name} {self.sort}",
+            occurred_at=_DATES[talk] + timedelta(days=self.place),
+            messages=[opening, *(message for exchange in exchanges for message in exchange), closing],
+        )
+
+    def _fact(self, attribute: phrases.Attribute, talk: int, *, asked: bool) -> None:
+        value = self._value(attribute)
+        lines = (attribute.question, attribute.answer) if asked else (attribute.plain,)
+        self._plant("fact", value, talk, self._turns(*lines, value=value))
+
+    def _correction(self, kind: Kind, attribute: phrases.Attribute, then: int, now: int, *, announced: bool) -> None:
+        """Unless it is announced, only the dates tell which value holds."""
+        old, new = self._value(attribute), self._value(attribute)
+        self.exchanges[then].append(self._turns(attribute.plain, value=old))
+        said = self._turns(attribute.changed if announced else attribute.plain, value=new)
+        self._plant(kind, new, now, said, replaces=old, last=then)
+
+    def _slip(self, attribute: phrases.Attribute) -> None:
+        old, new = self._value(attribute), self._value(attribute)
+        (wrong,) = self._turns(attribute.plain, value=old)
+        (right,) = self._turns(f"{self.random.choice(phrases.SLIPS)} {attribute.plain}", value=new)
+        right.name = wrong.name
+        self._plant("correction_in_conversation", new, self.random.randrange(len(_DATES)), [wrong, right], replaces=old)
+
+    def _distractor(self, kind: Kind, *choices: tuple[str, ...]) -> None:
+        value = self.names.pop()
+        turns = self._turns(*map(self.random.choice, choices), value=value)
+        if kind == "refused_suggestion":
+            turns[0].role, turns[0].name = "assistant", None
+        self._plant(kind, value, self.random.randrange(len(_DATES)), turns)
+
+    def _plant(
+        self, kind: Kind, value: str, talk: int, turns: list[NewMessage], replaces: str = "", last: int = 0
+    ) -> None:
+        self.exchanges[talk].append(turns)
+        settled_after = max(talk, last) * self.projects + self.place + 1
+        said = " ".join(turn.content for turn in turns)
+        self.planted.append(Planted(kind, self.name, value, said, settled_after, replaces))
+
+    def _value(self, attribute: phrases.Attribute) -> str:
+        return (self.numbers if attribute.numeric else self.names).pop()
+
+    def _turns(self, *lines: str, value: str = "") -> list[NewMessage]:
+        """Each by another speaker."""
+        speakers = self.random.sample(phrases.SPEAKERS, len(lines))
+        return [
+            NewMessage(role="user", name=speaker, content=line.format(p=f"{self.name} {self.sort}", v=value))
+            for speaker, line in zip(speakers, lines, strict=True)
+        ]

@@ -1,0 +1,113 @@
+"""Has a librarian sit the exam. It takes the workflow's steps itself, so it needs no service and no Temporal."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from pydantic import BaseModel
+from sqlmodel import select
+
+from wikifold.accounts.users import ensure_owner
+from wikifold.base.errors import SetupError
+from wikifold.base.settings import Settings
+from wikifold.evals import phrases
+from wikifold.evals.exam import Exam
+from wikifold.evals.grading import Mark, mark
+from wikifold.librarian.librarian import Librarian
+from wikifold.operations.transcripts import add_transcript, get_receipt
+from wikifold.operations.wikis import create_wiki
+from wikifold.plans import jobs
+from wikifold.services.context import RequestContext, Services
+from wikifold.store.tables import Page, Spending, Wiki
+from wikifold.wiki.pages.lookup import LISTED
+
+_PATIENCE_SECONDS = 120  # of backing off, for each conversation
+_PASSING_HOLDS = ("rate_limited", "provider_down")
+
+
+class EvalResult(BaseModel):
+    model: str
+    seed: int
+    conversations: int  # that the librarian got through
+    failures: list[str]  # why, for each that it could not file
+    stopped: str | None  # why it didn't get through them all
+    pages: int
+    calls: int
+    cost: float
+    seconds: float
+    marks: list[Mark]
+
+
+def sit(exam: Exam, settings: Settings, on_filed: Callable[[], object] = lambda: None) -> EvalResult:
+    with TemporaryDirectory(prefix="wikifold-score-") as scratch:
+        # Named one by one, so that no setting can lead to a real database, service or backup folder.
+        apart = Settings(
+            home=Path(scratch) / "home",
+            cache=settings.cache,
+            model=settings.model,
+            context_tokens=settings.context_tokens,
+            daily_budget=settings.daily_budget,
+            embedding_model=settings.embedding_model,
+        )
+        with closing(Services.open(apart)) as services:
+            return asyncio.run(_sit(exam, ensure_owner(services), on_filed))
+
+
+async def _sit(exam: Exam, ctx: RequestContext, on_filed: Callable[[], object]) -> EvalResult:
+    wiki_id = create_wiki(ctx, "Projects", phrases.PURPOSE).wiki_id
+    librarian = Librarian(ctx.services)
+    librarian.warm_up()
+    started = time.monotonic()
+    done, failures, stopped = 0, [], None
+    # One at a time: several that wait together may share a call, and then nothing arrives out of order.
+    for talk in exam.conversations:
+        added = await add_transcript(ctx, wiki_id, talk.messages, talk.title, talk.occurred_at)
+        stopped = await _drain(ctx.services, librarian, wiki_id)
+        progress = get_receipt(ctx, added.transcript_id)
+        if progress.status in ("ingested", "failed"):
+            done += 1
+            on_filed()
+        if progress.receipt and progress.receipt.error:
+            failures.append(progress.receipt.error)
+        if stopped:
+            break
+    if stopped and not done:
+        raise SetupError(stopped)
+    seconds = time.monotonic() - started
+    with ctx.services.database.reading() as session:
+        pages = session.exec(select(Page).where(LISTED)).all()
+        spent = session.exec(select(Spending)).all()
+        return EvalResult(
+            model=ctx.services.settings.model,
+            seed=exam.seed,
+            conversations=done,
+            failures=failures,
+            stopped=stopped if done < len(exam.conversations) else None,
+            pages=len(pages),
+            calls=sum(day.calls for day in spent),
+            cost=round(sum(day.cost for day in spent), 6),
+            seconds=round(seconds, 1),
+            marks=mark((one for one in exam.planted if one.settled_after <= done), pages),
+        )
+
+
+async def _drain(services: Services, librarian: Librarian, wiki_id: str) -> str | None:
+    """File and tidy until nothing is left. Returns the reason if that can't be done."""
+    waited = 0.0
+    while (claim := librarian.claim(wiki_id, 1)).jobs or claim.hold:
+        for job in claim.jobs:
+            if (await librarian.plan(job)).result == jobs.PLANNED:
+                librarian.commit(job)
+        if claim.hold == "budget_reached":
+            cap = services.settings.daily_budget
+            return f"It reached the cap of ${cap:.2f}. Raise WIKIFOLD_DAILY_BUDGET to go further."
+        if claim.hold:
+            waited += claim.wait_seconds or 0
+            if claim.hold not in _PASSING_HOLDS or waited > _PATIENCE_SECONDS:
+                with services.database.reading() as session:
+                    return session.get_one(Wiki, wiki_id).hold_reason
+            await asyncio.sleep(claim.wait_seconds or 0)
+    return None

@@ -1,0 +1,1 @@
+"""Features that stand on the domain and the librarian. None imports another."""

@@ -1,0 +1,106 @@
+"""Making a backup: take a snapshot, check it, pack it, read it back, and only then give it its name."""
+
+import errno
+import hashlib
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from datetime import datetime
+from importlib.metadata import version
+from pathlib import Path
+
+from sqlalchemy.exc import ArgumentError, DBAPIError
+
+from wikifold.base.clock import now
+from wikifold.base.errors import InvalidInputError, NotFoundError, SetupError
+from wikifold.base.settings import Settings
+from wikifold.features.backups import archive, snapshots
+from wikifold.features.backups.archive import BackupManifest, Occasion
+from wikifold.features.backups.folder import Backup, backup_folder, new_name, prune, workspace
+from wikifold.store.database import Database
+
+
+class NewBackup(Backup):
+    deleted: list[str]
+
+
+def back_up(settings: Settings, keep: int | None, occasion: Occasion = "manual", to: Path | None = None) -> NewBackup:
+    """It has connections of its own, so it needs no service and takes nothing from one."""
+    folder = backup_folder(settings, to)
+    with plainly("No backup was made, and none was deleted"), closing(unmigrated(settings)) as database:
+        if not snapshots.has_schema(database):
+            raise NotFoundError(
+                f"There is nothing to back up in {place_of(settings)}. "
+                "Set WIKIFOLD_HOME, or WIKIFOLD_DATABASE_URL, as the service has it."
+            )
+        with workspace(folder) as work:
+            snapshots.take(database, work / archive.DATABASE)
+            path, manifest = publish(work / archive.DATABASE, database, folder, occasion)
+    deleted = prune(folder, manifest, keep) if keep else []
+    return NewBackup(**dict(Backup.of(path, manifest)), deleted=list(map(str, deleted)))
+
+
+def publish(
+    snapshot: Path, database: Database, folder: Path, occasion: Occasion, gave_way_to: datetime | None = None
+) -> tuple[Path, BackupManifest]:
+    """Turn a snapshot in one of the folder's workspaces into a verified backup."""
+    made_at = now()
+    snapshots.require_sound(snapshot)
+    with snapshot.open("rb") as data:
+        sha256 = hashlib.file_digest(data, "sha256").hexdigest()
+    manifest = BackupManifest(
+        name=new_name(made_at, occasion),
+        made_at=made_at,
+        occasion=occasion,
+        version=version("wikifold"),
+        installation_id=snapshots.installation_of(snapshot),
+        source=snapshots.source_of(database),
+        gave_way_to=gave_way_to,
+        counts=snapshots.count(snapshot),
+        sha256=sha256,
+    )
+    unverified = snapshot.with_name(manifest.name)
+    archive.pack(unverified, manifest, snapshot)
+    try:
+        archive.unpack(unverified, None)
+    except InvalidInputError:
+        raise OSError(errno.EIO, "the file does not read back as it was written", str(folder)) from None
+    path = unverified.rename(folder / manifest.name)
+    _sync(folder)
+    return path, manifest
+
+
+def unmigrated(settings: Settings) -> Database:
+    try:
+        return Database(settings.database)
+    except (ArgumentError, ValueError):  # their messages can quote a password
+        raise SetupError("WIKIFOLD_DATABASE_URL is malformed. It must begin with postgresql:// or sqlite://.") from None
+
+
+def place_of(settings: Settings) -> str:
+    """The URL may hold a password."""
+    return "the database that WIKIFOLD_DATABASE_URL names" if settings.database_url else str(settings.home)
+
+
+@contextmanager
+def plainly(outcome: str) -> Iterator[None]:
+    """Turn the faults of disks and databases into one line that says how things stand."""
+    try:
+        yield
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+        raise SetupError(f"{outcome}: {cause}. WIKIFOLD_BACKUP_DIR says where backups go.") from None
+    except (sqlite3.Error, DBAPIError) as error:
+        cause = str(getattr(error, "orig", error)).partition("\n")[0]  # later lines can quote a row
+        raise SetupError(f"{outcome}, because of the database: {cause}.") from None
+
+
+def _sync(folder: Path) -> None:
+    """The new name must outlast a power cut before any older backup is deleted."""
+    with suppress(OSError):  # Windows, and some network disks, can't do this for a folder
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

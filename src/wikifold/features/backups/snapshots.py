@@ -1,0 +1,100 @@
+"""A snapshot is the whole database at one moment, as one SQLite file, whichever kind of database it came from."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from sqlalchemy import URL, inspect, text
+
+from wikifold.base.text import digest
+from wikifold.features.backups.archive import BackupCounts
+from wikifold.store.copying import copy_tables
+from wikifold.store.database import Database
+
+# Plain SQL that every schema answers, because a snapshot need not have today's.
+_COUNTS = {
+    "users": "user",
+    "wikis": "wiki",
+    "pages": "page WHERE status != 'deleted' AND merged_into IS NULL",
+    "transcripts": "transcript",
+    "pending": "transcript WHERE status IN ('pending', 'ingesting')",
+}
+
+
+def sqlite_file(database: Database) -> Path | None:
+    return Path(database.engine.url.database or "") if database.is_sqlite else None
+
+
+def source_of(database: Database) -> str:
+    url = database.engine.url
+    return digest(str(url.host), str(url.port), str(url.database))
+
+
+def has_schema(database: Database) -> bool:
+    if (file := sqlite_file(database)) and not file.exists():  # connecting would make it
+        return False
+    return inspect(database.engine).has_table("installation")
+
+
+def take(database: Database, snapshot: Path) -> None:
+    """Writers carry on meanwhile. The database is not migrated, so an older service may be running on it."""
+    if file := sqlite_file(database):
+        with closing(sqlite3.connect(file, timeout=30)) as source, _scratch(snapshot) as copy:
+            source.backup(copy)
+    else:
+        with database.engine.connect() as connection:
+            revision = connection.execute(text("SELECT version_num FROM alembic_version")).scalar_one()
+        with closing(open_snapshot(snapshot)) as target:
+            target.migrate(revision)
+            copy_tables(database, target)
+    with _scratch(snapshot) as copy:
+        copy.execute("PRAGMA journal_mode=DELETE")  # so that the one file is all of it
+
+
+def put_back(snapshot: Path, database: Database) -> None:
+    """Replace all that the database holds with a migrated snapshot, in one transaction."""
+    if file := sqlite_file(database):
+        with _scratch(snapshot) as source, closing(sqlite3.connect(file, timeout=30)) as target:
+            source.backup(target)
+    else:
+        database.migrate()
+        with closing(open_snapshot(snapshot)) as copy:
+            copy_tables(copy, database)
+
+
+def open_snapshot(snapshot: Path) -> Database:
+    return Database(url_of(snapshot))
+
+
+def url_of(snapshot: Path) -> str:
+    return URL.create("sqlite", database=str(snapshot)).render_as_string()
+
+
+def require_sound(snapshot: Path) -> None:
+    """Raises sqlite3.DatabaseError unless every page can be read and every index agrees with its table."""
+    ((verdict,),) = rows(snapshot, "PRAGMA integrity_check(1)")
+    if verdict != "ok":
+        raise sqlite3.DatabaseError(verdict)
+
+
+def count(snapshot: Path) -> BackupCounts:
+    found = {name: rows(snapshot, f"SELECT count(*) FROM {source}")[0][0] for name, source in _COUNTS.items()}
+    return BackupCounts.model_validate(found)
+
+
+def installation_of(snapshot: Path) -> str:
+    return next((found for (found,) in rows(snapshot, "SELECT id FROM installation")), "")
+
+
+def rows(snapshot: Path, query: str) -> list[tuple[str, ...]]:
+    with _scratch(snapshot) as connection:
+        return connection.execute(query).fetchall()
+
+
+@contextmanager
+def _scratch(snapshot: Path) -> Iterator[sqlite3.Connection]:
+    with closing(sqlite3.connect(snapshot)) as connection:
+        connection.execute("PRAGMA synchronous=OFF")  # only what is made from it has to last
+        connection.execute("PRAGMA cache_size=-65536")
+        yield connection

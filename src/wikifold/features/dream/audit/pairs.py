@@ -1,0 +1,80 @@
+"""Finds, for one statement, those on other pages that it may contradict. A model can judge only what it is shown."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from heapq import nlargest
+
+from wikifold.base.clock import now
+from wikifold.base.language.terms import statement_stems
+from wikifold.base.text import count_words, one_line
+from wikifold.features.dream.snapshot import claims_of
+from wikifold.markdown.links import plain
+from wikifold.plans.briefing import BriefedStatement, OpenPage
+from wikifold.search.embedder import EmbedderUnavailableError, Vectors
+from wikifold.search.query import Filters, Query
+from wikifold.search.scoring import Hit
+from wikifold.services.context import Services
+
+_PAGES_SEARCHED = 5
+_BY_WORDS_PER_PAGE = 2
+_PAIRS_PER_STATEMENT = 3
+_LEAST_LIKENESS = 0.3  # low, since a contradiction may share hardly a word with what it contradicts
+_LEAST_SHARED_WORDS = 0.15  # when there is no model of meaning
+_CHARACTERS = 400
+_SHORTEST = 3  # words
+_LIVE_PAGES = Filters.of(kind="page")
+
+
+class PairFinder:
+    def __init__(
+        self, services: Services, wiki_id: str, change: int, open_page: Callable[[str], OpenPage | None]
+    ) -> None:
+        self._services, self._wikis, self._open = services, {wiki_id: change}, open_page
+        self._hybrid = services.search.can_use_meaning()
+        self._vectors: dict[str, Vectors] = {}
+
+    def counterparts(self, fact: BriefedStatement) -> list[BriefedStatement]:
+        if count_words(fact.text) < _SHORTEST or fact.text.startswith("```"):
+            return []
+        said = self._in_context(fact)
+        # Quote marks would ask for the very phrase, and a date for that period: a contradiction has neither.
+        query = replace(Query.parse(said, now().date()), phrases=(), period=None)
+        hits = self._services.search.find(self._wikis, query, _LIVE_PAGES, _PAGES_SEARCHED + 1, hybrid=self._hybrid)
+        candidates = [
+            other for hit in hits if hit.passage.subject.id != fact.page_id for other in self._on_page(hit, said)
+        ]
+        scored = [(self._likeness(said, self._in_context(other)), other) for other in candidates]
+        least = _LEAST_LIKENESS if self._hybrid else _LEAST_SHARED_WORDS
+        return [
+            other for score, other in nlargest(_PAIRS_PER_STATEMENT, scored, key=lambda pair: pair[0]) if score >= least
+        ]
+
+    def _on_page(self, hit: Hit, said: str) -> list[BriefedStatement]:
+        """Those in the passage that search found, and those that share most words."""
+        page = self._open(hit.passage.subject.id)
+        claims = claims_of(page) if page and page.page.type != "query" else []
+        passage = " ".join(part.text for part in hit.passage.parts)
+        by_words = nlargest(_BY_WORDS_PER_PAGE, claims, key=lambda other: _shared_words(said, other.text))
+        return list(dict.fromkeys([*by_words, *(other for other in claims if one_line(other.text)[:60] in passage)]))
+
+    def _in_context(self, fact: BriefedStatement) -> str:
+        """With its page's title, since "It runs on port 80" says little alone."""
+        page, text = self._open(fact.page_id), plain(fact.text[:_CHARACTERS])
+        return f"{page.page.title}: {text}" if page else text
+
+    def _likeness(self, one: str, other: str) -> float:
+        if self._hybrid:
+            with suppress(EmbedderUnavailableError):
+                return float(self._vector(one) @ self._vector(other))
+        return _shared_words(one, other)
+
+    def _vector(self, text: str) -> Vectors:
+        if text not in self._vectors:
+            self._vectors[text] = self._services.embedder.embed([text])[0]
+        return self._vectors[text]
+
+
+def _shared_words(one: str, other: str) -> float:
+    ours, theirs = statement_stems(one), statement_stems(other)
+    return len(ours & theirs) / (len(ours | theirs) or 1)

@@ -1,0 +1,142 @@
+"""The Dream Cycle's steps. Each can be repeated, or cut off at any point, without harm."""
+
+from datetime import timedelta
+
+from sqlmodel import Session, col, select
+
+from wikifold.base.clock import now
+from wikifold.base.settings import LOCAL
+from wikifold.base.vocabulary import WAITING
+from wikifold.features.dream import runs, stored_findings
+from wikifold.features.dream.audit import progress
+from wikifold.features.dream.audit.step import AuditStep
+from wikifold.features.dream.findings import RANKS, NewFinding
+from wikifold.features.dream.lint import lint
+from wikifold.features.dream.lint.pages import finished_draft, may_be_finished
+from wikifold.features.dream.repairs.applier import NeedsConsentError
+from wikifold.features.dream.snapshot import WikiSnapshot
+from wikifold.features.dream.steps import BUSY, MOST_ROUNDS, OVER, Step
+from wikifold.llm import holds
+from wikifold.markdown.compose import SpliceError
+from wikifold.plans.staleness import StaleError
+from wikifold.services.context import Services
+from wikifold.store.changes import lock_wiki_if_there
+from wikifold.store.schedules import DREAM, get_schedule, note_run
+from wikifold.store.tables import Transcript, Wiki
+from wikifold.store.tables.dream import DreamRun, Finding
+
+# How long a run lets the librarian finish first. After that they take turns, each commit under the wiki's lock.
+_PATIENCE = timedelta(hours=1)
+_PATIENCE_WHEN_ASKED = timedelta(seconds=20)
+_REPAIRS_PER_STEP = 50
+# A draft is not finished while it has one of these.
+_UNFINISHED = {kind for kind, rank in RANKS.items() if rank <= RANKS["duplicate_pages"]}
+_UNFINISHED |= {"wrong_summary", "unaudited_page", "superseded_page"}
+_NO_MODEL = (
+    "Finding contradictions, outdated statements and wrong summaries takes a model, and none is set. "
+    "Start the service with ANTHROPIC_API_KEY or WIKIFOLD_MODEL."
+)
+
+
+class DreamCycle:
+    def __init__(self, services: Services) -> None:
+        self._services, self._database = services, services.database
+        self._has_model = services.settings.model != LOCAL
+        self.audit = AuditStep(services).step
+
+    def begin(self, wiki_id: str, run_id: str, workflow_id: str) -> Step:
+        """The schedule's workflow comes without a run, and is given one here."""
+        with self._database.writing() as session:
+            wiki = lock_wiki_if_there(session, wiki_id)
+            run = session.exec(select(DreamRun).where(DreamRun.workflow_id == workflow_id)).first()
+            schedule = get_schedule(session, DREAM, wiki_id)
+            if wiki and run is None and not run_id and schedule and schedule.enabled:
+                session.add(run := DreamRun(wiki_id=wiki_id, workflow_id=workflow_id, apply=True))
+            if wiki is None or run is None or run.finished_at:
+                return Step(OVER)
+            if runs.unfinished_runs(session, wiki_id)[0] is not run or _yields_to_librarian(session, wiki, run):
+                return Step(BUSY, run.id)
+            run.status = "running"
+            return Step(run_id=run.id)
+
+    def lint(self, run_id: str) -> Step:
+        with self._database.reading() as session:
+            if (run := runs.unfinished_run(session, run_id)) is None:
+                return Step(OVER)
+            survey = WikiSnapshot(session, session.get_one(Wiki, run.wiki_id))
+            closed = stored_findings.closed_ids(session, run.wiki_id)
+            findings = [finding for finding in lint(survey) if finding.id not in closed]
+            judged = stored_findings.open_findings(session, run.wiki_id, by_model=True)
+            lapsed = {row.id for row in judged if not stored_findings.still_holds(row, survey)}
+            findings = self._beside_the_audit(survey, findings, [row for row in judged if row.id not in lapsed])
+        with self._database.writing() as session:
+            if (run := runs.unfinished_run(session, run_id, lock=True)) is None:
+                return Step(OVER)
+            if survey.wiki.change_count < session.get_one(Wiki, run.wiki_id).last_forgetting:
+                return Step(more=True)  # it may have read forgotten words
+            stored_findings.enter_linted(session, run, findings, lapsed)
+            run.pages_linted = len(survey.sheets)
+        return Step()
+
+    def mend(self, run_id: str, round: int) -> Step:
+        """Each repair is a change of its own, so that each can be undone."""
+        done = 0
+        while round < MOST_ROUNDS and done < _REPAIRS_PER_STEP and self._mend_next(run_id):
+            done += 1
+        return Step(done=done, more=done == _REPAIRS_PER_STEP)
+
+    def finish(self, run_id: str, code: str) -> Step:
+        with self._database.writing() as session:
+            if run := runs.unfinished_run(session, run_id, lock=True):
+                run.status = "failed" if code else "done"
+                if code:
+                    run.hindrance = f"Wikifold met an internal error ({code}). Its log says where; please report it."
+                runs.conclude(session, run)
+                if run.pages_unaudited and not (self._has_model or code):
+                    run.hindrance = _NO_MODEL
+                if not run.asked_by:
+                    note_run(session, DREAM, run.wiki_id, run.hindrance if code else "")
+        return Step(OVER)
+
+    def _beside_the_audit(
+        self, survey: WikiSnapshot, findings: list[NewFinding], judged: list[Finding]
+    ) -> list[NewFinding]:
+        """Lint's findings, less the notes for which a model has a repair, and with the drafts that have passed both."""
+        splitting = {row.body["page_ids"][0] for row in judged if row.kind == "page_to_split"}
+        findings = [one for one in findings if one.kind != "oversized_page" or one.body.page_ids[0] not in splitting]
+        drafts = [page_id for page_id, sheet in survey.sheets.items() if may_be_finished(sheet)]
+        held = progress.unaudited_ids(survey.session, survey.wiki.id) if drafts and self._has_model else set()
+        held |= {page_id for one in findings if one.kind in _UNFINISHED for page_id in one.body.page_ids}
+        held |= {page_id for row in judged if row.kind in _UNFINISHED for page_id in row.body["page_ids"]}
+        return findings + [finished_draft(page_id) for page_id in drafts if page_id not in held]
+
+    def _mend_next(self, run_id: str) -> bool:
+        """False if nothing is due."""
+        with self._database.writing() as session:
+            run = runs.unfinished_run(session, run_id, lock=True)
+            if run is None or not run.apply:
+                return False
+            due = select(Finding).where(Finding.wiki_id == run.wiki_id, Finding.state == "due")
+            if (finding := session.exec(due.order_by(col(Finding.rank), col(Finding.id)).limit(1)).first()) is None:
+                return False
+            key = (finding.wiki_id, finding.id)
+            try:
+                stored_findings.mend(session, session.get_one(Wiki, run.wiki_id), finding)
+                finding.run_id = run.id
+            except StaleError:
+                stored_findings.drop_stale(session, finding)
+            except NeedsConsentError:
+                finding.state = "review"
+            except SpliceError:
+                session.rollback()
+                if finding := session.get(Finding, key):  # the page's own Markdown stands in the way
+                    finding.state = "note"
+            return True
+
+
+def _yields_to_librarian(session: Session, wiki: Wiki, run: DreamRun) -> bool:
+    patience = _PATIENCE_WHEN_ASKED if run.asked_by else _PATIENCE
+    if run.status == "running" or now() - run.created_at > patience or holds.seconds_held(wiki) != 0:
+        return False
+    waiting = select(Transcript.id).where(Transcript.wiki_id == wiki.id, col(Transcript.status).in_(WAITING))
+    return session.exec(waiting.limit(1)).first() is not None

@@ -1,0 +1,30 @@
+"""The checks that need no model. Each takes time in proportion to the wiki."""
+
+from wikifold.features.dream.findings import RANKS, NewFinding, RepairValidator
+from wikifold.features.dream.lint import duplicates, links, pages, relations, sources
+from wikifold.features.dream.snapshot import WikiSnapshot
+
+_CHECKS = (
+    links.broken_links,
+    links.links_to_lost_files,
+    links.ambiguous_links,
+    links.missing_links,
+    links.orphans,
+    relations.inconsistent_relations,
+    relations.relations_to_itself,
+    sources.lost_sources,
+    sources.unfiled_transcripts,
+    duplicates.duplicates,
+    duplicates.duplicate_entities,
+    pages.missing_from_contents,
+    pages.page_faults,
+)
+
+
+def lint(survey: WikiSnapshot) -> list[NewFinding]:
+    findings = {finding.id: finding for check in _CHECKS for finding in check(survey)}
+    vetting = RepairValidator(survey.opened, {})
+    for finding in findings.values():
+        if vetting.faults(finding):
+            finding.state, finding.body.repairs = "note", []
+    return sorted(findings.values(), key=lambda finding: (RANKS[finding.kind], finding.id))

@@ -1,0 +1,72 @@
+"""A repair: the librarian's plan, with the edits that rest on what the wiki holds instead of on a new quote.
+
+Like any plan it has no delete. It may wait for days, so it names statements by `address`, not by a briefing's handles.
+"""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from wikifold.base.vocabulary import Relation
+from wikifold.markdown.blocks import hash_text
+from wikifold.plans.briefing import BriefedStatement
+from wikifold.plans.plan import Plan
+
+
+def address(fact: BriefedStatement) -> str:
+    return f"{fact.page_id}.{wording_of(fact)}"
+
+
+def wording_of(fact: BriefedStatement) -> str:
+    return hash_text(fact.text) if fact.consolidated else fact.block_hash
+
+
+class SupersedeBy(BaseModel):
+    """A statement goes to the timeline in favour of another, which if it says the same gains its evidence."""
+
+    statement: str
+    to: str
+    because: Literal["outdated", "duplicate"]
+
+
+class Retire(BaseModel):
+    """A statement goes to the timeline, and nothing takes its place."""
+
+    statement: str
+
+
+class Connect(BaseModel):
+    """A relation, which borrows the source of the statement that bears it out. It may replace that statement."""
+
+    basis: str
+    page: str
+    relation: Relation
+    target: str
+    replaces_basis: bool = False
+
+
+class SetStatus(BaseModel):
+    page: str
+    status: Literal["active", "archived"]
+
+
+class Nickname(BaseModel):
+    """A page answers to another name, so that a link by that name arrives."""
+
+    page: str
+    name: str
+
+
+class JoinEntities(BaseModel):
+    entity: str
+    into: str
+
+
+class Repair(Plan):
+    does: str  # in words, with pages as `Page:<id>`
+    yields: list[SupersedeBy] = []
+    retire: list[Retire] = []
+    connect: list[Connect] = []
+    status: list[SetStatus] = []
+    nickname: list[Nickname] = []
+    join: list[JoinEntities] = []

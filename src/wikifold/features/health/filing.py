@@ -1,0 +1,134 @@
+"""Checks of the work that goes on by itself: filing, the model and Temporal behind it, and scheduled jobs."""
+
+import asyncio
+from collections import Counter
+from datetime import UTC, timedelta
+from functools import cache
+
+from sqlalchemy import true
+from sqlmodel import Session, col, func, select
+from temporalio.api.enums.v1 import TaskQueueType
+from temporalio.api.taskqueue.v1 import TaskQueue
+from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
+from temporalio.client import Client
+from temporalio.service import RPCError
+
+from wikifold.base.clock import now
+from wikifold.base.settings import LOCAL, Settings
+from wikifold.base.text import plural
+from wikifold.features.health.backlog import FilingBacklog
+from wikifold.features.health.checks import Check, fail, fail_as_told, ok, warn
+from wikifold.llm.holds import BY_HAND, HoldError
+from wikifold.store.tables.dream import Schedule
+from wikifold.store.tables.mirrors import Mirror
+
+_LATE_SECONDS = 600
+_STARTING_SECONDS = 2
+# Temporal lists a worker for five minutes after its last poll, and a living one polls at least every minute.
+_POLLED_WITHIN = timedelta(seconds=75)
+_RPC_TIMEOUT = timedelta(seconds=3)
+
+# A hold's own reason quotes the provider, so it is only for the members of its wiki.
+_HOLDS = {
+    "model_not_set_up": (fail, "A worker can't use the model.", "Check its WIKIFOLD_MODEL and API key, and restart."),
+    "key_refused": (fail, "The provider refuses the API key.", "Set a valid key, and restart."),
+    "no_credit": (fail, "The provider account is out of credit.", "Add credit. Filing then goes on by itself."),
+    "unknown_model": (fail, "The provider has no such model.", "Mend WIKIFOLD_MODEL, and restart."),
+    "schema_refused": (fail, "The model can't return a typed plan.", "Choose another WIKIFOLD_MODEL, and restart."),
+    "budget_reached": (warn, "Today's budget is used up.", "Wait for midnight UTC, or raise WIKIFOLD_DAILY_BUDGET."),
+    "rate_limited": (warn, "The provider is limiting our rate.", "If it lasts, lower WIKIFOLD_CONCURRENCY."),
+    "provider_down": (warn, "The provider is not answering.", "If it lasts, check the network and its status page."),
+}
+
+
+def check_filing(backlog: FilingBacklog) -> Check:
+    found, mends = [f"{plural(backlog.pending, 'transcript')} waiting." if backlog.pending else "Nothing waits."], []
+    if backlog.live_seconds > _LATE_SECONDS:
+        found.append(f"The oldest has waited {plural(int(backlog.live_seconds // 60), 'minute')}.")
+        mends.append("If Temporal and the model are well, add workers or raise WIKIFOLD_CONCURRENCY.")
+    if backlog.failed:
+        found.append(f"{backlog.failed:,} could not be filed.")
+        mends.append("`wikifold status` says why, and `wikifold retry --wiki NAME` tries again.")
+    if paused := backlog.holds.get(BY_HAND):
+        found.append(f"Someone has paused {plural(paused, 'wiki')}.")
+        mends.append("`wikifold resume --wiki NAME` goes on.")
+    return warn("filing", " ".join(found), " ".join(mends)) if mends else ok("filing", " ".join(found))
+
+
+def check_model(settings: Settings, backlog: FilingBacklog) -> Check:
+    """It calls no model, which would cost money: a provider's refusal shows once there has been something to file."""
+    if settings.model == LOCAL:
+        return ok("model", "The local librarian, which quotes sentences and needs no key.")
+    if problem := _setup_problem(settings.model):
+        return fail("model", problem, "Set WIKIFOLD_MODEL to `local` or to provider:model, with that provider's key.")
+    for code, (verdict, detail, mend) in _HOLDS.items():
+        if code in backlog.holds:
+            return verdict("model", f"{settings.model}: {detail}", mend)
+    return ok("model", f"{settings.model}, with no fault reported.")
+
+
+@cache
+def _setup_problem(model: str) -> str:
+    from wikifold.llm.models import connect  # takes seconds
+
+    try:
+        connect(model)
+    except HoldError as error:
+        return error.reason.removesuffix(" Then restart.")
+    return ""
+
+
+async def count_workers(client: Client | None, task_queue: str) -> int | None:
+    """None if Temporal can't be asked."""
+    if client is None:
+        return None
+    if (workers := await _count_pollers(client, task_queue)) != 0:
+        return workers
+    await asyncio.sleep(_STARTING_SECONDS)  # one that has just connected may not have polled yet
+    return await _count_pollers(client, task_queue)
+
+
+async def _count_pollers(client: Client, task_queue: str) -> int | None:
+    request = DescribeTaskQueueRequest(
+        namespace=client.namespace,
+        task_queue=TaskQueue(name=task_queue),
+        task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW,  # a worker with no free slot still polls for these
+    )
+    try:
+        described = await client.workflow_service.describe_task_queue(request, timeout=_RPC_TIMEOUT)
+    except RPCError:
+        return None
+    since = now() - _POLLED_WITHIN
+    return len({poller.identity for poller in described.pollers if poller.last_access_time.ToDatetime(UTC) > since})
+
+
+def check_temporal(state: str, workers: int | None) -> Check:
+    """`state` is what the node last saw, and `workers` what Temporal has just said."""
+    if workers:
+        return ok("temporal", "Running, and a worker is taking tasks.")
+    if workers == 0:
+        return fail("temporal", "Running, but no worker takes tasks, so nothing is filed.", "Start `wikifold worker`.")
+    if state in ("starting", "draining"):
+        return warn("temporal", f"This node is {state}.", "Ask again in a moment.")
+    if state in ("running", "unreachable"):
+        mend = "Start it, or mend WIKIFOLD_TEMPORAL_ADDRESS. A local one is restarted by itself; see temporal/log."
+        return fail("temporal", "Temporal does not answer. Transcripts are accepted, and wait.", mend)
+    return fail_as_told("temporal", state)
+
+
+def check_schedules(session: Session, wiki_id: str | None = None) -> Check:
+    failing = select(Schedule.kind, func.count()).where(Schedule.wiki_id == wiki_id if wiki_id else true())
+    failing = failing.where(Schedule.last_error != "", col(Schedule.enabled), ~col(Schedule.removed))
+    mirrors = select(Mirror.kind, func.count()).where(
+        Mirror.wiki_id == wiki_id if wiki_id else true(), Mirror.error != ""
+    )
+    # A mirror that ran on schedule is in both.
+    counts = Counter(dict(session.exec(failing.group_by(Schedule.kind)).all()))
+    counts |= Counter(dict(session.exec(mirrors.group_by(Mirror.kind)).all()))
+    kinds = [f"{kind} ({count:,})" for kind, count in sorted(counts.items())]
+    if not kinds:
+        return ok("schedules", "No scheduled job failed on its last run.")
+    detail = f"Scheduled jobs failed on their last run: {', '.join(kinds)}."
+    return warn(
+        "schedules", detail, "Run it by hand to see why: `wikifold backup`, `wikifold dream` or `wikifold mirror`."
+    )

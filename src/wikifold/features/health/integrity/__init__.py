@@ -1,0 +1,1 @@
+"""`wikifold check`: whether the stored data keeps the promises."""

@@ -1,0 +1,121 @@
+"""Checks of what the service needs in order to start. They change nothing, and work while it is down."""
+
+import os
+import re
+import sqlite3
+import stat
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from dataclasses import fields
+from difflib import get_close_matches
+from importlib.util import find_spec
+from pathlib import Path
+
+from sqlalchemy.exc import ArgumentError, DBAPIError
+
+from wikifold.base.settings import Settings
+from wikifold.base.telemetry import tracing
+from wikifold.base.text import one_line
+from wikifold.features.health.checks import Check, fail, ok, warn
+from wikifold.features.health.storage import check_database, read_database_facts
+from wikifold.search.embedder import GET_RUNTIME, NO_RUNTIME, has_runtime
+from wikifold.store.database import Database, NewerSchemaError, is_current
+
+_RESTORE = "Stop the service, keep a copy of the file, and run `wikifold restore` with your latest backup."
+_SHORTEST_METRICS_TOKEN = 16
+
+
+def check_settings(settings: Settings, environment: Mapping[str, str]) -> Iterator[Check]:
+    """What is accepted at start, but is unlikely to be what was meant."""
+    known = [f"WIKIFOLD_{setting.name.upper()}" for setting in fields(Settings)]
+    for name in sorted(name for name in environment if name.startswith("WIKIFOLD_") and name not in known):
+        guesses = get_close_matches(name, known, n=1, cutoff=0.8)
+        yield warn("settings", f"{name} is not a setting.", f"Did you mean {guesses[0]}?" if guesses else "Unset it.")
+    if settings.public_url and not re.match(r"https?://[^/]", settings.public_url, re.IGNORECASE):
+        yield fail("settings", "WIKIFOLD_PUBLIC_URL is not a web address.", "Write it as https://wiki.example.org.")
+    if 0 < len(settings.metrics_token) < _SHORTEST_METRICS_TOKEN:
+        yield warn("settings", "WIKIFOLD_METRICS_TOKEN is easy to guess.", "Take one from `openssl rand -hex 24`.")
+    if tracing.is_wanted() and not find_spec("opentelemetry.sdk"):
+        yield warn("settings", tracing.MISSING_EXTRA, 'Install it with `pip install ".[otel]"`.')
+
+
+def nearest_existing(path: Path) -> Path:
+    return next(one for one in (path, *path.parents) if os.path.exists(one))  # noqa: PTH110 (which raises no refusal)
+
+
+def check_folder(name: str, folder: Path) -> Check:
+    """The home or the cache."""
+    found, other = nearest_existing(folder), f"set WIKIFOLD_{name.upper()} to another folder"
+    if not found.is_dir():
+        return fail(name, f"{found} is a file, not a folder.", f"Move it away, or {other}.")
+    if not os.access(found, os.W_OK | os.X_OK):
+        return fail(name, f"{found} can't be written to.", f"Mend its owner, mode or mount, or {other}.")
+    if found != folder:
+        return ok(name, f"{folder} will be made at the first start.")
+    if name == "home" and (exposed := _readable_by_others(folder)):
+        return warn(name, f"Other users of this machine can read {exposed}.", f"Run `chmod 700` on {folder}.")
+    return ok(name, str(folder))
+
+
+def _readable_by_others(home: Path) -> str:
+    if os.name != "posix" or not home.stat().st_mode & stat.S_IXOTH:
+        return ""
+    private = [path for path in (home / "token", home / "wikifold.db") if path.exists()]
+    return " and ".join(path.name for path in private if path.stat().st_mode & stat.S_IROTH)
+
+
+def examine_database(settings: Settings) -> tuple[Check, Database | None]:
+    """With the database, for the caller to close, if it has today's tables."""
+    mend = "Check WIKIFOLD_DATABASE_URL, and that the server is running."
+    try:
+        database = Database(settings.database, 1)
+    except (ArgumentError, ValueError):  # whose message may quote the password
+        return fail(
+            "database", "WIKIFOLD_DATABASE_URL is malformed.", "Write postgresql://user:password@host/name."
+        ), None
+    try:
+        if database.is_sqlite and (problem := _examine_file(Path(database.engine.url.database or ""))):
+            return problem, None
+        with database.reading() as session:
+            current = is_current(session.connection())
+            check = check_database(read_database_facts(session))
+    except DBAPIError as error:
+        return fail("database", f"It can't be opened: {one_line(str(error.orig))}", mend), None
+    except NewerSchemaError:
+        database.close()
+        return fail("database", "It was made by a newer Wikifold.", "Upgrade this one."), None
+    if current:
+        return check, database
+    database.close()
+    return ok("database", f"{check.detail} The next start brings its tables up to date."), None
+
+
+def _examine_file(path: Path) -> Check | None:
+    """Reads all of it. Damage may lie where no query has yet been."""
+    found = nearest_existing(path)
+    if found != path and found.is_dir() and os.access(found, os.W_OK | os.X_OK):
+        return ok("database", "It will be made at the first start.")
+    if not os.access(path, os.R_OK | os.W_OK):
+        return fail("database", f"{path} can't be written to.", "Mend its owner, mode or mount.")
+    try:
+        with closing(sqlite3.connect(path)) as connection:
+            verdict = connection.execute("PRAGMA quick_check(1)").fetchone()[0]
+    except sqlite3.OperationalError as error:
+        return fail("database", f"{path} can't be opened: {error}.", "Check the disk, and what else has the file open.")
+    except sqlite3.DatabaseError as error:
+        verdict = str(error)
+    return None if verdict == "ok" else fail("database", f"{path} is damaged: {one_line(verdict)}.", _RESTORE)
+
+
+def check_embedding_model(settings: Settings) -> Check:
+    if not has_runtime():
+        return warn("index", f"Search will go by keyword only. {NO_RUNTIME}", GET_RUNTIME)
+    if settings.embedding_model != Settings.embedding_model:
+        from fastembed import TextEmbedding
+
+        if settings.embedding_model.lower() not in {
+            one["model"].lower() for one in TextEmbedding.list_supported_models()
+        }:
+            detail = f"There is no embedding model {settings.embedding_model}, so search would go by keyword only."
+            return warn("index", detail, "Unset WIKIFOLD_EMBEDDING_MODEL, or name one that fastembed lists.")
+    return ok("index", f"Search will go by keyword and by meaning, with {settings.embedding_model}.")

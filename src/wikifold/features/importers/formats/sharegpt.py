@@ -1,0 +1,56 @@
+"""ShareGPT data sets: objects whose `conversations` is a list of `from` and `value`."""
+
+import re
+
+from wikifold.base.files.problems import UnreadableError
+from wikifold.features.importers.reader import (
+    DraftConversation,
+    Format,
+    as_list,
+    as_record,
+    as_text,
+    content_hash,
+    each_entry,
+    identity,
+    spoken_turns,
+)
+from wikifold.features.importers.source import Record, SourceFile
+
+# Only a whole reply as it was scraped from the page. HTML that someone is talking about stays as it is.
+_SCRAPED = re.compile(r'\s*<div class="[^"]*\b(?:markdown|prose)\b|\s*<(?:div|p)>.*</(?:div|p)>\s*\Z', re.DOTALL)
+
+
+def _turns_of(entry: Record) -> object:
+    return entry.get("conversations", entry.get("items"))
+
+
+def _recognises(source: SourceFile) -> bool:
+    return any(
+        {"from", "value"} <= {key.lower() for key in as_record(one)}
+        for entry in source.opening
+        for one in as_list(_turns_of(entry))[:5]
+    )
+
+
+def _conversation(entry: Record) -> DraftConversation:
+    if not isinstance(messages := _turns_of(entry), list):
+        raise UnreadableError('it has no list of turns under "conversations".')
+    turns = spoken_turns(messages)
+    for one in turns:
+        if one["role"] == "assistant" and _SCRAPED.match(one["content"]):
+            one["content"] = _from_html(one["content"])
+    # Ids are often a counter that starts again in each file, so the content is part of the identity.
+    given = identity("sharegpt", entry.get("id"))
+    return DraftConversation(turns, as_text(entry.get("title")), given and f"{given}:{content_hash(turns)}")
+
+
+def _from_html(html: str) -> str:
+    from markdownify import markdownify  # slow to load, and seldom needed
+
+    try:
+        return markdownify(html, escape_asterisks=False, escape_underscores=False, strip=["button"]).strip()
+    except RecursionError:
+        raise UnreadableError("its HTML is nested too deeply.") from None
+
+
+FORMAT = Format("ShareGPT", 70, _recognises, lambda source: each_entry(source, _conversation))

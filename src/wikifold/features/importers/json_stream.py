@@ -1,0 +1,161 @@
+"""The records of a JSON or JSON Lines file, one at a time, going on after a damaged one.
+
+The standard decoder is run over a moving window. Streaming parsers such as ijson stop for good at the first fault,
+and chat logs have them: a line cut off by a crash, half a character, a raw line break in a string.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import IO, Any
+
+from wikifold.base import limits
+from wikifold.base.files.decoding import BAD_BYTE, describe_bad_byte
+from wikifold.base.files.problems import UnreadableError
+
+_CHUNK = 256 * 1024
+_LOOKAHEAD = 2048
+_DECODER = json.JSONDecoder(strict=False)
+
+_STRING = r'"(?:[^"\\]|\\.)*+"'
+_SCALAR = rf"(?:{_STRING}|[\w.+-]++)"
+# What people leave around values: byte-order marks where files were joined, a chat's code fence, comments.
+_GAP = re.compile(r"(?:[\s,\ufeff]++|```\w*+|(?://|#)[^\n]*+|/\*[^*]*+\*/)*+")
+_PREAMBLE = re.compile(r"(?:\s*+//[^\n]*+)*+(?:\s*+```\w*+(?=(?:[^`]++|`(?<!\n`))*+(?:```\s*+)?\Z))?")
+_OPENS_AS_JSON = re.compile(
+    r"""\s*+(?: \{\s*+["'}] | \[[\s\[]*+(?:\{|"[^"\n]*+"\s*+[,\]]\s*+(?:["\[\]{\d]|\Z)) | \[{5}
+              | (?:[-+\d.,\s\[\]eE]|true|false|null)++\Z(?<=[\]\d\sel]) | "[^"\n]*+"\s*+\Z
+              | [^\n]*+\s*+\{"[^\n]*\}\s*+\{" )""",  # the last: JSON Lines whose first line is damaged
+    re.VERBOSE,
+)
+_LINES_OF_LISTS = re.compile(r"\[[^\n]*\][ \t]*+\n\s*+\[")
+# A list of conversations under a key; but in ShareGPT the same key holds the turns of one conversation.
+_WRAPPER = re.compile(
+    rf'\{{\s*+(?:{_STRING}\s*+:\s*+{_SCALAR}\s*+,\s*+)*?"conversations"\s*+:\s*+\['
+    r'(?=\s*+\{)(?![^\[\]]{0,2000}?"(?i:from|value|role|content|speaker|sender|author|text)"\s*:)'
+)
+_FIRST_KEYS = re.compile(rf"\{{\s*+({_STRING})\s*+:(?:\s*+{_SCALAR}\s*+,\s*+({_STRING}))?")
+_NEXT_LINE = re.compile(r"(?<=\n)[{\[]")
+_NEXT_OBJECT = re.compile(r"(?<=[\n}])\{")
+
+
+@dataclass(frozen=True)
+class Damage:
+    reason: str
+
+
+def looks_like_json(opening: str, *, named_as_json: bool) -> bool:
+    """Even if it is damaged, since that must be reported and not filed as prose. Prose can open with a bracket too."""
+    before = (_GAP if named_as_json else _PREAMBLE).match(opening)
+    rest = opening[before.end() if before else 0 :]
+    return bool(_OPENS_AS_JSON.match(rest)) or (named_as_json and rest[:1] in ("", "{"))
+
+
+class JsonStream:
+    def __init__(self, text: IO[str], encoding: str = "utf-8") -> None:
+        self._text, self._encoding = text, encoding
+        self._window = ""
+        self._place = 0
+        self._ended = False
+        self._characters_dropped = self._lines_dropped = 0
+
+    @property
+    def characters_read(self) -> int:
+        return self._characters_dropped + self._place
+
+    def __iter__(self) -> Iterator[Any | Damage]:
+        """The entries of a top-level list, or else each top-level value."""
+        while self._next_character() and (wrapper := _WRAPPER.match(self._window, self._place)):
+            self._place = wrapper.end()
+            yield from self._entries()
+            self._skip_to(_NEXT_OBJECT)  # past the wrapper's other keys, to the next export if several were joined
+        if self._next_character() == "[" and not _LINES_OF_LISTS.match(self._window, self._place):
+            self._place += 1
+            yield from self._entries()
+        while self._next_character():
+            value = self._decode()
+            if isinstance(value, Damage):
+                self._place += 1
+                self._skip_to(_NEXT_LINE)
+            yield value
+
+    def _entries(self) -> Iterator[Any | Damage]:
+        while (character := self._next_character()) != "]":
+            if not character:
+                yield Damage("not valid JSON: the file ends before its list does, so it may have been cut off.")
+                return
+            value = self._decode()
+            if isinstance(value, Damage) and not self._skip_to_next_entry():
+                yield Damage(f"{value.reason} Nothing after it could be read.")
+                return
+            yield value
+        self._place += 1
+
+    def _skip_to_next_entry(self) -> bool:
+        """Entries of one list open with the same keys, which is how the next is found when brackets don't pair."""
+        keys = _FIRST_KEYS.match(self._window, self._place, self._place + _LOOKAHEAD)
+        self._place += 1
+        if not keys:
+            return self._skip_to(re.compile(r"(?!)"))
+        second = rf"\s*+{_SCALAR}\s*+,\s*+{re.escape(keys[2])}" if keys[2] else ""
+        return self._skip_to(re.compile(rf"\{{\s*+{re.escape(keys[1])}\s*+:{second}"))
+
+    def _decode(self) -> Any | Damage:
+        """The value that starts here. After damage, the place is still its start."""
+        while True:
+            try:
+                value, end = _DECODER.raw_decode(self._window, self._place)
+                if damage := self._bad_byte_before(end):
+                    return damage
+                self._place = end
+                return value
+            except json.JSONDecodeError as error:
+                ran_out = error.msg.startswith("Unterminated") or error.pos > len(self._window) - 16
+                if self._ended or not ran_out:
+                    cause = error.msg.removesuffix(" at").removesuffix(" starting")
+                    invalid = Damage(f"not valid JSON at line {self._line(error.pos):,}: {cause}.")
+                    return self._bad_byte_before(error.pos + 1) or invalid
+            except RecursionError:
+                return Damage(f"the JSON at line {self._line(self._place):,} is nested too deeply (1,000 levels).")
+            except ValueError:
+                return Damage(f"the JSON at line {self._line(self._place):,} has a number that is too long.")
+            held = len(self._window) - self._place
+            if held >= limits.RECORD_CHARACTERS:
+                limit = limits.RECORD_CHARACTERS // 2**20
+                return Damage(f"the entry at line {self._line(self._place):,} is over the limit of {limit} MiB.")
+            # Growing by multiples keeps the repeated attempts linear.
+            self._read(min(max(held * 3, _CHUNK), limits.RECORD_CHARACTERS - held))
+
+    def _bad_byte_before(self, end: int) -> Damage | None:
+        place = self._window.find(BAD_BYTE, self._place, end)
+        return Damage(describe_bad_byte(self._line(place), self._encoding)) if place >= 0 else None
+
+    def _next_character(self) -> str:
+        start = self.characters_read
+        while self.characters_read - start < limits.RECORD_CHARACTERS:
+            if gap := _GAP.match(self._window, self._place):
+                self._place = gap.end()
+            if self._ended or len(self._window) - self._place > _LOOKAHEAD:
+                return self._window[self._place : self._place + 1]
+            self._read(_CHUNK)
+        raise UnreadableError(f"it has over {limits.RECORD_CHARACTERS // 2**20} MiB of blank space in a row.")
+
+    def _skip_to(self, pattern: re.Pattern[str]) -> bool:
+        while not (found := pattern.search(self._window, self._place)):
+            if self._ended:
+                self._place = len(self._window)
+                return False
+            self._place = max(self._place, len(self._window) - _LOOKAHEAD)
+            self._read(_CHUNK)
+        self._place = found.start()
+        return True
+
+    def _read(self, characters: int) -> None:
+        more = self._text.read(characters)
+        self._lines_dropped += self._window.count("\n", 0, self._place)
+        self._characters_dropped += self._place
+        self._window, self._place, self._ended = self._window[self._place :] + more, 0, len(more) < characters
+
+    def _line(self, place: int) -> int:
+        return self._lines_dropped + self._window.count("\n", 0, place) + 1

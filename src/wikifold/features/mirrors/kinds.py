@@ -1,0 +1,20 @@
+"""Each kind of mirror. Its module is loaded only when it is used, as it may need an extra."""
+
+from wikifold.base.errors import SetupError
+from wikifold.base.settings import Settings
+from wikifold.features.mirrors.interface import Remote
+from wikifold.store.tables import Wiki
+from wikifold.store.tables.mirrors import Mirror
+
+
+def remote_for(settings: Settings, mirror: Mirror, wiki: Wiki) -> Remote:
+    """Addresses and tokens come from the settings alone, so no caller can aim the service anywhere."""
+    if mirror.kind == "openviking":
+        from wikifold.features.mirrors.openviking import OpenViking
+
+        return OpenViking(settings, mirror, wiki)
+    try:
+        from wikifold.features.mirrors.notion.remote import Notion
+    except ModuleNotFoundError:
+        raise SetupError("The Notion mirror needs Wikifold's `notion` extra: pip install '.[notion]'") from None
+    return Notion(settings, mirror, wiki)

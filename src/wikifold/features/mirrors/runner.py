@@ -1,0 +1,266 @@
+"""Bringing a mirror up to date, in short turns that any node may take, one at a time."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from datetime import timedelta
+
+from pydantic import BaseModel, Field
+from sqlmodel import Session, col, select
+
+from wikifold.accounts.access import open_wiki, require_administrator
+from wikifold.base.clock import now
+from wikifold.base.errors import ConflictError, ForbiddenError, NotFoundError, SetupError, WikifoldError
+from wikifold.base.faults import fault_code
+from wikifold.base.text import digest, new_id
+from wikifold.features.mirrors.interface import Copy, Memory, RefusedError, Remote
+from wikifold.features.mirrors.kinds import remote_for
+from wikifold.features.mirrors.memories import store_memory
+from wikifold.features.mirrors.portable import portable_markdown
+from wikifold.services.context import RequestContext
+from wikifold.store.changes import Author
+from wikifold.store.tables import Page, Wiki
+from wikifold.store.tables.mirrors import Mirror, MirroredMemory, MirroredPage
+from wikifold.wiki import mirror_ledger
+from wikifold.wiki.pages.lookup import LISTED, pages_linking_to
+
+TURN_SECONDS = 10.0
+_LEASE = timedelta(minutes=5)  # renewed at every step; how long a killed run keeps the next one waiting
+_PAGES_AT_ONCE = 100
+_SETTLED = timedelta(minutes=1)  # a memory's time comes in whole seconds, from another clock
+
+
+class BusyError(ConflictError):
+    pass
+
+
+class MirrorRun(BaseModel):
+    created: int = 0
+    updated: int = 0
+    removed: int = 0
+    memories: int = Field(default=0, description="Brought in, new or changed.")
+    refused: dict[str, str] = Field(default_factory=dict, description="Why, for each page or memory.")
+    done: bool = Field(default=False, description="If not, run it again to go on.")
+
+
+def take_turn(
+    ctx: RequestContext, mirror_id: str, *, everything: bool = False, must_stop: Callable[[], bool] = lambda: False
+) -> MirrorRun:
+    """Work for about ten seconds. A fault is kept on the mirror's row, and raised."""
+    turn = _MirrorPass(ctx, mirror_id, must_stop)
+    turn.begin()
+    try:
+        turn.work(everything)
+    except RefusedError as refusal:  # of a listing, without which nothing can go on
+        turn.end(problem := f"The other service won't list what it holds ({refusal}).")
+        raise SetupError(problem) from None
+    except Exception as error:
+        turn.end(str(error) if isinstance(error, WikifoldError) else f"An internal error ({fault_code(error)}).")
+        raise
+    turn.end("")
+    return turn.report
+
+
+class _MirrorPass:
+    """No transaction is open while the other service is being waited for."""
+
+    _remote: Remote
+    _wiki_id: str
+    _ends_at: float
+
+    def __init__(self, ctx: RequestContext, mirror_id: str, must_stop: Callable[[], bool]) -> None:
+        self.report = MirrorRun()
+        self._ctx = ctx
+        self._database = ctx.services.database
+        self._mirror_id = mirror_id
+        self._must_stop = must_stop
+        self._runner = new_id()
+
+    def begin(self) -> None:
+        with self._database.writing() as session:
+            mirror = self._lock(session)
+            if mirror.runner_until and mirror.runner_until > now():
+                raise BusyError("This mirror is being run already. `wikifold mirror list` shows how far it is.")
+            mirror.unsure |= bool(mirror.runner)  # the last turn was killed
+            mirror.runner, mirror.runner_until = self._runner, now() + _LEASE
+
+    def work(self, everything: bool) -> None:
+        with self._step() as (session, mirror):
+            wiki = self._open_wiki(session, mirror.wiki_id)
+            if everything:
+                mirror_ledger.distrust(session, mirror)
+            if not mirror.midway:
+                mirror_ledger.retry_refused(session, mirror)
+            mirror_ledger.mark_changes(session, mirror)
+        self._wiki_id = wiki.id
+        with closing(remote_for(self._ctx.services.settings, mirror, wiki)) as self._remote:
+            self._find_copies(mirror.place)
+            self._ends_at = time.monotonic() + TURN_SECONDS
+            self.report.done = self._send_pages() and (not mirror.memories or self._bring_memories(mirror.kind))
+
+    def end(self, error: str) -> None:
+        with suppress(NotFoundError, BusyError), self._step() as (_, mirror):
+            mirror.runner, mirror.runner_until = "", None
+            mirror.error, mirror.ran_at = error, now()
+            mirror.midway = not (error or self.report.done)
+            mirror.unsure |= bool(error)  # a request that failed may still have been carried out
+
+    def _find_copies(self, known_place: str) -> None:
+        place = self._remote.open(known_place)
+        with self._step() as (session, mirror):
+            if place != mirror.place:
+                mirror.place = place
+                mirror_ledger.distrust(session, mirror, moved=True)
+                mirror_ledger.mark_changes(session, mirror)
+            if not mirror.unsure:
+                return
+            noted = {row.remote_id for row in mirror_ledger.rows_of(session, mirror.id).values()}
+        there: dict[str, str] = {}
+        for page_id, remote_id in sorted(dict.fromkeys(self._remote.survey()), key=lambda pair: pair[1] not in noted):
+            if there.setdefault(page_id, remote_id) != remote_id:
+                with suppress(RefusedError):
+                    self._remote.remove(remote_id)  # a duplicate
+        with self._step() as (session, mirror):
+            mirror_ledger.reconcile(session, mirror, there)
+
+    def _send_pages(self) -> bool:
+        """False if the time ran out first."""
+        while True:
+            with self._step() as (session, mirror):
+                due = mirror_ledger.next_due(session, mirror.id, _PAGES_AT_ONCE)
+                if not (due or mirror_ledger.retry_loose_links(session, mirror)):
+                    return True
+            unchanged = []
+            for row in due:
+                copy, loose_links = self._copy_of(row.page_id)
+                if copy and copy.fingerprint == row.fingerprint:
+                    unchanged.append(row.page_id)
+                else:
+                    self._send(row, copy, loose_links)
+                if self._is_over():
+                    break
+            with self._step() as (session, mirror):
+                for row in mirror_ledger.rows_of(session, mirror.id, col(MirroredPage.page_id).in_(unchanged)).values():
+                    row.due = False
+            if due and self._is_over():
+                return False
+
+    def _copy_of(self, page_id: str) -> tuple[Copy | None, bool]:
+        """None if the page is not to have one. And whether it links to a page whose copy has no address yet."""
+        services, loose = self._ctx.services, []
+        with self._database.reading() as session:
+
+            def address_of(target: str) -> str:
+                if not session.exec(select(Page.id).where(Page.id == target, LISTED)).first():
+                    return services.page_url(target)
+                row = session.get(MirroredPage, (self._mirror_id, target))
+                if not (address := self._remote.address(target, row.remote_id if row else "")):
+                    loose.append(target)
+                return address or services.page_url(target)
+
+            page = session.exec(select(Page).where(Page.id == page_id, LISTED)).first()
+            if not page or page.wiki_id != self._wiki_id:  # the id may come from the other side
+                return None, False
+            markdown = portable_markdown(services, session, page, address_of)
+        return Copy(page.id, page.title, page.type, page.status, tuple(page.tags), page.shelf, markdown), bool(loose)
+
+    def _send(self, row: MirroredPage, copy: Copy | None, loose_links: bool) -> None:
+        if row.fingerprint:  # so that half of a page is never taken for the whole
+            self._note(row, fingerprint="")
+        try:
+            if copy:
+                self._put(row, copy, loose_links)
+            else:
+                self._remove(row)
+        except RefusedError as refusal:
+            self.report.refused[f"Page:{row.page_id}"] = str(refusal)
+            with self._step() as (session, mirror):
+                mirror.unsure = True  # its first part may be there
+                session.merge(row).sqlmodel_update({"due": False, "problem": str(refusal)})
+
+    def _put(self, row: MirroredPage, copy: Copy, loose_links: bool) -> None:
+        former, remote_id = row.remote_id, self._remote.put(copy, row.remote_id)
+        self._note(
+            row, remote_id=remote_id, fingerprint=copy.fingerprint, loose_links=loose_links, due=False, problem=""
+        )
+        if former == remote_id:
+            self.report.updated += 1
+            return
+        self.report.created += 1
+        if former:  # someone deleted it, and links still lead there
+            with self._step() as (session, mirror):
+                if page := session.get(Page, row.page_id):
+                    mirror_ledger.mark(session, mirror.id, [other.id for other in pages_linking_to(session, page)])
+
+    def _remove(self, row: MirroredPage) -> None:
+        if row.remote_id:
+            self._remote.remove(row.remote_id)
+            self.report.removed += 1
+        with self._step() as (session, _):
+            session.delete(session.merge(row))
+
+    def _bring_memories(self, kind: str) -> bool:
+        """False if the time ran out first."""
+        stamps = select(MirroredMemory.key, MirroredMemory.stamp).where(MirroredMemory.mirror_id == self._mirror_id)
+        with self._database.reading() as session:
+            read = dict(session.exec(stamps).all())
+        for memory in self._remote.memories():
+            key, stamp = digest(memory.address), f"{memory.changed_at.timestamp()} {memory.size}"
+            if read.get(key) == stamp:
+                continue
+            settled = now() - memory.changed_at > _SETTLED  # or it may change again and keep its stamp
+            try:
+                is_news = self._bring(kind, memory, MirroredMemory(key=key, stamp=stamp if settled else ""))
+            except RefusedError as refusal:
+                self.report.refused[memory.address] = str(refusal)
+                continue
+            if (is_news or settled) and self._is_over():
+                return False
+        return True
+
+    def _bring(self, kind: str, memory: Memory, read: MirroredMemory) -> bool:
+        text, author = self._remote.recall(memory), Author(self._ctx.user_name, "agent", self._ctx.user_id)
+        with self._step(lock_wiki=True) as (session, mirror):
+            wiki = session.get_one(Wiki, self._wiki_id)
+            is_news = store_memory(session, wiki, author, f"{kind}:{read.key}", memory, text)
+            read.mirror_id = mirror.id
+            session.merge(read)
+        if is_news:
+            self.report.memories += 1
+            self._ctx.services.wake(wiki.id)
+        return is_news
+
+    def _is_over(self) -> bool:
+        return time.monotonic() > self._ends_at or self._must_stop()
+
+    def _note(self, row: MirroredPage, **values: object) -> None:
+        row.sqlmodel_update(values)
+        with self._step() as (session, _):
+            session.merge(row)
+
+    @contextmanager
+    def _step(self, *, lock_wiki: bool = False) -> Iterator[tuple[Session, Mirror]]:
+        """A transaction, for as long as this turn still has the mirror."""
+        with self._database.writing() as session:
+            if lock_wiki:  # before the mirror, as everyone does who takes both
+                self._open_wiki(session, self._wiki_id, write=True)
+            mirror = self._lock(session)
+            if mirror.runner != self._runner:
+                raise BusyError("Another run has taken this mirror over.")
+            mirror.runner_until = now() + _LEASE
+            yield session, mirror
+
+    def _open_wiki(self, session: Session, wiki_id: str, *, write: bool = False) -> Wiki:
+        """Every member sees a mirror's error, so it must not be the usual one, which names the user's other wikis."""
+        try:
+            require_administrator(self._ctx)
+            return open_wiki(session, self._ctx, wiki_id, write=write, owner=True)
+        except (ForbiddenError, NotFoundError):
+            raise ForbiddenError(
+                "Whoever set this mirror up is no longer an administrator who owns the wiki. One must add it again."
+            ) from None
+
+    def _lock(self, session: Session) -> Mirror:
+        if not (mirror := session.get(Mirror, self._mirror_id, with_for_update=True)):
+            raise NotFoundError("This mirror has been removed.")
+        return mirror

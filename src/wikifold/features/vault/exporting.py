@@ -1,0 +1,203 @@
+"""A wiki's files as a zip: all of them, or those that a folder lacks."""
+
+import zipfile
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from datetime import datetime
+from typing import IO
+
+from sqlalchemy import select
+from sqlmodel import Session, col
+
+from wikifold.accounts.access import open_wiki, role_in
+from wikifold.base.clock import day, now
+from wikifold.base.errors import ConflictError
+from wikifold.services.context import RequestContext
+from wikifold.store.paging import batches
+from wikifold.store.tables import Change, Link, Message, Revision, Tombstone, Transcript, Wiki, in_zone
+from wikifold.store.tables.forgetting import WHOLE_WIKI, Fingerprint
+from wikifold.store.tables.vault import Origin
+from wikifold.wiki.files.directory import read_directory
+from wikifold.wiki.files.links import LinkResolver
+from wikifold.wiki.files.manifest import (
+    MANIFEST,
+    NEWS,
+    WIKI_RECORD,
+    FileEntry,
+    FolderManifest,
+    LogEntry,
+    PhraseHash,
+    Pull,
+    PullReply,
+    file_hash,
+    record_path,
+)
+from wikifold.wiki.files.names import ROOT_FILES, arrange, page_path, stem_for, transcript_path
+from wikifold.wiki.files.pages import write_page
+from wikifold.wiki.files.records import read_records, with_successors
+from wikifold.wiki.files.registry import write_registry
+from wikifold.wiki.files.root import LOGGED_CHANGES, WikiRecord, write_index, write_log
+from wikifold.wiki.files.transcripts import write_transcript
+from wikifold.wiki.graph import whole_graph
+from wikifold.wiki.transcripts.visibility import IS_VISIBLE, visible_messages
+
+_CHANGES_REPORTED = 200
+
+
+def export_wiki(ctx: RequestContext, wiki: str, into: IO[bytes], pull: Pull | None = None) -> str:
+    """Write the zip, and return a name for it. With `pull` it holds only news; its manifest always lists every file."""
+    with ctx.services.database.reading() as session:
+        row = open_wiki(session, ctx, wiki)
+        export = _Export(session, row, pull or Pull(), may_edit=role_in(session, ctx, row.id) != "reader")
+        # What is only passing through to a folder is not worth packing hard.
+        with zipfile.ZipFile(into, "w", zipfile.ZIP_DEFLATED, compresslevel=1 if pull else 6) as archive:
+            written_at = now().timetuple()[:6]
+            for path, data in export.files(with_news=pull is not None):
+                member = zipfile.ZipInfo(path, written_at)
+                member.external_attr = 0o100644 << 16
+                archive.writestr(member, data, archive.compression, archive.compresslevel)
+        return f"{stem_for(row.name)}.zip"
+
+
+class _Export:
+    def __init__(self, session: Session, wiki: Wiki, pull: Pull, *, may_edit: bool) -> None:
+        self._session, self._wiki, self._pull, self._may_edit = session, wiki, pull, may_edit
+        self._execute = session.connection().execute
+        self._held = pull.manifest.files
+        self._since = self._position()
+        self._directory = read_directory(session, wiki.id)
+        self._entries = arrange(self._wanted(), self._held, pull.taken)
+        self._names = self._directory.names()
+        self._atlas = LinkResolver(wiki.id, self._entries, self._names, self._directory.merged, pull.taken)
+
+    def files(self, *, with_news: bool) -> Iterator[tuple[str, bytes]]:
+        wiki, due = self._wiki, self._due()
+        copied_at = self._copied_at() if due else {}
+        pages = [key for key in self._directory.pages if key in due]
+        records = read_records(self._session, pages, self._directory.merged)
+        for record in with_successors(self._session, wiki.id, records) if pages else ():
+            record.copied_at = copied_at.get(record.id)
+            self._entries[record.id].revision = record.revision
+            yield self._file(record.id, write_page(record, self._atlas, self._wiki.zone))
+            yield record_path(record.id), record.as_json()
+        for ids in batches([key for key, entry in self._entries.items() if entry.kind == "transcript" and key in due]):
+            for transcript in self._execute(select(Transcript).where(col(Transcript.id).in_(ids))).mappings().all():
+                said = select(Message).where(visible_messages(self._session, transcript["id"]))
+                messages = self._execute(said.order_by(col(Message.position), col(Message.number))).mappings().all()
+                yield self._file(transcript["id"], write_transcript(transcript, messages))
+        latest = self._latest_changes(LOGGED_CHANGES if due or self._since != wiki.change_count else 1)
+        if due or self._since != wiki.change_count:
+            yield from self._root_files(latest)
+        manifest = FolderManifest(wiki_id=wiki.id, change_id=latest[0].id, files=self._entries)
+        yield MANIFEST, manifest.as_json()
+        if with_news:
+            news = PullReply(
+                changes=self._logged(latest),
+                forgotten=self._forgotten(),
+                has_ever_forgotten=wiki.last_forgetting > 0,
+                has_forgotten=wiki.last_forgetting > self._since,
+                phrases=self._phrases(),
+            )
+            yield NEWS, news.model_dump_json().encode()
+
+    def _position(self) -> int:
+        """The number of the last change that the folder has."""
+        manifest = self._pull.manifest
+        if not manifest.change_id:
+            return 0
+        query = select(col(Change.number)).filter_by(id=manifest.change_id, wiki_id=self._wiki.id)
+        number: int | None = self._execute(query).scalar()
+        if number is None:
+            raise ConflictError(
+                "This folder holds changes that the wiki lacks, as after a restore, so it was left as it is. "
+                "`wikifold sync` brings them into the wiki; or export to a new folder."
+            )
+        return number
+
+    def _wanted(self) -> dict[str, FileEntry]:
+        entry = FileEntry.model_construct
+        wanted = {str(kind): entry(path=name, kind=kind) for kind, name in ROOT_FILES.items()}
+        wanted["index"].title = self._wiki.name
+        for page in self._directory.pages.values():
+            wanted[page.id] = entry(path=page_path(page.title, page.type), title=page.title, type=page.type)
+        columns = (Transcript.id, Transcript.title, Transcript.opening, Transcript.said_at, Transcript.status)
+        is_first = (col(Message.transcript_id) == Transcript.id) & (col(Message.number) == 1)
+        query = select(*map(col, columns), col(Message.utc_offset)).outerjoin(Message, is_first)
+        query = query.where(col(Transcript.wiki_id) == self._wiki.id, IS_VISIBLE)
+        for row in self._execute(query.order_by(col(Transcript.said_at), col(Transcript.id))):
+            label = row.title or row.opening
+            path = transcript_path(row.id, label, day(in_zone(row.said_at, row.utc_offset or 0)))
+            wanted[row.id] = entry(path=path, kind="transcript", title=label, type=row.status)
+        return wanted
+
+    def _due(self) -> set[str]:
+        """The entries whose files may have changed."""
+        entries, held = self._entries, self._held
+        if not self._since or self._wiki.last_forgetting > self._since:
+            return set(entries)
+        since = (col(Revision.wiki_id) == self._wiki.id, col(Revision.change) > self._since)
+        due = {*self._execute(select(col(Revision.subject_id)).where(*since)).scalars(), *self._pull.wanted}
+        due |= {key for key, entry in entries.items() if key not in held or held[key].type != entry.type}
+        known_to_be_gone = set(self._pull.manifest.held)
+        if any(
+            key not in entries or (old.path, old.title) != (entries[key].path, entries[key].title)
+            for key, old in held.items()
+            if key in entries or key not in known_to_be_gone
+        ):
+            due |= self._directory.pages.keys()  # any may link to it, if only from its timeline
+        elif changed := due & self._directory.pages.keys():
+            due |= self._linking_to([*changed, *(f"[[{key}" for key, page in self._names.items() if page in changed)])
+        return due & entries.keys()
+
+    def _linking_to(self, targets: Collection[str]) -> set[str]:
+        query = select(col(Link.page_id)).where(col(Link.wiki_id) == self._wiki.id)
+        parts = (query.where(col(Link.target).in_(batch)) for batch in batches(targets))
+        return {page_id for batch in parts for page_id in self._execute(batch).scalars()}
+
+    def _copied_at(self) -> dict[str, datetime | None]:
+        query = select(col(Origin.page_id), col(Origin.as_of)).filter_by(wiki_id=self._wiki.id, folder="")
+        return dict(self._execute(query.order_by(col(Origin.change))).all())
+
+    def _root_files(self, latest: list[Change]) -> Iterator[tuple[str, bytes]]:
+        wiki, entries = self._wiki, self._entries
+        record = WikiRecord.model_construct(**wiki.model_dump(include=set(WikiRecord.model_fields)))
+        yield WIKI_RECORD, record.model_dump_json(indent=1).encode() + b"\n"
+        for key, text in (
+            ("index", write_index(record, self._directory.pages.values())),
+            ("log", write_log(latest, wiki.zone)),
+        ):
+            yield self._file(key, self._atlas.outward(text, entries[key].path))
+        yield self._file("graph", whole_graph(self._session, wiki.id).model_dump_json(indent=1) + "\n")
+        yield self._file("registry", write_registry(self._session, wiki.id, entries))
+
+    def _file(self, key: str, text: str) -> tuple[str, bytes]:
+        entry, data = self._entries[key], text.encode()
+        entry.hash = entry.rendered = file_hash(data)
+        return entry.path, data
+
+    def _latest_changes(self, count: int) -> list[Change]:
+        columns = (Change.number, Change.id, Change.at, Change.author, Change.reason, Change.undone_by)
+        query = select(*map(col, columns)).filter_by(wiki_id=self._wiki.id).order_by(col(Change.number).desc())
+        return list(self._execute(query.limit(count)).all())  # type: ignore[arg-type]  # rows, without the journals
+
+    def _logged(self, latest: list[Change]) -> list[LogEntry]:
+        news = [change for change in latest[:_CHANGES_REPORTED] if change.number > self._since] if self._since else []
+        subjects = defaultdict(list)
+        if news:
+            query = select(col(Revision.change), col(Revision.subject_id)).filter_by(wiki_id=self._wiki.id)
+            for number, subject in self._execute(query.where(col(Revision.change) >= news[-1].number)):
+                subjects[number].append("index" if subject == self._wiki.id else subject)
+        return [LogEntry(author=one.author, reason=one.reason, subjects=subjects[one.number]) for one in reversed(news)]
+
+    def _phrases(self) -> list[PhraseHash]:
+        """A hash lets a guess be tested, so a reader gets none. An editor can test one by importing it."""
+        if not (self._may_edit and self._wiki.last_forgetting):
+            return []
+        query = select(Fingerprint).filter_by(wiki_id=self._wiki.id, subject_id=WHOLE_WIKI)
+        return [PhraseHash(**row) for row in self._execute(query).mappings()]
+
+    def _forgotten(self) -> list[str]:
+        manifest = self._pull.manifest
+        known = {*manifest.files, *(key for source in manifest.sources.values() for key in source.transcripts)}
+        buried = select(col(Tombstone.transcript_id)).filter_by(wiki_id=self._wiki.id).distinct()
+        return sorted(known.intersection(self._execute(buried).scalars()) - self._entries.keys())

@@ -1,0 +1,109 @@
+"""What an import must leave out because it was forgotten, in the wiki itself or in the one that was exported."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+
+from sqlmodel import col, select
+
+from wikifold.accounts.access import readable_wikis
+from wikifold.base.text import plural
+from wikifold.features.vault.importer.transaction import ImportTransaction
+from wikifold.features.vault.importer.upload import Upload
+from wikifold.store.tables import Page
+from wikifold.store.tables.forgetting import WHOLE_WIKI, Fingerprint, FormerWiki
+from wikifold.wiki.files.pages import NoteFile
+from wikifold.wiki.files.records import PageRecord
+from wikifold.wiki.forgetting.fingerprints import PhraseFinder
+from wikifold.wiki.forgetting.report import Forgotten
+from wikifold.wiki.forgetting.stale import StaleCopy
+
+
+def wikis_that_bind(work: ImportTransaction) -> list[str]:
+    """The wiki itself. And what an owner had one of their wikis forget does not come back into another of theirs."""
+    session, wiki = work.session, work.wiki
+    wiki_ids = {wiki.id} if wiki.last_forgetting else set()
+    if wiki.owner_id == work.ctx.user_id:
+        own = (other for other in readable_wikis(session, work.ctx) if other.owner_id == wiki.owner_id)
+        wiki_ids.update(other.id for other in own if other.last_forgetting)
+        wiki_ids.update(session.exec(select(FormerWiki.id).where(FormerWiki.owner_id == wiki.owner_id)))
+    return sorted(wiki_ids)
+
+
+def is_stray_copy(work: ImportTransaction, note: NoteFile) -> bool:
+    """Whether a file that the folder doesn't know is an old state of a page, saved again after a forgetting."""
+    page = work.session.get(Page, note.page_id) if note.revision and work.wiki.last_forgetting else None
+    if page is None or page.wiki_id != work.wiki.id:
+        return False
+    return StaleCopy(work.session, work.wiki, page, note.revision).is_stale
+
+
+def what_went(report: Forgotten, titles: Mapping[str, str]) -> list[str]:
+    """Names the imported pages that have lost statements with a forgotten transcript, or gone altogether."""
+    lost = Counter(entry.page_id for entry in report.removed)
+    notices = [f"Left out the page {titles[key]!r}" for key in report.pages_deleted if key in titles]
+    for key in (key for key in report.pages_changed if key in titles):
+        some = plural(lost[key], "statement") if lost[key] and not report.more else "words"
+        notices.append(f"Left out {some} of the page {titles[key]!r}")
+    return [f"{notice}, from a conversation that had been forgotten on purpose." for notice in notices]
+
+
+def phrases_forgotten_since(
+    work: ImportTransaction, upload: Upload, records: Collection[PageRecord], wiki_ids: Collection[str]
+) -> PhraseFinder:
+    """Those that an export is older than. A sync's files, and a person's own notes, are judged one by one."""
+    exported = upload.manifest.wiki_id
+    times = [*(record.updated_at for record in records), *(one.created_at for one in upload.transcripts.values())]
+    if upload.is_partial or not (times and wiki_ids):
+        return PhraseFinder(())
+    query = select(Fingerprint).where(Fingerprint.subject_id == WHOLE_WIKI, col(Fingerprint.wiki_id).in_(wiki_ids))
+    return PhraseFinder(
+        phrase
+        for phrase in work.session.exec(query)
+        if (phrase.at > max(times) if phrase.wiki_id == exported else phrase.wiki_id == work.wiki.id)
+    )
+
+
+def remove_phrases(
+    work: ImportTransaction, upload: Upload, records: Collection[PageRecord], phrases: PhraseFinder
+) -> None:
+    """From all but the texts whose blocks are known by hash: those lose them as they get their ids."""
+    if not phrases:
+        return
+    paths = []
+    for path, transcript in upload.transcripts.items():
+        before = transcript.model_dump_json()
+        transcript.title = phrases.remove(transcript.title)
+        if transcript.external_id and phrases.spans(transcript.external_id):
+            transcript.external_id = None
+        if transcript.receipt and phrases.spans(transcript.receipt.model_dump_json()):
+            transcript.receipt = transcript.receipt.model_copy(update={"note": "", "left_out": [], "error": None})
+        for message in transcript.messages:
+            message.content, message.name = (
+                phrases.remove(message.content),
+                message.name and phrases.remove(message.name),
+            )
+        paths += [path] if transcript.model_dump_json() != before else []
+    for record in records:
+        if record.id in upload.manifest.files and phrases.spans(f"{record.title}\n{record.content}"):
+            paths.append(upload.manifest.files[record.id].path)
+        _remove_from_names(record, phrases)
+        for item in (item for statement in record.all_statements for item in statement.evidence):
+            item.quote = phrases.remove(item.quote)
+        for derived in record.derivations:
+            derived.previous = phrases.remove(derived.previous)
+    for file in upload.pages:
+        _remove_from_names(file.note, phrases)
+    upload.entities = [entity for entity in upload.entities if not phrases.spans(entity.name)]
+    for entity in upload.entities:
+        entity.aliases = [alias for alias in entity.aliases or () if alias and not phrases.spans(alias)]
+    if upload.wiki:
+        upload.wiki.description, upload.wiki.guide = map(phrases.remove, (upload.wiki.description, upload.wiki.guide))
+    work.report.notices += [f"{path}: words in it that had been forgotten on purpose were left out." for path in paths]
+
+
+def _remove_from_names(page: PageRecord | NoteFile, phrases: PhraseFinder) -> None:
+    page.title = page.title and phrases.remove(page.title)
+    page.shelf = "" if page.shelf and phrases.spans(page.shelf) else page.shelf
+    page.tags = [tag for tag in page.tags if not phrases.spans(tag)]
+    page.aliases = [alias for alias in page.aliases if not phrases.spans(alias)]
+    page.properties = phrases.remove(page.properties)

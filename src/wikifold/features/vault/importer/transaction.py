@@ -1,0 +1,160 @@
+"""One import's transaction: its changes, which are opened only when there is something to change, and its report."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from sqlalchemy import insert, select, update
+from sqlmodel import Session, col
+
+from wikifold.base.text import digest, name_key
+from wikifold.services.context import RequestContext
+from wikifold.store.changes import open_change
+from wikifold.store.tables import Alias, Change, Entity, Revision, Transcript, Wiki
+from wikifold.store.tables.vault import Origin, Properties
+from wikifold.wiki.change_set import ChangeSet
+from wikifold.wiki.files.manifest import ImportReport
+from wikifold.wiki.history.log import OF_ITS_CHANGE
+from wikifold.wiki.pages.editor import PageEditor
+
+# The `folder` of origins that hold wherever an export lies: pages' records, by the page's id.
+EXPORTS = ""
+
+
+class FolderImportResult(NamedTuple):
+    page_id: str
+    content_hash: str
+    revision: int
+    as_of: datetime | None
+    undone: bool
+
+
+class ImportTransaction:
+    def __init__(self, session: Session, ctx: RequestContext, wiki: Wiki, report: ImportReport) -> None:
+        self.session, self.ctx, self.wiki, self.report = session, ctx, wiki, report
+        self.counts: Counter[str] = Counter()
+        self.reason = ""
+        self.dates: dict[str, datetime] = {}  # when new pages had last changed where they come from
+        self.wiki_is_revised = False  # in the open change, which can hold only one revision of its text
+        self.has_forgotten = False
+        self.revived: set[str] = set()  # deleted pages that an import has brought back
+        self._change_set: ChangeSet | None = None
+        self._transcripts: dict[str, bool] = {}
+        self._origins: list[dict[str, Any]] = []
+
+    @property
+    def change_set(self) -> ChangeSet:
+        """That of the open change. Asking for it opens one, for the `reason` that is set."""
+        if self._change_set is None:
+            change = open_change(self.session, self.wiki, self.ctx.author, self.reason)
+            self.report.change_ids.append(change.id)
+            self._change_set = ChangeSet(self.session, change)
+        return self._change_set
+
+    def flush(self) -> None:
+        """After transcripts have come or gone."""
+        self.session.flush()
+        self._transcripts = {}
+
+    def end_change(self) -> None:
+        """Save the pages that it touched."""
+        if (change_set := self._change_set) is None:
+            return
+        # A summary spells out the titles of the pages that it links by id, so those must be stored before it is made.
+        linking = [editor for editor in change_set.editors.values() if "Page:" in editor.page.content]
+        with self.session.no_autoflush:
+            for editor in change_set.editors.values():
+                if "Page:" not in editor.page.content:
+                    editor.save()
+            self.session.flush()
+            for editor in linking:
+                editor.save()
+            for page_id, updated_at in self.dates.items():
+                change_set.editors[page_id].page.updated_at = min(updated_at, change_set.change.at)
+        self.session.flush()
+        self.dates, self.wiki_is_revised = {}, False
+        if self._origins:
+            self.session.connection().execute(insert(Origin), self._origins)
+        self._change_set, self._origins = None, []
+
+    def has_transcript(self, transcript_id: str) -> bool:
+        if transcript_id not in self._transcripts:
+            query = select(col(Transcript.id)).filter_by(id=transcript_id, wiki_id=self.wiki.id)
+            self._transcripts[transcript_id] = self.session.connection().execute(query).first() is not None
+        return self._transcripts[transcript_id]
+
+    def has_forgotten_on(self, page_id: str, *, since: int) -> bool:
+        if self.wiki.last_forgetting <= since:
+            return False
+        query = select(col(Change.number)).join(Revision, OF_ITS_CHANGE).where(col(Revision.subject_id) == page_id)
+        return self.session.scalar(query.where(col(Change.final), col(Change.number) > since).limit(1)) is not None
+
+    def has_forgotten_since(self, change_id: str | None) -> bool:
+        number = self.session.scalar(select(col(Change.number)).filter_by(wiki_id=self.wiki.id, id=change_id))
+        return self.wiki.last_forgetting > (number or 0)
+
+    def add_aliases(self, editor: PageEditor, names: Iterable[str]) -> None:
+        """A new page has none yet, so the search for each is spared."""
+        page = editor.page
+        for key, name in {name_key(name): name for name in names}.items():
+            if editor.is_new:
+                self.session.add(
+                    Alias(wiki_id=page.wiki_id, page_id=page.id, key=key, name=name, change=editor.change.number)
+                )
+            else:
+                editor.add_alias(name)
+
+    def remove_aliases(self, editor: PageEditor, keys: Collection[str]) -> None:
+        """They are cut loose and not deleted, for undo. An entity keeps its own name, though the page loses it."""
+        for alias in self.session.scalars(select(Alias).filter_by(page_id=editor.page.id)).all() if keys else ():
+            if alias.key in keys:
+                entity = self.session.get(Entity, alias.entity_id) if alias.entity_id else None
+                if entity and entity.name_key == alias.key:
+                    entity.page_id = None
+                else:
+                    alias.entity_id = None
+                alias.page_id = None
+                editor.touch()
+
+    def set_properties(self, editor: PageEditor, text: str) -> None:
+        page = editor.page
+        self.session.add(Properties(page_id=page.id, change=editor.change.number, wiki_id=page.wiki_id, text=text))
+        editor.properties = text
+        editor.touch()
+
+    def remember(
+        self,
+        folder: str,
+        file: str,
+        content_hash: str,
+        page_id: str = "",
+        revision: int = 0,
+        as_of: datetime | None = None,
+    ) -> None:
+        place = {
+            "wiki_id": self.wiki.id,
+            "folder": folder,
+            "file": digest(file),
+            "change": self.change_set.change.number,
+        }
+        self._origins.append(
+            place | {"page_id": page_id, "content_hash": content_hash, "revision": revision, "as_of": as_of}
+        )
+
+    def move_origins(self, former: dict[str, str], present: dict[str, str]) -> None:
+        self.session.connection().execute(update(Origin).filter_by(wiki_id=self.wiki.id, **former).values(present))
+
+    def origins(self) -> dict[str, dict[str, FolderImportResult]]:
+        """By folder and by the hash of each file's name: its last import that stands, or else one that was undone."""
+        of_its_change = (col(Change.wiki_id) == Origin.wiki_id) & (col(Change.number) == Origin.change)
+        query = select(Origin, col(Change.undone_by)).join(Change, of_its_change)
+        query = query.where(col(Origin.wiki_id) == self.wiki.id).order_by(col(Origin.change))
+        found: dict[str, dict[str, FolderImportResult]] = {}
+        for row in self.session.connection().execute(query):
+            files = found.setdefault(row.folder, {})
+            if not row.undone_by or row.file not in files:
+                files[row.file] = FolderImportResult(
+                    row.page_id, row.content_hash, row.revision, row.as_of, bool(row.undone_by)
+                )
+        return found

@@ -1,1 +1,0 @@
-"""Links and typed relations between the pages of a wiki."""

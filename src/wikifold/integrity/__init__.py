@@ -1,1 +1,0 @@
-"""What must hold of any wiki, whatever has been done to it: `wikifold check`."""

@@ -1,1 +1,0 @@
-"""What a plan must pass before it may touch a page."""

@@ -1,1 +1,0 @@
-"""Applying a checked plan, in one transaction."""

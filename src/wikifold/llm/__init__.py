@@ -1,0 +1,1 @@
+"""Calling a model: choosing it, token budgets, spending, and backing off."""

@@ -1,0 +1,94 @@
+"""How many tokens each part of a briefing may take, and what filing some transcripts would cost."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from wikifold.base.settings import LOCAL, Settings
+
+# A model with this much context gets the full briefing; with less, every part shrinks in proportion.
+_ROOMY_CONTEXT = 32_000
+# What the prompt and the plan's schema take of any context.
+FIXED_TOKENS = 4_000
+MAX_HALVINGS = 4
+_THINKING_TOKENS = 16_000
+
+# Dollars per token in and out for a model of unknown price, so that the daily cap and the estimate still hold.
+ASSUMED_PRICES = (2e-6, 10e-6)
+
+# A plan's length is up to the model. This allows for a statement, with its quote, per 150 tokens of talk.
+_PLAN_TOKENS = 150
+_PLAN_TOKENS_PER_TOKEN = 0.4
+# So is how long it thinks, which is billed as output. This is a guess, not a measurement.
+_USUAL_THINKING_TOKENS = 1_000
+# Our tokens are of four characters. Claude's tokenizer has made about 30% more of a text since Sonnet 5.
+_BILLED_PER_TOKEN = 1.3
+
+
+def room_to_think(context_tokens: int) -> int:
+    """Beside the answer, out of the context that a full briefing and its answer leave over."""
+    return min(max(context_tokens - _ROOMY_CONTEXT, 0), _THINKING_TOKENS)
+
+
+@dataclass(frozen=True)
+class Budget:
+    window: int
+    page_list: int
+    statements: int  # for an ordinary transcript
+    output: int
+
+    @classmethod
+    def of(cls, settings: Settings, halvings: int = 0) -> "Budget":
+        if settings.model == LOCAL:
+            return cls(window=6_000, page_list=4_000, statements=30_000, output=0)
+        return cls.for_model(settings.context_tokens, halvings)
+
+    @classmethod
+    def for_model(cls, context_tokens: int = _ROOMY_CONTEXT, halvings: int = 0) -> "Budget":
+        scale = min(max((context_tokens - FIXED_TOKENS) / (_ROOMY_CONTEXT - FIXED_TOKENS), 0.05), 1)
+        part = scale / 2**halvings
+        return cls(
+            window=max(int(6_000 * part), 100),
+            page_list=int(700 * part),
+            statements=int(2_800 * part),
+            output=int(12_000 * scale),
+        )
+
+
+@dataclass(frozen=True)
+class Estimate:
+    model: str
+    calls: int
+    cost: float
+
+    def __str__(self) -> str:
+        if self.model == LOCAL:
+            return "Filing is free with the local librarian."
+        return f"Filing should cost roughly ${self.cost:,.2f}, in about {self.calls:,} calls to {self.model}."
+
+
+def estimate(model: str, transcript_tokens: Iterable[int]) -> Estimate:
+    """On the high side: every briefing is taken to be full, and no two transcripts to share one."""
+    if model == LOCAL:
+        return Estimate(model, 0, 0)
+    from genai_prices import Usage, calc_price  # slow to import, and a start doesn't need it
+
+    budget = Budget.for_model()
+    sizes = list(transcript_tokens)
+    calls = sum(math.ceil(tokens / budget.window) for tokens in sizes)
+    briefing = budget.page_list + budget.statements
+    shown = calls * briefing + sum(sizes) * 4 // 3  # a longer talk is shown more statements
+    planned = calls * _PLAN_TOKENS + sum(sizes) * _PLAN_TOKENS_PER_TOKEN
+    uncached = int(shown * _BILLED_PER_TOKEN)
+    output = int(planned * _BILLED_PER_TOKEN) + calls * _USUAL_THINKING_TOKENS
+    provider, _, name = model.partition(":")
+    # Priced as one average call, since some models charge more for a long one.
+    each = max(calls, 1)
+    call = Usage(
+        input_tokens=uncached // each + FIXED_TOKENS, cache_read_tokens=FIXED_TOKENS, output_tokens=output // each
+    )
+    try:
+        cost = calls * float(calc_price(call, name, provider_id=provider.partition("-")[0]).total_price)
+    except LookupError:
+        cost = 0 if provider == "ollama" else uncached * ASSUMED_PRICES[0] + output * ASSUMED_PRICES[1]
+    return Estimate(model, calls, cost)

@@ -1,0 +1,107 @@
+"""Why a model's work stops: its errors, the holds that they put on a wiki, and how those are shown."""
+
+from datetime import datetime, timedelta
+
+from pydantic import BaseModel, Field
+from sqlalchemy import bindparam, func
+from sqlmodel import Session, col, select, update
+
+from wikifold.base.clock import now
+from wikifold.base.settings import Settings
+from wikifold.base.vocabulary import WAITING
+from wikifold.store.tables import Transcript, Wiki
+
+BY_HAND = "paused_by_hand"
+
+# Seconds before the first new try, and between tries at most. Each try doubles the wait.
+_PASSING = (1, 120)
+_NEEDS_MENDING = (15, 600)
+_LONGEST_RETRY_AFTER = 24 * 3600
+
+_UNFILED = (
+    select(Transcript.status, func.count())
+    .where(Transcript.wiki_id == bindparam("wiki"), col(Transcript.status).in_([*WAITING, "failed"]))
+    .group_by(col(Transcript.status))
+)
+
+
+class HoldError(Exception):
+    """Nothing can be filed just now, and it is not this transcript's fault."""
+
+    def __init__(self, code: str, reason: str, *, passing: bool = False, retry_after: float | None = None) -> None:
+        super().__init__(code)
+        self.code, self.reason, self.passing, self.retry_after = code, reason, passing, retry_after
+
+
+def seconds_held(wiki: Wiki) -> float | None:
+    """Zero if the librarian may work, and None if only a person can let it."""
+    if wiki.hold_code is None:
+        return 0
+    return max((wiki.hold_until - now()).total_seconds(), 0) if wiki.hold_until else None
+
+
+def hold(wiki: Wiki, error: HoldError) -> None:
+    held = seconds_held(wiki)
+    if held is None:
+        return
+    # Jobs planned side by side meet the same fault, which counts once.
+    if not held:
+        wiki.hold_count = wiki.hold_count + 1 if wiki.hold_code == error.code else 1
+    first, longest = _PASSING if error.passing else _NEEDS_MENDING
+    backoff = min(first * 2 ** min(wiki.hold_count - 1, 20), longest)
+    asked = min(error.retry_after or 0, _LONGEST_RETRY_AFTER)
+    wiki.hold_code, wiki.hold_reason = error.code, error.reason
+    wiki.hold_until = now() + timedelta(seconds=max(backoff, asked, held))
+
+
+def pause(wiki: Wiki, who: str) -> None:
+    wiki.hold_code, wiki.hold_reason, wiki.hold_until = BY_HAND, f"{who} paused filing.", None
+
+
+def release(wiki: Wiki) -> None:
+    wiki.hold_code, wiki.hold_reason, wiki.hold_count, wiki.hold_until = None, "", 0, None
+
+
+def lift_after_restart(session: Session) -> None:
+    """A restart is how a key, model or budget gets mended, so the wikis that waited for that start afresh."""
+    mendable = (col(Wiki.hold_until).is_not(None), col(Wiki.hold_code) != "rate_limited")
+    session.exec(update(Wiki).where(*mendable).values(hold_code=None, hold_reason="", hold_count=0, hold_until=None))
+
+
+class UnplannableError(Exception):
+    """This transcript can't be planned. The message is for its receipt."""
+
+
+class TooLongError(Exception):
+    """The briefing, or the answer to it, was too long for the model."""
+
+    def __init__(self, reason: str, *, in_answer: bool) -> None:
+        super().__init__(reason)
+        self.in_answer = in_answer
+
+
+class Pause(BaseModel):
+    code: str
+    reason: str
+    retry_at: datetime | None = Field(description="When filing is tried again by itself; never, if a person paused it.")
+
+
+class LibrarianStatus(BaseModel):
+    librarian: str = Field(description="`local`, or the model's name.")
+    pending: int = Field(description="Transcripts not yet filed.")
+    failed: int
+    paused: Pause | None
+
+
+def librarian_status(session: Session, settings: Settings, wiki: Wiki) -> LibrarianStatus:
+    counts = dict(session.exec(_UNFILED, params={"wiki": wiki.id}).all())
+    return LibrarianStatus(
+        librarian=settings.model,
+        pending=sum(counts.get(status, 0) for status in WAITING),
+        failed=counts.get("failed", 0),
+        paused=pause_of(wiki),
+    )
+
+
+def pause_of(wiki: Wiki) -> Pause | None:
+    return Pause(code=wiki.hold_code, reason=wiki.hold_reason, retry_at=wiki.hold_until) if wiki.hold_code else None

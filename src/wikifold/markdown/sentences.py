@@ -1,0 +1,111 @@
+"""Cut a message into sentences, keeping code, links and tables whole."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+from markdown_it import MarkdownIt
+
+# Only the block structure is wanted. Quoted lines are left as text, so that each stays a literal part of the message.
+_PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["inline", "blockquote", "reference"])
+
+_UNBREAKABLE = r"`[^`\n]{1,500}`|\[[^\[\]\n]{0,300}\]\([^\s()]{1,2000}\)|https?://[^\s。！？]*[^\s.!?,)。！？]"
+_ENDING = r"""(?<![.!?])[.!?]++["'”’)*_]{0,3}(?=\s)|[。！？]++[”」』）]?"""
+_BOUNDARY = re.compile(rf"{_UNBREAKABLE}|(?P<ending>{_ENDING})")
+_GAP = re.compile(rf"{_UNBREAKABLE}|(?P<gap>[\s，、])")
+_ABBREVIATION = re.compile(
+    r"(?:\b(?:[Mm]rs?|Ms|Dr|Prof|St|Sra?|vs|approx|ca|cf|bzw|Nr|[a-zA-Z]\.\w|[zud]\. [Bah]|[zud](?=\.$))|\.\.)\.$"
+)
+_MAYBE_ABBREVIATION = re.compile(r"(?:\b(?:etc|Inc|Ltd|No|min|max|Jan|Feb|Aug|Sept?|Oct|Nov|Dec)|[\"”)])\.?$|[\"”]$")
+# A day in German, as in "am 3. März".
+_AFTER_AN_ORDINAL = re.compile(
+    r"(?<=\d\.) (?:Januar|Februar|März|April|Mai|Ju[nl]i|August|(?:Septem|Okto|Novem|Dezem)ber)\b"
+)
+_LABEL = re.compile(r"\*\*[^*]{1,80}\*\*:?")
+_PLAIN_START = re.compile(r"[^\W\d_]")
+_LONGEST_SENTENCE = 900  # characters; only unpunctuated captions and pasted data run longer
+
+
+@dataclass
+class Segment:
+    """A sentence, a code fence or a table."""
+
+    text: str  # as it stands in the message, spacing aside
+    paragraph: int
+    section: str = ""  # the heading that it stands under in its message
+    is_block: bool = False
+    in_list: bool = False
+    opens_section: bool = False
+    is_label: bool = False  # a heading, or a line in bold that serves as one
+
+
+def cut(content: str) -> list[Segment]:
+    if "\n" not in content and "\r" not in content and _PLAIN_START.match(content):
+        return [Segment(sentence, 0) for sentence in _sentences(content)]
+
+    pieces: list[Segment] = []
+    lines = re.split(r"\r\n|\r|\n", content)
+    tokens = _PARSER.parse(content)
+    section, depth, paragraph = "", 0, 0
+    for index, token in enumerate(tokens):
+        paragraph += 1
+        if token.type in ("list_item_open", "list_item_close"):
+            depth += token.nesting
+        elif token.type in ("fence", "code_block") and token.content.strip():
+            mark = token.markup or "````"
+            fence = f"{mark}{token.info.strip()}\n{token.content.rstrip()}\n{mark}"
+            pieces.append(Segment(fence, paragraph, section, is_block=True))
+        elif token.type == "table_open" and token.map:
+            table = "\n".join(line.strip() for line in lines[token.map[0] : token.map[1]])
+            pieces.append(Segment(table, paragraph, section, is_block=True))
+        elif token.type == "inline" and tokens[index - 1].type in ("heading_open", "paragraph_open"):
+            is_heading = tokens[index - 1].markup.startswith("#")
+            for line in _unwrapped(token.content):
+                paragraph += 1
+                if is_heading or (not depth and _LABEL.fullmatch(line)):
+                    section = line
+                    pieces.append(Segment(line, paragraph, section, is_label=True))
+                else:
+                    pieces.extend(Segment(text, paragraph, section, in_list=depth > 0) for text in _sentences(line))
+    for before, piece in pairwise(pieces):
+        piece.opens_section = before.is_label
+    return pieces
+
+
+def _unwrapped(paragraph: str) -> list[str]:
+    """Its lines, with those that were only wrapped joined again: in chat, a new line is otherwise a new thought."""
+    lines: list[list[str]] = []
+    for line in paragraph.split("\n"):
+        last = lines[-1][-1] if lines else ""
+        runs_on = last.endswith(",") or (len(last) > 55 and last[-1] not in ".!?。！？:")
+        if runs_on and not line.lstrip().startswith((">", "•")):
+            lines[-1].append(line.strip())
+        else:
+            lines.append([line.lstrip(">• \t").rstrip()])
+    return [" ".join(parts) for parts in lines]
+
+
+def _sentences(line: str) -> Iterator[str]:
+    start = 0
+    for match in _BOUNDARY.finditer(line):
+        end = match.end()
+        if not match["ending"] or _AFTER_AN_ORDINAL.match(line, end):
+            continue
+        before, after = line[max(start, end - 10) : end], line[end : end + 3].lstrip()[:1]
+        if _ABBREVIATION.search(before) or (_MAYBE_ABBREVIATION.search(before) and not after.isupper()):
+            continue
+        yield from _bounded(line[start:end].strip())
+        start = end
+    yield from _bounded(line[start:].strip())
+
+
+def _bounded(sentence: str) -> Iterator[str]:
+    start = 0
+    if len(sentence) > _LONGEST_SENTENCE:
+        for match in _GAP.finditer(sentence):
+            if match["gap"] and match.end() - start > _LONGEST_SENTENCE // 2:
+                yield sentence[start : match.end()].strip()
+                start = match.end()
+    if rest := sentence[start:].strip():
+        yield rest

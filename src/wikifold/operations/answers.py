@@ -1,0 +1,154 @@
+"""The `ask` operation."""
+
+import asyncio
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import BaseModel, Field
+
+from wikifold.accounts.access import WikiName, open_wiki, role_in
+from wikifold.base import limits
+from wikifold.base.clock import day, now
+from wikifold.base.errors import ConflictError, InvalidInputError, SetupError
+from wikifold.base.settings import LOCAL
+from wikifold.base.text import Description, new_id, shorten
+from wikifold.features.answers.passages import AnswerPassage, passages_for
+from wikifold.llm import spending
+from wikifold.llm.holds import HoldError
+from wikifold.markdown import compose
+from wikifold.operations.search import search
+from wikifold.plans.wording import InvalidEditError, Wording
+from wikifold.search.results import Result
+from wikifold.services.context import RequestContext
+from wikifold.store.changes import lock_wiki, open_change
+from wikifold.store.tables import Evidence
+from wikifold.wiki.change_set import ChangeSet
+from wikifold.wiki.pages.editor import citations_for
+from wikifold.wiki.receipts import Usage
+
+if TYPE_CHECKING:
+    from wikifold.features.answers.agent import Answerer, AnswerSentence
+
+_RESULTS = 8
+
+
+class Answer(BaseModel):
+    answer: str | None = Field(description="Markdown with citations. Unset if there is only `passages` to go by.")
+    note: str = Field(default="", description="Why there is no answer.")
+    passages: list[Result]
+    page_id: str | None = Field(default=None, description="The query page, if the answer was saved.")
+    cost: float = 0
+
+
+@dataclass(frozen=True)
+class _Sourced:
+    text: str
+    evidence: list[Evidence]
+
+    def __str__(self) -> str:
+        return compose.statement_block(self.text, citations_for(self.text, self.evidence), bullet="").source.rstrip()
+
+
+async def ask(
+    ctx: RequestContext,
+    wiki: WikiName,
+    question: Description,
+    save: Annotated[bool, Field(description="Keep the answer as a query page")] = False,
+) -> Answer:
+    """Answer a question from a wiki, with citations. Without a model, it returns the best passages."""
+    if not question.strip():
+        raise InvalidInputError("question: must not be blank")
+    wiki_id, seen, results = await asyncio.to_thread(_look_up, ctx, wiki, question, save)
+    if not results:
+        return Answer(answer=None, note="The wiki has nothing on that.", passages=[])
+    if ctx.services.settings.model == LOCAL:
+        note = "No model is set, so these are the best passages." + (" There is no answer to save." if save else "")
+        return Answer(answer=None, note=note, passages=results)
+
+    passages = await asyncio.to_thread(passages_for, ctx, wiki_id, question, results)
+    async with ctx.services.allowances.answering:
+        try:
+            answerer = await asyncio.to_thread(_answerer, ctx, wiki_id)
+        except HoldError as error:
+            return Answer(answer=None, note=error.reason, passages=results)
+        try:
+            sentences = _checked(await answerer.answer(question, passages), passages)
+        except SetupError as error:
+            return Answer(answer=None, note=str(error), passages=results, cost=answerer.usage.cost)
+        finally:
+            await asyncio.to_thread(_charge, ctx, wiki_id, answerer.usage)
+    return Answer(
+        answer="\n\n".join(map(str, sentences)) or None,
+        note="" if sentences else "The wiki does not answer that; these passages come closest.",
+        passages=results,
+        page_id=await asyncio.to_thread(_save, ctx, wiki_id, seen, question, sentences) if save and sentences else None,
+        cost=answerer.usage.cost,
+    )
+
+
+def _look_up(ctx: RequestContext, wiki: str, question: str, save: bool) -> tuple[str, int, list[Result]]:
+    """Returns the wiki's id, the number of its latest change, and what was found."""
+    # The right to save is checked before any money is spent.
+    with (ctx.services.database.writing if save else ctx.services.database.reading)() as session:
+        row = open_wiki(session, ctx, wiki, write=save)
+        wiki_id, seen = row.id, row.change_count
+    return wiki_id, seen, best_results(ctx, wiki_id, question)
+
+
+def _answerer(ctx: RequestContext, wiki_id: str) -> "Answerer":
+    from wikifold.features.answers.agent import Answerer  # takes seconds to import
+
+    budget = ctx.services.settings.daily_budget
+    with ctx.services.database.reading() as session:
+        spending.require_budget(session, budget)
+        if role_in(session, ctx, wiki_id) == "reader" and spending.spent_today(session) >= budget / 2:
+            reason = "Half of today's budget is spent, and the rest is kept for filing. Ask again after midnight UTC."
+            raise HoldError("budget_reached", reason)
+    return Answerer(ctx.services.settings)
+
+
+def _checked(sentences: list["AnswerSentence"], passages: list[AnswerPassage]) -> list[_Sourced]:
+    kept = []
+    for sentence in sentences:
+        cited = [passages[number - 1] for number in sentence.passages if 1 <= number <= len(passages)]
+        if not cited:
+            continue
+        try:
+            text = Wording({}, {}).statement(sentence.text, "\n\n".join(passage.text for passage in cited))
+        except InvalidEditError:
+            continue
+        # What a person wrote on a page has no message behind it, so the page itself is the source.
+        if pages := dict.fromkeys(passage.ref for passage in cited if not passage.evidence):
+            text += ("\n\n" if "\n" in text else " ") + f"({', '.join(pages)})"
+        evidence = {(item.transcript_id, item.message): item for passage in cited for item in passage.evidence}
+        kept.append(_Sourced(text, list(evidence.values())))
+    return kept
+
+
+def _charge(ctx: RequestContext, wiki_id: str, usage: Usage) -> None:
+    with ctx.services.database.writing() as session:
+        lock_wiki(session, wiki_id)
+        spending.charge(session, wiki_id, usage)
+
+
+def _save(ctx: RequestContext, wiki_id: str, seen: int, question: str, sentences: list[_Sourced]) -> str:
+    """As statements with their evidence, like any others. Nothing updates them, so the heading gives their date."""
+    page_id = new_id()
+    with ctx.services.database.writing() as session:
+        wiki = open_wiki(session, ctx, wiki_id, write=True)
+        if wiki.last_forgetting > seen:
+            raise ConflictError("Something was forgotten while this was answered, so nothing was saved. Ask again.")
+        change_set = ChangeSet(session, open_change(session, wiki, ctx.author, f"Saved an answer as Page:{page_id}"))
+        change_set.start_page(page_id, shorten(question, limits.NAME_CHARACTERS))
+        editor = change_set.editor(page_id)
+        editor.page.type, editor.page.shelf = "query", "Questions"
+        editor.document.append(compose.heading(2, topic := f"Answer as of {day(now().astimezone(wiki.zone))}"))
+        for sentence in {sentence.text: sentence for sentence in sentences}.values():
+            change_set.add(editor, topic, sentence.text, [Evidence(**item.model_dump()) for item in sentence.evidence])
+        editor.save()
+    return page_id
+
+
+def best_results(ctx: RequestContext, wiki_id: str, question: str) -> list[Result]:
+    """Search's results, less the words that a page has since superseded."""
+    return [result for result in search(ctx, question, wiki_id, _RESULTS).results if not result.superseded_by]

@@ -1,0 +1,111 @@
+"""A function as the service offers it, over MCP and REST alike, with its logs, metrics and traces."""
+
+import asyncio
+import inspect
+import logging
+import sqlite3
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, get_type_hints
+
+from opentelemetry.trace import SpanKind
+from pydantic import BaseModel, ConfigDict, create_model
+from sqlalchemy import exc
+
+from wikifold.base.errors import InternalError, SetupError, WikifoldError
+from wikifold.base.faults import fault_code, log_fault
+from wikifold.base.telemetry import metrics
+from wikifold.base.telemetry.logs import log_event, logging_with
+from wikifold.base.telemetry.tracing import span
+from wikifold.services.context import RequestContext
+
+logger = logging.getLogger(__name__)
+
+_RETRY_SECONDS = 5
+
+
+@contextmanager
+def watched(operation: str, user_id: str) -> Iterator[None]:
+    started, result = time.perf_counter(), "cancelled"
+    with span(operation, SpanKind.INTERNAL), logging_with({"operation": operation, "user_id": user_id}):
+        try:
+            yield
+            result = "ok"
+        except Exception as error:
+            result = error.code if isinstance(error, WikifoldError) else "internal"
+            raise
+        finally:
+            seconds = time.perf_counter() - started
+            metrics.OPERATIONS.labels(operation, result).inc()
+            metrics.OPERATION_SECONDS.labels(operation).observe(seconds)
+            log_event("operation", {"result": result, "seconds": round(seconds, 4)})
+
+
+@dataclass(frozen=True)
+class Operation:
+    """A core function. Its signature gives the arguments, and its docstring the description."""
+
+    function: Callable[..., Any]
+    method: Literal["GET", "POST", "PUT", "PATCH", "DELETE"]
+    path: str
+    # Every listed tool costs every agent tokens, so those for upkeep are listed only at `/mcp?tools=all`.
+    tool: Literal["always", "upkeep", "never"] = "always"
+    destructive: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+    @property
+    def read_only(self) -> bool:
+        return self.method == "GET"
+
+    @property
+    def description(self) -> str:
+        return " ".join((self.function.__doc__ or "").split())
+
+    @cached_property
+    def fields(self) -> dict[str, Any]:
+        """Each argument's type and default."""
+        types = get_type_hints(self.function, include_extras=True)
+        _, *parameters = inspect.signature(self.function).parameters.values()
+        return {p.name: (types[p.name], ... if p.default is p.empty else p.default) for p in parameters}
+
+    @property
+    def result(self) -> type[BaseModel]:
+        result: type[BaseModel] = get_type_hints(self.function)["return"]
+        return result
+
+    def model(self, *, without: Collection[str] = ()) -> type[BaseModel]:
+        """A model of the arguments, which refuses unknown ones: a misspelt option must not pass unnoticed."""
+        fields = {name: field for name, field in self.fields.items() if name not in without}
+        return create_model(self.name.title().replace("_", ""), __config__=ConfigDict(extra="forbid"), **fields)
+
+    async def run(self, ctx: RequestContext, arguments: Mapping[str, Any]) -> BaseModel:
+        with watched(self.name, ctx.user_id):
+            try:
+                if inspect.iscoroutinefunction(self.function):
+                    result = await self.function(ctx, **arguments)
+                else:
+                    result = await asyncio.to_thread(self.function, ctx, **arguments)
+            except WikifoldError:
+                raise
+            except Exception as fault:
+                raise unexpected(self.name, fault) from None
+        assert isinstance(result, BaseModel)
+        return result
+
+
+def unexpected(doing: str, fault: Exception) -> WikifoldError:
+    """Logs a fault, and gives what the caller is told of it."""
+    log_fault(logger, f"{doing} failed", fault)
+    if isinstance(fault, exc.OperationalError | exc.TimeoutError | sqlite3.OperationalError):
+        message = f"The database can't be used just now ({fault_code(fault)}). Try again; if it lasts, see the log."
+        return SetupError(message, retry_after=_RETRY_SECONDS)
+    if isinstance(fault, OSError):
+        message = f"The disk can't be used just now ({fault_code(fault)}). `wikifold doctor` says whether it is full."
+        return SetupError(message, retry_after=_RETRY_SECONDS)
+    return InternalError(f"Wikifold met an internal error ({fault_code(fault)}). Its log says more.")

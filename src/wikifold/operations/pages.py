@@ -1,0 +1,264 @@
+"""Operations on pages."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter
+from sqlalchemy import bindparam, tuple_
+from sqlmodel import Session, col, select
+
+from wikifold.accounts.access import WikiName, open_page, open_wiki
+from wikifold.base.errors import ConflictError, InvalidInputError
+from wikifold.base.text import Line, Name, PageText
+from wikifold.base.vocabulary import ABOUT_ONE_THING, PageStatus, PageType, StoredPageStatus
+from wikifold.services.context import RequestContext
+from wikifold.store.changes import open_change, require_revision
+from wikifold.store.paging import REPLY_CHARACTERS, Cursor, decode_cursor, encode_cursor, within_budget
+from wikifold.store.properties import properties_of
+from wikifold.store.tables import Page, TimelineEntry, Wiki
+from wikifold.wiki.entities import registry
+from wikifold.wiki.forgetting.stale import LEFT_OUT, StaleCopy
+from wikifold.wiki.forgetting.titles import UNTITLED
+from wikifold.wiki.history.log import page_as_it_was
+from wikifold.wiki.pages.editor import PageEditor
+from wikifold.wiki.pages.hand_edits import replace_content, restore_pasted
+from wikifold.wiki.pages.lookup import HEADS, LISTED, UNMERGED, WITH_MERGED, pages_linking_to
+from wikifold.wiki.transcripts.conversation import Moment
+from wikifold.wiki.transcripts.visibility import IS_VISIBLE_ENTRY
+
+Tags = Annotated[list[Name], Field(max_length=50)]
+
+_PAGES_PER_REPLY = 100
+_RECENT_EVENTS = 5
+_BACKLINKS = 50
+_EVENTS_PER_REPLY = 100
+# Room for any page that the librarian keeps, so that only unusually long ones come in parts.
+_CONTENT_CHARACTERS = 2 * REPLY_CHARACTERS
+
+_LIST_PLACE = TypeAdapter(tuple[str, str])
+_CONTENT_PLACE = TypeAdapter(tuple[int, Annotated[int, Field(ge=0)]])
+_TIMELINE_PLACE = TypeAdapter(tuple[datetime, Annotated[int, Field(ge=0, lt=2**62)]])
+_TIMELINE = (
+    select(TimelineEntry)
+    .where(col(TimelineEntry.page_id).in_(WITH_MERGED), IS_VISIBLE_ENTRY)
+    .order_by(col(TimelineEntry.at).desc(), col(TimelineEntry.id).desc())
+    .limit(bindparam("limit"))
+)
+
+
+def _end_of_day(value: object) -> object:
+    """As of a date means with that day's changes."""
+    is_a_date = isinstance(value, str) and len(value) == len("2026-03-04") and "-" in value
+    return f"{value}T23:59:59.999999" if is_a_date else value
+
+
+class PageHead(BaseModel):
+    page_id: str
+    title: str
+    type: PageType
+    status: StoredPageStatus
+    shelf: str
+    summary: str
+
+
+class PageList(BaseModel):
+    pages: list[PageHead]
+    next_cursor: str | None
+
+
+class Event(BaseModel):
+    date: str
+    event: str
+    source: str | None
+
+
+class Timeline(BaseModel):
+    timeline: list[Event]
+    next_cursor: str | None
+
+
+class PageView(PageHead):
+    wiki_id: str
+    tags: list[str]
+    content: str
+    properties: str = Field(exclude_if=lambda text: not text, description="Imported front matter, as YAML.")
+    revision: int
+    updated_at: datetime
+    url: str
+    timeline: list[Event] = Field(description="The latest entries; get_timeline has them all.")
+    linked_from: list[PageHead] | None = Field(
+        exclude_if=lambda pages: pages is None, description="Given when a page is archived, deleted or restored."
+    )
+    next_cursor: str | None = Field(description="Set when `content` is only a part of a very long page.")
+    notice: str = Field(default="", exclude_if=lambda text: not text, description="What of an edit was left out.")
+
+
+def list_pages(
+    ctx: RequestContext,
+    wiki: WikiName,
+    type: PageType | None = None,
+    status: StoredPageStatus | None = None,
+    cursor: Cursor = None,
+) -> PageList:
+    """List a wiki's pages by title. Archived and deleted ones are left out unless you ask for them."""
+    order = (col(Page.title_key), col(Page.id))
+    with ctx.services.database.reading() as session:
+        query = HEADS.where(Page.wiki_id == open_wiki(session, ctx, wiki).id).order_by(*order)
+        query = query.where(UNMERGED, Page.status == status) if status else query.where(LISTED)
+        if type:
+            query = query.where(Page.type == type)
+        if cursor:
+            query = query.where(tuple_(*order) > decode_cursor(_LIST_PLACE, cursor))
+        rows = session.exec(query.limit(_PAGES_PER_REPLY + 1))
+        pages, more = within_budget(rows, lambda page: len(page.title) + len(page.summary) + 100, _PAGES_PER_REPLY)
+    next_cursor = encode_cursor(_LIST_PLACE, (pages[-1].title_key, pages[-1].id)) if more else None
+    return PageList(pages=[_head(page) for page in pages], next_cursor=next_cursor)
+
+
+def get_page(
+    ctx: RequestContext,
+    page_id: Name,
+    revision: Annotated[int | None, Field(ge=1, lt=2**31)] = None,
+    as_of: Annotated[Moment, BeforeValidator(_end_of_day)] = None,
+    cursor: Cursor = None,
+) -> PageView:
+    """Read a page, as it is or was. Each statement ends with citations, Transcript:<id>#m<message number>."""
+    with ctx.services.database.reading() as session:
+        page = open_page(session, ctx, page_id, deleted=bool(revision or as_of))
+        if revision or as_of:
+            page = page_as_it_was(session, page, revision, as_of)
+        revision, start = decode_cursor(_CONTENT_PLACE, cursor) if cursor else (page.revision, 0)
+        if revision != page.revision:
+            raise ConflictError("The page has changed since its first part was read. Read it again without a cursor.")
+        return page_view(session, ctx, page, start)
+
+
+def get_timeline(ctx: RequestContext, page_id: Name, cursor: Cursor = None) -> Timeline:
+    """A page's timeline, newest first: what was filed, and the old words of what was superseded."""
+    query = _TIMELINE
+    if cursor:
+        query = query.where(
+            tuple_(col(TimelineEntry.at), col(TimelineEntry.id)) < decode_cursor(_TIMELINE_PLACE, cursor)
+        )
+    with ctx.services.database.reading() as session:
+        rows = session.exec(query, params={"page": open_page(session, ctx, page_id).id, "limit": _EVENTS_PER_REPLY + 1})
+        entries, more = within_budget(rows, lambda entry: len(entry.event) + 60, _EVENTS_PER_REPLY)
+    next_cursor = encode_cursor(_TIMELINE_PLACE, (entries[-1].at, entries[-1].id or 0)) if more else None
+    return Timeline(timeline=[_event(entry) for entry in entries], next_cursor=next_cursor)
+
+
+def create_page(
+    ctx: RequestContext,
+    wiki: WikiName,
+    title: Name,
+    content: PageText,
+    type: PageType = "concept",
+    tags: Tags | None = None,
+    shelf: Line = "",
+    status: PageStatus = "active",
+) -> PageView:
+    """Write a page yourself, in Markdown. To record a conversation, use add_transcript instead."""
+    with ctx.services.database.writing() as session:
+        row = open_wiki(session, ctx, wiki, write=True)
+        copy = StaleCopy(session, row, None, None)
+        content = copy.content(content)
+        title, tags, shelf = copy.name(title) or UNTITLED, copy.names(tags or []), copy.name(shelf) or ""
+        page = Page(wiki_id=row.id, title=title, content=content, type=type, tags=tags, shelf=shelf, status=status)
+        editor = PageEditor(session, page, open_change(session, row, ctx.author, f"Created Page:{page.id}"))
+        # An entity that has this name already keeps its own page.
+        if type in ABOUT_ONE_THING and not registry.entities_named(session, row.id, title):
+            registry.register(session, editor.change, title, type, page=editor)
+        restore_pasted(editor, [placed.block for placed in editor.document.facts()])
+        editor.save()
+        return with_notice(page_view(session, ctx, page), copy)
+
+
+def update_page(
+    ctx: RequestContext,
+    page_id: Name,
+    base_revision: int,
+    title: Name | None = None,
+    content: PageText | None = None,
+    type: PageType | None = None,
+    status: PageStatus | None = None,
+    tags: Tags | None = None,
+    shelf: Line | None = None,
+) -> PageView:
+    """Change a page. `content` replaces all of it: keep the citations. A stale base_revision is refused."""
+    given = {"title": title, "content": content, "type": type, "status": status, "tags": tags, "shelf": shelf}
+    if all(value is None for value in given.values()):
+        raise InvalidInputError(f"Nothing to change: give at least one of {', '.join(given)}.")
+    with ctx.services.database.writing() as session:
+        page = open_page(session, ctx, page_id, write=True)
+        require_revision("page", page.revision, base_revision)
+        copy = current_copy(session, page)
+        if content is not None:
+            _refuse_first_part(page, content)
+            given["content"] = copy.content(content)
+        given |= {"title": title and copy.name(title), "shelf": shelf and copy.name(shelf)}
+        given["tags"] = tags and copy.names(tags)
+        changes: dict[str, Any] = {name: new for name, new in given.items() if new not in (None, getattr(page, name))}
+        if changes:
+            editor = edit_by_hand(session, ctx, page, "Edited")
+            if "title" in changes:
+                editor.rename(changes.pop("title"))
+            if "content" in changes:
+                replace_content(editor, changes.pop("content"))
+            page.sqlmodel_update(changes)
+            editor.save()
+        return with_notice(page_view(session, ctx, page, backlinks=status == "archived"), copy)
+
+
+def current_copy(session: Session, page: Page) -> StaleCopy:
+    """For text sent with the present revision. An agent that was refused may send its old text with the new number."""
+    return StaleCopy(session, session.get_one(Wiki, page.wiki_id), page, page.revision)
+
+
+def with_notice(view: PageView, copy: StaleCopy) -> PageView:
+    view.notice = LEFT_OUT if copy.left_out else ""
+    return view
+
+
+def edit_by_hand(session: Session, ctx: RequestContext, page: Page, verb: str) -> PageEditor:
+    """Begin the caller's change to a page that they have opened for writing."""
+    wiki = session.get_one(Wiki, page.wiki_id)
+    return PageEditor(session, page, open_change(session, wiki, ctx.author, f"{verb} Page:{page.id}"))
+
+
+def _refuse_first_part(page: Page, content: str) -> None:
+    """Whoever overlooks the cursor of a very long page would cut off all that they never read."""
+    if len(page.content) > _CONTENT_CHARACTERS and len(content) < len(page.content):
+        cut_at = page.content[_CONTENT_CHARACTERS - 200 : _CONTENT_CHARACTERS]
+        if content.endswith(cut_at) and abs(len(content) - _CONTENT_CHARACTERS) < _CONTENT_CHARACTERS // 4:
+            raise InvalidInputError("That is only the first part of this page. Follow next_cursor and send all of it.")
+
+
+def _head(page: Page) -> PageHead:
+    return PageHead(
+        page_id=page.id, title=page.title, type=page.type, status=page.status, shelf=page.shelf, summary=page.summary
+    )
+
+
+def _event(entry: TimelineEntry) -> Event:
+    source = entry.transcript_id and f"Transcript:{entry.transcript_id}{f'#m{entry.message}' if entry.message else ''}"
+    return Event(date=entry.day, event=entry.event, source=source)
+
+
+def page_view(
+    session: Session, ctx: RequestContext, page: Page, start: int = 0, *, backlinks: bool = False
+) -> PageView:
+    end = start + _CONTENT_CHARACTERS
+    recent = session.exec(_TIMELINE, params={"page": page.id, "limit": _RECENT_EVENTS})
+    return PageView(
+        **dict(_head(page)),
+        wiki_id=page.wiki_id,
+        tags=page.tags,
+        content=page.content[start:end],
+        properties="" if start else properties_of(session, [page.id]).get(page.id, ""),
+        revision=page.revision,
+        updated_at=page.updated_at,
+        url=ctx.services.page_url(page.id),
+        timeline=[_event(entry) for entry in recent],
+        linked_from=[_head(other) for other in pages_linking_to(session, page, _BACKLINKS)] if backlinks else None,
+        next_cursor=encode_cursor(_CONTENT_PLACE, (page.revision, end)) if end < len(page.content) else None,
+    )

@@ -1,0 +1,1 @@
+"""A plan of edits: its schema, its checker and its commit."""

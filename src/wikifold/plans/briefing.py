@@ -1,0 +1,129 @@
+"""What a planner is told. `briefer.py` builds it, and `text.py` words it for a model."""
+
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from itertools import count
+
+from wikifold.base.vocabulary import PageType
+from wikifold.plans.jobs import TranscriptCursor
+
+MASK = "⟦from the wiki⟧"
+
+
+@dataclass(frozen=True)
+class BriefedMessage:
+    """A message, or the part of a long one that falls in this window."""
+
+    label: int  # what a plan's sources call it; unique within the briefing
+    transcript_id: str
+    number: int
+    role: str  # "user", "assistant", or whatever else the sender called it
+    speaker: str
+    said_at: datetime
+    date_assumed: bool
+    content: str
+    undated: bool = False
+
+
+@dataclass(frozen=True)
+class Window:
+    """The stretch of one transcript to be filed now."""
+
+    transcript_id: str
+    title: str
+    messages: list[BriefedMessage]
+    earlier: list[BriefedMessage] = field(default_factory=list)  # just before the window: context, filed already
+    filed_on: list[str] = field(default_factory=list)  # pages that earlier windows of this transcript went to
+
+
+@dataclass(frozen=True)
+class BriefedStatement:
+    """One statement on a page, or a block that a person wrote."""
+
+    handle: str
+    page_id: str
+    block_hash: str
+    statement_id: str | None  # unset for a block that a person wrote and nothing has cited yet
+    heading: str  # its topic; empty directly under Key Facts
+    text: str  # Markdown, without citations
+    said_at: datetime  # on the day that a reader is shown; `UNDATED` if it has none
+    speakers: tuple[str, ...] = ()
+    by_hand: bool = False
+    quoted: bool = False
+    consolidated: bool = False  # it shares its block, a paragraph, with other statements
+    date_note: str = ""  # what its relative dates come to, from its citations
+
+
+@dataclass(frozen=True)
+class ListedPage:
+    id: str
+    title: str
+    type: PageType
+    shelf: str
+    summary: str  # one line
+    words: int
+
+
+@dataclass(frozen=True)
+class OpenPage:
+    """A page with its statements: a likely home for what was said."""
+
+    page: ListedPage
+    score: float  # how well search thinks it fits, from 0 to 1
+    summary: str  # the whole Executive Summary
+    statements: list[BriefedStatement]
+    title_by_hand: bool = False
+    summary_by_hand: bool = False
+    hidden: int = 0  # statements for which there was no room
+
+
+@dataclass(frozen=True)
+class KnownEntity:
+    name: str
+    aliases: list[str]
+    page_id: str
+
+
+@dataclass
+class Briefing:
+    wiki_id: str
+    wiki_name: str
+    description: str = ""
+    guide: str = ""
+    change: int = 0  # the wiki's last change when this was read
+    all_pages_listed: bool = True
+    pages: list[ListedPage] = field(default_factory=list)  # all of them, or the most relevant if there are many
+    open_pages: list[OpenPage] = field(default_factory=list)  # best first
+    entities: list[KnownEntity] = field(default_factory=list)
+    # Usually one. Several short, related transcripts may share a briefing, oldest first. With none, the job
+    # is to tidy the one open page, which has grown long.
+    windows: list[Window] = field(default_factory=list)
+    ends: list[TranscriptCursor] = field(
+        default_factory=list
+    )  # where each transcript will stand once its window is filed
+
+    @property
+    def messages(self) -> dict[int, BriefedMessage]:
+        return {message.label: message for window in self.windows for message in window.messages}
+
+    @property
+    def statements(self) -> dict[str, BriefedStatement]:
+        return {statement.handle: statement for page in self.open_pages for statement in page.statements}
+
+    @property
+    def known_pages(self) -> dict[str, ListedPage]:
+        return {page.id: page for page in [*self.pages, *(opened.page for opened in self.open_pages)]}
+
+    def open(self, page: OpenPage) -> OpenPage:
+        """Add a page, or more of one, and give its statements handles. Those already given out stay good."""
+        given = {(fact.page_id, fact.block_hash, fact.statement_id): fact for fact in self.statements.values()}
+        numbers = count(len(self.statements) + 1)
+        facts = [
+            given.get((fact.page_id, fact.block_hash, fact.statement_id)) or replace(fact, handle=f"b{next(numbers)}")
+            for fact in page.statements
+        ]
+        handles = {fact.handle for fact in facts}
+        facts += [fact for fact in given.values() if fact.page_id == page.page.id and fact.handle not in handles]
+        opened = replace(page, statements=facts)
+        self.open_pages = [*(other for other in self.open_pages if other.page.id != page.page.id), opened]
+        return opened

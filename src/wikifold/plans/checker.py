@@ -1,0 +1,319 @@
+"""The checker. Whoever wrote a plan, only the edits that pass here reach a page."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from wikifold.base.text import name_key, new_id, shorten
+from wikifold.base.vocabulary import RELATIONS
+from wikifold.markdown.compose import escape
+from wikifold.markdown.relative_dates import relative_words
+from wikifold.plans import wording
+from wikifold.plans.briefing import MASK, Briefing
+from wikifold.plans.checked import BlockRef, CheckedPlan, CheckedQuote, Write
+from wikifold.plans.plan import Add, Confirm, Consolidate, Merge, Move, Name, PageEdit, Plan, Relate, Source, Supersede
+from wikifold.plans.wording import InvalidEditError, Wording
+from wikifold.wiki.grounding import find_quote, is_telling
+from wikifold.wiki.receipts import LeftOut
+
+_Edit = TypeVar("_Edit")
+_NEW_PAGE = re.compile(r"new\d+")
+_MOST_TAGS = 8
+_SEVERAL_FACTS = 160  # characters
+_SUMMARY_PARAGRAPHS = 3
+
+
+@dataclass
+class Verdict:
+    plan: CheckedPlan  # the edits that passed
+    faults: list[str] = field(default_factory=list)
+    failure: str = ""  # set when too little passed for the plan to be committed
+
+
+def check(plan: Plan, briefing: Briefing) -> Verdict:
+    return PlanChecker(plan, briefing).run()
+
+
+@dataclass
+class _Known:
+    """A statement that an edit may name: one from the briefing, or one that this plan makes."""
+
+    page_id: str
+    text: str
+    by_hand: bool = False
+    replaced_by: str = ""
+
+
+class PlanChecker:
+    def __init__(self, plan: Plan, briefing: Briefing) -> None:
+        self._plan = plan
+        self._briefing = briefing
+        self._messages = briefing.messages
+        self._briefed = briefing.statements
+        self._known = {h: _Known(fact.page_id, fact.text, fact.by_hand) for h, fact in self._briefed.items()}
+        self._headings = {fact.heading for fact in self._briefed.values()}
+        self._titles = {page_id: page.title for page_id, page in briefing.known_pages.items()}
+        self._new_pages: dict[str, str] = {}
+        self._wording = Wording(self._titles, self._new_pages)
+        self._checked = CheckedPlan(change=briefing.change, ends=briefing.ends, note=shorten(plan.left_out, 400))
+        self._faults: list[str] = []
+
+    def run(self) -> Verdict:
+        """Edits are checked in the order in which they are applied."""
+        plan = self._plan
+        self._each("pages", plan.pages, self._page)
+        self._each("add", plan.add, self._add)
+        self._each("confirm", plan.confirm, self._confirm)
+        self._each("supersede", plan.supersede, self._supersede)
+        self._each("relate", plan.relate, self._relate)
+        self._each("move", plan.move, self._move)
+        self._each("consolidate", plan.consolidate, self._consolidate)
+        self._each("merge", plan.merge, self._merge)
+        self._each("name", plan.name, self._name)
+        self._each("pages", plan.pages, self._summary)
+        failure = self._failure()
+        return Verdict(self._checked, self._faults, failure)
+
+    def _each(self, kind: str, edits: Sequence[_Edit], check_one: Callable[[_Edit, int], None]) -> None:
+        for index, edit in enumerate(edits):
+            try:
+                check_one(edit, index + 1)
+            except InvalidEditError as fault:
+                self._faults.append(f"{kind}[{index}]: {fault}.")
+                self._leave_out(kind, edit, str(fault))
+
+    # The edits
+
+    def _page(self, edit: PageEdit, _: int) -> None:
+        title = wording.label(edit.title, "title")
+        shelf = wording.label(edit.shelf, "shelf")
+        tags = [
+            tag for tag in (wording.label(tag.lstrip("# "), "tag").lower() for tag in edit.tags[:_MOST_TAGS]) if tag
+        ]
+        namesake = next((page for page, known in self._titles.items() if name_key(known) == name_key(title)), None)
+        if _NEW_PAGE.fullmatch(edit.page) and edit.page not in self._new_pages:
+            if not title:
+                raise InvalidEditError("a new page needs a title")
+            # A page of that name is the page that was meant.
+            self._new_pages[edit.page] = namesake or new_id()
+            if not namesake:
+                self._checked.new_pages.append(self._new_pages[edit.page])
+        page_id = self._page_id(edit.page)
+        if namesake and self._titles.get(page_id, title) != self._titles[namesake] and namesake != page_id:
+            raise InvalidEditError(f"Page:{namesake} already has that title; file there, or merge the two")
+        self._titles[page_id] = title or self._titles[page_id]
+        self._checked.pages.append(PageEdit(page=page_id, title=title, type=edit.type, shelf=shelf, tags=tags))
+
+    def _add(self, edit: Add, number: int) -> None:
+        page_id, heading = self._page_id(edit.page), wording.heading(edit.heading, self._headings)
+        quotes, text = self._sourced(edit.text, edit.sources)
+        self._write(Write(kind="add", handle=f"a{number}", page_id=page_id, heading=heading, text=text, quotes=quotes))
+
+    def _confirm(self, edit: Confirm, number: int) -> None:
+        known, quotes = self._statement(edit.statement), self._quotes(edit.sources)
+        self._write(
+            Write(kind="confirm", handle=f"c{number}", page_id=known.page_id, target=edit.statement, quotes=quotes)
+        )
+
+    def _supersede(self, edit: Supersede, number: int) -> None:
+        old = self._statement(edit.statement)
+        quotes, text = self._sourced(edit.text, edit.sources, old.text)
+        if old.by_hand and len(old.text) > _SEVERAL_FACTS and len(text) < len(old.text) / 2:
+            raise InvalidEditError(
+                "this replaces all of a person's block, so it must repeat every part that still holds"
+            )
+        old.replaced_by = handle = f"s{number}"
+        self._write(
+            Write(kind="supersede", handle=handle, page_id=old.page_id, target=edit.statement, text=text, quotes=quotes)
+        )
+
+    def _relate(self, edit: Relate, number: int) -> None:
+        page_id, target = self._page_id(edit.page), self._page_id(edit.target)
+        if page_id == target:
+            raise InvalidEditError("a page cannot be related to itself")
+        text, quotes = f"{edit.relation} Page:{target}", self._quotes(edit.sources)
+        self._write(
+            Write(kind="add", handle=f"r{number}", page_id=page_id, heading=RELATIONS, text=text, quotes=quotes)
+        )
+
+    def _move(self, edit: Move, _: int) -> None:
+        page_id, heading = self._page_id(edit.page), wording.heading(edit.heading, self._headings)
+        handles = [self._latest(handle) for handle in edit.statements]
+        for known in [self._statement(handle) for handle in handles]:
+            known.page_id = page_id
+        self._checked.moves.append(Move(statements=handles, page=page_id, heading=heading))
+
+    def _consolidate(self, edit: Consolidate, _: int) -> None:
+        handles = list(dict.fromkeys(self._latest(handle) for handle in edit.statements))
+        parts = [self._statement(handle) for handle in handles]
+        if len(parts) < 2 or len({part.page_id for part in parts}) > 1:
+            raise InvalidEditError("it needs two or more statements, all on one page")
+        if any(part.by_hand for part in parts):
+            raise InvalidEditError("what a person wrote may not be reworded")
+        text = self._wording.consolidation(edit.text, [part.text for part in parts])
+        self._checked.consolidations.append(Consolidate(statements=handles, text=text))
+
+    def _merge(self, edit: Merge, _: int) -> None:
+        page_id, into = self._page_id(edit.page), self._page_id(edit.into)
+        if page_id == into or page_id in self._checked.new_pages:
+            raise InvalidEditError("only an existing page can be merged, and only into another")
+        if {page_id, into} & {earlier.page for earlier in self._checked.merges}:
+            raise InvalidEditError("this plan has already merged one of these pages away")
+        for known in self._known.values():
+            known.page_id = into if known.page_id == page_id else known.page_id
+        self._checked.merges.append(Merge(page=page_id, into=into))
+
+    def _name(self, edit: Name, _: int) -> None:
+        page_id = self._page_id(edit.page)
+        texts = [message.content for message in self._messages.values()] + [
+            known.text for known in self._known.values()
+        ]
+        speakers = [message.speaker for message in self._messages.values()]
+        said = name_key(" ".join([*texts, *speakers, *(entity.name for entity in self._briefing.entities)]))
+        name, *aliases = [wording.label(text, "name") for text in (edit.name, *filter(str.strip, edit.aliases))]
+        if unsaid := [text for text in (name, *aliases) if not text or name_key(text) not in said]:
+            raise InvalidEditError(f"nobody used the name {unsaid[0]!r}")
+        self._checked.names.append(Name(name=name, aliases=aliases, type=edit.type, page=page_id))
+
+    def _summary(self, edit: PageEdit, _: int) -> None:
+        """Last, because it may rest on what the other edits made."""
+        page_id = self._new_pages.get(edit.page, edit.page.removeprefix("Page:"))
+        checked = next((page for page in self._checked.pages if page.page == page_id), None)
+        if checked is None:
+            return
+        on_page = {handle: known for handle, known in self._known.items() if known.page_id == page_id}
+        if page_id in self._checked.new_pages and not on_page:
+            self._unlink(page_id)
+            raise InvalidEditError("the new page has no statement that passed")
+        if not edit.summary.strip():
+            return
+        handles = [self._latest(handle) for handle in edit.rests_on]
+        if strays := [handle for handle in handles if handle not in on_page]:
+            raise InvalidEditError(f"the summary rests on {strays}, which did not pass or are not on that page")
+        old = [opened.summary for opened in self._briefing.open_pages if opened.page.id == page_id]
+        evidence = "\n\n".join([*old, *(known.text for known in on_page.values())])
+        checked.summary = self._wording.prose(edit.summary, evidence, paragraphs=_SUMMARY_PARAGRAPHS)
+        checked.rests_on = handles
+        for handle in handles:
+            self._statement(handle)
+
+    def _unlink(self, page_id: str) -> None:
+        """A new page that gets no statement is never stored, so nothing may lead to it."""
+        checked, link, title = self._checked, f"Page:{page_id}", escape(self._titles[page_id])
+        checked.writes = [write for write in checked.writes if not (write.heading == RELATIONS and link in write.text)]
+        checked.merges = [merge for merge in checked.merges if merge.into != page_id]
+        for write in checked.writes:
+            write.text = write.text.replace(link, title)
+        for edit in checked.pages:
+            edit.summary = edit.summary.replace(link, title)
+
+    # What the edits share
+
+    def _page_id(self, page: str) -> str:
+        page_id = self._new_pages.get(page.removeprefix("Page:"), page.removeprefix("Page:"))
+        if page_id not in self._titles and page_id not in self._checked.new_pages:
+            raise InvalidEditError(
+                f"{shorten(page, 40)!r} is neither the id of a listed page nor a page that this plan creates"
+            )
+        return page_id
+
+    def _latest(self, handle: str) -> str:
+        while handle in self._known and self._known[handle].replaced_by:
+            handle = self._known[handle].replaced_by
+        return handle
+
+    def _statement(self, handle: str) -> _Known:
+        known = self._known.get(handle)
+        if known is None:
+            raise InvalidEditError(f"there is no statement {shorten(handle, 20)!r}")
+        if known.replaced_by:
+            raise InvalidEditError(f"this plan has already replaced {handle} with {known.replaced_by}")
+        if fact := self._briefed.get(handle):
+            self._checked.spots[handle] = BlockRef(
+                page_id=fact.page_id, block_hash=fact.block_hash, statement_id=fact.statement_id
+            )
+        return known
+
+    def _write(self, write: Write) -> None:
+        self._checked.writes.append(write)
+        if write.text:
+            self._known[write.handle] = _Known(write.page_id, write.text)
+
+    def _sourced(self, text: str, sources: list[Source], replaced: str = "") -> tuple[list[CheckedQuote], str]:
+        quotes = self._quotes(sources)
+        said = "\n\n".join(self._messages[source.message].content for source in sources)
+        text = self._wording.statement(text, "\n\n".join(filter(None, [said, replaced])))
+        if carried := [words for words in relative_words(replaced) & relative_words(text) if words not in said.lower()]:
+            raise InvalidEditError(
+                f"{min(carried)!r} counts from the day of the replaced statement; give its date, or use other words"
+            )
+        return quotes, text
+
+    def _quotes(self, sources: list[Source]) -> list[CheckedQuote]:
+        quotes: dict[int, CheckedQuote] = {}
+        telling = False
+        for source in sources:
+            message = self._messages.get(source.message)
+            found = _own_words(source.quote, message.content) if message else None
+            if message is None or found is None:
+                raise InvalidEditError(self._misquoted(source))
+            telling = telling or is_telling(found, message.content)
+            quotes.setdefault(
+                source.message,
+                CheckedQuote(
+                    transcript_id=message.transcript_id,
+                    message=message.number,
+                    quote=found,
+                    speaker=message.speaker,
+                    said_at=message.said_at,
+                    date_assumed=message.date_assumed,
+                    undated=message.undated,
+                ),
+            )
+        if not telling:
+            raise InvalidEditError("it needs a source with a quote of a few words at least")
+        return list(quotes.values())
+
+    def _misquoted(self, source: Source) -> str:
+        quote = shorten(source.quote, 60)
+        if MASK in source.quote:
+            return "words quoted from the wiki are no source"
+        for label, message in self._messages.items():
+            if _own_words(source.quote, message.content):
+                return f"the quote {quote!r} is in message {label}, not {source.message}"
+        return f"the quote {quote!r} is not in message {source.message}; copy one unbroken run of its words"
+
+    def _leave_out(self, kind: str, edit: object, reason: str) -> None:
+        windows = self._briefing.windows
+        if not windows:
+            return
+        sources: list[Source] = getattr(edit, "sources", [])
+        cited = {self._messages[source.message].transcript_id for source in sources if source.message in self._messages}
+        window = next((window for window in windows if window.transcript_id in cited), windows[0])
+        # Only words that this transcript gave rise to: a receipt is forgotten with its own transcript.
+        text = (getattr(edit, "text", "") if sources else "") or f"An edit of the kind “{kind}”"
+        is_fact = hasattr(edit, "sources") and bool(window.messages)
+        entry = LeftOut(
+            text=shorten(text, 200), reason=reason, retry_from=window.messages[0].number if is_fact else None
+        )
+        self._checked.left_out.setdefault(window.transcript_id, []).append(entry)
+
+    def _failure(self) -> str:
+        for window in self._briefing.windows:
+            writes = self._checked.writes
+            passed = sum(any(quote.transcript_id == window.transcript_id for quote in write.quotes) for write in writes)
+            failed = [entry for entry in self._checked.left_out.get(window.transcript_id, []) if entry.retry_from]
+            if len(failed) > passed:
+                share = f"{len(failed)} of its {len(failed) + passed} statements"
+                return f"{share} failed their checks; the first because {failed[0].reason}."
+            if window.messages and not passed and not self._checked.note:
+                fault = f"nothing is filed from message {window.messages[0].label} on, and left_out does not say why"
+                self._faults.append(f"{fault}.")
+                return f"The plan was empty: {fault}."
+        return ""
+
+
+def _own_words(quote: str, content: str) -> str | None:
+    """The quote as it was written, unless it reaches into what was masked as the wiki's own text."""
+    return next(filter(None, (find_quote(quote, part) for part in content.split(MASK))), None)

@@ -1,0 +1,195 @@
+"""The commit: pages, statements, timeline, entities, receipts and status, all in one transaction or not at all.
+
+Conversations that shared a model call get a change each, so that each can be undone alone.
+"""
+
+from collections import Counter, defaultdict
+
+from sqlmodel import Session, col, select
+
+from wikifold.base.settings import LOCAL
+from wikifold.base.text import count_words
+from wikifold.plans import jobs, withdrawal
+from wikifold.plans.applier import PlanApplier
+from wikifold.plans.checked import CheckedPlan
+from wikifold.plans.jobs import Job, Outcome, TranscriptCursor
+from wikifold.plans.splitting import PlanPart, split_by_transcript
+from wikifold.plans.staleness import StaleError, named_things_changed, place_of, reuse_namesakes, transcripts_at
+from wikifold.store.changes import Author, open_change, record
+from wikifold.store.tables import Change, Derivation, Evidence, Statement, Transcript, Wiki
+from wikifold.wiki.change_set import ChangeSet
+from wikifold.wiki.history.log import group_changes
+from wikifold.wiki.pages.editor import PageEditor, is_by_hand
+from wikifold.wiki.pages.summaries import repair_summary
+from wikifold.wiki.receipts import Receipt, store_receipt, stored_receipt
+
+LIBRARIAN = "Librarian"
+
+# A page is due to be split past this many words, and consolidated past this many bullets under one heading;
+# but only once it has grown by so many words since that was last tried.
+SPLIT_WORDS = 2_000
+_CONSOLIDATE_BULLETS = 15
+_GROWTH_WORDS = 400
+
+
+def commit_plan(session: Session, wiki: Wiki, job: Job, plan: CheckedPlan, author: Author) -> Outcome:
+    """Apply a plan to a locked wiki. Raises StaleError, before any write, if it no longer fits."""
+    transcripts = transcripts_at(session, job.places)
+    reusing = reuse_namesakes(session, wiki.id, plan)
+    if reusing is None or plan.change < wiki.last_forgetting or named_things_changed(session, reusing):
+        raise StaleError
+    before = wiki.change_count
+    commit = _Commit(session, wiki, job, reusing, author)
+    parts = split_by_transcript(reusing)
+    while parts:
+        part, *parts = parts
+        if part.is_last and _would_withdraw_from(session, part, parts):
+            part.is_last = False
+            parts.append(PlanPart(CheckedPlan(model=plan.model, change=plan.change, ends=part.plan.ends)))
+        commit.apply(part)
+    if len(transcripts) > 1:
+        group_changes(session, wiki.id, before, None)
+        commit.spell_out_links()
+    return Outcome(
+        jobs.FILED,
+        statements=commit.kept,
+        pages=len(commit.saved),
+        finished=sum(transcript.status == "ingested" for transcript in transcripts),
+    )
+
+
+def _would_withdraw_from(session: Session, part: PlanPart, later: list[PlanPart]) -> bool:
+    """Whether its edited messages are behind a statement that a later part names, and so must still find."""
+    named = [spot.statement_id for other in later for spot in other.plan.spots.values()]
+    if not named or part.plan.ends[0].version == 1:
+        return False
+    own = (Evidence.transcript_id == part.plan.ends[0].transcript_id, col(Evidence.statement_id).in_(named))
+    return session.exec(select(Evidence.statement_id).where(*own).limit(1)).first() is not None
+
+
+class _Commit:
+    """One plan on its way into a change for each of its parts."""
+
+    def __init__(self, session: Session, wiki: Wiki, job: Job, plan: CheckedPlan, author: Author) -> None:
+        self._session, self._wiki, self._job, self._plan, self._author = session, wiki, job, plan, author
+        self._statements: dict[str, Statement] = {}  # by handle
+        self._receipts: dict[str, Receipt] = defaultdict(Receipt)
+        self.saved: dict[str, PageEditor] = {}
+        self.kept = 0
+
+    def apply(self, part: PlanPart) -> None:
+        session, job = self._session, self._job
+        reason = f"Tidied {job.label}" if job.page_id else f"Filed Transcript:{part.plan.ends[0].transcript_id}"
+        change_set = ChangeSet(session, open_change(session, self._wiki, self._author, reason))
+        application = PlanApplier(change_set, self._after_earlier_parts(part.plan))
+        application.statements = self._statements
+        application.apply_edits()
+        for end in part.plan.ends if part.is_last else ():
+            self._receipts[end.transcript_id].withdrawn += self._withdraw(change_set, end)
+        application.describe_pages()
+        self._credit_other_sources(change_set.change, part.plan)
+
+        if job.page_id:
+            change_set.editor(job.page_id)
+        for page_id, editor in change_set.editors.items():
+            if save_page(editor, tidied=bool(job.page_id), by_model=self._plan.model != LOCAL):
+                self.saved[page_id] = editor
+        for end in part.plan.ends:
+            transcript, receipt = session.get_one(Transcript, end.transcript_id), self._receipts[end.transcript_id]
+            receipt.include(application.receipts[transcript.id])
+            self.kept += application.receipts[transcript.id].kept
+            window = [
+                [transcript.next_number, transcript.next_offset],
+                [end.number, end.offset],
+            ]  # for `wikifold check`
+            if part.is_last:
+                _advance(transcript, end, self._plan, receipt)
+            snapshot = {"window": window} if part.is_last else {}
+            record(session, change_set.change, "filing", transcript.id, transcript.version, snapshot)
+        session.flush()  # into this change's journal
+
+    def spell_out_links(self) -> None:
+        """A page's one-line summary may name a page that only a later part created."""
+        for editor in self.saved.values():
+            if "Page:" in editor.page.summary:
+                editor.page.summary = editor.one_line_summary()
+
+    def _after_earlier_parts(self, plan: CheckedPlan) -> CheckedPlan:
+        """They may have created its new pages, and rearranged the blocks of the statements that it names."""
+        if not self.saved:
+            return plan
+        for handle, spot in plan.spots.items():
+            if spot.statement_id:
+                self._statements[handle] = self._session.get_one(Statement, spot.statement_id)
+        created = self.saved.keys() & set(plan.new_pages)
+        return plan.model_copy(
+            update={
+                "spots": {handle: spot for handle, spot in plan.spots.items() if handle not in self._statements},
+                "new_pages": [page_id for page_id in plan.new_pages if page_id not in created],
+                "pages": [edit for edit in plan.pages if edit.page not in created or edit.summary],
+            }
+        )
+
+    def _withdraw(self, change_set: ChangeSet, end: TranscriptCursor) -> int:
+        transcript, withdrawn = self._session.get_one(Transcript, end.transcript_id), 0
+        if self._plan.model != LOCAL and transcript.refiling:
+            withdrawn += withdrawal.withdraw_quotes(change_set, self._plan, place_of(transcript), end)
+        if transcript.version > 1 and end.number > transcript.last_number:
+            withdrawn += withdrawal.withdraw_retired(change_set, transcript.id)
+        return withdrawn
+
+    def _credit_other_sources(self, change: Change, part: CheckedPlan) -> None:
+        """Forgetting must know that a title or summary may draw on any conversation that is filed on its page."""
+        if part is self._plan or not part.pages:
+            return
+        pages = col(Derivation.page_id).in_([edit.page for edit in part.pages])
+        for derivation in self._session.exec(select(Derivation).where(pages, Derivation.change == change.number)).all():
+            writes = (write for write in self._plan.writes if write.page_id == derivation.page_id)
+            sources = {quote.transcript_id for write in writes for quote in write.quotes} - {derivation.transcript_id}
+            if derivation.kind not in ("heading", "alias"):
+                fields = derivation.model_dump(exclude={"id", "transcript_id"})
+                self._session.add_all(Derivation(**fields, transcript_id=source) for source in sorted(sources))
+
+
+def save_page(editor: PageEditor, *, tidied: bool, by_model: bool) -> bool:
+    page = editor.page
+    if editor.is_new and not editor.statements and not editor.page.merged_into:
+        return False
+    repair_summary(editor)
+    editor.document.set_quoted_notice(shown=editor.has_quotes())
+    emptied = not any(editor.document.placed()) and page.words > 0
+    if emptied and not is_by_hand(editor.session, page.id, "title", page.title):
+        page.status = "archived"
+    saved = editor.save()
+    if tidied:
+        page.untidy, page.tidied_words = False, page.words
+    elif page.words >= page.tidied_words + _GROWTH_WORDS:
+        page.untidy = _needs_tidying(editor, by_model=by_model)
+    return saved
+
+
+def _needs_tidying(editor: PageEditor, *, by_model: bool) -> bool:
+    """Only the librarian's own statements count: a long page that a person wrote is as they want it."""
+    filed = {statement.block_hash for statement in editor.statements if not statement.by_hand}
+    blocks = [placed for placed in editor.document.facts() if placed.block.hash in filed]
+    if sum(count_words(placed.block.text) for placed in blocks) >= SPLIT_WORDS:
+        return True
+    bullets = Counter(
+        placed.topic for placed in blocks if placed.block.kind == "item" and "\n" not in placed.block.text
+    )
+    return by_model and max(bullets.values(), default=0) >= _CONSOLIDATE_BULLETS
+
+
+def _advance(transcript: Transcript, end: TranscriptCursor, plan: CheckedPlan, window: Receipt) -> None:
+    """Messages may have been added since the window was cut, so the cursor decides whether filing is over."""
+    window.left_out += plan.left_out.get(transcript.id, [])
+    window.note = plan.note
+    receipt = stored_receipt(transcript)
+    receipt.include(window)
+    finished = end.number > transcript.last_number
+    receipt.model, receipt.error = plan.model, None
+    receipt.outcome = "filing" if not finished else "filed" if receipt.kept or receipt.withdrawn else "nothing_kept"
+    store_receipt(transcript, receipt)
+    transcript.next_number, transcript.next_offset = end.number, end.offset
+    transcript.status, transcript.reserved_until = "ingested" if finished else "pending", None
+    transcript.refiling = transcript.refiling and not finished

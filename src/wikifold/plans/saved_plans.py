@@ -1,0 +1,59 @@
+"""Plans between their planning and their commit, kept in the database so that Temporal never sees them."""
+
+from typing import Any
+
+from pydantic import TypeAdapter
+from sqlmodel import Session, col, delete
+
+from wikifold.base.text import digest
+from wikifold.plans.briefing import Briefing
+from wikifold.plans.checked import CheckedPlan
+from wikifold.plans.jobs import Job
+from wikifold.store.tables import SavedPlan
+
+_BRIEFING = TypeAdapter(Briefing)
+
+
+def load_plan(session: Session, job: Job) -> CheckedPlan | None:
+    data = _load(session, job, job.subject_id)
+    return CheckedPlan.model_validate(data) if data else None
+
+
+def save_plan(session: Session, job: Job, plan: CheckedPlan) -> None:
+    """The first plan saved wins, because an attempt that timed out may still be running."""
+    if _load(session, job, job.subject_id) is None:
+        _store(session, job, job.subject_id, plan.model_dump(mode="json"))
+
+
+def load_briefing(session: Session, job: Job) -> Briefing | None:
+    data = _load(session, job, _briefing_id(job.subject_id))
+    return _BRIEFING.validate_python(data) if data else None
+
+
+def save_briefing(session: Session, job: Job, briefing: Briefing) -> None:
+    """A caller's plan comes in a later request, and its handles mean what they did in this briefing."""
+    _store(session, job, _briefing_id(job.subject_id), _BRIEFING.dump_python(briefing, mode="json"))
+
+
+def discard(session: Session, job: Job) -> bool:
+    """False if nothing was saved for the job any more."""
+    subjects = [job.subject_id, *(place.transcript_id for place in job.places)]
+    saved = col(SavedPlan.subject_id).in_([*subjects, *map(_briefing_id, subjects)])
+    return bool(session.exec(delete(SavedPlan).where(saved)).rowcount)
+
+
+def _briefing_id(transcript_id: str) -> str:
+    return f"{transcript_id}:briefing"
+
+
+def _job_key(job: Job) -> str:
+    return digest(repr(job.places), job.page_id)
+
+
+def _load(session: Session, job: Job, subject_id: str) -> dict[str, Any] | None:
+    saved = session.get(SavedPlan, subject_id)
+    return saved.plan if saved and saved.job_key == _job_key(job) else None
+
+
+def _store(session: Session, job: Job, subject_id: str, data: dict[str, Any]) -> None:
+    session.merge(SavedPlan(subject_id=subject_id, wiki_id=job.wiki_id, job_key=_job_key(job), plan=data))

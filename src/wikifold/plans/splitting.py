@@ -1,0 +1,110 @@
+"""Splits a plan that files several conversations into a part for each, so that each gets a change of its own."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from wikifold.base.language.terms import statement_stems
+from wikifold.plans.checked import CheckedPlan, Write
+from wikifold.plans.jobs import TranscriptCursor
+from wikifold.plans.plan import PageEdit
+
+
+@dataclass
+class PlanPart:
+    plan: CheckedPlan  # its `ends` name one transcript, or none when a page is tidied
+    is_last: bool = True  # of its transcript, whose cursor it moves
+
+
+def split_by_transcript(plan: CheckedPlan) -> list[PlanPart]:
+    """In the order in which to apply them. A transcript has a second part only if two build on each other."""
+    if len(plan.ends) < 2:
+        return [PlanPart(plan)]
+    parts = [
+        PlanPart(CheckedPlan(model=plan.model, change=plan.change, ends=[end], writes=writes), is_last)
+        for end, writes, is_last in _order_writes(plan)
+    ]
+    # Rearranging may name any statement of the plan, so it comes after them all.
+    last = next((part.plan for part in reversed(parts) if part.plan.writes), parts[-1].plan)
+    last.moves, last.consolidations, last.merges = plan.moves, plan.consolidations, plan.merges
+    plans = [part.plan for part in parts]
+    for edit in plan.pages:
+        _assign_page_edit(edit, plans, last, is_new=edit.page in plan.new_pages)
+    for name in plan.names:
+        _likeliest_source(name.name, _writing_on(name.page, plans) or [last]).names.append(name)
+    for part in plans:
+        handles = {write.target for write in part.writes}
+        handles |= {handle for edit in part.pages for handle in edit.rests_on}
+        handles |= {
+            handle for edits in (part.moves, part.consolidations) for edit in edits for handle in edit.statements
+        }
+        part.spots = {handle: spot for handle, spot in plan.spots.items() if handle in handles}
+    return parts
+
+
+def _order_writes(plan: CheckedPlan) -> Iterator[tuple[TranscriptCursor, list[Write], bool]]:
+    """A statement with quotes from several conversations is written for each, as if they had been filed apart."""
+    waiting: dict[TranscriptCursor, list[Write]] = {end: [] for end in plan.ends}
+    for write in plan.writes:
+        for end, own in waiting.items():
+            if quotes := [quote for quote in write.quotes if quote.transcript_id == end.transcript_id]:
+                own.append(write.model_copy(update={"quotes": quotes}))
+    unwritten = Counter(write.handle for own in waiting.values() for write in own)
+    needs: dict[str, list[str]] = {}
+    naming: dict[str, list[str]] = defaultdict(list)
+    for write in plan.writes:
+        # A statement is confirmed before it is replaced, or the evidence would go to its replacement.
+        needs[write.handle] = [write.target, *(naming[write.target] if write.kind == "supersede" else [])]
+        naming[write.target].append(write.handle)
+
+    def ready(writes: list[Write]) -> list[Write]:
+        found: list[Write] = []
+        done: Counter[str] = Counter()
+        for write in writes:
+            if all(unwritten[handle] == done[handle] for handle in needs[write.handle]):
+                found.append(write)
+                done[write.handle] += 1
+        return found
+
+    while waiting:
+        possible = {end: ready(own) for end, own in waiting.items()}
+        whole = [end for end, own in waiting.items() if len(possible[end]) == len(own)]
+        end = whole[0] if whole else next(end for end in waiting if possible[end])
+        handles = [write.handle for write in possible[end]]
+        unwritten.subtract(handles)
+        waiting[end] = [write for write in waiting[end] if write.handle not in handles]
+        if whole:
+            del waiting[end]
+        yield end, possible[end], bool(whole)
+
+
+def _assign_page_edit(edit: PageEdit, parts: list[CheckedPlan], last: CheckedPlan, *, is_new: bool) -> None:
+    writers = _writing_on(edit.page, parts)
+    labels = edit.model_copy(update={"summary": "", "rests_on": []})
+    if is_new:
+        # The first part that puts something on the page creates it.
+        for part in [*writers, *([last] if all(writer is not last for writer in writers) else [])]:
+            part.new_pages.append(edit.page)
+            part.pages.append(labels)
+    else:
+        _likeliest_source(" ".join([edit.title, edit.shelf, *edit.tags]), writers or [last]).pages.append(labels)
+    if edit.summary:
+        # It can be written once all that it rests on is on the page.
+        making = [part for part in writers if any(write.handle in edit.rests_on for write in part.writes)]
+        is_rearranged = last.moves or last.consolidations or last.merges
+        owner = last if is_rearranged else (making or writers or [last])[-1]
+        owner.pages.append(PageEdit(page=edit.page, summary=edit.summary, rests_on=edit.rests_on))
+
+
+def _writing_on(page_id: str, parts: list[CheckedPlan]) -> list[CheckedPlan]:
+    return [part for part in parts if any(write.page_id == page_id for write in part.writes)]
+
+
+def _likeliest_source(text: str, parts: list[CheckedPlan]) -> CheckedPlan:
+    """The part whose statements and quotes share the most words with a title or name; of equals, the last."""
+
+    def shared_words(part: CheckedPlan) -> int:
+        texts = [words for write in part.writes for words in (write.text, *(quote.quote for quote in write.quotes))]
+        return len(statement_stems(text) & frozenset().union(*map(statement_stems, texts)))
+
+    return max(reversed(parts), key=shared_words)

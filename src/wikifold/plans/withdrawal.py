@@ -1,0 +1,97 @@
+"""Takes statements off their pages when their source no longer stands. The timeline keeps their words."""
+
+from collections.abc import Sequence
+
+from sqlmodel import col, select
+
+from wikifold.plans.checked import CheckedPlan
+from wikifold.plans.jobs import TranscriptCursor
+from wikifold.store.tables import Evidence, Message, Page, Statement, evidence_from
+from wikifold.wiki.change_set import EVIDENCE_WITH_MESSAGES, ChangeSet, standing_evidence
+from wikifold.wiki.grounding import find_quote, sentence_around
+from wikifold.wiki.pages.editor import citations_for, cite, predecessors
+from wikifold.wiki.pages.lookup import LISTED
+from wikifold.wiki.pages.ordering import date_of, newest
+
+
+def withdraw_retired(change_set: ChangeSet, transcript_id: str) -> int:
+    """Settle the statements that cite messages since edited or rewound. Returns how many had no other source."""
+    session = change_set.session
+    outdated = session.exec(
+        EVIDENCE_WITH_MESSAGES.where(Evidence.transcript_id == transcript_id, col(Message.retired))
+    ).all()
+    if not outdated:
+        return 0
+    live = select(Message).where(Message.transcript_id == transcript_id, ~col(Message.retired))
+    replacements = session.exec(live.where(Message.number > min(item.message for item in outdated))).all()
+    withdrawn = 0
+    for item in outdated:
+        statement = session.get_one(Statement, item.statement_id)
+        if statement.state != "current" or statement.by_hand:
+            continue
+        if renewed := _said_again(item, session.get_one(Message, (transcript_id, item.message)), replacements):
+            change_set.confirm(statement, [renewed])
+        withdrawn += _settle(change_set, statement, item)
+    return withdrawn
+
+
+def _settle(change_set: ChangeSet, statement: Statement, retired: Evidence) -> bool:
+    """Without that message a statement may have no source, or be older than one that it had superseded."""
+    session = change_set.session
+    earlier = [one for one in predecessors(session, statement) if one.by_hand or standing_evidence(change_set, one)]
+    heir = newest(earlier)
+    standing = standing_evidence(change_set, statement)
+    if not standing:
+        why = "Withdrawn, as its message was edited or rewound"
+        if heir:
+            change_set.give_way(statement, heir, why, superseded=False)
+        else:
+            change_set.retire(statement, why)
+        return True
+    citations = [citation for citation in change_set.placed(statement).block.citations if citation != cite(retired)]
+    if len(change_set.editor(statement.page_id).statements_in(statement.block_hash)) == 1:
+        change_set.recite(statement, citations or citations_for(statement.text, standing)[:1])
+    statement.said_at = date_of(standing)
+    if heir and newest([statement, heir], statement) is heir:
+        change_set.give_way(statement, heir, "Superseded", superseded=True)
+    return False
+
+
+def withdraw_quotes(change_set: ChangeSet, plan: CheckedPlan, start: TranscriptCursor, end: TranscriptCursor) -> int:
+    """The local librarian's quotes from messages that a model has now filed. Those that a person reworded stay."""
+    landed = [quote for write in plan.writes for quote in write.quotes if quote.transcript_id == end.transcript_id]
+    # Only a plan that filed something, and lost nothing to the checker, is trusted to have meant to drop the rest.
+    trusted = landed and not any(entry.retry_from for entry in plan.left_out.get(end.transcript_id, []))
+    query = (
+        select(Evidence, Statement)
+        .join(Statement)
+        .join(Page)
+        .where(Evidence.transcript_id == end.transcript_id, LISTED)
+    )
+    query = query.where(col(Statement.quoted), ~col(Statement.by_hand), Statement.state == "current")
+    query = query.where(col(Evidence.message).between(start.number, end.number - 1))
+    withdrawn = 0
+    for item, statement in change_set.session.exec(query).all():
+        if not (trusted or any(new.message == item.message and new.quote in item.quote for new in landed)):
+            continue
+        if len(change_set.editor(statement.page_id).evidence_of([statement])) > 1:
+            # Another message said it too, so it stays until that one is refiled.
+            citations = change_set.placed(statement).block.citations
+            change_set.session.delete(item)
+            remaining = citations_for(statement.text, change_set.editor(statement.page_id).evidence_of([statement]))
+            change_set.recite(
+                statement, [citation for citation in citations if citation != cite(item)] or remaining[:1]
+            )
+        else:
+            change_set.retire(statement, "Refiled by a model")
+            withdrawn += 1
+    return withdrawn
+
+
+def _said_again(item: Evidence, old: Message, replacements: Sequence[Message]) -> Evidence | None:
+    """The same quote in a replacement message, provided that its whole sentence is unchanged."""
+    words = sentence_around(item.quote, old.content)
+    for message in replacements:
+        if message.speaker == item.speaker and find_quote(words, message.content):
+            return evidence_from(message, find_quote(item.quote, message.content) or item.quote)
+    return None

@@ -1,1 +1,0 @@
-"""Recurring jobs: when they run, and how their last run went."""

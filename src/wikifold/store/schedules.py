@@ -1,0 +1,133 @@
+"""Reading and setting schedules. Callers check access, and call `reschedule` afterwards."""
+
+import re
+from contextlib import suppress
+from datetime import UTC, datetime, time, timedelta
+from functools import cache
+from typing import Annotated, Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
+
+import tzlocal
+from pydantic import AfterValidator, BaseModel, Field
+from sqlmodel import Session, select
+
+from wikifold.base.clock import now
+from wikifold.base.errors import InvalidInputError
+from wikifold.base.text import Line, plural
+from wikifold.store.tables.dream import Schedule
+
+Minutes = Annotated[int, Field(ge=1, le=366 * 24 * 60, description="Instead of daily")]
+
+DREAM = "dream"
+
+_TIME = re.compile(r"(\d{1,2})(?:[:.](\d\d))?(?::00)? ?(am|pm)?")
+
+
+def period(at: str | None, every_minutes: int | None) -> int | None:
+    """What `set_schedule` takes for `every_minutes`."""
+    if at and every_minutes:
+        raise InvalidInputError("Give a time of day or an interval, not both.")
+    return 0 if at else every_minutes
+
+
+def _time_of_day(text: str) -> str:
+    if match := _TIME.fullmatch(text.lower()):
+        hour, minute, half = int(match[1]), int(match[2] or 0), match[3]
+        if hour < (13 if half else 24) and minute < 60:
+            return f"{hour % 12 + 12 * (half == 'pm') if half else hour:02}:{minute:02}"
+    raise ValueError("must be a time of day, such as 03:00")
+
+
+@cache
+def _zones() -> dict[str, str]:
+    return {name.lower(): name for name in available_timezones() - {"localtime", "Factory"}}
+
+
+def _zone_name(text: str) -> str:
+    if text and (text := _zones().get(text.lower().replace(" ", "_"), "?")) == "?":
+        raise ValueError("must be a time zone's name, such as Europe/Lisbon or UTC")
+    return text
+
+
+TimeOfDay = Annotated[Line, AfterValidator(_time_of_day), Field(description="Such as 03:00")]
+Zone = Annotated[Line, AfterValidator(_zone_name), Field(description="Such as Asia/Tokyo; empty for the service's own")]
+
+
+class ScheduleView(BaseModel):
+    enabled: bool
+    at: str
+    zone: str
+    every_minutes: int | None
+    when: str
+    next_run_at: datetime | None
+    last_run_at: datetime | None
+    last_error: str
+
+
+def get_schedule(session: Session, kind: str, wiki_id: str = "") -> Schedule | None:
+    schedule = session.get(Schedule, (kind, wiki_id))
+    return schedule if schedule and not schedule.removed else None
+
+
+def set_schedule(session: Session, kind: str, wiki_id: str = "", **fields: Any) -> Schedule:
+    """Make or alter one. Fields that are None stay as they are; `every_minutes=0` makes it daily."""
+    schedule = session.get(Schedule, (kind, wiki_id), with_for_update=True) or Schedule(kind=kind, wiki_id=wiki_id)
+    if schedule.removed:
+        schedule.sqlmodel_update(Schedule(kind=kind, wiki_id=wiki_id, version=schedule.version).model_dump())
+    schedule.sqlmodel_update({name: value for name, value in fields.items() if value is not None})
+    schedule.every_minutes = schedule.every_minutes or None
+    schedule.version, schedule.synced = schedule.version + 1, False
+    session.add(schedule)
+    return schedule
+
+
+def remove_schedule(session: Session, kind: str, wiki_id: str = "") -> None:
+    if get_schedule(session, kind, wiki_id):
+        set_schedule(session, kind, wiki_id, removed=True, options={}, last_error="")
+
+
+def remove_schedules_of(session: Session, wiki_id: str) -> None:
+    for kind in session.exec(select(Schedule.kind).where(Schedule.wiki_id == wiki_id)).all():
+        remove_schedule(session, kind, wiki_id)
+
+
+def note_run(session: Session, kind: str, wiki_id: str, error: str = "") -> None:
+    if schedule := get_schedule(session, kind, wiki_id):
+        schedule.last_run_at, schedule.last_error = now(), error
+
+
+def zone_of(schedule: Schedule) -> str:
+    return schedule.zone or _own_zone()
+
+
+@cache
+def _own_zone() -> str:
+    with suppress(ZoneInfoNotFoundError, ValueError):
+        return _zone_name(tzlocal.get_localzone_name() or "UTC")
+    return "UTC"
+
+
+def in_words(schedule: Schedule) -> str:
+    if not schedule.enabled:
+        return "off"
+    if schedule.every_minutes:
+        return f"every {plural(schedule.every_minutes, 'minute')}"
+    return f"daily at {schedule.at} {zone_of(schedule)}"
+
+
+def view_of(schedule: Schedule) -> ScheduleView:
+    return ScheduleView(
+        **schedule.model_dump(exclude={"zone"}),
+        zone=zone_of(schedule),
+        when=in_words(schedule),
+        next_run_at=_next_run(schedule) if schedule.enabled else None,
+    )
+
+
+def _next_run(schedule: Schedule) -> datetime:
+    if schedule.every_minutes:
+        seconds = schedule.every_minutes * 60  # counted from the epoch, as Temporal does
+        return datetime.fromtimestamp((now().timestamp() // seconds + 1) * seconds, UTC)
+    present = now().astimezone(ZoneInfo(zone_of(schedule)))
+    today = datetime.combine(present.date(), time.fromisoformat(schedule.at), present.tzinfo)
+    return today if today > present else today + timedelta(days=1)

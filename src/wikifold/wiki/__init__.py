@@ -1,0 +1,1 @@
+"""The domain: change sets, pages, statements, entities, transcripts, undo and forgetting."""

@@ -1,0 +1,307 @@
+"""What can happen to statements, within one change. A statement never just vanishes here."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC
+
+from sqlmodel import Session, col, select, update
+
+from wikifold.base.clock import UNDATED
+from wikifold.base.text import one_line
+from wikifold.base.vocabulary import RELATIONS
+from wikifold.markdown import compose
+from wikifold.markdown.blocks import Piece, hash_text
+from wikifold.markdown.citations import Citation, distinct_citations
+from wikifold.markdown.document import Placed
+from wikifold.markdown.relations import is_relation
+from wikifold.store.tables import Alias, Change, Evidence, Message, Page, Statement, TimelineEntry
+from wikifold.wiki.pages.editor import PageEditor, citations_for, predecessors, written_at
+from wikifold.wiki.pages.ordering import TimeSpan, date_of, displaces, is_surely_later, last_said
+
+# A much-repeated statement shows its first citation and its latest; the database keeps them all.
+_CITATIONS_SHOWN = 6
+_UNDATED = "Said with no date, so it may be older or newer than what the page says"
+_UNORDERED = "(The dates can't tell which of the two is newer.)"
+
+_OF_ITS_MESSAGE = (col(Message.transcript_id) == Evidence.transcript_id) & (col(Message.number) == Evidence.message)
+EVIDENCE_WITH_MESSAGES = select(Evidence).join(Message, _OF_ITS_MESSAGE)
+
+
+class ChangeSet:
+    def __init__(self, session: Session, change: Change) -> None:
+        self.session = session
+        self.change = change
+        self.editors: dict[str, PageEditor] = {}
+
+    def editor(self, page_id: str) -> PageEditor:
+        if page_id not in self.editors:
+            self.editors[page_id] = PageEditor(self.session, self.session.get_one(Page, page_id), self.change)
+        return self.editors[page_id]
+
+    def start_page(self, page_id: str, title: str) -> None:
+        """The page is stored only if it comes to hold something."""
+        page = Page(id=page_id, wiki_id=self.change.wiki_id, title=title)
+        self.editors[page_id] = PageEditor(self.session, page, self.change)
+
+    def adopt(self, editor: PageEditor, block: Piece) -> Statement:
+        """The statement of a block. One that a person wrote gets its row when it first gains a history."""
+        if statements := editor.statements_in(block.hash):
+            return statements[0]
+        statement = self._new(editor, block.text)
+        statement.block_hash = block.hash  # which counts its comments too
+        statement.said_at, statement.by_hand = written_at(editor.page, block.hash).astimezone(UTC), True
+        editor.hold(statement)
+        return statement
+
+    def add(self, editor: PageEditor, topic: str, text: str, evidence: list[Evidence]) -> Statement:
+        statement = self._new(editor, text, evidence)
+        editor.document.add(compose.statement_block(text, citations_for(text, evidence)), topic)
+        editor.hold(statement)
+        return statement
+
+    def confirm(self, statement: Statement, evidence: Sequence[Evidence]) -> bool:
+        """Give a statement more evidence. False if it had all of this already."""
+        editor = self.editor(statement.page_id)
+        earlier = editor.evidence_of([statement])
+        had = {(item.transcript_id, item.message) for item in earlier}
+        fresh = [item for item in evidence if (item.transcript_id, item.message) not in had]
+        self._attach(statement, fresh)
+        if fresh and statement.state == "current":
+            block = self.placed(statement).block
+            added = citations_for(statement.text, [*earlier[:1], *fresh])[-len(fresh) :]
+            citations = distinct_citations([*block.citations, *added])
+            if len(citations) > _CITATIONS_SHOWN and len(editor.statements_in(block.hash)) == 1:
+                citations = [citations[0], *citations[1 - _CITATIONS_SHOWN :]]
+            self.recite(statement, citations)
+        return bool(fresh)
+
+    def recite(self, statement: Statement, citations: Sequence[Citation]) -> None:
+        block = self.placed(statement).block
+        self.editor(statement.page_id).document.replace(block.hash, compose.with_citations(block, citations))
+
+    def supersede(self, old: Statement, text: str, evidence: list[Evidence]) -> Statement:
+        """The newer of the two stands on the page, and the older on the timeline. Returns the one made here."""
+        editor = self.editor(old.page_id)
+        latest = max(evidence, key=lambda item: item.dated_at)
+        if not displaces(evidence, old):
+            outdated = self._new(editor, text, evidence)
+            outdated.state, outdated.successor_id, outdated.ended_change = "superseded", old.id, self.change.number
+            why = _UNDATED if latest.undated else "Said then, and since superseded"
+            editor.note(f"{why}: {inline(text)}", latest.local_time, outdated.id, latest)
+            return outdated
+        remark = "" if self._surely_follows(evidence, old) else _UNORDERED
+        if standing := editor.document.find(hash_text(text)):
+            new, block = self.adopt(editor, standing.block), None
+            self.confirm(new, evidence)
+        else:
+            bullet = editor.bullet_at(old.block_hash)
+            new = self._new(editor, text, evidence)
+            block = compose.statement_block(text, citations_for(text, evidence), bullet=bullet)
+        if new.said_at < old.said_at:
+            old.said_at = new.said_at  # so that whatever weighs them again comes to the same
+        self.retire(old, "Superseded", latest, successor=new, replacement=block, remark=remark)
+        if block:
+            editor.hold(new)
+        return new
+
+    def _surely_follows(self, evidence: list[Evidence], old: Statement) -> bool:
+        """Whether it was said after the statement: by the dates, or by coming later in the same conversation."""
+        editor = self.editor(old.page_id)
+        if old.by_hand:
+            span = TimeSpan(old.said_at, editor.page.created_at if old.said_at == UNDATED else old.said_at)
+            return is_surely_later(last_said(evidence), span)
+        own = {item.transcript_id for item in evidence}
+        others = [item for item in editor.evidence_of([old]) if item.transcript_id not in own]
+        return not others or is_surely_later(last_said(evidence), last_said(others))
+
+    def retire(
+        self,
+        old: Statement,
+        why: str,
+        source: Evidence | None = None,
+        successor: Statement | None = None,
+        replacement: Piece | None = None,
+        remark: str = "",
+    ) -> None:
+        """Take a statement off its page, leaving its words on the timeline."""
+        editor, placed = self.editor(old.page_id), self.placed(old)
+        block = placed.block
+        sharing = editor.statements_in(block.hash)
+        # A paragraph that a person reworded can't be taken apart. Any other falls back into its statements.
+        whole = len(sharing) == 1 or any(statement.by_hand for statement in sharing)
+        citations = block.citations if whole else citations_for(old.text, editor.evidence_of([old]))
+        words = " ".join([inline(block.text if whole else old.text), *map(str, citations[:1]), *filter(None, [remark])])
+        editor.note(f"{why}: {words}", source.local_time if source else self.change.at, old.id, source)
+
+        blocks = []
+        for statement in sharing:
+            if whole or statement.text_hash == old.text_hash:  # a move may have brought it a twin
+                if statement.reworded:  # should it ever come back, then in the person's words
+                    statement.text, statement.text_hash = block.text, hash_text(block.text)
+                editor.end(statement, "superseded")
+                statement.successor_id = successor.id if successor else None
+                blocks += [replacement] if replacement and statement is old else []
+            else:
+                statement.block_hash = statement.text_hash
+                blocks += [] if editor.document.find(statement.text_hash) else [editor.block_for(statement)]
+        if blocks:
+            editor.document.replace(block.hash, *blocks)
+        else:
+            editor.document.remove(block.hash)
+
+    def give_way(self, old: Statement, heir: Statement, why: str, *, superseded: bool) -> None:
+        """Put a statement that this one had superseded back in its place."""
+        editor = self.editor(old.page_id)
+        earlier, is_here = predecessors(self.session, old), heir.page_id == old.page_id
+        takes_its_place = is_here and not editor.document.find(heir.text_hash)
+        self.retire(
+            old,
+            why,
+            successor=heir if superseded else None,
+            replacement=editor.block_for(heir, editor.bullet_at(old.block_hash)) if takes_its_place else None,
+        )
+        for other in earlier:
+            other.successor_id = heir.id
+        heir.state, heir.successor_id, heir.ended_change = "current", None, None
+        self.put_back(heir)
+
+    def put_back(self, statement: Statement) -> None:
+        """Have a statement that is current again stand on its own page, which its successor need not have shared."""
+        editor = self.editor(statement.page_id)
+        statement.block_hash = statement.text_hash
+        if not editor.document.find(statement.text_hash):
+            if editor.page.status == "archived" and all(map(is_relation, editor.document.facts())):
+                editor.page.status = "active"  # it was archived for having nothing left
+            editor.document.add(editor.block_for(statement))
+        editor.hold(statement)
+
+    def move(self, statement: Statement, target: PageEditor, topic: str, after: Statement | None = None) -> None:
+        """Move a statement's block, byte for byte, with its evidence, its predecessors and its timeline entries."""
+        source, placed = self.editor(statement.page_id), self.placed(statement)
+        block = placed.block
+        anchor = after.block_hash if after else None
+        if source is target and ((placed.topic == topic and not anchor) or anchor == block.hash):
+            return
+        source.document.remove(block.hash, with_comments=True)
+        if source is not target and (twin := target.document.find(block.hash)):
+            self.adopt(target, twin.block)
+            citations = distinct_citations([*twin.block.citations, *block.citations])
+            target.document.replace(block.hash, compose.with_citations(twin.block, citations))
+        else:
+            target.document.add(block, topic, anchor)
+        if source is not target:
+            self._carry_definitions(block, source, target)
+            self._rehome(source.statements_in(block.hash), source, target)
+
+    def consolidate(self, statements: list[Statement], text: str) -> None:
+        """One paragraph takes the place of these statements' blocks, and inherits the statements."""
+        editor = self.editor(statements[0].page_id)
+        blocks = list({statement.block_hash: self.placed(statement).block for statement in statements}.values())
+        sharing = [statement for block in blocks for statement in editor.statements_in(block.hash)]
+        citations = distinct_citations(citation for block in blocks for citation in block.citations)
+        paragraph = compose.statement_block(text, citations, bullet="")
+        if editor.document.find(paragraph.hash):
+            return
+        # Those that shared a block with these, and that the paragraph does not cover, get blocks of their own.
+        uncovered = [statement for statement in sharing if all(statement is not other for other in statements)]
+        for block in blocks[1:]:
+            editor.document.remove(block.hash)
+        editor.document.replace(blocks[0].hash, paragraph, *map(editor.block_for, uncovered))
+        for statement in statements:
+            statement.block_hash = paragraph.hash
+        for statement in uncovered:
+            statement.block_hash = statement.text_hash
+
+    def merge(self, source: PageEditor, target: PageEditor) -> None:
+        """Move all that a page holds to another, and leave its id and names leading there."""
+        fallback = compose.escape(source.page.title)
+        if source.summary_is_by_hand():
+            for placed in source.document.placed():
+                if placed.in_summary and not target.document.find(placed.block.hash):
+                    target.document.add(placed.block, fallback)
+        for placed in source.document.facts():
+            if source.document.find(placed.block.hash):
+                self.move(self.adopt(source, placed.block), target, placed.topic or fallback)
+        both = (f" Page:{source.page.id}", f" Page:{target.page.id}")
+        for placed in target.document.facts():
+            if placed.topic == RELATIONS and placed.block.text.endswith(both):
+                self.retire(self.adopt(target, placed.block), "Merged into one page")
+
+        # The source keeps its names and its own timeline entries, which the target's timeline shows too.
+        target.add_alias(source.page.title)
+        for alias in self.session.exec(select(Alias).where(Alias.page_id == source.page.id)).all():
+            target.add_alias(alias.name, alias.entity_id)
+        ended = self.session.exec(select(Statement).where(Statement.page_id == source.page.id)).all()
+        self._rehome(list(ended), source, target)
+        source.replace_document("")
+        source.page.merged_into, source.page.status = target.page.id, "archived"
+        target.page.tags = list(dict.fromkeys([*target.page.tags, *source.page.tags]))
+        target.note("Another page was merged into this one", self.change.at)
+
+    def placed(self, statement: Statement) -> Placed:
+        placed = self.editor(statement.page_id).document.find(statement.block_hash)
+        assert placed, "every current statement has a block"
+        return placed
+
+    def _new(self, editor: PageEditor, text: str, evidence: Sequence[Evidence] = ()) -> Statement:
+        text_hash = hash_text(text)
+        statement = Statement(
+            wiki_id=editor.page.wiki_id,
+            page_id=editor.page.id,
+            block_hash=text_hash,
+            text=text,
+            text_hash=text_hash,
+            change=self.change.number,
+        )
+        if evidence:
+            statement.said_at = date_of(evidence)
+        self.session.add(statement)
+        self._attach(statement, evidence)
+        return statement
+
+    def _attach(self, statement: Statement, evidence: Sequence[Evidence]) -> None:
+        for item in evidence:
+            item.statement_id, item.change = statement.id, self.change.number
+            self.session.add(item)
+        statement.said_at = max(statement.said_at, date_of(evidence))
+
+    def _rehome(self, statements: list[Statement], source: PageEditor, target: PageEditor) -> None:
+        for statement in statements:
+            source.release(statement)
+            if statement.state == "current":
+                target.hold(statement)
+        while statements:
+            ids = [statement.id for statement in statements]
+            for statement in statements:
+                statement.page_id = target.page.id
+            follow_with_timeline(self.session, ids, target.page.id)
+            target.inherited.update(item.transcript_id for item in target.evidence_of(statements))
+            predecessors = select(Statement).where(
+                col(Statement.successor_id).in_(ids), Statement.page_id == source.page.id
+            )
+            statements = list(self.session.exec(predecessors))
+
+    def _carry_definitions(self, block: Piece, source: PageEditor, target: PageEditor) -> None:
+        if "[" in block.text:
+            present = {piece.source.strip() for piece in target.document.definitions()}
+            for piece in source.document.definitions():
+                if piece.source.strip() not in present:
+                    target.document.append(replace(piece, gap=""))
+
+
+def follow_with_timeline(session: Session, statement_ids: list[str], page_id: str) -> None:
+    session.exec(
+        update(TimelineEntry).where(col(TimelineEntry.statement_id).in_(statement_ids)).values(page_id=page_id)
+    )
+
+
+def inline(text: str) -> str:
+    """Old words as they follow a timeline entry's opening. A fence or table must start its own line."""
+    return one_line(text) if "\n" not in text else f"\n\n{text}\n\n"
+
+
+def standing_evidence(change_set: ChangeSet, statement: Statement) -> Sequence[Evidence]:
+    """From messages that have not been edited or rewound."""
+    return change_set.session.exec(
+        EVIDENCE_WITH_MESSAGES.where(Evidence.statement_id == statement.id, ~col(Message.retired))
+    ).all()

@@ -1,0 +1,150 @@
+"""Erases one conversation, and all that was filed from it, from a locked wiki."""
+
+from sqlmodel import Session, col, delete, func, select
+
+from wikifold.base.text import name_key
+from wikifold.markdown.document import Document
+from wikifold.store.changes import WIKI_FIELDS, Author, open_change, record
+from wikifold.store.tables import (
+    Change,
+    Cleanup,
+    Derivation,
+    Evidence,
+    Link,
+    Mention,
+    Message,
+    Revision,
+    SavedPlan,
+    Transcript,
+    Wiki,
+)
+from wikifold.wiki.change_set import ChangeSet
+from wikifold.wiki.forgetting.blocks import scrub_past, scrub_present
+from wikifold.wiki.forgetting.leftovers import scrub_findings, scrub_receipts, scrub_registry
+from wikifold.wiki.forgetting.link_labels import Relabeller, pages_that_may_link
+from wikifold.wiki.forgetting.pages import ForgottenSource, PageScrub
+from wikifold.wiki.forgetting.passages import remember_passages
+from wikifold.wiki.forgetting.report import Forgotten
+from wikifold.wiki.forgetting.statements import Retraction, Wordings
+from wikifold.wiki.forgetting.words import stems_of
+from wikifold.wiki.pages.lookup import WITH_MERGED, pages_by_name
+from wikifold.wiki.pages.rewriting import rewrite_page
+from wikifold.wiki.transcripts import tombstones
+
+
+def forget(session: Session, author: Author, transcript: Transcript, report: Forgotten) -> None:
+    wiki = session.get_one(Wiki, transcript.wiki_id)
+    first_change = _first_filing(session, transcript)
+    quotes = session.exec(select(Evidence.message, Evidence.quote).where(Evidence.transcript_id == transcript.id)).all()
+    change = open_change(session, wiki, author, f"Forgot Transcript:{transcript.id}")
+    change.final, wiki.last_forgetting = True, change.number
+    change_set = ChangeSet(session, change)
+    retraction = Retraction(change_set, transcript.id, report)
+    retraction.run()
+
+    messages = session.exec(select(Message.content, Message.name).where(Message.transcript_id == transcript.id)).all()
+    report.messages = len(messages)
+    sources = [transcript.id, *retraction.wordings.borrowers]
+    page_ids = {
+        *change_set.editors,
+        *session.exec(select(Mention.page_id).where(col(Mention.transcript_id).in_(sources))),
+    }
+    page_ids |= set(session.exec(select(Derivation.page_id).where(Derivation.transcript_id == transcript.id)))
+    relabel = None
+    if page_ids:
+        texts = [transcript.title, *retraction.wordings.lost_texts, *(text or "" for pair in messages for text in pair)]
+        source = ForgottenSource(transcript.id, stems_of(texts), first_change)
+        relabel = _scrub_pages(change_set, source, page_ids, retraction.wordings, report)
+
+    scrub_findings(session, wiki.id, set(change_set.editors))
+    _scrub_wiki_text(session, wiki, change, retraction.wordings, relabel, report)
+    scrub_receipts(session, transcript, retraction.wordings)
+    tombstones.bury(session, transcript, quotes)
+    session.exec(delete(SavedPlan).where(col(SavedPlan.wiki_id) == wiki.id))  # any may have been briefed on its words
+    session.exec(delete(Mention).where(col(Mention.transcript_id) == transcript.id))
+    session.delete(transcript)
+    record(session, change, "transcript", transcript.id)
+    session.add(Cleanup(wiki_id=wiki.id))
+
+
+def _first_filing(session: Session, transcript: Transcript) -> int:
+    """The first change that may have put its words on a page. What an import brought counts as before all."""
+    queries = (
+        select(func.min(Revision.change)).where(Revision.subject_id == transcript.id, Revision.kind == "filing"),
+        select(func.min(Evidence.change)).where(Evidence.transcript_id == transcript.id),
+        select(func.min(Derivation.change)).where(Derivation.transcript_id == transcript.id),
+    )
+    return min((number for query in queries if (number := session.exec(query).one()) is not None), default=0)
+
+
+def _scrub_pages(
+    change_set: ChangeSet, source: ForgottenSource, page_ids: set[str], wordings: Wordings, report: Forgotten
+) -> Relabeller | None:
+    """Returns what takes their lost names out of links, if they have lost any."""
+    session, wiki_id = change_set.session, change_set.change.wiki_id
+    for page_id in list(page_ids):
+        # Its names went along to whatever it was merged into, even if that was undone.
+        snapshots = select(Revision.snapshot["merged_into"].as_string()).where(Revision.subject_id == page_id)
+        pending = set(filter(None, session.exec(snapshots)))
+        while pending - page_ids:
+            page_ids |= pending
+            pending = {into for other in pending if (into := change_set.editor(other).page.merged_into)}
+    lost_names: set[str] = set()
+    scrubs = {one: PageScrub(change_set.editor(one), source, wordings, lost_names) for one in sorted(page_ids)}
+    for scrub in scrubs.values():
+        scrub.judge(report)
+    for scrub in scrubs.values():
+        scrub.apply(report)
+    if lost_names:
+        scrub_registry(session, wiki_id, lost_names)
+    renamed = {page_id: scrub for page_id, scrub in scrubs.items() if scrub.former_names}
+    relabel, relabelled = _relabel_links(change_set, renamed) if renamed else (None, set())
+    report.pages_changed += sorted(relabelled - page_ids)
+    for page_id in sorted(page_ids | relabelled):
+        change_set.editor(page_id).save(force=True)
+    for page_id in renamed:
+        # A page's one-line summary spells out the titles of those that it links, as they were when it was saved.
+        linking = select(Link.page_id).where(Link.wiki_id == wiki_id, col(Link.target).in_(WITH_MERGED))
+        for editor in map(change_set.editor, session.exec(linking, params={"page": page_id}).all()):
+            editor.page.summary = editor.one_line_summary()
+    return relabel
+
+
+def _relabel_links(change_set: ChangeSet, renamed: dict[str, PageScrub]) -> tuple[Relabeller, set[str]]:
+    """Also returns the pages whose links it changed."""
+    session, wiki_id = change_set.session, change_set.change.wiki_id
+    named = {name: page_id for page_id, scrub in renamed.items() for name in scrub.former_names}
+    for name, page in pages_by_name(session, wiki_id, named).items():
+        if page.id not in renamed:
+            del named[name]  # such a link leads to a namesake that owes nothing
+    relabel = Relabeller(
+        lambda title: named.get(name_key(title)),
+        lambda page_id, label: page_id in renamed and renamed[page_id].is_given_away_by(label),
+    )
+    linking = pages_that_may_link(session, wiki_id, renamed, named) | renamed.keys()
+    return relabel, {page_id for page_id in sorted(linking) if rewrite_page(change_set.editor(page_id), relabel)}
+
+
+def _scrub_wiki_text(
+    session: Session, wiki: Wiki, change: Change, wordings: Wordings, relabel: Relabeller | None, report: Forgotten
+) -> None:
+    transcript_id, rewrite = report.transcript_id, relabel or str
+    document = Document(wiki.content)
+    for block, left in scrub_present(document, transcript_id, wordings):
+        report.add("kept_by_hand" if left else "removed", "", (left or block).text)
+    before, after = [{"content": wiki.content}], [{"content": document.render()}]
+    has_changed = False
+    for revision in session.exec(select(Revision).where(Revision.subject_id == wiki.id)).all():
+        content = written = revision.snapshot["content"]
+        if transcript_id in content:
+            past = Document(content)
+            scrub_past(past, transcript_id, wordings)
+            content = past.render()
+            before.append({"content": written})
+            after.append({"content": content})
+        if (content := rewrite(content)) != written:
+            revision.snapshot, has_changed = revision.snapshot | {"content": content}, True
+    remember_passages(session, change, wiki.id, before, after)
+    if has_changed:
+        wiki.content, wiki.revision = rewrite(document.render()), wiki.revision + 1
+        record(session, change, "wiki", wiki.id, wiki.revision, wiki.model_dump(include=WIKI_FIELDS))

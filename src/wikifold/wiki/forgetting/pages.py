@@ -1,0 +1,319 @@
+"""Takes a forgotten summary's sentences out of a summary that a person has edited since."""
+
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+from rapidfuzz import fuzz
+from sqlmodel import col, select
+
+from wikifold.base.text import count_words, name_key
+from wikifold.markdown.blocks import parse
+from wikifold.markdown.document import Document
+from wikifold.markdown.links import plain
+from wikifold.store.tables import Alias, Derivation, Page, Revision, TimelineEntry
+from wikifold.wiki.forgetting.blocks import scrub_past, scrub_present
+from wikifold.wiki.forgetting.passages import State, remember_passages, sentence_spans
+from wikifold.wiki.forgetting.report import Forgotten
+from wikifold.wiki.forgetting.statements import Wordings
+from wikifold.wiki.forgetting.titles import UNTITLED, LostWords, is_made_from, is_small_edit, title_from_content
+from wikifold.wiki.forgetting.words import is_borne_out, owes, stems_of, words_of_sources
+from wikifold.wiki.pages.editor import SNAPSHOT_FIELDS, PageEditor, derivation_of, is_by_hand
+from wikifold.wiki.pages.lookup import LISTED
+from wikifold.wiki.pages.summaries import librarians_summary, replace_summary
+
+_ALIKE = 75  # per cent of their letters, in order: a word or two changed, but not another sentence on the same matter
+_CONTAINED = 85
+_FEWEST_WORDS_LEFT = 3
+
+_FORMER_SUMMARY = "Former summary: "
+
+
+def without_sentences_of(summary: str, lost_summaries: Collection[str], left: set[str]) -> str:
+    """A person's own sentences stay, and so does one whose every stem is `left` on the page."""
+    lost = {text[start:end] for text in lost_summaries for start, end in sentence_spans(text)}
+    lost = {sentence for sentence in lost if not is_borne_out(sentence, left)}
+    for start, end in reversed(list(sentence_spans(summary))):
+        sentence = summary[start:end]
+        if not is_borne_out(sentence, left) and (rest := _own_part(sentence, lost)) != sentence:
+            summary = summary[:start] + rest + (summary[end:] if rest else summary[end:].lstrip(" "))
+    return summary.strip()
+
+
+def _own_part(sentence: str, lost: Collection[str]) -> str:
+    """What was typed before or after a lost sentence, or all of it if it has none in it."""
+    for original in sorted(lost):
+        shorter = len(sentence) <= len(original)
+        place = fuzz.partial_ratio_alignment(original.lower(), sentence.lower(), score_cutoff=_CONTAINED)
+        if place and not shorter:
+            # Whole words, since a part of one may be a part of a name.
+            before = sentence[: place.dest_start].rpartition(" ")[0]
+            after = sentence[max(place.dest_end - 1, 0) :].partition(" ")[2]
+            rest = f"{before} {after}".strip(" ,;:")
+            sentence = rest[:1].upper() + rest[1:] if count_words(rest) >= _FEWEST_WORDS_LEFT else ""
+        elif place or fuzz.ratio(original.lower(), sentence.lower()) >= _ALIKE:
+            return ""
+    return sentence
+
+
+class ForgottenSource(NamedTuple):
+    """The transcript that is being forgotten."""
+
+    id: str
+    said: set[str]  # its stems
+    first_change: int  # nothing that was written before this change can have come from it
+
+
+class PageScrub:
+    """`lost_names` is shared between pages, because a merge carries a page's names and tags to another."""
+
+    def __init__(self, editor: PageEditor, source: ForgottenSource, wordings: Wordings, lost_names: set[str]) -> None:
+        self._editor, self._session, self._page = editor, editor.session, editor.page
+        self._id, self._said, self._first_change = source
+        self._wordings, self._lost_names = wordings, lost_names
+        self._left: set[str] = set()  # the stems of what stays on the page, and of its sources
+        self._sourced: set[str] = set()
+        self._lost_words = LostWords(set())
+        self._lost_summaries: set[str] = set()
+        self._titles: list[str] = []  # those that the page has had, and may keep
+        self._derivations: Sequence[Derivation] = ()
+        self._revisions: Sequence[Revision] = ()
+        self._aliases: list[str] = []
+        self._before: list[State] = []
+        self._summary_changes: list[int] = []  # those that wrote a lost summary
+        self.former_names: set[str] = set()  # the keys of the titles and aliases that it has lost
+
+    def judge(self, report: Forgotten) -> None:
+        """Decide which derived words must go."""
+        session, page, document = self._session, self._page, self._editor.document
+        revisions = select(Revision).where(Revision.subject_id == page.id).order_by(col(Revision.change))
+        self._revisions = session.exec(revisions).all()
+        self._aliases = list(session.exec(select(Alias.name).where(Alias.page_id == page.id)))
+        self._before = self._states(self._aliases)
+        for before, after in scrub_present(document, self._id, self._wordings):
+            for statement in self._editor.statements_in(before.hash):
+                statement.block_hash = (after or before).hash
+            report.add("kept_by_hand" if after else "removed", page.id, (after or before).text)
+        self._sourced = words_of_sources(session, page.id)
+        self._left = self._sourced | stems_of(placed.block.text for placed in document.facts())
+        derivations = select(Derivation).where(Derivation.page_id == page.id).order_by(col(Derivation.id))
+        self._derivations = session.exec(derivations).all()
+        self._judge_titles()
+        for derivation in (one for one in self._derivations if one.kind != "title"):
+            if not self._must_go(derivation, self._left):
+                continue
+            if derivation.kind == "summary":
+                self._lost_summaries.add(derivation.value)
+                self._summary_changes.append(derivation.change)
+            else:
+                self._lost_names.add(name_key(derivation.value))
+                if derivation.kind == "alias":
+                    self._lost_words.add(derivation.value, self._said)
+        self._judge_names_by_hand()
+
+    def apply(self, report: Forgotten) -> None:
+        """The caller saves the page."""
+        editor, session, page = self._editor, self._session, self._page
+        titles = [revision.snapshot["title"] for revision in self._revisions]
+        self.former_names = {name_key(name) for name in (*titles, *self._aliases) if self._is_lost(name)}
+        title_source = derivation_of(session, page.id, "title", page.title)
+        former_summary = librarians_summary(editor)
+        for derivation in self._derivations:
+            if self._is_lost(derivation.value) or derivation.value in self._lost_summaries:
+                session.delete(derivation)
+                continue
+            if derivation.transcript_id == self._id:
+                derivation.transcript_id = None
+            if self._is_lost(derivation.previous):
+                derivation.previous = ""
+        self._drop_names()
+        for revision in self._revisions:
+            if (scrubbed := self._scrubbed(revision)) != revision.snapshot:
+                revision.snapshot = scrubbed
+
+        document, summary = editor.document, editor.document.summary()
+        self._scrub_summary(document, editor.change.number)
+        self._scrub_former_summaries(report)
+        for placed in document.facts():
+            if self._is_lost(placed.topic):
+                document.remove(placed.block.hash)
+                document.add(placed.block)
+        self._drop_headings(document)
+        if former_summary and not former_summary.rests_on <= editor.wordings():
+            document.set_summary("")
+        if document.summary() != summary:
+            report.add("withdrawn", page.id, summary)
+        document.set_quoted_notice(shown=editor.has_quotes())
+        is_empty = not any(document.placed()) and not page.merged_into
+        was_the_librarians = bool(title_source) or self._is_lost(page.title)
+        if self._is_lost(page.title):
+            report.add("withdrawn", page.id, page.title)
+            page.title = self._another_title(title_source, is_empty=is_empty)
+        page.sqlmodel_update(self._other_fields(page.model_dump()))
+        if former_summary and not document.summary():  # only now, since it may use words of the title
+            replace_summary(editor, former_summary, self._wordings.lost_texts)
+        self._report_words_by_hand(report)
+        if is_empty and was_the_librarians and page.status != "deleted":
+            editor.replace_document("")
+            page.status = "deleted"
+            report.pages_deleted.append(page.id)
+        else:
+            report.pages_changed.append(page.id)
+        after = self._states([name for name in self._aliases if not self._is_lost(name)])
+        remember_passages(session, editor.change, page.id, self._before, after)
+
+    def is_given_away_by(self, label: str) -> bool:
+        """Whether the label of a link to this page has words of a name that it has lost."""
+        return bool(self.former_names) and (self._is_lost(label) or self._lost_words.are_in(label))
+
+    def _states(self, aliases: list[str]) -> list[State]:
+        """Its present state, with its aliases, and every earlier one."""
+        present = self._page.model_dump(include=SNAPSHOT_FIELDS) | {"content": self._editor.document.render()}
+        return [present | {"aliases": aliases}, *(revision.snapshot for revision in self._revisions)]
+
+    def _came_before_it(self, derivation: Derivation) -> bool:
+        return derivation.change < self._first_change
+
+    def _judge_titles(self) -> None:
+        """In order, since each title builds on the one before."""
+        titles = [one for one in self._derivations if one.kind == "title"]
+        own = {one.value for one in titles if one.transcript_id == self._id}  # conversations may share a call
+        self._lost_words = words = LostWords(set(self._left))
+        for title in titles:
+            if title.value in self._titles or self._came_before_it(title):
+                must_go = False
+            elif title.value in own:
+                must_go = not is_borne_out(title.value, words.left)
+            else:
+                must_go = owes(title.value, self._said, words.left) or words.are_in(title.value)
+            if must_go:
+                words.add(title.value, None if title.value in own else self._said)
+                self._lost_names.add(name_key(title.value))
+            else:
+                words.left |= stems_of([title.value])
+                self._titles.append(title.value)
+
+    def _judge_names_by_hand(self) -> None:
+        """A title, heading, shelf or tag that a person has only touched up goes the way of its original."""
+        lost = [one for one in self._derivations if one.kind != "summary" and self._is_lost(one.value)]
+        seen, titles = {one.value for one in self._derivations}, [one.value for one in lost if one.kind == "title"]
+        for revision in self._revisions if lost else ():
+            state = revision.snapshot
+            originals = [name_key(one.value) for one in lost if one.change <= revision.change]
+            names = {state["shelf"], *state["tags"], *(piece.title for piece in parse(state["content"]))} - seen
+            for name in (name for name in names if not is_borne_out(name, self._left)):
+                if any(is_small_edit(name_key(name), original) for original in originals):
+                    self._lost_names.add(name_key(name))
+            title = state["title"]
+            is_suspect = originals and title not in seen and self._lost_words.are_in(title)
+            if is_suspect and any(is_made_from(title, original) for original in titles):
+                self._lost_names.add(name_key(title))
+                titles.append(title)
+            seen |= {title, *names}
+
+    def _must_go(self, derivation: Derivation, left: set[str]) -> bool:
+        own = derivation.transcript_id == self._id
+        if not own and derivation.kind != "summary" and self._came_before_it(derivation):
+            return False
+        if derivation.kind == "summary":
+            rests_on_lost = not self._wordings.lost.isdisjoint(derivation.rests_on)
+            return own or rests_on_lost or owes(derivation.value, self._said, left)
+        if derivation.kind == "shelf" and own:
+            others = select(Page.id).where(Page.wiki_id == self._page.wiki_id, Page.shelf == derivation.value)
+            shelved_by_it = select(Derivation.page_id).where(
+                Derivation.transcript_id == self._id, Derivation.kind == "shelf"
+            )
+            return not self._session.exec(others.where(col(Page.id).not_in(shelved_by_it), LISTED).limit(1)).first()
+        if own:
+            return not is_borne_out(derivation.value, left)
+        return owes(derivation.value, self._said, left)
+
+    def _is_lost(self, name: str) -> bool:
+        return bool(name) and (name_key(name) in self._lost_names or name_key(plain(name)) in self._lost_names)
+
+    def _report_words_by_hand(self, report: Forgotten) -> None:
+        """A person's words are theirs to change, but they are told of any that may have come from the transcript."""
+        editor, page, sourced = self._editor, self._page, self._sourced
+        filed = {statement.block_hash for statement in editor.statements if not statement.by_hand}
+        blocks = [placed.block.text for placed in editor.document.facts() if placed.block.hash not in filed]
+        texts = [text for text in blocks if owes(text, self._wordings.particulars, sourced)]
+        summary = editor.document.summary()
+        if editor.summary_is_by_hand() and (self._lost_summaries or owes(summary, self._said, sourced)):
+            texts.append(summary)
+        if is_by_hand(self._session, page.id, "title", page.title) and (
+            self.former_names or owes(page.title, self._said, sourced)
+        ):
+            texts.append(page.title)
+        for text in texts:
+            report.add("kept_by_hand", page.id, text)
+
+    def _scrub_summary(self, document: Document, change: int) -> None:
+        if (summary := document.summary()) and (kept := self._summary_kept(summary, change)) != summary:
+            document.set_summary(kept)
+
+    def _summary_kept(self, summary: str, change: int) -> str:
+        if summary in self._lost_summaries:
+            return ""
+        came_later = any(written <= change for written in self._summary_changes)
+        if not came_later or any(one.value == summary for one in self._derivations):
+            return summary
+        return without_sentences_of(summary, self._lost_summaries, self._left)
+
+    def _scrub_former_summaries(self, report: Forgotten) -> None:
+        """A person's summary that a repair has replaced stands on the timeline."""
+        entries = select(TimelineEntry).filter_by(page_id=self._page.id, by_hand=False)
+        entries = entries.where(col(TimelineEntry.event).startswith(_FORMER_SUMMARY))
+        for entry in self._session.exec(entries).all() if self._lost_summaries else ():
+            if kept := self._summary_kept(entry.event.removeprefix(_FORMER_SUMMARY), entry.change):
+                entry.event = _FORMER_SUMMARY + kept
+                report.add("kept_by_hand", entry.page_id, entry.event)
+            else:
+                self._session.delete(entry)
+
+    def _drop_names(self) -> None:
+        for alias in self._session.exec(select(Alias).where(Alias.page_id == self._page.id)).all():
+            if self._is_lost(alias.name):
+                self._session.delete(alias)
+
+    def _drop_headings(self, document: Document) -> None:
+        for index, piece in reversed(list(enumerate(document.pieces()))):
+            if piece.level and self._is_lost(piece.title):
+                document.splice(index, index + 1, [])
+
+    def _trimmed(self, title: str) -> str:
+        trimmed = self._lost_words.trimmed(title, self._titles)
+        return "" if self._is_lost(trimmed) else trimmed
+
+    def _another_title(self, derived: Derivation | None, *, is_empty: bool) -> str:
+        """What others gave of its title, an earlier one, or one from what is left on it."""
+        earlier = [title for title in self._titles if not self._is_lost(title)]
+        trimmed = "" if is_empty else self._trimmed(self._page.title)
+        if earlier and stems_of([trimmed]) <= stems_of(earlier[-1:]):
+            return earlier[-1]
+        if trimmed:
+            if derived:
+                self._derive_title(trimmed, None if derived.transcript_id == self._id else derived.transcript_id)
+            return trimmed
+        title = title_from_content(self._session, self._page.id, self._editor.document.facts())
+        self._derive_title(title, None)
+        return title
+
+    def _derive_title(self, title: str, transcript_id: str | None) -> None:
+        change = self._editor.change.number
+        self._session.add(
+            Derivation(page_id=self._page.id, kind="title", value=title, transcript_id=transcript_id, change=change)
+        )
+
+    def _other_fields(self, state: dict[str, Any]) -> dict[str, Any]:
+        shelf = "" if self._is_lost(state["shelf"]) else state["shelf"]
+        return {"shelf": shelf, "tags": [tag for tag in state["tags"] if not self._is_lost(tag)]}
+
+    def _scrubbed(self, revision: Revision) -> dict[str, Any]:
+        snapshot = revision.snapshot
+        document = Document(snapshot["content"])
+        self._scrub_summary(document, revision.change)
+        scrub_past(document, self._id, self._wordings)
+        self._drop_headings(document)
+        title = (
+            (self._trimmed(snapshot["title"]) or UNTITLED) if self._is_lost(snapshot["title"]) else snapshot["title"]
+        )
+        return snapshot | self._other_fields(snapshot) | {"title": title, "content": document.render()}

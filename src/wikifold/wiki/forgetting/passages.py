@@ -1,0 +1,135 @@
+"""Hashes of the sentences and names that a forgetting took from a page, by which a stale copy of it is cleaned."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from sqlmodel import Session, col, insert, select
+
+from wikifold.base.language.terms import STOP_WORDS
+from wikifold.base.vocabulary import KEY_FACTS, RELATIONS, SUMMARY
+from wikifold.markdown.blocks import Piece, parse
+from wikifold.markdown.citations import CITATION
+from wikifold.store.tables import Change
+from wikifold.store.tables.forgetting import Fingerprint
+from wikifold.wiki.forgetting.fingerprints import hash_words
+from wikifold.wiki.forgetting.words import words_of
+
+# A page's or a wiki's `content`, with any of `title`, `shelf`, `tags` and `aliases`.
+State = Mapping[str, Any]
+
+USUAL_HEADINGS = {SUMMARY, KEY_FACTS, RELATIONS}
+RUN_WORDS = 6  # so many words in a row are no coincidence, and too many to guess
+LONGEST_COMPARED = 60  # words. Longer sentences are known by their runs alone
+
+_SENTENCE_END = re.compile(r"(?<=[.!?…])\s+|(?<=[.!?…][”’\"')])\s+|(?<=[。！？])|[\r\n]+")
+# Where a line may merely have been wrapped: the next one is no blank line, bullet, heading or table row.
+_SOFT_BREAK = re.compile(r"(?<![|\r\n])\r?\n(?![ \t>]*+(?:[-*+] |\d{1,2}[.)] |#+ |[|\r\n]|\Z))[ \t>]*")
+_WRAPPED_CITATION = re.compile(r"\[[^\[\]]{0,200}\]\(Transcript:")
+# Ids differ between a wiki and its copies, and a file spells a link in its own way.
+_LINK_TARGET = re.compile(r"\]\([^()\s]{0,2000}\)|\b(?:Page|Wiki):\w+")
+
+
+def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
+    """Where each sentence starts and ends. Citations end a sentence, and are part of none."""
+    start = 0
+    for end in _SENTENCE_END.finditer(CITATION.sub(lambda match: "\n" * len(match[0]), text) + "\n"):
+        if text[start : end.start()].strip():
+            yield start, end.start()
+        start = end.end()
+
+
+def unwrapped(text: str) -> str:
+    """The text with spaces where its lines were wrapped, and everything else at the place where it was."""
+    return _SOFT_BREAK.sub(lambda match: " " * len(match[0]), text)
+
+
+def with_whole_citations(text: str) -> str:
+    """A citation's label is known only on one line, and an editor may have wrapped it."""
+    return _WRAPPED_CITATION.sub(lambda match: _SOFT_BREAK.sub(" ", match[0]), text)
+
+
+def possible_sentences(text: str) -> set[tuple[int, int]]:
+    """The spans of sentences, read both ways: a line's end may end one, or be a wrap."""
+    return {span for reading in {text, unwrapped(text)} for span in sentence_spans(reading)}
+
+
+def sentence_words(sentence: str) -> tuple[str, ...]:
+    return tuple(words_of(_LINK_TARGET.sub(" ", sentence)))
+
+
+def sentences_in(block: Piece) -> set[tuple[str, ...]]:
+    return {sentence_words(block.text[start:end]) for start, end in possible_sentences(block.text)} - {()}
+
+
+def sentence_hash(wiki_id: str, words: Sequence[str]) -> str:
+    return hash_words(wiki_id, ["sentence", *words])
+
+
+def run_hash(wiki_id: str, words: Sequence[str]) -> str:
+    return hash_words(wiki_id, ["run", *words])
+
+
+def near_hashes(wiki_id: str, words: Sequence[str], *, cited: bool) -> set[str]:
+    """Two sentences share one of these if they differ in one word.
+
+    A person's new sentence may differ as little from a forgotten statement, but it has no citation.
+    """
+    if not 3 <= len(words) <= LONGEST_COMPARED:
+        return set()
+    variants = [words, *([*words[:index], *words[index + 1 :]] for index in range(len(words)))]
+    return {hash_words(wiki_id, ["near cited" if cited else "near", *variant]) for variant in variants}
+
+
+def name_hash(wiki_id: str, name: str) -> str:
+    return hash_words(wiki_id, ["name", *words_of(name)])
+
+
+def name_word_hash(wiki_id: str, word: str) -> str:
+    return hash_words(wiki_id, ["word of a name", word])
+
+
+def repeating_lost_sentences(session: Session, wiki_id: str, blocks: Iterable[Piece]) -> set[Piece]:
+    """Those of the blocks that have, word for word, a sentence that the wiki has forgotten."""
+    hashes = {block: {sentence_hash(wiki_id, words) for words in sentences_in(block)} for block in blocks}
+    known = col(Fingerprint.hash).in_([value for values in hashes.values() for value in values])
+    lost = set(session.exec(select(Fingerprint.hash).where(Fingerprint.wiki_id == wiki_id, known)))
+    return {block for block, values in hashes.items() if not lost.isdisjoint(values)}
+
+
+def remember_passages(
+    session: Session, change: Change, subject_id: str, before: Iterable[State], after: Iterable[State]
+) -> None:
+    """Note what the states of a page, or of a wiki's text, have lost by being scrubbed in this change."""
+    wiki_id = change.wiki_id
+    (old_blocks, old_names), (blocks, names) = _parts(before), _parts(after)
+    left = {words for block in blocks for words in sentences_in(block)}
+    left_runs = {words[start : start + RUN_WORDS] for words in left for start in range(len(words))}
+    left_words = {word for words in (*left, *map(words_of, names)) for word in words} | STOP_WORDS
+    hashes = {sentence_hash(wiki_id, ())}  # so that it shows that the change kept hashes, even if nothing went
+    for block in old_blocks - blocks:
+        for words in sentences_in(block) - left:
+            hashes |= {sentence_hash(wiki_id, words), *near_hashes(wiki_id, words, cited=bool(block.all_citations))}
+            # Runs don't overlap, or one that was guessed would give away the next, a word at a time.
+            runs = {words[start : start + RUN_WORDS] for start in range(0, len(words) - RUN_WORDS + 1, RUN_WORDS)}
+            hashes |= {run_hash(wiki_id, run) for run in runs - left_runs}
+    for name in old_names - names:
+        hashes.add(name_hash(wiki_id, name))
+        hashes |= {name_word_hash(wiki_id, word) for word in set(words_of(name)) - left_words if len(word) > 1}
+    place = {"wiki_id": wiki_id, "subject_id": subject_id, "change": change.number}
+    if hashes := hashes - set(session.exec(select(Fingerprint.hash).filter_by(**place))):
+        rows = [place | {"hash": value, "words": 0, "anchor": 0, "at": change.at} for value in hashes]
+        session.connection().execute(insert(Fingerprint), rows)
+
+
+def _parts(states: Iterable[State]) -> tuple[set[Piece], set[str]]:
+    """Their blocks, and their names and headings."""
+    pieces: set[Piece] = set()
+    names: set[str] = set()
+    for state in states:
+        pieces.update(parse(state["content"]))
+        names.update(
+            [state.get("title", ""), state.get("shelf", ""), *state.get("tags", ()), *state.get("aliases", ())]
+        )
+    names.update({piece.title for piece in pieces} - USUAL_HEADINGS)
+    return {piece for piece in pieces if piece.is_block}, set(filter(words_of, names))

@@ -1,0 +1,205 @@
+"""What each kind of text becomes without the words: a message, a name, a block of Markdown, a whole page.
+
+The same block always becomes the same block, on its page, in old revisions and in its statement. So hashes still
+match, and earlier changes can still be undone.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from wikifold.base.vocabulary import KEY_FACTS, RELATIONS, SUMMARY
+from wikifold.markdown import compose
+from wikifold.markdown.blocks import QUOTED_NOTICE, Piece, hash_text, parse, split_lines
+from wikifold.markdown.citations import CITATION, Citation, distinct_citations, find_citations
+from wikifold.markdown.comments import comments_in
+from wikifold.markdown.document import Document
+from wikifold.wiki.forgetting.fingerprints import MARKER, PhraseFinder
+from wikifold.wiki.forgetting.text.sentences import tidy_name, without_hollow_sentences
+from wikifold.wiki.forgetting.text.spans import ErasedSpan, merge_spans, replace_spans
+from wikifold.wiki.transcripts.conversation import known_role
+
+Finder = Callable[[str], Iterable[ErasedSpan]]
+
+SOMEONE = "Someone"
+_OTHER = "Other"
+_LINK = re.compile(r"!?\[\[(?:[^\[\]|\n]{1,300}\|)?([^\[\]\n]{1,300})\]\]|!?\[([^\[\]\n]{0,300})\]\([^\s()]{1,2000}\)")
+# Before either sign, a marker would make a link or hide its line as a link's definition.
+_MARKER_AS_LINK = re.compile(r"(?<!\\)\[(?=(?:forgotten|redacted [\w ]{1,30})\][(:])")
+
+
+class Eraser:
+    def __init__(self, *finders: Finder) -> None:
+        self._finders = finders
+        self.speakers: dict[str, str] = {}  # every speaker in the wiki, and what they are called afterwards
+        self.hashes: dict[str, str | None] = {}  # of each wording that changed: its new hash, or None if it went
+        self.taken_apart: dict[str, list[Piece]] = {}  # consolidated paragraphs by hash, and what stands for each
+        self.relink: Callable[[str], str] = str  # makes links by a name that goes lead to their page by its id
+        self._wordings: dict[str, str] = {}  # by the old hash
+
+    def spans(self, text: str) -> list[ErasedSpan]:
+        return merge_spans(span for finder in self._finders for span in finder(text)) if text else []
+
+    def is_in(self, value: Any) -> bool:
+        """In a text, or anywhere in a JSON value."""
+        return any(map(self.spans, strings_in(value)))
+
+    def blank(self, text: str) -> str:
+        return replace_spans(text, self.spans(text))
+
+    def name(self, name: str) -> str:
+        """A title or name, without the words and with no marker. Empty if that leaves nothing."""
+        while spans := self.spans(name):  # the gap may close to make the phrase again
+            tidied = tidy_name(replace_spans(name, [span._replace(marker=" ") for span in spans]))
+            name = tidied[:1].upper() + tidied[1:] if name[0].isupper() else tidied
+        return name
+
+    def speaker(self, name: str) -> str:
+        return name and (self.name(name) or SOMEONE)
+
+    def role(self, role: str) -> str:
+        """Any but the usual four is a speaker's name."""
+        return role if known_role(role) else self.speaker(role)
+
+    def dictate(self, text_hash: str, wording: str = "") -> None:
+        """Have a block or statement become this, whatever its words. By default it goes."""
+        self._wordings[text_hash] = wording
+        self.hashes[text_hash] = hash_text(wording) if wording else None
+
+    def wording(self, text: str) -> str:
+        """What a statement or block says afterwards, which may be nothing."""
+        text_hash = hash_text(text)
+        if text_hash not in self._wordings:
+            if not self.spans(text):
+                return text
+            self.dictate(text_hash, self._reworded(text))
+        return self._wordings[text_hash]
+
+    def markdown(self, content: str) -> str:
+        document = Document(content)
+        self.edit(document)
+        return document.render()
+
+    def edit(self, document: Document) -> None:
+        pieces = document.pieces()
+        edits = {index: new for index, piece in enumerate(pieces) if (new := self._pieces(piece)) != [piece]}
+        _merge_repeats(pieces, edits)
+        for index in sorted(edits, reverse=True):
+            document.splice(index, index + 1, edits[index])
+        if not all(edits.values()):
+            document.drop_empty_topics()
+
+    def relabel(self, text: str) -> str:
+        """The text with its citations naming their speakers as they are called afterwards."""
+        return CITATION.sub(lambda match: str(self._relabelled(find_citations(match[0])[0])), text)
+
+    def blank_around_citations(self, text: str) -> str:
+        """A citation's date stays, and a marker inside a link would break it."""
+        text = self.relabel(text)
+        parts, done = [], 0
+        for match in CITATION.finditer(text):
+            parts += [self.blank(text[done : match.start()]), match[0]]
+            done = match.end()
+        return "".join([*parts, self.blank(text[done:])])
+
+    def _pieces(self, piece: Piece) -> list[Piece]:
+        if piece.hash in self.taken_apart:
+            return [*self.taken_apart[piece.hash], *self._comments_of(piece)]
+        is_dictated = piece.is_block and piece.hash in self._wordings
+        if not (is_dictated or self.spans(piece.source)) or _is_furniture(piece):
+            return [piece]
+        if not piece.is_block:
+            return self._heading_or_other(piece)
+        if not (wording := self.wording(piece.commented_text)):
+            return self._comments_of(piece)
+        if wording == piece.commented_text:
+            return list(parse(self.relabel(piece.source))) if self.relabel(piece.source) != piece.source else [piece]
+        if piece.kind in ("item", "paragraph"):
+            with suppress(compose.SpliceError):
+                citations = list(map(self._relabelled, piece.citations))
+                return [compose.statement_block(wording, citations, bullet=compose.bullet_of(piece))]
+        # Code, tables and quotations keep their shape.
+        blanked = list(parse(self.blank_around_citations(piece.source)))
+        self.hashes[piece.hash] = next((block.hash for block in blanked if block.is_block), None)
+        return blanked
+
+    def _heading_or_other(self, piece: Piece) -> list[Piece]:
+        if comments_in(piece.source):
+            return list(parse(self.blank(piece.source)))
+        if piece.level:
+            return [compose.heading(piece.level, self.name(self._without_links(piece.title)) or _OTHER)]
+        return list(
+            parse("".join(definition for definition in split_lines(piece.source) if not self.spans(definition)))
+        )
+
+    def _comments_of(self, piece: Piece) -> list[Piece]:
+        """A person's comments outlive the block that they were in."""
+        comments = comments_in(piece.source) if piece.text != piece.commented_text else []
+        return [kept for comment in comments for kept in parse(self.blank(comment) + "\n")]
+
+    def _reworded(self, text: str) -> str:
+        pieces = parse(text + "\n")
+        if comments_in(text):
+            return self.blank_around_citations(text)
+        if len(pieces) > 1 or pieces[0].kind == "item":
+            return self.markdown(text + "\n").strip("\r\n")
+        if pieces[0].kind != "paragraph":
+            return self.blank_around_citations(text)
+        for old, new in self.speakers.items():
+            if old != new:  # the local librarian writes "Ana: " before her words
+                text = re.sub(rf"(?<!\S){re.escape(old)}: ", new.replace("\\", r"\\") + ": ", text)
+        blanked = self.blank_around_citations(self._without_links(self.relink(text)))
+        if blanked.count(MARKER) > text.count(MARKER):
+            blanked = without_hollow_sentences(blanked, text, set(self.speakers.values()))
+        return blanked and compose.as_prose(compose.map_prose(blanked, lambda one: _MARKER_AS_LINK.sub(r"\\[", one)))
+
+    def _without_links(self, text: str) -> str:
+        """A link whose label or target has the words becomes its label."""
+        spans = self.spans(text)
+
+        def flatten(link: re.Match[str]) -> str:
+            is_hit = any(start < link.end() and end > link.start() for start, end, _ in spans)
+            return link[1] or link[2] if is_hit and not CITATION.fullmatch(link[0]) else link[0]
+
+        return _LINK.sub(flatten, text)
+
+    def _relabelled(self, citation: Citation) -> Citation:
+        if not citation.speaker:
+            return replace(citation, label=self.name(citation.label))
+        date = citation.label.removeprefix(citation.speaker)
+        day, _, note = date.partition(";")  # the note quotes words such as "last Tuesday"
+        return replace(citation, label=self.speaker(citation.speaker) + (day if self.spans(note) else date))
+
+
+def strings_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from strings_in(inner)
+
+
+def _is_furniture(piece: Piece) -> bool:
+    """The service's own words, which a forgotten word such as "summary" must not break."""
+    return piece.source.strip("# \r\n") in (KEY_FACTS, RELATIONS, SUMMARY, QUOTED_NOTICE)
+
+
+def eraser_of(phrases: PhraseFinder) -> Eraser:
+    return Eraser(lambda text: [ErasedSpan(*span) for span in phrases.spans(text)])
+
+
+def _merge_repeats(pieces: list[Piece], edits: dict[int, list[Piece]]) -> None:
+    """A cited block that has come to say what another says gives that one its citations, and goes."""
+    holders = {piece.hash: index for index, piece in enumerate(pieces) if piece.citations and index not in edits}
+    for index in list(edits):
+        for piece in [piece for piece in edits[index] if piece.citations]:
+            if (holder := holders.setdefault(piece.hash, index)) != index:
+                edits[index] = [other for other in edits[index] if other is not piece]
+                edits[holder] = [
+                    compose.with_citations(twin, distinct_citations([*twin.citations, *piece.citations]))
+                    if twin.hash == piece.hash
+                    else twin
+                    for twin in edits.get(holder, [pieces[holder]])
+                ]

@@ -1,0 +1,194 @@
+"""One final change that erases words from a locked wiki."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from sqlmodel import Session, col, delete, select
+
+from wikifold.base.text import name_key
+from wikifold.store.changes import Author, open_change
+from wikifold.store.tables import (
+    Alias,
+    Cleanup,
+    Derivation,
+    Link,
+    Message,
+    Page,
+    Revision,
+    SavedPlan,
+    Statement,
+    TimelineEntry,
+    Wiki,
+)
+from wikifold.store.tables.vault import Properties
+from wikifold.wiki.change_set import ChangeSet
+from wikifold.wiki.forgetting.leftovers import scrub_findings
+from wikifold.wiki.forgetting.link_labels import Relabeller, pages_that_may_link
+from wikifold.wiki.forgetting.report import ForgottenText
+from wikifold.wiki.forgetting.text import leftovers
+from wikifold.wiki.forgetting.text.eraser import Eraser
+from wikifold.wiki.forgetting.text.identifiers import report_identifiers
+from wikifold.wiki.forgetting.text.pages import PageEraser
+from wikifold.wiki.forgetting.text.phrases import Phrases
+from wikifold.wiki.forgetting.text.scan import rows_holding
+from wikifold.wiki.forgetting.text.secrets import StoredSecrets
+from wikifold.wiki.forgetting.text.sources import (
+    Targets,
+    cut_reworded_statements,
+    erase_everywhere,
+    name_statements,
+    unsourced_statements,
+)
+from wikifold.wiki.forgetting.text.statements import StatementEraser
+from wikifold.wiki.forgetting.text.transcripts import TranscriptEraser
+from wikifold.wiki.forgetting.words import stems_of
+from wikifold.wiki.pages.lookup import WITH_MERGED, pages_by_name
+from wikifold.wiki.pages.rewriting import rewrite_page
+
+REDACTED = "Redacted secrets"  # the reason of such a change
+
+
+class TextErasure:
+    """If its report names no `places`, nothing held the words, and the transaction should be rolled back."""
+
+    def __init__(self, session: Session, wiki: Wiki, author: Author, secrets: StoredSecrets | None = None) -> None:
+        self._session, self._wiki, self._shows = session, wiki, secrets is None
+        self._change = open_change(session, wiki, author, REDACTED if secrets else "Forgot a text")
+        self._change.final, wiki.last_forgetting = True, self._change.number
+        self._change_set = ChangeSet(session, self._change)
+        self._phrases = Phrases(session, self._change)
+        self._targets = Targets()
+        self._page_ids: dict[str, str | None] = {}  # by the key of a name that goes
+        self.eraser = Eraser(self._phrases, *filter(None, [secrets]))
+        self.eraser.relink = Relabeller(self._page_losing_name, lambda _, label: bool(self.eraser.spans(label)))
+        self.report = ForgottenText(wiki_id=wiki.id, preview=False)
+        if secrets:
+            self._targets.statements |= {statement.id: statement for statement in secrets.statements_giving_away()}
+            for block_hash, rest in secrets.private_blocks.items():
+                self.eraser.dictate(block_hash, self.eraser.blank(rest))
+
+    def run(self, given: Sequence[str] = ()) -> ForgottenText:
+        """Erases the `given` phrases, and any secrets."""
+        session, wiki, eraser, targets = self._session, self._wiki, self.eraser, self._targets
+        self._phrases.add(*given)
+        name_statements(session, wiki.id, given, eraser, targets)
+        messages = rows_holding(session, wiki.id, Message, eraser)
+        targets.statements |= {one.id: one for one in unsourced_statements(session, messages, eraser)}
+        if erase_everywhere(targets, self._phrases):
+            messages = rows_holding(session, wiki.id, Message, eraser)
+        transcripts = TranscriptEraser(session, self._change, eraser, targets, self.report, shows=self._shows)
+        if given:
+            cut_reworded_statements(session, messages, eraser, targets)
+        transcripts.run(messages)
+
+        passages = self._passages_by_page(transcripts.passages)
+        for page_id, words in targets.lost_words.items():
+            passages.setdefault(page_id, []).extend(words)
+        wordings = {key: statement.text for key, statement in transcripts.misquoted.items()}
+        dropped = self._erase_pages(passages)
+        for statement in transcripts.misquoted.values():
+            if (
+                statement.id not in dropped
+                and statement.state == "current"
+                and statement.text == wordings[statement.id]
+            ):
+                self.report.add("to_check", f"Page:{statement.page_id}", statement.text)
+        leftovers.erase_from_wiki_text(session, wiki, self._change, eraser, self.report, shows=self._shows)
+        leftovers.erase_findings_and_errors(session, wiki, eraser, self.report)
+        report_identifiers(session, wiki.id, given, self.report)
+        scrub_findings(session, wiki.id, set(self._change_set.editors))
+        self._phrases.remember_number_forms()
+        session.exec(delete(SavedPlan).where(col(SavedPlan.wiki_id) == wiki.id))  # any may have been briefed on them
+        session.add(Cleanup(wiki_id=wiki.id))
+        return self.report
+
+    def _erase_pages(self, passages: dict[str, list[str]]) -> set[str]:
+        """Returns the ids of the statements that went."""
+        session, wiki_id, eraser, report = self._session, self._wiki.id, self.eraser, self.report
+        targets = self._targets.statements
+        entries = rows_holding(session, wiki_id, TimelineEntry, eraser)
+        aliases = rows_holding(session, wiki_id, Alias, eraser)
+        properties = rows_holding(session, wiki_id, Properties, eraser)
+        page_ids = self._pages_holding() | passages.keys()
+        page_ids |= {entry.page_id for entry in entries} | {row.page_id for row in properties}
+        page_ids |= {alias.page_id for alias in aliases if alias.page_id}
+
+        for name in [
+            *(self._change_set.editor(page_id).page.title for page_id in page_ids),
+            *(one.name for one in aliases),
+        ]:
+            self._page_losing_name(name)
+
+        statements = StatementEraser(self._change_set, eraser, page_ids, report)
+        statements.reword(targets)
+        leftovers.erase_properties(properties, eraser, report)
+        pages = {
+            key: PageEraser(self._change_set.editor(key), eraser, report, shows=self._shows) for key in sorted(page_ids)
+        }
+        for page_id, page in pages.items():
+            changed, whole = statements.lost_texts(page_id, targets)
+            page.run(changed, [*whole, *passages.get(page_id, [])])
+        statements.follow_blocks()
+        statements.mend_timeline(entries)
+        lost_names = {key for page in pages.values() for key in page.lost_names}
+        leftovers.erase_names(
+            session, wiki_id, rows_holding(session, wiki_id, Alias, eraser), lost_names, eraser, report
+        )
+
+        for page in pages.values():
+            page.renew_summary()
+            page.report_blocks()
+        self._relabel_links({page_id: page.lost_names for page_id, page in pages.items() if page.lost_names})
+
+        for editor in self._change_set.editors.values():
+            editor.document.set_quoted_notice(shown=editor.has_quotes())
+            editor.save(force=True)
+        for page_id in (key for key, page in pages.items() if page.is_retitled):
+            self._refresh_summaries_linking(page_id)
+        return set(statements.dropped)
+
+    def _passages_by_page(self, passages: dict[str, list[str]]) -> dict[str, list[str]]:
+        """The pages whose names or summary may have been made of these transcripts' erased passages."""
+        stems = {transcript_id: stems_of(texts) for transcript_id, texts in passages.items() if texts}
+        sources: dict[str, set[str]] = defaultdict(set)
+        derived = select(Derivation.page_id, Derivation.transcript_id, Derivation.value)
+        for page_id, source, value in self._session.exec(derived.where(col(Derivation.transcript_id).in_(stems))):
+            if source and stems[source] & stems_of([value]):
+                sources[page_id].add(source)
+        return {page_id: [text for one in ids for text in passages[one]] for page_id, ids in sources.items()}
+
+    def _page_losing_name(self, name: str) -> str | None:
+        """Answers are kept, since the page has lost the name by the time that later links are reached."""
+        if (key := name_key(name)) not in self._page_ids and self.eraser.spans(name):
+            page = pages_by_name(self._session, self._wiki.id, [key]).get(key)
+            self._page_ids[key] = page.id if page else None
+        return self._page_ids.get(key)
+
+    def _relabel_links(self, lost_names: dict[str, set[str]]) -> None:
+        """A name that gives away a statement may have none of its words, so the search has not found links by it."""
+        named = {name: page_id for page_id, names in lost_names.items() for name in names}
+        relabel = Relabeller(
+            lambda title: named.get(name_key(title)), lambda page_id, label: named.get(name_key(label)) == page_id
+        )
+        for page_id in sorted(pages_that_may_link(self._session, self._wiki.id, lost_names, named)) if named else ():
+            is_open = page_id in self._change_set.editors
+            if rewrite_page(self._change_set.editor(page_id), relabel) and not is_open:
+                self.report.pages_changed.append(page_id)
+            elif not is_open:
+                del self._change_set.editors[page_id]
+
+    def _pages_holding(self) -> set[str]:
+        session, wiki_id, eraser = self._session, self._wiki.id, self.eraser
+        statements = [*rows_holding(session, wiki_id, Statement, eraser), *self._targets.statements.values()]
+        return {
+            *(page.id for page in rows_holding(session, wiki_id, Page, eraser)),
+            *(one.subject_id for one in rows_holding(session, wiki_id, Revision, eraser) if one.kind == "page"),
+            *(derivation.page_id for derivation in rows_holding(session, wiki_id, Derivation, eraser)),
+            *(statement.page_id for statement in statements),
+        }
+
+    def _refresh_summaries_linking(self, page_id: str) -> None:
+        """A page's one-line summary spells out the titles of those that it links."""
+        linking = select(Link.page_id).where(Link.wiki_id == self._wiki.id, col(Link.target).in_(WITH_MERGED))
+        for editor in map(self._change_set.editor, self._session.exec(linking, params={"page": page_id}).all()):
+            editor.page.summary = editor.one_line_summary()

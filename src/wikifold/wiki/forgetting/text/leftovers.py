@@ -1,0 +1,95 @@
+"""Erases the words from all that is neither a page nor a transcript: the wiki's own text, names and findings."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from sqlmodel import Session, select
+
+from wikifold.base.text import name_key
+from wikifold.markdown.document import Document
+from wikifold.store.changes import WIKI_FIELDS, record
+from wikifold.store.tables import Alias, Change, Entity, Revision, Wiki
+from wikifold.store.tables.dream import DreamRun, Finding, Schedule
+from wikifold.store.tables.mirrors import Mirror, MirroredPage
+from wikifold.store.tables.vault import Properties
+from wikifold.wiki.files.front_matter import read_properties
+from wikifold.wiki.forgetting.leftovers import scrub_registry
+from wikifold.wiki.forgetting.passages import remember_passages
+from wikifold.wiki.forgetting.report import ForgottenText
+from wikifold.wiki.forgetting.text.eraser import Eraser
+from wikifold.wiki.forgetting.text.pages import report_blocks
+from wikifold.wiki.forgetting.text.scan import TEXT_COLUMNS, rows_holding
+from wikifold.wiki.forgetting.titles import UNTITLED
+
+
+def erase_from_wiki_text(
+    session: Session, wiki: Wiki, change: Change, eraser: Eraser, report: ForgottenText, *, shows: bool
+) -> None:
+    def erased(state: dict[str, Any]) -> dict[str, Any]:
+        texts = {field: eraser.markdown(state[field]) for field in ("description", "guide", "content")}
+        return state | texts | {"name": _erased_wiki_name(session, wiki, state["name"], eraser)}
+
+    revisions = session.exec(select(Revision).where(Revision.subject_id == wiki.id)).all()
+    olds = [wiki.model_dump(include=WIKI_FIELDS), *(revision.snapshot for revision in revisions)]
+    news = list(map(erased, olds))
+    if news != olds:
+        remember_passages(session, change, wiki.id, olds, news)
+    for revision, snapshot in zip(revisions, news[1:], strict=True):
+        report.count("earlier revisions", snapshot != revision.snapshot)
+        revision.snapshot = snapshot
+    if news[0] != olds[0]:
+        for field in (field for field in sorted(WIKI_FIELDS) if news[0][field] != olds[0][field]):
+            report.count(f"the wiki's {'own text' if field == 'content' else field}")
+            blocks = [placed.block for placed in Document(olds[0][field]).placed()]
+            report_blocks(report, f"Wiki:{wiki.id}", blocks, news[0][field], eraser, shows=shows)
+        wiki.sqlmodel_update(news[0] | {"name_key": name_key(news[0]["name"]), "revision": wiki.revision + 1})
+        record(session, change, "wiki", wiki.id, wiki.revision, news[0])
+
+
+def _erased_wiki_name(session: Session, wiki: Wiki, name: str, eraser: Eraser) -> str:
+    if not eraser.spans(name):
+        return name
+    erased = eraser.name(name) or UNTITLED
+    namesake = select(Wiki.id).where(Wiki.owner_id == wiki.owner_id, Wiki.name_key == name_key(erased))
+    return f"{erased} {wiki.id}" if session.exec(namesake.where(Wiki.id != wiki.id)).first() else erased
+
+
+def erase_names(
+    session: Session,
+    wiki_id: str,
+    aliases: Sequence[Alias],
+    lost: Collection[str],
+    eraser: Eraser,
+    report: ForgottenText,
+) -> None:
+    entities = rows_holding(session, wiki_id, Entity, eraser)
+    report.count("aliases", len(aliases))
+    report.count("entities", len(entities))
+    for alias in aliases:
+        session.delete(alias)
+    if keys := {*lost, *(entity.name_key for entity in entities)}:
+        scrub_registry(session, wiki_id, keys)
+
+
+def erase_properties(rows: Sequence[Properties], eraser: Eraser, report: ForgottenText) -> None:
+    """A marker may make a value invalid YAML, which reading it again mends."""
+    report.count("properties", len(rows))
+    for row in rows:
+        kept = [one.source for key, one in read_properties(row.text)[0].items() if not eraser.spans(key)]
+        row.text = "".join(one.source for one in read_properties(eraser.blank("".join(kept)))[0].values())
+
+
+def erase_findings_and_errors(session: Session, wiki: Wiki, eraser: Eraser, report: ForgottenText) -> None:
+    """Open findings go, to be found afresh. Closed ones keep their id, and so stay closed."""
+    for finding in rows_holding(session, wiki.id, Finding, eraser):
+        report.count("findings")
+        if finding.state in ("mended", "dismissed"):
+            finding.body, finding.drawn_from = {}, ""
+        else:
+            session.delete(finding)
+    # Another service's error may quote what it was sent.
+    wiki.hold_reason = eraser.blank(wiki.hold_reason)
+    for table in (DreamRun, Schedule, Mirror, MirroredPage):
+        for row in rows_holding(session, wiki.id, table, eraser):
+            report.count("error messages")
+            row.sqlmodel_update({name: eraser.blank(getattr(row, name)) for name in TEXT_COLUMNS[table].names})

@@ -1,0 +1,161 @@
+"""Decides which statements go whole, whatever their wording, and which sentences of their sources go with them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from sqlmodel import Session, col, select
+
+from wikifold.base.text import count_words
+from wikifold.markdown.document import Document
+from wikifold.markdown.links import plain, refs_in
+from wikifold.store.tables import Evidence, Message, Page, Statement
+from wikifold.wiki.forgetting.text.eraser import Eraser
+from wikifold.wiki.forgetting.text.phrases import Phrases, is_distinctive, is_telling
+from wikifold.wiki.forgetting.text.scan import rows_holding
+from wikifold.wiki.forgetting.text.sentences import sentences_of
+from wikifold.wiki.forgetting.text.spans import ErasedSpan, erased_part, replace_spans, shifted
+from wikifold.wiki.forgetting.words import readings, roots_of, stems_of, words_of
+from wikifold.wiki.grounding import sentence_around
+from wikifold.wiki.pages.editor import current_statements
+from wikifold.wiki.pages.lookup import pages_by_id
+
+MessageKey = tuple[str, int]
+
+# A text stands for a statement or quote if it is this much of it: people leave off a speaker's name or a date.
+_WHOLE = 0.75
+_FEWEST_WORDS = 2
+_WORDS_OF_A_PASSAGE = 3
+
+
+@dataclass
+class Targets:
+    statements: dict[str, Statement] = field(default_factory=dict)
+    spans: dict[MessageKey, list[ErasedSpan]] = field(default_factory=lambda: defaultdict(list))  # of source sentences
+    phrases: list[str] = field(default_factory=list)  # to be erased everywhere, besides those that were given
+    lost_words: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # of statements, by page
+
+
+def name_statements(session: Session, wiki_id: str, given: Sequence[str], eraser: Eraser, targets: Targets) -> None:
+    """Adds the statements that the user gave whole, and the sentences that they were filed from."""
+    lengths = [len(words_of(phrase)) for phrase in given]
+    if max(lengths, default=0) < _FEWEST_WORDS:
+        return
+
+    def is_given(text: str) -> bool:
+        shown = _as_shown(session, wiki_id, text)
+        erased = sum(len(words_of(shown[start:end])) for start, end, _ in eraser.spans(shown))
+        return erased >= max(_FEWEST_WORDS, _WHOLE * len(words_of(shown)))
+
+    # A bare link is shown as its page's title, which the stored text lacks.
+    linking = select(Statement).where(Statement.wiki_id == wiki_id, col(Statement.text).contains("Page:"))
+    suspects = [*rows_holding(session, wiki_id, Statement, eraser), *session.exec(linking)]
+    named = {statement.id: statement for statement in suspects if is_given(statement.text)}
+    for page in rows_holding(session, wiki_id, Page, eraser):
+        blocks = {
+            one.block.hash: one.block.text for one in Document(page.content).facts() if eraser.spans(one.block.text)
+        }
+        for statement in current_statements(session, page.id):
+            # Its block may be a person's rewording, or a paragraph that it shares.
+            text = blocks.get(statement.block_hash) if statement.block_hash != statement.text_hash else None
+            if text and (is_given(text) or is_given(_sentence_telling(statement, text))):
+                named[statement.id] = statement
+    targets.statements |= named
+    for item in session.exec(select(Evidence).where(col(Evidence.statement_id).in_(named))).all():
+        _add_source(session, item, targets)
+
+
+def unsourced_statements(session: Session, messages: Iterable[Message], eraser: Eraser) -> list[Statement]:
+    """Those whose every quote is erased. They say the same in other words."""
+    erased: dict[str, int] = defaultdict(int)
+    for message in messages:
+        spans = [span for span in eraser.spans(message.content) if is_a_passage(message.content, span)]
+        for item in _evidence_in(session, message) if spans else ():
+            start = message.content.find(item.quote)
+            cuts = [span._replace(marker="") for span in spans]
+            left = replace_spans(message.content, cuts)[shifted(start, cuts) : shifted(start + len(item.quote), cuts)]
+            erased[item.statement_id] += len(words_of(left)) <= (1 - _WHOLE) * len(words_of(item.quote))
+    sources = list(session.exec(select(Evidence.statement_id).where(col(Evidence.statement_id).in_(erased))))
+    for statement_id in sources:
+        erased[statement_id] -= 1
+    statements = (session.get_one(Statement, key) for key, balance in erased.items() if balance == 0)
+    return [statement for statement in statements if statement.reworded or not statement.by_hand]
+
+
+def cut_reworded_statements(session: Session, messages: Iterable[Message], eraser: Eraser, targets: Targets) -> None:
+    """A statement may tell what is cut from its quote in another order or form. It loses those words, or goes."""
+    cut: dict[str, set[str]] = defaultdict(set)  # roots, by statement
+    for message in messages:
+        content, spans = message.content, eraser.spans(message.content)
+        for item in _evidence_in(session, message) if spans else ():
+            start = content.find(item.quote)
+            erased = [
+                content[one.start : one.end] for one in spans if start < one.end and one.start < start + len(item.quote)
+            ]
+            left = f"{erased_part(item.quote, content, spans)} {eraser.speaker(item.speaker)}"
+            cut[item.statement_id] |= roots_of(" ".join(filter(is_telling, words_of(" ".join(erased))))) - roots_of(
+                left
+            )
+    for statement_id, roots in cut.items():
+        statement = session.get_one(Statement, statement_id)
+        if not roots or statement_id in targets.statements or (statement.by_hand and not statement.reworded):
+            continue
+        find = partial(_words_with, roots)
+        wording = eraser.wording(statement.text)
+        if not (found := find(wording)):
+            continue
+        targets.lost_words[statement.page_id] += [wording[start:end] for start, end, _ in found]
+        cutter = Eraser(find)
+        cutter.speakers = eraser.speakers
+        if statement.reworded or not (rest := cutter.wording(wording)):
+            targets.statements[statement_id] = statement
+        else:
+            eraser.dictate(statement.text_hash, rest)
+
+
+def _words_with(roots: set[str], text: str) -> list[ErasedSpan]:
+    return [ErasedSpan(*word.span()) for word in next(readings(text)) if roots & roots_of(word[0])]
+
+
+def erase_everywhere(targets: Targets, phrases: Phrases) -> bool:
+    """An assistant may have repeated a statement or its source. False if there is nothing more to look for."""
+    texts = [*targets.phrases, *(statement.text for statement in targets.statements.values())]
+    if distinctive := list(filter(is_distinctive, dict.fromkeys(texts))):
+        phrases.add(*distinctive)
+    return bool(distinctive)
+
+
+def _add_source(session: Session, item: Evidence, targets: Targets) -> None:
+    """Its whole sentence, unless another statement rests on another part of that. Then only its quote."""
+    message = session.get_one(Message, (item.transcript_id, item.message))
+    sentence = sentence_around(item.quote, message.content)
+    others = [one.quote for one in _evidence_in(session, message) if one.statement_id not in targets.statements]
+    is_shared = any(quote in sentence and quote not in item.quote and item.quote not in quote for quote in others)
+    words = item.quote if is_shared else sentence
+    start = message.content.find(words)
+    targets.spans[item.transcript_id, item.message].append(
+        ErasedSpan(start, start + len(words.rstrip(".!?。") or words))
+    )
+    targets.phrases.append(words)
+
+
+def _sentence_telling(statement: Statement, paragraph: str) -> str:
+    stems = stems_of([plain(statement.text)])
+    return max(sentences_of(paragraph), key=lambda sentence: len(stems & stems_of([sentence])), default="")
+
+
+def is_a_passage(text: str, span: ErasedSpan) -> bool:
+    """As opposed to one name or value, which a statement may well outlive."""
+    return count_words(text[span.start : span.end]) >= _WORDS_OF_A_PASSAGE
+
+
+def _evidence_in(session: Session, message: Message) -> Sequence[Evidence]:
+    return session.exec(select(Evidence).filter_by(transcript_id=message.transcript_id, message=message.number)).all()
+
+
+def _as_shown(session: Session, wiki_id: str, text: str) -> str:
+    shown = plain(text)
+    for page_id, page in pages_by_id(session, wiki_id, (r.target for r in refs_in(text) if r.kind == "Page")).items():
+        shown = shown.replace(f"Page:{page_id}", page.title)
+    return shown

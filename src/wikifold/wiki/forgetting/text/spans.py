@@ -1,0 +1,50 @@
+"""Stretches of a text that are to be erased, and what becomes of the text and of places in it."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from wikifold.wiki.forgetting.fingerprints import MARKER
+
+
+class ErasedSpan(NamedTuple):
+    start: int
+    end: int
+    marker: str = MARKER  # what takes its place
+
+
+def merge_spans(spans: Iterable[ErasedSpan]) -> list[ErasedSpan]:
+    """In order, with those that overlap joined."""
+    merged: list[ErasedSpan] = []
+    for span in sorted(spans, key=lambda span: (span.start, -span.end)):
+        if merged and span.start < merged[-1].end:
+            merged[-1] = merged[-1]._replace(end=max(span.end, merged[-1].end))
+        else:
+            merged.append(span)
+    return merged
+
+
+def replace_spans(text: str, spans: Sequence[ErasedSpan]) -> str:
+    parts, done = [], 0
+    for start, end, marker in spans:
+        parts += [text[done:start], marker]
+        done = end
+    return "".join([*parts, text[done:]])
+
+
+def shifted(position: int, spans: Sequence[ErasedSpan], *, is_end: bool = False) -> int:
+    """Where a position lies once the spans are replaced. One inside a span moves to its marker's start, or end."""
+    shift = 0
+    for start, end, marker in spans:
+        if position <= start:
+            break
+        if position < end:
+            return start + shift + (len(marker) if is_end else 0)
+        shift += len(marker) - (end - start)
+    return position + shift
+
+
+def erased_part(part: str, text: str, spans: Sequence[ErasedSpan]) -> str | None:
+    """What becomes of a part of the text, though it may hold only half of a span. None if it is no part of it."""
+    if (start := text.find(part)) < 0:
+        return None
+    return replace_spans(text, spans)[shifted(start, spans) : shifted(start + len(part), spans, is_end=True)]

@@ -1,0 +1,118 @@
+"""Takes a forgotten conversation's words out of a title, and leaves those that came from elsewhere."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from rapidfuzz import fuzz
+from rapidfuzz.distance import OSA
+from sqlmodel import Session, col, select
+
+from wikifold.base.language.languages import language_of
+from wikifold.base.language.phrases import key_phrases, title_from
+from wikifold.base.language.words import read_words
+from wikifold.base.text import shorten
+from wikifold.base.vocabulary import ANY_MARKER
+from wikifold.markdown.document import Placed
+from wikifold.markdown.links import plain
+from wikifold.store.tables import Evidence, Statement, Transcript
+from wikifold.wiki.forgetting.fingerprints import MARKER
+from wikifold.wiki.forgetting.words import stems_of, words_of
+
+UNTITLED = "Untitled"
+
+_AND = re.compile(",? (?:and|y|et|und|e|en|&) |[与と]")  # in the languages that the local librarian writes
+_JOINT = re.compile(f"({_AND.pattern}|[,:;] | [+/–—-] |[、，])")
+_ALIKE = 75  # per cent of their letters, in order
+_NO_SUBJECT = re.compile(rf"{ANY_MARKER}|Page:\w+")
+_FACTS_READ = 50
+_LONGEST_MADE_TITLE = 60
+_EDGES = " ,:;&+/–—-'’"
+_SHORTEST_MISSPELT = 4  # letters. Shorter words are one letter away from too many others
+
+
+def is_small_edit(text: str, original: str) -> bool:
+    """Whether a word or name differs by a letter or so, as when it was corrected or made plural."""
+    edits = max(1, len(original) // 8) if len(original) >= _SHORTEST_MISSPELT else 0
+    return OSA.distance(text, original, score_cutoff=edits) <= edits
+
+
+def is_made_from(title: str, original: str) -> bool:
+    """Whether a person has only touched a title up, added to it or cut it short, and not thought of another."""
+    return fuzz.partial_ratio(title.casefold(), original.casefold()) >= _ALIKE
+
+
+def title_from_content(session: Session, page_id: str, facts: Sequence[Placed]) -> str:
+    """For a page that has lost its title: the first heading, the title of a source, or what its facts are about."""
+    sources = select(Transcript.title).join(Evidence).join(Statement).where(Statement.page_id == page_id)
+    sources = sources.where(
+        Statement.state == "current", col(Statement.block_hash).in_([placed.block.hash for placed in facts])
+    )
+    names = [*(plain(placed.topic) for placed in facts[:1]), *session.exec(sources.order_by(col(Evidence.said_at)))]
+    if title := next((name for name in names if name and MARKER not in name), None):
+        return title
+    texts = [part for placed in facts[:_FACTS_READ] for part in _NO_SUBJECT.split(plain(placed.block.text))]
+    language = language_of(" ".join(texts))
+    phrases = key_phrases(((read_words(text, language), 1) for text in texts), language)
+    title = title_from(phrases, language) if phrases else " ".join(" ".join(texts).split())
+    return shorten(title, _LONGEST_MADE_TITLE) or UNTITLED
+
+
+@dataclass
+class LostWords:
+    """The words that a page's names must lose."""
+
+    left: set[str]  # the stems of what remains on the page, and of the titles that it may keep
+    _words: set[str] = field(default_factory=set)
+    _stems: set[str] = field(default_factory=set)
+    _own_stems: set[str] = field(default_factory=set)  # those that the conversation first put in a name
+    _other_stems: set[str] = field(default_factory=set)
+
+    def add(self, name: str, said: set[str] | None = None) -> None:
+        """From a name that was made of the conversation, or else from one that only borrowed of what it `said`."""
+        name = _JOINT.sub(" ", name)
+        stems = stems_of([name])
+        if said is None:
+            self._own_stems |= stems - self._other_stems
+        else:
+            self._other_stems |= stems - self._own_stems
+        lost = (stems if said is None else stems & said) - self.left
+        self._stems |= lost
+        self._words |= {word for word in words_of(name) if stems_of([word]) & lost}
+
+    def are_in(self, text: str) -> bool:
+        return bool(stems_of([text]) & self._stems) or any(map(self._is_misspelt, words_of(text)))
+
+    def trimmed(self, title: str, earlier: Iterable[str]) -> str:
+        """Empty if nothing of its own is left. "Roses, taxes and bees" becomes "Roses and bees"."""
+        pieces = _JOINT.split(title)
+        kept_before = stems_of(earlier)
+        parts = [(self._trimmed_part(part, kept_before), index) for index, part in enumerate(pieces) if index % 2 == 0]
+        parts = [(part, index) for part, index in parts if part]
+        if not parts:
+            return ""
+        joints = ["", *(pieces[index - 1] for _, index in parts[1:])]
+        if len(parts) > 1 and _AND.fullmatch(pieces[-2]) and joints[-1] in (", ", "、", pieces[-2]):
+            joints[-1] = pieces[-2].removeprefix("," if len(parts) == 2 else "")  # a list still ends with its "and"
+        trimmed = "".join(joint + part for joint, (part, _) in zip(joints, parts, strict=True))
+        if self.are_in(trimmed):
+            return ""
+        is_plain = title[:1].isupper() and trimmed.split()[0].islower()
+        return trimmed[:1].upper() + trimmed[1:] if is_plain else trimmed
+
+    def _trimmed_part(self, part: str, kept_before: set[str]) -> str:
+        if not self.are_in(part):
+            return part
+        words = [word for word in part.split() if not self.are_in(word)]
+        while words and not stems_of(words[:1]):
+            del words[0]
+        while words and not stems_of(words[-1:]):
+            del words[-1]
+        rest = " ".join(words).strip(_EDGES)
+        if rest.count("(") != rest.count(")") or rest.startswith("("):
+            rest = rest.replace("(", "").replace(")", "")
+        # What is left of the conversation's own phrase would name something else: "Acme plan" of "Acme layoff plan".
+        return rest if stems_of([rest]) - (self._own_stems - kept_before) else ""
+
+    def _is_misspelt(self, word: str) -> bool:
+        return bool(stems_of([word]) - self.left) and any(is_small_edit(word, lost) for lost in self._words)

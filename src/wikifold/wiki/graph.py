@@ -1,0 +1,99 @@
+"""A wiki's graph, from the `Link` rows that every save keeps current. No page's content is read."""
+
+from collections.abc import Collection, Iterable
+from typing import Any, Literal, NamedTuple
+
+from pydantic import BaseModel, Field
+from sqlalchemy import Row, Select
+from sqlmodel import Session, col, select
+
+from wikifold.base.vocabulary import PageStatus, PageType, Relation
+from wikifold.store.tables import Link, Page
+from wikifold.wiki.pages.lookup import BEST_NAMESAKE_LAST, BY_NAME, EXISTS, pages_by_id, pages_by_name
+
+PLAIN: Literal["link"] = "link"
+EdgeKind = Literal["link", Relation]
+Triple = tuple[str, str, str]  # source, target, relation
+
+
+_COLUMNS = [col(Page.id), col(Page.title), col(Page.type), col(Page.status), col(Page.shelf), col(Page.tags)]
+NODES = Select[Any](*_COLUMNS, col(Page.title_key)).where(EXISTS)
+LINKS = select(Link.page_id, Link.target, Link.relation)
+
+
+class Node(BaseModel):
+    id: str
+    title: str
+    type: PageType
+    status: PageStatus
+    shelf: str
+    tags: list[str]
+
+
+class Edge(BaseModel):
+    source: str
+    target: str
+    relation: EdgeKind = Field(description="`link`, or a typed relation that reads: source, relation, target.")
+
+
+class Graph(BaseModel):
+    """In the node-link form that NetworkX and D3 read. The same wiki always gives the same bytes."""
+
+    directed: Literal[True] = True
+    multigraph: Literal[True] = True
+    nodes: list[Node] = Field(description="Archived pages too, but not those deleted or merged away.")
+    edges: list[Edge]
+    broken: list[Edge] = Field(description="Links that lead to no page. The target is an id, or `[[` and a name.")
+
+
+class Links(NamedTuple):
+    edges: set[Triple]
+    broken: set[Triple]
+
+
+def whole_graph(session: Session, wiki_id: str) -> Graph:
+    pages = session.connection().execute(NODES.where(col(Page.wiki_id) == wiki_id)).all()
+    return graph_of(pages, *wiki_links(session, wiki_id))
+
+
+def wiki_links(session: Session, wiki_id: str) -> Links:
+    """Its cost follows the links, however many pages have none."""
+    links = session.exec(LINKS.join(Page).where(Link.wiki_id == wiki_id, EXISTS)).all()
+    leads_to = resolve_targets(session, wiki_id, {target for _, target, _ in links})
+    broken = {(source, target, relation or PLAIN) for source, target, relation in links if target not in leads_to}
+    return Links(resolved(links, leads_to), broken)
+
+
+def graph_of(pages: Iterable[Row[Any]], edges: set[Triple], broken: set[Triple]) -> Graph:
+    # Sorted here, because databases differ in how they order text.
+    nodes = sorted(pages, key=lambda page: (page.title_key, page.id))
+    parts = {"nodes": nodes, "edges": _as_edges(edges), "broken": _as_edges(broken)}
+    return Graph.model_validate(parts, from_attributes=True)
+
+
+def resolve_targets(session: Session, wiki_id: str, targets: Collection[str]) -> dict[str, str]:
+    """The id of the page that each target leads to, if any."""
+    keys = {target.removeprefix(BY_NAME) for target in targets if target.startswith(BY_NAME)}
+    ids = {target for target in targets if not target.startswith(BY_NAME)}
+    # Most are a live page's id or title, which needs no more than these columns.
+    heads = select(Page.wiki_id, Page.id, Page.title_key).where(EXISTS)
+    by_id = session.exec(heads.where(col(Page.id).in_(ids))).all() if ids else []
+    titled = heads.where(Page.wiki_id == wiki_id, col(Page.title_key).in_(keys)).order_by(*BEST_NAMESAKE_LAST)
+    by_key = {key: page_id for _, page_id, key in session.exec(titled)} if keys else {}
+    found = {page_id: page_id for wiki, page_id, _ in by_id if wiki == wiki_id}
+    by_key |= {key: page.id for key, page in pages_by_name(session, wiki_id, keys - by_key.keys()).items()}
+    found |= {page_id: page.id for page_id, page in pages_by_id(session, wiki_id, ids - found.keys()).items()}
+    return found | {BY_NAME + key: page_id for key, page_id in by_key.items()}
+
+
+def resolved(links: Iterable[Triple], leads_to: dict[str, str]) -> set[Triple]:
+    """Source, target and kind of the links that lead to another page. Two names for one page make one edge."""
+    return {
+        (source, page_id, relation or PLAIN)
+        for source, target, relation in links
+        if (page_id := leads_to.get(target, source)) != source
+    }
+
+
+def _as_edges(triples: set[Triple]) -> list[dict[str, str]]:
+    return [{"source": source, "target": target, "relation": kind} for source, target, kind in sorted(triples)]

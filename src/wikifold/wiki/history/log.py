@@ -1,0 +1,105 @@
+"""Reading the change log: earlier states of a page or wiki, which changes are undos, and which belong together."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+
+from sqlmodel import Session, col, select, update
+
+from wikifold.base.clock import day, localize, stored_in_zone
+from wikifold.base.errors import NotFoundError
+from wikifold.store.changes import Author, open_change
+from wikifold.store.tables import Change, Page, Revision, Wiki
+
+OF_ITS_CHANGE = (col(Change.wiki_id) == Revision.wiki_id) & (col(Change.number) == Revision.change)
+
+_UNDID = "Undid change "
+
+IS_UNDO = col(Change.reason).startswith(_UNDID)
+
+
+def touched_by(session: Session, change: Change) -> list[Revision]:
+    return list(session.exec(select(Revision).filter_by(wiki_id=change.wiki_id, change=change.number)))
+
+
+def state_before(session: Session, revision: Revision) -> dict[str, Any] | None:
+    """None if this revision created its subject."""
+    earlier = select(Revision.snapshot).where(
+        Revision.subject_id == revision.subject_id, Revision.change < revision.change
+    )
+    found = session.exec(earlier.order_by(col(Revision.change).desc()).limit(1)).first()
+    return None if found is None else dict(found)
+
+
+def later_revisions(session: Session, revision: Revision) -> list[tuple[Revision, Change]]:
+    later = select(Revision, Change).join(Change, OF_ITS_CHANGE).where(Revision.subject_id == revision.subject_id)
+    return list(session.exec(later.where(Revision.change > revision.change).order_by(col(Revision.change))))
+
+
+def revision_of(
+    session: Session, subject_id: str, number: int | None, as_of: datetime | None
+) -> tuple[Revision, Change] | None:
+    """The revision of that number, or the one that stood at that moment."""
+    query = select(Revision, Change).join(Change, OF_ITS_CHANGE).where(Revision.subject_id == subject_id)
+    query = query.where(Revision.number == number) if number is not None else query.where(col(Change.at) <= as_of)
+    return session.exec(query.order_by(col(Revision.change).desc()).limit(1)).first()
+
+
+def page_as_it_was(session: Session, page: Page, number: int | None, as_of: datetime | None = None) -> Page:
+    if number == page.revision:
+        return page
+    zone = session.get_one(Wiki, page.wiki_id).zone
+    found = revision_of(session, page.id, number, as_of and localize(as_of, zone))
+    if found is None:
+        raise NotFoundError(
+            f"The page has revisions 1 to {page.revision}, the first from {day(stored_in_zone(page.created_at, zone))}."
+        )
+    revision, change = found
+    then: dict[str, Any] = {"revision": revision.number, "updated_at": change.at, "summary": ""}
+    return Page(**page.model_dump() | revision.snapshot | then)
+
+
+def is_undo(change: Change) -> bool:
+    return change.reason.startswith(_UNDID)
+
+
+def open_undo(session: Session, wiki: Wiki, author: Author, old: Change, along: Iterable[Change] = ()) -> Change:
+    """Open the change that undoes `old`, and with it the rest of its import."""
+    others = {other.number for other in along} - {old.number}
+    reason = f"{_UNDID}{old.id}" + (" and all that came with it" if others else "")
+    change = open_change(session, wiki, author, reason)
+    change.journal = {"undid": sorted({old.number, *others})}
+    # Undoing an undo puts what it undid back in force, and so on down the chain.
+    undoing, stands = change, True
+    while undone := _undone_by(session, undoing):
+        for earlier in undone:
+            if earlier.undone_by in (None, undoing.number):
+                earlier.undone_by = undoing.number if stands else None
+        undoing, stands = undone[0], not stands
+    return change
+
+
+def _undone_by(session: Session, change: Change) -> list[Change]:
+    if not is_undo(change):
+        return []
+    numbers = change.journal.get("undid")
+    named = col(Change.number).in_(numbers) if numbers else col(Change.id) == change.reason.removeprefix(_UNDID)
+    return list(session.exec(select(Change).where(Change.wiki_id == change.wiki_id, named)))
+
+
+def group_changes(session: Session, wiki_id: str, after: int, group_id: str | None) -> str | None:
+    """Put the changes since that number in a group. A new group takes the id of its first change."""
+    if group_id and not session.exec(select(Change.number).filter_by(wiki_id=wiki_id, id=group_id)).first():
+        raise NotFoundError("This wiki has no import with that id. Give the one that its last batch returned.")
+    recent = (col(Change.wiki_id) == wiki_id, col(Change.number) > after)
+    group_id = group_id or session.exec(select(Change.id).where(*recent).order_by(col(Change.number)).limit(1)).first()
+    session.exec(update(Change).where(*recent).values(group_id=group_id))
+    return group_id
+
+
+def group_of(session: Session, change: Change) -> list[Change]:
+    """Oldest first. Senders name the group of an import, so only one user's changes count."""
+    if change.group_id is None:
+        return [change]
+    query = select(Change).filter_by(wiki_id=change.wiki_id, group_id=change.group_id, user_id=change.user_id)
+    return sorted(session.exec(query), key=lambda member: member.number)

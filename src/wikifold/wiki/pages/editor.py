@@ -1,0 +1,291 @@
+"""One page, open for change within a transaction. It keeps the content and the statement rows in step."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime, tzinfo
+from functools import cached_property
+from typing import Literal
+
+from sqlmodel import Session, col, delete, insert, select
+
+from wikifold.base.clock import day, localize
+from wikifold.base.text import ID_PATTERN, count_words, name_key, shorten
+from wikifold.markdown import compose
+from wikifold.markdown.blocks import Piece
+from wikifold.markdown.citations import Citation
+from wikifold.markdown.document import Document
+from wikifold.markdown.links import plain, refs_in
+from wikifold.markdown.relations import relations_in
+from wikifold.markdown.relative_dates import RelativeDate, resolve_relative_dates
+from wikifold.store.changes import record
+from wikifold.store.properties import properties_of
+from wikifold.store.tables import (
+    Alias,
+    Change,
+    Derivation,
+    Evidence,
+    Link,
+    Mention,
+    Page,
+    Statement,
+    TimelineEntry,
+    Wiki,
+)
+from wikifold.wiki.pages.lookup import pages_by_id, target_of
+
+DerivedKind = Literal["title", "shelf", "tag", "heading", "summary", "alias"]
+
+SNAPSHOT_FIELDS = {"title", "content", "type", "status", "tags", "shelf", "merged_into"}
+_SUMMARY_CHARACTERS = 160
+_SENTENCE_END = re.compile(r"(?<=\w\w[.!?])\s+(?=[A-Z])|(?<=[。！？])")
+_SENTENCE_AND_LINE_END = re.compile(r"(?<=\w\w[.!?])\n(?=(?:> )?[A-Z])")
+_TRANSCRIPT = re.compile(f"Transcript:({ID_PATTERN})")
+
+
+def cited_day(local_time: datetime, *, assumed: bool, undated: bool) -> str:
+    """A message's date as its citations give it."""
+    return "undated" if undated else day(local_time) + " (assumed)" * assumed
+
+
+def cite(evidence: Evidence, dates: Sequence[RelativeDate] = ()) -> Citation:
+    said_on = cited_day(evidence.local_time, assumed=evidence.date_assumed, undated=evidence.undated)
+    return Citation.of(evidence.transcript_id, evidence.message, evidence.speaker, said_on, map(str, dates))
+
+
+def citations_for(text: str, evidence: Sequence[Evidence]) -> list[Citation]:
+    """The citations of a statement, which also say what its relative dates come to."""
+    return list(map(cite, evidence, relative_dates_by_source(text, evidence)))
+
+
+def relative_dates_by_source(text: str, evidence: Sequence[Evidence]) -> list[list[RelativeDate]]:
+    """For each source, the text's relative dates that count from its day.
+
+    They count from each source that quotes them, or else from the first, if all are of one day.
+    """
+    quotes = [item.quote.lower() for item in evidence]
+    of_one_day = len({day(item.dated_at) for item in evidence}) == 1
+
+    def counts_from(words: str, place: int) -> bool:
+        return words in quotes[place] or (place == 0 and of_one_day and not any(words in quote for quote in quotes))
+
+    return [
+        [one for one in resolve_relative_dates(text, item.local_time.date()) if counts_from(one.words.lower(), place)]
+        if not item.undated
+        else []
+        for place, item in enumerate(evidence)
+    ]
+
+
+def current_statements(session: Session, page_id: str) -> list[Statement]:
+    query = select(Statement).where(Statement.page_id == page_id, Statement.state == "current")
+    return list(session.exec(query.order_by(col(Statement.said_at), col(Statement.change))))
+
+
+def predecessors(session: Session, statement: Statement) -> list[Statement]:
+    """All that it has superseded, directly or by way of others."""
+    found: list[Statement] = []
+    latest: Sequence[Statement] = [statement]
+    while latest:
+        replaced = col(Statement.successor_id).in_([one.id for one in latest])
+        latest = session.exec(select(Statement).where(replaced, Statement.state == "superseded")).all()
+        found += latest
+    return found
+
+
+def written_at(page: Page, block_hash: str) -> datetime:
+    """When a person wrote a block that has no statement."""
+    return datetime.fromisoformat(page.written_at[block_hash]) if block_hash in page.written_at else page.created_at
+
+
+def derivation_of(session: Session, page_id: str, kind: DerivedKind, value: str) -> Derivation | None:
+    """When the librarian last gave the page this title, shelf or summary."""
+    query = select(Derivation).where(Derivation.page_id == page_id, Derivation.kind == kind, Derivation.value == value)
+    return session.exec(query.order_by(col(Derivation.id).desc()).limit(1)).first()
+
+
+def is_by_hand(session: Session, page_id: str, kind: DerivedKind, value: str) -> bool:
+    return bool(value) and derivation_of(session, page_id, kind, value) is None
+
+
+class PageEditor:
+    def __init__(self, session: Session, page: Page, change: Change) -> None:
+        self.session = session
+        self.page = page
+        self.change = change
+        self.document = Document(page.content)
+        self.is_new = page.revision == 0
+        self._before = page.model_dump(include=SNAPSHOT_FIELDS)
+        self._changed_around = False  # its names or timeline, which no snapshot shows
+        # Transcripts behind what has moved here, whether or not it shows their citation.
+        self.inherited: set[str] = set()
+
+    @cached_property
+    def statements(self) -> list[Statement]:
+        """The current ones, kept up to date by `hold`, `release` and `end`."""
+        return [] if self.is_new else current_statements(self.session, self.page.id)
+
+    @cached_property
+    def properties(self) -> str:
+        """Imported front matter, whose links count as the page's."""
+        return "" if self.is_new else properties_of(self.session, [self.page.id]).get(self.page.id, "")
+
+    @cached_property
+    def zone(self) -> tzinfo:
+        return self.session.get_one(Wiki, self.page.wiki_id).zone
+
+    def statements_in(self, block_hash: str) -> list[Statement]:
+        return [statement for statement in self.statements if statement.block_hash == block_hash]
+
+    def evidence_of(self, statements: Sequence[Statement]) -> list[Evidence]:
+        query = select(Evidence).where(col(Evidence.statement_id).in_([statement.id for statement in statements]))
+        return list(self.session.exec(query.order_by(col(Evidence.said_at), col(Evidence.message))))
+
+    def block_for(self, statement: Statement, bullet: str = "- ") -> Piece:
+        """A block of its own for a statement, in its filed wording."""
+        citations = citations_for(statement.text, self.evidence_of([statement]))
+        return compose.statement_block(statement.text, citations, bullet=bullet)
+
+    def bullet_at(self, block_hash: str) -> str:
+        """For what replaces a block. A consolidated paragraph falls apart into a list."""
+        placed, sharing = self.document.find(block_hash), self.statements_in(block_hash)
+        falls_apart = len(sharing) > 1 and not any(statement.by_hand for statement in sharing)
+        return compose.bullet_of(placed.block) if placed and not falls_apart else "- "
+
+    def end(self, statement: Statement, state: Literal["superseded", "removed"]) -> None:
+        statement.state, statement.ended_change = state, self.change.number
+        self.release(statement)
+
+    def hold(self, statement: Statement) -> None:
+        self.release(statement)  # the first look at `statements` may already have found it
+        self.statements.append(statement)
+
+    def release(self, statement: Statement) -> None:
+        self.statements[:] = [other for other in self.statements if other is not statement]
+
+    def note(
+        self, event: str, at: datetime, statement_id: str | None = None, source: Evidence | str | None = None
+    ) -> TimelineEntry:
+        """Append to the timeline. The source is a message's evidence, or a transcript's id, which has its own day."""
+        at = at if source else localize(at, self.zone)
+        entry = TimelineEntry(page_id=self.page.id, at=at, day=day(at), event=event, statement_id=statement_id)
+        entry.change = self.change.number
+        if isinstance(source, Evidence):
+            entry.transcript_id, entry.message = source.transcript_id, source.message
+        else:
+            entry.transcript_id = source
+        self.session.add(entry)
+        self._changed_around = True
+        return entry
+
+    def rename(self, title: str) -> None:
+        """The former title stays as an alias, so that links and searches by it still arrive."""
+        if name_key(title) != name_key(self.page.title):
+            self.add_alias(self.page.title)
+        self.page.title = title
+
+    def add_alias(self, name: str, entity_id: str | None = None) -> bool:
+        """False if the page already had it."""
+        same = self.session.exec(select(Alias).filter_by(page_id=self.page.id, key=name_key(name))).all()
+        # Two entities on one page may share a nickname, and then each has a row for it.
+        if alias := next((one for one in same if entity_id is None or one.entity_id in (None, entity_id)), None):
+            alias.entity_id = alias.entity_id or entity_id
+            return False
+        page = self.page
+        self.session.add(
+            Alias(
+                page_id=page.id,
+                key=name_key(name),
+                wiki_id=page.wiki_id,
+                name=name,
+                entity_id=entity_id,
+                change=self.change.number,
+            )
+        )
+        self._changed_around = True
+        return not same
+
+    def touch(self) -> None:
+        """Its names were changed, which the search index learns only from a new revision."""
+        self._changed_around = True
+
+    def replace_document(self, content: str) -> None:
+        self.document = Document(content)
+
+    def has_quotes(self) -> bool:
+        return any(statement.quoted and not statement.by_hand for statement in self.statements)
+
+    def summary_is_by_hand(self) -> bool:
+        return is_by_hand(self.session, self.page.id, "summary", self.document.summary())
+
+    def wordings(self) -> set[str]:
+        """The hash of everything that the page now states."""
+        blocks = {placed.block.hash for placed in self.document.facts()}
+        return blocks | {statement.text_hash for statement in self.statements}
+
+    def save(self, *, force: bool = False) -> bool:
+        """Write the page as a new revision. False if nothing about it has changed, unless that is forced."""
+        page = self.page
+        page.content = self.document.render()
+        snapshot = page.model_dump(include=SNAPSHOT_FIELDS)
+        if snapshot == self._before and not (force or self.is_new or self._changed_around or self.inherited):
+            return False
+        blocks = [placed.block for placed in self.document.placed()]
+        hashes = {block.hash for block in blocks} if page.written_at else set()
+        page.written_at = {block_hash: at for block_hash, at in page.written_at.items() if block_hash in hashes}
+        page.title_key = name_key(page.title)
+        page.summary = self.one_line_summary()
+        page.words = sum(count_words(block.text) for block in blocks)
+        page.revision += 1
+        self.session.add(page)
+        page.change, page.updated_at = self.change.number, self.change.at
+        record(self.session, self.change, "page", page.id, page.revision, snapshot)
+        self._save_links(blocks)
+        self._save_mentions(
+            self.inherited | _cited(page.content) - (set() if self.is_new else _cited(self._before["content"]))
+        )
+        return True
+
+    def _save_mentions(self, transcript_ids: set[str]) -> None:
+        if transcript_ids:
+            known = set(self.session.exec(select(Mention.transcript_id).where(Mention.page_id == self.page.id)))
+            self.session.add_all(Mention(transcript_id=new, page_id=self.page.id) for new in transcript_ids - known)
+
+    def _save_links(self, blocks: list[Piece]) -> None:
+        page = self.page
+        if not self.is_new:
+            self.session.exec(delete(Link).where(col(Link.page_id) == page.id))
+        if not any(sign in text for text in (page.content, self.properties) for sign in ("[[", "Page:")):
+            return
+        texts = [*(block.text for block in blocks), *map(str.strip, self.properties.split("\n"))]
+        refs = (ref for text in texts for ref in refs_in(text) if ref.kind in ("Page", "Title"))
+        links = {
+            (target_of(ref), relation) for placed in self.document.facts() for relation, ref in relations_in(placed)
+        }
+        plain_links = set(map(target_of, refs)) - {target for target, _ in links}
+        rows = [
+            {"page_id": page.id, "target": target, "relation": relation, "wiki_id": page.wiki_id}
+            for target, relation in [*links, *((target, "") for target in plain_links)]
+            if target != page.id
+        ]
+        if rows:  # as objects, they would cost more than the rest of the page
+            self.session.connection().execute(insert(Link), rows)
+
+    def one_line_summary(self) -> str:
+        prose = (
+            placed.block.text
+            for placed in self.document.placed()
+            if placed.block.kind in ("paragraph", "item", "quote")
+        )
+        opening = (self.document.summary() or next(prose, ""))[: _SUMMARY_CHARACTERS * 6]
+        opening = _SENTENCE_AND_LINE_END.split(opening, maxsplit=1)[0].removeprefix("> ")  # the rest needs no parsing
+        linked = pages_by_id(
+            self.session, self.page.wiki_id, (ref.target for ref in refs_in(opening) if ref.kind == "Page")
+        )
+        text = plain(opening)
+        for page_id, page in linked.items():
+            text = text.replace(f"Page:{page_id}", page.title)
+        return shorten(_SENTENCE_END.split(text, maxsplit=1)[0], _SUMMARY_CHARACTERS)
+
+
+def _cited(content: str) -> set[str]:
+    return set(_TRANSCRIPT.findall(content))

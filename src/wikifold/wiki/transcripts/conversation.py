@@ -1,0 +1,175 @@
+"""A conversation as callers send it, in any of the ways in which APIs spell a role and wrap a message's text."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, Field, WrapValidator, model_validator
+
+from wikifold.base import limits
+from wikifold.base.text import Line, Name, Text, name_key, shorten, storable
+
+_ROLE_SPELLINGS = {
+    "user": ("human", "you", "me", "prompt", "prompter"),
+    "assistant": ("ai", "bot", "chatbot", "model", "gpt", "chatgpt", "claude", "gemini", "bard", "bing", "copilot"),
+    "system": ("developer",),
+    "tool": ("function", "function_call", "function_response", "tool_call", "tool_result", "observation", "ipython"),
+}
+_ROLES = {spelling: role for role, spellings in _ROLE_SPELLINGS.items() for spelling in (role, *spellings)}
+_TEXT_BLOCKS = ("text", "input_text", "output_text", "refusal", "audio_transcription")
+_TEXT_KEYS = ("text", "value", "refusal", "content")
+# Gemini and Bedrock name a block's kind by its one key, not by a type.
+_UNSPOKEN_KEYS = {
+    *("functioncall", "functionresponse", "inlinedata", "filedata", "executablecode", "codeexecutionresult"),
+    *("tooluse", "toolresult", "reasoningcontent", "image", "document", "cachepoint", "thoughtsignature"),
+}
+
+# Stored and shown, but never filed: nobody said them to anybody.
+UNSPOKEN_ROLES = ("system", "tool")
+
+ROLE_KEYS = ("role", "from", "sender", "author", "speaker")
+CONTENT_KEYS = ("content", "text", "value", "parts", "message", "refusal")
+
+
+def known_role(spelling: str) -> str | None:
+    """`user`, `assistant`, `system` or `tool`, from such as `Human`, `AIMessage` or `Role.MODEL`."""
+    if role := _ROLES.get(spelling):
+        return role
+    return _ROLES.get(name_key(spelling[:100]).strip(".:").rpartition("role.")[2].removesuffix("message"))
+
+
+def text_blocks(content: object) -> list[str]:
+    """The spoken parts of a string, a block or a list of them. Whatever is malformed is passed over."""
+    return [text for block in _blocks(content) if (text := _block_text(block))]
+
+
+def spoken_text(content: object) -> object:
+    """The same as one text, for a sender who can be told what is malformed."""
+    if not (content is None or isinstance(content, list | dict)):
+        return content
+    texts = [_block_text(block) for block in _blocks(content)]
+    if None in texts:
+        raise ValueError('each content block must be text, such as {"type": "text", "text": "…"}')
+    return "\n\n".join(filter(None, texts))
+
+
+def _blocks(content: object) -> list[object]:
+    if isinstance(content, dict) and isinstance(content.get("parts"), list):
+        content = content["parts"]
+    return content if isinstance(content, list) else [] if content is None else [content]
+
+
+def _block_text(block: object) -> str | None:
+    """Blank for thinking, tool traffic and media, whose own text blocks are not speech either. None if malformed."""
+    if not isinstance(block, dict):
+        return block if isinstance(block, str) else None
+    kind = block.get("type") or block.get("content_type")
+    if block.get("thought") or (kind and str(kind).lower() not in _TEXT_BLOCKS):
+        return ""
+    for key in _TEXT_KEYS:
+        if isinstance(text := block.get(key), str):
+            return text
+    if isinstance(inner := block.get("text"), dict) and isinstance(text := inner.get("value"), str):
+        return text  # OpenAI's Assistants API
+    if kind and all(block.get(key) is None for key in _TEXT_KEYS):
+        return ""
+    return "" if any(key.lower().replace("_", "") in _UNSPOKEN_KEYS for key in block) else None
+
+
+def _plausible(moment: datetime) -> datetime:
+    if not 1000 <= moment.year <= 9000:
+        raise ValueError("the year must lie between 1000 and 9000")
+    return moment
+
+
+def _aware(moment: datetime) -> datetime:
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _blank_as_none(value: object) -> object:
+    return (value.strip() or None) if isinstance(value, str) else value
+
+
+def folded_keys(record: dict[str, Any]) -> dict[str, Any]:
+    return {key.lower(): value for key, value in record.items()}
+
+
+def _as_role_and_content(message: dict[str, Any]) -> dict[str, Any]:
+    """A message of another dialect: Gemini's parts, ShareGPT's from and value, LangChain's types, Responses items."""
+    fields = folded_keys(message)
+    kind = fields.get("type") if isinstance(fields.get("type"), str) else None
+    if kind and isinstance(fields.get("data"), dict) and known_role(kind):
+        fields |= fields["data"]
+    role = next((fields[key] for key in ROLE_KEYS if fields.get(key)), None)
+    if isinstance(role, dict):
+        role = role.get("role") or role.get("name")
+    if role is None and kind and kind != "message" and (role := known_role(kind)) in (None, "tool"):
+        return {"role": "tool", "content": ""}  # reasoning, a call or its output
+    if role is not None or "role" in fields:
+        fields["role"] = role
+    if fields.get("speaker") == role:
+        fields.pop("speaker", None)
+    present = [fields[key] for key in CONTENT_KEYS if key in fields]
+    if present or "tool_calls" in fields or "function_call" in fields:
+        fields["content"] = next((content for content in present if content is not None), None)
+    return fields
+
+
+def _role(spelling: object, check_as_name: Callable[[object], str]) -> str:
+    """Anything but a known role is taken for a speaker's name."""
+    return (isinstance(spelling, str) and known_role(spelling)) or check_as_name(spelling)
+
+
+def _title(title: str) -> str:
+    return shorten(storable(title), limits.NAME_CHARACTERS)
+
+
+_AnyTime = Annotated[datetime, AfterValidator(_plausible)]
+Instant = Annotated[_AnyTime, AfterValidator(_aware)]
+# As a sender gave it. One with no zone stays so until the wiki's zone is known: see `clock.localize`.
+Moment = Annotated[_AnyTime | None, BeforeValidator(_blank_as_none)]
+Title = Annotated[Text, AfterValidator(_title)]
+ExternalId = Annotated[Annotated[Text, Field(max_length=500)] | None, BeforeValidator(_blank_as_none)]
+
+
+class NewMessage(BaseModel):
+    role: Annotated[Name, WrapValidator(_role)]
+    content: Annotated[Text, BeforeValidator(spoken_text)]
+    name: Line | None = Field(default=None, validation_alias=AliasChoices("name", "speaker"), description="Speaker")
+    at: Moment = Field(default=None, validation_alias=AliasChoices("at", "timestamp", "created_at"))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _any_dialect(cls, message: Any) -> Any:
+        if not isinstance(message, dict) or (isinstance(message.get("role"), str) and message.get("content")):
+            return message
+        return _as_role_and_content(message)
+
+
+def _has_words(messages: list[NewMessage]) -> list[NewMessage]:
+    if not any(message.content.strip() for message in messages):
+        raise ValueError("there are no messages with any text; send at least one {role, content}")
+    return messages
+
+
+Messages = Annotated[list[NewMessage], Field(max_length=limits.MESSAGES, fail_fast=True), AfterValidator(_has_words)]
+
+Hash = Annotated[str, Field(pattern="^[0-9a-f]{1,64}$")]
+
+
+class Provenance(BaseModel):
+    """What a file's reader knows beyond the words. It is the evidence that a stored message was edited."""
+
+    file: Hash | None = Field(default=None, description="The same for each version of one file")
+    by_name: bool = Field(default=False, description="Only the file's name is known, which another may share")
+    is_note: bool = Field(default=False, description="A note in a known place: a new version however much it changed")
+    message_ids: list[Hash | None] = Field(default=[], max_length=limits.MESSAGES, description="One for each message")
+    abandoned: list[Hash] = Field(default=[], description="Fingerprints of the messages on branches that were left")
+
+
+class Conversation(BaseModel):
+    title: Title | None = None
+    external_id: ExternalId = None
+    occurred_at: Moment = None
+    messages: Messages
+    provenance: Provenance | None = None

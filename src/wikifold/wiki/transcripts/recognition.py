@@ -1,0 +1,137 @@
+"""Finds the stored transcript, if any, that an arriving conversation belongs to."""
+
+import re
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+from itertools import pairwise
+
+from sqlmodel import Session, col, func, or_, select
+
+from wikifold.base.clock import now, readings
+from wikifold.base.language.terms import count_stems
+from wikifold.base.text import digest
+from wikifold.store.tables import Change, Evidence, Message, Revision, Statement, Transcript, Wiki
+from wikifold.wiki.forgetting.passages import sentence_spans
+from wikifold.wiki.forgetting.text.arrivals import has_erased_words
+from wikifold.wiki.transcripts.conversation import Conversation, NewMessage, Provenance
+from wikifold.wiki.transcripts.dating import message_dates
+from wikifold.wiki.transcripts.fingerprints import AnyMessage
+from wikifold.wiki.transcripts.merging import is_cut_from, is_remark
+from wikifold.wiki.transcripts.near_copies import says_something
+
+_WORD = re.compile(r"[^\W\u2e80-\U0003ffff]+|\w")  # or one character, in scripts that have no spaces
+_RETRY_WINDOW = timedelta(minutes=10)
+_WIDEST_OFFSET = timedelta(hours=14)
+_ARRIVALS_COMPARED = 50
+_CHARACTERS_COMPARED = 2_000
+
+
+def recognise(session: Session, wiki: Wiki, conversation: Conversation, chains: list[str]) -> Transcript | None:
+    """By its id, or else as a shorter, equal or longer copy."""
+    if conversation.external_id:
+        query = select(Transcript).where(Transcript.wiki_id == wiki.id)
+        forms = (conversation.external_id, digest(conversation.external_id))  # hashed if words in it were forgotten
+        if named := session.exec(query.where(col(Transcript.external_id).in_(forms))).first():
+            return named
+    by_content = select(Transcript)
+    # First a transcript that holds all of this conversation, then one that this conversation continues.
+    queries = [by_content.join(Message).where(or_(Message.chain == chains[-1], Message.first_chain == chains[-1]))]
+    if conversation.external_id:
+        # A new id is a new conversation, though it may open as another did. At most it names one that had no id.
+        by_content, queries = by_content.where(col(Transcript.external_id).is_(None)), []
+    queries.append(by_content.where(col(Transcript.content_hash).in_(chains)))
+    said_at, _, assumed, _ = message_dates(conversation, now(), wiki.zone, imported=False)[0]
+    # Of several that hold a remark, the latest tells whether it is a retry.
+    order = col(Transcript.created_at if is_remark(conversation.messages) else Transcript.last_number).desc()
+    for query in queries:
+        for candidate in session.exec(query.order_by(order)).all():
+            # The same words on another day are another conversation, and may be the newest word on their subject.
+            dated = not assumed and candidate.said_at != candidate.created_at
+            if not dated or abs(candidate.said_at - said_at) < timedelta(days=1):
+                return candidate
+    return None if conversation.external_id else _caught_in_mid_message(session, conversation.messages, chains)
+
+
+def earlier_version(session: Session, origin: str, conversation: Conversation) -> Transcript | None:
+    """What was read from this file before."""
+    query = select(Transcript).where(Transcript.origin == origin).order_by(col(Transcript.created_at).desc())
+    candidates = session.exec(query.limit(_ARRIVALS_COMPARED)).all()
+    return next((one for one in candidates if is_new_version(session, one, conversation)), None)
+
+
+def is_new_version(session: Session, stored: Transcript, conversation: Conversation) -> bool:
+    """Of two readings of one file. It is not if the file has been used again for another conversation or day."""
+    provenance = conversation.provenance or Provenance()
+    live = session.exec(select(Message).filter_by(transcript_id=stored.id, retired=False)).all()
+    is_same_day = all(message.undated for message in live) or _is_same_day(stored.occurred_at, conversation.occurred_at)
+    if provenance.by_name:
+        # Many files are called transcript.txt, and two invoices read alike, so whole sentences must have stayed.
+        old_sentences, new_sentences = _sentences(live), _sentences(conversation.messages)
+        return is_same_day and 2 * len(old_sentences & new_sentences) >= len(old_sentences) > 0
+    old, new = _word_pairs(live), _word_pairs(conversation.messages)
+    is_alike = 2 * len(old & new) >= min(len(old), len(new)) > 0
+    return (is_same_day or is_alike) if provenance.is_note and len(live) == 1 else (is_same_day and is_alike)
+
+
+def is_said_again(
+    session: Session, wiki: Wiki, known: Transcript, conversation: Conversation, chains: list[str]
+) -> bool:
+    """Whether a live remark with no id is news, though the wiki has its words: Ana is on call again after Ben.
+
+    It is a retry if nothing has happened since the first time, or if that was just now and nothing on its subject has.
+    """
+    if conversation.external_id or not is_remark(conversation.messages):
+        return False
+    if wiki.last_forgetting and has_erased_words(session, known):
+        return False  # a sender that repeats itself must not bring them back
+    date = message_dates(conversation, now(), wiki.zone, imported=False)[0]
+    if not date.may_be_now:
+        first = session.get(Message, (known.id, 1))
+        is_same_time = first and readings(first.local_time) & readings(date.said_at)
+        if date.undated or date.said_at <= known.said_at or is_same_time:
+            return False
+    arrivals = select(Revision.change).where(Revision.kind == "transcript")
+    last = session.exec(arrivals.where(Revision.subject_id == known.id).order_by(col(Revision.change).desc())).first()
+    if last is None:
+        return False
+    overruled = select(Statement.id).join(Evidence).where(Evidence.transcript_id == known.id)
+    if session.exec(overruled.where(or_(Statement.state == "superseded", col(Statement.reworded)))).first():
+        return True
+    if known.content_hash in chains[:-1]:  # it goes on
+        return False
+    others = select(Revision.subject_id).filter_by(wiki_id=known.wiki_id, kind="transcript")
+    since = session.exec(others.where(Revision.change > last).limit(_ARRIVALS_COMPARED)).all()
+    if not since or now() - session.get_one(Change, (known.wiki_id, last)).at > _RETRY_WINDOW:
+        return bool(since)
+    latest = select(func.substr(Message.content, 1, _CHARACTERS_COMPARED)).join(Transcript)
+    latest = latest.where(col(Transcript.id).in_(since), Message.number > Transcript.last_number - 4)
+    subject = count_stems(" ".join(message.content for message in conversation.messages if says_something(message)))
+    return any(subject.keys() & count_stems(text).keys() for text in session.exec(latest))
+
+
+def _caught_in_mid_message(session: Session, messages: list[NewMessage], chains: list[str]) -> Transcript | None:
+    """A transcript that differs only in that one of the two was sent before its last message was finished."""
+    *opening, last = messages
+    if not any(map(says_something, opening)):
+        return None
+    same_opening = select(Message.transcript_id).where(Message.chain == chains[-2])
+    following = select(Message).where(col(Message.transcript_id).in_(same_opening), Message.position == len(opening))
+    for message in session.exec(following.where(~col(Message.retired))):
+        if is_cut_from(message, last) or is_cut_from(last, message):
+            return session.get(Transcript, message.transcript_id)
+    return None
+
+
+def _is_same_day(stored: datetime | None, sent: datetime | None) -> bool:
+    """A file may gain or lose its date, and the wiki's time zone may have changed since it was first read."""
+    return not (stored and sent) or abs(stored - sent) <= _WIDEST_OFFSET
+
+
+def _sentences(messages: Sequence[AnyMessage]) -> set[str]:
+    """Without a conversation's opening request, which many share."""
+    texts = [message.content for message in (messages[1:] or messages)]
+    return {text[start:end].strip() for text in texts for start, end in sentence_spans(text) if " " in text[start:end]}
+
+
+def _word_pairs(messages: Iterable[AnyMessage]) -> set[tuple[str, str]]:
+    return {pair for one in messages for pair in pairwise(["", *_WORD.findall(one.content.casefold())])}

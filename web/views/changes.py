@@ -1,0 +1,170 @@
+"""History as a person reads it: a log, one change, or two revisions side by side."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sqlalchemy import func
+from sqlmodel import Session, col, select
+
+from wikifold.accounts.access import open_page, open_wiki, role_in
+from wikifold.base.text import ID_PATTERN
+from wikifold.base.urls import change_path
+from wikifold.operations.history import ChangeHead, get_change, get_history
+from wikifold.operations.rendering import html_in
+from wikifold.services.context import RequestContext
+from wikifold.store.tables import Change, Page, Revision, Wiki
+from wikifold.web.views.diffs import Row, diff_rows
+from wikifold.web.views.frame import Frame, frame_of, read_frame
+from wikifold.wiki.history.evidence import kept_by_hand
+from wikifold.wiki.history.imports import hidden_by, import_arrivals
+from wikifold.wiki.history.log import page_as_it_was, state_before, touched_by
+from wikifold.wiki.history.rights import needs_owner
+
+_ROWS_PER_PART = 150
+_FIELDS = ("title", "name", "description", "guide", "time_zone", "type", "status", "shelf", "tags", "merged_into")
+_UNDID = re.compile(rf"Undid change ({ID_PATTERN})")
+
+
+@dataclass(frozen=True)
+class LogRow:
+    change: ChangeHead
+    reason: str  # HTML
+    revision: int | None = None  # in a page's log, the revision that it made
+    growth: int | None = None  # and by how many characters
+
+
+@dataclass(frozen=True)
+class Log:
+    frame: Frame
+    page: Page | None
+    entries: list[LogRow]
+    next_cursor: str | None
+
+
+@dataclass(frozen=True)
+class Difference:
+    title: str
+    page_id: str | None  # unset for the wiki's own text
+    revision: int
+    fields: list[tuple[str, str, str]]  # each one's name, old value and new value
+    rows: list[Row]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    frame: Frame
+    differences: list[Difference]
+    parts_in_all: int
+    entry: LogRow | None = None
+    can_undo: bool = False
+    undone_by: str | None = None
+    imported: int = 0  # conversations that undoing its whole import would take back
+    hidden: int = 0  # conversations that it took out of sight
+    kept_by_hand: Sequence[str] = ()  # statements that it left with no source
+
+
+def read_log(ctx: RequestContext, wiki: str, cursor: str | None = None, limit: int | None = None) -> Log:
+    frame = read_frame(ctx, wiki)  # first, so that a change in between alters the pulse
+    history = get_history(ctx, frame.wiki_id, cursor=cursor)
+    with ctx.services.database.reading() as session:
+        return Log(frame, None, _entries(session, ctx, frame.wiki_id, history.changes[:limit]), history.next_cursor)
+
+
+def read_page_log(ctx: RequestContext, page_id: str, cursor: str | None) -> Log:
+    history = get_history(ctx, page_id=page_id, cursor=cursor)
+    with ctx.services.database.reading() as session:
+        page = open_page(session, ctx, page_id, deleted=True)
+        made = select(Change.id, Revision.number).where(
+            Revision.subject_id == page.id,
+            Change.wiki_id == Revision.wiki_id,
+            Change.number == Revision.change,
+            col(Change.id).in_([change.change_id for change in history.changes]),
+        )
+        numbers = dict(session.exec(made).all())
+        lengths = select(Revision.number, func.length(Revision.snapshot["content"].as_string())).where(
+            Revision.subject_id == page.id, col(Revision.number).in_({n - i for n in numbers.values() for i in (0, 1)})
+        )
+        sizes = dict(session.exec(lengths).all())
+        entries = [
+            replace(entry, revision=number, growth=sizes[number] - sizes.get(number - 1, 0))
+            for entry in _entries(session, ctx, page.wiki_id, history.changes)
+            if (number := numbers.get(entry.change.change_id))
+        ]
+        frame = frame_of(session, ctx, session.get_one(Wiki, page.wiki_id), page.shelf)
+        return Log(frame, page, entries, history.next_cursor)
+
+
+def read_change(ctx: RequestContext, change_id: str, part: int = 1) -> Comparison:
+    head = get_change(ctx, change_id)
+    with ctx.services.database.reading() as session:
+        wiki = open_wiki(session, ctx, head.wiki_id)
+        change = session.exec(select(Change).where(Change.id == head.change_id)).one()
+        differences = [
+            _difference(
+                one.subject_id if one.kind == "page" else None, one.number, state_before(session, one), one.snapshot
+            )
+            for one in touched_by(session, change)
+            if one.kind in ("page", "wiki")
+        ]
+        may_undo = role_in(session, ctx, wiki.id) == "owner" or not needs_owner(session, change)
+        imported = {arrival.subject_id for arrival in import_arrivals(session, change)} if may_undo else set()
+        return Comparison(
+            frame_of(session, ctx, wiki),
+            *_part(differences, part),
+            entry=_entries(session, ctx, wiki.id, [head])[0],
+            can_undo=may_undo and not (change.final or change.undone_by or change.number == 1),
+            imported=len(imported),
+            hidden=len(hidden_by(session, change)),
+            kept_by_hand=kept_by_hand(session, change),
+            undone_by=session.get_one(Change, (wiki.id, change.undone_by)).id if change.undone_by else None,
+        )
+
+
+def compare_revisions(ctx: RequestContext, page_id: str, old: int, new: int | None, part: int) -> Comparison:
+    """Without `new`, with the page as it is now."""
+    with ctx.services.database.reading() as session:
+        page = open_page(session, ctx, page_id, deleted=True)
+        before, after = (page_as_it_was(session, page, number or page.revision) for number in (old, new))
+        difference = _difference(page.id, after.revision, before.model_dump(), after.model_dump())
+        frame = frame_of(session, ctx, session.get_one(Wiki, page.wiki_id), page.shelf)
+        return Comparison(frame, *_part([difference], part))
+
+
+def changes_named(ctx: RequestContext, wiki: str, refusal: str) -> list[str]:
+    """The changes that a refusal says are in the way. Some ordinary words look like ids, so they are looked up."""
+    with ctx.services.database.reading() as session:
+        named = col(Change.id).in_(re.findall(rf"\b{ID_PATTERN}\b", refusal))
+        return list(session.exec(select(Change.id).where(named, Change.wiki_id == open_wiki(session, ctx, wiki).id)))
+
+
+def _entries(session: Session, ctx: RequestContext, wiki_id: str, changes: list[ChangeHead]) -> list[LogRow]:
+    reasons = [_UNDID.sub(lambda match: f"Undid [a change]({change_path(match[1])})", one.reason) for one in changes]
+    return [LogRow(*pair) for pair in zip(changes, html_in(session, ctx, wiki_id, reasons), strict=True)]
+
+
+def _difference(page_id: str | None, number: int, before: dict[str, Any] | None, after: dict[str, Any]) -> Difference:
+    before = before or {}
+    fields = [(name.replace("_", " "), _shown(before.get(name)), _shown(after.get(name))) for name in _FIELDS]
+    return Difference(
+        title=after.get("title") or after["name"],
+        page_id=page_id,
+        revision=number,
+        fields=[(name, old, new) for name, old, new in fields if old != new],
+        rows=diff_rows(before.get("content", ""), after["content"]),
+    )
+
+
+def _shown(value: str | list[str] | None) -> str:
+    return ", ".join(value) if isinstance(value, list) else value or ""
+
+
+def _part(differences: list[Difference], part: int) -> tuple[list[Difference], int]:
+    """One part of a long comparison, and how many it has. A difference's heading counts as a row."""
+    shown, start = [], (part - 1) * _ROWS_PER_PART
+    for one in differences:
+        if -_ROWS_PER_PART < start <= len(one.rows):
+            shown.append(replace(one, rows=one.rows[max(start - 1, 0) : start - 1 + _ROWS_PER_PART]))
+        start -= len(one.rows) + 1
+    return shown, -(-sum(len(one.rows) + 1 for one in differences) // _ROWS_PER_PART)

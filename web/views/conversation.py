@@ -1,0 +1,105 @@
+"""A part of a transcript, with what was taken from each message."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+from sqlalchemy import tuple_
+from sqlmodel import Session, col, select
+
+from wikifold.accounts.access import open_transcript, open_wiki
+from wikifold.base.text import shorten
+from wikifold.markdown.compose import escape_comments
+from wikifold.markdown.links import plain
+from wikifold.operations.rendering import html_in
+from wikifold.operations.transcripts import MessageView, TranscriptView, get_transcript
+from wikifold.services.context import RequestContext
+from wikifold.store.tables import Evidence, Message, Page, Statement, Transcript, Wiki, speaker_name
+from wikifold.web.views.frame import Frame, frame_of
+from wikifold.web.views.highlighting import mark_quotes, mark_verbatim
+from wikifold.wiki.pages.lookup import pages_by_id
+from wikifold.wiki.transcripts.visibility import visible_messages
+
+_TAKEN_CHARACTERS = 300
+
+
+class ConversationPlace(BaseModel):
+    at: Annotated[int, Field(ge=1, lt=2**31)] | None = None
+    block: str = ""  # the hash of a block whose quotes from that message are marked
+    cursor: str | None = None
+
+
+@dataclass(frozen=True)
+class FiledQuote:
+    text: str
+    state: str
+    page: Page | None
+    quote: str
+    block: str
+
+
+@dataclass(frozen=True)
+class ShownMessage:
+    message: MessageView
+    speaker: str
+    html: str
+    taken: list[FiledQuote]
+
+
+@dataclass(frozen=True)
+class ConversationView:
+    frame: Frame
+    transcript: TranscriptView
+    turns: list[ShownMessage]
+    previous: int | None  # the message before this part
+    last_number: int
+
+
+def read_conversation(ctx: RequestContext, transcript_id: str, place: ConversationPlace) -> ConversationView:
+    with ctx.services.database.reading() as session:
+        row = open_transcript(session, ctx, transcript_id)
+        # The frame first: a pulse newer than the receipt would keep a live screen from ever catching up.
+        frame = frame_of(session, ctx, session.get_one(Wiki, row.wiki_id))
+    transcript = get_transcript(ctx, row.id, place.at, place.cursor)
+    with ctx.services.database.reading() as session:
+        messages = transcript.messages
+        taken = _taken(session, row, [message.number for message in messages])
+        rendered = html_in(session, ctx, row.wiki_id, [escape_comments(message.content) for message in messages])
+        turns = []
+        for message, html in zip(messages, rendered, strict=True):
+            own = taken[message.number]
+            if message.number == place.at and own:
+                quotes = [one.quote for one in own if one.block == place.block] or [one.quote for one in own]
+                html = mark_quotes(html, quotes) or mark_verbatim(message.content, quotes)
+            turns.append(ShownMessage(message, speaker_name(message.name, message.role), html, own))
+        previous = _previous(session, row, messages[0].number) if messages else None
+        return ConversationView(frame, transcript, turns, previous, row.last_number)
+
+
+def page_titles(ctx: RequestContext, wiki: str, page_ids: list[str]) -> dict[str, str]:
+    with ctx.services.database.reading() as session:
+        pages = pages_by_id(session, open_wiki(session, ctx, wiki).id, page_ids)
+        return {page_id: page.title for page_id, page in pages.items()}
+
+
+def _taken(session: Session, transcript: Transcript, numbers: list[int]) -> dict[int, list[FiledQuote]]:
+    query = select(Evidence.message, Evidence.quote, Statement).join(Statement)
+    query = query.where(Evidence.transcript_id == transcript.id, col(Evidence.message).in_(numbers))
+    rows = session.exec(query.where(Statement.state != "undone").order_by(col(Statement.change))).all()
+    pages = pages_by_id(session, transcript.wiki_id, {statement.page_id for _, _, statement in rows})
+    taken = defaultdict(list)
+    for number, quote, statement in rows:
+        text = shorten(plain(statement.text), _TAKEN_CHARACTERS)
+        taken[number].append(
+            FiledQuote(text, statement.state, pages.get(statement.page_id), quote, statement.block_hash)
+        )
+    return taken
+
+
+def _previous(session: Session, transcript: Transcript, number: int) -> int | None:
+    own = visible_messages(session, transcript.id)
+    position = session.exec(select(Message.position).where(own, Message.number == number)).first() or 0
+    order = (col(Message.position), col(Message.number))
+    query = select(Message.number).where(own, tuple_(*order) < (position, number))
+    return session.exec(query.order_by(*(column.desc() for column in order)).limit(1)).first()

@@ -1,0 +1,168 @@
+"""Editing a page, or a wiki's own text, in a form."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field, ValidationError
+from sqlmodel import Session
+
+from wikifold.accounts.access import bare_id, open_page, open_wiki
+from wikifold.base.errors import ConflictError, InvalidInputError
+from wikifold.base.text import Line, Name, PageText, storable
+from wikifold.base.vocabulary import PageStatus, PageType
+from wikifold.markdown.merge import YOURS, has_markers, merge, with_endings_of
+from wikifold.operations.pages import Tags, create_page, update_page
+from wikifold.operations.wikis import update_wiki
+from wikifold.services.context import RequestContext
+from wikifold.store.tables import Page, Wiki
+from wikifold.web.views.diffs import Row, diff_rows
+from wikifold.web.views.frame import Frame, frame_of
+from wikifold.wiki.forgetting.stale import LEFT_OUT, StaleCopy
+from wikifold.wiki.history.log import revision_of
+
+
+class PageDraft(BaseModel):
+    """A form's fields exactly as typed, so that they can be shown again whatever is wrong with them."""
+
+    base_revision: Annotated[int, Field(ge=0, lt=2**31)] = 0
+    content: str = ""
+    title: str = ""
+    type: str = "concept"
+    status: str = "active"
+    shelf: str = ""
+    tags: str = ""  # between commas
+
+
+class _Checked(BaseModel):
+    content: PageText
+    title: Name | None = None
+    type: PageType | None = None
+    status: PageStatus | None = None
+    shelf: Line | None = None
+    tags: Tags | None = None
+
+
+@dataclass(frozen=True)
+class EditorView:
+    frame: Frame
+    page_id: str | None  # unset for the wiki's own text, and for a page that is not yet made
+    saved: PageDraft
+
+
+@dataclass(frozen=True)
+class EditConflict:
+    yours: PageDraft
+    theirs: PageDraft
+    merged: PageDraft
+    your_edits: list[Row]
+    their_edits: list[Row]
+    overlaps: bool
+    notice: str
+
+
+def edit_wiki(ctx: RequestContext, wiki: str) -> EditorView:
+    with ctx.services.database.reading() as session:
+        row = open_wiki(session, ctx, wiki)
+        return EditorView(frame_of(session, ctx, row), None, _draft(row.revision, row.model_dump()))
+
+
+def edit_page(ctx: RequestContext, page_id: str) -> EditorView:
+    with ctx.services.database.reading() as session:
+        page = open_page(session, ctx, page_id)
+        if page.id != bare_id(page_id, "Page"):  # its draft must not replace the other page's text
+            raise ConflictError(f"This page has been merged into {page.title!r}. Make your edit there.")
+        frame = frame_of(session, ctx, session.get_one(Wiki, page.wiki_id), page.shelf)
+        return EditorView(frame, page.id, _draft(page.revision, page.model_dump()))
+
+
+def save_new_page(ctx: RequestContext, wiki: str, draft: PageDraft) -> str:
+    fields = _checked(draft, PageDraft(), "title")
+    fields.pop("status", None)
+    return create_page(ctx, wiki, **fields).page_id
+
+
+def save(ctx: RequestContext, editing: EditorView, draft: PageDraft) -> EditConflict | None:
+    """Saves the draft, unless the text has changed since it was begun."""
+    fields = _checked(draft, editing.saved)
+    try:
+        if editing.page_id:
+            update_page(ctx, editing.page_id, draft.base_revision, **fields)
+        else:
+            update_wiki(ctx, editing.frame.wiki_id, fields["content"], draft.base_revision)
+    except ConflictError:
+        with ctx.services.database.reading() as session:
+            if editing.page_id:
+                return _conflict(session, open_page(session, ctx, editing.page_id), draft)
+            return _conflict(session, open_wiki(session, ctx, editing.frame.wiki_id), draft)
+    return None
+
+
+def rescue(ctx: RequestContext, page_id: str, draft: PageDraft) -> tuple[EditorView, PageDraft] | None:
+    """If the page has been deleted, or erased by a forgetting: what may be kept of its draft, as a new page."""
+    with ctx.services.database.reading() as session:
+        page = open_page(session, ctx, page_id, deleted=True)
+        if page.status != "deleted":
+            return None
+        wiki = session.get_one(Wiki, page.wiki_id)
+        left = _without_forgotten(draft, PageDraft(), StaleCopy(session, wiki, page, draft.base_revision))
+        return EditorView(frame_of(session, ctx, wiki), None, PageDraft()), left
+
+
+def _draft(revision: int, stored: dict[str, Any]) -> PageDraft:
+    return PageDraft.model_validate(stored | {"base_revision": revision, "tags": ", ".join(stored.get("tags", []))})
+
+
+def _checked(draft: PageDraft, saved: PageDraft, *required: str) -> dict[str, Any]:
+    """The content, and only those other fields that were changed: a tag with a comma in it would not survive."""
+    if has_markers(draft.content) and not has_markers(saved.content):
+        raise InvalidInputError(f"Both versions still stand at “{YOURS}”. Keep what is right, and remove the markers.")
+    fields: dict[str, Any] = {name: typed for name, typed in draft if name in required or typed != getattr(saved, name)}
+    fields["content"] = with_endings_of(saved.content, storable(draft.content))
+    if "tags" in fields:
+        fields["tags"] = _tags_in(draft.tags)
+    try:
+        return _Checked.model_validate(fields).model_dump(exclude_none=True)
+    except ValidationError as error:
+        raise InvalidInputError.of(error.errors()) from None
+
+
+def _conflict(session: Session, subject: Page | Wiki, yours: PageDraft) -> EditConflict:
+    theirs = _draft(subject.revision, subject.model_dump())
+    found = revision_of(session, subject.id, yours.base_revision, None)
+    base = _draft(yours.base_revision, found[0].snapshot) if found else PageDraft()
+    wiki = subject if isinstance(subject, Wiki) else session.get_one(Wiki, subject.wiki_id)
+    copy = StaleCopy(session, wiki, subject, yours.base_revision)
+    yours = _without_forgotten(yours, base, copy)
+    base.content = copy.base(base.content)
+    edited = {name: typed for name, typed in yours if typed != getattr(base, name)}
+    content = merge(base.content, yours.content, theirs.content)
+    return EditConflict(
+        yours=yours,
+        theirs=theirs,
+        merged=theirs.model_copy(update=edited | {"content": content, "base_revision": theirs.base_revision}),
+        your_edits=diff_rows(_whole(base), _whole(yours)),
+        their_edits=diff_rows(_whole(base), _whole(theirs)),
+        overlaps=has_markers(content),
+        notice=LEFT_OUT if copy.left_out else "",
+    )
+
+
+def _without_forgotten(draft: PageDraft, base: PageDraft, copy: StaleCopy) -> PageDraft:
+    """Forgetting has scrubbed the base too, so whatever the draft still has of it would pass for an edit."""
+    fields = {"content": copy.content(storable(draft.content))}
+    for name in ("title", "shelf"):
+        typed = getattr(draft, name)
+        fields[name] = getattr(base, name) if copy.name(typed) is None else typed
+    tags = _tags_in(draft.tags)
+    if (kept := copy.names(tags)) != tags:
+        fields["tags"] = ", ".join(kept)
+    return draft.model_copy(update=fields)
+
+
+def _tags_in(typed: str) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(str.strip, typed.split(",")))))
+
+
+def _whole(draft: PageDraft) -> str:
+    fields = draft.model_dump(exclude={"base_revision", "content"}) if draft.title else {}
+    return "".join(f"{name}: {value}\n" for name, value in fields.items()) + draft.content

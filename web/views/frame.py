@@ -1,0 +1,86 @@
+"""What surrounds every screen of a wiki: its name, the librarian's state, and pages to wander to."""
+
+from dataclasses import dataclass
+from datetime import tzinfo
+from itertools import groupby
+
+from sqlalchemy import bindparam
+from sqlmodel import Session, col, func, select
+
+from wikifold.accounts.access import open_wiki, role_in
+from wikifold.base.text import digest
+from wikifold.features.dream.runs import UNFINISHED
+from wikifold.llm.holds import LibrarianStatus, librarian_status
+from wikifold.markdown.comments import without_comments
+from wikifold.services.context import RequestContext
+from wikifold.store.tables import Page, Wiki
+from wikifold.store.tables.dream import DreamRun, Finding
+from wikifold.wiki.pages.lookup import LISTED
+
+_PAGES_BESIDE = 30
+
+_BY_SHELF = (
+    select(Page.shelf, Page.id, Page.title)
+    .where(Page.wiki_id == bindparam("wiki"), LISTED)
+    .order_by(col(Page.shelf), col(Page.title_key), col(Page.id))
+    .limit(_PAGES_BESIDE + 1)
+)
+_ON_SHELF = _BY_SHELF.where(Page.shelf == bindparam("shelf"))
+_DREAMING = select(
+    select(func.count()).where(Finding.wiki_id == bindparam("wiki"), Finding.state == "review").scalar_subquery(),
+    select(func.count()).where(DreamRun.wiki_id == bindparam("wiki"), UNFINISHED).scalar_subquery(),
+)
+
+
+@dataclass(frozen=True)
+class Frame:
+    wiki_id: str
+    name: str
+    description: str
+    zone: tzinfo
+    can_write: bool
+    status: LibrarianStatus
+    to_review: int
+    pulse: str  # differs whenever a live screen would
+    shelves: dict[str, list[tuple[str, str]]]  # ids and titles: of a small wiki all, of a large one a page's neighbours
+    abridged: bool
+
+
+def read_frame(ctx: RequestContext, wiki: str) -> Frame:
+    with ctx.services.database.reading() as session:
+        return frame_of(session, ctx, open_wiki(session, ctx, wiki))
+
+
+def read_pulse(ctx: RequestContext, wiki: str) -> str:
+    with ctx.services.database.reading() as session:
+        row = open_wiki(session, ctx, wiki)
+        return _pulse(row, librarian_status(session, ctx.services.settings, row), _dreaming(session, row))
+
+
+def frame_of(session: Session, ctx: RequestContext, wiki: Wiki, shelf: str | None = None) -> Frame:
+    status = librarian_status(session, ctx.services.settings, wiki)
+    dreaming = _dreaming(session, wiki)
+    pages = session.exec(_BY_SHELF, params={"wiki": wiki.id}).all()
+    if abridged := len(pages) > _PAGES_BESIDE:
+        pages = [] if shelf is None else session.exec(_ON_SHELF, params={"wiki": wiki.id, "shelf": shelf}).all()
+    return Frame(
+        wiki_id=wiki.id,
+        name=wiki.name,
+        description=without_comments(wiki.description),
+        zone=wiki.zone,
+        can_write=role_in(session, ctx, wiki.id) != "reader",
+        status=status,
+        to_review=dreaming[0],
+        pulse=_pulse(wiki, status, dreaming),
+        shelves={name: [row[1:] for row in rows] for name, rows in groupby(pages, key=lambda row: row[0])},
+        abridged=abridged,
+    )
+
+
+def _dreaming(session: Session, wiki: Wiki) -> tuple[int, int]:
+    """How many findings wait for review, and how many runs are unfinished."""
+    return session.exec(_DREAMING, params={"wiki": wiki.id}).one()
+
+
+def _pulse(wiki: Wiki, status: LibrarianStatus, dreaming: tuple[int, int]) -> str:
+    return digest(str(wiki.change_count), status.model_dump_json(), str(dreaming))

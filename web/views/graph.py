@@ -1,0 +1,72 @@
+"""What the graph's screens show: the drawing's data, and the same links as a list."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from sqlmodel import col, select
+
+from wikifold.accounts.access import open_page, open_wiki
+from wikifold.base.errors import NotFoundError
+from wikifold.operations.graph import graph_among, walk
+from wikifold.services.context import RequestContext
+from wikifold.store.tables import Page, Wiki
+from wikifold.web.views.frame import Frame, frame_of
+from wikifold.wiki.graph import NODES, Graph, Links, Node, wiki_links
+from wikifold.wiki.pages.lookup import EXISTS
+
+MOST_AROUND = 500  # more would hide the page in the middle; the list has them all
+_PAGES_PER_PART = 50
+
+Linked = list[tuple[str, Node]]  # the kind of link, and the page at its other end
+
+
+@dataclass(frozen=True)
+class ListedGraph:
+    frame: Frame
+    page_count: int
+    links: Links
+    rows: list[tuple[Node, Linked, Linked]]  # a page, its links, and the links to it
+    part_count: int
+
+
+def read_listed_graph(ctx: RequestContext, wiki: str, part: int) -> ListedGraph:
+    """The most linked pages come first."""
+    with ctx.services.database.reading() as session:
+        row = open_wiki(session, ctx, wiki)
+        frame, links = frame_of(session, ctx, row), wiki_links(session, row.id)
+        by_title = select(Page.id).where(Page.wiki_id == row.id, EXISTS).order_by(col(Page.title_key), col(Page.id))
+        degrees = Counter(page_id for edge in links.edges for page_id in edge[:2])
+        ranked = sorted(session.connection().scalars(by_title), key=lambda page_id: -degrees[page_id])
+        shown = ranked[(part - 1) * _PAGES_PER_PART :][:_PAGES_PER_PART]
+        if part > 1 and not shown:
+            raise NotFoundError("The list is not that long.")
+        sides: dict[str, tuple[Linked, Linked]] = {page_id: ([], []) for page_id in shown}
+        edges = [edge for edge in links.edges if edge[0] in sides or edge[1] in sides]
+        heads = session.connection().execute(
+            NODES.where(col(Page.id).in_({*shown, *(end for edge in edges for end in edge[:2])}))
+        )
+        nodes = {head.id: Node.model_validate(head, from_attributes=True) for head in heads}
+    for source, target, kind in sorted(edges):
+        if source in sides:
+            sides[source][0].append((kind, nodes[target]))
+        if target in sides:
+            sides[target][1].append((kind, nodes[source]))
+    rows = [(nodes[page_id], _typed_first(out), _typed_first(back)) for page_id, (out, back) in sides.items()]
+    return ListedGraph(frame, len(ranked), links, rows, -(-len(ranked) // _PAGES_PER_PART))
+
+
+def read_frame_around(ctx: RequestContext, page_id: str) -> Frame:
+    with ctx.services.database.reading() as session:
+        page = open_page(session, ctx, page_id)
+        return frame_of(session, ctx, session.get_one(Wiki, page.wiki_id), page.shelf)
+
+
+def read_graph_around(ctx: RequestContext, page_id: str, depth: int) -> Graph:
+    with ctx.services.database.reading() as session:
+        page = open_page(session, ctx, page_id)
+        around = walk(session, page, depth, MOST_AROUND, None, "both")
+        return graph_among(session, page.wiki_id, [page.id, *(one.page_id for one in around)])
+
+
+def _typed_first(linked: Linked) -> Linked:
+    return sorted(linked, key=lambda link: (link[0] == "link", link[1].title.casefold()))

@@ -1,0 +1,85 @@
+"""What the list of wikis, the review queue and the settings screens show."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from sqlalchemy import func
+from sqlmodel import select
+
+from wikifold.accounts.access import open_wiki, reachable_wikis, role_in
+from wikifold.features.dream.findings import Kind
+from wikifold.features.dream.runs import latest_runs
+from wikifold.features.dream.views import headline
+from wikifold.llm.holds import LibrarianStatus, librarian_status
+from wikifold.markdown.comments import without_comments
+from wikifold.operations.dream import Findings, list_findings, schedule_of
+from wikifold.operations.wikis import WikiHead, list_wikis
+from wikifold.services.context import RequestContext
+from wikifold.store.schedules import ScheduleView
+from wikifold.store.tables import Page
+from wikifold.store.tables.dream import DreamRun, Finding, FindingState
+from wikifold.web.views.frame import Frame, frame_of
+from wikifold.wiki.pages.lookup import LISTED
+
+_RUNS_SHOWN = 7
+
+
+@dataclass(frozen=True)
+class Home:
+    wikis: list[tuple[WikiHead, int, LibrarianStatus]]  # each with its number of pages
+    next_cursor: str | None
+
+
+def read_home(ctx: RequestContext, cursor: str | None) -> Home:
+    listing = list_wikis(ctx, cursor)
+    with ctx.services.database.reading() as session:
+        wikis = [
+            (
+                wiki.model_copy(update={"description": without_comments(wiki.description)}),
+                session.exec(select(func.count()).where(Page.wiki_id == wiki.wiki_id, LISTED)).one(),
+                librarian_status(session, ctx.services.settings, open_wiki(session, ctx, wiki.wiki_id)),
+            )
+            for wiki in listing.wikis
+        ]
+    return Home(wikis, listing.next_cursor)
+
+
+@dataclass(frozen=True)
+class Review:
+    frame: Frame
+    listing: Findings
+    in_state: dict[str, int]
+    schedule: ScheduleView
+    is_owner: bool
+    runs: list[tuple[DreamRun, str]]  # each with its headline
+
+
+def read_review(ctx: RequestContext, wiki: str, state: FindingState, kind: Kind | None, cursor: str | None) -> Review:
+    listing = list_findings(ctx, wiki, state, kind, cursor)
+    with ctx.services.database.reading() as session:
+        row = open_wiki(session, ctx, wiki)
+        states = select(Finding.state, func.count()).where(Finding.wiki_id == row.id).group_by(Finding.state)
+        return Review(
+            frame=frame_of(session, ctx, row),
+            listing=listing,
+            in_state=dict(session.exec(states).all()),
+            schedule=schedule_of(session, row.id),
+            is_owner=role_in(session, ctx, row.id) == "owner",
+            runs=[(run, headline(run)) for run in latest_runs(session, row.id, _RUNS_SHOWN)],
+        )
+
+
+def wiki_names(ctx: RequestContext) -> dict[str, str]:
+    """By id. Wikis that share a name are told apart by it."""
+    with ctx.services.database.reading() as session:
+        wikis = reachable_wikis(session, ctx)
+    own = {wiki.id for wiki in wikis if wiki.owner_id == ctx.user_id}
+    keys = Counter(wiki.name_key for wiki in wikis)
+    return {one.id: one.name if keys[one.name_key] == 1 or one.id in own else f"{one.name} ({one.id})" for one in wikis}
+
+
+def read_sharing(ctx: RequestContext, wiki: str) -> tuple[Frame, bool]:
+    """And whether the caller may change it."""
+    with ctx.services.database.reading() as session:
+        row = open_wiki(session, ctx, wiki)
+        return frame_of(session, ctx, row), role_in(session, ctx, row.id) == "owner" and not ctx.scope.limited

@@ -1,0 +1,88 @@
+"""Search for someone who is still typing."""
+
+import re
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+from pydantic import BaseModel, model_validator
+
+from wikifold.base.text import Name, Text, shorten
+from wikifold.base.urls import page_path, transcript_path
+from wikifold.base.vocabulary import PageStatus, PageType
+from wikifold.operations.search import search
+from wikifold.search.passages import Kind
+from wikifold.search.results import Result
+from wikifold.services.context import RequestContext
+from wikifold.web.views.highlighting import mark_words
+from wikifold.web.views.shelves import complete_title
+
+_TITLE_LINK = re.compile(r"\[\[(?:[^\[\]|]*\|)?([^\[\]]*)\]\]")
+_RESULTS = 12
+_TITLES = 3
+_MARKED_CHARACTERS = 2_000
+_SNIPPET_CHARACTERS = 360
+
+
+class Question(BaseModel):
+    q: Text = ""
+    wiki: Name | None = None
+    kind: Kind | None = None
+    type: PageType | None = None
+    status: PageStatus | None = None
+    tag: Name | None = None
+    since: date | None = None
+    until: date | None = None
+    cursor: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        """A form sends the filters that were left empty too."""
+        return {name: value for name, value in fields.items() if value and str(value).strip()}
+
+    @property
+    def filters(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"q", "wiki", "cursor"}, exclude_none=True)
+
+
+@dataclass(frozen=True)
+class SearchView:
+    path: str
+    title: str  # HTML
+    snippet: str  # HTML
+    result: Result | None = None  # unset for a page that was found by the letters of its name alone
+
+
+def find(ctx: RequestContext, question: Question) -> tuple[list[SearchView], str | None]:
+    """The results and their next cursor. Search knows only whole words, so titles that complete one come first."""
+    if not question.q:
+        return [], None
+    results = search(ctx, question.q, question.wiki, _RESULTS, cursor=question.cursor, **question.filters)
+    found = marked(results.results, question.q)
+    if question.wiki and not (question.filters or question.cursor):
+        paths = {one.path: one for one in found}
+        titled = [
+            paths.get(page_path(page.id)) or _found(page_path(page.id), page.title, page.summary, question.q)
+            for page in complete_title(ctx, question.wiki, question.q[:_MARKED_CHARACTERS], _TITLES)
+        ]
+        found = titled + [one for one in found if one not in titled]
+    return found, results.next_cursor
+
+
+def marked(results: list[Result], query: str) -> list[SearchView]:
+    return [_found(_path(result), result.title, result.snippet, query, result) for result in results]
+
+
+def _path(result: Result) -> str:
+    kind, _, subject_id = result.ref.partition(":")
+    return page_path(subject_id) if kind == "Page" else transcript_path(subject_id, result.message)
+
+
+def _found(path: str, title: str, snippet: str, query: str, result: Result | None = None) -> SearchView:
+    query = query[:_MARKED_CHARACTERS]
+    # A snippet's lines are blocks or turns. Those before the first match would push it out of sight.
+    lines = _TITLE_LINK.sub(r"\1", snippet).split("\n")
+    first = next((index for index, line in enumerate(lines) if "<mark>" in mark_words(line, query)), 0)
+    shown = shorten(" ".join(lines[first:]), _SNIPPET_CHARACTERS)
+    return SearchView(path, mark_words(title, query), mark_words(shown, query), result)
