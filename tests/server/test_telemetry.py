@@ -216,5 +216,5 @@ def test_an_exceptions_message_is_never_logged(formatter, caplog):
         logging.getLogger("uvicorn.error").exception("Exception in ASGI application")
     assert len(caplog.records) == 2
     for line in map(formatter.format, caplog.records):
-        assert ("ValueError at test_observing.py" in line, "raise ValueError" in line) == (True, True)
+        assert ("ValueError at test_telemetry.py" in line, "raise ValueError" in line) == (True, True)
         assert MARKER.upper() not in line

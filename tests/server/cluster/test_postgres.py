@@ -18,7 +18,7 @@ from wikifold.store.tables import Page
 
 OPEN = """
 import sys
-from wikifold.settings import Settings
+from wikifold.base.settings import Settings
 from wikifold.store.opening import open_database
 import alembic.command, psycopg
 print(flush=True), input()
