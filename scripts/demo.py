@@ -46,7 +46,10 @@ def main() -> None:
     try:
         places = read_announcement(service)
         print(f"Filing examples/ into the wiki “{WIKI}”: ", end="", flush=True)
-        subprocess.run([*WIKIFOLD, "add", *sorted(ROOT.glob("examples/*.json")), "--wiki", WIKI, "--wait"], check=False)
+        add = [*WIKIFOLD, "add", *sorted(ROOT.glob("examples/*.json")), "--wiki", WIKI, "--wait"]
+        added = subprocess.run(add, stderr=subprocess.PIPE, encoding="utf-8", check=False)
+        if added.returncode:  # otherwise it only says how to take the examples back
+            print(added.stderr, end="", file=sys.stderr)
         print(f"\n{describe_places(places)}", flush=True)
         sys.exit(service.wait())
     except KeyboardInterrupt:
