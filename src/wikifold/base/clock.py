@@ -3,12 +3,12 @@
 from datetime import UTC, datetime, time, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-# The date of words that have none. It is earlier than any other, so that they never count as the newer.
+# The date of words that have none. It is earlier than any other, so that they never count as newer.
 UNDATED = datetime(1000, 1, 1, tzinfo=UTC)
 
 _MINUTE = timedelta(minutes=1)
-_EASTMOST_ZONE = timezone(timedelta(hours=14))  # where each day begins first
-_CLOCK_ERROR = timedelta(hours=15)  # local time there, sent as UTC by a clock that is an hour fast
+_EASTERNMOST_ZONE = timezone(timedelta(hours=14))  # where each day begins first
+_MAX_CLOCK_ERROR = timedelta(hours=15)  # local time there, sent as UTC by a clock that is an hour fast
 
 
 def now() -> datetime:
@@ -45,7 +45,7 @@ def offset_minutes(moment: datetime) -> int:
 def localize(moment: datetime, zone: tzinfo) -> datetime:
     """A time as a wiki in this zone reads it, with a fixed offset.
 
-    One with no zone is a time on the wiki's clocks. UTC says nothing of where people were, so it is converted. Any
+    A naive time is in the wiki's own zone. UTC says nothing of where people were, so it is converted. Any
     other offset is the speaker's own and stays, since their "yesterday" counts from their day.
     """
     if moment.tzinfo is None:
@@ -56,7 +56,7 @@ def localize(moment: datetime, zone: tzinfo) -> datetime:
 
 
 def stored_in_zone(moment: datetime, zone: tzinfo) -> datetime:
-    """The same for a moment that was stored without its offset, where midnight in UTC stands for a bare date."""
+    """Localize a moment that was stored without its offset. Midnight in UTC stands for a bare date, and is kept."""
     return moment if moment.time() == time() else localize(moment, zone)
 
 
@@ -69,7 +69,7 @@ def zone_label(moment: datetime, zone: tzinfo | None = None) -> str:
 
 
 def readings(moment: datetime | None) -> set[datetime | None]:
-    """A moment, and what its clock showed. Times that share either are the same as sent.
+    """A moment, and its wall-clock time without the zone. Two times that share either were sent as the same time.
 
     A time without a zone is another moment once its wiki's zone has changed, and was stored as UTC by earlier versions.
     """
@@ -78,14 +78,14 @@ def readings(moment: datetime | None) -> set[datetime | None]:
 
 def is_in_future(moment: datetime, present: datetime) -> bool:
     """Whether a time is later than a slightly fast clock, or one set to the wrong zone, can explain."""
-    return moment > present + _CLOCK_ERROR and moment.replace(tzinfo=_EASTMOST_ZONE) > present
+    return moment > present + _MAX_CLOCK_ERROR and moment.replace(tzinfo=_EASTERNMOST_ZONE) > present
 
 
 def believable(moment: datetime | None, present: datetime) -> datetime | None:
-    """None for a time in the future. One that is only just ahead counts as the present, on its sender's day."""
+    """The moment, or None if it is in the future. One only just ahead counts as the present, on its sender's day."""
     if moment is None or is_in_future(moment, present):
         return None
     if moment <= present:
         return moment
-    here, eastmost = present.astimezone(moment.tzinfo), present.astimezone(_EASTMOST_ZONE)
-    return eastmost if here.date() != moment.date() == eastmost.date() else here
+    here, easternmost = present.astimezone(moment.tzinfo), present.astimezone(_EASTERNMOST_ZONE)
+    return easternmost if here.date() != moment.date() == easternmost.date() else here

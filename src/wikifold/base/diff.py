@@ -9,7 +9,7 @@ _MOST_BITS = 10**8
 
 
 class Matcher(SequenceMatcher[Hashable]):
-    """difflib's interface on RapidFuzz's search. Its own takes minutes over a long page with many changes."""
+    """difflib's interface on RapidFuzz's search. difflib's own takes minutes over a long page with many changes."""
 
     def __init__(self, old: Sequence[Hashable], new: Sequence[Hashable]) -> None:
         super().__init__(a=(), b=())

@@ -1,10 +1,10 @@
-"""Refusals that are meant for the caller. Each message names the cause and, where there is one, the way out."""
+"""Errors that are meant for the caller. Each message names the cause and, where there is one, the remedy."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-_FAULTS_SHOWN = 5
-_PLAIN_WORDS = {
+_ERRORS_SHOWN = 5
+_PLAIN_MESSAGES = {
     "extra_forbidden": "unknown argument",
     "missing": "is required",
     "model_type": "must be an object",
@@ -27,16 +27,16 @@ class InvalidInputError(WikifoldError):
 
     @classmethod
     def of(cls, errors: Sequence[Mapping[str, Any]]) -> "InvalidInputError":
-        """From Pydantic's errors: where and how the input is wrong, without echoing it, as it may be megabytes long."""
-        faults = []
-        for fault in errors[:_FAULTS_SHOWN]:
-            place = "".join(f"[{part}]" if isinstance(part, int) else f".{part[:40]}" for part in fault["loc"])
-            problem = fault["msg"].removeprefix("Value error, ")
-            problem = _PLAIN_WORDS.get(fault["type"], problem)
-            faults.append(f"{place.lstrip('.')}: {problem}" if place else problem)
-        if (more := len(errors) - len(faults)) > 0:
-            faults.append(f"and {more} more")
-        return cls("; ".join(faults))
+        """Summarise Pydantic's errors: where and how the input is wrong. It is not echoed, as it may be huge."""
+        messages = []
+        for error in errors[:_ERRORS_SHOWN]:
+            location = "".join(f"[{part}]" if isinstance(part, int) else f".{part[:40]}" for part in error["loc"])
+            problem = error["msg"].removeprefix("Value error, ")
+            problem = _PLAIN_MESSAGES.get(error["type"], problem)
+            messages.append(f"{location.lstrip('.')}: {problem}" if location else problem)
+        if (more := len(errors) - len(messages)) > 0:
+            messages.append(f"and {more} more")
+        return cls("; ".join(messages))
 
 
 class UnauthenticatedError(WikifoldError):

@@ -12,7 +12,7 @@ MEGABYTES_PER_MINUTE = 600
 # For what needs no token: signing in, joining, and OAuth's endpoints.
 KNOCK_BYTES = 64 * 1024
 KNOCKS_PER_MINUTE = 300  # from one address
-GUESSES_PER_MINUTE = 10  # at one user's password
+GUESSES_PER_MINUTE = 10  # for one user name
 
 UPLOAD_BYTES = 2 * 1024**3
 RECORD_CHARACTERS = 64 * 1024**2  # one JSON entry or line, or one text file

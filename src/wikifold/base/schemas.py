@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-_UNSAID = ("title", "maxLength", "maxItems", "additionalProperties")
+_OMITTED_KEYS = ("title", "maxLength", "maxItems", "additionalProperties")
 
 
 def compact_schema(model: type[BaseModel]) -> dict[str, Any]:
@@ -22,7 +22,7 @@ def _compact(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, A
         choices = [choice for choice in schema["anyOf"] if choice != {"type": "null"}]
         if len(choices) == 1:
             return _compact(choices[0] | {k: v for k, v in schema.items() if k != "anyOf"}, definitions)
-    compact = {key: value for key, value in schema.items() if key not in _UNSAID}
+    compact = {key: value for key, value in schema.items() if key not in _OMITTED_KEYS}
     if not compact.get("default", True):
         del compact["default"]
     if "required" in compact:

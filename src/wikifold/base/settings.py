@@ -14,7 +14,7 @@ LOCAL = "local"
 DEFAULT_CLAUDE = "anthropic:claude-sonnet-5-6"
 DEFAULT_PORT = 8764
 
-_SWITCHES = dict.fromkeys(("on", "true", "yes", "1"), True) | dict.fromkeys(("off", "false", "no", "0"), False)
+_BOOLEANS = dict.fromkeys(("on", "true", "yes", "1"), True) | dict.fromkeys(("off", "false", "no", "0"), False)
 
 
 class SettingError(ValueError):
@@ -136,11 +136,11 @@ def _parse(variable: str, text: str, kind: Any) -> object:
         try:
             return Path(text).expanduser().resolve()
         except RuntimeError:  # `~name` for `~/name`, or a link to itself
-            raise SettingError(f"{variable} must be a path, and {text!r} leads nowhere.") from None
+            raise SettingError(f"{variable} must be a path, and {text!r} can't be resolved.") from None
     if kind in (bool, bool | None):
-        if text.lower() not in _SWITCHES:
+        if text.lower() not in _BOOLEANS:
             raise SettingError(f"{variable} must be on or off, not {text!r}.")
-        return _SWITCHES[text.lower()]
+        return _BOOLEANS[text.lower()]
     if get_origin(kind) is Literal:
         if text.lower() not in get_args(kind):
             raise SettingError(f"{variable} must be one of {', '.join(get_args(kind))}, not {text!r}.")
@@ -152,6 +152,6 @@ def _parse(variable: str, text: str, kind: Any) -> object:
     except ValueError:
         number = math.nan
     if not number >= (1 if kind is int else 0):
-        wanted = "a whole number above zero" if kind is int else "a number, zero or more"
-        raise SettingError(f"{variable} must be {wanted}, not {text!r}.")
+        expected = "a whole number above zero" if kind is int else "a number, zero or more"
+        raise SettingError(f"{variable} must be {expected}, not {text!r}.")
     return number

@@ -1,4 +1,4 @@
-"""Small rules about text that every part of the core must agree on."""
+"""Small rules about text that every layer must agree on: ids, names, sizes, and the types for outside text."""
 
 import hashlib
 import re
@@ -49,7 +49,7 @@ def storable(text: str) -> str:
 
 
 def mend_json(document: bytes) -> bytes:
-    """The same for JSON, whose strict parsers refuse a whole request over one escaped half character."""
+    """Replace escaped half characters in JSON with U+FFFD, since strict parsers refuse a whole request over one."""
     if not _SURROGATE_ESCAPE.search(document):
         return document
     return _ESCAPES.sub(lambda match: rb"\ufffd" if match[1] else match[0], document)
@@ -60,7 +60,7 @@ def one_line(text: str) -> str:
 
 
 def name_key(name: str) -> str:
-    """The form in which two names are the same name."""
+    """A name's normalized form. Two names with the same key are the same name."""
     return one_line(unicodedata.normalize("NFKC", name).casefold())
 
 
@@ -74,16 +74,16 @@ def shorten(text: str, limit: int) -> str:
     return (cut[:space] if space > limit // 2 else cut).rstrip(" ,;:") + "…"
 
 
-def _unspaced_characters(text: str) -> int:
+def _count_unspaced(text: str) -> int:
     return 0 if text.isascii() else len(_UNSPACED.findall(text))
 
 
 def count_words(text: str) -> int:
-    return len(text.split()) + _unspaced_characters(text) // 2
+    return len(text.split()) + _count_unspaced(text) // 2
 
 
 def estimate_tokens(text: str) -> int:
-    unspaced = _unspaced_characters(text)
+    unspaced = _count_unspaced(text)
     return (len(text) - unspaced) // 4 + unspaced + 1
 
 

@@ -14,8 +14,9 @@ def page_path(page_id: str) -> str:
 
 
 def transcript_path(transcript_id: str, message: int | None = None, block: str = "") -> str:
-    """A long transcript comes in parts, so the server must be told the message as well as the browser.
+    """The path of a transcript, or of one of its messages.
 
+    A long transcript comes in parts, so the message is in the query, for the server, as well as in the fragment.
     `block` is the hash of a block that cites the message, and has the words that it quotes marked.
     """
     marked = f"&block={block}" if block else ""

@@ -9,7 +9,7 @@ Relation = Literal["uses", "part-of", "related", "contrasts", "implements", "cre
 TranscriptStatus = Literal["pending", "ingesting", "ingested", "failed"]
 StatementState = Literal["current", "superseded", "removed", "undone"]
 AuthorKind = Literal["person", "agent", "librarian", "dream"]
-Access = Literal["full", "read", "add"]  # a token's. `add`: adding transcripts, and nothing else
+Access = Literal["full", "read", "add"]  # what a token may do. `add`: add transcripts, and nothing else
 Role = Literal["owner", "editor", "reader"]
 
 WAITING: tuple[TranscriptStatus, ...] = ("pending", "ingesting")  # not yet filed, and not failed

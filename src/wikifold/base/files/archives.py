@@ -36,7 +36,7 @@ _SIGNATURES: dict[bytes, Packing] = {
     b"\x1f\x8b": "gzip",
     b"\x28\xb5\x2f\xfd": "zstd",
 }
-_CHUNK = 1024 * 1024
+_CHUNK_BYTES = 1024 * 1024
 _ENCRYPTED = 0x1
 
 
@@ -63,51 +63,49 @@ class UnpackBudget:
 def packing_of(file: File) -> Packing | None:
     with file.open() as data:
         start = data.read(4)
-    packing = next((packing for sign, packing in _SIGNATURES.items() if start.startswith(sign)), None)
+    packing = next((packing for signature, packing in _SIGNATURES.items() if start.startswith(signature)), None)
     # Office documents and e-books are zips too.
     return None if packing == "zip" and not file.named and file.suffix not in ("", ".zip") else packing
 
 
 @contextmanager
-def unpack(
-    file: File, packing: Packing, allowance: UnpackBudget | None
-) -> Iterator[tuple[Folder | File, UnpackBudget]]:
-    """A zip's folder, or the file that was compressed."""
+def unpack(file: File, packing: Packing, budget: UnpackBudget | None) -> Iterator[tuple[Folder | File, UnpackBudget]]:
+    """Open an archive. Yields a zip's folder or the file that was compressed, and the budget that is left."""
     with ExitStack() as stack:
         data = stack.enter_context(file.open())
-        allowance = allowance or _allowance_for(data)
-        if allowance.depth == limits.ARCHIVE_DEPTH:
+        budget = budget or _budget_for(data)
+        if budget.depth == limits.ARCHIVE_DEPTH:
             raise UnreadableError(f"archives may be nested only {limits.ARCHIVE_DEPTH} deep. Unpack the outer ones.")
-        inside: Folder | File
+        contents: Folder | File
         if packing == "zip":
-            if allowance.depth:  # seeking back in a compressed member reads it again from its start
-                data = stack.enter_context(_copy(data, None))
-            inside = from_zip(stack.enter_context(open_zip(data, allowance)), file)
+            if budget.depth:  # seeking back in a compressed member reads it again from its start
+                data = stack.enter_context(_temporary_copy(data, None))
+            contents = from_zip(stack.enter_context(open_zip(data, budget)), file)
         else:
             with gzip.GzipFile(fileobj=data) if packing == "gzip" else zstd.ZstdFile(data) as packed:
-                plain = stack.enter_context(_copy(packed, allowance))
+                unpacked = stack.enter_context(_temporary_copy(packed, budget))
             name = file.name[: -len(file.suffix)] if file.suffix in (".gz", ".zst", ".zstd") else file.name
-            inside = replace(file, name=name, open=lambda: borrow(plain))
-        allowance.depth += 1
+            contents = replace(file, name=name, open=lambda: borrow(unpacked))
+        budget.depth += 1
         try:
-            yield inside, allowance
+            yield contents, budget
         finally:
-            allowance.depth -= 1
+            budget.depth -= 1
 
 
-def open_zip(data: IO[bytes], allowance: UnpackBudget | None = None) -> zipfile.ZipFile:
-    """Refuses one that is too large unpacked, or has a password. Closing it leaves the stream open."""
-    allowance = allowance or _allowance_for(data)
+def open_zip(data: IO[bytes], budget: UnpackBudget | None = None) -> zipfile.ZipFile:
+    """Open a zip, unless it is too large unpacked or has a password. Closing it leaves the stream open."""
+    budget = budget or _budget_for(data)
     archive = zipfile.ZipFile(data)
     members = archive.infolist()
     # zipfile never gives more than a member's declared size, so this check can be trusted.
-    allowance.spend(sum(member.file_size for member in members), len(members))
+    budget.spend(sum(member.file_size for member in members), len(members))
     if any(member.flag_bits & _ENCRYPTED for member in members):
         raise UnreadableError("it is protected by a password. Unpack it first.")
     return archive
 
 
-def _allowance_for(data: IO[bytes]) -> UnpackBudget:
+def _budget_for(data: IO[bytes]) -> UnpackBudget:
     size = data.seek(0, os.SEEK_END)
     data.seek(0)
     return UnpackBudget(max(limits.UNPACKED_BYTES, size * limits.UNPACKED_RATIO))
@@ -116,10 +114,10 @@ def _allowance_for(data: IO[bytes]) -> UnpackBudget:
 def borrow(data: IO[bytes]) -> IO[bytes]:
     """The stream from its start, in a form that can be closed without closing it."""
     data.seek(0)
-    return io.BufferedReader(_Borrowed(data))
+    return io.BufferedReader(_BorrowedStream(data))
 
 
-class _Borrowed(io.RawIOBase):
+class _BorrowedStream(io.RawIOBase):
     def __init__(self, data: IO[bytes]) -> None:
         self._data = data
 
@@ -139,10 +137,10 @@ class _Borrowed(io.RawIOBase):
 
 
 @contextmanager
-def _copy(data: IO[bytes] | io.BufferedIOBase, allowance: UnpackBudget | None) -> Iterator[IO[bytes]]:
+def _temporary_copy(data: IO[bytes] | io.BufferedIOBase, budget: UnpackBudget | None) -> Iterator[IO[bytes]]:
     with tempfile.TemporaryFile() as copy:
-        while chunk := data.read(_CHUNK):
-            if allowance:
-                allowance.spend(len(chunk))
+        while chunk := data.read(_CHUNK_BYTES):
+            if budget:
+                budget.spend(len(chunk))
             copy.write(chunk)
         yield copy

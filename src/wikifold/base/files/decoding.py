@@ -11,7 +11,7 @@ import chardet
 
 from wikifold.base.files.problems import UnreadableError
 
-# Stands in decoded text for each byte that could not be read. It is half a character, so no sound file has it.
+# Stands in decoded text for each byte that could not be read. It is half a character, so no valid file has it.
 BAD_BYTE = "\udcff"
 
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
@@ -22,7 +22,7 @@ _CODE_PAGES = (
 )
 # chardet rules UTF-8 out at one bad byte. The smaller its sample, the less often that byte is in it.
 _BYTES_BEFORE, _BYTES_AFTER = 16, 32
-_BYTES_AFTER_A_LONE_ONE = 4_000
+_BYTES_AFTER_LONE_BYTE = 4_000
 # The confidence by which a code page must lead any other reading of the file, to be believed.
 # Windows-1252 is by far the most common, so it needs less.
 _LEAD, _LEAD_OF_WINDOWS_1252 = 0.05, 0.01
@@ -50,12 +50,12 @@ def decoded(data: IO[bytes], *, code_pages: bool = True, may_be_binary: bool = T
     if may_be_binary and not best["encoding"]:
         raise NotTextError(f"it is not text ({best['mime_type']}). Save or export it as text first.")
     encoding = best["encoding"] or "utf-8"
-    is_believed = is_unicode(encoding) or (not sample.isascii() and _is_clear_winner(best, others, surroundings))
-    return io.TextIOWrapper(data, encoding if is_believed else "utf-8", errors="wikifold.mark")
+    is_trusted = is_unicode(encoding) or (not sample.isascii() and _is_clear_winner(best, others, surroundings))
+    return io.TextIOWrapper(data, encoding if is_trusted else "utf-8", errors="wikifold.mark")
 
 
 def read_text(data: bytes) -> tuple[str, str]:
-    """A whole file's text and encoding. One that is damaged, or whose code page can't be told, is refused."""
+    """A whole file's text and encoding. A file that is damaged, or whose code page can't be told, is refused."""
     stream = decoded(io.BytesIO(data))
     return intact(stream.read(), stream.encoding), stream.encoding
 
@@ -71,9 +71,9 @@ def edit_text(data: bytes, edit: Callable[[str], str]) -> bytes:
 
 
 def intact(text: str, encoding: str) -> str:
-    """The text, unless it has a byte that could not be read."""
-    if (place := text.find(BAD_BYTE)) >= 0:
-        raise UnreadableError(describe_bad_byte(text.count("\n", 0, place) + 1, encoding))
+    """Return the text, or raise if it has a byte that could not be read."""
+    if (position := text.find(BAD_BYTE)) >= 0:
+        raise UnreadableError(describe_bad_byte(text.count("\n", 0, position) + 1, encoding))
     return text
 
 
@@ -104,28 +104,32 @@ def _sample(data: IO[bytes]) -> tuple[bytes, bytes]:
     They are the file's signature and its first run of non-ASCII bytes, however far in; or else a lone such byte.
     """
     opening = chunk = data.read(_CHUNK_BYTES)
-    found = run = None
+    match = run = None
     while chunk:
         following = data.read(_CHUNK_BYTES)
         piece = chunk + following[: _BYTES_AFTER * 2]
         if not chunk.isascii():
             run = _NON_ASCII_RUN.search(piece, 0, len(chunk) + 1)
-            found = run or found or _NON_ASCII.search(piece)
+            match = run or match or _NON_ASCII.search(piece)
             if run:
                 break
         chunk = following
-    if not found:
+    if not match:
         return opening, opening
-    place = found.start() // 4 * 4  # in step with the units of UTF-16 and UTF-32
-    start = max(place - _BYTES_BEFORE, 0)
-    signature = opening[: min(start, _SIGNATURE_BYTES) if found.string.startswith(opening) else _SIGNATURE_BYTES]
-    return signature + found.string[start : place + (_BYTES_AFTER if run else _BYTES_AFTER_A_LONE_ONE)], found.string
+    position = match.start() // 4 * 4  # in step with the units of UTF-16 and UTF-32
+    start = max(position - _BYTES_BEFORE, 0)
+    signature = opening[: min(start, _SIGNATURE_BYTES) if match.string.startswith(opening) else _SIGNATURE_BYTES]
+    return signature + match.string[start : position + (_BYTES_AFTER if run else _BYTES_AFTER_LONE_BYTE)], match.string
 
 
 def _is_clear_winner(best: chardet.DetectionDict, others: list[chardet.DetectionDict], data: bytes) -> bool:
-    """Whether it leads the code pages that could read these bytes too, but as other text."""
-    read = partial(data.decode, errors="replace")
-    text = read(best["encoding"] or "")
-    readings = ((other["confidence"], read(other["encoding"] or "")) for other in others)
-    rivals = (score for score, theirs in readings if theirs != text and theirs.count("\ufffd") <= text.count("\ufffd"))
-    return best["confidence"] - next(rivals, 0) >= (_LEAD_OF_WINDOWS_1252 if text == read("cp1252") else _LEAD)
+    """Whether the best guess leads the code pages that could read these bytes too, but as other text."""
+    decode = partial(data.decode, errors="replace")
+    text = decode(best["encoding"] or "")
+    readings = ((other["confidence"], decode(other["encoding"] or "")) for other in others)
+    rivals = (
+        score
+        for score, other_text in readings
+        if other_text != text and other_text.count("\ufffd") <= text.count("\ufffd")
+    )
+    return best["confidence"] - next(rivals, 0) >= (_LEAD_OF_WINDOWS_1252 if text == decode("cp1252") else _LEAD)

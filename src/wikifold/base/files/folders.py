@@ -11,13 +11,13 @@ from typing import IO
 
 from wikifold.base.files.problems import ReadProblem
 
-_LITTER = ("__macosx", "node_modules", "thumbs.db", "desktop.ini")
-_DEEPEST = 100
+_IGNORED_NAMES = ("__macosx", "node_modules", "thumbs.db", "desktop.ini")
+_MAX_DEPTH = 100
 
 
 @dataclass(eq=False)
 class File:
-    where: str  # as reports name it
+    where: str  # its location, as reports give it
     name: str
     open: Callable[[], IO[bytes]]
     folder: "Folder"
@@ -52,8 +52,8 @@ class Folder:
         """The first file whose name, in lower case, matches."""
         if pattern not in self.memo:
             self.memo[pattern] = next((file for file in self.files.values() if file.matches(pattern)), None)
-        found = self.memo[pattern]
-        return found if isinstance(found, File) else None
+        cached = self.memo[pattern]
+        return cached if isinstance(cached, File) else None
 
     def below(self, names: tuple[str, ...]) -> "Folder":
         folder = self
@@ -69,29 +69,29 @@ class Folder:
 
 def from_disk(path: Path) -> tuple[Folder, list[ReadProblem]]:
     """The folder, and what in it could not be listed. Links to folders are not followed."""
-    root = _with_surroundings(path)
+    root = _folder_with_parent(path)
     errors: list[OSError] = []
-    for place, folders, names in os.walk(path, onerror=errors.append):
-        parts = Path(place).relative_to(path).parts
-        folders[:] = [name for name in folders if not _is_litter(name) and len(parts) < _DEEPEST]
+    for directory, folders, names in os.walk(path, onerror=errors.append):
+        parts = Path(directory).relative_to(path).parts
+        folders[:] = [name for name in folders if not _is_ignored(name) and len(parts) < _MAX_DEPTH]
         folder = root.below(parts)
-        for file in (Path(place, name) for name in names if not _is_litter(name)):
+        for file in (Path(directory, name) for name in names if not _is_ignored(name)):
             if file.is_file():  # a pipe would never end
                 _add_from_disk(folder, file)
     return root, [ReadProblem(str(error.filename), f"{error.strerror}.") for error in errors]
 
 
 def file_on_disk(path: Path) -> File:
-    return _add_from_disk(_with_surroundings(path.parent), path, named=True)
+    return _add_from_disk(_folder_with_parent(path.parent), path, named=True)
 
 
 def from_zip(archive: zipfile.ZipFile, file: File) -> Folder:
-    """Nothing is extracted, so a member's name is never used as a path."""
+    """A zip's contents as a folder. Nothing is extracted, so a member's name is never used as a path."""
     root = Folder()
     for member in archive.infolist():
         parts = tuple(part for part in member.filename.replace("\\", "/").split("/") if part not in ("", ".", ".."))
-        if parts and not member.is_dir() and not any(map(_is_litter, parts)):
-            folder = root.below(parts[:-1][-_DEEPEST:])
+        if parts and not member.is_dir() and not any(map(_is_ignored, parts)):
+            folder = root.below(parts[:-1][-_MAX_DEPTH:])
             inner = "/".join(parts)
             folder.add(
                 f"{file.where}/{inner}", parts[-1], partial(archive.open, member), path=file.path and file.path / inner
@@ -99,7 +99,7 @@ def from_zip(archive: zipfile.ZipFile, file: File) -> Folder:
     return root
 
 
-def _with_surroundings(path: Path) -> Folder:
+def _folder_with_parent(path: Path) -> Folder:
     """An empty folder whose parent holds the lists that name the people in one channel of a Slack export."""
     path = path.absolute()
     parent = Folder(path.parent.name)
@@ -113,5 +113,5 @@ def _add_from_disk(folder: Folder, path: Path, *, named: bool = False) -> File:
     return folder.add(str(path), path.name, lambda: path.open("rb"), named=named, path=path)
 
 
-def _is_litter(name: str) -> bool:
-    return name.startswith(".") or name.lower() in _LITTER
+def _is_ignored(name: str) -> bool:
+    return name.startswith(".") or name.lower() in _IGNORED_NAMES

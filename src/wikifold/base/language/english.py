@@ -194,13 +194,13 @@ DECISION = cue(
     |responsible\ for|policy|the\ rule|action\ item|allergic|prefers?|favou?rite|(?:is|are)\ (?:called|named)
     |name\ is|remember\ that)\b"""
 )
-# Titles that say what kind of talk it was, not what it was about.
+# Titles that say what kind of conversation it was, not what it was about.
 OCCASIONS = word_set(
     """chat conversation session meeting call talk thread transcript untitled new notes note discussion sync standup
     stand-up catch-up catchup check-in weekly daily monthly team part question questions quick help follow-up followup
     misc general random channel dm import export update updates recap huddle"""
 )
-# In a friendly talk these mostly make up encouragement, though at work they may be the point.
+# In a friendly conversation these mostly make up encouragement, though at work they may be the point.
 ABSTRACT = word_set(
     """impact difference progress challenge challenges passion passionate strength strong memories success goal goals
     change power peace beauty love loving support grow growth connect connection energy effort dedication determination

@@ -8,7 +8,7 @@ from functools import lru_cache
 from wikifold.base.language.frequency import frequencies
 
 
-def _count(word: str) -> float:
+def _frequency(word: str) -> float:
     zipf = frequencies("en").get(word)
     return 10**zipf if zipf else 0.0
 
@@ -21,7 +21,7 @@ def _with_ending(base: str, ending: str) -> str:
         spellings.append(base[:-1] + "i" + ending)
     else:
         spellings.append(base + base[-1] + ending)
-    return max(spellings, key=_count)
+    return max(spellings, key=_frequency)
 
 
 def base_form(word: str) -> str:
@@ -34,7 +34,7 @@ def base_form(word: str) -> str:
             spellings.append(root[:-1])
         if root.endswith("i"):
             spellings.append(root[:-1] + "y")
-        if _count(best := max(spellings, key=_count)):
+        if _frequency(best := max(spellings, key=_frequency)):
             return best
     return word
 
@@ -42,7 +42,7 @@ def base_form(word: str) -> str:
 def gerund(verb: str) -> str:
     base = base_form(verb)
     listed = _with_ending(base, "ing")
-    if _count(listed):
+    if _frequency(listed):
         return listed
     return verb if verb.endswith(("ed", "s", "ing")) else base.removesuffix("e") + "ing"
 
@@ -53,31 +53,34 @@ def is_plural(word: str) -> bool:
 
 @lru_cache(maxsize=20_000)
 def verb_share(word: str) -> float:
-    """About 0 for a noun, 0.25 for a word that is both ("test"), and over 0.45 for a verb."""
+    """How often a word is a verb: about 0 for a noun, 0.25 for one that is both ("test"), and over 0.45 for a verb."""
     base = base_form(word)
-    inflected = _count(_with_ending(base, "ed")) + _count(_with_ending(base, "ing"))
-    return inflected / (inflected + _count(base) + _count(base + "s") + 1)
+    inflected = _frequency(_with_ending(base, "ed")) + _frequency(_with_ending(base, "ing"))
+    return inflected / (inflected + _frequency(base) + _frequency(base + "s") + 1)
 
 
 @lru_cache(maxsize=20_000)
 def is_modifier(word: str) -> bool:
-    """Whether it is an adjective or adverb, and so can't name a subject alone."""
+    """Whether a word is an adjective or adverb, and so can't name a subject alone."""
     if word.endswith("ly"):
-        return any(_count(root) for root in (word[:-2], word[:-3] + "y", word[:-1] + "e", word[:-4])) and not _count(
-            word[:-1] + "ies"
-        )
+        return any(
+            _frequency(root) for root in (word[:-2], word[:-3] + "y", word[:-1] + "e", word[:-4])
+        ) and not _frequency(word[:-1] + "ies")
     if word.endswith(("ous", "ful", "less", "able", "ible", "ical", "ish", "ic", "ive")) and len(word) > 6:
-        return _count(word + "s") + _count(word + "es") < _count(word) / 20
+        return _frequency(word + "s") + _frequency(word + "es") < _frequency(word) / 20
     if (
         word.endswith("y")
         and len(word) > 4
-        and not _count(word[:-1] + "ies")
-        and (_count(word[:-1]) or _count(word[:-1] + "e"))
+        and not _frequency(word[:-1] + "ies")
+        and (_frequency(word[:-1]) or _frequency(word[:-1] + "e"))
     ):
         return True
     if word.endswith(("er", "est")) and (root := word.removesuffix("er").removesuffix("est")):
-        return _count(root + "er") > 0 and _count(root + "est") > 0 and not _count(word + "s")
+        return _frequency(root + "er") > 0 and _frequency(root + "est") > 0 and not _frequency(word + "s")
     graded = max(
-        _count(word + "ly"), _count(word[:-1] + "ily"), _count(word + "ness"), _count(_with_ending(word, "est"))
+        _frequency(word + "ly"),
+        _frequency(word[:-1] + "ily"),
+        _frequency(word + "ness"),
+        _frequency(_with_ending(word, "est")),
     )
-    return graded > _count(word) / 100 and graded > _count(word + "s") / 2
+    return graded > _frequency(word) / 100 and graded > _frequency(word + "s") / 2

@@ -1,4 +1,4 @@
-"""The other languages, and telling which one a text is in. Those not described here get by on word frequency."""
+"""Languages other than English, and detecting a text's language. Those with no word lists rely on word frequency."""
 
 import re
 from functools import cache
@@ -166,8 +166,8 @@ def language_of(text: str) -> Language:
         return _JAPANESE if kana * 10 > han else _CHINESE
 
     def hits(language: Language) -> float:
-        telltale = _telltale_words(language)
-        return sum(1 if len(word) > 1 else 0.5 for word in words if word in telltale)
+        markers = _marker_words(language)
+        return sum(1 if len(word) > 1 else 0.5 for word in words if word in markers)
 
     # Settling the usual case first spares loading the other word lists.
     if hits(ENGLISH) >= 0.33 * len(words):
@@ -179,5 +179,5 @@ def language_of(text: str) -> Language:
 
 
 @cache
-def _telltale_words(language: Language) -> frozenset[str]:
+def _marker_words(language: Language) -> frozenset[str]:
     return commonest_words(language.code, 150) | language.social

@@ -14,9 +14,9 @@ from wikifold.base.language.language import Language
 from wikifold.base.language.words import Word, WordKind, with_code_spelt_out
 
 _MOSTLY_A_VERB = 0.45
-_EDGE = Word(".", ".", ".", WordKind.MARK, 0)
+_BOUNDARY = Word(".", ".", ".", WordKind.MARK, 0)
 
-_RUNNER_UP = 0.6  # how near the best phrase another must come to share a name with it
+_RUNNER_UP_RATIO = 0.6  # how near the best phrase another must come to share a name with it
 
 
 class KeyPhrase(NamedTuple):
@@ -30,7 +30,7 @@ class KeyPhrase(NamedTuple):
 
     @property
     def as_topic(self) -> float:
-        """Its score as the name of one part of a page."""
+        """The phrase's score as the name of one part of a page."""
         return self.score * (1.4 if self.is_usual else 1)
 
 
@@ -54,34 +54,38 @@ class _Mention(NamedTuple):
 def key_phrases(
     passages: Iterable[tuple[list[Word], float]], language: Language, ignore: frozenset[str] = frozenset()
 ) -> list[KeyPhrase]:
-    """Best first, and no two with a word in common. Each passage comes with how much a mention in it counts."""
-    tallies: defaultdict[tuple[str, ...], _PhraseCounts] = defaultdict(_PhraseCounts)
+    """The key phrases of some passages, best first, and no two with a word in common.
+
+    Each passage comes with how much a mention in it counts.
+    """
+    counts_by_stems: defaultdict[tuple[str, ...], _PhraseCounts] = defaultdict(_PhraseCounts)
     in_code: list[str] = []
     for words, emphasis in passages:
         in_code += [
-            word.stem for word in with_code_spelt_out((w for w in words if w.kind is WordKind.LITERAL), language)
+            word.stem
+            for word in with_code_spelt_out((token for token in words if token.kind is WordKind.LITERAL), language)
         ]
         for mention in _mentions(words, language, ignore):
-            tally = tallies[tuple(word.stem for word in mention.words)]
-            tally.weight = max(min(word.weight, 2.0) for word in mention.words)
-            tally.mentions += 1
+            counts = counts_by_stems[tuple(word.stem for word in mention.words)]
+            counts.weight = max(min(word.weight, 2.0) for word in mention.words)
+            counts.mentions += 1
             # A name in a title or an opening sentence is seldom there in passing.
             is_announced = emphasis > 1.5 and mention.words[-1].kind is WordKind.NAME
-            tally.emphasis += emphasis * mention.emphasis * (1.5 if is_announced else 1)
-            tally.is_sure |= mention.is_sure
-            tally.is_compound |= mention.is_sure and not is_modifier(mention.words[0].lower)
-            spelling, merit = _spelling(mention, language)
-            tally.spellings[spelling] += merit
+            counts.emphasis += emphasis * mention.emphasis * (1.5 if is_announced else 1)
+            counts.is_sure |= mention.is_sure
+            counts.is_compound |= mention.is_sure and not is_modifier(mention.words[0].lower)
+            spelling, votes = _spelling(mention, language)
+            counts.spellings[spelling] += votes
 
     for stem in in_code:
-        if (stem,) in tallies:
-            tallies[stem,].emphasis += 0.5
+        if (stem,) in counts_by_stems:
+            counts_by_stems[stem,].emphasis += 0.5
 
     phrases = {
         stems: KeyPhrase(
-            tally.spellings.most_common(1)[0][0], frozenset(stems), _score(stems, tally), tally.mentions, at
+            counts.spellings.most_common(1)[0][0], frozenset(stems), _score(stems, counts), counts.mentions, position
         )
-        for at, (stems, tally) in enumerate(tallies.items())
+        for position, (stems, counts) in enumerate(counts_by_stems.items())
     }
     # Two words that met once may have done so by chance, unless they are the two that matter most.
     leading = set(sorted((stems for stems in phrases if len(stems) == 1), key=lambda stems: -phrases[stems].score)[:2])
@@ -89,16 +93,20 @@ def key_phrases(
     for stems, phrase in phrases.items():
         if len(stems) > 1 and leading == {(stem,) for stem in stems}:
             ranked.append(phrase._replace(score=1.1 * max(phrases[word].score for word in leading)))
-        elif len(stems) == 2 and tallies[stems].is_compound and phrases[stems[1:]].position == phrase.position - 1:
+        elif (
+            len(stems) == 2
+            and counts_by_stems[stems].is_compound
+            and phrases[stems[1:]].position == phrase.position - 1
+        ):
             # People say a thing in full the first time, "my bike chain", and after that "the chain".
             head = phrases[stems[1:]]
             ranked.append(phrase._replace(score=max(phrase.score, 1.05 * head.score), mentions=head.mentions))
-        elif len(stems) == 1 or phrase.mentions > 1 or tallies[stems].is_sure:
+        elif len(stems) == 1 or phrase.mentions > 1 or counts_by_stems[stems].is_sure:
             ranked.append(phrase)
-    return _distinct(sorted(ranked, key=lambda phrase: -phrase.score))
+    return _without_shared_stems(sorted(ranked, key=lambda phrase: -phrase.score))
 
 
-def _distinct(phrases: Iterable[KeyPhrase]) -> list[KeyPhrase]:
+def _without_shared_stems(phrases: Iterable[KeyPhrase]) -> list[KeyPhrase]:
     chosen: list[KeyPhrase] = []
     seen: set[str] = set()
     for phrase in phrases:
@@ -108,14 +116,14 @@ def _distinct(phrases: Iterable[KeyPhrase]) -> list[KeyPhrase]:
     return chosen
 
 
-def _score(stems: tuple[str, ...], tally: _PhraseCounts) -> float:
+def _score(stems: tuple[str, ...], counts: _PhraseCounts) -> float:
     # A pair says more than either of its words, so it wins unless one of them is often used without the other.
-    pairing = 1.0 if len(stems) == 1 else 1.4 if tally.mentions > 1 else 1.05
-    return math.sqrt(tally.weight) * math.pow(tally.emphasis, 0.8) * pairing
+    pairing = 1.0 if len(stems) == 1 else 1.4 if counts.mentions > 1 else 1.05
+    return math.sqrt(counts.weight) * math.pow(counts.emphasis, 0.8) * pairing
 
 
 def _mentions(words: list[Word], language: Language, ignore: frozenset[str]) -> Iterator[_Mention]:
-    padded = [_EDGE, *words, _EDGE]
+    padded = [_BOUNDARY, *words, _BOUNDARY]
     run: list[Word] = []
     for index in range(1, len(padded)):
         before, word = padded[index - 1], padded[index]
@@ -165,7 +173,7 @@ def _is_verb(before: Word, word: Word, after: Word) -> bool:
 
 
 def _is_main_verb(index: int, words: list[Word]) -> bool:
-    """As in "The office closes at six", where nothing else could be."""
+    """Whether a word is the verb because no other could be, as in "The office closes at six"."""
     word = words[index]
     if index not in (2, 3) or words[0].lower not in english.DETERMINERS or word.kind is WordKind.NAME:
         return False
@@ -235,8 +243,10 @@ def _cased(word: Word, mention: _Mention, language: Language) -> str:
 
 
 def title_from(phrases: list[KeyPhrase], language: Language) -> str:
-    """A page should be broad, so the general word is preferred."""
-    return name_from(ranked(p._replace(score=p.score * (2.5 if p.names_field else 1)) for p in phrases), language)
+    """A page title from key phrases. A page should be broad, so the general word is preferred."""
+    return name_from(
+        ranked(phrase._replace(score=phrase.score * (2.5 if phrase.names_field else 1)) for phrase in phrases), language
+    )
 
 
 def ranked(phrases: Iterable[KeyPhrase]) -> list[KeyPhrase]:
@@ -244,8 +254,10 @@ def ranked(phrases: Iterable[KeyPhrase]) -> list[KeyPhrase]:
 
 
 def name_from(phrases: list[KeyPhrase], language: Language) -> str:
-    chosen = phrases[:1] + [p for p in phrases[1:2] if p.mentions > 1 and p.score >= _RUNNER_UP * phrases[0].score]
-    return capitalised(language.listing([phrase.text for phrase in sorted(chosen, key=lambda p: p.position)]))
+    chosen = phrases[:1] + [
+        phrase for phrase in phrases[1:2] if phrase.mentions > 1 and phrase.score >= _RUNNER_UP_RATIO * phrases[0].score
+    ]
+    return capitalised(language.listing([phrase.text for phrase in sorted(chosen, key=lambda phrase: phrase.position)]))
 
 
 def capitalised(text: str) -> str:

@@ -56,7 +56,7 @@ BASE_FORMS = {form: base for base, *forms in (entry.split("/") for entry in _wor
 
 
 def fold(text: str) -> str:
-    """Without case, accents or compatibility forms."""
+    """The text without case, accents or compatibility forms."""
     if text.isascii():
         return text.lower()
     bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
@@ -90,17 +90,19 @@ stem = lru_cache(maxsize=30_000)(stem_uncached)
 
 
 class Terms(NamedTuple):
-    every: tuple[str, ...]  # of each word in order, stop words too: what a phrase or a name is compared with
-    telling: tuple[str, ...]  # of those that aren't stop words, then of joined pairs and lone characters
+    every: tuple[str, ...]  # the stem of each word in order, stop words too, for matching phrases and names
+    telling: tuple[str, ...]  # the stems without stop words, then joined pairs and lone characters
 
 
 @lru_cache(maxsize=2048)  # a page comes again after each edit, with most of its blocks as they were
 def analyse(text: str) -> Terms:
-    words, further = split(text)
+    words, extra_terms = split(text)
     if not text.isascii():
-        further += _WORD_CHARACTER.findall(text)
+        extra_terms += _WORD_CHARACTER.findall(text)
     every = tuple(map(stem, words))
-    return Terms(every, (*[term for word, term in zip(words, every, strict=True) if word not in STOP_WORDS], *further))
+    return Terms(
+        every, (*[term for word, term in zip(words, every, strict=True) if word not in STOP_WORDS], *extra_terms)
+    )
 
 
 def pack(terms: Iterable[str]) -> str:

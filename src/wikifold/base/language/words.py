@@ -116,8 +116,8 @@ def _look_up(token: str, language: Language) -> Word:
     if "'" in lower and (bare := _ELISION.sub("", token).removesuffix("'s").removesuffix("’s")) != token:
         return _look_up(bare, language)
 
-    known = frequencies(language.code)
-    zipf = min(known.get(part, UNLISTED) for part in lower.casefold().split("-"))
+    zipf_by_word = frequencies(language.code)
+    zipf = min(zipf_by_word.get(part, UNLISTED) for part in lower.casefold().split("-"))
     is_short = len(lower) == 1 and (language.spaced or zipf > 5)
     if is_short or _HIRAGANA.fullmatch(lower) or (not language.grammar and zipf > _GRAMMAR_ZIPF):
         return Word(token, lower, lower, WordKind.GRAMMAR, 0)
@@ -149,7 +149,7 @@ def _join_phrasal_verb(words: list[Word]) -> None:
 
 def _segment(run: str, language: Language) -> list[str]:
     """The likeliest way to cut text that has no spaces into listed words."""
-    known = frequencies(language.code if not language.spaced else "zh")
+    zipf_by_word = frequencies(language.code if not language.spaced else "zh")
     best = [(0.0, 0)]  # for each prefix: its log probability, and where its last word starts
     for end in range(1, len(run) + 1):
         options = []
@@ -157,7 +157,7 @@ def _segment(run: str, language: Language) -> list[str]:
             piece = run[start:end]
             listed = piece in language.social or piece in language.vague or piece in language.negations
             # Any two characters may be a word too rare for the list.
-            zipf = 6.0 if listed else known.get(piece, {1: 2.0, 2: -0.3}.get(len(piece)))
+            zipf = 6.0 if listed else zipf_by_word.get(piece, {1: 2.0, 2: -0.3}.get(len(piece)))
             if zipf is not None:
                 options.append((best[start][0] + zipf - 9, start))
         best.append(max(options))
@@ -168,7 +168,11 @@ def _segment(run: str, language: Language) -> list[str]:
         piece, end = run[start:end], start
         # Two lone characters, neither very common, are more likely one unlisted word: 回滚, to roll back.
         pair = piece + pieces[-1] if pieces else ""
-        if len(pair) == 2 and not _HIRAGANA.search(pair) and all(known.get(half, 0) < _LONE_ZIPF for half in pair):
+        if (
+            len(pair) == 2
+            and not _HIRAGANA.search(pair)
+            and all(zipf_by_word.get(half, 0) < _LONE_ZIPF for half in pair)
+        ):
             pieces[-1] = pair
         else:
             pieces.append(piece)

@@ -29,20 +29,20 @@ def redact(text: str) -> str:
     Doing it twice changes nothing.
     """
     text = drop_private(text)
-    return _replaced(text, find_secrets(text))
+    return _replace_secrets(text, find_secrets(text))
 
 
 def find_secrets(text: str) -> list[Secret]:
     """The secrets in a text, in order and without overlaps."""
-    secrets = _merged(list(_search(text)))
+    secrets = _merge_overlaps(list(_search(text)))
     # A marker is shorter than a long secret, and may bring another value within a cue's reach.
-    while secrets and (more := list(_search(_replaced(text, secrets)))):
+    while secrets and (more := list(_search(_replace_secrets(text, secrets)))):
         shifts = [0, *accumulate(end - start - len(marker) for start, end, marker in secrets)]
         ends = [secret.end - shift for secret, shift in zip(secrets, shifts[1:], strict=True)]
         for start, end, marker in more:
             shift = shifts[bisect_right(ends, start)]
             secrets.append(Secret(start + shift, end + shift, marker))
-        secrets = _merged(secrets)
+        secrets = _merge_overlaps(secrets)
     return secrets
 
 
@@ -65,8 +65,8 @@ def _search(text: str) -> Iterator[Secret]:
     return (Secret(*span, f"[redacted {kind}]") for span, kind in detect(text, is_clear) if is_clear(*span))
 
 
-def _merged(secrets: list[Secret]) -> list[Secret]:
-    """Of two that begin together, the first gives the marker."""
+def _merge_overlaps(secrets: list[Secret]) -> list[Secret]:
+    """Join overlapping secrets. Of two that begin together, the first gives the marker."""
     merged: list[Secret] = []
     for secret in sorted(secrets, key=lambda secret: secret.start):
         if merged and secret.start < merged[-1].end:
@@ -76,7 +76,7 @@ def _merged(secrets: list[Secret]) -> list[Secret]:
     return merged
 
 
-def _replaced(text: str, secrets: list[Secret]) -> str:
+def _replace_secrets(text: str, secrets: list[Secret]) -> str:
     pieces, position = [], 0
     for start, end, marker in secrets:
         pieces += [text[position:start], marker]

@@ -82,33 +82,33 @@ def describes(words: str) -> bool:
 
 
 def assigned_secret(text: str, cue: Cue) -> tuple[Span | None, bool]:
-    """The secret that a cue is given, and whether code gives it anything, so that no other value can be meant."""
+    """The span of the secret assigned to a cue, and whether code assigns it anything, so no other value is meant."""
     if cue.kind == "login":
         return None, False
     is_settled = False
     for pattern in (_ASSIGNMENT, _STATEMENT):
         if not is_settled and (match := pattern.match(text, cue.end)):
-            given = _Assignment(text, cue, match)
-            is_settled = given.sign in ("paired", "equals", "code") and given.value != "("
-            if given.is_secret():
-                return (given.start, given.end), is_settled
+            assignment = _Assignment(text, cue, match)
+            is_settled = assignment.sign in ("paired", "equals", "code") and assignment.value != "("
+            if assignment.is_secret():
+                return (assignment.start, assignment.end), is_settled
     return None, is_settled
 
 
 class _Assignment:
-    """A value, and the sign by which a cue is given it."""
+    """A value, and the sign that assigns it to a cue."""
 
     def __init__(self, text: str, cue: Cue, match: re.Match[str]) -> None:
         self.text, self.cue, self.match = text, cue, match
         self.start, self.end = value_span(match)
         self.name, self.value = text[cue.start : cue.end], text[self.start : self.end]
-        self.sign = next(name for name, found in match.groupdict().items() if found is not None)
+        self.sign = next(name for name, group in match.groupdict().items() if group is not None)
         self.look, self.is_quoted = look_of(self.value), not match["bare"]
         self.is_setting = self.sign in ("paired", "equals") or (self.sign == "space" and self.name.startswith("--"))
 
     def is_secret(self) -> bool:
         cue, look = self.cue, self.look
-        ends_a_phrase = self.sign == "paired" and self.text[cue.end] in "\"'" and self._before().endswith(" ")
+        ends_a_phrase = self.sign == "paired" and self.text[cue.end] in "\"'" and self._text_before().endswith(" ")
         if is_placeholder(self.value) or self._is_variable() or (ends_a_phrase and look < Look.LIKELY):
             return False
         if cue.kind == "key" or (cue.is_vague and cue.kind == "token"):
@@ -123,24 +123,24 @@ class _Assignment:
             return look >= Look.LIKELY or (look == Look.NUMBER and len(self.value) >= 6 and self.name.isalpha())
         return self._is_password()
 
-    def _ends(self, pattern: re.Pattern[str]) -> bool:
+    def _is_followed_by(self, pattern: re.Pattern[str]) -> bool:
         return bool(pattern.match(self.text, self.end))
 
-    def _before(self) -> str:
+    def _text_before(self) -> str:
         return self.text[max(self.cue.start - 80, 0) : self.cue.start]
 
     def _starts_line(self) -> bool:
-        return len(self.value) >= 6 and not self._before().rpartition("\n")[2].strip()
+        return len(self.value) >= 6 and not self._text_before().rpartition("\n")[2].strip()
 
     def _is_variable(self) -> bool:
-        """`password = hash_pw2` and `token = await next()` are code, but `password = swordfish` is a setting."""
+        """Whether the value is code, as in `password = hash_pw2`. `password = swordfish` is a setting."""
         is_identifier = self.sign == "code" and not self.is_quoted and _IDENTIFIER.fullmatch(self.value)
         return bool(is_identifier) and (
-            "_" in self.value or "==" in self.match["code"] or not self._ends(_REST_OF_LINE)
+            "_" in self.value or "==" in self.match["code"] or not self._is_followed_by(_REST_OF_LINE)
         )
 
     def _is_secret_setting(self) -> bool:
-        """Under a name that only may be a secret's, such as `MAILGUN_KEY` or `NEO4J_AUTH`."""
+        """Whether the value is a secret under a name that only may be a secret's: `MAILGUN_KEY`, `NEO4J_AUTH`."""
         return self.name.isupper() and (self.look >= Look.STRONG or self.name.endswith("_AUTH"))
 
     def _is_long_number(self) -> bool:
@@ -150,7 +150,7 @@ class _Assignment:
         if not self.cue.is_vague and self.look >= Look.LIKELY:
             return True
         return self.look == Look.NUMBER and (
-            not self.cue.is_vague or self.name.isupper() or self._ends(_END_OF_SENTENCE)
+            not self.cue.is_vague or self.name.isupper() or self._is_followed_by(_END_OF_SENTENCE)
         )
 
     def _is_token(self) -> bool:
@@ -161,15 +161,18 @@ class _Assignment:
         return is_loose and (is_long or self.look == Look.NAME)
 
     def _follows_its_name(self) -> bool:
-        """`with password hunter2`, `requirepass swordfish`, or a `.netrc`'s `login ana password swordfish`."""
-        name, look, ends_line = self.name, self.look, self._ends(_REST_OF_LINE)
+        """Whether the value is a secret that follows its name after only a space.
+
+        As in `with password hunter2`, `requirepass swordfish`, or a `.netrc`'s `login ana password swordfish`.
+        """
+        name, look, ends_line = self.name, self.look, self._is_followed_by(_REST_OF_LINE)
         if self.cue.kind != "password" or self.cue.is_vague:
             return (look == Look.LIKELY and len(self.value) >= 8 and ends_line) or self._is_long_number()
         if look == Look.NOTHING or (look == Look.WORD and describes(self.value)):
             return False
         is_directive = (len(name) > 4 and name.endswith(("pass", "pw"))) or (name.isupper() and "_" in name)
-        is_netrc = "machine " in self._before() and bool(re.search(r"\blogin\s+\S+\s+\Z", self._before()))
-        is_used = self._before().endswith(("with ", "use ", "using ")) or self._ends(_END_OF_SENTENCE)
+        is_netrc = "machine " in self._text_before() and bool(re.search(r"\blogin\s+\S+\s+\Z", self._text_before()))
+        is_used = self._text_before().endswith(("with ", "use ", "using ")) or self._is_followed_by(_END_OF_SENTENCE)
         is_likely = look == Look.LIKELY or (look in (Look.NAME, Look.NUMBER) and is_used)
         return self.is_quoted or (is_likely and len(self.value) >= 6) or ((is_directive or is_netrc) and ends_line)
 
@@ -187,15 +190,17 @@ class _Assignment:
         if look >= Look.LIKELY or self.is_quoted or self.sign not in ("copula", "colon"):
             return True
         is_direct = self.match.re is _ASSIGNMENT
-        return self._ends(_END_OF_SENTENCE) and (is_direct or look == Look.NAME or (value.isdigit() and len(value) > 4))
+        return self._is_followed_by(_END_OF_SENTENCE) and (
+            is_direct or look == Look.NAME or (value.isdigit() and len(value) > 4)
+        )
 
     def _is_worded_password(self) -> bool:
-        """Plain words are a password only where nothing else would stand."""
+        """Whether a value of plain words is a password, which it is only where nothing else would stand."""
         if self.is_quoted:
             is_prose = " " in self.value or self.sign == "copula" or self.value.lower() in ("string", "required")
             return not (is_prose and describes(self.value))
         if _JOINED_WORDS.fullmatch(self.value):
-            return not describes(self.value) and (self.is_setting or self._ends(_END_OF_SENTENCE))
+            return not describes(self.value) and (self.is_setting or self._is_followed_by(_END_OF_SENTENCE))
         if self.value.islower() and self.sign != "copula" and (more := _MORE_WORDS.match(self.text, self.end)):
             self.value, self.end = self.value + more[0], more.end()
         if describes(self.value) or not self.value.replace(" ", "").rstrip("!").isalpha():
@@ -203,6 +208,8 @@ class _Assignment:
         if self.is_setting:
             return self.value.islower() or self.text[self.end : self.end + 1] not in (",", ")")
         if self.sign != "copula":
-            return len(self.value) >= 6 and self._ends(_REST_OF_LINE)
-        is_subject = self.match.re is _ASSIGNMENT and not re.search(r"\b(?:with|of|about) (?:\w+ )?\Z", self._before())
-        return is_subject and len(self.value) >= 6 and self._ends(_END_OF_SENTENCE)
+            return len(self.value) >= 6 and self._is_followed_by(_REST_OF_LINE)
+        is_subject = self.match.re is _ASSIGNMENT and not re.search(
+            r"\b(?:with|of|about) (?:\w+ )?\Z", self._text_before()
+        )
+        return is_subject and len(self.value) >= 6 and self._is_followed_by(_END_OF_SENTENCE)

@@ -69,27 +69,29 @@ _NEXT_WORD = re.compile(r"(?:'s)? ([A-Za-z]+)\b(?! to\b)")
 
 
 def find_cues(text: str, lowered: str) -> Iterator[Cue]:
-    """In order. `lowered` is the text in lower case, at the same length."""
+    """The cues in a text, in order. `lowered` is the text in lower case, at the same length."""
     is_ascii = text.isascii()
-    hits = [hit for stem in (_ASCII_STEMS if is_ascii else _STEMS) if stem in lowered for hit in _ends(lowered, stem)]
-    done = 0
+    hits = [
+        hit for stem in (_ASCII_STEMS if is_ascii else _STEMS) if stem in lowered for hit in _match_ends(lowered, stem)
+    ]
+    name_end = 0
     for hit in sorted(hits):
-        if hit > done and (rest := _REST_OF_NAME.match(text, hit)):
-            done = rest.end()
-            if cue := _cue_ending(text, hit, done):
+        if hit > name_end and (rest := _REST_OF_NAME.match(text, hit)):
+            name_end = rest.end()
+            if cue := _cue_ending_at(text, hit, name_end):
                 yield cue
     unspaced: tuple[tuple[Kind, tuple[str, ...]], ...] = (("password", _UNSPACED_WORDS), ("token", _UNSPACED_TOKENS))
     for kind, words in () if is_ascii else unspaced:
-        yield from (Cue(end - len(word), end, kind, False) for word in words for end in _ends(lowered, word))
+        yield from (Cue(end - len(word), end, kind, False) for word in words for end in _match_ends(lowered, word))
 
 
 def kind_of_name(name: str) -> Kind | None:
-    """What a column's heading says that it holds."""
-    found = _classify("", name.partition("(")[0].strip(" *`\"'"))
-    return found[0] if found and (not found[1] or name.strip().lower() in ("pass", "pin")) else None
+    """The kind of secret that a column's heading says it holds."""
+    classified = _classify("", name.partition("(")[0].strip(" *`\"'"))
+    return classified[0] if classified and (not classified[1] or name.strip().lower() in ("pass", "pin")) else None
 
 
-def _ends(lowered: str, stem: str) -> Iterator[int]:
+def _match_ends(lowered: str, stem: str) -> Iterator[int]:
     position, length = 0, len(stem.rstrip())
     while (position := lowered.find(stem, position)) >= 0:
         position += length
@@ -99,14 +101,14 @@ def _ends(lowered: str, stem: str) -> Iterator[int]:
 _LAST_WORDS = re.compile(rf"((?:{_NAME_CHARACTER}|[-.]|(?<=[wW])/(?=[pP]))*)(?: ((?:ed )?[\w-]+))?")
 
 
-def _cue_ending(text: str, hit: int, end: int) -> Cue | None:
+def _cue_ending_at(text: str, hit: int, end: int) -> Cue | None:
     # Matching backwards costs only as much as the two words are long.
     words = _LAST_WORDS.match(text[max(hit - 60, 0) : end][::-1])
     assert words
     name, before = words[1][::-1], (words[2] or "")[::-1]
-    if not (found := _classify(before, name)):
+    if not (classified := _classify(before, name)):
         return None
-    kind, is_vague = found
+    kind, is_vague = classified
     following = _NEXT_WORD.match(text, end)
     if following and following[1].lower() in _ABOUT:
         return Cue(end - len(name), end, "login", True) if kind == "password" else None
@@ -120,10 +122,10 @@ def _classify(before: str, name: str) -> tuple[Kind, bool] | None:
     parts = ["p/w"] if name.lower() == "p/w" else _PART.findall(name)
     words = f"{opening} {' '.join(parts)}".lower()
     for kind, is_vague, pattern in _PATTERNS:
-        for found in reversed(list(pattern.finditer(words))):  # the last word says what a name is
-            if found.end() <= len(opening):
+        for match in reversed(list(pattern.finditer(words))):  # the last word says what a name is
+            if match.end() <= len(opening):
                 continue
-            earlier, later = words[: found.start()].split(), words[found.end() :].split()
+            earlier, later = words[: match.start()].split(), words[match.end() :].split()
             if _ABOUT.intersection(later) or (
                 _NOT_SECRET.intersection(earlier[-1:]) and (is_vague or kind != "password")
             ):

@@ -25,8 +25,8 @@ def _is_real(value: str) -> bool:
     return not is_placeholder(value)
 
 
-def _is_jumble(value: str) -> bool:
-    """Random, and in both cases, which hashes and most ids are not."""
+def _is_mixed_case_random(value: str) -> bool:
+    """Whether a value is random and in both cases, which hashes and most ids are not."""
     return value not in (value.lower(), value.upper()) and look_of(value) == Look.RANDOM
 
 
@@ -36,7 +36,7 @@ def _at_least(look: Look) -> Callable[[str], bool]:
 
 @dataclass(frozen=True)
 class Rule:
-    """The secret is the pattern's group `secret`, its `VALUE`, or else all that it matches."""
+    """A pattern for one form of secret. The secret is its group `secret`, its `VALUE`, or else all that it matches."""
 
     kind: str
     clues: tuple[str, ...]  # lower case; looking for these is a hundred times quicker than the pattern
@@ -55,8 +55,8 @@ class Rule:
                 yield start, end - (text[end - 1] == ".")  # the full stop belongs to the sentence
 
 
-def _prefixed(kind: str, prefixes: str, rest: str) -> Rule:
-    """A key that announces itself by how it begins."""
+def _prefix_rule(kind: str, prefixes: str, rest: str) -> Rule:
+    """A rule for a key that is recognised by how it begins."""
     starts = prefixes.split()
     # The look behind comes second, so that the search can skip to the prefix.
     openings = "|".join(f"{start}(?<![A-Za-z0-9_-]{start})" for start in map(re.escape, starts))
@@ -66,9 +66,9 @@ def _prefixed(kind: str, prefixes: str, rest: str) -> Rule:
     )
 
 
-def _argument(clues: str, before: str, least: Look = Look.WORD) -> Rule:
-    """A password that a command takes at a known place."""
-    return Rule("password", tuple(clues.split("|")), f"(?:{before})(?!-){VALUE}", _at_least(least))
+def _argument_rule(clues: str, before: str, minimum: Look = Look.WORD) -> Rule:
+    """A rule for a password that a command takes at a known place."""
+    return Rule("password", tuple(clues.split("|")), f"(?:{before})(?!-){VALUE}", _at_least(minimum))
 
 
 RULES = [
@@ -81,17 +81,17 @@ RULES = [
         r"|(?:(?:\s|\\n)*+[A-Za-z0-9+/=]{16,}+)+)",
     ),
     Rule("JWT", ("eyj",), rf"{_START}eyJ[\w-]{{8,}}+\.eyJ[\w-]{{8,}}+\.[\w-]*+"),
-    _prefixed("API key", "sk-ant-", r"[\w-]{20,}"),
-    _prefixed("API key", "sk- xai- pplx- pcsk_ tvly-", r"(?=[\w-]{0,40}?[A-Za-z0-9]{16})[\w-]{20,}"),
-    _prefixed("API key", "gsk_ hf_ r8_ npm_ dop_v1_ shpat_ shpss_ lin_api_ ntn_ dckr_pat_", r"[A-Za-z0-9_-]{27,}"),
-    _prefixed("API key", "sk_live_ sk_test_ rk_live_ rk_test_ whsec_", r"[A-Za-z0-9]{16,}"),
-    _prefixed("API key", "AIza GOCSPX- ya29.", r"[\w-]{28,}"),
-    _prefixed("API key", "SG.", r"[\w-]{16,}\.[\w-]{16,}"),
-    _prefixed("AWS key", "AKIA ASIA", r"[A-Z0-9]{16}\b"),
-    _prefixed("token", "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", r"\w{30,}"),
-    _prefixed("token", "glpat- pypi-AgE hvs. AGE-SECRET-KEY-", r"[\w-]{20,}"),
-    _prefixed("token", "xoxb- xoxp- xoxa- xoxr- xoxs- xoxe- xapp-", r"[\w-]{10,}"),
-    _prefixed("token", "wf_", r"(?=[\w-]{0,42}[A-Z])[\w-]{43}(?![\w-])"),  # our own
+    _prefix_rule("API key", "sk-ant-", r"[\w-]{20,}"),
+    _prefix_rule("API key", "sk- xai- pplx- pcsk_ tvly-", r"(?=[\w-]{0,40}?[A-Za-z0-9]{16})[\w-]{20,}"),
+    _prefix_rule("API key", "gsk_ hf_ r8_ npm_ dop_v1_ shpat_ shpss_ lin_api_ ntn_ dckr_pat_", r"[A-Za-z0-9_-]{27,}"),
+    _prefix_rule("API key", "sk_live_ sk_test_ rk_live_ rk_test_ whsec_", r"[A-Za-z0-9]{16,}"),
+    _prefix_rule("API key", "AIza GOCSPX- ya29.", r"[\w-]{28,}"),
+    _prefix_rule("API key", "SG.", r"[\w-]{16,}\.[\w-]{16,}"),
+    _prefix_rule("AWS key", "AKIA ASIA", r"[A-Z0-9]{16}\b"),
+    _prefix_rule("token", "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", r"\w{30,}"),
+    _prefix_rule("token", "glpat- pypi-AgE hvs. AGE-SECRET-KEY-", r"[\w-]{20,}"),
+    _prefix_rule("token", "xoxb- xoxp- xoxa- xoxr- xoxs- xoxe- xapp-", r"[\w-]{10,}"),
+    _prefix_rule("token", "wf_", r"(?=[\w-]{0,42}[A-Z])[\w-]{43}(?![\w-])"),  # our own
     Rule(
         "webhook",
         ("hooks.slack.com", "/api/webhooks/"),
@@ -115,7 +115,10 @@ RULES = [
     ),
     Rule("token", ("://",), r"://(?P<secret>[\w-]{20,200})@", _at_least(Look.LIKELY)),
     Rule(
-        "secret", ("=",), r"=(?<=[A-Z]{3}=)(?<!SHA=|SUM=|_ID=|ASH=|KEY=)(?P<secret>[A-Za-z0-9]{32,}+)(?!\S)", _is_jumble
+        "secret",
+        ("=",),
+        r"=(?<=[A-Z]{3}=)(?<!SHA=|SUM=|_ID=|ASH=|KEY=)(?P<secret>[A-Za-z0-9]{32,}+)(?!\S)",
+        _is_mixed_case_random,
     ),
     Rule("token", (":aa",), r"(?<!\d)\d{8,10}:AA[\w-]{30,}"),  # Telegram
     Rule("key", ("accountkey=", "sig="), r"(?:AccountKey|[?&]sig)=(?P<secret>[A-Za-z0-9+/=%]{30,})"),
@@ -139,21 +142,21 @@ RULES = [
         r"(?P<secret>(?:[a-z]{3,8} ){11,23}[a-z]{3,8})\b",
         lambda words: {"the", "and", "you", "for", "are", "not"}.isdisjoint(words.split()),
     ),
-    _argument("curl |http |https ", r" (?:-u|--user|-a|--auth)[ =][\"']?[\w.@-]{1,100}:"),
-    _argument(" -u ", r" -[uU] [\"']?[\w.@\\/-]{1,100}[:%,]", Look.LIKELY),
-    _argument("mysql|mariadb|7z|rar ", rf"\b(?:mysql\w*|mariadb[\w-]*|7za?|(?:un)?rar)(?= ){_LINE} -p"),
-    _argument("sshpass| login ", rf"\b(?:sshpass|(?:docker|podman|az|oc|cf|registry) login{_LINE}) -p ?"),
-    _argument("redis-|valkey-", rf"\b(?:redis|valkey)-[a-z]+{_LINE} -a "),
-    _argument("zip ", rf"zip(?= ){_LINE} -P "),
-    _argument("ldap", rf"\bldap[a-z]+{_LINE} -w "),
-    _argument("identified ", r"(?i:identified (?:with \w+ )?by )(?='|\S+;)|IDENTIFIED BY "),
-    _argument("htpasswd", r"htpasswd -\w*b\w* (?:\S+ ){1,2}?(?=\S+(?:\n|\Z))"),
-    _argument("net use|add_user", rf"\bnet user \S+ |\bnet use {_LINE}/user:\S+ |\badd_user \S+ ", Look.LIKELY),
-    _argument("securestring", r"ConvertTo-SecureString (?:-String )?"),
-    _argument("openssl |ssh-keygen", rf"(?:openssl enc|ssh-keygen){_LINE} -[kNP] ", Look.NAME),
-    _argument("snmp", r"\bcommunity ", Look.LIKELY),
-    _argument("auth ", r"\bAUTH (?:[a-z]+ )?", Look.LIKELY),
+    _argument_rule("curl |http |https ", r" (?:-u|--user|-a|--auth)[ =][\"']?[\w.@-]{1,100}:"),
+    _argument_rule(" -u ", r" -[uU] [\"']?[\w.@\\/-]{1,100}[:%,]", Look.LIKELY),
+    _argument_rule("mysql|mariadb|7z|rar ", rf"\b(?:mysql\w*|mariadb[\w-]*|7za?|(?:un)?rar)(?= ){_LINE} -p"),
+    _argument_rule("sshpass| login ", rf"\b(?:sshpass|(?:docker|podman|az|oc|cf|registry) login{_LINE}) -p ?"),
+    _argument_rule("redis-|valkey-", rf"\b(?:redis|valkey)-[a-z]+{_LINE} -a "),
+    _argument_rule("zip ", rf"zip(?= ){_LINE} -P "),
+    _argument_rule("ldap", rf"\bldap[a-z]+{_LINE} -w "),
+    _argument_rule("identified ", r"(?i:identified (?:with \w+ )?by )(?='|\S+;)|IDENTIFIED BY "),
+    _argument_rule("htpasswd", r"htpasswd -\w*b\w* (?:\S+ ){1,2}?(?=\S+(?:\n|\Z))"),
+    _argument_rule("net use|add_user", rf"\bnet user \S+ |\bnet use {_LINE}/user:\S+ |\badd_user \S+ ", Look.LIKELY),
+    _argument_rule("securestring", r"ConvertTo-SecureString (?:-String )?"),
+    _argument_rule("openssl |ssh-keygen", rf"(?:openssl enc|ssh-keygen){_LINE} -[kNP] ", Look.NAME),
+    _argument_rule("snmp", r"\bcommunity ", Look.LIKELY),
+    _argument_rule("auth ", r"\bAUTH (?:[a-z]+ )?", Look.LIKELY),
     # Any other command: a flag that is usually a password's, with a user beside it or a value that leaves no doubt.
-    _argument(" -p| -w | /p:", rf" (?:-[uUl] |--user(?:name)?[ =]|/u:){_LINE} (?:-[pPw] ?|/p:)", Look.LIKELY),
-    _argument(" -p ", r" -[pP] ", Look.STRONG),
+    _argument_rule(" -p| -w | /p:", rf" (?:-[uUl] |--user(?:name)?[ =]|/u:){_LINE} (?:-[pPw] ?|/p:)", Look.LIKELY),
+    _argument_rule(" -p ", r" -[pP] ", Look.STRONG),
 ]

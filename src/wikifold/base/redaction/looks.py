@@ -5,7 +5,7 @@ from enum import IntEnum
 
 
 class Look(IntEnum):
-    """The higher it is, the less the surroundings must say for the value to be taken out."""
+    """How secret a value looks. The higher it is, the less its surroundings must say for it to be redacted."""
 
     NOTHING = 0  # a placeholder, an expression, an address, a date or an amount
     WORD = 1  # swordfish
@@ -68,7 +68,7 @@ _SYLLABLES = re.compile(r"[a-z]{3,}")
 
 
 def is_placeholder(value: str) -> bool:
-    """Whether it stands in for a secret, in documentation or code."""
+    """Whether a value only stands in for a secret, in documentation or code."""
     return bool(_PLACEHOLDER.search(value))
 
 
@@ -77,12 +77,12 @@ def look_of(value: str) -> Look:
         return Look.NOTHING
     if not any(map(str.isalpha, value)):
         return Look.NUMBER if any(map(str.isdigit, value)) else Look.NOTHING
-    meetings = len(_LETTER_MEETS_DIGIT.findall(value))
+    transitions = len(_LETTER_MEETS_DIGIT.findall(value))
     is_jumbled = len(_CASE_CHANGE.findall(value)) >= 3 and len("".join(_SYLLABLES.findall(value))) < len(value) * 0.45
-    is_irregular = meetings >= max(4, len(value) // 16) or is_jumbled
+    is_irregular = transitions >= max(4, len(value) // 16) or is_jumbled
     if is_irregular and _KEY_CHARACTERS.fullmatch(value) and not value.startswith("0x"):
         return Look.NAME if _NAME.fullmatch(value) else Look.RANDOM
-    if (" " in value and (meetings < 3 or len(_SYMBOL.findall(value)) < 3)) or _WORDS.fullmatch(value):
+    if (" " in value and (transitions < 3 or len(_SYMBOL.findall(value)) < 3)) or _WORDS.fullmatch(value):
         return Look.WORD
     if len(value) < 6 or _CODE_NAME.fullmatch(value) or _TERM.fullmatch(value):
         return Look.TERM
@@ -90,5 +90,5 @@ def look_of(value: str) -> Look:
     if _NAME.fullmatch(value) or not (has_digit or has_symbol):
         return Look.NAME
     is_mixed = value not in (value.lower(), value.upper())
-    is_strong = (has_digit and has_symbol) or (is_mixed and meetings >= 3)
+    is_strong = (has_digit and has_symbol) or (is_mixed and transitions >= 3)
     return Look.STRONG if is_strong and len(value) >= 8 else Look.LIKELY

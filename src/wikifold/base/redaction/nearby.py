@@ -1,4 +1,4 @@
-"""A value that stands near a cue. The more it looks like a secret, the less must tie the two together."""
+"""Secrets that stand near a cue. The more a value looks like a secret, the less must tie it to the cue."""
 
 import re
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from wikifold.base.redaction.cues import Cue
 from wikifold.base.redaction.looks import UUID, Look, look_of
 from wikifold.base.redaction.spans import Span
 
-_AFTER, _BEFORE, _LINES_BELOW = 140, 60, 6
+_CHARACTERS_AFTER, _CHARACTERS_BEFORE, _LINES_BELOW = 140, 60, 6
 
 _CHARACTER = r"""[^\s"'`|<>“”„‘’«»\u0e00-\u0e7f\u3000-\uffef]"""
 # Only a run with a digit or a symbol in it is worth judging.
@@ -46,7 +46,7 @@ _SAME_SUBJECT = re.compile(
 _PAIR = re.compile(
     r"""(?:\w[`"']?\ /\ [`"']?|[A-Za-z][:/%,]|\bwith\ \S+\ and\ |\w["'],\ ?["']|\(\w+,\ )\Z""", re.VERBOSE
 )
-_PROMISES = re.compile(r"(?:[:：?=]|\bis|\bbelow\.?|\bfollows\.?)[\s*]*\Z")
+_ANNOUNCES_VALUE = re.compile(r"(?:[:：?=]|\bis|\bbelow\.?|\bfollows\.?)[\s*]*\Z")
 _ALONE = re.compile(
     r"""[\s>*`"'•-]*(?:[\w -]{1,24}[:：=][\s*`"']*|(?:it|that)(?:'s|’s| is| was)(?: now)? )?""", re.IGNORECASE
 )
@@ -59,31 +59,37 @@ _ENDS_LINE = re.compile(r"""[ \t*`"'.,]*(?:\r?\n|\Z)""")
 
 
 def nearby_secrets(text: str, cue: Cue) -> Iterator[Span]:
-    line_start = max(text.rfind("\n", max(cue.start - _BEFORE, 0), cue.start) + 1, cue.start - _BEFORE)
-    line_end = text.find("\n", cue.end, cue.end + _AFTER)
-    for start, end, look in _values(text, cue.end, line_end if line_end >= 0 else cue.end + _AFTER):
+    line_start = max(
+        text.rfind("\n", max(cue.start - _CHARACTERS_BEFORE, 0), cue.start) + 1, cue.start - _CHARACTERS_BEFORE
+    )
+    line_end = text.find("\n", cue.end, cue.end + _CHARACTERS_AFTER)
+    for start, end, look in _candidate_values(
+        text, cue.end, line_end if line_end >= 0 else cue.end + _CHARACTERS_AFTER
+    ):
         if _belongs_after(text, cue, start, end, look):
             yield start, end
     if cue.kind == "key" or (cue.is_vague and cue.kind != "password"):
         return
-    for start, end, look in _values(text, line_start, cue.start):
+    for start, end, look in _candidate_values(text, line_start, cue.start):
         if end < cue.start and _belongs_before(text, cue, start, end, look):
             yield start, end
     if cue.kind == "login" or cue.is_vague:
         if text[cue.start : max(line_end, 0)].lower().rstrip("*\r") in ("creds:", "credentials:", "login:"):
-            yield from _below(text, cue, line_end + 1, announced=True)
+            yield from _secrets_below(text, cue, line_end + 1, announced=True)
         return
     if (above := _VALUE_ABOVE.search(text, max(cue.start - 200, 0), cue.start)) and look_of(above[1]) >= Look.LIKELY:
         yield above.span(1)
     if line_end >= 0:
         rest = text[cue.end : line_end]
-        yield from _below(text, cue, line_end + 1, announced=not rest.strip(" \r*`") or bool(_PROMISES.search(rest)))
+        yield from _secrets_below(
+            text, cue, line_end + 1, announced=not rest.strip(" \r*`") or bool(_ANNOUNCES_VALUE.search(rest))
+        )
 
 
 def wrapped_secrets(text: str, cue: Cue) -> Iterator[Span]:
-    """Code gives the cue the result of a call, whose argument may be the secret: `password = crypt('…')`."""
+    """The secret in a call whose result code assigns to the cue: `password = crypt('…')`."""
     call = _WRAPPED.match(text, cue.end) if cue.kind in ("password", "token") else None
-    if call and look_of(call[1]) >= _least_look(cue, tied=True):
+    if call and look_of(call[1]) >= _minimum_look(cue, tied=True):
         yield call.span(1)
 
 
@@ -96,11 +102,11 @@ def _belongs_before(text: str, cue: Cue, start: int, end: int, look: Look) -> bo
     is_commented = between[:1] in "\"'" and bool(re.search(r"\s(?:#|//|--) ", between))
     is_tied = is_commented or bool(_TIE_AFTER.match(between) and _ARTICLE.search(between))
     is_plain_id = UUID.fullmatch(text, start, end) or (look == Look.RANDOM and end - start < 24)
-    return look >= _least_look(cue, tied=is_tied) and (is_tied or not is_plain_id)
+    return look >= _minimum_look(cue, tied=is_tied) and (is_tied or not is_plain_id)
 
 
-def _values(text: str, start: int, limit: int) -> Iterator[tuple[int, int, Look]]:
-    """Those that begin in this stretch. Of `name=value` and `user:value`, it is the value."""
+def _candidate_values(text: str, start: int, limit: int) -> Iterator[tuple[int, int, Look]]:
+    """The possible secrets that begin in this range. Of `name=value` and `user:value`, only the value counts."""
     for run in _RUN.finditer(text, start, limit + 300):
         if run.start() >= limit:
             break
@@ -116,7 +122,7 @@ def _values(text: str, start: int, limit: int) -> Iterator[tuple[int, int, Look]
             yield first, last, look
 
 
-def _least_look(cue: Cue, *, tied: bool) -> Look:
+def _minimum_look(cue: Cue, *, tied: bool) -> Look:
     if cue.kind in ("token", "key"):
         return Look.RANDOM
     return Look.LIKELY if tied else Look.STRONG
@@ -126,8 +132,8 @@ def _belongs_after(text: str, cue: Cue, start: int, end: int, look: Look) -> boo
     between, value = text[cue.end : start], text[start:end]
     *earlier_sentences, sentence = _SENTENCE_END.split(_ASIDE.sub("", between))
     *earlier_clauses, clause = _CLAUSE_END.split(sentence)
-    may_turn = earlier_sentences or (earlier_clauses and _NEW_SUBJECT.match(clause))
-    has_subject = not may_turn or bool(_SAME_SUBJECT.fullmatch(clause))
+    may_change_subject = earlier_sentences or (earlier_clauses and _NEW_SUBJECT.match(clause))
+    has_subject = not may_change_subject or bool(_SAME_SUBJECT.fullmatch(clause))
     is_other = bool(_OTHER_THING.search(between[-40:])) and not (look == Look.STRONG and re.search(r"[!$%^&*]", value))
     is_tied = has_subject and not is_other and bool(_TIE.search(between[-12:]) or not clause.strip())
     is_paired = not earlier_sentences and bool(_PAIR.search(text, max(start - 60, 0), start)) and not value.isupper()
@@ -137,7 +143,7 @@ def _belongs_after(text: str, cue: Cue, start: int, end: int, look: Look) -> boo
         is_paired |= text.endswith(("nlock", "ecrypt", "protected"), 0, cue.end) and between.endswith(" with ")
         return (look == Look.STRONG and (is_tied or is_paired)) or (look == Look.LIKELY and is_paired)
     if cue.kind == "key":
-        if is_tied and look >= Look.LIKELY and _WIRELESS.search(text, max(cue.start - _BEFORE, 0), start):
+        if is_tied and look >= Look.LIKELY and _WIRELESS.search(text, max(cue.start - _CHARACTERS_BEFORE, 0), start):
             return True
         is_random = look == Look.RANDOM and len(value) > 20 and not UUID.fullmatch(value)
         if is_random and not is_other and not value.islower() and len(between) < 20:
@@ -152,13 +158,13 @@ def _belongs_after(text: str, cue: Cue, start: int, end: int, look: Look) -> boo
     if look == Look.STRONG:
         return not is_other and len(earlier_sentences) < 2
     if text.endswith("words", 0, cue.end) and re.search(r"\b(?:use|using|with|to) \Z", between):
-        return False  # talk about passwords in general
+        return False  # about passwords in general
     return look >= Look.LIKELY and (
         is_tied or is_paired or (between.endswith(" from ") and text.startswith(" to ", end))
     )
 
 
-def _below(text: str, cue: Cue, position: int, *, announced: bool) -> Iterator[Span]:
+def _secrets_below(text: str, cue: Cue, position: int, *, announced: bool) -> Iterator[Span]:
     """Values on lines of their own. Unless the cue's line announces them, they must refer back to it or be strong."""
     for _ in range(_LINES_BELOW):
         line = text[position : position + 4000].partition("\n")[0]
@@ -166,20 +172,20 @@ def _below(text: str, cue: Cue, position: int, *, announced: bool) -> Iterator[S
         assert alone
         is_bare = not any(map(str.isalpha, alone[0]))
         refers_back = not is_bare and bool(_SAME_SUBJECT.fullmatch(alone[0]))
-        least = _least_look(cue, tied=announced or refers_back)
-        found = [
+        minimum = _minimum_look(cue, tied=announced or refers_back)
+        spans = [
             (start, end)
-            for start, end, look in _values(text, position, position + min(alone.end() + 1, len(line)))
+            for start, end, look in _candidate_values(text, position, position + min(alone.end() + 1, len(line)))
             if (
-                look >= least
+                look >= minimum
                 or (announced and look == Look.NUMBER and (cue.kind == "pin" or (end - start >= 6 and is_bare)))
             )
             and (announced or refers_back or is_bare)
             and _ENDS_LINE.match(text, end)
             and not _OTHER_THING.search(alone[0])
         ]
-        yield from found
+        yield from spans
         is_short = announced and bool(_ONE_WORD.fullmatch(line))  # such as the user's name
-        if not (found or is_short or "[redacted " in line) and line.strip(" \r`~"):
+        if not (spans or is_short or "[redacted " in line) and line.strip(" \r`~"):
             break
         position += len(line) + 1

@@ -51,7 +51,7 @@ def drop_private(text: str, *, closed_only: bool = False) -> str:
 
 
 def _is_mention(tag: re.Match[str], code: CodeSpans) -> bool:
-    """A placeholder such as `<private key>`; or in code, a type's parameter or the tag by itself."""
+    """Whether a tag marks nothing: a placeholder such as `<private key>`, or in code a type parameter or lone tag."""
     attributes = (tag["attributes"] or "").strip()
     if attributes and "=" not in attributes:
         return True

@@ -1,4 +1,4 @@
-"""A model's reasoning, which some chat programs leave in the text of its reply. Nobody said it to anybody."""
+"""Removes a model's reasoning, which some chat programs leave in its reply. It is no part of the conversation."""
 
 import re
 
@@ -54,7 +54,7 @@ def _marks_reasoning(tag: re.Match[str], name: str, by_model: bool) -> bool:
 
 
 def _is_sample(tag: re.Match[str], code: CodeSpans) -> bool:
-    """In code, or named in a sentence: "it writes <think> tags"."""
+    """Whether a tag is only an example: in code, or named in a sentence, as in "it writes <think> tags"."""
     return bool(_NAMED.match(tag.string, tag.end())) or tag.start() in code
 
 

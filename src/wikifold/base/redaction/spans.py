@@ -42,7 +42,7 @@ def outermost(spans: Iterable[Span]) -> list[Span]:
 
 
 def with_spacing(text: str, spans: Iterable[Span]) -> list[Span]:
-    """Each span with the space or line break that would be left over without it."""
+    """Widen each span by the space or line break that would be left over if it were cut out."""
     widened = []
     for start, end in outermost(spans):
         before, after = text[start - 1 : start] or "\n", text[end : end + 2]

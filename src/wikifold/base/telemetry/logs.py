@@ -20,22 +20,22 @@ _context: ContextVar[Fields] = ContextVar("log_context", default=MappingProxyTyp
 
 @contextmanager
 def logging_with(fields: Fields) -> Iterator[None]:
-    """Every line logged inside has these fields, whichever module or thread logs it."""
-    before = _context.set({**_context.get(), **fields})
+    """Add these fields to every line that is logged inside the block, by any module or thread."""
+    reset_token = _context.set({**_context.get(), **fields})
     try:
         yield
     finally:
-        _context.reset(before)
+        _context.reset(reset_token)
 
 
 def log_event(event: str, fields: Fields) -> None:
-    """A routine happening, such as a request."""
+    """Log a routine event, such as a request."""
     _events.info(event, extra={"fields": fields})
 
 
 def configure_logs(log_format: str, level: str, role: str) -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(_JsonLines(role) if log_format == "json" else _TextLines())
+    handler.setFormatter(_JsonFormatter(role) if log_format == "json" else _TextFormatter())
     # Below warnings, libraries log addresses, queries and request bodies. So the level applies to our lines alone.
     logging.basicConfig(level=logging.ERROR if level == "error" else logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("wikifold").setLevel(level.upper())
@@ -44,7 +44,7 @@ def configure_logs(log_format: str, level: str, role: str) -> None:
     logging.captureWarnings(True)
 
 
-def _parts(record: logging.LogRecord) -> tuple[str, dict[str, object], str]:
+def _split_record(record: logging.LogRecord) -> tuple[str, dict[str, object], str]:
     """The message, the fields and the stack. An exception's own message is left out: it may quote its input."""
     message = record.getMessage()
     if not record.name.startswith("wikifold"):
@@ -56,22 +56,22 @@ def _parts(record: logging.LogRecord) -> tuple[str, dict[str, object], str]:
     return message, fields | {"fault": fault_code(error)}, "".join(traceback.format_tb(error.__traceback__)).rstrip()
 
 
-class _TextLines(logging.Formatter):
+class _TextFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        message, fields, stack = _parts(record)
+        message, fields, stack = _split_record(record)
         pairs = "".join(
             f" {name}={value}" for name, value in fields.items() if name != "fault" or str(value) not in message
         )
         return f"{self.formatTime(record)} {record.levelname} {message}{pairs}\n{stack}".rstrip()
 
 
-class _JsonLines(logging.Formatter):
+class _JsonFormatter(logging.Formatter):
     def __init__(self, role: str) -> None:
         super().__init__()
         self._role = role
 
     def format(self, record: logging.LogRecord) -> str:
-        message, fields, stack = _parts(record)
+        message, fields, stack = _split_record(record)
         line = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
             "level": record.levelname.lower(),

@@ -30,7 +30,7 @@ def is_wanted() -> bool:
 
 @contextmanager
 def sending_traces(role: str) -> Iterator[None]:
-    """The standard OTEL_* variables say whether, where and how many."""
+    """Export traces while the block runs. The standard OTEL_* variables say whether, where and how many."""
     global _tracer
     if not is_wanted():
         yield
@@ -44,9 +44,9 @@ def sending_traces(role: str) -> Iterator[None]:
         logger.warning(MISSING_EXTRA)
         yield
         return
-    about = {"service.version": version("wikifold"), "wikifold.role": role}
+    attributes = {"service.version": version("wikifold"), "wikifold.role": role}
     name = os.environ.get("OTEL_SERVICE_NAME") or "wikifold"
-    provider = TracerProvider(resource=Resource.create(about | {"service.name": name}))
+    provider = TracerProvider(resource=Resource.create(attributes | {"service.name": name}))
     provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
     _tracer = provider.get_tracer("wikifold")
     try:
@@ -58,7 +58,7 @@ def sending_traces(role: str) -> Iterator[None]:
 
 @contextmanager
 def span(name: str, kind: SpanKind, attributes: Fields | None = None, traceparent: str = "") -> Iterator[Span]:
-    """Of a caller's trace only the ids are taken up: its `tracestate` and `baggage` are free text."""
+    """A span, if tracing is on. Only the ids of a caller's trace are used: `tracestate` and `baggage` are free text."""
     if _tracer is None:
         yield INVALID_SPAN
         return
