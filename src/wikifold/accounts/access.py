@@ -20,7 +20,7 @@ from wikifold.wiki.transcripts.visibility import is_visible
 
 WikiName = Annotated[Name, Field(description="Name or id")]
 
-_Owned = TypeVar("_Owned", Page, Transcript)
+_WikiRow = TypeVar("_WikiRow", Page, Transcript)
 
 _MEMBERSHIPS = select(Wiki, Member.role).join(Member).where(Member.user_id == bindparam("user"))
 _WIKI_BY_NAME_OR_ID = _MEMBERSHIPS.where((col(Wiki.id) == bindparam("id")) | (col(Wiki.name_key) == bindparam("key")))
@@ -31,7 +31,7 @@ _WITH_ROLE = {
     .where(table.id == bindparam("id"), Member.user_id == bindparam("user"))
     for table in (Page, Transcript)
 }
-_ONLY = {"read": "This token may only read.", "add": "This token may only add transcripts."}
+_LIMIT_MESSAGES = {"read": "This token may only read.", "add": "This token may only add transcripts."}
 
 
 def require_administrator(ctx: RequestContext) -> None:
@@ -41,7 +41,7 @@ def require_administrator(ctx: RequestContext) -> None:
 
 
 def require_unlimited(ctx: RequestContext) -> None:
-    """For whatever hands out access, since a limited token must not be a way to a wider one."""
+    """Refuse a limited token. Call it before handing out access, so that a limited token can't lead to a wider one."""
     if ctx.scope.limited:
         raise ForbiddenError("A limited token or a connected app may not do that. Sign in, or use an unlimited token.")
 
@@ -52,9 +52,9 @@ def require_making_wikis(ctx: RequestContext) -> None:
 
 
 def reachable_wikis(session: Session, ctx: RequestContext) -> list[Wiki]:
-    """Those whose name and description the caller may know, as even a token that only adds must."""
-    found = session.exec(_MEMBERSHIPS.order_by(Wiki.name_key), params={"user": ctx.user_id})
-    return [wiki for wiki, _ in found if ctx.scope.reaches(wiki.id)]
+    """The wikis whose name and description the caller may know. Even a token that only adds needs these."""
+    memberships = session.exec(_MEMBERSHIPS.order_by(Wiki.name_key), params={"user": ctx.user_id})
+    return [wiki for wiki, _ in memberships if ctx.scope.reaches(wiki.id)]
 
 
 def readable_wikis(session: Session, ctx: RequestContext) -> list[Wiki]:
@@ -81,7 +81,7 @@ def open_wiki(
 ) -> Wiki:
     """The caller's wiki. To write is also to take its lock. `adding` admits tokens that may only add transcripts."""
     wiki, role = _find_wiki(session, ctx, name_or_id)
-    _permit(ctx, role, write=write, owner=owner, adding=adding)
+    _check_permission(ctx, role, write=write, owner=owner, adding=adding)
     return _lock(session, ctx, wiki.id, owner=owner, adding=adding) if write else wiki
 
 
@@ -98,7 +98,7 @@ def open_page(
 def open_transcript(
     session: Session, ctx: RequestContext, transcript_id: str, *, write: bool = False, adding: bool = False
 ) -> Transcript:
-    """One whose arrival was undone can't be read. It can be written to, as forgetting does."""
+    """The caller's transcript. One whose addition was undone can't be read, but can be written, as forgetting does."""
     transcript = _open(session, ctx, Transcript, transcript_id, write=write, adding=adding)
     if not write and not is_visible(session, transcript.id):
         raise NotFoundError(f"Transcript:{transcript.id} was taken back. Undo that, or add it again, to have it back.")
@@ -107,48 +107,51 @@ def open_transcript(
 
 def require_own_wiki(session: Session, ctx: RequestContext, wiki: Wiki) -> None:
     """Refuse a wiki that someone else made, unless the token is limited to it. Anyone can share one under any name."""
-    if wiki.id != ctx.scope.wiki_id and not _is_maker(session, ctx, wiki):
+    if wiki.id != ctx.scope.wiki_id and not _is_creator(session, ctx, wiki):
         raise NotFoundError(f"You have made no wiki called {wiki.name!r}.")
 
 
 def bare_id(ref: str, kind: str) -> str:
-    """An id as people paste it: with or without its prefix, or a citation's message number."""
+    """An id without what people paste along with it: its prefix, or a citation's message number."""
     return ref.strip().lower().removeprefix(f"{kind.lower()}:").partition("#")[0]
 
 
 def _find_wiki(session: Session, ctx: RequestContext, name_or_id: str) -> tuple[Wiki, str]:
     wiki_id = bare_id(name_or_id, "Wiki")
     parameters = {"user": ctx.user_id, "id": wiki_id, "key": name_key(name_or_id)}
-    found = session.exec(_WIKI_BY_NAME_OR_ID, params=parameters)
-    matches = [(wiki, role) for wiki, role in found if ctx.scope.reaches(wiki.id)]
+    memberships = session.exec(_WIKI_BY_NAME_OR_ID, params=parameters)
+    matches = [(wiki, role) for wiki, role in memberships if ctx.scope.reaches(wiki.id)]
     if not matches:
         names = ", ".join(repr(wiki.name) for wiki in reachable_wikis(session, ctx)[:10])
         advice = f"Yours include {names}." if names else "You have none yet: create one first."
         raise NotFoundError(f"No wiki is called {name_or_id!r}. {advice}")
     wiki, role = max(matches, key=lambda match: (match[0].id == wiki_id, match[0].owner_id == ctx.user_id))
-    if len(matches) > 1 and wiki.id != wiki_id and not _is_maker(session, ctx, wiki):
+    if len(matches) > 1 and wiki.id != wiki_id and not _is_creator(session, ctx, wiki):
         # A guess could send a conversation to the wrong people.
         ids = ", ".join(sorted(match.id for match, _ in matches))
         raise ConflictError(f"Several wikis called {name_or_id!r} are shared with you. Give one's id: {ids}.")
     return wiki, role
 
 
-def _is_maker(session: Session, ctx: RequestContext, wiki: Wiki) -> bool:
-    """Owning it is not enough, since anyone can hand the caller a wiki and stay on as its reader."""
-    maker = session.exec(select(Change.user_id).where(Change.wiki_id == wiki.id, Change.number == 1)).first()
-    return maker == wiki.owner_id == ctx.user_id
+def _is_creator(session: Session, ctx: RequestContext, wiki: Wiki) -> bool:
+    """Whether the caller made this wiki and still owns it.
+
+    Owning it is not enough, since anyone can hand the caller a wiki and stay on as its reader.
+    """
+    creator_id = session.exec(select(Change.user_id).where(Change.wiki_id == wiki.id, Change.number == 1)).first()
+    return creator_id == wiki.owner_id == ctx.user_id
 
 
 def _open(
-    session: Session, ctx: RequestContext, table: type[_Owned], ref: str, *, write: bool, adding: bool = False
-) -> _Owned:
+    session: Session, ctx: RequestContext, table: type[_WikiRow], ref: str, *, write: bool, adding: bool = False
+) -> _WikiRow:
     kind = table.__name__
-    found = session.exec(_WITH_ROLE[table], params={"user": ctx.user_id, "id": bare_id(ref, kind)}).first()
-    if found is not None:
-        row, role = found
+    match = session.exec(_WITH_ROLE[table], params={"user": ctx.user_id, "id": bare_id(ref, kind)}).first()
+    if match is not None:
+        row, role = match
         assert isinstance(row, table)
         if ctx.scope.reaches(row.wiki_id):
-            _permit(ctx, role, write=write, adding=adding)
+            _check_permission(ctx, role, write=write, adding=adding)
             if not write:
                 return row
             _lock(session, ctx, row.wiki_id, adding=adding)
@@ -158,10 +161,12 @@ def _open(
     raise NotFoundError(f"No {kind.lower()} has the id {ref!r}. Search and the wiki's contents give ids.")
 
 
-def _permit(ctx: RequestContext, role: str, *, write: bool, owner: bool = False, adding: bool = False) -> None:
+def _check_permission(
+    ctx: RequestContext, role: str, *, write: bool, owner: bool = False, adding: bool = False
+) -> None:
     access = ctx.scope.access
     if (access == "add" and not adding) or (access == "read" and (write or owner)):
-        raise ForbiddenError(_ONLY[access])
+        raise ForbiddenError(_LIMIT_MESSAGES[access])
     if owner and ctx.scope.app:
         raise ForbiddenError("A connected app may not do that. This wiki's owner can, with the `wikifold` command.")
     if owner and role != "owner":
@@ -171,9 +176,9 @@ def _permit(ctx: RequestContext, role: str, *, write: bool, owner: bool = False,
 
 
 def _lock(session: Session, ctx: RequestContext, wiki_id: str, *, owner: bool = False, adding: bool = False) -> Wiki:
-    """Roles change under this lock too, so the caller's is read again once it is held."""
+    """Lock a wiki, and check the caller's role again, since roles change under the same lock."""
     wiki = lock_wiki(session, wiki_id)
-    _permit(ctx, _role(session, ctx, wiki_id), write=True, owner=owner, adding=adding)
+    _check_permission(ctx, _role(session, ctx, wiki_id), write=True, owner=owner, adding=adding)
     return wiki
 
 

@@ -26,7 +26,7 @@ _CODE_LIFETIME = timedelta(minutes=5)
 # An app's workers may refresh at the same moment. Later than this, a second use means that the token was copied.
 _REFRESH_RACE = timedelta(seconds=30)
 _UNAPPROVED_KEPT = 2_000
-_REDIRECTS = 10
+_MAX_REDIRECT_URIS = 10
 _REDIRECT_CHARACTERS = 1_000
 # Any other scheme opens a program on the user's computer, as `cursor:` does.
 _UNSAFE_SCHEMES = ("javascript", "data", "vbscript", "file", "blob", "about", "ftp", "ws", "wss")
@@ -34,7 +34,7 @@ _UNSAFE_SCHEMES = ("javascript", "data", "vbscript", "file", "blob", "about", "f
 
 @dataclass(frozen=True)
 class AuthorizationRequest:
-    """An authorization request."""
+    """What an app asks a user to consent to."""
 
     app: App
     redirect_uri: str
@@ -51,8 +51,10 @@ class IssuedTokens:
 
 
 def register_app(services: Services, app_id: str, name: str, redirect_uris: list[str], secret: str | None) -> None:
-    if len(redirect_uris) > _REDIRECTS or any(len(uri) > _REDIRECT_CHARACTERS for uri in redirect_uris):
-        raise InvalidInputError(f"Give at most {_REDIRECTS} redirect URIs of {_REDIRECT_CHARACTERS:,} characters.")
+    if len(redirect_uris) > _MAX_REDIRECT_URIS or any(len(uri) > _REDIRECT_CHARACTERS for uri in redirect_uris):
+        raise InvalidInputError(
+            f"Give at most {_MAX_REDIRECT_URIS} redirect URIs of {_REDIRECT_CHARACTERS:,} characters."
+        )
     if not all(map(_is_safe, redirect_uris)):
         raise InvalidInputError(
             "A redirect URI must be https, http on loopback, or an app's own scheme, with no user or fragment."
@@ -74,17 +76,24 @@ def authenticate_app(services: Services, app_id: str, secret: str) -> App | None
     return app if app and (not app.secret_hash or hmac.compare_digest(app.secret_hash, hash_of(secret))) else None
 
 
-def redirect_for(app: App, asked: str | None) -> str:
-    """Exactly as registered, except that a program on the user's computer may listen on any port (RFC 8252)."""
-    if asked is None and len(app.redirect_uris) == 1:
+def redirect_for(app: App, requested_uri: str | None) -> str:
+    """The redirect URI to use, which must be exactly as registered.
+
+    Only a program on the user's computer may listen on any port (RFC 8252).
+    """
+    if requested_uri is None and len(app.redirect_uris) == 1:
         return app.redirect_uris[0]
-    if asked and _is_safe(asked) and _without_loopback_port(asked) in map(_without_loopback_port, app.redirect_uris):
-        return asked
+    if (
+        requested_uri
+        and _is_safe(requested_uri)
+        and _without_loopback_port(requested_uri) in map(_without_loopback_port, app.redirect_uris)
+    ):
+        return requested_uri
     raise InvalidInputError("The app wants its answer sent to an address that it did not register.")
 
 
 def destination_of(redirect_uri: str) -> str:
-    """Who really gets the access. An app's name is only what it calls itself."""
+    """Describe who really gets the access, by the redirect URI. An app's name is only what it calls itself."""
     parts = urlsplit(redirect_uri)
     if parts.scheme == "https" and parts.hostname:
         return parts.hostname
@@ -93,23 +102,23 @@ def destination_of(redirect_uri: str) -> str:
     return f"whatever opens {shorten(redirect_uri, 80)}"  # which may be a browser, for a scheme such as `googlechrome:`
 
 
-def consent(ctx: RequestContext, asked: AuthorizationRequest, wiki: str | None, access: Access) -> str:
-    """The authorization code."""
+def consent(ctx: RequestContext, request: AuthorizationRequest, wiki: str | None, access: Access) -> str:
+    """Record a user's consent to an app, and return the authorization code."""
     require_unlimited(ctx)
     code = new_secret()
     with ctx.services.database.writing() as session:
         session.exec(delete(AppGrant).where(col(AppGrant.user_id) == ctx.user_id, col(AppGrant.expires_at) < now()))
-        session.get_one(App, asked.app.id).approved = True
+        session.get_one(App, request.app.id).approved = True
         grant = AppGrant(
-            app_id=asked.app.id,
+            app_id=request.app.id,
             user_id=ctx.user_id,
             access=access,
             wiki_id=open_wiki(session, ctx, wiki).id if wiki else None,
             code_hash=hash_of(code),
-            code_challenge=asked.code_challenge,
-            redirect_uri=asked.redirect_uri,
-            redirect_uri_given=asked.redirect_uri_given,
-            asked_scope=asked.scope,
+            code_challenge=request.code_challenge,
+            redirect_uri=request.redirect_uri,
+            redirect_uri_given=request.redirect_uri_given,
+            asked_scope=request.scope,
             expires_at=now() + _CODE_LIFETIME,
         )
         session.add(grant)
@@ -128,7 +137,7 @@ def grant_of_token(services: Services, secret: str, kind: str) -> AppGrant | Non
 
 
 def redeem_code(services: Services, grant_id: str) -> IssuedTokens | None:
-    """A code that comes a second time was copied, so what it gave the first time is revoked."""
+    """Exchange a code for tokens. A code that comes a second time was copied, so its first tokens are revoked."""
     with services.database.writing() as session:
         grant = _lock_grant(session, grant_id)
         if grant is None:
@@ -137,11 +146,11 @@ def redeem_code(services: Services, grant_id: str) -> IssuedTokens | None:
             session.delete(grant)
             return None
         grant.redeemed = True
-        return _issue(session, grant)
+        return _issue_tokens(session, grant)
 
 
 def refresh(services: Services, grant_id: str, secret: str) -> IssuedTokens | None:
-    """Each refresh token works once. Access tokens run out by themselves, so calls under way carry on."""
+    """Exchange a refresh token, once, for new tokens. Old access tokens just expire, so calls under way carry on."""
     with services.database.writing() as session:
         grant = _lock_grant(session, grant_id)
         token = session.get(Token, hash_of(secret))
@@ -151,9 +160,9 @@ def refresh(services: Services, grant_id: str, secret: str) -> IssuedTokens | No
             if now() - token.used_at > _REFRESH_RACE:
                 session.delete(grant)
             return None
-        # A spent one is kept for a week, to be known if it comes again.
+        # A used refresh token is kept for a week, to detect its reuse.
         token.used_at, token.expires_at = now(), now() + timedelta(days=7)
-        return _issue(session, grant)
+        return _issue_tokens(session, grant)
 
 
 def disconnect(services: Services, grant_id: str) -> None:
@@ -166,7 +175,7 @@ def _lock_grant(session: Session, grant_id: str) -> AppGrant | None:
     return grant if grant and grant.expires_at > now() and not session.get_one(User, grant.user_id).disabled else None
 
 
-def _issue(session: Session, grant: AppGrant) -> IssuedTokens:
+def _issue_tokens(session: Session, grant: AppGrant) -> IssuedTokens:
     grant.expires_at = now() + LIFETIMES["refresh"]
     scope = Scope(grant.access, grant.wiki_id)
     return IssuedTokens(

@@ -31,24 +31,27 @@ def set_password(ctx: RequestContext, password: NewPassword, current: Password =
     """Set the password with which you sign in to the web view. Your other browsers are signed out."""
     require_unlimited(ctx)
     with ctx.services.database.reading() as session:
-        known = session.get_one(User, ctx.user_id).password_hash
-    if known:
+        old_hash = session.get_one(User, ctx.user_id).password_hash
+    if old_hash:
         ctx.services.allowances.admit_guess(name_key(ctx.user_name))
-        if not _matches(current, known):
-            raise InvalidInputError("The current password is wrong. An administrator can send a link to choose anew.")
-    hashed = hash_password(password)
+        if not _matches(current, old_hash):
+            raise InvalidInputError("The current password is wrong. An administrator can send a link to reset it.")
+    new_hash = hash_password(password)
     with ctx.services.database.writing() as session:
         lock_accounts(session)
         user = session.get_one(User, ctx.user_id)
-        if user.password_hash != known:
+        if user.password_hash != old_hash:
             raise ConflictError("The password was changed just now, from somewhere else. Try again with that one.")
-        user.password_hash = hashed
+        user.password_hash = new_hash
         sign_out_browsers(session, ctx.user_id, but=ctx.token_id)
     return PasswordSet(name=ctx.user_name)
 
 
 def sign_in_with_password(services: Services, name: str, password: str, browser: str) -> str:
-    """A browser's token. A wrong name takes as long, and says the same, as a wrong password."""
+    """Check a password and return a browser token.
+
+    A wrong name takes as long, and gives the same error, as a wrong password.
+    """
     services.allowances.admit_guess(name_key(name))
     enabled = select(User).where(User.name_key == name_key(name), ~col(User.disabled))
     with services.database.reading() as session:
@@ -65,17 +68,17 @@ def sign_in_with_password(services: Services, name: str, password: str, browser:
 
 def hash_password(password: str) -> str:
     hasher = Argon2id(salt=secrets.token_bytes(16), length=32, iterations=2, lanes=1, memory_cost=19 * 1024)
-    return hasher.derive_phc_encoded(_bytes(password))
+    return hasher.derive_phc_encoded(_normalized_bytes(password))
 
 
 def _matches(password: str, hashed: str) -> bool:
     try:
-        Argon2id.verify_phc_encoded(_bytes(password), hashed)
+        Argon2id.verify_phc_encoded(_normalized_bytes(password), hashed)
     except InvalidKey:
         return False
     return True
 
 
-def _bytes(password: str) -> bytes:
-    """Keyboards differ in how they compose an accented letter."""
+def _normalized_bytes(password: str) -> bytes:
+    """A password as bytes, normalized because keyboards differ in how they compose an accented letter."""
     return unicodedata.normalize("NFKC", password).encode(errors="replace")

@@ -1,4 +1,4 @@
-"""Tokens. Only a token's hash is stored, and every request looks its own up afresh."""
+"""Issuing, checking and revoking tokens. Only a token's hash is stored, and it is looked up on every request."""
 
 import hashlib
 import secrets
@@ -28,7 +28,7 @@ _HOLDER = (
 
 
 def new_secret() -> str:
-    """With a prefix by which redaction knows it, should it be pasted into a conversation."""
+    """A random secret, with a prefix by which redaction recognises it if it is pasted into a conversation."""
     return f"wf_{secrets.token_urlsafe(32)}"
 
 
@@ -58,16 +58,16 @@ def issue_token(
 
 
 def authenticate(services: Services, secret: str, *kinds: TokenKind) -> RequestContext | None:
-    """Unless other kinds are named, only an API token will do."""
+    """The request context for a valid token, or None. Unless other kinds are named, only an API token will do."""
     with services.database.reading() as session:
         return holder_of(session, services, secret, *(kinds or ("api",)))
 
 
 def holder_of(session: Session, services: Services, secret: str, *kinds: TokenKind) -> RequestContext | None:
-    found = session.connection().execute(_HOLDER, {"hash": hash_of(secret)}).first()
-    if found is None:
+    row = session.connection().execute(_HOLDER, {"hash": hash_of(secret)}).first()
+    if row is None:
         return None
-    user_id, name, administrator, token_id, kind, access, wiki_id, grant_id, expires_at = found
+    user_id, name, administrator, token_id, kind, access, wiki_id, grant_id, expires_at = row
     if kind not in kinds or (expires_at and expires_at < now()):
         return None
     scope = Scope(access, wiki_id, app=grant_id is not None)
@@ -93,8 +93,8 @@ def revoke(session: Session, secret: str) -> bool:
 
 def sign_out_browsers(session: Session, user_id: str, *, but: str = "") -> None:
     """Sign a user's browsers out, and end their sign-in and password links, which would sign one in again."""
-    theirs = delete(Token).where(col(Token.user_id) == user_id, col(Token.id) != but)
-    session.exec(theirs.where(col(Token.kind).in_(["browser", "sign_in"])))
+    delete_tokens = delete(Token).where(col(Token.user_id) == user_id, col(Token.id) != but)
+    session.exec(delete_tokens.where(col(Token.kind).in_(["browser", "sign_in"])))
     session.exec(delete(Invitation).where(col(Invitation.user_id) == user_id))
 
 

@@ -1,4 +1,4 @@
-"""Making users, and the first of them, who owns the home."""
+"""Creating users, including the first user, who owns the home folder."""
 
 import getpass
 import os
@@ -15,7 +15,7 @@ from wikifold.store.tables import Token, User
 
 
 def lock_accounts(session: Session) -> None:
-    """One node at a time makes or alters a user."""
+    """Take the lock under which users are created or altered, by one node at a time."""
     lock_name(session, "accounts")
 
 
@@ -34,7 +34,7 @@ def add_user(session: Session, name: str, *, administrator: bool = False) -> Use
 
 
 def first_user(session: Session) -> User | None:
-    """Always an administrator, and never disabled: the home's token is theirs."""
+    """The earliest user, who is always an administrator and never disabled, as the home's token is theirs."""
     return session.exec(select(User).order_by(col(User.created_at), col(User.id)).limit(1)).first()
 
 
@@ -44,13 +44,13 @@ def ensure_owner(services: Services) -> RequestContext:
     If that file holds none that works, the home's last token is replaced and their browsers are signed out.
     """
     path = services.settings.token_file
-    kept = path.read_text(encoding="utf-8", errors="replace").strip() if path.exists() else ""
+    saved_token = path.read_text(encoding="utf-8", errors="replace").strip() if path.exists() else ""
     machine = socket.gethostname()
     home = digest(machine, str(services.settings.home))
     with services.database.writing() as session:
         lock_accounts(session)
-        if (ctx := holder_of(session, services, kept, "api")) and ctx.administrator:
-            # The home may have been moved, or be older than this mark.
+        if (ctx := holder_of(session, services, saved_token, "api")) and ctx.administrator:
+            # The home may have been moved, or its token may predate the `home` column.
             session.exec(update(Token).where(col(Token.id) == ctx.token_id, col(Token.home) != home).values(home=home))
             return ctx
         owner = first_user(session) or add_user(session, _login_name(), administrator=True)
