@@ -16,31 +16,40 @@ from wikifold.store.tables.forgetting import Erasure
 
 
 def finish_cleanups(services: Services, *, patiently: bool = True) -> None:
-    """Call it after deleting. Each node also calls it every few seconds, which costs two small queries."""
+    """Finish all pending cleanups. Call it after deleting.
+
+    Each node also calls it every few seconds, which costs two small queries.
+    """
     with services.search.clearing:
         with services.database.reading() as session:
-            due = session.exec(select(Cleanup)).all()
-        for wiki_id in {cleanup.wiki_id for cleanup in due}:
+            cleanups = session.exec(select(Cleanup)).all()
+        for wiki_id in {cleanup.wiki_id for cleanup in cleanups}:
             services.search.purge(wiki_id)
-        if due:
-            _publish(services, due, finished=services.database.clear_log(30 if patiently else 0.05))
-        _follow_erasures(services, done={cleanup.id for cleanup in due})
+        if cleanups:
+            _publish(services, cleanups, finished=services.database.clear_log(30 if patiently else 0.05))
+        _follow_erasures(services, done={cleanup.id for cleanup in cleanups})
 
 
-def _publish(services: Services, due: Sequence[Cleanup], *, finished: bool) -> None:
-    """While a reader keeps SQLite's log from being cleared, the cleanups stay due. Other nodes needn't wait for it."""
-    ids = [cleanup.id for cleanup in due]
+def _publish(services: Services, cleanups: Sequence[Cleanup], *, finished: bool) -> None:
+    """Record cleanups as erasures, for the other nodes to follow.
+
+    While a reader keeps SQLite's log from being cleared, the cleanups stay pending. Other nodes needn't wait for that.
+    """
+    ids = [cleanup.id for cleanup in cleanups]
     with services.database.writing() as session:
         lock_name(session, "erasures")
         if finished:
             session.exec(delete(Cleanup).where(col(Cleanup.id).in_(ids)))
-        known = set(session.exec(select(Erasure.id).where(col(Erasure.id).in_(ids))))
-        last = session.exec(select(func.max(Erasure.number))).one() or 0
-        for number, cleanup in enumerate((one for one in due if one.id not in known), start=last + 1):
+        published = set(session.exec(select(Erasure.id).where(col(Erasure.id).in_(ids))))
+        last_number = session.exec(select(func.max(Erasure.number))).one() or 0
+        for number, cleanup in enumerate(
+            (pending for pending in cleanups if pending.id not in published), start=last_number + 1
+        ):
             session.add(Erasure(number=number, id=cleanup.id, wiki_id=cleanup.wiki_id))
 
 
 def _follow_erasures(services: Services, done: Collection[str]) -> None:
+    """Purge this node's index for the erasures that it has not yet seen, except those in `done`."""
     search, cleared = services.search, services.search.folder.cleared
     log = select(Erasure.number, Erasure.id, Erasure.wiki_id).order_by(col(Erasure.number))
     with services.database.reading() as session:
@@ -48,10 +57,14 @@ def _follow_erasures(services: Services, done: Collection[str]) -> None:
     latest = LogPosition(*erasures[-1][:2]) if erasures else LogPosition()
     if latest != cleared:
         if cleared.number and (not erasures or LogPosition(*erasures[0][:2]) != cleared):
-            for wiki_id in search.indexed_wikis():  # the database was restored, so there is no telling which
+            for wiki_id in search.indexed_wikis():  # the database was restored, so any index may be affected
                 search.drop(wiki_id)
         else:
-            missed = {wiki_id for number, one, wiki_id in erasures if number > cleared.number and one not in done}
+            missed = {
+                wiki_id
+                for number, erasure_id, wiki_id in erasures
+                if number > cleared.number and erasure_id not in done
+            }
             for wiki_id in missed and missed & search.indexed_wikis():
                 search.purge(wiki_id)
         search.folder.note_cleared(latest)

@@ -24,6 +24,8 @@ def task_queue_of(installation_id: str) -> str:
 
 @dataclass(frozen=True)
 class Scope:
+    """The limits of a token."""
+
     access: Access = "full"
     wiki_id: str | None = None
     app: bool = False  # given to another party's app, which never acts as an owner or manages the account
@@ -41,13 +43,15 @@ UNLIMITED = Scope()
 
 @dataclass
 class TemporalStatus:
-    state: str = "starting"  # `running`, or what is wrong
+    state: str = "starting"  # `running`, or a word for what is wrong
     ui_url: str = ""
     client: "Client | None" = None
 
 
 @dataclass
 class Services:
+    """What one process shares between all of its requests."""
+
     settings: Settings
     database: Database
     embedder: Embedder
