@@ -29,7 +29,7 @@ from wikifold.wiki.receipts import Usage
 if TYPE_CHECKING:
     from wikifold.features.answers.agent import Answerer, AnswerSentence
 
-_RESULTS = 8
+_MAX_RESULTS = 8
 
 
 class Answer(BaseModel):
@@ -41,7 +41,7 @@ class Answer(BaseModel):
 
 
 @dataclass(frozen=True)
-class _Sourced:
+class _CitedSentence:
     text: str
     evidence: list[Evidence]
 
@@ -58,7 +58,7 @@ async def ask(
     """Answer a question from a wiki, with citations. Without a model, it returns the best passages."""
     if not question.strip():
         raise InvalidInputError("question: must not be blank")
-    wiki_id, seen, results = await asyncio.to_thread(_look_up, ctx, wiki, question, save)
+    wiki_id, change_count, results = await asyncio.to_thread(_look_up, ctx, wiki, question, save)
     if not results:
         return Answer(answer=None, note="The wiki has nothing on that.", passages=[])
     if ctx.services.settings.model == LOCAL:
@@ -68,11 +68,11 @@ async def ask(
     passages = await asyncio.to_thread(passages_for, ctx, wiki_id, question, results)
     async with ctx.services.allowances.answering:
         try:
-            answerer = await asyncio.to_thread(_answerer, ctx, wiki_id)
+            answerer = await asyncio.to_thread(_make_answerer, ctx, wiki_id)
         except HoldError as error:
             return Answer(answer=None, note=error.reason, passages=results)
         try:
-            sentences = _checked(await answerer.answer(question, passages), passages)
+            sentences = _check_sentences(await answerer.answer(question, passages), passages)
         except SetupError as error:
             return Answer(answer=None, note=str(error), passages=results, cost=answerer.usage.cost)
         finally:
@@ -81,21 +81,23 @@ async def ask(
         answer="\n\n".join(map(str, sentences)) or None,
         note="" if sentences else "The wiki does not answer that; these passages come closest.",
         passages=results,
-        page_id=await asyncio.to_thread(_save, ctx, wiki_id, seen, question, sentences) if save and sentences else None,
+        page_id=await asyncio.to_thread(_save_answer, ctx, wiki_id, change_count, question, sentences)
+        if save and sentences
+        else None,
         cost=answerer.usage.cost,
     )
 
 
 def _look_up(ctx: RequestContext, wiki: str, question: str, save: bool) -> tuple[str, int, list[Result]]:
-    """Returns the wiki's id, the number of its latest change, and what was found."""
+    """Search the wiki. Returns its id, the number of its latest change, and the results."""
     # The right to save is checked before any money is spent.
     with (ctx.services.database.writing if save else ctx.services.database.reading)() as session:
         row = open_wiki(session, ctx, wiki, write=save)
-        wiki_id, seen = row.id, row.change_count
-    return wiki_id, seen, best_results(ctx, wiki_id, question)
+        wiki_id, change_count = row.id, row.change_count
+    return wiki_id, change_count, best_results(ctx, wiki_id, question)
 
 
-def _answerer(ctx: RequestContext, wiki_id: str) -> "Answerer":
+def _make_answerer(ctx: RequestContext, wiki_id: str) -> "Answerer":
     from wikifold.features.answers.agent import Answerer  # takes seconds to import
 
     budget = ctx.services.settings.daily_budget
@@ -107,7 +109,8 @@ def _answerer(ctx: RequestContext, wiki_id: str) -> "Answerer":
     return Answerer(ctx.services.settings)
 
 
-def _checked(sentences: list["AnswerSentence"], passages: list[AnswerPassage]) -> list[_Sourced]:
+def _check_sentences(sentences: list["AnswerSentence"], passages: list[AnswerPassage]) -> list[_CitedSentence]:
+    """Keep the sentences that cite a passage and pass the wording checks, each with its evidence."""
     kept = []
     for sentence in sentences:
         cited = [passages[number - 1] for number in sentence.passages if 1 <= number <= len(passages)]
@@ -121,7 +124,7 @@ def _checked(sentences: list["AnswerSentence"], passages: list[AnswerPassage]) -
         if pages := dict.fromkeys(passage.ref for passage in cited if not passage.evidence):
             text += ("\n\n" if "\n" in text else " ") + f"({', '.join(pages)})"
         evidence = {(item.transcript_id, item.message): item for passage in cited for item in passage.evidence}
-        kept.append(_Sourced(text, list(evidence.values())))
+        kept.append(_CitedSentence(text, list(evidence.values())))
     return kept
 
 
@@ -131,12 +134,14 @@ def _charge(ctx: RequestContext, wiki_id: str, usage: Usage) -> None:
         spending.charge(session, wiki_id, usage)
 
 
-def _save(ctx: RequestContext, wiki_id: str, seen: int, question: str, sentences: list[_Sourced]) -> str:
-    """As statements with their evidence, like any others. Nothing updates them, so the heading gives their date."""
+def _save_answer(
+    ctx: RequestContext, wiki_id: str, change_count: int, question: str, sentences: list[_CitedSentence]
+) -> str:
+    """Save an answer as a query page of statements with evidence. Nothing updates them, so the heading dates them."""
     page_id = new_id()
     with ctx.services.database.writing() as session:
         wiki = open_wiki(session, ctx, wiki_id, write=True)
-        if wiki.last_forgetting > seen:
+        if wiki.last_forgetting > change_count:
             raise ConflictError("Something was forgotten while this was answered, so nothing was saved. Ask again.")
         change_set = ChangeSet(session, open_change(session, wiki, ctx.author, f"Saved an answer as Page:{page_id}"))
         change_set.start_page(page_id, shorten(question, limits.NAME_CHARACTERS))
@@ -151,4 +156,4 @@ def _save(ctx: RequestContext, wiki_id: str, seen: int, question: str, sentences
 
 def best_results(ctx: RequestContext, wiki_id: str, question: str) -> list[Result]:
     """Search's results, less the words that a page has since superseded."""
-    return [result for result in search(ctx, question, wiki_id, _RESULTS).results if not result.superseded_by]
+    return [result for result in search(ctx, question, wiki_id, _MAX_RESULTS).results if not result.superseded_by]

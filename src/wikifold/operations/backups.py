@@ -1,4 +1,4 @@
-"""Operations on backups. One holds everybody's data, so they are an administrator's, and no caller chooses a path."""
+"""Operations on backups. A backup holds everybody's data, so these are for administrators, and none takes a path."""
 
 from pathlib import Path
 from typing import Annotated
@@ -14,7 +14,7 @@ from wikifold.services.context import RequestContext, Services
 from wikifold.store.schedules import Minutes, ScheduleView, TimeOfDay, Zone, get_schedule, period, set_schedule, view_of
 from wikifold.store.tables.dream import Schedule
 
-_USUALLY_KEPT = 7
+_DEFAULT_KEEP = 7
 
 Keep = Annotated[int, Field(ge=1, le=100_000, description="How many to keep, with the new one")]
 
@@ -53,7 +53,7 @@ def schedule_backups(
 ) -> BackupSchedule:
     """Have the service back itself up: at first, daily at 03:00, keeping seven."""
     require_administrator(ctx)
-    if enabled:  # find out now, and not at night
+    if enabled:  # report an unwritable folder now, not at the first scheduled backup
         with plainly("No backup could be written"), workspace(backup_folder(ctx.services.settings)):
             pass
     timing = {"at": at, "zone": zone, "every_minutes": period(at, every_minutes)}
@@ -72,8 +72,8 @@ def make_scheduled_backup(services: Services, _: str) -> None:
 
 def listing(settings: Settings, chosen: Path | None = None) -> Backups:
     folder = backup_folder(settings, chosen)
-    return Backups(folder=str(folder), backups=[Backup.of(*found) for found in backups_in(folder)])
+    return Backups(folder=str(folder), backups=[Backup.of(*entry) for entry in backups_in(folder)])
 
 
 def _view(schedule: Schedule) -> BackupSchedule:
-    return BackupSchedule(**dict(view_of(schedule)), keep=schedule.options.get("keep", _USUALLY_KEPT))
+    return BackupSchedule(**dict(view_of(schedule)), keep=schedule.options.get("keep", _DEFAULT_KEEP))

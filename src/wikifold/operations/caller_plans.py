@@ -31,7 +31,7 @@ from wikifold.wiki.transcripts.intake import take_in
 CALLER = "caller"
 RESERVATION = timedelta(minutes=3)
 
-_FOR_CALLERS = """
+_CALLER_INSTRUCTIONS = """
 # Sending your plan
 
 Call `apply_plan` with this transcript's id and your plan, leaving out empty arrays and fields. You have no `read_page`
@@ -69,7 +69,7 @@ def extract_session(
             transcript.reserved_until = now() + RESERVATION
     assignment = FirstAssignment(**dict(_assign(ctx, transcript.id)))
     if assignment.briefing:
-        assignment.instructions, assignment.plan_schema = instructions() + _FOR_CALLERS, compact_schema(Plan)
+        assignment.instructions, assignment.plan_schema = instructions() + _CALLER_INSTRUCTIONS, compact_schema(Plan)
     return assignment
 
 
@@ -80,7 +80,7 @@ def apply_plan(
 ) -> Assignment:
     """Check and commit your plan for extract_session's briefing. If the reply has another briefing, plan that too."""
     try:
-        parsed = Plan.model_validate(plan)
+        parsed_plan = Plan.model_validate(plan)
     except ValidationError as error:
         raise InvalidInputError(f"The plan does not fit plan_schema. {InvalidInputError.of(error.errors())}") from None
     services = ctx.services
@@ -94,23 +94,27 @@ def apply_plan(
     try:
         if briefing is None:
             raise StaleError
-        verdict, feedback = review(parsed, briefing, Briefer(services))
+        verdict, feedback = review(parsed_plan, briefing, Briefer(services))
         if feedback:
             _reserve(ctx, job, briefing)
             raise InvalidInputError(feedback)
-        checked = verdict.plan.model_copy(update={"model": CALLER})
+        checked_plan = verdict.plan.model_copy(update={"model": CALLER})
         with services.database.reading() as session:
-            if alike_has_appeared(session, services.embedder, job.wiki_id, checked):
+            if alike_has_appeared(session, services.embedder, job.wiki_id, checked_plan):
                 raise StaleError
         with services.database.writing() as session:
-            commit_plan(session, lock_wiki(session, job.wiki_id), job, checked, ctx.author)
+            commit_plan(session, lock_wiki(session, job.wiki_id), job, checked_plan, ctx.author)
             saved_plans.discard(session, job)
             transcript = open_transcript(session, ctx, transcript_id)
             if transcript.status in WAITING:
                 transcript.reserved_until = now() + RESERVATION
     except StaleError:
-        fresh = _assign(ctx, transcript.id).briefing
-        advice = f"Plan again from this briefing.\n\n{fresh}" if fresh else "The librarian has filed it meanwhile."
+        new_briefing = _assign(ctx, transcript.id).briefing
+        advice = (
+            f"Plan again from this briefing.\n\n{new_briefing}"
+            if new_briefing
+            else "The librarian has filed it meanwhile."
+        )
         raise ConflictError(f"The wiki or the transcript has changed, so the plan was not applied. {advice}") from None
     return _assign(ctx, transcript.id)
 
@@ -129,6 +133,7 @@ def _assign(ctx: RequestContext, transcript_id: str) -> Assignment:
 
 
 def _reserve(ctx: RequestContext, job: Job, briefing: Briefing) -> datetime:
+    """Keep the librarian off a transcript while the caller plans, and save the briefing. Returns the deadline."""
     until = now() + RESERVATION
     with ctx.services.database.writing() as session:
         if briefing.change < lock_wiki(session, job.wiki_id).last_forgetting:

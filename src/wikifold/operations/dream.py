@@ -28,11 +28,11 @@ from wikifold.store.tables.dream import DreamRun, Finding, FindingState
 Wait = Annotated[float, Field(ge=0, le=300, description="Seconds to wait for the report")]
 
 _PER_REPLY = 50
-_PLACE = TypeAdapter(tuple[Annotated[int, Field(ge=0, le=len(RANKS))], Name])
+_CURSOR = TypeAdapter(tuple[Annotated[int, Field(ge=0, le=len(RANKS))], Name])
 
 
 class Findings(BaseModel):
-    counts: dict[str, int]  # by kind, of all and not only this reply's
+    counts: dict[str, int]  # by kind, over all findings and not only this reply's
     findings: list[FindingView]
     next_cursor: str | None
 
@@ -44,7 +44,7 @@ async def dream(
     wait: Wait = 45,
 ) -> Report:
     """Run a Dream Cycle: find and mend duplicates, broken links and, if a model is set, contradictions."""
-    run_id = await asyncio.to_thread(_ask_for_run, ctx, wiki, apply)
+    run_id = await asyncio.to_thread(_request_run, ctx, wiki, apply)
     ctx.services.reschedule()
     return await get_dream_report(ctx, wiki, run_id, wait)
 
@@ -82,14 +82,18 @@ def get_dream_schedule(ctx: RequestContext, wiki: WikiName) -> ScheduleView:
 
 def lint_wiki(ctx: RequestContext, wiki: WikiName, kind: Kind | None = None, cursor: Cursor = None) -> Findings:
     """Check a wiki for broken links, orphans, duplicates, stale pages and more. No model, and no change."""
-    after = decode_cursor(_PLACE, cursor) if cursor else (-1, "")
+    after = decode_cursor(_CURSOR, cursor) if cursor else (-1, "")
     with ctx.services.database.reading() as session:
         row = open_wiki(session, ctx, wiki)
         closed = stored_findings.closed_ids(session, row.id)
-        found = [one for one in lint(WikiSnapshot(session, row)) if one.id not in closed and kind in (None, one.kind)]
-        later = [one for one in found if (RANKS[one.kind], one.id) > after][: _PER_REPLY + 1]
-        rows = [stored_findings.row_of(row.id, one) for one in later]
-        return _listing(session, row.id, rows, Counter(one.kind for one in found))
+        findings = [
+            finding
+            for finding in lint(WikiSnapshot(session, row))
+            if finding.id not in closed and kind in (None, finding.kind)
+        ]
+        later = [finding for finding in findings if (RANKS[finding.kind], finding.id) > after][: _PER_REPLY + 1]
+        rows = [stored_findings.row_of(row.id, finding) for finding in later]
+        return _findings_reply(session, row.id, rows, Counter(finding.kind for finding in findings))
 
 
 def list_findings(
@@ -98,13 +102,13 @@ def list_findings(
     """List what the Dream Cycle has found, with evidence and repairs. By default, what waits for a decision."""
     with ctx.services.database.reading() as session:
         wiki_id = open_wiki(session, ctx, wiki).id
-        chosen = [col(Finding.wiki_id) == wiki_id, col(Finding.state) == state]
-        chosen += [col(Finding.kind) == kind] if kind else []
-        counts = session.exec(select(Finding.kind, func.count()).where(*chosen).group_by(col(Finding.kind))).all()
+        conditions = [col(Finding.wiki_id) == wiki_id, col(Finding.state) == state]
+        conditions += [col(Finding.kind) == kind] if kind else []
+        counts = session.exec(select(Finding.kind, func.count()).where(*conditions).group_by(col(Finding.kind))).all()
         order = (col(Finding.rank), col(Finding.id))
-        chosen += [tuple_(*order) > decode_cursor(_PLACE, cursor)] if cursor else []
-        rows = list(session.exec(select(Finding).where(*chosen).order_by(*order).limit(_PER_REPLY + 1)))
-        return _listing(session, wiki_id, rows, dict(sorted(counts, key=lambda pair: RANKS[pair[0]])))
+        conditions += [tuple_(*order) > decode_cursor(_CURSOR, cursor)] if cursor else []
+        rows = list(session.exec(select(Finding).where(*conditions).order_by(*order).limit(_PER_REPLY + 1)))
+        return _findings_reply(session, wiki_id, rows, dict(sorted(counts, key=lambda pair: RANKS[pair[0]])))
 
 
 def review_finding(
@@ -115,7 +119,7 @@ def review_finding(
     choice: Annotated[int | None, Field(ge=1, description="Which of its repairs, if it offers several")] = None,
 ) -> FindingView:
     """Accept a finding's repair, or dismiss the finding for good. Ask the user first: it is theirs to decide."""
-    unstored = _lint_for(ctx, wiki, finding_id)
+    unstored = _find_by_linting(ctx, wiki, finding_id)
     with ctx.services.database.writing() as session:
         row = open_wiki(session, ctx, wiki, write=True)
         finding = session.get(Finding, (row.id, finding_id))
@@ -158,31 +162,37 @@ def schedule_of(session: Session, wiki_id: str) -> ScheduleView:
     return view_of(schedule)
 
 
-def _ask_for_run(ctx: RequestContext, wiki: str, apply: bool) -> str:
-    """Asking again before a run has begun is asking for the same run."""
+def _request_run(ctx: RequestContext, wiki: str, apply: bool) -> str:
+    """Queue a run and return its id. Asking again before the run has begun gives the same run."""
     with ctx.services.database.writing() as session:
         wiki_id = open_wiki(session, ctx, wiki, write=True).id
         waiting = (run for run in runs.unfinished_runs(session, wiki_id) if run.status == "waiting" and run.asked_by)
-        if same := next((run for run in waiting if run.apply == apply), None):
-            return same.id
+        if same_run := next((run for run in waiting if run.apply == apply), None):
+            return same_run.id
         run_id = new_id()
         workflow_id = f"dream-of-wiki-{wiki_id}-{run_id}"
         session.add(DreamRun(id=run_id, wiki_id=wiki_id, workflow_id=workflow_id, apply=apply, asked_by=ctx.user_name))
         return run_id
 
 
-def _lint_for(ctx: RequestContext, wiki: str, finding_id: str) -> tuple[NewFinding, int] | None:
-    """Lint alone stores nothing, so a finding that only it has shown is found again; with the change that it saw."""
+def _find_by_linting(ctx: RequestContext, wiki: str, finding_id: str) -> tuple[NewFinding, int] | None:
+    """Lint again for a finding that is not stored, since `lint_wiki` stores nothing.
+
+    Returns the finding with the number of the wiki's latest change at that moment.
+    """
     with ctx.services.database.reading() as session:
         row = open_wiki(session, ctx, wiki)
         stored = session.get(Finding, (row.id, finding_id))
         if (stored and stored.state != "mended") or stored_findings.closed_ids(session, row.id, [finding_id]):
             return None
-        return next(((one, row.change_count) for one in lint(WikiSnapshot(session, row)) if one.id == finding_id), None)
+        return next(
+            ((finding, row.change_count) for finding in lint(WikiSnapshot(session, row)) if finding.id == finding_id),
+            None,
+        )
 
 
 def _accept(session: Session, ctx: RequestContext, wiki: Wiki, finding: Finding, choice: int | None) -> bool:
-    """False if it no longer fits."""
+    """Apply a finding's chosen repair. Returns False if the repair has become stale."""
     repairs = FindingBody.model_validate(finding.body).repairs
     if not repairs:
         raise InvalidInputError("That finding has no repair to accept. Edit the page, or dismiss the finding.")
@@ -199,8 +209,8 @@ def _accept(session: Session, ctx: RequestContext, wiki: Wiki, finding: Finding,
     return True
 
 
-def _listing(session: Session, wiki_id: str, rows: list[Finding], counts: dict[str, int]) -> Findings:
+def _findings_reply(session: Session, wiki_id: str, rows: list[Finding], counts: dict[str, int]) -> Findings:
     views = finding_views(session, wiki_id, rows)
-    shown, more = within_budget(views, lambda view: len(view.model_dump_json()), _PER_REPLY)
-    last = rows[len(shown) - 1] if more else None
-    return Findings(counts=counts, findings=shown, next_cursor=last and encode_cursor(_PLACE, (last.rank, last.id)))
+    shown, has_more = within_budget(views, lambda view: len(view.model_dump_json()), _PER_REPLY)
+    last = rows[len(shown) - 1] if has_more else None
+    return Findings(counts=counts, findings=shown, next_cursor=last and encode_cursor(_CURSOR, (last.rank, last.id)))

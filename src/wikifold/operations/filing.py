@@ -67,13 +67,14 @@ def pause_filing(ctx: RequestContext, wiki: WikiName, paused: bool = True) -> Li
 
 
 def quoted_transcripts(session: Session, wiki: Wiki) -> Sequence[Transcript]:
-    """Those that still have a quote on show: not one whose filing was undone, or whose page was put away."""
+    """The transcripts that still have a quote on a listed page: not those undone, or on archived or deleted pages."""
     shown = select(Evidence.transcript_id).join(Statement).join(Page).where(Statement.wiki_id == wiki.id, LISTED)
     shown = shown.where(col(Statement.quoted), ~col(Statement.by_hand), Statement.state == "current")
     return session.exec(select(Transcript).where(col(Transcript.id).in_(shown), Transcript.status != "pending")).all()
 
 
 def _retry(transcript: Transcript) -> bool:
+    """Queue a transcript again if it failed or had statements left out. Returns whether it was queued."""
     receipt = stored_receipt(transcript)
     starts = [entry.retry_from for entry in receipt.left_out if entry.retry_from]
     if transcript.status != "failed" and not (transcript.status == "ingested" and starts):

@@ -1,4 +1,4 @@
-"""Operations on Markdown folders: importing one, which arrives as a zip, and asking how far a wiki has come."""
+"""Operations on Markdown folders: importing one, which arrives as a zip, and getting a wiki's latest change."""
 
 from typing import IO
 
@@ -17,8 +17,8 @@ from wikifold.services.context import RequestContext
 from wikifold.store.tables import Change
 from wikifold.wiki.files.manifest import ImportReport
 
-_COUNTED = ("new", "restored", "updated", "unchanged", "deleted", "transcripts", "entities")
-_LISTED = 1_000
+_COUNT_NAMES = ("new", "restored", "updated", "unchanged", "deleted", "transcripts", "entities")
+_MAX_LISTED = 1_000
 
 
 class Position(BaseModel):
@@ -35,13 +35,16 @@ def get_position(ctx: RequestContext, wiki: WikiName) -> Position:
 
 
 def editable_wiki_id(ctx: RequestContext, wiki: str) -> str:
-    """So that an upload can be refused before its body is read."""
+    """The id of a wiki that the caller may edit, so that an upload can be refused before its body is read."""
     with ctx.services.database.writing() as session:
         return open_wiki(session, ctx, wiki, write=True).id
 
 
 def import_folder(ctx: RequestContext, wiki: str, data: IO[bytes], folder: str = "") -> ImportReport:
-    """`folder` tells this one from others that have files of the same names. It is never opened. This blocks."""
+    """Import a zipped Markdown folder. This blocks.
+
+    `folder` tells this folder from others that have files of the same names. It is never opened.
+    """
     with opened(data) as upload:
         with ctx.services.database.writing() as session:
             row = open_wiki(session, ctx, wiki, write=True)
@@ -49,20 +52,20 @@ def import_folder(ctx: RequestContext, wiki: str, data: IO[bytes], folder: str =
             if upload.is_partial and session.exec(position).first() is None:
                 raise ConflictError("This folder holds changes that the wiki lacks. Send all of it.")
             flavour = "wikifold" if upload.manifest.files else upload.flavour
-            work = ImportTransaction(session, ctx, row, ImportReport(wiki_id=row.id, flavour=flavour, counts={}))
-            FolderImporter(work, upload, folder).run()
-        if work.has_forgotten:
+            transaction = ImportTransaction(session, ctx, row, ImportReport(wiki_id=row.id, flavour=flavour, counts={}))
+            FolderImporter(transaction, upload, folder).run()
+        if transaction.has_forgotten:
             finish_cleanups(ctx.services)
         if not row.dates_checked:
             repair_unchecked_dates(ctx.services.database)
         ctx.services.wake(row.id)
         for path in upload.sources if upload.push else ():
-            file_source(work, upload, path)
-    report = work.report
-    work.counts["restored"] = len(work.revived)
-    report.counts = {name: work.counts[name] for name in _COUNTED}
+            file_source(transaction, upload, path)
+    report = transaction.report
+    transaction.counts["restored"] = len(transaction.revived)
+    report.counts = {name: transaction.counts[name] for name in _COUNT_NAMES}
     if not upload.push:
         report.files = {}
-    report.problems = [*upload.problems, *report.problems][:_LISTED]
-    report.notices = [*upload.notices, *report.notices][:_LISTED]
+    report.problems = [*upload.problems, *report.problems][:_MAX_LISTED]
+    report.notices = [*upload.notices, *report.notices][:_MAX_LISTED]
     return report

@@ -31,15 +31,16 @@ from wikifold.wiki.forgetting.text.phrases import phrases_in
 from wikifold.wiki.forgetting.text.secrets import StoredSecrets
 from wikifold.wiki.history.imports import hidden_by
 
-MOST_CHARACTERS = 5_000
+_MAX_PHRASE_CHARACTERS = 5_000
 
 Preview = Annotated[bool, Field(description="Only say what would go")]
 Phrase = Annotated[
-    Text, Field(max_length=MOST_CHARACTERS, description="A word, number or phrase, or a statement as its page has it")
+    Text,
+    Field(max_length=_MAX_PHRASE_CHARACTERS, description="A word, number or phrase, or a statement as its page has it"),
 ]
 
 _ENTRIES_SHOWN = 25
-_BATCH = 20
+_BATCH_SIZE = 20
 
 
 class DeletedWiki(BaseModel):
@@ -91,7 +92,7 @@ def forget_text(ctx: RequestContext, wiki: WikiName, text: Phrase, preview: Prev
     with ctx.services.database.writing() as session:
         row = open_wiki(session, ctx, wiki, write=True)
         report = TextErasure(session, row, ctx.author).run(phrases)
-        _settle(session, report, preview=preview)
+        _roll_back_if_needed(session, report, preview=preview)
     finish_cleanups(ctx.services)
     return report
 
@@ -114,12 +115,12 @@ def redact_secrets(
                 result.wikis.append(
                     SecretsInWiki(**dict(report) | {"preview": preview}, name=row.name, secrets=secrets.kinds)
                 )
-                _settle(session, report, preview=preview)
+                _roll_back_if_needed(session, report, preview=preview)
     finish_cleanups(ctx.services)
     return result
 
 
-def _settle(session: Session, report: ForgottenText, *, preview: bool) -> None:
+def _roll_back_if_needed(session: Session, report: ForgottenText, *, preview: bool) -> None:
     """Rolls back a preview, and a change that found nothing."""
     report.preview = preview
     if preview or not report.places:
@@ -161,12 +162,12 @@ def forget_undone(
 
 
 def _forget_batch(ctx: RequestContext, change_id: str, kept_by_hand: list[Words]) -> bool:
-    """False once none is left."""
+    """Forget one batch of the transcripts that an undo hid. Returns whether any are left."""
     with ctx.services.database.writing() as session:
         hidden = hidden_by(session, open_change_by_id(session, ctx, change_id, write=True)[1])
-        for transcript_id in hidden[:_BATCH]:
+        for transcript_id in hidden[:_BATCH_SIZE]:
             report = Forgotten(transcript_id=transcript_id, preview=False)
             forget(session, ctx.author, session.get_one(Transcript, transcript_id), report)
             session.flush()
             kept_by_hand += report.kept_by_hand[: _ENTRIES_SHOWN - len(kept_by_hand)]
-    return len(hidden) > _BATCH
+    return len(hidden) > _BATCH_SIZE

@@ -1,4 +1,4 @@
-"""Operations on the graph of links. Those on one page's neighbours start from ids or names, and read no more."""
+"""Operations on the graph of links. Finding a page's neighbours reads only the links near it, not the whole graph."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -34,7 +34,7 @@ _HEADS = NODES.add_columns(col(Page.summary))
 
 Depth = Annotated[int, Field(ge=1, le=3)]
 
-_PLACE = TypeAdapter(Annotated[int, Field(ge=0, lt=2**31)])
+_CURSOR = TypeAdapter(Annotated[int, Field(ge=0, lt=2**31)])
 
 
 class Neighbour(BaseModel):
@@ -53,32 +53,38 @@ def walk(
     session: Session, page: Page, depth: int, count: int, relation: EdgeKind | None, direction: Direction
 ) -> list[Neighbour]:
     """The first `count` pages within `depth` steps: nearest first, then those with a typed relation, then by title."""
-    found: list[Neighbour] = []
+    neighbours: list[Neighbour] = []
     seen, frontier = {page.id}, [page.id]
     for distance in range(1, depth + 1):
         edges = _edges_from(session, page.wiki_id, frontier) if direction != "in" else set()
-        backward = _edges_to(session, page.wiki_id, frontier) if direction != "out" else set()
+        back_edges = _edges_to(session, page.wiki_id, frontier) if direction != "out" else set()
         # For each new page and each page that it is reached from: the kinds of link, out and in.
-        ways: dict[str, dict[str, tuple[list[Any], list[Any]]]] = defaultdict(lambda: defaultdict(lambda: ([], [])))
-        for side, steps in enumerate((edges, {(target, source, kind) for source, target, kind in backward})):
+        link_kinds: dict[str, dict[str, tuple[list[Any], list[Any]]]] = defaultdict(
+            lambda: defaultdict(lambda: ([], []))
+        )
+        for side, steps in enumerate((edges, {(target, source, kind) for source, target, kind in back_edges})):
             for via, other, kind in sorted(steps):
                 if other not in seen and relation in (None, kind):
-                    ways[other][via][side].append(kind)
-        if not ways:
+                    link_kinds[other][via][side].append(kind)
+        if not link_kinds:
             break
-        rank = {page_id: place for place, page_id in enumerate(frontier)}
-        nearest = {other: min(vias, key=rank.__getitem__) for other, vias in ways.items()}
-        typed = {other for other, via in nearest.items() if {*ways[other][via][0], *ways[other][via][1]} != {PLAIN}}
-        heads = sorted(_heads(session, ways), key=lambda head: (head.id not in typed, head.title_key, head.id))
-        for head in heads[: count - len(found)]:
-            outgoing, incoming = ways[head.id][nearest[head.id]]
-            steps_to_it = {"distance": distance, "via": nearest[head.id], "outgoing": outgoing, "incoming": incoming}
-            found.append(Neighbour.model_validate(head._asdict() | steps_to_it | {"page_id": head.id}))
+        rank = {page_id: index for index, page_id in enumerate(frontier)}
+        nearest = {other: min(vias, key=rank.__getitem__) for other, vias in link_kinds.items()}
+        typed = {
+            other
+            for other, via in nearest.items()
+            if {*link_kinds[other][via][0], *link_kinds[other][via][1]} != {PLAIN}
+        }
+        heads = sorted(_heads(session, link_kinds), key=lambda head: (head.id not in typed, head.title_key, head.id))
+        for head in heads[: count - len(neighbours)]:
+            outgoing, incoming = link_kinds[head.id][nearest[head.id]]
+            route = {"distance": distance, "via": nearest[head.id], "outgoing": outgoing, "incoming": incoming}
+            neighbours.append(Neighbour.model_validate(head._asdict() | route | {"page_id": head.id}))
         frontier = [head.id for head in heads]
         seen.update(frontier)
-        if len(found) == count:
+        if len(neighbours) == count:
             break
-    return found
+    return neighbours
 
 
 def graph_among(session: Session, wiki_id: str, page_ids: Collection[str]) -> Graph:
@@ -88,7 +94,7 @@ def graph_among(session: Session, wiki_id: str, page_ids: Collection[str]) -> Gr
 
 
 def _heads(session: Session, page_ids: Collection[str]) -> list[Row[Any]]:
-    """Of those that still exist."""
+    """The id, title, summary and so on of each of these pages that still exists."""
     return list(session.connection().execute(_HEADS.where(col(Page.id).in_(page_ids))))
 
 
@@ -118,7 +124,9 @@ def _targets_for(session: Session, wiki_id: str, page_ids: Collection[str]) -> d
     keys.update(session.exec(select(Alias.key).where(col(Alias.page_id).in_(wanted | merged))))
     # A name may lead elsewhere: to an older namesake, or to a page that has since taken it as its title.
     others = resolve_targets(session, wiki_id, merged | {BY_NAME + key for key in keys})
-    return {page_id: page_id for page_id in wanted} | {target: to for target, to in others.items() if to in wanted}
+    return {page_id: page_id for page_id in wanted} | {
+        target: page_id for target, page_id in others.items() if page_id in wanted
+    }
 
 
 class Neighbours(BaseModel):
@@ -138,12 +146,12 @@ def get_neighbours(
     cursor: Cursor = None,
 ) -> Neighbours:
     """The pages that a page links to and that link to it, nearest first, with the type of each relation."""
-    start = decode_cursor(_PLACE, cursor) if cursor else 0
+    start = decode_cursor(_CURSOR, cursor) if cursor else 0
     with ctx.services.database.reading() as session:
         page = open_page(session, ctx, page_id)
-        found = walk(session, page, depth, start + limit + 1, relation, direction)
-    neighbours = found[start : start + limit]
-    next_cursor = encode_cursor(_PLACE, start + limit) if len(found) > start + limit else None
+        reached = walk(session, page, depth, start + limit + 1, relation, direction)
+    neighbours = reached[start : start + limit]
+    next_cursor = encode_cursor(_CURSOR, start + limit) if len(reached) > start + limit else None
     return Neighbours(page_id=page.id, title=page.title, neighbours=neighbours, next_cursor=next_cursor)
 
 

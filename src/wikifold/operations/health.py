@@ -44,18 +44,18 @@ class Counts(BaseModel):
 
 
 def read_counts(session: Session, wiki_id: str | None = None) -> Counts:
-    def here(column: str) -> ColumnElement[bool]:
+    def in_scope(column: str) -> ColumnElement[bool]:
         return col(column) == wiki_id if wiki_id else true()
 
-    def by(column: Any, owner: str, *conditions: ColumnElement[bool]) -> dict[str, int]:
-        counts = select(column, func.count()).where(here(owner), *conditions)
+    def count_by(column: Any, wiki_column: str, *conditions: ColumnElement[bool]) -> dict[str, int]:
+        counts = select(column, func.count()).where(in_scope(wiki_column), *conditions)
         return dict(sorted(session.exec(counts.group_by(column)).all()))
 
-    def total(figure: Any, owner: str, *conditions: bool) -> Any:
-        return session.exec(select(figure).where(here(owner), *conditions)).one() or 0
+    def total(aggregate: Any, wiki_column: str, *conditions: bool) -> Any:
+        return session.exec(select(aggregate).where(in_scope(wiki_column), *conditions)).one() or 0
 
     statuses, types, words = Counter[str](), Counter[str](), 0
-    pages = select(Page.status, Page.type, func.count(), func.sum(Page.words)).where(here(Page.wiki_id), UNMERGED)
+    pages = select(Page.status, Page.type, func.count(), func.sum(Page.words)).where(in_scope(Page.wiki_id), UNMERGED)
     for status, kind, count, length in sorted(session.exec(pages.group_by(col(Page.status), col(Page.type))).all()):
         statuses[status] += count
         if status in ("draft", "active"):
@@ -68,10 +68,10 @@ def read_counts(session: Session, wiki_id: str | None = None) -> Counts:
         pages=statuses,
         page_types=dict(types.most_common()),
         words=words,
-        transcripts=by(Transcript.status, Transcript.wiki_id, IS_VISIBLE),
-        statements=by(Statement.state, Statement.wiki_id),
+        transcripts=count_by(Transcript.status, Transcript.wiki_id, IS_VISIBLE),
+        statements=count_by(Statement.state, Statement.wiki_id),
         entities=total(func.count(col(Alias.entity_id).distinct()), Alias.wiki_id),
-        findings=by(Finding.state, Finding.wiki_id),
+        findings=count_by(Finding.state, Finding.wiki_id),
         dream_runs=total(func.count(col(DreamRun.id)), DreamRun.wiki_id),
         pages_unaudited=count_unaudited(session, wiki_id) + failed_audits,
         changes=total(func.sum(Wiki.change_count), Wiki.id),
@@ -82,7 +82,10 @@ def read_counts(session: Session, wiki_id: str | None = None) -> Counts:
 
 
 def why_not_ready(services: Services, *, needs_temporal: bool) -> str:
-    """A code, or nothing if it is ready. Transcripts are accepted without Temporal, so only a worker needs it."""
+    """A code for why this node is not ready, or an empty string if it is.
+
+    Transcripts are accepted without Temporal, so only a worker needs it.
+    """
     if services.temporal.state == "draining":
         return "draining"
     try:
@@ -125,17 +128,17 @@ class ServiceHealth(Health):
 
 async def get_wiki_health(ctx: RequestContext, wiki: WikiName) -> WikiHealth:
     """A wiki's statistics, and what is wrong with its filing or search, if anything, with how to mend it."""
-    health = await asyncio.to_thread(_read_wiki, ctx, wiki)
-    _add_temporal(health, ctx.services, await _count_workers(ctx.services))
+    health = await asyncio.to_thread(_read_wiki_health, ctx, wiki)
+    _add_temporal_check(health, ctx.services, await _count_workers(ctx.services))
     return health
 
 
 async def get_service_health(ctx: RequestContext) -> ServiceHealth:
     """For administrators: statistics over all wikis, and the state of the database, Temporal, index, model and disk."""
     require_administrator(ctx)
-    health = await asyncio.to_thread(_read_service, ctx.services)
+    health = await asyncio.to_thread(_read_service_health, ctx.services)
     health.workers = await _count_workers(ctx.services)
-    _add_temporal(health, ctx.services, health.workers)
+    _add_temporal_check(health, ctx.services, health.workers)
     return health
 
 
@@ -143,20 +146,22 @@ async def _count_workers(services: Services) -> int | None:
     return await filing.count_workers(services.temporal.client, services.task_queue)
 
 
-def _add_temporal(health: Health, services: Services, workers: int | None) -> None:
+def _add_temporal_check(health: Health, services: Services, workers: int | None) -> None:
     health.checks.insert(0, filing.check_temporal(services.temporal.state, workers))
     health.state = worst(health.checks)
 
 
-def _read_wiki(ctx: RequestContext, name: str) -> WikiHealth:
+def _read_wiki_health(ctx: RequestContext, name: str) -> WikiHealth:
     services = ctx.services
     with services.database.reading() as session:
         wiki = open_wiki(session, ctx, name)
         backlog, counts = read_backlog(session, wiki.id), read_counts(session, wiki.id)
         links, schedules = wiki_links(session, wiki.id), filing.check_schedules(session, wiki.id)
         librarian = librarian_status(session, services.settings, wiki)
-        dreamt = select(func.max(DreamRun.finished_at)).where(DreamRun.wiki_id == wiki.id, DreamRun.status == "done")
-        last_dream_at = session.exec(dreamt).one()
+        last_dream = select(func.max(DreamRun.finished_at)).where(
+            DreamRun.wiki_id == wiki.id, DreamRun.status == "done"
+        )
+        last_dream_at = session.exec(last_dream).one()
     checks = [filing.check_model(services.settings, backlog), filing.check_filing(backlog), schedules]
     checks.append(storage.check_index(services.search.health()))
     return WikiHealth(
@@ -175,7 +180,7 @@ def _read_wiki(ctx: RequestContext, name: str) -> WikiHealth:
     )
 
 
-def _read_service(services: Services) -> ServiceHealth:
+def _read_service_health(services: Services) -> ServiceHealth:
     settings, search = services.settings, services.search.health()
     with services.database.reading() as session:
         backlog, counts = read_backlog(session), read_counts(session)

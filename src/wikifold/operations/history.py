@@ -30,17 +30,19 @@ from wikifold.wiki.pages.editor import current_statements, predecessors, relativ
 _CHANGES_PER_REPLY = 30
 _QUOTES_SHOWN = 20
 _REPLACED_SHOWN = 10
-_PLACE = TypeAdapter(Annotated[int, Field(ge=0, lt=2**31)])
-_PAGES_NAMED = 20
-_SUBJECTS_READ = 200  # of one change: an import touches thousands
+_CURSOR = TypeAdapter(Annotated[int, Field(ge=0, lt=2**31)])
+_PAGES_SHOWN = 20
+_SUBJECTS_PER_CHANGE = 200  # an import touches thousands
 _KEPT_SHOWN = 25
-_CHARACTERS_OF_A_KEPT = 200
-_KEPT = "Edited by hand, so still on the pages: {}."
-_OFFER = "Out of sight, but still stored: {}. To erase for good, use forget_undone (`wikifold forget-undone {}`)."
+_KEPT_CHARACTERS = 200
+_KEPT_NOTE = "Edited by hand, so still on the pages: {}."
+_HIDDEN_NOTE = "Out of sight, but still stored: {}. To erase for good, use forget_undone (`wikifold forget-undone {}`)."
 
-_ASKED_FOR = (col(Change.wiki_id) == bindparam("wiki"), col(Change.number).in_(bindparam("numbers")))
-_ONE_TOO_MANY = select(Revision.subject_id).where(OF_ITS_CHANGE).offset(_SUBJECTS_READ).limit(1).scalar_subquery()
-_CROWDED = select(Change.number).where(*_ASKED_FOR, _ONE_TOO_MANY.is_not(None))
+_IS_REQUESTED = (col(Change.wiki_id) == bindparam("wiki"), col(Change.number).in_(bindparam("numbers")))
+_SUBJECT_PAST_LIMIT = (
+    select(Revision.subject_id).where(OF_ITS_CHANGE).offset(_SUBJECTS_PER_CHANGE).limit(1).scalar_subquery()
+)
+_LARGE_CHANGES = select(Change.number).where(*_IS_REQUESTED, _SUBJECT_PAST_LIMIT.is_not(None))
 # Without the snapshots, which are whole pages.
 _TOUCHED = (
     select(Revision.change, Revision.kind, Revision.subject_id, Revision.number)
@@ -126,10 +128,10 @@ def get_history(
         else:
             raise InvalidInputError("Give a wiki or a page_id.")
         if cursor:
-            query = query.where(number < decode_cursor(_PLACE, cursor))
+            query = query.where(number < decode_cursor(_CURSOR, cursor))
         changes = session.exec(query.order_by(number.desc()).limit(_CHANGES_PER_REPLY + 1)).all()
         shown = changes[:_CHANGES_PER_REPLY]
-        next_cursor = encode_cursor(_PLACE, shown[-1].number) if len(changes) > len(shown) else None
+        next_cursor = encode_cursor(_CURSOR, shown[-1].number) if len(changes) > len(shown) else None
         return History(changes=_heads(session, shown), next_cursor=next_cursor)
 
 
@@ -137,7 +139,7 @@ def get_change(ctx: RequestContext, change_id: Name, cursor: Cursor = None) -> C
     """One change, with its diff."""
     with ctx.services.database.reading() as session:
         _, change = open_change_by_id(session, ctx, change_id)
-        return _view(session, change, decode_cursor(_PLACE, cursor) if cursor else 0)
+        return _view(session, change, decode_cursor(_CURSOR, cursor) if cursor else 0)
 
 
 def undo(
@@ -147,15 +149,15 @@ def undo(
 ) -> Undone:
     """Take back one change, keeping later work. If later changes build on it, it is refused and they are named."""
     with ctx.services.database.writing() as session:
-        wiki, old = open_change_by_id(session, ctx, change_id, write=True)
-        if needs_owner(session, old):
+        wiki, original = open_change_by_id(session, ctx, change_id, write=True)
+        if needs_owner(session, original):
             open_wiki(session, ctx, wiki.id, write=True, owner=True)
-        change = (undo_import if whole_import else undo_change)(session, wiki, old, ctx.author)
+        change = (undo_import if whole_import else undo_change)(session, wiki, original, ctx.author)
         hidden = len(hidden_by(session, change))
         kept = kept_by_hand(session, change)
-        shown = [shorten(text, _CHARACTERS_OF_A_KEPT) for text in kept[:_KEPT_SHOWN]]
-        notes = [_KEPT.format(plural(len(kept), "statement"))] if kept else []
-        notes += [_OFFER.format(plural(hidden, "conversation"), change.id)] if hidden else []
+        shown = [shorten(text, _KEPT_CHARACTERS) for text in kept[:_KEPT_SHOWN]]
+        notes = [_KEPT_NOTE.format(plural(len(kept), "statement"))] if kept else []
+        notes += [_HIDDEN_NOTE.format(plural(hidden, "conversation"), change.id)] if hidden else []
         view = _view(session, change, 0)
         undone = Undone(**dict(view), hidden=hidden, kept_by_hand=shown, note=" ".join(notes) or None)
     ctx.services.wake(wiki.id)
@@ -170,35 +172,37 @@ def explain_statement(
     """The quotes, speakers and dates behind a statement on a page, and what it replaced."""
     with ctx.services.database.reading() as session:
         page = open_page(session, ctx, page_id)
-        blocks = [one.block for one in Document(page.content).facts() if name_key(words) in name_key(one.block.source)]
+        blocks = [
+            fact.block for fact in Document(page.content).facts() if name_key(words) in name_key(fact.block.source)
+        ]
         if not blocks:
             raise NotFoundError(f"No statement on this page holds {shorten(words, 60)!r}.")
         statements = current_statements(session, page.id)
-        explained = []
+        explanations = []
         for block in blocks[:5]:
-            own = [statement for statement in statements if statement.block_hash == block.hash]
-            for statement in own:
+            matching = [statement for statement in statements if statement.block_hash == block.hash]
+            for statement in matching:
                 claim = _claim(session, statement, block.text if statement.by_hand else statement.text)
-                explained.append(Explanation(**dict(claim), replaced=_replaced(session, statement)))
-            if not own:
-                dated = _dated(session, page, written_at(page, block.hash))
-                explained.append(
-                    Explanation(text=shorten(block.text, 2000), **dated, by_hand=True, quotes=[], replaced=[])
+                explanations.append(Explanation(**dict(claim), replaced=_replaced_claims(session, statement)))
+            if not matching:
+                date_fields = _date_fields(session, page, written_at(page, block.hash))
+                explanations.append(
+                    Explanation(text=shorten(block.text, 2000), **date_fields, by_hand=True, quotes=[], replaced=[])
                 )
-        return Explanations(statements=explained)
+        return Explanations(statements=explanations)
 
 
 def open_change_by_id(
     session: Session, ctx: RequestContext, change_id: str, *, write: bool = False
 ) -> tuple[Wiki, Change]:
-    missing = NotFoundError(f"No change has the id {change_id!r}. The history gives ids.")
+    not_found = NotFoundError(f"No change has the id {change_id!r}. The history gives ids.")
     change = session.exec(select(Change).where(Change.id == change_id.lower())).first()
     if change is None:
-        raise missing
+        raise not_found
     try:
         wiki = open_wiki(session, ctx, change.wiki_id, write=write)
     except NotFoundError:
-        raise missing from None
+        raise not_found from None
     session.refresh(change)
     return wiki, change
 
@@ -208,7 +212,7 @@ def _heads(session: Session, changes: Sequence[Change]) -> list[ChangeHead]:
         return []
     zone = session.get_one(Wiki, changes[0].wiki_id).zone
     pages, transcripts = defaultdict(list), defaultdict(list)
-    for row in _touched(session, changes[0].wiki_id, [change.number for change in changes]):
+    for row in _touched_subjects(session, changes[0].wiki_id, [change.number for change in changes]):
         if row.kind == "page":
             pages[row.change].append(TouchedPage(page_id=row.subject_id, title=row.title, revision=row.number))
         elif row.kind != "wiki":
@@ -218,7 +222,7 @@ def _heads(session: Session, changes: Sequence[Change]) -> list[ChangeHead]:
             at=localize(change.at, zone),
             **change.model_dump(include={"author", "author_kind", "reason"}),
             change_id=change.id,
-            pages=pages[change.number][:_PAGES_NAMED],
+            pages=pages[change.number][:_PAGES_SHOWN],
             transcripts=transcripts[change.number],
             undone=change.undone_by is not None,
         )
@@ -226,12 +230,12 @@ def _heads(session: Session, changes: Sequence[Change]) -> list[ChangeHead]:
     ]
 
 
-def _touched(session: Session, wiki_id: str, numbers: list[int]) -> Iterator[Row[Any]]:
-    """In one query, and one more for each change that touched too much to read."""
-    crowded = session.exec(_CROWDED, params={"wiki": wiki_id, "numbers": numbers}).all()
-    for group in ([number for number in numbers if number not in crowded], *([number] for number in crowded)):
-        asked = {"wiki": wiki_id, "numbers": group, "limit": _SUBJECTS_READ * len(group)}
-        yield from session.connection().execute(_TOUCHED, asked)
+def _touched_subjects(session: Session, wiki_id: str, numbers: list[int]) -> Iterator[Row[Any]]:
+    """The subjects that these changes touched: in one query, and one more for each change with too many to read."""
+    large = session.exec(_LARGE_CHANGES, params={"wiki": wiki_id, "numbers": numbers}).all()
+    for group in ([number for number in numbers if number not in large], *([number] for number in large)):
+        parameters = {"wiki": wiki_id, "numbers": group, "limit": _SUBJECTS_PER_CHANGE * len(group)}
+        yield from session.connection().execute(_TOUCHED, parameters)
 
 
 def _view(session: Session, change: Change, start: int) -> ChangeView:
@@ -239,28 +243,28 @@ def _view(session: Session, change: Change, start: int) -> ChangeView:
     for revision in touched_by(session, change):
         if length <= end + 1 and revision.kind in ("page", "wiki"):
             name = f"{revision.kind.capitalize()}:{revision.subject_id}"
-            lines = list(_unified(name, _as_lines(state_before(session, revision)), _as_lines(revision.snapshot)))
+            lines = list(_unified_diff(name, _as_lines(state_before(session, revision)), _as_lines(revision.snapshot)))
             diffs += lines
             length += sum(map(len, lines)) + len(lines)
     diff = "\n".join(diffs)
-    next_cursor = encode_cursor(_PLACE, end) if end < len(diff) else None
+    next_cursor = encode_cursor(_CURSOR, end) if end < len(diff) else None
     return ChangeView(
         **dict(_heads(session, [change])[0]), wiki_id=change.wiki_id, diff=diff[start:end], next_cursor=next_cursor
     )
 
 
-def _unified(name: str, old: list[str], new: list[str]) -> Iterator[str]:
-    """As `difflib.unified_diff`, which can't be given another matcher."""
+def _unified_diff(name: str, old: list[str], new: list[str]) -> Iterator[str]:
+    """Diff lines as `difflib.unified_diff` does. That function can't be given another matcher."""
     if old != new:
         yield from (f"--- {name}", f"+++ {name}")
     for hunk in Matcher(old, new).get_grouped_opcodes(1):
-        yield f"@@ -{_range(hunk[0][1], hunk[-1][2])} +{_range(hunk[0][3], hunk[-1][4])} @@"
+        yield f"@@ -{_hunk_range(hunk[0][1], hunk[-1][2])} +{_hunk_range(hunk[0][3], hunk[-1][4])} @@"
         for step, old_start, old_end, new_start, new_end in hunk:
             yield from ((" " if step == "equal" else "-") + line for line in old[old_start:old_end])
             yield from ("+" + line for line in new[new_start:new_end] if step != "equal")
 
 
-def _range(start: int, end: int) -> str:
+def _hunk_range(start: int, end: int) -> str:
     return f"{start + (end > start)},{end - start}"
 
 
@@ -290,14 +294,14 @@ def _claim(session: Session, statement: Statement, text: str) -> Claim:
         for item, dates in zip(evidence, relative_dates, strict=True)
     ]
     if quotes and not statement.by_hand:
-        dated = quotes[0].model_dump(include={"date", "undated"})
+        date_fields = quotes[0].model_dump(include={"date", "undated"})
     else:
-        dated = _dated(session, session.get_one(Page, statement.page_id), statement.said_at)
-    return Claim(text=shorten(text, 2000), **dated, by_hand=statement.by_hand, quotes=quotes)
+        date_fields = _date_fields(session, session.get_one(Page, statement.page_id), statement.said_at)
+    return Claim(text=shorten(text, 2000), **date_fields, by_hand=statement.by_hand, quotes=quotes)
 
 
-def _dated(session: Session, page: Page, written: datetime) -> dict[str, Any]:
-    """The date of a person's words. An undated note has only that of its page."""
+def _date_fields(session: Session, page: Page, written: datetime) -> dict[str, Any]:
+    """The date fields for words that a person wrote. An undated note is given its page's creation date."""
     moment = page.created_at if written == UNDATED else written
     return {
         "date": day(stored_in_zone(moment, session.get_one(Wiki, page.wiki_id).zone)),
@@ -305,6 +309,6 @@ def _dated(session: Session, page: Page, written: datetime) -> dict[str, Any]:
     }
 
 
-def _replaced(session: Session, statement: Statement) -> list[Claim]:
-    earlier = sorted(predecessors(session, statement), key=lambda one: one.said_at, reverse=True)
-    return [_claim(session, one, one.text) for one in earlier[:_REPLACED_SHOWN]]
+def _replaced_claims(session: Session, statement: Statement) -> list[Claim]:
+    earlier = sorted(predecessors(session, statement), key=lambda predecessor: predecessor.said_at, reverse=True)
+    return [_claim(session, predecessor, predecessor.text) for predecessor in earlier[:_REPLACED_SHOWN]]

@@ -22,7 +22,7 @@ from wikifold.wiki.history.log import group_changes
 from wikifold.wiki.transcripts.conversation import Conversation
 from wikifold.wiki.transcripts.intake import Arrival, take_in
 
-_LISTED = 1_000
+_MAX_LISTED = 1_000
 
 ImportId = Annotated[Name | None, Field(description="Its first change, by which `undo` takes back the whole import.")]
 
@@ -44,7 +44,7 @@ class StoredBatch(BaseModel):
 class Imported(BaseModel):
     wiki_id: str
     counts: dict[str, int] = Field(description="How many were new, extended, edited, unchanged and skipped.")
-    transcripts: list[Stored] = Field(description=f"The first {_LISTED:,}, oldest first.")
+    transcripts: list[Stored] = Field(description=f"The first {_MAX_LISTED:,}, oldest first.")
     problems: list[str] = Field(description="What could not be read.")
     notices: list[str] = Field(description="What held nothing to keep.")
     estimated_cost: float = Field(description="Dollars, on the high side, if none of it were filed already.")
@@ -73,15 +73,16 @@ def add_transcripts(
             import_id = group_changes(session, wiki_id, before, import_id)
     if dry_run:
         stored = [
-            Stored(title=one.title, arrival=one.arrival, reason=one.reason, warning=one.warning) for one in stored
+            Stored(title=entry.title, arrival=entry.arrival, reason=entry.reason, warning=entry.warning)
+            for entry in stored
         ]
-    elif any(one.arrival not in ("unchanged", "skipped") for one in stored):
+    elif any(entry.arrival not in ("unchanged", "skipped") for entry in stored):
         ctx.services.wake(wiki_id)
     return StoredBatch(transcripts=stored, import_id=import_id)
 
 
 def writable_wiki_id(ctx: RequestContext, wiki: str) -> str:
-    """So that an upload can be refused before its body is read."""
+    """The id of a wiki that the caller may add to, so that an upload can be refused before its body is read."""
     with ctx.services.database.writing() as session:
         return open_wiki(session, ctx, wiki, write=True, adding=True).id
 
@@ -104,25 +105,25 @@ def import_files(
     arrivals: Counter[str] = Counter()
     listed: list[Stored] = []
     import_id = None
-    with closing(ImportQueue(selection)) as backlog:
+    with closing(ImportQueue(selection)) as queue:
         for name, data in files:
-            backlog.gather(read_stream(data, name.rpartition("/")[2], name or "the upload"))
-        for batch in backlog.batches():
+            queue.gather(read_stream(data, name.rpartition("/")[2], name or "the upload"))
+        for batch in queue.batches():
             conversations = [Conversation.model_validate_json(body) for body in batch]
-            added = add_transcripts(ctx, wiki_id, conversations, len(backlog) > 1, dry_run, again, import_id)
+            added = add_transcripts(ctx, wiki_id, conversations, len(queue) > 1, dry_run, again, import_id)
             stored, import_id = added.transcripts, added.import_id
-            arrivals.update(one.arrival for one in stored)
-            backlog.problems += [
-                ReadProblem(one.title, one.warning, notice=True, skipped=0) for one in stored if one.warning
+            arrivals.update(entry.arrival for entry in stored)
+            queue.problems += [
+                ReadProblem(entry.title, entry.warning, notice=True, skipped=0) for entry in stored if entry.warning
             ]
-            listed += stored[: _LISTED - len(listed)]
+            listed += stored[: _MAX_LISTED - len(listed)]
         return Imported(
             wiki_id=wiki_id,
-            counts=closing_counts(arrivals, backlog.skipped),
+            counts=closing_counts(arrivals, queue.skipped),
             transcripts=listed,
-            problems=_said(backlog.problems, notices=False),
-            notices=_said(backlog.problems, notices=True),
-            estimated_cost=estimate(ctx.services.settings.model, backlog.token_counts()).cost,
+            problems=_describe_problems(queue.problems, notices=False),
+            notices=_describe_problems(queue.problems, notices=True),
+            estimated_cost=estimate(ctx.services.settings.model, queue.token_counts()).cost,
             import_id=import_id,
         )
 
@@ -135,12 +136,12 @@ def _store(
         transcript, arrival = take_in(
             session, wiki, ctx.author, conversation, backlog=backlog, again=again, only_add=only_add
         )
-    except ForgottenError as refusal:  # raised before anything is written, so the transaction can go on
-        return Stored(title=label(conversation), arrival="skipped", reason=str(refusal))
-    title = label(conversation) if only_add else transcript.label  # the stored one is not for that token to read
+    except ForgottenError as error:  # raised before anything is written, so the transaction can go on
+        return Stored(title=label(conversation), arrival="skipped", reason=str(error))
+    title = label(conversation) if only_add else transcript.label  # such a token may not read the stored title
     warning = None if arrival == "unchanged" else transcript.receipt.get("warning")
     return Stored(title=title, arrival=arrival, transcript_id=transcript.id, status=transcript.status, warning=warning)
 
 
-def _said(problems: list[ReadProblem], *, notices: bool) -> list[str]:
-    return [str(problem) for problem in problems if problem.notice == notices][:_LISTED]
+def _describe_problems(problems: list[ReadProblem], *, notices: bool) -> list[str]:
+    return [str(problem) for problem in problems if problem.notice == notices][:_MAX_LISTED]

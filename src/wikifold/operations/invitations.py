@@ -1,6 +1,6 @@
 """Links that work once: to join, to be given a role in a wiki, or to choose a password.
 
-Opening one spends nothing, since chat and mail programs open links to preview them.
+Opening a link does not use it up, since chat and mail programs open links to preview them.
 """
 
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ from wikifold.store.tables.accounts import Invitation
 
 _LIFETIME = timedelta(days=7)
 _PASSWORD_LINK_LIFETIME = timedelta(days=1)
-_SPENT = "This link has been used, was withdrawn or has expired. Ask for another."
+_INVALID_LINK = "This link has been used, was withdrawn or has expired. Ask for another."
 
 
 class InvitationView(BaseModel):
@@ -88,14 +88,16 @@ def list_invitations(ctx: RequestContext) -> InvitationList:
     """Open links: to the wikis that you own, and for an administrator those to no wiki."""
     require_unlimited(ctx)
     with ctx.services.database.reading() as session:
-        return InvitationList(invitations=[_view(session, one) for one in _open_invitations(session, ctx)])
+        return InvitationList(
+            invitations=[_view(session, invitation) for invitation in _pending_invitations(session, ctx)]
+        )
 
 
 def revoke_invitation(ctx: RequestContext, invitation_id: Name) -> InvitationView:
     """Withdraw a link before it is used."""
     require_unlimited(ctx)
     with ctx.services.database.writing() as session:
-        for invitation in _open_invitations(session, ctx):
+        for invitation in _pending_invitations(session, ctx):
             if invitation.id == invitation_id:
                 session.delete(invitation)
                 return _view(session, invitation)
@@ -104,7 +106,7 @@ def revoke_invitation(ctx: RequestContext, invitation_id: Name) -> InvitationVie
 
 def read_offer(services: Services, code: str) -> InvitationOffer:
     with services.database.reading() as session:
-        invitation = _find(session, code)
+        invitation = _find_invitation(session, code)
         inviter = session.get_one(User, invitation.inviter_id)
         return InvitationOffer(
             inviter=inviter.name,
@@ -116,11 +118,11 @@ def read_offer(services: Services, code: str) -> InvitationOffer:
 
 
 def join(services: Services, code: str, name: str | None, password: str, browser: str) -> tuple[str, str | None]:
-    """Make the account, or set the password, that a link is for. Gives a browser's token, and the wiki shared."""
+    """Make the account, or set the password, that a link is for. Returns a browser token and the shared wiki's id."""
     hashed = hash_password(password)
     with services.database.writing() as session:
         lock_accounts(session)
-        invitation = _spend(session, code)
+        invitation = _consume(session, code)
         if not session.get_one(User, invitation.inviter_id).administrator:
             raise ForbiddenError("This link is for someone who has an account. An administrator can make you one.")
         if invitation.user_id:
@@ -132,23 +134,23 @@ def join(services: Services, code: str, name: str | None, password: str, browser
         user.password_hash = hashed
         sign_out_browsers(session, user.id)
         if invitation.wiki_id:
-            _admit(session, user.id, invitation.wiki_id, invitation.role)
+            _grant_role(session, user.id, invitation.wiki_id, invitation.role)
         return issue_token(session, user.id, "browser", browser), invitation.wiki_id
 
 
 def accept(ctx: RequestContext, code: str) -> str:
-    """Take up a link's role as the user that one already is, and give the wiki's id."""
+    """Give the signed-in caller a link's role. Returns the wiki's id."""
     require_unlimited(ctx)
     with ctx.services.database.writing() as session:
         lock_accounts(session)
-        invitation = _spend(session, code)
+        invitation = _consume(session, code)
         if invitation.wiki_id is None:
             raise InvalidInputError("This link shares no wiki.")
-        _admit(session, ctx.user_id, invitation.wiki_id, invitation.role)
+        _grant_role(session, ctx.user_id, invitation.wiki_id, invitation.role)
         return invitation.wiki_id
 
 
-def _admit(session: Session, user_id: str, wiki_id: str, role: Role) -> None:
+def _grant_role(session: Session, user_id: str, wiki_id: str, role: Role) -> None:
     """Give a user a link's role, unless theirs is already as high."""
     member = session.get(Member, (user_id, wiki_id))
     if member is None or role in roles_above(member.role):
@@ -166,27 +168,30 @@ def _issue(session: Session, ctx: RequestContext, invitation: Invitation, lifeti
     return NewInvitation(**dict(_view(session, invitation)), url=url, makes_accounts=ctx.administrator)
 
 
-def _find(session: Session, code: str) -> Invitation:
+def _find_invitation(session: Session, code: str) -> Invitation:
     query = select(Invitation).where(Invitation.hash == hash_of(code), Invitation.expires_at > now())
     if invitation := session.exec(query).first():
         return invitation
-    raise NotFoundError(_SPENT)
+    raise NotFoundError(_INVALID_LINK)
 
 
-def _spend(session: Session, code: str) -> Invitation:
-    invitation = _find(session, code)
+def _consume(session: Session, code: str) -> Invitation:
+    invitation = _find_invitation(session, code)
     session.expunge(invitation)
     if invitation.wiki_id:
-        lock_wiki(session, invitation.wiki_id)  # first, as a removal does, which withdraws links under this lock
+        lock_wiki(session, invitation.wiki_id)  # first, as removing a member withdraws links under this lock
     if not session.exec(delete(Invitation).where(col(Invitation.id) == invitation.id)).rowcount:
-        raise NotFoundError(_SPENT)  # withdrawn just now
+        raise NotFoundError(_INVALID_LINK)  # withdrawn just now
     return invitation
 
 
-def _open_invitations(session: Session, ctx: RequestContext) -> list[Invitation]:
+def _pending_invitations(session: Session, ctx: RequestContext) -> list[Invitation]:
     owned = select(Member.wiki_id).where(Member.user_id == ctx.user_id, Member.role == "owner")
-    theirs = [col(Invitation.wiki_id).in_(owned), *([col(Invitation.wiki_id).is_(None)] if ctx.administrator else [])]
-    query = select(Invitation).where(or_(*theirs), Invitation.expires_at > now())
+    conditions = [
+        col(Invitation.wiki_id).in_(owned),
+        *([col(Invitation.wiki_id).is_(None)] if ctx.administrator else []),
+    ]
+    query = select(Invitation).where(or_(*conditions), Invitation.expires_at > now())
     return list(session.exec(query.order_by(col(Invitation.created_at))))
 
 

@@ -29,7 +29,7 @@ from wikifold.store.tables import Member, User, Wiki
 from wikifold.store.tables.mirrors import Mirror, MirroredPage, MirrorKind
 from wikifold.wiki import mirror_ledger
 
-_USUAL_MINUTES = 15
+_DEFAULT_MINUTES = 15
 
 
 class MirrorView(BaseModel):
@@ -52,8 +52,8 @@ def list_mirrors(ctx: RequestContext) -> Mirrors:
     """Where the caller's wikis are copied to, and how that is going."""
     with ctx.services.database.reading() as session:
         wikis = {wiki.id: wiki for wiki in readable_wikis(session, ctx)}
-        found = session.exec(select(Mirror).where(col(Mirror.wiki_id).in_(wikis)).order_by(col(Mirror.kind))).all()
-        views = [_view(session, mirror, wikis[mirror.wiki_id]) for mirror in found]
+        mirrors = session.exec(select(Mirror).where(col(Mirror.wiki_id).in_(wikis)).order_by(col(Mirror.kind))).all()
+        views = [_view(session, mirror, wikis[mirror.wiki_id]) for mirror in mirrors]
     return Mirrors(mirrors=sorted(views, key=lambda view: view.wiki_name))
 
 
@@ -71,23 +71,23 @@ def set_mirror(
     """Keep a copy of a wiki in Notion or OpenViking, or change when that is done: at first, every 15 minutes."""
     with ctx.services.database.reading() as session:
         row = open_wiki(session, ctx, wiki, owner=True)
-        known = _mirror_of(session, row.id, kind)
+        existing = _find_mirror(session, row.id, kind)
     require_administrator(ctx)
-    mirror = known or Mirror(wiki_id=row.id, kind=kind, user_id=ctx.user_id, parent=parent.strip())
+    mirror = existing or Mirror(wiki_id=row.id, kind=kind, user_id=ctx.user_id, parent=parent.strip())
     if parent.strip() not in ("", mirror.parent):
         raise ConflictError("This wiki is mirrored under another page already. Remove that mirror first.")
-    if not known:  # so that a wrong token or page is told now, not in a quarter of an hour
+    if not existing:  # so that a wrong token or page is reported now, not at the first scheduled run
         with closing(remote_for(ctx.services.settings, mirror, row)) as remote:
             mirror.place = remote.open("")
     with ctx.services.database.writing() as session:
         row = open_wiki(session, ctx, row.id, write=True, owner=True)
-        mirror = _mirror_of(session, row.id, kind) or Mirror(**mirror.model_dump())
+        mirror = _find_mirror(session, row.id, kind) or Mirror(**mirror.model_dump())
         mirror.user_id = ctx.user_id
-        if memories is None and not known:  # they are one person's, so others see them only if that is asked for
+        if memories is None and not existing:  # memories are personal, so a shared wiki gets them only on request
             memories = len(session.exec(select(Member.user_id).where(Member.wiki_id == row.id)).all()) == 1
         mirror.memories = mirror.memories if memories is None else memories
         session.add(mirror)
-        minutes = period(at, every_minutes) if known or at or every_minutes else _USUAL_MINUTES
+        minutes = period(at, every_minutes) if existing or at or every_minutes else _DEFAULT_MINUTES
         set_schedule(session, kind, row.id, at=at, zone=zone, every_minutes=minutes, enabled=enabled)
         view = _view(session, mirror, row)
     ctx.services.reschedule()
@@ -121,22 +121,22 @@ def remove_mirror(ctx: RequestContext, wiki: WikiName, kind: MirrorKind) -> Mirr
 
 
 def take_scheduled_turn(services: Services, wiki_id: str, kind: MirrorKind, must_stop: Callable[[], bool]) -> MirrorRun:
-    """With the access that whoever set it up has now."""
+    """Run a mirror on its schedule, with the current access of the user who set it up."""
     with services.database.reading() as session:
         schedule = get_schedule(session, kind, wiki_id)  # a first run is long, and may be paused in the middle
-        if not (schedule and schedule.enabled and (mirror := _mirror_of(session, wiki_id, kind))):
+        if not (schedule and schedule.enabled and (mirror := _find_mirror(session, wiki_id, kind))):
             return MirrorRun(done=True)
         user = session.get_one(User, mirror.user_id)
     ctx = RequestContext(services, user.id, user.name, administrator=user.administrator and not user.disabled)
     return take_turn(ctx, mirror.id, must_stop=must_stop)
 
 
-def _mirror_of(session: Session, wiki_id: str, kind: MirrorKind) -> Mirror | None:
+def _find_mirror(session: Session, wiki_id: str, kind: MirrorKind) -> Mirror | None:
     return session.exec(select(Mirror).filter_by(wiki_id=wiki_id, kind=kind)).first()
 
 
 def _require_mirror(session: Session, wiki: Wiki, kind: MirrorKind) -> Mirror:
-    if not (mirror := _mirror_of(session, wiki.id, kind)):
+    if not (mirror := _find_mirror(session, wiki.id, kind)):
         raise NotFoundError(f"{wiki.name!r} has no {kind} mirror. `wikifold mirror add {kind}` makes one.")
     return mirror
 

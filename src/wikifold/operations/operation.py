@@ -29,6 +29,7 @@ _RETRY_SECONDS = 5
 
 @contextmanager
 def watched(operation: str, user_id: str) -> Iterator[None]:
+    """Record an operation's span, metrics and log line."""
     started, result = time.perf_counter(), "cancelled"
     with span(operation, SpanKind.INTERNAL), logging_with({"operation": operation, "user_id": user_id}):
         try:
@@ -46,7 +47,7 @@ def watched(operation: str, user_id: str) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Operation:
-    """A core function. Its signature gives the arguments, and its docstring the description."""
+    """A function that the service offers. Its signature gives the arguments, and its docstring the description."""
 
     function: Callable[..., Any]
     method: Literal["GET", "POST", "PUT", "PATCH", "DELETE"]
@@ -93,19 +94,19 @@ class Operation:
                     result = await asyncio.to_thread(self.function, ctx, **arguments)
             except WikifoldError:
                 raise
-            except Exception as fault:
-                raise unexpected(self.name, fault) from None
+            except Exception as error:
+                raise unexpected(self.name, error) from None
         assert isinstance(result, BaseModel)
         return result
 
 
-def unexpected(doing: str, fault: Exception) -> WikifoldError:
-    """Logs a fault, and gives what the caller is told of it."""
-    log_fault(logger, f"{doing} failed", fault)
-    if isinstance(fault, exc.OperationalError | exc.TimeoutError | sqlite3.OperationalError):
-        message = f"The database can't be used just now ({fault_code(fault)}). Try again; if it lasts, see the log."
+def unexpected(action: str, error: Exception) -> WikifoldError:
+    """Log an unexpected exception, and return the error to show the caller."""
+    log_fault(logger, f"{action} failed", error)
+    if isinstance(error, exc.OperationalError | exc.TimeoutError | sqlite3.OperationalError):
+        message = f"The database can't be used just now ({fault_code(error)}). Try again; if it lasts, see the log."
         return SetupError(message, retry_after=_RETRY_SECONDS)
-    if isinstance(fault, OSError):
-        message = f"The disk can't be used just now ({fault_code(fault)}). `wikifold doctor` says whether it is full."
+    if isinstance(error, OSError):
+        message = f"The disk can't be used just now ({fault_code(error)}). `wikifold doctor` says whether it is full."
         return SetupError(message, retry_after=_RETRY_SECONDS)
-    return InternalError(f"Wikifold met an internal error ({fault_code(fault)}). Its log says more.")
+    return InternalError(f"Wikifold met an internal error ({fault_code(error)}). Its log says more.")

@@ -1,4 +1,4 @@
-"""Operations that change a part of a page, or its standing, without its content being sent again."""
+"""Operations that change a part of a page, or its status, without its content being sent again."""
 
 from typing import Annotated
 
@@ -50,12 +50,12 @@ def edit_page(
             )
         if len(content) > limits.PAGE_CHARACTERS:
             raise InvalidInputError(f"The page would pass the limit of {limits.PAGE_CHARACTERS:,} characters.")
-        copy = current_copy(session, page)
-        if (content := copy.content(content)) != page.content:
+        stale_copy = current_copy(session, page)
+        if (content := stale_copy.content(content)) != page.content:
             editor = edit_by_hand(session, ctx, page, "Edited")
             replace_content(editor, redact(content))  # a secret may be whole only now
             editor.save()
-        return with_notice(page_view(session, ctx, page), copy)
+        return with_notice(page_view(session, ctx, page), stale_copy)
 
 
 def append_timeline(
@@ -73,7 +73,7 @@ def append_timeline(
         editor = edit_by_hand(session, ctx, page, "Added to the timeline of")
         if source.startswith("Transcript:"):
             entry = editor.note(compose.as_commented_prose(event), at or now())
-            entry.transcript_id, entry.message = _cited(session, ctx, page, source)
+            entry.transcript_id, entry.message = _cited_message(session, ctx, page, source)
         else:
             parts = (event, f"(source: {source.strip()})")
             entry = editor.note(" ".join(map(compose.as_commented_prose, parts)), at or now())
@@ -114,36 +114,39 @@ def _with_text_replaced(content: str, find: str, text: str) -> str:
 
 
 def _with_section_replaced(content: str, section: str, text: str) -> str:
-    """A section runs to the next heading of its level or higher. One of the usual three is made if it is missing."""
-    document, wanted = Document(content), name_key(section.lstrip("# "))
+    """The content with one section's body replaced. A missing standard section is created.
+
+    A section runs to the next heading of its level or higher.
+    """
+    document, title_key = Document(content), name_key(section.lstrip("# "))
     pieces = document.pieces()
     starts = [
         i
         for i, piece in enumerate(pieces)
-        if piece.level and wanted in (name_key(piece.title), name_key(plain(piece.title)))
+        if piece.level and title_key in (name_key(piece.title), name_key(plain(piece.title)))
     ]
     if len(starts) > 1:
         raise InvalidInputError(f"{len(starts)} sections are called {section!r}. Use find instead.")
-    new = list(parse(text + "\n"))
-    if new and new[0].level and name_key(new[0].title) == wanted:
-        del new[0]  # the heading was sent along
+    new_blocks = list(parse(text + "\n"))
+    if new_blocks and new_blocks[0].level and name_key(new_blocks[0].title) == title_key:
+        del new_blocks[0]  # the heading was sent along
     if starts:
         level = pieces[starts[0]].level
         end = next((i for i in range(starts[0] + 1, len(pieces)) if 0 < pieces[i].level <= level), len(pieces))
-        document.splice(starts[0] + 1, end, new, as_written=True)
-    elif usual := {name_key(title): title for title in (SUMMARY, KEY_FACTS, RELATIONS)}.get(wanted):
-        start = document.ensure_section(usual) + 1
-        document.splice(start, start, new, as_written=True)
+        document.splice(starts[0] + 1, end, new_blocks, as_written=True)
+    elif standard_title := {name_key(title): title for title in (SUMMARY, KEY_FACTS, RELATIONS)}.get(title_key):
+        start = document.ensure_section(standard_title) + 1
+        document.splice(start, start, new_blocks, as_written=True)
     else:
         headings = ", ".join(repr(piece.title) for piece in pieces if piece.level)
         raise NotFoundError(f"The page has no section {section!r}. It has {shorten(headings, 400) or 'no headings'}.")
     return document.render()
 
 
-def _cited(session: Session, ctx: RequestContext, page: Page, source: str) -> tuple[str, int | None]:
+def _cited_message(session: Session, ctx: RequestContext, page: Page, source: str) -> tuple[str, int | None]:
     transcript = open_transcript(session, ctx, source)
     _, _, number = source.strip().partition("#m")
     message = session.get(Message, (transcript.id, int(number))) if number.isdecimal() and len(number) < 10 else None
     if transcript.wiki_id != page.wiki_id or (number and message is None):
-        raise NotFoundError(f"{source!r} is no message of this wiki.")
+        raise NotFoundError(f"{source!r} is not a message in this wiki.")
     return transcript.id, int(number) if number else None

@@ -30,14 +30,14 @@ Tags = Annotated[list[Name], Field(max_length=50)]
 
 _PAGES_PER_REPLY = 100
 _RECENT_EVENTS = 5
-_BACKLINKS = 50
+_MAX_BACKLINKS = 50
 _EVENTS_PER_REPLY = 100
 # Room for any page that the librarian keeps, so that only unusually long ones come in parts.
 _CONTENT_CHARACTERS = 2 * REPLY_CHARACTERS
 
-_LIST_PLACE = TypeAdapter(tuple[str, str])
-_CONTENT_PLACE = TypeAdapter(tuple[int, Annotated[int, Field(ge=0)]])
-_TIMELINE_PLACE = TypeAdapter(tuple[datetime, Annotated[int, Field(ge=0, lt=2**62)]])
+_LIST_CURSOR = TypeAdapter(tuple[str, str])
+_CONTENT_CURSOR = TypeAdapter(tuple[int, Annotated[int, Field(ge=0)]])
+_TIMELINE_CURSOR = TypeAdapter(tuple[datetime, Annotated[int, Field(ge=0, lt=2**62)]])
 _TIMELINE = (
     select(TimelineEntry)
     .where(col(TimelineEntry.page_id).in_(WITH_MERGED), IS_VISIBLE_ENTRY)
@@ -47,7 +47,7 @@ _TIMELINE = (
 
 
 def _end_of_day(value: object) -> object:
-    """As of a date means with that day's changes."""
+    """Turn a bare date into the end of that day, so that `as_of` includes the day's changes."""
     is_a_date = isinstance(value, str) and len(value) == len("2026-03-04") and "-" in value
     return f"{value}T23:59:59.999999" if is_a_date else value
 
@@ -108,10 +108,10 @@ def list_pages(
         if type:
             query = query.where(Page.type == type)
         if cursor:
-            query = query.where(tuple_(*order) > decode_cursor(_LIST_PLACE, cursor))
+            query = query.where(tuple_(*order) > decode_cursor(_LIST_CURSOR, cursor))
         rows = session.exec(query.limit(_PAGES_PER_REPLY + 1))
-        pages, more = within_budget(rows, lambda page: len(page.title) + len(page.summary) + 100, _PAGES_PER_REPLY)
-    next_cursor = encode_cursor(_LIST_PLACE, (pages[-1].title_key, pages[-1].id)) if more else None
+        pages, has_more = within_budget(rows, lambda page: len(page.title) + len(page.summary) + 100, _PAGES_PER_REPLY)
+    next_cursor = encode_cursor(_LIST_CURSOR, (pages[-1].title_key, pages[-1].id)) if has_more else None
     return PageList(pages=[_head(page) for page in pages], next_cursor=next_cursor)
 
 
@@ -127,7 +127,7 @@ def get_page(
         page = open_page(session, ctx, page_id, deleted=bool(revision or as_of))
         if revision or as_of:
             page = page_as_it_was(session, page, revision, as_of)
-        revision, start = decode_cursor(_CONTENT_PLACE, cursor) if cursor else (page.revision, 0)
+        revision, start = decode_cursor(_CONTENT_CURSOR, cursor) if cursor else (page.revision, 0)
         if revision != page.revision:
             raise ConflictError("The page has changed since its first part was read. Read it again without a cursor.")
         return page_view(session, ctx, page, start)
@@ -138,12 +138,12 @@ def get_timeline(ctx: RequestContext, page_id: Name, cursor: Cursor = None) -> T
     query = _TIMELINE
     if cursor:
         query = query.where(
-            tuple_(col(TimelineEntry.at), col(TimelineEntry.id)) < decode_cursor(_TIMELINE_PLACE, cursor)
+            tuple_(col(TimelineEntry.at), col(TimelineEntry.id)) < decode_cursor(_TIMELINE_CURSOR, cursor)
         )
     with ctx.services.database.reading() as session:
         rows = session.exec(query, params={"page": open_page(session, ctx, page_id).id, "limit": _EVENTS_PER_REPLY + 1})
-        entries, more = within_budget(rows, lambda entry: len(entry.event) + 60, _EVENTS_PER_REPLY)
-    next_cursor = encode_cursor(_TIMELINE_PLACE, (entries[-1].at, entries[-1].id or 0)) if more else None
+        entries, has_more = within_budget(rows, lambda entry: len(entry.event) + 60, _EVENTS_PER_REPLY)
+    next_cursor = encode_cursor(_TIMELINE_CURSOR, (entries[-1].at, entries[-1].id or 0)) if has_more else None
     return Timeline(timeline=[_event(entry) for entry in entries], next_cursor=next_cursor)
 
 
@@ -160,9 +160,13 @@ def create_page(
     """Write a page yourself, in Markdown. To record a conversation, use add_transcript instead."""
     with ctx.services.database.writing() as session:
         row = open_wiki(session, ctx, wiki, write=True)
-        copy = StaleCopy(session, row, None, None)
-        content = copy.content(content)
-        title, tags, shelf = copy.name(title) or UNTITLED, copy.names(tags or []), copy.name(shelf) or ""
+        stale_copy = StaleCopy(session, row, None, None)
+        content = stale_copy.content(content)
+        title, tags, shelf = (
+            stale_copy.name(title) or UNTITLED,
+            stale_copy.names(tags or []),
+            stale_copy.name(shelf) or "",
+        )
         page = Page(wiki_id=row.id, title=title, content=content, type=type, tags=tags, shelf=shelf, status=status)
         editor = PageEditor(session, page, open_change(session, row, ctx.author, f"Created Page:{page.id}"))
         # An entity that has this name already keeps its own page.
@@ -170,7 +174,7 @@ def create_page(
             registry.register(session, editor.change, title, type, page=editor)
         restore_pasted(editor, [placed.block for placed in editor.document.facts()])
         editor.save()
-        return with_notice(page_view(session, ctx, page), copy)
+        return with_notice(page_view(session, ctx, page), stale_copy)
 
 
 def update_page(
@@ -185,19 +189,19 @@ def update_page(
     shelf: Line | None = None,
 ) -> PageView:
     """Change a page. `content` replaces all of it: keep the citations. A stale base_revision is refused."""
-    given = {"title": title, "content": content, "type": type, "status": status, "tags": tags, "shelf": shelf}
-    if all(value is None for value in given.values()):
-        raise InvalidInputError(f"Nothing to change: give at least one of {', '.join(given)}.")
+    values = {"title": title, "content": content, "type": type, "status": status, "tags": tags, "shelf": shelf}
+    if all(value is None for value in values.values()):
+        raise InvalidInputError(f"Nothing to change: give at least one of {', '.join(values)}.")
     with ctx.services.database.writing() as session:
         page = open_page(session, ctx, page_id, write=True)
         require_revision("page", page.revision, base_revision)
-        copy = current_copy(session, page)
+        stale_copy = current_copy(session, page)
         if content is not None:
             _refuse_first_part(page, content)
-            given["content"] = copy.content(content)
-        given |= {"title": title and copy.name(title), "shelf": shelf and copy.name(shelf)}
-        given["tags"] = tags and copy.names(tags)
-        changes: dict[str, Any] = {name: new for name, new in given.items() if new not in (None, getattr(page, name))}
+            values["content"] = stale_copy.content(content)
+        values |= {"title": title and stale_copy.name(title), "shelf": shelf and stale_copy.name(shelf)}
+        values["tags"] = tags and stale_copy.names(tags)
+        changes: dict[str, Any] = {name: new for name, new in values.items() if new not in (None, getattr(page, name))}
         if changes:
             editor = edit_by_hand(session, ctx, page, "Edited")
             if "title" in changes:
@@ -206,16 +210,20 @@ def update_page(
                 replace_content(editor, changes.pop("content"))
             page.sqlmodel_update(changes)
             editor.save()
-        return with_notice(page_view(session, ctx, page, backlinks=status == "archived"), copy)
+        return with_notice(page_view(session, ctx, page, backlinks=status == "archived"), stale_copy)
 
 
 def current_copy(session: Session, page: Page) -> StaleCopy:
-    """For text sent with the present revision. An agent that was refused may send its old text with the new number."""
+    """The filter that keeps forgotten words out of text sent with a page's current revision.
+
+    An agent that was refused may send its old text with the new revision number.
+    """
     return StaleCopy(session, session.get_one(Wiki, page.wiki_id), page, page.revision)
 
 
-def with_notice(view: PageView, copy: StaleCopy) -> PageView:
-    view.notice = LEFT_OUT if copy.left_out else ""
+def with_notice(view: PageView, stale_copy: StaleCopy) -> PageView:
+    """Add a notice to the view if forgotten words were left out of the edit."""
+    view.notice = LEFT_OUT if stale_copy.left_out else ""
     return view
 
 
@@ -226,7 +234,7 @@ def edit_by_hand(session: Session, ctx: RequestContext, page: Page, verb: str) -
 
 
 def _refuse_first_part(page: Page, content: str) -> None:
-    """Whoever overlooks the cursor of a very long page would cut off all that they never read."""
+    """Refuse content that is only a long page's first part: a caller who missed the cursor would cut off the rest."""
     if len(page.content) > _CONTENT_CHARACTERS and len(content) < len(page.content):
         cut_at = page.content[_CONTENT_CHARACTERS - 200 : _CONTENT_CHARACTERS]
         if content.endswith(cut_at) and abs(len(content) - _CONTENT_CHARACTERS) < _CONTENT_CHARACTERS // 4:
@@ -259,6 +267,6 @@ def page_view(
         updated_at=page.updated_at,
         url=ctx.services.page_url(page.id),
         timeline=[_event(entry) for entry in recent],
-        linked_from=[_head(other) for other in pages_linking_to(session, page, _BACKLINKS)] if backlinks else None,
-        next_cursor=encode_cursor(_CONTENT_PLACE, (page.revision, end)) if end < len(page.content) else None,
+        linked_from=[_head(other) for other in pages_linking_to(session, page, _MAX_BACKLINKS)] if backlinks else None,
+        next_cursor=encode_cursor(_CONTENT_CURSOR, (page.revision, end)) if end < len(page.content) else None,
     )

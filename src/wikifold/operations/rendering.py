@@ -22,17 +22,17 @@ def to_html(ctx: RequestContext, wiki_id: str, *texts: str) -> list[str]:
 
 
 def html_in(session: Session, ctx: RequestContext, wiki_id: str, texts: Sequence[str]) -> list[str]:
-    """The same within a session that has opened the wiki."""
+    """Render texts as HTML, within a session that has already opened the wiki."""
     parsed = [parse_for_reading(text) for text in texts]
     targets = link_targets(session, ctx, wiki_id, parsed)
-    filler = LinkRenderer(targets, quotes_of_messages(session, [ref for ref in targets if ref.message]))
-    return [filler.fill(one) for one in parsed]
+    renderer = LinkRenderer(targets, quotes_of_messages(session, [ref for ref in targets if ref.message]))
+    return [renderer.fill(markdown) for markdown in parsed]
 
 
 def link_targets(
     session: Session, ctx: RequestContext, wiki_id: str, texts: Sequence[ParsedMarkdown]
 ) -> dict[Ref, Target]:
-    """Addresses are relative, so that a reader stays on the host name that holds their cookie."""
+    """Where each link in the texts leads. URLs are relative, so that a reader stays on the host with their cookie."""
     refs = {link.ref for text in texts for link in text.links}
     targets = {
         ref: Target(page.title, page_path(page.id), page.summary)
@@ -41,7 +41,11 @@ def link_targets(
     if cited := {ref.target for ref in refs if ref.kind == "Transcript"}:
         query = select(Transcript.id, Transcript.wiki_id, Transcript.title, Transcript.opening)
         rows = session.exec(query.where(col(Transcript.id).in_(cited), IS_VISIBLE))
-        titles = {found: title or opening for found, home, title, opening in rows if home == wiki_id}
+        titles = {
+            transcript_id: title or opening
+            for transcript_id, its_wiki_id, title, opening in rows
+            if its_wiki_id == wiki_id
+        }
         for ref in refs:
             if ref.kind == "Transcript" and ref.target in titles:
                 targets[ref] = Target(titles[ref.target], transcript_path(ref.target, ref.message))

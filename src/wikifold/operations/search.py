@@ -25,10 +25,10 @@ Mode = Literal["hybrid", "keyword"]
 
 DEFAULT_LIMIT = 6
 _QUERY_CHARACTERS = 2_000  # a longer query is cut, not refused
-_DEEPEST = 500  # results, however many cursors are followed
+_MAX_RESULTS = 500  # however many cursors are followed
 _TOKENS_PER_RESULT = 220
 _REPLY_TOKENS = 8_000
-_PLACE = TypeAdapter(Annotated[int, Field(ge=0, lt=_DEEPEST)])
+_CURSOR = TypeAdapter(Annotated[int, Field(ge=0, lt=_MAX_RESULTS)])
 
 
 class Results(BaseModel):
@@ -59,12 +59,12 @@ def search(
     """Search pages (current knowledge) and transcripts (what was said) with a question, words or a "quoted phrase"."""
     if since and until and since > until:
         raise InvalidInputError(f"since ({since}) is after until ({until}).")
-    start = decode_cursor(_PLACE, cursor) if cursor else 0
+    start = decode_cursor(_CURSOR, cursor) if cursor else 0
     with ctx.services.database.reading() as session:
         wikis = [open_wiki(session, ctx, wiki)] if wiki else readable_wikis(session, ctx)
     filters = Filters.of(since, until, kind=kind, type=type, status=status, tag=tag)
     hybrid = mode == "hybrid" and ctx.services.search.can_use_meaning()
-    hits = _find(ctx, wikis, query, filters, min(start + limit + 1, _DEEPEST), hybrid=hybrid)[start:]
+    hits = _find(ctx, wikis, query, filters, min(start + limit + 1, _MAX_RESULTS), hybrid=hybrid)[start:]
 
     names = {} if wiki else {row.id: row.name for row in wikis}
     results: list[Result] = []
@@ -75,7 +75,7 @@ def search(
         if results and room < 0:
             break
         results.append(result)
-    next_cursor = encode_cursor(_PLACE, start + len(results)) if len(hits) > len(results) else None
+    next_cursor = encode_cursor(_CURSOR, start + len(results)) if len(hits) > len(results) else None
     return Results(results=results, mode="hybrid" if hybrid else "keyword", next_cursor=next_cursor)
 
 
@@ -89,16 +89,16 @@ def reindex(ctx: RequestContext, wiki: WikiName) -> Reindexed:
 def _find(
     ctx: RequestContext, wikis: Sequence[Wiki], query: str, filters: Filters, count: int, *, hybrid: bool
 ) -> list[Hit]:
-    """Words such as "yesterday" count from each wiki's own today."""
-    counters: dict[date, dict[str, int]] = defaultdict(dict)
+    """The best hits across these wikis. Words such as "yesterday" count from each wiki's own today."""
+    change_counts_by_day: dict[date, dict[str, int]] = defaultdict(dict)
     for wiki in wikis:
-        counters[now().astimezone(wiki.zone).date()][wiki.id] = wiki.change_count
-    found = [
-        ctx.services.search.find(same_day, asked, filters, count, hybrid=hybrid)
-        for today, same_day in counters.items()
-        if (asked := Query.parse(query[:_QUERY_CHARACTERS], today)).words
+        change_counts_by_day[now().astimezone(wiki.zone).date()][wiki.id] = wiki.change_count
+    hit_lists = [
+        ctx.services.search.find(change_counts, parsed_query, filters, count, hybrid=hybrid)
+        for today, change_counts in change_counts_by_day.items()
+        if (parsed_query := Query.parse(query[:_QUERY_CHARACTERS], today)).words
     ]
-    return list(heapq.merge(*found, key=lambda hit: -hit.score))[:count]
+    return list(heapq.merge(*hit_lists, key=lambda hit: -hit.score))[:count]
 
 
 def _result(ctx: RequestContext, hit: Hit, filters: Filters, wiki_name: str | None) -> Result:

@@ -79,14 +79,14 @@ def _withdraw_invitations(session: Session, wiki: Wiki, above: Role | None) -> i
 def _member_id(session: Session, wiki: Wiki, name_or_id: str) -> str:
     members = _members(session, wiki).members
     by_name = {name_key(member.name): member.user_id for member in members}
-    found = name_or_id if name_or_id in by_name.values() else by_name.get(name_key(name_or_id))
-    if found is None:
+    user_id = name_or_id if name_or_id in by_name.values() else by_name.get(name_key(name_or_id))
+    if user_id is None:
         raise NotFoundError(f"This wiki is not shared with {name_or_id!r}.")
-    return found
+    return user_id
 
 
 def _step_down(session: Session, wiki: Wiki, user_id: str) -> None:
-    """What must happen before someone is no longer an owner."""
+    """Prepare for a user to stop being an owner: require another, withdraw their links, and hand the wiki over."""
     owners = [member for member in _members(session, wiki).members if member.role == "owner"]
     if all(owner.user_id != user_id for owner in owners):
         return
@@ -95,11 +95,11 @@ def _step_down(session: Session, wiki: Wiki, user_id: str) -> None:
         raise ConflictError("A wiki needs an owner. Make someone else one first, or delete the wiki.")
     session.exec(delete(Invitation).where(col(Invitation.wiki_id) == wiki.id, col(Invitation.inviter_id) == user_id))
     if wiki.owner_id == user_id:
-        # Its name is unique among the wikis of this one owner, so it passes to one who has that name free.
+        # A wiki's name is unique for its `owner_id`, so it passes to an owner who has no wiki of that name.
         namesakes = select(Wiki.owner_id).where(Wiki.name_key == wiki.name_key, col(Wiki.owner_id).in_(others))
-        if not (free := set(others) - set(session.exec(namesakes))):
+        if not (candidates := set(others) - set(session.exec(namesakes))):
             raise ConflictError(f"The name {wiki.name!r} can't pass to another owner. Rename this wiki first.")
-        wiki.owner_id = min(free)
+        wiki.owner_id = min(candidates)
 
 
 def _members(session: Session, wiki: Wiki, invitations_withdrawn: int = 0) -> Members:

@@ -65,8 +65,8 @@ def create_token(
     require_unlimited(ctx)
     with ctx.services.database.writing() as session:
         scope = Scope(access, open_wiki(session, ctx, wiki).id if wiki else None)
-        held = session.exec(select(func.count()).where(Token.user_id == ctx.user_id, Token.kind == "api")).one()
-        if held >= _TOKENS_PER_USER:
+        token_count = session.exec(select(func.count()).where(Token.user_id == ctx.user_id, Token.kind == "api")).one()
+        if token_count >= _TOKENS_PER_USER:
             raise ConflictError(f"You have {_TOKENS_PER_USER:,} tokens, which is the limit. Revoke some first.")
         secret = issue_token(session, ctx.user_id, "api", name, scope, lifetime=timedelta(days) if days else None)
         return NewToken(**dict(_view(session, ctx, session.get_one(Token, hash_of(secret)))), token=secret)
@@ -90,21 +90,24 @@ def revoke_token(ctx: RequestContext, token_id: Name) -> TokenView:
     """Revoke a token, sign a browser out or disconnect an app. An administrator may revoke anyone's."""
     require_unlimited(ctx)
     with ctx.services.database.writing() as session:
-        listed = select(Token).where(Token.id == token_id, col(Token.kind).in_(["api", "browser"]))
-        row = session.exec(listed).first() or session.get(AppGrant, token_id)
+        query = select(Token).where(Token.id == token_id, col(Token.kind).in_(["api", "browser"]))
+        row = session.exec(query).first() or session.get(AppGrant, token_id)
         if row is None or not (row.user_id == ctx.user_id or ctx.administrator):
             raise NotFoundError(f"No token has the id {token_id!r}. The list of tokens gives ids.")
         session.delete(row)
-        # Whoever held it may have made a sign-in link to come back by.
+        # Whoever held it may have made a sign-in link, which would let them back in.
         session.exec(delete(Token).where(col(Token.user_id) == row.user_id, col(Token.kind) == "sign_in"))
         return _view(session, ctx, row)
 
 
 def _view(session: Session, ctx: RequestContext, row: Token | AppGrant) -> TokenView:
-    named: dict[str, Any]
+    own_fields: dict[str, Any]
     if isinstance(row, AppGrant):
-        named = {"kind": "app", "name": f"{session.get_one(App, row.app_id).name} ({destination_of(row.redirect_uri)})"}
+        own_fields = {
+            "kind": "app",
+            "name": f"{session.get_one(App, row.app_id).name} ({destination_of(row.redirect_uri)})",
+        }
     else:
-        named = {"kind": row.kind, "name": row.name, "in_home": row.home is not None}
-    shared = row.model_dump(include={"access", "wiki_id", "created_at", "expires_at", "used_at"})
-    return TokenView(**named, **shared, token_id=row.id, current=row.id == ctx.token_id)
+        own_fields = {"kind": row.kind, "name": row.name, "in_home": row.home is not None}
+    common_fields = row.model_dump(include={"access", "wiki_id", "created_at", "expires_at", "used_at"})
+    return TokenView(**own_fields, **common_fields, token_id=row.id, current=row.id == ctx.token_id)

@@ -26,11 +26,11 @@ from wikifold.wiki.transcripts.visibility import IS_VISIBLE, visible_messages
 _MESSAGES_PER_REPLY = 200
 _TRANSCRIPTS_PER_REPLY = 50
 _CONTEXT_MESSAGES = 20
-_FAILED = "It could not be filed. The wiki's inbox says why."
+_GENERIC_ERROR = "It could not be filed. The wiki's inbox says why."
 
 _Count = Annotated[int, Field(ge=0, lt=2**31)]
-_MESSAGE_PLACE = TypeAdapter(tuple[_Count, _Count, _Count])  # position, number, character
-_LIST_PLACE = TypeAdapter(tuple[datetime, str])
+_MESSAGE_CURSOR = TypeAdapter(tuple[_Count, _Count, _Count])  # position, number, character
+_LIST_CURSOR = TypeAdapter(tuple[datetime, str])
 
 
 class Progress(BaseModel):
@@ -127,12 +127,12 @@ def get_transcript(
     order = (col(Message.position), col(Message.number))
     with ctx.services.database.reading() as session:
         transcript = open_transcript(session, ctx, transcript_id)
-        position, number, offset = decode_cursor(_MESSAGE_PLACE, cursor) if cursor else (0, 0, 0)
+        position, number, offset = decode_cursor(_MESSAGE_CURSOR, cursor) if cursor else (0, 0, 0)
         if message is not None and not cursor:
             position = _position_before(session, transcript, message)
         query = select(Message).where(visible_messages(session, transcript.id), tuple_(*order) >= (position, number))
         rows = session.exec(query.order_by(*order).limit(_MESSAGES_PER_REPLY + 1).execution_options(yield_per=25))
-        messages, place = _fill_reply(iter(rows), offset)
+        messages, next_start = _fill_reply(iter(rows), offset)
         return TranscriptView(
             **dict(head := _heads(session, [transcript])[0]),
             wiki_id=transcript.wiki_id,
@@ -141,7 +141,7 @@ def get_transcript(
             url=ctx.services.transcript_url(transcript.id),
             receipt=read_receipt(session, transcript),
             messages=messages,
-            next_cursor=encode_cursor(_MESSAGE_PLACE, place) if place else None,
+            next_cursor=encode_cursor(_MESSAGE_CURSOR, next_start) if next_start else None,
         )
 
 
@@ -162,11 +162,13 @@ def list_transcripts(
         if status:
             query = query.where(Transcript.status == status)
         if cursor:
-            query = query.where(tuple_(*order) < decode_cursor(_LIST_PLACE, cursor))
+            query = query.where(tuple_(*order) < decode_cursor(_LIST_CURSOR, cursor))
         rows = session.exec(query.order_by(*(column.desc() for column in order)).limit(_TRANSCRIPTS_PER_REPLY + 1))
-        found, more = within_budget(rows, lambda transcript: len(transcript.label) + 100, _TRANSCRIPTS_PER_REPLY)
-        heads = _heads(session, found)
-    next_cursor = encode_cursor(_LIST_PLACE, (found[-1].created_at, found[-1].id)) if more else None
+        transcripts, has_more = within_budget(
+            rows, lambda transcript: len(transcript.label) + 100, _TRANSCRIPTS_PER_REPLY
+        )
+        heads = _heads(session, transcripts)
+    next_cursor = encode_cursor(_LIST_CURSOR, (transcripts[-1].created_at, transcripts[-1].id)) if has_more else None
     return TranscriptList(transcripts=heads, next_cursor=next_cursor)
 
 
@@ -191,7 +193,7 @@ def _progress(session: Session, ctx: RequestContext, transcript: Transcript) -> 
     receipt = read_receipt(session, transcript)
     if receipt and ctx.scope.access == "add":  # its words may come from the wiki, which this token can't read
         receipt = receipt.model_copy(
-            update={"pages": [], "left_out": [], "note": "", "error": receipt.error and _FAILED}
+            update={"pages": [], "left_out": [], "note": "", "error": receipt.error and _GENERIC_ERROR}
         )
     return Progress(
         transcript_id=transcript.id,
@@ -203,13 +205,13 @@ def _progress(session: Session, ctx: RequestContext, transcript: Transcript) -> 
 
 
 def _heads(session: Session, transcripts: Sequence[Transcript]) -> list[TranscriptHead]:
-    """Each is dated as its first message is."""
+    """The heads of these transcripts, each dated in the zone of its first message."""
     query = select(Message.transcript_id, Message.utc_offset, Message.undated).where(Message.number == 1)
-    firsts = session.exec(
+    first_messages = session.exec(
         query.where(col(Message.transcript_id).in_([transcript.id for transcript in transcripts]))
     ).all()
-    offsets = {transcript_id: offset for transcript_id, offset, _ in firsts}
-    undated = {transcript_id for transcript_id, _, is_undated in firsts if is_undated}
+    offsets = {transcript_id: offset for transcript_id, offset, _ in first_messages}
+    undated = {transcript_id for transcript_id, _, is_undated in first_messages if is_undated}
     return [
         TranscriptHead(
             transcript_id=transcript.id,
@@ -224,12 +226,12 @@ def _heads(session: Session, transcripts: Sequence[Transcript]) -> list[Transcri
 
 
 def _position_before(session: Session, transcript: Transcript, number: int) -> int:
-    """Where to start so that this message is in the reply, with as much as fits of what led up to it."""
-    wanted = session.get(Message, (transcript.id, number))
-    if wanted is None:
+    """The position to start from so that this message is in the reply, with as many earlier ones as fit."""
+    target = session.get(Message, (transcript.id, number))
+    if target is None:
         raise NotFoundError(f"This transcript has no message {number}; its last is {transcript.last_number}.")
-    earlier = select(Message).where(Message.transcript_id == transcript.id, Message.position < wanted.position)
-    position, room = wanted.position, REPLY_CHARACTERS // 2 - len(wanted.content)
+    earlier = select(Message).where(Message.transcript_id == transcript.id, Message.position < target.position)
+    position, room = target.position, REPLY_CHARACTERS // 2 - len(target.content)
     for message in session.exec(earlier.order_by(col(Message.position).desc()).limit(_CONTEXT_MESSAGES)).all():
         if (room := room - len(message.content)) < 0:
             break
@@ -238,12 +240,12 @@ def _position_before(session: Session, transcript: Transcript, number: int) -> i
 
 
 def _fill_reply(rows: Iterator[Message], offset: int) -> tuple[list[MessageView], tuple[int, int, int] | None]:
-    """The messages that fit one reply, and where the next starts. Only one too long for any reply is cut."""
+    """The messages that fit one reply, and where the next reply starts. Only a message too long for any is cut."""
     views: list[MessageView] = []
     room = REPLY_CHARACTERS
     for row in rows:
-        rest = len(row.content) - offset
-        if views and (rest > room or len(views) == _MESSAGES_PER_REPLY):
+        remaining = len(row.content) - offset
+        if views and (remaining > room or len(views) == _MESSAGES_PER_REPLY):
             return views, (row.position, row.number, 0)
         views.append(
             MessageView(
@@ -253,10 +255,10 @@ def _fill_reply(rows: Iterator[Message], offset: int) -> tuple[list[MessageView]
                 name=row.name,
                 at=row.local_time if row.at and not row.date_assumed else None,
                 retired=row.retired,
-                continued=rest > room,
+                continued=remaining > room,
             )
         )
-        if rest > room:
+        if remaining > room:
             return views, (row.position, row.number, offset + room)
-        room, offset = room - rest, 0
+        room, offset = room - remaining, 0
     return views, None

@@ -18,7 +18,7 @@ from wikifold.store.tables import Member, User
 from wikifold.store.tables.accounts import Invitation
 
 
-def _fit_for_a_user(name: str) -> str:
+def _validate_user_name(name: str) -> str:
     if "/" in name or not name.isprintable() or not any(map(str.isalnum, name)):
         raise ValueError("must have a letter or digit, and no slash or invisible character")
     if name_key(name) in ("librarian", "the librarian"):
@@ -26,7 +26,7 @@ def _fit_for_a_user(name: str) -> str:
     return name
 
 
-NewUserName = Annotated[Name, AfterValidator(_fit_for_a_user)]
+NewUserName = Annotated[Name, AfterValidator(_validate_user_name)]
 UserName = Annotated[Name, Field(description="A user's name or id")]
 
 
@@ -96,7 +96,7 @@ def update_user(
         lock_accounts(session)
         row = find_user(session, user)
         if disabled or administrator is False:
-            _require_dispensable(session, ctx, row)
+            _require_may_demote(session, ctx, row)
             session.exec(delete(Invitation).where(col(Invitation.inviter_id) == row.id))
         if disabled:
             sign_out_browsers(session, row.id)
@@ -108,7 +108,7 @@ def update_user(
         row.administrator = row.administrator if administrator is None else administrator
         row.disabled = row.disabled if disabled is None else disabled
         if heir:
-            _bequeath(session, row, find_enabled_user(session, heir))
+            _transfer_wikis(session, row, find_enabled_user(session, heir))
         return _view(row)
 
 
@@ -127,7 +127,8 @@ def find_enabled_user(session: Session, name_or_id: str) -> User:
     return user
 
 
-def _require_dispensable(session: Session, ctx: RequestContext, user: User) -> None:
+def _require_may_demote(session: Session, ctx: RequestContext, user: User) -> None:
+    """Refuse to demote or disable the first user, or the caller."""
     if user is first_user(session):
         raise InvalidInputError(f"{user.name} is the first user, whose token the service keeps, and must stay as is.")
     if user.id == ctx.user_id:
@@ -146,7 +147,8 @@ def _withdraw_links_for_new_accounts(session: Session, user: User) -> None:
     )
 
 
-def _bequeath(session: Session, user: User, heir: User) -> None:
+def _transfer_wikis(session: Session, user: User, heir: User) -> None:
+    """Make `heir` an owner of each wiki that a disabled user owns."""
     if not user.disabled:
         raise InvalidInputError(f"{user.name} is not disabled, and can share their own wikis.")
     owned = select(Member.wiki_id).where(Member.user_id == user.id, Member.role == "owner")

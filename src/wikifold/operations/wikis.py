@@ -18,7 +18,7 @@ from wikifold.wiki.contents import read_contents, strip_listing
 from wikifold.wiki.forgetting.stale import LEFT_OUT, StaleCopy
 
 _WIKIS_PER_REPLY = 200
-_LIST_PLACE = TypeAdapter(tuple[str, str])
+_LIST_CURSOR = TypeAdapter(tuple[str, str])
 
 
 class WikiHead(BaseModel):
@@ -53,7 +53,7 @@ def create_wiki(ctx: RequestContext, name: Name, description: Description = "") 
         except IntegrityError:
             raise ConflictError(f"You already have a wiki called {name!r}. Use it, or choose another name.") from None
         session.add(Member(user_id=ctx.user_id, wiki_id=wiki.id, role="owner"))
-        _record(session, ctx, wiki, "Created the wiki")
+        _record_revision(session, ctx, wiki, "Created the wiki")
         set_schedule(session, DREAM, wiki.id)
     ctx.services.wake(wiki.id)
     ctx.services.reschedule()
@@ -62,12 +62,12 @@ def create_wiki(ctx: RequestContext, name: Name, description: Description = "") 
 
 def list_wikis(ctx: RequestContext, cursor: Cursor = None) -> WikiList:
     """List your wikis and what each is for."""
-    after = decode_cursor(_LIST_PLACE, cursor) if cursor else ("", "")
+    after = decode_cursor(_LIST_CURSOR, cursor) if cursor else ("", "")
     with ctx.services.database.reading() as session:
         ordered = sorted(reachable_wikis(session, ctx), key=lambda wiki: (wiki.name_key, wiki.id))
     later = (wiki for wiki in ordered if (wiki.name_key, wiki.id) > after)
-    wikis, more = within_budget(later, lambda wiki: len(wiki.name) + len(wiki.description) + 100, _WIKIS_PER_REPLY)
-    next_cursor = encode_cursor(_LIST_PLACE, (wikis[-1].name_key, wikis[-1].id)) if more else None
+    wikis, has_more = within_budget(later, lambda wiki: len(wiki.name) + len(wiki.description) + 100, _WIKIS_PER_REPLY)
+    next_cursor = encode_cursor(_LIST_CURSOR, (wikis[-1].name_key, wikis[-1].id)) if has_more else None
     return WikiList(wikis=[wiki_head(ctx, wiki) for wiki in wikis], next_cursor=next_cursor)
 
 
@@ -88,16 +88,16 @@ def get_wiki(ctx: RequestContext, wiki: WikiName, cursor: Cursor = None) -> Wiki
 
 def update_wiki(ctx: RequestContext, wiki: WikiName, content: PageText, base_revision: int) -> WikiView:
     """Replace a wiki's own text. The page list between the markers is generated: leave it as it is, or out."""
-    written = strip_listing(content)
+    own_text = strip_listing(content)
     with ctx.services.database.writing() as session:
         row = open_wiki(session, ctx, wiki, write=True)
         require_revision("wiki", row.revision, base_revision)
-        copy = StaleCopy(session, row, row, row.revision)
-        if (written := copy.content(written)) != row.content:
-            row.content = written
+        stale_copy = StaleCopy(session, row, row, row.revision)
+        if (own_text := stale_copy.content(own_text)) != row.content:
+            row.content = own_text
             row.revision += 1
-            _record(session, ctx, row, "Edited the wiki's text")
-        return _view(session, ctx, row, None).model_copy(update={"notice": LEFT_OUT if copy.left_out else ""})
+            _record_revision(session, ctx, row, "Edited the wiki's text")
+        return _view(session, ctx, row, None).model_copy(update={"notice": LEFT_OUT if stale_copy.left_out else ""})
 
 
 def describe_wiki(
@@ -119,7 +119,7 @@ def describe_wiki(
                 session.flush()
             except IntegrityError:
                 raise ConflictError(f"You already have a wiki called {name!r}.") from None
-            _record(session, ctx, row, "Described the wiki")
+            _record_revision(session, ctx, row, "Described the wiki")
         return _view(session, ctx, row, None)
 
 
@@ -133,7 +133,7 @@ def wiki_head(ctx: RequestContext, wiki: Wiki) -> WikiHead:
     )
 
 
-def _record(session: Session, ctx: RequestContext, wiki: Wiki, reason: str) -> None:
+def _record_revision(session: Session, ctx: RequestContext, wiki: Wiki, reason: str) -> None:
     snapshot = wiki.model_dump(include=WIKI_FIELDS)
     record(session, open_change(session, wiki, ctx.author, reason), "wiki", wiki.id, wiki.revision, snapshot)
 
