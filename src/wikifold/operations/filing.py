@@ -23,6 +23,24 @@ class Requeued(BaseModel):
     requeued: int = Field(description="Transcripts that are pending again.")
 
 
+class WikiStatus(LibrarianStatus):
+    wiki_id: str
+    name: str
+    pages: int
+
+
+class ServiceStatus(BaseModel):
+    url: str
+    time_zone: str
+    librarian: str
+    temporal: str
+    temporal_ui: str
+    search: dict[str, str | int]
+    spent_today: float
+    daily_budget: float
+    wikis: list[WikiStatus]
+
+
 def retry_transcripts(ctx: RequestContext, wiki: WikiName, transcript_id: Name | None = None) -> Requeued:
     """File again every failed transcript of a wiki, or one that failed, was undone or had statements left out."""
     with ctx.services.database.writing() as session:
@@ -73,45 +91,6 @@ def quoted_transcripts(session: Session, wiki: Wiki) -> Sequence[Transcript]:
     return session.exec(select(Transcript).where(col(Transcript.id).in_(shown), Transcript.status != "pending")).all()
 
 
-def _retry(transcript: Transcript) -> bool:
-    """Queue a transcript again if it failed or had statements left out. Returns whether it was queued."""
-    receipt = stored_receipt(transcript)
-    starts = [entry.retry_from for entry in receipt.left_out if entry.retry_from]
-    if transcript.status != "failed" and not (transcript.status == "ingested" and starts):
-        return False
-    receipt.left_out = [entry for entry in receipt.left_out if not entry.retry_from]
-    earliest = min(starts, default=transcript.next_number)
-    _rewind(transcript, earliest if earliest < transcript.next_number else None, receipt)
-    return True
-
-
-def _rewind(transcript: Transcript, number: int | None, receipt: Receipt) -> None:
-    """Queue a transcript again, from an earlier message if one is given. What is filed twice becomes a confirmation."""
-    if number is not None:
-        transcript.next_number, transcript.next_offset = number, 0
-    transcript.version += 1  # no plan made before now may be committed
-    store_receipt(transcript, receipt)
-    requeue(transcript)
-
-
-class WikiStatus(LibrarianStatus):
-    wiki_id: str
-    name: str
-    pages: int
-
-
-class ServiceStatus(BaseModel):
-    url: str
-    time_zone: str
-    librarian: str
-    temporal: str
-    temporal_ui: str
-    search: dict[str, str | int]
-    spent_today: float
-    daily_budget: float
-    wikis: list[WikiStatus]
-
-
 def get_status(ctx: RequestContext) -> ServiceStatus:
     """What the librarian is doing in each of your wikis, and what it has spent today."""
     settings = ctx.services.settings
@@ -137,3 +116,24 @@ def get_status(ctx: RequestContext) -> ServiceStatus:
         daily_budget=settings.daily_budget,
         wikis=wikis,
     )
+
+
+def _retry(transcript: Transcript) -> bool:
+    """Queue a transcript again if it failed or had statements left out. Returns whether it was queued."""
+    receipt = stored_receipt(transcript)
+    starts = [entry.retry_from for entry in receipt.left_out if entry.retry_from]
+    if transcript.status != "failed" and not (transcript.status == "ingested" and starts):
+        return False
+    receipt.left_out = [entry for entry in receipt.left_out if not entry.retry_from]
+    earliest = min(starts, default=transcript.next_number)
+    _rewind(transcript, earliest if earliest < transcript.next_number else None, receipt)
+    return True
+
+
+def _rewind(transcript: Transcript, number: int | None, receipt: Receipt) -> None:
+    """Queue a transcript again, from an earlier message if one is given. What is filed twice becomes a confirmation."""
+    if number is not None:
+        transcript.next_number, transcript.next_offset = number, 0
+    transcript.version += 1  # no plan made before now may be committed
+    store_receipt(transcript, receipt)
+    requeue(transcript)

@@ -49,6 +49,15 @@ class DeletedWiki(BaseModel):
     note: str = OUT_OF_REACH
 
 
+class ForgottenImport(BaseModel):
+    change_id: str
+    wiki_id: str
+    preview: bool = Field(description="If set, nothing has been changed.")
+    conversations: int
+    kept_by_hand: list[Words] = Field(description="What a person wrote or reworded: check these yourself.")
+    note: str = OUT_OF_REACH
+
+
 def forget_transcript(
     ctx: RequestContext,
     transcript_id: Name,
@@ -120,22 +129,6 @@ def redact_secrets(
     return result
 
 
-def _roll_back_if_needed(session: Session, report: ForgottenText, *, preview: bool) -> None:
-    """Rolls back a preview, and a change that found nothing."""
-    report.preview = preview
-    if preview or not report.places:
-        session.rollback()
-
-
-class ForgottenImport(BaseModel):
-    change_id: str
-    wiki_id: str
-    preview: bool = Field(description="If set, nothing has been changed.")
-    conversations: int
-    kept_by_hand: list[Words] = Field(description="What a person wrote or reworded: check these yourself.")
-    note: str = OUT_OF_REACH
-
-
 def forget_undone(
     ctx: RequestContext,
     change_id: Annotated[Name, Field(description="The undo")],
@@ -159,6 +152,13 @@ def forget_undone(
     finally:
         finish_cleanups(ctx.services)
     return result
+
+
+def _roll_back_if_needed(session: Session, report: ForgottenText, *, preview: bool) -> None:
+    """Rolls back a preview, and a change that found nothing."""
+    report.preview = preview
+    if preview or not report.places:
+        session.rollback()
 
 
 def _forget_batch(ctx: RequestContext, change_id: str, kept_by_hand: list[Words]) -> bool:

@@ -49,6 +49,13 @@ class Neighbour(BaseModel):
     incoming: list[EdgeKind] = Field(description="How this page links to `via`.")
 
 
+class Neighbours(BaseModel):
+    page_id: str
+    title: str
+    neighbours: list[Neighbour]
+    next_cursor: str | None
+
+
 def walk(
     session: Session, page: Page, depth: int, count: int, relation: EdgeKind | None, direction: Direction
 ) -> list[Neighbour]:
@@ -93,6 +100,31 @@ def graph_among(session: Session, wiki_id: str, page_ids: Collection[str]) -> Gr
     return graph_of(_heads(session, page_ids), edges, set())
 
 
+def get_neighbours(
+    ctx: RequestContext,
+    page_id: Name,
+    depth: Depth = 1,
+    relation: EdgeKind | None = None,
+    direction: Direction = "both",
+    limit: Annotated[int, Field(ge=1, le=10_000)] = 50,
+    cursor: Cursor = None,
+) -> Neighbours:
+    """The pages that a page links to and that link to it, nearest first, with the type of each relation."""
+    start = decode_cursor(_CURSOR, cursor) if cursor else 0
+    with ctx.services.database.reading() as session:
+        page = open_page(session, ctx, page_id)
+        reached = walk(session, page, depth, start + limit + 1, relation, direction)
+    neighbours = reached[start : start + limit]
+    next_cursor = encode_cursor(_CURSOR, start + limit) if len(reached) > start + limit else None
+    return Neighbours(page_id=page.id, title=page.title, neighbours=neighbours, next_cursor=next_cursor)
+
+
+def get_graph(ctx: RequestContext, wiki: WikiName) -> Graph:
+    """Every page of a wiki, with the links and typed relations between them, in node-link form."""
+    with ctx.services.database.reading() as session:
+        return whole_graph(session, open_wiki(session, ctx, wiki).id)
+
+
 def _heads(session: Session, page_ids: Collection[str]) -> list[Row[Any]]:
     """The id, title, summary and so on of each of these pages that still exists."""
     return list(session.connection().execute(_HEADS.where(col(Page.id).in_(page_ids))))
@@ -127,35 +159,3 @@ def _targets_for(session: Session, wiki_id: str, page_ids: Collection[str]) -> d
     return {page_id: page_id for page_id in wanted} | {
         target: page_id for target, page_id in others.items() if page_id in wanted
     }
-
-
-class Neighbours(BaseModel):
-    page_id: str
-    title: str
-    neighbours: list[Neighbour]
-    next_cursor: str | None
-
-
-def get_neighbours(
-    ctx: RequestContext,
-    page_id: Name,
-    depth: Depth = 1,
-    relation: EdgeKind | None = None,
-    direction: Direction = "both",
-    limit: Annotated[int, Field(ge=1, le=10_000)] = 50,
-    cursor: Cursor = None,
-) -> Neighbours:
-    """The pages that a page links to and that link to it, nearest first, with the type of each relation."""
-    start = decode_cursor(_CURSOR, cursor) if cursor else 0
-    with ctx.services.database.reading() as session:
-        page = open_page(session, ctx, page_id)
-        reached = walk(session, page, depth, start + limit + 1, relation, direction)
-    neighbours = reached[start : start + limit]
-    next_cursor = encode_cursor(_CURSOR, start + limit) if len(reached) > start + limit else None
-    return Neighbours(page_id=page.id, title=page.title, neighbours=neighbours, next_cursor=next_cursor)
-
-
-def get_graph(ctx: RequestContext, wiki: WikiName) -> Graph:
-    """Every page of a wiki, with the links and typed relations between them, in node-link form."""
-    with ctx.services.database.reading() as session:
-        return whole_graph(session, open_wiki(session, ctx, wiki).id)

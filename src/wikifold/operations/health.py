@@ -43,6 +43,36 @@ class Counts(BaseModel):
     spent_today: float
 
 
+class Health(BaseModel):
+    state: State = Field(description="That of the worst check.")
+    checks: list[Check]
+    counts: Counts
+    backlog: FilingBacklog
+    index_bytes: int = Field(description="On the node that answered.")
+
+
+class WikiHealth(Health):
+    wiki_id: str
+    name: str
+    librarian: LibrarianStatus
+    links: int = Field(description="Between two of its pages, typed relations included.")
+    relations: int
+    broken_links: int
+    last_dream_at: datetime | None
+
+
+class ServiceHealth(Health):
+    version: str
+    librarian: str
+    daily_budget: float
+    users: int
+    wikis: int
+    workers: int | None = Field(description="Those that have asked Temporal for work lately; unknown without it.")
+    database: storage.DatabaseFacts
+    disk_free_bytes: int
+    passages_waiting: int = Field(description="For their vectors, on the node that answered.")
+
+
 def read_counts(session: Session, wiki_id: str | None = None) -> Counts:
     def in_scope(column: str) -> ColumnElement[bool]:
         return col(column) == wiki_id if wiki_id else true()
@@ -94,36 +124,6 @@ def why_not_ready(services: Services, *, needs_temporal: bool) -> str:
     except SQLAlchemyError:
         return "database"
     return "temporal" if needs_temporal and services.temporal.state != "running" else ""
-
-
-class Health(BaseModel):
-    state: State = Field(description="That of the worst check.")
-    checks: list[Check]
-    counts: Counts
-    backlog: FilingBacklog
-    index_bytes: int = Field(description="On the node that answered.")
-
-
-class WikiHealth(Health):
-    wiki_id: str
-    name: str
-    librarian: LibrarianStatus
-    links: int = Field(description="Between two of its pages, typed relations included.")
-    relations: int
-    broken_links: int
-    last_dream_at: datetime | None
-
-
-class ServiceHealth(Health):
-    version: str
-    librarian: str
-    daily_budget: float
-    users: int
-    wikis: int
-    workers: int | None = Field(description="Those that have asked Temporal for work lately; unknown without it.")
-    database: storage.DatabaseFacts
-    disk_free_bytes: int
-    passages_waiting: int = Field(description="For their vectors, on the node that answered.")
 
 
 async def get_wiki_health(ctx: RequestContext, wiki: WikiName) -> WikiHealth:
