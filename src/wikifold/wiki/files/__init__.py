@@ -1,1 +1,1 @@
-"""A wiki as files: the formats of an export, and what a synced folder and the service tell each other."""
+"""A wiki as files: the formats of an export, and the messages between a synced folder and the service."""

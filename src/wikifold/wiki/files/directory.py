@@ -26,28 +26,32 @@ class DirectoryEntry(NamedTuple):
 
 @dataclass(frozen=True)
 class PageDirectory:
-    pages: dict[str, DirectoryEntry]  # those that are neither deleted nor merged, oldest first
-    merged: dict[str, str]  # where each merged page's id leads
-    aliases: list[tuple[str, str]]  # the key of each, and its page
+    pages: dict[str, DirectoryEntry]  # pages that are neither deleted nor merged, oldest first
+    merged: dict[str, str]  # from each merged page's id to its successor's
+    aliases: list[tuple[str, str]]  # each alias's key and page id
 
-    def names(self, *more: DirectoryEntry) -> dict[str, str]:
-        """The page that `[[name]]` leads to, by the name's key, as `pages.lookup` decides it."""
-        newest_first = sorted([*self.pages.values(), *more], key=lambda head: head.created_at, reverse=True)
-        return dict(self.aliases) | {head.title_key: head.id for head in newest_first}
+    def names(self, *new_pages: DirectoryEntry) -> dict[str, str]:
+        """Map each name's key to the page that `[[name]]` leads to, by the same rules as `pages.lookup`."""
+        newest_first = sorted([*self.pages.values(), *new_pages], key=lambda page: page.created_at, reverse=True)
+        return dict(self.aliases) | {page.title_key: page.id for page in newest_first}
 
 
 def read_directory(session: Session, wiki_id: str) -> PageDirectory:
     query = select(*(getattr(Page, name) for name in DirectoryEntry._fields)).where(col(Page.wiki_id) == wiki_id)
     rows = session.connection().execute(query.order_by(col(Page.created_at), col(Page.id)))
-    heads = {row.id: DirectoryEntry(*row) for row in rows}
-    pages = {head.id: head for head in heads.values() if not head.merged_into and head.status != "deleted"}
+    all_pages = {row.id: DirectoryEntry(*row) for row in rows}
+    pages = {page.id: page for page in all_pages.values() if not page.merged_into and page.status != "deleted"}
     merged = {}
-    for head in heads.values():
-        successor = head
+    for page in all_pages.values():
+        successor = page
         while successor.merged_into:
-            successor = heads[successor.merged_into]
-        if successor is not head:
-            merged[head.id] = successor.id
-    named = select(col(Alias.key), col(Alias.page_id)).where(col(Alias.wiki_id) == wiki_id).order_by(col(Alias.id))
-    aliases = ((key, merged.get(page_id, page_id)) for key, page_id in session.connection().execute(named) if page_id)
+            successor = all_pages[successor.merged_into]
+        if successor is not page:
+            merged[page.id] = successor.id
+    alias_query = (
+        select(col(Alias.key), col(Alias.page_id)).where(col(Alias.wiki_id) == wiki_id).order_by(col(Alias.id))
+    )
+    aliases = (
+        (key, merged.get(page_id, page_id)) for key, page_id in session.connection().execute(alias_query) if page_id
+    )
     return PageDirectory(pages, merged, [(key, page_id) for key, page_id in aliases if page_id in pages])

@@ -17,7 +17,7 @@ TEMPLATE_SETTINGS = ".obsidian/templates.json"
 ALEXANDRIA = ".alexandria.json"
 REGISTRY = "registry.json"
 LIST_START = "<!-- page list: generated, so edit outside these markers -->"
-# Hidden, but read.
+# Hidden files that are read all the same.
 SETTINGS = (TEMPLATE_SETTINGS, ALEXANDRIA)
 
 TYPE_FOLDERS: dict[PageType, str] = {
@@ -37,12 +37,12 @@ _HOUSEKEEPING: dict[Flavour, tuple[str, ...]] = {
     "wikifold": ("index.md", "log.md"),
     "wiki-kb": ("index.md", "log.md", "schema.md", "resolver.md"),
 }
-_NO_PAGES: dict[Flavour, tuple[str, ...]] = {
+_NON_PAGE_FOLDERS: dict[Flavour, tuple[str, ...]] = {
     "wikifold": (RAW,),
     "wiki-kb": (RAW, "src/", "logs/", "dream-reports/", "system/", "scripts/"),
     "alexandria": (RAW,),
 }
-_LITTER = ("__macosx", "node_modules", "thumbs.db", "desktop.ini")
+_SYSTEM_FILES = ("__macosx", "node_modules", "thumbs.db", "desktop.ini")
 _CONFLICT_COPY = re.compile(
     r"[Cc]onflicted copy (?:[^()/]{1,80} )?(?:\d{4}-\d\d-\d\d|\d{12})"  # Dropbox, Nextcloud, Obsidian Sync
     r"|(?:\.sync-|_)conflict-\d{8}-"  # Syncthing, ownCloud
@@ -74,25 +74,25 @@ def is_page(path: str, flavour: Flavour, templates: str = "") -> bool:
         return False
     if flavour == "alexandria" and "/" not in path:
         return False
-    return folded not in _HOUSEKEEPING.get(flavour, ()) and not folded.startswith(_NO_PAGES.get(flavour, ()))
+    return folded not in _HOUSEKEEPING.get(flavour, ()) and not folded.startswith(_NON_PAGE_FOLDERS.get(flavour, ()))
 
 
-def is_passed_over(path: str) -> bool:
-    """Hidden files and folders, but for our own and the settings that are read; and what systems leave lying about."""
+def is_ignored(path: str) -> bool:
+    """Whether a path is ignored: system files, and hidden ones other than Wikifold's and the `SETTINGS`."""
     if path in SETTINGS or path in (".obsidian", OWN_FOLDER) or path.startswith(f"{OWN_FOLDER}/"):
         return False
-    return any(part.startswith(".") or part.lower() in _LITTER for part in path.split("/"))
+    return any(part.startswith(".") or part.lower() in _SYSTEM_FILES for part in path.split("/"))
 
 
 def conflict_notice(path: str) -> str | None:
-    """Why it is left out, if it is a copy that a cloud drive made of a file that was edited in two places."""
+    """A notice that a file is left out, if it is a cloud drive's copy of one that was edited in two places."""
     if "onflict" in path and _CONFLICT_COPY.search(path):
         return f"{path}: a cloud drive's conflict, so it was left out. Merge it, then delete it."
     return None
 
 
 def template_folder(settings: bytes) -> str:
-    """The start of the paths of Obsidian's templates, in lower case."""
+    """The path prefix of Obsidian's templates, in lower case, or "" if there is none."""
     with suppress(ValueError, KeyError, TypeError, AttributeError, RecursionError):
         if folder := json.loads(settings)["folder"].strip("/").lower():
             return f"{folder}/"

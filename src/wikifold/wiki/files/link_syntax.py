@@ -19,7 +19,7 @@ _LINK = re.compile(
     rf"|(?<!\]: ){REF.pattern}"
 )
 _DEFINITION = re.compile(r"^( {0,3}\[[^\[\]\n]{1,300}\]: )(\S+)", re.MULTILINE)
-_SIGNS = ("[[", "](", "]: ", "Page:", "Transcript:", "Wiki:")
+_LINK_MARKERS = ("[[", "](", "]: ", "Page:", "Transcript:", "Wiki:")
 
 
 class FoundLink(NamedTuple):
@@ -35,8 +35,11 @@ Replacer = Callable[[FoundLink], str | None]
 
 
 def replace_links(text: str, replacement: Replacer) -> str:
-    """Outside code. For an address, only what stands between the parentheses is replaced. None leaves a link alone."""
-    if not any(sign in text for sign in _SIGNS):
+    """Replace each link outside code, unless `replacement` returns None for it.
+
+    For an address, only what stands between the parentheses is replaced.
+    """
+    if not any(marker in text for marker in _LINK_MARKERS):
         return text
 
     def link(match: re.Match[str]) -> str:

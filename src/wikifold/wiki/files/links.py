@@ -15,8 +15,8 @@ from wikifold.wiki.files.manifest import FileEntry
 from wikifold.wiki.files.names import stem_of
 
 _EXTENSION = re.compile(r"\.(?:md|markdown)$", re.IGNORECASE)
-_CLIMB = re.compile(r"\A(?:\.{0,2}/)+")
-_ELSEWHERE = re.compile(r"[A-Za-z][\w+.-]*:|//|#")
+_RELATIVE_PREFIX = re.compile(r"\A(?:\.{0,2}/)+")
+_NOT_A_FILE = re.compile(r"[A-Za-z][\w+.-]*:|//|#")
 _TRANSCRIPT_FILE = re.compile(rf"(?:^|/)(?i:raw)/\d{{4}}-\d\d-\d\d-(?:[^/]*-)?({ID_PATTERN})\.md$")
 _UNSAFE_IN_ADDRESS = re.compile(r"""[\s()<>%#?&|\\"'\[\]:]""")
 _QUOTED_WIKILINK = re.compile(r'(?<=")\[\[[^"\\\n]{1,600}?\]\](?=")')
@@ -24,7 +24,7 @@ _FITS_A_WIKILINK = re.compile(r"[^\[\]|*`\\]+")
 
 
 class LinkResolver:
-    """Where everything is in one folder, and what each name leads to in the wiki."""
+    """Translates links for one folder, from where its files are and which page each name leads to."""
 
     def __init__(
         self,
@@ -39,35 +39,44 @@ class LinkResolver:
         # A link to a page that is only now being made can stay as it was written: the page gets the name instead.
         self.new_pages: Collection[str] = ()
         self.new_names: dict[str, list[str]] = defaultdict(list)
-        self.transcript_ids: Callable[[str], str] = lambda in_folder: in_folder
+        self.transcript_ids: Callable[[str], str] = lambda folder_id: folder_id
 
-    def outward(self, text: str, path: str) -> str:
-        return replace_links(text, partial(self._outward, path))
+    def to_folder(self, text: str, path: str) -> str:
+        """Turn the wiki's links into ones that work in the file at `path`."""
+        return replace_links(text, partial(self._link_to_folder, path))
 
-    def outward_properties(self, properties: str, path: str) -> str:
-        """Obsidian follows only those in double quotes."""
-        return _QUOTED_WIKILINK.sub(lambda link: self.outward(link[0], path), properties)
+    def properties_to_folder(self, properties: str, path: str) -> str:
+        """Translate the wikilinks in front matter. Obsidian follows only those in double quotes."""
+        return _QUOTED_WIKILINK.sub(lambda link: self.to_folder(link[0], path), properties)
 
-    def inward(self, text: str, path: str, linked: Mapping[str, bool] | None = None) -> str:
-        """`linked` has the ids that the text had before an edit, and whether each stood bare, as it then will again."""
-        return replace_links(text, partial(self._inward, path, linked or {}))
+    def to_wiki(self, text: str, path: str, linked: Mapping[str, bool] | None = None) -> str:
+        """Turn the links of the file at `path` into the wiki's.
 
-    def inward_again(self, text: str, path: str, own: str) -> str:
-        """For an edit of `outward(own)`. Some of our links look alike there, so untouched lines get their own back."""
-        written: dict[str, deque[str]] = defaultdict(deque)
-        for shown, line in zip(self.outward(own, path).split("\n"), own.split("\n"), strict=True):
-            written[shown].append(line)
-        linked = dict(sorted((ref[2], own[ref.start() - 1 : ref.start()] != "(") for ref in REF.finditer(own)))
-        lines = zip(text.split("\n"), self.inward(text, path, linked).split("\n"), strict=True)
-        return "\n".join(written[shown].popleft() if written[shown] else line for shown, line in lines)
+        `linked` has the ids that the text had before an edit, and whether each stood bare, as it then will again.
+        """
+        return replace_links(text, partial(self._link_to_wiki, path, linked or {}))
+
+    def to_wiki_edited(self, text: str, path: str, original: str) -> str:
+        """Like `to_wiki`, for an edited copy of `to_folder(original)`.
+
+        Different links of the wiki's can look alike in a file, so unedited lines are taken from `original`.
+        """
+        original_lines: dict[str, deque[str]] = defaultdict(deque)
+        for shown, line in zip(self.to_folder(original, path).split("\n"), original.split("\n"), strict=True):
+            original_lines[shown].append(line)
+        linked = dict(
+            sorted((ref[2], original[ref.start() - 1 : ref.start()] != "(") for ref in REF.finditer(original))
+        )
+        lines = zip(text.split("\n"), self.to_wiki(text, path, linked).split("\n"), strict=True)
+        return "\n".join(original_lines[shown].popleft() if original_lines[shown] else line for shown, line in lines)
 
     def wikilink(self, page_id: str) -> str:
         target, title = self._target(page_id), self.files[page_id].title
         return f"[[{target}{BAR}{title}]]" if target != title and _FITS_A_WIKILINK.fullmatch(title) else f"[[{target}]]"
 
-    # Out
+    # From the wiki to the folder
 
-    def _outward(self, path: str, link: FoundLink) -> str | None:
+    def _link_to_folder(self, path: str, link: FoundLink) -> str | None:
         if link.form == "wikilink":
             page_id = self._names.get(name_key(link.target), "")
             if page_id not in self.files or self._is_unmistakable(link.target, page_id):
@@ -80,7 +89,7 @@ class LinkResolver:
         if (entry := self.files.get(key)) is None:
             return None
         anchor = f"#m{message}" if message else link.label if link.label.startswith("#") else ""
-        address = _address(path, entry.path) + anchor
+        address = _relative_address(path, entry.path) + anchor
         if link.form == "address":
             return f'{address} "{link.label}"' if link.label and link.label != anchor else address
         return self.wikilink(key) if kind == "Page" else f"[{escape(entry.title).replace('|', '-')}]({address})"
@@ -101,12 +110,12 @@ class LinkResolver:
         paths = {*self._other_paths, *(entry.path for entry in self.files.values())}
         return Counter(name_key(stem_of(path)) for path in paths if path.endswith(".md"))
 
-    # In
+    # From the folder to the wiki
 
-    def _inward(self, path: str, linked: Mapping[str, bool], link: FoundLink) -> str | None:
+    def _link_to_wiki(self, path: str, linked: Mapping[str, bool], link: FoundLink) -> str | None:
         if link.form == "wikilink":
-            return self._inward_wikilink(path, linked, link)
-        if link.form == "bare" or _ELSEWHERE.match(link.target):
+            return self._wikilink_to_wiki(path, linked, link)
+        if link.form == "bare" or _NOT_A_FILE.match(link.target):
             return None
         target, _, anchor = link.target.partition("#")
         key = self._find(unquote(target), path, nearby_first=True)
@@ -120,12 +129,12 @@ class LinkResolver:
             return f"Page:{key}" + (title or (f' "#{heading}"' if anchor else ""))
         if kind == "index":
             return f"Wiki:{self._wiki_id}{title}"
-        if kind is None and (named := _TRANSCRIPT_FILE.search(target)):
-            key, kind = self.transcript_ids(named[1]), "transcript"
+        if kind is None and (match := _TRANSCRIPT_FILE.search(target)):
+            key, kind = self.transcript_ids(match[1]), "transcript"
         message = f"#{anchor}" if re.fullmatch(r"m\d{1,9}", anchor) else ""
         return f"Transcript:{key}{message}{title}" if kind == "transcript" else None
 
-    def _inward_wikilink(self, path: str, linked: Mapping[str, bool], link: FoundLink) -> str | None:
+    def _wikilink_to_wiki(self, path: str, linked: Mapping[str, bool], link: FoundLink) -> str | None:
         page_id = self._find(link.target, path, nearby_first=False) or self._names.get(name_key(link.target), "")
         if page_id not in self.files or self.files[page_id].kind != "page":
             return None
@@ -134,7 +143,7 @@ class LinkResolver:
         if self._answers_to(page_id, link.target):
             return None
         entry, label = self.files[page_id], link.label or link.target + link.anchor
-        if not link.anchor and self._names.get(name_key(label)) == page_id and _is_readable(label):
+        if not link.anchor and self._names.get(name_key(label)) == page_id and _is_linkable(label):
             return f"[[{label}]]"
         for name in (entry.title, _EXTENSION.sub("", entry.path)):
             if self._answers_to(page_id, name):
@@ -143,7 +152,7 @@ class LinkResolver:
 
     def _answers_to(self, page_id: str, name: str) -> bool:
         key = name_key(name)
-        if not _is_readable(name):
+        if not _is_linkable(name):
             return False
         if key not in self._names and page_id in self.new_pages:
             self._names[key] = page_id
@@ -151,13 +160,15 @@ class LinkResolver:
         return self._names.get(key) == page_id
 
     def _find(self, target: str, path: str, *, nearby_first: bool) -> str | None:
-        """As Obsidian does: by its path, or else by the end of it, the nearest first."""
+        """The key of a link's file, found as Obsidian does: by path, or else by the path's end, nearest first."""
         name = name_key(_EXTENSION.sub("", target))
         nearby = normpath(join(name_key(dirname(path)), name))
         for candidate in (nearby, name) if nearby_first or "/" not in name else (name, nearby):
             if key := self._by_path.get(candidate.lstrip("/")):
                 return key
-        return self._by_ending.get(_CLIMB.sub("", name))  # the file with the link may have moved since it was written
+        return self._by_ending.get(
+            _RELATIVE_PREFIX.sub("", name)
+        )  # the file with the link may have moved since it was written
 
     @cached_property
     def _by_path(self) -> dict[str, str]:
@@ -165,20 +176,20 @@ class LinkResolver:
 
     @cached_property
     def _by_ending(self) -> dict[str, str]:
-        found: dict[str, str] = {}
+        keys: dict[str, str] = {}
         for path, key in sorted(self._by_path.items(), key=lambda item: (item[0].count("/"), item[0])):
             parts = path.split("/")
             for start in range(len(parts)):
-                found.setdefault("/".join(parts[start:]), key)
-        return found
+                keys.setdefault("/".join(parts[start:]), key)
+        return keys
 
 
-def _address(source: str, target: str) -> str:
+def _relative_address(source: str, target: str) -> str:
     same_folder = dirname(source) == dirname(target)
     relative = target.rpartition("/")[2] if same_folder else "../" * source.count("/") + target
     return _UNSAFE_IN_ADDRESS.sub(lambda character: quote(character[0]), relative)
 
 
-def _is_readable(name: str) -> bool:
-    """Whether Wikifold reads a wikilink to it as one. It takes `[[__init__]]` for bold text."""
+def _is_linkable(name: str) -> bool:
+    """Whether Wikifold parses `[[name]]` as a wikilink. It takes `[[__init__]]` for bold text."""
     return not re.search(r"[\[\]|#*_`\\<&~:]", name) or refs_in(f"[[{name}]]") == [Ref("Title", name_key(name))]

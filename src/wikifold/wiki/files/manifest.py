@@ -1,4 +1,4 @@
-"""What a folder and the service tell each other. Neither trusts the paths that the other names."""
+"""A folder's manifest, and the messages of a sync. Neither side trusts the paths that the other names."""
 
 import hashlib
 from pathlib import PurePath
@@ -11,7 +11,7 @@ from wikifold.wiki.files.flavours import OWN_FOLDER, Flavour
 
 MANIFEST = f"{OWN_FOLDER}/manifest.json"
 WIKI_RECORD = f"{OWN_FOLDER}/wiki.json"
-# These two only travel, inside a zip.
+# These two exist only inside a sync's zip, never on disk.
 PUSH = f"{OWN_FOLDER}/push.json"
 NEWS = f"{OWN_FOLDER}/news.json"
 
@@ -28,21 +28,21 @@ def pushed_path(page_id: str) -> str:
 
 
 def file_hash(data: bytes) -> str:
-    """Line endings don't count, since git changes them on Windows."""
+    """A hash of a file's content that ignores line endings, since git changes them on Windows."""
     return hashlib.blake2b(data.replace(b"\r\n", b"\n"), digest_size=12).hexdigest()
 
 
-def _inside(path: str) -> str:
+def _require_inside_folder(path: str) -> str:
     parts = path.split("/")
-    is_odd = "\\" in path or "\x00" in path or (":" in path and any(PurePath(part).drive for part in parts))
-    if is_odd or any(not part or part.startswith(".") for part in parts):
+    is_unsafe = "\\" in path or "\x00" in path or (":" in path and any(PurePath(part).drive for part in parts))
+    if is_unsafe or any(not part or part.startswith(".") for part in parts):
         raise ValueError("must be a path inside the folder, with no hidden part")
     return path
 
 
 Id = Annotated[str, Field(pattern=f"^{ID_PATTERN}$")]
 Count = Annotated[int, Field(ge=0, lt=2**31 - 1)]
-RelativePath = Annotated[Text, Field(max_length=4096), AfterValidator(_inside)]
+RelativePath = Annotated[Text, Field(max_length=4096), AfterValidator(_require_inside_folder)]
 Key = Annotated[str, Field(pattern=f"^({ID_PATTERN}|index|log|graph|registry)$")]
 
 
@@ -51,15 +51,15 @@ class FileEntry(BaseModel):
 
     path: RelativePath
     kind: Kind = "page"
-    # As they were when the file was placed. A transcript's `type` is its status.
+    # Title and type as they were when the path was chosen. A transcript's `type` is its status.
     title: Text = ""
     type: Text = ""
-    revision: Count = 0  # the one that the file names, if it names any
-    unstamped: Count = 0  # the last revision that it stood for while it was a person's own, and named none
-    hash: str = ""  # of the file when the two last agreed
+    revision: Count = 0  # the revision in the file's front matter, if it has one
+    unstamped: Count = 0  # the last revision that the file matched while it was a person's own and named none
+    hash: str = ""  # of the file when the folder and the wiki last agreed
     rendered: str = ""  # of the file as the service would write it, which a person's own need not match
     written: str = ""  # of the file as a sync last wrote it, if that put a person's private text back in
-    aliases: list[Text] = []  # hashes of those that a person's own file names, to tell when one is deleted
+    aliases: list[Text] = []  # hashes of the aliases that a person's own file names, to tell when one is deleted
 
 
 class RawFile(BaseModel):

@@ -30,40 +30,40 @@ def stem_for(title: str) -> str:
     text = _FORBIDDEN.sub(" ", _SHARP.sub(" sharp", re.sub(r"[/\\]", "-", unicodedata.normalize("NFC", title))))
     if not text.isprintable():  # macOS refuses what Unicode has not assigned, and ignores invisible characters
         text = "".join(filter(str.isprintable, text))
-    stem = _cut(one_line(text).lstrip(". "), _NAME_BYTES).rstrip(". ") or "Untitled"
+    stem = _truncate(one_line(text).lstrip(". "), _NAME_BYTES).rstrip(". ") or "Untitled"
     stem = re.sub(r"\.(md)$", r" \1", stem, flags=re.IGNORECASE)  # or `[[README.md]]` would lead to README
     return f"{reserved[1]}_{stem[reserved.end() :]}" if (reserved := _RESERVED.match(stem)) else stem
 
 
 def transcript_path(transcript_id: str, title: str, day: str) -> str:
-    """With its id, so that a citation still names it once the file has gone."""
-    slug = _cut("-".join(re.findall(r"[^\W_]+", name_key(title))), _SLUG_BYTES).strip("-")
+    """The path of a transcript's file. It holds the id, so that a citation still resolves once the file has gone."""
+    slug = _truncate("-".join(re.findall(r"[^\W_]+", name_key(title))), _SLUG_BYTES).strip("-")
     return f"{RAW}{'-'.join(filter(None, [day, slug, transcript_id]))}.md"
 
 
-def arrange(
-    wanted: Mapping[str, FileEntry], held: Mapping[str, FileEntry], taken: Iterable[str]
+def assign_paths(
+    wanted: Mapping[str, FileEntry], tracked: Mapping[str, FileEntry], other_paths: Iterable[str]
 ) -> dict[str, FileEntry]:
     """Settle where each file goes. One that the folder holds stays put, unless its title or type gave it its place.
 
     Of namesakes, the first that is `wanted` gets the plain name. No new name is the same, whatever its case and
     folder, as that of any other file.
     """
-    others = {*taken, *(entry.path for entry in held.values())}
-    used = {_key(path) for path in others}
+    occupied = {*other_paths, *(entry.path for entry in tracked.values())}
+    used = {_collision_key(path) for path in occupied}
     spellings = {
-        name_key(folder): folder for folder in sorted({path.partition("/")[0] for path in others if "/" in path})
+        name_key(folder): folder for folder in sorted({path.partition("/")[0] for path in occupied if "/" in path})
     }
     placed = {}
     for key, entry in wanted.items():
-        old = held.get(key)
-        path = _moved(key, old, entry) if old else entry.path
+        old = tracked.get(key)
+        path = _updated_path(key, old, entry) if old else entry.path
         if not (old and path == old.path):
             top, slash, rest = path.partition("/")
             path = spellings.get(name_key(top), top) + slash + rest if slash else path
-            if not (old and _key(path) == _key(old.path)) or path in others:
-                path = next(other for other in _alternatives(path, key) if _key(other) not in used)
-            used.add(_key(path))
+            if not (old and _collision_key(path) == _collision_key(old.path)) or path in occupied:
+                path = next(other for other in _candidate_paths(path, key) if _collision_key(other) not in used)
+            used.add(_collision_key(path))
         placed[key] = entry.model_copy(update={"path": path})
     return placed
 
@@ -72,7 +72,7 @@ def page_path(title: str, page_type: str) -> str:
     return f"{_FOLDERS[page_type]}/{stem_for(title)}.md"
 
 
-def _moved(key: str, old: FileEntry, new: FileEntry) -> str:
+def _updated_path(key: str, old: FileEntry, new: FileEntry) -> str:
     if new.kind == "transcript" and old.title != new.title:
         # The name that it was given spells out its former title, which may have had words that are now forgotten.
         day = basename(old.path)[: len("2026-03-04")]
@@ -88,17 +88,17 @@ def _moved(key: str, old: FileEntry, new: FileEntry) -> str:
     return join(folder, name)
 
 
-def _alternatives(path: str, key: str) -> Iterable[str]:
+def _candidate_paths(path: str, key: str) -> Iterable[str]:
     stem, suffix = splitext(path)
-    mark = "wikifold" if key in ROOT_FILES else key
+    qualifier = "wikifold" if key in ROOT_FILES else key
     yield path
-    yield f"{stem} ({mark}){suffix}"
-    yield from (f"{stem} ({mark} {number}){suffix}" for number in count(2))
+    yield f"{stem} ({qualifier}){suffix}"
+    yield from (f"{stem} ({qualifier} {number}){suffix}" for number in count(2))
 
 
-def _key(path: str) -> str:
+def _collision_key(path: str) -> str:
     return name_key(path.rpartition("/")[2].upper())  # Windows compares in upper case, where ı and i are one letter
 
 
-def _cut(text: str, size: int) -> str:
+def _truncate(text: str, size: int) -> str:
     return text.encode()[:size].decode(errors="ignore")

@@ -35,7 +35,7 @@ _INSTANT: TypeAdapter[datetime] = TypeAdapter(Instant)
 _Record = TypeVar("_Record", bound=BaseModel)
 
 
-def _aware(moment: str) -> str:
+def _normalize_instant(moment: str) -> str:
     return _INSTANT.validate_python(moment).isoformat()
 
 
@@ -90,27 +90,27 @@ class PageRecord(BaseModel):
     revision: Count
     created_at: Instant
     updated_at: Instant
-    written_at: dict[Hash, Annotated[str, AfterValidator(_aware)]]
+    written_at: dict[Hash, Annotated[str, AfterValidator(_normalize_instant)]]
     copied_at: Instant | None = None  # if it was imported from another wiki, when it had last changed there
     merged: list[Id] = []  # pages whose ids now lead to it
     properties: PageText = ""
     aliases: list[Name] = []
     statements: list[StatementRecord] = []
-    successors: list[StatementRecord] = []  # those that superseded its own, and are on pages that were deleted
+    successors: list[StatementRecord] = []  # statements on deleted pages that superseded this page's
     timeline: list[EventRecord] = []
     derivations: list[DerivationRecord] = []
 
     @model_validator(mode="wrap")
     @classmethod
     def _follow_redaction(cls, fields: Any, validate: ModelWrapValidatorHandler["PageRecord"]) -> "PageRecord":
-        """Text that laxer rules let through changes as it is read, so the hashes that name it must change too."""
+        """Update the block hashes when validation redacts text that laxer rules had let through."""
         record = validate(fields)
         if not isinstance(fields, dict) or (written := fields["content"]) == record.content:
             return record
         before, after = ([piece.hash for piece in parse(text)] for text in (storable(written), record.content))
         hashes: dict[str, str] = {}
-        for step, start, end, new_start, new_end in SequenceMatcher(None, before, after).get_opcodes():
-            if step == "replace":
+        for tag, start, end, new_start, new_end in SequenceMatcher(None, before, after).get_opcodes():
+            if tag == "replace":
                 hashes.update(zip(before[start:end], after[new_start:new_end], strict=False))
         for statement in record.statements:
             if statement.block_hash in hashes:
@@ -131,38 +131,43 @@ class PageRecord(BaseModel):
 
     @property
     def transcript_ids(self) -> set[str]:
-        """Every transcript that it owes anything to."""
+        """The ids of every transcript that the page cites or is derived from."""
         texts = [self.content, *(entry.event for entry in self.timeline)]
         cited = {ref[2] for text in texts for ref in REF.finditer(text) if ref[1] == "Transcript"}
         cited |= {item.transcript_id for statement in self.all_statements for item in statement.evidence}
         cited |= {entry.transcript_id for entry in self.timeline if entry.transcript_id}
-        return cited | {one.transcript_id for one in self.derivations if one.transcript_id}
+        return cited | {derivation.transcript_id for derivation in self.derivations if derivation.transcript_id}
 
     def as_json(self) -> bytes:
         return self.model_dump_json(indent=1, exclude_defaults=True).encode() + b"\n"
 
 
 def read_records(session: Session, page_ids: Collection[str], merged: Mapping[str, str]) -> Iterator[PageRecord]:
-    """`merged` leads from each merged page to its successor, which shows its timeline and answers to its names."""
+    """The records of these pages.
+
+    `merged` maps each merged page to its successor, which shows its timeline and has its names as aliases.
+    """
     sources: dict[str, list[str]] = defaultdict(list)
     for source, successor in merged.items():
         sources[successor].append(source)
     for ids in batches(page_ids):
         with_sources = [*ids, *(source for page_id in ids for source in sources.get(page_id, ()))]
-        statements = _statements(session, ids)
+        statements = _read_statements(session, ids)
         properties = properties_of(session, ids)
-        aliases = _grouped(session, Alias, ids, {}, Alias.key)
-        timelines = _grouped(
+        aliases = _rows_by_page(session, Alias, ids, {}, Alias.key)
+        timelines = _rows_by_page(
             session, TimelineEntry, with_sources, merged, TimelineEntry.at, TimelineEntry.id, only=IS_VISIBLE_ENTRY
         )
-        derivations = _grouped(session, Derivation, with_sources, merged, Derivation.id)
-        given = select(col(Derivation.transcript_id)).where(col(Derivation.page_id).in_(with_sources))
-        hidden = set(session.scalars(select(col(Transcript.id)).where(col(Transcript.id).in_(given), ~IS_VISIBLE)))
+        derivations = _rows_by_page(session, Derivation, with_sources, merged, Derivation.id)
+        source_transcripts = select(col(Derivation.transcript_id)).where(col(Derivation.page_id).in_(with_sources))
+        hidden = set(
+            session.scalars(select(col(Transcript.id)).where(col(Transcript.id).in_(source_transcripts), ~IS_VISIBLE))
+        )
         for page in session.connection().execute(select(Page).where(col(Page.id).in_(ids))).mappings():
             page_id = page["id"]
             if any(row["transcript_id"] in hidden for row in derivations[page_id]):
-                derivations[page_id] = _in_use(derivations[page_id], page, aliases[page_id])
-            yield _as(
+                derivations[page_id] = _derivations_in_use(derivations[page_id], page, aliases[page_id])
+            yield _from_row(
                 PageRecord,
                 page,
                 copied_at=None,
@@ -171,8 +176,8 @@ def read_records(session: Session, page_ids: Collection[str], merged: Mapping[st
                 aliases=[alias["name"] for alias in aliases[page_id] if alias["key"] != page["title_key"]],
                 statements=statements[page_id],
                 successors=[],
-                timeline=[_as(EventRecord, entry) for entry in timelines[page_id]],
-                derivations=list(_derivations(page_id, derivations[page_id])),
+                timeline=[_from_row(EventRecord, entry) for entry in timelines[page_id]],
+                derivations=list(_derivation_records(page_id, derivations[page_id])),
             )
 
 
@@ -186,57 +191,62 @@ def merged_into(session: Session, page_id: str) -> dict[str, str]:
 
 
 def with_successors(session: Session, wiki_id: str, records: Iterable[PageRecord]) -> Iterator[PageRecord]:
-    """Deleted pages have no records, but forgetting a statement on one still brings back what it superseded."""
-    heir = aliased(Statement)
+    """Add to each record the statements on deleted pages that superseded its own.
+
+    Deleted pages have no records, but forgetting a statement on one still brings back what it superseded.
+    """
+    successor = aliased(Statement)
     query = select(col(Page.id)).where(col(Page.wiki_id) == wiki_id, col(Page.status) == "deleted").distinct()
-    query = query.join(heir, col(heir.page_id) == Page.id).join(Statement, col(Statement.successor_id) == heir.id)
-    pages = _statements(session, list(session.scalars(query)))
-    deleted = {one.id: one for statements in pages.values() for one in statements}
+    query = query.join(successor, col(successor.page_id) == Page.id).join(
+        Statement, col(Statement.successor_id) == successor.id
+    )
+    pages = _read_statements(session, list(session.scalars(query)))
+    deleted = {statement.id: statement for statements in pages.values() for statement in statements}
     for record in records:
-        found: dict[str, StatementRecord] = {}
+        successors: dict[str, StatementRecord] = {}
         for statement in record.statements:
             key = statement.successor_id
-            while key in deleted and key not in found:
-                found[key] = deleted[key]
+            while key in deleted and key not in successors:
+                successors[key] = deleted[key]
                 key = deleted[key].successor_id
-        record.successors = list(found.values())
+        record.successors = list(successors.values())
         yield record
 
 
-def _statements(session: Session, ids: list[str]) -> dict[str, list[StatementRecord]]:
+def _read_statements(session: Session, ids: list[str]) -> dict[str, list[StatementRecord]]:
     evidence: dict[str, list[EvidenceRecord]] = defaultdict(list)
     query = select(Evidence).join(Statement).where(col(Statement.page_id).in_(ids))
     for item in session.connection().execute(query.order_by(col(Evidence.said_at), col(Evidence.message))).mappings():
-        evidence[item["statement_id"]].append(_as(EvidenceRecord, item))
-    found: dict[str, list[StatementRecord]] = defaultdict(list)
-    for page_id, rows in _grouped(session, Statement, ids, {}, Statement.change, Statement.id).items():
-        standing = (row for row in rows if row["state"] != "undone")
-        found[page_id] = [_as(StatementRecord, row, evidence=evidence[row["id"]]) for row in standing]
-    return found
+        evidence[item["statement_id"]].append(_from_row(EvidenceRecord, item))
+    statements: dict[str, list[StatementRecord]] = defaultdict(list)
+    for page_id, rows in _rows_by_page(session, Statement, ids, {}, Statement.change, Statement.id).items():
+        live_rows = (row for row in rows if row["state"] != "undone")
+        statements[page_id] = [_from_row(StatementRecord, row, evidence=evidence[row["id"]]) for row in live_rows]
+    return statements
 
 
-def _in_use(
+def _derivations_in_use(
     derivations: Sequence[Mapping[Any, Any]], page: Mapping[Any, Any], aliases: Sequence[Mapping[Any, Any]]
 ) -> list[Mapping[Any, Any]]:
-    """Without the page's former names and summaries, which may tell of a conversation that is out of sight."""
+    """The derivations without the page's former names and summaries, which may reveal a hidden transcript."""
     names = {page["title"], page["shelf"], *page["tags"], *(alias["name"] for alias in aliases)}
     shown = (row for row in derivations if row["value"] in names or row["value"] in page["content"])
     return [{**row, "previous": ""} for row in shown]
 
 
-def _derivations(page_id: str, rows: Sequence[Mapping[Any, Any]]) -> Iterator[DerivationRecord]:
-    """Of a merged page's words, its title became an alias, and its summary and shelf went nowhere."""
+def _derivation_records(page_id: str, rows: Sequence[Mapping[Any, Any]]) -> Iterator[DerivationRecord]:
+    """A page's derivations. Of a page merged into it, the title becomes an alias; summary and shelf are dropped."""
     for row in rows:
         if row["page_id"] == page_id or row["kind"] in ("alias", "tag", "heading"):
-            yield _as(DerivationRecord, row)
+            yield _from_row(DerivationRecord, row)
         elif row["kind"] == "title":
-            yield _as(DerivationRecord, row, kind="alias", previous="")
+            yield _from_row(DerivationRecord, row, kind="alias", previous="")
 
 
-def _grouped(
+def _rows_by_page(
     session: Session, table: type[SQLModel], ids: list[str], merged: Mapping[str, str], *order: Any, only: Any = True
 ) -> dict[str, list[Mapping[Any, Any]]]:
-    """Plain rows, which load several times faster than objects."""
+    """A table's rows by page id. Plain rows load several times faster than objects."""
     query = select(table).where(vars(table)["page_id"].in_(ids), only).order_by(*order)
     groups: dict[str, list[Mapping[Any, Any]]] = defaultdict(list)
     for row in session.connection().execute(query).mappings():
@@ -244,6 +254,8 @@ def _grouped(
     return groups
 
 
-def _as(model: type[_Record], row: Mapping[Any, Any], **given: Any) -> _Record:
-    """Unchecked, as what is stored was checked and redacted on its way in."""
-    return model.model_construct(**{name: given[name] if name in given else row[name] for name in model.model_fields})
+def _from_row(model: type[_Record], row: Mapping[Any, Any], **overrides: Any) -> _Record:
+    """Build a record without validation, as what is stored was validated and redacted on its way in."""
+    return model.model_construct(
+        **{name: overrides[name] if name in overrides else row[name] for name in model.model_fields}
+    )

@@ -1,4 +1,4 @@
-"""`registry.json`, as wiki-kb has it."""
+"""Reads and writes `registry.json`, the list of entities, in wiki-kb's format."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any
@@ -24,13 +24,13 @@ class _Registry(BaseModel):
     entities: Annotated[dict[str, Any] | list[Any], Field(union_mode="left_to_right")]
 
 
-_LISTED = TypeAdapter(RegistryEntry)
+_ENTRY_ADAPTER = TypeAdapter(RegistryEntry)
 
 
 def write_registry(session: Session, wiki_id: str, files: Mapping[str, FileEntry]) -> str:
     entities: dict[str, object] = {}
     index: dict[str, str] = {}
-    unsourced = _filed_on_deleted_pages(session, wiki_id)
+    unsourced = _names_of_deleted_pages(session, wiki_id)
     for entity in entities_of(session, wiki_id):
         key, page = f"ent_{entity.entity_id}", files.get(entity.page_id or "")
         if not (names := [name for name in entity.names if page or name_key(name) not in unsourced]):
@@ -47,19 +47,22 @@ def write_registry(session: Session, wiki_id: str, files: Mapping[str, FileEntry
     return to_json({"entities": entities, "alias_index": index, "stats": stats}, indent=2).decode() + "\n"
 
 
-def _filed_on_deleted_pages(session: Session, wiki_id: str) -> set[str]:
-    """No record says which transcripts these names came from, so a copy of the wiki could never forget them."""
-    filed = select(Derivation.value).join(Page).where(Page.wiki_id == wiki_id, Page.status == "deleted")
-    return set(map(name_key, session.exec(filed.where(col(Derivation.kind).in_(("alias", "title"))))))
+def _names_of_deleted_pages(session: Session, wiki_id: str) -> set[str]:
+    """The keys of the titles and aliases that filing gave to pages which are now deleted.
+
+    No record says which transcripts these names came from, so a copy of the wiki could never forget them.
+    """
+    query = select(Derivation.value).join(Page).where(Page.wiki_id == wiki_id, Page.status == "deleted")
+    return set(map(name_key, session.exec(query.where(col(Derivation.kind).in_(("alias", "title"))))))
 
 
 def read_registry(text: str) -> tuple[list[RegistryEntry], int]:
-    """Its entities, and how many more could not be read. Raises ValueError if it is no registry."""
+    """A registry's entities, and how many more could not be read. Raises ValueError if the text is no registry."""
     entities = _Registry.model_validate_json(text).entities
-    found, faulty = [], 0
+    entries, invalid = [], 0
     for entity in entities.values() if isinstance(entities, dict) else entities:
         try:
-            found.append(_LISTED.validate_python(entity))
+            entries.append(_ENTRY_ADAPTER.validate_python(entity))
         except ValidationError:
-            faulty += 1
-    return found, faulty
+            invalid += 1
+    return entries, invalid

@@ -1,4 +1,4 @@
-"""`index.md` and `log.md`."""
+"""Writes an export's `index.md` and `log.md`, and takes the generated page list out of an index."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -19,9 +19,9 @@ from wikifold.wiki.files.shape import closed, heading_of
 
 LOGGED_CHANGES = 1_000
 
-_END = "<!-- end of page list -->"
-_LISTING = re.compile(f"\n*{LIST_START}.*?(?:{_END}|\\Z)", re.DOTALL)
-_LISTED = re.compile(r"## |[-*+] +\[\[")  # a formatter may have changed the bullets
+_LIST_END = "<!-- end of page list -->"
+_LISTING = re.compile(f"\n*{LIST_START}.*?(?:{_LIST_END}|\\Z)", re.DOTALL)
+_LIST_LINE = re.compile(r"## |[-*+] +\[\[")  # a formatter may have changed the bullets
 
 
 class WikiRecord(BaseModel):
@@ -33,11 +33,11 @@ class WikiRecord(BaseModel):
 
 
 def write_index(wiki: WikiRecord, pages: Iterable[DirectoryEntry]) -> str:
-    """With Wikifold's own links, as has the log."""
-    written = closed(with_line_feeds(wiki.content))
+    """The text of `index.md`, still with Wikifold's own links."""
+    content = closed(with_line_feeds(wiki.content))
     parts = [
-        *([] if heading_of(written) else [f"# {escape(wiki.name)}"]),
-        written,
+        *([] if heading_of(content) else [f"# {escape(wiki.name)}"]),
+        content,
         LIST_START,
         escape(wiki.description),
     ]
@@ -45,22 +45,22 @@ def write_index(wiki: WikiRecord, pages: Iterable[DirectoryEntry]) -> str:
     for shelf, shelved in groupby(ordered, lambda page: "Archived" if page.status == "archived" else page.shelf):
         lines = (f"- Page:{page.id}{page.summary and ': '}{escape(page.summary)}" for page in shelved)
         parts += [f"## {escape(shelf or 'Pages')}", "\n".join(lines)]
-    return "\n\n".join(filter(None, [*parts, _END])) + "\n"
+    return "\n\n".join(filter(None, [*parts, _LIST_END])) + "\n"
 
 
 def without_listing(index: str, description: str) -> str:
-    """What a person has typed between the markers is kept, in the list's place."""
+    """An index without its generated page list. What a person typed between the markers stays in its place."""
 
-    def typed(listing: re.Match[str]) -> str:
-        generated = ("", LIST_START, _END, escape(description))
-        lines = [line for line in listing[0].split("\n") if line not in generated and not _LISTED.match(line)]
+    def keep_typed_lines(listing: re.Match[str]) -> str:
+        generated = ("", LIST_START, _LIST_END, escape(description))
+        lines = [line for line in listing[0].split("\n") if line not in generated and not _LIST_LINE.match(line)]
         return "\n\n" + "\n".join(lines) if lines else ""
 
-    return _LISTING.sub(typed, index)
+    return _LISTING.sub(keep_typed_lines, index)
 
 
 def write_log(changes: Sequence[Change], zone: tzinfo) -> str:
-    """From the latest changes, newest first."""
+    """The text of `log.md`, still with Wikifold's own links. `changes` are the latest, newest first."""
     parts = ["# Log"]
     timed = ((localize(change.at, zone), change) for change in changes)
     for date, of_the_day in groupby(timed, lambda pair: day(pair[0])):

@@ -18,9 +18,9 @@ _CELL = re.compile(r"(?:\[\[[^\[\]\n]*\]\]|\\\||[^|])+")
 
 
 def closed(content: str) -> str:
-    """Without line breaks at its end, and with no fence left open to swallow what follows."""
+    """The content without trailing line breaks, and with no fence left open to swallow what follows."""
     content = content.rstrip("\n")
-    closer = _closer(content)
+    closer = _closing_fence(content)
     return f"{content}\n{closer}" if closer else content
 
 
@@ -31,7 +31,7 @@ def heading_of(text: str) -> str:
 
 
 def shaped(content: str, title: str) -> str:
-    """A page that has none of the three sections is somebody's own, and is given none."""
+    """The content in Schema v3 form. A page with none of the three sections is a person's own, and is given none."""
     text = closed(content) + "\n"
     lines = text.split("\n")
     if missing := _missing_sections(lines):
@@ -48,16 +48,16 @@ def shaped(content: str, title: str) -> str:
 
 
 def unshaped(text: str, base: str) -> tuple[str, str]:
-    """The content, and the title that stood above it. What `shaped` would have added to `base` is taken off."""
+    """Take off what `shaped` would have added to `base`. Returns the content, and the title that stood above it."""
     text, base, title = text.rstrip("\n") + "\n", base.rstrip("\n"), ""
     if not _TITLE.match(base) and (heading := _TITLE.match(text)):
         text, title = "\n" * (len(base) - len(base.lstrip("\n"))) + text[heading.end() :], plain(heading[0])
     if not _TABLE.search(base + "\n"):
-        text = _TABLE.sub(lambda table: "".join(map(_bullet, table[1].split("\n")[:-1])), text)
+        text = _TABLE.sub(lambda table: "".join(map(_row_as_bullet, table[1].split("\n")[:-1])), text)
     for section in _missing_sections(base.split("\n")):
         text = re.sub(rf"^{section}\n+(?=## |\Z)", "", text, count=1, flags=re.MULTILINE)
     text = text.rstrip("\n")
-    return (text.removesuffix(f"\n{closer}") if (closer := _closer(base)) else text), title
+    return (text.removesuffix(f"\n{closer}") if (closer := _closing_fence(base)) else text), title
 
 
 def _missing_sections(lines: list[str]) -> list[str]:
@@ -65,11 +65,11 @@ def _missing_sections(lines: list[str]) -> list[str]:
     return missing if len(missing) < len(_SECTIONS) else []
 
 
-def _closer(content: str) -> str:
+def _closing_fence(content: str) -> str:
     pieces = parse(content) if "```" in content or "~~~" in content else ()
     return pieces[-1].closer if pieces else ""
 
 
-def _bullet(row: str) -> str:
+def _row_as_bullet(row: str) -> str:
     cells = (cell.strip().replace(r"\|", "|") for cell in _CELL.findall(row))
     return f"- {words}\n" if (words := " ".join(filter(None, cells))) else ""

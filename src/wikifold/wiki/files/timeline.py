@@ -36,8 +36,8 @@ def write_timeline(events: Iterable[TimelineLine]) -> str:
         text, source = with_line_feeds(event).rstrip(), ""
         if transcript_id:
             source = f"Transcript:{transcript_id}{f'#m{message}' if message else ''}"
-        elif named := _STORED_SOURCE.search(text):
-            text, source = text[: named.start()], named[1]
+        elif match := _STORED_SOURCE.search(text):
+            text, source = text[: match.start()], match[1]
         lines = f"{text}\n[Source: {source}]" if source else text
         entries.append(f"- **{day}** | " + re.sub(r"\n(?=.)", "\n  ", lines) + "\n")
     return HEADING + "\n" * bool(entries) + "".join(entries)
@@ -54,37 +54,41 @@ def split_timeline(text: str, *, rule: bool = True) -> tuple[str, list[TimelineL
         return text, [], ""
     entries: list[tuple[str, list[str]]] = []
     rest: list[str] = []
-    is_open = is_over = False
+    in_entry = past_timeline = False
     for line in text[headings[-1].end() :].split("\n"):
-        is_over |= not rule and line.startswith(("# ", "## "))
-        dated = None if is_over else _ENTRY.fullmatch(line) or _ROW.fullmatch(line)
-        if dated and (day := _day(dated)):
+        past_timeline |= not rule and line.startswith(("# ", "## "))
+        match = None if past_timeline else _ENTRY.fullmatch(line) or _ROW.fullmatch(line)
+        if match and (day := _parse_day(match)):
             # An entry has only a day, so a time of day opens its words.
-            entries.append((day, [f"{dated[4] or ''} {dated[5].lstrip()}".lstrip()]))
-            is_open = True
-        elif is_open and (not line.strip() or line.startswith((" ", "\t", "[Source:"))):
+            entries.append((day, [f"{match[4] or ''} {match[5].lstrip()}".lstrip()]))
+            in_entry = True
+        elif in_entry and (not line.strip() or line.startswith((" ", "\t", "[Source:"))):
             entries[-1][1].append(line.removeprefix("  "))
-        elif is_over or not (_TABLE_HEAD.fullmatch(line) or line.strip() == "-"):
+        elif past_timeline or not (_TABLE_HEAD.fullmatch(line) or line.strip() == "-"):
             rest.append(line)
-            is_open = False
-    events = [_event(day, "\n".join(lines).rstrip()) for day, lines in entries]
-    return text[: headings[-1].start()], [one for one in events if one.event], "\n".join(rest).strip("\n").rstrip()
+            in_entry = False
+    events = [_parse_event(day, "\n".join(lines).rstrip()) for day, lines in entries]
+    return (
+        text[: headings[-1].start()],
+        [event for event in events if event.event],
+        "\n".join(rest).strip("\n").rstrip(),
+    )
 
 
-def _day(dated: re.Match[str]) -> str | None:
-    """A month with no day stays one."""
+def _parse_day(match: re.Match[str]) -> str | None:
+    """An entry's date as YYYY-MM-DD, or as YYYY-MM if it has no day. None if it is not a valid date."""
     with suppress(ValueError):
-        day = date(int(dated[1]), int(dated[2]), int(dated[3] or 1))
-        return day.isoformat()[: None if dated[3] else 7] if 1000 <= day.year <= 9000 else None
+        day = date(int(match[1]), int(match[2]), int(match[3] or 1))
+        return day.isoformat()[: None if match[3] else 7] if 1000 <= day.year <= 9000 else None
     return None
 
 
-def _event(day: str, text: str) -> TimelineLine:
+def _parse_event(day: str, text: str) -> TimelineLine:
     start = text.rfind("[Source:")
     source = _SOURCE.match(text, start) if start >= 0 else None
     if source is None:
         return TimelineLine(day, text)
     text = text[:start].rstrip()
-    if (cited := _MESSAGE_LINK.fullmatch(source[1])) and cited[1] == "Transcript":
-        return TimelineLine(day, text, cited[2], int(cited[3]) if cited[3] else None)
+    if (citation := _MESSAGE_LINK.fullmatch(source[1])) and citation[1] == "Transcript":
+        return TimelineLine(day, text, citation[2], int(citation[3]) if citation[3] else None)
     return TimelineLine(day, f"{text} (source: {source[1]})")

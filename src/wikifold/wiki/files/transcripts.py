@@ -1,6 +1,6 @@
 """A transcript's file: Markdown with a heading for each message, so that a citation can lead to it.
 
-What a reader needs no sight of stands in comments, so the file alone restores the transcript.
+Metadata that a reader need not see is in comments, so the file alone restores the transcript.
 """
 
 import re
@@ -50,7 +50,7 @@ class TranscriptRecord(BaseModel):
     created_at: Instant
     said_at: Instant
     backlog: bool = False
-    dates_checked: bool = False  # not by earlier versions: see librarian/date_repair.py
+    dates_checked: bool = False  # false in exports by earlier versions: see librarian/date_repair.py
     status: TranscriptStatus
     last_number: Count
     next_number: Count
@@ -62,7 +62,7 @@ class TranscriptRecord(BaseModel):
 
 
 def write_transcript(transcript: Mapping[Any, Any], messages: Sequence[Mapping[Any, Any]]) -> str:
-    """From rows of the two tables."""
+    """The text of a transcript's file, from its row and its messages' rows."""
     fields = {name: transcript[name] for name in TranscriptRecord.model_fields if name in transcript}
     record = TranscriptRecord.model_validate(fields | {"receipt": transcript["receipt"] or None, "dates_checked": True})
     label = transcript["title"] or transcript["opening"]
@@ -70,7 +70,7 @@ def write_transcript(transcript: Mapping[Any, Any], messages: Sequence[Mapping[A
     dated = {"date": in_zone(first["said_at"], first["utc_offset"]).date()} if first and not first["undated"] else {}
     parts = [
         write_front_matter({"title": label, **dated}),
-        f"<!-- wikifold transcript {_in_comment(record)} -->\n\n# {escape(label)}\n",
+        f"<!-- wikifold transcript {_comment_json(record)} -->\n\n# {escape(label)}\n",
     ]
     for row in messages:
         message = MessageRecord.model_construct(
@@ -86,8 +86,8 @@ def write_transcript(transcript: Mapping[Any, Any], messages: Sequence[Mapping[A
         when += f" {message.said_at:%H:%M} {zone_label(message.said_at)}" if message.own_date else ""
         remarks = ", since edited or rewound" * row["retired"]
         speaker = escape(speaker_name(message.name, message.role))
-        parts.append(f"\n## m{row['number']}\n\n<!-- {_in_comment(message)} -->\n**{speaker}**, {when}{remarks}\n\n")
-        parts.append(_escaped(row["content"]) + "\n")
+        parts.append(f"\n## m{row['number']}\n\n<!-- {_comment_json(message)} -->\n**{speaker}**, {when}{remarks}\n\n")
+        parts.append(_escape_content(row["content"]) + "\n")
     return "".join(parts)
 
 
@@ -96,7 +96,7 @@ def is_transcript_file(data: bytes) -> bool:
 
 
 def read_transcript(text: str) -> TranscriptRecord:
-    """Raises ValueError if it is damaged."""
+    """Parse a transcript's file. Raises ValueError if it is damaged."""
     opening, *parts = _MESSAGE.split(text + "\n")
     if not ((head := _HEAD.search(opening)) and parts):
         raise ValueError("its header or its messages are missing")
@@ -105,25 +105,28 @@ def read_transcript(text: str) -> TranscriptRecord:
     for number, fields, byline, content in zip(*(parts[start::4] for start in range(4)), strict=True):
         message = MessageRecord.model_validate_json(fields)
         record.is_annotated |= not byline.startswith(f"**{escape(speaker_name(message.name, message.role))}**, ")
-        message.number, message.content = int(number), _unescaped(content.removesuffix("\n").removesuffix("\n"))
+        message.number, message.content = int(number), _unescape_content(content.removesuffix("\n").removesuffix("\n"))
         record.messages.append(message)
     if len({message.number for message in record.messages}) < len(record.messages):
         raise ValueError("two of its messages have the same number")
     return record
 
 
-def _in_comment(record: BaseModel) -> str:
+def _comment_json(record: BaseModel) -> str:
     return record.model_dump_json(exclude_defaults=True).replace(">", r"\u003e")
 
 
-def _escaped(content: str) -> str:
-    """Editors and git change carriage returns, which a quote may hold."""
+def _escape_content(content: str) -> str:
+    """Escape heading-like lines, open fences and carriage returns.
+
+    Editors and git change carriage returns, which a quote may hold.
+    """
     text = _LIKE_A_HEADING.sub(r"\\", re.sub(r"&(?=(?:amp;)*#13;)", "&amp;", content).replace("\r", "&#13;"))
     closer = closed(text).removeprefix(text.rstrip("\n"))
     return text + closer + _CLOSED if closer else text
 
 
-def _unescaped(text: str) -> str:
+def _unescape_content(text: str) -> str:
     if text.endswith(_CLOSED):
         text = text.removesuffix(_CLOSED).rpartition("\n")[0]
     return re.sub(r"&amp;(?=(?:amp;)*#13;)", "&", _ESCAPED_HEADING.sub("", text).replace("&#13;", "\r"))
