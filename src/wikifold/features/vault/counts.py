@@ -1,12 +1,14 @@
-"""What an import did, in words."""
+"""Describes the counts of a folder import in words."""
 
 from collections.abc import Mapping
 
-_OF_PAGES = ("new", "restored", "updated", "unchanged", "deleted")
-_ALSO = {"transcripts": ("transcript", "transcripts"), "entities": ("entity", "entities")}
+_PAGE_OUTCOMES = ("new", "restored", "updated", "unchanged", "deleted")
+_OTHER_NOUNS = {"transcripts": ("transcript", "transcripts"), "entities": ("entity", "entities")}
 
 
 def in_words(counts: Mapping[str, int]) -> str:
-    pages = [f"{counts[name]:,} {name}" for name in _OF_PAGES if counts.get(name)]
-    also = [f"{counts[name]:,} {nouns[counts[name] != 1]}" for name, nouns in _ALSO.items() if counts.get(name)]
-    return "; ".join([f"Pages: {', '.join(pages)}"] * bool(pages) + also) or "Nothing"
+    pages = [f"{counts[name]:,} {name}" for name in _PAGE_OUTCOMES if counts.get(name)]
+    others = [
+        f"{counts[name]:,} {nouns[counts[name] != 1]}" for name, nouns in _OTHER_NOUNS.items() if counts.get(name)
+    ]
+    return "; ".join([f"Pages: {', '.join(pages)}"] * bool(pages) + others) or "Nothing"

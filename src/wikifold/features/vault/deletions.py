@@ -1,4 +1,4 @@
-"""When a sync must not pass deletions on unasked, whether from the folder to the wiki or the other way."""
+"""Detects mass deletions, which a sync passes on in neither direction without confirmation."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping
@@ -8,7 +8,7 @@ from posixpath import dirname
 from wikifold.base.clock import now
 from wikifold.wiki.files.manifest import FileEntry
 
-_MANY = 10
+_MASS_DELETION_PAGES = 10
 # A watch sees a mass deletion arrive one page at a time, so deletions are added up over this long.
 _PERIOD = timedelta(hours=1)
 
@@ -20,10 +20,10 @@ def recent(times: Collection[datetime]) -> list[datetime]:
 
 
 def is_mass_deletion(deleted: Collection[str], files: Mapping[str, FileEntry], earlier: Collection[datetime]) -> bool:
-    """Whether these pages are all there are, all of a subfolder's, or with the recent ones over ten and a tenth."""
+    """Whether the deleted pages are the whole wiki, a whole subfolder, or with recent ones over ten and a tenth."""
     pages = {key: entry for key, entry in files.items() if entry.kind == "page"}
-    had = Counter(dirname(entry.path) for entry in pages.values())
-    lost = Counter(dirname(pages[key].path) for key in deleted)
-    has_emptied = any(count == had[folder] > 1 for folder, count in lost.items())
-    is_many = len(deleted) + len(recent(earlier)) > max(_MANY, len(pages) // 10)
-    return bool(deleted) and (has_emptied or is_many or len(deleted) == len(pages))
+    pages_per_folder = Counter(dirname(entry.path) for entry in pages.values())
+    deleted_per_folder = Counter(dirname(pages[key].path) for key in deleted)
+    empties_a_folder = any(count == pages_per_folder[folder] > 1 for folder, count in deleted_per_folder.items())
+    is_many = len(deleted) + len(recent(earlier)) > max(_MASS_DELETION_PAGES, len(pages) // 10)
+    return bool(deleted) and (empties_a_folder or is_many or len(deleted) == len(pages))

@@ -32,7 +32,7 @@ from wikifold.wiki.files.manifest import (
     file_hash,
     record_path,
 )
-from wikifold.wiki.files.names import ROOT_FILES, arrange, page_path, stem_for, transcript_path
+from wikifold.wiki.files.names import ROOT_FILES, assign_paths, page_path, stem_for, transcript_path
 from wikifold.wiki.files.pages import write_page
 from wikifold.wiki.files.records import read_records, with_successors
 from wikifold.wiki.files.registry import write_registry
@@ -45,62 +45,67 @@ _CHANGES_REPORTED = 200
 
 
 def export_wiki(ctx: RequestContext, wiki: str, into: IO[bytes], pull: Pull | None = None) -> str:
-    """Write the zip, and return a name for it. With `pull` it holds only news; its manifest always lists every file."""
+    """Write a wiki's zip, and return a file name for it.
+
+    With `pull`, the zip holds only the files that may have changed. Its manifest always lists every file.
+    """
     with ctx.services.database.reading() as session:
-        row = open_wiki(session, ctx, wiki)
-        export = _Export(session, row, pull or Pull(), may_edit=role_in(session, ctx, row.id) != "reader")
-        # What is only passing through to a folder is not worth packing hard.
+        wiki_row = open_wiki(session, ctx, wiki)
+        export = _Export(session, wiki_row, pull or Pull(), may_edit=role_in(session, ctx, wiki_row.id) != "reader")
+        # A pull's zip is unpacked at once, so it is not worth compressing hard.
         with zipfile.ZipFile(into, "w", zipfile.ZIP_DEFLATED, compresslevel=1 if pull else 6) as archive:
             written_at = now().timetuple()[:6]
             for path, data in export.files(with_news=pull is not None):
                 member = zipfile.ZipInfo(path, written_at)
                 member.external_attr = 0o100644 << 16
                 archive.writestr(member, data, archive.compression, archive.compresslevel)
-        return f"{stem_for(row.name)}.zip"
+        return f"{stem_for(wiki_row.name)}.zip"
 
 
 class _Export:
     def __init__(self, session: Session, wiki: Wiki, pull: Pull, *, may_edit: bool) -> None:
         self._session, self._wiki, self._pull, self._may_edit = session, wiki, pull, may_edit
         self._execute = session.connection().execute
-        self._held = pull.manifest.files
-        self._since = self._position()
+        self._folder_files = pull.manifest.files
+        self._since = self._last_synced_change()
         self._directory = read_directory(session, wiki.id)
-        self._entries = arrange(self._wanted(), self._held, pull.taken)
+        self._entries = assign_paths(self._wanted_entries(), self._folder_files, pull.taken)
         self._names = self._directory.names()
-        self._atlas = LinkResolver(wiki.id, self._entries, self._names, self._directory.merged, pull.taken)
+        self._resolver = LinkResolver(wiki.id, self._entries, self._names, self._directory.merged, pull.taken)
 
     def files(self, *, with_news: bool) -> Iterator[tuple[str, bytes]]:
-        wiki, due = self._wiki, self._due()
-        copied_at = self._copied_at() if due else {}
-        pages = [key for key in self._directory.pages if key in due]
+        wiki, stale = self._wiki, self._stale_keys()
+        copied_at = self._copied_at() if stale else {}
+        pages = [key for key in self._directory.pages if key in stale]
         records = read_records(self._session, pages, self._directory.merged)
         for record in with_successors(self._session, wiki.id, records) if pages else ():
             record.copied_at = copied_at.get(record.id)
             self._entries[record.id].revision = record.revision
-            yield self._file(record.id, write_page(record, self._atlas, self._wiki.zone))
+            yield self._add_file(record.id, write_page(record, self._resolver, self._wiki.zone))
             yield record_path(record.id), record.as_json()
-        for ids in batches([key for key, entry in self._entries.items() if entry.kind == "transcript" and key in due]):
+        for ids in batches(
+            [key for key, entry in self._entries.items() if entry.kind == "transcript" and key in stale]
+        ):
             for transcript in self._execute(select(Transcript).where(col(Transcript.id).in_(ids))).mappings().all():
-                said = select(Message).where(visible_messages(self._session, transcript["id"]))
-                messages = self._execute(said.order_by(col(Message.position), col(Message.number))).mappings().all()
-                yield self._file(transcript["id"], write_transcript(transcript, messages))
-        latest = self._latest_changes(LOGGED_CHANGES if due or self._since != wiki.change_count else 1)
-        if due or self._since != wiki.change_count:
+                query = select(Message).where(visible_messages(self._session, transcript["id"]))
+                messages = self._execute(query.order_by(col(Message.position), col(Message.number))).mappings().all()
+                yield self._add_file(transcript["id"], write_transcript(transcript, messages))
+        latest = self._latest_changes(LOGGED_CHANGES if stale or self._since != wiki.change_count else 1)
+        if stale or self._since != wiki.change_count:
             yield from self._root_files(latest)
         manifest = FolderManifest(wiki_id=wiki.id, change_id=latest[0].id, files=self._entries)
         yield MANIFEST, manifest.as_json()
         if with_news:
-            news = PullReply(
-                changes=self._logged(latest),
-                forgotten=self._forgotten(),
+            reply = PullReply(
+                changes=self._log_entries(latest),
+                forgotten=self._forgotten_transcripts(),
                 has_ever_forgotten=wiki.last_forgetting > 0,
                 has_forgotten=wiki.last_forgetting > self._since,
-                phrases=self._phrases(),
+                phrases=self._phrase_hashes(),
             )
-            yield NEWS, news.model_dump_json().encode()
+            yield NEWS, reply.model_dump_json().encode()
 
-    def _position(self) -> int:
+    def _last_synced_change(self) -> int:
         """The number of the last change that the folder has."""
         manifest = self._pull.manifest
         if not manifest.change_id:
@@ -114,7 +119,7 @@ class _Export:
             )
         return number
 
-    def _wanted(self) -> dict[str, FileEntry]:
+    def _wanted_entries(self) -> dict[str, FileEntry]:
         entry = FileEntry.model_construct
         wanted = {str(kind): entry(path=name, kind=kind) for kind, name in ROOT_FILES.items()}
         wanted["index"].title = self._wiki.name
@@ -130,29 +135,33 @@ class _Export:
             wanted[row.id] = entry(path=path, kind="transcript", title=label, type=row.status)
         return wanted
 
-    def _due(self) -> set[str]:
-        """The entries whose files may have changed."""
-        entries, held = self._entries, self._held
+    def _stale_keys(self) -> set[str]:
+        """The keys of the entries whose files may have changed."""
+        entries, folder_files = self._entries, self._folder_files
         if not self._since or self._wiki.last_forgetting > self._since:
             return set(entries)
         since = (col(Revision.wiki_id) == self._wiki.id, col(Revision.change) > self._since)
-        due = {*self._execute(select(col(Revision.subject_id)).where(*since)).scalars(), *self._pull.wanted}
-        due |= {key for key, entry in entries.items() if key not in held or held[key].type != entry.type}
+        stale = {*self._execute(select(col(Revision.subject_id)).where(*since)).scalars(), *self._pull.wanted}
+        stale |= {
+            key for key, entry in entries.items() if key not in folder_files or folder_files[key].type != entry.type
+        }
         known_to_be_gone = set(self._pull.manifest.held)
         if any(
             key not in entries or (old.path, old.title) != (entries[key].path, entries[key].title)
-            for key, old in held.items()
+            for key, old in folder_files.items()
             if key in entries or key not in known_to_be_gone
         ):
-            due |= self._directory.pages.keys()  # any may link to it, if only from its timeline
-        elif changed := due & self._directory.pages.keys():
-            due |= self._linking_to([*changed, *(f"[[{key}" for key, page in self._names.items() if page in changed)])
-        return due & entries.keys()
+            stale |= self._directory.pages.keys()  # any may link to it, if only from its timeline
+        elif changed := stale & self._directory.pages.keys():
+            stale |= self._pages_linking_to(
+                [*changed, *(f"[[{key}" for key, page in self._names.items() if page in changed)]
+            )
+        return stale & entries.keys()
 
-    def _linking_to(self, targets: Collection[str]) -> set[str]:
+    def _pages_linking_to(self, targets: Collection[str]) -> set[str]:
         query = select(col(Link.page_id)).where(col(Link.wiki_id) == self._wiki.id)
-        parts = (query.where(col(Link.target).in_(batch)) for batch in batches(targets))
-        return {page_id for batch in parts for page_id in self._execute(batch).scalars()}
+        queries = (query.where(col(Link.target).in_(batch)) for batch in batches(targets))
+        return {page_id for batch in queries for page_id in self._execute(batch).scalars()}
 
     def _copied_at(self) -> dict[str, datetime | None]:
         query = select(col(Origin.page_id), col(Origin.as_of)).filter_by(wiki_id=self._wiki.id, folder="")
@@ -166,11 +175,11 @@ class _Export:
             ("index", write_index(record, self._directory.pages.values())),
             ("log", write_log(latest, wiki.zone)),
         ):
-            yield self._file(key, self._atlas.outward(text, entries[key].path))
-        yield self._file("graph", whole_graph(self._session, wiki.id).model_dump_json(indent=1) + "\n")
-        yield self._file("registry", write_registry(self._session, wiki.id, entries))
+            yield self._add_file(key, self._resolver.to_folder(text, entries[key].path))
+        yield self._add_file("graph", whole_graph(self._session, wiki.id).model_dump_json(indent=1) + "\n")
+        yield self._add_file("registry", write_registry(self._session, wiki.id, entries))
 
-    def _file(self, key: str, text: str) -> tuple[str, bytes]:
+    def _add_file(self, key: str, text: str) -> tuple[str, bytes]:
         entry, data = self._entries[key], text.encode()
         entry.hash = entry.rendered = file_hash(data)
         return entry.path, data
@@ -180,24 +189,32 @@ class _Export:
         query = select(*map(col, columns)).filter_by(wiki_id=self._wiki.id).order_by(col(Change.number).desc())
         return list(self._execute(query.limit(count)).all())  # type: ignore[arg-type]  # rows, without the journals
 
-    def _logged(self, latest: list[Change]) -> list[LogEntry]:
-        news = [change for change in latest[:_CHANGES_REPORTED] if change.number > self._since] if self._since else []
+    def _log_entries(self, latest: list[Change]) -> list[LogEntry]:
+        changes = (
+            [change for change in latest[:_CHANGES_REPORTED] if change.number > self._since] if self._since else []
+        )
         subjects = defaultdict(list)
-        if news:
+        if changes:
             query = select(col(Revision.change), col(Revision.subject_id)).filter_by(wiki_id=self._wiki.id)
-            for number, subject in self._execute(query.where(col(Revision.change) >= news[-1].number)):
+            for number, subject in self._execute(query.where(col(Revision.change) >= changes[-1].number)):
                 subjects[number].append("index" if subject == self._wiki.id else subject)
-        return [LogEntry(author=one.author, reason=one.reason, subjects=subjects[one.number]) for one in reversed(news)]
+        return [
+            LogEntry(author=change.author, reason=change.reason, subjects=subjects[change.number])
+            for change in reversed(changes)
+        ]
 
-    def _phrases(self) -> list[PhraseHash]:
-        """A hash lets a guess be tested, so a reader gets none. An editor can test one by importing it."""
+    def _phrase_hashes(self) -> list[PhraseHash]:
+        """The hashes of forgotten phrases, for those who may edit.
+
+        A hash lets a guess be tested, so a reader gets none. An editor can already test one by importing it.
+        """
         if not (self._may_edit and self._wiki.last_forgetting):
             return []
         query = select(Fingerprint).filter_by(wiki_id=self._wiki.id, subject_id=WHOLE_WIKI)
         return [PhraseHash(**row) for row in self._execute(query).mappings()]
 
-    def _forgotten(self) -> list[str]:
+    def _forgotten_transcripts(self) -> list[str]:
         manifest = self._pull.manifest
-        known = {*manifest.files, *(key for source in manifest.sources.values() for key in source.transcripts)}
-        buried = select(col(Tombstone.transcript_id)).filter_by(wiki_id=self._wiki.id).distinct()
-        return sorted(known.intersection(self._execute(buried).scalars()) - self._entries.keys())
+        folder_ids = {*manifest.files, *(key for source in manifest.sources.values() for key in source.transcripts)}
+        tombstones = select(col(Tombstone.transcript_id)).filter_by(wiki_id=self._wiki.id).distinct()
+        return sorted(folder_ids.intersection(self._execute(tombstones).scalars()) - self._entries.keys())

@@ -1,1 +1,1 @@
-"""Taking a folder's files into a wiki."""
+"""Imports a folder's files into a wiki, for an import or a sync's push."""

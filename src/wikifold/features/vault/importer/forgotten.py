@@ -18,55 +18,65 @@ from wikifold.wiki.forgetting.report import Forgotten
 from wikifold.wiki.forgetting.stale import StaleCopy
 
 
-def wikis_that_bind(work: ImportTransaction) -> list[str]:
-    """The wiki itself. And what an owner had one of their wikis forget does not come back into another of theirs."""
-    session, wiki = work.session, work.wiki
+def wikis_whose_forgetting_applies(transaction: ImportTransaction) -> list[str]:
+    """The ids of the wikis whose forgetting applies to this import.
+
+    That is the wiki itself and, if its owner is importing, their other wikis: what they had one forget does not come
+    back into another.
+    """
+    session, wiki = transaction.session, transaction.wiki
     wiki_ids = {wiki.id} if wiki.last_forgetting else set()
-    if wiki.owner_id == work.ctx.user_id:
-        own = (other for other in readable_wikis(session, work.ctx) if other.owner_id == wiki.owner_id)
-        wiki_ids.update(other.id for other in own if other.last_forgetting)
+    if wiki.owner_id == transaction.ctx.user_id:
+        owned = (other for other in readable_wikis(session, transaction.ctx) if other.owner_id == wiki.owner_id)
+        wiki_ids.update(other.id for other in owned if other.last_forgetting)
         wiki_ids.update(session.exec(select(FormerWiki.id).where(FormerWiki.owner_id == wiki.owner_id)))
     return sorted(wiki_ids)
 
 
-def is_stray_copy(work: ImportTransaction, note: NoteFile) -> bool:
+def is_stray_copy(transaction: ImportTransaction, note: NoteFile) -> bool:
     """Whether a file that the folder doesn't know is an old state of a page, saved again after a forgetting."""
-    page = work.session.get(Page, note.page_id) if note.revision and work.wiki.last_forgetting else None
-    if page is None or page.wiki_id != work.wiki.id:
+    page = transaction.session.get(Page, note.page_id) if note.revision and transaction.wiki.last_forgetting else None
+    if page is None or page.wiki_id != transaction.wiki.id:
         return False
-    return StaleCopy(work.session, work.wiki, page, note.revision).is_stale
+    return StaleCopy(transaction.session, transaction.wiki, page, note.revision).is_stale
 
 
-def what_went(report: Forgotten, titles: Mapping[str, str]) -> list[str]:
-    """Names the imported pages that have lost statements with a forgotten transcript, or gone altogether."""
+def left_out_notices(report: Forgotten, titles: Mapping[str, str]) -> list[str]:
+    """Notices for the imported pages that lost statements with a forgotten transcript, or were left out whole."""
     lost = Counter(entry.page_id for entry in report.removed)
     notices = [f"Left out the page {titles[key]!r}" for key in report.pages_deleted if key in titles]
     for key in (key for key in report.pages_changed if key in titles):
-        some = plural(lost[key], "statement") if lost[key] and not report.more else "words"
-        notices.append(f"Left out {some} of the page {titles[key]!r}")
+        amount = plural(lost[key], "statement") if lost[key] and not report.more else "words"
+        notices.append(f"Left out {amount} of the page {titles[key]!r}")
     return [f"{notice}, from a conversation that had been forgotten on purpose." for notice in notices]
 
 
 def phrases_forgotten_since(
-    work: ImportTransaction, upload: Upload, records: Collection[PageRecord], wiki_ids: Collection[str]
+    transaction: ImportTransaction, upload: Upload, records: Collection[PageRecord], wiki_ids: Collection[str]
 ) -> PhraseFinder:
-    """Those that an export is older than. A sync's files, and a person's own notes, are judged one by one."""
-    exported = upload.manifest.wiki_id
-    times = [*(record.updated_at for record in records), *(one.created_at for one in upload.transcripts.values())]
+    """The phrases forgotten since an export was made. A sync's files and a person's notes are judged one by one."""
+    exported_wiki_id = upload.manifest.wiki_id
+    times = [
+        *(record.updated_at for record in records),
+        *(transcript.created_at for transcript in upload.transcripts.values()),
+    ]
     if upload.is_partial or not (times and wiki_ids):
         return PhraseFinder(())
     query = select(Fingerprint).where(Fingerprint.subject_id == WHOLE_WIKI, col(Fingerprint.wiki_id).in_(wiki_ids))
     return PhraseFinder(
         phrase
-        for phrase in work.session.exec(query)
-        if (phrase.at > max(times) if phrase.wiki_id == exported else phrase.wiki_id == work.wiki.id)
+        for phrase in transaction.session.exec(query)
+        if (phrase.at > max(times) if phrase.wiki_id == exported_wiki_id else phrase.wiki_id == transaction.wiki.id)
     )
 
 
 def remove_phrases(
-    work: ImportTransaction, upload: Upload, records: Collection[PageRecord], phrases: PhraseFinder
+    transaction: ImportTransaction, upload: Upload, records: Collection[PageRecord], phrases: PhraseFinder
 ) -> None:
-    """From all but the texts whose blocks are known by hash: those lose them as they get their ids."""
+    """Remove forgotten phrases from an upload.
+
+    Texts whose blocks are known by hash are left alone here: they lose the phrases as their ids are mapped.
+    """
     if not phrases:
         return
     paths = []
@@ -87,10 +97,10 @@ def remove_phrases(
         if record.id in upload.manifest.files and phrases.spans(f"{record.title}\n{record.content}"):
             paths.append(upload.manifest.files[record.id].path)
         _remove_from_names(record, phrases)
-        for item in (item for statement in record.all_statements for item in statement.evidence):
-            item.quote = phrases.remove(item.quote)
-        for derived in record.derivations:
-            derived.previous = phrases.remove(derived.previous)
+        for evidence in (evidence for statement in record.all_statements for evidence in statement.evidence):
+            evidence.quote = phrases.remove(evidence.quote)
+        for derivation in record.derivations:
+            derivation.previous = phrases.remove(derivation.previous)
     for file in upload.pages:
         _remove_from_names(file.note, phrases)
     upload.entities = [entity for entity in upload.entities if not phrases.spans(entity.name)]
@@ -98,7 +108,9 @@ def remove_phrases(
         entity.aliases = [alias for alias in entity.aliases or () if alias and not phrases.spans(alias)]
     if upload.wiki:
         upload.wiki.description, upload.wiki.guide = map(phrases.remove, (upload.wiki.description, upload.wiki.guide))
-    work.report.notices += [f"{path}: words in it that had been forgotten on purpose were left out." for path in paths]
+    transaction.report.notices += [
+        f"{path}: words in it that had been forgotten on purpose were left out." for path in paths
+    ]
 
 
 def _remove_from_names(page: PageRecord | NoteFile, phrases: PhraseFinder) -> None:

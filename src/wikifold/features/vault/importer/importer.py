@@ -9,15 +9,15 @@ from wikifold.base.files.problems import UnreadableError
 from wikifold.base.text import digest, name_key, new_id
 from wikifold.features.vault.deletions import is_mass_deletion
 from wikifold.features.vault.importer import matching
-from wikifold.features.vault.importer.creating import NewPageFile, create_page, introduce
-from wikifold.features.vault.importer.editing import Edit, PageUpdate
+from wikifold.features.vault.importer.creating import NewPageFile, create_page, describe_new_page
+from wikifold.features.vault.importer.editing import PageFileEdit, PageUpdate
 from wikifold.features.vault.importer.exports import restore_export
 from wikifold.features.vault.importer.forgotten import is_stray_copy, remove_phrases
-from wikifold.features.vault.importer.ids import Ids
-from wikifold.features.vault.importer.restoring import localised
-from wikifold.features.vault.importer.reviving import note_files, revive_pages
-from wikifold.features.vault.importer.root import take_entities, take_index
-from wikifold.features.vault.importer.transaction import EXPORTS, FolderImportResult, ImportTransaction
+from wikifold.features.vault.importer.ids import IdMap
+from wikifold.features.vault.importer.restoring import with_local_ids
+from wikifold.features.vault.importer.reviving import report_files, revive_pages
+from wikifold.features.vault.importer.root import import_entities, import_index
+from wikifold.features.vault.importer.transaction import EXPORTS, FileOrigin, ImportTransaction
 from wikifold.features.vault.importer.transcripts import correct_transcript
 from wikifold.features.vault.importer.upload import PageFile, Upload
 from wikifold.features.vault.importer.versions import VersionReader
@@ -30,69 +30,72 @@ from wikifold.wiki.files.records import PageRecord
 from wikifold.wiki.files.timeline import count_timelines
 
 # In a sync each edited file is a change of its own, to be undone by itself, unless it looks like one sweeping edit.
-_MOST_SEPARATE_EDITS = 20
+_MAX_SEPARATE_EDITS = 20
 
 
 class FolderImporter:
-    def __init__(self, work: ImportTransaction, upload: Upload, folder: str) -> None:
-        self._work, self._upload, self._report = work, upload, work.report
+    def __init__(self, transaction: ImportTransaction, upload: Upload, folder: str) -> None:
+        self._transaction, self._upload, self._report = transaction, upload, transaction.report
         self._is_sync = upload.push is not None
         self._tracked = matching.tracked_pages(upload)
         self._records = {key: record for key in self._tracked.values() if (record := upload.record(key))}
-        self._ids = Ids(work, upload, self._tracked.values(), self._records)
-        remove_phrases(work, upload, self._records.values(), self._ids.phrases)
-        origins = work.origins()
-        self._exports = origins.get(EXPORTS, {})
+        self._ids = IdMap(transaction, upload, self._tracked.values(), self._records)
+        remove_phrases(transaction, upload, self._records.values(), self._ids.phrases)
+        origins = transaction.origins()
+        self._export_origins = origins.get(EXPORTS, {})
         self._folder = digest("folder", folder)
-        self._earlier = matching.earlier_imports(work, upload, origins, self._folder)
-        self._known = origins.get(self._folder, {})
+        self._earlier_imports = matching.earlier_imports(transaction, upload, origins, self._folder)
+        self._folder_origins = origins.get(self._folder, {})
         self._unconfirmed = set(upload.manifest.unconfirmed)
         self._restored: set[str] = set()
         self._page_ids: dict[str, str] = {}  # by path
 
     def run(self) -> None:
-        work = self._work
-        work.reason = "Added files of a synced folder" if self._is_sync else "Imported a folder"
+        transaction = self._transaction
+        transaction.reason = "Added files of a synced folder" if self._is_sync else "Imported a folder"
         if not self._is_sync:
-            self._revive()
-        self._restored = restore_export(work, self._upload, self._ids, self._records, self._exports) | work.revived
-        self._directory = directory = read_directory(work.session, work.wiki.id)
-        newcomers, edits = self._sort_pages(directory)
-        atlas = self._atlas(directory, newcomers)
-        reader = VersionReader(atlas, self._ids, self._upload.flavour)
-        self._create(newcomers, reader, atlas)
+            self._revive_deleted_pages()
+        self._restored = (
+            restore_export(transaction, self._upload, self._ids, self._records, self._export_origins)
+            | transaction.revived
+        )
+        self._directory = directory = read_directory(transaction.session, transaction.wiki.id)
+        new_pages, edits = self._classify_pages(directory)
+        resolver = self._build_resolver(directory, new_pages)
+        reader = VersionReader(resolver, self._ids, self._upload.flavour)
+        self._create_pages(new_pages, reader, resolver)
         if self._is_sync:
-            work.end_change()
-        self._edit(edits, reader)
-        work.reason = "Edited a synced folder" if self._is_sync else work.reason
-        self._take_root_files(atlas, newcomers)
-        work.end_change()
+            transaction.end_change()
+        self._apply_edits(edits, reader)
+        transaction.reason = "Edited a synced folder" if self._is_sync else transaction.reason
+        self._import_root_files(resolver, new_pages)
+        transaction.end_change()
         if self._upload.is_partial:
             self._delete_missing()
         if self._is_sync:
             self._correct_transcripts()
             self._report.renamed = {old: new for old, new in self._ids.local.items() if old != new}
 
-    def _revive(self) -> None:
-        """Importing a file asks for its page, even if that has been deleted since."""
+    def _revive_deleted_pages(self) -> None:
+        """Bring back the deleted pages whose files are being imported."""
         files = {}
         for file in self._upload.pages:
             if key := self._tracked.get(file.path):
                 files[self._ids(key)] = file
-            elif origin := self._earlier.get(file.path):
+            elif origin := self._earlier_imports.get(file.path):
                 files[origin.page_id] = file
-        for page_id in revive_pages(self._work, files):
-            self._exports[digest(page_id)] = FolderImportResult(page_id, "", 0, None, undone=True)
+        for page_id in revive_pages(self._transaction, files):
+            self._export_origins[digest(page_id)] = FileOrigin(page_id, "", 0, None, undone=True)
 
-    def _sort_pages(self, directory: PageDirectory) -> tuple[list[NewPageFile], list[Edit]]:
-        work, upload = self._work, self._upload
-        newcomers, edits, outdated = [], [], []
+    def _classify_pages(self, directory: PageDirectory) -> tuple[list[NewPageFile], list[PageFileEdit]]:
+        transaction, upload = self._transaction, self._upload
+        new_pages, edits, outdated = [], [], []
         claimed = {*map(self._ids, self._tracked.values()), *(upload.manifest.files.keys() - upload.missing)}
         arrived_at = now()
         for number, file in enumerate(upload.pages):
-            key, origin = self._tracked.get(file.path), self._earlier.get(file.path)
-            if self._is_sync and not key and (page_id := file.note.page_id) and is_stray_copy(work, file.note):
-                edits.append(Edit(file, page_id, revision=file.note.revision, is_stray=True))
+            key, origin = self._tracked.get(file.path), self._earlier_imports.get(file.path)
+            if self._is_sync and not key and (page_id := file.note.page_id) and is_stray_copy(transaction, file.note):
+                edits.append(PageFileEdit(file, page_id, revision=file.note.revision, is_stray=True))
                 continue
             if origin and not key:
                 # In a sync, a new file where a deleted page's was is a new page.
@@ -101,39 +104,48 @@ class FolderImporter:
             page_id = self._ids(key) if key else origin.page_id if origin else new_id()
             self._page_ids[file.path] = page_id
             claimed.add(page_id)
-            is_known = page_id in directory.pages or ((key or origin) and work.session.get(Page, page_id))
-            if not is_known:
-                newcomers.append(introduce(file, page_id, upload.flavour, arrived_at + timedelta(microseconds=number)))
+            exists = page_id in directory.pages or ((key or origin) and transaction.session.get(Page, page_id))
+            if not exists:
+                new_pages.append(
+                    describe_new_page(file, page_id, upload.flavour, arrived_at + timedelta(microseconds=number))
+                )
             elif edit := self._as_edit(file, page_id, key, origin):
                 edits.append(edit)
             else:
-                work.counts["unchanged"] += page_id not in self._restored
-                if head := directory.pages.get(page_id):
-                    if not self._is_sync and page_id not in self._restored and self._is_outdated(key, origin, head):
+                transaction.counts["unchanged"] += page_id not in self._restored
+                if page := directory.pages.get(page_id):
+                    if not self._is_sync and page_id not in self._restored and self._is_outdated(key, origin, page):
                         outdated.append(file.path)
-                    is_as_imported = not key and origin and origin.revision == head.revision
-                    self._track(file, page_id, head.title, head.type, head.revision if is_as_imported else None)
-        note_files(work, outdated, "have been edited or archived in the wiki since, and stay so. Undo takes that back")
-        return newcomers, edits
+                    is_as_imported = not key and origin and origin.revision == page.revision
+                    self._track(file, page_id, page.title, page.type, page.revision if is_as_imported else None)
+        report_files(
+            transaction, outdated, "have been edited or archived in the wiki since, and stay so. Undo takes that back"
+        )
+        return new_pages, edits
 
-    def _is_outdated(self, key: str | None, origin: FolderImportResult | None, head: DirectoryEntry) -> bool:
+    def _is_outdated(self, key: str | None, origin: FileOrigin | None, page: DirectoryEntry) -> bool:
         """Whether a page has changed since its file was exported from this wiki, or imported into it."""
-        if key and self._upload.manifest.wiki_id == self._work.wiki.id:
-            return key in self._records and self._records[key].revision < head.revision
-        last = self._exports.get(digest(head.id)) if key else origin
-        return last is not None and last.revision < head.revision
+        if key and self._upload.manifest.wiki_id == self._transaction.wiki.id:
+            return key in self._records and self._records[key].revision < page.revision
+        last = self._export_origins.get(digest(page.id)) if key else origin
+        return last is not None and last.revision < page.revision
 
-    def _as_edit(self, file: PageFile, page_id: str, key: str | None, origin: FolderImportResult | None) -> Edit | None:
+    def _as_edit(self, file: PageFile, page_id: str, key: str | None, origin: FileOrigin | None) -> PageFileEdit | None:
         entry = self._upload.manifest.files.get(key or "")
-        held = self._records.get(key or "")
-        # A sync that was cut short has left the folder's record behind the edit that the wiki took.
+        base_record = self._records.get(key or "")
+        # A sync that was cut short has left the folder's record behind the edit that the wiki accepted.
         if self._is_sync and file.path in self._unconfirmed:
-            candidates = (origin, self._known.get(digest(_pushed(page_id))))
-            taken = max(
-                (one.revision for one in candidates if one and one.page_id == page_id and not one.undone), default=0
+            candidates = (origin, self._folder_origins.get(digest(_push_origin_name(page_id))))
+            pushed_revision = max(
+                (
+                    candidate.revision
+                    for candidate in candidates
+                    if candidate and candidate.page_id == page_id and not candidate.undone
+                ),
+                default=0,
             )
-            if taken > (held.revision if held else 0):
-                return Edit(file, page_id, revision=taken)
+            if pushed_revision > (base_record.revision if base_record else 0):
+                return PageFileEdit(file, page_id, revision=pushed_revision)
         if entry and (entry.hash, entry.path) == (file.hash, file.path):
             return None
         if (
@@ -142,28 +154,33 @@ class FolderImporter:
             and not file.note.page_id
             and (not entry.unstamped or count_timelines(file.note.body))
         ):
-            self._restamp(file, page_id, held)
+            self._restamp(file, page_id, base_record)
         if origin and origin.content_hash == file.hash and not (key and self._is_sync):
             return None
         if key is None:
-            return Edit(file, page_id, revision=origin.revision if origin else None)
+            return PageFileEdit(file, page_id, revision=origin.revision if origin else None)
         # An editor that had the file open may save an older version over the one that was last written.
-        is_this_wikis = self._upload.manifest.wiki_id == self._work.wiki.id or (not entry and key == page_id)
-        named = file.note.revision or (entry.unstamped if entry and entry.revision and not file.note.page_id else None)
-        is_stale = is_this_wikis and named and named != (entry and entry.revision)
-        record = None if is_stale else held
-        return Edit(
+        is_this_wikis = self._upload.manifest.wiki_id == self._transaction.wiki.id or (not entry and key == page_id)
+        file_revision = file.note.revision or (
+            entry.unstamped if entry and entry.revision and not file.note.page_id else None
+        )
+        is_stale = is_this_wikis and file_revision and file_revision != (entry and entry.revision)
+        record = None if is_stale else base_record
+        return PageFileEdit(
             file,
             page_id,
-            record=record and localised(record, self._ids),
-            revision=origin.revision if origin and not entry else named if is_this_wikis else None,
+            record=record and with_local_ids(record, self._ids),
+            revision=origin.revision if origin and not entry else file_revision if is_this_wikis else None,
             moved_from=entry.path if entry and entry.path != file.path else None,
             returned=entry is None,
             typed_aliases=entry.aliases if entry else [],
         )
 
     def _restamp(self, file: PageFile, page_id: str, record: PageRecord | None) -> None:
-        """A file that was pasted over without its front matter still has the title and timeline that it was given."""
+        """Give a file that was pasted over without its front matter its page's id and fields again.
+
+        It still has the title and timeline that Wikifold wrote into it.
+        """
         note = file.note
         if record and not (note.title or note.tags or note.properties):
             note.tags, note.shelf, note.properties = record.tags, record.shelf, record.properties
@@ -171,103 +188,113 @@ class FolderImporter:
             note.aliases = [*record.aliases, *note.aliases]
         note.page_id = page_id
 
-    def _atlas(self, directory: PageDirectory, newcomers: list[NewPageFile]) -> LinkResolver:
-        """Of the folder as it is now, since an editor that moves a file mends the links to it."""
+    def _build_resolver(self, directory: PageDirectory, new_pages: list[NewPageFile]) -> LinkResolver:
+        """A link resolver for the folder as it is now, since an editor that moves a file updates the links to it."""
         ids, entry = self._ids, FileEntry.model_construct
-        files = {ids(key): one for key, one in self._upload.manifest.files.items()}
+        files = {ids(key): file_entry for key, file_entry in self._upload.manifest.files.items()}
         files |= {
-            ids(one.id): entry(path=path, kind="transcript")
-            for path, one in self._upload.transcripts.items()
-            if ids(one.id) not in files
+            ids(transcript.id): entry(path=path, kind="transcript")
+            for path, transcript in self._upload.transcripts.items()
+            if ids(transcript.id) not in files
         }
-        heads = directory.pages | {one.head.id: one.head for one in newcomers}
+        pages = directory.pages | {new_page.head.id: new_page.head for new_page in new_pages}
         for path, page_id in self._page_ids.items():
-            title = files[page_id].title if page_id in files else heads[page_id].title if page_id in heads else ""
+            title = files[page_id].title if page_id in files else pages[page_id].title if page_id in pages else ""
             files[page_id] = entry(path=path, title=title)
-        aliases = {name_key(alias): one.head.id for one in reversed(newcomers) for alias in one.aliases}
-        names = aliases | directory.names(*(one.head for one in newcomers))
+        aliases = {name_key(alias): new_page.head.id for new_page in reversed(new_pages) for alias in new_page.aliases}
+        names = aliases | directory.names(*(new_page.head for new_page in new_pages))
         merged = {old: new for old, new in directory.merged.items() if old not in files}
-        atlas = LinkResolver(self._work.wiki.id, files, names, merged)
-        atlas.transcript_ids, atlas.new_pages = ids, {one.head.id for one in newcomers}
-        return atlas
+        resolver = LinkResolver(self._transaction.wiki.id, files, names, merged)
+        resolver.transcript_ids, resolver.new_pages = ids, {new_page.head.id for new_page in new_pages}
+        return resolver
 
-    def _create(self, newcomers: list[NewPageFile], reader: VersionReader, atlas: LinkResolver) -> None:
-        work, versions = self._work, []
-        for one in newcomers:
-            with self._reading(one.file):
-                versions.append((one, reader.read(one.file.note, one.file.path)))
-        atlas.new_pages = ()
-        with work.session.no_autoflush:
-            for one, version in versions:
-                create_page(work, one, version, atlas.new_names.get(one.head.id, []))
-                work.remember(self._folder, one.file.path, one.file.hash, one.head.id, 1)
-                is_as_written = not (version.tidied or one.file.note.page_id)
-                self._track(one.file, one.head.id, one.head.title, one.head.type, 1 if is_as_written else None)
-                if one.file.note.updated:
-                    work.dates[one.head.id] = one.file.note.updated
+    def _create_pages(self, new_pages: list[NewPageFile], reader: VersionReader, resolver: LinkResolver) -> None:
+        transaction, versions = self._transaction, []
+        for new_page in new_pages:
+            with self._reporting_errors(new_page.file):
+                versions.append((new_page, reader.read(new_page.file.note, new_page.file.path)))
+        resolver.new_pages = ()
+        with transaction.session.no_autoflush:
+            for new_page, version in versions:
+                create_page(transaction, new_page, version, resolver.new_names.get(new_page.head.id, []))
+                transaction.remember(self._folder, new_page.file.path, new_page.file.hash, new_page.head.id, 1)
+                is_as_written = not (version.needs_rewrite or new_page.file.note.page_id)
+                self._track(
+                    new_page.file,
+                    new_page.head.id,
+                    new_page.head.title,
+                    new_page.head.type,
+                    1 if is_as_written else None,
+                )
+                if new_page.file.note.updated:
+                    transaction.dates[new_page.head.id] = new_page.file.note.updated
 
-    def _edit(self, edits: list[Edit], reader: VersionReader) -> None:
-        work = self._work
-        apart = self._is_sync and len(edits) <= _MOST_SEPARATE_EDITS
+    def _apply_edits(self, edits: list[PageFileEdit], reader: VersionReader) -> None:
+        transaction = self._transaction
+        is_separate = self._is_sync and len(edits) <= _MAX_SEPARATE_EDITS
         for edit in edits:
             if self._is_sync:
-                work.reason = f"Edited Page:{edit.page_id} in a synced folder" if apart else "Edited a synced folder"
+                transaction.reason = (
+                    f"Edited Page:{edit.page_id} in a synced folder" if is_separate else "Edited a synced folder"
+                )
             file, entry = edit.file, self._upload.manifest.files.get(self._tracked.get(edit.file.path, ""))
             if edit.is_stray or edit.page_id in self._directory.merged:  # the page may have been edited just now
-                work.end_change()
-            with self._reading(file):
+                transaction.end_change()
+            with self._reporting_errors(file):
                 if edit.record and (pushed := self._upload.last_pushed(edit.page_id)):
-                    sent = reader.read(pushed, file.path, edit.record)
+                    pushed_version = reader.read(pushed, file.path, edit.record)
                     edit.record = edit.record.model_copy(
-                        update={"content": sent.content, "properties": sent.properties}
+                        update={"content": pushed_version.content, "properties": pushed_version.properties}
                     )
-                update = PageUpdate(work, reader, edit)
+                update = PageUpdate(transaction, reader, edit)
                 page, changed = update.page, update.apply()
-                work.counts["updated" if changed else "unchanged"] += edit.page_id not in self._restored
+                transaction.counts["updated" if changed else "unchanged"] += edit.page_id not in self._restored
                 if edit.is_stray:
                     self._report.spent.append(file.path)
-                    work.end_change()
+                    transaction.end_change()
                     continue
                 revision = page.revision + changed
                 if changed and not (self._is_sync and file.path in self._tracked):
                     base = revision if update.as_written else edit.revision or 0
-                    work.remember(self._folder, file.path, file.hash, page.id, base)
+                    transaction.remember(self._folder, file.path, file.hash, page.id, base)
                 elif changed and update.as_written:
-                    work.remember(self._folder, _pushed(page.id), "", page.id, revision)
+                    transaction.remember(self._folder, _push_origin_name(page.id), "", page.id, revision)
                 # A title that was changed inside the file is yet to reach the file's name.
-                placed = entry if entry and not edit.moved_from else page
-                title = stem_of(file.path) if update.has_a_forgotten_name else placed.title
-                self._track(file, edit.page_id, title, placed.type, revision if update.as_written else None)
-                if apart or page.id != edit.page_id:
-                    work.end_change()
+                named_after = entry if entry and not edit.moved_from else page
+                title = stem_of(file.path) if update.has_a_forgotten_name else named_after.title
+                self._track(file, edit.page_id, title, named_after.type, revision if update.as_written else None)
+                if is_separate or page.id != edit.page_id:
+                    transaction.end_change()
 
-    def _take_root_files(self, atlas: LinkResolver, newcomers: list[NewPageFile]) -> None:
-        work, upload = self._work, self._upload
+    def _import_root_files(self, resolver: LinkResolver, new_pages: list[NewPageFile]) -> None:
+        transaction, upload = self._transaction, self._upload
         files = upload.manifest.files
         index = files.get("index") or FileEntry(path="index.md")
         if upload.index is not None and index.hash != upload.hashes[index.path]:
-            take_index(work, upload, upload.index, atlas, self._ids)
+            import_index(transaction, upload, upload.index, resolver, self._ids)
         if (registry := files.get("registry")) and upload.has_registry:
             self._report.files["registry"] = FileEntry(
                 path=registry.path, kind="registry", hash=upload.hashes[registry.path]
             )
         # An export's entities came with their pages, and an old registry must not bring back forgotten names.
-        mark = digest(*(one.model_dump_json() for one in upload.entities))
-        earlier = self._known.get(digest("entities"))
-        if upload.entities and not (earlier and not earlier.undone and earlier.content_hash == mark):
+        entities_hash = digest(*(entity.model_dump_json() for entity in upload.entities))
+        earlier = self._folder_origins.get(digest("entities"))
+        if upload.entities and not (earlier and not earlier.undone and earlier.content_hash == entities_hash):
             is_foreign = upload.flavour == "wiki-kb" and "registry" not in files
-            is_edited = upload.is_partial and not work.has_forgotten_since(upload.manifest.change_id)
-            pages = {entry.path: key for key, entry in atlas.files.items() if entry.kind == "page"}
-            fresh = {one.file.path for one in newcomers}
-            fresh |= {""} if len(newcomers) == len(upload.pages) and not upload.is_partial else set()
-            entities = [one for one in upload.entities if is_foreign or is_edited or (one.path or "") in fresh]
-            if take_entities(work, entities, pages):
-                work.remember(self._folder, "entities", mark)
+            is_edited = upload.is_partial and not transaction.has_forgotten_since(upload.manifest.change_id)
+            pages = {entry.path: key for key, entry in resolver.files.items() if entry.kind == "page"}
+            new_paths = {new_page.file.path for new_page in new_pages}
+            new_paths |= {""} if len(new_pages) == len(upload.pages) and not upload.is_partial else set()
+            entities = [
+                entity for entity in upload.entities if is_foreign or is_edited or (entity.path or "") in new_paths
+            ]
+            if import_entities(transaction, entities, pages):
+                transaction.remember(self._folder, "entities", entities_hash)
 
     def _delete_missing(self) -> None:
-        work, manifest = self._work, self._upload.manifest
-        heads = self._directory.pages
-        gone = sorted((self._upload.missing & heads.keys()) - set(self._page_ids.values()))
+        transaction, manifest = self._transaction, self._upload.manifest
+        pages = self._directory.pages
+        gone = sorted((self._upload.missing & pages.keys()) - set(self._page_ids.values()))
         is_confirmed = self._upload.push and self._upload.push.confirmed
         if not is_confirmed and is_mass_deletion(gone, manifest.files, manifest.deleted_at):
             self._report.notices.append(
@@ -277,31 +304,31 @@ class FolderImporter:
             return
         for page_id in gone:
             record = self._upload.record(page_id)
-            if record is None or record.revision != heads[page_id].revision:
+            if record is None or record.revision != pages[page_id].revision:
                 path = manifest.files[page_id].path
                 self._report.conflicts.append(f"{path}: it was deleted here but changed in the wiki, so it is back.")
                 continue
-            work.reason = f"Deleted Page:{page_id} in a synced folder"
-            work.change_set.editor(page_id).page.status = "deleted"
-            work.end_change()
-            work.counts["deleted"] += 1
+            transaction.reason = f"Deleted Page:{page_id} in a synced folder"
+            transaction.change_set.editor(page_id).page.status = "deleted"
+            transaction.end_change()
+            transaction.counts["deleted"] += 1
 
     def _correct_transcripts(self) -> None:
-        work, upload = self._work, self._upload
-        for path, one in upload.transcripts.items():
-            stored = work.session.get(Transcript, self._ids(one.id))
-            entry = upload.manifest.files.get(one.id)
+        transaction, upload = self._transaction, self._upload
+        for path, record in upload.transcripts.items():
+            stored = transaction.session.get(Transcript, self._ids(record.id))
+            entry = upload.manifest.files.get(record.id)
             if stored is None:
                 self._report.spent.append(path)
-            elif one.is_annotated:
+            elif record.is_annotated:
                 self._report.problems.append(
                     f"{path}: only the words of its messages can be edited. Move the rest out."
                 )
-            elif entry is None or entry.path == path or one.id in upload.missing:
+            elif entry is None or entry.path == path or record.id in upload.missing:
                 if entry and entry.hash != upload.hashes[path]:
-                    correct_transcript(work, stored, one)
-                placed = {"title": stored.label, "type": stored.status, "hash": upload.hashes[path]}
-                self._report.files[stored.id] = FileEntry(path=path, kind="transcript", **placed)
+                    correct_transcript(transaction, stored, record)
+                fields = {"title": stored.label, "type": stored.status, "hash": upload.hashes[path]}
+                self._report.files[stored.id] = FileEntry(path=path, kind="transcript", **fields)
             else:
                 self._report.sources[path] = RawFile(hash=upload.hashes[path], transcripts=[stored.id])
 
@@ -321,13 +348,13 @@ class FolderImporter:
             self._report.as_written[page_id] = as_written
 
     @contextmanager
-    def _reading(self, file: PageFile) -> Iterator[None]:
+    def _reporting_errors(self, file: PageFile) -> Iterator[None]:
         try:
             yield
         except UnreadableError as error:
             self._report.problems.append(f"{file.path}: {error}")
 
 
-def _pushed(page_id: str) -> str:
-    """Names a synced edit's origin. Under the file's path, it would make an older copy of the folder seem newer."""
+def _push_origin_name(page_id: str) -> str:
+    """The name of a synced edit's origin. The file's path would make an older copy of the folder seem newer."""
     return f"/pushed/{page_id}"

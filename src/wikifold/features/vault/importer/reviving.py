@@ -13,7 +13,7 @@ from wikifold.store.tables import Page
 from wikifold.wiki.pages.lookup import successor
 from wikifold.wiki.pages.status import former_status
 
-_PATHS_NAMED = 3
+_PATHS_SHOWN = 3
 
 
 def was_emptied(page: Page) -> bool:
@@ -21,32 +21,38 @@ def was_emptied(page: Page) -> bool:
     return page.status == "deleted" and not Document(page.content).facts()
 
 
-def revive_pages(work: ImportTransaction, files: Mapping[str, PageFile]) -> set[str]:
+def revive_pages(transaction: ImportTransaction, files: Mapping[str, PageFile]) -> set[str]:
     """Bring back the deleted ones among these pages, given by id with their files.
 
     Returns those that an undo has emptied, which only their files can fill again.
     """
-    query = select(Page).filter_by(wiki_id=work.wiki.id)
+    query = select(Page).filter_by(wiki_id=transaction.wiki.id)
     query = query.where((col(Page.status) == "deleted") | col(Page.merged_into).is_not(None))
     emptied, merged, erased = set(), [], []
-    for own in [page for ids in batches(files) for page in work.session.exec(query.where(col(Page.id).in_(ids)))]:
-        page = successor(work.session, own)
-        if page is not own:
-            merged.append(files[own.id].path)
-        if was_emptied(page) and work.has_forgotten_on(page.id, since=0):
-            erased.append(files[own.id].path)
-        elif was_emptied(page) and page is own:
+    for original in [
+        page for ids in batches(files) for page in transaction.session.exec(query.where(col(Page.id).in_(ids)))
+    ]:
+        page = successor(transaction.session, original)
+        if page is not original:
+            merged.append(files[original.id].path)
+        if was_emptied(page) and transaction.has_forgotten_on(page.id, since=0):
+            erased.append(files[original.id].path)
+        elif was_emptied(page) and page is original:
             emptied.add(page.id)
         elif page.status == "deleted":
-            work.change_set.editor(page.id).page.status = files[own.id].note.status or former_status(work.session, page)
-            work.revived.add(page.id)
-    work.flush()
-    note_files(work, merged, "had been merged into other pages, which hold their text. Undo the merge to part them")
-    note_files(work, erased, "had been forgotten on purpose, and stay so")
+            transaction.change_set.editor(page.id).page.status = files[original.id].note.status or former_status(
+                transaction.session, page
+            )
+            transaction.revived.add(page.id)
+    transaction.flush()
+    report_files(
+        transaction, merged, "had been merged into other pages, which hold their text. Undo the merge to part them"
+    )
+    report_files(transaction, erased, "had been forgotten on purpose, and stay so")
     return emptied
 
 
-def note_files(work: ImportTransaction, paths: list[str], what: str) -> None:
+def report_files(transaction: ImportTransaction, paths: list[str], predicate: str) -> None:
     if paths:
-        named = ", ".join(sorted(paths)[:_PATHS_NAMED]) + ", …" * (len(paths) > _PATHS_NAMED)
-        work.report.notices.append(f"The pages of {plural(len(paths), 'file')} ({named}) {what}.")
+        examples = ", ".join(sorted(paths)[:_PATHS_SHOWN]) + ", …" * (len(paths) > _PATHS_SHOWN)
+        transaction.report.notices.append(f"The pages of {plural(len(paths), 'file')} ({examples}) {predicate}.")

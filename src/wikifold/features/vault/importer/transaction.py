@@ -18,11 +18,13 @@ from wikifold.wiki.files.manifest import ImportReport
 from wikifold.wiki.history.log import OF_ITS_CHANGE
 from wikifold.wiki.pages.editor import PageEditor
 
-# The `folder` of origins that hold wherever an export lies: pages' records, by the page's id.
+# The `folder` of the origins of exported records. They are keyed by page id, so they hold wherever the export lies.
 EXPORTS = ""
 
 
-class FolderImportResult(NamedTuple):
+class FileOrigin(NamedTuple):
+    """A file's origin: what an earlier import made of it."""
+
     page_id: str
     content_hash: str
     revision: int
@@ -45,7 +47,7 @@ class ImportTransaction:
 
     @property
     def change_set(self) -> ChangeSet:
-        """That of the open change. Asking for it opens one, for the `reason` that is set."""
+        """The change set of the open change. If none is open, this opens one with the current `reason`."""
         if self._change_set is None:
             change = open_change(self.session, self.wiki, self.ctx.author, self.reason)
             self.report.change_ids.append(change.id)
@@ -53,12 +55,12 @@ class ImportTransaction:
         return self._change_set
 
     def flush(self) -> None:
-        """After transcripts have come or gone."""
+        """Flush the session and clear the transcript cache. Call it after transcripts were added or removed."""
         self.session.flush()
         self._transcripts = {}
 
     def end_change(self) -> None:
-        """Save the pages that it touched."""
+        """Close the open change, if there is one, and save the pages that it touched."""
         if (change_set := self._change_set) is None:
             return
         # A summary spells out the titles of the pages that it links by id, so those must be stored before it is made.
@@ -95,7 +97,7 @@ class ImportTransaction:
         return self.wiki.last_forgetting > (number or 0)
 
     def add_aliases(self, editor: PageEditor, names: Iterable[str]) -> None:
-        """A new page has none yet, so the search for each is spared."""
+        """Add aliases to a page. A new page has none yet, so duplicates need not be looked up."""
         page = editor.page
         for key, name in {name_key(name): name for name in names}.items():
             if editor.is_new:
@@ -106,7 +108,7 @@ class ImportTransaction:
                 editor.add_alias(name)
 
     def remove_aliases(self, editor: PageEditor, keys: Collection[str]) -> None:
-        """They are cut loose and not deleted, for undo. An entity keeps its own name, though the page loses it."""
+        """Detach aliases from a page. They are not deleted, for undo, and an entity keeps its own name."""
         for alias in self.session.scalars(select(Alias).filter_by(page_id=editor.page.id)).all() if keys else ():
             if alias.key in keys:
                 entity = self.session.get(Entity, alias.entity_id) if alias.entity_id else None
@@ -132,29 +134,30 @@ class ImportTransaction:
         revision: int = 0,
         as_of: datetime | None = None,
     ) -> None:
-        place = {
+        """Record a file's origin, which is stored when the change ends."""
+        key = {
             "wiki_id": self.wiki.id,
             "folder": folder,
             "file": digest(file),
             "change": self.change_set.change.number,
         }
         self._origins.append(
-            place | {"page_id": page_id, "content_hash": content_hash, "revision": revision, "as_of": as_of}
+            key | {"page_id": page_id, "content_hash": content_hash, "revision": revision, "as_of": as_of}
         )
 
-    def move_origins(self, former: dict[str, str], present: dict[str, str]) -> None:
-        self.session.connection().execute(update(Origin).filter_by(wiki_id=self.wiki.id, **former).values(present))
+    def move_origins(self, old: dict[str, str], new: dict[str, str]) -> None:
+        self.session.connection().execute(update(Origin).filter_by(wiki_id=self.wiki.id, **old).values(new))
 
-    def origins(self) -> dict[str, dict[str, FolderImportResult]]:
-        """By folder and by the hash of each file's name: its last import that stands, or else one that was undone."""
+    def origins(self) -> dict[str, dict[str, FileOrigin]]:
+        """Each file's last import that stands, or else an undone one, by folder and by the hash of its name."""
         of_its_change = (col(Change.wiki_id) == Origin.wiki_id) & (col(Change.number) == Origin.change)
         query = select(Origin, col(Change.undone_by)).join(Change, of_its_change)
         query = query.where(col(Origin.wiki_id) == self.wiki.id).order_by(col(Origin.change))
-        found: dict[str, dict[str, FolderImportResult]] = {}
+        origins: dict[str, dict[str, FileOrigin]] = {}
         for row in self.session.connection().execute(query):
-            files = found.setdefault(row.folder, {})
+            files = origins.setdefault(row.folder, {})
             if not row.undone_by or row.file not in files:
-                files[row.file] = FolderImportResult(
+                files[row.file] = FileOrigin(
                     row.page_id, row.content_hash, row.revision, row.as_of, bool(row.undone_by)
                 )
-        return found
+        return origins

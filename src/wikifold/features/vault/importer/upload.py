@@ -57,7 +57,7 @@ class PageFile:
 
 
 class Upload:
-    """What cannot be read is noted in `problems`, and the rest goes on."""
+    """The files of an uploaded zip, by kind. What cannot be read is noted in `problems` and skipped."""
 
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self.problems: list[str] = []
@@ -65,11 +65,11 @@ class Upload:
         self.hashes: dict[str, str] = {}
         self._archive = archive
         self._members = _without_outer_folder(self._safe_members())
-        self.push = self._model(PUSH, Push)
-        self.manifest = self._model(MANIFEST, FolderManifest) or FolderManifest()
+        self.push = self._read_model(PUSH, Push)
+        self.manifest = self._read_model(MANIFEST, FolderManifest) or FolderManifest()
         if self.push and self.problems:
             raise InvalidInputError(self.problems[0])
-        self.wiki = self._model(WIKI_RECORD, WikiRecord)
+        self.wiki = self._read_model(WIKI_RECORD, WikiRecord)
         self.keys = {entry.path: key for key, entry in self.manifest.files.items()}
         self.flavour: Flavour = self.manifest.flavour if self.manifest.wiki_id else flavours.flavour_of(self._members)
         self.pages: list[PageFile] = []
@@ -78,7 +78,7 @@ class Upload:
         self.index: str | None = None
         self.entities: list[RegistryEntry] = []
         self.has_registry = False
-        self._sort_files()
+        self._classify_files()
 
     @property
     def is_partial(self) -> bool:
@@ -86,18 +86,18 @@ class Upload:
 
     @cached_property
     def missing(self) -> set[str]:
-        """The entries whose files have gone."""
+        """The keys of the manifest's entries whose files have gone."""
         if self.push:
             return self.manifest.files.keys() & self.push.missing
         return {key for path, key in self.keys.items() if path not in self._members}
 
     def record(self, page_id: str) -> PageRecord | None:
-        record = self._model(record_path(page_id), PageRecord)
+        record = self._read_model(record_path(page_id), PageRecord)
         return record if record and record.id == page_id else None
 
     def last_pushed(self, page_id: str) -> NoteFile | None:
         path = pushed_path(page_id)
-        return read_note(redact(text)) if path in self._members and (text := self._text(path)) else None
+        return read_note(redact(text)) if path in self._members and (text := self._read_text(path)) else None
 
     def open(self, path: str) -> IO[bytes]:
         return self._archive.open(self._members[path])
@@ -115,91 +115,93 @@ class Upload:
                 members["/".join(parts)] = member
         return members
 
-    def _sort_files(self) -> None:
+    def _classify_files(self) -> None:
         settings = self._read(flavours.TEMPLATE_SETTINGS, bytes) if flavours.TEMPLATE_SETTINGS in self._members else b""
         templates = flavours.template_folder(settings or b"")
         has_raw = self.flavour != "markdown" or bool(self.manifest.wiki_id)
-        raw, attachments = 0, 0
-        # Of namesakes the oldest answers to the title, and for Obsidian that is the one nearest the top.
+        source_count, attachments = 0, 0
+        # A shared title leads to the oldest page, and in Obsidian to the file nearest the top, so that comes first.
         for path in sorted(self._members, key=lambda path: (path.count("/"), path)):
             entry = self.manifest.files.get(self.keys.get(path, ""))
             kind = entry.kind if entry else None
-            if path.startswith(".") or flavours.is_passed_over(path) or kind in ("log", "graph"):
+            if path.startswith(".") or flavours.is_ignored(path) or kind in ("log", "graph"):
                 continue
             if kind is None and (notice := flavours.conflict_notice(path)):
                 self.notices.append(notice)
             elif kind == "index" or (path == "index.md" and self.flavour == "wikifold"):
-                self.index = self._text(path)
+                self.index = self._read_text(path)
             elif kind == "registry" or (path == REGISTRY and self.flavour in ("wiki-kb", "wikifold")):
                 self._add_entities(path)
             elif kind == "transcript" or (kind is None and has_raw and path.lower().startswith(RAW)):
-                raw += not self._add_raw(path)
+                source_count += not self._add_raw(path)
             elif entry and entry.rendered and self._read(path, file_hash, _PAGE_BYTES) == entry.rendered:
-                # Just as it was written, so it is read only if its record can't be.
-                self.pages.append(PageFile(path, entry.rendered, partial(self._own_note, path)))
+                # The file is just as Wikifold wrote it, so it is read only if its record can't be.
+                self.pages.append(PageFile(path, entry.rendered, partial(self._read_generated_note, path)))
             elif kind == "page" or flavours.is_page(path, self.flavour, templates):
                 self._add_page(path)
             else:
                 attachments += not flavours.is_markdown(path) and not path.endswith(".json")
-        if raw and not self.push:
-            self.notices.append(f"{RAW} has {plural(raw, 'file')} of source material. `wikifold add` can file them.")
+        if source_count and not self.push:
+            self.notices.append(
+                f"{RAW} has {plural(source_count, 'file')} of source material. `wikifold add` can file them."
+            )
         if attachments:
             self.notices.append(f"Left out {plural(attachments, 'file')}, such as images, that are not Markdown.")
 
     def _add_page(self, path: str) -> None:
         # A transcript that has been moved out of `raw/` must still be one, or forgetting would pass it by.
-        text = self._read(path, lambda data: None if _is_transcript(data) else self._decoded(path, data), _PAGE_BYTES)
+        text = self._read(path, lambda data: None if _is_transcript(data) else self._decode(path, data), _PAGE_BYTES)
         if text is None:
             if path in self.hashes and self._read(path, _is_transcript):
                 self._add_raw(path)
             return
-        safe = redact(text)
-        note = read_note(safe)
-        if note.mended and "\n<<<<<<< " in text and "\n>>>>>>> " in text:  # its id and revision can't be told
+        redacted = redact(text)
+        note = read_note(redacted)
+        if note.invalid_keys and "\n<<<<<<< " in text and "\n>>>>>>> " in text:  # its id and revision can't be told
             self.problems.append(f"{path}: it has git's conflict markers, so it was left out. Resolve the conflict.")
             return
-        if safe != text:
-            note.mended = read_note(text).mended  # a marker is no fault of the file's
-            if (secrets := count_redactions(safe) - count_redactions(text)) > 0:
+        if redacted != text:
+            note.invalid_keys = read_note(text).invalid_keys  # a redaction marker must not count as invalid YAML
+            if (secrets := count_redactions(redacted) - count_redactions(text)) > 0:
                 self.notices.append(f"{path}: {plural(secrets, 'secret')} did not go into the wiki.")
-        if note.mended:
-            keys = shorten(", ".join(note.mended), 100)
+        if note.invalid_keys:
+            keys = shorten(", ".join(note.invalid_keys), 100)
             self.notices.append(f"{path}: its front matter is not valid YAML ({keys}), so that was taken as text.")
         self.pages.append(PageFile(path, self.hashes[path], lambda: note))
 
-    def _own_note(self, path: str) -> NoteFile:
-        return read_note(redact(self._read(path, _own_text) or ""))
+    def _read_generated_note(self, path: str) -> NoteFile:
+        return read_note(redact(self._read(path, _decode_generated) or ""))
 
     def _add_raw(self, path: str) -> bool:
-        """False if it is not a transcript that Wikifold wrote."""
+        """Add a file as a transcript or as source material. Returns whether it is a transcript that Wikifold wrote."""
         is_own = False
         with suppress(*READ_ERRORS), self.open(path) as data:
             is_own = _is_transcript(data.read(_OPENING_BYTES))
         if is_own:
-            record = self._read(path, lambda data: read_transcript(_own_text(data)), _TRANSCRIPT_BYTES)
+            record = self._read(path, lambda data: read_transcript(_decode_generated(data)), _TRANSCRIPT_BYTES)
             self.transcripts |= {path: record} if record else {}
             return True
         self.sources.append(path)
         return False
 
     def _add_entities(self, path: str) -> None:
-        found = self._read(path, lambda data: read_registry(self._decoded(path, data)))
-        entities, faulty = found or ([], 0)
-        self.has_registry = found is not None
+        registry = self._read(path, lambda data: read_registry(self._decode(path, data)))
+        entities, invalid = registry or ([], 0)
+        self.has_registry = registry is not None
         self.entities += entities
-        if faulty:
-            self.problems.append(f"{path}: {faulty:,} of its entities have no name, or one that is too long.")
+        if invalid:
+            self.problems.append(f"{path}: {invalid:,} of its entities have no name, or one that is too long.")
 
-    def _text(self, path: str) -> str | None:
-        return self._read(path, partial(self._decoded, path), _PAGE_BYTES)
+    def _read_text(self, path: str) -> str | None:
+        return self._read(path, partial(self._decode, path), _PAGE_BYTES)
 
-    def _decoded(self, path: str, data: bytes) -> str:
+    def _decode(self, path: str, data: bytes) -> str:
         text, encoding = read_text(data)
         if guess := describe_guess(encoding):
             self.notices.append(f"{path}: {guess}")
         return storable(text)
 
-    def _model(self, path: str, model: type[_Model]) -> _Model | None:
+    def _read_model(self, path: str, model: type[_Model]) -> _Model | None:
         return self._read(path, model.model_validate_json) if path in self._members else None
 
     def _read(self, path: str, read: Callable[[bytes], _Read], limit: int = limits.RECORD_CHARACTERS) -> _Read | None:
@@ -231,19 +233,19 @@ def opened(data: IO[bytes]) -> Iterator[Upload]:
         yield Upload(archive)
 
 
-def _own_text(data: bytes) -> str:
-    """A file that Wikifold wrote. A message in it may hold control characters, which would pass for binary data."""
+def _decode_generated(data: bytes) -> str:
+    """Decode a file that Wikifold wrote. Its messages may hold control characters, which would pass for binary."""
     stream = decoded(io.BytesIO(data), code_pages=False, may_be_binary=False)
     return storable(intact(stream.read(), stream.encoding))
 
 
 def _is_transcript(data: bytes) -> bool:
-    """Even if it has been saved again as UTF-16."""
+    """Whether a file is an exported transcript, even if it has been saved again as UTF-16."""
     return is_transcript_file(data[:_OPENING_BYTES].replace(b"\x00", b"").lstrip(b"\xff\xfe"))
 
 
 def _name_of(member: zipfile.ZipInfo) -> str:
-    """macOS and Linux write UTF-8 without setting the flag that says so."""
+    """A zip member's name. macOS and Linux write UTF-8 without setting the flag that says so."""
     try:
         return member.filename if member.flag_bits & 0x800 else member.filename.encode("cp437").decode()
     except UnicodeError:
