@@ -1,1 +1,1 @@
-"""Importing: from the files that people have to the conversations in them."""
+"""Reads conversations from people's files: chat exports, session logs, captions and plain text."""

@@ -29,15 +29,15 @@ class ImportFilter:
     zone: tzinfo = field(default_factory=zone_named)  # the wiki's, for times that have none
 
     def wants(self, conversation: Conversation) -> bool:
-        """An old conversation that went on after `since` is wanted, and so is one with no date."""
+        """Whether a conversation passes. An old one that went on after `since` does, and so does one with no date."""
         if self.title and name_key(self.title) not in name_key(conversation.title or ""):
             return False
-        ended = self.since and _last_spoken(conversation, self.zone)
+        ended = self.since and _last_message_time(conversation, self.zone)
         return not (self.since and ended) or ended >= localize(self.since, self.zone)
 
 
-def _last_spoken(conversation: Conversation, zone: tzinfo) -> datetime | None:
-    times = filter(None, [conversation.occurred_at, *[one.at for one in conversation.messages]])
+def _last_message_time(conversation: Conversation, zone: tzinfo) -> datetime | None:
+    times = filter(None, [conversation.occurred_at, *[message.at for message in conversation.messages]])
     return max((at if at.tzinfo else localize(at, zone) for at in times), default=None)
 
 
@@ -73,12 +73,12 @@ class ImportQueue:
     def skipped(self) -> int:
         return self.filtered + sum(problem.skipped for problem in self.problems)
 
-    def gather(self, found: Iterable[Conversation | ReadProblem]) -> None:
-        for one in found:
-            if isinstance(one, ReadProblem):
-                self.problems.append(one)
-            elif self._selection.wants(one):
-                self._add(one)
+    def gather(self, results: Iterable[Conversation | ReadProblem]) -> None:
+        for result in results:
+            if isinstance(result, ReadProblem):
+                self.problems.append(result)
+            elif self._selection.wants(result):
+                self._add(result)
             else:
                 self.filtered += 1
 
@@ -90,7 +90,7 @@ class ImportQueue:
         return (body for (body,) in self._database.execute("SELECT body FROM queue"))
 
     def batches(self) -> Iterator[list[bytes]]:
-        """Oldest first; and of two copies of one conversation, the later last, so that it is the one that stands."""
+        """The conversations as JSON, oldest first. Of two copies of one, the later comes last, so that it stands."""
         batch: list[bytes] = []
         size = 0
         for row in self._database.execute("SELECT rowid FROM queue ORDER BY began, ended, rowid"):
@@ -117,7 +117,7 @@ class ImportQueue:
             self.problems.append(ReadProblem(label(conversation), reason))
             return
         began = conversation.occurred_at and localize(conversation.occurred_at, self.zone)
-        ended = _last_spoken(conversation, self.zone)
+        ended = _last_message_time(conversation, self.zone)
         times = (began.timestamp() if began else self._began, ended.timestamp() if ended else self._began)
         self._database.execute(
             "INSERT INTO queue VALUES (?, ?, ?, ?, ?)", (*times, tokens_in(conversation), provenance, body)

@@ -1,4 +1,4 @@
-"""The count that closes an import."""
+"""The counts shown at the end of an import."""
 
 from collections import Counter
 
@@ -6,7 +6,7 @@ _OUTCOMES = ("new", "extended", "edited", "unchanged", "skipped")
 
 
 def closing_counts(arrivals: Counter[str], left_out: int) -> dict[str, int]:
-    """What the service said of those it was sent, and how many were never sent."""
+    """The count of each outcome: the service's for the conversations sent, with those never sent as skipped."""
     total = arrivals + Counter(skipped=left_out)
     return {outcome: total[outcome] for outcome in _OUTCOMES}
 

@@ -1,4 +1,4 @@
-"""From a file, folder, zip or stream to its conversations. Nothing here raises over what a file holds."""
+"""Reads the conversations in a file, folder, zip or stream. Bad content is reported as a problem, never raised."""
 
 import shutil
 import tempfile
@@ -38,10 +38,10 @@ def read_path(path: Path, only: Collection[str] | None = None) -> Iterator[Found
         if path.is_dir():
             folder, problems = folders.from_disk(path)
             yield from problems
-            found = _read_folder(
+            results = _read_folder(
                 (file for file in folder.walk() if only is None or file.where in only), str(path), None
             )
-            yield from _or_else(found, str(path)) if only is None else found
+            yield from _or_empty_notice(results, str(path)) if only is None else results
         elif path.is_file():
             yield from _read_file(folders.file_on_disk(path), None)
         else:
@@ -52,7 +52,7 @@ def read_path(path: Path, only: Collection[str] | None = None) -> Iterator[Found
 
 
 def read_stream(data: IO[bytes], name: str, where: str) -> Iterator[Found]:
-    """The same for standard input or an upload. Its name may give a title or a date, and is never opened."""
+    """Every conversation in standard input or an upload. `name` may give a title or a date, and is never opened."""
     with tempfile.TemporaryFile() as copy:
         if not (data.seekable() and data.tell() == 0):
             shutil.copyfileobj(data, copy)
@@ -60,29 +60,29 @@ def read_stream(data: IO[bytes], name: str, where: str) -> Iterator[Found]:
         yield from _read_file(Folder().add(where, name, lambda: archives.borrow(data), named=True), None)
 
 
-def _read_folder(files: Iterable[File], where: str, allowance: archives.UnpackBudget | None) -> Iterator[Found]:
-    passed_over = []
+def _read_folder(files: Iterable[File], where: str, budget: archives.UnpackBudget | None) -> Iterator[Found]:
+    skipped = []
     for file in files:
-        if file.taken or any(one.is_companion(file) for one in FORMATS):
+        if file.taken or any(file_format.is_companion(file) for file_format in FORMATS):
             continue
         try:
-            yield from _read_file(file, allowance)
+            yield from _read_file(file, budget)
         except (NotTextError, _NoFormatError):
-            passed_over.append(file.name)
-    if passed_over:
-        names = ", ".join(passed_over[:_NAMES_SHOWN]) + (", …" if len(passed_over) > _NAMES_SHOWN else "")
-        reason = f"passed over {plural(len(passed_over), 'other file')} ({names}). Name a text file to add it."
+            skipped.append(file.name)
+    if skipped:
+        names = ", ".join(skipped[:_NAMES_SHOWN]) + (", …" if len(skipped) > _NAMES_SHOWN else "")
+        reason = f"passed over {plural(len(skipped), 'other file')} ({names}). Name a text file to add it."
         yield ReadProblem(where, reason, notice=True, skipped=0)
 
 
-def _read_file(file: File, allowance: archives.UnpackBudget | None) -> Iterator[Found]:
+def _read_file(file: File, budget: archives.UnpackBudget | None) -> Iterator[Found]:
     try:
         if packing := archives.packing_of(file):
-            with archives.unpack(file, packing, allowance) as (inside, allowance):
-                if isinstance(inside, Folder):
-                    yield from _or_else(_read_folder(inside.walk(), file.where, allowance), file.where)
+            with archives.unpack(file, packing, budget) as (unpacked, budget):
+                if isinstance(unpacked, Folder):
+                    yield from _or_empty_notice(_read_folder(unpacked.walk(), file.where, budget), file.where)
                 else:
-                    yield from _read_file(inside, allowance)
+                    yield from _read_file(unpacked, budget)
         else:
             with open_source(file) as source:
                 yield from _read_source(source)
@@ -96,32 +96,34 @@ def _read_file(file: File, allowance: archives.UnpackBudget | None) -> Iterator[
 
 def _read_source(source: SourceFile) -> Iterator[Found]:
     file = source.file
-    reader = None if source.is_empty else next((one for one in FORMATS if one.recognises(source)), None)
-    if reader is None:
-        yield from _unrecognised(source)
+    file_format = (
+        None if source.is_empty else next((candidate for candidate in FORMATS if candidate.recognises(source)), None)
+    )
+    if file_format is None:
+        yield from _report_unrecognised(source)
         return
     kept = blank = reported = 0
-    for number, (draft, file_key) in enumerate(with_file_keys(reader.read(source), file), start=1):
-        found = draft if isinstance(draft, ReadProblem) else _finish(draft, source, number, file_key)
-        if found is None:
+    for number, (draft, file_key) in enumerate(with_file_keys(file_format.read(source), file), start=1):
+        result = draft if isinstance(draft, ReadProblem) else _validate_draft(draft, source, number, file_key)
+        if result is None:
             blank += 1
-        elif isinstance(found, ReadProblem):
+        elif isinstance(result, ReadProblem):
             reported += 1
             if reported <= limits.FAULTS_PER_FILE:
-                yield found
+                yield result
         else:
             kept += 1
-            yield found
+            yield result
     if (unlisted := reported - limits.FAULTS_PER_FILE) > 0:
         yield ReadProblem(file.where, f"{unlisted:,} more could not be read.", skipped=unlisted)
-    for damage in source.problems:
-        if reader.is_log and kept:
-            damage = ReadProblem(file.where, f"left out a line: {damage.reason}", notice=True, skipped=0)
-        yield damage
+    for problem in source.problems:
+        if file_format.is_log and kept:
+            problem = ReadProblem(file.where, f"left out a line: {problem.reason}", notice=True, skipped=0)
+        yield problem
     if kept and (reason := describe_guess(source.encoding)):
         yield ReadProblem(file.where, reason, notice=True, skipped=0)
     if not (kept or reported):
-        reason = f"recognised as {reader.name}, but it has no messages."
+        reason = f"recognised as {file_format.name}, but it has no messages."
         yield ReadProblem(file.where, reason, notice=True, skipped=max(blank, 1))
     elif blank:
         yield ReadProblem(
@@ -129,7 +131,7 @@ def _read_source(source: SourceFile) -> Iterator[Found]:
         )
 
 
-def _unrecognised(source: SourceFile) -> Iterator[ReadProblem]:
+def _report_unrecognised(source: SourceFile) -> Iterator[ReadProblem]:
     file = source.file
     if not (source.is_json or source.is_empty):
         raise _NoFormatError("it is in no format that Wikifold reads.")
@@ -148,29 +150,31 @@ def _unrecognised(source: SourceFile) -> Iterator[ReadProblem]:
         yield ReadProblem(file.where, reason, notice=not file.named)
 
 
-def _finish(draft: DraftConversation, source: SourceFile, number: int, file_key: str | None) -> Found | None:
-    written = [one["content"] for one in draft.turns]
-    public = [public_text(one["role"], one["content"]) for one in draft.turns]  # the rest never leaves this machine
-    turns = [one | {"content": text} for one, text in zip(draft.turns, public, strict=True) if text.strip()]
+def _validate_draft(draft: DraftConversation, source: SourceFile, number: int, file_key: str | None) -> Found | None:
+    written = [turn["content"] for turn in draft.turns]
+    public = [public_text(turn["role"], turn["content"]) for turn in draft.turns]  # the rest never leaves this machine
+    turns = [turn | {"content": text} for turn, text in zip(draft.turns, public, strict=True) if text.strip()]
     if not turns:
         return None
-    occurred_at = draft.occurred_at or next((one["at"] for one in turns if one["at"]), None)
+    occurred_at = draft.occurred_at or next((turn["at"] for turn in turns if turn["at"]), None)
     title = public_title(draft.title, written, public)
     try:
         conversation = Conversation.model_validate(
             {"title": title, "external_id": draft.external_id, "occurred_at": occurred_at, "messages": turns}
         )
     except ValidationError as error:
-        named = f" ({shorten(storable(title), 60)})" if title else ""
-        return ReadProblem(source.file.where, f"conversation {number}{named}: {InvalidInputError.of(error.errors())}")
+        title_suffix = f" ({shorten(storable(title), 60)})" if title else ""
+        return ReadProblem(
+            source.file.where, f"conversation {number}{title_suffix}: {InvalidInputError.of(error.errors())}"
+        )
     conversation.provenance = provenance_of(turns, draft.abandoned, source, file_key)
     return conversation
 
 
-def _or_else(found: Iterator[Found], where: str) -> Iterator[Found]:
-    """Says so when a folder or zip gave nothing at all."""
-    if (first := next(found, None)) is None:
+def _or_empty_notice(results: Iterator[Found], where: str) -> Iterator[Found]:
+    """The results of a folder or zip, or a notice if there are none."""
+    if (first := next(results, None)) is None:
         yield ReadProblem(where, "it holds no conversations.", notice=True, skipped=0)
     else:
         yield first
-        yield from found
+        yield from results

@@ -1,6 +1,6 @@
 """The records of a JSON or JSON Lines file, one at a time, going on after a damaged one.
 
-The standard decoder is run over a moving window. Streaming parsers such as ijson stop for good at the first fault,
+The standard decoder is run over a moving window. Streaming parsers such as ijson stop for good at the first error,
 and chat logs have them: a line cut off by a crash, half a character, a raw line break in a string.
 """
 
@@ -41,12 +41,15 @@ _NEXT_OBJECT = re.compile(r"(?<=[\n}])\{")
 
 
 @dataclass(frozen=True)
-class Damage:
+class JsonError:
     reason: str
 
 
 def looks_like_json(opening: str, *, named_as_json: bool) -> bool:
-    """Even if it is damaged, since that must be reported and not filed as prose. Prose can open with a bracket too."""
+    """Whether a text opens as JSON, even damaged JSON, which must be reported and not filed as prose.
+
+    Prose can open with a bracket too.
+    """
     before = (_GAP if named_as_json else _PREAMBLE).match(opening)
     rest = opening[before.end() if before else 0 :]
     return bool(_OPENS_AS_JSON.match(rest)) or (named_as_json and rest[:1] in ("", "{"))
@@ -56,106 +59,112 @@ class JsonStream:
     def __init__(self, text: IO[str], encoding: str = "utf-8") -> None:
         self._text, self._encoding = text, encoding
         self._window = ""
-        self._place = 0
+        self._position = 0
         self._ended = False
         self._characters_dropped = self._lines_dropped = 0
 
     @property
     def characters_read(self) -> int:
-        return self._characters_dropped + self._place
+        return self._characters_dropped + self._position
 
-    def __iter__(self) -> Iterator[Any | Damage]:
+    def __iter__(self) -> Iterator[Any | JsonError]:
         """The entries of a top-level list, or else each top-level value."""
-        while self._next_character() and (wrapper := _WRAPPER.match(self._window, self._place)):
-            self._place = wrapper.end()
+        while self._next_character() and (wrapper := _WRAPPER.match(self._window, self._position)):
+            self._position = wrapper.end()
             yield from self._entries()
             self._skip_to(_NEXT_OBJECT)  # past the wrapper's other keys, to the next export if several were joined
-        if self._next_character() == "[" and not _LINES_OF_LISTS.match(self._window, self._place):
-            self._place += 1
+        if self._next_character() == "[" and not _LINES_OF_LISTS.match(self._window, self._position):
+            self._position += 1
             yield from self._entries()
         while self._next_character():
             value = self._decode()
-            if isinstance(value, Damage):
-                self._place += 1
+            if isinstance(value, JsonError):
+                self._position += 1
                 self._skip_to(_NEXT_LINE)
             yield value
 
-    def _entries(self) -> Iterator[Any | Damage]:
+    def _entries(self) -> Iterator[Any | JsonError]:
         while (character := self._next_character()) != "]":
             if not character:
-                yield Damage("not valid JSON: the file ends before its list does, so it may have been cut off.")
+                yield JsonError("not valid JSON: the file ends before its list does, so it may have been cut off.")
                 return
             value = self._decode()
-            if isinstance(value, Damage) and not self._skip_to_next_entry():
-                yield Damage(f"{value.reason} Nothing after it could be read.")
+            if isinstance(value, JsonError) and not self._skip_to_next_entry():
+                yield JsonError(f"{value.reason} Nothing after it could be read.")
                 return
             yield value
-        self._place += 1
+        self._position += 1
 
     def _skip_to_next_entry(self) -> bool:
-        """Entries of one list open with the same keys, which is how the next is found when brackets don't pair."""
-        keys = _FIRST_KEYS.match(self._window, self._place, self._place + _LOOKAHEAD)
-        self._place += 1
+        """Skip a damaged entry. Brackets may not pair, so the next is found by its opening with the same keys."""
+        keys = _FIRST_KEYS.match(self._window, self._position, self._position + _LOOKAHEAD)
+        self._position += 1
         if not keys:
             return self._skip_to(re.compile(r"(?!)"))
         second = rf"\s*+{_SCALAR}\s*+,\s*+{re.escape(keys[2])}" if keys[2] else ""
         return self._skip_to(re.compile(rf"\{{\s*+{re.escape(keys[1])}\s*+:{second}"))
 
-    def _decode(self) -> Any | Damage:
-        """The value that starts here. After damage, the place is still its start."""
+    def _decode(self) -> Any | JsonError:
+        """The value that starts here. After damage, the position is still its start."""
         while True:
             try:
-                value, end = _DECODER.raw_decode(self._window, self._place)
+                value, end = _DECODER.raw_decode(self._window, self._position)
                 if damage := self._bad_byte_before(end):
                     return damage
-                self._place = end
+                self._position = end
                 return value
             except json.JSONDecodeError as error:
                 ran_out = error.msg.startswith("Unterminated") or error.pos > len(self._window) - 16
                 if self._ended or not ran_out:
                     cause = error.msg.removesuffix(" at").removesuffix(" starting")
-                    invalid = Damage(f"not valid JSON at line {self._line(error.pos):,}: {cause}.")
+                    invalid = JsonError(f"not valid JSON at line {self._line_number(error.pos):,}: {cause}.")
                     return self._bad_byte_before(error.pos + 1) or invalid
             except RecursionError:
-                return Damage(f"the JSON at line {self._line(self._place):,} is nested too deeply (1,000 levels).")
+                return JsonError(
+                    f"the JSON at line {self._line_number(self._position):,} is nested too deeply (1,000 levels)."
+                )
             except ValueError:
-                return Damage(f"the JSON at line {self._line(self._place):,} has a number that is too long.")
-            held = len(self._window) - self._place
-            if held >= limits.RECORD_CHARACTERS:
+                return JsonError(
+                    f"the JSON at line {self._line_number(self._position):,} has a number that is too long."
+                )
+            buffered = len(self._window) - self._position
+            if buffered >= limits.RECORD_CHARACTERS:
                 limit = limits.RECORD_CHARACTERS // 2**20
-                return Damage(f"the entry at line {self._line(self._place):,} is over the limit of {limit} MiB.")
+                return JsonError(
+                    f"the entry at line {self._line_number(self._position):,} is over the limit of {limit} MiB."
+                )
             # Growing by multiples keeps the repeated attempts linear.
-            self._read(min(max(held * 3, _CHUNK), limits.RECORD_CHARACTERS - held))
+            self._read_more(min(max(buffered * 3, _CHUNK), limits.RECORD_CHARACTERS - buffered))
 
-    def _bad_byte_before(self, end: int) -> Damage | None:
-        place = self._window.find(BAD_BYTE, self._place, end)
-        return Damage(describe_bad_byte(self._line(place), self._encoding)) if place >= 0 else None
+    def _bad_byte_before(self, end: int) -> JsonError | None:
+        position = self._window.find(BAD_BYTE, self._position, end)
+        return JsonError(describe_bad_byte(self._line_number(position), self._encoding)) if position >= 0 else None
 
     def _next_character(self) -> str:
         start = self.characters_read
         while self.characters_read - start < limits.RECORD_CHARACTERS:
-            if gap := _GAP.match(self._window, self._place):
-                self._place = gap.end()
-            if self._ended or len(self._window) - self._place > _LOOKAHEAD:
-                return self._window[self._place : self._place + 1]
-            self._read(_CHUNK)
+            if gap := _GAP.match(self._window, self._position):
+                self._position = gap.end()
+            if self._ended or len(self._window) - self._position > _LOOKAHEAD:
+                return self._window[self._position : self._position + 1]
+            self._read_more(_CHUNK)
         raise UnreadableError(f"it has over {limits.RECORD_CHARACTERS // 2**20} MiB of blank space in a row.")
 
     def _skip_to(self, pattern: re.Pattern[str]) -> bool:
-        while not (found := pattern.search(self._window, self._place)):
+        while not (match := pattern.search(self._window, self._position)):
             if self._ended:
-                self._place = len(self._window)
+                self._position = len(self._window)
                 return False
-            self._place = max(self._place, len(self._window) - _LOOKAHEAD)
-            self._read(_CHUNK)
-        self._place = found.start()
+            self._position = max(self._position, len(self._window) - _LOOKAHEAD)
+            self._read_more(_CHUNK)
+        self._position = match.start()
         return True
 
-    def _read(self, characters: int) -> None:
+    def _read_more(self, characters: int) -> None:
         more = self._text.read(characters)
-        self._lines_dropped += self._window.count("\n", 0, self._place)
-        self._characters_dropped += self._place
-        self._window, self._place, self._ended = self._window[self._place :] + more, 0, len(more) < characters
+        self._lines_dropped += self._window.count("\n", 0, self._position)
+        self._characters_dropped += self._position
+        self._window, self._position, self._ended = self._window[self._position :] + more, 0, len(more) < characters
 
-    def _line(self, place: int) -> int:
-        return self._lines_dropped + self._window.count("\n", 0, place) + 1
+    def _line_number(self, position: int) -> int:
+        return self._lines_dropped + self._window.count("\n", 0, position) + 1

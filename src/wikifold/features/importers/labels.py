@@ -36,16 +36,16 @@ _PREAMBLE_CHARACTERS = 3_000
 _LABEL_CHARACTERS = 160
 
 
-def _words(text: str) -> frozenset[str]:
+def _word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_LONGEST = 60
-_MOST_WORDS = 6
+_MAX_NAME_CHARACTERS = 60
+_MAX_NAME_WORDS = 6
 _ASIDE = re.compile(r"[(\[].*[)\]]$")  # (she/her), [Acme]
 _PERSONS_NAME = re.compile(r"[^\W\d][\w .,'’&@/-]*")
-_PARTICLES = _words("""van von der den de del della di da dos du la le bin ibn al el of the and &""")
-_NOT_PEOPLE = _words(
+_PARTICLES = _word_set("""van von der den de del della di da dos du la le bin ibn al el of the and &""")
+_NOT_PEOPLE = _word_set(
     """abstract action agenda args attendees author background bcc caution cc cons conclusion context created date
     decision decisions default description details duration edit e.g. error example examples exported fix fixme
     format from goal hint http https id important info input ingredients issue items key link links location
@@ -61,18 +61,18 @@ def bare_name(label: str) -> str:
 
 
 def is_name(label: str) -> bool:
-    """Whether this could be a person's name. Only its place in the file can confirm that it is."""
-    if len(name := bare_name(label)) > _LONGEST or not _PERSONS_NAME.fullmatch(name):
+    """Whether a label could be a person's name. Only its place in the file can confirm that it is."""
+    if len(name := bare_name(label)) > _MAX_NAME_CHARACTERS or not _PERSONS_NAME.fullmatch(name):
         return False
     words = name.split()
-    if len(words) > _MOST_WORDS or _is_field(name):
+    if len(words) > _MAX_NAME_WORDS or _is_field(name):
         return False
     is_capitalised = all(not word.islower() or word in _PARTICLES for word in words)
     return is_capitalised or (name.islower() and len(words) <= 2) or known_role(name) is not None
 
 
 def _is_field(label: str) -> bool:
-    """Such as `Date`, `Step 2` or `Action Items`."""
+    """Whether a label names a field, such as `Date`, `Step 2` or `Action Items`."""
     words = label.lower().split()
     return bool(words) and (words[0] in _NOT_PEOPLE or words[-1] in _NOT_PEOPLE)
 
@@ -92,31 +92,33 @@ def unfenced(lines: list[str]) -> Iterator[tuple[int, str]]:
     fence = ""
     inside: list[tuple[int, str]] = []
     for number, line in enumerate(map(str.strip, lines)):
-        found = _FENCE.match(line)
-        if fence and found and line.startswith(fence) and not line.strip(fence[0]):
+        match = _FENCE.match(line)
+        if fence and match and line.startswith(fence) and not line.strip(fence[0]):
             fence, inside = "", []
         elif fence:
             inside.append((number, line))
-        elif found:
-            fence = found[1]
+        elif match:
+            fence = match[1]
         else:
             yield number, line
     yield from inside
 
 
 def find_labels(lines: list[str]) -> list[Label]:
-    """The labels of the one style that the text keeps to. None in a document that is not a conversation."""
+    """The speaker labels of the one style that a text keeps to. Empty if the text is not a conversation."""
     by_style = defaultdict(list)
     margin = min((len(line) - len(line.lstrip()) for line in lines if line.strip()), default=0)
     for number, line in unfenced(lines):
         if not _may_be_label(line) or lines[number][margin:].startswith(_CODE_INDENTS):
             continue
         for style, pattern in _STYLES.items():
-            if (found := pattern.match(line, 0, _LABEL_CHARACTERS)) and (label := _label(number, line, found, style)):
+            if (match := pattern.match(line, 0, _LABEL_CHARACTERS)) and (
+                label := _parse_label(number, line, match, style)
+            ):
                 by_style[style].append(label)
                 break
-    found_in = [(style, labels) for style in _STYLES if (labels := _without_model_field(by_style[style], lines))]
-    for style, labels in found_in:
+    candidates = [(style, labels) for style in _STYLES if (labels := _without_model_field(by_style[style], lines))]
+    for style, labels in candidates:
         roles = [label for label in labels if not label.name]
         if _has_both_roles(roles) and _opens_near_top(roles, lines):
             # Among User and Assistant, another label is part of a reply, unless it is there as often as they are.
@@ -125,28 +127,30 @@ def find_labels(lines: list[str]) -> list[Label]:
             return [label for label in labels if not label.name or counts[label.name] >= regular]
         if _are_people(style, labels, lines):
             return labels
-    mixed = sorted((label for _, labels in found_in for label in labels if not label.name), key=lambda one: one.line)
+    mixed = sorted(
+        (label for _, labels in candidates for label in labels if not label.name), key=lambda label: label.line
+    )
     is_one_turn = len(mixed) == 1 and not any(map(str.strip, lines[: mixed[0].line]))
     is_chat = _has_both_roles(mixed) or (is_one_turn and _is_spoken(mixed) and not mixed[0].is_heading)
     return mixed if is_chat and _opens_near_top(mixed, lines) else []
 
 
 def _may_be_label(line: str) -> bool:
-    """Each style has one of these signs, and most lines of prose have none."""
+    """Whether a line has a mark that some style of label needs. Most lines of prose have none."""
     return ":" in line or "：" in line or "**" in line or "__" in line or line.startswith("#")
 
 
-def _label(number: int, line: str, found: re.Match[str], style: str) -> Label | None:
-    name = one_line(found["name"])
+def _parse_label(number: int, line: str, match: re.Match[str], style: str) -> Label | None:
+    name = one_line(match["name"])
     role = known_role(bare_name(name)) or _OTHER_ROLE_LABELS.get(name.lower())
     if not (role or is_name(name)) or (style == "heading" and len(line) > _LABEL_CHARACTERS):
         return None
-    at = found.groupdict().get("at")
-    return Label(number, role or "user", None if role else name, line[found.end() :], at, style == "heading")
+    at = match.groupdict().get("at")
+    return Label(number, role or "user", None if role else name, line[match.end() :], at, style == "heading")
 
 
 def _without_model_field(labels: list[Label], lines: list[str]) -> list[Label]:
-    """`Model` is a speaker in Gemini's chats, but more often a field or a section that comes once."""
+    """The labels without a lone `Model`. That is a speaker in Gemini's chats, but more often a field or section."""
     models = [label for label in labels if label.role == "assistant" and _MODEL.match(lines[label.line])]
     is_speaker = len(models) != 1 or (models[0] is labels[-1] and len(labels) == 2)
     return labels if is_speaker else [label for label in labels if label is not models[0]]
@@ -161,7 +165,7 @@ def _is_spoken(labels: list[Label]) -> bool:
 
 
 def _opens_near_top(labels: list[Label], lines: list[str]) -> bool:
-    """An article that quotes an exchange is still an article."""
+    """Whether the first label comes early in the text. An article that quotes an exchange is still an article."""
     before = sum(map(len, lines[: labels[0].line]))
     return before <= max(sum(map(len, lines)) // 2, 300)
 
@@ -178,12 +182,12 @@ def _are_people(style: str, labels: list[Label], lines: list[str]) -> bool:
     if len(turns) < 2:
         return False
     returning = sum(count for count in turns.values() if count > 1)
-    said = [label.rest or next(filter(str.strip, lines[label.line + 1 : label.line + 4]), "") for label in labels]
-    sentences = sum(text.rstrip().endswith(tuple(".?!…。？！")) or len(text.split()) > 3 for text in said)
+    speeches = [label.rest or next(filter(str.strip, lines[label.line + 1 : label.line + 4]), "") for label in labels]
+    sentences = sum(text.rstrip().endswith(tuple(".?!…。？！")) or len(text.split()) > 3 for text in speeches)
     unlabelled = sum(1 for line in lines[labels[0].line :] if line.strip()) - len(labels)
     if returning * 3 >= len(labels):
         # People take turns. Sections of a document repeat too, but further apart and in any order.
-        take_turns = all(one.name != other.name for one, other in pairwise(labels))
+        take_turns = all(label.name != following.name for label, following in pairwise(labels))
         is_dense = sum(map(len, lines[: labels[0].line])) < _PREAMBLE_CHARACTERS and unlabelled <= len(labels) * 10
         return (take_turns and len(turns) == 2) or (is_dense and (sentences * 4 >= len(labels) or len(turns) == 2))
     # Nobody speaks twice, as in a list of settings or a glossary. Then it must be short, and all of it speech.

@@ -1,4 +1,4 @@
-"""Gathers what a file shows of edits: where it lies, its messages' ids, and the branches that were left."""
+"""Gathers what helps to recognise a conversation after edits: its file, message ids and abandoned branches."""
 
 import os
 import platform
@@ -20,7 +20,7 @@ def with_file_keys(
 ) -> Iterator[tuple[DraftConversation | ReadProblem, str | None]]:
     """Each conversation, with the key that it will have in the file's next version. One with an id needs none.
 
-    Several in a file are told apart by their titles. Untitled ones can't be, since any may be a newcomer.
+    Several in a file are told apart by their titles. Untitled ones can't be, since any of them may be new.
     """
     drafts, key = iter(drafts), _file_key(file)
     first = list(islice(drafts, 2))
@@ -37,7 +37,7 @@ def with_file_keys(
 
 
 def _file_key(file: File) -> str | None:
-    """A hash of its place. Of an upload only the name is known, and of standard input nothing."""
+    """A hash of a file's location. Of an upload only the name is known, and of standard input nothing."""
     if file.path:
         return digest(platform.node(), storable(os.path.realpath(file.path)))
     return digest(storable(file.where)) if file.name else None
@@ -49,6 +49,6 @@ def provenance_of(turns: list[Turn], abandoned: list[Turn], source: SourceFile, 
         file=key,
         by_name=bool(key) and not source.file.path,
         is_note=bool(key and source.file.path) and len(turns) == 1 and not source.is_json,
-        message_ids=[digest(storable(one["id"])) if "id" in one else None for one in turns] if has_ids else [],
-        abandoned=[hash_as_stored(one["role"], one["name"], storable(one["content"])) for one in abandoned],
+        message_ids=[digest(storable(turn["id"])) if "id" in turn else None for turn in turns] if has_ids else [],
+        abandoned=[hash_as_stored(turn["role"], turn["name"], storable(turn["content"])) for turn in abandoned],
     )

@@ -6,38 +6,41 @@ from pathlib import Path
 
 from wikifold.base.files.folders import from_disk
 
-Version = tuple[int, int]  # a file's time of change and its size
+FileState = tuple[int, int]  # a file's modification time and size
 
 
 class QuietFiles:
-    """Polls, because change notices are lost on network and synced folders, and a wait for quiet needs no haste.
+    """Finds the files that have changed and then stayed unchanged for a while.
 
+    It polls, because change notices are lost on network and synced folders, and a wait for quiet needs no haste.
     Nothing is remembered between runs: the service knows what it has, and takes a conversation only once.
     """
 
     def __init__(self, paths: tuple[Path, ...], quiet_seconds: float) -> None:
         self._paths = paths
         self._quiet_seconds = quiet_seconds
-        self._handled: dict[str, Version] = {}
-        self._changed: dict[str, tuple[Version, float]] = {}
+        self._handled: dict[str, FileState] = {}
+        self._changed: dict[str, tuple[FileState, float]] = {}
 
-    def due(self) -> dict[str, Version]:
+    def due(self) -> dict[str, FileState]:
         now, versions = time.time(), self._versions()
         changed = {}
         for path, version in versions.items():
             if self._handled.get(path) != version:
-                # A time of change can lie in the future, or be set back by a copy that is still running.
+                # A modification time can lie in the future, or be set back by a copy that is still running.
                 first_seen = min(version[0] / 1e9, now) if path not in self._changed else now
                 changed[path] = (
-                    known if (known := self._changed.get(path)) and known[0] == version else (version, first_seen)
+                    previous
+                    if (previous := self._changed.get(path)) and previous[0] == version
+                    else (version, first_seen)
                 )
         self._changed = changed
         return {path: version for path, (version, since) in changed.items() if now - since >= self._quiet_seconds}
 
-    def mark_handled(self, files: dict[str, Version]) -> None:
+    def mark_handled(self, files: dict[str, FileState]) -> None:
         self._handled |= files
 
-    def _versions(self) -> dict[str, Version]:
+    def _versions(self) -> dict[str, FileState]:
         versions = {}
         for root in self._paths:
             for path in (file.where for file in from_disk(root)[0].walk()) if root.is_dir() else [str(root)]:

@@ -22,7 +22,7 @@ from wikifold.wiki.transcripts.privacy import public_text
 
 _TITLE_CHARACTERS = 70
 _PROMPT_CHARACTERS = 500  # enough for what stands after a secret in the title to give it away
-_NOTHING = NewMessage(role="tool", content="")
+_EMPTY_MESSAGE = NewMessage(role="tool", content="")
 _YEAR_1973 = 100_000_000  # a smaller number is an offset or a count
 _YEAR_3000 = 32_503_680_000
 
@@ -54,29 +54,29 @@ class DraftConversation:
 @dataclass(frozen=True)
 class Format:
     name: str
-    rank: int  # formats are asked in this order, so one with a looser sign has a higher rank
+    rank: int  # formats are tried in this order, so one that is recognised more loosely has a higher rank
     recognises: Callable[[SourceFile], bool]
     read: Callable[[SourceFile], Iterable[DraftConversation | ReadProblem]]
-    # Whether a file met in a folder or zip is this format's housekeeping, to pass over without a word.
+    # Whether a file met in a folder or zip is this format's housekeeping, to skip silently.
     is_companion: Callable[[File], bool] = lambda file: False
     # A log is one conversation, which is still added if a line is damaged, as the last one often is.
     is_log: bool = False
 
 
 def turn(role: str, content: str, at: object = None, name: str | None = None) -> Turn:
-    return {"role": role, "content": content, "name": name, "at": moment(at)}
+    return {"role": role, "content": content, "name": name, "at": parse_time(at)}
 
 
-def with_id(one: Turn, message_id: object) -> Turn:
+def with_id(message: Turn, message_id: object) -> Turn:
     if isinstance(message_id, str) and message_id:
-        one["id"] = message_id
-    return one
+        message["id"] = message_id
+    return message
 
 
 def each_entry(
     source: SourceFile, read: Callable[[Record], DraftConversation]
 ) -> Iterator[DraftConversation | ReadProblem]:
-    """For a file in which each entry is a conversation."""
+    """Read each entry of a file as one conversation."""
     for number, entry in enumerate(source.values(), start=1):
         try:
             if not isinstance(entry, dict):
@@ -87,19 +87,23 @@ def each_entry(
 
 
 def spoken_turns(messages: list[Any]) -> list[Turn]:
-    """From messages in any form that `add_transcript` takes, without system prompts and tool traffic."""
+    """The turns of messages in any form that `add_transcript` takes, without system prompts and tool traffic."""
     # Checking costs more than parsing, and all turns are checked later, so the usual case goes without.
-    plain = list(map(_plain_turn, messages))
-    if all(plain):
-        return [one for one in plain if one and one["role"] not in UNSPOKEN_ROLES]
-    # One that says nothing is replaced, not removed, so that an error gives the right place in the list.
+    plain_turns = list(map(_plain_turn, messages))
+    if all(plain_turns):
+        return [message for message in plain_turns if message and message["role"] not in UNSPOKEN_ROLES]
+    # An unspoken message is replaced, not removed, so that an error gives the right place in the list.
     try:
-        checked = _Listed.model_validate(
-            {"messages": [_NOTHING if _says_nothing(one) else one for one in messages]}
+        checked = _MessageList.model_validate(
+            {"messages": [_EMPTY_MESSAGE if _is_unspoken(message) else message for message in messages]}
         ).messages
     except ValidationError as error:
         raise UnreadableError(str(InvalidInputError.of(error.errors()))) from None
-    return [turn(one.role, one.content, one.at, one.name) for one in checked if one.role not in UNSPOKEN_ROLES]
+    return [
+        turn(message.role, message.content, message.at, message.name)
+        for message in checked
+        if message.role not in UNSPOKEN_ROLES
+    ]
 
 
 def _plain_turn(message: object) -> Turn | None:
@@ -111,8 +115,8 @@ def _plain_turn(message: object) -> Turn | None:
     return None
 
 
-def _says_nothing(message: object) -> bool:
-    """So that it need not be well formed: a tool's output can be any JSON, and a role can stand alone."""
+def _is_unspoken(message: object) -> bool:
+    """Whether a message has no speech, and so need not be valid: a tool's output is any JSON, a role may be alone."""
     if not isinstance(message, dict):
         return message is None
     return known_role(as_text(message.get("role") or message.get("from"))) in UNSPOKEN_ROLES or (
@@ -120,7 +124,7 @@ def _says_nothing(message: object) -> bool:
     )
 
 
-class _Listed(BaseModel):
+class _MessageList(BaseModel):
     messages: Annotated[list[NewMessage], Field(max_length=limits.MESSAGES, fail_fast=True)]
 
 
@@ -132,7 +136,7 @@ def as_text(value: object) -> str:
 
 
 def as_word(value: object) -> str:
-    """A role or a type, to compare."""
+    """A role or a type in lower case, for comparing."""
     return value.strip().lower() if isinstance(value, str) else ""
 
 
@@ -144,14 +148,14 @@ def as_list(value: object) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
-def moment(value: object) -> datetime | None:
-    """From ISO 8601, or seconds or milliseconds since 1970. An impossible time is no time, and no zone is added."""
+def parse_time(value: object) -> datetime | None:
+    """Parse ISO 8601, or seconds or milliseconds since 1970. An impossible time gives None; no zone is added."""
     if value is None or isinstance(value, datetime):
         return value
     try:
         if isinstance(value, str) and (len(value) == len("20260301") or not value.replace(".", "", 1).isdigit()):
-            found = datetime.fromisoformat(value.strip().upper())
-            return found if 1000 <= found.year <= 9000 else None
+            parsed = datetime.fromisoformat(value.strip().upper())
+            return parsed if 1000 <= parsed.year <= 9000 else None
         seconds = float(value) if isinstance(value, str | int | float) else 0
         seconds = seconds / 1000 if seconds > _YEAR_3000 else seconds
         return datetime.fromtimestamp(seconds, UTC) if _YEAR_1973 <= seconds < _YEAR_3000 else None
@@ -160,18 +164,18 @@ def moment(value: object) -> datetime | None:
 
 
 def identity(prefix: str, *candidates: object) -> str | None:
-    """The format's prefix with the first id that is there."""
+    """An external id: the format's prefix and the first candidate that is not blank."""
     ids = (str(value).strip() for value in candidates if isinstance(value, str | int))
-    return next((f"{prefix}:{found}" for found in ids if found), None)
+    return next((f"{prefix}:{value}" for value in ids if value), None)
 
 
 def content_hash(turns: Iterable[Turn]) -> str:
-    return digest(*(storable(one["content"]).strip() for one in turns))
+    return digest(*(storable(message["content"]).strip() for message in turns))
 
 
 def first_prompt(turns: Iterable[Turn]) -> str | None:
-    """As a title. It is cut between words only, because part of a secret would not be known for one."""
-    prompts = (public_text("user", one["content"]) for one in turns if one["role"] == "user")
+    """The first prompt as a title. It is cut only between words, as part of a secret would not be recognised."""
+    prompts = (public_text("user", message["content"]) for message in turns if message["role"] == "user")
     prompt = redact(next(filter(str.strip, prompts), "")[:_PROMPT_CHARACTERS])
     opening = " ".join(prompt.split(maxsplit=_TITLE_CHARACTERS)[:_TITLE_CHARACTERS])[: _TITLE_CHARACTERS * 3]
     title = textwrap.shorten(
@@ -181,7 +185,7 @@ def first_prompt(turns: Iterable[Turn]) -> str | None:
 
 
 def ancestry(leaf: str, parent_of: Callable[[str], str]) -> list[str]:
-    """From the root down to this node. It stops at a parent that is blank or was already passed."""
+    """The ids from the root down to `leaf`. The walk stops at a parent that is blank or was already visited."""
     path: dict[str, None] = {}
     while leaf and leaf not in path:
         path[leaf] = None
@@ -194,11 +198,11 @@ def title_from_name(file: File) -> str | None:
 
 
 def date_in_name(file: File) -> datetime | None:
-    if not (found := _DATE.search(file.name)):
+    if not (match := _DATE.search(file.name)):
         return None
-    year, month, day, hour, minute, second = [*(int(part) for part in found.groups() if part), 0, 0, 0][:6]
+    year, month, day, hour, minute, second = [*(int(part) for part in match.groups() if part), 0, 0, 0][:6]
     try:
-        zone = UTC if found[1] else None  # a bare date is a day in the wiki's zone
+        zone = UTC if match[1] else None  # a bare date is a day in the wiki's zone
         return datetime(year, month, day, hour, minute, second, tzinfo=zone) if 1970 <= year < 3000 else None
     except ValueError:
         return None

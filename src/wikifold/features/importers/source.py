@@ -12,7 +12,7 @@ from wikifold.base.files.decoding import decoded, intact
 from wikifold.base.files.folders import File
 from wikifold.base.files.problems import ReadProblem, UnreadableError
 from wikifold.base.text import storable
-from wikifold.features.importers.json_stream import Damage, JsonStream, looks_like_json
+from wikifold.features.importers.json_stream import JsonError, JsonStream, looks_like_json
 
 Record = dict[str, Any]
 
@@ -23,7 +23,7 @@ _OPENING_CHARACTERS = 4_000_000
 
 
 class SourceFile:
-    """A JSON file has `opening` and `values()`; any other has `head` and `text`."""
+    """A decoded file. A JSON file has `opening` and `values()`; any other has `head` and `text`."""
 
     def __init__(self, file: File, text: TextIO) -> None:
         self.file = file
@@ -36,17 +36,17 @@ class SourceFile:
         self.is_json = looks_like_json(head, named_as_json=file.matches("*.json*", "*.ndjson"))
         self.head = "" if self.is_json else head
         self._stream = JsonStream(text, self.encoding)
-        self._rest = self._undamaged() if self.is_json else iter(())
-        self._first: list[Any] = []
-        for value in self._rest:
-            self._first.append(value)
-            if len(self._first) == _OPENING_VALUES or self._stream.characters_read > _OPENING_CHARACTERS:
+        self._other_values = self._read_values() if self.is_json else iter(())
+        self._first_values: list[Any] = []
+        for value in self._other_values:
+            self._first_values.append(value)
+            if len(self._first_values) == _OPENING_VALUES or self._stream.characters_read > _OPENING_CHARACTERS:
                 break
 
     @cached_property
     def opening(self) -> list[Record]:
         """The first records, to know the format by. The very first may be blank or bookkeeping."""
-        lists = (value if isinstance(value, list) else [value] for value in self._first)
+        lists = (value if isinstance(value, list) else [value] for value in self._first_values)
         return [value for values in lists for value in values[:_OPENING_VALUES] if isinstance(value, dict)]
 
     def has_key(self, key: str) -> bool:
@@ -54,15 +54,15 @@ class SourceFile:
 
     @property
     def opens_with_list(self) -> bool:
-        return bool(self._first) and isinstance(self._first[0], list)
+        return bool(self._first_values) and isinstance(self._first_values[0], list)
 
     @property
     def is_empty(self) -> bool:
-        return self._is_blank or (self.is_json and not self._first)
+        return self._is_blank or (self.is_json and not self._first_values)
 
     def values(self) -> Iterator[Any]:
-        """Every entry or line. It can be gone through once."""
-        return chain(self._first, self._rest)
+        """Every entry or line of the file. They can be iterated only once."""
+        return chain(self._first_values, self._other_values)
 
     def records(self) -> Iterator[Record]:
         return (value for value in self.values() if isinstance(value, dict))
@@ -75,18 +75,18 @@ class SourceFile:
         lines = _TERMINAL_COLOUR.sub("", storable(intact(text, self.encoding))).split("\n")
         return "\n".join([line.rstrip(" \t") for line in lines])
 
-    def _undamaged(self) -> Iterator[Any]:
+    def _read_values(self) -> Iterator[Any]:
         for value in self._stream:
-            if not isinstance(value, Damage):
-                yield from _unwrapped(value)
+            if not isinstance(value, JsonError):
+                yield from _unwrap_conversations(value)
             elif len(self.problems) == limits.FAULTS_PER_FILE:
                 raise UnreadableError(f"stopped reading after {limits.FAULTS_PER_FILE:,} damaged entries.")
             else:
                 self.problems.append(ReadProblem(self.file.where, value.reason))
 
 
-def _unwrapped(value: Any) -> list[Any]:
-    """A list of whole conversations, bare or under a key, where the stream has not already gone into it."""
+def _unwrap_conversations(value: Any) -> list[Any]:
+    """The conversations in a list, bare or under a key, that the stream has not gone into; or else just the value."""
     for inner in map(value.get, ("conversations", "data", "chats")) if isinstance(value, dict) else [value]:
         if isinstance(inner, list) and any(map(_is_conversation, inner[:3])):
             return inner

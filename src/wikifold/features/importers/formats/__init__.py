@@ -1,4 +1,4 @@
-"""One module for each format. To add one, put a module here that defines `FORMAT`: see `importing.reader`."""
+"""One module for each format. To add one, put a module here that defines `FORMAT`: see `importers.reader`."""
 
 import importlib
 import pkgutil
@@ -7,5 +7,5 @@ from wikifold.features.importers.reader import Format
 
 FORMATS: list[Format] = sorted(
     (importlib.import_module(f"{__name__}.{module.name}").FORMAT for module in pkgutil.iter_modules(__path__)),
-    key=lambda one: one.rank,
+    key=lambda file_format: file_format.rank,
 )

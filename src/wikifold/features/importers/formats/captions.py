@@ -41,24 +41,28 @@ def _recognises(source: SourceFile) -> bool:
 
 
 def _is_companion(file: File) -> bool:
-    """Zoom's live captions, beside its better transcript of the same meeting."""
+    """Whether a file is Zoom's live captions, beside its better transcript of the same meeting."""
     stem = file.name[: -len(".cc.vtt")]
     return file.matches("*.cc.vtt") and any(f"{stem}.transcript.{end}" in file.folder.files for end in ("vtt", "VTT"))
 
 
 def _read(source: SourceFile) -> Iterator[DraftConversation]:
-    cues = list(_cues(source.text))
+    cues = list(_parse_cues(source.text))
     is_rolling = "<c>" in source.text or _repeats_lines(cues)
-    voiced = [list(_voices(cue)) for cue in cues]
+    voiced = [list(_voiced_lines(cue)) for cue in cues]
     parts = list(chain.from_iterable(voiced))
     if not any(speaker for speaker, _ in parts):
-        parts = _labelled([[line for _, line in cue] for cue in voiced])
+        parts = _labelled_lines([[line for _, line in cue] for cue in voiced])
     speeches: list[_Speech] = []
     for speaker, line in parts:
         last = speeches[-1] if speeches else None
         if is_rolling and last and last.lines[-1] == line:
             continue
-        if not last or speaker != last.speaker or last.length > _MESSAGE_CHARACTERS * (1 if _ends(last) else 2):
+        if (
+            not last
+            or speaker != last.speaker
+            or last.length > _MESSAGE_CHARACTERS * (1 if _ends_sentence(last) else 2)
+        ):
             speeches.append(last := _Speech(speaker, []))
         last.lines.append(line)
         last.length += len(line)
@@ -66,11 +70,11 @@ def _read(source: SourceFile) -> Iterator[DraftConversation]:
     yield DraftConversation(turns, title_from_name(source.file), occurred_at=date_in_name(source.file))
 
 
-def _ends(speech: _Speech) -> bool:
+def _ends_sentence(speech: _Speech) -> bool:
     return speech.lines[-1].endswith(tuple(".?!。？！"))
 
 
-def _cues(text: str) -> Iterator[list[str]]:
+def _parse_cues(text: str) -> Iterator[list[str]]:
     """Each cue's lines. Cues are found by their timing, since the blank lines between them can be missing or extra."""
     cue: list[str] | None = None
     after_gap = in_comment = last_began_block = False
@@ -95,12 +99,12 @@ def _cues(text: str) -> Iterator[list[str]]:
 
 
 def _repeats_lines(cues: list[list[str]]) -> bool:
-    """Automatic captions scroll: each cue opens with the last line of the one before."""
+    """Whether the captions scroll, as automatic ones do: each cue opens with the last line of the one before."""
     repeats = sum(later[0] == earlier[-1] for earlier, later in pairwise(cues) if len(later) > 1)
     return repeats * 4 >= len(cues)
 
 
-def _voices(cue: list[str]) -> Iterator[tuple[str | None, str]]:
+def _voiced_lines(cue: list[str]) -> Iterator[tuple[str | None, str]]:
     """Each line of plain text, with the speaker whose `<v>` tag it is in."""
     before, *tagged = _VOICE.split("\n".join(cue))
     for speaker, text in [("", before), *zip(tagged[::2], tagged[1::2], strict=True)]:
@@ -109,9 +113,9 @@ def _voices(cue: list[str]) -> Iterator[tuple[str | None, str]]:
         yield from ((name, line) for line in lines if line)
 
 
-def _labelled(cues: list[list[str]]) -> list[tuple[str | None, str]]:
-    """By the `Name: words` convention, in which a speaker goes on until the next is named."""
-    names = _speakers([cue for cue in cues if cue])
+def _labelled_lines(cues: list[list[str]]) -> list[tuple[str | None, str]]:
+    """Each line with its speaker, by the `Name: words` convention: a speaker goes on until the next is named."""
+    names = _find_speakers([cue for cue in cues if cue])
     parts: list[tuple[str | None, str]] = []
     speaker = None
     for line in chain.from_iterable(cues):
@@ -122,7 +126,7 @@ def _labelled(cues: list[list[str]]) -> list[tuple[str | None, str]]:
     return parts
 
 
-def _speakers(cues: list[list[str]]) -> set[str]:
+def _find_speakers(cues: list[list[str]]) -> set[str]:
     opening = Counter(label[1].strip() for cue in cues if (label := _LABEL.match(cue[0])))
     anywhere = Counter(label[1].strip() for line in chain.from_iterable(cues) if (label := _LABEL.match(line)))
     # Zoom labels every cue, with whatever people call themselves. Elsewhere a label must look like a name.

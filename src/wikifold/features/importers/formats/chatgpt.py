@@ -16,7 +16,7 @@ from wikifold.features.importers.reader import (
     content_hash,
     each_entry,
     identity,
-    moment,
+    parse_time,
     turn,
     with_id,
 )
@@ -36,35 +36,41 @@ def _is_companion(file: File) -> bool:
     return file.matches(*_HOUSEKEEPING) and file.folder.find("conversations*.json") is not None
 
 
-def _conversation(entry: Record) -> DraftConversation:
+def _read_conversation(entry: Record) -> DraftConversation:
     nodes = {key: node for key, node in as_record(entry.get("mapping")).items() if isinstance(node, dict)}
     parents = {key: as_text(node.get("parent")) for key, node in nodes.items()}
     if not any(parents.values()):
         parents |= {as_text(child): key for key, node in nodes.items() for child in as_list(node.get("children"))}
     leaf = as_text(entry.get("current_node"))
     branch = ancestry(leaf if leaf in nodes else _newest_leaf(nodes, parents), lambda key: parents.get(key, ""))
-    said = {key: with_id(one, key) for key, node in nodes.items() if (one := _turn(as_record(node.get("message"))))}
-    turns = [said.pop(key) for key in branch if key in said]
-    began = moment(entry.get("create_time"))
+    turns_by_node = {
+        key: with_id(node_turn, key)
+        for key, node in nodes.items()
+        if (node_turn := _read_turn(as_record(node.get("message"))))
+    }
+    turns = [turns_by_node.pop(key) for key in branch if key in turns_by_node]
+    began = parse_time(entry.get("create_time"))
     external_id = identity("chatgpt", entry.get("conversation_id"), entry.get("id"))
     if began and not external_id:
         external_id = identity("chatgpt", f"{began.timestamp():.0f}-{content_hash(turns[:1])}")
-    if not (began or any(one["at"] for one in turns)):
-        began = moment(entry.get("update_time"))
-    return DraftConversation(turns, as_text(entry.get("title")), external_id, began, abandoned=list(said.values()))
+    if not (began or any(branch_turn["at"] for branch_turn in turns)):
+        began = parse_time(entry.get("update_time"))
+    return DraftConversation(
+        turns, as_text(entry.get("title")), external_id, began, abandoned=list(turns_by_node.values())
+    )
 
 
 def _newest_leaf(nodes: dict[str, Record], parents: dict[str, str]) -> str:
-    def written(key: str) -> float:
-        at = moment(as_record(nodes[key].get("message")).get("create_time"))
+    def written_at(key: str) -> float:
+        at = parse_time(as_record(nodes[key].get("message")).get("create_time"))
         return at.timestamp() if at else 0
 
     inner = set(parents.values())
     leaves = [key for key in nodes if key not in inner] or list(nodes)
-    return max(reversed(leaves), key=written, default="")  # of equals, the last in the file
+    return max(reversed(leaves), key=written_at, default="")  # of equals, the last in the file
 
 
-def _turn(message: Record) -> Turn | None:
+def _read_turn(message: Record) -> Turn | None:
     role = as_word(as_record(message.get("author")).get("role"))
     content = as_record(message.get("content"))
     if (
@@ -102,6 +108,6 @@ FORMAT = Format(
         or any("message" in as_record(node) for node in as_record(entry.get("mapping")).values())
         for entry in source.opening
     ),
-    lambda source: each_entry(source, _conversation),
+    lambda source: each_entry(source, _read_conversation),
     _is_companion,
 )

@@ -24,7 +24,7 @@ from wikifold.wiki.transcripts.conversation import text_blocks
 
 _TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}  # best first
 _BOOKKEEPING = ("file-history-snapshot", "queue-operation", "custom-title", "ai-title", "permission-mode")
-_NOT_SAID = ("isSidechain", "isMeta", "isApiErrorMessage", "isCompactSummary", "isVisibleInTranscriptOnly")
+_UNSPOKEN_FLAGS = ("isSidechain", "isMeta", "isApiErrorMessage", "isCompactSummary", "isVisibleInTranscriptOnly")
 _INJECTED_TAG = re.compile(
     r"<(system-reminder|ide_\w+|local-command-\w+|task-notification|command-message|bash-(?:input|stdout|stderr)"
     r"|user-prompt-submit-hook|teammate-message)(?: [^<>]*)?>"
@@ -39,7 +39,7 @@ _NOTICES = (
 
 
 @dataclass
-class _Said:
+class _LoggedMessage:
     turn: Turn
     kind: str  # the line's type
     uuid: str
@@ -65,7 +65,7 @@ def _is_companion(file: File) -> bool:
 
 
 def _read(source: SourceFile) -> Iterator[DraftConversation]:
-    said: list[_Said] = []
+    messages: list[_LoggedMessage] = []
     parents: dict[str, str] = {}
     titles: dict[str, str] = {}
     session = ""
@@ -79,20 +79,22 @@ def _read(source: SourceFile) -> Iterator[DraftConversation]:
         if uuid:
             parents[uuid] = parent or as_text(line.get("logicalParentUuid"))
         # A subagent's lines carry its parent's session id, and would overwrite that session.
-        if any(line.get(flag) for flag in _NOT_SAID) or not (text := _words(line, kind)):
+        if any(line.get(flag) for flag in _UNSPOKEN_FLAGS) or not (text := _spoken_text(line, kind)):
             continue
         role = "assistant" if kind == "assistant" else "user"
         reply_id = as_text(as_record(line.get("message")).get("id")) if role == "assistant" else ""
-        said.append(_Said(with_id(turn(role, text, line.get("timestamp")), uuid), kind, uuid, parent, reply_id))
+        messages.append(
+            _LoggedMessage(with_id(turn(role, text, line.get("timestamp")), uuid), kind, uuid, parent, reply_id)
+        )
         # The last, because a resumed session's file can open with lines of the one before.
         session = as_text(line.get("sessionId")) or session
-    standing, rewound = _split_off_rewound(said, parents)
-    turns = _joined(standing)
+    kept, rewound = _split_off_rewound(messages, parents)
+    turns = _join_turns(kept)
     title = next(filter(None, map(titles.get, _TITLES)), None) or first_prompt(turns)
-    yield DraftConversation(turns, title, identity("claude-code", session), abandoned=_joined(rewound))
+    yield DraftConversation(turns, title, identity("claude-code", session), abandoned=_join_turns(rewound))
 
 
-def _words(line: Record, kind: str) -> str:
+def _spoken_text(line: Record, kind: str) -> str:
     message, attachment = as_record(line.get("message")), as_record(line.get("attachment"))
     if kind == "assistant":
         is_placeholder = message.get("model") == "<synthetic>"
@@ -105,7 +107,7 @@ def _words(line: Record, kind: str) -> str:
         content = line.get("content")
     else:
         return ""
-    return "\n\n".join(filter(None, map(_typed, text_blocks(content))))
+    return "\n\n".join(filter(None, map(_typed_text, text_blocks(content))))
 
 
 def _is_from_a_person(record: Record) -> bool:
@@ -113,63 +115,68 @@ def _is_from_a_person(record: Record) -> bool:
     return origin in (None, "human") and record.get("commandMode") in (None, "prompt") and not record.get("isMeta")
 
 
-def _typed(text: str) -> str:
+def _typed_text(text: str) -> str:
     """What the person wrote, without what the client put around it."""
-    kept, place, unclosed = [], 0, set()
+    kept, position, unclosed = [], 0, set()
     for tag in _INJECTED_TAG.finditer(text):
-        if tag.start() < place or tag[1] in unclosed:
+        if tag.start() < position or tag[1] in unclosed:
             continue
         if (end := text.find(f"</{tag[1]}>", tag.end())) < 0:
             unclosed.add(tag[1])
             continue
-        kept.append(text[place : tag.start()])
-        place = end + len(f"</{tag[1]}>")
-    text = "".join([*kept, text[place:]]).strip()
+        kept.append(text[position : tag.start()])
+        position = end + len(f"</{tag[1]}>")
+    text = "".join([*kept, text[position:]]).strip()
     if text.startswith("<command-") and (command := _COMMAND.search(text)):
         arguments = text.partition("<command-args>")[2].partition("</command-args>")[0].strip()
         return f"{command[1].strip()} {arguments}" if arguments else ""
     return "" if text.startswith(_NOTICES) else text
 
 
-def _split_off_rewound(said: list[_Said], parents: dict[str, str]) -> tuple[list[_Said], list[_Said]]:
-    """Links dangle and tool results fork, so only a second prompt under one parent proves a branch dead."""
+def _split_off_rewound(
+    messages: list[_LoggedMessage], parents: dict[str, str]
+) -> tuple[list[_LoggedMessage], list[_LoggedMessage]]:
+    """Split messages into the kept and the rewound.
+
+    Links dangle and tool results fork, so only a second prompt under one parent proves a branch dead.
+    """
     prompts = defaultdict(list)
-    for one in said:
-        if one.kind == "user" and one.parent and one.uuid:
-            prompts[one.parent].append(one.uuid)
-    active = set(ancestry(said[-1].uuid if said else "", lambda uuid: parents.get(uuid, "")))
+    for message in messages:
+        if message.kind == "user" and message.parent and message.uuid:
+            prompts[message.parent].append(message.uuid)
+    active = set(ancestry(messages[-1].uuid if messages else "", lambda uuid: parents.get(uuid, "")))
     dead: set[str] = set()
-    for rivals in prompts.values():
-        winner = next((uuid for uuid in rivals if uuid in active), rivals[-1])
-        dead.update(uuid for uuid in rivals if uuid != winner)
+    for siblings in prompts.values():
+        winner = next((uuid for uuid in siblings if uuid in active), siblings[-1])
+        dead.update(uuid for uuid in siblings if uuid != winner)
     for uuid, parent in parents.items():
         if parent in dead:
             dead.add(uuid)
-    standing = [one for one in said if (one.uuid or one.parent) not in dead]
-    return standing, [one for one in said if (one.uuid or one.parent) in dead]
+    kept = [message for message in messages if (message.uuid or message.parent) not in dead]
+    return kept, [message for message in messages if (message.uuid or message.parent) in dead]
 
 
-def _joined(said: list[_Said]) -> list[Turn]:
+def _join_turns(messages: list[_LoggedMessage]) -> list[Turn]:
     """One turn for a reply that spans lines, and one for words typed mid-turn, which may be logged in two ways."""
-    groups: list[list[_Said]] = []
+    groups: list[list[_LoggedMessage]] = []
     queued: dict[str, str] = {}
-    for one in said:
-        text, before = one.turn["content"], groups[-1][-1] if groups else None
-        if before and one.reply_id and one.reply_id == before.reply_id:
-            if text != before.turn["content"]:
-                groups[-1].append(one)
+    for message in messages:
+        text, previous = message.turn["content"], groups[-1][-1] if groups else None
+        if previous and message.reply_id and message.reply_id == previous.reply_id:
+            if text != previous.turn["content"]:
+                groups[-1].append(message)
             continue
-        if one.kind == "user":
-            is_echo = text in queued and before and before.turn["content"] == text
+        if message.kind == "user":
+            is_duplicate = text in queued and previous and previous.turn["content"] == text
             queued.clear()
-            if is_echo:
+            if is_duplicate:
                 continue
-        elif one.kind != "assistant":
-            if queued.pop(text, one.kind) != one.kind:
+        elif message.kind != "assistant":
+            if queued.pop(text, message.kind) != message.kind:
                 continue
-            queued[text] = one.kind
-        groups.append([one])
-    return [{**group[0].turn, "content": "\n\n".join(one.turn["content"] for one in group)} for group in groups]
+            queued[text] = message.kind
+        groups.append([message])
+    return [{**group[0].turn, "content": "\n\n".join(message.turn["content"] for message in group)} for group in groups]
 
 
 FORMAT = Format("a Claude Code session", 60, _recognises, _read, _is_companion, is_log=True)

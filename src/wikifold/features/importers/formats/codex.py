@@ -14,7 +14,7 @@ from wikifold.features.importers.reader import (
     as_word,
     first_prompt,
     identity,
-    moment,
+    parse_time,
     turn,
 )
 from wikifold.features.importers.source import Record, SourceFile
@@ -41,8 +41,8 @@ class _Exchange:
 
     def turns(self) -> list[Turn]:
         # Events hold only what was typed, where response items also hold what the client added.
-        typed = [(home, one) for home, one in self.prompts if home != _RESPONSE_ITEM]
-        return _once_each(typed or self.prompts) + _once_each(self.replies)
+        typed = [(kind, message) for kind, message in self.prompts if kind != _RESPONSE_ITEM]
+        return _without_duplicates(typed or self.prompts) + _without_duplicates(self.replies)
 
 
 def _recognises(source: SourceFile) -> bool:
@@ -65,27 +65,29 @@ def _read(source: SourceFile) -> Iterator[DraftConversation | ReadProblem]:
             undone += _roll_back(exchanges, payload.get("num_turns"))
         elif event in ("task_complete", "turn_complete", "turn_aborted"):
             exchanges[-1].ended = True
-        elif said := _said(line, payload):
-            is_prompt = said[1]["role"] == "user"
+        elif logged := _read_turn(line, payload):
+            is_prompt = logged[1]["role"] == "user"
             if is_prompt and (exchanges[-1].replies or exchanges[-1].ended):
                 exchanges.append(_Exchange())
-            (exchanges[-1].prompts if is_prompt else exchanges[-1].replies).append(said)
+            (exchanges[-1].prompts if is_prompt else exchanges[-1].replies).append(logged)
     if "subagent" in as_record(header.get("source")) and not source.file.named:
         yield ReadProblem(source.file.where, "a Codex subagent's log. Name it to add it.", notice=True)
         return
-    turns = [one for exchange in exchanges for one in exchange.turns()]
+    turns = [message for exchange in exchanges for message in exchange.turns()]
     external_id = identity("codex", header.get("id"), header.get("session_id"))
-    yield DraftConversation(turns, title or first_prompt(turns), external_id, moment(header.get("timestamp")), undone)
+    yield DraftConversation(
+        turns, title or first_prompt(turns), external_id, parse_time(header.get("timestamp")), undone
+    )
 
 
-def _said(line: Record, payload: Record) -> tuple[str, Turn] | None:
-    home, item = as_word(payload.get("type")), as_record(payload.get("item"))
-    if as_word(line.get("type")) == _RESPONSE_ITEM and home in ("message", ""):
-        home, role, content = _RESPONSE_ITEM, as_word(payload.get("role")), payload.get("content")
-    elif home == "item_completed":
+def _read_turn(line: Record, payload: Record) -> tuple[str, Turn] | None:
+    kind, item = as_word(payload.get("type")), as_record(payload.get("item"))
+    if as_word(line.get("type")) == _RESPONSE_ITEM and kind in ("message", ""):
+        kind, role, content = _RESPONSE_ITEM, as_word(payload.get("role")), payload.get("content")
+    elif kind == "item_completed":
         role, content = _EVENT_ROLES.get(as_word(item.get("type")).replace("_", ""), ""), item.get("content")
     else:
-        role, content = _EVENT_ROLES.get(home.replace("_", ""), ""), payload.get("message")
+        role, content = _EVENT_ROLES.get(kind.replace("_", ""), ""), payload.get("message")
     if role not in ("user", "assistant"):
         return None
     parts = [part.strip() for part in text_blocks(content)]
@@ -93,31 +95,31 @@ def _said(line: Record, payload: Record) -> tuple[str, Turn] | None:
         parts = [part.split(_REQUEST, 1)[-1].strip() for part in parts]
         parts = [part for part in parts if not part.startswith(_INJECTED)]
     text = "\n\n".join(filter(None, parts))
-    return (home, turn(role, text, line.get("timestamp") or payload.get("timestamp"))) if text else None
+    return (kind, turn(role, text, line.get("timestamp") or payload.get("timestamp"))) if text else None
 
 
 def _roll_back(exchanges: list[_Exchange], count: object) -> list[Turn]:
     """Takes the last exchanges off the list, and returns their turns."""
     undone = []
-    left = count if isinstance(count, int) else 0
-    while left > 0 and exchanges:
+    remaining = count if isinstance(count, int) else 0
+    while remaining > 0 and exchanges:
         undone += exchanges[-1].turns()
-        left -= bool(exchanges.pop().prompts)
+        remaining -= bool(exchanges.pop().prompts)
     exchanges.append(_Exchange())
     return undone
 
 
-def _once_each(logged: list[tuple[str, Turn]]) -> list[Turn]:
-    """Without mirror copies. The same words twice in one kind of line were really said twice."""
+def _without_duplicates(logged: list[tuple[str, Turn]]) -> list[Turn]:
+    """The turns without those logged again in another kind of line. Words twice in one kind were really said twice."""
     times_logged: Counter[tuple[str, str]] = Counter()
     times_kept: Counter[str] = Counter()
     turns = []
-    for home, one in logged:
-        words = "".join(one["content"].split())
-        times_logged[home, words] += 1
-        if times_logged[home, words] > times_kept[words]:
+    for kind, message in logged:
+        words = "".join(message["content"].split())
+        times_logged[kind, words] += 1
+        if times_logged[kind, words] > times_kept[words]:
             times_kept[words] += 1
-            turns.append(one)
+            turns.append(message)
     return turns
 
 

@@ -6,14 +6,14 @@ from wikifold.base.files.problems import ReadProblem
 from wikifold.features.importers.reader import Format
 from wikifold.features.importers.source import SourceFile
 
-_SIGNS = re.compile(
+_MARKERS = re.compile(
     r"^wikifold_id: \S+\r?$|^<!-- page list: generated|\A# Log\s+## \d{4}-\d\d-\d\d\s+- \d\d:\d\d \S+, ", re.MULTILINE
 )
 
 
 def _recognises(source: SourceFile) -> bool:
     file = source.file
-    return not (file.named or source.is_json) and file.suffix == ".md" and _SIGNS.search(source.text) is not None
+    return not (file.named or source.is_json) and file.suffix == ".md" and _MARKERS.search(source.text) is not None
 
 
 def _read(source: SourceFile) -> list[ReadProblem]:

@@ -14,7 +14,7 @@ from wikifold.features.importers.reader import (
     as_word,
     first_prompt,
     identity,
-    moment,
+    parse_time,
     turn,
     with_id,
 )
@@ -31,7 +31,7 @@ class _Session:
     def __init__(self) -> None:
         self.header: Record = {}
         self._turns: dict[object, Turn | None] = {}  # by id; unspoken messages too, since a rewind may name one
-        self._texts: Counter[str] = Counter()
+        self._text_counts: Counter[str] = Counter()
         self._rewound: list[Turn] = []
 
     def replay(self, line: Record) -> None:
@@ -45,35 +45,35 @@ class _Session:
         elif "$set" in line or "sessionId" in line:
             fields = as_record(line.get("$set", line))
             self.header |= {key: fields[key] for key in ("sessionId", "startTime", "summary", "kind") if key in fields}
-            self._merge([message for message in as_list(fields.get("messages")) if isinstance(message, dict)])
+            self._merge_snapshot([message for message in as_list(fields.get("messages")) if isinstance(message, dict)])
         else:
-            self._put(line, _turn(line))
+            self._put(line, _read_turn(line))
 
     def draft(self) -> DraftConversation:
-        turns = [one for one in self._turns.values() if one]
+        turns = [message for message in self._turns.values() if message]
         title = as_text(self.header.get("summary")) or first_prompt(turns)
         external_id = identity("gemini-cli", self.header.get("sessionId"))
-        return DraftConversation(turns, title, external_id, moment(self.header.get("startTime")), self._rewound)
+        return DraftConversation(turns, title, external_id, parse_time(self.header.get("startTime")), self._rewound)
 
-    def _merge(self, snapshot: list[Record]) -> None:
-        """A snapshot is what the model still sees, perhaps a summary, so the turns that it lacks were still said."""
-        turns = list(map(_turn, snapshot))
-        known = Counter({one["content"]: self._texts[one["content"]] for one in turns if one})
-        for message, one in zip(snapshot, turns, strict=True):
-            if one and known[one["content"]] > 0:
-                known[one["content"]] -= 1
+    def _merge_snapshot(self, snapshot: list[Record]) -> None:
+        """Add a snapshot's new turns. It is what the model still sees, perhaps a summary, so turns it lacks stay."""
+        turns = list(map(_read_turn, snapshot))
+        unmatched = Counter({parsed["content"]: self._text_counts[parsed["content"]] for parsed in turns if parsed})
+        for message, parsed in zip(snapshot, turns, strict=True):
+            if parsed and unmatched[parsed["content"]] > 0:
+                unmatched[parsed["content"]] -= 1
             else:
-                self._put(message, one)
+                self._put(message, parsed)
 
-    def _put(self, message: Record, one: Turn | None) -> None:
+    def _put(self, message: Record, parsed: Turn | None) -> None:
         key = as_text(message.get("id")) or object()
         self._count(self._turns.get(key), -1)
-        self._count(one, 1)
-        self._turns[key] = one and with_id(one, key)
+        self._count(parsed, 1)
+        self._turns[key] = parsed and with_id(parsed, key)
 
-    def _count(self, one: Turn | None, change: int) -> None:
-        if one:
-            self._texts[one["content"]] += change
+    def _count(self, parsed: Turn | None, change: int) -> None:
+        if parsed:
+            self._text_counts[parsed["content"]] += change
 
 
 def _recognises(source: SourceFile) -> bool:
@@ -96,7 +96,7 @@ def _result(session: _Session, source: SourceFile) -> DraftConversation | ReadPr
     return session.draft()
 
 
-def _turn(message: Record) -> Turn | None:
+def _read_turn(message: Record) -> Turn | None:
     parts = map(str.strip, text_blocks(message.get("displayContent") or message.get("content")))
     text = "\n\n".join(part for part in parts if part and not part.startswith(_INJECTED))
     role = _ROLES.get(as_word(message.get("type")))

@@ -20,14 +20,14 @@ from wikifold.features.importers.reader import (
     as_record,
     as_text,
     identity,
-    moment,
+    parse_time,
     spoken_turns,
 )
 from wikifold.features.importers.source import Record, SourceFile
 from wikifold.wiki.transcripts.conversation import CONTENT_KEYS, ROLE_KEYS, Moment, folded_keys, known_role
 
-_LISTS = ("messages", "input", "contents", "conversation", "conversations", "history", "turns")
-_ENVELOPES = ("request", "body", "params", "response", "result")  # as logs and batch files wrap a call
+_LIST_KEYS = ("messages", "input", "contents", "conversation", "conversations", "history", "turns")
+_ENVELOPE_KEYS = ("request", "body", "params", "response", "result")  # as logs and batch files wrap a call
 _UNIQUE_ID_CHARACTERS = 16  # anything shorter may be a counter that starts again in the next file
 _STRICT_MOMENT: TypeAdapter[Any] = TypeAdapter(Moment)
 
@@ -44,16 +44,16 @@ def _is_message(record: Record) -> bool:
 
 
 def _messages_in(record: Record, depth: int = 0) -> list[Any] | None:
-    """A request's messages and then its reply's. None if this is neither."""
+    """The messages of a request and then of its reply. None if the record is neither."""
     fields = folded_keys(record)
-    found = next((fields[key] for key in _LISTS if isinstance(fields.get(key), list)), None)
-    if found is None and isinstance(fields.get("input"), str) and "model" in fields:
-        found = [{"role": "user", "content": fields["input"]}]
+    request = next((fields[key] for key in _LIST_KEYS if isinstance(fields.get(key), list)), None)
+    if request is None and isinstance(fields.get("input"), str) and "model" in fields:
+        request = [{"role": "user", "content": fields["input"]}]
     replies = [as_record(choice).get("message") for choice in as_list(fields.get("choices"))[:1]]
     replies += [as_record(choice).get("content") for choice in as_list(fields.get("candidates"))[:1]]
     replies += [as_record(fields.get("message")) or None, *as_list(fields.get("output"))]
-    parts = [found, [reply for reply in replies if isinstance(reply, dict)] or None]
-    for inner in (as_record(fields.get(key)) for key in _ENVELOPES if depth < 2):
+    parts = [request, [reply for reply in replies if isinstance(reply, dict)] or None]
+    for inner in (as_record(fields.get(key)) for key in _ENVELOPE_KEYS if depth < 2):
         parts.append([inner] if _is_message(inner) else _messages_in(inner, depth + 1) if inner else None)
     return None if all(part is None for part in parts) else [message for part in parts for message in part or []]
 
@@ -63,23 +63,23 @@ def _recognises(source: SourceFile) -> bool:
         messages = _messages_in(record) or []
         if _is_message(record) or folded_keys(record).get("messages") == [] or record.get("object") == "response":
             return True
-        if any(_is_message(as_record(one)) or "role" in as_record(one) for one in messages[:200]):
+        if any(_is_message(as_record(message)) or "role" in as_record(message) for message in messages[:200]):
             return True
     return False
 
 
 def _read(source: SourceFile) -> Iterator[DraftConversation | ReadProblem]:
-    held: DraftConversation | None = None
-    for found in _conversations(source):
-        if isinstance(found, ReadProblem):
-            yield found
+    pending: DraftConversation | None = None
+    for result in _read_conversations(source):
+        if isinstance(result, ReadProblem):
+            yield result
             continue
         # A log of requests repeats the history in each, so only the last of such a run is wanted.
-        if held and not _continues(found, held):
-            yield held
-        held = found
-    if held:
-        yield held
+        if pending and not _continues(result, pending):
+            yield pending
+        pending = result
+    if pending:
+        yield pending
 
 
 def _continues(later: DraftConversation, earlier: DraftConversation) -> bool:
@@ -87,15 +87,19 @@ def _continues(later: DraftConversation, earlier: DraftConversation) -> bool:
     return same and 0 < len(earlier.turns) < len(later.turns) and later.turns[: len(earlier.turns)] == earlier.turns
 
 
-def _conversations(source: SourceFile) -> Iterator[DraftConversation | ReadProblem]:
-    if not source.opens_with_list and any(_is_message(one) and _messages_in(one) is None for one in source.opening):
+def _read_conversations(source: SourceFile) -> Iterator[DraftConversation | ReadProblem]:
+    if not source.opens_with_list and any(
+        _is_message(record) and _messages_in(record) is None for record in source.opening
+    ):
         # The file is itself the list of messages.
         lines = list(islice(source.values(), limits.MESSAGES + 1))
         if len(lines) > limits.MESSAGES:
             raise UnreadableError(f"a conversation may have {limits.MESSAGES:,} messages at most. Split this one.")
-        messages = [one for one in lines if isinstance(one, dict) and folded_keys(one).keys() & {*ROLE_KEYS, "type"}]
+        messages = [
+            line for line in lines if isinstance(line, dict) and folded_keys(line).keys() & {*ROLE_KEYS, "type"}
+        ]
         # A long first line hides that this is a file of lists, one on each line.
-        lists = [one for one in lines if isinstance(one, list)]
+        lists = [line for line in lines if isinstance(line, list)]
         if strays := len(lines) - len(messages) - len(lists):
             yield ReadProblem(source.file.where, f"left out {plural(strays, 'value')} with no role.", skipped=0)
         values: Iterator[Any] = iter([messages, *lists])
@@ -103,12 +107,12 @@ def _conversations(source: SourceFile) -> Iterator[DraftConversation | ReadProbl
         values = source.values()
     for number, value in enumerate(values, start=1):
         try:
-            yield _conversation({"messages": value} if isinstance(value, list) else as_record(value))
+            yield _read_conversation({"messages": value} if isinstance(value, list) else as_record(value))
         except UnreadableError as error:
             yield ReadProblem(source.file.where, f"conversation {number}: {error}")
 
 
-def _conversation(record: Record) -> DraftConversation:
+def _read_conversation(record: Record) -> DraftConversation:
     if (messages := _messages_in(record)) is None:
         raise UnreadableError('not a conversation: it has no list under "messages".')
     fields = folded_keys(record)
@@ -116,21 +120,26 @@ def _conversation(record: Record) -> DraftConversation:
         stated = _STRICT_MOMENT.validate_python(fields.get("occurred_at"))
     except ValidationError as error:
         raise UnreadableError(f"occurred_at: {InvalidInputError.of(error.errors())}") from None
-    times = (moment(fields.get(key)) for key in ("created_at", "created", "create_time", "timestamp", "date"))
+    times = (parse_time(fields.get(key)) for key in ("created_at", "created", "create_time", "timestamp", "date"))
     return DraftConversation(
-        spoken_turns(messages), as_text(fields.get("title")), _id(fields), stated or next(filter(None, times), None)
+        spoken_turns(messages),
+        as_text(fields.get("title")),
+        _external_id(fields),
+        stated or next(filter(None, times), None),
     )
 
 
-def _id(fields: Record) -> str | None:
-    if isinstance(own := fields.get("external_id"), str | int):
-        return str(own)
+def _external_id(fields: Record) -> str | None:
+    if isinstance(explicit := fields.get("external_id"), str | int):
+        return str(explicit)
     ids = (as_text(fields.get(key)) for key in ("conversation_id", "session_id", "thread_id", "id"))
     # A reply's id is not its conversation's.
-    lasting = (
-        one for one in ids if len(one) >= _UNIQUE_ID_CHARACTERS and "messages" in fields and "choices" not in fields
+    stable = (
+        value
+        for value in ids
+        if len(value) >= _UNIQUE_ID_CHARACTERS and "messages" in fields and "choices" not in fields
     )
-    return identity("chat", *lasting)
+    return identity("chat", *stable)
 
 
 FORMAT = Format("a list of messages", 90, _recognises, _read)

@@ -15,7 +15,7 @@ from wikifold.features.importers.reader import (
     Turn,
     as_record,
     date_in_name,
-    moment,
+    parse_time,
     title_from_name,
     turn,
 )
@@ -24,15 +24,15 @@ from wikifold.markdown.comments import without_comments
 from wikifold.wiki.transcripts.conversation import UNSPOKEN_ROLES
 
 _SUFFIXES = ("", ".txt", ".text", ".md", ".markdown", ".mdx", ".rst", ".org")
-_ABOUT_THE_FOLDER = ("readme", "readme.*", "license*", "licence*", "agents.md", "claude.md", "gemini.md", "makefile")
-_MADE, _CHANGED = ("date", "created", "created_at"), ("updated", "modified", "last_modified", "updated_at")
+_PROJECT_FILES = ("readme", "readme.*", "license*", "licence*", "agents.md", "claude.md", "gemini.md", "makefile")
+_CREATED_KEYS, _UPDATED_KEYS = ("date", "created", "created_at"), ("updated", "modified", "last_modified", "updated_at")
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.{0,10000}?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
 _HEADING = re.compile(r"#{1,6}[ \t]+(\S.*)")
 _RULE = re.compile(r"(?:-{3,}|\*{3,}|_{3,}|={3,})?")  # or a blank line
 _DATE_LINE = re.compile(r"[*_]*(?:date|created|time)[*_]*:[*_]*\s*(\d{4}-\d\d-\d\d[\d :.+TZ-]*(?:UTC|GMT)?)[*_]*", re.I)
 _UTC = re.compile(r" ?(?:UTC|GMT)$", re.IGNORECASE)
 # What a browser copies along with a chat.
-_INTERFACE = re.compile(
+_UI_TEXT = re.compile(
     r"(?:thought|reasoned|worked) for (?:(?:\d+ ?|a |a few |a couple (?:of )?)(?:[ms]|seconds?|minutes?) ?){1,2}"
     r"|skip to content|chat history|(?:chatgpt|claude|gemini) can make mistakes\..{0,100}|copy code|copyedit",
     re.IGNORECASE,
@@ -40,71 +40,74 @@ _INTERFACE = re.compile(
 
 
 def _recognises(source: SourceFile) -> bool:
-    """In a folder, only what is named as prose: source code and web pages are text too."""
+    """Whether a file is text to read. In a folder it must be named as prose: code and web pages are text too."""
     file = source.file
-    return not source.is_json and (file.named or (file.suffix in _SUFFIXES and not file.matches(*_ABOUT_THE_FOLDER)))
+    return not source.is_json and (file.named or (file.suffix in _SUFFIXES and not file.matches(*_PROJECT_FILES)))
 
 
 def _read(source: SourceFile) -> Iterator[DraftConversation]:
     # Before it is cut into turns, since what is hidden may span several.
     whole = drop_private(source.text, closed_only=True)
     whole = without_comments(whole) if source.file.suffix in (".md", ".markdown") else whole
-    fields, text = _front_matter(whole)
+    fields, text = _split_front_matter(whole)
     lines = (text if text.strip() else whole).split("\n")  # a note can be all front matter
     labels = find_labels(lines)
-    drafts = list(_chats(lines, labels)) if labels else [_document(lines)]
-    keys = _MADE if labels else (*_CHANGED, *_MADE)  # a note speaks as of its last change
-    stated = next(filter(None, (_date(fields.get(key)) for key in keys)), None)
+    drafts = list(_read_chats(lines, labels)) if labels else [_read_document(lines)]
+    keys = _CREATED_KEYS if labels else (*_UPDATED_KEYS, *_CREATED_KEYS)  # a note speaks as of its last change
+    stated = next(filter(None, (_parse_date(fields.get(key)) for key in keys)), None)
     for draft in drafts:
         own_title = fields.get("title") if len(drafts) == 1 else None
         draft.title = (own_title if isinstance(own_title, str) else None) or draft.title or title_from_name(source.file)
-        first_said = next((one["at"] for one in draft.turns if one["at"]), None)
-        draft.occurred_at = draft.occurred_at or stated or first_said or date_in_name(source.file)
+        first_time = next((message["at"] for message in draft.turns if message["at"]), None)
+        draft.occurred_at = draft.occurred_at or stated or first_time or date_in_name(source.file)
         yield draft
 
 
-def _front_matter(text: str) -> tuple[Record, str]:
-    if not (found := _FRONT_MATTER.match(text)):
+def _split_front_matter(text: str) -> tuple[Record, str]:
+    if not (match := _FRONT_MATTER.match(text)):
         return {}, text
     try:
-        fields = as_record(yaml.load(found[1], yaml.BaseLoader))  # every value a string, and no tags
+        fields = as_record(yaml.load(match[1], yaml.BaseLoader))  # every value a string, and no tags
     except (yaml.YAMLError, RecursionError):
         fields = {}
     fields = {str(key).lower(): value for key, value in fields.items()}
     # Turns between two rules would parse as YAML too.
-    is_metadata = fields and not find_labels(found[1].split("\n"))
-    return (fields, text[found.end() :]) if is_metadata or "title" in fields else ({}, text)
+    is_metadata = fields and not find_labels(match[1].split("\n"))
+    return (fields, text[match.end() :]) if is_metadata or "title" in fields else ({}, text)
 
 
-def _date(text: object) -> datetime | None:
+def _parse_date(text: object) -> datetime | None:
     if not (isinstance(text, str) and "-" in text):
         return None
     time, in_utc = _UTC.subn("", text.strip())
-    found = moment(re.sub(r"\s+(?=[+-]\d)", "", time))
-    return found.replace(tzinfo=UTC) if found and in_utc and ":" in time and not found.tzinfo else found
+    parsed = parse_time(re.sub(r"\s+(?=[+-]\d)", "", time))
+    return parsed.replace(tzinfo=UTC) if parsed and in_utc and ":" in time and not parsed.tzinfo else parsed
 
 
-def _document(lines: list[str]) -> DraftConversation:
-    title = next((found[1] for _, line in unfenced(lines) if (found := _HEADING.match(line))), None)
-    dated = next((found[1] for line in lines[:10] if (found := _DATE_LINE.fullmatch(line.strip()))), None)
-    return DraftConversation([turn("user", "\n".join(lines).strip())], title, occurred_at=_date(dated))
+def _read_document(lines: list[str]) -> DraftConversation:
+    title = next((match[1] for _, line in unfenced(lines) if (match := _HEADING.match(line))), None)
+    dated = next((match[1] for line in lines[:10] if (match := _DATE_LINE.fullmatch(line.strip()))), None)
+    return DraftConversation([turn("user", "\n".join(lines).strip())], title, occurred_at=_parse_date(dated))
 
 
-def _chats(lines: list[str], labels: list[Label]) -> Iterator[DraftConversation]:
-    draft = _opening(lines[: labels[0].line])
+def _read_chats(lines: list[str], labels: list[Label]) -> Iterator[DraftConversation]:
+    draft = _start_draft(lines[: labels[0].line])
     for label, following in zip_longest(labels, labels[1:]):
         body = lines[label.line + 1 : following.line if following else None]
         cut = _next_chat_at(body) if following and following.is_heading and following.role != "assistant" else None
         if label.role not in UNSPOKEN_ROLES:
-            draft.turns.append(_turn(label, body[:cut]))
+            draft.turns.append(_read_turn(label, body[:cut]))
         if cut is not None:
             yield draft
-            draft = _opening(body[cut:])
+            draft = _start_draft(body[cut:])
     yield draft
 
 
 def _next_chat_at(body: list[str]) -> int | None:
-    """Exporters join chats in one file, each under a top-level heading with nothing below it but its date."""
+    """The line at which another chat starts within a turn's body, if one does.
+
+    Exporters join chats in one file, each under a top-level heading with nothing below it but its date.
+    """
     for number in reversed(range(len(body))):
         line = body[number].strip()
         if line.startswith("# ") and any(map(str.strip, body[:number])):
@@ -114,30 +117,30 @@ def _next_chat_at(body: list[str]) -> int | None:
     return None
 
 
-def _opening(lines: list[str]) -> DraftConversation:
-    """What stands before the first speaker. Whatever is not a title or a date is kept, as said by nobody known."""
+def _start_draft(lines: list[str]) -> DraftConversation:
+    """A draft from the lines before the first speaker. What is not a title or a date is kept, with no speaker."""
     draft, rest = DraftConversation([]), []
     for line in lines:
         if not draft.title and (heading := _HEADING.match(line.strip())):
             draft.title = heading[1]
-        elif not draft.occurred_at and (dated := _DATE_LINE.fullmatch(line.strip())) and _date(dated[1]):
-            draft.occurred_at = _date(dated[1])
+        elif not draft.occurred_at and (dated := _DATE_LINE.fullmatch(line.strip())) and _parse_date(dated[1]):
+            draft.occurred_at = _parse_date(dated[1])
         else:
             rest.append(line)
-    draft.turns.append(turn("user", _trimmed(_without_interface(rest))))
+    draft.turns.append(turn("user", _trimmed(_without_ui_text(rest))))
     return draft
 
 
-def _turn(label: Label, body: list[str]) -> Turn:
-    at = _date(label.at)
+def _read_turn(label: Label, body: list[str]) -> Turn:
+    at = _parse_date(label.at)
     first = next((number for number, line in enumerate(body) if line.strip()), 0)
-    if not label.rest and body and (dated := _DATE_LINE.fullmatch(body[first].strip())) and _date(dated[1]):
-        at, body = _date(dated[1]), body[first + 1 :]
-    return turn(label.role, _trimmed([label.rest, *(body if label.name else _without_interface(body))]), at, label.name)
+    if not label.rest and body and (dated := _DATE_LINE.fullmatch(body[first].strip())) and _parse_date(dated[1]):
+        at, body = _parse_date(dated[1]), body[first + 1 :]
+    return turn(label.role, _trimmed([label.rest, *(body if label.name else _without_ui_text(body))]), at, label.name)
 
 
-def _without_interface(lines: list[str]) -> list[str]:
-    return [line for line in lines if not _INTERFACE.fullmatch(line.strip())]
+def _without_ui_text(lines: list[str]) -> list[str]:
+    return [line for line in lines if not _UI_TEXT.fullmatch(line.strip())]
 
 
 def _trimmed(lines: list[str]) -> str:

@@ -26,22 +26,22 @@ def _turns_of(entry: Record) -> object:
 
 def _recognises(source: SourceFile) -> bool:
     return any(
-        {"from", "value"} <= {key.lower() for key in as_record(one)}
+        {"from", "value"} <= {key.lower() for key in as_record(message)}
         for entry in source.opening
-        for one in as_list(_turns_of(entry))[:5]
+        for message in as_list(_turns_of(entry))[:5]
     )
 
 
-def _conversation(entry: Record) -> DraftConversation:
+def _read_conversation(entry: Record) -> DraftConversation:
     if not isinstance(messages := _turns_of(entry), list):
         raise UnreadableError('it has no list of turns under "conversations".')
     turns = spoken_turns(messages)
-    for one in turns:
-        if one["role"] == "assistant" and _SCRAPED.match(one["content"]):
-            one["content"] = _from_html(one["content"])
+    for turn in turns:
+        if turn["role"] == "assistant" and _SCRAPED.match(turn["content"]):
+            turn["content"] = _from_html(turn["content"])
     # Ids are often a counter that starts again in each file, so the content is part of the identity.
-    given = identity("sharegpt", entry.get("id"))
-    return DraftConversation(turns, as_text(entry.get("title")), given and f"{given}:{content_hash(turns)}")
+    stated_id = identity("sharegpt", entry.get("id"))
+    return DraftConversation(turns, as_text(entry.get("title")), stated_id and f"{stated_id}:{content_hash(turns)}")
 
 
 def _from_html(html: str) -> str:
@@ -53,4 +53,4 @@ def _from_html(html: str) -> str:
         raise UnreadableError("its HTML is nested too deeply.") from None
 
 
-FORMAT = Format("ShareGPT", 70, _recognises, lambda source: each_entry(source, _conversation))
+FORMAT = Format("ShareGPT", 70, _recognises, lambda source: each_entry(source, _read_conversation))

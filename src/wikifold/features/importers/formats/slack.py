@@ -21,7 +21,7 @@ from wikifold.features.importers.reader import (
     as_text,
     as_word,
     first_prompt,
-    moment,
+    parse_time,
     turn,
     with_id,
 )
@@ -59,9 +59,11 @@ class _Post:
 
 def _recognises(source: SourceFile) -> bool:
     return any(
-        _TIMESTAMP.fullmatch(as_text(one.get("ts"))) and ("text" in one or "user" in one) and "role" not in one
+        _TIMESTAMP.fullmatch(as_text(message.get("ts")))
+        and ("text" in message or "user" in message)
+        and "role" not in message
         for record in source.opening
-        for one in _unwrapped(record)[:20]
+        for message in _messages_in(record)[:20]
     ) or bool(source.opening and source.file.matches(_DAY_FILE) and _in_export(source.file.folder.parent))
 
 
@@ -69,29 +71,29 @@ def _in_export(folder: Folder | None) -> bool:
     return bool(folder and any(map(folder.find, _CHANNEL_LISTS)))
 
 
-def _unwrapped(record: Record) -> list[Record]:
-    """Slack's API gives the same messages under a key."""
-    return [as_record(one) for one in as_list(record.get("messages"))] or [record]
+def _messages_in(record: Record) -> list[Record]:
+    """The messages in a record: the record itself, or the list that Slack's API puts under a key."""
+    return [as_record(message) for message in as_list(record.get("messages"))] or [record]
 
 
 def _read(source: SourceFile) -> Iterator[DraftConversation | ReadProblem]:
-    """The whole channel at once, since a thread's replies can be in later files."""
+    """Read a whole channel at once, since a thread's replies can be in later files."""
     file = source.file
-    workspace = _workspace(file.folder.parent or file.folder)
-    messages = list(_messages(source, workspace))
+    workspace = _load_workspace(file.folder.parent or file.folder)
+    messages = list(_read_posts(source, workspace))
     is_day = file.matches(_DAY_FILE)
     for other in _other_days(file) if is_day else []:
         try:
             with open_source(other) as day:
                 if day.is_empty or _recognises(day):
                     other.taken = True
-                    messages += _messages(day, workspace)
+                    messages += _read_posts(day, workspace)
                     yield from day.problems
         except (UnreadableError, *READ_ERRORS):
             other.taken = False  # it is reported when its own turn comes
-    stated = next((as_text(one.get("channel_name") or one.get("channel")) for one in source.opening), "")
+    stated = next((as_text(record.get("channel_name") or record.get("channel")) for record in source.opening), "")
     channel = (file.folder.name if is_day else "") or stated
-    yield from _conversations(messages, channel, workspace.channel_ids.get(channel, channel))
+    yield from _group_posts(messages, channel, workspace.channel_ids.get(channel, channel))
 
 
 def _other_days(file: File) -> list[File]:
@@ -99,11 +101,11 @@ def _other_days(file: File) -> list[File]:
     return [other for other in file.folder.files.values() if not other.taken and other.matches(_DAY_FILE)]
 
 
-def _conversations(messages: list[_Post], channel: str, channel_id: str) -> Iterator[DraftConversation]:
+def _group_posts(messages: list[_Post], channel: str, channel_id: str) -> Iterator[DraftConversation]:
     threads = {message.thread for message in messages if message.thread}
     groups = defaultdict(list)
-    once_each = {(message.ts, message.turn["name"], message.turn["content"]): message for message in messages}
-    for message in sorted(once_each.values(), key=lambda message: float(message.ts)):
+    unique = {(message.ts, message.turn["name"], message.turn["content"]): message for message in messages}
+    for message in sorted(unique.values(), key=lambda message: float(message.ts)):
         groups[message.thread or (message.ts if message.ts in threads else message.day)].append(message.turn)
     for key, turns in groups.items():
         subject = first_prompt(turns) if key in threads else key
@@ -113,39 +115,43 @@ def _conversations(messages: list[_Post], channel: str, channel_id: str) -> Iter
         yield DraftConversation(turns, title, f"slack:{channel_id}:{key}" if is_unique else None)
 
 
-def _messages(source: SourceFile, workspace: _Workspace) -> Iterator[_Post]:
+def _read_posts(source: SourceFile, workspace: _Workspace) -> Iterator[_Post]:
     day_of_file = source.file.name[:10] if source.file.matches(_DAY_FILE) else ""
     latest = "0"
-    for record in (one for entry in source.records() for one in _unwrapped(entry)):
+    for record in (message for entry in source.records() for message in _messages_in(entry)):
         ts = as_text(record.get("ts"))
-        at = moment(ts)
+        at = parse_time(ts)
         latest = ts if _TIMESTAMP.fullmatch(ts) else latest  # one without a time keeps its place
         if as_word(record.get("subtype")) not in _SPOKEN_SUBTYPES or record.get("hidden"):
             continue
-        speaker = _speaker(record, workspace.names)
+        speaker = _speaker_of(record, workspace.names)
         text = as_text(record.get("text")).strip() or _block_text(record.get("blocks"))
         if not text and record.get("bot_id"):  # a bot's attachment is its message; a person's is a link preview
             attachments = map(as_record, as_list(record.get("attachments")))
-            text = "\n\n".join(as_text(one.get("text") or one.get("fallback")) for one in attachments)
-        if text := _plain(text, workspace.names):
-            day = day_of_file or (said.date().isoformat() if (said := at or moment(latest)) else "")
+            text = "\n\n".join(
+                as_text(attachment.get("text") or attachment.get("fallback")) for attachment in attachments
+            )
+        if text := _to_markdown(text, workspace.names):
+            day = day_of_file or (posted_at.date().isoformat() if (posted_at := at or parse_time(latest)) else "")
             yield _Post(latest, as_text(record.get("thread_ts")), day, with_id(turn("user", text, at, speaker), ts))
 
 
-def _workspace(root: Folder) -> _Workspace:
+def _load_workspace(root: Folder) -> _Workspace:
     if not isinstance(workspace := root.memo.get(__name__), _Workspace):
-        people = [*_listed(root, "org_users.json"), *_listed(root, "users.json")]
-        names = {as_text(one.get("id")): _name(one) for one in people} | {"USLACKBOT": "Slackbot"}
-        channels = [channel for name in _CHANNEL_LISTS for channel in _listed(root, name)]
+        people = [*_read_list(root, "org_users.json"), *_read_list(root, "users.json")]
+        names = {as_text(person.get("id")): _name_of(person) for person in people} | {"USLACKBOT": "Slackbot"}
+        channels = [channel for name in _CHANNEL_LISTS for channel in _read_list(root, name)]
         ids = {
-            as_text(one.get("name")): as_text(one.get("id")) for one in channels if one.get("name") and one.get("id")
+            as_text(channel.get("name")): as_text(channel.get("id"))
+            for channel in channels
+            if channel.get("name") and channel.get("id")
         }
         workspace = root.memo[__name__] = _Workspace(names | {id_: name for name, id_ in ids.items()}, ids)
     return workspace
 
 
-def _listed(root: Folder, name: str) -> list[Record]:
-    """Without the list, ids stand for names."""
+def _read_list(root: Folder, name: str) -> list[Record]:
+    """The records of one of the export's lists. Without a readable list there are none, and ids serve as names."""
     if not (file := root.find(name)):
         return []
     try:
@@ -155,18 +161,18 @@ def _listed(root: Folder, name: str) -> list[Record]:
         return []
 
 
-def _name(person: Record) -> str:
+def _name_of(person: Record) -> str:
     profile = as_record(person.get("profile")) or person
     names = (profile.get("display_name"), profile.get("real_name"), person.get("real_name"), person.get("name"))
     return next(filter(None, (as_text(name).strip() for name in names)), "")
 
 
-def _speaker(message: Record, names: dict[str, str]) -> str | None:
+def _speaker_of(message: Record, names: dict[str, str]) -> str | None:
     user = as_text(message.get("user"))
-    name = names.get(user) or _name(as_record(message.get("user_profile")))
+    name = names.get(user) or _name_of(as_record(message.get("user_profile")))
     if name and user:
         names[user] = name
-    bot = as_text(message.get("username")) or _name(as_record(message.get("bot_profile")))
+    bot = as_text(message.get("username")) or _name_of(as_record(message.get("bot_profile")))
     return name or bot or user or as_text(message.get("bot_id")) or None
 
 
@@ -175,7 +181,7 @@ def _block_text(block: object, depth: int = 0) -> str:
     if depth > 10 or not isinstance(block, list | dict):
         return as_text(block)
     if isinstance(block, list):
-        return "".join(_block_text(one, depth + 1) for one in block)
+        return "".join(_block_text(child, depth + 1) for child in block)
     kind = as_word(block.get("type"))
     if kind in ("user", "channel", "link"):
         target = {"user": f"@{block.get('user_id')}", "channel": f"#{block.get('channel_id')}"}.get(kind)
@@ -186,7 +192,7 @@ def _block_text(block: object, depth: int = 0) -> str:
     return "" if kind == "actions" else inner.rstrip("\n") + "\n"
 
 
-def _plain(text: str, names: dict[str, str]) -> str:
+def _to_markdown(text: str, names: dict[str, str]) -> str:
     def resolve(markup: re.Match[str]) -> str:
         target, label = markup[1], markup[2]
         if target[0] in "@#":
@@ -198,7 +204,7 @@ def _plain(text: str, names: dict[str, str]) -> str:
             return address
         return label if address.partition(":")[2].lstrip("/") == label else f"[{label}]({address})"
 
-    text = _CODE_OR_BOLD.sub(lambda found: f"**{found[1]}**" if found[1] else found[0], _MARKUP.sub(resolve, text))
+    text = _CODE_OR_BOLD.sub(lambda match: f"**{match[1]}**" if match[1] else match[0], _MARKUP.sub(resolve, text))
     # Slack escapes these three and no others.
     return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&").strip()
 

@@ -6,16 +6,16 @@ from wikifold.base.files.problems import UnreadableError
 from wikifold.features.importers.reader import DraftConversation, Format, turn
 from wikifold.features.importers.source import SourceFile
 
-_SIGN = "\n<!-- wikifold transcript {"
+_MARKER = "\n<!-- wikifold transcript {"
 _OPENING_CHARACTERS = 10_000
 
 
 def _recognises(source: SourceFile) -> bool:
-    return not source.is_json and source.file.suffix == ".md" and _SIGN in source.text[:_OPENING_CHARACTERS]
+    return not source.is_json and source.file.suffix == ".md" and _MARKER in source.text[:_OPENING_CHARACTERS]
 
 
 def _read(source: SourceFile) -> Iterator[DraftConversation]:
-    """With its id and its very messages, so that it is known as the conversation that it is."""
+    """Read a transcript with its external id and exact messages, so that it is recognised as the same conversation."""
     from wikifold.wiki.files.transcripts import read_transcript  # it loads the database's tables
 
     try:
