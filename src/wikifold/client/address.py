@@ -9,15 +9,15 @@ from wikifold.base.settings import Settings
 
 
 def locate(settings: Settings) -> tuple[str, str]:
-    """Its address and token. Look them up for each call, so as to follow the service across restarts."""
-    own_url = _text_of(settings.address_file)
+    """The service's address and token. Look them up for each call, so as to follow the service across restarts."""
+    own_url = _read_or_empty(settings.address_file)
     url = settings.url.rstrip("/") or own_url
     if not url:
         raise SetupError(f"Wikifold is not running from {settings.home}. Start it with `wikifold serve`.")
-    token = settings.token or (settings.url and _text_of(saved_token_file(settings)))
+    token = settings.token or (settings.url and _read_or_empty(saved_token_file(settings)))
     # This home's token is for this home's service alone.
     if not token and url.replace("//localhost", "//127.0.0.1") == own_url:
-        token = _text_of(settings.token_file)
+        token = _read_or_empty(settings.token_file)
     if not token:
         raise SetupError(f"Set WIKIFOLD_TOKEN to a token of the service at {url}.")
     return url, token
@@ -28,7 +28,7 @@ def is_https(url: str) -> bool:
 
 
 def aimed_at(settings: Settings, url: str) -> Settings:
-    """A token from the environment is only for the service that the environment names."""
+    """The settings for the service at `url`. A token from the environment is only for the service named there."""
     return settings if url == settings.url else replace(settings, url=url, token="")
 
 
@@ -37,7 +37,7 @@ def saved_token_file(settings: Settings) -> Path:
     return settings.home / "tokens" / quote(settings.url.rstrip("/"), safe="")
 
 
-def _text_of(path: Path) -> str:
+def _read_or_empty(path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8").strip()
     except FileNotFoundError:

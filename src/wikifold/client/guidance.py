@@ -17,14 +17,14 @@ class Skill:
 
 @cache
 def skills() -> dict[str, Skill]:
-    found = {}
+    by_name = {}
     for folder in sorted(_PACKAGE.joinpath("skills").iterdir(), key=lambda folder: folder.name):
         if folder.is_dir():
             text = folder.joinpath("SKILL.md").read_text(encoding="utf-8")
             _, front_matter, body = text.split("---\n", 2)
             fields = dict(line.split(": ", 1) for line in front_matter.splitlines())
-            found[fields["name"]] = Skill(fields["name"], fields["description"], body.strip(), text)
-    return found
+            by_name[fields["name"]] = Skill(fields["name"], fields["description"], body.strip(), text)
+    return by_name
 
 
 def snippet(wiki: str | None) -> str:

@@ -16,7 +16,7 @@ def command() -> list[str]:
 
 
 def is_temporary() -> bool:
-    """Whether it runs from a cache that uvx or `pipx run` may clear."""
+    """Whether this installation runs from a cache that uvx or `pipx run` may clear."""
     return any((folder / "CACHEDIR.TAG").exists() for folder in Path(sys.prefix).parents)
 
 

@@ -1,4 +1,4 @@
-"""The connection to the running service that the commands share."""
+"""The REST client for the running service, which the commands share."""
 
 import json
 import time
@@ -12,15 +12,15 @@ from wikifold.base.errors import InvalidInputError, NotFoundError, SetupError, W
 from wikifold.base.settings import Settings
 from wikifold.client.address import is_https, locate
 
-_PATIENCE_SECONDS = 600
+_TIMEOUT_SECONDS = 600
 _ERRORS = {kind.code: kind for kind in WikifoldError.__subclasses__()}
 # Stateless, and with no handshake or extra headers to repeat on each call.
 _MCP_HEADERS = {"Accept": "application/json, text/event-stream", "MCP-Protocol-Version": "2025-11-25"}
 
 
 class ServiceClient:
-    def __init__(self, settings: Settings | None = None, *, patience: float = _PATIENCE_SECONDS) -> None:
-        self._patience = patience
+    def __init__(self, settings: Settings | None = None, *, patience: float = _TIMEOUT_SECONDS) -> None:
+        self._timeout = patience
         self._settings = settings = settings or Settings.from_environment()
         remote = is_https(settings.url)
         # A proxy from the environment must not be handed a loopback call's token; nor are certificates worth loading.
@@ -28,18 +28,18 @@ class ServiceClient:
         self.has_answered = False
 
     def call(self, method: str, path: str, **arguments: Any) -> Any:
-        """One REST operation. Arguments that are None are left out."""
-        given = {name: value for name, value in arguments.items() if value is not None}
+        """Call one REST operation. Arguments that are None are left out."""
+        present = {name: value for name, value in arguments.items() if value is not None}
         if method in ("GET", "DELETE"):
-            return self._send(method, f"/api/v1{path}", params=given)
-        return self._send(method, f"/api/v1{path}", content=json.dumps(given))
+            return self._send(method, f"/api/v1{path}", params=present)
+        return self._send(method, f"/api/v1{path}", content=json.dumps(present))
 
     def post(self, path: str, body: bytes) -> Any:
-        """The same, for arguments that are JSON already."""
+        """Call a POST operation with arguments that are JSON already."""
         return self._send("POST", f"/api/v1{path}", content=body)
 
     def call_in_parts(self, path: str, field: str, **arguments: Any) -> Any:
-        """A read, with its cursor followed to the end and the parts of one field joined."""
+        """Call a paged read, following its cursor to the end and joining the parts of `field`."""
         whole = part = self.call("GET", path, **arguments)
         while cursor := part["next_cursor"]:
             part = self.call("GET", path, **arguments, cursor=cursor)
@@ -47,7 +47,7 @@ class ServiceClient:
         return whole | {"next_cursor": None}
 
     def wiki_id(self, name: str, *, own: bool = False) -> str:
-        """A name may hold a slash or a dot, so paths are made with the id."""
+        """The id of the wiki with this name. A name may hold a slash or a dot, so paths are made with the id."""
         return str(self.call("GET", "/wiki", wiki=name, own=own or None)["wiki_id"])
 
     def wiki_id_or_new(self, name: str, *, own: bool = False) -> str:
@@ -61,19 +61,19 @@ class ServiceClient:
         return dict(self._send("POST", "/mcp?tools=all" if all_tools else "/mcp", _MCP_HEADERS, content=request))
 
     def upload(self, path: str, data: IO[bytes], **query: str) -> Any:
-        """A zip file as the body. It is sent from its start."""
+        """Post a zip file as the body, from its start."""
         return self._send("POST", f"/api/v1{path}", {"Content-Type": "application/zip"}, content=data, params=query)
 
     def download(self, path: str, body: bytes, into: IO[bytes]) -> None:
         """Posts JSON, and writes the reply's bytes as they come."""
         with self._response("POST", f"/api/v1{path}", None, content=body) as response:
             if response.is_error:
-                _json_of(response)
+                _json_or_raise(response)
             into.writelines(response.iter_bytes())
 
     def _send(self, method: str, path: str, headers: dict[str, str] | None = None, **options: Any) -> Any:
         with self._response(method, path, headers, **options) as response:
-            body = _json_of(response)
+            body = _json_or_raise(response)
         self.has_answered |= response.is_success
         return body
 
@@ -81,10 +81,10 @@ class ServiceClient:
     def _response(
         self, method: str, path: str, headers: dict[str, str] | None, **options: Any
     ) -> Iterator[httpx2.Response]:
-        """Waits out a rate limit, since a request that met one was not acted on."""
+        """Open a response. A rate limit is waited out, since a request that met one was not acted on."""
         url, token = locate(self._settings)
         headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json", **(headers or {})}
-        deadline = time.monotonic() + self._patience
+        deadline = time.monotonic() + self._timeout
         try:
             while True:
                 if hasattr(options.get("content"), "seek"):
@@ -103,8 +103,8 @@ class ServiceClient:
             raise SetupError(f"Wikifold does not answer at {url}. Start it with `wikifold serve`.") from None
 
 
-def _json_of(response: httpx2.Response) -> Any:
-    """Raises the refusal that it holds, unless that is JSON-RPC's."""
+def _json_or_raise(response: httpx2.Response) -> Any:
+    """A response's JSON body. If that is an error, other than JSON-RPC's, it is raised."""
     try:
         body = json.loads(response.read())
     except ValueError:

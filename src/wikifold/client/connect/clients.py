@@ -21,42 +21,45 @@ class ChatClient:
     instructions_files: tuple[str, ...] = ("AGENTS.md",)
 
     def instructions_in(self, project: Path) -> Path:
-        """The one in use, if any: a new CLAUDE.md would stop Claude Code from reading the project's AGENTS.md."""
+        """A project's instructions file, preferring one that exists.
+
+        A new CLAUDE.md would stop Claude Code from reading the project's AGENTS.md.
+        """
         paths = [project / name for name in self.instructions_files]
         return next(filter(Path.exists, paths), paths[0])
 
 
-def _folder(variable: str, default: Path) -> Path:
+def _folder_from_env(variable: str, default: Path) -> Path:
     return Path(os.environ.get(variable) or default).expanduser().absolute()
 
 
-def _app_settings() -> Path:
-    """Where Electron applications keep theirs."""
+def _app_settings_folder() -> Path:
+    """The folder in which Electron applications keep their settings."""
     folders = {
-        "win32": _folder("APPDATA", Path.home() / "AppData/Roaming"),
+        "win32": _folder_from_env("APPDATA", Path.home() / "AppData/Roaming"),
         "darwin": Path.home() / "Library/Application Support",
     }
-    return folders.get(sys.platform, _folder("XDG_CONFIG_HOME", Path.home() / ".config"))
+    return folders.get(sys.platform, _folder_from_env("XDG_CONFIG_HOME", Path.home() / ".config"))
 
 
 def _claude_desktop_config() -> Path:
     # Installed as a Windows package, it sees a copy of %APPDATA% that is its own.
-    packages = _folder("LOCALAPPDATA", Path.home() / "AppData/Local") / "Packages"
+    packages = _folder_from_env("LOCALAPPDATA", Path.home() / "AppData/Local") / "Packages"
     packaged = next(packages.glob("Claude_*/LocalCache/Roaming/Claude/claude_desktop_config.json"), None)
-    return packaged or _app_settings() / "Claude/claude_desktop_config.json"
+    return packaged or _app_settings_folder() / "Claude/claude_desktop_config.json"
 
 
 def _gemini_folder() -> Path:
-    return _folder("GEMINI_CLI_HOME", Path.home()) / ".gemini"
+    return _folder_from_env("GEMINI_CLI_HOME", Path.home()) / ".gemini"
 
 
 CLIENTS = {
     "claude-code": ChatClient(
         "Claude Code",
-        lambda: _folder("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json",
+        lambda: _folder_from_env("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json",
         "Start Claude Code again; /mcp shows the connection.",
         names_transport=True,
-        user_folder=lambda: _folder("CLAUDE_CONFIG_DIR", Path.home() / ".claude"),
+        user_folder=lambda: _folder_from_env("CLAUDE_CONFIG_DIR", Path.home() / ".claude"),
         project_folder=".claude",
         instructions_files=("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"),
     ),
@@ -71,7 +74,7 @@ CLIENTS = {
     ),
     "vscode": ChatClient(
         "VS Code",
-        lambda: _app_settings() / "Code/User/mcp.json",
+        lambda: _app_settings_folder() / "Code/User/mcp.json",
         'In VS Code, run "MCP: List Servers" and start wikifold.',
         servers_key="servers",
         names_transport=True,
@@ -80,7 +83,7 @@ CLIENTS = {
     ),
     "codex": ChatClient(
         "Codex",
-        lambda: _folder("CODEX_HOME", Path.home() / ".codex") / "config.toml",
+        lambda: _folder_from_env("CODEX_HOME", Path.home() / ".codex") / "config.toml",
         "Start Codex again; /mcp shows the connection.",
         servers_key="mcp_servers",
         toml=True,

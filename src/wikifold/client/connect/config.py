@@ -24,7 +24,7 @@ class Config:
         try:
             self._data = syntax.load(text)
         except (ValueError, RecursionError) as error:
-            raise InvalidInputError(f"{error}. Mend it and try again.") from None
+            raise InvalidInputError(f"{error}. Fix it and try again.") from None
 
     def get(self, keys: Keys) -> Any:
         """The value, or None if it is absent."""
@@ -37,9 +37,9 @@ class Config:
             elif isinstance(key, int) and isinstance(value, list):
                 value = value[key] if key < len(value) else None
             else:
-                place = f'"{".".join(map(str, keys[:depth]))}"' if depth else "its top level"
-                wanted = "a list" if isinstance(key, int) else "an object"
-                raise InvalidInputError(f"{place} should be {wanted}. Mend it and try again.")
+                location = f'"{".".join(map(str, keys[:depth]))}"' if depth else "its top level"
+                expected = "a list" if isinstance(key, int) else "an object"
+                raise InvalidInputError(f"{location} should be {expected}. Fix it and try again.")
         return value
 
     def put(self, keys: Keys, value: Any) -> None:
@@ -54,7 +54,7 @@ class Config:
             parent.insert(0, value)
         else:
             parent[key] = value
-        self._splice(lambda: self._syntax.put(self.text, keys, value))
+        self._apply_edit(lambda: self._syntax.put(self.text, keys, value))
 
     def remove(self, keys: Keys) -> None:
         """Also removes what that leaves empty, short of emptying the file: Cursor wants its `mcpServers`."""
@@ -62,28 +62,31 @@ class Config:
             return
         parent = self.get(keys[:-1])
         del parent[keys[-1]]
-        self._splice(lambda: self._syntax.remove(self.text, keys))
-        is_all_there_is = len(keys) == 2 and len(self._data) == 1
-        if len(keys) > 1 and not (parent or is_all_there_is or self._syntax.has_comments(self.text, keys[:-1])):
+        self._apply_edit(lambda: self._syntax.remove(self.text, keys))
+        is_last_section = len(keys) == 2 and len(self._data) == 1
+        if len(keys) > 1 and not (parent or is_last_section or self._syntax.has_comments(self.text, keys[:-1])):
             self.remove(keys[:-1])
 
-    def _splice(self, edit: Callable[[], str]) -> None:
+    def _apply_edit(self, edit: Callable[[], str]) -> None:
         try:
             text = edit()
             data = self._syntax.load(text)
         except (ValueError, LookupError):
             data = None
-        if data is None or _essence(data) != _essence(self._data):
+        if data is None or _canonical(data) != _canonical(self._data):
             raise InvalidInputError("it is laid out in a way that can't be edited safely. Edit it by hand.")
         self.text, self._data = text, data
 
 
-def _essence(data: dict[str, Any]) -> str:
-    """Empty tables aside, as TOML has no line for one that only held others. As text, so that NaN equals itself."""
+def _canonical(data: dict[str, Any]) -> str:
+    """A config as text to compare, so that NaN equals itself.
 
-    def filled(value: Any) -> Any:
+    Empty tables are left out, as TOML has no line for one that only held others.
+    """
+
+    def without_empty_tables(value: Any) -> Any:
         if not isinstance(value, dict):
             return value
-        return {key: kept for key, inner in value.items() if (kept := filled(inner)) != {}}
+        return {key: kept for key, inner in value.items() if (kept := without_empty_tables(inner)) != {}}
 
-    return json.dumps(filled(data), sort_keys=True, default=str)
+    return json.dumps(without_empty_tables(data), sort_keys=True, default=str)

@@ -24,7 +24,7 @@ class Preview:
 
 @dataclass(frozen=True)
 class FileEdit:
-    """`change` maps the file's text to its new text. A missing file reads as empty; None deletes the file."""
+    """An edit of one file. `change` maps its text, empty if it is missing, to the new text, or None to delete it."""
 
     path: Path
     change: Callable[[str], str | None]
@@ -32,15 +32,15 @@ class FileEdit:
     secret: bool = False  # the preview must not show the text
 
     def preview(self) -> Preview:
-        before, after = self._work_out()
+        before, after = self._before_and_after()
         if before == after:
             return Preview(str(self.path), "unchanged", "")
         action = "create" if before is None else "delete" if after is None else "update"
         return Preview(str(self.path), action, "" if self.secret else _diff(before or "", after or ""))
 
     def apply(self) -> None:
-        """Reads the file afresh, since a running client may have saved it while the preview was on show."""
-        before, after = self._work_out()
+        """Make the edit. The file is read again, since a running client may have saved it during the preview."""
+        before, after = self._before_and_after()
         if before == after:
             return
         if after is None:
@@ -48,7 +48,7 @@ class FileEdit:
         else:
             write_atomically(self.path.resolve(), after, private=self.private)
 
-    def _work_out(self) -> tuple[str | None, str | None]:
+    def _before_and_after(self) -> tuple[str | None, str | None]:
         before = _read(self.path)
         text = (before or "").removeprefix(_BOM)
         # Mixed line endings are left as they are, because converting them could not be undone.
@@ -67,25 +67,25 @@ class FileEdit:
 
 
 def write_atomically(path: Path, text: str, *, private: bool) -> None:
-    """A reader sees the old file or the new one, never a part. An existing file keeps its mode and owner."""
+    """Write a file so that no reader sees a part of it. An existing file keeps its mode and owner."""
     for folder in reversed([folder for folder in path.parents if not folder.exists()]):
         folder.mkdir(mode=0o700 if private else 0o777, exist_ok=True)  # `parents=True` would not give them the mode
-    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    temporary = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     old = path.stat() if path.exists() else None
     mode = 0o600 if private or old else 0o666
     try:
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(text.encode())
             if old:  # there is something to lose in a power failure; a new spool entry has no time for this
                 file.flush()
                 os.fsync(file.fileno())
         if old:
-            if (old.st_uid, old.st_gid) != (draft.stat().st_uid, draft.stat().st_gid):
-                shutil.chown(draft, old.st_uid, old.st_gid)
-            draft.chmod(stat.S_IMODE(old.st_mode))
-        draft.replace(path)
+            if (old.st_uid, old.st_gid) != (temporary.stat().st_uid, temporary.stat().st_gid):
+                shutil.chown(temporary, old.st_uid, old.st_gid)
+            temporary.chmod(stat.S_IMODE(old.st_mode))
+        temporary.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
 def _read(path: Path) -> str | None:
@@ -101,7 +101,7 @@ def _read(path: Path) -> str | None:
 
 
 def _require_replaceable(path: Path) -> None:
-    """Replacing a file would get round its being read-only, and would part it from its other names."""
+    """Refuse a file that is read-only or hard-linked: replacing it would bypass the one and break the other."""
     status = path.stat()
     if not (status.st_mode & stat.S_IWUSR and os.access(path.resolve().parent, os.W_OK)):
         raise ForbiddenError(f"{path} is read-only. Make it and its folder writable, or edit it by hand.")
@@ -110,20 +110,20 @@ def _require_replaceable(path: Path) -> None:
 
 
 def _diff(before: str, after: str) -> str:
-    """Only the lines that change: their neighbours may hold other servers' keys."""
+    """A diff of only the lines that change, since their neighbours may hold other servers' keys."""
     old, new = before.splitlines(), after.splitlines()
     lines = []
     for kind, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
         if kind != "equal":
-            gone, come = _without_shared_ends("\n".join(old[old_start:old_end]), "\n".join(new[new_start:new_end]))
+            removed, added = _without_shared_ends("\n".join(old[old_start:old_end]), "\n".join(new[new_start:new_end]))
             lines.append(f"@@ line {new_start + 1}")
-            lines += [f"- {line}" for line in gone.split("\n") if old_end > old_start]
-            lines += [f"+ {line}" for line in come.split("\n") if new_end > new_start]
+            lines += [f"- {line}" for line in removed.split("\n") if old_end > old_start]
+            lines += [f"+ {line}" for line in added.split("\n") if new_end > new_start]
     return "\n".join(line.rstrip() for line in lines)
 
 
 def _without_shared_ends(old: str, new: str) -> tuple[str, str]:
-    """For a config that is all on one line."""
+    """Two texts with a long common start and end cut off, for a config that is all on one line."""
     start = _shared_length(old, new)
     end = _shared_length(old[start:][::-1], new[start:][::-1])
     head, tail = (count if count > _CONTEXT_CHARACTERS else 0 for count in (start, end))
@@ -131,5 +131,5 @@ def _without_shared_ends(old: str, new: str) -> tuple[str, str]:
     return old, new
 
 
-def _shared_length(one: str, other: str) -> int:
-    return sum(takewhile(bool, map(str.__eq__, one, other)))
+def _shared_length(first: str, second: str) -> int:
+    return sum(takewhile(bool, map(str.__eq__, first, second)))

@@ -18,7 +18,7 @@ from wikifold.client.connect.files import FileEdit
 _SETTINGS = ".claude/settings.local.json"
 _EVENTS = {"SessionStart": "session-start", "SessionEnd": "session-end"}
 _TIMEOUT_SECONDS = 5
-_OURS = re.compile(r"wikifold(\.exe)?'? hook session-(start|end) ", re.IGNORECASE)
+_OUR_COMMAND = re.compile(r"wikifold(\.exe)?'? hook session-(start|end) ", re.IGNORECASE)
 
 
 def adding(project: Path, wiki: str, settings: Settings, *, own: bool) -> FileEdit:
@@ -27,22 +27,22 @@ def adding(project: Path, wiki: str, settings: Settings, *, own: bool) -> FileEd
         raise InvalidInputError(f"--wiki needs a name of 1 to {limits.NAME_CHARACTERS} characters.")
     options = [f"--{name}={value}" for name, value in {"wiki": wiki, **launch.places(settings)}.items() if value]
     options += ["--own"] if own else []
-    return _editing(
-        project, {event: _handler([*launch.command(), "hook", name, *options]) for event, name in _EVENTS.items()}
+    return _edit_hooks(
+        project, {event: _build_handler([*launch.command(), "hook", name, *options]) for event, name in _EVENTS.items()}
     )
 
 
 def removing(project: Path) -> FileEdit:
-    return _editing(project, {})
+    return _edit_hooks(project, {})
 
 
-def _handler(words: list[str]) -> dict[str, Any]:
+def _build_handler(command: list[str]) -> dict[str, Any]:
     # On Windows the shell may be Bash or PowerShell, which quote differently; `args` runs it without one.
-    run = {"command": words[0], "args": words[1:]} if sys.platform == "win32" else {"command": shlex.join(words)}
+    run = {"command": command[0], "args": command[1:]} if sys.platform == "win32" else {"command": shlex.join(command)}
     return {"type": "command", **run, "timeout": _TIMEOUT_SECONDS}
 
 
-def _editing(project: Path, wanted: dict[str, dict[str, Any]]) -> FileEdit:
+def _edit_hooks(project: Path, wanted: dict[str, dict[str, Any]]) -> FileEdit:
     def change(text: str) -> str:
         config = Config(text, jsonc)
         for event in _EVENTS:
@@ -60,14 +60,14 @@ def _editing(project: Path, wanted: dict[str, dict[str, Any]]) -> FileEdit:
 
 
 def _our_handlers(config: Config, event: str) -> list[list[str | int]]:
-    found: list[list[str | int]] = []
+    key_paths: list[list[str | int]] = []
     groups = config.get(["hooks", event])
     for number, group in enumerate(groups if isinstance(groups, list) else []):
         handlers = group.get("hooks") if isinstance(group, dict) else None
-        for place, handler in enumerate(handlers if isinstance(handlers, list) else []):
-            if isinstance(handler, dict) and _OURS.search(_command_line(handler)):
-                found.append(["hooks", event, number, "hooks", place])
-    return found
+        for position, handler in enumerate(handlers if isinstance(handlers, list) else []):
+            if isinstance(handler, dict) and _OUR_COMMAND.search(_command_line(handler)):
+                key_paths.append(["hooks", event, number, "hooks", position])
+    return key_paths
 
 
 def _command_line(handler: dict[str, Any]) -> str:

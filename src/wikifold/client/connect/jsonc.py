@@ -35,8 +35,10 @@ def load(text: str) -> Any:
     try:
         return json.loads(strict) if strict.strip() else {}
     except json.JSONDecodeError as error:
-        place = json.JSONDecodeError(error.msg, text, error.pos)
-        raise ValueError(f"it is not valid JSON at line {place.lineno}, column {place.colno} ({error.msg})") from None
+        located = json.JSONDecodeError(error.msg, text, error.pos)
+        raise ValueError(
+            f"it is not valid JSON at line {located.lineno}, column {located.colno} ({error.msg})"
+        ) from None
 
 
 def put(text: str, keys: Keys, value: Any) -> str:
@@ -44,7 +46,7 @@ def put(text: str, keys: Keys, value: Any) -> str:
     document = _Document(text)
     if not document.strict.strip():
         return put(text + "\n" * (text[-1:] not in ("", "\n")) + "{}\n", keys, value)
-    opening = document.opening_of(keys[:-1])
+    opening = document.start_of(keys[:-1])
     if isinstance(keys[-1], str) and (item := document.item(opening, keys[-1])):
         return text[: item.value_start] + json.dumps(value, ensure_ascii=False) + text[item.end :]
     return document.with_first(opening, keys[-1], value)
@@ -52,12 +54,12 @@ def put(text: str, keys: Keys, value: Any) -> str:
 
 def remove(text: str, keys: Keys) -> str:
     document = _Document(text)
-    return document.without(document.opening_of(keys[:-1]), keys[-1])
+    return document.without(document.start_of(keys[:-1]), keys[-1])
 
 
 def has_comments(text: str, keys: Keys) -> bool:
     document = _Document(text)
-    opening = document.opening_of(keys)
+    opening = document.start_of(keys)
     inside = slice(opening, document.end_of(opening))
     return text[inside] != document.code[inside]
 
@@ -68,7 +70,7 @@ class _Document:
         self.code = _blank(_COMMENT, text)
         self.strict = _blank(_TRAILING_COMMA, self.code)
 
-    def opening_of(self, keys: Keys) -> int:
+    def start_of(self, keys: Keys) -> int:
         position = self._skip(0)
         for key in keys:
             item = self.item(position, key)
@@ -80,13 +82,13 @@ class _Document:
         return _DECODER.raw_decode(self.strict, value_start)[1]
 
     def item(self, opening: int, key: str | int) -> _Item | None:
-        found = [item for item in self._items(opening) if item.key == key]
-        if len(found) > 1:
+        matches = [item for item in self._items(opening) if item.key == key]
+        if len(matches) > 1:
             raise InvalidInputError(f'it has "{key}" twice, and clients read only one. Merge them and try again.')
-        return found[0] if found else None
+        return matches[0] if matches else None
 
     def with_first(self, opening: int, key: str | int, value: Any) -> str:
-        """A new item goes first, where no neighbour needs a comma or is parted from its comment."""
+        """The text with a new item put first, where no neighbour needs a comma or is parted from its comment."""
         text, first = self.text, self._skip(opening + 1)
         empty = self.strict[first] in "]}"
         label = f"{json.dumps(key)}: " if isinstance(key, str) else ""
@@ -129,13 +131,13 @@ class _Document:
         return items
 
     def _skip(self, position: int) -> int:
-        return position + len(_run(_PUNCTUATION, self.strict, position))
+        return position + len(_text_matched_at(_PUNCTUATION, self.strict, position))
 
     def _indent_at(self, position: int) -> str:
-        return _run(_SPACES, self.text, self.text.rfind("\n", 0, position) + 1)
+        return _text_matched_at(_SPACES, self.text, self.text.rfind("\n", 0, position) + 1)
 
 
-def _run(pattern: re.Pattern[str], text: str, position: int) -> str:
+def _text_matched_at(pattern: re.Pattern[str], text: str, position: int) -> str:
     match = pattern.match(text, position)
     return match[0] if match else ""
 

@@ -42,14 +42,14 @@ def adding(client: ChatClient, path: Path, settings: Settings) -> FileEdit:
             else:
                 config.remove([*keys, "env", name])
 
-    return _editing(client, path, add)
+    return _edit_entry(client, path, add)
 
 
 def removing(client: ChatClient, path: Path) -> FileEdit:
-    return _editing(client, path, Config.remove)
+    return _edit_entry(client, path, Config.remove)
 
 
-def _editing(client: ChatClient, path: Path, edit: Callable[[Config, list[str]], None]) -> FileEdit:
+def _edit_entry(client: ChatClient, path: Path, edit: Callable[[Config, list[str]], None]) -> FileEdit:
     def change(text: str) -> str:
         config = Config(text, toml if client.toml else jsonc)
         edit(config, [client.servers_key, _NAME])

@@ -27,19 +27,19 @@ def remove_empty_folders(folder: Path) -> None:
 
 
 def snippet_edit(path: Path, wiki: str | None, *, remove: bool) -> FileEdit:
-    words = snippet(wiki)
-    section = f"{_STAMP.format(_checksum(words))}{words}{_END}\n"
+    body = snippet(wiki)
+    section = f"{_STAMP.format(_checksum(body))}{body}{_END}\n"
 
     def change(text: str) -> str | None:
-        found = _SECTION.search(text)
-        if (found or _END in text or re.search(_STAMP_PATTERN, text)) and not _is_unedited(found):
+        match = _SECTION.search(text)
+        if (match or _END in text or re.search(_STAMP_PATTERN, text)) and not _is_unedited(match):
             raise ConflictError("its Wikifold section has been edited. Delete the section to have it replaced.")
-        if not found:
+        if not match:
             return text if remove else f"{text}\n{section}" if text else section
-        before, after = text[: found.start()], text[found.end() :]
+        before, after = text[: match.start()], text[match.end() :]
         if not remove:
-            return before + found["gap"] + section + after
-        rest = before + found["gap"] * bool(after and not before.endswith("\n")) + after
+            return before + match["gap"] + section + after
+        rest = before + match["gap"] * bool(after and not before.endswith("\n")) + after
         return rest if rest or path.is_symlink() else None
 
     return FileEdit(path, change)
@@ -55,10 +55,10 @@ def _skill_edit(folder: Path, skill: Skill, remove: bool) -> FileEdit:
     return FileEdit(folder / skill.name / "SKILL.md", change)
 
 
-def _is_unedited(found: re.Match[str] | None) -> bool:
-    return found is not None and found["checksum"] == _checksum(found["text"])
+def _is_unedited(match: re.Match[str] | None) -> bool:
+    return match is not None and match["checksum"] == _checksum(match["text"])
 
 
 def _checksum(text: str) -> str:
-    """Of the words alone, since formatters wrap lines anew."""
+    """A checksum of a text's words alone, since formatters wrap lines anew."""
     return f"{zlib.crc32(' '.join(text.split()).encode()):08x}"

@@ -1,4 +1,4 @@
-"""Editing TOML with tomlkit, mending the two places where it would disturb a neighbour's comments."""
+"""Editing TOML with tomlkit, working around the two places where it would disturb a neighbour's comments."""
 
 import contextlib
 import tomllib
@@ -35,7 +35,7 @@ def put(text: str, keys: Keys, value: Any) -> str:
 
 
 def remove(text: str, keys: Keys) -> str:
-    """To tomlkit, the comments above the next table belong to the one removed, so they are put back."""
+    """Remove a key. tomlkit takes the comments above the next table with it, so they are put back."""
     document = tomlkit.parse(text)
     del _parent(document, keys)[keys[-1]]
     old, new = text.splitlines(keepends=True), tomlkit.dumps(document).splitlines(keepends=True)
@@ -48,7 +48,7 @@ def remove(text: str, keys: Keys) -> str:
 
 
 def has_comments(text: str, keys: Keys) -> bool:
-    """None that removal could lose."""
+    """Whether removing a table could lose comments. It never does, since `remove` keeps them."""
     return False
 
 

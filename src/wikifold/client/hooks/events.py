@@ -14,24 +14,24 @@ from wikifold.client.hooks.spool import Spool, SpoolEntry
 
 
 def session_start(payload: bytes, wiki: str, settings: Settings, *, own: bool = False) -> dict[str, Any]:
-    from wikifold.client.hooks.session_start import opening_for
+    from wikifold.client.hooks.session_start import build_session_context
 
     spool = Spool(settings.home)
     earlier = spool.entries()
-    spool.save(_entry(payload, wiki, settings, ended=False, own=own))
-    opening = opening_for(wiki, settings, own=own)
-    notices = [opening.trouble] if opening.trouble else []
+    spool.save(_parse_entry(payload, wiki, settings, ended=False, own=own))
+    session_context = build_session_context(wiki, settings, own=own)
+    notices = [session_context.warning] if session_context.warning else []
     if any(entry.error for entry in earlier):
         notices.append("Wikifold could not file an earlier session. `wikifold hook status` says why.")
     # A service that runs from this home looks after its spool; one elsewhere can't.
     if any(entry.url and not entry.error for entry in earlier):
         start_sender(settings)
-    reply = {"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": opening.context}}
+    reply = {"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": session_context.context}}
     return reply | ({"systemMessage": " ".join(notices)} if notices else {})
 
 
 def session_end(payload: bytes, wiki: str, settings: Settings, *, own: bool = False) -> None:
-    entry = _entry(payload, wiki, settings, ended=True, own=own)
+    entry = _parse_entry(payload, wiki, settings, ended=True, own=own)
     if Path(entry.log).exists():  # a session in which nothing was said has no log
         Spool(settings.home).save(entry)
         start_sender(settings)
@@ -42,7 +42,7 @@ def sender_command(settings: Settings) -> list[str]:
 
 
 def start_sender(settings: Settings) -> None:
-    """Detached, and with none of the hook's pipes, since the client waits for those to close."""
+    """Start the sender detached and with none of the hook's pipes, since the client waits for those to close."""
     flags = 0
     if sys.platform == "win32":
         flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
@@ -57,7 +57,7 @@ def start_sender(settings: Settings) -> None:
     )
 
 
-def _entry(payload: bytes, wiki: str, settings: Settings, *, ended: bool, own: bool) -> SpoolEntry:
+def _parse_entry(payload: bytes, wiki: str, settings: Settings, *, ended: bool, own: bool) -> SpoolEntry:
     try:
         event = json.loads(payload)
         log = Path(event["transcript_path"]).expanduser()

@@ -17,7 +17,7 @@ from wikifold.client.hooks.spool import Spool, SpoolEntry
 QUIET_SECONDS = 30 * 60
 ABANDONED_SECONDS = 7 * 24 * 3600
 
-_FINAL = (InvalidInputError, TooLargeError, ForbiddenError)
+_PERMANENT_ERRORS = (InvalidInputError, TooLargeError, ForbiddenError)
 
 
 @dataclass
@@ -37,8 +37,8 @@ def send_spooled(settings: Settings, *, retry_failed: bool) -> SendReport:
             if latest.url in unreachable or (latest.error and not retry_failed):
                 continue
             try:
-                report.sent += _settle(spool, entries, settings)
-            except _FINAL as error:
+                report.sent += _send_if_due(spool, entries, settings)
+            except _PERMANENT_ERRORS as error:
                 spool.save(replace(latest, error=str(error)))
                 report.problems.append(f"{latest.log}: {error}")
             except WikifoldError as error:
@@ -57,11 +57,11 @@ def sessions_in(spool: Spool) -> list[list[SpoolEntry]]:
 
 
 def has_ended(entries: list[SpoolEntry]) -> bool:
-    """At least once: it may have been resumed since."""
+    """Whether a session has ended at least once. It may have been resumed since."""
     return any(entry.ended for entry in entries)
 
 
-def _settle(spool: Spool, entries: list[SpoolEntry], settings: Settings) -> bool:
+def _send_if_due(spool: Spool, entries: list[SpoolEntry], settings: Settings) -> bool:
     """Sends a session if it is due, and keeps only an entry that still has a use."""
     latest = entries[-1]
     try:
@@ -88,15 +88,15 @@ def _upload(entry: SpoolEntry, settings: Settings) -> bool:
     locate(settings)  # no log is worth reading while the service is down
     if not Path(entry.log).is_file():
         raise InvalidInputError("The log was deleted before it could be sent.")
-    service, sent, faults = ServiceClient(settings), False, []
-    for found in read_path(Path(entry.log)):
-        if isinstance(found, ReadProblem):
-            faults += [] if found.notice else [found.reason]
+    service, sent, errors = ServiceClient(settings), False, []
+    for result in read_path(Path(entry.log)):
+        if isinstance(result, ReadProblem):
+            errors += [] if result.notice else [result.reason]
             continue
-        found.occurred_at = found.occurred_at or datetime.fromtimestamp(entry.noted_at, UTC)
+        result.occurred_at = result.occurred_at or datetime.fromtimestamp(entry.noted_at, UTC)
         path = f"/wikis/{service.wiki_id_or_new(entry.wiki, own=entry.own)}/transcripts/batch"
-        reply = service.call("POST", path, conversations=[found.model_dump(mode="json")], backlog=False)
+        reply = service.call("POST", path, conversations=[result.model_dump(mode="json")], backlog=False)
         sent |= reply["transcripts"][0]["arrival"] != "skipped"
-    if faults:
-        raise InvalidInputError(("Filed, except for a part: " if sent else "") + faults[0])
+    if errors:
+        raise InvalidInputError(("Filed, except for a part: " if sent else "") + errors[0])
     return sent

@@ -23,10 +23,10 @@ _OUR_TAG = re.compile(r"<(?=\s*/?\s*wiki-contents)", re.IGNORECASE)
 @dataclass(frozen=True)
 class SessionContext:
     context: str  # for the agent
-    trouble: str = ""  # for the user
+    warning: str = ""  # for the user
 
 
-def opening_for(wiki: str, settings: Settings, *, own: bool) -> SessionContext:
+def build_session_context(wiki: str, settings: Settings, *, own: bool) -> SessionContext:
     preface = (
         f"This project's long-term memory is the Wikifold wiki {json.dumps(wiki, ensure_ascii=False)}. Call the "
         "wikifold tools `search` and `get_page` before you answer what may have come up before. Hooks send this "
@@ -34,9 +34,9 @@ def opening_for(wiki: str, settings: Settings, *, own: bool) -> SessionContext:
     )
     # In a thread, because a socket's time-out bounds neither a name look-up nor a reply that trickles in.
     replies: list[dict[str, Any] | WikifoldError] = []
-    fetching = threading.Thread(target=lambda: replies.append(_fetch(wiki, settings, own)), daemon=True)
-    fetching.start()
-    fetching.join(_WAIT_SECONDS)
+    thread = threading.Thread(target=lambda: replies.append(_fetch(wiki, settings, own)), daemon=True)
+    thread.start()
+    thread.join(_WAIT_SECONDS)
     if not replies:
         return SessionContext(f"{preface} `get_wiki` shows its contents.")
     if isinstance(view := replies[0], NotFoundError):
@@ -54,7 +54,7 @@ def opening_for(wiki: str, settings: Settings, *, own: bool) -> SessionContext:
 
 
 def _short_contents(view: dict[str, Any]) -> str:
-    """Summaries give way first, so that as many titles as possible are seen."""
+    """The wiki's contents within the limit. Summaries go first, so that as many titles as possible are seen."""
     content = without_comments(_MARKER.sub("", view["content"])).strip()
     text = "\n\n".join(filter(None, [without_comments(view["description"])[:300], content]))
     if len(text) > _CONTENTS_CHARACTERS:
@@ -77,7 +77,7 @@ def _fetch(wiki: str, settings: Settings, own: bool) -> dict[str, Any] | Wikifol
 
 
 def _get(url: str, token: str, path: str) -> dict[str, Any]:
-    """With the standard library, as importing httpx2 would take much of the hook's time. It follows no redirects."""
+    """GET from the API, following no redirects. Importing httpx2 would take much of the hook's time, hence urllib."""
     opener = OpenerDirector()
     for handler in (ProxyHandler(), HTTPSHandler()) if is_https(url) else (HTTPHandler(),):
         opener.add_handler(handler)

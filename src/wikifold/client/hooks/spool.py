@@ -31,14 +31,14 @@ class Spool:
         self.folder = home / "spool"
 
     def entries(self) -> list[SpoolEntry]:
-        """Oldest first."""
-        found = []
+        """All of the spool's entries, oldest first."""
+        entries = []
         for path in self.folder.glob("*.json"):
             try:
-                found.append(SpoolEntry(**json.loads(path.read_bytes())))
+                entries.append(SpoolEntry(**json.loads(path.read_bytes())))
             except (FileNotFoundError, ValueError, TypeError):
                 continue  # just sent, or cut short by a power failure
-        return sorted(found, key=lambda entry: entry.noted_at)
+        return sorted(entries, key=lambda entry: entry.noted_at)
 
     def save(self, entry: SpoolEntry) -> None:
         write_atomically(self._path(entry), json.dumps(asdict(entry)), private=True)
@@ -48,7 +48,7 @@ class Spool:
             self._path(entry).unlink(missing_ok=True)
 
     def stop_following(self, project: Path) -> None:
-        """A session whose hooks were removed before it ended is not to be sent."""
+        """Drop a project's open sessions: one whose hooks were removed before it ended is not to be sent."""
         self.drop([entry for entry in self.entries() if not entry.ended and Path(entry.project).resolve() == project])
 
     def _path(self, entry: SpoolEntry) -> Path:

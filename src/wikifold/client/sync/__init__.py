@@ -1,1 +1,1 @@
-"""The side that runs where the folder is, in the CLI. It loads no database code."""
+"""Folder export and sync on the CLI's side, where the folder is. It loads no database code."""

@@ -8,14 +8,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from wikifold.wiki.files.flavours import conflict_notice, is_passed_over
+from wikifold.wiki.files.flavours import conflict_notice, is_ignored
 
 _NO_LINKS = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 
 
 @dataclass
 class Listing:
-    files: dict[str, tuple[int, int]] = field(default_factory=dict)  # each one's time of change, and its size
+    files: dict[str, tuple[int, int]] = field(default_factory=dict)  # each file's modification time and size
     others: list[str] = field(default_factory=list)  # links, pipes and the like, whose names are taken all the same
     unlisted: list[str] = field(default_factory=list)  # folders that could not be looked into
     problems: list[str] = field(default_factory=list)
@@ -29,7 +29,10 @@ class Listing:
 
 
 class Disk:
-    """Paths are relative, with forward slashes. They are strings, as `Path` would double the time of a large sync."""
+    """Access to a folder's files by relative paths with forward slashes.
+
+    The paths are strings, as `Path` would double the time of a large sync.
+    """
 
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
@@ -43,7 +46,7 @@ class Disk:
             try:
                 with os.scandir(f"{self.root}/{folder}") as entries:
                     for entry in entries:
-                        self._list(entry, folder + entry.name, listing, pending)
+                        self._add_to_listing(entry, folder + entry.name, listing, pending)
             except OSError as error:
                 if not folder:
                     raise
@@ -65,36 +68,36 @@ class Disk:
             return None
 
     def create(self, path: str, data: bytes, mode: int = 0o666, *, durable: bool = False) -> None:
-        """Raises FileExistsError rather than overwrite anything. A `durable` file survives a power cut."""
+        """Create a file, raising FileExistsError rather than overwrite one. A `durable` file survives a power cut."""
         self._check_folders(path, make=True)
-        place = f"{self.root}/{path}"
-        with os.fdopen(os.open(place, os.O_WRONLY | os.O_CREAT | os.O_EXCL | _NO_LINKS, mode), "wb") as file:
+        full_path = f"{self.root}/{path}"
+        with os.fdopen(os.open(full_path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | _NO_LINKS, mode), "wb") as file:
             try:
                 file.write(data)
                 file.flush()
                 if durable:
                     os.fsync(file.fileno())
             except BaseException:  # half a file would pass for an edit
-                Path(place).unlink()
+                Path(full_path).unlink()
                 raise
 
     def replace(self, path: str, data: bytes, mode: int = 0o666) -> None:
-        """All at once, so that no editor sees half of it. A file that is there keeps its permissions."""
+        """Write a file atomically, so that no editor sees half of it. An existing file keeps its permissions."""
         folder, slash, _ = path.rpartition("/")
-        draft = f"{folder}{slash}.wikifold-{secrets.token_hex(6)}"
+        temporary = f"{folder}{slash}.wikifold-{secrets.token_hex(6)}"
         self._check_folders(path, make=True)
-        kept = None
+        old_mode = None
         with suppress(FileNotFoundError):
             status = (self.root / path).lstat()
-            kept = stat.S_IMODE(status.st_mode) if stat.S_ISREG(status.st_mode) else None
-        self.create(draft, data, kept or mode)
-        if kept:  # the umask has narrowed them
+            old_mode = stat.S_IMODE(status.st_mode) if stat.S_ISREG(status.st_mode) else None
+        self.create(temporary, data, old_mode or mode)
+        if old_mode:  # the umask has narrowed them
             with suppress(OSError):  # some disks have none
-                (self.root / draft).chmod(kept)
+                (self.root / temporary).chmod(old_mode)
         try:
-            (self.root / draft).replace(self.root / path)
+            (self.root / temporary).replace(self.root / path)
         except OSError:
-            (self.root / draft).unlink()
+            (self.root / temporary).unlink()
             raise
 
     def remove(self, path: str) -> None:
@@ -102,8 +105,8 @@ class Disk:
             self._check_folders(path, make=False)
             (self.root / path).unlink()
 
-    def _list(self, entry: os.DirEntry[str], path: str, listing: Listing, pending: list[str]) -> None:
-        if is_passed_over(path):
+    def _add_to_listing(self, entry: os.DirEntry[str], path: str, listing: Listing, pending: list[str]) -> None:
+        if is_ignored(path):
             return
         if not _is_portable(entry.name):
             listing.problems.append(f"{path!a}: its name has a backslash, or is not UTF-8. Rename it.")
@@ -125,10 +128,10 @@ class Disk:
         if not folder or folder in self._checked:
             return
         self._check_folders(folder, make=make)
-        place = self.root / folder
-        if make and not os.path.lexists(place):
-            place.mkdir()
-        if not stat.S_ISDIR(place.lstat().st_mode) or not place.resolve().is_relative_to(self.root):
+        full_path = self.root / folder
+        if make and not os.path.lexists(full_path):
+            full_path.mkdir()
+        if not stat.S_ISDIR(full_path.lstat().st_mode) or not full_path.resolve().is_relative_to(self.root):
             raise OSError(errno.ENOTDIR, f"{folder} is a symbolic link or a file, not a folder", path)
         self._checked.add(folder)
 

@@ -12,7 +12,7 @@ from wikifold.base.redaction import redact
 from wikifold.base.redaction.private import drop_private
 from wikifold.base.text import ID_PATTERN, plural
 from wikifold.client.sync.disk import Disk
-from wikifold.client.sync.state import SyncOutcome, is_spoilt
+from wikifold.client.sync.state import SyncOutcome, is_disposable
 from wikifold.wiki.files.flavours import KEPT, OWN_FOLDER
 from wikifold.wiki.files.manifest import FileEntry, PullReply, file_hash
 
@@ -23,7 +23,7 @@ SECRETS = f"{OWN_FOLDER}/secrets.txt"
 ORIGINALS = f"{KEPT}/originals"  # files that are wholly a person's
 EDITED = f"{KEPT}/edited"  # files that Wikifold wrote and a person edited
 
-_PRIVATE = 0o600
+_PRIVATE_MODE = 0o600
 _STAMP_OR_CITATION = re.compile(rf"wikifold_id:|-{ID_PATTERN}\.md#m\d|Transcript:{ID_PATTERN}".encode())
 
 
@@ -43,28 +43,30 @@ def unicode_text(data: bytes) -> str | None:
     return text if decoding.is_unicode(encoding) else None
 
 
-class Keeper:
+class KeptCopies:
     """The kept copies of one folder, during one pull."""
 
-    def __init__(self, disk: Disk, news: PullReply, outcome: SyncOutcome) -> None:
-        self._disk, self._news, self._outcome = disk, news, outcome
-        self._originals = 0
+    def __init__(self, disk: Disk, reply: PullReply, outcome: SyncOutcome) -> None:
+        self._disk, self._reply, self._outcome = disk, reply, outcome
+        self._originals_kept = 0
 
     def keep(self, entry: FileEntry, data: bytes, *, stays: bool = False) -> None:
-        """Call it before a file is removed, or is rewritten and so `stays`. If it raises, leave the file as it is."""
-        if file_hash(data) in (entry.rendered, entry.written if stays else "") or is_spoilt(entry, data):
+        """Copy a file before it is removed, or rewritten if it `stays`. If this raises, leave the file alone."""
+        if file_hash(data) in (entry.rendered, entry.written if stays else "") or is_disposable(entry, data):
             return
         self._hide_from_git()
         self.save_secrets(entry.path, data, stays=stays)
         if not holds_wiki_text(entry, data):
-            self._originals += 1
+            self._originals_kept += 1
             self._store(self._scrubbed_name(f"{ORIGINALS}/{entry.path}"), self._scrubbed(data))
-        elif not self._news.has_ever_forgotten:  # an editor may have saved it from before the forgetting
+        elif not self._reply.has_ever_forgotten:  # an editor may have saved it from before the forgetting
             self._store(f"{EDITED}/{entry.path}", data)
 
     def report(self) -> None:
-        if self._originals:
-            self._outcome.notices.append(f"Kept a copy of {plural(self._originals, 'file')} of yours in {ORIGINALS}.")
+        if self._originals_kept:
+            self._outcome.notices.append(
+                f"Kept a copy of {plural(self._originals_kept, 'file')} of yours in {ORIGINALS}."
+            )
 
     def forget_in(self, path: str) -> None:
         """Clear a kept copy, or the list of secrets, of what the wiki has forgotten."""
@@ -88,27 +90,27 @@ class Keeper:
         from wikifold.store.tables.forgetting import Fingerprint
         from wikifold.wiki.forgetting.fingerprints import PhraseFinder  # slow to load, and seldom needed
 
-        return PhraseFinder(Fingerprint(**phrase.model_dump()) for phrase in self._news.phrases)
+        return PhraseFinder(Fingerprint(**phrase.model_dump()) for phrase in self._reply.phrases)
 
     def _scrubbed(self, data: bytes) -> bytes:
-        if not self._news.phrases:
+        if not self._reply.phrases:
             return data
         from wikifold.base.files.decoding import edit_text
 
         return edit_text(data, self._finder.remove)
 
     def _scrubbed_name(self, path: str) -> str:
-        if not (self._news.phrases and path.startswith(f"{ORIGINALS}/")):
+        if not (self._reply.phrases and path.startswith(f"{ORIGINALS}/")):
             return path
         stem, suffix = splitext(path.removeprefix(f"{ORIGINALS}/"))
         return f"{ORIGINALS}/{self._finder.remove(stem)}{suffix}"
 
     def _store(self, path: str, data: bytes) -> None:
-        """No copy is overwritten: a later one of the same name is numbered."""
+        """Store a copy. None is overwritten: a later one of the same name is numbered."""
         stem, suffix = splitext(path)
         for name in (f"{stem} ({number}){suffix}" if number > 1 else path for number in count(1)):
             if (present := self._disk.read_if_there(name)) is None:
-                self._disk.create(name, data, _PRIVATE, durable=True)
+                self._disk.create(name, data, _PRIVATE_MODE, durable=True)
             if present in (None, data):
                 return
 
@@ -116,18 +118,21 @@ class Keeper:
         self._disk.replace(f"{OWN_FOLDER}/.gitignore", b"secrets.txt\nkept/\n")
 
     def save_secrets(self, path: str, data: bytes, *, stays: bool = False) -> None:
-        """The wiki never had them, and an edited file's copy does not outlast a forgetting."""
+        """Append a file's lines that hold secrets to `SECRETS`.
+
+        The wiki never had them, and an edited file's copy does not outlast a forgetting.
+        """
         text = unicode_text(data) or data.decode(errors="replace")
         text = drop_private(text) if stays else text
-        if (safe := redact(text)) == text:
+        if (redacted := redact(text)) == text:
             return
-        kept = set(safe.splitlines())
-        lines = "".join(f"{line}\n" for line in text.splitlines() if line not in kept)
+        safe_lines = set(redacted.splitlines())
+        lines = "".join(f"{line}\n" for line in text.splitlines() if line not in safe_lines)
         self._hide_from_git()
         earlier = self._disk.read_if_there(SECRETS) or b""
-        self._disk.replace(SECRETS, earlier + self._scrubbed(f"From {path}:\n{lines}\n".encode()), _PRIVATE)
+        self._disk.replace(SECRETS, earlier + self._scrubbed(f"From {path}:\n{lines}\n".encode()), _PRIVATE_MODE)
         self._outcome.notices.append(f"{path}: its lines with secrets, which the wiki never had, are now in {SECRETS}.")
 
 
-def kept_among(paths: Iterable[str]) -> list[str]:
+def kept_copies_in(paths: Iterable[str]) -> list[str]:
     return [path for path in paths if path.startswith(f"{KEPT}/") or path == SECRETS]

@@ -21,8 +21,8 @@ def packed(files: Iterable[tuple[str, bytes]]) -> Iterator[IO[bytes]]:
         yield data
 
 
-def contents(disk: Disk, paths: Iterable[str], problems: list[str]) -> Iterator[tuple[str, bytes]]:
-    """A file that can't be read is noted, and the rest go on."""
+def read_files(disk: Disk, paths: Iterable[str], problems: list[str]) -> Iterator[tuple[str, bytes]]:
+    """Each path with its file's bytes. A file that can't be read is noted in `problems` and skipped."""
     for path in paths:
         try:
             yield path, disk.read(path)
@@ -31,11 +31,11 @@ def contents(disk: Disk, paths: Iterable[str], problems: list[str]) -> Iterator[
 
 
 def for_import(disk: Disk, listing: Listing) -> Iterator[tuple[str, bytes]]:
-    """Of other files only the names are sent, by which the service knows what kind of folder it is."""
-    yield from contents(disk, filter(_is_read, listing.files), listing.problems)
-    yield from ((path, b"") for path in listing.files if not _is_read(path))
+    """The files to send for an import. Those that it doesn't read are sent empty: their names tell the flavour."""
+    yield from read_files(disk, filter(_needs_content, listing.files), listing.problems)
+    yield from ((path, b"") for path in listing.files if not _needs_content(path))
 
 
-def _is_read(path: str) -> bool:
+def _needs_content(path: str) -> bool:
     is_own = path.startswith((f"{OWN_FOLDER}/", REGISTRY.removesuffix(".json"))) and path.endswith(".json")
     return (is_own or is_markdown(path) or path == TEMPLATE_SETTINGS) and not path.startswith(f"{KEPT}/")

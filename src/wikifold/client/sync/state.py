@@ -1,4 +1,4 @@
-"""A folder together with what it knows of its wiki, and what one run has done to it."""
+"""A synced folder's state: its manifest, how its files differ from that, and the outcome of one run."""
 
 import mimetypes
 import re
@@ -9,13 +9,13 @@ from pydantic import BaseModel, Field, ValidationError
 
 from wikifold.base.errors import InvalidInputError
 from wikifold.client.sync.disk import Disk, Listing
-from wikifold.client.sync.packing import contents
+from wikifold.client.sync.packing import read_files
 from wikifold.wiki.files import flavours
 from wikifold.wiki.files.manifest import MANIFEST, FileEntry, FolderManifest, LogEntry, file_hash
 
 _LOG_LINE = re.compile(rb"^(?:# Log|## [\d-]{10}|- \d\d:\d\d [\w:+-]+, .*|`wikifold log` has .*)\r?$", re.MULTILINE)
 # What editors and browsers leave beside a file.
-_LITTER = re.compile(r"(?:~|#|\.(?:bak|tmp|swp|orig|part|crdownload))$|/~\$", re.IGNORECASE)
+_TEMPORARY_FILE = re.compile(r"(?:~|#|\.(?:bak|tmp|swp|orig|part|crdownload))$|/~\$", re.IGNORECASE)
 _MEDIA = ("image/", "audio/", "video/", "font/", "application/pdf", "application/vnd.", "application/msword")
 
 
@@ -45,7 +45,7 @@ class FolderScan:
     listing: Listing
     edited: list[str] = field(default_factory=list)  # keys of the manifest, as are the next two
     missing: list[str] = field(default_factory=list)
-    spoilt: list[str] = field(default_factory=list)
+    disposable: list[str] = field(default_factory=list)
     new: list[str] = field(default_factory=list)  # paths of pages, and of sources in `raw/`
 
 
@@ -65,31 +65,31 @@ def save_manifest(disk: Disk, manifest: FolderManifest) -> None:
         disk.replace(MANIFEST, data)
 
 
-def is_spoilt(entry: FileEntry, data: bytes) -> bool:
+def is_disposable(entry: FileEntry, data: bytes) -> bool:
     """Whether a file that has changed holds nothing that a person wrote, and so is just to be written again.
 
-    An editor empties a file before it writes it, and a crash may leave it so. Obsidian mends the log's links.
+    An editor empties a file before it writes it, and a crash may leave it so. Obsidian rewrites the log's links.
     """
     return not data.strip() or (entry.kind == "log" and not _LOG_LINE.sub(b"", data).strip())
 
 
-def survey(disk: Disk, manifest: FolderManifest, listing: Listing, problems: list[str]) -> FolderScan:
-    found = FolderScan(listing)
+def scan_folder(disk: Disk, manifest: FolderManifest, listing: Listing, problems: list[str]) -> FolderScan:
+    scan = FolderScan(listing)
     keys = {entry.path: key for key, entry in manifest.files.items()}
-    found.missing = [key for path, key in keys.items() if listing.lacks(path)]
-    for path, data in contents(disk, (path for path in keys if path in listing.files), problems):
+    scan.missing = [key for path, key in keys.items() if listing.lacks(path)]
+    for path, data in read_files(disk, (path for path in keys if path in listing.files), problems):
         if file_hash(data) != manifest.files[keys[path]].hash:
-            (found.spoilt if is_spoilt(manifest.files[keys[path]], data) else found.edited).append(keys[path])
+            (scan.disposable if is_disposable(manifest.files[keys[path]], data) else scan.edited).append(keys[path])
 
     has_templates = flavours.TEMPLATE_SETTINGS in listing.files
-    settings = dict(contents(disk, [flavours.TEMPLATE_SETTINGS] * has_templates, problems))
+    settings = dict(read_files(disk, [flavours.TEMPLATE_SETTINGS] * has_templates, problems))
     templates = flavours.template_folder(settings.get(flavours.TEMPLATE_SETTINGS, b""))
     untracked = sorted(listing.files.keys() - keys.keys())
     raw = {path for path in untracked if path.lower().startswith(flavours.RAW)}
     raw |= manifest.sources.keys() & untracked
-    found.new = [path for path in untracked if path not in raw and flavours.is_page(path, manifest.flavour, templates)]
+    scan.new = [path for path in untracked if path not in raw and flavours.is_page(path, manifest.flavour, templates)]
     sources = (path for path in sorted(raw) if not (mimetypes.guess_type(path)[0] or "").startswith(_MEDIA))
-    for path, data in contents(disk, (path for path in sources if not _LITTER.search(path)), problems):
+    for path, data in read_files(disk, (path for path in sources if not _TEMPORARY_FILE.search(path)), problems):
         if path not in manifest.sources or manifest.sources[path].hash != file_hash(data):
-            found.new.append(path)
-    return found
+            scan.new.append(path)
+    return scan
