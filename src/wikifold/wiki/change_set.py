@@ -1,4 +1,4 @@
-"""What can happen to statements, within one change. A statement never just vanishes here."""
+"""Adds, confirms, supersedes and moves statements within one change. None of these loses a statement's words."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,14 +20,16 @@ from wikifold.wiki.pages.ordering import TimeSpan, date_of, displaces, is_surely
 
 # A much-repeated statement shows its first citation and its latest; the database keeps them all.
 _CITATIONS_SHOWN = 6
-_UNDATED = "Said with no date, so it may be older or newer than what the page says"
-_UNORDERED = "(The dates can't tell which of the two is newer.)"
+_UNDATED_REASON = "Said with no date, so it may be older or newer than what the page says"
+_UNORDERED_REMARK = "(The dates can't tell which of the two is newer.)"
 
-_OF_ITS_MESSAGE = (col(Message.transcript_id) == Evidence.transcript_id) & (col(Message.number) == Evidence.message)
-EVIDENCE_WITH_MESSAGES = select(Evidence).join(Message, _OF_ITS_MESSAGE)
+_MESSAGE_JOIN = (col(Message.transcript_id) == Evidence.transcript_id) & (col(Message.number) == Evidence.message)
+EVIDENCE_WITH_MESSAGES = select(Evidence).join(Message, _MESSAGE_JOIN)
 
 
 class ChangeSet:
+    """The pages that one change has open, and the operations on their statements. The caller saves the pages."""
+
     def __init__(self, session: Session, change: Change) -> None:
         self.session = session
         self.change = change
@@ -39,7 +41,7 @@ class ChangeSet:
         return self.editors[page_id]
 
     def start_page(self, page_id: str, title: str) -> None:
-        """The page is stored only if it comes to hold something."""
+        """Open a new page, which is stored only if it comes to hold something."""
         page = Page(id=page_id, wiki_id=self.change.wiki_id, title=title)
         self.editors[page_id] = PageEditor(self.session, page, self.change)
 
@@ -47,14 +49,14 @@ class ChangeSet:
         """The statement of a block. One that a person wrote gets its row when it first gains a history."""
         if statements := editor.statements_in(block.hash):
             return statements[0]
-        statement = self._new(editor, block.text)
-        statement.block_hash = block.hash  # which counts its comments too
+        statement = self._create_statement(editor, block.text)
+        statement.block_hash = block.hash  # a block's hash covers its comments too
         statement.said_at, statement.by_hand = written_at(editor.page, block.hash).astimezone(UTC), True
         editor.hold(statement)
         return statement
 
     def add(self, editor: PageEditor, topic: str, text: str, evidence: list[Evidence]) -> Statement:
-        statement = self._new(editor, text, evidence)
+        statement = self._create_statement(editor, text, evidence)
         editor.document.add(compose.statement_block(text, citations_for(text, evidence)), topic)
         editor.hold(statement)
         return statement
@@ -63,55 +65,56 @@ class ChangeSet:
         """Give a statement more evidence. False if it had all of this already."""
         editor = self.editor(statement.page_id)
         earlier = editor.evidence_of([statement])
-        had = {(item.transcript_id, item.message) for item in earlier}
-        fresh = [item for item in evidence if (item.transcript_id, item.message) not in had]
-        self._attach(statement, fresh)
-        if fresh and statement.state == "current":
+        cited = {(source.transcript_id, source.message) for source in earlier}
+        new_evidence = [source for source in evidence if (source.transcript_id, source.message) not in cited]
+        self._attach_evidence(statement, new_evidence)
+        if new_evidence and statement.state == "current":
             block = self.placed(statement).block
-            added = citations_for(statement.text, [*earlier[:1], *fresh])[-len(fresh) :]
+            added = citations_for(statement.text, [*earlier[:1], *new_evidence])[-len(new_evidence) :]
             citations = distinct_citations([*block.citations, *added])
             if len(citations) > _CITATIONS_SHOWN and len(editor.statements_in(block.hash)) == 1:
                 citations = [citations[0], *citations[1 - _CITATIONS_SHOWN :]]
             self.recite(statement, citations)
-        return bool(fresh)
+        return bool(new_evidence)
 
     def recite(self, statement: Statement, citations: Sequence[Citation]) -> None:
+        """Replace the citations on a statement's block."""
         block = self.placed(statement).block
         self.editor(statement.page_id).document.replace(block.hash, compose.with_citations(block, citations))
 
     def supersede(self, old: Statement, text: str, evidence: list[Evidence]) -> Statement:
-        """The newer of the two stands on the page, and the older on the timeline. Returns the one made here."""
+        """Keep the newer statement on the page and put the older on the timeline. Returns the one made from `text`."""
         editor = self.editor(old.page_id)
-        latest = max(evidence, key=lambda item: item.dated_at)
+        latest = max(evidence, key=lambda source: source.dated_at)
         if not displaces(evidence, old):
-            outdated = self._new(editor, text, evidence)
+            outdated = self._create_statement(editor, text, evidence)
             outdated.state, outdated.successor_id, outdated.ended_change = "superseded", old.id, self.change.number
-            why = _UNDATED if latest.undated else "Said then, and since superseded"
-            editor.note(f"{why}: {inline(text)}", latest.local_time, outdated.id, latest)
+            reason = _UNDATED_REASON if latest.undated else "Said then, and since superseded"
+            editor.note(f"{reason}: {inline(text)}", latest.local_time, outdated.id, latest)
             return outdated
-        remark = "" if self._surely_follows(evidence, old) else _UNORDERED
-        if standing := editor.document.find(hash_text(text)):
-            new, block = self.adopt(editor, standing.block), None
+        remark = "" if self._surely_follows(evidence, old) else _UNORDERED_REMARK
+        if existing := editor.document.find(hash_text(text)):
+            new, block = self.adopt(editor, existing.block), None
             self.confirm(new, evidence)
         else:
             bullet = editor.bullet_at(old.block_hash)
-            new = self._new(editor, text, evidence)
+            new = self._create_statement(editor, text, evidence)
             block = compose.statement_block(text, citations_for(text, evidence), bullet=bullet)
         if new.said_at < old.said_at:
-            old.said_at = new.said_at  # so that whatever weighs them again comes to the same
+            old.said_at = new.said_at  # so that later comparisons of the two agree
         self.retire(old, "Superseded", latest, successor=new, replacement=block, remark=remark)
         if block:
             editor.hold(new)
         return new
 
     def _surely_follows(self, evidence: list[Evidence], old: Statement) -> bool:
-        """Whether it was said after the statement: by the dates, or by coming later in the same conversation."""
+        """Whether the evidence is later than the old statement: by the dates, or by order in the same conversation."""
         editor = self.editor(old.page_id)
         if old.by_hand:
             span = TimeSpan(old.said_at, editor.page.created_at if old.said_at == UNDATED else old.said_at)
             return is_surely_later(last_said(evidence), span)
-        own = {item.transcript_id for item in evidence}
-        others = [item for item in editor.evidence_of([old]) if item.transcript_id not in own]
+        transcript_ids = {source.transcript_id for source in evidence}
+        others = [source for source in editor.evidence_of([old]) if source.transcript_id not in transcript_ids]
         return not others or is_surely_later(last_said(evidence), last_said(others))
 
     def retire(
@@ -128,15 +131,17 @@ class ChangeSet:
         block = placed.block
         sharing = editor.statements_in(block.hash)
         # A paragraph that a person reworded can't be taken apart. Any other falls back into its statements.
-        whole = len(sharing) == 1 or any(statement.by_hand for statement in sharing)
-        citations = block.citations if whole else citations_for(old.text, editor.evidence_of([old]))
-        words = " ".join([inline(block.text if whole else old.text), *map(str, citations[:1]), *filter(None, [remark])])
+        retires_whole_block = len(sharing) == 1 or any(statement.by_hand for statement in sharing)
+        citations = block.citations if retires_whole_block else citations_for(old.text, editor.evidence_of([old]))
+        words = " ".join(
+            [inline(block.text if retires_whole_block else old.text), *map(str, citations[:1]), *filter(None, [remark])]
+        )
         editor.note(f"{why}: {words}", source.local_time if source else self.change.at, old.id, source)
 
         blocks = []
         for statement in sharing:
-            if whole or statement.text_hash == old.text_hash:  # a move may have brought it a twin
-                if statement.reworded:  # should it ever come back, then in the person's words
+            if retires_whole_block or statement.text_hash == old.text_hash:  # a move may have brought a duplicate
+                if statement.reworded:  # if it is ever restored, it keeps the person's wording
                     statement.text, statement.text_hash = block.text, hash_text(block.text)
                 editor.end(statement, "superseded")
                 statement.successor_id = successor.id if successor else None
@@ -150,7 +155,7 @@ class ChangeSet:
             editor.document.remove(block.hash)
 
     def give_way(self, old: Statement, heir: Statement, why: str, *, superseded: bool) -> None:
-        """Put a statement that this one had superseded back in its place."""
+        """Retire `old`, and put `heir`, a statement that it had superseded, back in its place."""
         editor = self.editor(old.page_id)
         earlier, is_here = predecessors(self.session, old), heir.page_id == old.page_id
         takes_its_place = is_here and not editor.document.find(heir.text_hash)
@@ -166,7 +171,7 @@ class ChangeSet:
         self.put_back(heir)
 
     def put_back(self, statement: Statement) -> None:
-        """Have a statement that is current again stand on its own page, which its successor need not have shared."""
+        """Return a statement that is current again to its own page, which may not be its successor's."""
         editor = self.editor(statement.page_id)
         statement.block_hash = statement.text_hash
         if not editor.document.find(statement.text_hash):
@@ -190,11 +195,11 @@ class ChangeSet:
         else:
             target.document.add(block, topic, anchor)
         if source is not target:
-            self._carry_definitions(block, source, target)
-            self._rehome(source.statements_in(block.hash), source, target)
+            self._copy_definitions(block, source, target)
+            self._reassign_page(source.statements_in(block.hash), source, target)
 
     def consolidate(self, statements: list[Statement], text: str) -> None:
-        """One paragraph takes the place of these statements' blocks, and inherits the statements."""
+        """Replace these statements' blocks with one paragraph, which then carries the statements."""
         editor = self.editor(statements[0].page_id)
         blocks = list({statement.block_hash: self.placed(statement).block for statement in statements}.values())
         sharing = [statement for block in blocks for statement in editor.statements_in(block.hash)]
@@ -202,7 +207,7 @@ class ChangeSet:
         paragraph = compose.statement_block(text, citations, bullet="")
         if editor.document.find(paragraph.hash):
             return
-        # Those that shared a block with these, and that the paragraph does not cover, get blocks of their own.
+        # Other statements in the same blocks, which the paragraph does not cover, get blocks of their own.
         uncovered = [statement for statement in sharing if all(statement is not other for other in statements)]
         for block in blocks[1:]:
             editor.document.remove(block.hash)
@@ -213,7 +218,7 @@ class ChangeSet:
             statement.block_hash = statement.text_hash
 
     def merge(self, source: PageEditor, target: PageEditor) -> None:
-        """Move all that a page holds to another, and leave its id and names leading there."""
+        """Move all of a page's content to another, and redirect its id and names there."""
         fallback = compose.escape(source.page.title)
         if source.summary_is_by_hand():
             for placed in source.document.placed():
@@ -222,28 +227,29 @@ class ChangeSet:
         for placed in source.document.facts():
             if source.document.find(placed.block.hash):
                 self.move(self.adopt(source, placed.block), target, placed.topic or fallback)
-        both = (f" Page:{source.page.id}", f" Page:{target.page.id}")
+        links_to_either = (f" Page:{source.page.id}", f" Page:{target.page.id}")
         for placed in target.document.facts():
-            if placed.topic == RELATIONS and placed.block.text.endswith(both):
+            if placed.topic == RELATIONS and placed.block.text.endswith(links_to_either):
                 self.retire(self.adopt(target, placed.block), "Merged into one page")
 
         # The source keeps its names and its own timeline entries, which the target's timeline shows too.
         target.add_alias(source.page.title)
         for alias in self.session.exec(select(Alias).where(Alias.page_id == source.page.id)).all():
             target.add_alias(alias.name, alias.entity_id)
-        ended = self.session.exec(select(Statement).where(Statement.page_id == source.page.id)).all()
-        self._rehome(list(ended), source, target)
+        ended_statements = self.session.exec(select(Statement).where(Statement.page_id == source.page.id)).all()
+        self._reassign_page(list(ended_statements), source, target)
         source.replace_document("")
         source.page.merged_into, source.page.status = target.page.id, "archived"
         target.page.tags = list(dict.fromkeys([*target.page.tags, *source.page.tags]))
         target.note("Another page was merged into this one", self.change.at)
 
     def placed(self, statement: Statement) -> Placed:
+        """A current statement's block, with its position on the page."""
         placed = self.editor(statement.page_id).document.find(statement.block_hash)
         assert placed, "every current statement has a block"
         return placed
 
-    def _new(self, editor: PageEditor, text: str, evidence: Sequence[Evidence] = ()) -> Statement:
+    def _create_statement(self, editor: PageEditor, text: str, evidence: Sequence[Evidence] = ()) -> Statement:
         text_hash = hash_text(text)
         statement = Statement(
             wiki_id=editor.page.wiki_id,
@@ -256,16 +262,17 @@ class ChangeSet:
         if evidence:
             statement.said_at = date_of(evidence)
         self.session.add(statement)
-        self._attach(statement, evidence)
+        self._attach_evidence(statement, evidence)
         return statement
 
-    def _attach(self, statement: Statement, evidence: Sequence[Evidence]) -> None:
-        for item in evidence:
-            item.statement_id, item.change = statement.id, self.change.number
-            self.session.add(item)
+    def _attach_evidence(self, statement: Statement, evidence: Sequence[Evidence]) -> None:
+        for source in evidence:
+            source.statement_id, source.change = statement.id, self.change.number
+            self.session.add(source)
         statement.said_at = max(statement.said_at, date_of(evidence))
 
-    def _rehome(self, statements: list[Statement], source: PageEditor, target: PageEditor) -> None:
+    def _reassign_page(self, statements: list[Statement], source: PageEditor, target: PageEditor) -> None:
+        """Reassign statements to another page, along with their predecessors and timeline entries."""
         for statement in statements:
             source.release(statement)
             if statement.state == "current":
@@ -275,13 +282,14 @@ class ChangeSet:
             for statement in statements:
                 statement.page_id = target.page.id
             follow_with_timeline(self.session, ids, target.page.id)
-            target.inherited.update(item.transcript_id for item in target.evidence_of(statements))
+            target.inherited.update(evidence.transcript_id for evidence in target.evidence_of(statements))
             predecessors = select(Statement).where(
                 col(Statement.successor_id).in_(ids), Statement.page_id == source.page.id
             )
             statements = list(self.session.exec(predecessors))
 
-    def _carry_definitions(self, block: Piece, source: PageEditor, target: PageEditor) -> None:
+    def _copy_definitions(self, block: Piece, source: PageEditor, target: PageEditor) -> None:
+        """Copy the link definitions that a moved block may need."""
         if "[" in block.text:
             present = {piece.source.strip() for piece in target.document.definitions()}
             for piece in source.document.definitions():
@@ -296,12 +304,12 @@ def follow_with_timeline(session: Session, statement_ids: list[str], page_id: st
 
 
 def inline(text: str) -> str:
-    """Old words as they follow a timeline entry's opening. A fence or table must start its own line."""
+    """A statement's text, formatted to follow a timeline entry's opening. A fence or table must start its own line."""
     return one_line(text) if "\n" not in text else f"\n\n{text}\n\n"
 
 
 def standing_evidence(change_set: ChangeSet, statement: Statement) -> Sequence[Evidence]:
-    """From messages that have not been edited or rewound."""
+    """A statement's evidence from messages that have not been edited or rewound."""
     return change_set.session.exec(
         EVIDENCE_WITH_MESSAGES.where(Evidence.statement_id == statement.id, ~col(Message.retired))
     ).all()

@@ -57,7 +57,7 @@ def whole_graph(session: Session, wiki_id: str) -> Graph:
 
 
 def wiki_links(session: Session, wiki_id: str) -> Links:
-    """Its cost follows the links, however many pages have none."""
+    """A wiki's working and broken links. The cost depends on the number of links, not of pages."""
     links = session.exec(LINKS.join(Page).where(Link.wiki_id == wiki_id, EXISTS)).all()
     leads_to = resolve_targets(session, wiki_id, {target for _, target, _ in links})
     broken = {(source, target, relation or PLAIN) for source, target, relation in links if target not in leads_to}
@@ -80,10 +80,10 @@ def resolve_targets(session: Session, wiki_id: str, targets: Collection[str]) ->
     by_id = session.exec(heads.where(col(Page.id).in_(ids))).all() if ids else []
     titled = heads.where(Page.wiki_id == wiki_id, col(Page.title_key).in_(keys)).order_by(*BEST_NAMESAKE_LAST)
     by_key = {key: page_id for _, page_id, key in session.exec(titled)} if keys else {}
-    found = {page_id: page_id for wiki, page_id, _ in by_id if wiki == wiki_id}
+    page_ids = {page_id: page_id for wiki, page_id, _ in by_id if wiki == wiki_id}
     by_key |= {key: page.id for key, page in pages_by_name(session, wiki_id, keys - by_key.keys()).items()}
-    found |= {page_id: page.id for page_id, page in pages_by_id(session, wiki_id, ids - found.keys()).items()}
-    return found | {BY_NAME + key: page_id for key, page_id in by_key.items()}
+    page_ids |= {page_id: page.id for page_id, page in pages_by_id(session, wiki_id, ids - page_ids.keys()).items()}
+    return page_ids | {BY_NAME + key: page_id for key, page_id in by_key.items()}
 
 
 def resolved(links: Iterable[Triple], leads_to: dict[str, str]) -> set[Triple]:

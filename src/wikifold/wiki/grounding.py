@@ -21,10 +21,10 @@ def find_quote(quote: str, content: str) -> str | None:
     quote = quote.strip().removeprefix("…").removeprefix("...").removesuffix("…").removesuffix("...").strip()
     if quote and quote in content:
         return quote
-    wanted, _ = _significant(quote)
-    letters, places = _significant(content)
+    wanted, _ = _significant_characters(quote)
+    letters, offsets = _significant_characters(content)
     start = letters.find(wanted) if wanted else -1
-    return content[places[start] : places[start + len(wanted) - 1] + 1] if start >= 0 else None
+    return content[offsets[start] : offsets[start + len(wanted) - 1] + 1] if start >= 0 else None
 
 
 def sentence_around(quote: str, content: str) -> str:
@@ -35,7 +35,7 @@ def sentence_around(quote: str, content: str) -> str:
 
 
 def is_telling(quote: str, content: str) -> bool:
-    """A few letters are found in any message, so they show nothing, unless they are all that was said."""
+    """Whether a quote is long enough to be evidence. A few letters occur in any message, unless they are all of it."""
     return len(quote) >= _SHORTEST_QUOTE or count_words(quote) > 1 or len(content.strip()) <= 2 * len(quote)
 
 
@@ -72,12 +72,12 @@ def _urls_and_code(text: str) -> tuple[list[str], list[str]]:
 
 
 def _has_url(evidence: str, url: str) -> bool:
-    """Whole, since `https://example.co` is a part of `https://example.com` and another site."""
+    """Whether the evidence has this whole URL: `https://example.co` is part of `https://example.com`, another site."""
     return re.search(re.escape(url) + r"(?![A-Za-z0-9@]|[.-][A-Za-z0-9])", evidence) is not None
 
 
 @lru_cache(maxsize=16)
-def _significant(text: str) -> tuple[str, list[int]]:
-    """The characters that count, and where each stands."""
-    found = list(_SIGNIFICANT.finditer(text))
-    return "".join(match[0].lower()[0] for match in found).translate(_DASHES), [match.start() for match in found]
+def _significant_characters(text: str) -> tuple[str, list[int]]:
+    """The characters of a text that count when quotes are matched, and the offset of each."""
+    matches = list(_SIGNIFICANT.finditer(text))
+    return "".join(match[0].lower()[0] for match in matches).translate(_DASHES), [match.start() for match in matches]

@@ -30,37 +30,40 @@ _ON_PAGE = _QUOTES.where(col(Statement.page_id) == bindparam("page"))
 
 
 def quotes_on_page(session: Session, page_id: str, content: str) -> SourceOf:
-    """One message often stands behind several blocks, so each citation shows the words that its own block rests on."""
-    quotes = _by_message(session.connection().execute(_ON_PAGE, {"page": page_id}).all())
+    """A lookup of the quotes behind a page's citations.
+
+    One message often stands behind several blocks, so each citation shows the words that its own block rests on.
+    """
+    quotes = _group_by_message(session.connection().execute(_ON_PAGE, {"page": page_id}).all())
     blocks = _block_of_each_line(content) if quotes else []
 
     def source_of(link: RenderedLink) -> CitedSource | None:
         block = blocks[link.line] if link.line < len(blocks) else ""
         rows = quotes.get(link.ref, [])
-        own = [row for row in rows if row.block_hash == block]
-        return _source(own, block) if own else _source(rows)
+        block_rows = [row for row in rows if row.block_hash == block]
+        return _cited_source(block_rows, block) if block_rows else _cited_source(rows)
 
     return source_of
 
 
 def quotes_of_messages(session: Session, refs: Collection[Ref]) -> SourceOf:
-    """All that was taken from these messages, which the caller must be allowed to read."""
+    """A lookup of all the quotes from these messages, which the caller must be allowed to read."""
     query = _QUOTES.where(
         col(Evidence.transcript_id).in_({ref.target for ref in refs}),
         col(Evidence.message).in_({ref.message for ref in refs}),
     )
-    quotes = _by_message(session.connection().execute(query).all() if refs else [])
-    return lambda link: _source(quotes.get(link.ref, []))
+    quotes = _group_by_message(session.connection().execute(query).all() if refs else [])
+    return lambda link: _cited_source(quotes.get(link.ref, []))
 
 
-def _by_message(rows: Sequence[Any]) -> dict[Ref, list[Any]]:
+def _group_by_message(rows: Sequence[Any]) -> dict[Ref, list[Any]]:
     quotes = defaultdict(list)
     for row in rows:
         quotes[Ref("Transcript", row.transcript_id, row.message)].append(row)
     return quotes
 
 
-def _source(rows: Sequence[Any], block: str = "") -> CitedSource | None:
+def _cited_source(rows: Sequence[Any], block: str = "") -> CitedSource | None:
     if not rows:
         return None
     first = rows[0]

@@ -20,7 +20,10 @@ class Usage(BaseModel):
     seconds: float = 0
 
     def plus(self, other: "Usage", share: float = 1) -> "Usage":
-        """Transcripts that shared a call each carry the call, and their share of its tokens and cost."""
+        """The sum of two usages.
+
+        Transcripts that shared a call each count it, and their share of its tokens and cost.
+        """
         return Usage(
             calls=self.calls + other.calls,
             input_tokens=self.input_tokens + round(other.input_tokens * share),
@@ -81,11 +84,11 @@ def store_receipt(transcript: Transcript, receipt: Receipt) -> None:
 
 
 def read_receipt(session: Session, transcript: Transcript) -> Receipt | None:
-    """With its pages under their present titles, which are not stored because they change."""
+    """A transcript's receipt, with its pages' present titles, which are not stored because they change."""
     if not transcript.receipt:
         return None
     receipt = stored_receipt(transcript)
-    found = pages_by_id(session, transcript.wiki_id, (page.page_id for page in receipt.pages))
-    pages = {page.id: page.title for touched in receipt.pages if (page := found.get(touched.page_id))}
+    pages_now = pages_by_id(session, transcript.wiki_id, (page.page_id for page in receipt.pages))
+    pages = {page.id: page.title for filed in receipt.pages if (page := pages_now.get(filed.page_id))}
     receipt.pages = [FiledPage(page_id=page_id, title=title) for page_id, title in pages.items()]
     return receipt

@@ -1,1 +1,1 @@
-"""The entity registry, by which one thing has one name."""
+"""The entity registry, which gives each person or thing one name."""

@@ -1,4 +1,4 @@
-"""When two names may be one. Likeness only ever suggests: it never merges anything."""
+"""Fuzzy matching of names. A match is only ever a suggestion: nothing is merged here."""
 
 import re
 from collections import defaultdict
@@ -16,15 +16,15 @@ from wikifold.wiki.entities.registry import Registered
 _WORD = re.compile(r"\w+[+#]*")
 _ROMAN = re.compile(r"[IVX]+")
 _DIGITS = re.compile(r"\d+")
-_TITLES = frozenset(("the", "dr", "mr", "mrs", "ms", "prof", "inc", "ltd", "llc", "gmbh", "corp", "co"))
-_SHORTEST_WITH_SLIP = 6  # "Anna" and "Anne" are one slip apart, and two people
-_LONGEST_WITH_SLIP = 40
-_CROWD = 6  # so many names with one key are a series, not a slip
-_NEAR = 80
+_IGNORED_WORDS = frozenset(("the", "dr", "mr", "mrs", "ms", "prof", "inc", "ltd", "llc", "gmbh", "corp", "co"))
+_SHORTEST_WITH_TYPO = 6  # "Anna" and "Anne" are one typo apart, and two people
+_LONGEST_WITH_TYPO = 40
+_SERIES_SIZE = 6  # so many names with one key are a series, not a typo
+_MIN_SCORE = 80
 
 
 def numbers_in(name: str) -> list[str]:
-    """What sets the members of a series apart: "Gate 14", "Gate B", "Henry VIII"."""
+    """The numbers and letters that tell the members of a series apart: "Gate 14", "Gate B", "Henry VIII"."""
     words = _WORD.findall(name)
     letters = [
         word.lower()
@@ -34,66 +34,72 @@ def numbers_in(name: str) -> list[str]:
     return [digits.lstrip("0") for digits in _DIGITS.findall(name)] + letters
 
 
-def _words(name: str) -> list[str]:
+def _split_name(name: str) -> list[str]:
     words = _WORD.findall(fold(name).replace("_", " "))
-    return [word for word in words if word not in _TITLES] or words
+    return [word for word in words if word not in _IGNORED_WORDS] or words
 
 
-class _Form(NamedTuple):
+class _NameForms(NamedTuple):
     words: frozenset[str]
     joined: str
     in_order: str
 
 
 @lru_cache(maxsize=20_000)  # each look-up goes through all of a wiki's names
-def _form(name: str) -> _Form:
-    words = _words(name)
-    return _Form(frozenset(words), "".join(words), " ".join(sorted(words)))
+def _normalize(name: str) -> _NameForms:
+    words = _split_name(name)
+    return _NameForms(frozenset(words), "".join(words), " ".join(sorted(words)))
 
 
 def likeness(query: str, name: str) -> float:
-    """From 0 to 1, for looking a name up. Another number is another thing."""
-    one, other = _form(query), _form(name)
-    score = max(fuzz.ratio(one.joined, other.joined), fuzz.ratio(one.in_order, other.in_order))
-    if one.words and one.words < other.words:
-        score = max(score, _NEAR)  # a first name, or a surname
-    if score < _NEAR or ((asked := numbers_in(query)) and (known := numbers_in(name)) and asked != known):
+    """How well a name matches a query, from 0 to 1. Names with different numbers never match."""
+    wanted, candidate = _normalize(query), _normalize(name)
+    score = max(fuzz.ratio(wanted.joined, candidate.joined), fuzz.ratio(wanted.in_order, candidate.in_order))
+    if wanted.words and wanted.words < candidate.words:
+        score = max(score, _MIN_SCORE)  # a first name, or a surname
+    if score < _MIN_SCORE or (
+        (query_numbers := numbers_in(query)) and (name_numbers := numbers_in(name)) and query_numbers != name_numbers
+    ):
         return 0
     return min(score, 99) / 100
 
 
 def likely_pairs(names: Iterable[tuple[str, str]]) -> Iterator[tuple[str, str]]:
-    """Of names with their bearers' ids, the ids of those that differ only in form, word order or one slip."""
-    sharing: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
-    for bearer, name in names:
-        words, series = _words(name), " ".join(numbers_in(name))
+    """Given (id, name) pairs, the pairs of ids whose names differ only in form, word order or one typo."""
+    owners_by_key: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+    for owner_id, name in names:
+        words, series = _split_name(name), " ".join(numbers_in(name))
         joined = "".join(words)
-        sharing["".join(sorted(words)), series][bearer] = ""
-        if _SHORTEST_WITH_SLIP <= len(joined) <= _LONGEST_WITH_SLIP:
-            # Two names that are a slip apart are the same with a letter dropped from each.
-            for place in range(1, len(joined)):
-                sharing[joined[:place] + joined[place + 1 :], series][bearer] = joined
+        owners_by_key["".join(sorted(words)), series][owner_id] = ""
+        if _SHORTEST_WITH_TYPO <= len(joined) <= _LONGEST_WITH_TYPO:
+            # Two names that are a typo apart are the same with a letter dropped from each.
+            for index in range(1, len(joined)):
+                owners_by_key[joined[:index] + joined[index + 1 :], series][owner_id] = joined
         if joined:
-            sharing[joined, series][bearer] = joined
+            owners_by_key[joined, series][owner_id] = joined
     seen = set()
-    for (key, _), bearers in sharing.items():
-        for one, other in combinations(sorted(bearers), 2) if key and len(bearers) < _CROWD else ():
-            first, second = bearers[one], bearers[other]
-            if (one, other) not in seen and (not first or not second or _is_a_slip(first, second)):
-                seen.add((one, other))
-                yield one, other
+    for (key, _), owners in owners_by_key.items():
+        for first_id, second_id in combinations(sorted(owners), 2) if key and len(owners) < _SERIES_SIZE else ():
+            first, second = owners[first_id], owners[second_id]
+            if (first_id, second_id) not in seen and (not first or not second or _is_typo(first, second)):
+                seen.add((first_id, second_id))
+                yield first_id, second_id
 
 
-def _is_a_slip(one: str, other: str) -> bool:
-    return one == other or (OSA.distance(one, other) == 1 and one.strip("+#") != other.strip("+#"))
+def _is_typo(first: str, second: str) -> bool:
+    return first == second or (OSA.distance(first, second) == 1 and first.strip("+#") != second.strip("+#"))
 
 
 def likely_duplicates(entities: Sequence[Registered]) -> Iterator[tuple[Registered, Registered]]:
     by_id = {entity.entity_id: entity for entity in entities}
     for pair in likely_pairs((entity.entity_id, name) for entity in entities for name in entity.names):
-        one, other = by_id[pair[0]], by_id[pair[1]]
-        fit = one.type == other.type or "entity" in (one.type, other.type)
-        # A nickname that two share says little. One's own name must be like a name of the other.
-        own = any(likeness(a.name, name) for a, b in ((one, other), (other, one)) for name in b.names)
-        if fit and own and not (numbers_in(one.name) and numbers_in(other.name) and not likeness(one.name, other.name)):
-            yield one, other
+        first, second = by_id[pair[0]], by_id[pair[1]]
+        types_agree = first.type == second.type or "entity" in (first.type, second.type)
+        # A nickname that two share says little. One entity's main name must resemble a name of the other.
+        names_agree = any(likeness(a.name, name) for a, b in ((first, second), (second, first)) for name in b.names)
+        if (
+            types_agree
+            and names_agree
+            and not (numbers_in(first.name) and numbers_in(second.name) and not likeness(first.name, second.name))
+        ):
+            yield first, second

@@ -15,7 +15,7 @@ from wikifold.wiki.change_set import ChangeSet
 from wikifold.wiki.pages.editor import PageEditor
 from wikifold.wiki.pages.lookup import pages_by_id
 
-_NAMED = (
+_ENTITIES_WITH_ALIASES = (
     Select[Any](*class_mapper(Entity).columns, col(Alias.key), col(Alias.name).label("alias"))
     .join(Alias, col(Alias.entity_id) == Entity.id)
     .order_by(col(Entity.name_key), col(Entity.id), col(Alias.id))
@@ -36,27 +36,33 @@ class Registered(BaseModel):
 
 
 def entities_of(session: Session, wiki_id: str, ids: Collection[str] | None = None) -> list[Registered]:
-    """All of a wiki's, or those with these ids, in the order of their names."""
+    """A wiki's entities, or only those with these ids, ordered by name."""
     session.flush()
-    chosen = col(Entity.wiki_id) == wiki_id if ids is None else col(Entity.id).in_(ids)
-    rows = [row for row in session.connection().execute(_NAMED.where(chosen)) if row.wiki_id == wiki_id]
+    condition = col(Entity.wiki_id) == wiki_id if ids is None else col(Entity.id).in_(ids)
+    rows = [
+        row for row in session.connection().execute(_ENTITIES_WITH_ALIASES.where(condition)) if row.wiki_id == wiki_id
+    ]
     pages = pages_by_id(session, wiki_id, {row.page_id for row in rows if row.page_id})
-    found: dict[str, Registered] = {}
+    entities: dict[str, Registered] = {}
     for row in rows:
-        if row.id not in found:
+        if row.id not in entities:
             page = pages.get(row.page_id or "")
-            place = {"page_id": page and page.id, "page_title": page and page.title}
-            found[row.id] = Registered(entity_id=row.id, name=row.name, aliases=[], type=row.type, **place)
-        if row.key != row.name_key and row.key not in map(name_key, found[row.id].aliases):
-            found[row.id].aliases.append(row.alias)
-    return list(found.values())
+            page_fields = {"page_id": page and page.id, "page_title": page and page.title}
+            entities[row.id] = Registered(entity_id=row.id, name=row.name, aliases=[], type=row.type, **page_fields)
+        if row.key != row.name_key and row.key not in map(name_key, entities[row.id].aliases):
+            entities[row.id].aliases.append(row.alias)
+    return list(entities.values())
 
 
 def entities_named(session: Session, wiki_id: str, name: str) -> list[Entity]:
-    """The entity whose own name this is; failing that, all that have it as an alias, as two people may a nickname."""
+    """The entity with this main name; failing that, all that have it as an alias, since people share nicknames."""
     query = select(Entity).join(Alias, col(Alias.entity_id) == Entity.id).order_by(col(Alias.id))
-    bearers = {one.id: one for one in session.exec(query.where(Alias.wiki_id == wiki_id, Alias.key == name_key(name)))}
-    return [one for one in bearers.values() if name_key(one.name) == name_key(name)][:1] or list(bearers.values())
+    entities = {
+        entity.id: entity for entity in session.exec(query.where(Alias.wiki_id == wiki_id, Alias.key == name_key(name)))
+    }
+    return [entity for entity in entities.values() if name_key(entity.name) == name_key(name)][:1] or list(
+        entities.values()
+    )
 
 
 def register(
@@ -67,32 +73,34 @@ def register(
     aliases: Iterable[str] = (),
     page: PageEditor | None = None,
 ) -> tuple[Entity, list[str]]:
-    """The entity of that name, made if need be, and which of the names are new. The caller saves the page."""
-    bearers = entities_named(session, change.wiki_id, name)
-    entity = bearers[0] if len(bearers) == 1 else Entity(wiki_id=change.wiki_id, name=name)
+    """Get or create the entity of that name. Returns it and the names that are new. The caller saves the page."""
+    namesakes = entities_named(session, change.wiki_id, name)
+    entity = namesakes[0] if len(namesakes) == 1 else Entity(wiki_id=change.wiki_id, name=name)
     entity.type = type or entity.type
     entity.page_id = page.page.id if page else entity.page_id
     session.add(entity)
-    own = _aliases(session, entity)
+    existing_aliases = _load_aliases(session, entity)
     if page:
-        for alias in own:
+        for alias in existing_aliases:
             if alias.page_id is None:
                 alias.page_id = page.page.id
                 page.touch()
-    known = {alias.key for alias in own}
-    new = [text for key, text in {name_key(text): text for text in (name, *aliases)}.items() if key not in known]
+    existing_keys = {alias.key for alias in existing_aliases}
+    new_names = [
+        text for key, text in {name_key(text): text for text in (name, *aliases)}.items() if key not in existing_keys
+    ]
     if page:
-        return entity, [text for text in new if page.add_alias(text, entity.id)]
-    for text in new:
+        return entity, [text for text in new_names if page.add_alias(text, entity.id)]
+    for text in new_names:
         key = name_key(text)
         session.add(Alias(wiki_id=entity.wiki_id, key=key, name=text, entity_id=entity.id, change=change.number))
-    return entity, new
+    return entity, new_names
 
 
 def move_names(change_set: ChangeSet, entity: Entity, page: PageEditor) -> None:
-    """Have all its names lead to this page. Where they came from goes along, so that forgetting finds them there."""
+    """Point all of an entity's names at this page. Their derivations are copied, so that forgetting finds them."""
     session = change_set.session
-    for alias in _aliases(session, entity):
+    for alias in _load_aliases(session, entity):
         if alias.page_id and alias.page_id != page.page.id:
             origins = select(Derivation.transcript_id).filter_by(page_id=alias.page_id, value=alias.name)
             session.add_all(
@@ -112,8 +120,8 @@ def move_names(change_set: ChangeSet, entity: Entity, page: PageEditor) -> None:
 
 
 def merge(session: Session, source: Entity, target: Entity) -> None:
-    """The source's names pass to the target. Links by those names lead where they did."""
-    for alias in _aliases(session, source):
+    """Give the source entity's names to the target. Links by those names lead where they did."""
+    for alias in _load_aliases(session, source):
         alias.entity_id = target.id
     target.page_id = target.page_id or source.page_id
     if target.type == "entity":
@@ -121,13 +129,13 @@ def merge(session: Session, source: Entity, target: Entity) -> None:
 
 
 def unname(session: Session, entity: Entity, name: str | None) -> set[str]:
-    """Take one name from an entity, or all. Returns the pages that lose a name."""
-    lost = [alias for alias in _aliases(session, entity) if name is None or alias.key == name_key(name)]
-    page_ids = {alias.page_id for alias in lost if alias.page_id}
-    for alias in lost:
+    """Remove one name from an entity, or all if `name` is None. Returns the ids of the pages that lose a name."""
+    removed = [alias for alias in _load_aliases(session, entity) if name is None or alias.key == name_key(name)]
+    page_ids = {alias.page_id for alias in removed if alias.page_id}
+    for alias in removed:
         alias.entity_id = alias.page_id = None
     return page_ids
 
 
-def _aliases(session: Session, entity: Entity) -> list[Alias]:
+def _load_aliases(session: Session, entity: Entity) -> list[Alias]:
     return list(session.exec(select(Alias).where(Alias.entity_id == entity.id)))

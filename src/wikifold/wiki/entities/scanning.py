@@ -20,8 +20,8 @@ _NAME = re.compile(
     rf"(?<![\w/.:@-]){_WORD}(?: (?:(?:de|da|van|von|del|al) )?{_WORD}){{0,3}}(?: \d{{1,3}}\b(?![.,:-]\d))?"
 )
 _NOT_PROSE = re.compile(r"`[^`\n]*`|\]\([^()\s]*\)|\b(?:https?://|Page:|Transcript:|Wiki:)\S+")
-_NO_NAMES = STOP_WORDS | {"ok", "okay", "yeah", "hey", "hi", "oh", "wow", "thanks", "user", "assistant"}
-_LEAST_MENTIONS = 3
+_NON_NAMES = STOP_WORDS | {"ok", "okay", "yeah", "hey", "hi", "oh", "wow", "thanks", "user", "assistant"}
+_MIN_MENTIONS = 3
 
 
 class Unregistered(BaseModel):
@@ -34,18 +34,20 @@ class Unregistered(BaseModel):
 
 
 def unregistered(session: Session, wiki_id: str) -> list[Unregistered]:
-    """The titles of pages about one thing, then names that recur, the most mentioned first."""
-    known = set(session.exec(select(Alias.key).where(Alias.wiki_id == wiki_id, col(Alias.entity_id).is_not(None))))
+    """Names missing from the registry: titles of pages about one thing, then recurring names, most mentioned first."""
+    registered_keys = set(
+        session.exec(select(Alias.key).where(Alias.wiki_id == wiki_id, col(Alias.entity_id).is_not(None)))
+    )
     pages = session.exec(select(Page).where(Page.wiki_id == wiki_id, LISTED).order_by(col(Page.created_at))).all()
-    mentions = _mentions(pages)
+    mentions = _count_mentions(pages)
     by_id, by_title = {page.id: page for page in pages}, {page.title_key: page for page in reversed(pages)}
-    found = {}
+    candidates = {}
     titles = (page.title for page in pages if page.type in ABOUT_ONE_THING)
-    for name in (*titles, *(name for name, counts in mentions.items() if counts.total() >= _LEAST_MENTIONS)):
-        if (key := name_key(name)) not in known and key not in found:
+    for name in (*titles, *(name for name, counts in mentions.items() if counts.total() >= _MIN_MENTIONS)):
+        if (key := name_key(name)) not in registered_keys and key not in candidates:
             page = by_title.get(key) or by_id[mentions[name].most_common(1)[0][0]]
             is_title = page.title_key == key
-            found[key] = Unregistered(
+            candidates[key] = Unregistered(
                 name=name,
                 type=page.type if is_title and page.type in ABOUT_ONE_THING else "entity",
                 page_id=page.id,
@@ -53,11 +55,16 @@ def unregistered(session: Session, wiki_id: str) -> list[Unregistered]:
                 mentions=mentions[name].total(),
                 is_title=is_title,
             )
-    return sorted(found.values(), key=lambda one: (not one.is_title, -one.mentions, one.name))
+    return sorted(
+        candidates.values(), key=lambda candidate: (not candidate.is_title, -candidate.mentions, candidate.name)
+    )
 
 
-def _mentions(pages: Sequence[Page]) -> dict[str, Counter[str]]:
-    """By name, then page. A sentence's first word has a capital anyway, so those names are judged by the others."""
+def _count_mentions(pages: Sequence[Page]) -> dict[str, Counter[str]]:
+    """Mention counts by name, then by page.
+
+    A sentence's first word has a capital anyway, so a name that opens one is judged by its other mentions.
+    """
     mentions: dict[str, Counter[str]] = defaultdict(Counter)
     doubtful = []
     for page in pages:
@@ -67,15 +74,17 @@ def _mentions(pages: Sequence[Page]) -> dict[str, Counter[str]]:
                     doubtful.append((match[0], page.id))
                 elif _may_be_a_name(match[0]):
                     mentions[match[0]][page.id] += 1
-    sure = set(mentions)
-    for whole, page_id in doubtful:
-        first, _, rest = whole.partition(" ")
-        name = rest if whole not in sure and (rest in sure or first.lower() in _NO_NAMES or not rest) else whole
+    certain = set(mentions)
+    for phrase, page_id in doubtful:
+        first, _, rest = phrase.partition(" ")
+        name = (
+            rest if phrase not in certain and (rest in certain or first.lower() in _NON_NAMES or not rest) else phrase
+        )
         if _may_be_a_name(name):
             mentions[name][page_id] += 1
     return mentions
 
 
 def _may_be_a_name(text: str) -> bool:
-    """Scripts without capitals give no sign of one."""
-    return text[:1].isupper() and len(text) > 1 and not is_a_date(text) and text.lower() not in _NO_NAMES
+    """Whether a text looks like a name. Names in scripts without capitals are never detected."""
+    return text[:1].isupper() and len(text) > 1 and not is_a_date(text) and text.lower() not in _NON_NAMES

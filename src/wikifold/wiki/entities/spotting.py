@@ -18,32 +18,34 @@ class NameFinder:
     """Finds known names in texts, in time that follows the text and not the number of names."""
 
     def __init__(self, names: Iterable[tuple[str, str]]) -> None:
-        self._bearers: dict[tuple[str, ...], tuple[str, str]] = {}
+        self._owners: dict[tuple[str, ...], tuple[str, str]] = {}
         self._lengths: dict[str, set[int]] = defaultdict(set)
-        for name, bearer in names:
+        for name, owner_id in names:
             words = tuple(_WORD.findall(name.casefold()))
             if len("".join(words)) >= _SHORTEST_UNSPACED and not is_a_date(name):
-                self._bearers[words] = (name, bearer)
+                self._owners[words] = (name, owner_id)
                 self._lengths[words[0]].add(len(words))
 
     def find(self, text: str) -> list[str]:
-        """The bearers of the longest names in it. "Gate 1" is not in "Gate 14", nor "Gate" in "Gate 14"."""
+        """The ids for the longest names in a text. "Gate 1" is not in "Gate 14", nor "Gate" in "Gate 14"."""
         matches = list(_WORD.finditer(text))
         words = [match[0].casefold() for match in matches]
-        found, done = [], 0
+        owner_ids, next_free = [], 0
         for start, word in enumerate(words):
-            for length in sorted(self._lengths.get(word, ()), reverse=True) if start >= done else ():
-                name, bearer = self._bearers.get(tuple(words[start : start + length]), ("", ""))
-                if bearer and not _neighbour(matches, start + length - 1, 1).isdigit():
-                    beside = _neighbour(matches, start, -1)[:1] + _neighbour(matches, start, 1)[:1]
-                    if length > 1 or (_is_a_name(matches[start], name) and beside == beside.lower()):
-                        found.append(bearer)
-                        done = start + length
+            for length in sorted(self._lengths.get(word, ()), reverse=True) if start >= next_free else ():
+                name, owner_id = self._owners.get(tuple(words[start : start + length]), ("", ""))
+                if owner_id and not _adjacent_word(matches, start + length - 1, 1).isdigit():
+                    adjacent_initials = _adjacent_word(matches, start, -1)[:1] + _adjacent_word(matches, start, 1)[:1]
+                    if length > 1 or (
+                        _is_a_name(matches[start], name) and adjacent_initials == adjacent_initials.lower()
+                    ):
+                        owner_ids.append(owner_id)
+                        next_free = start + length
                         break
-        return found
+        return owner_ids
 
 
-def _neighbour(matches: list[re.Match[str]], index: int, side: int) -> str:
+def _adjacent_word(matches: list[re.Match[str]], index: int, side: int) -> str:
     """The word before or after, if only a space is between. "Michael Jordan" is not the Jordan whom we know."""
     first, second = sorted((index, index + side))
     are_close = first >= 0 and second < len(matches) and matches[second].start() - matches[first].end() == 1
@@ -51,7 +53,7 @@ def _neighbour(matches: list[re.Match[str]], index: int, side: int) -> str:
 
 
 def _is_a_name(word: re.Match[str], name: str) -> bool:
-    """A lone word counts only where its capital shows it to be one."""
+    """Whether a lone word is this name, which only its capital can show."""
     return word[0] == name and not name.islower() and not (opens_a_sentence(word) and is_common(name))
 
 
@@ -65,7 +67,7 @@ def is_a_date(name: str) -> bool:
 
 
 def is_common(word: str) -> bool:
-    """Whether it is an everyday English word, which a sentence's start gives a capital anyway."""
+    """Whether a word is everyday English, so that its capital at the start of a sentence means nothing."""
     import wordfreq  # slow to load
 
     return word[1:].islower() and wordfreq.zipf_frequency(word, "en", "small") >= 3.5

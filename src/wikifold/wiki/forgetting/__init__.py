@@ -1,1 +1,1 @@
-"""Forgetting a transcript: its words leave the pages, their history, and every file."""
+"""Forgetting a transcript or a text: its words leave the pages, their history, and every file."""

@@ -1,4 +1,4 @@
-"""Scrubs the blocks of a text that are no statements of the transcript, but cite it or copy it all the same."""
+"""Scrubs blocks that cite or copy a forgotten transcript without being its statements."""
 
 from wikifold.markdown.blocks import Piece, parse
 from wikifold.markdown.citations import CITATION_AND_SPACE
@@ -7,25 +7,28 @@ from wikifold.wiki.forgetting.statements import Wordings
 
 
 def cites(piece: Piece, transcript_id: str) -> bool:
-    """Anywhere in it, since people type after a citation too."""
+    """Whether a piece cites the transcript anywhere, since people also type after a citation."""
     return any(citation.transcript_id == transcript_id for citation in piece.all_citations)
 
 
 def uncited(piece: Piece, transcript_id: str) -> tuple[Piece, ...]:
-    """Nothing, if the citations were all there was."""
+    """The piece without its citations of the transcript. Empty if it had nothing else."""
     return parse(CITATION_AND_SPACE.sub(lambda match: "" if transcript_id in match[0] else match[0], piece.source))
 
 
 def scrub_present(document: Document, transcript_id: str, wordings: Wordings) -> list[tuple[Piece, Piece | None]]:
-    """A copy, word for word, goes. What a person has changed only loses its citation. Returns each before and after."""
+    """Remove exact copies of lost statements, and strip the citation from blocks that a person has changed.
+
+    Returns each affected piece, before and after.
+    """
     scrubbed: list[tuple[Piece, Piece | None]] = []
     for index, piece in reversed(list(enumerate(document.pieces()))):
         if cites(piece, transcript_id):
             is_copy = piece.hash in wordings.lost and piece.hash not in wordings.kept
-            left = () if is_copy else uncited(piece, transcript_id)
-            document.splice(index, index + 1, left)
-            wordings.kept.update([piece.hash] if left else [])
-            scrubbed.append((piece, left[0] if left else None))
+            remainder = () if is_copy else uncited(piece, transcript_id)
+            document.splice(index, index + 1, remainder)
+            wordings.kept.update([piece.hash] if remainder else [])
+            scrubbed.append((piece, remainder[0] if remainder else None))
     return scrubbed[::-1]
 
 

@@ -34,7 +34,7 @@ from wikifold.wiki.transcripts import tombstones
 
 def forget(session: Session, author: Author, transcript: Transcript, report: Forgotten) -> None:
     wiki = session.get_one(Wiki, transcript.wiki_id)
-    first_change = _first_filing(session, transcript)
+    first_change = _find_first_filing(session, transcript)
     quotes = session.exec(select(Evidence.message, Evidence.quote).where(Evidence.transcript_id == transcript.id)).all()
     change = open_change(session, wiki, author, f"Forgot Transcript:{transcript.id}")
     change.final, wiki.last_forgetting = True, change.number
@@ -60,15 +60,15 @@ def forget(session: Session, author: Author, transcript: Transcript, report: For
     _scrub_wiki_text(session, wiki, change, retraction.wordings, relabel, report)
     scrub_receipts(session, transcript, retraction.wordings)
     tombstones.bury(session, transcript, quotes)
-    session.exec(delete(SavedPlan).where(col(SavedPlan.wiki_id) == wiki.id))  # any may have been briefed on its words
+    session.exec(delete(SavedPlan).where(col(SavedPlan.wiki_id) == wiki.id))  # any plan's prompt may have had its words
     session.exec(delete(Mention).where(col(Mention.transcript_id) == transcript.id))
     session.delete(transcript)
     record(session, change, "transcript", transcript.id)
     session.add(Cleanup(wiki_id=wiki.id))
 
 
-def _first_filing(session: Session, transcript: Transcript) -> int:
-    """The first change that may have put its words on a page. What an import brought counts as before all."""
+def _find_first_filing(session: Session, transcript: Transcript) -> int:
+    """The number of the first change that may have put the transcript's words on a page. Imported words count as 0."""
     queries = (
         select(func.min(Revision.change)).where(Revision.subject_id == transcript.id, Revision.kind == "filing"),
         select(func.min(Evidence.change)).where(Evidence.transcript_id == transcript.id),
@@ -80,17 +80,19 @@ def _first_filing(session: Session, transcript: Transcript) -> int:
 def _scrub_pages(
     change_set: ChangeSet, source: ForgottenSource, page_ids: set[str], wordings: Wordings, report: Forgotten
 ) -> Relabeller | None:
-    """Returns what takes their lost names out of links, if they have lost any."""
+    """Scrub and save the pages. Returns a relabeller for links if any page has lost a name."""
     session, wiki_id = change_set.session, change_set.change.wiki_id
     for page_id in list(page_ids):
-        # Its names went along to whatever it was merged into, even if that was undone.
+        # A page's names went along to whatever it was merged into, even if that was undone.
         snapshots = select(Revision.snapshot["merged_into"].as_string()).where(Revision.subject_id == page_id)
         pending = set(filter(None, session.exec(snapshots)))
         while pending - page_ids:
             page_ids |= pending
             pending = {into for other in pending if (into := change_set.editor(other).page.merged_into)}
     lost_names: set[str] = set()
-    scrubs = {one: PageScrub(change_set.editor(one), source, wordings, lost_names) for one in sorted(page_ids)}
+    scrubs = {
+        page_id: PageScrub(change_set.editor(page_id), source, wordings, lost_names) for page_id in sorted(page_ids)
+    }
     for scrub in scrubs.values():
         scrub.judge(report)
     for scrub in scrubs.values():
@@ -111,17 +113,17 @@ def _scrub_pages(
 
 
 def _relabel_links(change_set: ChangeSet, renamed: dict[str, PageScrub]) -> tuple[Relabeller, set[str]]:
-    """Also returns the pages whose links it changed."""
+    """Take lost names out of links. Returns the relabeller, and the ids of the pages whose links changed."""
     session, wiki_id = change_set.session, change_set.change.wiki_id
-    named = {name: page_id for page_id, scrub in renamed.items() for name in scrub.former_names}
-    for name, page in pages_by_name(session, wiki_id, named).items():
+    page_ids_by_name = {name: page_id for page_id, scrub in renamed.items() for name in scrub.former_names}
+    for name, page in pages_by_name(session, wiki_id, page_ids_by_name).items():
         if page.id not in renamed:
-            del named[name]  # such a link leads to a namesake that owes nothing
+            del page_ids_by_name[name]  # such a link leads to an unaffected page of the same name
     relabel = Relabeller(
-        lambda title: named.get(name_key(title)),
+        lambda title: page_ids_by_name.get(name_key(title)),
         lambda page_id, label: page_id in renamed and renamed[page_id].is_given_away_by(label),
     )
-    linking = pages_that_may_link(session, wiki_id, renamed, named) | renamed.keys()
+    linking = pages_that_may_link(session, wiki_id, renamed, page_ids_by_name) | renamed.keys()
     return relabel, {page_id for page_id in sorted(linking) if rewrite_page(change_set.editor(page_id), relabel)}
 
 
@@ -130,19 +132,19 @@ def _scrub_wiki_text(
 ) -> None:
     transcript_id, rewrite = report.transcript_id, relabel or str
     document = Document(wiki.content)
-    for block, left in scrub_present(document, transcript_id, wordings):
-        report.add("kept_by_hand" if left else "removed", "", (left or block).text)
+    for block, remainder in scrub_present(document, transcript_id, wordings):
+        report.add("kept_by_hand" if remainder else "removed", "", (remainder or block).text)
     before, after = [{"content": wiki.content}], [{"content": document.render()}]
     has_changed = False
     for revision in session.exec(select(Revision).where(Revision.subject_id == wiki.id)).all():
-        content = written = revision.snapshot["content"]
+        content = original = revision.snapshot["content"]
         if transcript_id in content:
             past = Document(content)
             scrub_past(past, transcript_id, wordings)
             content = past.render()
-            before.append({"content": written})
+            before.append({"content": original})
             after.append({"content": content})
-        if (content := rewrite(content)) != written:
+        if (content := rewrite(content)) != original:
             revision.snapshot, has_changed = revision.snapshot | {"content": content}, True
     remember_passages(session, change, wiki.id, before, after)
     if has_changed:

@@ -19,7 +19,7 @@ def hash_words(wiki_id: str, words: Sequence[str]) -> str:
 
 
 def remember_phrase(session: Session, change: Change, text: str) -> None:
-    """Note that this change erased the phrase from the whole wiki."""
+    """Record that this change erased the phrase from the whole wiki."""
     if words := words_of(text):
         phrase = Fingerprint(
             wiki_id=change.wiki_id,
@@ -33,7 +33,7 @@ def remember_phrase(session: Session, change: Change, text: str) -> None:
 
 
 class PhraseFinder:
-    """Finds the phrases of some fingerprints. It is falsy if there are none."""
+    """Finds the phrases that have the given fingerprints. It is falsy if there are none."""
 
     def __init__(self, phrases: Iterable[Fingerprint]) -> None:
         self._hashes: set[str] = set()
@@ -46,10 +46,10 @@ class PhraseFinder:
         return bool(self._hashes)
 
     def spans(self, text: str) -> list[tuple[int, int]]:
-        """Where they stand, from first word to last, in order. Those that overlap are joined."""
-        found = [span for matches in readings(text) for span in self._find(matches)] if self else []
+        """The spans of the phrases in a text, in order. Overlapping ones are joined."""
+        hits = [span for matches in readings(text) for span in self._find(matches)] if self else []
         spans: list[tuple[int, int]] = []
-        for start, end in sorted(found):
+        for start, end in sorted(hits):
             if spans and start < spans[-1][1]:
                 spans[-1] = spans[-1][0], max(end, spans[-1][1])
             elif text[max(start - 1, 0) : end + 1] != MARKER:
@@ -57,12 +57,12 @@ class PhraseFinder:
         return spans
 
     def remove(self, text: str) -> str:
-        """The text with `MARKER` in their place."""
-        kept, done = [], 0
+        """The text with `MARKER` in place of each phrase."""
+        kept, position = [], 0
         for start, end in self.spans(text):
-            kept.append(text[done:start])
-            done = end
-        return MARKER.join([*kept, text[done:]])
+            kept.append(text[position:start])
+            position = end
+        return MARKER.join([*kept, text[position:]])
 
     def _find(self, matches: list[re.Match[str]]) -> Iterator[tuple[int, int]]:
         words = [word_key(match[0]) for match in matches]
@@ -85,5 +85,5 @@ class ForgottenPhrases(PhraseFinder):
 
 
 def _anchor(wiki_id: str, word: str) -> int:
-    """So short that hundreds of common words share it, yet it spares hashing at nearly every word of a text."""
+    """A one-byte hash of a word. Hundreds of common words share it, yet it rules out most positions in a text."""
     return int(digest("anchor", wiki_id, word)[:2], 16)

@@ -1,4 +1,4 @@
-"""Words that are kept away from the pages they came from: in the entity registry, findings and receipts."""
+"""Scrubs forgotten words from the entity registry, findings and receipts."""
 
 from collections.abc import Collection, Iterator
 
@@ -11,14 +11,14 @@ from wikifold.store.tables import Alias, Change, Entity, Revision, Transcript
 from wikifold.store.tables.dream import ANY_PAGE, Audited, Finding
 from wikifold.wiki.forgetting.statements import Wordings
 
-_FAILED = "It could not be filed. The details were forgotten."
+_FORGOTTEN_ERROR = "It could not be filed. The details were forgotten."
 _MOST_SEARCHED_FOR = 10  # pages. The database tries each in turn, so for more a set is quicker
 
 
 def scrub_registry(session: Session, wiki_id: str, lost_keys: Collection[str]) -> None:
-    """Once pages have dropped these names. An entity goes by another, unless a person gave it that one too."""
-    loose = (col(Alias.page_id).is_(None), col(Alias.entity_id).is_(None))
-    session.exec(delete(Alias).where(col(Alias.wiki_id) == wiki_id, col(Alias.key).in_(lost_keys), *loose))
+    """Remove names that pages have dropped. An entity takes another name, unless a person gave it the lost one too."""
+    unattached = (col(Alias.page_id).is_(None), col(Alias.entity_id).is_(None))
+    session.exec(delete(Alias).where(col(Alias.wiki_id) == wiki_id, col(Alias.key).in_(lost_keys), *unattached))
     for entity_id, name in session.exec(select(Entity.id, Entity.name).where(Entity.wiki_id == wiki_id)).all():
         if name_key(name) in lost_keys:
             names = session.exec(select(Alias.name).where(Alias.entity_id == entity_id).order_by(col(Alias.id))).all()
@@ -30,11 +30,11 @@ def scrub_registry(session: Session, wiki_id: str, lost_keys: Collection[str]) -
 
 
 def scrub_findings(session: Session, wiki_id: str, page_ids: set[str]) -> None:
-    """Open findings that drew on these pages go, to be found afresh. Closed ones keep their id, and so stay closed."""
-    wordy = select(Finding.id, Finding.drawn_from).where(Finding.wiki_id == wiki_id, Finding.drawn_from != "")
+    """Delete open findings that drew on these pages, to be found afresh. Closed ones are emptied, and stay closed."""
+    with_text = select(Finding.id, Finding.drawn_from).where(Finding.wiki_id == wiki_id, Finding.drawn_from != "")
     if len(page_ids) <= _MOST_SEARCHED_FOR:
-        wordy = wordy.where(or_(*map(col(Finding.drawn_from).contains, [ANY_PAGE, *page_ids])))
-    for finding_id, drawn_from in session.exec(wordy).all():
+        with_text = with_text.where(or_(*map(col(Finding.drawn_from).contains, [ANY_PAGE, *page_ids])))
+    for finding_id, drawn_from in session.exec(with_text).all():
         if drawn_from == ANY_PAGE or not page_ids.isdisjoint(drawn_from.split()):
             finding = session.get_one(Finding, (wiki_id, finding_id))
             if finding.state in ("mended", "dismissed"):
@@ -46,32 +46,37 @@ def scrub_findings(session: Session, wiki_id: str, page_ids: set[str]) -> None:
 
 
 def scrub_receipts(session: Session, transcript: Transcript, wordings: Wordings) -> None:
-    """A planner's note may speak of any transcript that shared its call, or of anything that it saw on a page."""
-    own = select(Revision.change).where(Revision.subject_id == transcript.id, Revision.kind == "filing")
-    filings = session.exec(own).all()
+    """Blank the notes in receipts that may have the transcript's words.
+
+    A planner's note may speak of any transcript that shared its model call, or of anything that it saw on a page.
+    """
+    filing_changes = select(Revision.change).where(Revision.subject_id == transcript.id, Revision.kind == "filing")
+    filings = session.exec(filing_changes).all()
     touched = select(Revision.subject_id).where(Revision.wiki_id == transcript.wiki_id, Revision.kind != "page")
     changes = select(Change.number).where(Change.wiki_id == transcript.wiki_id)
-    calls = changes.with_only_columns(col(Change.group_id)).where(col(Change.number).in_(filings))
-    shared = session.exec(changes.where(col(Change.group_id).in_(list(filter(None, session.scalars(calls)))))).all()
-    ids = set(session.exec(touched.where(col(Revision.change).in_([*filings, *shared]))))
+    group_ids = changes.with_only_columns(col(Change.group_id)).where(col(Change.number).in_(filings))
+    same_call_changes = session.exec(
+        changes.where(col(Change.group_id).in_(list(filter(None, session.scalars(group_ids)))))
+    ).all()
+    transcript_ids = set(session.exec(touched.where(col(Revision.change).in_([*filings, *same_call_changes]))))
     if wordings.particulars:
         # Only a plan made since can have seen its words. But an import brings receipts along, in no such order.
         since = wordings.since if wordings.since in filings else 0
         later = set(session.exec(touched.where(Revision.change >= since)))
         unfiled = (Transcript.wiki_id == transcript.wiki_id, col(Transcript.status).in_([*WAITING, "failed"]))
         later.update(session.exec(select(Transcript.id).where(*unfiled)))
-        ids.update(_receipts_naming(session, later, wordings.particulars))
-    for other in session.exec(select(Transcript).where(col(Transcript.id).in_(ids))).all():
+        transcript_ids.update(_find_receipts_with(session, later, wordings.particulars))
+    for other in session.exec(select(Transcript).where(col(Transcript.id).in_(transcript_ids))).all():
         left_out = [entry | {"text": "", "reason": "forgotten"} for entry in other.receipt.get("left_out", [])]
         other.receipt = other.receipt | {
             "note": "",
             "left_out": left_out,
-            "error": other.receipt.get("error") and _FAILED,
+            "error": other.receipt.get("error") and _FORGOTTEN_ERROR,
         }
 
 
-def _receipts_naming(session: Session, among: set[str], stems: set[str]) -> Iterator[str]:
-    receipts = select(Transcript.id, Transcript.receipt).where(col(Transcript.id).in_(among))
+def _find_receipts_with(session: Session, transcript_ids: set[str], stems: set[str]) -> Iterator[str]:
+    receipts = select(Transcript.id, Transcript.receipt).where(col(Transcript.id).in_(transcript_ids))
     for transcript_id, receipt in session.exec(receipts):
         texts = [receipt.get("note"), receipt.get("error")]
         texts += [entry[part] for entry in receipt.get("left_out", []) for part in ("text", "reason")]

@@ -31,9 +31,9 @@ class Relabeller:
     gives_away: Callable[[str, str], bool]  # whether a label has a forgotten name of this page in it
 
     def __call__(self, text: str) -> str:
-        return _LINK.sub(self._relabelled, text) if "[" in text else text
+        return _LINK.sub(self._relabel, text) if "[" in text else text
 
-    def _relabelled(self, link: re.Match[str]) -> str:
+    def _relabel(self, link: re.Match[str]) -> str:
         name = HEADING_IN_LINK.sub("", link["title"] or unquote(link["file"] or ""))
         page_id = link["id"] or self.page_once_named(name) or self.page_once_named(name.rpartition("/")[2])
         label = link["label"] or link["text"] or link["shown"]
@@ -47,7 +47,10 @@ class Relabeller:
 
 
 def pages_that_may_link(session: Session, wiki_id: str, page_ids: Collection[str], names: Collection[str]) -> set[str]:
-    """In any revision, or in their timeline or properties: `Link` rows tell only of the present text."""
+    """The ids of pages that may link to these pages or names, in any revision, their timeline or their properties.
+
+    `Link` rows won't do, since they cover only the present text.
+    """
 
     def may_link(text: Any) -> ColumnElement[bool]:
         if len(page_ids) + len(names) > _MOST_SEARCHED_FOR:
@@ -67,5 +70,5 @@ def pages_that_may_link(session: Session, wiki_id: str, page_ids: Collection[str
 
 
 def _longest_plain_word(name: str) -> str:
-    """SQLite ignores the case of ASCII letters only."""
+    """The longest ASCII word of a name, since SQLite ignores the case of ASCII letters only."""
     return str(max(_PLAIN_WORD.findall(name), key=len, default=""))

@@ -1,4 +1,4 @@
-"""Takes a forgotten summary's sentences out of a summary that a person has edited since."""
+"""Scrubs what a page derived from a forgotten transcript: its summary, names and headings, in old revisions too."""
 
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
@@ -21,36 +21,40 @@ from wikifold.wiki.pages.editor import SNAPSHOT_FIELDS, PageEditor, derivation_o
 from wikifold.wiki.pages.lookup import LISTED
 from wikifold.wiki.pages.summaries import librarians_summary, replace_summary
 
-_ALIKE = 75  # per cent of their letters, in order: a word or two changed, but not another sentence on the same matter
-_CONTAINED = 85
+# Per cent of two sentences' letters, in order: a word or two changed, but not another sentence on the same matter.
+_SIMILAR_SCORE = 75
+_CONTAINED_SCORE = 85
 _FEWEST_WORDS_LEFT = 3
 
 _FORMER_SUMMARY = "Former summary: "
 
 
-def without_sentences_of(summary: str, lost_summaries: Collection[str], left: set[str]) -> str:
-    """A person's own sentences stay, and so does one whose every stem is `left` on the page."""
+def without_sentences_of(summary: str, lost_summaries: Collection[str], remaining_stems: set[str]) -> str:
+    """A hand-edited summary without the sentences of the lost summaries.
+
+    A person's own sentences stay, and so does one whose every stem is still on the page.
+    """
     lost = {text[start:end] for text in lost_summaries for start, end in sentence_spans(text)}
-    lost = {sentence for sentence in lost if not is_borne_out(sentence, left)}
+    lost = {sentence for sentence in lost if not is_borne_out(sentence, remaining_stems)}
     for start, end in reversed(list(sentence_spans(summary))):
         sentence = summary[start:end]
-        if not is_borne_out(sentence, left) and (rest := _own_part(sentence, lost)) != sentence:
+        if not is_borne_out(sentence, remaining_stems) and (rest := _strip_lost_sentences(sentence, lost)) != sentence:
             summary = summary[:start] + rest + (summary[end:] if rest else summary[end:].lstrip(" "))
     return summary.strip()
 
 
-def _own_part(sentence: str, lost: Collection[str]) -> str:
-    """What was typed before or after a lost sentence, or all of it if it has none in it."""
+def _strip_lost_sentences(sentence: str, lost: Collection[str]) -> str:
+    """What a person typed before or after a lost sentence, or the whole sentence if it has no lost one in it."""
     for original in sorted(lost):
-        shorter = len(sentence) <= len(original)
-        place = fuzz.partial_ratio_alignment(original.lower(), sentence.lower(), score_cutoff=_CONTAINED)
-        if place and not shorter:
+        is_shorter = len(sentence) <= len(original)
+        alignment = fuzz.partial_ratio_alignment(original.lower(), sentence.lower(), score_cutoff=_CONTAINED_SCORE)
+        if alignment and not is_shorter:
             # Whole words, since a part of one may be a part of a name.
-            before = sentence[: place.dest_start].rpartition(" ")[0]
-            after = sentence[max(place.dest_end - 1, 0) :].partition(" ")[2]
+            before = sentence[: alignment.dest_start].rpartition(" ")[0]
+            after = sentence[max(alignment.dest_end - 1, 0) :].partition(" ")[2]
             rest = f"{before} {after}".strip(" ,;:")
             sentence = rest[:1].upper() + rest[1:] if count_words(rest) >= _FEWEST_WORDS_LEFT else ""
-        elif place or fuzz.ratio(original.lower(), sentence.lower()) >= _ALIKE:
+        elif alignment or fuzz.ratio(original.lower(), sentence.lower()) >= _SIMILAR_SCORE:
             return ""
     return sentence
 
@@ -59,27 +63,30 @@ class ForgottenSource(NamedTuple):
     """The transcript that is being forgotten."""
 
     id: str
-    said: set[str]  # its stems
+    stems: set[str]
     first_change: int  # nothing that was written before this change can have come from it
 
 
 class PageScrub:
-    """`lost_names` is shared between pages, because a merge carries a page's names and tags to another."""
+    """Scrubs one page in two steps: `judge`, then `apply`.
+
+    `lost_names` is shared between pages, because a merge carries a page's names and tags to another.
+    """
 
     def __init__(self, editor: PageEditor, source: ForgottenSource, wordings: Wordings, lost_names: set[str]) -> None:
         self._editor, self._session, self._page = editor, editor.session, editor.page
-        self._id, self._said, self._first_change = source
+        self._transcript_id, self._transcript_stems, self._first_change = source
         self._wordings, self._lost_names = wordings, lost_names
-        self._left: set[str] = set()  # the stems of what stays on the page, and of its sources
-        self._sourced: set[str] = set()
+        self._remaining_stems: set[str] = set()  # the stems of what stays on the page, and of its sources
+        self._source_stems: set[str] = set()
         self._lost_words = LostWords(set())
         self._lost_summaries: set[str] = set()
-        self._titles: list[str] = []  # those that the page has had, and may keep
+        self._titles: list[str] = []  # titles that the page has had, and may keep
         self._derivations: Sequence[Derivation] = ()
         self._revisions: Sequence[Revision] = ()
         self._aliases: list[str] = []
-        self._before: list[State] = []
-        self._summary_changes: list[int] = []  # those that wrote a lost summary
+        self._states_before: list[State] = []
+        self._summary_changes: list[int] = []  # the changes that wrote a lost summary
         self.former_names: set[str] = set()  # the keys of the titles and aliases that it has lost
 
     def judge(self, report: Forgotten) -> None:
@@ -88,18 +95,18 @@ class PageScrub:
         revisions = select(Revision).where(Revision.subject_id == page.id).order_by(col(Revision.change))
         self._revisions = session.exec(revisions).all()
         self._aliases = list(session.exec(select(Alias.name).where(Alias.page_id == page.id)))
-        self._before = self._states(self._aliases)
-        for before, after in scrub_present(document, self._id, self._wordings):
+        self._states_before = self._collect_states(self._aliases)
+        for before, after in scrub_present(document, self._transcript_id, self._wordings):
             for statement in self._editor.statements_in(before.hash):
                 statement.block_hash = (after or before).hash
             report.add("kept_by_hand" if after else "removed", page.id, (after or before).text)
-        self._sourced = words_of_sources(session, page.id)
-        self._left = self._sourced | stems_of(placed.block.text for placed in document.facts())
+        self._source_stems = words_of_sources(session, page.id)
+        self._remaining_stems = self._source_stems | stems_of(placed.block.text for placed in document.facts())
         derivations = select(Derivation).where(Derivation.page_id == page.id).order_by(col(Derivation.id))
         self._derivations = session.exec(derivations).all()
         self._judge_titles()
-        for derivation in (one for one in self._derivations if one.kind != "title"):
-            if not self._must_go(derivation, self._left):
+        for derivation in (derivation for derivation in self._derivations if derivation.kind != "title"):
+            if not self._must_go(derivation, self._remaining_stems):
                 continue
             if derivation.kind == "summary":
                 self._lost_summaries.add(derivation.value)
@@ -107,11 +114,11 @@ class PageScrub:
             else:
                 self._lost_names.add(name_key(derivation.value))
                 if derivation.kind == "alias":
-                    self._lost_words.add(derivation.value, self._said)
+                    self._lost_words.add(derivation.value, self._transcript_stems)
         self._judge_names_by_hand()
 
     def apply(self, report: Forgotten) -> None:
-        """The caller saves the page."""
+        """Remove what `judge` has marked. The caller saves the page."""
         editor, session, page = self._editor, self._session, self._page
         titles = [revision.snapshot["title"] for revision in self._revisions]
         self.former_names = {name_key(name) for name in (*titles, *self._aliases) if self._is_lost(name)}
@@ -121,13 +128,13 @@ class PageScrub:
             if self._is_lost(derivation.value) or derivation.value in self._lost_summaries:
                 session.delete(derivation)
                 continue
-            if derivation.transcript_id == self._id:
+            if derivation.transcript_id == self._transcript_id:
                 derivation.transcript_id = None
             if self._is_lost(derivation.previous):
                 derivation.previous = ""
         self._drop_names()
         for revision in self._revisions:
-            if (scrubbed := self._scrubbed(revision)) != revision.snapshot:
+            if (scrubbed := self._scrub_snapshot(revision)) != revision.snapshot:
                 revision.snapshot = scrubbed
 
         document, summary = editor.document, editor.document.summary()
@@ -144,63 +151,71 @@ class PageScrub:
             report.add("withdrawn", page.id, summary)
         document.set_quoted_notice(shown=editor.has_quotes())
         is_empty = not any(document.placed()) and not page.merged_into
-        was_the_librarians = bool(title_source) or self._is_lost(page.title)
+        had_derived_title = bool(title_source) or self._is_lost(page.title)
         if self._is_lost(page.title):
             report.add("withdrawn", page.id, page.title)
-            page.title = self._another_title(title_source, is_empty=is_empty)
-        page.sqlmodel_update(self._other_fields(page.model_dump()))
+            page.title = self._choose_title(title_source, is_empty=is_empty)
+        page.sqlmodel_update(self._scrub_shelf_and_tags(page.model_dump()))
         if former_summary and not document.summary():  # only now, since it may use words of the title
             replace_summary(editor, former_summary, self._wordings.lost_texts)
         self._report_words_by_hand(report)
-        if is_empty and was_the_librarians and page.status != "deleted":
+        if is_empty and had_derived_title and page.status != "deleted":
             editor.replace_document("")
             page.status = "deleted"
             report.pages_deleted.append(page.id)
         else:
             report.pages_changed.append(page.id)
-        after = self._states([name for name in self._aliases if not self._is_lost(name)])
-        remember_passages(session, editor.change, page.id, self._before, after)
+        after = self._collect_states([name for name in self._aliases if not self._is_lost(name)])
+        remember_passages(session, editor.change, page.id, self._states_before, after)
 
     def is_given_away_by(self, label: str) -> bool:
-        """Whether the label of a link to this page has words of a name that it has lost."""
+        """Whether the label of a link to this page has words of a name that the page has lost."""
         return bool(self.former_names) and (self._is_lost(label) or self._lost_words.are_in(label))
 
-    def _states(self, aliases: list[str]) -> list[State]:
-        """Its present state, with its aliases, and every earlier one."""
+    def _collect_states(self, aliases: list[str]) -> list[State]:
+        """The page's present state, with its aliases, and every earlier one."""
         present = self._page.model_dump(include=SNAPSHOT_FIELDS) | {"content": self._editor.document.render()}
         return [present | {"aliases": aliases}, *(revision.snapshot for revision in self._revisions)]
 
-    def _came_before_it(self, derivation: Derivation) -> bool:
+    def _predates_transcript(self, derivation: Derivation) -> bool:
         return derivation.change < self._first_change
 
     def _judge_titles(self) -> None:
-        """In order, since each title builds on the one before."""
-        titles = [one for one in self._derivations if one.kind == "title"]
-        own = {one.value for one in titles if one.transcript_id == self._id}  # conversations may share a call
-        self._lost_words = words = LostWords(set(self._left))
+        """Decide which titles must go, oldest first, since each builds on the one before."""
+        titles = [title for title in self._derivations if title.kind == "title"]
+        # By value, since conversations that shared a model call each have a row for the title.
+        own_titles = {title.value for title in titles if title.transcript_id == self._transcript_id}
+        self._lost_words = lost_words = LostWords(set(self._remaining_stems))
         for title in titles:
-            if title.value in self._titles or self._came_before_it(title):
+            if title.value in self._titles or self._predates_transcript(title):
                 must_go = False
-            elif title.value in own:
-                must_go = not is_borne_out(title.value, words.left)
+            elif title.value in own_titles:
+                must_go = not is_borne_out(title.value, lost_words.left)
             else:
-                must_go = owes(title.value, self._said, words.left) or words.are_in(title.value)
+                must_go = owes(title.value, self._transcript_stems, lost_words.left) or lost_words.are_in(title.value)
             if must_go:
-                words.add(title.value, None if title.value in own else self._said)
+                lost_words.add(title.value, None if title.value in own_titles else self._transcript_stems)
                 self._lost_names.add(name_key(title.value))
             else:
-                words.left |= stems_of([title.value])
+                lost_words.left |= stems_of([title.value])
                 self._titles.append(title.value)
 
     def _judge_names_by_hand(self) -> None:
-        """A title, heading, shelf or tag that a person has only touched up goes the way of its original."""
-        lost = [one for one in self._derivations if one.kind != "summary" and self._is_lost(one.value)]
-        seen, titles = {one.value for one in self._derivations}, [one.value for one in lost if one.kind == "title"]
+        """Mark a title, heading, shelf or tag as lost if it is a person's small edit of a lost one."""
+        lost = [
+            derivation
+            for derivation in self._derivations
+            if derivation.kind != "summary" and self._is_lost(derivation.value)
+        ]
+        seen, titles = (
+            {derivation.value for derivation in self._derivations},
+            [derivation.value for derivation in lost if derivation.kind == "title"],
+        )
         for revision in self._revisions if lost else ():
             state = revision.snapshot
-            originals = [name_key(one.value) for one in lost if one.change <= revision.change]
+            originals = [name_key(derivation.value) for derivation in lost if derivation.change <= revision.change]
             names = {state["shelf"], *state["tags"], *(piece.title for piece in parse(state["content"]))} - seen
-            for name in (name for name in names if not is_borne_out(name, self._left)):
+            for name in (name for name in names if not is_borne_out(name, self._remaining_stems)):
                 if any(is_small_edit(name_key(name), original) for original in originals):
                     self._lost_names.add(name_key(name))
             title = state["title"]
@@ -210,60 +225,64 @@ class PageScrub:
                 titles.append(title)
             seen |= {title, *names}
 
-    def _must_go(self, derivation: Derivation, left: set[str]) -> bool:
-        own = derivation.transcript_id == self._id
-        if not own and derivation.kind != "summary" and self._came_before_it(derivation):
+    def _must_go(self, derivation: Derivation, remaining_stems: set[str]) -> bool:
+        is_from_transcript = derivation.transcript_id == self._transcript_id
+        if not is_from_transcript and derivation.kind != "summary" and self._predates_transcript(derivation):
             return False
         if derivation.kind == "summary":
             rests_on_lost = not self._wordings.lost.isdisjoint(derivation.rests_on)
-            return own or rests_on_lost or owes(derivation.value, self._said, left)
-        if derivation.kind == "shelf" and own:
+            return (
+                is_from_transcript or rests_on_lost or owes(derivation.value, self._transcript_stems, remaining_stems)
+            )
+        if derivation.kind == "shelf" and is_from_transcript:
             others = select(Page.id).where(Page.wiki_id == self._page.wiki_id, Page.shelf == derivation.value)
             shelved_by_it = select(Derivation.page_id).where(
-                Derivation.transcript_id == self._id, Derivation.kind == "shelf"
+                Derivation.transcript_id == self._transcript_id, Derivation.kind == "shelf"
             )
             return not self._session.exec(others.where(col(Page.id).not_in(shelved_by_it), LISTED).limit(1)).first()
-        if own:
-            return not is_borne_out(derivation.value, left)
-        return owes(derivation.value, self._said, left)
+        if is_from_transcript:
+            return not is_borne_out(derivation.value, remaining_stems)
+        return owes(derivation.value, self._transcript_stems, remaining_stems)
 
     def _is_lost(self, name: str) -> bool:
         return bool(name) and (name_key(name) in self._lost_names or name_key(plain(name)) in self._lost_names)
 
     def _report_words_by_hand(self, report: Forgotten) -> None:
-        """A person's words are theirs to change, but they are told of any that may have come from the transcript."""
-        editor, page, sourced = self._editor, self._page, self._sourced
+        """Report what a person wrote that may have come from the transcript. It stays, since it is theirs to change."""
+        editor, page, source_stems = self._editor, self._page, self._source_stems
         filed = {statement.block_hash for statement in editor.statements if not statement.by_hand}
         blocks = [placed.block.text for placed in editor.document.facts() if placed.block.hash not in filed]
-        texts = [text for text in blocks if owes(text, self._wordings.particulars, sourced)]
+        texts = [text for text in blocks if owes(text, self._wordings.particulars, source_stems)]
         summary = editor.document.summary()
-        if editor.summary_is_by_hand() and (self._lost_summaries or owes(summary, self._said, sourced)):
+        if editor.summary_is_by_hand() and (
+            self._lost_summaries or owes(summary, self._transcript_stems, source_stems)
+        ):
             texts.append(summary)
         if is_by_hand(self._session, page.id, "title", page.title) and (
-            self.former_names or owes(page.title, self._said, sourced)
+            self.former_names or owes(page.title, self._transcript_stems, source_stems)
         ):
             texts.append(page.title)
         for text in texts:
             report.add("kept_by_hand", page.id, text)
 
     def _scrub_summary(self, document: Document, change: int) -> None:
-        if (summary := document.summary()) and (kept := self._summary_kept(summary, change)) != summary:
+        if (summary := document.summary()) and (kept := self._clean_summary(summary, change)) != summary:
             document.set_summary(kept)
 
-    def _summary_kept(self, summary: str, change: int) -> str:
+    def _clean_summary(self, summary: str, change: int) -> str:
         if summary in self._lost_summaries:
             return ""
-        came_later = any(written <= change for written in self._summary_changes)
-        if not came_later or any(one.value == summary for one in self._derivations):
+        came_later = any(summary_change <= change for summary_change in self._summary_changes)
+        if not came_later or any(derivation.value == summary for derivation in self._derivations):
             return summary
-        return without_sentences_of(summary, self._lost_summaries, self._left)
+        return without_sentences_of(summary, self._lost_summaries, self._remaining_stems)
 
     def _scrub_former_summaries(self, report: Forgotten) -> None:
-        """A person's summary that a repair has replaced stands on the timeline."""
+        """Scrub the timeline entries that keep a person's summary after a repair has replaced it."""
         entries = select(TimelineEntry).filter_by(page_id=self._page.id, by_hand=False)
         entries = entries.where(col(TimelineEntry.event).startswith(_FORMER_SUMMARY))
         for entry in self._session.exec(entries).all() if self._lost_summaries else ():
-            if kept := self._summary_kept(entry.event.removeprefix(_FORMER_SUMMARY), entry.change):
+            if kept := self._clean_summary(entry.event.removeprefix(_FORMER_SUMMARY), entry.change):
                 entry.event = _FORMER_SUMMARY + kept
                 report.add("kept_by_hand", entry.page_id, entry.event)
             else:
@@ -279,19 +298,21 @@ class PageScrub:
             if piece.level and self._is_lost(piece.title):
                 document.splice(index, index + 1, [])
 
-    def _trimmed(self, title: str) -> str:
+    def _trim_title(self, title: str) -> str:
         trimmed = self._lost_words.trimmed(title, self._titles)
         return "" if self._is_lost(trimmed) else trimmed
 
-    def _another_title(self, derived: Derivation | None, *, is_empty: bool) -> str:
-        """What others gave of its title, an earlier one, or one from what is left on it."""
+    def _choose_title(self, derivation: Derivation | None, *, is_empty: bool) -> str:
+        """A replacement title: what is left of the lost one, an earlier one, or one made from the remaining content."""
         earlier = [title for title in self._titles if not self._is_lost(title)]
-        trimmed = "" if is_empty else self._trimmed(self._page.title)
+        trimmed = "" if is_empty else self._trim_title(self._page.title)
         if earlier and stems_of([trimmed]) <= stems_of(earlier[-1:]):
             return earlier[-1]
         if trimmed:
-            if derived:
-                self._derive_title(trimmed, None if derived.transcript_id == self._id else derived.transcript_id)
+            if derivation:
+                self._derive_title(
+                    trimmed, None if derivation.transcript_id == self._transcript_id else derivation.transcript_id
+                )
             return trimmed
         title = title_from_content(self._session, self._page.id, self._editor.document.facts())
         self._derive_title(title, None)
@@ -303,17 +324,17 @@ class PageScrub:
             Derivation(page_id=self._page.id, kind="title", value=title, transcript_id=transcript_id, change=change)
         )
 
-    def _other_fields(self, state: dict[str, Any]) -> dict[str, Any]:
+    def _scrub_shelf_and_tags(self, state: dict[str, Any]) -> dict[str, Any]:
         shelf = "" if self._is_lost(state["shelf"]) else state["shelf"]
         return {"shelf": shelf, "tags": [tag for tag in state["tags"] if not self._is_lost(tag)]}
 
-    def _scrubbed(self, revision: Revision) -> dict[str, Any]:
+    def _scrub_snapshot(self, revision: Revision) -> dict[str, Any]:
         snapshot = revision.snapshot
         document = Document(snapshot["content"])
         self._scrub_summary(document, revision.change)
-        scrub_past(document, self._id, self._wordings)
+        scrub_past(document, self._transcript_id, self._wordings)
         self._drop_headings(document)
         title = (
-            (self._trimmed(snapshot["title"]) or UNTITLED) if self._is_lost(snapshot["title"]) else snapshot["title"]
+            (self._trim_title(snapshot["title"]) or UNTITLED) if self._is_lost(snapshot["title"]) else snapshot["title"]
         )
-        return snapshot | self._other_fields(snapshot) | {"title": title, "content": document.render()}
+        return snapshot | self._scrub_shelf_and_tags(snapshot) | {"title": title, "content": document.render()}

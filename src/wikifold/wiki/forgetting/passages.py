@@ -40,12 +40,12 @@ def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
 
 
 def unwrapped(text: str) -> str:
-    """The text with spaces where its lines were wrapped, and everything else at the place where it was."""
+    """The text with spaces where its lines were wrapped. Every offset stays the same."""
     return _SOFT_BREAK.sub(lambda match: " " * len(match[0]), text)
 
 
 def with_whole_citations(text: str) -> str:
-    """A citation's label is known only on one line, and an editor may have wrapped it."""
+    """The text with wrapped citations rejoined, since a citation is recognised only on one line."""
     return _WRAPPED_CITATION.sub(lambda match: _SOFT_BREAK.sub(" ", match[0]), text)
 
 
@@ -71,7 +71,7 @@ def run_hash(wiki_id: str, words: Sequence[str]) -> str:
 
 
 def near_hashes(wiki_id: str, words: Sequence[str], *, cited: bool) -> set[str]:
-    """Two sentences share one of these if they differ in one word.
+    """Hashes of which two sentences share one if they differ in a single word.
 
     A person's new sentence may differ as little from a forgotten statement, but it has no citation.
     """
@@ -90,40 +90,40 @@ def name_word_hash(wiki_id: str, word: str) -> str:
 
 
 def repeating_lost_sentences(session: Session, wiki_id: str, blocks: Iterable[Piece]) -> set[Piece]:
-    """Those of the blocks that have, word for word, a sentence that the wiki has forgotten."""
+    """The blocks that have, word for word, a sentence that the wiki has forgotten."""
     hashes = {block: {sentence_hash(wiki_id, words) for words in sentences_in(block)} for block in blocks}
-    known = col(Fingerprint.hash).in_([value for values in hashes.values() for value in values])
-    lost = set(session.exec(select(Fingerprint.hash).where(Fingerprint.wiki_id == wiki_id, known)))
+    is_candidate = col(Fingerprint.hash).in_([value for values in hashes.values() for value in values])
+    lost = set(session.exec(select(Fingerprint.hash).where(Fingerprint.wiki_id == wiki_id, is_candidate)))
     return {block for block, values in hashes.items() if not lost.isdisjoint(values)}
 
 
 def remember_passages(
     session: Session, change: Change, subject_id: str, before: Iterable[State], after: Iterable[State]
 ) -> None:
-    """Note what the states of a page, or of a wiki's text, have lost by being scrubbed in this change."""
+    """Store hashes of what the states of a page, or of a wiki's text, have lost by being scrubbed in this change."""
     wiki_id = change.wiki_id
-    (old_blocks, old_names), (blocks, names) = _parts(before), _parts(after)
-    left = {words for block in blocks for words in sentences_in(block)}
-    left_runs = {words[start : start + RUN_WORDS] for words in left for start in range(len(words))}
-    left_words = {word for words in (*left, *map(words_of, names)) for word in words} | STOP_WORDS
-    hashes = {sentence_hash(wiki_id, ())}  # so that it shows that the change kept hashes, even if nothing went
+    (old_blocks, old_names), (blocks, names) = _split_states(before), _split_states(after)
+    kept_sentences = {words for block in blocks for words in sentences_in(block)}
+    kept_runs = {words[start : start + RUN_WORDS] for words in kept_sentences for start in range(len(words))}
+    kept_words = {word for words in (*kept_sentences, *map(words_of, names)) for word in words} | STOP_WORDS
+    hashes = {sentence_hash(wiki_id, ())}  # marks the change as having stored hashes, even if nothing was lost
     for block in old_blocks - blocks:
-        for words in sentences_in(block) - left:
+        for words in sentences_in(block) - kept_sentences:
             hashes |= {sentence_hash(wiki_id, words), *near_hashes(wiki_id, words, cited=bool(block.all_citations))}
             # Runs don't overlap, or one that was guessed would give away the next, a word at a time.
             runs = {words[start : start + RUN_WORDS] for start in range(0, len(words) - RUN_WORDS + 1, RUN_WORDS)}
-            hashes |= {run_hash(wiki_id, run) for run in runs - left_runs}
+            hashes |= {run_hash(wiki_id, run) for run in runs - kept_runs}
     for name in old_names - names:
         hashes.add(name_hash(wiki_id, name))
-        hashes |= {name_word_hash(wiki_id, word) for word in set(words_of(name)) - left_words if len(word) > 1}
-    place = {"wiki_id": wiki_id, "subject_id": subject_id, "change": change.number}
-    if hashes := hashes - set(session.exec(select(Fingerprint.hash).filter_by(**place))):
-        rows = [place | {"hash": value, "words": 0, "anchor": 0, "at": change.at} for value in hashes]
+        hashes |= {name_word_hash(wiki_id, word) for word in set(words_of(name)) - kept_words if len(word) > 1}
+    columns = {"wiki_id": wiki_id, "subject_id": subject_id, "change": change.number}
+    if hashes := hashes - set(session.exec(select(Fingerprint.hash).filter_by(**columns))):
+        rows = [columns | {"hash": value, "words": 0, "anchor": 0, "at": change.at} for value in hashes]
         session.connection().execute(insert(Fingerprint), rows)
 
 
-def _parts(states: Iterable[State]) -> tuple[set[Piece], set[str]]:
-    """Their blocks, and their names and headings."""
+def _split_states(states: Iterable[State]) -> tuple[set[Piece], set[str]]:
+    """The blocks of these states, and their names and headings."""
     pieces: set[Piece] = set()
     names: set[str] = set()
     for state in states:

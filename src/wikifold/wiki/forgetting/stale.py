@@ -45,18 +45,18 @@ class StaleCopy:
 
     def __init__(self, session: Session, wiki: Wiki, subject: Page | Wiki | None, revision: int | None) -> None:
         self._session, self._wiki, self._subject = session, wiki, subject
-        found = (
+        copied = (
             revision_of(session, subject.id, revision, None) if wiki.last_forgetting and subject and revision else None
         )
-        self._base = found[0].snapshot if found else {}
+        self._base = copied[0].snapshot if copied else {}
         self._forgettings: list[int] = []  # the changes that have scrubbed its subject since
         if wiki.last_forgetting and subject:
             later = select(Change.number).join(Revision, OF_ITS_CHANGE).where(Revision.subject_id == subject.id)
-            since = found[1].number if found else 0
+            since = copied[1].number if copied else 0
             self._forgettings = list(session.exec(later.where(col(Change.final), Change.number > since)))
         self.is_stale = bool(self._forgettings)
         self._since = min(self._forgettings, default=1) - 1
-        self._hashes: dict[str, set[str]] = {}
+        self._hashes_by_subject: dict[str, set[str]] = {}
         self.left_out = False  # whether anything has been taken out
 
     @cached_property
@@ -67,15 +67,18 @@ class StaleCopy:
         return bool(self._forgettings) and not set(self._session.exec(hashed)).issuperset(self._forgettings)
 
     def content(self, text: str) -> str:
+        """The copy's content without forgotten words."""
         if not self._wiki.last_forgetting:
             return text
-        cleaned = self._without_forgotten_speakers(self._relabelled(text))
+        cleaned = self._without_forgotten_speakers(self._relabel_links(text))
         pieces = [piece for piece in parse(cleaned) if piece.hash not in self._known_hashes or piece.all_citations]
-        lost = self._forgotten_among({cited.transcript_id for piece in pieces for cited in piece.all_citations})
+        lost_transcripts = self._find_forgotten(
+            {cited.transcript_id for piece in pieces for cited in piece.all_citations}
+        )
         # Only a copy has citations, so a forgotten statement with one shows that the rest is as old.
-        self.is_stale = self.is_stale or bool(lost) or any(map(self._is_a_lost_statement, pieces))
+        self.is_stale = self.is_stale or bool(lost_transcripts) or any(map(self._is_a_lost_statement, pieces))
         if self.is_stale:
-            cleaned = self._without_lost_pieces(cleaned, lost)
+            cleaned = self._without_lost_pieces(cleaned, lost_transcripts)
         self.left_out |= cleaned != text
         return cleaned
 
@@ -86,7 +89,10 @@ class StaleCopy:
         return cleaned
 
     def name(self, name: str) -> str | None:
-        """A title, shelf, tag or alias, unless it has forgotten words. Ask after `content`, which may show its age."""
+        """A title, shelf, tag or alias, or None if it has forgotten words.
+
+        Call `content` first, which may show that the copy is stale.
+        """
         if self.is_stale and name not in self._known_names and (self._lacks_hashes or self._is_a_lost_name(name)):
             self.left_out = True
             return None
@@ -97,12 +103,14 @@ class StaleCopy:
 
     def was_forgotten(self, name: str) -> bool:
         """Whether any page has lost this very name, or it has a forgotten phrase in it."""
-        return passages.name_hash(self._wiki.id, name) in self._lost or bool(self._phrases.spans(name))
+        return passages.name_hash(self._wiki.id, name) in self._lost_hashes or bool(self._phrases.spans(name))
 
     def event(self, text: str) -> str:
-        """A timeline entry. Empty if it repeats a forgotten sentence."""
+        """A timeline entry without forgotten words. Empty if it repeats a forgotten sentence."""
         cleaned = self.properties(text)
-        if self.is_stale and any(self._lost_part(cleaned, *span, cited=True) for span in possible_sentences(cleaned)):
+        if self.is_stale and any(
+            self._find_lost_span(cleaned, *span, cited=True) for span in possible_sentences(cleaned)
+        ):
             self.left_out = True
             return ""
         return cleaned
@@ -110,7 +118,7 @@ class StaleCopy:
     def properties(self, text: str) -> str:
         if not self._wiki.last_forgetting:
             return text
-        cleaned = self._relabelled(text)
+        cleaned = self._relabel_links(text)
         cleaned = self._phrases.blank_around_citations(cleaned) if self.is_stale else cleaned
         self.left_out |= cleaned != text
         return cleaned
@@ -122,30 +130,33 @@ class StaleCopy:
         return eraser_of(ForgottenPhrases(self._session, self._wiki.id, self._since))
 
     @cached_property
-    def _lost(self) -> dict[str, str]:
-        """By hash, the page that has lost it since. A block may have been pasted from any of them."""
+    def _lost_hashes(self) -> dict[str, str]:
+        """Each hash that was lost since the copy, and the page that lost it.
+
+        A block may have been pasted from any page.
+        """
         rows = select(Fingerprint.hash, Fingerprint.subject_id).filter_by(wiki_id=self._wiki.id)
         rows = rows.where(Fingerprint.change > self._since).order_by(col(Fingerprint.change))
         return dict(self._session.exec(rows).all())
 
-    def _ever_lost_by(self, subject_id: str) -> set[str]:
-        if subject_id not in self._hashes:
+    def _hashes_lost_by(self, subject_id: str) -> set[str]:
+        if subject_id not in self._hashes_by_subject:
             rows = select(Fingerprint.hash).filter_by(wiki_id=self._wiki.id, subject_id=subject_id)
-            self._hashes[subject_id] = set(self._session.exec(rows))
-        return self._hashes[subject_id]
+            self._hashes_by_subject[subject_id] = set(self._session.exec(rows))
+        return self._hashes_by_subject[subject_id]
 
-    def _forgotten_among(self, transcript_ids: set[str]) -> set[str]:
+    def _find_forgotten(self, transcript_ids: set[str]) -> set[str]:
         if not transcript_ids:
             return set()
-        buried = select(Tombstone.wiki_id, Tombstone.transcript_id).where(
+        tombstones = select(Tombstone.wiki_id, Tombstone.transcript_id).where(
             col(Tombstone.transcript_id).in_(transcript_ids)
         )
-        found = {key for wiki_id, key in self._session.exec(buried.distinct()) if wiki_id == self._wiki.id}
-        return found - set(self._session.exec(select(Transcript.id).where(col(Transcript.id).in_(found))))
+        forgotten = {key for wiki_id, key in self._session.exec(tombstones.distinct()) if wiki_id == self._wiki.id}
+        return forgotten - set(self._session.exec(select(Transcript.id).where(col(Transcript.id).in_(forgotten))))
 
     @cached_property
     def _known_pieces(self) -> list[Piece]:
-        """What the wiki still has, there or in the revision that was copied, can't be what it has forgotten."""
+        """The pieces of the subject and of the copied revision. The wiki still has them, so they are not forgotten."""
         return [*parse(self._subject.content if self._subject else ""), *parse(self._base.get("content", ""))]
 
     @cached_property
@@ -173,29 +184,29 @@ class StaleCopy:
         return {passages.name_hash(self._wiki.id, name), *words}
 
     def _is_a_lost_name(self, name: str) -> bool:
-        lost = self._ever_lost_by(self._subject.id) if self._subject else self._lost.keys()
+        lost = self._hashes_lost_by(self._subject.id) if self._subject else self._lost_hashes.keys()
         return bool(self._phrases.spans(name)) or not lost.isdisjoint(self._name_hashes(name))
 
     def _without_forgotten_speakers(self, text: str) -> str:
-        """Nobody types a citation, so one that the subject lacks and that names a forgotten speaker is old."""
-        known = self._subject.content if self._subject else ""
-        return CITATION.sub(lambda cited: cited[0] if cited[0] in known else self._phrases.relabel(cited[0]), text)
+        """Relabel citations that name a forgotten speaker. Nobody types a citation, so one the subject lacks is old."""
+        current = self._subject.content if self._subject else ""
+        return CITATION.sub(lambda cited: cited[0] if cited[0] in current else self._phrases.relabel(cited[0]), text)
 
-    def _relabelled(self, text: str) -> str:
-        """A link may have been completed in the copy itself, before a page that it leads to lost its title."""
-        known = self._known_text
+    def _relabel_links(self, text: str) -> str:
+        """Take lost names out of links. A link may have been added to the copy before its target lost its title."""
+        known_text = self._known_text
 
         def page_once_named(title: str) -> str | None:
-            if not self.is_stale or f"[[{title}" in known:
+            if not self.is_stale or f"[[{title}" in known_text:
                 return None
-            page_id = self._lost.get(passages.name_hash(self._wiki.id, title))
+            page_id = self._lost_hashes.get(passages.name_hash(self._wiki.id, title))
             is_taken = page_id and pages_by_name(self._session, self._wiki.id, [name_key(title)])
             return None if is_taken or page_id == self._wiki.id else page_id
 
         def gives_away(page_id: str, label: str) -> bool:
-            if f"[{label}](Page:{page_id})" in known:
+            if f"[{label}](Page:{page_id})" in known_text:
                 return False
-            if self._ever_lost_by(page_id).isdisjoint(self._name_hashes(label)):
+            if self._hashes_lost_by(page_id).isdisjoint(self._name_hashes(label)):
                 return False
             page = self._session.get(Page, page_id)
             return not (page and set(words_of(label)) <= set(words_of(page.title)))
@@ -208,15 +219,15 @@ class StaleCopy:
         if not piece.all_citations or piece.hash in self._known_hashes:
             return False
         sentences = sentences_in(piece) - self._known_sentences
-        lost = self._ever_lost_by(self._subject.id) if self._subject else self._lost
+        lost = self._hashes_lost_by(self._subject.id) if self._subject else self._lost_hashes
         return any(passages.sentence_hash(self._wiki.id, words) in lost for words in sentences)
 
-    def _without_lost_pieces(self, text: str, lost: set[str]) -> str:
+    def _without_lost_pieces(self, text: str, lost_transcripts: set[str]) -> str:
         document = Document(text)
         for index, piece in reversed(list(enumerate(document.pieces()))):
-            mended = replace(piece, source=passages.with_whole_citations(piece.source))
-            kept = self._kept_of(mended, lost)
-            if [one.source for one in kept] != [mended.source]:
+            rejoined = replace(piece, source=passages.with_whole_citations(piece.source))
+            kept = self._clean_piece(rejoined, lost_transcripts)
+            if [part.source for part in kept] != [rejoined.source]:
                 document.splice(index, index + 1, kept)
         self._update_summary(document)
         if document.render() != text:
@@ -224,76 +235,86 @@ class StaleCopy:
         return document.render()
 
     def _update_summary(self, document: Document) -> None:
-        """Forgetting may have given the page another summary. The copy gets that one, and keeps its new sentences."""
+        """Give the copy the summary that forgetting left on the page, followed by the copy's new sentences."""
         if not (self._subject and self._base):
             return
-        typed, (then, now) = (
+        copied, (base_summary, current) = (
             document.summary(),
             (Document(content).summary() for content in (self._base["content"], self._subject.content)),
         )
-        if then != now or (self._lacks_hashes and typed != now):
-            spans = () if self._lacks_hashes else sentence_spans(passages.unwrapped(typed))
-            sentences = (typed[start:end] for start, end in spans)
-            own = [sentence for sentence in sentences if sentence_words(sentence) not in self._known_sentences]
-            if (summary := " ".join([now, *own]).strip()) != typed:
+        if base_summary != current or (self._lacks_hashes and copied != current):
+            spans = () if self._lacks_hashes else sentence_spans(passages.unwrapped(copied))
+            sentences = (copied[start:end] for start, end in spans)
+            new_sentences = [
+                sentence for sentence in sentences if sentence_words(sentence) not in self._known_sentences
+            ]
+            if (summary := " ".join([current, *new_sentences]).strip()) != copied:
                 document.set_summary(summary)
 
-    def _kept_of(self, piece: Piece, lost: set[str]) -> Sequence[Piece]:
+    def _clean_piece(self, piece: Piece, lost_transcripts: set[str]) -> Sequence[Piece]:
         if piece.level:
             return [piece] if piece.title in passages.USUAL_HEADINGS or self.name(piece.title) is not None else []
-        bare = self._uncited([piece], lost)
-        if self._base and bare != [piece] and self._came_in_its_place(piece):
+        uncited_pieces = self._drop_citations([piece], lost_transcripts)
+        if self._base and uncited_pieces != [piece] and self._was_added_since(piece):
             return []
-        if piece.hash in self._known_hashes or all(one.hash in self._known_hashes for one in bare):
+        if piece.hash in self._known_hashes or all(block.hash in self._known_hashes for block in uncited_pieces):
             # A citation may name a speaker whose name was forgotten.
-            is_as_it_stands = piece.source.strip() in self._known_text
+            is_unchanged = piece.source.strip() in self._known_text
             return (
-                bare if is_as_it_stands else [part for one in bare for part in parse(self._phrases.relabel(one.source))]
+                uncited_pieces
+                if is_unchanged
+                else [part for block in uncited_pieces for part in parse(self._phrases.relabel(block.source))]
             )
-        blanked = [part for one in bare for part in parse(self._phrases.markdown(one.source))]
-        if not piece.is_block or (blanked and all(one.hash in self._known_hashes for one in blanked)):
+        blanked = [part for block in uncited_pieces for part in parse(self._phrases.markdown(block.source))]
+        if not piece.is_block or (blanked and all(block.hash in self._known_hashes for block in blanked)):
             return blanked
-        source = self._without_lost_sentences(piece, lost)
+        source = self._without_lost_sentences(piece, lost_transcripts)
         if source == piece.source:
             return blanked
-        kept = self._uncited(parse(self._phrases.markdown(source)), lost)
-        return [one for one in kept if WORD.search(CITATION_AND_SPACE.sub("", one.text))]
+        kept = self._drop_citations(parse(self._phrases.markdown(source)), lost_transcripts)
+        return [block for block in kept if WORD.search(CITATION_AND_SPACE.sub("", block.text))]
 
-    def _came_in_its_place(self, piece: Piece) -> bool:
-        """Whether the page has these words from elsewhere now, so that a merge would show them twice."""
-        return piece.hash in self._known_hashes and all(one.hash != piece.hash for one in parse(self._base["content"]))
+    def _was_added_since(self, piece: Piece) -> bool:
+        """Whether the page has since gained these words from elsewhere, so that a merge would show them twice."""
+        return piece.hash in self._known_hashes and all(
+            base_piece.hash != piece.hash for base_piece in parse(self._base["content"])
+        )
 
-    def _uncited(self, pieces: Sequence[Piece], lost: set[str]) -> Sequence[Piece]:
-        for transcript_id in lost.intersection(cited.transcript_id for one in pieces for cited in one.all_citations):
-            pieces = [part for one in pieces for part in uncited(one, transcript_id)]
+    def _drop_citations(self, pieces: Sequence[Piece], lost_transcripts: set[str]) -> Sequence[Piece]:
+        for transcript_id in lost_transcripts.intersection(
+            cited.transcript_id for piece in pieces for cited in piece.all_citations
+        ):
+            pieces = [part for piece in pieces for part in uncited(piece, transcript_id)]
         return pieces
 
-    def _without_lost_sentences(self, piece: Piece, lost: set[str]) -> str:
+    def _without_lost_sentences(self, piece: Piece, lost_transcripts: set[str]) -> str:
         bullet, body = piece.source[: piece.indent], piece.source[piece.indent :]
         cuts = [
             cut
             for start, end in possible_sentences(body)
-            if (cut := self._lost_part(body, start, end, cited=bool(piece.all_citations)))
+            if (cut := self._find_lost_span(body, start, end, cited=bool(piece.all_citations)))
         ]
-        cited_up_to = max((body.rfind(f"Transcript:{transcript_id}") for transcript_id in lost), default=-1)
-        rests_on_lost = lost.issuperset(cited.transcript_id for cited in piece.all_citations)
+        cited_up_to = max((body.rfind(f"Transcript:{transcript_id}") for transcript_id in lost_transcripts), default=-1)
+        rests_on_lost = lost_transcripts.issuperset(cited.transcript_id for cited in piece.all_citations)
         if not cuts and rests_on_lost:
-            # Reworded past knowing, or forgotten before hashes were kept. Only what follows the citation is surely new.
+            # Heavily reworded, or forgotten before hashes were kept. Only what follows the citation is surely new.
             cuts = [(start, end) for start, end in sentence_spans(body) if start < cited_up_to]
         for start, end in reversed(outermost(cuts)):
             body = body[:start] + body[end:].lstrip(" ")
         if not cuts:
             return piece.source
-        body = CITATION_AND_SPACE.sub(lambda match: "" if any(key in match[0] for key in lost) else match[0], body)
+        body = CITATION_AND_SPACE.sub(
+            lambda match: "" if any(key in match[0] for key in lost_transcripts) else match[0], body
+        )
         return f"{bullet}{body.strip().lstrip(',;:–—- ')}\n"
 
-    def _lost_part(self, text: str, start: int, end: int, *, cited: bool) -> tuple[int, int] | None:
-        """All of a sentence that is a forgotten one or nearly so, or that end of it which is."""
+    def _find_lost_span(self, text: str, start: int, end: int, *, cited: bool) -> tuple[int, int] | None:
+        """The span of a sentence that is a forgotten one or nearly so, or of its start or end if only that is."""
         wiki_id, words = self._wiki.id, sentence_words(text[start:end])
         if not words or words in self._known_sentences:
             return None
-        whole = {passages.sentence_hash(wiki_id, words), *passages.near_hashes(wiki_id, words, cited=cited)}
-        if not self._lost.keys().isdisjoint(whole):
+        sentence_hashes = {passages.sentence_hash(wiki_id, words), *passages.near_hashes(wiki_id, words, cited=cited)}
+        if not self._lost_hashes.keys().isdisjoint(sentence_hashes):
             return start, end
         gaps = [gap.start() for gap in _GAP.finditer(text, start, end)][: passages.LONGEST_COMPARED]
         parts = {
@@ -303,7 +324,9 @@ class StaleCopy:
             if len(part := sentence_words(text[span[0] : span[1]])) >= _FEWEST_WORDS_CUT
             and part not in self._known_sentences
         }
-        if found := next((span for key, span in parts.items() if key in self._lost), None):
-            return found
-        runs = [passages.run_hash(wiki_id, words[at : at + RUN_WORDS]) for at in range(len(words) - RUN_WORDS + 1)]
-        return None if self._lost.keys().isdisjoint(runs) else (start, end)
+        if lost_span := next((span for key, span in parts.items() if key in self._lost_hashes), None):
+            return lost_span
+        runs = [
+            passages.run_hash(wiki_id, words[index : index + RUN_WORDS]) for index in range(len(words) - RUN_WORDS + 1)
+        ]
+        return None if self._lost_hashes.keys().isdisjoint(runs) else (start, end)

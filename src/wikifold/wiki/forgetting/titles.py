@@ -22,8 +22,8 @@ from wikifold.wiki.forgetting.words import stems_of, words_of
 UNTITLED = "Untitled"
 
 _AND = re.compile(",? (?:and|y|et|und|e|en|&) |[与と]")  # in the languages that the local librarian writes
-_JOINT = re.compile(f"({_AND.pattern}|[,:;] | [+/–—-] |[、，])")
-_ALIKE = 75  # per cent of their letters, in order
+_SEPARATOR = re.compile(f"({_AND.pattern}|[,:;] | [+/–—-] |[、，])")
+_SIMILAR_SCORE = 75  # per cent of their letters, in order
 _NO_SUBJECT = re.compile(rf"{ANY_MARKER}|Page:\w+")
 _FACTS_READ = 50
 _LONGEST_MADE_TITLE = 60
@@ -39,11 +39,11 @@ def is_small_edit(text: str, original: str) -> bool:
 
 def is_made_from(title: str, original: str) -> bool:
     """Whether a person has only touched a title up, added to it or cut it short, and not thought of another."""
-    return fuzz.partial_ratio(title.casefold(), original.casefold()) >= _ALIKE
+    return fuzz.partial_ratio(title.casefold(), original.casefold()) >= _SIMILAR_SCORE
 
 
 def title_from_content(session: Session, page_id: str, facts: Sequence[Placed]) -> str:
-    """For a page that has lost its title: the first heading, the title of a source, or what its facts are about."""
+    """A title for a page that has lost its own: the first heading, a source's title, or what its facts are about."""
     sources = select(Transcript.title).join(Evidence).join(Statement).where(Statement.page_id == page_id)
     sources = sources.where(
         Statement.state == "current", col(Statement.block_hash).in_([placed.block.hash for placed in facts])
@@ -68,15 +68,18 @@ class LostWords:
     _own_stems: set[str] = field(default_factory=set)  # those that the conversation first put in a name
     _other_stems: set[str] = field(default_factory=set)
 
-    def add(self, name: str, said: set[str] | None = None) -> None:
-        """From a name that was made of the conversation, or else from one that only borrowed of what it `said`."""
-        name = _JOINT.sub(" ", name)
+    def add(self, name: str, forgotten_stems: set[str] | None = None) -> None:
+        """Add the lost words of a name.
+
+        Without `forgotten_stems`, the name was made from the conversation. With them, it only borrowed those stems.
+        """
+        name = _SEPARATOR.sub(" ", name)
         stems = stems_of([name])
-        if said is None:
+        if forgotten_stems is None:
             self._own_stems |= stems - self._other_stems
         else:
             self._other_stems |= stems - self._own_stems
-        lost = (stems if said is None else stems & said) - self.left
+        lost = (stems if forgotten_stems is None else stems & forgotten_stems) - self.left
         self._stems |= lost
         self._words |= {word for word in words_of(name) if stems_of([word]) & lost}
 
@@ -84,23 +87,23 @@ class LostWords:
         return bool(stems_of([text]) & self._stems) or any(map(self._is_misspelt, words_of(text)))
 
     def trimmed(self, title: str, earlier: Iterable[str]) -> str:
-        """Empty if nothing of its own is left. "Roses, taxes and bees" becomes "Roses and bees"."""
-        pieces = _JOINT.split(title)
+        """A title without the lost words, which may be empty. "Roses, taxes and bees" becomes "Roses and bees"."""
+        pieces = _SEPARATOR.split(title)
         kept_before = stems_of(earlier)
-        parts = [(self._trimmed_part(part, kept_before), index) for index, part in enumerate(pieces) if index % 2 == 0]
+        parts = [(self._trim_part(part, kept_before), index) for index, part in enumerate(pieces) if index % 2 == 0]
         parts = [(part, index) for part, index in parts if part]
         if not parts:
             return ""
-        joints = ["", *(pieces[index - 1] for _, index in parts[1:])]
-        if len(parts) > 1 and _AND.fullmatch(pieces[-2]) and joints[-1] in (", ", "、", pieces[-2]):
-            joints[-1] = pieces[-2].removeprefix("," if len(parts) == 2 else "")  # a list still ends with its "and"
-        trimmed = "".join(joint + part for joint, (part, _) in zip(joints, parts, strict=True))
+        separators = ["", *(pieces[index - 1] for _, index in parts[1:])]
+        if len(parts) > 1 and _AND.fullmatch(pieces[-2]) and separators[-1] in (", ", "、", pieces[-2]):
+            separators[-1] = pieces[-2].removeprefix("," if len(parts) == 2 else "")  # a list still ends with its "and"
+        trimmed = "".join(separator + part for separator, (part, _) in zip(separators, parts, strict=True))
         if self.are_in(trimmed):
             return ""
         is_plain = title[:1].isupper() and trimmed.split()[0].islower()
         return trimmed[:1].upper() + trimmed[1:] if is_plain else trimmed
 
-    def _trimmed_part(self, part: str, kept_before: set[str]) -> str:
+    def _trim_part(self, part: str, kept_before: set[str]) -> str:
         if not self.are_in(part):
             return part
         words = [word for word in part.split() if not self.are_in(word)]

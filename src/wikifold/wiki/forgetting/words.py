@@ -27,7 +27,7 @@ _REFERENCE = re.compile(rf"\b(?:Page|Transcript|Wiki):{ID_PATTERN}(?:#m\d+)?")
 # Each may part two words, or hold some: `\n` in pasted JSON and in `C:\nancy`, a link's address.
 _MAYBE_A_GAP = re.compile(r"\\[nrt]|%20|&nbsp;|(?<=\])\([^\s()]{1,2000}\)")
 
-_ADDED_BY_US = re.compile(r"\b\d{4}-\d\d(?:-\d\d)?\b|\bPage:\w+")  # dates and links, which nobody said
+_GENERATED = re.compile(r"\b\d{4}-\d\d(?:-\d\d)?\b|\bPage:\w+")  # dates and links, which nobody said
 _ROOT_LETTERS = 7
 
 
@@ -41,18 +41,18 @@ word_key = lru_cache(maxsize=30_000)(squash)
 
 def words_of(text: str) -> list[str]:
     """A text's words, without their case or what stands between them."""
-    return list(map(word_key, WORD.findall(_masked(_REFERENCE, text))))
+    return list(map(word_key, WORD.findall(_mask(_REFERENCE, text))))
 
 
 def readings(text: str) -> Iterator[list[re.Match[str]]]:
-    """The text's words with their places: twice, if it can be read in two ways. Ids are not words."""
-    text = _masked(_REFERENCE, text)
+    """The text's words with their offsets: twice, if it can be read in two ways. Ids are not words."""
+    text = _mask(_REFERENCE, text)
     yield list(WORD.finditer(text))
-    if (other := _masked(_MAYBE_A_GAP, text)) != text:
+    if (other := _mask(_MAYBE_A_GAP, text)) != text:
         yield list(WORD.finditer(other))
 
 
-def _masked(pattern: re.Pattern[str], text: str) -> str:
+def _mask(pattern: re.Pattern[str], text: str) -> str:
     return pattern.sub(lambda match: " " * len(match[0]), text)
 
 
@@ -61,23 +61,26 @@ def stems_of(texts: Iterable[str]) -> set[str]:
 
 
 def roots_of(text: str) -> set[str]:
-    """Looser than stems: "diagnosed" and "diagnosis" have one root, and so have "71,300" and "71300"."""
+    """A text's roots. They are looser than stems: "diagnosed" and "diagnosis" share one, as do "71,300" and "71300"."""
     return {stem[:_ROOT_LETTERS] if stem.isalpha() else stem for stem in stems_of(words_of(text))}
 
 
 def owes(text: str, lost: set[str], left: set[str]) -> bool:
-    """Whether it has a word that was in what is lost, and is not in what is left."""
+    """Whether a text has a stem that is among the `lost` ones and not among those `left`."""
     return bool((stems_of([text]) & lost) - left)
 
 
 def is_borne_out(text: str, left: set[str]) -> bool:
-    """For what a model made of the transcript, which may give it away in other words: every word must be left."""
+    """Whether every stem of a text is still `left`.
+
+    This is the test for what a model made of the transcript, which may give it away in other words.
+    """
     return stems_of([text]) <= left
 
 
 def particulars(texts: Iterable[str]) -> set[str]:
     """The stems of the names and numbers in statements: what a later one might borrow, and gives most away."""
-    words = (word for text in texts for word in _ADDED_BY_US.sub(" ", text).split())
+    words = (word for text in texts for word in _GENERATED.sub(" ", text).split())
     return stems_of(word for word in words if not (word.isascii() and word.islower()) or any(map(str.isdigit, word)))
 
 

@@ -30,73 +30,79 @@ class EvidenceRemoval:
         self._change_set, self._session = change_set, change_set.session
         self._filings = [filing.number for filing in filings]
         groups = {filing.group_id for filing in filings} - {None}
-        shared = select(Change.number).where(
+        same_call = select(Change.number).where(
             Change.wiki_id == change_set.change.wiki_id, col(Change.group_id).in_(groups)
         )
-        self._planned_with_them = {*self._filings, *self._session.exec(shared)}
+        self._same_call_changes = {*self._filings, *self._session.exec(same_call)}
         self._leaving: dict[str, Statement] = {}
         self._taken_back: dict[str, list[str]] = defaultdict(list)  # statements' words, by page
 
     def run(self, evidence: Sequence[Evidence], *, hides: bool = False) -> None:
-        """`hides` says that their conversations go out of sight too."""
+        """Remove this evidence. `hides` says that its conversations are being hidden too."""
         by_statement: dict[str, list[Evidence]] = defaultdict(list)
-        for item in evidence:
-            by_statement[item.statement_id].append(item)
+        for source in evidence:
+            by_statement[source.statement_id].append(source)
         statements = self._session.exec(select(Statement).where(col(Statement.id).in_(list(by_statement)))).all()
         staying = [
             statement
             for statement in statements
-            if statement.state in ("current", "superseded") and self._strike(statement, by_statement[statement.id])
+            if statement.state in ("current", "superseded")
+            and self._remove_evidence(statement, by_statement[statement.id])
         ]
         for statement in sorted(self._leaving.values(), key=lambda statement: statement.state == "current"):
             self._remove(statement)
         for statement in staying:
             self._backdate(statement)
         # Retiring a statement puts its words on the timeline, which is no place for words that are taken back.
-        noted = delete(TimelineEntry).where(col(TimelineEntry.statement_id).in_(self._leaving))
-        self._session.exec(noted.where(col(TimelineEntry.change) == self._change_set.change.number))
-        self._cut_names_loose()
+        new_entries = delete(TimelineEntry).where(col(TimelineEntry.statement_id).in_(self._leaving))
+        self._session.exec(new_entries.where(col(TimelineEntry.change) == self._change_set.change.number))
+        self._detach_aliases()
         for editor in self._change_set.editors.values():
             trim_names(editor, self._filings, self._taken_back.get(editor.page.id, []), hides=hides)
         for editor in self._change_set.editors.values():
             self._save(editor)
 
-    def _strike(self, statement: Statement, gone: list[Evidence]) -> bool:
-        """False if the statement is to leave. Then it keeps its evidence, in case this is undone."""
-        keys = {(item.transcript_id, item.message) for item in gone}
-        left = [
-            item
-            for item in standing_evidence(self._change_set, statement)
-            if (item.transcript_id, item.message) not in keys
+    def _remove_evidence(self, statement: Statement, removed: list[Evidence]) -> bool:
+        """Delete evidence from a statement.
+
+        False if the statement must leave, and then it keeps it for a later redo.
+        """
+        keys = {(source.transcript_id, source.message) for source in removed}
+        remaining = [
+            source
+            for source in standing_evidence(self._change_set, statement)
+            if (source.transcript_id, source.message) not in keys
         ]
-        if not statement.by_hand and (not left or self._owes_its_words(statement, gone, left)):
-            if left and statement.state == "current":
-                self._requote(statement, left)
+        if not statement.by_hand and (not remaining or self._depends_on_removed(statement, removed, remaining)):
+            if remaining and statement.state == "current":
+                self._requote(statement, remaining)
             self._leaving[statement.id] = statement
             return False
-        for item in gone:
-            self._session.delete(item)
+        for source in removed:
+            self._session.delete(source)
         if statement.state == "current":
             cited = self._change_set.placed(statement).block.citations
             citations = [citation for citation in cited if (citation.transcript_id, citation.message) not in keys]
-            self._change_set.recite(statement, citations or citations_for(statement.text, left)[:1])
+            self._change_set.recite(statement, citations or citations_for(statement.text, remaining)[:1])
         return True
 
-    def _owes_its_words(self, statement: Statement, gone: list[Evidence], left: list[Evidence]) -> bool:
-        """A planner may have joined what two conversations said into one statement."""
-        if statement.change not in self._planned_with_them:
+    def _depends_on_removed(
+        self, statement: Statement, removed: list[Evidence], remaining_evidence: list[Evidence]
+    ) -> bool:
+        """Whether a statement has words that only the removed evidence gave, as when a planner joined two sources."""
+        if statement.change not in self._same_call_changes:
             return False  # these filings only confirmed it
-        messages = [self._message(item) for item in left]
-        remaining = stems_of(text for message in messages for text in (message.content, message.speaker))
-        return owes(statement.text, stems_of(item.quote for item in gone), remaining)
+        messages = [self._load_message(source) for source in remaining_evidence]
+        remaining_stems = stems_of(text for message in messages for text in (message.content, message.speaker))
+        return owes(statement.text, stems_of(source.quote for source in removed), remaining_stems)
 
-    def _requote(self, statement: Statement, left: list[Evidence]) -> None:
-        """Its remaining source takes its place, in that source's own words."""
-        text = in_speakers_words(self._session, max(left, key=lambda item: item.dated_at))
+    def _requote(self, statement: Statement, remaining: list[Evidence]) -> None:
+        """Add a statement that quotes the latest remaining source, to take this one's place."""
+        text = in_speakers_words(self._session, max(remaining, key=lambda source: source.dated_at))
         editor = self._change_set.editor(statement.page_id)
-        evidence = [evidence_from(self._message(item), item.quote) for item in left]
-        if same := editor.document.find(hash_text(text)):
-            successor = self._change_set.adopt(editor, same.block)
+        evidence = [evidence_from(self._load_message(source), source.quote) for source in remaining]
+        if existing := editor.document.find(hash_text(text)):
+            successor = self._change_set.adopt(editor, existing.block)
             self._change_set.confirm(successor, evidence)
         else:
             successor = self._change_set.add(editor, self._change_set.placed(statement).topic, text, evidence)
@@ -109,45 +115,49 @@ class EvidenceRemoval:
         if statement.state == "superseded":
             for earlier in self._session.exec(select(Statement).where(Statement.successor_id == statement.id)).all():
                 earlier.successor_id = statement.successor_id
-        elif any(self._holds_its_block(other, statement) for other in editor.statements_in(statement.block_hash)):
+        elif any(self._keeps_block(other, statement) for other in editor.statements_in(statement.block_hash)):
             editor.release(statement)
-        elif heir := self._heir(statement):
+        elif heir := self._find_heir(statement):
             self._change_set.give_way(statement, heir, "Undone", superseded=False)
         else:
             self._change_set.retire(statement, "Undone")
         statement.state, statement.successor_id = "undone", None
 
-    def _holds_its_block(self, other: Statement, statement: Statement) -> bool:
+    def _keeps_block(self, other: Statement, statement: Statement) -> bool:
         return other.id not in self._leaving and (other.by_hand or other.text_hash == statement.text_hash)
 
-    def _heir(self, statement: Statement) -> Statement | None:
+    def _find_heir(self, statement: Statement) -> Statement | None:
+        """The newest statement that this one superseded and that is still supported."""
         earlier = predecessors(self._session, statement)
         standing = [other for other in earlier if other.by_hand or standing_evidence(self._change_set, other)]
         return newest(standing)
 
     def _backdate(self, statement: Statement) -> None:
-        """Without the evidence that went, it may be older than a statement that it had superseded."""
+        """Date a statement by its remaining evidence, which may make it older than one that it had superseded."""
         if statement.by_hand or statement.state == "undone":
             return
         said_at = date_of(standing_evidence(self._change_set, statement))
-        heir = self._heir(statement)
+        heir = self._find_heir(statement)
         if heir and heir.said_at > said_at and statement.state == "current":
             statement.said_at = said_at
             self._change_set.give_way(statement, heir, "Superseded", superseded=True)
         else:
             statement.said_at = max([said_at, *(other.said_at for other in predecessors(self._session, statement))])
 
-    def _cut_names_loose(self) -> None:
-        """Those that the filings gave, unless their page still has them. The rows stay, in case this is undone."""
-        given = select(Alias).where(
+    def _detach_aliases(self) -> None:
+        """Detach the aliases that the filings added, unless their words are still on the page.
+
+        The rows stay, in case this is undone.
+        """
+        added = select(Alias).where(
             Alias.wiki_id == self._change_set.change.wiki_id, col(Alias.change).in_(self._filings)
         )
-        left: dict[str, set[str]] = {}
-        for alias in self._session.exec(given).all():
+        stems_by_page: dict[str, set[str]] = {}
+        for alias in self._session.exec(added).all():
             if page_id := alias.page_id:
-                if page_id not in left:
-                    left[page_id] = _stems_left(self._change_set.editor(page_id))
-                if not stems_of([alias.name]) <= left[page_id]:
+                if page_id not in stems_by_page:
+                    stems_by_page[page_id] = _stems_left(self._change_set.editor(page_id))
+                if not stems_of([alias.name]) <= stems_by_page[page_id]:
                     alias.page_id = alias.entity_id = None
 
     def _save(self, editor: PageEditor) -> None:
@@ -155,8 +165,8 @@ class EvidenceRemoval:
         document.drop_empty_topics()
         repair_summary(editor, self._taken_back.get(page.id, []))
         document.set_quoted_notice(shown=editor.has_quotes())
-        is_librarians = not is_by_hand(self._session, page.id, "title", page.title)
-        if is_librarians and not editor.summary_is_by_hand() and all(map(is_relation, document.facts())):
+        has_derived_title = not is_by_hand(self._session, page.id, "title", page.title)
+        if has_derived_title and not editor.summary_is_by_hand() and all(map(is_relation, document.facts())):
             page.status = page.status if page.merged_into else "deleted"
         elif page.id in self._taken_back:
             editor.note(
@@ -164,21 +174,26 @@ class EvidenceRemoval:
             )
         editor.save(force=True)
 
-    def _message(self, item: Evidence) -> Message:
-        return self._session.get_one(Message, (item.transcript_id, item.message))
+    def _load_message(self, evidence: Evidence) -> Message:
+        return self._session.get_one(Message, (evidence.transcript_id, evidence.message))
 
 
 def kept_by_hand(session: Session, undoing: Change) -> list[str]:
     """The blocks that an undo left on their pages with no source, because a person had edited them."""
-    struck = {entry[0] for entry in undoing.journal.get("struck", [])} if is_undo(undoing) else set()
-    kept = select(Statement).where(col(Statement.id).in_(struck), col(Statement.by_hand), Statement.state == "current")
+    statement_ids = {entry[0] for entry in undoing.journal.get("struck", [])} if is_undo(undoing) else set()
+    kept = select(Statement).where(
+        col(Statement.id).in_(statement_ids), col(Statement.by_hand), Statement.state == "current"
+    )
     unsourced = kept.where(~exists().where(col(Evidence.statement_id) == Statement.id))
     hashes: dict[str, set[str]] = defaultdict(set)
     for statement in session.exec(unsourced):
         hashes[statement.page_id].add(statement.block_hash)
     pages = session.exec(select(Page).where(col(Page.id).in_(hashes), LISTED))
     return [
-        one.block.text for page in pages for one in Document(page.content).facts() if one.block.hash in hashes[page.id]
+        placed.block.text
+        for page in pages
+        for placed in Document(page.content).facts()
+        if placed.block.hash in hashes[page.id]
     ]
 
 

@@ -17,7 +17,7 @@ from wikifold.wiki.transcripts.visibility import IS_VISIBLE
 
 
 def import_arrivals(session: Session, change: Change) -> list[Revision]:
-    """What the import that this change belongs to added to transcripts, as far as that has not been undone."""
+    """The transcript revisions made by the import that this change belongs to, except those that were undone."""
     if change.final or is_undo(change):
         return []
     numbers = [member.number for member in group_of(session, change) if not member.undone_by]
@@ -27,7 +27,7 @@ def import_arrivals(session: Session, change: Change) -> list[Revision]:
 
 
 def hidden_by(session: Session, change: Change) -> list[str]:
-    """The ids of the transcripts that this change took out of sight, and that are still stored so."""
+    """The ids of the transcripts that this undo hid, and that are still stored and hidden."""
     query = select(Transcript.id).join(Revision, col(Revision.subject_id) == Transcript.id)
     query = query.where(Revision.wiki_id == change.wiki_id, Revision.change == change.number, ~IS_VISIBLE)
     return (
@@ -38,13 +38,13 @@ def hidden_by(session: Session, change: Change) -> list[str]:
 
 
 def undo_import(session: Session, wiki: Wiki, old: Change, author: Author) -> Change:
-    """In a locked wiki. `old` is any change of the import. On a refusal the transaction must be rolled back."""
+    """Undo the import that `old` belongs to, in a locked wiki. On a refusal the transaction must be rolled back."""
     arrivals = import_arrivals(session, old)
     if not arrivals:
         if old.undone_by:
             raise ConflictError("That import was already undone.")
         raise InvalidInputError("That change added no conversation that is still here. Undo it by itself.")
-    filings = _filings(session, wiki, arrivals)
+    filings = _find_filings(session, wiki, arrivals)
     others = (
         select(Revision.subject_id).filter_by(wiki_id=wiki.id, change=old.number).where(Revision.kind != "transcript")
     )
@@ -60,49 +60,50 @@ def undo_import(session: Session, wiki: Wiki, old: Change, author: Author) -> Ch
     for arrival in arrivals:
         by_transcript[arrival.subject_id].append(arrival)
     evidence: list[Evidence] = []
-    for transcript_id, own in by_transcript.items():
-        added, replaced = _numbers(own, "added"), _numbers(own, "retired")
+    for transcript_id, own_arrivals in by_transcript.items():
+        added, replaced = _message_numbers(own_arrivals, "added"), _message_numbers(own_arrivals, "retired")
         live = set(session.exec(select(Message.number).filter_by(transcript_id=transcript_id, retired=False)))
         transcript = session.get_one(Transcript, transcript_id)
         # What the import had replaced was withdrawn from the pages, so it is filed again.
         if (returning := replaced - added - live) and min(returning) < transcript.next_number:
             transcript.next_number, transcript.next_offset = min(returning), 0
-        swap_messages(session, change, transcript, retire=_spans(added & live), revive=_spans(returning))
+        swap_messages(session, change, transcript, retire=_to_spans(added & live), revive=_to_spans(returning))
         cited = session.exec(select(Evidence).where(Evidence.transcript_id == transcript_id))
-        evidence += [item for item in cited if item.message in added]
+        evidence += [source for source in cited if source.message in added]
     EvidenceRemoval(ChangeSet(session, change), filings).run(evidence, hides=True)
     return change
 
 
-def _filings(session: Session, wiki: Wiki, arrivals: list[Revision]) -> list[Change]:
-    """The standing changes that filed nothing but the import's messages, oldest first."""
-    first = {arrival.subject_id: arrival.change for arrival in reversed(arrivals)}
+def _find_filings(session: Session, wiki: Wiki, arrivals: list[Revision]) -> list[Change]:
+    """The changes, not undone, that filed nothing but the import's messages, oldest first."""
+    first_arrivals = {arrival.subject_id: arrival.change for arrival in reversed(arrivals)}
     later = select(Revision.subject_id, Revision.kind, Change).join(Change, OF_ITS_CHANGE)
-    later = later.where(col(Revision.subject_id).in_(first), col(Change.undone_by).is_(None), ~IS_UNDO)
-    own = {arrival.change for arrival in arrivals}
-    went_on: set[str] = set()
+    later = later.where(col(Revision.subject_id).in_(first_arrivals), col(Change.undone_by).is_(None), ~IS_UNDO)
+    arrival_changes = {arrival.change for arrival in arrivals}
+    continued: set[str] = set()
     filings: dict[int, Change] = {}
     for transcript_id, kind, change in session.exec(later.order_by(col(Revision.change))):
-        if change.number > first[transcript_id] and change.number not in own:
+        if change.number > first_arrivals[transcript_id] and change.number not in arrival_changes:
             if kind == "transcript":
-                went_on.add(transcript_id)
-            elif transcript_id not in went_on:
+                continued.add(transcript_id)
+            elif transcript_id not in continued:
                 filings[change.number] = change
     # A stored change may have filed several conversations, of which some are not the import's.
     filed = select(Revision.change, Revision.subject_id).filter_by(wiki_id=wiki.id, kind="filing")
     shared = {
         number
         for number, subject in session.exec(filed.where(col(Revision.change).in_(filings)))
-        if subject not in first
+        if subject not in first_arrivals
     }
     return [change for number, change in filings.items() if number not in shared]
 
 
-def _numbers(arrivals: Iterable[Revision], key: str) -> set[int]:
+def _message_numbers(arrivals: Iterable[Revision], key: str) -> set[int]:
     return {number for arrival in arrivals for span in arrival.snapshot[key] for number in range(*span)}
 
 
-def _spans(numbers: set[int]) -> list[list[int]]:
+def _to_spans(numbers: set[int]) -> list[list[int]]:
+    """Message numbers as half-open ranges."""
     starts = sorted(number for number in numbers if number - 1 not in numbers)
     ends = sorted(number + 1 for number in numbers if number + 1 not in numbers)
     return [list(span) for span in zip(starts, ends, strict=True)]

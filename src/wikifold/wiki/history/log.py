@@ -13,9 +13,9 @@ from wikifold.store.tables import Change, Page, Revision, Wiki
 
 OF_ITS_CHANGE = (col(Change.wiki_id) == Revision.wiki_id) & (col(Change.number) == Revision.change)
 
-_UNDID = "Undid change "
+_UNDO_PREFIX = "Undid change "
 
-IS_UNDO = col(Change.reason).startswith(_UNDID)
+IS_UNDO = col(Change.reason).startswith(_UNDO_PREFIX)
 
 
 def touched_by(session: Session, change: Change) -> list[Revision]:
@@ -23,12 +23,12 @@ def touched_by(session: Session, change: Change) -> list[Revision]:
 
 
 def state_before(session: Session, revision: Revision) -> dict[str, Any] | None:
-    """None if this revision created its subject."""
+    """The snapshot before this revision, or None if the revision created its subject."""
     earlier = select(Revision.snapshot).where(
         Revision.subject_id == revision.subject_id, Revision.change < revision.change
     )
-    found = session.exec(earlier.order_by(col(Revision.change).desc()).limit(1)).first()
-    return None if found is None else dict(found)
+    snapshot = session.exec(earlier.order_by(col(Revision.change).desc()).limit(1)).first()
+    return None if snapshot is None else dict(snapshot)
 
 
 def later_revisions(session: Session, revision: Revision) -> list[tuple[Revision, Change]]:
@@ -49,42 +49,45 @@ def page_as_it_was(session: Session, page: Page, number: int | None, as_of: date
     if number == page.revision:
         return page
     zone = session.get_one(Wiki, page.wiki_id).zone
-    found = revision_of(session, page.id, number, as_of and localize(as_of, zone))
-    if found is None:
+    row = revision_of(session, page.id, number, as_of and localize(as_of, zone))
+    if row is None:
         raise NotFoundError(
             f"The page has revisions 1 to {page.revision}, the first from {day(stored_in_zone(page.created_at, zone))}."
         )
-    revision, change = found
-    then: dict[str, Any] = {"revision": revision.number, "updated_at": change.at, "summary": ""}
-    return Page(**page.model_dump() | revision.snapshot | then)
+    revision, change = row
+    past_fields: dict[str, Any] = {"revision": revision.number, "updated_at": change.at, "summary": ""}
+    return Page(**page.model_dump() | revision.snapshot | past_fields)
 
 
 def is_undo(change: Change) -> bool:
-    return change.reason.startswith(_UNDID)
+    return change.reason.startswith(_UNDO_PREFIX)
 
 
 def open_undo(session: Session, wiki: Wiki, author: Author, old: Change, along: Iterable[Change] = ()) -> Change:
     """Open the change that undoes `old`, and with it the rest of its import."""
     others = {other.number for other in along} - {old.number}
-    reason = f"{_UNDID}{old.id}" + (" and all that came with it" if others else "")
+    reason = f"{_UNDO_PREFIX}{old.id}" + (" and all that came with it" if others else "")
     change = open_change(session, wiki, author, reason)
     change.journal = {"undid": sorted({old.number, *others})}
     # Undoing an undo puts what it undid back in force, and so on down the chain.
-    undoing, stands = change, True
-    while undone := _undone_by(session, undoing):
+    undoing, is_in_force = change, True
+    while undone := _changes_undone_by(session, undoing):
         for earlier in undone:
             if earlier.undone_by in (None, undoing.number):
-                earlier.undone_by = undoing.number if stands else None
-        undoing, stands = undone[0], not stands
+                earlier.undone_by = undoing.number if is_in_force else None
+        undoing, is_in_force = undone[0], not is_in_force
     return change
 
 
-def _undone_by(session: Session, change: Change) -> list[Change]:
+def _changes_undone_by(session: Session, change: Change) -> list[Change]:
+    """The changes that this one undid."""
     if not is_undo(change):
         return []
     numbers = change.journal.get("undid")
-    named = col(Change.number).in_(numbers) if numbers else col(Change.id) == change.reason.removeprefix(_UNDID)
-    return list(session.exec(select(Change).where(Change.wiki_id == change.wiki_id, named)))
+    condition = (
+        col(Change.number).in_(numbers) if numbers else col(Change.id) == change.reason.removeprefix(_UNDO_PREFIX)
+    )
+    return list(session.exec(select(Change).where(Change.wiki_id == change.wiki_id, condition)))
 
 
 def group_changes(session: Session, wiki_id: str, after: int, group_id: str | None) -> str | None:
@@ -98,7 +101,7 @@ def group_changes(session: Session, wiki_id: str, after: int, group_id: str | No
 
 
 def group_of(session: Session, change: Change) -> list[Change]:
-    """Oldest first. Senders name the group of an import, so only one user's changes count."""
+    """The changes in a change's group, oldest first. Senders name an import's group, so only one user's count."""
     if change.group_id is None:
         return [change]
     query = select(Change).filter_by(wiki_id=change.wiki_id, group_id=change.group_id, user_id=change.user_id)

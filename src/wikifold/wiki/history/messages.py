@@ -10,15 +10,19 @@ from wikifold.wiki.transcripts.intake import requeue
 def swap_messages(
     session: Session, change: Change, transcript: Transcript, *, retire: list[list[int]], revive: list[list[int]]
 ) -> None:
-    """Each span is a first message's number, and the number after its last."""
-    own = col(Message.transcript_id) == transcript.id
+    """Retire some messages and revive others. Each span is a first message's number, and the number after its last."""
+    in_transcript = col(Message.transcript_id) == transcript.id
     for spans, retired in ((retire, True), (revive, False)):
         for first, end in spans:
             session.exec(
-                update(Message).where(own, col(Message.number).between(first, end - 1)).values(retired=retired)
+                update(Message)
+                .where(in_transcript, col(Message.number).between(first, end - 1))
+                .values(retired=retired)
             )
     transcript.version += 1
-    unfiled = select(Message.number).where(own, ~col(Message.retired), Message.number >= transcript.next_number)
+    unfiled = select(Message.number).where(
+        in_transcript, ~col(Message.retired), Message.number >= transcript.next_number
+    )
     transcript.status = "ingested"
     if session.exec(unfiled).first():
         requeue(transcript)

@@ -14,31 +14,42 @@ from wikifold.wiki.pages.lookup import LISTED
 
 
 def trim_names(editor: PageEditor, filings: Collection[int], taken_back: Collection[str], *, hides: bool) -> None:
-    """Once the `taken_back` statements are off the page. What is left on it may bear a name out.
+    """Trim a page's names once the `taken_back` statements are off it. A name that the rest bears out stays.
 
     Unless the undo `hides` the conversations, a page keeps a first title that has none of those statements' words.
     """
     session, page, document = editor.session, editor.page, editor.document
     if not (facts := document.facts()):
         return
-    words = LostWords(stems_of(placed.block.text for placed in facts) | words_of_sources(session, page.id))
-    given = select(Derivation).where(Derivation.page_id == page.id, Derivation.kind != "summary")
-    names = session.exec(given.order_by(col(Derivation.id))).all()
-    said, first = stems_of(taken_back), min(filings, default=0)
-    words.left |= stems_of(name.value for name in names if name.kind == "title" and name.change < first)
-    lost: set[str] = set()
-    for name in (name for name in names if name.change >= first):
-        is_own = name.change in filings
-        if is_own and name.kind == "shelf" and not name.previous and _shelves_others(editor, name.value, filings):
+    lost_words = LostWords(stems_of(placed.block.text for placed in facts) | words_of_sources(session, page.id))
+    query = select(Derivation).where(Derivation.page_id == page.id, Derivation.kind != "summary")
+    derivations = session.exec(query.order_by(col(Derivation.id))).all()
+    undone_stems, first_filing = stems_of(taken_back), min(filings, default=0)
+    lost_words.left |= stems_of(
+        derivation.value
+        for derivation in derivations
+        if derivation.kind == "title" and derivation.change < first_filing
+    )
+    lost_keys: set[str] = set()
+    for derivation in (derivation for derivation in derivations if derivation.change >= first_filing):
+        is_own = derivation.change in filings
+        if (
+            is_own
+            and derivation.kind == "shelf"
+            and not derivation.previous
+            and _shelf_has_other_pages(editor, derivation.value, filings)
+        ):
             continue
-        if name.kind == "title" and not (hides or name.previous or owes(name.value, said, words.left)):
-            words.left |= stems_of([name.value])
-        words.add(name.value, None if is_own else said)
-        if words.are_in(name.value) and not is_borne_out(name.value, words.left):
-            lost.add(name_key(name.value))
+        if derivation.kind == "title" and not (
+            hides or derivation.previous or owes(derivation.value, undone_stems, lost_words.left)
+        ):
+            lost_words.left |= stems_of([derivation.value])
+        lost_words.add(derivation.value, None if is_own else undone_stems)
+        if lost_words.are_in(derivation.value) and not is_borne_out(derivation.value, lost_words.left):
+            lost_keys.add(name_key(derivation.value))
 
     def is_lost(name: str) -> bool:
-        return name_key(name) in lost
+        return name_key(name) in lost_keys
 
     for placed in facts:
         if is_lost(plain(placed.topic)):
@@ -46,18 +57,18 @@ def trim_names(editor: PageEditor, filings: Collection[int], taken_back: Collect
             document.add(placed.block)
     page.tags = [tag for tag in page.tags if not is_lost(tag)]
     if is_lost(page.shelf):
-        earlier = (name.previous for name in reversed(names) if name.kind == "shelf")
+        earlier = (derivation.previous for derivation in reversed(derivations) if derivation.kind == "shelf")
         page.shelf = next((shelf for shelf in earlier if not is_lost(shelf)), "")
-    for alias in session.exec(select(Alias).where(Alias.page_id == page.id, col(Alias.key).in_(lost))).all():
+    for alias in session.exec(select(Alias).where(Alias.page_id == page.id, col(Alias.key).in_(lost_keys))).all():
         alias.page_id = alias.entity_id = None
 
-    titles = [name for name in names if name.kind == "title"]
-    is_touched_up = words.are_in(page.title) and any(
+    titles = [derivation for derivation in derivations if derivation.kind == "title"]
+    is_touched_up = lost_words.are_in(page.title) and any(
         is_lost(title.value) and is_made_from(page.title, title.value) for title in titles
     )
     if is_lost(page.title) or is_touched_up:
         kept = [title.previous for title in titles if title.previous and not is_lost(title.previous)]
-        trimmed = words.trimmed(page.title, kept)
+        trimmed = lost_words.trimmed(page.title, kept)
         if kept and stems_of([trimmed]) <= stems_of(kept[-1:]):
             page.title = kept[-1]
             return
@@ -66,7 +77,7 @@ def trim_names(editor: PageEditor, filings: Collection[int], taken_back: Collect
             session.add(Derivation(page_id=page.id, kind="title", value=page.title, change=editor.change.number))
 
 
-def _shelves_others(editor: PageEditor, shelf: str, filings: Collection[int]) -> bool:
+def _shelf_has_other_pages(editor: PageEditor, shelf: str, filings: Collection[int]) -> bool:
     """Whether the shelf holds a page that the filings did not put there."""
     shelved = select(Derivation.page_id).where(Derivation.kind == "shelf", col(Derivation.change).in_(filings))
     others = select(Page.id).where(Page.wiki_id == editor.page.wiki_id, Page.shelf == shelf, LISTED)

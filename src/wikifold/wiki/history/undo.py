@@ -36,16 +36,16 @@ from wikifold.wiki.pages.editor import SNAPSHOT_FIELDS, is_by_hand, predecessors
 from wikifold.wiki.pages.summaries import DerivedSummary, librarians_summary, repair_summary, replace_summary
 from wikifold.wiki.receipts import LeftOut, store_receipt, stored_receipt
 
-_MUST_STAND = ("page_id", "block_hash", "state", "successor_id")
+_POSITION_FIELDS = ("page_id", "block_hash", "state", "successor_id")
 _CHANGES_NAMED = 10
-_WHOLE_IMPORT = (
+_WHOLE_IMPORT_ADVICE = (
     " Or undo its whole import, with all that was filed from it: whole_import=true (`wikifold undo --whole-import`)."
 )
 _UNDONE = LeftOut(text="What one change filed", reason="that change was undone", retry_from=1)
 
 
 def undo_change(session: Session, wiki: Wiki, old: Change, author: Author) -> Change:
-    """In a locked wiki. On a refusal the transaction must be rolled back."""
+    """Undo a change in a locked wiki. On a refusal the transaction must be rolled back."""
     if old.final:
         raise InvalidInputError("Forgetting can't be undone. To have a conversation back, add it again on purpose.")
     if old.number == 1:
@@ -63,13 +63,13 @@ def undo_change(session: Session, wiki: Wiki, old: Change, author: Author) -> Ch
 
 def _shares_statements(session: Session, filing: Change) -> bool:
     """Whether another conversation that was filed in the same model call bears on the same statements."""
-    own = _statements_touched(filing)
-    others = (other for other in group_of(session, filing) if other is not filing) if own else ()
-    return any(own & _statements_touched(other) for other in others)
+    statement_ids = _statements_touched(filing)
+    others = (other for other in group_of(session, filing) if other is not filing) if statement_ids else ()
+    return any(statement_ids & _statements_touched(other) for other in others)
 
 
 def _statements_touched(change: Change) -> set[str]:
-    """Those that it wrote or altered, and those by which it found its own outdated."""
+    """The ids of the statements that a change wrote or altered, and of those that outdated its own."""
     journal = change.journal.get("statements", {})
     return {*journal, *(after["successor_id"] for _, after in journal.values())} - {None}
 
@@ -79,18 +79,22 @@ class _Undo:
         self._session, self._wiki, self._old, self._change = session, wiki, old, change
         self._revisions = touched_by(session, old)
         self._change_set = ChangeSet(session, change)
-        self._summaries: dict[
-            str, tuple[DerivedSummary | None, list[str]]
-        ] = {}  # by page: the former, and the facts that go
+        # By page: its former summary, and the facts that are taken back.
+        self._summaries: dict[str, tuple[DerivedSummary | None, list[str]]] = {}
         self._is_filing = old.author_kind in ("librarian", "dream") or any(
-            one.kind == "filing" for one in self._revisions
+            revision.kind == "filing" for revision in self._revisions
         )
 
     def run(self) -> None:
         self._restore_statements()
         self._restore_evidence()
         self._restore_names()
-        reverts = {"page": self._page, "wiki": self._wiki_text, "transcript": self._messages, "filing": self._receipt}
+        reverts = {
+            "page": self._revert_page,
+            "wiki": self._revert_wiki,
+            "transcript": self._revert_messages,
+            "filing": self._revert_receipt,
+        }
         for revision in self._revisions:
             reverts[revision.kind](revision)
         for revision in self._revisions:
@@ -100,16 +104,21 @@ class _Undo:
             self._change_set.editor(page_id).save()
 
     def remove_evidence(self) -> None:
-        """Conversations that shared a call come in no order that a person chose, so none stands in another's way."""
+        """Undo a filing by its evidence alone.
+
+        Conversations that shared a model call come in no order that a person chose, so none blocks another's undo.
+        """
         filed = [revision for revision in self._revisions if revision.kind == "filing"]
         added = select(Evidence).where(col(Evidence.transcript_id).in_([revision.subject_id for revision in filed]))
         evidence = self._session.exec(added).all()
         # Evidence that an undo has copied or put back carries that undo's number.
         refiled = {change.number for _, change in later_revisions(self._session, filed[0]) if not is_undo(change)}
-        own = [item for item in evidence if item.change >= self._old.number and item.change not in refiled]
-        EvidenceRemoval(self._change_set, [self._old]).run(own)
+        own_evidence = [
+            source for source in evidence if source.change >= self._old.number and source.change not in refiled
+        ]
+        EvidenceRemoval(self._change_set, [self._old]).run(own_evidence)
         for revision in filed:
-            self._receipt(revision)
+            self._revert_receipt(revision)
 
     # Statements
 
@@ -121,17 +130,19 @@ class _Undo:
             statement = self._session.get(Statement, statement_id)
             if statement is None:
                 continue  # it has been forgotten
-            now = state_of(statement)
+            current = state_of(statement)
             before = before or after | {"state": "undone", "successor_id": None}
             altered = {field: value for field, value in before.items() if value != after[field]}
             leaves = before["state"] != after["state"] and after["state"] != "undone"
-            if any(now[field] != after[field] for field in _MUST_STAND if altered.keys() & set(_MUST_STAND)):
-                raise self._refusal(partial(_altered_statement, statement_id))
+            if any(
+                current[field] != after[field] for field in _POSITION_FIELDS if altered.keys() & set(_POSITION_FIELDS)
+            ):
+                raise self._conflict(partial(_altered_statement, statement_id))
             if leaves and before["state"] == "undone":
-                self._require_unbuilt_on(statement, journal.keys())
+                self._require_no_dependents(statement, journal.keys())
             if "said_at" in altered:
                 said_at = altered.pop("said_at")
-                if now["said_at"] == after["said_at"]:
+                if current["said_at"] == after["said_at"]:
                     statement.said_at = datetime.fromisoformat(said_at)
                     backdated.append(statement)
             statement.sqlmodel_update(altered)
@@ -142,45 +153,54 @@ class _Undo:
         for page_id, statement_ids in moved.items():
             follow_with_timeline(self._session, statement_ids, page_id)
 
-    def _require_unbuilt_on(self, statement: Statement, own: Collection[str]) -> None:
-        """A statement can't go while later evidence, or a later word on the same matter, hangs on it."""
+    def _require_no_dependents(self, statement: Statement, own_ids: Collection[str]) -> None:
+        """Refuse to remove a statement while later evidence, or a later statement on the same matter, depends on it."""
         session, number = self._session, self._old.number
         later = set(
             session.exec(select(Evidence.change).where(Evidence.statement_id == statement.id, Evidence.change > number))
         )
-        behind = select(Statement.change).where(Statement.successor_id == statement.id, Statement.state == "superseded")
-        later |= set(session.exec(behind.where(col(Statement.id).not_in(list(own)))))
+        superseded = select(Statement.change).where(
+            Statement.successor_id == statement.id, Statement.state == "superseded"
+        )
+        later |= set(session.exec(superseded.where(col(Statement.id).not_in(list(own_ids)))))
         if later:
-            raise self._refusal(lambda change: change.number in later)
+            raise self._conflict(lambda change: change.number in later)
 
-    def _require_still_newest(self, statement: Statement, own: Collection[str]) -> None:
-        """What arrived since may have been found outdated only by the date that is now taken back."""
+    def _require_still_newest(self, statement: Statement, own_ids: Collection[str]) -> None:
+        """Refuse if a statement that arrived since was found outdated only by the date that is being taken back."""
         earlier = predecessors(self._session, statement)
-        if newer := {one.ended_change for one in earlier if one.said_at > statement.said_at and one.id not in own}:
-            raise self._refusal(lambda change: change.number in newer)
+        if newer := {
+            other.ended_change for other in earlier if other.said_at > statement.said_at and other.id not in own_ids
+        }:
+            raise self._conflict(lambda change: change.number in newer)
 
     def _restore_evidence(self) -> None:
-        """A statement that this change made keeps its first evidence, in case the undo is undone."""
+        """Remove the evidence that the change added, and restore what it deleted.
+
+        A statement that the change made keeps its first evidence, in case the undo is undone.
+        """
         session, number = self._session, self._old.number
         filed = [revision.subject_id for revision in self._revisions if revision.kind == "filing"]
         pages = [revision.subject_id for revision in self._revisions if revision.kind == "page"]
         # The Dream Cycle files nothing, but gives a statement the evidence of its duplicate.
         where = col(Evidence.transcript_id).in_(filed) if filed else col(Statement.page_id).in_(pages)
         added = select(Evidence, Statement).join(Statement).where(where)
-        for item, statement in session.exec(added.where(Evidence.change == number, Statement.change != number)).all():
+        for evidence, statement in session.exec(
+            added.where(Evidence.change == number, Statement.change != number)
+        ).all():
             sources = session.exec(select(func.count()).where(Evidence.statement_id == statement.id)).one()
             if sources > 1 or statement.by_hand:  # the others may have been forgotten since
-                session.delete(item)
+                session.delete(evidence)
         for statement_id, transcript_id, message_number, start, end in self._old.journal.get("struck", []):
             message = session.get(Message, (transcript_id, message_number))
             is_back = session.get(Evidence, (statement_id, transcript_id, message_number))
             if message and not is_back and session.get(Statement, statement_id):
-                item = evidence_from(message, message.content[start:end])
-                item.statement_id, item.change = statement_id, self._change.number
-                session.add(item)
+                evidence = evidence_from(message, message.content[start:end])
+                evidence.statement_id, evidence.change = statement_id, self._change.number
+                session.add(evidence)
 
     def _restore_names(self) -> None:
-        """A name that this change gave is cut loose rather than deleted, in case the undo is undone."""
+        """Restore aliases and entities. A name that the change added is detached, not deleted, for a later redo."""
         session, old = self._session, self._old
         for table, row_id, before, after in reversed(old.journal.get("names", [])):
             row = session.get(Alias, row_id) if table == "Alias" else session.get(Entity, row_id)
@@ -189,35 +209,35 @@ class _Undo:
             altered = {field: value for field, value in before.items() if value != after[field]}
             if any(getattr(row, field) not in (after[field], before[field]) for field in altered):
                 later = session.exec(select(Change).where(Change.wiki_id == old.wiki_id, Change.number > old.number))
-                raise self._naming([one for one in later if _altered_name(table, row_id, one)], [])
+                raise self._conflict_naming([change for change in later if _altered_name(table, row_id, change)], [])
             row.sqlmodel_update(altered)
         for alias in session.exec(select(Alias).where(Alias.wiki_id == old.wiki_id, Alias.change == old.number)):
-            if alias.page_id and all(one.subject_id != alias.page_id for one in self._revisions):
+            if alias.page_id and all(revision.subject_id != alias.page_id for revision in self._revisions):
                 self._change_set.editor(alias.page_id).touch()  # the name has moved there since
             alias.page_id = alias.entity_id = None
 
     # Pages, the wiki and transcripts
 
-    def _page(self, revision: Revision) -> None:
+    def _revert_page(self, revision: Revision) -> None:
         editor = self._change_set.editor(revision.subject_id)
         page, before = editor.page, state_before(self._session, revision)
         if page.merged_into != revision.snapshot["merged_into"]:
-            raise self._refusal_over(revision, "merged_into")
+            raise self._field_conflict(revision, "merged_into")
         created = before is None
         before = before or revision.snapshot | {"content": ""}
-        restored = self._restored(page.model_dump(include=SNAPSHOT_FIELDS), before, revision)
-        summary, stated = librarians_summary(editor), [placed.block for placed in editor.document.facts()]
+        restored = self._fields_to_restore(page.model_dump(include=SNAPSHOT_FIELDS), before, revision)
+        summary, fact_blocks = librarians_summary(editor), [placed.block for placed in editor.document.facts()]
         content = restored.pop("content", page.content)
         editor.replace_document(content)
         if self._is_filing and (content != before["content"] or self._old.group_id):
             # The summary that the change found does not cover later work, or the others that shared its call.
-            taken_back = [block.text for block in stated if not editor.document.find(block.hash)]
+            taken_back = [block.text for block in fact_blocks if not editor.document.find(block.hash)]
             self._summaries[page.id] = (summary, taken_back)
         page.sqlmodel_update(restored)
         # The filing that made the page may have been undone already, when there was still more on it.
-        has_run_out = self._is_filing and bool(Document(before["content"]).facts()) and not page.merged_into
-        may_go = created or (has_run_out and not is_by_hand(self._session, page.id, "title", page.title))
-        if may_go and not editor.document.facts():
+        had_facts = self._is_filing and bool(Document(before["content"]).facts()) and not page.merged_into
+        may_be_deleted = created or (had_facts and not is_by_hand(self._session, page.id, "title", page.title))
+        if may_be_deleted and not editor.document.facts():
             page.status = "deleted"
         elif self._session.exec(select(TimelineEntry.id).filter_by(page_id=page.id, change=self._old.number)).first():
             editor.note(f"Change {self._old.id} was undone", self._change.at)
@@ -225,14 +245,14 @@ class _Undo:
     def _save_page(self, revision: Revision) -> None:
         editor = self._change_set.editor(revision.subject_id)
         present = {placed.block.hash for placed in editor.document.facts()}
-        for statement in [one for one in editor.statements if one.block_hash not in present]:
+        for statement in [statement for statement in editor.statements if statement.block_hash not in present]:
             # A person's block gets a row just by being moved, which is no reason to keep it.
             if not statement.by_hand or editor.evidence_of([statement]) or predecessors(self._session, statement):
-                raise self._refusal_over(revision, "content")
+                raise self._field_conflict(revision, "content")
             editor.release(statement)
             statement.state = "undone"
         if editor.page.merged_into and editor.statements:
-            raise self._refusal_over(revision, "content")
+            raise self._field_conflict(revision, "content")
         summary, taken_back = self._summaries.get(editor.page.id, (None, []))
         if taken_back and not is_undo(self._old):
             trim_names(editor, [self._old.number], taken_back, hides=False)
@@ -244,10 +264,10 @@ class _Undo:
             editor.document.set_quoted_notice(shown=editor.has_quotes())
         editor.save(force=True)
 
-    def _wiki_text(self, revision: Revision) -> None:
+    def _revert_wiki(self, revision: Revision) -> None:
         wiki, before = self._wiki, state_before(self._session, revision)
         assert before
-        restored = self._restored(wiki.model_dump(include=WIKI_FIELDS), before, revision)
+        restored = self._fields_to_restore(wiki.model_dump(include=WIKI_FIELDS), before, revision)
         key = name_key(restored.get("name", wiki.name))
         namesakes = select(Wiki.id).where(Wiki.owner_id == wiki.owner_id, Wiki.name_key == key, Wiki.id != wiki.id)
         if self._session.exec(namesakes).first():
@@ -255,39 +275,39 @@ class _Undo:
         wiki.sqlmodel_update(restored | {"name_key": key, "revision": wiki.revision + ("content" in restored)})
         record(self._session, self._change, "wiki", wiki.id, wiki.revision, wiki.model_dump(include=WIKI_FIELDS))
 
-    def _restored(self, now: dict[str, Any], before: dict[str, Any], revision: Revision) -> dict[str, Any]:
+    def _fields_to_restore(self, current: dict[str, Any], before: dict[str, Any], revision: Revision) -> dict[str, Any]:
         """The fields to put back. A later title or shelf outlives the undoing of a filing, which is about facts."""
         restored = {}
         before = {"time_zone": ""} | before  # older revisions have none
         for field, after in revision.snapshot.items():
-            if before[field] in (after, now[field]):
+            if before[field] in (after, current[field]):
                 continue
             if field == "content":
                 try:
-                    restored[field] = revert_text(before[field], after, now[field], is_filing=self._is_filing)
+                    restored[field] = revert_text(before[field], after, current[field], is_filing=self._is_filing)
                 except RevertConflictError as error:
-                    raise self._refusal_over(revision, field, error.words) from None
-            elif now[field] == after:
+                    raise self._field_conflict(revision, field, error.words) from None
+            elif current[field] == after:
                 restored[field] = before[field]
             elif not self._is_filing:
-                raise self._refusal_over(revision, field)
+                raise self._field_conflict(revision, field)
         return restored
 
-    def _messages(self, revision: Revision) -> None:
+    def _revert_messages(self, revision: Revision) -> None:
         transcript = self._session.get(Transcript, revision.subject_id)
         if transcript is None:
             if len(self._revisions) > 1 and not is_undo(self._old):
                 return  # the rest of its import can still be taken back
             raise ConflictError("That transcript has been forgotten.")
         later = [change for _, change in later_revisions(self._session, revision)]
-        if standing := [change for change in later if self._stands(change) and not change.final]:
-            advice = "" if is_undo(self._old) else _WHOLE_IMPORT
-            raise ConflictError(f"{self._naming(standing, later)}{advice}")
+        if standing := [change for change in later if self._is_in_force(change) and not change.final]:
+            advice = "" if is_undo(self._old) else _WHOLE_IMPORT_ADVICE
+            raise ConflictError(f"{self._conflict_naming(standing, later)}{advice}")
         snapshot = revision.snapshot
         swap_messages(self._session, self._change, transcript, retire=snapshot["added"], revive=snapshot["retired"])
 
-    def _receipt(self, revision: Revision) -> None:
-        """The cursor stays where it is, so the transcript is not filed again."""
+    def _revert_receipt(self, revision: Revision) -> None:
+        """Mark a filing as undone or redone in its receipt. The cursor stays, so the transcript is not filed again."""
         if transcript := self._session.get(Transcript, revision.subject_id):
             redone = revision.snapshot.get("undid", False)
             receipt = stored_receipt(transcript)
@@ -299,32 +319,32 @@ class _Undo:
 
     # Refusing
 
-    def _stands(self, later: Change) -> bool:
-        """A change and its undoing cancel out."""
-        undid_later = select(Change.number).where(Change.wiki_id == later.wiki_id, Change.number > self._old.number)
-        is_an_undoing = self._session.exec(undid_later.where(Change.undone_by == later.number)).first()
-        return not (later.undone_by or is_an_undoing)
+    def _is_in_force(self, later: Change) -> bool:
+        """Whether a later change is still in force. A change and its undo cancel out."""
+        later_changes = select(Change.number).where(Change.wiki_id == later.wiki_id, Change.number > self._old.number)
+        cancels_another = self._session.exec(later_changes.where(Change.undone_by == later.number)).first()
+        return not (later.undone_by or cancels_another)
 
-    def _refusal(self, is_to_blame: Callable[[Change], bool]) -> ConflictError:
-        later = [change for own in self._revisions for _, change in later_revisions(self._session, own)]
-        return self._naming([change for change in later if is_to_blame(change) or change.final], later)
+    def _conflict(self, is_to_blame: Callable[[Change], bool]) -> ConflictError:
+        later = [change for revision in self._revisions for _, change in later_revisions(self._session, revision)]
+        return self._conflict_naming([change for change in later if is_to_blame(change) or change.final], later)
 
-    def _refusal_over(self, revision: Revision, field: str, words: str = "") -> ConflictError:
-        """Blames the later changes that altered this field; or if words are given, that took them out of it."""
+    def _field_conflict(self, revision: Revision, field: str, words: str = "") -> ConflictError:
+        """A refusal that names the later changes that altered this field or, if `words` are given, removed them."""
         later = later_revisions(self._session, revision)
-        values = [one.snapshot[field] for one in (revision, *(other for other, _ in later))]
+        values = [version.snapshot[field] for version in (revision, *(other for other, _ in later))]
         values = [words in value for value in values] if words else values
         altering = [change for (_, change), (old, new) in zip(later, pairwise(values), strict=True) if old != new]
-        return self._naming(altering, [change for _, change in later])
+        return self._conflict_naming(altering, [change for _, change in later])
 
-    def _naming(self, suspects: list[Change], later: list[Change]) -> ConflictError:
+    def _conflict_naming(self, suspects: list[Change], later: list[Change]) -> ConflictError:
         for changes in (suspects, later):
-            if found := {change.number: change for change in changes if change is not self._change}:
+            if by_number := {change.number: change for change in changes if change is not self._change}:
                 break
-        newest_first = [found[number] for number in sorted(found, reverse=True)]
-        standing = (list(filter(self._stands, newest_first)) or newest_first)[:_CHANGES_NAMED]
-        named = "; ".join(f"{change.id} ({change.reason}, by {change.author})" for change in standing)
-        return ConflictError(f"Nothing was undone, because later changes build on it. Undo these first: {named}.")
+        newest_first = [by_number[number] for number in sorted(by_number, reverse=True)]
+        standing = (list(filter(self._is_in_force, newest_first)) or newest_first)[:_CHANGES_NAMED]
+        listing = "; ".join(f"{change.id} ({change.reason}, by {change.author})" for change in standing)
+        return ConflictError(f"Nothing was undone, because later changes build on it. Undo these first: {listing}.")
 
 
 def _altered_statement(statement_id: str, change: Change) -> bool:

@@ -62,17 +62,21 @@ def relative_dates_by_source(text: str, evidence: Sequence[Evidence]) -> list[li
 
     They count from each source that quotes them, or else from the first, if all are of one day.
     """
-    quotes = [item.quote.lower() for item in evidence]
-    of_one_day = len({day(item.dated_at) for item in evidence}) == 1
+    quotes = [source.quote.lower() for source in evidence]
+    of_one_day = len({day(source.dated_at) for source in evidence}) == 1
 
-    def counts_from(words: str, place: int) -> bool:
-        return words in quotes[place] or (place == 0 and of_one_day and not any(words in quote for quote in quotes))
+    def counts_from(words: str, index: int) -> bool:
+        return words in quotes[index] or (index == 0 and of_one_day and not any(words in quote for quote in quotes))
 
     return [
-        [one for one in resolve_relative_dates(text, item.local_time.date()) if counts_from(one.words.lower(), place)]
-        if not item.undated
+        [
+            date
+            for date in resolve_relative_dates(text, source.local_time.date())
+            if counts_from(date.words.lower(), index)
+        ]
+        if not source.undated
         else []
-        for place, item in enumerate(evidence)
+        for index, source in enumerate(evidence)
     ]
 
 
@@ -82,14 +86,14 @@ def current_statements(session: Session, page_id: str) -> list[Statement]:
 
 
 def predecessors(session: Session, statement: Statement) -> list[Statement]:
-    """All that it has superseded, directly or by way of others."""
-    found: list[Statement] = []
+    """All the statements that this one has superseded, directly or by way of others."""
+    statements: list[Statement] = []
     latest: Sequence[Statement] = [statement]
     while latest:
-        replaced = col(Statement.successor_id).in_([one.id for one in latest])
+        replaced = col(Statement.successor_id).in_([successor.id for successor in latest])
         latest = session.exec(select(Statement).where(replaced, Statement.state == "superseded")).all()
-        found += latest
-    return found
+        statements += latest
+    return statements
 
 
 def written_at(page: Page, block_hash: str) -> datetime:
@@ -98,12 +102,13 @@ def written_at(page: Page, block_hash: str) -> datetime:
 
 
 def derivation_of(session: Session, page_id: str, kind: DerivedKind, value: str) -> Derivation | None:
-    """When the librarian last gave the page this title, shelf or summary."""
+    """The latest record of the librarian giving the page this title, shelf or summary."""
     query = select(Derivation).where(Derivation.page_id == page_id, Derivation.kind == kind, Derivation.value == value)
     return session.exec(query.order_by(col(Derivation.id).desc()).limit(1)).first()
 
 
 def is_by_hand(session: Session, page_id: str, kind: DerivedKind, value: str) -> bool:
+    """Whether a person, not the librarian, gave the page this title, shelf or summary."""
     return bool(value) and derivation_of(session, page_id, kind, value) is None
 
 
@@ -114,14 +119,14 @@ class PageEditor:
         self.change = change
         self.document = Document(page.content)
         self.is_new = page.revision == 0
-        self._before = page.model_dump(include=SNAPSHOT_FIELDS)
-        self._changed_around = False  # its names or timeline, which no snapshot shows
+        self._snapshot_before = page.model_dump(include=SNAPSHOT_FIELDS)
+        self._changed_outside_snapshot = False  # in its names or timeline
         # Transcripts behind what has moved here, whether or not it shows their citation.
         self.inherited: set[str] = set()
 
     @cached_property
     def statements(self) -> list[Statement]:
-        """The current ones, kept up to date by `hold`, `release` and `end`."""
+        """The page's current statements, kept up to date by `hold`, `release` and `end`."""
         return [] if self.is_new else current_statements(self.session, self.page.id)
 
     @cached_property
@@ -146,7 +151,7 @@ class PageEditor:
         return compose.statement_block(statement.text, citations, bullet=bullet)
 
     def bullet_at(self, block_hash: str) -> str:
-        """For what replaces a block. A consolidated paragraph falls apart into a list."""
+        """The bullet for whatever replaces a block. A consolidated paragraph falls apart into a list."""
         placed, sharing = self.document.find(block_hash), self.statements_in(block_hash)
         falls_apart = len(sharing) > 1 and not any(statement.by_hand for statement in sharing)
         return compose.bullet_of(placed.block) if placed and not falls_apart else "- "
@@ -156,10 +161,12 @@ class PageEditor:
         self.release(statement)
 
     def hold(self, statement: Statement) -> None:
+        """Add a statement to `statements`."""
         self.release(statement)  # the first look at `statements` may already have found it
         self.statements.append(statement)
 
     def release(self, statement: Statement) -> None:
+        """Take a statement out of `statements`, without changing its row."""
         self.statements[:] = [other for other in self.statements if other is not statement]
 
     def note(
@@ -174,20 +181,20 @@ class PageEditor:
         else:
             entry.transcript_id = source
         self.session.add(entry)
-        self._changed_around = True
+        self._changed_outside_snapshot = True
         return entry
 
     def rename(self, title: str) -> None:
-        """The former title stays as an alias, so that links and searches by it still arrive."""
+        """Retitle the page. The former title stays as an alias, so that links and searches by it still work."""
         if name_key(title) != name_key(self.page.title):
             self.add_alias(self.page.title)
         self.page.title = title
 
     def add_alias(self, name: str, entity_id: str | None = None) -> bool:
-        """False if the page already had it."""
-        same = self.session.exec(select(Alias).filter_by(page_id=self.page.id, key=name_key(name))).all()
+        """Give the page another name. False if it already had it."""
+        existing = self.session.exec(select(Alias).filter_by(page_id=self.page.id, key=name_key(name))).all()
         # Two entities on one page may share a nickname, and then each has a row for it.
-        if alias := next((one for one in same if entity_id is None or one.entity_id in (None, entity_id)), None):
+        if alias := next((row for row in existing if entity_id is None or row.entity_id in (None, entity_id)), None):
             alias.entity_id = alias.entity_id or entity_id
             return False
         page = self.page
@@ -201,12 +208,12 @@ class PageEditor:
                 change=self.change.number,
             )
         )
-        self._changed_around = True
-        return not same
+        self._changed_outside_snapshot = True
+        return not existing
 
     def touch(self) -> None:
-        """Its names were changed, which the search index learns only from a new revision."""
-        self._changed_around = True
+        """Force a new revision after the page's names have changed, since the search index learns only from those."""
+        self._changed_outside_snapshot = True
 
     def replace_document(self, content: str) -> None:
         self.document = Document(content)
@@ -227,7 +234,9 @@ class PageEditor:
         page = self.page
         page.content = self.document.render()
         snapshot = page.model_dump(include=SNAPSHOT_FIELDS)
-        if snapshot == self._before and not (force or self.is_new or self._changed_around or self.inherited):
+        if snapshot == self._snapshot_before and not (
+            force or self.is_new or self._changed_outside_snapshot or self.inherited
+        ):
             return False
         blocks = [placed.block for placed in self.document.placed()]
         hashes = {block.hash for block in blocks} if page.written_at else set()
@@ -241,14 +250,19 @@ class PageEditor:
         record(self.session, self.change, "page", page.id, page.revision, snapshot)
         self._save_links(blocks)
         self._save_mentions(
-            self.inherited | _cited(page.content) - (set() if self.is_new else _cited(self._before["content"]))
+            self.inherited
+            | _cited_transcripts(page.content)
+            - (set() if self.is_new else _cited_transcripts(self._snapshot_before["content"]))
         )
         return True
 
     def _save_mentions(self, transcript_ids: set[str]) -> None:
         if transcript_ids:
-            known = set(self.session.exec(select(Mention.transcript_id).where(Mention.page_id == self.page.id)))
-            self.session.add_all(Mention(transcript_id=new, page_id=self.page.id) for new in transcript_ids - known)
+            existing = set(self.session.exec(select(Mention.transcript_id).where(Mention.page_id == self.page.id)))
+            self.session.add_all(
+                Mention(transcript_id=transcript_id, page_id=self.page.id)
+                for transcript_id in transcript_ids - existing
+            )
 
     def _save_links(self, blocks: list[Piece]) -> None:
         page = self.page
@@ -287,5 +301,5 @@ class PageEditor:
         return shorten(_SENTENCE_END.split(text, maxsplit=1)[0], _SUMMARY_CHARACTERS)
 
 
-def _cited(content: str) -> set[str]:
+def _cited_transcripts(content: str) -> set[str]:
     return set(_TRANSCRIPT.findall(content))

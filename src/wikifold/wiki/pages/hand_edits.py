@@ -15,7 +15,10 @@ from wikifold.wiki.pages.summaries import repair_summary
 
 
 def replace_content(editor: PageEditor, content: str) -> None:
-    """Match by hash, then by citation. A statement that matches neither way was deleted, and stays so."""
+    """Replace a page's content, and match its statements to the new blocks by hash, then by citation.
+
+    A statement that matches neither way was deleted, and stays so.
+    """
     before = {placed.block.hash: placed.block for placed in editor.document.facts()}
     editor.replace_document(content)
     after = {placed.block.hash: placed.block for placed in editor.document.facts()}
@@ -28,7 +31,7 @@ def replace_content(editor: PageEditor, content: str) -> None:
     restored = restore_pasted(editor, appeared)
     appeared = [block for block in appeared if block.hash not in restored]
     rewordings = _match_by_citation([before[block_hash] for block_hash in gone], appeared)
-    pasted = _pasted_elsewhere(editor, [before[block_hash] for block_hash in gone if block_hash not in rewordings])
+    pasted = _find_pasted_elsewhere(editor, [before[block_hash] for block_hash in gone if block_hash not in rewordings])
     for block_hash, statements in gone.items():
         for statement in statements:
             if block_hash in rewordings:
@@ -45,9 +48,9 @@ def replace_content(editor: PageEditor, content: str) -> None:
 
 
 def restore_pasted(editor: PageEditor, blocks: list[Piece]) -> set[str]:
-    """A deleted statement that a person pastes back, here or on another page, is the same statement.
+    """Restore deleted statements that a person has pasted back, on their own page or another.
 
-    Returns the hashes of the blocks that are such.
+    Returns the hashes of the blocks that restored one.
     """
     hashes, restored = {block.hash for block in blocks}, set()
     cited = {citation.transcript_id for block in blocks for citation in block.all_citations}
@@ -65,15 +68,15 @@ def restore_pasted(editor: PageEditor, blocks: list[Piece]) -> set[str]:
     return restored
 
 
-def _pasted_elsewhere(editor: PageEditor, blocks: list[Piece]) -> dict[str, str]:
-    """For each block that was copied to another page before it was cut here, by its hash, that page."""
+def _find_pasted_elsewhere(editor: PageEditor, blocks: list[Piece]) -> dict[str, str]:
+    """For each block that was copied to another page before it was cut here, by its hash, that page's id."""
     cited = {citation.transcript_id for block in blocks for citation in block.all_citations}
     others = select(Page).where(col(Page.id).in_(select(Mention.page_id).where(col(Mention.transcript_id).in_(cited))))
     pasted: dict[str, str] = {}
     for page in editor.session.exec(others.where(Page.id != editor.page.id, LISTED)).all() if cited else ():
-        there = {placed.block.hash for placed in Document(page.content).facts()}
+        block_hashes = {placed.block.hash for placed in Document(page.content).facts()}
         if page.wiki_id == editor.page.wiki_id:
-            pasted |= {block.hash: page.id for block in blocks if block.hash in there}
+            pasted |= {block.hash: page.id for block in blocks if block.hash in block_hashes}
     return pasted
 
 
@@ -84,10 +87,10 @@ def _match_by_citation(gone: list[Piece], appeared: list[Piece]) -> dict[str, Pi
         for citation in block.all_citations:
             citing[citation].append(block)
     pairs = {(old, new) for old in gone for citation in old.all_citations for new in citing[citation][:50]}
-    # One message often yields several statements, so the likest pair is matched first and uses up the citation.
+    # One message often yields several statements, so the most similar pair is matched first and uses up the citation.
     unclaimed = {block.hash: list(block.all_citations) for block in appeared}
     matches: dict[str, Piece] = {}
-    for old, new in sorted(pairs, key=lambda pair: (-_likeness(*pair), pair[0].hash, pair[1].hash)):
+    for old, new in sorted(pairs, key=lambda pair: (-_similarity(*pair), pair[0].hash, pair[1].hash)):
         shared = [citation for citation in set(old.all_citations) if citation in unclaimed[new.hash]]
         if shared and old.hash not in matches:
             matches[old.hash] = new
@@ -96,5 +99,5 @@ def _match_by_citation(gone: list[Piece], appeared: list[Piece]) -> dict[str, Pi
     return matches
 
 
-def _likeness(old: Piece, new: Piece) -> float:
+def _similarity(old: Piece, new: Piece) -> float:
     return SequenceMatcher(None, old.text.split(), new.text.split()).quick_ratio()

@@ -12,7 +12,7 @@ from wikifold.store.tables import Alias, Link, Page
 UNMERGED = col(Page.merged_into).is_(None)
 EXISTS = and_(UNMERGED, col(Page.status) != "deleted")
 LISTED = and_(UNMERGED, col(Page.status).not_in(["archived", "deleted"]))
-# Of pages with one title, it leads to the oldest that is not archived.
+# A title that several pages share leads to the oldest of them that is not archived.
 BEST_NAMESAKE_LAST = (col(Page.status) != "archived", col(Page.created_at).desc())
 
 HEADS = select(Page).options(defer(Page.content), defer(Page.written_at))  # type: ignore[arg-type]
@@ -21,11 +21,11 @@ HEADS = select(Page).options(defer(Page.content), defer(Page.written_at))  # typ
 _ITSELF = select(Page.id).where(Page.id == bindparam("page")).cte(recursive=True)
 WITH_MERGED = select(_ITSELF.union(select(Page.id).where(Page.merged_into == _ITSELF.c.id)).c.id)
 
-BY_NAME = "[["  # how a link's target begins that is the key of a title, not an id
+BY_NAME = "[["  # the prefix of a link target that is a title's key, not an id
 
 
 def target_of(ref: Ref) -> str:
-    """As a `Link` row has it."""
+    """A reference in the form that `Link.target` stores."""
     return BY_NAME + ref.target if ref.kind == "Title" else ref.target
 
 
@@ -38,11 +38,11 @@ def successor(session: Session, page: Page) -> Page:
 
 def pages_by_id(session: Session, wiki_id: str, ids: Iterable[str]) -> dict[str, Page]:
     """Pages without their content. A merged page's id leads to its successor."""
-    if not (wanted := list(ids)):
+    if not (page_ids := list(ids)):
         return {}
     # Filtered here: given the wiki too, SQLite would walk all of its pages instead of the ids.
-    found = [page for page in session.exec(HEADS.where(col(Page.id).in_(wanted))) if page.wiki_id == wiki_id]
-    pages = {page.id: successor(session, page) for page in found}
+    in_wiki = [page for page in session.exec(HEADS.where(col(Page.id).in_(page_ids))) if page.wiki_id == wiki_id]
+    pages = {page.id: successor(session, page) for page in in_wiki}
     return {page_id: page for page_id, page in pages.items() if page.status != "deleted"}
 
 
@@ -56,25 +56,25 @@ def pages_by_title(session: Session, wiki_id: str, keys: Collection[str]) -> dic
 
 def pages_by_name(session: Session, wiki_id: str, keys: Collection[str]) -> dict[str, Page]:
     """Pages by the key of a title, or failing that a former title or alias."""
-    found = pages_by_title(session, wiki_id, keys)
-    if missing := set(keys) - found.keys():
+    by_key = pages_by_title(session, wiki_id, keys)
+    if missing := set(keys) - by_key.keys():
         named = select(Alias).where(Alias.wiki_id == wiki_id, col(Alias.key).in_(missing))
         aliases = session.exec(named.order_by(col(Alias.id))).all()
         pages = pages_by_id(session, wiki_id, {alias.page_id for alias in aliases if alias.page_id})
-        found |= {alias.key: pages[alias.page_id] for alias in aliases if alias.page_id and alias.page_id in pages}
-    return found
+        by_key |= {alias.key: pages[alias.page_id] for alias in aliases if alias.page_id and alias.page_id in pages}
+    return by_key
 
 
 def resolve_pages(session: Session, wiki_id: str, refs: Collection[Ref]) -> dict[Ref, Page]:
-    found = {
+    by_kind = {
         "Page": pages_by_id(session, wiki_id, {ref.target for ref in refs if ref.kind == "Page"}),
         "Title": pages_by_name(session, wiki_id, {ref.target for ref in refs if ref.kind == "Title"}),
     }
-    return {ref: page for ref in refs if (page := found.get(ref.kind, {}).get(ref.target))}
+    return {ref: page for ref in refs if (page := by_kind.get(ref.kind, {}).get(ref.target))}
 
 
 def pages_linking_to(session: Session, page: Page, limit: int | None = None) -> list[Page]:
-    """By its id, its title, or any other of its names."""
+    """The listed pages that link to this one by its id, its title, or any other of its names."""
     names = session.exec(select(Alias.key).where(Alias.page_id == page.id))
     ids = session.exec(WITH_MERGED, params={"page": page.id})
     targets = [*ids, *(BY_NAME + key for key in (page.title_key, *names))]

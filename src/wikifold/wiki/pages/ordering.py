@@ -29,12 +29,12 @@ def date_of(sources: Iterable[Said]) -> datetime:
 
 
 def last_said(sources: Iterable[Said]) -> TimeSpan:
-    """When the last of these was said."""
-    spans = list(map(_span, sources))
+    """When the last of these sources was said."""
+    spans = list(map(_time_span, sources))
     return TimeSpan(max(span.earliest for span in spans), max(span.latest for span in spans))
 
 
-def _span(source: Said) -> TimeSpan:
+def _time_span(source: Said) -> TimeSpan:
     if source.undated:
         return TimeSpan(UNDATED, source.said_at)
     is_bare_date = source.local_time.time() == time()
@@ -57,7 +57,9 @@ def displaces(evidence: list[Evidence], standing: Statement) -> bool:
 
 def newest(statements: Iterable[Statement], standing: Statement | None = None) -> Statement | None:
     """The statement that should be on the page. The one that is `standing` there wins a tie."""
-    return max(statements, key=lambda one: (one.said_at, one is standing, one.change), default=None)
+    return max(
+        statements, key=lambda statement: (statement.said_at, statement is standing, statement.change), default=None
+    )
 
 
 def local_dates(session: Session, *conditions: ColumnElement[bool] | bool) -> dict[str, datetime]:

@@ -12,7 +12,10 @@ from wikifold.wiki.pages.editor import PageEditor
 
 
 def rewrite_page(editor: PageEditor, rewrite: Callable[[str], str]) -> bool:
-    """`rewrite` must leave each block a block. False if it changed nothing. The caller saves the page."""
+    """Apply `rewrite` to all of a page's texts. False if it changed nothing.
+
+    `rewrite` must leave each block a block. The caller saves the page.
+    """
     session, page = editor.session, editor.page
     hashes: dict[str, str] = {}
     changed = False
@@ -51,10 +54,10 @@ def rewrite_page(editor: PageEditor, rewrite: Callable[[str], str]) -> bool:
     )
     for change in session.exec(changes).all():
         if journal := change.journal.get("statements"):
-            states = {key: [_rehashed(state, hashes) for state in pair] for key, pair in journal.items()}
+            states = {key: [_rehash(state, hashes) for state in pair] for key, pair in journal.items()}
             change.journal = change.journal | {"statements": states}
     return True
 
 
-def _rehashed(state: dict[str, Any] | None, hashes: Mapping[str, str]) -> dict[str, Any] | None:
+def _rehash(state: dict[str, Any] | None, hashes: Mapping[str, str]) -> dict[str, Any] | None:
     return state and state | {"block_hash": hashes.get(state["block_hash"], state["block_hash"])}

@@ -45,23 +45,23 @@ def repair_summary(editor: PageEditor, taken_back: Collection[str] = ()) -> None
     if summary is None:
         return
     is_founded = summary.rests_on <= editor.wordings()
-    if not is_founded or (taken_back and _stems(summary.text) & _Page(editor).words_only_in(taken_back)):
+    if not is_founded or (taken_back and _stems(summary.text) & _PageFacts(editor).words_only_in(taken_back)):
         replace_summary(editor, summary, taken_back)
 
 
 def replace_summary(editor: PageEditor, former: DerivedSummary, taken_back: Collection[str] = ()) -> None:
     """Give the page what still holds of its former summary or an earlier one, whichever says more.
 
-    Failing both, it opens with statements that the former rested on; after a taking back, with any.
+    Failing both, quote statements that the former rested on or, if some were `taken_back`, any statements.
     """
-    page = _Page(editor)
+    page = _PageFacts(editor)
     missing = (Statement.wiki_id == editor.page.wiki_id, col(Statement.text_hash).in_(former.rests_on - page.wordings))
     lost = [*taken_back, *editor.session.exec(select(Statement.text).where(*missing))]
     basis = {key: text for key, text in page.texts.items() if key in former.rests_on}
     earlier = _earlier_summary(page, page.words_only_in(lost))
     remainder = _trim_lists(page, former.text) or _keep_sentences(page, former.text, basis, lost, earlier)
     summary = max(filter(None, [earlier, remainder]), key=lambda candidate: len(candidate.text), default=None)
-    if summary is None and editor.change.author_kind != "dream":  # which goes on to have a missing summary written
+    if summary is None and editor.change.author_kind != "dream":  # the Dream Cycle writes missing summaries itself
         summary = _quote_statements(basis) or (_quote_statements(page.texts) if taken_back else None)
     editor.document.set_summary(summary.text if summary else "")
     if summary:
@@ -76,7 +76,7 @@ def replace_summary(editor: PageEditor, former: DerivedSummary, taken_back: Coll
         )
 
 
-class _Page:
+class _PageFacts:
     """What a page states, as it stands in its editor."""
 
     def __init__(self, editor: PageEditor) -> None:
@@ -99,8 +99,8 @@ def _stems(*texts: str) -> set[str]:
     return {stem for text in texts for stem in statement_stems(_PAGE_LINK.sub(" ", text))}
 
 
-def _earlier_summary(page: _Page, lost_words: set[str]) -> DerivedSummary | None:
-    """The latest whose statements are all on the page, and whose change has not been undone."""
+def _earlier_summary(page: _PageFacts, lost_words: set[str]) -> DerivedSummary | None:
+    """The latest summary whose statements are all on the page, and whose change has not been undone."""
     editor = page.editor
     of_its_change = (col(Change.wiki_id) == editor.page.wiki_id) & (col(Change.number) == Derivation.change)
     query = select(Derivation.value, Derivation.rests_on).join(Change, of_its_change)
@@ -113,7 +113,7 @@ def _earlier_summary(page: _Page, lost_words: set[str]) -> DerivedSummary | None
 
 
 def _keep_sentences(
-    page: _Page, text: str, basis: dict[str, str], lost: Collection[str], earlier: DerivedSummary | None
+    page: _PageFacts, text: str, basis: dict[str, str], lost: Collection[str], earlier: DerivedSummary | None
 ) -> DerivedSummary | None:
     """The sentences of a model's summary that the remaining statements bear out.
 
@@ -126,9 +126,9 @@ def _keep_sentences(
     for sentence in filter(None, _SENTENCE_END.split(text)):
         words = _stems(sentence)
         # The words of a lost fact may all survive, spread over other statements.
-        like_kept = max((len(words & kept) for kept in kept_stems), default=0)
-        tells_lost = any(gone and (gone <= words or len(words & gone) >= like_kept) for gone in lost_stems)
-        if like_kept and words <= allowed and not tells_lost and not _MARKER.search(sentence):
+        kept_overlap = max((len(words & kept) for kept in kept_stems), default=0)
+        repeats_lost = any(gone and (gone <= words or len(words & gone) >= kept_overlap) for gone in lost_stems)
+        if kept_overlap and words <= allowed and not repeats_lost and not _MARKER.search(sentence):
             sentences.append(sentence)
     if not sentences:
         return None
@@ -136,23 +136,25 @@ def _keep_sentences(
     return DerivedSummary(separator.join(sentences), frozenset(basis) | (earlier.rests_on if earlier else frozenset()))
 
 
-def _trim_lists(page: _Page, text: str) -> DerivedSummary | None:
-    """The keyless librarian's summary lists subjects, speakers and pages. Those that are still on the page stay."""
+def _trim_lists(page: _PageFacts, text: str) -> DerivedSummary | None:
+    """Trim the keyless librarian's summary, a list of subjects, speakers and pages, to those still on the page."""
     language = language_of(" ".join(placed.block.text for placed in page.facts[:50]))
     if language.covers.startswith("{}") or not (lists := _read_lists(language, text)):
         return None  # with no fixed opening, any sentence would pass for a list
     subjects, speakers, links = ([item for item in items if not _MARKER.search(item)] for items in lists)
     stems = {key: _stems(statement) for key, statement in page.texts.items()}
-    witnesses = {subject: next((key for key in stems if _stems(subject) <= stems[key]), None) for subject in subjects}
-    subjects_left = {subject: key for subject, key in witnesses.items() if key}
+    supporting = {subject: next((key for key in stems if _stems(subject) <= stems[key]), None) for subject in subjects}
+    subjects_left = {subject: key for subject, key in supporting.items() if key}
     if len(subjects_left) < min(len(lists[0]), _FEWEST_SUBJECTS):
         headings = {plain(placed.topic): placed.block.hash for placed in page.facts if placed.topic}
         subjects_left = dict(list(headings.items())[:_HEADINGS_LISTED])
     if not subjects_left:
         return None
     hashes = {statement.id: statement.text_hash for statement in page.editor.statements}
-    spoke = {item.speaker: hashes[item.statement_id] for item in page.editor.evidence_of(page.editor.statements)}
-    speakers_left = {speaker: spoke[speaker] for speaker in speakers if speaker in spoke}
+    hashes_by_speaker = {
+        item.speaker: hashes[item.statement_id] for item in page.editor.evidence_of(page.editor.statements)
+    }
+    speakers_left = {speaker: hashes_by_speaker[speaker] for speaker in speakers if speaker in hashes_by_speaker}
     parts = ((language.covers, subjects_left), (language.said_by, speakers_left), (language.see_also, links))
     sentences = [template.format(language.listing(list(items))) for template, items in parts if items]
     rests_on = frozenset([*subjects_left.values(), *speakers_left.values()])
@@ -169,7 +171,7 @@ def _read_lists(language: Language, text: str) -> Sequence[list[str]] | None:
 
 
 def _quote_statements(texts: dict[str, str]) -> DerivedSummary | None:
-    """A table or a block of code can't open a page, so only statements of one line are used."""
+    """A summary of the first statements of one line, since a table or a block of code can't open a page."""
     chosen = [(key, text) for key, text in texts.items() if "\n" not in text and not _MARKER.search(text)][
         :_STATEMENTS_QUOTED
     ]

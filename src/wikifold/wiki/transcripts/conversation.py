@@ -32,7 +32,7 @@ CONTENT_KEYS = ("content", "text", "value", "parts", "message", "refusal")
 
 
 def known_role(spelling: str) -> str | None:
-    """`user`, `assistant`, `system` or `tool`, from such as `Human`, `AIMessage` or `Role.MODEL`."""
+    """The standard role (`user`, `assistant`, `system` or `tool`) for a spelling such as `Human` or `Role.MODEL`."""
     if role := _ROLES.get(spelling):
         return role
     return _ROLES.get(name_key(spelling[:100]).strip(".:").rpartition("role.")[2].removesuffix("message"))
@@ -44,7 +44,7 @@ def text_blocks(content: object) -> list[str]:
 
 
 def spoken_text(content: object) -> object:
-    """The same as one text, for a sender who can be told what is malformed."""
+    """The spoken parts of some content as one text. Unlike `text_blocks`, it rejects a malformed block."""
     if not (content is None or isinstance(content, list | dict)):
         return content
     texts = [_block_text(block) for block in _blocks(content)]
@@ -60,7 +60,10 @@ def _blocks(content: object) -> list[object]:
 
 
 def _block_text(block: object) -> str | None:
-    """Blank for thinking, tool traffic and media, whose own text blocks are not speech either. None if malformed."""
+    """A block's text, or None if it is malformed.
+
+    Empty for thinking, tool traffic and media, whose own text blocks are not speech either.
+    """
     if not isinstance(block, dict):
         return block if isinstance(block, str) else None
     kind = block.get("type") or block.get("content_type")
@@ -76,13 +79,13 @@ def _block_text(block: object) -> str | None:
     return "" if any(key.lower().replace("_", "") in _UNSPOKEN_KEYS for key in block) else None
 
 
-def _plausible(moment: datetime) -> datetime:
+def _require_plausible_year(moment: datetime) -> datetime:
     if not 1000 <= moment.year <= 9000:
         raise ValueError("the year must lie between 1000 and 9000")
     return moment
 
 
-def _aware(moment: datetime) -> datetime:
+def _default_to_utc(moment: datetime) -> datetime:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
@@ -95,7 +98,7 @@ def folded_keys(record: dict[str, Any]) -> dict[str, Any]:
 
 
 def _as_role_and_content(message: dict[str, Any]) -> dict[str, Any]:
-    """A message of another dialect: Gemini's parts, ShareGPT's from and value, LangChain's types, Responses items."""
+    """Convert a message of another dialect: Gemini's parts, ShareGPT's from and value, LangChain, Responses items."""
     fields = folded_keys(message)
     kind = fields.get("type") if isinstance(fields.get("type"), str) else None
     if kind and isinstance(fields.get("data"), dict) and known_role(kind):
@@ -115,44 +118,44 @@ def _as_role_and_content(message: dict[str, Any]) -> dict[str, Any]:
     return fields
 
 
-def _role(spelling: object, check_as_name: Callable[[object], str]) -> str:
+def _validate_role(spelling: object, check_as_name: Callable[[object], str]) -> str:
     """Anything but a known role is taken for a speaker's name."""
     return (isinstance(spelling, str) and known_role(spelling)) or check_as_name(spelling)
 
 
-def _title(title: str) -> str:
+def _clean_title(title: str) -> str:
     return shorten(storable(title), limits.NAME_CHARACTERS)
 
 
-_AnyTime = Annotated[datetime, AfterValidator(_plausible)]
-Instant = Annotated[_AnyTime, AfterValidator(_aware)]
+_AnyTime = Annotated[datetime, AfterValidator(_require_plausible_year)]
+Instant = Annotated[_AnyTime, AfterValidator(_default_to_utc)]
 # As a sender gave it. One with no zone stays so until the wiki's zone is known: see `clock.localize`.
 Moment = Annotated[_AnyTime | None, BeforeValidator(_blank_as_none)]
-Title = Annotated[Text, AfterValidator(_title)]
+Title = Annotated[Text, AfterValidator(_clean_title)]
 ExternalId = Annotated[Annotated[Text, Field(max_length=500)] | None, BeforeValidator(_blank_as_none)]
 
 
 class NewMessage(BaseModel):
-    role: Annotated[Name, WrapValidator(_role)]
+    role: Annotated[Name, WrapValidator(_validate_role)]
     content: Annotated[Text, BeforeValidator(spoken_text)]
     name: Line | None = Field(default=None, validation_alias=AliasChoices("name", "speaker"), description="Speaker")
     at: Moment = Field(default=None, validation_alias=AliasChoices("at", "timestamp", "created_at"))
 
     @model_validator(mode="before")
     @classmethod
-    def _any_dialect(cls, message: Any) -> Any:
+    def _accept_any_dialect(cls, message: Any) -> Any:
         if not isinstance(message, dict) or (isinstance(message.get("role"), str) and message.get("content")):
             return message
         return _as_role_and_content(message)
 
 
-def _has_words(messages: list[NewMessage]) -> list[NewMessage]:
+def _require_text(messages: list[NewMessage]) -> list[NewMessage]:
     if not any(message.content.strip() for message in messages):
         raise ValueError("there are no messages with any text; send at least one {role, content}")
     return messages
 
 
-Messages = Annotated[list[NewMessage], Field(max_length=limits.MESSAGES, fail_fast=True), AfterValidator(_has_words)]
+Messages = Annotated[list[NewMessage], Field(max_length=limits.MESSAGES, fail_fast=True), AfterValidator(_require_text)]
 
 Hash = Annotated[str, Field(pattern="^[0-9a-f]{1,64}$")]
 

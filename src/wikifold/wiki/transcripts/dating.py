@@ -36,17 +36,17 @@ def with_local_dates(conversation: Conversation, zone: tzinfo) -> Conversation:
 def message_dates(conversation: Conversation, arrival: datetime, zone: tzinfo, *, imported: bool) -> list[MessageDate]:
     """For each message its own date, else the conversation's, else that of the nearest message that has one.
 
-    With none, a live message was said as it arrived. One that was `imported` may be of any age, and so may one whose
+    Otherwise a live message was said as it arrived. One that was `imported` may be of any age, and so may one whose
     only date lies in the future. The conversation has been through `with_local_dates`.
     """
     own_dates = [believable(message.at, arrival) for message in conversation.messages]
-    began, nearest = believable(conversation.occurred_at, arrival), next(filter(None, own_dates), None)
+    started_at, nearest = believable(conversation.occurred_at, arrival), next(filter(None, own_dates), None)
     arrived = localize(arrival, zone)
     dates = []
-    for message, own in zip(conversation.messages, own_dates, strict=True):
-        nearest = own or nearest
-        if known := own or began or nearest:
-            dates.append(MessageDate(known, offset_minutes(known), date_assumed=False, undated=False))
+    for message, own_date in zip(conversation.messages, own_dates, strict=True):
+        nearest = own_date or nearest
+        if date := own_date or started_at or nearest:
+            dates.append(MessageDate(date, offset_minutes(date), date_assumed=False, undated=False))
         else:
             undated = imported or bool(message.at or conversation.occurred_at)
             dates.append(MessageDate(arrived, offset_minutes(arrived), date_assumed=True, undated=undated))

@@ -37,7 +37,7 @@ def take_in(
     again: bool = False,
     only_add: bool = False,
 ) -> tuple[Transcript, Arrival]:
-    """Store a conversation in a locked wiki, as a new transcript or as news of a known one.
+    """Store a conversation in a locked wiki, as a new transcript or as an update to an existing one.
 
     One that was forgotten is refused, unless it is deliberately added `again`. With `only_add`, nothing stored is
     replaced: an edited message stays, and its new wording follows it.
@@ -50,16 +50,18 @@ def take_in(
     intake = _Intake(session, wiki, author, conversation, imported, origin, only_add, again)
     chains = chains_of(wiki.id, conversation.messages)
 
-    known = recognise(session, wiki, conversation, chains)
-    if known is None and any(a.content != b.content for a, b in zip(sent.messages, conversation.messages, strict=True)):
-        known = recognise(session, wiki, conversation, chains_of(wiki.id, sent.messages))  # stored under laxer rules
-    is_exact_copy = known is not None and known.content_hash == chains[-1]
-    if known and origin and is_exact_copy and known.origin == origin:  # an undo may have taken it back
-        return known, intake.replace(known)
+    existing = recognise(session, wiki, conversation, chains)
+    if existing is None and any(
+        raw.content != cleaned.content for raw, cleaned in zip(sent.messages, conversation.messages, strict=True)
+    ):
+        existing = recognise(session, wiki, conversation, chains_of(wiki.id, sent.messages))  # stored under laxer rules
+    is_exact_copy = existing is not None and existing.content_hash == chains[-1]
+    if existing and origin and is_exact_copy and existing.origin == origin:  # an undo may have taken it back
+        return existing, intake.replace(existing)
     if origin and not is_exact_copy and (earlier := earlier_version(session, origin, conversation)):
         return earlier, intake.replace(earlier)
-    if known and (imported or not is_said_again(session, wiki, known, conversation, chains)):
-        return known, intake.add_to(known, chains)
+    if existing and (imported or not is_said_again(session, wiki, existing, conversation, chains)):
+        return existing, intake.add_to(existing, chains)
     if wiki.last_forgetting:
         tombstones.require_unforgotten(
             session, wiki.id, conversation.external_id, chains, conversation.messages, again=again
@@ -91,7 +93,7 @@ def requeue(transcript: Transcript) -> None:
 
 
 def opening_of(messages: Sequence[Message | NewMessage]) -> str:
-    spoken = (one.content for one in messages if one.role not in UNSPOKEN_ROLES and one.content.strip())
+    spoken = (message.content for message in messages if message.role not in UNSPOKEN_ROLES and message.content.strip())
     return shorten(next(spoken, "").strip(), _OPENING_CHARACTERS) or "Untitled"
 
 
@@ -121,22 +123,24 @@ class _Intake:
         dates = message_dates(conversation, transcript.created_at, self.wiki.zone, imported=self.imported)
         transcript.said_at = dates[0].said_at
         transcript.queued_at = transcript.said_at if backlog else transcript.created_at
-        forgotten = self._forgotten(transcript)
-        transcript.title = forgotten.title(transcript.title)
-        transcript.external_id = forgotten.external_id(transcript.external_id)
+        arrival_filter = self._arrival_filter(transcript)
+        transcript.title = arrival_filter.title(transcript.title)
+        transcript.external_id = arrival_filter.external_id(transcript.external_id)
         self.session.add(transcript)
-        self._arrange(transcript, list(conversation.messages), dates, forgotten)
-        self._record(transcript, "Added", first_added=1)
+        self._store_messages(transcript, list(conversation.messages), dates, arrival_filter)
+        self._record_change(transcript, "Added", first_added=1)
         return transcript
 
     def replace(self, transcript: Transcript) -> Arrival:
-        stored = self._messages(transcript)
-        merged = replace_all([one for one in stored if not one.retired], self.conversation.messages, file=self.origin)
+        stored = self._load_messages(transcript)
+        merged = replace_all(
+            [message for message in stored if not message.retired], self.conversation.messages, file=self.origin
+        )
         transcript.last_batch = None
         return self._revise(transcript, stored, merged, correcting=True)
 
     def add_to(self, transcript: Transcript, chains: list[str]) -> Arrival:
-        conversation, stored = self.conversation, self._messages(transcript)
+        conversation, stored = self.conversation, self._load_messages(transcript)
         dates = message_dates(conversation, now(), self.wiki.zone, imported=self.imported)
         delivery = Delivery(
             provenance=conversation.provenance or Provenance(),
@@ -156,12 +160,12 @@ class _Intake:
             transcript.origin = self.origin  # the file has moved, or the conversation first came another way
         return arrival
 
-    def _messages(self, transcript: Transcript) -> Sequence[Message]:
-        """Without those whose arrival was undone, which count as news if they are sent again."""
+    def _load_messages(self, transcript: Transcript) -> Sequence[Message]:
+        """A transcript's messages, without those whose arrival was undone: they count as new if they are sent again."""
         query = select(Message).where(visible_messages(self.session, transcript.id)).order_by(col(Message.position))
         return self.session.exec(query).all()
 
-    def _forgotten(self, transcript: Transcript, *, correcting: bool = False) -> ArrivalFilter:
+    def _arrival_filter(self, transcript: Transcript, *, correcting: bool = False) -> ArrivalFilter:
         is_live = not (self.imported or correcting)
         messages = self.conversation.messages
         return ArrivalFilter(self.session, self.wiki, transcript, messages, is_live=is_live, again=self.again)
@@ -173,22 +177,22 @@ class _Intake:
     def _revise(
         self, transcript: Transcript, stored: Sequence[Message], merged: Merged, *, correcting: bool = False
     ) -> Arrival:
-        """Leave a transcript with the messages of a merge."""
+        """Update a transcript to hold the merged messages."""
         conversation = self.conversation
         live = [message for message in stored if not message.retired]
         first_added = transcript.last_number + 1
-        merged = self._with_dates_given(transcript, merged)
+        merged = self._replace_newly_dated(transcript, merged)
         kept = {message.number for message in merged.order if isinstance(message, Message)}
         retiring = [message for message in live if message.number not in kept]
         arrival: Arrival = "edited" if retiring else "extended" if len(merged.order) > len(live) else "unchanged"
         source_ids = self._source_ids()
-        for message, place in merged.matched:
-            if source_ids[place] not in (None, message.source_id):
-                message.source_id = source_ids[place]
+        for message, index in merged.matched:
+            if source_ids[index] not in (None, message.source_id):
+                message.source_id = source_ids[index]
 
-        forgotten = self._forgotten(transcript, correcting=correcting)
-        transcript.external_id = transcript.external_id or forgotten.external_id(conversation.external_id)
-        title = forgotten.title(conversation.title or "")
+        arrival_filter = self._arrival_filter(transcript, correcting=correcting)
+        transcript.external_id = transcript.external_id or arrival_filter.external_id(conversation.external_id)
+        title = arrival_filter.title(conversation.title or "")
         retitled = bool(title) and (not transcript.title or (arrival != "unchanged" and not self.only_add))
         if retitled:
             transcript.title = title
@@ -201,41 +205,41 @@ class _Intake:
                 transcript.occurred_at = conversation.occurred_at
             # A correction belongs to the conversation's day. Turns that are sent on with no date were said just now.
             if conversation.occurred_at is None and transcript.occurred_at and stored and (correcting or retiring):
-                began = transcript.occurred_at.astimezone(stored[0].local_time.tzinfo)
-                conversation = conversation.model_copy(update={"occurred_at": began})
+                started_at = transcript.occurred_at.astimezone(stored[0].local_time.tzinfo)
+                conversation = conversation.model_copy(update={"occurred_at": started_at})
             imported = self.imported or any(message.undated for message in retiring)
             dates = message_dates(conversation, now(), self.wiki.zone, imported=imported)
-            self._arrange(transcript, merged.order, dates, forgotten)
+            self._store_messages(transcript, merged.order, dates, arrival_filter)
             requeue(transcript)
         if arrival != "unchanged" or retitled:
-            self._record(transcript, "Updated", first_added, [message.number for message in retiring])
+            self._record_change(transcript, "Updated", first_added, [message.number for message in retiring])
         return arrival
 
-    def _with_dates_given(self, transcript: Transcript, merged: Merged) -> Merged:
-        """An undated message that comes again with a date, or with its mistyped year put right, is filed afresh."""
+    def _replace_newly_dated(self, transcript: Transcript, merged: Merged) -> Merged:
+        """Replace each undated message that has come again with a date, or a corrected year, so it is filed afresh."""
         if self.only_add or not any(message.undated for message, _ in merged.matched):
             return merged
         conversation = self.conversation
         dates = message_dates(conversation, now(), self.wiki.zone, imported=True)
         dated = {
-            id(message): conversation.messages[place]
-            for message, place in merged.matched
-            if message.undated and not dates[place].undated
+            id(message): conversation.messages[index]
+            for message, index in merged.matched
+            if message.undated and not dates[index].undated
         }
         if dated and not dates[0].undated:
             transcript.occurred_at, transcript.said_at = conversation.occurred_at, dates[0].said_at
             transcript.receipt = {key: value for key, value in transcript.receipt.items() if key != "warning"}
         return Merged([dated.get(id(message), message) for message in merged.order], merged.matched)
 
-    def _arrange(
+    def _store_messages(
         self,
         transcript: Transcript,
         order: list[Message | NewMessage],
         dates: list[MessageDate],
-        forgotten: ArrivalFilter,
+        arrival_filter: ArrivalFilter,
     ) -> None:
-        """Number and store the new messages, and give all of them their place."""
-        places = {id(message): place for place, message in enumerate(self.conversation.messages)}
+        """Number and store the new messages, and give every message its position."""
+        indexes = {id(message): index for index, message in enumerate(self.conversation.messages)}
         chains, source_ids = chains_of(transcript.wiki_id, order), self._source_ids()
         rows: list[dict[str, Any]] = []
         for position, (message, chain) in enumerate(zip(order, chains, strict=True)):
@@ -244,14 +248,14 @@ class _Intake:
                     message.first_chain = message.first_chain or message.chain
                     message.position, message.chain = position, chain
                 continue
-            place, words = places[id(message)], forgotten.message(message)
-            order[position] = message.model_copy(update={"content": words["content"]})
+            index, fields = indexes[id(message)], arrival_filter.message(message)
+            order[position] = message.model_copy(update={"content": fields["content"]})
             rows.append(
                 dict(message)
-                | words
+                | fields
                 | {"transcript_id": transcript.id, "number": transcript.last_number + len(rows) + 1}
-                | {"position": position, "chain": chain, "retired": False, "source_id": source_ids[place]}
-                | dates[place]._asdict()
+                | {"position": position, "chain": chain, "retired": False, "source_id": source_ids[index]}
+                | dates[index]._asdict()
             )
         transcript.opening = opening_of(order)
         transcript.content_hash = chains[-1]
@@ -263,7 +267,7 @@ class _Intake:
         if rows:
             self.session.connection().execute(insert(Message), rows)
 
-    def _record(self, transcript: Transcript, verb: str, first_added: int, retired: Sequence[int] = ()) -> None:
+    def _record_change(self, transcript: Transcript, verb: str, first_added: int, retired: Sequence[int] = ()) -> None:
         change = open_change(self.session, self.wiki, self.author, f"{verb} Transcript:{transcript.id}")
         ranges = {"added": [[first_added, transcript.last_number + 1]], "retired": [[n, n + 1] for n in retired]}
         record(self.session, change, "transcript", transcript.id, transcript.version, ranges)

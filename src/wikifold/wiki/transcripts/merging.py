@@ -1,7 +1,7 @@
 """Lines up the messages that arrive with those of a stored transcript.
 
 Retiring a message withdraws its facts, so it takes evidence: a correction, a new version of a file, a message's id or
-an abandoned branch. Likeness is no evidence, since two invoices read alike. Whatever else differs is added.
+an abandoned branch. Similarity is no evidence, since two invoices read alike. Whatever else differs is added.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -24,13 +24,13 @@ _SUBSTANTIAL_WORDS = 4  # fewer, as in "Yes, please", recur in any conversation
 _OVERLAPS_TRIED = 100
 
 _Message = TypeVar("_Message")
-Pair = tuple[int, int]  # the places of one message among the stored ones and the incoming ones
+Pair = tuple[int, int]  # the indexes of one message among the stored ones and the incoming ones
 
 
 @dataclass(frozen=True)
 class Merged:
     order: list[Message | NewMessage]  # the conversation as it now runs; a stored message that it lacks has retired
-    matched: list[tuple[Message, int]]  # stored messages that came again, with their places among the incoming
+    matched: list[tuple[Message, int]]  # stored messages that came again, with their indexes among the incoming
 
 
 @dataclass(frozen=True)
@@ -41,18 +41,21 @@ class Delivery:
     dates: list[MessageDate]
     is_live: bool
     may_be_a_batch: bool
-    in_batches: bool  # the last news came without the earlier turns
+    in_batches: bool  # the last new messages came without the earlier turns
     is_last_batch: bool
     may_retire: bool
 
 
 def is_remark(messages: Sequence[AnyMessage]) -> bool:
+    """Whether the messages are so few and short that someone may really say them twice."""
     spoken = [message for message in messages if message.role not in UNSPOKEN_ROLES]
-    return 0 < len(spoken) <= _REMARK_MESSAGES and sum(count_words(one.content) for one in spoken) <= _REMARK_WORDS
+    return (
+        0 < len(spoken) <= _REMARK_MESSAGES and sum(count_words(message.content) for message in spoken) <= _REMARK_WORDS
+    )
 
 
 def is_cut_from(short: AnyMessage, long: AnyMessage) -> bool:
-    """Whether one is the other, caught while it was being written. "No" is no part of "Now", nor 104 of 1041."""
+    """Whether `short` is `long`, caught while it was being written. "No" is no part of "Now", nor 104 of 1041."""
     start, whole = short.content.strip(), long.content.strip()
     if (short.role, short.name) != (long.role, long.name) or not start or not whole.startswith(start):
         return False
@@ -63,21 +66,21 @@ def is_cut_from(short: AnyMessage, long: AnyMessage) -> bool:
 
 
 def replace_all(live: Sequence[Message], incoming: Sequence[NewMessage], *, file: str | None = None) -> Merged:
-    """The incoming messages are the whole conversation. Past the end of a `file`, what came another way stays."""
-    pairs = _align(_keys(live, incoming), list(map(fingerprint, incoming)))
+    """Merge messages that are the whole conversation. Past the end of a `file`, what came another way stays."""
+    pairs = _align(_stored_fingerprints(live, incoming), list(map(fingerprint, incoming)))
     last_old, last_new = pairs[-1] if pairs else (-1, -1)
     past_the_end = live[last_old + len(incoming) - last_new :] if file else []
-    order = _weave(live, incoming, pairs, keep=lambda message: False, add=lambda message: True)
+    order = _interleave(live, incoming, pairs, keep=lambda message: False, add=lambda message: True)
     order += [message for message in past_the_end if message.source_id != file]
     return Merged(order, [(live[old], new) for old, new in pairs])
 
 
 def add_news(stored: Sequence[Message], incoming: Sequence[NewMessage], delivery: Delivery) -> Merged:
-    """The incoming messages may be a longer, shorter or older copy, or only the latest turns."""
+    """Merge messages that may be a longer, shorter or older copy, or only the latest turns."""
     live = [message for message in stored if not message.retired]
     if not live:  # its arrival was undone
         return Merged(list(incoming), [])
-    old, new = _keys(live, incoming), list(map(fingerprint, incoming))
+    old, new = _stored_fingerprints(live, incoming), list(map(fingerprint, incoming))
     pairs = _align(old, new)
     if delivery.may_be_a_batch and _is_said_again(live, incoming, pairs, delivery):
         return Merged([*live, *(message for message in incoming if message.role != "system")], [])
@@ -86,24 +89,29 @@ def add_news(stored: Sequence[Message], incoming: Sequence[NewMessage], delivery
         _unpaired(incoming, {new for _, new in pairs}), retired
     ):
         pairs = _without_coincidences(incoming, pairs)
-    matched = [(live[old_place], new_place) for old_place, new_place in pairs]
-    shared = sum(old_place == new_place == place for place, (old_place, new_place) in enumerate(pairs))
+    matched = [(live[old_index], new_index) for old_index, new_index in pairs]
+    shared = sum(old_index == new_index == index for index, (old_index, new_index) in enumerate(pairs))
     has_opening = any(message.role not in UNSPOKEN_ROLES for message in incoming[:shared])
     if has_opening and len(incoming) - 1 == shared < len(live) and is_cut_from(incoming[-1], live[shared]):
         return Merged(list(live), matched)
 
-    missing = _unpaired(live, {place for place, _ in pairs})
-    news = _unpaired(incoming, {place for _, place in pairs})
+    missing = _unpaired(live, {index for index, _ in pairs})
+    new_messages = _unpaired(incoming, {index for _, index in pairs})
     abandoned = set(delivery.provenance.abandoned)
-    retiring = {message.number for place, message in missing.items() if old[place] in abandoned}
+    retiring = {message.number for index, message in missing.items() if old[index] in abandoned}
     if not (retiring and delivery.may_retire):  # or else the user has gone back to an earlier branch
-        news = _without_retired(news, retired)
-    retiring.update(_edited_in_place(list(missing.values()), news, delivery.provenance))
-    if has_opening and len(live) - 1 == shared and shared in news and is_cut_from(live[-1], news[shared]):
+        new_messages = _without_retired(new_messages, retired)
+    retiring.update(_edited_in_place(list(missing.values()), new_messages, delivery.provenance))
+    if (
+        has_opening
+        and len(live) - 1 == shared
+        and shared in new_messages
+        and is_cut_from(live[-1], new_messages[shared])
+    ):
         retiring.add(live[-1].number)
 
-    wanted = set(map(id, news.values()))
-    order = _weave(
+    wanted = set(map(id, new_messages.values()))
+    order = _interleave(
         live,
         incoming,
         pairs,
@@ -113,7 +121,7 @@ def add_news(stored: Sequence[Message], incoming: Sequence[NewMessage], delivery
     return Merged(order, matched)
 
 
-def _keys(stored: Sequence[Message], incoming: Sequence[NewMessage]) -> list[str]:
+def _stored_fingerprints(stored: Sequence[Message], incoming: Sequence[NewMessage]) -> list[str]:
     """The stored messages' fingerprints. One that was altered after it came is known by either of its forms."""
     sent = set(map(fingerprint, incoming))
 
@@ -126,9 +134,9 @@ def _keys(stored: Sequence[Message], incoming: Sequence[NewMessage]) -> list[str
 
 
 def _align(old: list[str], new: list[str]) -> list[Pair]:
-    """Of equally good ways, the one in which the new messages go on from the end of the old."""
+    """Pair up equal fingerprints. Of equally good ways, choose that in which the new go on from the end of the old."""
     if old[-len(new) :] == new:
-        return [(len(old) - len(new) + place, place) for place in range(len(new))]
+        return [(len(old) - len(new) + index, index) for index in range(len(new))]
     shared = next((i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
     old, new = old[shared:], new[shared:]
     blocks = [tuple(block) for block in Matcher(old, new).get_matching_blocks()]
@@ -137,37 +145,37 @@ def _align(old: list[str], new: list[str]) -> list[Pair]:
     if len(old) - start >= sum(size for *_, size in blocks):
         blocks = [(start, 0, len(old) - start)]
     rest = [(shared + a + step, shared + b + step) for a, b, size in blocks for step in range(size)]
-    return [*((place, place) for place in range(shared)), *rest]
+    return [*((index, index) for index in range(shared)), *rest]
 
 
 def _unpaired(messages: Sequence[_Message], paired: set[int]) -> dict[int, _Message]:
-    return {place: message for place, message in enumerate(messages) if place not in paired}
+    return {index: message for index, message in enumerate(messages) if index not in paired}
 
 
 def _is_said_again(live: list[Message], incoming: Sequence[NewMessage], pairs: list[Pair], delivery: Delivery) -> bool:
-    """Whether the known messages are a remark that was made anew, as when Ana is on call again after Ben."""
-    known = [(old, new) for old, new in pairs if incoming[new].role not in UNSPOKEN_ROLES]
-    if not is_remark([incoming[new] for _, new in known]):
+    """Whether the matched messages are a remark that was made anew, as when Ana is on call again after Ben."""
+    spoken_pairs = [(old, new) for old, new in pairs if incoming[new].role not in UNSPOKEN_ROLES]
+    if not is_remark([incoming[new] for _, new in spoken_pairs]):
         return False
-    has_news, reaches_the_end = len(pairs) < len(incoming), known[-1][0] == len(live) - 1
-    if has_news and reaches_the_end:
+    has_new_messages, reaches_the_end = len(pairs) < len(incoming), spoken_pairs[-1][0] == len(live) - 1
+    if has_new_messages and reaches_the_end:
         return False
-    is_latest = delivery.is_last_batch or (reaches_the_end and known[0][0] == len(live) - len(known))
-    first, date = live[known[0][0]], delivery.dates[known[0][1]]
+    is_latest = delivery.is_last_batch or (reaches_the_end and spoken_pairs[0][0] == len(live) - len(spoken_pairs))
+    first, date = live[spoken_pairs[0][0]], delivery.dates[spoken_pairs[0][1]]
     if not (date.date_assumed or (delivery.is_live and date.may_be_now and first.said_at == date.said_at)):
-        earlier = [one for one in live if fingerprint(one) == fingerprint(first)]
-        if any(readings(one.local_time) & readings(date.said_at) for one in earlier):
+        earlier = [message for message in live if fingerprint(message) == fingerprint(first)]
+        if any(readings(message.local_time) & readings(date.said_at) for message in earlier):
             return False
         # A sender that stamps each try with the present time has said nothing new.
-        least = timedelta(days=1) if is_latest else timedelta(seconds=1)
-        is_copy = len(known) > 1 and has_news
-        return not is_copy and all(date.said_at - one.said_at >= least for one in earlier)
+        min_gap = timedelta(days=1) if is_latest else timedelta(seconds=1)
+        is_copy = len(spoken_pairs) > 1 and has_new_messages
+        return not is_copy and all(date.said_at - message.said_at >= min_gap for message in earlier)
     is_opening = pairs[-1] == (len(pairs) - 1, len(pairs) - 1)
-    return not (date.undated or is_latest) and (delivery.in_batches or not (has_news or is_opening))
+    return not (date.undated or is_latest) and (delivery.in_batches or not (has_new_messages or is_opening))
 
 
 def _without_coincidences(incoming: Sequence[NewMessage], pairs: list[Pair]) -> list[Pair]:
-    """A "Yes" that answers a new question is a new message, though an earlier question was answered alike."""
+    """Drop chance matches: a "Yes" to a new question is a new message, though an earlier one was answered alike."""
     runs: list[list[Pair]] = []
     for old, new in pairs:
         if runs and runs[-1][-1][1] == new - 1:
@@ -185,43 +193,53 @@ def _is_substantial(message: AnyMessage) -> bool:
     return message.role not in UNSPOKEN_ROLES and count_words(message.content[:200]) >= _SUBSTANTIAL_WORDS
 
 
-def _without_retired(news: dict[int, NewMessage], retired: list[Message]) -> dict[int, NewMessage]:
-    """A copy from before an edit doesn't bring back the old wording."""
-    keyed = zip(_keys(retired, list(news.values())), retired, strict=True)
-    known = {(key, at) for key, message in keyed for at in _times(message)}
-    stale = {place for place, new in news.items() if any((fingerprint(new), at) in known for at in _times(new))}
-    if len(stale) == len(news):
+def _without_retired(new_messages: dict[int, NewMessage], retired: list[Message]) -> dict[int, NewMessage]:
+    """Drop messages that were retired, so that a copy from before an edit doesn't bring back the old wording."""
+    keyed = zip(_stored_fingerprints(retired, list(new_messages.values())), retired, strict=True)
+    retired_keys = {(key, at) for key, message in keyed for at in _possible_times(message)}
+    stale = {
+        index
+        for index, new in new_messages.items()
+        if any((fingerprint(new), at) in retired_keys for at in _possible_times(new))
+    }
+    if len(stale) == len(new_messages):
         return {}
-    return {place: message for place, message in news.items() if not (place in stale and _is_substantial(message))}
+    return {
+        index: message for index, message in new_messages.items() if not (index in stale and _is_substantial(message))
+    }
 
 
-def _edited_in_place(missing: list[Message], news: dict[int, NewMessage], provenance: Provenance) -> Iterator[int]:
+def _edited_in_place(
+    missing: list[Message], new_messages: dict[int, NewMessage], provenance: Provenance
+) -> Iterator[int]:
     """The numbers of messages whose id has come with other words. For one stored with no id, its time stands in."""
     ids = provenance.message_ids
-    edits = [(ids[place], message) for place, message in news.items() if place < len(ids) and ids[place]]
+    edits = [(ids[index], message) for index, message in new_messages.items() if index < len(ids) and ids[index]]
     by_id = {message_id for message_id, _ in edits}
-    by_time = {(message.role, message.name, at) for _, message in edits if message.at for at in _times(message)}
+    by_time = {
+        (message.role, message.name, at) for _, message in edits if message.at for at in _possible_times(message)
+    }
     for message in missing:
-        at_its_time = any((message.role, message.name, at) in by_time for at in _times(message))
+        at_its_time = any((message.role, message.name, at) in by_time for at in _possible_times(message))
         if message.source_id in by_id if message.source_id else at_its_time:
             yield message.number
 
 
-def _times(message: Message | NewMessage) -> set[datetime | None]:
+def _possible_times(message: Message | NewMessage) -> set[datetime | None]:
     """The readings of a message's own time."""
     if isinstance(message, Message) and message.at:
         return readings(in_zone(message.at, message.utc_offset))
     return readings(message.at)
 
 
-def _weave(
+def _interleave(
     live: Sequence[Message],
     incoming: Sequence[NewMessage],
     pairs: list[Pair],
     keep: Callable[[Message], bool],
     add: Callable[[NewMessage], bool],
 ) -> list[Message | NewMessage]:
-    """Between two messages that both have come the stored ones to `keep`, and then the incoming ones to `add`."""
+    """Interleave both lists: between matched messages come the stored ones to `keep`, then the incoming to `add`."""
     order: list[Message | NewMessage] = []
     old_from = new_from = 0
     for old, new in [*pairs, (len(live), len(incoming))]:

@@ -1,4 +1,4 @@
-"""Knows a copy of a forgotten conversation under another id, in another format, or with a turn changed.
+"""Recognises a copy of a forgotten conversation under another id, in another format, or with a turn changed.
 
 The conversation's words are hashed in runs that don't overlap, so that one guessed run gives away no other.
 """
@@ -39,35 +39,45 @@ def says_something(message: AnyMessage) -> bool:
 
 
 def edge_hashes(wiki_id: str, messages: Sequence[AnyMessage]) -> set[str]:
-    """Of each sentence's first words and last. They are few, and enough to find the conversations worth comparing."""
+    """Hashes of each sentence's first and last words. They are few, yet find the conversations worth comparing."""
     sentences = [sentence for message in _spoken(messages) for sentence in _SENTENCE_END.split(message.content)]
     edges = [words_of(sentence[:_EDGE_CHARACTERS])[:_RUN_WORDS] for sentence in sentences]
     edges += [words_of(sentence[-_EDGE_CHARACTERS:])[-_RUN_WORDS:] for sentence in sentences]
     edges = [words for words in edges if len(words) == _RUN_WORDS]
-    edges += [words_of(one.content[:_EDGE_CHARACTERS])[:_RUN_WORDS] for one in messages if says_something(one)]
+    edges += [
+        words_of(message.content[:_EDGE_CHARACTERS])[:_RUN_WORDS] for message in messages if says_something(message)
+    ]
     return {digest("edge", wiki_id, *words) for words in edges}
 
 
 def run_hashes(wiki_id: str, messages: Sequence[Message], quotes: Iterable[tuple[int, str]]) -> set[str]:
-    """For the conversation that is being forgotten. Each quote comes with its message's number."""
+    """Hashes of the runs of a conversation that is being forgotten. Each quote comes with its message's number."""
     turns = [message for message in messages if message.role not in UNSPOKEN_ROLES]
-    facts = _facts(turns, quotes)
+    facts = _find_facts(turns, quotes)
     texts, part = [(RunPlace.FACT, number, text) for number, text in facts], RunPlace.OPENING
     with_facts = {number for number, _ in facts}
     for turn in turns:
         if turn.role == "assistant" or says_something(turn) or turn.number in with_facts:
             texts.append((RunPlace.REPLY if turn.role == "assistant" else part, turn.number, turn.content))
         part = RunPlace.PERSON if says_something(turn) else part
-    return {f"{part}{number}:{_hash(wiki_id, run)}" for part, number, text in texts for run in _runs(words_of(text))}
+    return {
+        f"{part}{number}:{_hash_run(wiki_id, run)}"
+        for part, number, text in texts
+        for run in _split_runs(words_of(text))
+    }
 
 
-def _facts(turns: Sequence[Message], quotes: Iterable[tuple[int, str]]) -> list[tuple[int, str]]:
+def _find_facts(turns: Sequence[Message], quotes: Iterable[tuple[int, str]]) -> list[tuple[int, str]]:
     """By turn, what people said that was filed, or else all that they said; and the replies that repeat it."""
-    people = {turn.number: turn.content for turn in turns if turn.role != "assistant"}
+    human_turns = {turn.number: turn.content for turn in turns if turn.role != "assistant"}
     # A short quote can't be found inside a turn, so all of the turn stands for it.
-    filed = [(n, quote if len(words_of(quote)) >= _RUN_WORDS else people[n]) for n, quote in quotes if n in people]
-    said = [(turn.number, turn.content) for turn in turns if says_something(turn)]
-    facts = _without_requests(filed) or _without_requests(said) or said or list(people.items())
+    filed = [
+        (number, quote if len(words_of(quote)) >= _RUN_WORDS else human_turns[number])
+        for number, quote in quotes
+        if number in human_turns
+    ]
+    substantial = [(turn.number, turn.content) for turn in turns if says_something(turn)]
+    facts = _without_requests(filed) or _without_requests(substantial) or substantial or list(human_turns.items())
     numbers = {number for number, _ in facts}
     for turn, reply in pairwise(turns):
         if turn.number in numbers and reply.role == "assistant":
@@ -78,7 +88,7 @@ def _facts(turns: Sequence[Message], quotes: Iterable[tuple[int, str]]) -> list[
 
 
 def _without_requests(texts: Iterable[tuple[int, str]]) -> list[tuple[int, str]]:
-    """A request that tells nothing of who makes it may be made every week in the same words."""
+    """Drop requests that tell nothing of who makes them, which may be made every week in the same words."""
     return [(number, text) for number, text in texts if not _REQUEST.search(text) or _ABOUT_ONESELF.search(text)]
 
 
@@ -95,21 +105,24 @@ class SentConversation:
         for message in _spoken(messages):
             words = words_of(message.content)
             starts = range(max(len(words) - _RUN_WORDS, 0) + 1)
-            self._hashes.update(_hash(wiki_id, words[start : start + _RUN_WORDS]) for start in starts)
+            self._hashes.update(_hash_run(wiki_id, words[start : start + _RUN_WORDS]) for start in starts)
             self._turns += message.role == "assistant" or says_something(message)
             self._runs_by_people += 0 if message.role == "assistant" else len(words) // _RUN_WORDS
 
     def is_copy_of(self, hashes: Collection[str]) -> bool:
-        """Whether it has most of that one's turns, and one of its facts: a bot's fixed lines are in every chat."""
-        runs = self._runs_found(hashes)
+        """Whether this has most of a forgotten conversation's turns, and one of its facts.
+
+        Turns alone won't do, since a bot's fixed lines are in every chat.
+        """
+        runs = self._match_runs(hashes)
         opening, later, replies, facts = (runs[part] for part in RunPlace)
         turns, own = opening | later | replies, later or opening
-        present = {number for number, found in turns.items() if _is_most(found)}
+        present = {number for number, hits in turns.items() if _is_most(hits)}
         own_runs = sum(sum(own[number]) for number in present & own.keys())
         has_a_fact = any(_is_most(facts[number]) for number in present & facts.keys())
         if not has_a_fact and not (later and own_runs >= _MANY_RUNS):
             return False
-        # A short one may be said again, in passing, in a conversation that is about other things.
+        # A short conversation may be said again, in passing, in a conversation that is about other things.
         differs_in_one = len(turns) - len(present) <= 1
         is_outweighed = own_runs < _MANY_RUNS and 3 * sum(map(sum, turns.values())) < self._runs_by_people
         if is_outweighed and not (differs_in_one and len(present) >= max(2, self._turns - 1)):
@@ -118,12 +131,12 @@ class SentConversation:
         return differs_in_one or 2 * len(present & own.keys()) > len(own) or is_a_part
 
     def has_all_of(self, hashes: Collection[str]) -> bool:
-        """Whether it has every word that people said in that one."""
-        runs = self._runs_found(hashes)
-        said = [found for part in (RunPlace.OPENING, RunPlace.PERSON) for found in runs[part].values()]
-        return bool(said) and all(map(all, said))
+        """Whether this has every word that people said in a forgotten conversation."""
+        runs = self._match_runs(hashes)
+        turn_hits = [hits for part in (RunPlace.OPENING, RunPlace.PERSON) for hits in runs[part].values()]
+        return bool(turn_hits) and all(map(all, turn_hits))
 
-    def _runs_found(self, hashes: Collection[str]) -> dict[str, dict[str, list[bool]]]:
+    def _match_runs(self, hashes: Collection[str]) -> dict[str, dict[str, list[bool]]]:
         """By part and turn, whether each of a forgotten conversation's runs is in this one."""
         runs: dict[str, dict[str, list[bool]]] = {part: defaultdict(list) for part in RunPlace}
         for value in hashes:
@@ -133,19 +146,19 @@ class SentConversation:
         return runs
 
 
-def _is_most(found: Sequence[bool]) -> bool:
-    return 3 * sum(found) >= 2 * len(found)
+def _is_most(hits: Sequence[bool]) -> bool:
+    return 3 * sum(hits) >= 2 * len(hits)
 
 
 def _spoken(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
     return [message for message in messages if message.role not in UNSPOKEN_ROLES]
 
 
-def _runs(words: list[str]) -> Iterator[list[str]]:
-    """The last one reaches back, so that no word is left over. Fewer words than a run's are one run."""
+def _split_runs(words: list[str]) -> Iterator[list[str]]:
+    """Split words into runs. The last overlaps, so that no word is left over. Fewer words than a run's are one run."""
     last = max(len(words) - _RUN_WORDS, 0)
     return (words[start : start + _RUN_WORDS] for start in (*range(0, last, _RUN_WORDS), last) if words)
 
 
-def _hash(wiki_id: str, run: Sequence[str]) -> str:
+def _hash_run(wiki_id: str, run: Sequence[str]) -> str:
     return digest("run", wiki_id, *run)

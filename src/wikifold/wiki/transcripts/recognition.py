@@ -27,7 +27,7 @@ _CHARACTERS_COMPARED = 2_000
 
 
 def recognise(session: Session, wiki: Wiki, conversation: Conversation, chains: list[str]) -> Transcript | None:
-    """By its id, or else as a shorter, equal or longer copy."""
+    """The transcript with a conversation's id, or else one of which it is a shorter, equal or longer copy."""
     if conversation.external_id:
         query = select(Transcript).where(Transcript.wiki_id == wiki.id)
         forms = (conversation.external_id, digest(conversation.external_id))  # hashed if words in it were forgotten
@@ -49,18 +49,18 @@ def recognise(session: Session, wiki: Wiki, conversation: Conversation, chains: 
             dated = not assumed and candidate.said_at != candidate.created_at
             if not dated or abs(candidate.said_at - said_at) < timedelta(days=1):
                 return candidate
-    return None if conversation.external_id else _caught_in_mid_message(session, conversation.messages, chains)
+    return None if conversation.external_id else _find_unfinished_copy(session, conversation.messages, chains)
 
 
 def earlier_version(session: Session, origin: str, conversation: Conversation) -> Transcript | None:
-    """What was read from this file before."""
+    """The transcript that was read from this file before, if the conversation is a new version of it."""
     query = select(Transcript).where(Transcript.origin == origin).order_by(col(Transcript.created_at).desc())
     candidates = session.exec(query.limit(_ARRIVALS_COMPARED)).all()
-    return next((one for one in candidates if is_new_version(session, one, conversation)), None)
+    return next((candidate for candidate in candidates if is_new_version(session, candidate, conversation)), None)
 
 
 def is_new_version(session: Session, stored: Transcript, conversation: Conversation) -> bool:
-    """Of two readings of one file. It is not if the file has been used again for another conversation or day."""
+    """Whether a file's conversation updates the stored one. Not if the file was reused for another chat or day."""
     provenance = conversation.provenance or Provenance()
     live = session.exec(select(Message).filter_by(transcript_id=stored.id, retired=False)).all()
     is_same_day = all(message.undated for message in live) or _is_same_day(stored.occurred_at, conversation.occurred_at)
@@ -74,42 +74,44 @@ def is_new_version(session: Session, stored: Transcript, conversation: Conversat
 
 
 def is_said_again(
-    session: Session, wiki: Wiki, known: Transcript, conversation: Conversation, chains: list[str]
+    session: Session, wiki: Wiki, existing: Transcript, conversation: Conversation, chains: list[str]
 ) -> bool:
-    """Whether a live remark with no id is news, though the wiki has its words: Ana is on call again after Ben.
+    """Whether a live remark with no id is new, though the wiki has its words: Ana is on call again after Ben.
 
     It is a retry if nothing has happened since the first time, or if that was just now and nothing on its subject has.
     """
     if conversation.external_id or not is_remark(conversation.messages):
         return False
-    if wiki.last_forgetting and has_erased_words(session, known):
-        return False  # a sender that repeats itself must not bring them back
+    if wiki.last_forgetting and has_erased_words(session, existing):
+        return False  # a sender that repeats itself must not bring erased words back
     date = message_dates(conversation, now(), wiki.zone, imported=False)[0]
     if not date.may_be_now:
-        first = session.get(Message, (known.id, 1))
+        first = session.get(Message, (existing.id, 1))
         is_same_time = first and readings(first.local_time) & readings(date.said_at)
-        if date.undated or date.said_at <= known.said_at or is_same_time:
+        if date.undated or date.said_at <= existing.said_at or is_same_time:
             return False
     arrivals = select(Revision.change).where(Revision.kind == "transcript")
-    last = session.exec(arrivals.where(Revision.subject_id == known.id).order_by(col(Revision.change).desc())).first()
+    last = session.exec(
+        arrivals.where(Revision.subject_id == existing.id).order_by(col(Revision.change).desc())
+    ).first()
     if last is None:
         return False
-    overruled = select(Statement.id).join(Evidence).where(Evidence.transcript_id == known.id)
+    overruled = select(Statement.id).join(Evidence).where(Evidence.transcript_id == existing.id)
     if session.exec(overruled.where(or_(Statement.state == "superseded", col(Statement.reworded)))).first():
         return True
-    if known.content_hash in chains[:-1]:  # it goes on
+    if existing.content_hash in chains[:-1]:  # the conversation continues the transcript
         return False
-    others = select(Revision.subject_id).filter_by(wiki_id=known.wiki_id, kind="transcript")
-    since = session.exec(others.where(Revision.change > last).limit(_ARRIVALS_COMPARED)).all()
-    if not since or now() - session.get_one(Change, (known.wiki_id, last)).at > _RETRY_WINDOW:
-        return bool(since)
+    others = select(Revision.subject_id).filter_by(wiki_id=existing.wiki_id, kind="transcript")
+    later_ids = session.exec(others.where(Revision.change > last).limit(_ARRIVALS_COMPARED)).all()
+    if not later_ids or now() - session.get_one(Change, (existing.wiki_id, last)).at > _RETRY_WINDOW:
+        return bool(later_ids)
     latest = select(func.substr(Message.content, 1, _CHARACTERS_COMPARED)).join(Transcript)
-    latest = latest.where(col(Transcript.id).in_(since), Message.number > Transcript.last_number - 4)
+    latest = latest.where(col(Transcript.id).in_(later_ids), Message.number > Transcript.last_number - 4)
     subject = count_stems(" ".join(message.content for message in conversation.messages if says_something(message)))
     return any(subject.keys() & count_stems(text).keys() for text in session.exec(latest))
 
 
-def _caught_in_mid_message(session: Session, messages: list[NewMessage], chains: list[str]) -> Transcript | None:
+def _find_unfinished_copy(session: Session, messages: list[NewMessage], chains: list[str]) -> Transcript | None:
     """A transcript that differs only in that one of the two was sent before its last message was finished."""
     *opening, last = messages
     if not any(map(says_something, opening)):
@@ -123,15 +125,15 @@ def _caught_in_mid_message(session: Session, messages: list[NewMessage], chains:
 
 
 def _is_same_day(stored: datetime | None, sent: datetime | None) -> bool:
-    """A file may gain or lose its date, and the wiki's time zone may have changed since it was first read."""
+    """Whether two dates may be the same day. A file may gain or lose its date, and the wiki's zone may change."""
     return not (stored and sent) or abs(stored - sent) <= _WIDEST_OFFSET
 
 
 def _sentences(messages: Sequence[AnyMessage]) -> set[str]:
-    """Without a conversation's opening request, which many share."""
+    """The messages' sentences, without the opening request, which many conversations share."""
     texts = [message.content for message in (messages[1:] or messages)]
     return {text[start:end].strip() for text in texts for start, end in sentence_spans(text) if " " in text[start:end]}
 
 
 def _word_pairs(messages: Iterable[AnyMessage]) -> set[tuple[str, str]]:
-    return {pair for one in messages for pair in pairwise(["", *_WORD.findall(one.content.casefold())])}
+    return {pair for message in messages for pair in pairwise(["", *_WORD.findall(message.content.casefold())])}

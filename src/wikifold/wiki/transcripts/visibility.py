@@ -1,4 +1,4 @@
-"""What is out of sight because its arrival was undone. It stays stored until it is forgotten."""
+"""Which transcripts and messages are hidden because their arrival was undone. They stay stored until forgotten."""
 
 from sqlalchemy import ColumnElement, and_, false, or_
 from sqlalchemy.orm import aliased
@@ -23,7 +23,7 @@ def is_visible(session: Session, transcript_id: str) -> bool:
 
 
 def visible_messages(session: Session, transcript_id: str) -> ColumnElement[bool]:
-    """The condition for a transcript's messages that may be shown. Those that an edit replaced may."""
+    """The condition for a transcript's messages that may be shown, which include those that an edit replaced."""
     arrivals = select(Revision.snapshot).join(Change, OF_ITS_CHANGE)
     arrivals = arrivals.where(Revision.subject_id == transcript_id, Revision.kind == "transcript", ~IS_UNDO)
     undone = session.exec(arrivals.where(col(Change.undone_by).is_not(None)))

@@ -1,7 +1,7 @@
-"""What each kind of text becomes without the words: a message, a name, a block of Markdown, a whole page.
+"""Erases words from each kind of text: a message, a name, a block of Markdown, a whole page.
 
-The same block always becomes the same block, on its page, in old revisions and in its statement. So hashes still
-match, and earlier changes can still be undone.
+The same block always becomes the same block, on its page, in old revisions and in its statement. So hashes still match,
+and earlier changes can still be undone.
 """
 
 import re
@@ -24,13 +24,15 @@ from wikifold.wiki.transcripts.conversation import known_role
 Finder = Callable[[str], Iterable[ErasedSpan]]
 
 SOMEONE = "Someone"
-_OTHER = "Other"
+_FALLBACK_HEADING = "Other"
 _LINK = re.compile(r"!?\[\[(?:[^\[\]|\n]{1,300}\|)?([^\[\]\n]{1,300})\]\]|!?\[([^\[\]\n]{0,300})\]\([^\s()]{1,2000}\)")
 # Before either sign, a marker would make a link or hide its line as a link's definition.
 _MARKER_AS_LINK = re.compile(r"(?<!\\)\[(?=(?:forgotten|redacted [\w ]{1,30})\][(:])")
 
 
 class Eraser:
+    """Erases the spans that its finders return, and remembers what became of each wording."""
+
     def __init__(self, *finders: Finder) -> None:
         self._finders = finders
         self.speakers: dict[str, str] = {}  # every speaker in the wiki, and what they are called afterwards
@@ -43,7 +45,7 @@ class Eraser:
         return merge_spans(span for finder in self._finders for span in finder(text)) if text else []
 
     def is_in(self, value: Any) -> bool:
-        """In a text, or anywhere in a JSON value."""
+        """Whether there is anything to erase in a text, or anywhere in a JSON value."""
         return any(map(self.spans, strings_in(value)))
 
     def blank(self, text: str) -> str:
@@ -60,11 +62,11 @@ class Eraser:
         return name and (self.name(name) or SOMEONE)
 
     def role(self, role: str) -> str:
-        """Any but the usual four is a speaker's name."""
+        """A role without the words. Any but the four known roles is a speaker's name."""
         return role if known_role(role) else self.speaker(role)
 
     def dictate(self, text_hash: str, wording: str = "") -> None:
-        """Have a block or statement become this, whatever its words. By default it goes."""
+        """Force a block or statement to become this wording, whatever its words. By default it is removed."""
         self._wordings[text_hash] = wording
         self.hashes[text_hash] = hash_text(wording) if wording else None
 
@@ -74,7 +76,7 @@ class Eraser:
         if text_hash not in self._wordings:
             if not self.spans(text):
                 return text
-            self.dictate(text_hash, self._reworded(text))
+            self.dictate(text_hash, self._reword(text))
         return self._wordings[text_hash]
 
     def markdown(self, content: str) -> str:
@@ -84,7 +86,7 @@ class Eraser:
 
     def edit(self, document: Document) -> None:
         pieces = document.pieces()
-        edits = {index: new for index, piece in enumerate(pieces) if (new := self._pieces(piece)) != [piece]}
+        edits = {index: new for index, piece in enumerate(pieces) if (new := self._erase_piece(piece)) != [piece]}
         _merge_repeats(pieces, edits)
         for index in sorted(edits, reverse=True):
             document.splice(index, index + 1, edits[index])
@@ -93,53 +95,53 @@ class Eraser:
 
     def relabel(self, text: str) -> str:
         """The text with its citations naming their speakers as they are called afterwards."""
-        return CITATION.sub(lambda match: str(self._relabelled(find_citations(match[0])[0])), text)
+        return CITATION.sub(lambda match: str(self._relabel_citation(find_citations(match[0])[0])), text)
 
     def blank_around_citations(self, text: str) -> str:
-        """A citation's date stays, and a marker inside a link would break it."""
+        """Blank the words outside citations, whose dates must stay and whose links a marker would break."""
         text = self.relabel(text)
-        parts, done = [], 0
+        parts, position = [], 0
         for match in CITATION.finditer(text):
-            parts += [self.blank(text[done : match.start()]), match[0]]
-            done = match.end()
-        return "".join([*parts, self.blank(text[done:])])
+            parts += [self.blank(text[position : match.start()]), match[0]]
+            position = match.end()
+        return "".join([*parts, self.blank(text[position:])])
 
-    def _pieces(self, piece: Piece) -> list[Piece]:
+    def _erase_piece(self, piece: Piece) -> list[Piece]:
         if piece.hash in self.taken_apart:
-            return [*self.taken_apart[piece.hash], *self._comments_of(piece)]
-        is_dictated = piece.is_block and piece.hash in self._wordings
-        if not (is_dictated or self.spans(piece.source)) or _is_furniture(piece):
+            return [*self.taken_apart[piece.hash], *self._keep_comments(piece)]
+        is_forced = piece.is_block and piece.hash in self._wordings
+        if not (is_forced or self.spans(piece.source)) or _is_boilerplate(piece):
             return [piece]
         if not piece.is_block:
-            return self._heading_or_other(piece)
+            return self._erase_non_block(piece)
         if not (wording := self.wording(piece.commented_text)):
-            return self._comments_of(piece)
+            return self._keep_comments(piece)
         if wording == piece.commented_text:
             return list(parse(self.relabel(piece.source))) if self.relabel(piece.source) != piece.source else [piece]
         if piece.kind in ("item", "paragraph"):
             with suppress(compose.SpliceError):
-                citations = list(map(self._relabelled, piece.citations))
+                citations = list(map(self._relabel_citation, piece.citations))
                 return [compose.statement_block(wording, citations, bullet=compose.bullet_of(piece))]
         # Code, tables and quotations keep their shape.
         blanked = list(parse(self.blank_around_citations(piece.source)))
         self.hashes[piece.hash] = next((block.hash for block in blanked if block.is_block), None)
         return blanked
 
-    def _heading_or_other(self, piece: Piece) -> list[Piece]:
+    def _erase_non_block(self, piece: Piece) -> list[Piece]:
         if comments_in(piece.source):
             return list(parse(self.blank(piece.source)))
         if piece.level:
-            return [compose.heading(piece.level, self.name(self._without_links(piece.title)) or _OTHER)]
+            return [compose.heading(piece.level, self.name(self._without_links(piece.title)) or _FALLBACK_HEADING)]
         return list(
             parse("".join(definition for definition in split_lines(piece.source) if not self.spans(definition)))
         )
 
-    def _comments_of(self, piece: Piece) -> list[Piece]:
-        """A person's comments outlive the block that they were in."""
+    def _keep_comments(self, piece: Piece) -> list[Piece]:
+        """The comments in a block, blanked. A person's comments outlive the block that they were in."""
         comments = comments_in(piece.source) if piece.text != piece.commented_text else []
         return [kept for comment in comments for kept in parse(self.blank(comment) + "\n")]
 
-    def _reworded(self, text: str) -> str:
+    def _reword(self, text: str) -> str:
         pieces = parse(text + "\n")
         if comments_in(text):
             return self.blank_around_citations(text)
@@ -153,10 +155,12 @@ class Eraser:
         blanked = self.blank_around_citations(self._without_links(self.relink(text)))
         if blanked.count(MARKER) > text.count(MARKER):
             blanked = without_hollow_sentences(blanked, text, set(self.speakers.values()))
-        return blanked and compose.as_prose(compose.map_prose(blanked, lambda one: _MARKER_AS_LINK.sub(r"\\[", one)))
+        return blanked and compose.as_prose(
+            compose.map_prose(blanked, lambda prose: _MARKER_AS_LINK.sub(r"\\[", prose))
+        )
 
     def _without_links(self, text: str) -> str:
-        """A link whose label or target has the words becomes its label."""
+        """The text with each link whose label or target has the words reduced to its label."""
         spans = self.spans(text)
 
         def flatten(link: re.Match[str]) -> str:
@@ -165,7 +169,7 @@ class Eraser:
 
         return _LINK.sub(flatten, text)
 
-    def _relabelled(self, citation: Citation) -> Citation:
+    def _relabel_citation(self, citation: Citation) -> Citation:
         if not citation.speaker:
             return replace(citation, label=self.name(citation.label))
         date = citation.label.removeprefix(citation.speaker)
@@ -181,8 +185,8 @@ def strings_in(value: Any) -> Iterator[str]:
             yield from strings_in(inner)
 
 
-def _is_furniture(piece: Piece) -> bool:
-    """The service's own words, which a forgotten word such as "summary" must not break."""
+def _is_boilerplate(piece: Piece) -> bool:
+    """Whether a piece is a standard heading or notice, which a forgotten word such as "summary" must not break."""
     return piece.source.strip("# \r\n") in (KEY_FACTS, RELATIONS, SUMMARY, QUOTED_NOTICE)
 
 
@@ -191,15 +195,15 @@ def eraser_of(phrases: PhraseFinder) -> Eraser:
 
 
 def _merge_repeats(pieces: list[Piece], edits: dict[int, list[Piece]]) -> None:
-    """A cited block that has come to say what another says gives that one its citations, and goes."""
+    """Drop each cited block that has come to say what another says, and give that one its citations."""
     holders = {piece.hash: index for index, piece in enumerate(pieces) if piece.citations and index not in edits}
     for index in list(edits):
         for piece in [piece for piece in edits[index] if piece.citations]:
             if (holder := holders.setdefault(piece.hash, index)) != index:
                 edits[index] = [other for other in edits[index] if other is not piece]
                 edits[holder] = [
-                    compose.with_citations(twin, distinct_citations([*twin.citations, *piece.citations]))
-                    if twin.hash == piece.hash
-                    else twin
-                    for twin in edits.get(holder, [pieces[holder]])
+                    compose.with_citations(held, distinct_citations([*held.citations, *piece.citations]))
+                    if held.hash == piece.hash
+                    else held
+                    for held in edits.get(holder, [pieces[holder]])
                 ]

@@ -1,4 +1,4 @@
-"""One final change that erases words from a locked wiki."""
+"""Erases a text from a locked wiki, in one change that can't be undone."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -45,14 +45,14 @@ from wikifold.wiki.forgetting.words import stems_of
 from wikifold.wiki.pages.lookup import WITH_MERGED, pages_by_name
 from wikifold.wiki.pages.rewriting import rewrite_page
 
-REDACTED = "Redacted secrets"  # the reason of such a change
+REDACTED = "Redacted secrets"  # the reason of a change that redacts stored secrets
 
 
 class TextErasure:
-    """If its report names no `places`, nothing held the words, and the transaction should be rolled back."""
+    """One erasure. If its report names no `places`, nothing held the words and the caller should roll back."""
 
     def __init__(self, session: Session, wiki: Wiki, author: Author, secrets: StoredSecrets | None = None) -> None:
-        self._session, self._wiki, self._shows = session, wiki, secrets is None
+        self._session, self._wiki, self._shows_words = session, wiki, secrets is None
         self._change = open_change(session, wiki, author, REDACTED if secrets else "Forgot a text")
         self._change.final, wiki.last_forgetting = True, self._change.number
         self._change_set = ChangeSet(session, self._change)
@@ -68,15 +68,17 @@ class TextErasure:
                 self.eraser.dictate(block_hash, self.eraser.blank(rest))
 
     def run(self, given: Sequence[str] = ()) -> ForgottenText:
-        """Erases the `given` phrases, and any secrets."""
+        """Erase the `given` phrases, and any secrets."""
         session, wiki, eraser, targets = self._session, self._wiki, self.eraser, self._targets
         self._phrases.add(*given)
         name_statements(session, wiki.id, given, eraser, targets)
         messages = rows_holding(session, wiki.id, Message, eraser)
-        targets.statements |= {one.id: one for one in unsourced_statements(session, messages, eraser)}
+        targets.statements |= {statement.id: statement for statement in unsourced_statements(session, messages, eraser)}
         if erase_everywhere(targets, self._phrases):
             messages = rows_holding(session, wiki.id, Message, eraser)
-        transcripts = TranscriptEraser(session, self._change, eraser, targets, self.report, shows=self._shows)
+        transcripts = TranscriptEraser(
+            session, self._change, eraser, targets, self.report, shows_words=self._shows_words
+        )
         if given:
             cut_reworded_statements(session, messages, eraser, targets)
         transcripts.run(messages)
@@ -93,17 +95,20 @@ class TextErasure:
                 and statement.text == wordings[statement.id]
             ):
                 self.report.add("to_check", f"Page:{statement.page_id}", statement.text)
-        leftovers.erase_from_wiki_text(session, wiki, self._change, eraser, self.report, shows=self._shows)
+        leftovers.erase_from_wiki_text(session, wiki, self._change, eraser, self.report, shows_words=self._shows_words)
         leftovers.erase_findings_and_errors(session, wiki, eraser, self.report)
         report_identifiers(session, wiki.id, given, self.report)
         scrub_findings(session, wiki.id, set(self._change_set.editors))
         self._phrases.remember_number_forms()
-        session.exec(delete(SavedPlan).where(col(SavedPlan.wiki_id) == wiki.id))  # any may have been briefed on them
+        session.exec(delete(SavedPlan).where(col(SavedPlan.wiki_id) == wiki.id))  # any plan's prompt may have had them
         session.add(Cleanup(wiki_id=wiki.id))
         return self.report
 
     def _erase_pages(self, passages: dict[str, list[str]]) -> set[str]:
-        """Returns the ids of the statements that went."""
+        """Erase the words from pages and all that belongs to them.
+
+        Returns the ids of the statements that were deleted.
+        """
         session, wiki_id, eraser, report = self._session, self._wiki.id, self.eraser, self.report
         targets = self._targets.statements
         entries = rows_holding(session, wiki_id, TimelineEntry, eraser)
@@ -115,7 +120,7 @@ class TextErasure:
 
         for name in [
             *(self._change_set.editor(page_id).page.title for page_id in page_ids),
-            *(one.name for one in aliases),
+            *(alias.name for alias in aliases),
         ]:
             self._page_losing_name(name)
 
@@ -123,14 +128,15 @@ class TextErasure:
         statements.reword(targets)
         leftovers.erase_properties(properties, eraser, report)
         pages = {
-            key: PageEraser(self._change_set.editor(key), eraser, report, shows=self._shows) for key in sorted(page_ids)
+            page_id: PageEraser(self._change_set.editor(page_id), eraser, report, shows_words=self._shows_words)
+            for page_id in sorted(page_ids)
         }
         for page_id, page in pages.items():
             changed, whole = statements.lost_texts(page_id, targets)
             page.run(changed, [*whole, *passages.get(page_id, [])])
         statements.follow_blocks()
-        statements.mend_timeline(entries)
-        lost_names = {key for page in pages.values() for key in page.lost_names}
+        statements.repair_timeline(entries)
+        lost_names = {name for page in pages.values() for name in page.lost_names}
         leftovers.erase_names(
             session, wiki_id, rows_holding(session, wiki_id, Alias, eraser), lost_names, eraser, report
         )
@@ -143,34 +149,42 @@ class TextErasure:
         for editor in self._change_set.editors.values():
             editor.document.set_quoted_notice(shown=editor.has_quotes())
             editor.save(force=True)
-        for page_id in (key for key, page in pages.items() if page.is_retitled):
+        for page_id in (page_id for page_id, page in pages.items() if page.is_retitled):
             self._refresh_summaries_linking(page_id)
         return set(statements.dropped)
 
     def _passages_by_page(self, passages: dict[str, list[str]]) -> dict[str, list[str]]:
-        """The pages whose names or summary may have been made of these transcripts' erased passages."""
+        """The transcripts' erased passages, by each page whose names or summary may have been made from them."""
         stems = {transcript_id: stems_of(texts) for transcript_id, texts in passages.items() if texts}
         sources: dict[str, set[str]] = defaultdict(set)
         derived = select(Derivation.page_id, Derivation.transcript_id, Derivation.value)
         for page_id, source, value in self._session.exec(derived.where(col(Derivation.transcript_id).in_(stems))):
             if source and stems[source] & stems_of([value]):
                 sources[page_id].add(source)
-        return {page_id: [text for one in ids for text in passages[one]] for page_id, ids in sources.items()}
+        return {
+            page_id: [text for transcript_id in ids for text in passages[transcript_id]]
+            for page_id, ids in sources.items()
+        }
 
     def _page_losing_name(self, name: str) -> str | None:
-        """Answers are kept, since the page has lost the name by the time that later links are reached."""
+        """The id of the page that is losing this name. Cached, since it is gone by the time later links are reached."""
         if (key := name_key(name)) not in self._page_ids and self.eraser.spans(name):
             page = pages_by_name(self._session, self._wiki.id, [key]).get(key)
             self._page_ids[key] = page.id if page else None
         return self._page_ids.get(key)
 
     def _relabel_links(self, lost_names: dict[str, set[str]]) -> None:
-        """A name that gives away a statement may have none of its words, so the search has not found links by it."""
-        named = {name: page_id for page_id, names in lost_names.items() for name in names}
+        """Relabel links by lost names. The search missed these: a name can reveal a statement in other words."""
+        page_ids_by_name = {name: page_id for page_id, names in lost_names.items() for name in names}
         relabel = Relabeller(
-            lambda title: named.get(name_key(title)), lambda page_id, label: named.get(name_key(label)) == page_id
+            lambda title: page_ids_by_name.get(name_key(title)),
+            lambda page_id, label: page_ids_by_name.get(name_key(label)) == page_id,
         )
-        for page_id in sorted(pages_that_may_link(self._session, self._wiki.id, lost_names, named)) if named else ():
+        for page_id in (
+            sorted(pages_that_may_link(self._session, self._wiki.id, lost_names, page_ids_by_name))
+            if page_ids_by_name
+            else ()
+        ):
             is_open = page_id in self._change_set.editors
             if rewrite_page(self._change_set.editor(page_id), relabel) and not is_open:
                 self.report.pages_changed.append(page_id)
@@ -182,13 +196,17 @@ class TextErasure:
         statements = [*rows_holding(session, wiki_id, Statement, eraser), *self._targets.statements.values()]
         return {
             *(page.id for page in rows_holding(session, wiki_id, Page, eraser)),
-            *(one.subject_id for one in rows_holding(session, wiki_id, Revision, eraser) if one.kind == "page"),
+            *(
+                revision.subject_id
+                for revision in rows_holding(session, wiki_id, Revision, eraser)
+                if revision.kind == "page"
+            ),
             *(derivation.page_id for derivation in rows_holding(session, wiki_id, Derivation, eraser)),
             *(statement.page_id for statement in statements),
         }
 
     def _refresh_summaries_linking(self, page_id: str) -> None:
-        """A page's one-line summary spells out the titles of those that it links."""
+        """Refresh the one-line summaries of the pages that link to this one, since they spell out its title."""
         linking = select(Link.page_id).where(Link.wiki_id == self._wiki.id, col(Link.target).in_(WITH_MERGED))
         for editor in map(self._change_set.editor, self._session.exec(linking, params={"page": page_id}).all()):
             editor.page.summary = editor.one_line_summary()

@@ -25,12 +25,12 @@ _SHORTEST_NAME = 3
 
 
 def report_identifiers(session: Session, wiki_id: str, given: Sequence[str], report: ForgottenText) -> None:
-    """Once the `given` phrases are erased."""
+    """Report the identifiers that still hold a name. Call this once the `given` phrases are erased."""
     short = (words for words in map(words_of, given) if len(words) <= _WORDS_OF_A_NAME)
     names = {word for words in short for word in words if is_telling(word) and len(word) >= _SHORTEST_NAME}
     if not names:
         return
-    find = partial(_identifiers_holding, names)
+    find = partial(_find_identifiers, names)
     holders = [
         (f"Page:{page.id}", f"{page.title}\n{page.content}")
         for page in rows_holding(session, wiki_id, Page, Eraser(find))
@@ -45,7 +45,7 @@ def report_identifiers(session: Session, wiki_id: str, given: Sequence[str], rep
             report.add("to_check", where, text[start:end])
 
 
-def _identifiers_holding(names: set[str], text: str) -> list[ErasedSpan]:
+def _find_identifiers(names: set[str], text: str) -> list[ErasedSpan]:
     squashed = squash(text)
     if not (present := [name for name in names if name in squashed]):
         return []

@@ -25,7 +25,7 @@ def past_blocks(changes: Sequence[Change], statement_ids: Collection[str]) -> se
 
 
 def rewrite_states(changes: Sequence[Change], rewrite: Callable[[str, State], State]) -> None:
-    """`rewrite` is given a statement's id and a state that it once had."""
+    """Replace each journalled statement state with what `rewrite` makes of the statement's id and that state."""
     for change in changes:
         if statements := change.journal.get("statements"):
             states = {key: [state and rewrite(key, state) for state in pair] for key, pair in statements.items()}
@@ -35,7 +35,7 @@ def rewrite_states(changes: Sequence[Change], rewrite: Callable[[str, State], St
 def shift_struck_quotes(
     changes: Sequence[Change], transcript_id: str, spans: Mapping[int, list[ErasedSpan] | None]
 ) -> None:
-    """Deleted evidence is noted by where its quote stood in the message."""
+    """Shift the offsets by which journals record deleted evidence, to match the erased messages."""
 
     def shift(entry: list[Any]) -> list[Any]:
         _, source, number, start, end = entry

@@ -23,27 +23,29 @@ from wikifold.wiki.forgetting.titles import UNTITLED
 
 
 def erase_from_wiki_text(
-    session: Session, wiki: Wiki, change: Change, eraser: Eraser, report: ForgottenText, *, shows: bool
+    session: Session, wiki: Wiki, change: Change, eraser: Eraser, report: ForgottenText, *, shows_words: bool
 ) -> None:
     def erased(state: dict[str, Any]) -> dict[str, Any]:
         texts = {field: eraser.markdown(state[field]) for field in ("description", "guide", "content")}
         return state | texts | {"name": _erased_wiki_name(session, wiki, state["name"], eraser)}
 
     revisions = session.exec(select(Revision).where(Revision.subject_id == wiki.id)).all()
-    olds = [wiki.model_dump(include=WIKI_FIELDS), *(revision.snapshot for revision in revisions)]
-    news = list(map(erased, olds))
-    if news != olds:
-        remember_passages(session, change, wiki.id, olds, news)
-    for revision, snapshot in zip(revisions, news[1:], strict=True):
+    old_states = [wiki.model_dump(include=WIKI_FIELDS), *(revision.snapshot for revision in revisions)]
+    new_states = list(map(erased, old_states))
+    if new_states != old_states:
+        remember_passages(session, change, wiki.id, old_states, new_states)
+    for revision, snapshot in zip(revisions, new_states[1:], strict=True):
         report.count("earlier revisions", snapshot != revision.snapshot)
         revision.snapshot = snapshot
-    if news[0] != olds[0]:
-        for field in (field for field in sorted(WIKI_FIELDS) if news[0][field] != olds[0][field]):
+    if new_states[0] != old_states[0]:
+        for field in (field for field in sorted(WIKI_FIELDS) if new_states[0][field] != old_states[0][field]):
             report.count(f"the wiki's {'own text' if field == 'content' else field}")
-            blocks = [placed.block for placed in Document(olds[0][field]).placed()]
-            report_blocks(report, f"Wiki:{wiki.id}", blocks, news[0][field], eraser, shows=shows)
-        wiki.sqlmodel_update(news[0] | {"name_key": name_key(news[0]["name"]), "revision": wiki.revision + 1})
-        record(session, change, "wiki", wiki.id, wiki.revision, news[0])
+            blocks = [placed.block for placed in Document(old_states[0][field]).placed()]
+            report_blocks(report, f"Wiki:{wiki.id}", blocks, new_states[0][field], eraser, shows_words=shows_words)
+        wiki.sqlmodel_update(
+            new_states[0] | {"name_key": name_key(new_states[0]["name"]), "revision": wiki.revision + 1}
+        )
+        record(session, change, "wiki", wiki.id, wiki.revision, new_states[0])
 
 
 def _erased_wiki_name(session: Session, wiki: Wiki, name: str, eraser: Eraser) -> str:
@@ -72,15 +74,18 @@ def erase_names(
 
 
 def erase_properties(rows: Sequence[Properties], eraser: Eraser, report: ForgottenText) -> None:
-    """A marker may make a value invalid YAML, which reading it again mends."""
+    """Erase the words from front matter. A marker may make a value invalid YAML, which reading it again repairs."""
     report.count("properties", len(rows))
     for row in rows:
-        kept = [one.source for key, one in read_properties(row.text)[0].items() if not eraser.spans(key)]
-        row.text = "".join(one.source for one in read_properties(eraser.blank("".join(kept)))[0].values())
+        kept = [prop.source for key, prop in read_properties(row.text)[0].items() if not eraser.spans(key)]
+        row.text = "".join(prop.source for prop in read_properties(eraser.blank("".join(kept)))[0].values())
 
 
 def erase_findings_and_errors(session: Session, wiki: Wiki, eraser: Eraser, report: ForgottenText) -> None:
-    """Open findings go, to be found afresh. Closed ones keep their id, and so stay closed."""
+    """Erase the words from findings and stored errors.
+
+    Open findings are deleted, to be found afresh. Closed ones keep their id, and so stay closed.
+    """
     for finding in rows_holding(session, wiki.id, Finding, eraser):
         report.count("findings")
         if finding.state in ("mended", "dismissed"):

@@ -24,41 +24,47 @@ _LONGEST_ABBREVIATION = 2
 
 
 class PageEraser:
-    def __init__(self, editor: PageEditor, eraser: Eraser, report: ForgottenText, *, shows: bool) -> None:
-        """Unless it `shows` them, the report holds none of the erased words."""
+    def __init__(self, editor: PageEditor, eraser: Eraser, report: ForgottenText, *, shows_words: bool) -> None:
+        """The report includes the erased words only if `shows_words` is set."""
         self._editor, self._session, self._page = editor, editor.session, editor.page
-        self._eraser, self._report, self._shows = eraser, report, shows
+        self._eraser, self._report, self._shows_words = eraser, report, shows_words
         derivations = select(Derivation).where(Derivation.page_id == self._page.id).order_by(col(Derivation.id))
         self._derivations = self._session.exec(derivations).all()
-        self._lost_summaries: set[str] = set()  # the librarian's that have the words, or owe some to what went
+        self._lost_summaries: set[str] = set()  # derived summaries that have the words, or owe some to lost text
         self._lost_texts: list[str] = []
-        self._left: set[str] = set()  # the stems of the facts that remain
-        self._spare_title = UNTITLED
+        self._remaining_stems: set[str] = set()  # the stems of the facts that remain
+        self._fallback_title = UNTITLED
         self._blocks = [placed.block for placed in editor.document.placed()]  # as they were
         self._former_summary = librarians_summary(editor)
-        self.lost_names: set[str] = set()  # keys of names that give away a statement that went whole
+        self.lost_names: set[str] = set()  # keys of names that give away a statement that was removed whole
         self.is_retitled = False
 
     def run(self, changed: list[str], passages: list[str]) -> None:
-        """Its summary may owe words to its `changed` statements, and its names too to `passages` that went whole."""
+        """Erase the page.
+
+        Its summary may owe words to the `changed` statements, and its names too to `passages` that were removed whole.
+        """
         editor, page = self._editor, self._page
         before = page.model_dump(include=SNAPSHOT_FIELDS)
-        is_the_librarians = not is_by_hand(self._session, page.id, "title", page.title)
+        has_derived_title = not is_by_hand(self._session, page.id, "title", page.title)
         remaining = Document(self._eraser.markdown(page.content)).facts()
-        self._left = stems_of(placed.block.text for placed in remaining)
+        self._remaining_stems = stems_of(placed.block.text for placed in remaining)
         trimmed_title = self._find_lost_names(stems_of(map(plain, passages))) if passages else ""
         self._lost_texts = [*changed, *passages]
         self._find_lost_summaries(stems_of(map(plain, self._lost_texts)))
-        titles = [trimmed_title, *(one.value for one in reversed(self._derivations) if one.kind == "title")]
-        self._spare_title = next(filter(None, map(self._title, titles)), "")
-        if remaining and not self._spare_title and not self._title(page.title):
-            named = [one for one in remaining if self._name(plain(one.topic))] or [
-                replace(one, topic="") for one in remaining
+        titles = [
+            trimmed_title,
+            *(derivation.value for derivation in reversed(self._derivations) if derivation.kind == "title"),
+        ]
+        self._fallback_title = next(filter(None, map(self._erase_title, titles)), "")
+        if remaining and not self._fallback_title and not self._erase_title(page.title):
+            named = [placed for placed in remaining if self._erase_name(plain(placed.topic))] or [
+                replace(placed, topic="") for placed in remaining
             ]
-            self._spare_title = self._name(title_from_content(self._session, page.id, named))
-        self._spare_title = self._spare_title or UNTITLED
+            self._fallback_title = self._erase_name(title_from_content(self._session, page.id, named))
+        self._fallback_title = self._fallback_title or UNTITLED
 
-        after = self._erased(before)
+        after = self._erase_state(before)
         self._erase_revisions(before, after)
         self._erase_derivations()
         self._count_changes(before, after)
@@ -68,67 +74,70 @@ class PageEraser:
         page.written_at = {new: at for old, at in page.written_at.items() if (new := hashes.get(old, old))}
         self.is_retitled = after["title"] != before["title"]
         is_emptied = self._blocks and not any(editor.document.placed()) and page.status != "deleted"
-        if is_emptied and (is_the_librarians or not self._name(before["title"])):
+        if is_emptied and (has_derived_title or not self._erase_name(before["title"])):
             page.status = "deleted"
         self._session.exec(delete(Audited).where(col(Audited.page_id) == page.id))
-        has_gone = page.status == "deleted" != before["status"]
-        (self._report.pages_deleted if has_gone else self._report.pages_changed).append(page.id)
+        was_deleted = page.status == "deleted" != before["status"]
+        (self._report.pages_deleted if was_deleted else self._report.pages_changed).append(page.id)
 
     def renew_summary(self) -> None:
-        """Once its statements are settled. The librarian's is made again of what still holds."""
+        """Rebuild the librarian's summary from what still holds. Call this once the statements are settled."""
         if (former := self._former_summary) and former.text in self._lost_summaries:
-            rests_on = frozenset(self._eraser.hashes.get(one, one) or "" for one in former.rests_on)
+            rests_on = frozenset(self._eraser.hashes.get(text_hash, text_hash) or "" for text_hash in former.rests_on)
             text = self._eraser.blank(self._eraser.relink(former.text))
             replace_summary(self._editor, DerivedSummary(text, rests_on), self._lost_texts)
 
     def report_blocks(self) -> None:
         where, content = f"Page:{self._page.id}", self._editor.document.render()
-        report_blocks(self._report, where, self._blocks, content, self._eraser, shows=self._shows)
+        report_blocks(self._report, where, self._blocks, content, self._eraser, shows_words=self._shows_words)
 
-    def _name(self, name: str) -> str:
+    def _erase_name(self, name: str) -> str:
         return "" if name_key(name) in self.lost_names else self._eraser.name(name)
 
-    def _title(self, title: str) -> str:
-        """Empty if what is left of it names nothing, as the "Dr" of "Dr Lima" doesn't."""
-        rest = self._name(title)
+    def _erase_title(self, title: str) -> str:
+        """A title without the words. Empty if the rest names nothing, like the "Dr" of "Dr Lima"."""
+        rest = self._erase_name(title)
         if rest == title:
             return title
-        is_the_librarians = any(one.kind == "title" and one.value == title for one in self._derivations)
-        is_stranded = is_the_librarians and self._left and self._left.isdisjoint(stems_of([rest]))
-        return "" if is_stranded or len(rest.encode()) <= _LONGEST_ABBREVIATION else rest
+        is_derived = any(derivation.kind == "title" and derivation.value == title for derivation in self._derivations)
+        is_unrelated = is_derived and self._remaining_stems and self._remaining_stems.isdisjoint(stems_of([rest]))
+        return "" if is_unrelated or len(rest.encode()) <= _LONGEST_ABBREVIATION else rest
 
-    def _find_lost_summaries(self, lost: set[str]) -> None:
-        left = self._left | stems_of([self._name(self._page.title)])
-        summaries = (one.value for one in self._derivations if one.kind == "summary")
-        self._lost_summaries = {text for text in summaries if self._eraser.spans(text) or owes(text, lost, left)}
+    def _find_lost_summaries(self, lost_stems: set[str]) -> None:
+        remaining_stems = self._remaining_stems | stems_of([self._erase_name(self._page.title)])
+        summaries = (derivation.value for derivation in self._derivations if derivation.kind == "summary")
+        self._lost_summaries = {
+            text for text in summaries if self._eraser.spans(text) or owes(text, lost_stems, remaining_stems)
+        }
 
-    def _find_lost_names(self, lost: set[str]) -> str:
-        """Returns what is left of its title, if that is one of them."""
-        left, title = self._left | words_of_sources(self._session, self._page.id), self._page.title
+    def _find_lost_names(self, lost_stems: set[str]) -> str:
+        """Find the names that owe words to the lost stems. If the title is one, returns what is left of it."""
+        kept_stems, title = (self._remaining_stems | words_of_sources(self._session, self._page.id), self._page.title)
         names = (derivation.value for derivation in self._derivations if derivation.kind != "summary")
-        self.lost_names = {name_key(name) for name in names if owes(name, lost, left)}
-        if owes(title, lost, left) and any(is_made_from(title, name) for name in self.lost_names):
+        self.lost_names = {name_key(name) for name in names if owes(name, lost_stems, kept_stems)}
+        if owes(title, lost_stems, kept_stems) and any(is_made_from(title, name) for name in self.lost_names):
             self.lost_names.add(name_key(title))
         lost_aliases = col(Alias.page_id) == self._page.id, col(Alias.key).in_(self.lost_names)
         self._session.exec(delete(Alias).where(*lost_aliases))
-        lost_words = LostWords(left)
-        lost_words.add(title, said=lost)
-        return lost_words.trimmed(title, []) if self._left and name_key(title) in self.lost_names else ""
+        lost_words = LostWords(kept_stems)
+        lost_words.add(title, forgotten_stems=lost_stems)
+        return lost_words.trimmed(title, []) if self._remaining_stems and name_key(title) in self.lost_names else ""
 
-    def _erased(self, state: dict[str, Any]) -> dict[str, Any]:
+    def _erase_state(self, state: dict[str, Any]) -> dict[str, Any]:
         return state | {
-            "title": self._title(state["title"]) or self._spare_title,
-            "shelf": self._name(state["shelf"]),
-            "tags": [tag for tag in state["tags"] if self._name(tag) == tag],
-            "content": self._content(state["content"]),
+            "title": self._erase_title(state["title"]) or self._fallback_title,
+            "shelf": self._erase_name(state["shelf"]),
+            "tags": [tag for tag in state["tags"] if self._erase_name(tag) == tag],
+            "content": self._erase_content(state["content"]),
         }
 
-    def _content(self, content: str) -> str:
+    def _erase_content(self, content: str) -> str:
         document = Document(content)
         if self._lost_summaries and (summary := document.summary()):
             rest = "" if summary in self._lost_summaries else summary
-            if all(one.value != summary for one in self._derivations):  # a person may have only touched it up
-                rest = without_sentences_of(summary, self._lost_summaries, self._left)
+            # A person may have only touched it up.
+            if all(derivation.value != summary for derivation in self._derivations):
+                rest = without_sentences_of(summary, self._lost_summaries, self._remaining_stems)
             if rest != summary:
                 document.set_summary(rest)
         self._eraser.edit(document)
@@ -140,29 +149,31 @@ class PageEraser:
         return document.render()
 
     def _erase_revisions(self, before: dict[str, Any], after: dict[str, Any]) -> None:
-        olds, news = [before], [after]
+        old_states, new_states = [before], [after]
         for revision in self._session.exec(select(Revision).where(Revision.subject_id == self._page.id)).all():
-            olds.append(revision.snapshot)
-            news.append(self._erased(revision.snapshot))
-            self._report.count("earlier revisions", news[-1] != olds[-1])
-            revision.snapshot = news[-1]
-        remember_passages(self._session, self._editor.change, self._page.id, olds, news)
+            old_states.append(revision.snapshot)
+            new_states.append(self._erase_state(revision.snapshot))
+            self._report.count("earlier revisions", new_states[-1] != old_states[-1])
+            revision.snapshot = new_states[-1]
+        remember_passages(self._session, self._editor.change, self._page.id, old_states, new_states)
 
     def _erase_derivations(self) -> None:
-        """Each must still equal what the page shows, or that would count as written by hand."""
+        """Erase the derivations. Each must still equal what the page shows, or that would count as written by hand."""
         for derivation in self._derivations:
             if derivation.kind == "summary":
                 value = "" if derivation.value in self._lost_summaries else derivation.value
             elif derivation.kind == "title":
-                value = self._title(derivation.value) or self._spare_title
+                value = self._erase_title(derivation.value) or self._fallback_title
             else:
-                value = self._name(derivation.value)
+                value = self._erase_name(derivation.value)
             if not value:
                 self._session.delete(derivation)
                 continue
             rests_on = (self._eraser.hashes.get(text_hash, text_hash) for text_hash in derivation.rests_on)
-            derivation.value, derivation.previous = value, self._name(derivation.previous)
-            derivation.rests_on = [one for one in rests_on if one and one not in self._eraser.taken_apart]
+            derivation.value, derivation.previous = value, self._erase_name(derivation.previous)
+            derivation.rests_on = [
+                text_hash for text_hash in rests_on if text_hash and text_hash not in self._eraser.taken_apart
+            ]
 
     def _count_changes(self, before: dict[str, Any], after: dict[str, Any]) -> None:
         report = self._report
@@ -173,12 +184,15 @@ class PageEraser:
 
 
 def report_blocks(
-    report: ForgottenText, where: str, before: list[Piece], content: str, eraser: Eraser, *, shows: bool
+    report: ForgottenText, where: str, before: list[Piece], content: str, eraser: Eraser, *, shows_words: bool
 ) -> None:
-    old, new = {block.hash for block in before}, {one.block.hash: one.block for one in Document(content).placed()}
+    old, new = (
+        {block.hash for block in before},
+        {placed.block.hash: placed.block for placed in Document(content).placed()},
+    )
     for block in before:
         if block.hash not in new and not eraser.hashes.get(block.hash):
-            report.add("removed", where, block.text if shows else "")
+            report.add("removed", where, block.text if shows_words else "")
     for block in new.values():
         if block.hash not in old:
             report.add("reworded", where, block.text)

@@ -49,13 +49,13 @@ def phrases_in(text: str) -> list[str]:
 
 
 def is_distinctive(text: str) -> bool:
-    """Whether a sentence can be erased wherever it stands, as "Yes, I do." can't."""
+    """Whether a sentence is unusual enough to be erased wherever it occurs, which "Yes, I do." is not."""
     words = words_of(text)
     return len(words) >= _WORDS_OF_A_SENTENCE and not _common_words().issuperset(words)
 
 
 def is_telling(word: str) -> bool:
-    """Whether one of `words_of` a text may give it away by itself."""
+    """Whether a word from `words_of` may give its text away by itself."""
     return word.isdecimal() or (len(word) > 1 and word not in _common_words())
 
 
@@ -101,14 +101,14 @@ class Phrases:
     def _find(self, text: str) -> list[ErasedSpan]:
         numbers = [match for pattern in self._numbers for match in pattern.finditer(text)]
         self._number_forms.update(match[0] for match in numbers)
-        spans = [ErasedSpan(*span) for span in self._finder.spans(text)] if self._has_a_clue(text) else []
+        spans = [ErasedSpan(*span) for span in self._finder.spans(text)] if self._may_hold_phrase(text) else []
         return [*spans, *(ErasedSpan(*match.span()) for match in numbers)]
 
-    def _has_a_clue(self, text: str) -> bool:
-        """Looking for a phrase's words, the longest first, is many times quicker than splitting the text into words."""
+    def _may_hold_phrase(self, text: str) -> bool:
+        """Whether a text may hold a phrase. Substring checks are many times quicker than splitting it into words."""
         unseen = [line for line in text.split("\n") if hash(line) not in self._clean_lines]
         squashed = squash("\n".join(unseen))
-        suspects = [words for clue, phrases in self._phrases.items() if clue in squashed for words in phrases]
+        suspects = [words for longest, phrases in self._phrases.items() if longest in squashed for words in phrases]
         if not suspects:
             self._clean_lines.update(map(hash, unseen))
             return False

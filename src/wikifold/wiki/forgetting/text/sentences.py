@@ -41,7 +41,7 @@ def without_hollow_sentences(text: str, original: str, speakers: Collection[str]
     prefix = lead[0] if lead[2] in speakers else lead[1] or ""
     body = text[len(prefix) :]
     for sentence in sentences_of(body):
-        if MARKER in sentence and sentence not in original and (trimmed := _trimmed(sentence)) != sentence:
+        if MARKER in sentence and sentence not in original and (trimmed := _trim_sentence(sentence)) != sentence:
             body = replace_sentence(body, sentence, trimmed)
     if not telling_words(body):
         return ""
@@ -54,11 +54,11 @@ def without_hollow_sentences(text: str, original: str, speakers: Collection[str]
 
 def is_hollow(sentence: str) -> bool:
     """Whether the point of a sentence has been forgotten."""
-    return MARKER in sentence and not _trimmed(sentence)
+    return MARKER in sentence and not _trim_sentence(sentence)
 
 
 def replace_sentence(text: str, sentence: str, replacement: str = "") -> str:
-    """However it is wrapped. A sentence that goes takes the space after it along."""
+    """Replace a sentence, however it is wrapped. One that is removed takes the space after it along."""
     pattern = r"\s+".join(map(re.escape, sentence.split())) + ("" if replacement else r"[ \t]*\n?")
     return re.sub(pattern, lambda _: replacement, text, count=1).strip()
 
@@ -74,24 +74,25 @@ def tidy_name(name: str) -> str:
     return tidied if telling_words(tidied) else ""
 
 
-def _trimmed(sentence: str) -> str:
+def _trim_sentence(sentence: str) -> str:
+    """The sentence without the clauses that have lost their substance. May be empty."""
     sentence = _ASIDE.sub("", sentence)
     parts = _CLAUSE_BREAK.split(sentence)
     clauses = list(zip(["", *parts[1::2]], parts[::2], strict=True))
-    kept = [(joint, clause) for joint, clause in clauses if MARKER not in clause or _has_substance(clause)]
+    kept = [(separator, clause) for separator, clause in clauses if MARKER not in clause or _has_substance(clause)]
     if len(kept) == len(clauses):
         return sentence
     lacks_subject = kept and kept[0][0] and not _OWN_SUBJECT.match(kept[0][1])
     if lacks_subject or not any(_can_stand_alone(clause) for _, clause in kept):
         return sentence if _has_substance(sentence) else ""
-    text = "".join(joint + clause for joint, clause in kept).removeprefix(kept[0][0])
+    text = "".join(separator + clause for separator, clause in kept).removeprefix(kept[0][0])
     ending = _ENDING.search(sentence)
     assert ending
     return (text[0].upper() if sentence[0].isupper() else text[0]) + text[1:].removesuffix(ending[0]) + ending[0]
 
 
 def _can_stand_alone(clause: str) -> bool:
-    """As the "Ana Lima" of "Ana Lima and Tom are away" can't."""
+    """Whether a clause reads as a sentence, unlike the "Ana Lima" of "Ana Lima and Tom are away"."""
     return len(telling_words(clause)) >= _SUBSTANCE_OF_A_CLAUSE and any(map(str.islower, clause.split()[1:]))
 
 

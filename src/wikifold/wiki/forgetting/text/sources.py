@@ -1,4 +1,4 @@
-"""Decides which statements go whole, whatever their wording, and which sentences of their sources go with them."""
+"""Decides which statements are removed whole, whatever their wording, and which source sentences go with them."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -24,13 +24,15 @@ from wikifold.wiki.pages.lookup import pages_by_id
 MessageKey = tuple[str, int]
 
 # A text stands for a statement or quote if it is this much of it: people leave off a speaker's name or a date.
-_WHOLE = 0.75
+_WHOLE_SHARE = 0.75
 _FEWEST_WORDS = 2
 _WORDS_OF_A_PASSAGE = 3
 
 
 @dataclass
 class Targets:
+    """What an erasure removes besides the words that were given."""
+
     statements: dict[str, Statement] = field(default_factory=dict)
     spans: dict[MessageKey, list[ErasedSpan]] = field(default_factory=lambda: defaultdict(list))  # of source sentences
     phrases: list[str] = field(default_factory=list)  # to be erased everywhere, besides those that were given
@@ -38,7 +40,7 @@ class Targets:
 
 
 def name_statements(session: Session, wiki_id: str, given: Sequence[str], eraser: Eraser, targets: Targets) -> None:
-    """Adds the statements that the user gave whole, and the sentences that they were filed from."""
+    """Add to the targets the statements that the user gave whole, and the sentences that they were filed from."""
     lengths = [len(words_of(phrase)) for phrase in given]
     if max(lengths, default=0) < _FEWEST_WORDS:
         return
@@ -46,7 +48,7 @@ def name_statements(session: Session, wiki_id: str, given: Sequence[str], eraser
     def is_given(text: str) -> bool:
         shown = _as_shown(session, wiki_id, text)
         erased = sum(len(words_of(shown[start:end])) for start, end, _ in eraser.spans(shown))
-        return erased >= max(_FEWEST_WORDS, _WHOLE * len(words_of(shown)))
+        return erased >= max(_FEWEST_WORDS, _WHOLE_SHARE * len(words_of(shown)))
 
     # A bare link is shown as its page's title, which the stored text lacks.
     linking = select(Statement).where(Statement.wiki_id == wiki_id, col(Statement.text).contains("Page:"))
@@ -54,28 +56,34 @@ def name_statements(session: Session, wiki_id: str, given: Sequence[str], eraser
     named = {statement.id: statement for statement in suspects if is_given(statement.text)}
     for page in rows_holding(session, wiki_id, Page, eraser):
         blocks = {
-            one.block.hash: one.block.text for one in Document(page.content).facts() if eraser.spans(one.block.text)
+            placed.block.hash: placed.block.text
+            for placed in Document(page.content).facts()
+            if eraser.spans(placed.block.text)
         }
         for statement in current_statements(session, page.id):
             # Its block may be a person's rewording, or a paragraph that it shares.
             text = blocks.get(statement.block_hash) if statement.block_hash != statement.text_hash else None
-            if text and (is_given(text) or is_given(_sentence_telling(statement, text))):
+            if text and (is_given(text) or is_given(_closest_sentence(statement, text))):
                 named[statement.id] = statement
     targets.statements |= named
-    for item in session.exec(select(Evidence).where(col(Evidence.statement_id).in_(named))).all():
-        _add_source(session, item, targets)
+    for evidence in session.exec(select(Evidence).where(col(Evidence.statement_id).in_(named))).all():
+        _add_source(session, evidence, targets)
 
 
 def unsourced_statements(session: Session, messages: Iterable[Message], eraser: Eraser) -> list[Statement]:
-    """Those whose every quote is erased. They say the same in other words."""
+    """The statements whose every quote is erased. They say the same in other words."""
     erased: dict[str, int] = defaultdict(int)
     for message in messages:
         spans = [span for span in eraser.spans(message.content) if is_a_passage(message.content, span)]
-        for item in _evidence_in(session, message) if spans else ():
-            start = message.content.find(item.quote)
+        for evidence in _evidence_in(session, message) if spans else ():
+            start = message.content.find(evidence.quote)
             cuts = [span._replace(marker="") for span in spans]
-            left = replace_spans(message.content, cuts)[shifted(start, cuts) : shifted(start + len(item.quote), cuts)]
-            erased[item.statement_id] += len(words_of(left)) <= (1 - _WHOLE) * len(words_of(item.quote))
+            remainder = replace_spans(message.content, cuts)[
+                shifted(start, cuts) : shifted(start + len(evidence.quote), cuts)
+            ]
+            erased[evidence.statement_id] += len(words_of(remainder)) <= (1 - _WHOLE_SHARE) * len(
+                words_of(evidence.quote)
+            )
     sources = list(session.exec(select(Evidence.statement_id).where(col(Evidence.statement_id).in_(erased))))
     for statement_id in sources:
         erased[statement_id] -= 1
@@ -84,28 +92,33 @@ def unsourced_statements(session: Session, messages: Iterable[Message], eraser: 
 
 
 def cut_reworded_statements(session: Session, messages: Iterable[Message], eraser: Eraser, targets: Targets) -> None:
-    """A statement may tell what is cut from its quote in another order or form. It loses those words, or goes."""
-    cut: dict[str, set[str]] = defaultdict(set)  # roots, by statement
+    """Erase from statements the words that were cut from their quotes, in any order or form.
+
+    A statement that can't be reworded is removed whole.
+    """
+    cut_roots: dict[str, set[str]] = defaultdict(set)  # roots, by statement
     for message in messages:
         content, spans = message.content, eraser.spans(message.content)
-        for item in _evidence_in(session, message) if spans else ():
-            start = content.find(item.quote)
+        for evidence in _evidence_in(session, message) if spans else ():
+            start = content.find(evidence.quote)
             erased = [
-                content[one.start : one.end] for one in spans if start < one.end and one.start < start + len(item.quote)
+                content[span.start : span.end]
+                for span in spans
+                if start < span.end and span.start < start + len(evidence.quote)
             ]
-            left = f"{erased_part(item.quote, content, spans)} {eraser.speaker(item.speaker)}"
-            cut[item.statement_id] |= roots_of(" ".join(filter(is_telling, words_of(" ".join(erased))))) - roots_of(
-                left
-            )
-    for statement_id, roots in cut.items():
+            remainder = f"{erased_part(evidence.quote, content, spans)} {eraser.speaker(evidence.speaker)}"
+            cut_roots[evidence.statement_id] |= roots_of(
+                " ".join(filter(is_telling, words_of(" ".join(erased))))
+            ) - roots_of(remainder)
+    for statement_id, roots in cut_roots.items():
         statement = session.get_one(Statement, statement_id)
         if not roots or statement_id in targets.statements or (statement.by_hand and not statement.reworded):
             continue
-        find = partial(_words_with, roots)
+        find = partial(_find_words, roots)
         wording = eraser.wording(statement.text)
-        if not (found := find(wording)):
+        if not (word_spans := find(wording)):
             continue
-        targets.lost_words[statement.page_id] += [wording[start:end] for start, end, _ in found]
+        targets.lost_words[statement.page_id] += [wording[start:end] for start, end, _ in word_spans]
         cutter = Eraser(find)
         cutter.speakers = eraser.speakers
         if statement.reworded or not (rest := cutter.wording(wording)):
@@ -114,39 +127,41 @@ def cut_reworded_statements(session: Session, messages: Iterable[Message], erase
             eraser.dictate(statement.text_hash, rest)
 
 
-def _words_with(roots: set[str], text: str) -> list[ErasedSpan]:
+def _find_words(roots: set[str], text: str) -> list[ErasedSpan]:
     return [ErasedSpan(*word.span()) for word in next(readings(text)) if roots & roots_of(word[0])]
 
 
 def erase_everywhere(targets: Targets, phrases: Phrases) -> bool:
-    """An assistant may have repeated a statement or its source. False if there is nothing more to look for."""
+    """Add the targets' texts to the phrases, since an assistant may have repeated them. False if none was added."""
     texts = [*targets.phrases, *(statement.text for statement in targets.statements.values())]
     if distinctive := list(filter(is_distinctive, dict.fromkeys(texts))):
         phrases.add(*distinctive)
     return bool(distinctive)
 
 
-def _add_source(session: Session, item: Evidence, targets: Targets) -> None:
-    """Its whole sentence, unless another statement rests on another part of that. Then only its quote."""
-    message = session.get_one(Message, (item.transcript_id, item.message))
-    sentence = sentence_around(item.quote, message.content)
-    others = [one.quote for one in _evidence_in(session, message) if one.statement_id not in targets.statements]
-    is_shared = any(quote in sentence and quote not in item.quote and item.quote not in quote for quote in others)
-    words = item.quote if is_shared else sentence
+def _add_source(session: Session, evidence: Evidence, targets: Targets) -> None:
+    """Target the evidence's whole sentence, or only its quote if another statement rests on another part of it."""
+    message = session.get_one(Message, (evidence.transcript_id, evidence.message))
+    sentence = sentence_around(evidence.quote, message.content)
+    others = [other.quote for other in _evidence_in(session, message) if other.statement_id not in targets.statements]
+    is_shared = any(
+        quote in sentence and quote not in evidence.quote and evidence.quote not in quote for quote in others
+    )
+    words = evidence.quote if is_shared else sentence
     start = message.content.find(words)
-    targets.spans[item.transcript_id, item.message].append(
+    targets.spans[evidence.transcript_id, evidence.message].append(
         ErasedSpan(start, start + len(words.rstrip(".!?。") or words))
     )
     targets.phrases.append(words)
 
 
-def _sentence_telling(statement: Statement, paragraph: str) -> str:
+def _closest_sentence(statement: Statement, paragraph: str) -> str:
     stems = stems_of([plain(statement.text)])
     return max(sentences_of(paragraph), key=lambda sentence: len(stems & stems_of([sentence])), default="")
 
 
 def is_a_passage(text: str, span: ErasedSpan) -> bool:
-    """As opposed to one name or value, which a statement may well outlive."""
+    """Whether a span is several words, as opposed to one name or value, which a statement may well outlive."""
     return count_words(text[span.start : span.end]) >= _WORDS_OF_A_PASSAGE
 
 
@@ -156,6 +171,8 @@ def _evidence_in(session: Session, message: Message) -> Sequence[Evidence]:
 
 def _as_shown(session: Session, wiki_id: str, text: str) -> str:
     shown = plain(text)
-    for page_id, page in pages_by_id(session, wiki_id, (r.target for r in refs_in(text) if r.kind == "Page")).items():
+    for page_id, page in pages_by_id(
+        session, wiki_id, (ref.target for ref in refs_in(text) if ref.kind == "Page")
+    ).items():
         shown = shown.replace(f"Page:{page_id}", page.title)
     return shown

@@ -13,7 +13,7 @@ class ErasedSpan(NamedTuple):
 
 
 def merge_spans(spans: Iterable[ErasedSpan]) -> list[ErasedSpan]:
-    """In order, with those that overlap joined."""
+    """The spans in order, with overlapping ones joined."""
     merged: list[ErasedSpan] = []
     for span in sorted(spans, key=lambda span: (span.start, -span.end)):
         if merged and span.start < merged[-1].end:
@@ -24,11 +24,11 @@ def merge_spans(spans: Iterable[ErasedSpan]) -> list[ErasedSpan]:
 
 
 def replace_spans(text: str, spans: Sequence[ErasedSpan]) -> str:
-    parts, done = [], 0
+    parts, position = [], 0
     for start, end, marker in spans:
-        parts += [text[done:start], marker]
-        done = end
-    return "".join([*parts, text[done:]])
+        parts += [text[position:start], marker]
+        position = end
+    return "".join([*parts, text[position:]])
 
 
 def shifted(position: int, spans: Sequence[ErasedSpan], *, is_end: bool = False) -> int:

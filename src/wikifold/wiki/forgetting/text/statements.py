@@ -1,4 +1,4 @@
-"""Rewords or deletes the statements that hold the words, in every state, and mends their timelines."""
+"""Rewords or deletes the statements that hold the words, in every state, and repairs their timelines."""
 
 import re
 from collections import defaultdict
@@ -15,7 +15,7 @@ from wikifold.wiki.forgetting.report import ForgottenText
 from wikifold.wiki.forgetting.text.eraser import Eraser
 from wikifold.wiki.forgetting.text.journals import State, changes_touching, past_blocks, rewrite_states
 
-_WHY = re.compile(r"[^:\n]{1,80}: ")  # as in "Superseded: "
+_REASON_PREFIX = re.compile(r"[^:\n]{1,80}: ")  # as in "Superseded: "
 
 
 class StatementEraser:
@@ -28,15 +28,23 @@ class StatementEraser:
         self.dropped: dict[str, Statement] = {}
 
     def reword(self, targets: Collection[str]) -> None:
-        """Call this before the pages are edited, since it decides what becomes of blocks that statements share."""
+        """Reword or drop each statement.
+
+        Call this before the pages are edited, since it decides what becomes of blocks that statements share.
+        """
         eraser = self._eraser
         shown: dict[tuple[str, str], list[Statement]] = defaultdict(list)
         for statement in self._statements:
             if statement.state == "current":
                 shown[statement.page_id, statement.block_hash].append(statement)
-        staying = {one.block_hash for sharing in shown.values() for one in sharing if one.id not in targets}
-        doomed = [statement for statement in self._statements if statement.id in targets]
-        for text_hash in {*(one.text_hash for one in doomed), *(one.block_hash for one in doomed)} - staying:
+        staying = {
+            statement.block_hash for sharing in shown.values() for statement in sharing if statement.id not in targets
+        }
+        removed = [statement for statement in self._statements if statement.id in targets]
+        for text_hash in {
+            *(statement.text_hash for statement in removed),
+            *(statement.block_hash for statement in removed),
+        } - staying:
             eraser.dictate(text_hash)
         own_wordings = {statement.text_hash for statement in self._statements}
         for text_hash in past_blocks(self._changes, targets) - staying - own_wordings:
@@ -53,15 +61,23 @@ class StatementEraser:
             self._take_apart(page_id, block_hash, sharing)
 
     def lost_texts(self, page_id: str, targets: Collection[str]) -> tuple[list[str], list[str]]:
-        """What a page's statements said, of all that have changed, and of those that went as a whole."""
-        changed = [one for one in self._changed() if one.page_id == page_id]
-        return [self._old_texts[one.id] for one in changed], [one.text for one in changed if one.id in targets]
+        """The old texts of a page's changed statements, and of those among them that were removed whole."""
+        changed = [statement for statement in self._changed_statements() if statement.page_id == page_id]
+        return [self._old_texts[statement.id] for statement in changed], [
+            statement.text for statement in changed if statement.id in targets
+        ]
 
     def follow_blocks(self) -> None:
-        """Call this once the pages and their revisions are edited."""
-        present = {key: {one.block.hash for one in e.document.facts()} for key, e in self._change_set.editors.items()}
+        """Update block hashes and delete dropped statements.
+
+        Call this once the pages and their revisions are edited.
+        """
+        present = {
+            key: {placed.block.hash for placed in editor.document.facts()}
+            for key, editor in self._change_set.editors.items()
+        }
         for statement in self._statements:
-            statement.block_hash = self._block_hash(statement.id, statement.block_hash)
+            statement.block_hash = self._new_block_hash(statement.id, statement.block_hash)
             if statement.state == "current" and statement.block_hash not in present[statement.page_id]:
                 self.dropped[statement.id] = statement
         # What a dropped statement had replaced is no truer for that, so it stays superseded.
@@ -69,64 +85,70 @@ class StatementEraser:
         for statement in self._session.exec(earlier).all():
             if statement.id not in self.dropped:
                 was_shown = self.dropped[statement.successor_id or ""].state == "current"
-                statement.successor_id = self._successor(statement.successor_id)
+                statement.successor_id = self._surviving_successor(statement.successor_id)
                 if was_shown and statement.state == "superseded":
                     self._report.add("left_superseded", f"Page:{statement.page_id}", statement.text)
-        rewrite_states(self._changes, self._state)
+        rewrite_states(self._changes, self._rewrite_state)
         for statement in self.dropped.values():
             self._change_set.editor(statement.page_id).release(statement)
             self._session.delete(statement)
 
-    def mend_timeline(self, holding: Sequence[TimelineEntry]) -> None:
-        changed = [statement.id for statement in self._changed()]
-        theirs = self._session.exec(select(TimelineEntry).where(col(TimelineEntry.statement_id).in_(changed)))
+    def repair_timeline(self, entries_with_words: Sequence[TimelineEntry]) -> None:
+        changed = [statement.id for statement in self._changed_statements()]
+        of_changed = self._session.exec(select(TimelineEntry).where(col(TimelineEntry.statement_id).in_(changed)))
         texts = {statement.id: statement.text for statement in self._statements}
-        for entry in {entry.id: entry for entry in [*holding, *theirs]}.values():
-            event = "" if entry.statement_id in self.dropped else self._event(entry, texts)
+        for entry in {entry.id: entry for entry in [*entries_with_words, *of_changed]}.values():
+            event = "" if entry.statement_id in self.dropped else self._erase_event(entry, texts)
             self._report.count("timeline entries", event != entry.event)
             if event:
                 entry.event = event
             else:
                 self._session.delete(entry)
 
-    def _changed(self) -> list[Statement]:
-        return [one for one in self._statements if one.id in self.dropped or one.text != self._old_texts[one.id]]
+    def _changed_statements(self) -> list[Statement]:
+        return [
+            statement
+            for statement in self._statements
+            if statement.id in self.dropped or statement.text != self._old_texts[statement.id]
+        ]
 
     def _take_apart(self, page_id: str, block_hash: str, sharing: list[Statement]) -> None:
-        """A consolidated paragraph falls back into what is left of its statements."""
+        """Split a consolidated paragraph that is affected into what is left of its statements."""
         editor = self._change_set.editor(page_id)
         placed = editor.document.find(block_hash)
-        is_consolidated = any(hash_text(self._old_texts[one.id]) != block_hash for one in sharing)
+        is_consolidated = any(hash_text(self._old_texts[statement.id]) != block_hash for statement in sharing)
         if not (placed and is_consolidated) or any(statement.by_hand for statement in sharing):
             return
-        is_changed = any(one.id in self.dropped or one.text != self._old_texts[one.id] for one in sharing)
+        is_changed = any(
+            statement.id in self.dropped or statement.text != self._old_texts[statement.id] for statement in sharing
+        )
         if is_changed or self._eraser.spans(placed.block.text):
-            left = {one.text_hash: one for one in sharing if one.id not in self.dropped}
-            self._eraser.taken_apart[block_hash] = [editor.block_for(statement) for statement in left.values()]
+            remaining = {statement.text_hash: statement for statement in sharing if statement.id not in self.dropped}
+            self._eraser.taken_apart[block_hash] = [editor.block_for(statement) for statement in remaining.values()]
 
-    def _block_hash(self, statement_id: str, block_hash: str) -> str:
+    def _new_block_hash(self, statement_id: str, block_hash: str) -> str:
         if block_hash in self._eraser.taken_apart and (statement := self._session.get(Statement, statement_id)):
             return statement.text_hash
         return self._eraser.hashes.get(block_hash, block_hash) or ""
 
-    def _successor(self, statement_id: str | None) -> str | None:
+    def _surviving_successor(self, statement_id: str | None) -> str | None:
         while statement_id in self.dropped:
             statement_id = self.dropped[statement_id].successor_id
         return statement_id
 
-    def _state(self, statement_id: str, state: State) -> State:
-        block_hash = self._block_hash(statement_id, state["block_hash"])
-        return state | {"block_hash": block_hash, "successor_id": self._successor(state["successor_id"])}
+    def _rewrite_state(self, statement_id: str, state: State) -> State:
+        block_hash = self._new_block_hash(statement_id, state["block_hash"])
+        return state | {"block_hash": block_hash, "successor_id": self._surviving_successor(state["successor_id"])}
 
-    def _event(self, entry: TimelineEntry, texts: dict[str, str]) -> str:
+    def _erase_event(self, entry: TimelineEntry, texts: dict[str, str]) -> str:
         eraser = self._eraser
-        why = match[0] if not entry.by_hand and (match := _WHY.match(entry.event)) else ""
-        words, _ = split_citations(entry.event[len(why) :])
-        citations = eraser.relabel(entry.event[len(why) + len(words) :])
+        prefix = match[0] if not entry.by_hand and (match := _REASON_PREFIX.match(entry.event)) else ""
+        words, _ = split_citations(entry.event[len(prefix) :])
+        citations = eraser.relabel(entry.event[len(prefix) + len(words) :])
         if entry.statement_id in texts and one_line(words) == one_line(self._old_texts[entry.statement_id]):
-            left = texts[entry.statement_id]
+            wording = texts[entry.statement_id]
         else:
-            left = eraser.wording(words.strip())
-        if left == words.strip():
-            return why + words + citations
-        return left and why + (inline(left).rstrip() if why else left) + citations
+            wording = eraser.wording(words.strip())
+        if wording == words.strip():
+            return prefix + words + citations
+        return wording and prefix + (inline(wording).rstrip() if prefix else wording) + citations
