@@ -41,17 +41,17 @@ class Librarian:
         self._database = services.database
         self._queue = Queue(services)
         self._briefer = Briefer(services)
-        self._local = LocalPlanner(services.embedder)
+        self._local_planner = LocalPlanner(services.embedder)
 
     @cached_property
     def _model(self) -> "ModelPlanner":
-        """First asked for in a thread, because it takes seconds to import."""
+        """The model planner. It takes seconds to import, so it is first accessed in a thread."""
         from wikifold.librarian.planners.model import ModelPlanner
 
         return ModelPlanner(self._services.settings, self._briefer)
 
     def warm_up(self) -> None:
-        """Load what the first filing would otherwise wait for. Any fault shows itself then."""
+        """Load what the first filing would otherwise wait for. Errors are left for that filing to report."""
         with suppress(HoldError, EmbedderUnavailableError):
             if self._services.settings.model != LOCAL:
                 _ = self._model
@@ -61,43 +61,43 @@ class Librarian:
         return self._queue.claim(wiki_id, slots)
 
     async def plan(self, job: Job) -> Outcome:
-        """Brief, plan, check and save."""
+        """Build the job's briefing, get a plan, check it, and save it for the commit."""
         started = time.monotonic()
         attempt = Attempt()
-        problem: Exception | None = None
+        error: Exception | None = None
         try:
             if not await asyncio.to_thread(self._prepare, job, attempt):
                 return Outcome(jobs.PLANNED)
             if attempt.verdict is None:
                 await self._model.plan(attempt)
-        except (StaleError, HoldError, TooLongError, UnplannableError) as error:
-            problem = error
+        except (StaleError, HoldError, TooLongError, UnplannableError) as caught:
+            error = caught
         attempt.usage.seconds = time.monotonic() - started
-        return await asyncio.to_thread(self._conclude, job, attempt, problem)
+        return await asyncio.to_thread(self._record_outcome, job, attempt, error)
 
     def commit(self, job: Job) -> Outcome:
         with self._database.reading() as session:
             plan = saved_plans.load_plan(session, job)
             if plan is None:
-                # Temporal takes a step again if it lost the result, as when a signal crosses a continue-as-new.
-                finished = sum(transcript.status == "ingested" for transcript in _existing(session, job))
+                # Temporal repeats a step if it lost the result, as when a signal crosses a continue-as-new.
+                finished = sum(transcript.status == "ingested" for transcript in _existing_transcripts(session, job))
                 return Outcome(jobs.STALE, jobs.NO_PLAN, finished=finished)
             # Embedding is too slow to do under the lock.
-            overtaken = alike_has_appeared(session, self._services.embedder, job.wiki_id, plan)
+            has_conflict = alike_has_appeared(session, self._services.embedder, job.wiki_id, plan)
         with self._database.writing() as session:
             wiki = lock_wiki_if_there(session, job.wiki_id)
             if wiki is None or not saved_plans.discard(session, job):
                 return Outcome(jobs.STALE)
-            if not overtaken:
+            if not has_conflict:
                 with suppress(StaleError):
                     return commit_plan(session, wiki, job, plan, Author(LIBRARIAN))
             _set_pending(session, job)
             return Outcome(jobs.STALE)
 
     def give_up(self, job: Job, code: str) -> Outcome:
-        """After a fault in our own code, so that one transcript cannot stop those behind it."""
+        """Fail the job after a bug in our own code, so that one transcript cannot stop those behind it."""
         reason = f"Wikifold met an internal error ({code}). The service's log says where; please report it."
-        return self._conclude(job, Attempt(), UnplannableError(reason))
+        return self._record_outcome(job, Attempt(), UnplannableError(reason))
 
     def _prepare(self, job: Job, attempt: Attempt) -> bool:
         """Brief the attempt, and finish it if it needs no model. False if a plan has already been saved."""
@@ -115,7 +115,7 @@ class Librarian:
         if job.places and not briefing.messages:
             attempt.verdict = check(Plan(left_out="Nobody said anything in these messages."), briefing)
         elif settings.model == LOCAL:
-            attempt.verdict = check(self._local.plan(briefing), briefing)
+            attempt.verdict = check(self._local_planner.plan(briefing), briefing)
         else:
             _ = self._model
             with self._database.writing() as session:
@@ -124,21 +124,21 @@ class Librarian:
                     transcript.status = "ingesting"
         return True
 
-    def _conclude(self, job: Job, attempt: Attempt, problem: Exception | None) -> Outcome:
-        """Record what came of an attempt. What it cost is recorded whatever came of it."""
-        if problem is None and attempt.verdict and attempt.verdict.failure:
-            problem = UnplannableError(attempt.verdict.failure)
+    def _record_outcome(self, job: Job, attempt: Attempt, error: Exception | None) -> Outcome:
+        """Record an attempt's outcome. Its cost is recorded even if it failed."""
+        if error is None and attempt.verdict and attempt.verdict.failure:
+            error = UnplannableError(attempt.verdict.failure)
         with self._database.writing() as session:
             if (wiki := lock_wiki_if_there(session, job.wiki_id)) is None:
                 return Outcome(jobs.STALE)
             _charge(session, job, attempt, self._services.settings.model)
             try:
                 transcripts = transcripts_at(session, job.places)
-            except StaleError as error:
-                transcripts, problem = [], problem if isinstance(problem, HoldError) else error
+            except StaleError as stale:
+                transcripts, error = [], error if isinstance(error, HoldError) else stale
             if attempt.briefing and attempt.briefing.change < wiki.last_forgetting:
-                problem = StaleError()  # nothing that it came to may be stored
-            if problem is None:
+                error = StaleError()  # it may hold forgotten text, so none of it is stored
+            if error is None:
                 assert attempt.verdict
                 if holds.seconds_held(wiki) == 0:
                     holds.release(wiki)
@@ -148,24 +148,24 @@ class Librarian:
                 return Outcome(jobs.PLANNED, statements=len(attempt.verdict.plan.writes))
 
             _set_pending(session, job)
-            if isinstance(problem, StaleError):
+            if isinstance(error, StaleError):
                 return Outcome(jobs.STALE)
-            if isinstance(problem, HoldError):
-                holds.hold(wiki, problem)
-                logger.warning("Wiki:%s is not filing: %s", wiki.id, problem.code)
-                return Outcome(jobs.HELD, problem.code)
+            if isinstance(error, HoldError):
+                holds.hold(wiki, error)
+                logger.warning("Wiki:%s is not filing: %s", wiki.id, error.code)
+                return Outcome(jobs.HELD, error.code)
             if attempt.briefing and saved_plans.load_plan(session, job):
                 return Outcome(jobs.PLANNED)  # an earlier attempt, thought to be dead, has got there first
             saved_plans.discard(session, job)
-            return _shrink_or_fail(session, job, transcripts, attempt, problem)
+            return _shrink_or_fail(session, job, transcripts, attempt, error)
 
 
-def _existing(session: Session, job: Job) -> list[Transcript]:
-    return [transcript for place in job.places if (transcript := session.get(Transcript, place.transcript_id))]
+def _existing_transcripts(session: Session, job: Job) -> list[Transcript]:
+    return [transcript for cursor in job.places if (transcript := session.get(Transcript, cursor.transcript_id))]
 
 
 def _set_pending(session: Session, job: Job) -> None:
-    for transcript in _existing(session, job):
+    for transcript in _existing_transcripts(session, job):
         if transcript.status == "ingesting":
             transcript.status = "pending"
 
@@ -173,7 +173,7 @@ def _set_pending(session: Session, job: Job) -> None:
 def _charge(session: Session, job: Job, attempt: Attempt, model: str) -> None:
     spending.charge(session, job.wiki_id, attempt.usage)
     sizes = attempt.window_tokens
-    for transcript in _existing(session, job):
+    for transcript in _existing_transcripts(session, job):
         receipt = stored_receipt(transcript)
         receipt.model = model
         receipt.usage = receipt.usage.plus(attempt.usage, sizes.get(transcript.id, 0) / (sum(sizes.values()) or 1))
@@ -181,7 +181,7 @@ def _charge(session: Session, job: Job, attempt: Attempt, model: str) -> None:
 
 
 def _shrink_or_fail(
-    session: Session, job: Job, transcripts: list[Transcript], attempt: Attempt, problem: Exception
+    session: Session, job: Job, transcripts: list[Transcript], attempt: Attempt, error: Exception
 ) -> Outcome:
     if job.page_id:
         # The page is sound as it is. It is tried again once it has grown.
@@ -191,19 +191,19 @@ def _shrink_or_fail(
 
     first = transcripts[0]
     halvings = first.window_halvings + 1
-    if isinstance(problem, TooLongError) and problem.in_answer:
+    if isinstance(error, TooLongError) and error.in_answer:
         # Halve until the window really is smaller. A short one that still overflows is not helped by that.
         tokens = attempt.window_tokens.get(first.id, 0)
         while tokens and attempt.budget.window >> (halvings - first.window_halvings) >= tokens:
             halvings += 1
-    # Of several that shared a call, any might be at fault, so each gets a call of its own.
-    if len(transcripts) > 1 or (isinstance(problem, TooLongError) and halvings <= MAX_HALVINGS):
+    # Any of the transcripts that shared a call might be the cause, so each gets a call of its own.
+    if len(transcripts) > 1 or (isinstance(error, TooLongError) and halvings <= MAX_HALVINGS):
         for transcript in transcripts:
             transcript.window_halvings = halvings if len(transcripts) == 1 else 1
         return Outcome(jobs.SHRUNK)
 
     receipt = stored_receipt(first)
-    receipt.outcome, receipt.error = "failed", str(problem)
+    receipt.outcome, receipt.error = "failed", str(error)
     if attempt.verdict:
         receipt.include(Receipt(left_out=attempt.verdict.plan.left_out.get(first.id, [])))
     store_receipt(first, receipt)

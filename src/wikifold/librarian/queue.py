@@ -1,4 +1,4 @@
-"""The claim: which jobs a wiki's librarian takes next. It only reads, so a crash strands nothing."""
+"""Chooses the jobs that a wiki's librarian takes next. Claiming only reads, so a crash strands nothing."""
 
 import math
 import threading
@@ -26,47 +26,47 @@ from wikifold.wiki.pages.lookup import LISTED
 
 _LOOKAHEAD_PER_SLOT = 20  # the further a backlog is read ahead, the more of it shares calls
 _TRANSCRIPTS_PER_CALL = 5
-_SAME_SUBJECT = 0.3  # the cosine between two talks' words
-_AT_HOME = 0.25  # search's score for a page that a talk will probably go to
+_SAME_SUBJECT = 0.3  # the cosine between two conversations' words
+_HOME_PAGE_SCORE = 0.25  # search's score for a page that a conversation will probably go to
 
-_NEXT = (
+_NEXT_TRANSCRIPTS = (
     select(Transcript)
     .where(Transcript.wiki_id == bindparam("wiki"), Transcript.status == bindparam("status"))
     .where(col(Transcript.reserved_until).is_(None) | (col(Transcript.reserved_until) <= bindparam("now")))
     .order_by(col(Transcript.backlog), col(Transcript.queued_at), col(Transcript.id))
     .limit(bindparam("limit"))
 )
-_UNTIDY = select(Page.id).where(col(Page.untidy) == true(), Page.wiki_id == bindparam("wiki"), LISTED).limit(1)
+_UNTIDY_PAGE = select(Page.id).where(col(Page.untidy) == true(), Page.wiki_id == bindparam("wiki"), LISTED).limit(1)
 
 
-_Weights = dict[str, float]  # of a talk's stems, to unit length
+_Weights = dict[str, float]  # by stem, scaled to unit length
 
 
 @dataclass
-class _WaitingTranscript:
+class _NextWindow:
     """A transcript's next window, as far as scheduling cares."""
 
     tokens: int
-    whole: bool  # the window is all that is left of it
+    is_last: bool  # the window is all that is left of it
     text: str
     stems: Counter[str]
-    home: str | None = None  # the page that it most likely goes to, or "", once that has been searched for
+    home_page: str | None = None  # the page that it most likely goes to, or "", once that has been searched for
 
 
 @dataclass
 class _Lane:
-    """One subject. Its transcripts are filed strictly in order, several to a call where they fit."""
+    """The transcripts on one subject. They are filed strictly in order, several to a call where they fit."""
 
     job: Job
-    home: str
-    wordings: list[_Weights]
+    home_page: str
+    stem_weights: list[_Weights]
     room: int  # tokens; none once a transcript has had to wait, since no later one may pass it
 
 
 class Queue:
     def __init__(self, services: Services) -> None:
         self._services = services
-        self._talks: LRUCache[tuple[TranscriptCursor, int], _WaitingTranscript] = LRUCache(maxsize=512)
+        self._windows: LRUCache[tuple[TranscriptCursor, int], _NextWindow] = LRUCache(maxsize=512)
         self._lock = threading.Lock()
 
     def claim(self, wiki_id: str, slots: int) -> ClaimedJobs:
@@ -77,93 +77,97 @@ class Queue:
             wiki = session.get(Wiki, wiki_id)
             if wiki is None:
                 return ClaimedJobs(wiki_gone=True)
-            if (held := seconds_held(wiki)) != 0:
-                return ClaimedJobs(hold=wiki.hold_code or "", wait_seconds=held)
-            waiting = _waiting(session, wiki_id, 1 if settings.model == LOCAL else slots * _LOOKAHEAD_PER_SLOT)
+            if (hold_seconds := seconds_held(wiki)) != 0:
+                return ClaimedJobs(hold=wiki.hold_code or "", wait_seconds=hold_seconds)
+            waiting = _load_waiting(session, wiki_id, 1 if settings.model == LOCAL else slots * _LOOKAHEAD_PER_SLOT)
             is_live = bool(waiting) and not waiting[0].backlog
             if is_live:  # it must not wait while a backlog is sorted
                 waiting = waiting[: max(sum(not transcript.backlog for transcript in waiting), slots)]
-            untidy = None if is_live else session.exec(_UNTIDY, params={"wiki": wiki_id}).first()
-            if not waiting and not untidy:
-                return ClaimedJobs(wait_seconds=_seconds_reserved(session, wiki_id))
-            tidying = [Job(wiki_id, page_id=untidy)] if untidy else []
-            if len(waiting) + len(tidying) == 1 or slots <= len(tidying):
-                return ClaimedJobs(tidying or [Job(wiki_id, [place_of(waiting[0])], live=is_live)])
+            untidy_page = None if is_live else session.exec(_UNTIDY_PAGE, params={"wiki": wiki_id}).first()
+            if not waiting and not untidy_page:
+                return ClaimedJobs(wait_seconds=_seconds_until_unreserved(session, wiki_id))
+            tidy_jobs = [Job(wiki_id, page_id=untidy_page)] if untidy_page else []
+            if len(waiting) + len(tidy_jobs) == 1 or slots <= len(tidy_jobs):
+                return ClaimedJobs(tidy_jobs or [Job(wiki_id, [place_of(waiting[0])], live=is_live)])
             budget = Budget.of(settings)
-            talks = [self._talk(session, transcript, budget.window) for transcript in waiting]
+            windows = [self._next_window(session, transcript, budget.window) for transcript in waiting]
         # Search needs a connection of its own, so ours has been given back.
-        return ClaimedJobs(tidying + self._side_by_side(waiting, talks, budget.window, untidy)[: slots - len(tidying)])
+        return ClaimedJobs(
+            tidy_jobs + self._group_into_jobs(waiting, windows, budget.window, untidy_page)[: slots - len(tidy_jobs)]
+        )
 
-    def _side_by_side(
-        self, waiting: list[Transcript], talks: list[_WaitingTranscript], window: int, busy_page: str | None
+    def _group_into_jobs(
+        self, waiting: list[Transcript], windows: list[_NextWindow], window_tokens: int, busy_page: str | None
     ) -> list[Job]:
-        """A guess at what won't collide. The commit finds out for certain, so a wrong guess costs only a call."""
+        """Group transcripts into jobs that should not collide. The commit checks, so a wrong guess costs one call."""
         lanes: list[_Lane] = []
-        for transcript, talk, weights in zip(waiting, talks, _weigh(talks), strict=True):
-            may_share = talk.whole and not transcript.window_halvings and talk.tokens <= window // 3
-            related = [lane for lane in lanes if any(_are_alike(weights, other) for other in lane.wordings)]
-            # Words are cheap to compare, so search is asked only about a talk that they don't place.
+        for transcript, window, weights in zip(waiting, windows, _weigh_stems(windows), strict=True):
+            may_share = window.is_last and not transcript.window_halvings and window.tokens <= window_tokens // 3
+            related = [lane for lane in lanes if any(_are_alike(weights, other) for other in lane.stem_weights)]
+            # Words are cheap to compare, so search is asked only about a conversation that they don't place.
             if not related:
-                home = self._home(transcript.wiki_id, talk)
-                if home == busy_page:
+                home_page = self._find_home_page(transcript.wiki_id, window)
+                if home_page == busy_page:
                     continue
-                related = [lane for lane in lanes if home and lane.home == home]
+                related = [lane for lane in lanes if home_page and lane.home_page == home_page]
                 if not related:
                     job = Job(transcript.wiki_id, [place_of(transcript)], live=not transcript.backlog)
-                    lanes.append(_Lane(job, home, [weights], window - talk.tokens if may_share else 0))
+                    lanes.append(_Lane(job, home_page, [weights], window_tokens - window.tokens if may_share else 0))
                     continue
-                related[0].wordings.append(weights)
+                related[0].stem_weights.append(weights)
             lane = related[0]
-            fits = may_share and talk.tokens <= lane.room and len(lane.job.places) < _TRANSCRIPTS_PER_CALL
+            fits = may_share and window.tokens <= lane.room and len(lane.job.places) < _TRANSCRIPTS_PER_CALL
             if fits and len(related) == 1 and lane.job.live != transcript.backlog:
                 lane.job.places.append(place_of(transcript))
-                lane.room -= talk.tokens
+                lane.room -= window.tokens
             else:
                 for lane in related:
                     lane.room = 0
         return [lane.job for lane in lanes]
 
     @cachedmethod(
-        lambda self: self._talks,
+        lambda self: self._windows,
         key=lambda _self, _session, transcript, _window: (place_of(transcript), transcript.last_number),
         lock=lambda self: self._lock,
     )
-    def _talk(self, session: Session, transcript: Transcript, window: int) -> _WaitingTranscript:
-        cut = cut_window(session, transcript, window)
+    def _next_window(self, session: Session, transcript: Transcript, window_tokens: int) -> _NextWindow:
+        cut = cut_window(session, transcript, window_tokens)
         text = f"{transcript.title}\n{cut.text}"
-        return _WaitingTranscript(cut.tokens, cut.is_last, text, count_stems(text))
+        return _NextWindow(cut.tokens, cut.is_last, text, count_stems(text))
 
-    def _home(self, wiki_id: str, talk: _WaitingTranscript) -> str:
-        if talk.home is None:
-            related = self._services.search.related_pages(wiki_id, talk.text, 1)
-            talk.home = next((page for page, score in related if score >= _AT_HOME), "")
-        return talk.home
+    def _find_home_page(self, wiki_id: str, window: _NextWindow) -> str:
+        if window.home_page is None:
+            related = self._services.search.related_pages(wiki_id, window.text, 1)
+            window.home_page = next((page for page, score in related if score >= _HOME_PAGE_SCORE), "")
+        return window.home_page
 
 
-def _weigh(talks: list[_WaitingTranscript]) -> Iterator[_Weights]:
-    """Each talk's words, by how rare they are among those waiting."""
-    spread = Counter(term for talk in talks for term in talk.stems)
-    rarity = {term: math.log((len(talks) + 2) / count) for term, count in spread.items()}
-    for talk in talks:
-        weights = {term: (1 + math.log(count)) * rarity[term] for term, count in talk.stems.items()}
+def _weigh_stems(windows: list[_NextWindow]) -> Iterator[_Weights]:
+    """Weigh each transcript's stems by how rare they are among those waiting."""
+    document_frequency = Counter(term for window in windows for term in window.stems)
+    rarity = {term: math.log((len(windows) + 2) / count) for term, count in document_frequency.items()}
+    for window in windows:
+        weights = {term: (1 + math.log(count)) * rarity[term] for term, count in window.stems.items()}
         length = math.hypot(*weights.values())
-        # A word that no other talk has makes none alike.
-        yield {term: weight / length for term, weight in weights.items() if spread[term] > 1}
+        # A stem that no other transcript has adds nothing to any cosine.
+        yield {term: weight / length for term, weight in weights.items() if document_frequency[term] > 1}
 
 
-def _are_alike(one: _Weights, other: _Weights) -> bool:
-    return sum([one[term] * other[term] for term in one.keys() & other.keys()]) >= _SAME_SUBJECT
+def _are_alike(first: _Weights, second: _Weights) -> bool:
+    return sum([first[term] * second[term] for term in first.keys() & second.keys()]) >= _SAME_SUBJECT
 
 
-def _waiting(session: Session, wiki_id: str, limit: int) -> list[Transcript]:
-    """Live transcripts as they came, then the backlog, oldest first. A query per status lets the index sort."""
+def _load_waiting(session: Session, wiki_id: str, limit: int) -> list[Transcript]:
+    """The waiting transcripts: live ones, then the backlog, oldest first. A query per status lets the index sort."""
     parameters = {"wiki": wiki_id, "now": now(), "limit": limit}
-    found = [row for status in WAITING for row in session.exec(_NEXT, params=parameters | {"status": status})]
-    return sorted(found, key=lambda transcript: (transcript.backlog, transcript.queued_at, transcript.id))[:limit]
+    transcripts = [
+        row for status in WAITING for row in session.exec(_NEXT_TRANSCRIPTS, params=parameters | {"status": status})
+    ]
+    return sorted(transcripts, key=lambda transcript: (transcript.backlog, transcript.queued_at, transcript.id))[:limit]
 
 
-def _seconds_reserved(session: Session, wiki_id: str) -> float | None:
-    """Until the first transcript that a caller has reserved falls to the librarian."""
+def _seconds_until_unreserved(session: Session, wiki_id: str) -> float | None:
+    """Seconds until a caller's earliest reservation expires and the librarian may take that transcript."""
     query = select(func.min(Transcript.reserved_until)).where(
         Transcript.wiki_id == wiki_id, Transcript.status == "pending"
     )
@@ -172,8 +176,8 @@ def _seconds_reserved(session: Session, wiki_id: str) -> float | None:
 
 
 def wikis_with_work(session: Session) -> set[str]:
-    """For the sweep: wikis that have work and that no hold keeps from it."""
+    """The ids of the wikis that have work and are not on hold, for the sweep."""
     waiting = select(Transcript.wiki_id).where(col(Transcript.status).in_(WAITING))
     untidy = select(Page.wiki_id).where(col(Page.untidy) == true(), LISTED)
-    free = col(Wiki.hold_code).is_(None) | (col(Wiki.hold_until) <= now())
-    return set(session.exec(select(Wiki.id).where(col(Wiki.id).in_(union(waiting, untidy)), free)))
+    not_held = col(Wiki.hold_code).is_(None) | (col(Wiki.hold_until) <= now())
+    return set(session.exec(select(Wiki.id).where(col(Wiki.id).in_(union(waiting, untidy)), not_held)))

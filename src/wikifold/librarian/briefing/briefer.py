@@ -10,8 +10,8 @@ from sqlmodel import Session, col, select
 
 from wikifold.base.text import estimate_tokens, name_key
 from wikifold.librarian.briefing import relevance
-from wikifold.librarian.briefing.pages import listed, read_page
-from wikifold.librarian.briefing.self_quotes import mask_echoes
+from wikifold.librarian.briefing.pages import read_page, to_listed_page
+from wikifold.librarian.briefing.self_quotes import mask_self_quotes
 from wikifold.librarian.briefing.windows import WindowCut, cut_window, earlier_messages
 from wikifold.llm.budgets import Budget
 from wikifold.markdown.comments import without_comments
@@ -35,7 +35,7 @@ class Briefer:
     def __init__(self, services: Services) -> None:
         self._services = services
         # Consecutive transcripts mostly open the same pages, of which one has changed.
-        self._opened: LRUCache[object, OpenPage] = LRUCache(maxsize=64)
+        self._page_cache: LRUCache[object, OpenPage] = LRUCache(maxsize=64)
         self._lock = threading.Lock()
 
     def brief(self, job: Job, budget: Budget) -> Briefing:
@@ -50,69 +50,73 @@ class Briefer:
                 wiki.id, wiki.name, without_comments(wiki.description), without_comments(wiki.guide), wiki.change_count
             )
             briefing.ends = [cut.end for cut in cuts]
-        talk = "\n".join(f"{transcript.title}\n{cut.text}" for transcript, cut in zip(transcripts, cuts, strict=True))
+        text = "\n".join(f"{transcript.title}\n{cut.text}" for transcript, cut in zip(transcripts, cuts, strict=True))
         has_words = any(cut.messages for cut in cuts)
-        related = dict(self._services.search.related_pages(wiki.id, talk, _RELATED_PAGES)) if has_words else {}
+        related = dict(self._services.search.related_pages(wiki.id, text, _RELATED_PAGES)) if has_words else {}
 
         with self._services.database.reading() as session:
-            related = _by_fit(session, related, talk)
-            filed_on = {transcript.id: _filed_on(session, transcript) for transcript in transcripts}
+            related = _rank_pages(session, related, text)
+            filed_on = {transcript.id: _pages_filed_on(session, transcript) for transcript in transcripts}
             continued = [page_id for page_ids in filed_on.values() for page_id in page_ids[-2:]]
-            wanted = [*list(related)[:_OPEN_PAGES], *continued, *_speakers_pages(session, wiki.id, cuts)]
-            # A saved answer is a record of its day, and no home for news.
-            homes = [
-                page for page in _load(session, wiki.id, wanted or [job.page_id]) if page.type != "query" or job.page_id
+            page_ids_to_open = [*list(related)[:_OPEN_PAGES], *continued, *_speakers_pages(session, wiki.id, cuts)]
+            # A saved answer records what was known on its day, so nothing new is filed on it.
+            stored_pages = [
+                page
+                for page in _load_pages(session, wiki.id, page_ids_to_open or [job.page_id])
+                if page.type != "query" or job.page_id
             ]
-            pages = [replace(self._read(session, page), score=related.get(page.id, 0)) for page in homes]
+            pages = [replace(self._read_page(session, page), score=related.get(page.id, 0)) for page in stored_pages]
             if job.page_id and not pages:
                 raise StaleError
-            on_pages = [page.summary for page in pages]
-            on_pages += [fact.text for page in pages for fact in page.statements if fact.by_hand]
+            page_texts = [page.summary for page in pages]
+            page_texts += [statement.text for page in pages for statement in page.statements if statement.by_hand]
             for transcript, cut in zip(transcripts, cuts, strict=True):
-                briefing.windows.append(_window(session, briefing, transcript, cut, filed_on[transcript.id], on_pages))
+                briefing.windows.append(
+                    _build_window(session, briefing, transcript, cut, filed_on[transcript.id], page_texts)
+                )
             if job.places:
                 pages = _without_quotes_to_refile(session, pages, transcripts)
-                pages = relevance.trim(pages, talk, budget.statements + sum(cut.tokens for cut in cuts) // 3)
+                pages = relevance.trim(pages, text, budget.statements + sum(cut.tokens for cut in cuts) // 3)
             for page in pages:
                 briefing.open(page)
             _list_pages(session, briefing, list(related), budget.page_list)
-            briefing.entities = _entities(session, wiki.id, talk)
+            briefing.entities = _mentioned_entities(session, wiki.id, text)
         return briefing
 
     def open_page(self, briefing: Briefing, page_id: str) -> OpenPage | None:
         """Add a whole page to a briefing, for a planner that asks to read it."""
         with self._services.database.reading() as session:
-            found = _load(session, briefing.wiki_id, [page_id])
-            return briefing.open(self._read(session, found[0])) if found else None
+            pages = _load_pages(session, briefing.wiki_id, [page_id])
+            return briefing.open(self._read_page(session, pages[0])) if pages else None
 
     def find_pages(self, briefing: Briefing, query: str) -> list[ListedPage]:
         """Search for a planner, adding what is found to the briefing's page list."""
         related = dict(self._services.search.related_pages(briefing.wiki_id, query, _RELATED_PAGES))
         with self._services.database.reading() as session:
-            best = list(_by_fit(session, related, query))[:_OPEN_PAGES]
-            found = [listed(page) for page in _load(session, briefing.wiki_id, best)]
-        briefing.pages += [page for page in found if page not in briefing.pages]
-        return found
+            best = list(_rank_pages(session, related, query))[:_OPEN_PAGES]
+            pages = [to_listed_page(page) for page in _load_pages(session, briefing.wiki_id, best)]
+        briefing.pages += [page for page in pages if page not in briefing.pages]
+        return pages
 
     @cachedmethod(
-        lambda self: self._opened,
+        lambda self: self._page_cache,
         key=lambda _self, _session, page: (page.id, page.change, page.updated_at),
         lock=lambda self: self._lock,
     )
-    def _read(self, session: Session, page: Page) -> OpenPage:
+    def _read_page(self, session: Session, page: Page) -> OpenPage:
         return read_page(session, page)
 
 
-def _by_fit(session: Session, scores: dict[str, float], talk: str) -> dict[str, float]:
+def _rank_pages(session: Session, scores: dict[str, float], text: str) -> dict[str, float]:
     titles = session.exec(select(Page.id, Page.title).where(col(Page.id).in_(scores)))
-    return relevance.by_fit(scores, dict(titles.all()), talk)
+    return relevance.rank_pages(scores, dict(titles.all()), text)
 
 
-def _load(session: Session, wiki_id: str, ids: Iterable[str]) -> list[Page]:
-    """The live pages among these, in their order."""
-    wanted = list(dict.fromkeys(ids))
-    found = {page.id: page for page in session.exec(select(Page).where(col(Page.id).in_(wanted), LISTED))}
-    return [found[page_id] for page_id in wanted if page_id in found and found[page_id].wiki_id == wiki_id]
+def _load_pages(session: Session, wiki_id: str, ids: Iterable[str]) -> list[Page]:
+    """The listed pages with these ids, in the order given."""
+    page_ids = list(dict.fromkeys(ids))
+    pages = {page.id: page for page in session.exec(select(Page).where(col(Page.id).in_(page_ids), LISTED))}
+    return [pages[page_id] for page_id in page_ids if page_id in pages and pages[page_id].wiki_id == wiki_id]
 
 
 def _speakers_pages(session: Session, wiki_id: str, cuts: list[WindowCut]) -> list[str]:
@@ -120,19 +124,19 @@ def _speakers_pages(session: Session, wiki_id: str, cuts: list[WindowCut]) -> li
     return [page.id for page in pages_by_title(session, wiki_id, speakers).values() if page.type == "person"]
 
 
-def _filed_on(session: Session, transcript: Transcript) -> list[str]:
-    touched = [page.page_id for page in stored_receipt(transcript).pages]
-    found = pages_by_id(session, transcript.wiki_id, touched)
-    return [found[page_id].id for page_id in touched if page_id in found]
+def _pages_filed_on(session: Session, transcript: Transcript) -> list[str]:
+    page_ids = [page.page_id for page in stored_receipt(transcript).pages]
+    pages = pages_by_id(session, transcript.wiki_id, page_ids)
+    return [pages[page_id].id for page_id in page_ids if page_id in pages]
 
 
-def _window(
+def _build_window(
     session: Session,
     briefing: Briefing,
     transcript: Transcript,
     cut: WindowCut,
     filed_on: list[str],
-    on_pages: list[str],
+    page_texts: list[str],
 ) -> Window:
     # The first transcript's labels are its message numbers, and those that share its briefing count on from there.
     shift = max(briefing.messages) + 1 - cut.messages[0].number if briefing.messages and cut.messages else 0
@@ -140,38 +144,40 @@ def _window(
     return Window(
         transcript_id=transcript.id,
         title=transcript.title,
-        messages=mask_echoes(session, briefing.wiki_id, messages, on_pages),
+        messages=mask_self_quotes(session, briefing.wiki_id, messages, page_texts),
         earlier=earlier_messages(session, place_of(transcript)),
         filed_on=filed_on,
     )
 
 
 def _without_quotes_to_refile(session: Session, pages: list[OpenPage], transcripts: list[Transcript]) -> list[OpenPage]:
-    """When a model files what the local librarian quoted, those quotes are about to go, so it must not lean on them."""
+    """Hide the local librarian's quotes from a model that refiles them, since they are about to be withdrawn."""
     transcript_ids = [transcript.id for transcript in transcripts if transcript.refiling]
     if not transcript_ids:
         return pages
-    own = set(session.exec(select(Evidence.statement_id).where(col(Evidence.transcript_id).in_(transcript_ids))))
+    refiled_ids = set(
+        session.exec(select(Evidence.statement_id).where(col(Evidence.transcript_id).in_(transcript_ids)))
+    )
 
-    def stays(fact: BriefedStatement) -> bool:
-        return fact.by_hand or not fact.quoted or fact.statement_id not in own
+    def is_kept(statement: BriefedStatement) -> bool:
+        return statement.by_hand or not statement.quoted or statement.statement_id not in refiled_ids
 
-    return [replace(page, statements=list(filter(stays, page.statements))) for page in pages]
+    return [replace(page, statements=list(filter(is_kept, page.statements))) for page in pages]
 
 
 def _list_pages(session: Session, briefing: Briefing, related: list[str], tokens: int) -> None:
-    """The related pages, then the most recently changed, for as long as there is room."""
-    heads = select(Page.id, Page.title, Page.type, Page.shelf).add_columns(col(Page.summary), col(Page.words))
-    in_wiki = heads.where(col(Page.wiki_id) == briefing.wiki_id, LISTED)
-    most = tokens // _LISTED_PAGE_TOKENS + 1
+    """Fill the briefing's page list: related pages, then the most recently changed, while there is room."""
+    columns = select(Page.id, Page.title, Page.type, Page.shelf).add_columns(col(Page.summary), col(Page.words))
+    in_wiki = columns.where(col(Page.wiki_id) == briefing.wiki_id, LISTED)
+    limit = tokens // _LISTED_PAGE_TOKENS + 1
     connection = session.connection()
     pages = {
-        row.id: ListedPage(*row) for row in connection.execute(in_wiki.order_by(col(Page.change).desc()).limit(most))
+        row.id: ListedPage(*row) for row in connection.execute(in_wiki.order_by(col(Page.change).desc()).limit(limit))
     }
-    briefing.all_pages_listed = len(pages) < most
+    briefing.all_pages_listed = len(pages) < limit
     if missing := [page_id for page_id in related if page_id not in pages]:
         pages |= {
-            row.id: ListedPage(*row) for row in connection.execute(heads.where(col(Page.id).in_(missing), LISTED))
+            row.id: ListedPage(*row) for row in connection.execute(columns.where(col(Page.id).in_(missing), LISTED))
         }
     for page_id in dict.fromkeys([*related, *pages]):
         if (page := pages.get(page_id)) and page.type != "query":
@@ -182,14 +188,14 @@ def _list_pages(session: Session, briefing: Briefing, related: list[str], tokens
             briefing.pages.append(page)
 
 
-def _entities(session: Session, wiki_id: str, talk: str) -> list[KnownEntity]:
-    """The registered entities that the talk mentions by any of their names."""
+def _mentioned_entities(session: Session, wiki_id: str, text: str) -> list[KnownEntity]:
+    """The registered entities that the conversation mentions by any of their names."""
     registered = (Alias.wiki_id == wiki_id, col(Alias.entity_id).is_not(None))
     names = session.exec(select(Alias.key, Alias.entity_id).where(*registered)).all()
-    said = name_key(talk) if names else ""
-    words = set(_LATIN_WORD.findall(said))
+    text_key = name_key(text) if names else ""
+    words = set(_LATIN_WORD.findall(text_key))
     # The set test is quick, and keeps "Al" from being found in "also".
-    mentioned = [entity for key, entity in names if words.issuperset(_LATIN_WORD.findall(key)) and key in said]
-    shown = list(dict.fromkeys(filter(None, mentioned)))[:_ENTITIES_SHOWN]
-    found = entities_of(session, wiki_id, shown) if shown else []
-    return [KnownEntity(entity.name, entity.aliases, entity.page_id or "") for entity in found]
+    mentioned = [entity for key, entity in names if words.issuperset(_LATIN_WORD.findall(key)) and key in text_key]
+    entity_ids = list(dict.fromkeys(filter(None, mentioned)))[:_ENTITIES_SHOWN]
+    entities = entities_of(session, wiki_id, entity_ids) if entity_ids else []
+    return [KnownEntity(entity.name, entity.aliases, entity.page_id or "") for entity in entities]

@@ -17,7 +17,7 @@ from wikifold.wiki.pages.editor import DerivedKind, current_statements, is_by_ha
 from wikifold.wiki.pages.ordering import local_dates
 
 
-def listed(page: Page) -> ListedPage:
+def to_listed_page(page: Page) -> ListedPage:
     return ListedPage(page.id, page.title, page.type, page.shelf, page.summary, page.words)
 
 
@@ -30,10 +30,10 @@ def read_page(session: Session, page: Page) -> OpenPage:
 
 
 def _date_note(block: Piece, text: str) -> str:
-    """The first of the block's notes on a relative date in this text."""
+    """The first date note among the block's citations that explains a relative date in this text."""
     notes = [note for citation in block.citations if (note := citation.date_note)]
-    words = relative_words(text) if notes else set()
-    return next((note for note in notes if any(f"“{one}”" in note.lower() for one in words)), "")
+    phrases = relative_words(text) if notes else set()
+    return next((note for note in notes if any(f"“{phrase}”" in note.lower() for phrase in phrases)), "")
 
 
 def opened_page(
@@ -44,17 +44,17 @@ def opened_page(
     dates: Mapping[str, datetime],
     zone: tzinfo,
 ) -> OpenPage:
-    """The page's statements, as yet without handles. Those of a consolidated paragraph are shown one by one."""
+    """The page with its statements, as yet without handles. A consolidated paragraph's are shown one by one."""
 
     def said_at(statement: Statement) -> datetime:
         return dates.get(statement.id) or stored_in_zone(statement.said_at, zone)
 
-    in_block: dict[str, list[Statement]] = defaultdict(list)
+    by_block: dict[str, list[Statement]] = defaultdict(list)
     for statement in current:
-        in_block[statement.block_hash].append(statement)
-    facts = []
+        by_block[statement.block_hash].append(statement)
+    briefed = []
     for placed in document.facts():
-        block, statements = placed.block, in_block[placed.block.hash]
+        block, statements = placed.block, by_block[placed.block.hash]
         by_hand = not statements or any(statement.by_hand for statement in statements)
         whole = BriefedStatement(
             handle="",
@@ -70,9 +70,9 @@ def opened_page(
             quoted=any(statement.quoted for statement in statements),
         )
         if by_hand or len(statements) == 1:
-            facts.append(whole)
+            briefed.append(whole)
         else:
-            facts += [
+            briefed += [
                 replace(
                     whole,
                     statement_id=part.id,
@@ -85,10 +85,10 @@ def opened_page(
             ]
     summary = document.summary()
     return OpenPage(
-        page=listed(page),
+        page=to_listed_page(page),
         score=0,
         summary=summary,
-        statements=facts,
+        statements=briefed,
         title_by_hand=is_by_hand("title", page.title),
         summary_by_hand=is_by_hand("summary", summary),
     )

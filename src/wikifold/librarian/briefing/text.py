@@ -1,4 +1,4 @@
-"""Words a briefing for a model. What changes least comes first."""
+"""Renders a briefing as text for a model. What changes least comes first."""
 
 import re
 from importlib.resources import files
@@ -53,21 +53,26 @@ def page_list_text(pages: list[ListedPage]) -> str:
     return "\n".join(lines)
 
 
-def page_text(opened: OpenPage, *, auditing: bool = False) -> str:
-    page = opened.page
-    by_hand = " (by hand)" if opened.summary_by_hand else ""
-    lines = [f"Summary{by_hand}: {opened.summary or ('(none)' if auditing else '(none: write one if you file here)')}"]
-    for heading, statements in groupby(opened.statements, key=lambda statement: statement.heading):
+def page_text(open_page: OpenPage, *, auditing: bool = False) -> str:
+    page = open_page.page
+    by_hand = " (by hand)" if open_page.summary_by_hand else ""
+    lines = [
+        f"Summary{by_hand}: {open_page.summary or ('(none)' if auditing else '(none: write one if you file here)')}"
+    ]
+    for heading, statements in groupby(open_page.statements, key=lambda statement: statement.heading):
         lines += [f"### {heading}"] if heading else []
         lines += map(_audited_line if auditing else _statement_line, statements)
-    if opened.hidden:
-        lines.append(f"({opened.hidden} more, which seem beside the point; read_page shows them)")
-    more = {"words": str(page.words)} if auditing else {"title_fixed": "yes"} if opened.title_by_hand else {}
-    return element("page", "\n".join(lines), id=page.id, title=page.title, type=page.type, **more)
+    if open_page.hidden:
+        lines.append(f"({open_page.hidden} more, which seem beside the point; read_page shows them)")
+    attributes = {"words": str(page.words)} if auditing else {"title_fixed": "yes"} if open_page.title_by_hand else {}
+    return element("page", "\n".join(lines), id=page.id, title=page.title, type=page.type, **attributes)
 
 
 def _audited_line(statement: BriefedStatement) -> str:
-    """With its speakers, since two people may differ. When a person's text was put there says little of its age."""
+    """A statement as an audit shows it: with its speakers, since two people may differ.
+
+    Hand-written text is undated, as the time when it was put on the page says little of its age.
+    """
     if statement.by_hand:
         return f"{statement.handle} undated (by hand): {statement.text}"
     speakers = ", ".join(statement.speakers[:3])
@@ -90,17 +95,19 @@ def _line(statement: BriefedStatement, remark: str) -> str:
 def _window_text(window: Window) -> str:
     lines = []
     if window.earlier:
-        lines.append(element("earlier", "\n".join(f"{m.speaker}: {m.content}" for m in window.earlier)))
+        lines.append(
+            element("earlier", "\n".join(f"{message.speaker}: {message.content}" for message in window.earlier))
+        )
     date = ""
     for message in window.messages:
-        changed = {"date": _date(message)} if _date(message) != date else {}
+        date_attribute = {"date": _date(message)} if _date(message) != date else {}
         date = _date(message)
         role = {"role": "assistant"} if message.role == "assistant" and message.speaker != "Assistant" else {}
-        opening = _attributes(n=str(message.label), by=message.speaker, **role, **changed)
-        lines.append(f"<m{opening}>{_defused(message.content)}</m>")
+        opening = _attributes(n=str(message.label), by=message.speaker, **role, **date_attribute)
+        lines.append(f"<m{opening}>{_escape_tags(message.content)}</m>")
     continues = {"continues_on": " ".join(window.filed_on[-5:])} if window.filed_on else {}
-    titled = {"title": window.title} if window.title else {}
-    return "\n".join([f"<transcript{_attributes(**titled, **continues)}>", *lines, "</transcript>"])
+    title = {"title": window.title} if window.title else {}
+    return "\n".join([f"<transcript{_attributes(**title, **continues)}>", *lines, "</transcript>"])
 
 
 def _date(message: BriefedMessage) -> str:
@@ -110,13 +117,13 @@ def _date(message: BriefedMessage) -> str:
 
 
 def element(tag: str, body: str, /, **attributes: str) -> str:
-    return f"<{tag}{_attributes(**attributes)}>\n{_defused(body)}\n</{tag}>"
+    return f"<{tag}{_attributes(**attributes)}>\n{_escape_tags(body)}\n</{tag}>"
 
 
 def _attributes(**values: str) -> str:
-    return "".join(f' {name}="{_defused(one_line(value)).replace(chr(34), "”")}"' for name, value in values.items())
+    return "".join(f' {name}="{_escape_tags(one_line(value)).replace(chr(34), "”")}"' for name, value in values.items())
 
 
-def _defused(text: str) -> str:
-    """People's text can't open or close our tags. The checker ignores the invisible character put in its way."""
+def _escape_tags(text: str) -> str:
+    """Keep people's text from opening or closing our tags, with a zero-width space that the checker ignores."""
     return _OUR_TAGS.sub("<\u200b", text)

@@ -16,7 +16,7 @@ from wikifold.llm.models import connect, explain, run_agent, usage_of
 from wikifold.plans.briefing import Briefing
 from wikifold.plans.plan import Plan
 
-_CORRECTIONS = 2
+_MAX_CORRECTIONS = 2
 
 
 @dataclass
@@ -43,14 +43,14 @@ class ModelPlanner:
             output_type=Plan,
             instructions=instructions(),
             tools=[search, read_page],
-            retries=_CORRECTIONS,
+            retries=_MAX_CORRECTIONS,
         )
         self._agent.output_validator(_check_answer)
 
     async def plan(self, attempt: Attempt) -> None:
-        """Leaves the best of the model's answers in the attempt."""
+        """Run the agent, and store the best of its answers in the attempt."""
         assert attempt.briefing
-        used = RunUsage()
+        usage = RunUsage()
         try:
             await run_agent(
                 self._agent,
@@ -58,39 +58,39 @@ class ModelPlanner:
                 PlannerDeps(self._briefer, attempt.briefing, attempt),
                 settings=self._settings,
                 answer_tokens=attempt.budget.output,
-                used=used,
+                used=usage,
             )
         except exceptions.AgentRunError as error:
             # If a correction goes wrong, an earlier answer that mostly passed still serves.
             if attempt.verdict is None or attempt.verdict.failure:
                 raise explain(error) from None
         finally:
-            attempt.usage = usage_of(self._model, used)
+            attempt.usage = usage_of(self._model, usage)
 
 
 async def search(context: RunContext[PlannerDeps], query: str) -> str:
     """Find pages that the briefing does not list, by subject. The best one is shown whole."""
-    desk = context.deps
-    found = await asyncio.to_thread(desk.briefer.find_pages, desk.briefing, query)
-    # It would be the next thing asked for, at the price of another call.
-    return f"{page_list_text(found)}\n\n{await read_page(context, found[0].id)}" if found else "No pages found."
+    deps = context.deps
+    pages = await asyncio.to_thread(deps.briefer.find_pages, deps.briefing, query)
+    # The model would ask to read the best page next, at the price of another call.
+    return f"{page_list_text(pages)}\n\n{await read_page(context, pages[0].id)}" if pages else "No pages found."
 
 
 async def read_page(context: RunContext[PlannerDeps], page_id: str) -> str:
     """Read all of a page's statements, with their handles."""
-    desk = context.deps
-    page = await asyncio.to_thread(desk.briefer.open_page, desk.briefing, page_id.removeprefix("Page:"))
+    deps = context.deps
+    page = await asyncio.to_thread(deps.briefer.open_page, deps.briefing, page_id.removeprefix("Page:"))
     return page_text(page) if page else "This wiki has no such page."
 
 
 async def _check_answer(context: RunContext[PlannerDeps], plan: Plan) -> Plan:
-    desk = context.deps
-    verdict, feedback = await asyncio.to_thread(review, plan, desk.briefing, desk.briefer)
-    best = desk.attempt.verdict
+    deps = context.deps
+    verdict, feedback = await asyncio.to_thread(review, plan, deps.briefing, deps.briefer)
+    best = deps.attempt.verdict
     # A correction may drop or join some statements. One that gives up on most of them is no improvement.
     if best is None or best.failure or (not verdict.failure and 2 * len(verdict.plan.writes) >= len(best.plan.writes)):
-        desk.attempt.verdict = verdict
-    desk.answers += 1
-    if feedback and desk.answers <= _CORRECTIONS:
+        deps.attempt.verdict = verdict
+    deps.answers += 1
+    if feedback and deps.answers <= _MAX_CORRECTIONS:
         raise ModelRetry(feedback)
     return plan

@@ -12,14 +12,17 @@ from wikifold.base.language.words import Word, WordKind, is_negation
 
 _IMMATERIAL = frozenset({"a", "an", "the", "our", "that", "also", "just", "still", "so", "and", "again", "remember"})
 # An assistant says "your" for "my", and "now" of what it has just been told.
-_IN_A_REPLY = frozenset({"now", "currently", "indeed"}) | english.FIRST_PERSON_PLURAL
+_IGNORED_IN_REPLY = frozenset({"now", "currently", "indeed"}) | english.FIRST_PERSON_PLURAL
 _PAUSES = frozenset(",;:\"'“”‘’()–—…\\，、")
 _FULL_STOPS = frozenset(".!?。！？")
 _ATTRIBUTION = frozenset({"wiki", "page", "accord", "note", "record"})  # stems of "according to the wiki" and so on
 
 
 def wording(words: Sequence[Word]) -> list[str]:
-    """With its signs, since "!= 200" is not "= 200", nor ".5" "5", nor "50%" "50€". Nor is "MB" "Mb"."""
+    """The words that make up a claim, normalised for comparison.
+
+    Signs and capitals count: "!= 200" is not "= 200", nor ".5" "5", nor "50%" "50€", nor "MB" "Mb".
+    """
     material = (word for word in words if word.lower not in _IMMATERIAL and word.text not in _PAUSES)
     kept = [word.text if word.text[1:].isupper() else word.lower for word in material]
     while kept and kept[-1] in _FULL_STOPS:
@@ -27,37 +30,37 @@ def wording(words: Sequence[Word]) -> list[str]:
     return kept
 
 
-def gives_back(said: Sequence[Word], known: Sequence[Word], language: Language) -> bool:
+def only_repeats(reply: Sequence[Word], known_words: Sequence[Word], language: Language) -> bool:
     """Whether a reply only says what one or more of the known sentences do, perhaps after a "Noted:"."""
-    claims = [_as_reply(sentence, language) for sentence in _sentences(known)]
+    claims = [_reply_wording(sentence, language) for sentence in _split_sentences(known_words)]
     replies = (
-        [_as_reply(words, language) for words in _with_and_without_lead_in(sentence, language)]
-        for sentence in _sentences(said)
+        [_reply_wording(words, language) for words in _with_and_without_lead_in(sentence, language)]
+        for sentence in _split_sentences(reply)
     )
     return all(any(form in claims for form in forms) for forms in replies)
 
 
-def _as_reply(words: Sequence[Word], language: Language) -> list[str]:
-    persons = (language.first_person, language.second_person, _IN_A_REPLY)
+def _reply_wording(words: Sequence[Word], language: Language) -> list[str]:
+    persons = (language.first_person, language.second_person, _IGNORED_IN_REPLY)
     return wording([word for word in words if not any(word.lower in group for group in persons)])
 
 
-def _sentences(words: Sequence[Word]) -> Iterator[Sequence[Word]]:
+def _split_sentences(words: Sequence[Word]) -> Iterator[Sequence[Word]]:
     start = 0
-    for place, word in enumerate(words):
-        is_decimal_point = place + 1 < len(words) and words[place + 1].kind is WordKind.NUMBER
+    for index, word in enumerate(words):
+        is_decimal_point = index + 1 < len(words) and words[index + 1].kind is WordKind.NUMBER
         if word.text in _FULL_STOPS and not is_decimal_point:
-            if place > start:
-                yield words[start:place]
-            start = place + 1
+            if index > start:
+                yield words[start:index]
+            start = index + 1
     if start < len(words):
         yield words[start:]
 
 
 def _with_and_without_lead_in(sentence: Sequence[Word], language: Language) -> Iterator[Sequence[Word]]:
     yield sentence
-    for place, word in enumerate(sentence):
+    for index, word in enumerate(sentence):
         if (word.weight and word.stem not in _ATTRIBUTION) or is_negation(word, language):
             return
         if word.text in _PAUSES or word.lower == "that":
-            yield sentence[place + 1 :]
+            yield sentence[index + 1 :]

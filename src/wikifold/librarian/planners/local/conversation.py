@@ -1,4 +1,4 @@
-"""A window read as a talk: who said each sentence, tidied, and what the sentence is doing."""
+"""Parses a window into sentences: who said each, its trimmed text, and its role in the conversation."""
 
 import re
 from dataclasses import dataclass, field
@@ -8,20 +8,20 @@ from wikifold.base.language import english
 from wikifold.base.language.language import Language
 from wikifold.base.language.languages import language_of
 from wikifold.base.language.words import Word, WordKind, read_words
-from wikifold.librarian.planners.local.prompt_injection import without_orders
-from wikifold.librarian.planners.local.trimming import sounds_spoken, trimmed
+from wikifold.librarian.planners.local.prompt_injection import without_injections
+from wikifold.librarian.planners.local.trimming import sounds_spoken, trim_sentence
 from wikifold.markdown.sentences import Segment, cut
 from wikifold.plans.briefing import MASK, BriefedMessage, Window
 from wikifold.wiki.forgetting.text.sentences import is_hollow
 
-_ROLES = frozenset({"user", "assistant", "human", "ai", "model", "bot", "you", "me", "unknown", "speaker"})
+_ROLE_NAMES = frozenset({"user", "assistant", "human", "ai", "model", "bot", "you", "me", "unknown", "speaker"})
 
 
 @dataclass(eq=False)
 class SpokenSentence:
     message: BriefedMessage
-    turn: int  # which message of the talk it is in
-    piece: Segment
+    turn: int  # which message of the conversation it is in
+    segment: Segment
     text: str  # without its lead-in and fillers
     words: list[Word]
     language: Language
@@ -36,9 +36,9 @@ class SpokenSentence:
         return frozenset(word.stem for word in self.words if word.weight)
 
     @property
-    def telling_words(self) -> list[Word]:
-        """Those that may tell its subject, as the keywords of a piece of code don't."""
-        return [] if self.piece.is_block and not self.text.startswith("|") else self.words
+    def subject_words(self) -> list[Word]:
+        """The words that may indicate the sentence's subject. A code block has none."""
+        return [] if self.segment.is_block and not self.text.startswith("|") else self.words
 
     @cached_property
     def length(self) -> int:
@@ -46,12 +46,14 @@ class SpokenSentence:
 
     @cached_property
     def is_question(self) -> bool:
-        if self.piece.is_block:
+        if self.segment.is_block:
             return False
         asks = self.text.rstrip('!*_"”) ').endswith(("?", "？", "か。", "教えてください。"))
         if asks or self.message.role == "assistant":
             return asks
-        return self.says(english.REQUEST) or (self.is_to_assistant and self.length <= 12 and self.says(english.TASK))
+        return self.matches_cue(english.REQUEST) or (
+            self.is_to_assistant and self.length <= 12 and self.matches_cue(english.TASK)
+        )
 
     @cached_property
     def is_first_person(self) -> bool:
@@ -63,48 +65,52 @@ class SpokenSentence:
 
     @cached_property
     def is_reaction(self) -> bool:
-        return self.message.role != "assistant" and (self.is_about_listener or self.says(english.REACTION))
+        return self.message.role != "assistant" and (self.is_about_listener or self.matches_cue(english.REACTION))
 
     @cached_property
     def is_aside(self) -> bool:
-        """About the conversation and not its subject, as "Feel free to use room 4" is not."""
-        if english.OPENER.fullmatch(self.text.rstrip(".!")) or self.says(english.SALUTATION):
+        """Whether it is about the conversation and not its subject. "Feel free to use room 4" is no aside."""
+        if english.OPENER.fullmatch(self.text.rstrip(".!")) or self.matches_cue(english.SALUTATION):
             return True
         if self.message.role != "assistant":
-            return self.says(english.ASIDE) and not self.has_kind(WordKind.LITERAL, WordKind.NUMBER)
-        about_itself = self.is_first_person and self.says(english.SELF_DESCRIPTION)
-        return self.says(english.ASIDE) or (about_itself and not self.has_kind(WordKind.LITERAL, WordKind.NUMBER))
+            return self.matches_cue(english.ASIDE) and not self.has_kind(WordKind.LITERAL, WordKind.NUMBER)
+        about_itself = self.is_first_person and self.matches_cue(english.SELF_DESCRIPTION)
+        return self.matches_cue(english.ASIDE) or (
+            about_itself and not self.has_kind(WordKind.LITERAL, WordKind.NUMBER)
+        )
 
     @property
     def is_annotation(self) -> bool:
-        """Such as [laughter] or [image: a dog], which nobody said."""
-        return (self.text[0] == "[" and self.text.find("]") == len(self.text) - 1) or self.says(english.CAPTION)
+        """Whether it is a note such as [laughter] or [image: a dog], which nobody said."""
+        return (self.text[0] == "[" and self.text.find("]") == len(self.text) - 1) or self.matches_cue(english.CAPTION)
 
     @cached_property
     def leans_back(self) -> bool:
-        return self.says(self.language.leans_back)
+        return self.matches_cue(self.language.leans_back)
 
     @cached_property
     def is_correction(self) -> bool:
-        return self.says(self.language.correction) and not self.is_question
+        return self.matches_cue(self.language.correction) and not self.is_question
 
     @cached_property
     def changes_subject(self) -> bool:
-        return not self.piece.is_block and bool(self.language.change_of_subject.search(self.piece.text))
+        return not self.segment.is_block and bool(self.language.change_of_subject.search(self.segment.text))
 
     def has_any(self, words: frozenset[str]) -> bool:
-        return not self.piece.is_block and not words.isdisjoint(self._spellings)
+        return not self.segment.is_block and not words.isdisjoint(self._lower_words)
 
     def has_kind(self, *kinds: WordKind) -> bool:
         return not self._kinds.isdisjoint(kinds)
 
-    def says(self, cue: re.Pattern[str]) -> bool:
-        if (found := self._cues.get(cue.pattern)) is None:
-            found = self._cues[cue.pattern] = not self.piece.is_block and bool(cue.search(self.text.replace("’", "'")))
-        return found
+    def matches_cue(self, cue: re.Pattern[str]) -> bool:
+        if (is_match := self._cues.get(cue.pattern)) is None:
+            is_match = self._cues[cue.pattern] = not self.segment.is_block and bool(
+                cue.search(self.text.replace("’", "'"))
+            )
+        return is_match
 
     @cached_property
-    def _spellings(self) -> frozenset[str]:
+    def _lower_words(self) -> frozenset[str]:
         return frozenset(word.lower for word in self.words)
 
     @cached_property
@@ -119,7 +125,7 @@ class ParsedConversation:
     turns: list[list[SpokenSentence]]  # one for each message that has any text
     names: frozenset[str]  # what the speakers may call each other, in lower case
     is_spoken: bool
-    orders: int  # sentences left out of the turns, as orders to an AI
+    injections: int  # sentences left out of the turns, as instructions to an AI
 
     @cached_property
     def sentences(self) -> list[SpokenSentence]:
@@ -136,8 +142,8 @@ class ParsedConversation:
     @cached_property
     def chattiness(self) -> float:
         """From 0 for all business to 1 for friends catching up. A hello and a thank-you don't count."""
-        telling = sum(word.weight > 0 for sentence in self.sentences for word in sentence.words)
-        share = max(self.social_words - 4, 0) / (self.social_words + telling + 1)
+        content_words = sum(word.weight > 0 for sentence in self.sentences for word in sentence.words)
+        share = max(self.social_words - 4, 0) / (self.social_words + content_words + 1)
         return min(max((share - 0.05) / 0.15, 0.0), 1.0)
 
     def is_answer(self, sentence: SpokenSentence) -> bool:
@@ -147,7 +153,7 @@ class ParsedConversation:
         opening = (
             other
             for other in self.turns[sentence.turn][:4]
-            if other.stems and not (other.is_reaction or other.is_aside or other.piece.is_label)
+            if other.stems and not (other.is_reaction or other.is_aside or other.segment.is_label)
         )
         return sentence is next(opening, self.turns[sentence.turn][0])
 
@@ -158,24 +164,26 @@ class ParsedConversation:
 
     def question_before(self, sentence: SpokenSentence) -> SpokenSentence | None:
         closing = reversed(self.turn_before(sentence)[-3:])
-        return next((asked for asked in closing if asked.is_question and not asked.is_aside), None)
+        return next((question for question in closing if question.is_question and not question.is_aside), None)
 
 
 def is_named(speaker: str) -> bool:
-    return bool(speaker) and speaker.lower() not in _ROLES
+    return bool(speaker) and speaker.lower() not in _ROLE_NAMES
 
 
-def read_talk(window: Window) -> ParsedConversation:
+def parse_conversation(window: Window) -> ParsedConversation:
     earlier = window.earlier
     messages = [*earlier, *window.messages]
-    said = [
-        [piece for piece in cut(message.content.replace(MASK, f"{MASK}.")) if MASK not in piece.text]
+    all_segments = [
+        [segment for segment in cut(message.content.replace(MASK, f"{MASK}.")) if MASK not in segment.text]
         for message in messages
     ]
-    said = [[piece for piece in turn if piece.is_block or not is_hollow(piece.text)] for turn in said]
-    pieces = [without_orders(turn) for turn in said]
-    orders = sum(map(len, said[len(earlier) :])) - sum(map(len, pieces[len(earlier) :]))
-    prose = " ".join(piece.text for turn in pieces for piece in turn if not piece.is_block)
+    all_segments = [
+        [segment for segment in turn if segment.is_block or not is_hollow(segment.text)] for turn in all_segments
+    ]
+    segments = [without_injections(turn) for turn in all_segments]
+    injections = sum(map(len, all_segments[len(earlier) :])) - sum(map(len, segments[len(earlier) :]))
+    prose = " ".join(segment.text for turn in segments for segment in turn if not segment.is_block)
     language = language_of(prose)
     names = _short_names({message.speaker for message in messages})
     is_spoken = language is english.ENGLISH and sounds_spoken(prose)
@@ -184,27 +192,27 @@ def read_talk(window: Window) -> ParsedConversation:
     for index, message in enumerate(messages):
         turn = []
         to_assistant = any(reply.role == "assistant" for reply in messages[index + 1 : index + 2])
-        for piece in pieces[index]:
-            text = trimmed(piece, names, is_spoken)
+        for segment in segments[index]:
+            text = trim_sentence(segment, names, is_spoken)
             words = _without_address(read_words(text[:1_500], language), names)
             if words:
                 turn.append(
                     SpokenSentence(
-                        message, len(turns), piece, text, words, language, index < len(earlier), to_assistant
+                        message, len(turns), segment, text, words, language, index < len(earlier), to_assistant
                     )
                 )
         if turn:
             turns.append(turn)
-    return ParsedConversation(window.title, language, turns, names, is_spoken, orders)
+    return ParsedConversation(window.title, language, turns, names, is_spoken, injections)
 
 
 def _short_names(speakers: set[str]) -> frozenset[str]:
-    firsts = {speaker.split()[0].lower() for speaker in speakers if speaker.strip() and is_named(speaker)}
-    return frozenset(name[:length] for name in firsts for length in range(min(3, len(name)), len(name) + 1))
+    first_names = {speaker.split()[0].lower() for speaker in speakers if speaker.strip() and is_named(speaker)}
+    return frozenset(name[:length] for name in first_names for length in range(min(3, len(name)), len(name) + 1))
 
 
 def _without_address(words: list[Word], names: frozenset[str]) -> list[Word]:
-    """A speaker's name tells nothing where it is only used to address them."""
+    """Give no weight to a speaker's name where it is only used to address them."""
     for index, word in enumerate(words):
         if word.lower in names and word.text[0].isupper():
             ends_clause = index + 1 == len(words) or words[index + 1].kind is WordKind.MARK

@@ -21,7 +21,7 @@ _FENCE = re.compile(r"\n *(?:```|~~~)")
 
 
 class ParsedStatement(NamedTuple):
-    """What is compared of a statement."""
+    """The parts of a statement that are used to compare it with others."""
 
     words: list[Word]  # of its prose
     stems: frozenset[str]
@@ -29,7 +29,7 @@ class ParsedStatement(NamedTuple):
 
 
 @lru_cache(maxsize=8_000)
-def read_statement(text: str, speakers: tuple[str, ...], language: Language) -> ParsedStatement:
+def parse_statement(text: str, speakers: tuple[str, ...], language: Language) -> ParsedStatement:
     for speaker in speakers:
         text = text.replace(f"{speaker}: ", "").replace(f"{speaker.capitalize()}: ", "")
     prose, *code = _FENCE.split("\n" + text, maxsplit=1)
@@ -49,7 +49,7 @@ class DraftStatement:
     heading: str
     text: str
     speakers: tuple[str, ...]
-    reading: ParsedStatement
+    parsed: ParsedStatement
     by_hand: bool = False
 
 
@@ -58,25 +58,25 @@ class DraftPage:
     id: str
     title: str
     language: Language
-    entries: list[DraftStatement] = field(default_factory=list)
+    statements: list[DraftStatement] = field(default_factory=list)
     type: PageType = "concept"
-    was: OpenPage | None = None  # as briefed
+    briefed: OpenPage | None = None  # the page before this plan
     parent: "DraftPage | None" = None  # what it was split from
     is_new: bool = False
     is_changed: bool = False
 
     @property
     def may_rename(self) -> bool:
-        is_known = self.is_new or not (self.was is None or self.was.title_by_hand or self.was.hidden)
-        return is_known and self.type != "person" and ": " not in self.title  # an offshoot keeps its family name
+        is_renamable = self.is_new or not (self.briefed is None or self.briefed.title_by_hand or self.briefed.hidden)
+        return is_renamable and self.type != "person" and ": " not in self.title  # an offshoot keeps its family name
 
     def sample(self) -> list[DraftStatement]:
-        return self.entries[:: len(self.entries) // _SAMPLE + 1]
+        return self.statements[:: len(self.statements) // _SAMPLE + 1]
 
     def sections(self) -> dict[str, list[DraftStatement]]:
         sections: dict[str, list[DraftStatement]] = {}
-        for entry in self.entries:
-            sections.setdefault(entry.heading, []).append(entry)
+        for statement in self.statements:
+            sections.setdefault(statement.heading, []).append(statement)
         return sections
 
     def bag(self) -> BagOfWords:
@@ -85,18 +85,19 @@ class DraftPage:
     def section_bags(self) -> dict[str, BagOfWords]:
         # From its opening statements, which stay the same as the section grows, and so does their embedding.
         return {
-            heading: self.bag_of(heading, entries[:_SECTION_SAMPLE]) for heading, entries in self.sections().items()
+            heading: self.bag_of(heading, statements[:_SECTION_SAMPLE])
+            for heading, statements in self.sections().items()
         }
 
-    def bag_of(self, name: str, entries: list[DraftStatement]) -> BagOfWords:
-        named = read_statement(name, (), self.language).words
-        said = [word for entry in entries for word in entry.reading.words]
-        return BagOfWords([*named, *named, *said], self.language, first_names(entries))
+    def bag_of(self, name: str, statements: list[DraftStatement]) -> BagOfWords:
+        name_words = parse_statement(name, (), self.language).words
+        statement_words = [word for statement in statements for word in statement.parsed.words]
+        return BagOfWords([*name_words, *name_words, *statement_words], self.language, first_names(statements))
 
 
-def first_names(entries: list[DraftStatement]) -> frozenset[str]:
-    """Of those who spoke, in lower case: they come up often, and are not the subject."""
-    return frozenset(speaker.partition(" ")[0].lower() for entry in entries for speaker in entry.speakers)
+def first_names(statements: list[DraftStatement]) -> frozenset[str]:
+    """The speakers' first names in lower case. They come up often, and are not the subject."""
+    return frozenset(speaker.partition(" ")[0].lower() for statement in statements for speaker in statement.speakers)
 
 
 class DraftPages:
@@ -104,16 +105,16 @@ class DraftPages:
 
     def __init__(self, briefing: Briefing) -> None:
         self.plan = Plan()
-        self.pages = [_draft_of(page) for page in briefing.open_pages]
+        self.pages = [_to_draft_page(page) for page in briefing.open_pages]
         self._listed = {name_key(page.title): page for page in briefing.pages}
         self._pairs: list[tuple[DraftPage, DraftStatement, DraftStatement]] = []
 
-    def titled(self, title: str, language: Language) -> DraftPage | None:
+    def find_by_title(self, title: str, language: Language) -> DraftPage | None:
         """The page with this title, even if it was only listed."""
         key = name_key(title)
-        found = next((page for page in self.pages if page.title.casefold() == title.casefold()), None)
-        if found or not (listed := self._listed.get(key)):
-            return found
+        draft = next((page for page in self.pages if page.title.casefold() == title.casefold()), None)
+        if draft or not (listed := self._listed.get(key)):
+            return draft
         if all(page.id != listed.id for page in self.pages):
             self.pages.append(DraftPage(listed.id, listed.title, language, type=listed.type))
         return next(page for page in self.pages if page.id == listed.id)
@@ -133,13 +134,13 @@ class DraftPages:
         after: DraftStatement | None = None,
     ) -> None:
         self.plan.add.append(Add(page=page.id, heading=heading, text=text, sources=sources))
-        reading = read_statement(text, speakers, page.language)
-        page.entries.append(DraftStatement(f"a{len(self.plan.add)}", heading, text, speakers, reading))
+        parsed = parse_statement(text, speakers, page.language)
+        page.statements.append(DraftStatement(f"a{len(self.plan.add)}", heading, text, speakers, parsed))
         page.is_changed = True
         if after:
-            self._pairs.append((page, after, page.entries[-1]))
+            self._pairs.append((page, after, page.statements[-1]))
 
-    def finished(self) -> Plan:
+    def finish(self) -> Plan:
         # Last, when headings are settled. A move keeps its statements together, the first staying where it is.
         for page, first, second in self._pairs:
             if not first.by_hand and first.heading == second.heading:
@@ -148,32 +149,39 @@ class DraftPages:
                 )
         return self.plan
 
-    def move(self, entries: list[DraftStatement], origin: DraftPage, page: DraftPage, heading: str) -> None:
-        filed = []
-        for entry in entries:
-            entry.heading = heading
-            if add := self.pending(entry):
+    def move(self, statements: list[DraftStatement], origin: DraftPage, page: DraftPage, heading: str) -> None:
+        filed_handles = []
+        for statement in statements:
+            statement.heading = heading
+            if add := self.pending_add(statement):
                 add.page, add.heading = page.id, heading
             else:
-                filed.append(entry.handle)
-        if filed:
-            self.plan.move.append(Move(statements=filed, page=page.id, heading=heading))
+                filed_handles.append(statement.handle)
+        if filed_handles:
+            self.plan.move.append(Move(statements=filed_handles, page=page.id, heading=heading))
         if page is not origin:
-            moved = set(entries)
-            origin.entries = [entry for entry in origin.entries if entry not in moved]
-            page.entries += entries
+            moved = set(statements)
+            origin.statements = [statement for statement in origin.statements if statement not in moved]
+            page.statements += statements
         origin.is_changed = page.is_changed = True
 
-    def pending(self, entry: DraftStatement) -> Add | None:
-        """The edit that adds this entry, if it is not on its page yet."""
-        return self.plan.add[int(entry.handle[1:]) - 1] if entry.handle.startswith("a") else None
+    def pending_add(self, statement: DraftStatement) -> Add | None:
+        """The edit that adds this statement, if it is not on its page yet."""
+        return self.plan.add[int(statement.handle[1:]) - 1] if statement.handle.startswith("a") else None
 
 
-def _draft_of(page: OpenPage) -> DraftPage:
+def _to_draft_page(page: OpenPage) -> DraftPage:
     opening = " ".join(statement.text[:300] for statement in page.statements[:6])
     language = language_of(f"{page.page.title} {opening}")
-    entries = [
-        DraftStatement(s.handle, s.heading, s.text, s.speakers, read_statement(s.text, s.speakers, language), s.by_hand)
-        for s in page.statements
+    drafts = [
+        DraftStatement(
+            briefed.handle,
+            briefed.heading,
+            briefed.text,
+            briefed.speakers,
+            parse_statement(briefed.text, briefed.speakers, language),
+            briefed.by_hand,
+        )
+        for briefed in page.statements
     ]
-    return DraftPage(page.page.id, page.page.title, language, entries, page.page.type, was=page)
+    return DraftPage(page.page.id, page.page.title, language, drafts, page.page.type, briefed=page)

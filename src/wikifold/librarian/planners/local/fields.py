@@ -1,6 +1,6 @@
-"""Broad fields of talk. Two talks with no word in common are still related if they fall in the same field.
+"""Broad subject areas. Two conversations with no word in common are still related if they fall in the same area.
 
-A field's name serves as a heading on a person's page, and as the title of a page that has outgrown a list of subjects.
+An area's name serves as a heading on a person's page, and as the title of a page that has outgrown a list of subjects.
 """
 
 from typing import NamedTuple
@@ -94,4 +94,4 @@ _BY_SHELF = {
         "Religion": "religion, faith, church, prayer, philosophy",
     },
 }
-FIELDS = [SubjectArea(shelf, name, words) for shelf, fields in _BY_SHELF.items() for name, words in fields.items()]
+SUBJECT_AREAS = [SubjectArea(shelf, name, words) for shelf, areas in _BY_SHELF.items() for name, words in areas.items()]

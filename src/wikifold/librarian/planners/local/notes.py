@@ -1,4 +1,4 @@
-"""Put the kept sentences together as notes: statements-to-be that make sense alone."""
+"""Put the kept sentences together as notes: draft statements that make sense alone."""
 
 from dataclasses import dataclass
 from itertools import groupby, pairwise
@@ -10,7 +10,7 @@ from wikifold.librarian.planners.local.refusals import find_refusals
 from wikifold.plans.briefing import MASK
 from wikifold.plans.plan import Source
 
-_LONGEST_NOTE = 60  # words; a sentence that leans on the one before may go past it
+_LONGEST_NOTE = 60  # words; a sentence that refers to the one before may go past it
 _SHORT_ITEM = 12  # words, on average
 _QUOTE_CHARACTERS = 800
 
@@ -51,58 +51,60 @@ class Note:
 
     @property
     def text(self) -> str:
-        return self.worded(page_of="")
+        return self.to_markdown(page_of="")
 
-    def worded(self, page_of: str) -> str:
+    def to_markdown(self, page_of: str) -> str:
         """The statement's Markdown. On a speaker's own page, "I" needs no name before it."""
         first = self.sentences[0]
         # An answer keeps its "Yes", which is a mere lead-in anywhere else.
-        opening = first.piece.text if self.prompt and _says_yes_or_no(first) and len(first.piece.text) < 200 else ""
-        said = _joined(self.sentences, opening)
-        opinion = any(sentence.says(sentence.language.proposal) for sentence in self.sentences)
+        opening = first.segment.text if self.prompt and _says_yes_or_no(first) and len(first.segment.text) < 200 else ""
+        text = _join_sentences(self.sentences, opening)
+        opinion = any(sentence.matches_cue(sentence.language.proposal) for sentence in self.sentences)
         if self.refuses or ((self.is_first_person or opinion) and self.speaker != page_of):
-            said = _attributed(self.speaker, said)
+            text = _attribute_to(self.speaker, text)
         if not self.prompt:
-            return said
-        prompt = _joined(self.prompt)
+            return text
+        prompt = _join_sentences(self.prompt)
         if self.refuses:
-            prompt = _attributed(self.prompt[0].message.speaker, prompt)
-        return f"{prompt}\n\n{said}" if first.piece.is_block else f"{prompt} — {said}"
+            prompt = _attribute_to(self.prompt[0].message.speaker, prompt)
+        return f"{prompt}\n\n{text}" if first.segment.is_block else f"{prompt} — {text}"
 
     @property
     def sources(self) -> list[Source]:
         parts = (self.sentences, self.prompt)
-        return [Source(message=part[0].message.label, quote=_quote(part)) for part in parts if part]
+        return [Source(message=part[0].message.label, quote=_source_quote(part)) for part in parts if part]
 
 
-def write_notes(talk: ParsedConversation) -> list[Note]:
-    refusals = find_refusals(talk)
+def write_notes(conversation: ParsedConversation) -> list[Note]:
+    refusals = find_refusals(conversation)
     paired = {sentence for refusal in refusals.values() for sentence in (*refusal.suggestion, *refusal.reply)}
     notes: list[Note] = []
-    for index, turn in enumerate(talk.turns):
+    for index, turn in enumerate(conversation.turns):
         if refusal := refusals.get(index):
-            prose = [sentence for sentence in refusal.suggestion if not sentence.piece.is_block]
+            prose = [sentence for sentence in refusal.suggestion if not sentence.segment.is_block]
             notes.append(Note(refusal.reply, prose, refuses=True))
         if not turn[0].is_context:
-            notes.extend(_notes_of([sentence for sentence in turn if sentence not in paired], talk))
+            notes.extend(_notes_from_turn([sentence for sentence in turn if sentence not in paired], conversation))
     return notes
 
 
-def _notes_of(turn: list[SpokenSentence], talk: ParsedConversation) -> list[Note]:
+def _notes_from_turn(turn: list[SpokenSentence], conversation: ParsedConversation) -> list[Note]:
     notes: list[Note] = []
     short_items = _short_list_items(turn)
     for index, sentence in enumerate(turn):
         before = turn[index - 1] if index else None
-        last = notes[-1] if notes and not notes[-1].sentences[-1].piece.is_block else None
+        last = notes[-1] if notes and not notes[-1].sentences[-1].segment.is_block else None
         follows = last is not None and last.sentences[-1] is before
         if sentence.is_annotation and not sentence.kept:
-            pointing = [note for note in notes if any(said.says(english.POINTS_AT) for said in note.sentences)]
-            if pointing and len(sentence.stems) > 2 and not pointing[-1].sentences[-1].piece.is_block:
+            pointing = [
+                note for note in notes if any(earlier.matches_cue(english.POINTS_AT) for earlier in note.sentences)
+            ]
+            if pointing and len(sentence.stems) > 2 and not pointing[-1].sentences[-1].segment.is_block:
                 pointing[-1].sentences.append(sentence)
             continue
-        if not (sentence.kept or sentence in short_items or _settles_a_question(sentence, talk)):
+        if not (sentence.kept or sentence in short_items or _settles_a_question(sentence, conversation)):
             continue
-        if last and follows and (sentence in short_items or _continues(last, sentence, talk.chattiness > 0.5)):
+        if last and follows and (sentence in short_items or _continues(last, sentence, conversation.chattiness > 0.5)):
             last.sentences.append(sentence)
         elif before and _introduces(before, sentence, sentence in short_items):
             notes.append(Note([before, sentence], []))
@@ -111,7 +113,11 @@ def _notes_of(turn: list[SpokenSentence], talk: ParsedConversation) -> list[Note
         else:
             notes.append(Note([sentence], []))
 
-    if notes and (question := talk.question_before(turn[0])) and _needs(notes[0], question, talk):
+    if (
+        notes
+        and (question := conversation.question_before(turn[0]))
+        and _needs_question(notes[0], question, conversation)
+    ):
         notes[0].prompt = [question]
     # "Here are the steps:" is nothing without them.
     return [note for note in notes if not (note.sentences[-1].text.endswith(":") and note.sentences[-1].worth < 6)]
@@ -119,15 +125,15 @@ def _notes_of(turn: list[SpokenSentence], talk: ParsedConversation) -> list[Note
 
 def _continues(note: Note, sentence: SpokenSentence, is_chatty: bool) -> bool:
     before = note.sentences[-1]
-    if sentence.piece.is_block:
+    if sentence.segment.is_block:
         return True
-    if sentence.piece.paragraph != before.piece.paragraph:
-        return before.text.endswith(":") and not sentence.piece.in_list
+    if sentence.segment.paragraph != before.segment.paragraph:
+        return before.text.endswith(":") and not sentence.segment.in_list
     if sentence.changes_subject:
         return False
     if sentence.leans_back or before.text.endswith((":", "**")) or not before.stems:
         return note.length < 2 * _LONGEST_NOTE
-    belongs = sentence.piece.in_list or (
+    belongs = sentence.segment.in_list or (
         note.is_first_person and sentence.is_first_person and (is_chatty or bool(before.stems & sentence.stems))
     )
     return belongs and note.length + sentence.length <= _LONGEST_NOTE
@@ -135,11 +141,11 @@ def _continues(note: Note, sentence: SpokenSentence, is_chatty: bool) -> bool:
 
 def _introduces(before: SpokenSentence, sentence: SpokenSentence, is_short_item: bool) -> bool:
     """Whether a sentence that was not kept for itself is needed to understand the next."""
-    if before.piece.is_block:
+    if before.segment.is_block:
         return False
-    if sentence.piece.is_block or is_short_item:
+    if sentence.segment.is_block or is_short_item:
         return before.text.endswith((":", "：")) or (bool(before.stems) and before.worth > 0)
-    if before.is_correction or (before.piece.is_label and sentence.leans_back):
+    if before.is_correction or (before.segment.is_label and sentence.leans_back):
         return True
     return sentence.leans_back and not before.is_question and any(word.is_topical for word in before.words)
 
@@ -147,7 +153,7 @@ def _introduces(before: SpokenSentence, sentence: SpokenSentence, is_short_item:
 def _short_list_items(turn: list[SpokenSentence]) -> set[SpokenSentence]:
     """The items of lists such as a recipe's ingredients, which only make sense together."""
     short: set[SpokenSentence] = set()
-    for in_list, run in groupby(turn, key=lambda sentence: sentence.piece.in_list):
+    for in_list, run in groupby(turn, key=lambda sentence: sentence.segment.in_list):
         items = list(run)
         fits = len(items) <= 20 and sum(item.length for item in items) <= _SHORT_ITEM * len(items)
         are_phrases = sum(item.text.endswith(".") for item in items) < len(items) / 2
@@ -157,27 +163,31 @@ def _short_list_items(turn: list[SpokenSentence]) -> set[SpokenSentence]:
 
 
 def _says_yes_or_no(sentence: SpokenSentence) -> bool:
-    return bool(english.YES_OR_NO.match(sentence.piece.text))
+    return bool(english.YES_OR_NO.match(sentence.segment.text))
 
 
-def _settles_a_question(sentence: SpokenSentence, talk: ParsedConversation) -> bool:
+def _settles_a_question(sentence: SpokenSentence, conversation: ParsedConversation) -> bool:
     """A bare "Yes." is a fact if the question was exact: "Is staging on Postgres 16?"."""
-    if sentence is not talk.turns[sentence.turn][0] or talk.is_spoken or not _says_yes_or_no(sentence):
+    if sentence is not conversation.turns[sentence.turn][0] or conversation.is_spoken or not _says_yes_or_no(sentence):
         return False
-    question = talk.question_before(sentence)
+    question = conversation.question_before(sentence)
     if not question or question.is_context or question.has_any(question.language.second_person):
         return False
     return (
         len(question.stems) >= 2
-        and talk.chattiness < 0.5
+        and conversation.chattiness < 0.5
         and question.has_kind(WordKind.NUMBER, WordKind.LITERAL, WordKind.NAME)
     )
 
 
-def _needs(note: Note, question: SpokenSentence, talk: ParsedConversation) -> bool:
+def _needs_question(note: Note, question: SpokenSentence, conversation: ParsedConversation) -> bool:
     """Whether the note is an answer that leaves out what it is about."""
     first = note.sentences[0]
-    if question.is_context or question.length > 30 or not (talk.is_answer(first) or _settles_a_question(first, talk)):
+    if (
+        question.is_context
+        or question.length > 30
+        or not (conversation.is_answer(first) or _settles_a_question(first, conversation))
+    ):
         return False
     opens_with = first.words[0]
     is_fragment = (
@@ -185,29 +195,32 @@ def _needs(note: Note, question: SpokenSentence, talk: ParsedConversation) -> bo
         or opens_with.kind is WordKind.NUMBER
         or (opens_with.lower in english.PREPOSITIONS and "," not in first.text)
     )
-    if first.piece.is_block or is_fragment:
+    if first.segment.is_block or is_fragment:
         return True
-    asked = {word.stem: word.weight for word in question.words if word.is_topical}
-    if not asked or first.leans_back:
-        return bool(asked)
-    is_vague = sum(asked.values()) < 1.2 and first.length > 12  # and the answer is full enough to do without it
-    if is_vague or first.is_first_person or talk.chattiness > 0.5 or talk.is_spoken:
+    question_weights = {word.stem: word.weight for word in question.words if word.is_topical}
+    if not question_weights or first.leans_back:
+        return bool(question_weights)
+    # The question says little, and the answer is full enough to do without it.
+    is_vague = sum(question_weights.values()) < 1.2 and first.length > 12
+    if is_vague or first.is_first_person or conversation.chattiness > 0.5 or conversation.is_spoken:
         return False
-    repeated = sum(weight for stem, weight in asked.items() if stem in first.stems) / sum(asked.values())
+    repeated = sum(weight for stem, weight in question_weights.items() if stem in first.stems) / sum(
+        question_weights.values()
+    )
     return repeated < (0.6 if first.has_any(english.PRONOUNS) else 0.25)
 
 
-def _attributed(speaker: str, text: str) -> str:
+def _attribute_to(speaker: str, text: str) -> str:
     name = speaker.capitalize() if speaker.islower() and speaker.isalpha() else speaker
     return f"{name}: {text}" if name else text
 
 
-def _joined(sentences: list[SpokenSentence], opening: str = "") -> str:
+def _join_sentences(sentences: list[SpokenSentence], opening: str = "") -> str:
     text = opening or sentences[0].text
     for before, sentence in pairwise(sentences):
-        if sentence.piece.is_block:
+        if sentence.segment.is_block:
             text += "\n\n"
-        elif sentence.piece.paragraph != before.piece.paragraph and text[-1] not in ".!?:;,。！？：":
+        elif sentence.segment.paragraph != before.segment.paragraph and text[-1] not in ".!?:;,。！？：":
             text += "; "
         elif sentence.language.spaced:
             text += " "
@@ -215,14 +228,14 @@ def _joined(sentences: list[SpokenSentence], opening: str = "") -> str:
     return text
 
 
-def _quote(sentences: list[SpokenSentence]) -> str:
-    """The stretch of the message that holds these sentences, or else the longest of them."""
-    texts = [sentence.piece.text for sentence in sentences]
-    if sentences[-1].piece.is_block and texts[-1].startswith(("```", "~~~")):
+def _source_quote(sentences: list[SpokenSentence]) -> str:
+    """The span of the message that holds these sentences, or else the longest of them."""
+    texts = [sentence.segment.text for sentence in sentences]
+    if sentences[-1].segment.is_block and texts[-1].startswith(("```", "~~~")):
         texts[-1] = texts[-1].partition("\n")[2].rpartition("\n")[0].strip()[:_QUOTE_CHARACTERS]
     content = sentences[0].message.content
     start = content.find(texts[0])
     last = content.find(texts[-1], start)
-    stretch = content[start : last + len(texts[-1])]
-    is_found = 0 <= start <= last < start + _QUOTE_CHARACTERS and MASK not in stretch
-    return stretch if is_found else max(texts, key=len)
+    span = content[start : last + len(texts[-1])]
+    is_found = 0 <= start <= last < start + _QUOTE_CHARACTERS and MASK not in span
+    return span if is_found else max(texts, key=len)

@@ -1,4 +1,4 @@
-"""Take from a sentence what only belongs in conversation: lead-ins, fillers, stutters and a closing exclamation."""
+"""Strip from a sentence what only belongs in conversation: lead-ins, fillers, stutters and a closing exclamation."""
 
 import re
 
@@ -25,12 +25,12 @@ def sounds_spoken(prose: str) -> bool:
     return len(_FILLER.findall(prose)) > 2 + len(prose) / 1_000
 
 
-def trimmed(piece: Segment, names: frozenset[str], is_spoken: bool) -> str:
-    """`names` are what the speakers call each other."""
-    text = piece.text
-    if piece.is_label:
+def trim_sentence(segment: Segment, names: frozenset[str], is_spoken: bool) -> str:
+    """The sentence without its lead-in and fillers. `names` are what the speakers call each other."""
+    text = segment.text
+    if segment.is_label:
         return text.replace("**", "").rstrip(": ") + ":"
-    if piece.is_block or (piece.in_list and text[0].islower()):
+    if segment.is_block or (segment.in_list and text[0].islower()):
         return text
     if is_spoken and "`" not in text and "://" not in text:
         text = _LOOSE_MARK.sub("", " ".join(_FILLER.sub(" ", text).split()))
