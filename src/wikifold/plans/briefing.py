@@ -1,4 +1,4 @@
-"""What a planner is told. `briefer.py` builds it, and `text.py` words it for a model."""
+"""What a planner is told. `librarian.briefing` builds it, and renders it for a model."""
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -66,7 +66,7 @@ class ListedPage:
 
 @dataclass(frozen=True)
 class OpenPage:
-    """A page with its statements: a likely home for what was said."""
+    """A page with its statements: a likely place to file what was said."""
 
     page: ListedPage
     score: float  # how well search thinks it fits, from 0 to 1
@@ -98,9 +98,7 @@ class Briefing:
     # Usually one. Several short, related transcripts may share a briefing, oldest first. With none, the job
     # is to tidy the one open page, which has grown long.
     windows: list[Window] = field(default_factory=list)
-    ends: list[TranscriptCursor] = field(
-        default_factory=list
-    )  # where each transcript will stand once its window is filed
+    ends: list[TranscriptCursor] = field(default_factory=list)  # each transcript's cursor once its window is filed
 
     @property
     def messages(self) -> dict[int, BriefedMessage]:
@@ -115,15 +113,23 @@ class Briefing:
         return {page.id: page for page in [*self.pages, *(opened.page for opened in self.open_pages)]}
 
     def open(self, page: OpenPage) -> OpenPage:
-        """Add a page, or more of one, and give its statements handles. Those already given out stay good."""
-        given = {(fact.page_id, fact.block_hash, fact.statement_id): fact for fact in self.statements.values()}
+        """Add a page, or more of one, and give its statements handles. Those already given out stay valid."""
+        existing = {
+            (statement.page_id, statement.block_hash, statement.statement_id): statement
+            for statement in self.statements.values()
+        }
         numbers = count(len(self.statements) + 1)
-        facts = [
-            given.get((fact.page_id, fact.block_hash, fact.statement_id)) or replace(fact, handle=f"b{next(numbers)}")
-            for fact in page.statements
+        statements = [
+            existing.get((statement.page_id, statement.block_hash, statement.statement_id))
+            or replace(statement, handle=f"b{next(numbers)}")
+            for statement in page.statements
         ]
-        handles = {fact.handle for fact in facts}
-        facts += [fact for fact in given.values() if fact.page_id == page.page.id and fact.handle not in handles]
-        opened = replace(page, statements=facts)
+        handles = {statement.handle for statement in statements}
+        statements += [
+            statement
+            for statement in existing.values()
+            if statement.page_id == page.page.id and statement.handle not in handles
+        ]
+        opened = replace(page, statements=statements)
         self.open_pages = [*(other for other in self.open_pages if other.page.id != page.page.id), opened]
         return opened

@@ -19,8 +19,8 @@ from wikifold.wiki.receipts import LeftOut
 
 _Edit = TypeVar("_Edit")
 _NEW_PAGE = re.compile(r"new\d+")
-_MOST_TAGS = 8
-_SEVERAL_FACTS = 160  # characters
+_MAX_TAGS = 8
+_LONG_BLOCK = 160  # characters
 _SUMMARY_PARAGRAPHS = 3
 
 
@@ -36,7 +36,7 @@ def check(plan: Plan, briefing: Briefing) -> Verdict:
 
 
 @dataclass
-class _Known:
+class _PlanStatement:
     """A statement that an edit may name: one from the briefing, or one that this plan makes."""
 
     page_id: str
@@ -51,47 +51,50 @@ class PlanChecker:
         self._briefing = briefing
         self._messages = briefing.messages
         self._briefed = briefing.statements
-        self._known = {h: _Known(fact.page_id, fact.text, fact.by_hand) for h, fact in self._briefed.items()}
-        self._headings = {fact.heading for fact in self._briefed.values()}
+        self._statements = {
+            handle: _PlanStatement(briefed.page_id, briefed.text, briefed.by_hand)
+            for handle, briefed in self._briefed.items()
+        }
+        self._headings = {briefed.heading for briefed in self._briefed.values()}
         self._titles = {page_id: page.title for page_id, page in briefing.known_pages.items()}
         self._new_pages: dict[str, str] = {}
         self._wording = Wording(self._titles, self._new_pages)
         self._checked = CheckedPlan(change=briefing.change, ends=briefing.ends, note=shorten(plan.left_out, 400))
-        self._faults: list[str] = []
+        self._errors: list[str] = []
 
     def run(self) -> Verdict:
-        """Edits are checked in the order in which they are applied."""
+        """Check the edits, in the order in which they are applied."""
         plan = self._plan
         self._each("pages", plan.pages, self._page)
-        self._each("add", plan.add, self._add)
-        self._each("confirm", plan.confirm, self._confirm)
-        self._each("supersede", plan.supersede, self._supersede)
-        self._each("relate", plan.relate, self._relate)
+        self._each("add", plan.add, self._check_add)
+        self._each("confirm", plan.confirm, self._check_confirm)
+        self._each("supersede", plan.supersede, self._check_supersede)
+        self._each("relate", plan.relate, self._check_relate)
         self._each("move", plan.move, self._move)
-        self._each("consolidate", plan.consolidate, self._consolidate)
+        self._each("consolidate", plan.consolidate, self._check_consolidate)
         self._each("merge", plan.merge, self._merge)
-        self._each("name", plan.name, self._name)
-        self._each("pages", plan.pages, self._summary)
-        failure = self._failure()
-        return Verdict(self._checked, self._faults, failure)
+        self._each("name", plan.name, self._check_name)
+        self._each("pages", plan.pages, self._check_summary)
+        failure = self._failure_reason()
+        return Verdict(self._checked, self._errors, failure)
 
-    def _each(self, kind: str, edits: Sequence[_Edit], check_one: Callable[[_Edit, int], None]) -> None:
+    def _each(self, kind: str, edits: Sequence[_Edit], check_edit: Callable[[_Edit, int], None]) -> None:
         for index, edit in enumerate(edits):
             try:
-                check_one(edit, index + 1)
-            except InvalidEditError as fault:
-                self._faults.append(f"{kind}[{index}]: {fault}.")
-                self._leave_out(kind, edit, str(fault))
+                check_edit(edit, index + 1)
+            except InvalidEditError as error:
+                self._errors.append(f"{kind}[{index}]: {error}.")
+                self._leave_out(kind, edit, str(error))
 
     # The edits
 
     def _page(self, edit: PageEdit, _: int) -> None:
         title = wording.label(edit.title, "title")
         shelf = wording.label(edit.shelf, "shelf")
-        tags = [
-            tag for tag in (wording.label(tag.lstrip("# "), "tag").lower() for tag in edit.tags[:_MOST_TAGS]) if tag
-        ]
-        namesake = next((page for page, known in self._titles.items() if name_key(known) == name_key(title)), None)
+        tags = [tag for tag in (wording.label(tag.lstrip("# "), "tag").lower() for tag in edit.tags[:_MAX_TAGS]) if tag]
+        namesake = next(
+            (page for page, page_title in self._titles.items() if name_key(page_title) == name_key(title)), None
+        )
         if _NEW_PAGE.fullmatch(edit.page) and edit.page not in self._new_pages:
             if not title:
                 raise InvalidEditError("a new page needs a title")
@@ -105,47 +108,49 @@ class PlanChecker:
         self._titles[page_id] = title or self._titles[page_id]
         self._checked.pages.append(PageEdit(page=page_id, title=title, type=edit.type, shelf=shelf, tags=tags))
 
-    def _add(self, edit: Add, number: int) -> None:
+    def _check_add(self, edit: Add, number: int) -> None:
         page_id, heading = self._page_id(edit.page), wording.heading(edit.heading, self._headings)
-        quotes, text = self._sourced(edit.text, edit.sources)
-        self._write(Write(kind="add", handle=f"a{number}", page_id=page_id, heading=heading, text=text, quotes=quotes))
-
-    def _confirm(self, edit: Confirm, number: int) -> None:
-        known, quotes = self._statement(edit.statement), self._quotes(edit.sources)
-        self._write(
-            Write(kind="confirm", handle=f"c{number}", page_id=known.page_id, target=edit.statement, quotes=quotes)
+        quotes, text = self._check_sourced_text(edit.text, edit.sources)
+        self._add_write(
+            Write(kind="add", handle=f"a{number}", page_id=page_id, heading=heading, text=text, quotes=quotes)
         )
 
-    def _supersede(self, edit: Supersede, number: int) -> None:
+    def _check_confirm(self, edit: Confirm, number: int) -> None:
+        statement, quotes = self._statement(edit.statement), self._check_quotes(edit.sources)
+        self._add_write(
+            Write(kind="confirm", handle=f"c{number}", page_id=statement.page_id, target=edit.statement, quotes=quotes)
+        )
+
+    def _check_supersede(self, edit: Supersede, number: int) -> None:
         old = self._statement(edit.statement)
-        quotes, text = self._sourced(edit.text, edit.sources, old.text)
-        if old.by_hand and len(old.text) > _SEVERAL_FACTS and len(text) < len(old.text) / 2:
+        quotes, text = self._check_sourced_text(edit.text, edit.sources, old.text)
+        if old.by_hand and len(old.text) > _LONG_BLOCK and len(text) < len(old.text) / 2:
             raise InvalidEditError(
                 "this replaces all of a person's block, so it must repeat every part that still holds"
             )
         old.replaced_by = handle = f"s{number}"
-        self._write(
+        self._add_write(
             Write(kind="supersede", handle=handle, page_id=old.page_id, target=edit.statement, text=text, quotes=quotes)
         )
 
-    def _relate(self, edit: Relate, number: int) -> None:
+    def _check_relate(self, edit: Relate, number: int) -> None:
         page_id, target = self._page_id(edit.page), self._page_id(edit.target)
         if page_id == target:
             raise InvalidEditError("a page cannot be related to itself")
-        text, quotes = f"{edit.relation} Page:{target}", self._quotes(edit.sources)
-        self._write(
+        text, quotes = f"{edit.relation} Page:{target}", self._check_quotes(edit.sources)
+        self._add_write(
             Write(kind="add", handle=f"r{number}", page_id=page_id, heading=RELATIONS, text=text, quotes=quotes)
         )
 
     def _move(self, edit: Move, _: int) -> None:
         page_id, heading = self._page_id(edit.page), wording.heading(edit.heading, self._headings)
-        handles = [self._latest(handle) for handle in edit.statements]
-        for known in [self._statement(handle) for handle in handles]:
-            known.page_id = page_id
+        handles = [self._latest_handle(handle) for handle in edit.statements]
+        for statement in [self._statement(handle) for handle in handles]:
+            statement.page_id = page_id
         self._checked.moves.append(Move(statements=handles, page=page_id, heading=heading))
 
-    def _consolidate(self, edit: Consolidate, _: int) -> None:
-        handles = list(dict.fromkeys(self._latest(handle) for handle in edit.statements))
+    def _check_consolidate(self, edit: Consolidate, _: int) -> None:
+        handles = list(dict.fromkeys(self._latest_handle(handle) for handle in edit.statements))
         parts = [self._statement(handle) for handle in handles]
         if len(parts) < 2 or len({part.page_id for part in parts}) > 1:
             raise InvalidEditError("it needs two or more statements, all on one page")
@@ -160,46 +165,46 @@ class PlanChecker:
             raise InvalidEditError("only an existing page can be merged, and only into another")
         if {page_id, into} & {earlier.page for earlier in self._checked.merges}:
             raise InvalidEditError("this plan has already merged one of these pages away")
-        for known in self._known.values():
-            known.page_id = into if known.page_id == page_id else known.page_id
+        for statement in self._statements.values():
+            statement.page_id = into if statement.page_id == page_id else statement.page_id
         self._checked.merges.append(Merge(page=page_id, into=into))
 
-    def _name(self, edit: Name, _: int) -> None:
+    def _check_name(self, edit: Name, _: int) -> None:
         page_id = self._page_id(edit.page)
         texts = [message.content for message in self._messages.values()] + [
-            known.text for known in self._known.values()
+            statement.text for statement in self._statements.values()
         ]
         speakers = [message.speaker for message in self._messages.values()]
-        said = name_key(" ".join([*texts, *speakers, *(entity.name for entity in self._briefing.entities)]))
+        known_text = name_key(" ".join([*texts, *speakers, *(entity.name for entity in self._briefing.entities)]))
         name, *aliases = [wording.label(text, "name") for text in (edit.name, *filter(str.strip, edit.aliases))]
-        if unsaid := [text for text in (name, *aliases) if not text or name_key(text) not in said]:
-            raise InvalidEditError(f"nobody used the name {unsaid[0]!r}")
+        if unused := [text for text in (name, *aliases) if not text or name_key(text) not in known_text]:
+            raise InvalidEditError(f"nobody used the name {unused[0]!r}")
         self._checked.names.append(Name(name=name, aliases=aliases, type=edit.type, page=page_id))
 
-    def _summary(self, edit: PageEdit, _: int) -> None:
-        """Last, because it may rest on what the other edits made."""
+    def _check_summary(self, edit: PageEdit, _: int) -> None:
+        """Check a page's summary. This comes last, because it may rest on what the other edits made."""
         page_id = self._new_pages.get(edit.page, edit.page.removeprefix("Page:"))
         checked = next((page for page in self._checked.pages if page.page == page_id), None)
         if checked is None:
             return
-        on_page = {handle: known for handle, known in self._known.items() if known.page_id == page_id}
+        on_page = {handle: statement for handle, statement in self._statements.items() if statement.page_id == page_id}
         if page_id in self._checked.new_pages and not on_page:
             self._unlink(page_id)
             raise InvalidEditError("the new page has no statement that passed")
         if not edit.summary.strip():
             return
-        handles = [self._latest(handle) for handle in edit.rests_on]
-        if strays := [handle for handle in handles if handle not in on_page]:
-            raise InvalidEditError(f"the summary rests on {strays}, which did not pass or are not on that page")
-        old = [opened.summary for opened in self._briefing.open_pages if opened.page.id == page_id]
-        evidence = "\n\n".join([*old, *(known.text for known in on_page.values())])
+        handles = [self._latest_handle(handle) for handle in edit.rests_on]
+        if missing := [handle for handle in handles if handle not in on_page]:
+            raise InvalidEditError(f"the summary rests on {missing}, which did not pass or are not on that page")
+        old_summary = [opened.summary for opened in self._briefing.open_pages if opened.page.id == page_id]
+        evidence = "\n\n".join([*old_summary, *(statement.text for statement in on_page.values())])
         checked.summary = self._wording.prose(edit.summary, evidence, paragraphs=_SUMMARY_PARAGRAPHS)
         checked.rests_on = handles
         for handle in handles:
             self._statement(handle)
 
     def _unlink(self, page_id: str) -> None:
-        """A new page that gets no statement is never stored, so nothing may lead to it."""
+        """Remove the links to a new page that got no statement, since it is never stored."""
         checked, link, title = self._checked, f"Page:{page_id}", escape(self._titles[page_id])
         checked.writes = [write for write in checked.writes if not (write.heading == RELATIONS and link in write.text)]
         checked.merges = [merge for merge in checked.merges if merge.into != page_id]
@@ -218,69 +223,73 @@ class PlanChecker:
             )
         return page_id
 
-    def _latest(self, handle: str) -> str:
-        while handle in self._known and self._known[handle].replaced_by:
-            handle = self._known[handle].replaced_by
+    def _latest_handle(self, handle: str) -> str:
+        while handle in self._statements and self._statements[handle].replaced_by:
+            handle = self._statements[handle].replaced_by
         return handle
 
-    def _statement(self, handle: str) -> _Known:
-        known = self._known.get(handle)
-        if known is None:
+    def _statement(self, handle: str) -> _PlanStatement:
+        statement = self._statements.get(handle)
+        if statement is None:
             raise InvalidEditError(f"there is no statement {shorten(handle, 20)!r}")
-        if known.replaced_by:
-            raise InvalidEditError(f"this plan has already replaced {handle} with {known.replaced_by}")
-        if fact := self._briefed.get(handle):
+        if statement.replaced_by:
+            raise InvalidEditError(f"this plan has already replaced {handle} with {statement.replaced_by}")
+        if briefed := self._briefed.get(handle):
             self._checked.spots[handle] = BlockRef(
-                page_id=fact.page_id, block_hash=fact.block_hash, statement_id=fact.statement_id
+                page_id=briefed.page_id, block_hash=briefed.block_hash, statement_id=briefed.statement_id
             )
-        return known
+        return statement
 
-    def _write(self, write: Write) -> None:
+    def _add_write(self, write: Write) -> None:
         self._checked.writes.append(write)
         if write.text:
-            self._known[write.handle] = _Known(write.page_id, write.text)
+            self._statements[write.handle] = _PlanStatement(write.page_id, write.text)
 
-    def _sourced(self, text: str, sources: list[Source], replaced: str = "") -> tuple[list[CheckedQuote], str]:
-        quotes = self._quotes(sources)
-        said = "\n\n".join(self._messages[source.message].content for source in sources)
-        text = self._wording.statement(text, "\n\n".join(filter(None, [said, replaced])))
-        if carried := [words for words in relative_words(replaced) & relative_words(text) if words not in said.lower()]:
+    def _check_sourced_text(
+        self, text: str, sources: list[Source], replaced: str = ""
+    ) -> tuple[list[CheckedQuote], str]:
+        quotes = self._check_quotes(sources)
+        source_text = "\n\n".join(self._messages[source.message].content for source in sources)
+        text = self._wording.statement(text, "\n\n".join(filter(None, [source_text, replaced])))
+        if carried := [
+            words for words in relative_words(replaced) & relative_words(text) if words not in source_text.lower()
+        ]:
             raise InvalidEditError(
                 f"{min(carried)!r} counts from the day of the replaced statement; give its date, or use other words"
             )
         return quotes, text
 
-    def _quotes(self, sources: list[Source]) -> list[CheckedQuote]:
+    def _check_quotes(self, sources: list[Source]) -> list[CheckedQuote]:
         quotes: dict[int, CheckedQuote] = {}
-        telling = False
+        has_telling_quote = False
         for source in sources:
             message = self._messages.get(source.message)
-            found = _own_words(source.quote, message.content) if message else None
-            if message is None or found is None:
-                raise InvalidEditError(self._misquoted(source))
-            telling = telling or is_telling(found, message.content)
+            quote = _find_unmasked_quote(source.quote, message.content) if message else None
+            if message is None or quote is None:
+                raise InvalidEditError(self._explain_misquote(source))
+            has_telling_quote = has_telling_quote or is_telling(quote, message.content)
             quotes.setdefault(
                 source.message,
                 CheckedQuote(
                     transcript_id=message.transcript_id,
                     message=message.number,
-                    quote=found,
+                    quote=quote,
                     speaker=message.speaker,
                     said_at=message.said_at,
                     date_assumed=message.date_assumed,
                     undated=message.undated,
                 ),
             )
-        if not telling:
+        if not has_telling_quote:
             raise InvalidEditError("it needs a source with a quote of a few words at least")
         return list(quotes.values())
 
-    def _misquoted(self, source: Source) -> str:
+    def _explain_misquote(self, source: Source) -> str:
         quote = shorten(source.quote, 60)
         if MASK in source.quote:
             return "words quoted from the wiki are no source"
         for label, message in self._messages.items():
-            if _own_words(source.quote, message.content):
+            if _find_unmasked_quote(source.quote, message.content):
                 return f"the quote {quote!r} is in message {label}, not {source.message}"
         return f"the quote {quote!r} is not in message {source.message}; copy one unbroken run of its words"
 
@@ -299,7 +308,7 @@ class PlanChecker:
         )
         self._checked.left_out.setdefault(window.transcript_id, []).append(entry)
 
-    def _failure(self) -> str:
+    def _failure_reason(self) -> str:
         for window in self._briefing.windows:
             writes = self._checked.writes
             passed = sum(any(quote.transcript_id == window.transcript_id for quote in write.quotes) for write in writes)
@@ -308,12 +317,12 @@ class PlanChecker:
                 share = f"{len(failed)} of its {len(failed) + passed} statements"
                 return f"{share} failed their checks; the first because {failed[0].reason}."
             if window.messages and not passed and not self._checked.note:
-                fault = f"nothing is filed from message {window.messages[0].label} on, and left_out does not say why"
-                self._faults.append(f"{fault}.")
-                return f"The plan was empty: {fault}."
+                reason = f"nothing is filed from message {window.messages[0].label} on, and left_out does not say why"
+                self._errors.append(f"{reason}.")
+                return f"The plan was empty: {reason}."
         return ""
 
 
-def _own_words(quote: str, content: str) -> str | None:
+def _find_unmasked_quote(quote: str, content: str) -> str | None:
     """The quote as it was written, unless it reaches into what was masked as the wiki's own text."""
     return next(filter(None, (find_quote(quote, part) for part in content.split(MASK))), None)

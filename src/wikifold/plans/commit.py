@@ -35,12 +35,12 @@ _GROWTH_WORDS = 400
 def commit_plan(session: Session, wiki: Wiki, job: Job, plan: CheckedPlan, author: Author) -> Outcome:
     """Apply a plan to a locked wiki. Raises StaleError, before any write, if it no longer fits."""
     transcripts = transcripts_at(session, job.places)
-    reusing = reuse_namesakes(session, wiki.id, plan)
-    if reusing is None or plan.change < wiki.last_forgetting or named_things_changed(session, reusing):
+    adjusted = reuse_namesakes(session, wiki.id, plan)
+    if adjusted is None or plan.change < wiki.last_forgetting or named_things_changed(session, adjusted):
         raise StaleError
     before = wiki.change_count
-    commit = _Commit(session, wiki, job, reusing, author)
-    parts = split_by_transcript(reusing)
+    commit = _Commit(session, wiki, job, adjusted, author)
+    parts = split_by_transcript(adjusted)
     while parts:
         part, *parts = parts
         if part.is_last and _would_withdraw_from(session, part, parts):
@@ -59,16 +59,19 @@ def commit_plan(session: Session, wiki: Wiki, job: Job, plan: CheckedPlan, autho
 
 
 def _would_withdraw_from(session: Session, part: PlanPart, later: list[PlanPart]) -> bool:
-    """Whether its edited messages are behind a statement that a later part names, and so must still find."""
-    named = [spot.statement_id for other in later for spot in other.plan.spots.values()]
-    if not named or part.plan.ends[0].version == 1:
+    """Whether this part's edited messages support a statement that a later part names, and so still needs."""
+    statement_ids = [ref.statement_id for other in later for ref in other.plan.spots.values()]
+    if not statement_ids or part.plan.ends[0].version == 1:
         return False
-    own = (Evidence.transcript_id == part.plan.ends[0].transcript_id, col(Evidence.statement_id).in_(named))
-    return session.exec(select(Evidence.statement_id).where(*own).limit(1)).first() is not None
+    conditions = (
+        Evidence.transcript_id == part.plan.ends[0].transcript_id,
+        col(Evidence.statement_id).in_(statement_ids),
+    )
+    return session.exec(select(Evidence.statement_id).where(*conditions).limit(1)).first() is not None
 
 
 class _Commit:
-    """One plan on its way into a change for each of its parts."""
+    """Commits one plan, as a change for each of its parts."""
 
     def __init__(self, session: Session, wiki: Wiki, job: Job, plan: CheckedPlan, author: Author) -> None:
         self._session, self._wiki, self._job, self._plan, self._author = session, wiki, job, plan, author
@@ -81,12 +84,12 @@ class _Commit:
         session, job = self._session, self._job
         reason = f"Tidied {job.label}" if job.page_id else f"Filed Transcript:{part.plan.ends[0].transcript_id}"
         change_set = ChangeSet(session, open_change(session, self._wiki, self._author, reason))
-        application = PlanApplier(change_set, self._after_earlier_parts(part.plan))
-        application.statements = self._statements
-        application.apply_edits()
+        applier = PlanApplier(change_set, self._adjust_for_earlier_parts(part.plan))
+        applier.statements = self._statements
+        applier.apply_edits()
         for end in part.plan.ends if part.is_last else ():
             self._receipts[end.transcript_id].withdrawn += self._withdraw(change_set, end)
-        application.describe_pages()
+        applier.describe_pages()
         self._credit_other_sources(change_set.change, part.plan)
 
         if job.page_id:
@@ -96,12 +99,10 @@ class _Commit:
                 self.saved[page_id] = editor
         for end in part.plan.ends:
             transcript, receipt = session.get_one(Transcript, end.transcript_id), self._receipts[end.transcript_id]
-            receipt.include(application.receipts[transcript.id])
-            self.kept += application.receipts[transcript.id].kept
-            window = [
-                [transcript.next_number, transcript.next_offset],
-                [end.number, end.offset],
-            ]  # for `wikifold check`
+            receipt.include(applier.receipts[transcript.id])
+            self.kept += applier.receipts[transcript.id].kept
+            # Recorded for `wikifold check`.
+            window = [[transcript.next_number, transcript.next_offset], [end.number, end.offset]]
             if part.is_last:
                 _advance(transcript, end, self._plan, receipt)
             snapshot = {"window": window} if part.is_last else {}
@@ -109,22 +110,22 @@ class _Commit:
         session.flush()  # into this change's journal
 
     def spell_out_links(self) -> None:
-        """A page's one-line summary may name a page that only a later part created."""
+        """Rebuild the one-line summaries that link to a page, since a later part may have created it."""
         for editor in self.saved.values():
             if "Page:" in editor.page.summary:
                 editor.page.summary = editor.one_line_summary()
 
-    def _after_earlier_parts(self, plan: CheckedPlan) -> CheckedPlan:
-        """They may have created its new pages, and rearranged the blocks of the statements that it names."""
+    def _adjust_for_earlier_parts(self, plan: CheckedPlan) -> CheckedPlan:
+        """Adjust a part's plan for earlier parts, which may have created its pages and moved its statements."""
         if not self.saved:
             return plan
-        for handle, spot in plan.spots.items():
-            if spot.statement_id:
-                self._statements[handle] = self._session.get_one(Statement, spot.statement_id)
+        for handle, ref in plan.spots.items():
+            if ref.statement_id:
+                self._statements[handle] = self._session.get_one(Statement, ref.statement_id)
         created = self.saved.keys() & set(plan.new_pages)
         return plan.model_copy(
             update={
-                "spots": {handle: spot for handle, spot in plan.spots.items() if handle not in self._statements},
+                "spots": {handle: ref for handle, ref in plan.spots.items() if handle not in self._statements},
                 "new_pages": [page_id for page_id in plan.new_pages if page_id not in created],
                 "pages": [edit for edit in plan.pages if edit.page not in created or edit.summary],
             }
@@ -139,7 +140,7 @@ class _Commit:
         return withdrawn
 
     def _credit_other_sources(self, change: Change, part: CheckedPlan) -> None:
-        """Forgetting must know that a title or summary may draw on any conversation that is filed on its page."""
+        """Record, for forgetting, that a title or summary may draw on any conversation filed on its page."""
         if part is self._plan or not part.pages:
             return
         pages = col(Derivation.page_id).in_([edit.page for edit in part.pages])
@@ -169,7 +170,7 @@ def save_page(editor: PageEditor, *, tidied: bool, by_model: bool) -> bool:
 
 
 def _needs_tidying(editor: PageEditor, *, by_model: bool) -> bool:
-    """Only the librarian's own statements count: a long page that a person wrote is as they want it."""
+    """Whether the page is due to be tidied. Only filed statements count: a person's long page is as they want it."""
     filed = {statement.block_hash for statement in editor.statements if not statement.by_hand}
     blocks = [placed for placed in editor.document.facts() if placed.block.hash in filed]
     if sum(count_words(placed.block.text) for placed in blocks) >= SPLIT_WORDS:
@@ -180,12 +181,12 @@ def _needs_tidying(editor: PageEditor, *, by_model: bool) -> bool:
     return by_model and max(bullets.values(), default=0) >= _CONSOLIDATE_BULLETS
 
 
-def _advance(transcript: Transcript, end: TranscriptCursor, plan: CheckedPlan, window: Receipt) -> None:
-    """Messages may have been added since the window was cut, so the cursor decides whether filing is over."""
-    window.left_out += plan.left_out.get(transcript.id, [])
-    window.note = plan.note
+def _advance(transcript: Transcript, end: TranscriptCursor, plan: CheckedPlan, window_receipt: Receipt) -> None:
+    """Move the cursor and update the receipt. Messages may have been added, so the cursor decides if it is done."""
+    window_receipt.left_out += plan.left_out.get(transcript.id, [])
+    window_receipt.note = plan.note
     receipt = stored_receipt(transcript)
-    receipt.include(window)
+    receipt.include(window_receipt)
     finished = end.number > transcript.last_number
     receipt.model, receipt.error = plan.model, None
     receipt.outcome = "filing" if not finished else "filed" if receipt.kept or receipt.withdrawn else "nothing_kept"

@@ -1,4 +1,4 @@
-"""What the librarian and its workflow say to each other.
+"""The payloads that the librarian and its workflow exchange.
 
 All of this enters Temporal's history, which cannot be erased: ids, counts and codes only. Running workflows replay
 old histories, so add fields with defaults and never rename one.
@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class TranscriptCursor:
-    """Where filing stands in a transcript. A plan holds only while the transcript is still here."""
+    """Where filing stands in a transcript. A plan is valid only while this has not moved."""
 
     transcript_id: str
     version: int

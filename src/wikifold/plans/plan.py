@@ -1,6 +1,6 @@
 """The plan: what any planner returns. Flat arrays, required fields and no unions, as structured output demands.
 
-The descriptions here are read by the model; briefing/prompt.md explains when to use each edit.
+The descriptions here are read by the model; librarian/briefing/prompt.md explains when to use each edit.
 """
 
 from typing import Any, Literal, get_origin
@@ -13,8 +13,8 @@ from wikifold.base.vocabulary import PageType, Relation
 
 def _require_every_field(schema: dict[str, Any]) -> None:
     schema["required"] = list(schema["properties"])
-    for described in (schema, *schema["properties"].values()):
-        described.pop("title", None)  # they only repeat the names
+    for node in (schema, *schema["properties"].values()):
+        node.pop("title", None)  # they only repeat the names
 
 
 class Part(BaseModel):
@@ -23,7 +23,7 @@ class Part(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _choose_in_any_case(cls, value: object, info: ValidationInfo) -> object:
+    def _lowercase_choices(cls, value: object, info: ValidationInfo) -> object:
         """Structured output holds a model to a field's choices, but not always to their capitals."""
         is_choice = get_origin(cls.model_fields[info.field_name or ""].annotation) is Literal
         return value.lower() if is_choice and isinstance(value, str) else value

@@ -20,7 +20,7 @@ def load_plan(session: Session, job: Job) -> CheckedPlan | None:
 
 
 def save_plan(session: Session, job: Job, plan: CheckedPlan) -> None:
-    """The first plan saved wins, because an attempt that timed out may still be running."""
+    """Save a job's plan. The first one saved wins, because an attempt that timed out may still be running."""
     if _load(session, job, job.subject_id) is None:
         _store(session, job, job.subject_id, plan.model_dump(mode="json"))
 
@@ -31,13 +31,13 @@ def load_briefing(session: Session, job: Job) -> Briefing | None:
 
 
 def save_briefing(session: Session, job: Job, briefing: Briefing) -> None:
-    """A caller's plan comes in a later request, and its handles mean what they did in this briefing."""
+    """Save the briefing that a caller was given: its plan comes in a later request, and uses these handles."""
     _store(session, job, _briefing_id(job.subject_id), _BRIEFING.dump_python(briefing, mode="json"))
 
 
 def discard(session: Session, job: Job) -> bool:
-    """False if nothing was saved for the job any more."""
-    subjects = [job.subject_id, *(place.transcript_id for place in job.places)]
+    """Delete the job's saved plan and briefing. Returns False if there was neither."""
+    subjects = [job.subject_id, *(cursor.transcript_id for cursor in job.places)]
     saved = col(SavedPlan.subject_id).in_([*subjects, *map(_briefing_id, subjects)])
     return bool(session.exec(delete(SavedPlan).where(saved)).rowcount)
 

@@ -17,7 +17,7 @@ class PlanPart:
 
 
 def split_by_transcript(plan: CheckedPlan) -> list[PlanPart]:
-    """In the order in which to apply them. A transcript has a second part only if two build on each other."""
+    """The plan's parts, in the order to apply them. A transcript has a second only if two build on each other."""
     if len(plan.ends) < 2:
         return [PlanPart(plan)]
     parts = [
@@ -31,55 +31,61 @@ def split_by_transcript(plan: CheckedPlan) -> list[PlanPart]:
     for edit in plan.pages:
         _assign_page_edit(edit, plans, last, is_new=edit.page in plan.new_pages)
     for name in plan.names:
-        _likeliest_source(name.name, _writing_on(name.page, plans) or [last]).names.append(name)
+        _likeliest_source(name.name, _parts_writing_on(name.page, plans) or [last]).names.append(name)
     for part in plans:
         handles = {write.target for write in part.writes}
         handles |= {handle for edit in part.pages for handle in edit.rests_on}
         handles |= {
             handle for edits in (part.moves, part.consolidations) for edit in edits for handle in edit.statements
         }
-        part.spots = {handle: spot for handle, spot in plan.spots.items() if handle in handles}
+        part.spots = {handle: ref for handle, ref in plan.spots.items() if handle in handles}
     return parts
 
 
 def _order_writes(plan: CheckedPlan) -> Iterator[tuple[TranscriptCursor, list[Write], bool]]:
-    """A statement with quotes from several conversations is written for each, as if they had been filed apart."""
+    """Group the writes by transcript, in dependency order, with whether each group is its transcript's last.
+
+    A statement with quotes from several conversations is written for each, as if they had been filed apart.
+    """
     waiting: dict[TranscriptCursor, list[Write]] = {end: [] for end in plan.ends}
     for write in plan.writes:
-        for end, own in waiting.items():
+        for end, writes_of_end in waiting.items():
             if quotes := [quote for quote in write.quotes if quote.transcript_id == end.transcript_id]:
-                own.append(write.model_copy(update={"quotes": quotes}))
-    unwritten = Counter(write.handle for own in waiting.values() for write in own)
-    needs: dict[str, list[str]] = {}
-    naming: dict[str, list[str]] = defaultdict(list)
+                writes_of_end.append(write.model_copy(update={"quotes": quotes}))
+    unwritten = Counter(write.handle for writes_of_end in waiting.values() for write in writes_of_end)
+    dependencies: dict[str, list[str]] = {}
+    writes_by_target: dict[str, list[str]] = defaultdict(list)
     for write in plan.writes:
         # A statement is confirmed before it is replaced, or the evidence would go to its replacement.
-        needs[write.handle] = [write.target, *(naming[write.target] if write.kind == "supersede" else [])]
-        naming[write.target].append(write.handle)
+        dependencies[write.handle] = [
+            write.target,
+            *(writes_by_target[write.target] if write.kind == "supersede" else []),
+        ]
+        writes_by_target[write.target].append(write.handle)
 
-    def ready(writes: list[Write]) -> list[Write]:
-        found: list[Write] = []
+    def find_ready(writes: list[Write]) -> list[Write]:
+        ready_writes: list[Write] = []
         done: Counter[str] = Counter()
         for write in writes:
-            if all(unwritten[handle] == done[handle] for handle in needs[write.handle]):
-                found.append(write)
+            if all(unwritten[handle] == done[handle] for handle in dependencies[write.handle]):
+                ready_writes.append(write)
                 done[write.handle] += 1
-        return found
+        return ready_writes
 
     while waiting:
-        possible = {end: ready(own) for end, own in waiting.items()}
-        whole = [end for end, own in waiting.items() if len(possible[end]) == len(own)]
-        end = whole[0] if whole else next(end for end in waiting if possible[end])
+        possible = {end: find_ready(writes_of_end) for end, writes_of_end in waiting.items()}
+        completable = [end for end, writes_of_end in waiting.items() if len(possible[end]) == len(writes_of_end)]
+        end = completable[0] if completable else next(end for end in waiting if possible[end])
         handles = [write.handle for write in possible[end]]
         unwritten.subtract(handles)
         waiting[end] = [write for write in waiting[end] if write.handle not in handles]
-        if whole:
+        if completable:
             del waiting[end]
-        yield end, possible[end], bool(whole)
+        yield end, possible[end], bool(completable)
 
 
 def _assign_page_edit(edit: PageEdit, parts: list[CheckedPlan], last: CheckedPlan, *, is_new: bool) -> None:
-    writers = _writing_on(edit.page, parts)
+    writers = _parts_writing_on(edit.page, parts)
     labels = edit.model_copy(update={"summary": "", "rests_on": []})
     if is_new:
         # The first part that puts something on the page creates it.
@@ -90,13 +96,13 @@ def _assign_page_edit(edit: PageEdit, parts: list[CheckedPlan], last: CheckedPla
         _likeliest_source(" ".join([edit.title, edit.shelf, *edit.tags]), writers or [last]).pages.append(labels)
     if edit.summary:
         # It can be written once all that it rests on is on the page.
-        making = [part for part in writers if any(write.handle in edit.rests_on for write in part.writes)]
+        contributors = [part for part in writers if any(write.handle in edit.rests_on for write in part.writes)]
         is_rearranged = last.moves or last.consolidations or last.merges
-        owner = last if is_rearranged else (making or writers or [last])[-1]
+        owner = last if is_rearranged else (contributors or writers or [last])[-1]
         owner.pages.append(PageEdit(page=edit.page, summary=edit.summary, rests_on=edit.rests_on))
 
 
-def _writing_on(page_id: str, parts: list[CheckedPlan]) -> list[CheckedPlan]:
+def _parts_writing_on(page_id: str, parts: list[CheckedPlan]) -> list[CheckedPlan]:
     return [part for part in parts if any(write.page_id == page_id for write in part.writes)]
 
 

@@ -23,45 +23,56 @@ def withdraw_retired(change_set: ChangeSet, transcript_id: str) -> int:
     if not outdated:
         return 0
     live = select(Message).where(Message.transcript_id == transcript_id, ~col(Message.retired))
-    replacements = session.exec(live.where(Message.number > min(item.message for item in outdated))).all()
+    replacements = session.exec(live.where(Message.number > min(evidence.message for evidence in outdated))).all()
     withdrawn = 0
-    for item in outdated:
-        statement = session.get_one(Statement, item.statement_id)
+    for evidence in outdated:
+        statement = session.get_one(Statement, evidence.statement_id)
         if statement.state != "current" or statement.by_hand:
             continue
-        if renewed := _said_again(item, session.get_one(Message, (transcript_id, item.message)), replacements):
+        if renewed := _renew_evidence(
+            evidence, session.get_one(Message, (transcript_id, evidence.message)), replacements
+        ):
             change_set.confirm(statement, [renewed])
-        withdrawn += _settle(change_set, statement, item)
+        withdrawn += _settle_statement(change_set, statement, evidence)
     return withdrawn
 
 
-def _settle(change_set: ChangeSet, statement: Statement, retired: Evidence) -> bool:
-    """Without that message a statement may have no source, or be older than one that it had superseded."""
+def _settle_statement(change_set: ChangeSet, statement: Statement, retired: Evidence) -> bool:
+    """Update a statement that has lost a message, and return whether it was withdrawn.
+
+    It may be left with no source, or be older than one that it had superseded.
+    """
     session = change_set.session
-    earlier = [one for one in predecessors(session, statement) if one.by_hand or standing_evidence(change_set, one)]
-    heir = newest(earlier)
+    earlier = [
+        version
+        for version in predecessors(session, statement)
+        if version.by_hand or standing_evidence(change_set, version)
+    ]
+    successor = newest(earlier)
     standing = standing_evidence(change_set, statement)
     if not standing:
-        why = "Withdrawn, as its message was edited or rewound"
-        if heir:
-            change_set.give_way(statement, heir, why, superseded=False)
+        reason = "Withdrawn, as its message was edited or rewound"
+        if successor:
+            change_set.give_way(statement, successor, reason, superseded=False)
         else:
-            change_set.retire(statement, why)
+            change_set.retire(statement, reason)
         return True
     citations = [citation for citation in change_set.placed(statement).block.citations if citation != cite(retired)]
     if len(change_set.editor(statement.page_id).statements_in(statement.block_hash)) == 1:
         change_set.recite(statement, citations or citations_for(statement.text, standing)[:1])
     statement.said_at = date_of(standing)
-    if heir and newest([statement, heir], statement) is heir:
-        change_set.give_way(statement, heir, "Superseded", superseded=True)
+    if successor and newest([statement, successor], statement) is successor:
+        change_set.give_way(statement, successor, "Superseded", superseded=True)
     return False
 
 
 def withdraw_quotes(change_set: ChangeSet, plan: CheckedPlan, start: TranscriptCursor, end: TranscriptCursor) -> int:
-    """The local librarian's quotes from messages that a model has now filed. Those that a person reworded stay."""
-    landed = [quote for write in plan.writes for quote in write.quotes if quote.transcript_id == end.transcript_id]
+    """Withdraw the local librarian's quotes of messages that a model has refiled, unless a person reworded them."""
+    filed_quotes = [
+        quote for write in plan.writes for quote in write.quotes if quote.transcript_id == end.transcript_id
+    ]
     # Only a plan that filed something, and lost nothing to the checker, is trusted to have meant to drop the rest.
-    trusted = landed and not any(entry.retry_from for entry in plan.left_out.get(end.transcript_id, []))
+    trusted = filed_quotes and not any(entry.retry_from for entry in plan.left_out.get(end.transcript_id, []))
     query = (
         select(Evidence, Statement)
         .join(Statement)
@@ -71,16 +82,19 @@ def withdraw_quotes(change_set: ChangeSet, plan: CheckedPlan, start: TranscriptC
     query = query.where(col(Statement.quoted), ~col(Statement.by_hand), Statement.state == "current")
     query = query.where(col(Evidence.message).between(start.number, end.number - 1))
     withdrawn = 0
-    for item, statement in change_set.session.exec(query).all():
-        if not (trusted or any(new.message == item.message and new.quote in item.quote for new in landed)):
+    for evidence, statement in change_set.session.exec(query).all():
+        if not (
+            trusted
+            or any(quote.message == evidence.message and quote.quote in evidence.quote for quote in filed_quotes)
+        ):
             continue
         if len(change_set.editor(statement.page_id).evidence_of([statement])) > 1:
             # Another message said it too, so it stays until that one is refiled.
             citations = change_set.placed(statement).block.citations
-            change_set.session.delete(item)
+            change_set.session.delete(evidence)
             remaining = citations_for(statement.text, change_set.editor(statement.page_id).evidence_of([statement]))
             change_set.recite(
-                statement, [citation for citation in citations if citation != cite(item)] or remaining[:1]
+                statement, [citation for citation in citations if citation != cite(evidence)] or remaining[:1]
             )
         else:
             change_set.retire(statement, "Refiled by a model")
@@ -88,10 +102,10 @@ def withdraw_quotes(change_set: ChangeSet, plan: CheckedPlan, start: TranscriptC
     return withdrawn
 
 
-def _said_again(item: Evidence, old: Message, replacements: Sequence[Message]) -> Evidence | None:
+def _renew_evidence(evidence: Evidence, old: Message, replacements: Sequence[Message]) -> Evidence | None:
     """The same quote in a replacement message, provided that its whole sentence is unchanged."""
-    words = sentence_around(item.quote, old.content)
+    sentence = sentence_around(evidence.quote, old.content)
     for message in replacements:
-        if message.speaker == item.speaker and find_quote(words, message.content):
-            return evidence_from(message, find_quote(item.quote, message.content) or item.quote)
+        if message.speaker == evidence.speaker and find_quote(sentence, message.content):
+            return evidence_from(message, find_quote(evidence.quote, message.content) or evidence.quote)
     return None

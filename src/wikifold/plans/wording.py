@@ -23,7 +23,7 @@ _NUMBER = re.compile(r"\d+(?:[.,:]\d+)*")
 
 
 class InvalidEditError(Exception):
-    """What is wrong with one edit, in words that let a planner mend it."""
+    """What is wrong with one edit, in words that let a planner fix it."""
 
 
 class Wording:
@@ -33,7 +33,7 @@ class Wording:
         self._new_pages = new_pages
 
     def statement(self, text: str, evidence: str) -> str:
-        """The text as it will stand on the page."""
+        """Check a statement's text, and return it as it will stand on the page."""
         text = _NEW_PAGE_LINK.sub(self._link_new_page, _without_bullet(text.strip(), evidence))
         text = compose.as_prose(split_citations(text)[0])
         if not text.strip():
@@ -101,24 +101,24 @@ class Wording:
 
 
 def _without_bullet(text: str, evidence: str) -> str:
-    """The sign in "- 18 °C" is no bullet, if a message has it so in mid-line."""
+    """Strip a leading bullet. The sign in "- 18 °C" is none, if a message has it so in mid-line."""
     signed = _SIGNED_NUMBER.match(text)
     is_sign = signed and re.search(rf"\S {re.escape(signed[0])}", evidence)
     return text if is_sign else _BULLET.sub("", text)
 
 
-def label(text: str, what: str) -> str:
-    """A title, heading, shelf, tag or name: one short line of plain text."""
+def label(text: str, kind: str) -> str:
+    """Check a title, heading, shelf, tag or name, which must be one short line of plain text."""
     line = _HEADING_MARKS.sub("", one_line(text))
     if len(line) > limits.NAME_CHARACTERS:
-        raise InvalidEditError(f"the {what} is too long")
+        raise InvalidEditError(f"the {kind} is too long")
     if "://" in line or MASK in line or refs_in(line):
-        raise InvalidEditError(f"the {what} {shorten(line, 60)!r} must be plain words, without a link")
+        raise InvalidEditError(f"the {kind} {shorten(line, 60)!r} must be plain words, without a link")
     return line
 
 
 def heading(text: str, existing: set[str]) -> str:
-    """As Markdown. One that a page already has stays as it is written there."""
+    """A heading as Markdown. One that a page already has stays as it is written there."""
     if text in existing:
         return text
     # After a space, a last `#` would close the heading; in `C#` it is part of the name.
