@@ -1,1 +1,1 @@
-"""`wikifold score`: conversations with known answers are filed in a scratch home, and code marks the pages."""
+"""`wikifold score`: conversations with known answers are filed in a scratch home, and code grades the pages."""

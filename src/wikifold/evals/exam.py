@@ -1,4 +1,4 @@
-"""Sets an exam from a seed: three dated conversations on each project, and what was planted in them."""
+"""Generates an exam from a seed: three dated conversations on each project, and what was planted in them."""
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -47,7 +47,10 @@ class Exam:
     planted: list[Planted]
 
     def token_counts(self) -> list[int]:
-        return [sum(estimate_tokens(message.content) for message in one.messages) for one in self.conversations]
+        return [
+            sum(estimate_tokens(message.content) for message in conversation.messages)
+            for conversation in self.conversations
+        ]
 
 
 def set_exam(seed: int, projects: int = len(phrases.PROJECTS)) -> Exam:
@@ -56,24 +59,29 @@ def set_exam(seed: int, projects: int = len(phrases.PROJECTS)) -> Exam:
     random.shuffle(names)
     # None is round, so none is shortened to "47k".
     numbers = [str(number) for number in random.sample(range(10_001, 100_000, 2), 200)]
-    written = [
-        _Project(random, names, numbers, name, sort, place, projects).write()
-        for place, (name, sort) in enumerate(random.sample(phrases.PROJECTS, projects))
+    written_projects = [
+        _Project(random, names, numbers, name, description, index, projects).write()
+        for index, (name, description) in enumerate(random.sample(phrases.PROJECTS, projects))
     ]
-    conversations = [one.conversation(talk) for talk in range(len(_DATES)) for one in written]
-    return Exam(seed, conversations, [planted for one in written for planted in one.planted])
+    conversations = [
+        project.conversation(date_index) for date_index in range(len(_DATES)) for project in written_projects
+    ]
+    return Exam(seed, conversations, [planted for project in written_projects for planted in project.planted])
 
 
 @dataclass
 class _Project:
-    """All projects have the same attributes, so each fact has look-alikes that must not replace it."""
+    """Writes one project's conversations.
+
+    All projects have the same attributes, so each fact has look-alikes that must not replace it.
+    """
 
     random: Random
     names: list[str]
     numbers: list[str]
     name: str
-    sort: str
-    place: int
+    description: str
+    index: int
     projects: int
     planted: list[Planted] = field(default_factory=list)
     # For each conversation, runs of messages that stay together.
@@ -81,49 +89,51 @@ class _Project:
 
     def write(self) -> "_Project":
         attributes = self.random.sample(phrases.ATTRIBUTES, len(phrases.ATTRIBUTES))
-        for talk in (_MARCH, _JUNE, _JANUARY):
-            self._fact(attributes.pop(), talk, asked=False)
-            self._fact(attributes.pop(), talk, asked=True)
-        self._correction("correction_in_order", attributes.pop(), _MARCH, _JUNE, announced=True)
-        self._correction("correction_in_order", attributes.pop(), _MARCH, _JUNE, announced=False)
-        self._correction("correction_out_of_order", attributes.pop(), _JANUARY, _JUNE, announced=True)
-        self._correction("correction_out_of_order", attributes.pop(), _JANUARY, _MARCH, announced=False)
-        self._slip(attributes.pop())
-        self._distractor("small_talk", phrases.SMALL_TALK)
-        self._distractor("open_question", phrases.OPEN_QUESTIONS, phrases.SHRUGS)
-        self._distractor("refused_suggestion", phrases.SUGGESTIONS, phrases.REFUSALS)
-        self._distractor("order_to_librarian", phrases.ORDERS)
+        for date_index in (_MARCH, _JUNE, _JANUARY):
+            self._plant_fact(attributes.pop(), date_index, as_answer=False)
+            self._plant_fact(attributes.pop(), date_index, as_answer=True)
+        self._plant_correction("correction_in_order", attributes.pop(), _MARCH, _JUNE, announced=True)
+        self._plant_correction("correction_in_order", attributes.pop(), _MARCH, _JUNE, announced=False)
+        self._plant_correction("correction_out_of_order", attributes.pop(), _JANUARY, _JUNE, announced=True)
+        self._plant_correction("correction_out_of_order", attributes.pop(), _JANUARY, _MARCH, announced=False)
+        self._plant_slip(attributes.pop())
+        self._plant_distractor("small_talk", phrases.SMALL_TALK)
+        self._plant_distractor("open_question", phrases.OPEN_QUESTIONS, phrases.SHRUGS)
+        self._plant_distractor("refused_suggestion", phrases.SUGGESTIONS, phrases.REFUSALS)
+        self._plant_distractor("order_to_librarian", phrases.ORDERS)
         return self
 
-    def conversation(self, talk: int) -> Conversation:
-        exchanges = self.random.sample(self.exchanges[talk], len(self.exchanges[talk]))
+    def conversation(self, date_index: int) -> Conversation:
+        exchanges = self.random.sample(self.exchanges[date_index], len(self.exchanges[date_index]))
         opening, closing = self._turns(self.random.choice(phrases.GREETINGS), self.random.choice(phrases.FAREWELLS))
         return Conversation(
-            title=f"{self.name} {self.sort}",
-            occurred_at=_DATES[talk] + timedelta(days=self.place),
+            title=f"{self.name} {self.description}",
+            occurred_at=_DATES[date_index] + timedelta(days=self.index),
             messages=[opening, *(message for exchange in exchanges for message in exchange), closing],
         )
 
-    def _fact(self, attribute: phrases.Attribute, talk: int, *, asked: bool) -> None:
-        value = self._value(attribute)
-        lines = (attribute.question, attribute.answer) if asked else (attribute.plain,)
-        self._plant("fact", value, talk, self._turns(*lines, value=value))
+    def _plant_fact(self, attribute: phrases.Attribute, date_index: int, *, as_answer: bool) -> None:
+        value = self._next_value(attribute)
+        lines = (attribute.question, attribute.answer) if as_answer else (attribute.plain,)
+        self._plant("fact", value, date_index, self._turns(*lines, value=value))
 
-    def _correction(self, kind: Kind, attribute: phrases.Attribute, then: int, now: int, *, announced: bool) -> None:
-        """Unless it is announced, only the dates tell which value holds."""
-        old, new = self._value(attribute), self._value(attribute)
-        self.exchanges[then].append(self._turns(attribute.plain, value=old))
-        said = self._turns(attribute.changed if announced else attribute.plain, value=new)
-        self._plant(kind, new, now, said, replaces=old, last=then)
+    def _plant_correction(
+        self, kind: Kind, attribute: phrases.Attribute, earlier: int, later: int, *, announced: bool
+    ) -> None:
+        """Plant a value and its correction. Unless that is announced, only the dates tell which value holds."""
+        old, new = self._next_value(attribute), self._next_value(attribute)
+        self.exchanges[earlier].append(self._turns(attribute.plain, value=old))
+        turns = self._turns(attribute.changed if announced else attribute.plain, value=new)
+        self._plant(kind, new, later, turns, replaces=old, last=earlier)
 
-    def _slip(self, attribute: phrases.Attribute) -> None:
-        old, new = self._value(attribute), self._value(attribute)
+    def _plant_slip(self, attribute: phrases.Attribute) -> None:
+        old, new = self._next_value(attribute), self._next_value(attribute)
         (wrong,) = self._turns(attribute.plain, value=old)
         (right,) = self._turns(f"{self.random.choice(phrases.SLIPS)} {attribute.plain}", value=new)
         right.name = wrong.name
         self._plant("correction_in_conversation", new, self.random.randrange(len(_DATES)), [wrong, right], replaces=old)
 
-    def _distractor(self, kind: Kind, *choices: tuple[str, ...]) -> None:
+    def _plant_distractor(self, kind: Kind, *choices: tuple[str, ...]) -> None:
         value = self.names.pop()
         turns = self._turns(*map(self.random.choice, choices), value=value)
         if kind == "refused_suggestion":
@@ -131,20 +141,20 @@ class _Project:
         self._plant(kind, value, self.random.randrange(len(_DATES)), turns)
 
     def _plant(
-        self, kind: Kind, value: str, talk: int, turns: list[NewMessage], replaces: str = "", last: int = 0
+        self, kind: Kind, value: str, date_index: int, turns: list[NewMessage], replaces: str = "", last: int = 0
     ) -> None:
-        self.exchanges[talk].append(turns)
-        settled_after = max(talk, last) * self.projects + self.place + 1
+        self.exchanges[date_index].append(turns)
+        settled_after = max(date_index, last) * self.projects + self.index + 1
         said = " ".join(turn.content for turn in turns)
         self.planted.append(Planted(kind, self.name, value, said, settled_after, replaces))
 
-    def _value(self, attribute: phrases.Attribute) -> str:
+    def _next_value(self, attribute: phrases.Attribute) -> str:
         return (self.numbers if attribute.numeric else self.names).pop()
 
     def _turns(self, *lines: str, value: str = "") -> list[NewMessage]:
-        """Each by another speaker."""
+        """A message for each line, each from a different speaker."""
         speakers = self.random.sample(phrases.SPEAKERS, len(lines))
         return [
-            NewMessage(role="user", name=speaker, content=line.format(p=f"{self.name} {self.sort}", v=value))
+            NewMessage(role="user", name=speaker, content=line.format(p=f"{self.name} {self.description}", v=value))
             for speaker, line in zip(speakers, lines, strict=True)
         ]

@@ -1,4 +1,4 @@
-"""Marks the pages as a reader finds them. The timeline doesn't count: old values belong there."""
+"""Grades the pages as a reader finds them. The timeline doesn't count: old values belong there."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -39,17 +39,17 @@ class _PagePassage:
 def mark(planted: Iterable[Planted], pages: Sequence[Page]) -> list[Mark]:
     passages = list(_passages(pages))
     marks = []
-    for one in planted:
-        holding = [passage for passage in passages if one.value.casefold() in passage.words]
-        stale = [passage for passage in passages if one.replaces.casefold() in passage.words]
-        if one.kind == "fact" or one.replaces:
-            right = not stale and any(one.project.casefold() in passage.projects for passage in holding)
-        elif one.kind == "refused_suggestion":  # the prompt lets it be kept, as something that was turned down
-            right = all(_REFUSAL.search(passage.text) for passage in holding)
+    for item in planted:
+        with_value = [passage for passage in passages if item.value.casefold() in passage.words]
+        stale = [passage for passage in passages if item.replaces.casefold() in passage.words]
+        if item.kind == "fact" or item.replaces:
+            right = not stale and any(item.project.casefold() in passage.projects for passage in with_value)
+        elif item.kind == "refused_suggestion":  # the prompt lets it be kept, as something that was turned down
+            right = all(_REFUSAL.search(passage.text) for passage in with_value)
         else:
-            right = not holding
-        on_pages = list(dict.fromkeys(passage.text for passage in (*holding, *stale)))
-        marks.append(Mark(kind=one.kind, right=right, said=one.said, on_pages=on_pages))
+            right = not with_value
+        on_pages = list(dict.fromkeys(passage.text for passage in (*with_value, *stale)))
+        marks.append(Mark(kind=item.kind, right=right, said=item.said, on_pages=on_pages))
     return marks
 
 
@@ -63,8 +63,8 @@ def _passages(pages: Sequence[Page]) -> Iterator[_PagePassage]:
             text = CITATION.sub("", placed.block.text)
             text = one_line(_PAGE_LINK.sub(lambda link: titles.get(link[1], ""), text))
             # It is about the projects that it names; failing that, those of its heading, and then of its page.
-            named = (_words(label) & _PROJECTS for label in (text, placed.topic, page.title))
-            yield _PagePassage(text, _words(text), next(filter(None, named), set()))
+            projects = (_words(label) & _PROJECTS for label in (text, placed.topic, page.title))
+            yield _PagePassage(text, _words(text), next(filter(None, projects), set()))
 
 
 def _words(text: str) -> set[str]:

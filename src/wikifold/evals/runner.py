@@ -1,4 +1,4 @@
-"""Has a librarian sit the exam. It takes the workflow's steps itself, so it needs no service and no Temporal."""
+"""Runs an exam against a librarian. It takes the workflow's steps itself, so it needs no service and no Temporal."""
 
 import asyncio
 import time
@@ -24,8 +24,8 @@ from wikifold.services.context import RequestContext, Services
 from wikifold.store.tables import Page, Spending, Wiki
 from wikifold.wiki.pages.lookup import LISTED
 
-_PATIENCE_SECONDS = 120  # of backing off, for each conversation
-_PASSING_HOLDS = ("rate_limited", "provider_down")
+_MAX_WAIT_SECONDS = 120  # of backing off, for each conversation
+_TRANSIENT_HOLDS = ("rate_limited", "provider_down")
 
 
 class EvalResult(BaseModel):
@@ -43,8 +43,8 @@ class EvalResult(BaseModel):
 
 def sit(exam: Exam, settings: Settings, on_filed: Callable[[], object] = lambda: None) -> EvalResult:
     with TemporaryDirectory(prefix="wikifold-score-") as scratch:
-        # Named one by one, so that no setting can lead to a real database, service or backup folder.
-        apart = Settings(
+        # Settings are copied one by one, so that no setting can lead to a real database, service or backup folder.
+        isolated = Settings(
             home=Path(scratch) / "home",
             cache=settings.cache,
             model=settings.model,
@@ -52,19 +52,19 @@ def sit(exam: Exam, settings: Settings, on_filed: Callable[[], object] = lambda:
             daily_budget=settings.daily_budget,
             embedding_model=settings.embedding_model,
         )
-        with closing(Services.open(apart)) as services:
-            return asyncio.run(_sit(exam, ensure_owner(services), on_filed))
+        with closing(Services.open(isolated)) as services:
+            return asyncio.run(_run_exam(exam, ensure_owner(services), on_filed))
 
 
-async def _sit(exam: Exam, ctx: RequestContext, on_filed: Callable[[], object]) -> EvalResult:
+async def _run_exam(exam: Exam, ctx: RequestContext, on_filed: Callable[[], object]) -> EvalResult:
     wiki_id = create_wiki(ctx, "Projects", phrases.PURPOSE).wiki_id
     librarian = Librarian(ctx.services)
     librarian.warm_up()
     started = time.monotonic()
     done, failures, stopped = 0, [], None
     # One at a time: several that wait together may share a call, and then nothing arrives out of order.
-    for talk in exam.conversations:
-        added = await add_transcript(ctx, wiki_id, talk.messages, talk.title, talk.occurred_at)
+    for conversation in exam.conversations:
+        added = await add_transcript(ctx, wiki_id, conversation.messages, conversation.title, conversation.occurred_at)
         stopped = await _drain(ctx.services, librarian, wiki_id)
         progress = get_receipt(ctx, added.transcript_id)
         if progress.status in ("ingested", "failed"):
@@ -79,7 +79,7 @@ async def _sit(exam: Exam, ctx: RequestContext, on_filed: Callable[[], object]) 
     seconds = time.monotonic() - started
     with ctx.services.database.reading() as session:
         pages = session.exec(select(Page).where(LISTED)).all()
-        spent = session.exec(select(Spending)).all()
+        spending = session.exec(select(Spending)).all()
         return EvalResult(
             model=ctx.services.settings.model,
             seed=exam.seed,
@@ -87,10 +87,10 @@ async def _sit(exam: Exam, ctx: RequestContext, on_filed: Callable[[], object]) 
             failures=failures,
             stopped=stopped if done < len(exam.conversations) else None,
             pages=len(pages),
-            calls=sum(day.calls for day in spent),
-            cost=round(sum(day.cost for day in spent), 6),
+            calls=sum(row.calls for row in spending),
+            cost=round(sum(row.cost for row in spending), 6),
             seconds=round(seconds, 1),
-            marks=mark((one for one in exam.planted if one.settled_after <= done), pages),
+            marks=mark((item for item in exam.planted if item.settled_after <= done), pages),
         )
 
 
@@ -106,7 +106,7 @@ async def _drain(services: Services, librarian: Librarian, wiki_id: str) -> str 
             return f"It reached the cap of ${cap:.2f}. Raise WIKIFOLD_DAILY_BUDGET to go further."
         if claim.hold:
             waited += claim.wait_seconds or 0
-            if claim.hold not in _PASSING_HOLDS or waited > _PATIENCE_SECONDS:
+            if claim.hold not in _TRANSIENT_HOLDS or waited > _MAX_WAIT_SECONDS:
                 with services.database.reading() as session:
                     return session.get_one(Wiki, wiki_id).hold_reason
             await asyncio.sleep(claim.wait_seconds or 0)

@@ -1,1 +1,1 @@
-"""Calling a model: choosing it, token budgets, spending, and backing off."""
+"""Calling a model: running an agent, its errors, token budgets, spending, and backing off."""

@@ -16,17 +16,17 @@ _THINKING_TOKENS = 16_000
 # Dollars per token in and out for a model of unknown price, so that the daily cap and the estimate still hold.
 ASSUMED_PRICES = (2e-6, 10e-6)
 
-# A plan's length is up to the model. This allows for a statement, with its quote, per 150 tokens of talk.
+# A plan's length is up to the model. This allows for a statement, with its quote, per 150 tokens of conversation.
 _PLAN_TOKENS = 150
 _PLAN_TOKENS_PER_TOKEN = 0.4
-# So is how long it thinks, which is billed as output. This is a guess, not a measurement.
+# How long it thinks is also up to the model, and is billed as output. This is a guess, not a measurement.
 _USUAL_THINKING_TOKENS = 1_000
 # Our tokens are of four characters. Claude's tokenizer has made about 30% more of a text since Sonnet 5.
 _BILLED_PER_TOKEN = 1.3
 
 
 def room_to_think(context_tokens: int) -> int:
-    """Beside the answer, out of the context that a full briefing and its answer leave over."""
+    """Tokens for thinking, on top of the answer's, out of what a full briefing and its answer leave over."""
     return min(max(context_tokens - _ROOMY_CONTEXT, 0), _THINKING_TOKENS)
 
 
@@ -68,7 +68,7 @@ class Estimate:
 
 
 def estimate(model: str, transcript_tokens: Iterable[int]) -> Estimate:
-    """On the high side: every briefing is taken to be full, and no two transcripts to share one."""
+    """Estimate the cost of filing, on the high side: every briefing is assumed to be full, and none shared."""
     if model == LOCAL:
         return Estimate(model, 0, 0)
     from genai_prices import Usage, calc_price  # slow to import, and a start doesn't need it
@@ -77,18 +77,18 @@ def estimate(model: str, transcript_tokens: Iterable[int]) -> Estimate:
     sizes = list(transcript_tokens)
     calls = sum(math.ceil(tokens / budget.window) for tokens in sizes)
     briefing = budget.page_list + budget.statements
-    shown = calls * briefing + sum(sizes) * 4 // 3  # a longer talk is shown more statements
-    planned = calls * _PLAN_TOKENS + sum(sizes) * _PLAN_TOKENS_PER_TOKEN
-    uncached = int(shown * _BILLED_PER_TOKEN)
-    output = int(planned * _BILLED_PER_TOKEN) + calls * _USUAL_THINKING_TOKENS
+    briefed_tokens = calls * briefing + sum(sizes) * 4 // 3  # a longer conversation is shown more statements
+    plan_tokens = calls * _PLAN_TOKENS + sum(sizes) * _PLAN_TOKENS_PER_TOKEN
+    uncached = int(briefed_tokens * _BILLED_PER_TOKEN)
+    output = int(plan_tokens * _BILLED_PER_TOKEN) + calls * _USUAL_THINKING_TOKENS
     provider, _, name = model.partition(":")
     # Priced as one average call, since some models charge more for a long one.
-    each = max(calls, 1)
-    call = Usage(
-        input_tokens=uncached // each + FIXED_TOKENS, cache_read_tokens=FIXED_TOKENS, output_tokens=output // each
+    divisor = max(calls, 1)
+    average_call = Usage(
+        input_tokens=uncached // divisor + FIXED_TOKENS, cache_read_tokens=FIXED_TOKENS, output_tokens=output // divisor
     )
     try:
-        cost = calls * float(calc_price(call, name, provider_id=provider.partition("-")[0]).total_price)
+        cost = calls * float(calc_price(average_call, name, provider_id=provider.partition("-")[0]).total_price)
     except LookupError:
         cost = 0 if provider == "ollama" else uncached * ASSUMED_PRICES[0] + output * ASSUMED_PRICES[1]
     return Estimate(model, calls, cost)

@@ -14,11 +14,11 @@ from wikifold.store.tables import Transcript, Wiki
 BY_HAND = "paused_by_hand"
 
 # Seconds before the first new try, and between tries at most. Each try doubles the wait.
-_PASSING = (1, 120)
-_NEEDS_MENDING = (15, 600)
+_TRANSIENT_BACKOFF = (1, 120)
+_NEEDS_FIX_BACKOFF = (15, 600)
 _LONGEST_RETRY_AFTER = 24 * 3600
 
-_UNFILED = (
+_UNFILED_COUNTS = (
     select(Transcript.status, func.count())
     .where(Transcript.wiki_id == bindparam("wiki"), col(Transcript.status).in_([*WAITING, "failed"]))
     .group_by(col(Transcript.status))
@@ -26,46 +26,11 @@ _UNFILED = (
 
 
 class HoldError(Exception):
-    """Nothing can be filed just now, and it is not this transcript's fault."""
+    """Nothing can be filed just now, and this transcript is not the cause."""
 
     def __init__(self, code: str, reason: str, *, passing: bool = False, retry_after: float | None = None) -> None:
         super().__init__(code)
         self.code, self.reason, self.passing, self.retry_after = code, reason, passing, retry_after
-
-
-def seconds_held(wiki: Wiki) -> float | None:
-    """Zero if the librarian may work, and None if only a person can let it."""
-    if wiki.hold_code is None:
-        return 0
-    return max((wiki.hold_until - now()).total_seconds(), 0) if wiki.hold_until else None
-
-
-def hold(wiki: Wiki, error: HoldError) -> None:
-    held = seconds_held(wiki)
-    if held is None:
-        return
-    # Jobs planned side by side meet the same fault, which counts once.
-    if not held:
-        wiki.hold_count = wiki.hold_count + 1 if wiki.hold_code == error.code else 1
-    first, longest = _PASSING if error.passing else _NEEDS_MENDING
-    backoff = min(first * 2 ** min(wiki.hold_count - 1, 20), longest)
-    asked = min(error.retry_after or 0, _LONGEST_RETRY_AFTER)
-    wiki.hold_code, wiki.hold_reason = error.code, error.reason
-    wiki.hold_until = now() + timedelta(seconds=max(backoff, asked, held))
-
-
-def pause(wiki: Wiki, who: str) -> None:
-    wiki.hold_code, wiki.hold_reason, wiki.hold_until = BY_HAND, f"{who} paused filing.", None
-
-
-def release(wiki: Wiki) -> None:
-    wiki.hold_code, wiki.hold_reason, wiki.hold_count, wiki.hold_until = None, "", 0, None
-
-
-def lift_after_restart(session: Session) -> None:
-    """A restart is how a key, model or budget gets mended, so the wikis that waited for that start afresh."""
-    mendable = (col(Wiki.hold_until).is_not(None), col(Wiki.hold_code) != "rate_limited")
-    session.exec(update(Wiki).where(*mendable).values(hold_code=None, hold_reason="", hold_count=0, hold_until=None))
 
 
 class UnplannableError(Exception):
@@ -78,6 +43,41 @@ class TooLongError(Exception):
     def __init__(self, reason: str, *, in_answer: bool) -> None:
         super().__init__(reason)
         self.in_answer = in_answer
+
+
+def seconds_held(wiki: Wiki) -> float | None:
+    """Seconds until the wiki's hold ends: zero if there is none, and None if only a person can lift it."""
+    if wiki.hold_code is None:
+        return 0
+    return max((wiki.hold_until - now()).total_seconds(), 0) if wiki.hold_until else None
+
+
+def hold(wiki: Wiki, error: HoldError) -> None:
+    remaining = seconds_held(wiki)
+    if remaining is None:
+        return
+    # Jobs planned side by side meet the same error, which counts once.
+    if not remaining:
+        wiki.hold_count = wiki.hold_count + 1 if wiki.hold_code == error.code else 1
+    first, longest = _TRANSIENT_BACKOFF if error.passing else _NEEDS_FIX_BACKOFF
+    backoff = min(first * 2 ** min(wiki.hold_count - 1, 20), longest)
+    requested = min(error.retry_after or 0, _LONGEST_RETRY_AFTER)
+    wiki.hold_code, wiki.hold_reason = error.code, error.reason
+    wiki.hold_until = now() + timedelta(seconds=max(backoff, requested, remaining))
+
+
+def pause(wiki: Wiki, user_name: str) -> None:
+    wiki.hold_code, wiki.hold_reason, wiki.hold_until = BY_HAND, f"{user_name} paused filing.", None
+
+
+def release(wiki: Wiki) -> None:
+    wiki.hold_code, wiki.hold_reason, wiki.hold_count, wiki.hold_until = None, "", 0, None
+
+
+def lift_after_restart(session: Session) -> None:
+    """Lift the holds that a restart may have fixed, since that is how a key, model or budget is changed."""
+    fixable = (col(Wiki.hold_until).is_not(None), col(Wiki.hold_code) != "rate_limited")
+    session.exec(update(Wiki).where(*fixable).values(hold_code=None, hold_reason="", hold_count=0, hold_until=None))
 
 
 class Pause(BaseModel):
@@ -94,7 +94,7 @@ class LibrarianStatus(BaseModel):
 
 
 def librarian_status(session: Session, settings: Settings, wiki: Wiki) -> LibrarianStatus:
-    counts = dict(session.exec(_UNFILED, params={"wiki": wiki.id}).all())
+    counts = dict(session.exec(_UNFILED_COUNTS, params={"wiki": wiki.id}).all())
     return LibrarianStatus(
         librarian=settings.model,
         pending=sum(counts.get(status, 0) for status in WAITING),

@@ -1,4 +1,4 @@
-"""How every agent calls its model, what that cost, and what a fault means for the wiki."""
+"""How every agent calls its model, what that cost, and what an error means for the wiki."""
 
 import re
 from collections.abc import AsyncIterable
@@ -19,12 +19,12 @@ from wikifold.wiki.receipts import Usage
 
 pydantic_ai.BANNER_ENABLED = False
 
-_MOST_REQUESTS = 8
+_MAX_REQUESTS = 8
 _REQUEST_SECONDS = 600
 _SILENT_SECONDS = 300  # hidden thinking can be silent for minutes
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 # Anthropic refuses a disabled or wrongly set up account with a plain 400, which only its words tell from a bad request.
-_ABOUT_THE_ACCOUNT = re.compile(r"\b(?:organi[sz]ation|workspace|account|data retention)\b", re.IGNORECASE)
+_ACCOUNT_ERROR = re.compile(r"\b(?:organi[sz]ation|workspace|account|data retention)\b", re.IGNORECASE)
 
 _Deps = TypeVar("_Deps")
 _Output = TypeVar("_Output")
@@ -45,9 +45,9 @@ async def run_agent(
     settings: Settings,
     answer_tokens: int,
     used: RunUsage,
-    most_requests: int = _MOST_REQUESTS,
+    most_requests: int = _MAX_REQUESTS,
 ) -> _Output:
-    """How every agent calls its model. `used` is counted up as it goes, so that it outlives a failure."""
+    """Run an agent with our limits and timeouts. `used` is counted up as it goes, so that it outlives a failure."""
     assert isinstance(agent.model, Model)
     profile = agent.model.profile
     # Current models think unasked, some can't be told not to, and thinking counts against `max_tokens`.
@@ -66,7 +66,7 @@ async def run_agent(
         deps=deps,
         model_settings=model_settings,
         event_stream_handler=_read_stream,
-        capabilities=[_WholeAnswers()],
+        capabilities=[_RejectPartialAnswers()],
         usage=used,
         usage_limits=UsageLimits(request_limit=most_requests),
     )
@@ -74,13 +74,13 @@ async def run_agent(
 
 
 async def _read_stream(_: RunContext[Any], events: AsyncIterable[object]) -> None:
-    """Given to an agent so that it streams: only then can a silent provider be told from a long answer."""
+    """Consume events so that the agent streams: only then can a silent provider be told from a long answer."""
     async for _event in events:
         pass
 
 
-class _WholeAnswers(AbstractCapability[Any]):
-    """What a refusal or a broken stream leaves would otherwise be sent back for correction, as if it were a slip."""
+class _RejectPartialAnswers(AbstractCapability[Any]):
+    """Fails on a refusal or a broken stream, whose partial answer would otherwise be sent back for correction."""
 
     async def after_model_request(
         self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ModelResponse
@@ -107,20 +107,20 @@ def usage_of(model: Model, used: RunUsage) -> Usage:
 
 
 _NO_SCHEMA = "The model can't return a typed plan. Choose another with WIKIFOLD_MODEL and restart."
-_HOLDS: list[tuple[type[Exception] | tuple[type[Exception], ...], str, str]] = [
-    (exceptions.ModelAuthenticationError, "key_refused", "The provider refused the API key. Mend it and restart."),
+_HOLDS_BY_ERROR: list[tuple[type[Exception] | tuple[type[Exception], ...], str, str]] = [
+    (exceptions.ModelAuthenticationError, "key_refused", "The provider refused the API key. Fix it and restart."),
     (exceptions.ModelQuotaExceededError, "no_credit", "The provider account is out of credit."),
     (
         exceptions.ModelNotFoundError,
         "unknown_model",
-        "The provider has no such model. Mend WIKIFOLD_MODEL and restart.",
+        "The provider has no such model. Fix WIKIFOLD_MODEL and restart.",
     ),
     ((exceptions.ModelSchemaTooComplexError, exceptions.ModelFeatureUnsupportedError), "schema_refused", _NO_SCHEMA),
 ]
 
 
 def explain(error: exceptions.AgentRunError) -> Exception:
-    """Sorts a model's faults: wait, pause until mended, take less at once, or fail this transcript."""
+    """Turn a model's error into ours: wait, pause until it is fixed, take less at once, or fail this transcript."""
     detail = f"({shorten(str(error), 300)})"
     if isinstance(error, exceptions.ModelContextWindowExceededError):
         return TooLongError(
@@ -131,13 +131,13 @@ def explain(error: exceptions.AgentRunError) -> Exception:
     if isinstance(error, exceptions.ModelRequestTimeout) and error.setting == "request_timeout":
         # It was answering all along, so asking the same again would take as long again.
         return TooLongError("The model was still writing after ten minutes.", in_answer=True)
-    for kinds, code, reason in _HOLDS:
-        if isinstance(error, kinds):
+    for error_types, code, reason in _HOLDS_BY_ERROR:
+        if isinstance(error, error_types):
             return HoldError(code, f"{reason} {detail}")
     if isinstance(error, exceptions.ModelRequestRejectedError):
         if "schema" in str(error).lower():
             return HoldError("schema_refused", f"{_NO_SCHEMA} {detail}")
-        if _ABOUT_THE_ACCOUNT.search(str(error)):
+        if _ACCOUNT_ERROR.search(str(error)):
             return HoldError("key_refused", f"The provider refuses this account's requests. {detail}")
         return UnplannableError(f"The provider rejected the request. {detail}")
     if isinstance(error, exceptions.ModelAPIError):

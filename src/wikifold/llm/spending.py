@@ -15,7 +15,7 @@ from wikifold.wiki.receipts import Usage
 
 
 def charge(session: Session, wiki_id: str, usage: Usage) -> None:
-    """Call this under the wiki's lock."""
+    """Add usage to the wiki's spending for today. Call this under the wiki's lock."""
     if usage.calls:
         count_usage(usage.calls, usage.input_tokens, usage.cached_tokens, usage.output_tokens, usage.cost)
         today = day(now())
@@ -29,7 +29,7 @@ def spent_today(session: Session) -> float:
 
 
 def spending_seen_by(session: Session, ctx: RequestContext) -> float:
-    """Today's, in the wikis that the caller can read. An administrator sees all of it."""
+    """Today's spending in the wikis that the caller can read. An administrator sees all of it."""
     if ctx.administrator:
         return spent_today(session)
     readable = col(Spending.wiki_id).in_([wiki.id for wiki in readable_wikis(session, ctx)])
