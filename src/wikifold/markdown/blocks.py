@@ -41,9 +41,9 @@ _WORDS = re.compile(r"^([ >]*(?:(?:[-*+]|[0-9]{1,9}[.)]) )?)(?:[`\"“(]|[*_\[]{
 _WORDS_MATTER = re.compile(r"\]:|^[ \t>:|]*[-=][-= \t:|]*$", re.MULTILINE)
 # Between two bullets of one line each, a long list's form can be cut into short ones.
 _BETWEEN_BULLETS = re.compile(r"(?<=^[-*+] x\n)(?=[-*+] x$)", re.MULTILINE)
-_COMMENT_STAND_IN = f"{MARK}x{MARK}"
-_LONGEST_FORM = 200
-_LONGEST_KEPT = 2_000
+_COMMENT_PLACEHOLDER = f"{MARK}x{MARK}"
+_MAX_CACHED_FORM = 200
+_MAX_CACHED_BLOCK = 2_000
 
 _parser = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["inline", "text_join"])
 
@@ -78,7 +78,7 @@ class Piece:
 
     @cached_property
     def all_citations(self) -> tuple[Citation, ...]:
-        """With those that are no longer last, because a person has typed after them."""
+        """The block's citations, including those that are not at its end because a person has typed after them."""
         return () if self.kind in ("fence", "code") and not self.ends_in_prose else find_citations(self.source)
 
     @cached_property
@@ -89,7 +89,7 @@ class Piece:
 
     @cached_property
     def text(self) -> str:
-        """What it says, as Markdown without its bullet, citations and comments."""
+        """The block's Markdown, without its bullet, citations and comments."""
         if MARK not in self.source or self.kind in ("fence", "code"):
             return self.commented_text
         return without_comments(self.commented_text).strip()
@@ -108,7 +108,7 @@ class Piece:
 
 
 def hash_text(text: str) -> str:
-    """Spacing doesn't count, except indentation where there is code."""
+    """Hash a block's text. Spacing doesn't count, except indentation where there is code."""
     if "```" in text or "~~~" in text:
         return digest(*(line.rstrip() for line in split_lines(text.strip()) if line.strip()))
     return digest(one_line(text))
@@ -119,37 +119,37 @@ def split_lines(text: str) -> list[str]:
 
 
 def block_tokens(text: str, definitions: dict[str, object] | None = None) -> list[Token]:
-    """Link definitions yield no tokens: they are put in `definitions`."""
+    """Parse block-level tokens. Link definitions yield none: they are put in `definitions`."""
     return _parser.parse(text, definitions)
 
 
-def _size(pieces: tuple[Piece, ...]) -> int:
+def _cache_size(pieces: tuple[Piece, ...]) -> int:
     return sum(len(piece.source) + 100 for piece in pieces) + 100
 
 
 # Briefing, committing, importing and indexing all read the same page within moments of each other.
-@cached(LRUCache(maxsize=3_000_000, getsizeof=_size), lock=threading.Lock())
+@cached(LRUCache(maxsize=3_000_000, getsizeof=_cache_size), lock=threading.Lock())
 def parse(content: str) -> tuple[Piece, ...]:
     """Every piece in order. Their gaps and sources add up to the content, less any blank lines at its end."""
     comments = comment_spans(content)
-    return _parse_around(content, comments) if comments else _parse(content)
+    return _parse_with_comments(content, comments) if comments else _parse(content)
 
 
-def _parse_around(content: str, comments: list[tuple[int, int]]) -> tuple[Piece, ...]:
-    """A comment may hold blank lines, headings and fences, so a word stands in for each while blocks are found."""
-    masked, ends, shifts, done = [], [0], [0], 0
+def _parse_with_comments(content: str, comments: list[tuple[int, int]]) -> tuple[Piece, ...]:
+    """Parse with a placeholder for each comment, since a comment may hold blank lines, headings and fences."""
+    masked, ends, shifts, copied_to = [], [0], [0], 0
     for start, end in comments:
-        masked += [content[done:start], _COMMENT_STAND_IN]
-        shifts.append(shifts[-1] + end - start - len(_COMMENT_STAND_IN))
+        masked += [content[copied_to:start], _COMMENT_PLACEHOLDER]
+        shifts.append(shifts[-1] + end - start - len(_COMMENT_PLACEHOLDER))
         ends.append(end - shifts[-1])
-        done = end
+        copied_to = end
     start, end = comments[-1]
     is_unclosed = content.count(MARK, start, end) < 2
     pieces, position = [], 0
-    for piece in _parse("".join([*masked, content[done:]])):
+    for piece in _parse("".join([*masked, content[copied_to:]])):
         edges = position + len(piece.gap), position + len(piece.gap) + len(piece.source)
         position = edges[1]
-        if _COMMENT_STAND_IN in piece.source:
+        if _COMMENT_PLACEHOLDER in piece.source:
             first, last = (edge + shifts[bisect_right(ends, edge) - 1] for edge in edges)
             piece = replace(piece, source=content[first:last], title=without_comments(piece.title))
             piece = replace(piece, closer=MARK, ends_in_prose=False) if is_unclosed and last > start else piece
@@ -161,13 +161,13 @@ def _parse_around(content: str, comments: list[tuple[int, int]]) -> tuple[Piece,
 def _parse(content: str) -> tuple[Piece, ...]:
     lines = split_lines(content)
     pieces: list[Piece] = []
-    done = 0
+    next_line = 0
 
-    def take(start: int, end: int, kind: Kind, group: list[Token]) -> None:
-        nonlocal done
+    def add_piece(start: int, end: int, kind: Kind, group: list[Token]) -> None:
+        nonlocal next_line
         while end > start + 1 and not lines[end - 1].strip(" \t\r\n"):
             end -= 1
-        piece = _piece(kind, "".join(lines[start:end]), "".join(lines[done:start]), group)
+        piece = _make_piece(kind, "".join(lines[start:end]), "".join(lines[next_line:start]), group)
         if (
             pieces
             and pieces[-1].is_block
@@ -178,20 +178,20 @@ def _parse(content: str) -> tuple[Piece, ...]:
             cited = pieces.pop()  # citations in a paragraph of their own belong to the block above
             piece = replace(cited, source=cited.source + piece.gap + piece.source, ends_in_prose=True)
         pieces.append(piece)
-        done = end
+        next_line = end
 
-    def take_untokenised(end: int) -> None:
-        """Link definitions yield no tokens."""
-        written = [number for number in range(done, end) if lines[number].strip(" \t\r\n")]
-        if written:
-            take(written[0], written[-1] + 1, "other", [])
+    def add_untokenised(end: int) -> None:
+        """Add the lines before `end` that yielded no tokens, as link definitions don't."""
+        non_blank = [number for number in range(next_line, end) if lines[number].strip(" \t\r\n")]
+        if non_blank:
+            add_piece(non_blank[0], non_blank[-1] + 1, "other", [])
 
     for first_line, group in _groups(content):
         assert group[0].map
         start, end = first_line + group[0].map[0], first_line + group[0].map[1]
-        take_untokenised(start)
-        take(start, end, _KINDS[group[0].type], group)
-    take_untokenised(len(lines))
+        add_untokenised(start)
+        add_piece(start, end, _KINDS[group[0].type], group)
+    add_untokenised(len(lines))
     return tuple(pieces)
 
 
@@ -200,18 +200,18 @@ def _groups(content: str) -> Iterator[tuple[int, list[Token]]]:
 
     The parser is slow, and most stretches between blank lines have a form that it has met before, in other words.
     """
-    line = done = 0
+    line = position = 0
     for stretch in _STRETCHES.split(content) if "\r" not in content else ():
         if "```" in stretch or "~~~" in stretch:  # a fence runs on over blank lines
             break
         form = stretch if _WORDS_MATTER.search(stretch) else _WORDS.sub(_without_words, stretch)
         for part in _BETWEEN_BULLETS.split(form):
-            for group in _known_form(part) if len(part) < _LONGEST_FORM else _top_level(block_tokens(part)):
+            for group in _cached_groups(part) if len(part) < _MAX_CACHED_FORM else _top_level(block_tokens(part)):
                 yield line, group
             line += part.count("\n")
-        done += len(stretch)
-    if done < len(content):
-        yield from ((line, group) for group in _top_level(block_tokens(content[done:])))
+        position += len(stretch)
+    if position < len(content):
+        yield from ((line, group) for group in _top_level(block_tokens(content[position:])))
 
 
 def _without_words(line: re.Match[str]) -> str:
@@ -219,7 +219,7 @@ def _without_words(line: re.Match[str]) -> str:
 
 
 @lru_cache(maxsize=512)
-def _known_form(form: str) -> list[list[Token]]:
+def _cached_groups(form: str) -> list[list[Token]]:
     return _top_level(block_tokens(form))
 
 
@@ -234,7 +234,7 @@ def _top_level(tokens: list[Token]) -> list[list[Token]]:
     return groups
 
 
-def _piece(kind: Kind, source: str, gap: str, group: list[Token]) -> Piece:
+def _make_piece(kind: Kind, source: str, gap: str, group: list[Token]) -> Piece:
     if kind == "heading":
         return Piece(kind, source, gap, level=int(group[0].tag[1]), title=one_line(group[1].content))
     if kind == "paragraph" and source.strip() == QUOTED_NOTICE:
@@ -244,9 +244,9 @@ def _piece(kind: Kind, source: str, gap: str, group: list[Token]) -> Piece:
         mark, last = group[0].markup, split_lines(source)[1:][-1:]
         if not (last and re.fullmatch(rf" {{0,3}}{mark}{mark[0]}*\s*", last[0])):
             closer = mark
-    make = _known_block if len(source) < _LONGEST_KEPT else Piece
+    make = _cached_piece if len(source) < _MAX_CACHED_BLOCK else Piece
     return make(kind, source, gap, ends_in_prose=len(group) > 1 and group[-2].type == "paragraph_open", closer=closer)
 
 
 # A page's revisions share most of their blocks, and so the work of finding each one's text, citations and hash.
-_known_block = lru_cache(maxsize=2048)(Piece)
+_cached_piece = lru_cache(maxsize=2048)(Piece)

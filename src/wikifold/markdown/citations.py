@@ -8,7 +8,7 @@ from wikifold.base.text import ID_PATTERN, shorten
 
 _TARGET = rf"Transcript:({ID_PATTERN})#m(\d{{1,9}})"
 _LABEL_CHARACTERS = 120
-_BEFORE_NOTE = "; from that day, "
+_NOTE_SEPARATOR = "; from that day, "
 CITATION = re.compile(rf"\[([^\[\]\r\n]{{0,{_LABEL_CHARACTERS}}})\]\({_TARGET}\)|\b{_TARGET}\b")
 CITATION_AND_SPACE = re.compile(rf"[ \t]?(?:{CITATION.pattern})")
 _MARKUP = re.compile(r"[\[\]\\`*<>|]")
@@ -22,16 +22,16 @@ class Citation:
 
     @classmethod
     def of(cls, transcript_id: str, message: int, speaker: str, day: str, notes: Iterable[str] = ()) -> "Citation":
-        """`notes` say what the statement's relative dates come to. The label takes as many as fit."""
-        label, joint = f"{shorten(_MARKUP.sub('', speaker), 60)}, {day}", _BEFORE_NOTE
+        """Make a labelled citation. `notes` resolve the statement's relative dates; the label takes all that fit."""
+        label, separator = f"{shorten(_MARKUP.sub('', speaker), 60)}, {day}", _NOTE_SEPARATOR
         for note in notes:
-            if len(label + joint + note) <= _LABEL_CHARACTERS:
-                label, joint = label + joint + note, " and "
+            if len(label + separator + note) <= _LABEL_CHARACTERS:
+                label, separator = label + separator + note, " and "
         return cls(transcript_id, message, label)
 
     @property
     def speaker(self) -> str:
-        return self.label.partition(_BEFORE_NOTE)[0].rpartition(", ")[0]
+        return self.label.partition(_NOTE_SEPARATOR)[0].rpartition(", ")[0]
 
     @property
     def date_note(self) -> str:
@@ -46,13 +46,13 @@ class Citation:
 
 
 def date_note_in(label: str) -> str:
-    """Such as "said 2026-03-03; from that day, “yesterday” is 2026-03-02". Empty if a citation's label has none."""
-    source, joint, note = label.partition(_BEFORE_NOTE)
-    return f"said {source.rpartition(', ')[2]}{joint}{note}" if note else ""
+    """A label's date note, if it has one, such as "said 2026-03-03; from that day, “yesterday” is 2026-03-02"."""
+    source, separator, note = label.partition(_NOTE_SEPARATOR)
+    return f"said {source.rpartition(', ')[2]}{separator}{note}" if note else ""
 
 
 def distinct_citations(citations: Iterable[Citation]) -> list[Citation]:
-    """One for each message, in order, and with a note on relative dates if any had one."""
+    """One citation for each message, in order, and with a note on relative dates if any had one."""
     kept: dict[Citation, Citation] = {}
     for citation in citations:
         if citation not in kept or (citation.date_note and not kept[citation].date_note):
@@ -63,20 +63,20 @@ def distinct_citations(citations: Iterable[Citation]) -> list[Citation]:
 def split_citations(source: str) -> tuple[str, tuple[Citation, ...]]:
     """The text before the citations at its end, and those citations."""
     end = len(source)
-    found: list[Citation] = []
+    citations: list[Citation] = []
     for match in reversed(list(CITATION.finditer(source))) if "Transcript:" in source else ():
         if source[match.end() : end].strip():
             break
-        found.append(_citation(match))
+        citations.append(_from_match(match))
         end = match.start()
-    return source[:end].rstrip(" \t\r\n"), tuple(reversed(found))
+    return source[:end].rstrip(" \t\r\n"), tuple(reversed(citations))
 
 
 def find_citations(source: str) -> tuple[Citation, ...]:
-    return tuple(map(_citation, CITATION.finditer(source)))
+    return tuple(map(_from_match, CITATION.finditer(source)))
 
 
-def _citation(match: re.Match[str]) -> Citation:
+def _from_match(match: re.Match[str]) -> Citation:
     label, *targets = match.groups()
     transcript_id, message = filter(None, targets)
     return Citation(transcript_id, int(message), label or "")

@@ -57,7 +57,7 @@ def blank_comments(text: str) -> str:
 
 
 def _marks_in_indented_code(text: str) -> set[int]:
-    """Below a list item, indented lines may be its prose instead."""
+    """The positions of `%%` in indented code. Below a list item, indented lines may be prose, so none count."""
     first_item = _LIST_ITEM.search(text)
     blocks = _INDENTED_CODE.finditer(text, 0, first_item.start() if first_item else len(text))
     return {mark.start() for block in blocks for mark in _OPENING.finditer(text, *block.span())}

@@ -33,7 +33,7 @@ def as_prose(text: str) -> str:
 
 
 def as_commented_prose(text: str) -> str:
-    """A person's Markdown made as safe, with their comments still hidden."""
+    """Like `as_prose`, for a person's Markdown: their comments stay hidden."""
     parts, position = [], 0
     for start, end in comment_spans(text):
         parts += [as_prose(text[position:start]), f"{MARK} {one_line(text[start:end].strip('%'))} {MARK}"]
@@ -46,40 +46,42 @@ def escape_comments(text: str) -> str:
     return map_prose(text, lambda prose: re.sub(r"(?<=%)%", r"\\%", prose)) if MARK in text else text
 
 
-def map_prose(text: str, change: Callable[[str], str]) -> str:
-    """Apply a change to each stretch of the text that is not code."""
+def map_prose(text: str, transform: Callable[[str], str]) -> str:
+    """Apply a function to each stretch of the text that is not code."""
     lines = split_lines(text)
     spans = {(token.map[0], token.map[1]) for token in block_tokens(text) if token.type == "inline" and token.map}
     for start, end in sorted(spans, reverse=True):
         prose = "".join(lines[start:end])
-        parts, done = [], 0
+        parts, position = [], 0
         for code in _CODE.finditer(prose):
-            parts += [change(prose[done : code.start()]), code[0]]
-            done = code.end()
-        lines[start:end] = ["".join([*parts, change(prose[done:])])]
+            parts += [transform(prose[position : code.start()]), code[0]]
+            position = code.end()
+        lines[start:end] = ["".join([*parts, transform(prose[position:])])]
     return "".join(lines)
 
 
 def heading(level: int, title: str) -> Piece:
-    return _only(f"{'#' * level} {title}\n")
+    return _parse_single(f"{'#' * level} {title}\n")
 
 
 def statement_block(text: str, citations: Sequence[Citation], *, bullet: str = "- ") -> Piece:
-    """A list item, unless there is no bullet and the text is one paragraph, or it is a bare fence or table."""
+    """A statement's block: a list item, unless it is a lone fence or table, or one paragraph with no bullet."""
     pieces = parse(text + "\n")
     if len(pieces) == 1 and (not bullet or pieces[0].kind in ("fence", "table")):
         block = pieces[0]
     else:
         bullet = bullet or "- "
         first, *rest = text.split("\n")
-        block = _only("\n".join([bullet + first, *(" " * len(bullet) + line if line else "" for line in rest)]) + "\n")
+        block = _parse_single(
+            "\n".join([bullet + first, *(" " * len(bullet) + line if line else "" for line in rest)]) + "\n"
+        )
     if not block.is_block or block.hash != hash_text(text):
         raise SpliceError("the text is not one complete block")
     return with_citations(block, citations)
 
 
 def bullet_of(block: Piece) -> str:
-    """For a block that is to take this one's place: a numbered step stays one, and a paragraph a paragraph."""
+    """The bullet for a block that replaces this one: a numbered step stays one, and a paragraph has none."""
     if block.kind == "item":
         return block.source[: block.indent].strip() + " "
     return "" if block.kind == "paragraph" else "- "
@@ -90,19 +92,19 @@ def with_citations(block: Piece, citations: Sequence[Citation]) -> Piece:
     newline = line_ending(block.source)
     body = block.uncited_source + (newline + block.closer if block.closer else "")
     links = " ".join(map(str, citations))
-    for joint in (" ", newline * 2 + " " * block.indent, newline * 2):
-        pieces = parse(body + (joint + links if links else "") + newline)
+    for separator in (" ", newline * 2 + " " * block.indent, newline * 2):
+        pieces = parse(body + (separator + links if links else "") + newline)
         if len(pieces) == 1 and pieces[0].hash == block.hash and pieces[0].citations == tuple(citations):
             return pieces[0]
     raise SpliceError("the block cannot carry citations")
 
 
 def line_ending(text: str) -> str:
-    found = re.search(r"\r\n|\r|\n", text)
-    return found[0] if found else "\n"
+    match = re.search(r"\r\n|\r|\n", text)
+    return match[0] if match else "\n"
 
 
-def _only(source: str) -> Piece:
+def _parse_single(source: str) -> Piece:
     pieces = parse(source)
     if len(pieces) != 1:
         raise SpliceError("the text is not one complete block")

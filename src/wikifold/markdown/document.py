@@ -11,7 +11,7 @@ from wikifold.markdown.comments import comments_in
 from wikifold.markdown.compose import SpliceError
 
 # A link definition: invisible wherever Markdown is shown, and it ends any list above it.
-_BREAKER = "[//]: #"
+_LIST_BREAKER = "[//]: #"
 
 
 @dataclass(eq=False)
@@ -38,7 +38,7 @@ class Document:
         self._slots: list[_Slot] = []
         for piece in parse(content):
             self._slots.append(_Slot(piece, self._slots[-1] if self._slots else None, original=True))
-        self._written = list(self._slots)
+        self._original_slots = list(self._slots)
         self._tail = content[sum(len(slot.piece.gap) + len(slot.piece.source) for slot in self._slots) :]
 
     # Reading
@@ -69,43 +69,51 @@ class Document:
         """Replace a run of `pieces()`. With `as_written`, the new ones keep the gaps between them."""
         slots: list[_Slot] = []
         for piece in pieces:
-            slots.append(_Slot(self._native(piece), slots[-1] if slots else None, original=as_written and bool(slots)))
+            slots.append(
+                _Slot(
+                    self._with_page_newlines(piece), slots[-1] if slots else None, original=as_written and bool(slots)
+                )
+            )
         self._slots[start:end] = slots
 
     def ensure_section(self, title: str) -> int:
-        """Where in `pieces()` the heading of one of the usual sections stands, once it is there."""
+        """The index in `pieces()` of a standard section's heading, which is added if it is missing."""
         if title != SUMMARY:
             return self._ensure_topic(title)
-        start = self._heading(SUMMARY)
+        start = self._find_heading(SUMMARY)
         if start is None:
             # Above the first section. An underlined heading may really be front matter, which must stay first.
-            sections = (i for i, s in enumerate(self._slots) if s.piece.level == 2 and s.piece.source.startswith("#"))
+            sections = (
+                index
+                for index, slot in enumerate(self._slots)
+                if slot.piece.level == 2 and slot.piece.source.startswith("#")
+            )
             start = next(sections, len(self._slots))
             self._insert(start, compose.heading(2, SUMMARY))
         return start
 
     def add(self, block: Piece, topic: str = "", after: str | None = None) -> None:
         """Put a block last under its topic, making the heading if need be; or straight after the block of that hash."""
-        self._insert(self._index(after) + 1 if after else self._next_heading(self._ensure_topic(topic), 6), block)
+        self._insert(self._block_index(after) + 1 if after else self._next_heading(self._ensure_topic(topic), 6), block)
 
     def append(self, piece: Piece) -> None:
         self._insert(len(self._slots), piece)
 
     def replace(self, block_hash: str, *blocks: Piece) -> None:
-        index = self._index(block_hash)
+        index = self._block_index(block_hash)
         slot = self._slots[index]
-        comments = _comments_of([slot.piece], but_for=blocks)
+        comments = _comments_of([slot.piece], except_in=blocks)
         if blocks[0].kind == slot.piece.kind:
-            slot.piece, slot.edited = replace(self._native(blocks[0]), gap=slot.piece.gap), True
+            slot.piece, slot.edited = replace(self._with_page_newlines(blocks[0]), gap=slot.piece.gap), True
         else:
-            self._slots[index] = _Slot(self._native(blocks[0]))
+            self._slots[index] = _Slot(self._with_page_newlines(blocks[0]))
         for offset, block in enumerate([*blocks[1:], *comments], start=1):
             self._insert(index + offset, block)
 
     def remove(self, block_hash: str, *, with_comments: bool = False) -> None:
-        index = self._index(block_hash)
+        index = self._block_index(block_hash)
         comments = [] if with_comments else _comments_of([self._slots[index].piece])
-        self._slots[index : index + 1] = [_Slot(self._native(comment)) for comment in comments]
+        self._slots[index : index + 1] = [_Slot(self._with_page_newlines(comment)) for comment in comments]
         self._drop_if_empty(index - 1)
 
     def drop_empty_topics(self, keeping: Collection[str] = ()) -> None:
@@ -120,7 +128,7 @@ class Document:
         kept = [slot for slot in self._slots[start + 1 : end] if not slot.piece.is_block]
         comments = _comments_of([slot.piece for slot in self._slots[start + 1 : end] if slot.piece.is_block])
         new = [*parse(text + "\n"), *comments]
-        self._slots[start + 1 : end] = [*(_Slot(self._native(piece)) for piece in new), *kept]
+        self._slots[start + 1 : end] = [*(_Slot(self._with_page_newlines(piece)) for piece in new), *kept]
         self._drop_if_empty(start)
 
     def set_quoted_notice(self, *, shown: bool) -> None:
@@ -133,7 +141,7 @@ class Document:
 
     def render(self) -> str:
         """The edited content, confirmed by parsing it again: a paragraph straight after a bullet would join it."""
-        if self._slots == self._written and not any(slot.edited for slot in self._slots):
+        if self._slots == self._original_slots and not any(slot.edited for slot in self._slots):
             return self._content
         for caution in range(3):
             content = self._join(caution)
@@ -148,16 +156,18 @@ class Document:
         for index, slot in enumerate(self._slots):
             piece = slot.piece
             if piece.kind == "heading":
-                in_summary = _is(piece, SUMMARY)
-                topic = "" if piece.level == 1 or _is(piece, KEY_FACTS) else piece.title
+                in_summary = _is_heading(piece, SUMMARY)
+                topic = "" if piece.level == 1 or _is_heading(piece, KEY_FACTS) else piece.title
             elif piece.is_block:
                 yield index, Placed(piece, topic, in_summary)
 
-    def _index(self, block_hash: str) -> int:
-        return next(i for i, placed in self._placed() if placed.block.hash == block_hash and not placed.in_summary)
+    def _block_index(self, block_hash: str) -> int:
+        return next(
+            index for index, placed in self._placed() if placed.block.hash == block_hash and not placed.in_summary
+        )
 
-    def _heading(self, title: str) -> int | None:
-        return next((index for index, slot in enumerate(self._slots) if _is(slot.piece, title)), None)
+    def _find_heading(self, title: str) -> int | None:
+        return next((index for index, slot in enumerate(self._slots) if _is_heading(slot.piece, title)), None)
 
     def _next_heading(self, start: int, level: int) -> int:
         """Where the next heading of this level or higher stands, or the end."""
@@ -167,12 +177,12 @@ class Document:
     def _ensure_topic(self, topic: str) -> int:
         if not topic or name_key(topic) == name_key(SUMMARY):
             topic = KEY_FACTS
-        if (found := self._heading(topic)) is not None:
-            return found
+        if (existing := self._find_heading(topic)) is not None:
+            return existing
         if name_key(topic) == name_key(RELATIONS):
             index, level = len(self._slots), 2
         elif name_key(topic) == name_key(KEY_FACTS):
-            relations = self._heading(RELATIONS)
+            relations = self._find_heading(RELATIONS)
             index, level = len(self._slots) if relations is None else relations, 2
         else:
             index, level = self._next_heading(self._ensure_topic(""), 2), 3
@@ -180,20 +190,20 @@ class Document:
         return index
 
     def _insert(self, index: int, piece: Piece) -> None:
-        self._slots.insert(index, _Slot(self._native(piece)))
+        self._slots.insert(index, _Slot(self._with_page_newlines(piece)))
 
     def _drop_if_empty(self, index: int) -> None:
         """Remove a heading that has lost its last block, if it is of the kind that the librarian makes."""
         piece = self._slots[index].piece if index >= 0 else None
         if piece is None or not piece.level or self._next_heading(index, piece.level) != index + 1:
             return
-        facts = self._heading(KEY_FACTS)
+        facts = self._find_heading(KEY_FACTS)
         is_topic = facts is not None and facts < index < self._next_heading(facts, 2)
-        if (is_topic or _is(piece, RELATIONS) or _is(piece, SUMMARY)) and not comments_in(piece.source):
+        if (is_topic or _is_heading(piece, RELATIONS) or _is_heading(piece, SUMMARY)) and not comments_in(piece.source):
             del self._slots[index]
 
-    def _native(self, piece: Piece) -> Piece:
-        """New text takes the page's line endings."""
+    def _with_page_newlines(self, piece: Piece) -> Piece:
+        """The piece with the page's line endings."""
         if self._newline == "\n" or "\r" in piece.source:
             return piece
         return replace(
@@ -201,7 +211,7 @@ class Document:
         )
 
     def _join(self, caution: int) -> str:
-        """With caution 1 a blank line stands at every seam, and with 2 a breaker too."""
+        """Join the pieces. Caution 1 puts a blank line at every seam, and 2 adds a list breaker too."""
         parts: list[str] = []
         previous: _Slot | None = None
         for slot in self._slots:
@@ -215,7 +225,7 @@ class Document:
                 parts.append(self._seam(previous.piece, slot.piece, caution))
             parts.append(slot.piece.source)
             previous = slot
-        if previous and self._written and previous is self._written[-1]:
+        if previous and self._original_slots and previous is self._original_slots[-1]:
             parts.append(self._tail)
         return "".join(parts)
 
@@ -225,17 +235,17 @@ class Document:
         seam = ("" if ending else newline) + (above.closer + newline if above.closer else "")
         if caution == 0 and all(piece.kind == "item" and "\n" not in piece.text for piece in (above, below)):
             return seam
-        return seam + newline + (_BREAKER + newline * 2 if caution == 2 else "")
+        return seam + newline + (_LIST_BREAKER + newline * 2 if caution == 2 else "")
 
 
-def _comments_of(blocks: Sequence[Piece], but_for: Sequence[Piece] = ()) -> list[Piece]:
-    """A person's comments in blocks that are going, each as a piece of its own. No planner has seen them."""
-    found = (comment for block in blocks for comment in comments_in(block.source))
-    lost = (comment for comment in found if not any(comment in block.source for block in but_for))
+def _comments_of(blocks: Sequence[Piece], except_in: Sequence[Piece] = ()) -> list[Piece]:
+    """A person's comments in blocks that are being removed, each as a piece of its own. No planner has seen them."""
+    comments = (comment for block in blocks for comment in comments_in(block.source))
+    lost = (comment for comment in comments if not any(comment in block.source for block in except_in))
     return [piece for comment in lost for piece in parse(comment + "\n")]
 
 
-def _is(piece: Piece, title: str) -> bool:
+def _is_heading(piece: Piece, title: str) -> bool:
     return piece.level > 1 and name_key(piece.title) == name_key(title)
 
 

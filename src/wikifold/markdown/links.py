@@ -57,16 +57,16 @@ def _mark_links(state: StateCore) -> None:
 
 
 def _split_text(token: Token) -> Iterator[Token]:
-    done = 0
+    position = 0
     for match in _IN_TEXT.finditer(token.content):
         kind, _, _, title, label = match.groups()
-        before = token.content[done : match.start()]
+        before = token.content[position : match.start()]
         yield Token("text", "", 0, content=before if kind else before.removesuffix("!"))  # an embed is shown as a link
         yield Token("link_open", "a", 1, meta={"ref": _ref_in_text(match), "bare": bool(kind)})
         yield Token("text", "", 0, content=label or title or match[0])
         yield Token("link_close", "a", -1)
-        done = match.end()
-    yield Token("text", "", 0, content=token.content[done:]) if done else token
+        position = match.end()
+    yield Token("text", "", 0, content=token.content[position:]) if position else token
 
 
 def _hide_comments(state: StateCore) -> None:

@@ -9,7 +9,7 @@ from wikifold.markdown.compose import line_ending
 
 YOURS, BETWEEN, THEIRS = "<<<<<<< your version", "=======", ">>>>>>> saved meanwhile"
 
-Settler = Callable[[Sequence[str], list[str], list[str]], list[str]]
+ConflictResolver = Callable[[Sequence[str], list[str], list[str]], list[str]]
 
 
 class Hunk(NamedTuple):
@@ -21,7 +21,7 @@ class Hunk(NamedTuple):
 
 
 def bare_lines(text: str) -> list[str]:
-    """Without their endings. A text that ends in a line break ends in an empty line."""
+    """The text's lines without their endings. A text that ends in a line break ends in an empty line."""
     lines = [line.rstrip("\r\n") for line in split_lines(text)]
     return [*lines, ""] if not text or text.endswith(("\r", "\n")) else lines
 
@@ -31,24 +31,24 @@ def hunks(old: Sequence[str], new: Sequence[str]) -> list[Hunk]:
 
 
 def with_endings_of(stored: str, typed: str) -> str:
-    """Browsers send every line with CRLF. Untouched lines get their own endings back, and new ones the text's usual."""
+    """Restore the stored line endings, since browsers send CRLF throughout. New lines get the text's usual one."""
     old, new, usual = bare_lines(stored), bare_lines(typed), line_ending(stored)
     endings = [line[len(line.rstrip("\r\n")) :] or usual for line in split_lines(stored)] + [usual]
     kept = [Hunk(hunk.start, hunk.end, [usual] * len(hunk.new)) for hunk in hunks(old, new)]
-    endings = _applied(endings, 0, len(old), kept)
+    endings = _apply_hunks(endings, 0, len(old), kept)
     restored = "".join(line + ending for line, ending in zip(new[:-1], endings, strict=False)) + new[-1]
     # A lone CR that comes to stand before an LF would swallow a blank line.
     return restored if bare_lines(restored) == new else usual.join(new)
 
 
-def _between_markers(_: Sequence[str], yours: list[str], theirs: list[str]) -> list[str]:
+def _mark_conflict(_: Sequence[str], yours: list[str], theirs: list[str]) -> list[str]:
     return [YOURS, *yours, BETWEEN, *theirs, THEIRS]
 
 
-def merge(base: str, yours: str, theirs: str, settle: Settler = _between_markers) -> str:
-    """Both sets of edits. Where they changed the same lines, `settle` is given the three versions of those."""
+def merge(base: str, yours: str, theirs: str, settle: ConflictResolver = _mark_conflict) -> str:
+    """Apply both sets of edits to the base. Where they conflict, `settle` is given the three versions of the lines."""
     lines = bare_lines(base)
-    edits = [(hunk, side) for side, text in enumerate((yours, theirs)) for hunk in _edits(lines, bare_lines(text))]
+    edits = [(hunk, side) for side, text in enumerate((yours, theirs)) for hunk in _line_edits(lines, bare_lines(text))]
     clusters: list[list[tuple[Hunk, int]]] = []
     for hunk, side in sorted(edits, key=lambda edit: (edit[0].start, edit[0].end, -edit[1])):
         if clusters and (hunk.start < max(other.end for other, _ in clusters[-1]) or hunk == clusters[-1][-1][0]):
@@ -59,18 +59,21 @@ def merge(base: str, yours: str, theirs: str, settle: Settler = _between_markers
     for cluster in clusters:
         start, end = cluster[0][0].start, max(hunk.end for hunk, _ in cluster)
         sides = sorted({side for _, side in cluster})
-        versions = [_applied(lines, start, end, [hunk for hunk, by in cluster if by == side]) for side in sides]
+        versions = [
+            _apply_hunks(lines, start, end, [hunk for hunk, hunk_side in cluster if hunk_side == side])
+            for side in sides
+        ]
         agreed = versions[0] == versions[-1]
         merged.append(Hunk(start, end, versions[0] if agreed else settle(lines[start:end], versions[0], versions[1])))
-    return "\n".join(_applied(lines, 0, len(lines), merged))
+    return "\n".join(_apply_hunks(lines, 0, len(lines), merged))
 
 
 def has_markers(text: str) -> bool:
     return not {YOURS, THEIRS}.isdisjoint(bare_lines(text))
 
 
-def _edits(old: Sequence[str], new: Sequence[str]) -> Iterator[Hunk]:
-    """Neighbouring lines that were each reworded are separate edits, so that a clash over one spares the others."""
+def _line_edits(old: Sequence[str], new: Sequence[str]) -> Iterator[Hunk]:
+    """The edits between two texts. Adjacent reworded lines are separate, so a conflict in one spares the rest."""
     for hunk in hunks(old, new):
         pairs = list(zip(old[hunk.start : hunk.end], hunk.new, strict=False))
         if len(hunk.new) == hunk.end - hunk.start and all(_is_reworded(*pair) for pair in pairs):
@@ -84,7 +87,7 @@ def _is_reworded(old: str, new: str) -> bool:
     return 2 * len(before & after) > max(len(before), len(after))
 
 
-def _applied(lines: Sequence[str], start: int, end: int, edits: Sequence[Hunk]) -> list[str]:
+def _apply_hunks(lines: Sequence[str], start: int, end: int, edits: Sequence[Hunk]) -> list[str]:
     result: list[str] = []
     for hunk in edits:
         result += [*lines[start : hunk.start], *hunk.new]

@@ -1,4 +1,4 @@
-"""Finds "yesterday" and its kin in a text, and counts them from a day.
+"""Finds "yesterday" and similar phrases in a text, and resolves them against a day.
 
 Whether the words meant that date, or a habit as in "always read last week's notes", only a reader can tell. So the text
 is never changed, and a date is only offered as what the words come to from the day on which they were said.
@@ -24,6 +24,12 @@ _WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday",
 _NUMBERS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"]
 _STEPS = {"last": -1, "this": 0, "next": 1}
 _UNITS = "day|week|month|year"
+_FORMATS: dict[str, Callable[[date], str]] = {
+    "day": date.isoformat,
+    "week": lambda moved: f"the week of {moved - relativedelta(days=moved.weekday())}",
+    "month": lambda moved: moved.isoformat()[:7],
+    "year": lambda moved: str(moved.year),
+}
 
 _RELATIVE = re.compile(
     r"(?<![A-Za-zÀ-ÿ0-9/_.=-])(?<!\bthe )(?P<words>"
@@ -54,50 +60,42 @@ def resolve_relative_dates(text: str, said_on: date) -> list[RelativeDate]:
 
 
 def _find(text: str) -> dict[str, re.Match[str]]:
-    """The first use of each, by its words in lower case. Code is passed over."""
-    found: dict[str, re.Match[str]] = {}
+    """The first match of each relative date, by its words in lower case. Code is skipped."""
+    matches: dict[str, re.Match[str]] = {}
 
     def collect(prose: str) -> str:
         for match in _RELATIVE.finditer(prose):
             # With a capital in mid-sentence it is a part of a name, as in "USA Today".
             before = prose[max(match.start() - 2, 0) : match.start()].rstrip()
             if not (match[0][0].isupper() and before[-1:].isalnum()):
-                found.setdefault(match["words"].lower(), match)
+                matches.setdefault(match["words"].lower(), match)
         return prose
 
     if _RELATIVE.search(text):
         map_prose(text, collect)
-    return found
+    return matches
 
 
 def _resolve(match: re.Match[str], said_on: date) -> str:
     if match["unit"]:
         count = match["count"].lower()
         number = int(count) if count.isdigit() else _NUMBERS.index(count) + 1 if count in _NUMBERS else 1
-        return _shifted(said_on, match["unit"].lower(), -number)
+        return _format_shifted(said_on, match["unit"].lower(), -number)
     if match["step"]:
-        step, what = _STEPS[match["step"].lower()], match["what"].lower()
-        if what == "weekend":
+        step, period = _STEPS[match["step"].lower()], match["what"].lower()
+        if period == "weekend":
             return f"the weekend of {said_on + relativedelta(weeks=step, days=5 - said_on.weekday())}"
-        if what not in _WEEKDAYS:
-            return _shifted(said_on, what, step)
+        if period not in _WEEKDAYS:
+            return _format_shifted(said_on, period, step)
         if step < 0:
-            return str(said_on + relativedelta(days=-1, weekday=weekday(_WEEKDAYS.index(what), -1)))
+            return str(said_on + relativedelta(days=-1, weekday=weekday(_WEEKDAYS.index(period), -1)))
         # People disagree on whether "next Friday" is the coming one, or that of next week.
-        coming = said_on + relativedelta(days=step, weekday=_WEEKDAYS.index(what))
-        of_that_week = said_on + relativedelta(weeks=step, days=_WEEKDAYS.index(what) - said_on.weekday())
+        coming = said_on + relativedelta(days=step, weekday=_WEEKDAYS.index(period))
+        of_that_week = said_on + relativedelta(weeks=step, days=_WEEKDAYS.index(period) - said_on.weekday())
         return " or ".join(map(str, sorted({coming, of_that_week})))
-    return _shifted(said_on, "day", next(offset for offset in _DAY_OFFSETS if match[f"day{offset + 2}"]))
+    return _format_shifted(said_on, "day", next(offset for offset in _DAY_OFFSETS if match[f"day{offset + 2}"]))
 
 
-def _shifted(said_on: date, unit: str, steps: int) -> str:
+def _format_shifted(said_on: date, unit: str, steps: int) -> str:
     moved = said_on + relativedelta(**{f"{unit}s": steps})  # type: ignore[arg-type]
-    return _FORMS[unit](moved)
-
-
-_FORMS: dict[str, Callable[[date], str]] = {
-    "day": date.isoformat,
-    "week": lambda moved: f"the week of {moved - relativedelta(days=moved.weekday())}",
-    "month": lambda moved: moved.isoformat()[:7],
-    "year": lambda moved: str(moved.year),
-}
+    return _FORMATS[unit](moved)

@@ -1,4 +1,4 @@
-"""Two shortcuts that halve the time to parse a page full of citations, and change no token."""
+"""Renders Markdown as HTML for the web screens. Parsing is cached, and leaves slots that links are filled into."""
 
 import re
 from collections import Counter
@@ -30,10 +30,11 @@ _MAY_HOLD_ADDRESS = re.compile("//|@")
 
 _SLOT = "\x00"  # the parser replaces any NUL in its input
 _HIGHLIGHTED_CHARACTERS = 10_000  # lexers are slow, and some are worse than linear
-_KEPT_CHARACTERS = 4_000_000
+_CACHED_CHARACTERS = 4_000_000
 
 
 def with_shortcuts(markdown: MarkdownIt) -> MarkdownIt:
+    """Add two shortcuts that halve the time to parse a page full of citations, and change no token."""
     markdown.inline.ruler.before("link", "plain_citation", _plain_citation)
     assert markdown.linkify
     markdown.linkify.pretest = _MAY_HOLD_ADDRESS.search
@@ -105,62 +106,64 @@ class LinkRenderer:
     targets: Mapping[Ref, Target]
     source_of: Callable[[RenderedLink], CitedSource | None] = lambda link: None
     _numbers: dict[Ref, int] = field(default_factory=dict)
-    _tips: int = 0
+    _tip_count: int = 0
 
     def fill(self, parsed: ParsedMarkdown) -> str:
-        filled = (self._link(link) + piece for link, piece in zip(parsed.links, parsed.pieces[1:], strict=True))
+        filled = (self._render_link(link) + piece for link, piece in zip(parsed.links, parsed.pieces[1:], strict=True))
         return parsed.pieces[0] + "".join(filled)
 
-    def _link(self, link: RenderedLink) -> str:
+    def _render_link(self, link: RenderedLink) -> str:
         target = self.targets.get(link.ref)
         if target is None:
             return f'{" " * link.citation}<span class="missing" title="Nothing is here">{link.html}</span>'
         if link.citation:
-            return self._citation(link, target)
+            return self._render_citation(link, target)
         label = escape(target.title) if link.bare else link.html
         preview = target.summary and f"<strong>{escape(target.title)}</strong>{escape(target.summary)}"
-        return self._anchor(f'href="{escape(target.url)}"', label, preview)
+        return self._render_anchor(f'href="{escape(target.url)}"', label, preview)
 
-    def _citation(self, link: RenderedLink, target: Target) -> str:
+    def _render_citation(self, link: RenderedLink, target: Target) -> str:
         number = self._numbers.setdefault(link.ref, len(self._numbers) + 1)
         source = self.source_of(link)
-        said = escape(f"{source.speaker}, {source.date}" if source else "" if link.bare else link.text)
+        attribution = escape(f"{source.speaker}, {source.date}" if source else "" if link.bare else link.text)
         quotes = "".join(f"<q>{escape(quote)}</q>" for quote in source.quotes) if source else ""
         url, title = escape(source.url if source else target.url), escape(target.title)
-        attributes = f'class="citation" href="{url}" aria-label="Source {number}: {said or title}"'
-        mark = self._anchor(attributes, str(number), f"{quotes}<strong>{said}</strong><cite>{title}</cite>")
+        attributes = f'class="citation" href="{url}" aria-label="Source {number}: {attribution or title}"'
+        mark = self._render_anchor(
+            attributes, str(number), f"{quotes}<strong>{attribution}</strong><cite>{title}</cite>"
+        )
         # In plain sight, since "yesterday" misleads a reader who doesn't see when it was said.
         note = date_note_in(link.text)
         return mark + (f' <span class="quiet small">({escape(note)})</span> ' if note else "<wbr>")
 
-    def _anchor(self, attributes: str, label: str, tip: str) -> str:
+    def _render_anchor(self, attributes: str, label: str, tip: str) -> str:
         if not tip:
             return f"<a {attributes}>{label}</a>"
-        self._tips += 1
+        self._tip_count += 1
         return (
-            f'<span class="has-tip"><a {attributes} aria-describedby="tip{self._tips}">{label}</a>'
-            f'<span class="tip" role="tooltip" id="tip{self._tips}">{tip}</span></span>'
+            f'<span class="has-tip"><a {attributes} aria-describedby="tip{self._tip_count}">{label}</a>'
+            f'<span class="tip" role="tooltip" id="tip{self._tip_count}">{tip}</span></span>'
         )
 
 
-def _size(parsed: ParsedMarkdown) -> int:
+def _cache_size(parsed: ParsedMarkdown) -> int:
     return sum(map(len, parsed.pieces)) + 200 * (len(parsed.links) + 1)
 
 
-@cached(LRUCache(_KEPT_CHARACTERS, getsizeof=_size), lock=Lock())
+@cached(LRUCache(_CACHED_CHARACTERS, getsizeof=_cache_size), lock=Lock())
 def parse_for_reading(text: str, anchors: bool = False) -> ParsedMarkdown:
-    """Only one text on a screen may have `anchors` on its headings, or their ids could clash."""
+    """Render a text, with slots for its links. Only one text on a screen may have `anchors`, or ids could clash."""
     environment: dict[str, object] = {}
     tokens = _parser.parse(text, environment)
     outline = _anchor_headings(tokens) if anchors else []
     links: list[RenderedLink] = []
     for index, token in enumerate(tokens):
         if token.children:
-            token.children = _take_links(token.children, token.map[0] if token.map else 0, links)
+            token.children = _extract_links(token.children, token.map[0] if token.map else 0, links)
             if token.children and all(child.content == _SLOT for child in token.children) and links[-1].citation:
                 tokens[index - 1].attrs["class"] = "sources"  # of the table or code above
         elif token.type in ("fence", "code_block"):
-            token.type, token.content = "html_block", _code(token.content, token.info)
+            token.type, token.content = "html_block", _render_code(token.content, token.info)
         elif token.type in ("table_open", "table_close"):
             opening = '<div class="table" tabindex="0"><table>\n'  # focusable, so that keys can scroll it
             token.type, token.content = "html_block", opening if token.nesting == 1 else "</table></div>\n"
@@ -184,7 +187,7 @@ def _anchor_headings(tokens: list[Token]) -> list[Heading]:
     return outline
 
 
-def _take_links(children: list[Token], line: int, links: list[RenderedLink]) -> list[Token]:
+def _extract_links(children: list[Token], line: int, links: list[RenderedLink]) -> list[Token]:
     """The tokens with a slot in place of each of our links, which is added to `links`."""
     result: list[Token] = []
     citations_start = _citations_start(children)
@@ -230,7 +233,7 @@ def _citations_start(children: Sequence[Token]) -> int:
     return start
 
 
-def _code(code: str, info: str) -> str:
+def _render_code(code: str, info: str) -> str:
     lexer = _lexer(info.split()[0].lower()) if info.strip() and len(code) <= _HIGHLIGHTED_CHARACTERS else None
     return f'<pre tabindex="0"><code>{highlight(code, lexer, _formatter) if lexer else escape(code)}</code></pre>\n'
 
@@ -244,7 +247,7 @@ def _lexer(language: str) -> Lexer | None:
 
 
 def _image_link(image: Token) -> Token:
-    """Loading a remote image would tell its host who is reading what."""
+    """A link in place of an image, since loading a remote one would tell its host who is reading what."""
     address = escape(str(image.attrs["src"]))
     attributes = f'class="image" target="_blank" rel="noreferrer nofollow" href="{address}" title="{address}"'
     return _html(f"<a {attributes}>{escape(image.content) or address}</a>")

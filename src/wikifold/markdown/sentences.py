@@ -42,9 +42,9 @@ class Segment:
 
 def cut(content: str) -> list[Segment]:
     if "\n" not in content and "\r" not in content and _PLAIN_START.match(content):
-        return [Segment(sentence, 0) for sentence in _sentences(content)]
+        return [Segment(sentence, 0) for sentence in _split_sentences(content)]
 
-    pieces: list[Segment] = []
+    segments: list[Segment] = []
     lines = re.split(r"\r\n|\r|\n", content)
     tokens = _PARSER.parse(content)
     section, depth, paragraph = "", 0, 0
@@ -55,26 +55,28 @@ def cut(content: str) -> list[Segment]:
         elif token.type in ("fence", "code_block") and token.content.strip():
             mark = token.markup or "````"
             fence = f"{mark}{token.info.strip()}\n{token.content.rstrip()}\n{mark}"
-            pieces.append(Segment(fence, paragraph, section, is_block=True))
+            segments.append(Segment(fence, paragraph, section, is_block=True))
         elif token.type == "table_open" and token.map:
             table = "\n".join(line.strip() for line in lines[token.map[0] : token.map[1]])
-            pieces.append(Segment(table, paragraph, section, is_block=True))
+            segments.append(Segment(table, paragraph, section, is_block=True))
         elif token.type == "inline" and tokens[index - 1].type in ("heading_open", "paragraph_open"):
             is_heading = tokens[index - 1].markup.startswith("#")
-            for line in _unwrapped(token.content):
+            for line in _unwrap_lines(token.content):
                 paragraph += 1
                 if is_heading or (not depth and _LABEL.fullmatch(line)):
                     section = line
-                    pieces.append(Segment(line, paragraph, section, is_label=True))
+                    segments.append(Segment(line, paragraph, section, is_label=True))
                 else:
-                    pieces.extend(Segment(text, paragraph, section, in_list=depth > 0) for text in _sentences(line))
-    for before, piece in pairwise(pieces):
-        piece.opens_section = before.is_label
-    return pieces
+                    segments.extend(
+                        Segment(text, paragraph, section, in_list=depth > 0) for text in _split_sentences(line)
+                    )
+    for before, segment in pairwise(segments):
+        segment.opens_section = before.is_label
+    return segments
 
 
-def _unwrapped(paragraph: str) -> list[str]:
-    """Its lines, with those that were only wrapped joined again: in chat, a new line is otherwise a new thought."""
+def _unwrap_lines(paragraph: str) -> list[str]:
+    """A paragraph's lines, with wrapped ones joined again. In chat, a new line is otherwise a new thought."""
     lines: list[list[str]] = []
     for line in paragraph.split("\n"):
         last = lines[-1][-1] if lines else ""
@@ -86,7 +88,7 @@ def _unwrapped(paragraph: str) -> list[str]:
     return [" ".join(parts) for parts in lines]
 
 
-def _sentences(line: str) -> Iterator[str]:
+def _split_sentences(line: str) -> Iterator[str]:
     start = 0
     for match in _BOUNDARY.finditer(line):
         end = match.end()
@@ -95,12 +97,12 @@ def _sentences(line: str) -> Iterator[str]:
         before, after = line[max(start, end - 10) : end], line[end : end + 3].lstrip()[:1]
         if _ABBREVIATION.search(before) or (_MAYBE_ABBREVIATION.search(before) and not after.isupper()):
             continue
-        yield from _bounded(line[start:end].strip())
+        yield from _split_if_long(line[start:end].strip())
         start = end
-    yield from _bounded(line[start:].strip())
+    yield from _split_if_long(line[start:].strip())
 
 
-def _bounded(sentence: str) -> Iterator[str]:
+def _split_if_long(sentence: str) -> Iterator[str]:
     start = 0
     if len(sentence) > _LONGEST_SENTENCE:
         for match in _GAP.finditer(sentence):
