@@ -1,1 +1,1 @@
-"""What the workflows call: thin adapters over the core."""
+"""Temporal activities: thin adapters from the workflows to the librarian, the Dream Cycle and scheduled jobs."""

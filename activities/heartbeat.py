@@ -6,19 +6,19 @@ from contextlib import contextmanager
 
 from temporalio import activity
 
-_SECONDS = 1
+_INTERVAL_SECONDS = 1
 
 
 @contextmanager
 def heartbeating() -> Iterator[None]:
-    beating = asyncio.create_task(_beat())
+    task = asyncio.create_task(_send_heartbeats())
     try:
         yield
     finally:
-        beating.cancel()
+        task.cancel()
 
 
-async def _beat() -> None:
+async def _send_heartbeats() -> None:
     while True:
-        await asyncio.sleep(_SECONDS)
+        await asyncio.sleep(_INTERVAL_SECONDS)
         activity.heartbeat()

@@ -1,4 +1,4 @@
-"""What surrounds every activity: logs, metrics and traces, and failures reduced to codes that hold nobody's words."""
+"""Activity interceptors: logs, metrics and traces, and errors reduced to codes that hold no user's text."""
 
 import asyncio
 import logging
@@ -25,15 +25,15 @@ logger = logging.getLogger(__name__)
 
 # A full disk or a database that is away: no transcript is to blame, so the step waits it out.
 # SQLAlchemy does not wrap what SQLite raises as a transaction begins.
-_STORAGE_FAULTS = (OperationalError, sqlite3.OperationalError, InterfaceError, PoolTimeoutError, OSError)
+_STORAGE_ERRORS = (OperationalError, sqlite3.OperationalError, InterfaceError, PoolTimeoutError, OSError)
 
 
 class FailuresAsCodes(Interceptor):
     def intercept_activity(self, next: ActivityInboundInterceptor) -> ActivityInboundInterceptor:
-        return _CodingInbound(next)
+        return _ErrorCodeInbound(next)
 
 
-class _CodingInbound(ActivityInboundInterceptor):
+class _ErrorCodeInbound(ActivityInboundInterceptor):
     async def execute_activity(self, input: ExecuteActivityInput) -> Any:
         try:
             return await super().execute_activity(input)
@@ -41,7 +41,7 @@ class _CodingInbound(ActivityInboundInterceptor):
             info = activity.info()
             log_fault(logger, f"The step {info.activity_type} of {info.workflow_id} failed", error)
             # Anything else gets one more try, in case it was a race.
-            kind = "storage" if isinstance(error, _STORAGE_FAULTS) else "unexpected" if info.attempt == 1 else INTERNAL
+            kind = "storage" if isinstance(error, _STORAGE_ERRORS) else "unexpected" if info.attempt == 1 else INTERNAL
             # Benign, because it has just been logged.
             raise ApplicationError(fault_code(error), type=kind, category=ApplicationErrorCategory.BENIGN) from None
 
@@ -55,28 +55,28 @@ class _TelemetryInbound(ActivityInboundInterceptor):
     async def execute_activity(self, input: ExecuteActivityInput) -> Any:
         info = activity.info()
         step = info.activity_type
-        about: dict[str, str | int] = {"step": step, "workflow_id": info.workflow_id or "", "attempt": info.attempt}
+        context: dict[str, str | int] = {"step": step, "workflow_id": info.workflow_id or "", "attempt": info.attempt}
         if input.args and isinstance(job := input.args[0], Job):
-            about |= {"wiki_id": job.wiki_id, "job": job.label}
+            context |= {"wiki_id": job.wiki_id, "job": job.label}
         started = time.perf_counter()
-        ending: dict[str, str | int] = {"result": "error"}
-        with span(step, SpanKind.CONSUMER, _attributes(about)) as current, logging_with(about):
+        result_fields: dict[str, str | int] = {"result": "error"}
+        with span(step, SpanKind.CONSUMER, _attributes(context)) as current_span, logging_with(context):
             try:
-                returned = await super().execute_activity(input)
-                ending = _count(returned) if isinstance(returned, Outcome) else {"result": "ok"}
+                result = await super().execute_activity(input)
+                result_fields = _record_outcome(result) if isinstance(result, Outcome) else {"result": "ok"}
             except asyncio.CancelledError:
-                ending = {"result": "cancelled"}
+                result_fields = {"result": "cancelled"}
                 raise
             finally:
                 seconds = time.perf_counter() - started
-                metrics.STEPS.labels(step, ending["result"]).inc()
+                metrics.STEPS.labels(step, result_fields["result"]).inc()
                 metrics.STEP_SECONDS.labels(step).observe(seconds)
-                current.set_attributes(_attributes(ending))
-                log_event("step", {**ending, "seconds": round(seconds, 4)})
-        return returned
+                current_span.set_attributes(_attributes(result_fields))
+                log_event("step", {**result_fields, "seconds": round(seconds, 4)})
+        return result
 
 
-def _count(outcome: Outcome) -> dict[str, str | int]:
+def _record_outcome(outcome: Outcome) -> dict[str, str | int]:
     if outcome.result == jobs.FILED:
         metrics.TRANSCRIPTS_FILED.inc(outcome.finished)
         metrics.STATEMENTS_FILED.inc(outcome.statements)

@@ -14,27 +14,29 @@ from wikifold.workflows.scheduled_job import ScheduledJob
 
 
 class ScheduledJobActivities:
-    def __init__(self, services: Services, chores: Mapping[str, Callable[[Services, str], None]]) -> None:
+    def __init__(self, services: Services, handlers: Mapping[str, Callable[[Services, str], None]]) -> None:
         self._services = services
-        self._chores = chores
+        self._handlers = handlers
 
     @activity.defn
-    async def chore(self, chore: ScheduledJob) -> None:
+    async def chore(self, job: ScheduledJob) -> None:
         with heartbeating():
-            await asyncio.to_thread(self._run, chore)
+            await asyncio.to_thread(self._run, job)
 
-    def _run(self, chore: ScheduledJob) -> None:
+    def _run(self, job: ScheduledJob) -> None:
         with self._services.database.reading() as session:
-            schedule = get_schedule(session, chore.kind, chore.wiki_id)
+            schedule = get_schedule(session, job.kind, job.wiki_id)
         if schedule is None or not schedule.enabled:
             return  # Temporal has yet to be told
-        problem = ""
+        error_message = ""
         try:
-            self._chores[chore.kind](self._services, chore.wiki_id)
+            self._handlers[job.kind](self._services, job.wiki_id)
         except Exception as error:
             is_explained = isinstance(error, WikifoldError)
-            problem = str(error) if is_explained else f"It failed ({fault_code(error)}). The service's log says more."
+            error_message = (
+                str(error) if is_explained else f"It failed ({fault_code(error)}). The service's log says more."
+            )
             raise
         finally:
             with self._services.database.writing() as session:
-                note_run(session, chore.kind, chore.wiki_id, problem)
+                note_run(session, job.kind, job.wiki_id, error_message)

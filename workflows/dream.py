@@ -1,4 +1,4 @@
-"""One Dream Cycle: lint and audit, mend what may be mended, and look again until nothing is left to do."""
+"""One Dream Cycle: lint and audit, repair what may be repaired, and look again until nothing is left to do."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -12,7 +12,7 @@ with workflow.unsafe.imports_passed_through():
     from wikifold.workflows.retries import PERSIST, PERSIST_UNLESS_BUG, failure_code, quick_step
 
 _EVENTS_PER_RUN = 200  # a restarted worker replays them all
-_LONGEST_PAUSE = 30
+_MAX_PAUSE_SECONDS = 30
 
 
 @dataclass
@@ -34,13 +34,13 @@ class DreamWorkflow:
 
     @workflow.run
     async def run(self, state: DreamState) -> None:
-        if state.doing == "waiting" and not await self._take_turn():
+        if state.doing == "waiting" and not await self._wait_for_turn():
             return
         code = ""
         try:
             while state.round <= MOST_ROUNDS:
                 for name in ROUND:
-                    await self._work(name)
+                    await self._run_step(name)
                 if not state.progress:
                     break
                 state.round, state.progress = state.round + 1, 0
@@ -52,7 +52,7 @@ class DreamWorkflow:
     def status(self) -> DreamState:
         return self._state
 
-    async def _take_turn(self) -> bool:
+    async def _wait_for_turn(self) -> bool:
         """Wait for any earlier run, and for the librarian. False if there is nothing to run any more."""
         state, pause = self._state, 0.25
         while True:
@@ -62,16 +62,16 @@ class DreamWorkflow:
             if step.code != BUSY:
                 return step.code != OVER
             await workflow.sleep(pause, summary="Wait for its turn")
-            pause = min(pause * 2, _LONGEST_PAUSE)
-            self._shed_history()
+            pause = min(pause * 2, _MAX_PAUSE_SECONDS)
+            self._continue_as_new_if_long()
 
-    async def _work(self, name: str) -> None:
-        """One kind of step, for as long as it has more to do."""
+    async def _run_step(self, name: str) -> None:
+        """Repeat one kind of step for as long as it has more to do."""
         state = self._state
         state.doing, step = name, Step(more=True)
         workflow.set_current_details(f"Wiki:{state.wiki_id}: round {state.round}, {name}")
         while step.more:
-            self._shed_history()
+            self._continue_as_new_if_long()
             step = await workflow.execute_activity(
                 name,
                 args=[state.run_id, state.round],
@@ -83,7 +83,7 @@ class DreamWorkflow:
             )
             state.progress += step.done
 
-    def _shed_history(self) -> None:
-        """Every step can be taken again, so the new run simply begins its round afresh."""
+    def _continue_as_new_if_long(self) -> None:
+        """Continue as new once the history is long. Steps can be repeated, so the new run restarts its round."""
         if workflow.info().get_current_history_length() > _EVENTS_PER_RUN:
             workflow.continue_as_new(self._state)

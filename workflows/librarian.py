@@ -1,4 +1,4 @@
-"""One long-running workflow per wiki: claim what is pending, plan it side by side, commit it in order, rest."""
+"""One long-running workflow per wiki: claim what is pending, plan it in parallel, commit it in order, wait."""
 
 import contextlib
 from dataclasses import dataclass
@@ -54,7 +54,7 @@ class LibrarianWorkflow:
             if claim.jobs:
                 await self._file(claim.jobs)
             else:
-                await self._rest(claim)
+                await self._wait_for_work(claim)
         workflow.continue_as_new(state)
 
     @workflow.signal
@@ -67,7 +67,7 @@ class LibrarianWorkflow:
 
     async def _file(self, claimed: list[Job]) -> None:
         state = self._state
-        self._say("filing " + "; ".join(job.label for job in claimed))
+        self._set_status("filing " + "; ".join(job.label for job in claimed))
         plans = [_start_plan(job) for job in claimed]
         results = []
         for job, plan in zip(claimed, plans, strict=True):
@@ -84,14 +84,14 @@ class LibrarianWorkflow:
                 results.append(outcome.result)
         state.slots = _next_slots(state.slots, results)
 
-    async def _rest(self, claim: ClaimedJobs) -> None:
-        self._say(f"paused: {claim.hold}" if claim.hold else "idle")
+    async def _wait_for_work(self, claim: ClaimedJobs) -> None:
+        self._set_status(f"paused: {claim.hold}" if claim.hold else "idle")
         with contextlib.suppress(TimeoutError):
             await workflow.wait_condition(
                 lambda: self._woken, timeout=claim.wait_seconds, timeout_summary=self._state.doing
             )
 
-    def _say(self, doing: str) -> None:
+    def _set_status(self, doing: str) -> None:
         state = self._state
         state.doing = doing
         workflow.set_current_details(
@@ -105,7 +105,7 @@ def _has_run_long_enough() -> bool:
 
 
 def _next_slots(slots: int, results: list[str]) -> int:
-    """Narrow when the provider pushes back, or when plans collide and are paid for twice; otherwise widen."""
+    """How many jobs to plan at once next: fewer if the provider pushes back or plans collide, otherwise more."""
     if jobs.HELD in results:
         return 1
     if 3 * results.count(jobs.STALE) > len(results):

@@ -1,4 +1,4 @@
-"""How the workflows take a step, and how long they go on trying."""
+"""The workflows' retry policies, and how they run a local activity."""
 
 from datetime import timedelta
 from typing import Any
@@ -7,19 +7,19 @@ from temporalio import workflow
 from temporalio.common import RetryPolicy
 from temporalio.exceptions import ActivityError, ApplicationError
 
-# The failure type of a fault in our own code. Any other is retried for as long as it takes.
+# The failure type of a bug in our own code. Any other is retried for as long as it takes.
 INTERNAL = "internal"
 
-_LONGEST_WAIT = timedelta(seconds=4)  # which is how long filing may idle once an outage is over
+_MAX_RETRY_INTERVAL = timedelta(seconds=4)  # which is how long filing may idle once an outage is over
 
-PERSIST = RetryPolicy(maximum_interval=_LONGEST_WAIT)
-PERSIST_UNLESS_BUG = RetryPolicy(maximum_interval=_LONGEST_WAIT, non_retryable_error_types=[INTERNAL])
+PERSIST = RetryPolicy(maximum_interval=_MAX_RETRY_INTERVAL)
+PERSIST_UNLESS_BUG = RetryPolicy(maximum_interval=_MAX_RETRY_INTERVAL, non_retryable_error_types=[INTERNAL])
 
 _STEP_TIMEOUT = timedelta(minutes=2)
 
 
 async def quick_step(name: str, arguments: list[object], result: type, summary: str, retry: RetryPolicy) -> Any:
-    """A quick database step, run in the worker without a round trip to the server."""
+    """Run a quick database step in the worker without a round trip to the server."""
     return await workflow.execute_local_activity(
         name,
         args=arguments,

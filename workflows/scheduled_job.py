@@ -1,4 +1,4 @@
-"""What a schedule starts for a job of one step, such as a backup."""
+"""The workflow that a schedule starts for a job of one step, such as a backup."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -16,11 +16,11 @@ class ScheduledJob:
 @workflow.defn(name="Chore")
 class ScheduledJobWorkflow:
     @workflow.run
-    async def run(self, chore: ScheduledJob) -> None:
+    async def run(self, job: ScheduledJob) -> None:
         await workflow.execute_activity(
             "chore",
-            chore,
-            summary=chore.kind,
+            job,
+            summary=job.kind,
             start_to_close_timeout=timedelta(hours=12),
             heartbeat_timeout=timedelta(seconds=30),
             # Enough to outlast a restart. After that, the next run makes up for this one.
