@@ -1,1 +1,1 @@
-"""The Dream Cycle: it finds what is wrong with a wiki, shows its evidence, and mends it."""
+"""The Dream Cycle: finds what is wrong with a wiki, shows the evidence, and repairs it."""

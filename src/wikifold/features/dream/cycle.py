@@ -26,12 +26,12 @@ from wikifold.store.tables import Transcript, Wiki
 from wikifold.store.tables.dream import DreamRun, Finding
 
 # How long a run lets the librarian finish first. After that they take turns, each commit under the wiki's lock.
-_PATIENCE = timedelta(hours=1)
-_PATIENCE_WHEN_ASKED = timedelta(seconds=20)
+_MAX_WAIT = timedelta(hours=1)
+_MAX_WAIT_WHEN_REQUESTED = timedelta(seconds=20)
 _REPAIRS_PER_STEP = 50
-# A draft is not finished while it has one of these.
-_UNFINISHED = {kind for kind, rank in RANKS.items() if rank <= RANKS["duplicate_pages"]}
-_UNFINISHED |= {"wrong_summary", "unaudited_page", "superseded_page"}
+# A draft is not finished while it has a finding of one of these kinds.
+_BLOCKS_DRAFT = {kind for kind, rank in RANKS.items() if rank <= RANKS["duplicate_pages"]}
+_BLOCKS_DRAFT |= {"wrong_summary", "unaudited_page", "superseded_page"}
 _NO_MODEL = (
     "Finding contradictions, outdated statements and wrong summaries takes a model, and none is set. "
     "Start the service with ANTHROPIC_API_KEY or WIKIFOLD_MODEL."
@@ -45,7 +45,7 @@ class DreamCycle:
         self.audit = AuditStep(services).step
 
     def begin(self, wiki_id: str, run_id: str, workflow_id: str) -> Step:
-        """The schedule's workflow comes without a run, and is given one here."""
+        """Start a run if it is its turn. A scheduled workflow has no run yet, so one is created here."""
         with self._database.writing() as session:
             wiki = lock_wiki_if_there(session, wiki_id)
             run = session.exec(select(DreamRun).where(DreamRun.workflow_id == workflow_id)).first()
@@ -54,7 +54,7 @@ class DreamCycle:
                 session.add(run := DreamRun(wiki_id=wiki_id, workflow_id=workflow_id, apply=True))
             if wiki is None or run is None or run.finished_at:
                 return Step(OVER)
-            if runs.unfinished_runs(session, wiki_id)[0] is not run or _yields_to_librarian(session, wiki, run):
+            if runs.unfinished_runs(session, wiki_id)[0] is not run or _should_wait_for_librarian(session, wiki, run):
                 return Step(BUSY, run.id)
             run.status = "running"
             return Step(run_id=run.id)
@@ -63,25 +63,27 @@ class DreamCycle:
         with self._database.reading() as session:
             if (run := runs.unfinished_run(session, run_id)) is None:
                 return Step(OVER)
-            survey = WikiSnapshot(session, session.get_one(Wiki, run.wiki_id))
+            snapshot = WikiSnapshot(session, session.get_one(Wiki, run.wiki_id))
             closed = stored_findings.closed_ids(session, run.wiki_id)
-            findings = [finding for finding in lint(survey) if finding.id not in closed]
-            judged = stored_findings.open_findings(session, run.wiki_id, by_model=True)
-            lapsed = {row.id for row in judged if not stored_findings.still_holds(row, survey)}
-            findings = self._beside_the_audit(survey, findings, [row for row in judged if row.id not in lapsed])
+            findings = [finding for finding in lint(snapshot) if finding.id not in closed]
+            audit_rows = stored_findings.open_findings(session, run.wiki_id, by_model=True)
+            lapsed = {row.id for row in audit_rows if not stored_findings.still_holds(row, snapshot)}
+            findings = self._reconcile_with_audit(
+                snapshot, findings, [row for row in audit_rows if row.id not in lapsed]
+            )
         with self._database.writing() as session:
             if (run := runs.unfinished_run(session, run_id, lock=True)) is None:
                 return Step(OVER)
-            if survey.wiki.change_count < session.get_one(Wiki, run.wiki_id).last_forgetting:
+            if snapshot.wiki.change_count < session.get_one(Wiki, run.wiki_id).last_forgetting:
                 return Step(more=True)  # it may have read forgotten words
-            stored_findings.enter_linted(session, run, findings, lapsed)
-            run.pages_linted = len(survey.sheets)
+            stored_findings.store_lint_findings(session, run, findings, lapsed)
+            run.pages_linted = len(snapshot.pages)
         return Step()
 
     def mend(self, run_id: str, round: int) -> Step:
-        """Each repair is a change of its own, so that each can be undone."""
+        """Apply the repairs that are due, each as a change of its own so that it can be undone alone."""
         done = 0
-        while round < MOST_ROUNDS and done < _REPAIRS_PER_STEP and self._mend_next(run_id):
+        while round < MOST_ROUNDS and done < _REPAIRS_PER_STEP and self._repair_next(run_id):
             done += 1
         return Step(done=done, more=done == _REPAIRS_PER_STEP)
 
@@ -98,20 +100,26 @@ class DreamCycle:
                     note_run(session, DREAM, run.wiki_id, run.hindrance if code else "")
         return Step(OVER)
 
-    def _beside_the_audit(
-        self, survey: WikiSnapshot, findings: list[NewFinding], judged: list[Finding]
+    def _reconcile_with_audit(
+        self, snapshot: WikiSnapshot, findings: list[NewFinding], audit_rows: list[Finding]
     ) -> list[NewFinding]:
-        """Lint's findings, less the notes for which a model has a repair, and with the drafts that have passed both."""
-        splitting = {row.body["page_ids"][0] for row in judged if row.kind == "page_to_split"}
-        findings = [one for one in findings if one.kind != "oversized_page" or one.body.page_ids[0] not in splitting]
-        drafts = [page_id for page_id, sheet in survey.sheets.items() if may_be_finished(sheet)]
-        held = progress.unaudited_ids(survey.session, survey.wiki.id) if drafts and self._has_model else set()
-        held |= {page_id for one in findings if one.kind in _UNFINISHED for page_id in one.body.page_ids}
-        held |= {page_id for row in judged if row.kind in _UNFINISHED for page_id in row.body["page_ids"]}
-        return findings + [finished_draft(page_id) for page_id in drafts if page_id not in held]
+        """Drop lint's notes for which the audit has a repair, and add the drafts that passed both lint and audit."""
+        splitting = {row.body["page_ids"][0] for row in audit_rows if row.kind == "page_to_split"}
+        findings = [
+            finding
+            for finding in findings
+            if finding.kind != "oversized_page" or finding.body.page_ids[0] not in splitting
+        ]
+        drafts = [page_id for page_id, page_snapshot in snapshot.pages.items() if may_be_finished(page_snapshot)]
+        blocked = progress.unaudited_ids(snapshot.session, snapshot.wiki.id) if drafts and self._has_model else set()
+        blocked |= {
+            page_id for finding in findings if finding.kind in _BLOCKS_DRAFT for page_id in finding.body.page_ids
+        }
+        blocked |= {page_id for row in audit_rows if row.kind in _BLOCKS_DRAFT for page_id in row.body["page_ids"]}
+        return findings + [finished_draft(page_id) for page_id in drafts if page_id not in blocked]
 
-    def _mend_next(self, run_id: str) -> bool:
-        """False if nothing is due."""
+    def _repair_next(self, run_id: str) -> bool:
+        """Apply the next repair that is due. Returns False if there is none."""
         with self._database.writing() as session:
             run = runs.unfinished_run(session, run_id, lock=True)
             if run is None or not run.apply:
@@ -134,9 +142,9 @@ class DreamCycle:
             return True
 
 
-def _yields_to_librarian(session: Session, wiki: Wiki, run: DreamRun) -> bool:
-    patience = _PATIENCE_WHEN_ASKED if run.asked_by else _PATIENCE
-    if run.status == "running" or now() - run.created_at > patience or holds.seconds_held(wiki) != 0:
+def _should_wait_for_librarian(session: Session, wiki: Wiki, run: DreamRun) -> bool:
+    max_wait = _MAX_WAIT_WHEN_REQUESTED if run.asked_by else _MAX_WAIT
+    if run.status == "running" or now() - run.created_at > max_wait or holds.seconds_held(wiki) != 0:
         return False
     waiting = select(Transcript.id).where(Transcript.wiki_id == wiki.id, col(Transcript.status).in_(WAITING))
     return session.exec(waiting.limit(1)).first() is not None

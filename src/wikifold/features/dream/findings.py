@@ -1,4 +1,4 @@
-"""What a finding is: a fault, its evidence, and the repairs on offer."""
+"""A finding: a problem in the wiki, its evidence, and the repairs on offer."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -16,7 +16,7 @@ from wikifold.plans.briefing import BriefedStatement, OpenPage
 from wikifold.store.tables.dream import FindingState
 from wikifold.wiki.pages.ordering import TimeSpan
 
-# In the order in which they are shown, and mended: statements before the pages and summaries that rest on them.
+# In the order in which they are shown and repaired: statements before the pages and summaries that rest on them.
 Kind = Literal[
     "contradiction",
     "outdated_statement",
@@ -46,7 +46,7 @@ Kind = Literal[
 ]
 RANKS: dict[str, int] = {kind: rank for rank, kind in enumerate(get_args(Kind))}
 
-_EXHIBIT_CHARACTERS = 400
+_EVIDENCE_CHARACTERS = 400
 
 
 class FindingEvidence(BaseModel):
@@ -60,19 +60,19 @@ class FindingEvidence(BaseModel):
     statement_id: str | None = None
 
     @classmethod
-    def of(cls, fact: BriefedStatement) -> "FindingEvidence":
+    def of(cls, statement: BriefedStatement) -> "FindingEvidence":
         return cls(
-            page_id=fact.page_id,
-            text=shorten(fact.text, _EXHIBIT_CHARACTERS),
-            said_on=None if fact.said_at == UNDATED else fact.said_at.date(),
-            by_hand=fact.by_hand,
-            address=address(fact),
-            statement_id=fact.statement_id,
+            page_id=statement.page_id,
+            text=shorten(statement.text, _EVIDENCE_CHARACTERS),
+            said_on=None if statement.said_at == UNDATED else statement.said_at.date(),
+            by_hand=statement.by_hand,
+            address=address(statement),
+            statement_id=statement.statement_id,
         )
 
     @classmethod
     def words(cls, page_id: str, text: str, *, by_hand: bool = False) -> "FindingEvidence":
-        return cls(page_id=page_id, text=shorten(text, _EXHIBIT_CHARACTERS), by_hand=by_hand)
+        return cls(page_id=page_id, text=shorten(text, _EVIDENCE_CHARACTERS), by_hand=by_hand)
 
 
 class FindingBody(BaseModel):
@@ -90,63 +90,66 @@ class NewFinding:
     kind: Kind
     state: FindingState
     body: FindingBody
-    drawn_from: str = ""  # beyond its own pages
+    drawn_from: str = ""  # ids of the pages that its text may come from, if more than its own
 
 
-def found(
+def new_finding(
     kind: Kind,
     about: Iterable[str],
     says: str,
     *,
     pages: Iterable[str] = (),
-    facts: Sequence[BriefedStatement] = (),
+    statements: Sequence[BriefedStatement] = (),
     evidence: Sequence[FindingEvidence] = (),
     repairs: Sequence[Repair] = (),
     doubtful: bool = False,
 ) -> NewFinding:
-    """`about` makes its id, and so is what a dismissal holds for. A `doubtful` repair always waits for a person."""
+    """Build a finding. `about` makes its id, so a dismissal holds for that. A `doubtful` repair waits for review."""
     body = FindingBody(
         says=says,
-        page_ids=list(dict.fromkeys([*pages, *(fact.page_id for fact in facts)])),
-        evidence=[*map(FindingEvidence.of, facts), *evidence],
+        page_ids=list(dict.fromkeys([*pages, *(statement.page_id for statement in statements)])),
+        evidence=[*map(FindingEvidence.of, statements), *evidence],
         repairs=list(repairs),
     )
     state: FindingState = "note" if not repairs else "review" if doubtful or len(repairs) > 1 else "due"
     return NewFinding(digest(kind, *about)[:12], kind, state, body)
 
 
-def identity(fact: BriefedStatement) -> str:
-    """What a statement is known by from run to run. A person's block has no row, until a move gives it one."""
-    return address(fact) if fact.by_hand or not fact.statement_id else fact.statement_id
+def statement_key(statement: BriefedStatement) -> str:
+    """Identify a statement from run to run. A handwritten block has no row until it is moved, so it goes by address."""
+    return address(statement) if statement.by_hand or not statement.statement_id else statement.statement_id
 
 
 class RepairValidator:
-    """Puts findings' repairs to the checker, which may reserve them for a person."""
+    """Runs the checker on findings' repairs."""
 
     def __init__(self, pages: Mapping[str, OpenPage], spans: Mapping[str, TimeSpan]) -> None:
         self._pages, self._spans = pages, spans
         self._indexed: dict[str, dict[str, list[BriefedStatement]]] = {}
 
-    def faults(self, finding: NewFinding) -> list[str]:
-        faults = []
+    def validate(self, finding: NewFinding) -> list[str]:
+        """Return the errors in a finding's repairs, and set it to "review" if one needs a person's consent."""
+        errors = []
         for repair in finding.body.repairs:
-            pages = [self._part(page_id, repair) for page_id in finding.body.page_ids if page_id in self._pages]
+            pages = [self._page_for(page_id, repair) for page_id in finding.body.page_ids if page_id in self._pages]
             checker = RepairChecker(repair, pages, self._spans)
-            faults += checker.run().faults
-            if checker.overrides:
+            errors += checker.run().faults
+            if checker.needs_consent:
                 finding.state = "review"
-        return faults
+        return errors
 
-    def _part(self, page_id: str, repair: Repair) -> OpenPage:
-        """One page may have a finding for every statement, so those repairs are shown only what they name."""
+    def _page_for(self, page_id: str, repair: Repair) -> OpenPage:
+        """Return the page with only the statements that a repair names, since each of them may have a finding."""
         page = self._pages[page_id]
-        named = [one.statement for one in repair.retire] + [
-            end for one in repair.yields for end in (one.statement, one.to)
+        named = [edit.statement for edit in repair.retire] + [
+            handle for edit in repair.yields for handle in (edit.statement, edit.to)
         ]
         if not named:
             return page
         if page_id not in self._indexed:
             self._indexed[page_id] = defaultdict(list)
-            for fact in page.statements:
-                self._indexed[page_id][address(fact)].append(fact)
-        return replace(page, statements=[fact for one in set(named) for fact in self._indexed[page_id][one][:2]])
+            for statement in page.statements:
+                self._indexed[page_id][address(statement)].append(statement)
+        return replace(
+            page, statements=[statement for handle in set(named) for statement in self._indexed[page_id][handle][:2]]
+        )

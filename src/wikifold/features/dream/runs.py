@@ -1,4 +1,4 @@
-"""A wiki's runs. They take turns, oldest first, so no two ever overlap."""
+"""A wiki's Dream Cycle runs. They take turns, oldest first, so no two ever overlap."""
 
 from collections import defaultdict
 
@@ -12,11 +12,11 @@ from wikifold.store.tables.dream import DreamRun, Finding
 UNFINISHED = col(DreamRun.status).in_(["waiting", "running"])
 
 _RUNS_KEPT = 60
-_LISTED = 10  # findings of each state, in a report
+_FINDINGS_LISTED = 10  # findings of each state, in a report
 
 
 def unfinished_run(session: Session, run_id: str, *, lock: bool = False) -> DreamRun | None:
-    """With `lock`, its wiki's lock is taken too."""
+    """Return the run unless it has finished. With `lock`, its wiki is locked first."""
     run = session.get(DreamRun, run_id)
     if run and lock:
         lock_wiki_if_there(session, run.wiki_id)
@@ -35,20 +35,20 @@ def latest_runs(session: Session, wiki_id: str, limit: int, offset: int = 0) -> 
 
 
 def conclude(session: Session, run: DreamRun) -> None:
-    """Note what this run mended, and all that stands open after it."""
+    """Finish a run: record what it repaired and what is still open, and delete the oldest runs."""
     counts: dict[str, dict[str, int]] = defaultdict(dict)
     listed = {}
     for state in ("mended", "due", "review", "note"):
-        chosen = [col(Finding.wiki_id) == run.wiki_id, col(Finding.state) == state]
-        chosen += [col(Finding.run_id) == run.id] if state == "mended" else []
-        kinds = select(Finding.kind, func.count()).where(*chosen).group_by(col(Finding.kind), col(Finding.rank))
+        conditions = [col(Finding.wiki_id) == run.wiki_id, col(Finding.state) == state]
+        conditions += [col(Finding.run_id) == run.id] if state == "mended" else []
+        kinds = select(Finding.kind, func.count()).where(*conditions).group_by(col(Finding.kind), col(Finding.rank))
         for kind, count in session.exec(kinds.order_by(col(Finding.rank))):
             counts[state][kind] = count
-        # A note is read out once. After that it is only counted.
-        chosen += [col(Finding.run_id) == run.id] if state == "note" else []
-        first = select(Finding.id).where(*chosen).order_by(col(Finding.rank), col(Finding.id))
-        listed[state] = list(session.exec(first.limit(_LISTED)))
+        # A note is listed only by the run that found it. Later runs only count it.
+        conditions += [col(Finding.run_id) == run.id] if state == "note" else []
+        first = select(Finding.id).where(*conditions).order_by(col(Finding.rank), col(Finding.id))
+        listed[state] = list(session.exec(first.limit(_FINDINGS_LISTED)))
     run.counts, run.listed, run.finished_at = dict(counts), listed, now()
     run.pages_unaudited = count_unaudited(session, run.wiki_id)
-    old = [one.id for one in latest_runs(session, run.wiki_id, _RUNS_KEPT, offset=_RUNS_KEPT)]
-    session.exec(delete(DreamRun).where(col(DreamRun.id).in_(old), ~UNFINISHED))
+    old_ids = [old_run.id for old_run in latest_runs(session, run.wiki_id, _RUNS_KEPT, offset=_RUNS_KEPT)]
+    session.exec(delete(DreamRun).where(col(DreamRun.id).in_(old_ids), ~UNFINISHED))

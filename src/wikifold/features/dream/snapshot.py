@@ -1,4 +1,4 @@
-"""A whole wiki, read once for all the checks that need no model."""
+"""A snapshot of a whole wiki, read once for all the lint checks."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -31,18 +31,18 @@ class PageSnapshot:
         return claims_of(self.opened)
 
     @property
-    def is_a_record(self) -> bool:
-        """It tells of one day, so it neither ages nor should be kept up to date."""
+    def is_record(self) -> bool:
+        """Whether the page records one occasion, so that it neither ages nor should be kept up to date."""
         return self.page.type in ("query", "meeting")
 
 
 def claims_of(page: OpenPage) -> list[BriefedStatement]:
-    """Its statements, other than relations."""
-    return [fact for fact in page.statements if not is_a_relation(fact)]
+    """Return a page's statements, other than its relations."""
+    return [statement for statement in page.statements if not is_relation_statement(statement)]
 
 
-def is_a_relation(fact: BriefedStatement) -> bool:
-    return bool(fact.heading) and name_key(fact.heading) == _RELATIONS
+def is_relation_statement(statement: BriefedStatement) -> bool:
+    return bool(statement.heading) and name_key(statement.heading) == _RELATIONS
 
 
 class WikiSnapshot:
@@ -59,7 +59,7 @@ class WikiSnapshot:
 
         dates = local_dates(session, Statement.wiki_id == wiki.id)
 
-        def sheet(page: Page) -> PageSnapshot:
+        def snapshot_page(page: Page) -> PageSnapshot:
             document = Document(page.content)
             opened = opened_page(
                 page,
@@ -71,10 +71,10 @@ class WikiSnapshot:
             )
             return PageSnapshot(page, document, opened)
 
-        # Oldest first, so that of two that are alike the first is the original.
+        # Oldest first, so that the first of two similar pages is the original.
         pages = select(Page).where(Page.wiki_id == wiki.id, LISTED).order_by(col(Page.created_at), col(Page.id))
-        self.sheets = {page.id: sheet(page) for page in session.exec(pages)}
-        self.opened = {page_id: one.opened for page_id, one in self.sheets.items()}
+        self.pages = {page.id: snapshot_page(page) for page in session.exec(pages)}
+        self.opened = {page_id: page_snapshot.opened for page_id, page_snapshot in self.pages.items()}
 
     @cached_property
     def graph(self) -> Links:
@@ -82,10 +82,10 @@ class WikiSnapshot:
 
     @cached_property
     def links(self) -> set[tuple[str, str]]:
-        """From each live page, to any page."""
-        return {(source, target) for source, target, _ in self.graph.edges if source in self.sheets}
+        """The (source, target) ids of the links from live pages to any page."""
+        return {(source, target) for source, target, _ in self.graph.edges if source in self.pages}
 
     @cached_property
-    def in_own_text(self) -> set[str]:
-        """The pages that the wiki's own text links."""
+    def linked_from_contents(self) -> set[str]:
+        """The ids of the pages that the wiki's own text links."""
         return {page.id for page in resolve_pages(self.session, self.wiki.id, set(refs_in(self.wiki.content))).values()}

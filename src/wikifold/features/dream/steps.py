@@ -1,10 +1,10 @@
-"""What the Dream Cycle and its workflow say to each other: ids, counts and codes only, as in plans/jobs.py."""
+"""What the Dream Cycle and its workflow exchange: ids, counts and codes only, never text."""
 
 from dataclasses import dataclass
 
-# What code can mend is mended first, so that no model is paid to find it.
+# Lint's repairs are made first, so that no model is paid to find the same problems.
 ROUND = ("lint", "mend", "audit", "mend")
-# One repair can call for another, as a merge does for a new summary. The last round only looks.
+# One repair can call for another, as a merge does for a new summary. The last round makes no repairs.
 MOST_ROUNDS = 6
 
 BUSY = "busy"  # another run, or the librarian, goes first

@@ -1,4 +1,4 @@
-"""The stored findings. None is mended unasked a second time, which is why the cycle settles."""
+"""Stores findings and applies their repairs. No repair is repeated automatically, which is why the cycle settles."""
 
 from collections.abc import Collection
 
@@ -17,8 +17,8 @@ from wikifold.store.tables.dream import ANY_PAGE, DreamRun, Finding
 OPEN = ("due", "review", "note")
 DREAM_CYCLE = "The Dream Cycle"
 
-# A model's word on these is replaced whenever it reads the page again. Its word on a statement is not asked twice.
-_ABOUT_THE_PAGE = ("wrong_summary", "missing_summary", "narrow_title", "page_to_split", "unaudited_page")
+# The model's findings of these kinds are replaced whenever it rereads the page. A statement is audited only once.
+_WHOLE_PAGE_KINDS = ("wrong_summary", "missing_summary", "narrow_title", "page_to_split", "unaudited_page")
 # If one of these is found again after its repair, a person has reversed that by hand.
 _REVERSIBLE_BY_HAND = ("missing_link", "finished_draft", "superseded_page", "narrow_title", "wrong_summary")
 
@@ -38,25 +38,25 @@ def row_of(wiki_id: str, finding: NewFinding, run_id: str = "", *, by_model: boo
 
 
 def closed_ids(session: Session, wiki_id: str, among: Collection[str] | None = None) -> set[str]:
-    """Those that a person has dismissed, or whose repair they have taken back."""
+    """Return the ids of the findings that a person has dismissed, or whose repair they have reverted."""
     own_change = (col(Change.wiki_id) == Finding.wiki_id) & (col(Change.number) == Finding.change)
-    taken_back = col(Finding.kind).in_(_REVERSIBLE_BY_HAND) | col(Change.undone_by).is_not(None)
-    closed = (col(Finding.state) == "dismissed") | ((col(Finding.state) == "mended") & taken_back)
+    reverted = col(Finding.kind).in_(_REVERSIBLE_BY_HAND) | col(Change.undone_by).is_not(None)
+    closed = (col(Finding.state) == "dismissed") | ((col(Finding.state) == "mended") & reverted)
     query = select(Finding.id).outerjoin(Change, own_change).where(Finding.wiki_id == wiki_id, closed)
     return set(session.exec(query if among is None else query.where(col(Finding.id).in_(among))))
 
 
-def _enter(session: Session, run: DreamRun, finding: NewFinding, *, by_model: bool) -> None:
-    """A fault that was mended once and is back needs a person. Only summaries go and come in the ordinary way."""
+def _upsert(session: Session, run: DreamRun, finding: NewFinding, *, by_model: bool) -> None:
+    """Store a finding. One that is back after its repair needs review, unless it is only a missing summary."""
     row = row_of(run.wiki_id, finding, run.id, by_model=by_model)
-    if (known := session.get(Finding, (run.wiki_id, finding.id))) is None:
+    if (existing := session.get(Finding, (run.wiki_id, finding.id))) is None:
         session.add(row)
         return
-    row.change = known.change
-    if known.change and row.state == "due" and row.kind != "missing_summary":
+    row.change = existing.change
+    if existing.change and row.state == "due" and row.kind != "missing_summary":
         row.state = "review"
-    row.run_id = known.run_id if known.state in OPEN and known.by_model == by_model else run.id
-    known.sqlmodel_update(row.model_dump())
+    row.run_id = existing.run_id if existing.state in OPEN and existing.by_model == by_model else run.id
+    existing.sqlmodel_update(row.model_dump())
 
 
 def open_findings(session: Session, wiki_id: str, *, by_model: bool) -> list[Finding]:
@@ -64,48 +64,48 @@ def open_findings(session: Session, wiki_id: str, *, by_model: bool) -> list[Fin
     return list(session.exec(query.where(Finding.by_model == by_model)))
 
 
-def still_holds(finding: Finding, survey: WikiSnapshot) -> bool:
-    """For a model's finding: all that it speaks of is still there."""
+def still_holds(finding: Finding, snapshot: WikiSnapshot) -> bool:
+    """Whether all the pages and statements that an audit finding refers to are still there."""
     body = FindingBody.model_validate(finding.body)
-    if not body.page_ids or not survey.opened.keys() >= set(body.page_ids):  # it has none if they were forgotten
+    if not body.page_ids or not snapshot.opened.keys() >= set(body.page_ids):  # it has none if they were forgotten
         return False
-    pages = [survey.opened[page_id] for page_id in body.page_ids]
-    present = {address(fact) for page in pages for fact in page.statements}
-    return all(exhibit.address in present for exhibit in body.evidence if exhibit.address)
+    pages = [snapshot.opened[page_id] for page_id in body.page_ids]
+    present = {address(statement) for page in pages for statement in page.statements}
+    return all(evidence.address in present for evidence in body.evidence if evidence.address)
 
 
-def enter_linted(session: Session, run: DreamRun, findings: list[NewFinding], lapsed: Collection[str]) -> None:
-    """Lint's findings take the place of its earlier ones. `lapsed` are a model's that no longer hold."""
+def store_lint_findings(session: Session, run: DreamRun, findings: list[NewFinding], lapsed: Collection[str]) -> None:
+    """Replace lint's earlier findings with these. `lapsed` are the ids of audit findings that no longer hold."""
     wiki_id = run.wiki_id
-    _delete(session, wiki_id, lapsed)
+    _delete_open(session, wiki_id, lapsed)
     earlier = {row.id: row for row in open_findings(session, wiki_id, by_model=False)}
-    taken = dict(session.exec(select(Finding.id, Finding.state).where(Finding.wiki_id == wiki_id)).all())
+    states = dict(session.exec(select(Finding.id, Finding.state).where(Finding.wiki_id == wiki_id)).all())
     closed = closed_ids(session, wiki_id)
     for finding in findings:
         if row := earlier.pop(finding.id, None):
             if row.body != finding.body.model_dump(mode="json", exclude_defaults=True):
-                _enter(session, run, finding, by_model=False)
-        elif finding.id not in taken:
+                _upsert(session, run, finding, by_model=False)
+        elif finding.id not in states:
             session.add(row_of(wiki_id, finding, run.id))
-        elif taken[finding.id] == "mended" and finding.id not in closed:
-            _enter(session, run, finding, by_model=False)
-    _delete(session, wiki_id, list(earlier))
+        elif states[finding.id] == "mended" and finding.id not in closed:
+            _upsert(session, run, finding, by_model=False)
+    _delete_open(session, wiki_id, list(earlier))
 
 
-def enter_audited(session: Session, run: DreamRun, page_ids: list[str], findings: list[NewFinding]) -> None:
-    judged = select(Finding).where(Finding.wiki_id == run.wiki_id, col(Finding.state).in_(OPEN), Finding.by_model)
-    for row in session.exec(judged.where(col(Finding.kind).in_(_ABOUT_THE_PAGE))).all():
+def store_audit_findings(session: Session, run: DreamRun, page_ids: list[str], findings: list[NewFinding]) -> None:
+    audit_rows = select(Finding).where(Finding.wiki_id == run.wiki_id, col(Finding.state).in_(OPEN), Finding.by_model)
+    for row in session.exec(audit_rows.where(col(Finding.kind).in_(_WHOLE_PAGE_KINDS))).all():
         if row.body and row.body["page_ids"][0] in page_ids:
             session.delete(row)
     session.flush()
     closed = closed_ids(session, run.wiki_id, [finding.id for finding in findings])
     for finding in findings:
         if finding.id not in closed:
-            _enter(session, run, finding, by_model=True)
+            _upsert(session, run, finding, by_model=True)
 
 
 def mend(session: Session, wiki: Wiki, finding: Finding, choice: int = 0, user: Author | None = None) -> None:
-    """In a locked wiki, as `commit_repair` is. With a user, that person has accepted it."""
+    """Apply one of a finding's repairs. The wiki must be locked; `user` is the person who accepted it, if any."""
     body = FindingBody.model_validate(finding.body)
     pages = session.exec(select(Page).where(col(Page.id).in_(body.page_ids)))
     before = {page.id: (page.change, SUMMARY in page.content) for page in pages}
@@ -125,12 +125,12 @@ def mend(session: Session, wiki: Wiki, finding: Finding, choice: int = 0, user: 
 
 
 def drop_stale(session: Session, finding: Finding) -> None:
-    """What it was about has changed. If there is still a fault, it is found afresh."""
+    """Delete a finding whose subject has changed. If the problem remains, it is found again."""
     if finding.by_model:
-        progress.look_again(session, finding.body["page_ids"])
+        progress.mark_for_reaudit(session, finding.body["page_ids"])
     session.delete(finding)
 
 
-def _delete(session: Session, wiki_id: str, ids: Collection[str]) -> None:
-    chosen = (col(Finding.wiki_id) == wiki_id, col(Finding.id).in_(ids), col(Finding.state).in_(OPEN))
-    session.exec(delete(Finding).where(*chosen).execution_options(synchronize_session="fetch"))
+def _delete_open(session: Session, wiki_id: str, ids: Collection[str]) -> None:
+    conditions = (col(Finding.wiki_id) == wiki_id, col(Finding.id).in_(ids), col(Finding.state).in_(OPEN))
+    session.exec(delete(Finding).where(*conditions).execution_options(synchronize_session="fetch"))

@@ -1,4 +1,4 @@
-"""Findings and reports as people and agents read them, with today's titles and each statement's source."""
+"""Findings and reports as people and agents read them, with current titles and each statement's source."""
 
 import re
 from collections.abc import Sequence
@@ -37,7 +37,7 @@ class FindingView(BaseModel):
     titles: dict[str, str]  # of the pages that it names, by id
     evidence: list[EvidenceView]
     repairs: list[str]
-    change_id: str | None  # that mended it
+    change_id: str | None  # the change that repaired it
     undone: bool
 
     def titled(self, text: str) -> str:
@@ -69,13 +69,13 @@ class Report(BaseModel):
 def finding_views(session: Session, wiki_id: str, rows: Sequence[Finding]) -> list[FindingView]:
     bodies = [FindingBody.model_validate(row.body) for row in rows]
     named = [
-        {*body.page_ids, *PAGE_REF.findall(" ".join([body.says, *(one.text for one in body.evidence)]))}
+        {*body.page_ids, *PAGE_REF.findall(" ".join([body.says, *(evidence.text for evidence in body.evidence)]))}
         for body in bodies
     ]
-    # Not by way of its successor: a page that was merged away keeps its own title in the finding that merged it.
+    # Merges are not followed: a merged page keeps its own title in the finding that merged it.
     pages = session.exec(HEADS.where(col(Page.id).in_({page_id for ids in named for page_id in ids})))
     titles = {page.id: page.title for page in pages if page.wiki_id == wiki_id}
-    statement_ids = [one.statement_id for body in bodies for one in body.evidence if one.statement_id]
+    statement_ids = [evidence.statement_id for body in bodies for evidence in body.evidence if evidence.statement_id]
     quoted = select(Evidence).where(col(Evidence.statement_id).in_(statement_ids)).order_by(col(Evidence.said_at))
     sources = {
         item.statement_id: {
@@ -85,9 +85,11 @@ def finding_views(session: Session, wiki_id: str, rows: Sequence[Finding]) -> li
         }
         for item in session.exec(quoted)
     }
-    mending = select(Change).where(Change.wiki_id == wiki_id, col(Change.number).in_([row.change or 0 for row in rows]))
-    changes = {change.number: change for change in session.exec(mending)}
-    mended_by = [changes.get(row.change or 0) if row.state == "mended" else None for row in rows]
+    repair_changes = select(Change).where(
+        Change.wiki_id == wiki_id, col(Change.number).in_([row.change or 0 for row in rows])
+    )
+    changes = {change.number: change for change in session.exec(repair_changes)}
+    row_changes = [changes.get(row.change or 0) if row.state == "mended" else None for row in rows]
     return [
         FindingView(
             finding_id=row.id,
@@ -96,12 +98,15 @@ def finding_views(session: Session, wiki_id: str, rows: Sequence[Finding]) -> li
             found_by="audit" if row.by_model else "lint",
             says=body.says,
             titles={page_id: titles[page_id] for page_id in sorted(ids) if page_id in titles},
-            evidence=[EvidenceView(**dict(one), **sources.get(one.statement_id or "", {})) for one in body.evidence],
+            evidence=[
+                EvidenceView(**dict(evidence), **sources.get(evidence.statement_id or "", {}))
+                for evidence in body.evidence
+            ],
             repairs=[repair.does for repair in body.repairs] if row.state != "note" else [],
             change_id=change.id if change else None,
             undone=bool(change and change.undone_by),
         )
-        for row, body, ids, change in zip(rows, bodies, named, mended_by, strict=True)
+        for row, body, ids, change in zip(rows, bodies, named, row_changes, strict=True)
     ]
 
 
@@ -117,7 +122,7 @@ def report_of(session: Session, run: DreamRun) -> Report:
         started_at=run.created_at,
         headline=headline(run),
         findings=views,
-        report=_in_words(run, views),
+        report=_format_report(run, views),
     )
 
 
@@ -128,7 +133,7 @@ def headline(run: DreamRun) -> str:
     parts = [f"mended {plural(mended, 'fault')}"] if mended else []
     parts += [f"{plural(due, 'fault')} to mend"] if due else []
     parts += [f"{review:,} for your review"] if review else []
-    # Those that the audit didn't reach, and those that the model gave no usable answer for.
+    # Pages that the audit didn't reach, and those that the model gave no usable answer for.
     unchecked = run.pages_unaudited + run.counts.get("note", {}).get("unaudited_page", 0)
     if run.status == "failed":
         parts.append("stopped early")
@@ -142,12 +147,12 @@ def tally(counts: dict[str, int]) -> str:
 
 
 def finding_line(view: FindingView) -> str:
-    mends = f" → {view.repairs[0]}." if len(view.repairs) == 1 and view.state in ("mended", "due") else ""
+    repair = f" → {view.repairs[0]}." if len(view.repairs) == 1 and view.state in ("mended", "due") else ""
     handle = f"change {view.change_id}" if view.change_id else f"finding {view.finding_id}"
-    return f"- {view.titled(view.says + mends)} ({handle})"
+    return f"- {view.titled(view.says + repair)} ({handle})"
 
 
-def _in_words(run: DreamRun, views: list[FindingView]) -> str:
+def _format_report(run: DreamRun, views: list[FindingView]) -> str:
     lines = [headline(run)]
     for state, title in SECTIONS.items():
         if counts := run.counts.get(state):

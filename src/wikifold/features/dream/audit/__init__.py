@@ -1,1 +1,1 @@
-"""The audit: a model reads what has changed beside what search finds to be like it."""
+"""The audit: a model reads changed pages next to similar statements that search finds elsewhere."""

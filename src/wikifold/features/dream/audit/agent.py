@@ -1,4 +1,4 @@
-"""The auditor: a Pydantic AI agent that returns typed findings, and is told what the checker makes of them."""
+"""The auditor: a Pydantic AI agent that returns typed findings, and may correct those that fail validation."""
 
 import asyncio
 from dataclasses import dataclass
@@ -17,17 +17,17 @@ from wikifold.librarian.briefing.text import page_text
 from wikifold.llm.models import connect, explain, run_agent, usage_of
 from wikifold.services.context import Services
 
-_CORRECTIONS = 1
-_MOST_REQUESTS = 6
-_FAULTS_SHOWN = 20
+_MAX_CORRECTIONS = 1
+_MAX_REQUESTS = 6
+_ERRORS_SHOWN = 20
 
 
 @dataclass
 class AuditorDeps:
     services: Services
     briefer: Briefer
-    dossier: AuditContext
-    hearing: AuditResult
+    context: AuditContext
+    result: AuditResult
     answers: int = 0
 
 
@@ -42,54 +42,54 @@ class Auditor:
             output_type=Audit,
             instructions=files("wikifold.features.dream.audit").joinpath("prompt.md").read_text(encoding="utf-8"),
             tools=[read_page],
-            retries=_CORRECTIONS + 1,
+            retries=_MAX_CORRECTIONS + 1,
         )
         self._agent.output_validator(_check_answer)
 
-    async def audit(self, dossier: AuditContext, hearing: AuditResult, max_tokens: int) -> None:
-        """Leaves in the hearing what passed the checker, and what the calls cost whatever came of them."""
-        used = RunUsage()
-        desk = AuditorDeps(self._services, self._briefer, dossier, hearing)
+    async def audit(self, context: AuditContext, result: AuditResult, max_tokens: int) -> None:
+        """Put the valid findings in `result`, and the usage too, even if the call fails."""
+        usage = RunUsage()
+        deps = AuditorDeps(self._services, self._briefer, context, result)
         try:
             await run_agent(
                 self._agent,
-                dossier.text(),
-                desk,
+                context.text(),
+                deps,
                 settings=self._services.settings,
                 answer_tokens=max_tokens,
-                used=used,
-                most_requests=_MOST_REQUESTS,
+                used=usage,
+                most_requests=_MAX_REQUESTS,
             )
         except exceptions.AgentRunError as error:
-            if not desk.answers:  # if only a correction goes wrong, what passed before still serves
+            if not deps.answers:  # if only the correction fails, the first answer's valid findings are kept
                 raise explain(error) from None
         finally:
-            hearing.usage = usage_of(self._model, used)
+            result.usage = usage_of(self._model, usage)
 
 
-async def read_page(context: RunContext[AuditorDeps], page_id: str) -> str:
+async def read_page(run: RunContext[AuditorDeps], page_id: str) -> str:
     """Read all of a page's statements, with their handles."""
-    desk = context.deps
-    page = await asyncio.to_thread(desk.briefer.open_page, desk.dossier.briefing, page_id.removeprefix("Page:"))
+    deps = run.deps
+    page = await asyncio.to_thread(deps.briefer.open_page, deps.context.briefing, page_id.removeprefix("Page:"))
     if page is None:
         return "This wiki has no such page."
-    desk.dossier.whole[page.page.id] = page
+    deps.context.whole[page.page.id] = page
     return page_text(page, auditing=True)
 
 
-async def _check_answer(context: RunContext[AuditorDeps], audit: Audit) -> Audit:
-    desk = context.deps
-    judge = await asyncio.to_thread(_judge, desk, audit)
-    desk.hearing.findings |= judge.findings
-    desk.answers += 1
-    if judge.faults and desk.answers <= _CORRECTIONS:
-        faults = "\n".join(f"- {fault}" for fault in judge.faults[:_FAULTS_SHOWN])
-        raise ModelRetry(f"The other findings are kept. Mend these, or leave them out:\n{faults}")
+async def _check_answer(run: RunContext[AuditorDeps], audit: Audit) -> Audit:
+    deps = run.deps
+    builder = await asyncio.to_thread(_build_findings, deps, audit)
+    deps.result.findings |= builder.findings
+    deps.answers += 1
+    if builder.errors and deps.answers <= _MAX_CORRECTIONS:
+        errors = "\n".join(f"- {error}" for error in builder.errors[:_ERRORS_SHOWN])
+        raise ModelRetry(f"The other findings are kept. Mend these, or leave them out:\n{errors}")
     return audit
 
 
-def _judge(desk: AuditorDeps, audit: Audit) -> FindingBuilder:
-    with desk.services.database.reading() as session:
-        judge = FindingBuilder(desk.dossier, spans_of(session, desk.dossier.whole.values()))
-    judge.weigh(audit)
-    return judge
+def _build_findings(deps: AuditorDeps, audit: Audit) -> FindingBuilder:
+    with deps.services.database.reading() as session:
+        builder = FindingBuilder(deps.context, spans_of(session, deps.context.whole.values()))
+    builder.add_audit(audit)
+    return builder

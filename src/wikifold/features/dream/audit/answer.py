@@ -1,4 +1,4 @@
-"""What the auditor returns. Flat, like the librarian's plan; prompt.md explains each part."""
+"""The auditor's output schema. It is flat, like the librarian's plan; prompt.md explains each part."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""What one call of the auditor is shown: a few changed pages, and what elsewhere is like their new statements."""
+"""The input to one auditor call: a few changed pages, and statements elsewhere that resemble their new ones."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
@@ -11,7 +11,7 @@ from wikifold.base.text import estimate_tokens, shorten
 from wikifold.features.dream.audit import progress
 from wikifold.features.dream.audit.pairs import PairFinder
 from wikifold.features.dream.repairs.plan import address, wording_of
-from wikifold.features.dream.snapshot import claims_of, is_a_relation
+from wikifold.features.dream.snapshot import claims_of, is_relation_statement
 from wikifold.librarian.briefing import relevance
 from wikifold.librarian.briefing.pages import read_page
 from wikifold.librarian.briefing.text import element, page_text, purpose_text
@@ -28,8 +28,8 @@ from wikifold.wiki.transcripts.visibility import IS_VISIBLE_ENTRY
 _PAGES_PER_CALL = 8
 _EVENTS_SHOWN = 12
 _EVENT_CHARACTERS = 300
-_KIN = 2  # pages that may have the same subject
-_LEAST_KINSHIP = 0.4
+_SIMILAR_PAGES = 2  # pages that may have the same subject
+_MIN_SIMILARITY = 0.4
 
 
 @dataclass
@@ -37,8 +37,8 @@ class AuditedPage:
     """A page under audit."""
 
     change: int
-    fresh: list[BriefedStatement]  # not compared before
-    compared: set[str]  # wordings, with those of `fresh`
+    fresh: list[BriefedStatement]  # statements that have not been compared yet
+    compared: set[str]  # hashes of the wordings compared so far, including those of `fresh`
     is_finished: bool
     events: list[str]
 
@@ -52,7 +52,7 @@ class AuditContext:
     pairs: list[tuple[BriefedStatement, BriefedStatement]] = field(default_factory=list)
 
     def text(self) -> str:
-        handles = {address(fact): handle for handle, fact in self.briefing.statements.items()}
+        handles = {address(statement): handle for handle, statement in self.briefing.statements.items()}
         parts = purpose_text(self.briefing)
         for opened in self.briefing.open_pages:
             parts.append(page_text(opened, auditing=True))
@@ -60,54 +60,58 @@ class AuditContext:
                 parts.append(element("timeline", "\n".join(subject.events), page=opened.page.id))
         if self.pairs:
             parts.append(
-                element("pairs", "\n".join(" ".join(handles[address(f)] for f in pair) for pair in self.pairs))
+                element("pairs", "\n".join(" ".join(handles[address(side)] for side in pair) for pair in self.pairs))
             )
         parts.append(element("task", f"Today is {self.today}. Audit these pages: {' '.join(self.subjects)}"))
         return "\n\n".join(parts)
 
 
-def gather(services: Services, wiki_id: str, budget: Budget, *, alone: bool) -> AuditContext | None:
-    """None if nothing is left to audit."""
+def build_context(services: Services, wiki_id: str, budget: Budget, *, alone: bool) -> AuditContext | None:
+    """Build the context for the next auditor call, or return None if nothing is left to audit."""
     with services.database.reading() as session:
         wiki = session.get_one(Wiki, wiki_id)
-        dossier = AuditContext(
+        context = AuditContext(
             Briefing(
                 wiki.id, wiki.name, without_comments(wiki.description), without_comments(wiki.guide), wiki.change_count
             ),
             day(now().astimezone(wiki.zone)),
         )
-        room = budget.window  # for new statements, each of which brings up to three more
+        tokens_left = budget.window  # for new statements, each of which brings up to three more
         shown: list[OpenPage] = []
         for page in progress.next_unaudited(session, wiki_id, 1 if alone else _PAGES_PER_CALL):
             opened = read_page(session, page)
-            subject = _subject(session, page, opened, budget.window // 2)
-            talk = "\n".join(fact.text for fact in subject.fresh)
-            relevant = [fact for one in relevance.trim([opened], talk, budget.window) for fact in one.statements]
-            part = _part_of(opened, [*subject.fresh, *relevant])
-            room -= estimate_tokens(page_text(part)) + estimate_tokens(talk)
-            if shown and room < 0:
+            audited = _audited_page(session, page, opened, budget.window // 2)
+            fresh_text = "\n".join(statement.text for statement in audited.fresh)
+            relevant = [
+                statement
+                for trimmed in relevance.trim([opened], fresh_text, budget.window)
+                for statement in trimmed.statements
+            ]
+            excerpt = _with_statements(opened, [*audited.fresh, *relevant])
+            tokens_left -= estimate_tokens(page_text(excerpt)) + estimate_tokens(fresh_text)
+            if shown and tokens_left < 0:
                 break
-            shown.append(part)
-            dossier.subjects[page.id], dossier.whole[page.id] = subject, opened
+            shown.append(excerpt)
+            context.subjects[page.id], context.whole[page.id] = audited, opened
     if not shown:
         return None
-    for opened in _beside(services, dossier, shown):
-        dossier.briefing.open(opened)
-    return dossier
+    for opened in _add_comparisons(services, context, shown):
+        context.briefing.open(opened)
+    return context
 
 
-def _subject(session: Session, page: Page, opened: OpenPage, tokens: int) -> AuditedPage:
+def _audited_page(session: Session, page: Page, opened: OpenPage, tokens: int) -> AuditedPage:
     claims = claims_of(opened)
     compared = progress.compared_wordings(session, page.id) & set(map(wording_of, claims))
     fresh: list[BriefedStatement] = []
-    for fact in claims:
-        if wording_of(fact) not in compared and (tokens > 0 or not fresh):
-            fresh.append(fact)
-            compared.add(wording_of(fact))
-            tokens -= relevance.size(fact)
+    for statement in claims:
+        if wording_of(statement) not in compared and (tokens > 0 or not fresh):
+            fresh.append(statement)
+            compared.add(wording_of(statement))
+            tokens -= relevance.size(statement)
     # Tallies of what was filed say nothing that a summary could disagree with.
-    telling = col(TimelineEntry.by_hand) | col(TimelineEntry.statement_id).is_not(None)
-    latest = select(TimelineEntry).where(TimelineEntry.page_id == page.id, telling, IS_VISIBLE_ENTRY)
+    is_informative = col(TimelineEntry.by_hand) | col(TimelineEntry.statement_id).is_not(None)
+    latest = select(TimelineEntry).where(TimelineEntry.page_id == page.id, is_informative, IS_VISIBLE_ENTRY)
     entries = session.exec(latest.order_by(col(TimelineEntry.at).desc(), col(TimelineEntry.id)).limit(_EVENTS_SHOWN))
     events = [
         f"{entry.day}: {shorten(CITATION_AND_SPACE.sub('', without_comments(entry.event)), _EVENT_CHARACTERS)}"
@@ -116,40 +120,48 @@ def _subject(session: Session, page: Page, opened: OpenPage, tokens: int) -> Aud
     return AuditedPage(page.change, fresh, compared, compared.issuperset(map(wording_of, claims)), events[::-1])
 
 
-def _part_of(whole: OpenPage, facts: list[BriefedStatement]) -> OpenPage:
-    """The page with only these statements, in its own order."""
-    wanted = set(facts)
-    kept = [fact for fact in whole.statements if fact in wanted]
-    return replace(whole, statements=kept, hidden=len(whole.statements) - len(kept))
+def _with_statements(page: OpenPage, statements: list[BriefedStatement]) -> OpenPage:
+    """Return a copy of the page with only these statements, in the page's order."""
+    wanted = set(statements)
+    kept = [statement for statement in page.statements if statement in wanted]
+    return replace(page, statements=kept, hidden=len(page.statements) - len(kept))
 
 
-def _beside(services: Services, dossier: AuditContext, shown: list[OpenPage]) -> list[OpenPage]:
-    """The audited pages, and as much of others as they need to be compared with. Fills in the dossier's pairs."""
-    wiki_id = dossier.briefing.wiki_id
+def _add_comparisons(services: Services, context: AuditContext, shown: list[OpenPage]) -> list[OpenPage]:
+    """Return the audited pages plus the excerpts of other pages to compare them with. Sets `context.pairs`."""
+    wiki_id = context.briefing.wiki_id
 
     @cache
     def open_page(page_id: str) -> OpenPage | None:
-        if page_id in dossier.subjects:
-            return dossier.whole[page_id]
+        if page_id in context.subjects:
+            return context.whole[page_id]
         with services.database.reading() as session:
             page = session.exec(select(Page).where(Page.id == page_id, LISTED)).first()
             return read_page(session, page) if page and page.wiki_id == wiki_id else None
 
-    finder = PairFinder(services, wiki_id, dossier.briefing.change, open_page)
+    finder = PairFinder(services, wiki_id, context.briefing.change, open_page)
     wanted: dict[str, list[BriefedStatement]] = defaultdict(
-        list, {part.page.id: list(part.statements) for part in shown}
+        list, {excerpt.page.id: list(excerpt.statements) for excerpt in shown}
     )
     pairs = {}
-    for part in shown:
-        for fact in dossier.subjects[part.page.id].fresh:
-            for other in finder.counterparts(fact):
-                pairs[frozenset((fact, other))] = (fact, other)
+    for excerpt in shown:
+        for statement in context.subjects[excerpt.page.id].fresh:
+            for other in finder.counterparts(statement):
+                pairs[frozenset((statement, other))] = (statement, other)
                 wanted[other.page_id].append(other)
-        about = f"{part.page.title}. {part.summary or part.page.summary}"
-        kin = [one for one, score in services.search.related_pages(wiki_id, about, _KIN + 1) if score >= _LEAST_KINSHIP]
-        related = [ref.target for fact in filter(is_a_relation, part.statements) for ref in refs_in(fact.text)]
-        for page_id in [*kin, *related[:_PAGES_PER_CALL]]:
+        description = f"{excerpt.page.title}. {excerpt.summary or excerpt.page.summary}"
+        similar = [
+            similar_id
+            for similar_id, score in services.search.related_pages(wiki_id, description, _SIMILAR_PAGES + 1)
+            if score >= _MIN_SIMILARITY
+        ]
+        related = [
+            ref.target
+            for statement in filter(is_relation_statement, excerpt.statements)
+            for ref in refs_in(statement.text)
+        ]
+        for page_id in [*similar, *related[:_PAGES_PER_CALL]]:
             wanted.setdefault(page_id, [])
-    dossier.pairs = list(pairs.values())
-    dossier.whole = {page_id: whole for page_id in wanted if (whole := open_page(page_id))}
-    return [_part_of(whole, wanted[page_id]) for page_id, whole in dossier.whole.items()]
+    context.pairs = list(pairs.values())
+    context.whole = {page_id: whole for page_id in wanted if (whole := open_page(page_id))}
+    return [_with_statements(whole, wanted[page_id]) for page_id, whole in context.whole.items()]

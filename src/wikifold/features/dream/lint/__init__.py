@@ -1,4 +1,4 @@
-"""The checks that need no model. Each takes time in proportion to the wiki."""
+"""The checks that need no model. Each takes time linear in the size of the wiki."""
 
 from wikifold.features.dream.findings import RANKS, NewFinding, RepairValidator
 from wikifold.features.dream.lint import duplicates, links, pages, relations, sources
@@ -17,14 +17,14 @@ _CHECKS = (
     duplicates.duplicates,
     duplicates.duplicate_entities,
     pages.missing_from_contents,
-    pages.page_faults,
+    pages.page_problems,
 )
 
 
-def lint(survey: WikiSnapshot) -> list[NewFinding]:
-    findings = {finding.id: finding for check in _CHECKS for finding in check(survey)}
-    vetting = RepairValidator(survey.opened, {})
+def lint(snapshot: WikiSnapshot) -> list[NewFinding]:
+    findings = {finding.id: finding for check in _CHECKS for finding in check(snapshot)}
+    validator = RepairValidator(snapshot.opened, {})
     for finding in findings.values():
-        if vetting.faults(finding):
+        if validator.validate(finding):
             finding.state, finding.body.repairs = "note", []
     return sorted(findings.values(), key=lambda finding: (RANKS[finding.kind], finding.id))

@@ -1,4 +1,4 @@
-"""Links that lead nowhere, or to several places, or that should be there."""
+"""Finds broken, ambiguous and missing links."""
 
 import re
 from collections import Counter, defaultdict
@@ -9,9 +9,9 @@ from urllib.parse import unquote
 
 from sqlmodel import col, select
 
-from wikifold.features.dream.findings import FindingEvidence, NewFinding, found
+from wikifold.features.dream.findings import FindingEvidence, NewFinding, new_finding
 from wikifold.features.dream.repairs.plan import Connect, Nickname, Repair, Retire, address
-from wikifold.features.dream.snapshot import PageSnapshot, WikiSnapshot, is_a_relation
+from wikifold.features.dream.snapshot import PageSnapshot, WikiSnapshot, is_relation_statement
 from wikifold.markdown.links import inline_tokens, refs_in
 from wikifold.plans.briefing import BriefedStatement
 from wikifold.store.tables import Alias, Link
@@ -20,110 +20,125 @@ from wikifold.wiki.entities.likeness import likely_pairs
 from wikifold.wiki.entities.spotting import NameFinder
 from wikifold.wiki.pages.lookup import BY_NAME, resolve_pages, target_of
 
-_MOST_RELATIONS = 8  # a page that has this many gains no more unasked
+_MAX_RELATIONS = 8  # a page with this many gets no more automatically
 _MARKDOWN_FILE = re.compile(r"(?!//)[^:#]+\.md(?:#.*)?")
 _ATTACHMENTS = re.compile(r"\.(png|jpe?g|gif|svg|webp|avif|bmp|pdf|mp[34]|m4a|wav|ogg|mov|webm|canvas|base|excalidraw)")
 
 
-def broken_links(survey: WikiSnapshot) -> Iterator[NewFinding]:
+def broken_links(snapshot: WikiSnapshot) -> Iterator[NewFinding]:
     missing: dict[str, set[str]] = defaultdict(set)
-    for source, target, _ in survey.graph.broken:
-        if source in survey.sheets and not _needs_no_page(target):
+    for source, target, _ in snapshot.graph.broken:
+        if source in snapshot.pages and not _needs_no_page(target):
             missing[source].add(target)
-    meant = _pages_meant(survey, {target for targets in missing.values() for target in targets})
+    intended = _guess_intended_pages(snapshot, {target for targets in missing.values() for target in targets})
     for page_id, targets in missing.items():
-        bearers = _bearers(survey.sheets[page_id])
+        by_link = _statements_by_link(snapshot.pages[page_id])
         for target in sorted(targets):
-            fact = bearers.get(target)
-            says, repairs, pages = f"Page:{page_id} links {_spelled(target)}, which leads to no page.", [], [page_id]
-            if fact and is_a_relation(fact) and not fact.by_hand:
-                repairs = [Repair(does="Move the relation to the timeline", retire=[Retire(statement=address(fact))])]
-            elif target in meant and (not fact or fact.by_hand):
-                pages.append(meant[target])
-                nickname = Nickname(page=meant[target], name=target.removeprefix(BY_NAME))
-                repairs = [Repair(does=f"Have that name lead to Page:{meant[target]}", nickname=[nickname])]
-            yield found(
-                "broken_link", [page_id, target], says, pages=pages, repairs=repairs, **_shown(survey, page_id, fact)
+            statement = by_link.get(target)
+            says, repairs, pages = (
+                f"Page:{page_id} links {_describe_target(target)}, which leads to no page.",
+                [],
+                [page_id],
+            )
+            if statement and is_relation_statement(statement) and not statement.by_hand:
+                repairs = [
+                    Repair(does="Move the relation to the timeline", retire=[Retire(statement=address(statement))])
+                ]
+            elif target in intended and (not statement or statement.by_hand):
+                pages.append(intended[target])
+                nickname = Nickname(page=intended[target], name=target.removeprefix(BY_NAME))
+                repairs = [Repair(does=f"Have that name lead to Page:{intended[target]}", nickname=[nickname])]
+            yield new_finding(
+                "broken_link",
+                [page_id, target],
+                says,
+                pages=pages,
+                repairs=repairs,
+                **_link_evidence(snapshot, page_id, statement),
             )
 
-    refs = {ref for ref in refs_in(survey.wiki.content) if ref.kind in ("Page", "Title")}
-    for target in sorted(map(target_of, refs - resolve_pages(survey.session, survey.wiki.id, refs).keys())):
+    refs = {ref for ref in refs_in(snapshot.wiki.content) if ref.kind in ("Page", "Title")}
+    for target in sorted(map(target_of, refs - resolve_pages(snapshot.session, snapshot.wiki.id, refs).keys())):
         if not _needs_no_page(target):
-            finding = found("broken_link", [target], f"The contents link {_spelled(target)}, which leads to no page.")
+            finding = new_finding(
+                "broken_link", [target], f"The contents link {_describe_target(target)}, which leads to no page."
+            )
             finding.drawn_from = ANY_PAGE
             yield finding
 
 
-def links_to_lost_files(survey: WikiSnapshot) -> Iterator[NewFinding]:
-    """An import turns links between files into links between pages, so one that is left has lost its file."""
-    for page_id, sheet in survey.sheets.items():
-        for fact in (fact for fact in sheet.opened.statements if ".md" in fact.text):
-            addresses = (str(token.attrs["href"]) for token in inline_tokens(fact.text) if "href" in token.attrs)
+def links_to_lost_files(snapshot: WikiSnapshot) -> Iterator[NewFinding]:
+    """Find links to Markdown files. An import turns those into page links, so any that is left has lost its file."""
+    for page_id, page_snapshot in snapshot.pages.items():
+        for statement in (statement for statement in page_snapshot.opened.statements if ".md" in statement.text):
+            addresses = (str(token.attrs["href"]) for token in inline_tokens(statement.text) if "href" in token.attrs)
             for file in filter(_MARKDOWN_FILE.fullmatch, addresses):
                 says = f"Page:{page_id} links the file “{unquote(file)}”, which is no page."
-                yield found("broken_link", [page_id, file], says, facts=[fact])
+                yield new_finding("broken_link", [page_id, file], says, statements=[statement])
 
 
-def ambiguous_links(survey: WikiSnapshot) -> Iterator[NewFinding]:
-    """A title goes before an alias, so only two of the same standing are ambiguous."""
+def ambiguous_links(snapshot: WikiSnapshot) -> Iterator[NewFinding]:
+    """Find links whose name fits several pages. A title beats an alias, so only two titles or two aliases clash."""
     titled: dict[str, list[str]] = defaultdict(list)
-    for page_id, sheet in survey.sheets.items():
-        titled[sheet.page.title_key].append(page_id)
+    for page_id, page_snapshot in snapshot.pages.items():
+        titled[page_snapshot.page.title_key].append(page_id)
     aliased: dict[str, list[str]] = defaultdict(list)
-    aliases = select(Alias.key, Alias.page_id).where(Alias.wiki_id == survey.wiki.id).order_by(col(Alias.id))
-    for key, bearer in survey.session.exec(aliases):
-        if bearer and bearer in survey.sheets and bearer not in aliased[key]:
-            aliased[key].append(bearer)
+    aliases = select(Alias.key, Alias.page_id).where(Alias.wiki_id == snapshot.wiki.id).order_by(col(Alias.id))
+    for key, owner_id in snapshot.session.exec(aliases):
+        if owner_id and owner_id in snapshot.pages and owner_id not in aliased[key]:
+            aliased[key].append(owner_id)
     shared = {BY_NAME + key: page_ids for key, page_ids in (aliased | titled).items() if len(page_ids) > 1}
-    links = select(Link.page_id, Link.target).where(Link.wiki_id == survey.wiki.id)
-    for page_id, target in sorted(set(survey.session.exec(links))) if shared else ():
-        if target in shared and page_id in survey.sheets:
+    links = select(Link.page_id, Link.target).where(Link.wiki_id == snapshot.wiki.id)
+    for page_id, target in sorted(set(snapshot.session.exec(links))) if shared else ():
+        if target in shared and page_id in snapshot.pages:
             choices = " or ".join(f"Page:{other}" for other in shared[target][:5])
-            says = f"Page:{page_id} links {_spelled(target)}, which may mean {choices}."
-            shown = _shown(survey, page_id, _bearers(survey.sheets[page_id]).get(target))
-            yield found("ambiguous_link", [page_id, target], says, pages=[page_id, *shared[target][:5]], **shown)
+            says = f"Page:{page_id} links {_describe_target(target)}, which may mean {choices}."
+            evidence = _link_evidence(snapshot, page_id, _statements_by_link(snapshot.pages[page_id]).get(target))
+            yield new_finding(
+                "ambiguous_link", [page_id, target], says, pages=[page_id, *shared[target][:5]], **evidence
+            )
 
 
-def missing_links(survey: WikiSnapshot) -> Iterator[NewFinding]:
-    """A filed statement names another page by its title, and neither page links the other."""
-    titles = Counter(sheet.page.title_key for sheet in survey.sheets.values())
+def missing_links(snapshot: WikiSnapshot) -> Iterator[NewFinding]:
+    """Find filed statements that name another page by its title, where neither page links the other."""
+    titles = Counter(page_snapshot.page.title_key for page_snapshot in snapshot.pages.values())
     finder = NameFinder(
-        (sheet.page.title, page_id)
-        for page_id, sheet in survey.sheets.items()
-        if titles[sheet.page.title_key] == 1 and not sheet.is_a_record
+        (page_snapshot.page.title, page_id)
+        for page_id, page_snapshot in snapshot.pages.items()
+        if titles[page_snapshot.page.title_key] == 1 and not page_snapshot.is_record
     )
-    linked = set(survey.links)
-    for page_id, sheet in survey.sheets.items():
-        room = _MOST_RELATIONS - (len(sheet.opened.statements) - len(sheet.claims))
-        for fact in (fact for fact in sheet.claims if not fact.by_hand):
+    linked = set(snapshot.links)
+    for page_id, page_snapshot in snapshot.pages.items():
+        room = _MAX_RELATIONS - (len(page_snapshot.opened.statements) - len(page_snapshot.claims))
+        for statement in (statement for statement in page_snapshot.claims if not statement.by_hand):
             # A quoted statement opens with its speaker, who is its source and not its subject.
-            for other in finder.find(fact.text.partition(": ")[2] if fact.quoted else fact.text):
+            for other in finder.find(statement.text.partition(": ")[2] if statement.quoted else statement.text):
                 if room > 0 and other != page_id and linked.isdisjoint([(page_id, other), (other, page_id)]):
                     linked.add((page_id, other))
                     room -= 1
-                    link = Connect(basis=address(fact), page=page_id, relation="related", target=other)
-                    yield found(
+                    link = Connect(basis=address(statement), page=page_id, relation="related", target=other)
+                    yield new_finding(
                         "missing_link",
                         sorted([page_id, other]),
                         f"Page:{page_id} speaks of Page:{other} without linking it.",
                         pages=[page_id, other],
-                        facts=[fact],
+                        statements=[statement],
                         repairs=[Repair(does=f"Relate it to Page:{other}", connect=[link])],
                     )
 
 
-def orphans(survey: WikiSnapshot) -> Iterator[NewFinding]:
-    """Only people's pages: the librarian's are meant to be reached from the generated contents."""
-    reached = {target for _, target in survey.links} | survey.in_own_text
-    for page_id, sheet in survey.sheets.items() if len(survey.sheets) > 1 else ():
-        if page_id not in reached and sheet.opened.title_by_hand and not sheet.is_a_record:
-            yield found("orphan", [page_id], f"No page links Page:{page_id}.", pages=[page_id])
+def orphans(snapshot: WikiSnapshot) -> Iterator[NewFinding]:
+    """Find handwritten pages that nothing links. The librarian's pages are reached from the generated contents."""
+    reached = {target for _, target in snapshot.links} | snapshot.linked_from_contents
+    for page_id, page_snapshot in snapshot.pages.items() if len(snapshot.pages) > 1 else ():
+        if page_id not in reached and page_snapshot.opened.title_by_hand and not page_snapshot.is_record:
+            yield new_finding("orphan", [page_id], f"No page links Page:{page_id}.", pages=[page_id])
 
 
-def _pages_meant(survey: WikiSnapshot, targets: set[str]) -> dict[str, str]:
-    """For a misspelt name, the one page whose title is nearly that."""
+def _guess_intended_pages(snapshot: WikiSnapshot, targets: set[str]) -> dict[str, str]:
+    """Map each misspelt link name to the page with nearly that title, if there is exactly one."""
     names = {target: target.removeprefix(BY_NAME) for target in targets if target.startswith(BY_NAME)}
-    titles = {page_id: sheet.page.title for page_id, sheet in survey.sheets.items()}
+    titles = {page_id: page_snapshot.page.title for page_id, page_snapshot in snapshot.pages.items()}
     near: dict[str, set[str]] = defaultdict(set)
     for pair in likely_pairs([*names.items(), *titles.items()]) if names else ():
         for target, page_id in (pair, pair[::-1]):
@@ -132,20 +147,28 @@ def _pages_meant(survey: WikiSnapshot, targets: set[str]) -> dict[str, str]:
     return {target: page_ids.pop() for target, page_ids in near.items() if len(page_ids) == 1}
 
 
-def _bearers(sheet: PageSnapshot) -> dict[str, BriefedStatement]:
-    """The first statement that holds each link."""
-    return {target_of(ref): fact for fact in reversed(sheet.opened.statements) for ref in refs_in(fact.text)}
+def _statements_by_link(page_snapshot: PageSnapshot) -> dict[str, BriefedStatement]:
+    """Map each link target to the first statement that holds it."""
+    return {
+        target_of(ref): statement
+        for statement in reversed(page_snapshot.opened.statements)
+        for ref in refs_in(statement.text)
+    }
 
 
-def _shown(survey: WikiSnapshot, page_id: str, fact: BriefedStatement | None) -> dict[str, Any]:
-    """A link that no statement holds is in the summary."""
-    return {"facts": [fact]} if fact else {"evidence": [FindingEvidence.words(page_id, survey.opened[page_id].summary)]}
+def _link_evidence(snapshot: WikiSnapshot, page_id: str, statement: BriefedStatement | None) -> dict[str, Any]:
+    """Return `new_finding`'s evidence arguments for a link. One that no statement holds is in the summary."""
+    return (
+        {"statements": [statement]}
+        if statement
+        else {"evidence": [FindingEvidence.words(page_id, snapshot.opened[page_id].summary)]}
+    )
 
 
-def _spelled(target: str) -> str:
+def _describe_target(target: str) -> str:
     return f"“{target.removeprefix(BY_NAME)}”" if target.startswith(BY_NAME) else f"the id {target}"
 
 
 def _needs_no_page(target: str) -> bool:
-    """A heading on the same page, or an attachment."""
+    """Whether a link leads to a heading on the same page, or to an attachment."""
     return target.startswith(f"{BY_NAME}#") or _ATTACHMENTS.fullmatch(PurePosixPath(target).suffix) is not None

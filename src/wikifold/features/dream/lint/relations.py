@@ -1,84 +1,88 @@
-"""Relations that cannot all be true."""
+"""Finds relations that cannot all be true."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 
-from wikifold.features.dream.findings import NewFinding, found
+from wikifold.features.dream.findings import NewFinding, new_finding
 from wikifold.features.dream.repairs.plan import Repair, Retire, address
-from wikifold.features.dream.snapshot import WikiSnapshot, is_a_relation
+from wikifold.features.dream.snapshot import WikiSnapshot, is_relation_statement
 from wikifold.markdown.links import refs_in
 from wikifold.markdown.relations import relations_in
 from wikifold.plans.briefing import BriefedStatement
 from wikifold.wiki.pages.lookup import resolve_pages
 
 # Two services may well use each other, but nothing is a part of its own part.
-_ONE_WAY = ("part-of", "implements", "created-by", "evolved-from")
+_ACYCLIC_RELATIONS = ("part-of", "implements", "created-by", "evolved-from")
 _SHOWN = 6
 
 
-def inconsistent_relations(survey: WikiSnapshot) -> Iterator[NewFinding]:
-    leads: dict[str, dict[str, list[str]]] = {relation: defaultdict(list) for relation in _ONE_WAY}
-    for source, target, relation in sorted(survey.graph.edges):
-        if relation in leads and source in survey.sheets and target in survey.sheets:
-            leads[relation][source].append(target)
-    for relation, targets in leads.items():
-        for circle in _circles(targets):
-            steps = list(zip(circle, [*circle[1:], circle[0]], strict=True))[:_SHOWN]
-            stated = [(step, *_statement(survey, step, relation)) for step in steps]
-            yield found(
+def inconsistent_relations(snapshot: WikiSnapshot) -> Iterator[NewFinding]:
+    graphs: dict[str, dict[str, list[str]]] = {relation: defaultdict(list) for relation in _ACYCLIC_RELATIONS}
+    for source, target, relation in sorted(snapshot.graph.edges):
+        if relation in graphs and source in snapshot.pages and target in snapshot.pages:
+            graphs[relation][source].append(target)
+    for relation, targets in graphs.items():
+        for cycle in _find_cycles(targets):
+            edges = list(zip(cycle, [*cycle[1:], cycle[0]], strict=True))[:_SHOWN]
+            stated = [(edge, *_statement_for_edge(snapshot, edge, relation)) for edge in edges]
+            yield new_finding(
                 "inconsistent_relations",
-                [relation, *sorted(circle)],
-                f"“{relation}” goes in a circle: {' → '.join(f'Page:{one}' for one in [*circle[:_SHOWN], circle[0]])}.",
-                pages=circle[:_SHOWN],
-                facts=[fact for _, fact, _ in stated],
+                [relation, *sorted(cycle)],
+                f"“{relation}” goes in a circle: {' → '.join(f'Page:{id_}' for id_ in [*cycle[:_SHOWN], cycle[0]])}.",
+                pages=cycle[:_SHOWN],
+                statements=[statement for _, statement, _ in stated],
                 repairs=[
                     Repair(
                         does=f"Withdraw: Page:{source} {relation} Page:{target}",
-                        retire=[Retire(statement=address(fact))],
+                        retire=[Retire(statement=address(statement))],
                     )
-                    for (source, target), fact, is_alone in stated
+                    for (source, target), statement, is_alone in stated
                     if is_alone
                 ],
                 doubtful=True,
             )
 
 
-def relations_to_itself(survey: WikiSnapshot) -> Iterator[NewFinding]:
-    """The graph has no such edges."""
-    for page_id, sheet in survey.sheets.items():
-        for fact in filter(is_a_relation, sheet.opened.statements):
-            refs = refs_in(fact.text)
-            if len(refs) == 1 and refs[0].target in (page_id, sheet.page.title_key):
-                repair = Repair(does="Withdraw the relation", retire=[Retire(statement=address(fact))])
+def relations_to_itself(snapshot: WikiSnapshot) -> Iterator[NewFinding]:
+    """Find pages that are related to themselves. The graph omits such edges, so this reads the statements."""
+    for page_id, page_snapshot in snapshot.pages.items():
+        for statement in filter(is_relation_statement, page_snapshot.opened.statements):
+            refs = refs_in(statement.text)
+            if len(refs) == 1 and refs[0].target in (page_id, page_snapshot.page.title_key):
+                repair = Repair(does="Withdraw the relation", retire=[Retire(statement=address(statement))])
                 says = f"Page:{page_id} is related to itself."
-                yield found("inconsistent_relations", [address(fact)], says, facts=[fact], repairs=[repair])
+                yield new_finding(
+                    "inconsistent_relations", [address(statement)], says, statements=[statement], repairs=[repair]
+                )
 
 
-def _circles(targets: dict[str, list[str]]) -> Iterator[list[str]]:
-    """Circles that share no page, by one walk of the graph."""
+def _find_cycles(targets: dict[str, list[str]]) -> Iterator[list[str]]:
+    """Yield cycles that share no page, in one depth-first walk of the graph."""
     done: set[str] = set()
     used: set[str] = set()
     for start in sorted(targets):
         path = {} if start in done else {start: iter(targets[start])}
         while path:
             page = next(reversed(path))
-            following = next(path[page], None)
-            if following is None:
+            next_page = next(path[page], None)
+            if next_page is None:
                 done.add(path.popitem()[0])
-            elif following in path and following not in used and page not in used:
+            elif next_page in path and next_page not in used and page not in used:
                 walked = list(path)
-                used.update(circle := walked[walked.index(following) :])
-                yield circle
-            elif following not in path and following not in done:
-                path[following] = iter(targets.get(following, ()))
+                used.update(cycle := walked[walked.index(next_page) :])
+                yield cycle
+            elif next_page not in path and next_page not in done:
+                path[next_page] = iter(targets.get(next_page, ()))
 
 
-def _statement(survey: WikiSnapshot, step: tuple[str, str], relation: str) -> tuple[BriefedStatement, bool]:
-    """What states this step, and whether that is all it states, as a table's row is not."""
-    sheet = survey.sheets[step[0]]
-    for placed in sheet.document.facts():
+def _statement_for_edge(snapshot: WikiSnapshot, edge: tuple[str, str], relation: str) -> tuple[BriefedStatement, bool]:
+    """Return the statement behind an edge, and whether it states nothing else (a table row may state several)."""
+    page_snapshot = snapshot.pages[edge[0]]
+    for placed in page_snapshot.document.facts():
         stated = list(relations_in(placed))
-        pages = resolve_pages(survey.session, survey.wiki.id, [ref for kind, ref in stated if kind == relation])
-        if any(page.id == step[1] for page in pages.values()):
-            return next(f for f in sheet.opened.statements if f.block_hash == placed.block.hash), len(stated) == 1
+        pages = resolve_pages(snapshot.session, snapshot.wiki.id, [ref for kind, ref in stated if kind == relation])
+        if any(page.id == edge[1] for page in pages.values()):
+            return next(
+                statement for statement in page_snapshot.opened.statements if statement.block_hash == placed.block.hash
+            ), len(stated) == 1
     raise AssertionError("every typed link is in a block")

@@ -1,1 +1,1 @@
-"""A finding's plan: its edits, their check, and their commit."""
+"""Repairs: the plan that fixes a finding, its checker, and its applier."""

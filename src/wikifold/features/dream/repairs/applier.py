@@ -21,13 +21,16 @@ from wikifold.wiki.pages.lookup import LISTED
 
 
 class NeedsConsentError(Exception):
-    """Only a person may decide this."""
+    """The repair needs a person's consent."""
 
 
 def commit_repair(
     session: Session, wiki: Wiki, repair: Repair, page_ids: list[str], author: Author, reason: str
 ) -> ChangeSet:
-    """In a locked wiki. Raises StaleError or NeedsConsentError before any write. A user as author has consented."""
+    """Commit a repair. The wiki must be locked, and an author who is a user has consented.
+
+    Raises StaleError or NeedsConsentError before any write.
+    """
     pages = session.exec(select(Page).where(col(Page.id).in_(page_ids), LISTED)).all()
     opened = [read_page(session, page) for page in pages]
     checker = RepairChecker(repair, opened, spans_of(session, opened) if repair.yields else {})
@@ -37,32 +40,32 @@ def commit_repair(
     if verdict.faults or is_gone or reuse_namesakes(session, wiki.id, verdict.plan) != verdict.plan:
         raise StaleError
     consented = author.user_id is not None
-    if checker.overrides and not consented:
+    if checker.needs_consent and not consented:
         raise NeedsConsentError
 
     change_set = ChangeSet(session, open_change(session, wiki, author, reason))
-    application = PlanApplier(change_set, verdict.plan, overruling=consented)
-    application.apply_edits()
-    mending = _RepairApplier(change_set, application.statements)
-    for giving in repair.yields:
-        mending.give_way(giving)
+    plan_applier = PlanApplier(change_set, verdict.plan, overruling=consented)
+    plan_applier.apply_edits()
+    repair_applier = _RepairApplier(change_set, plan_applier.statements)
+    for supersession in repair.yields:
+        repair_applier.supersede(supersession)
     for link in repair.connect:
-        mending.connect(link, checker.page_id(link.page), checker.page_id(link.target))
+        repair_applier.connect(link, checker.page_id(link.page), checker.page_id(link.target))
     for retirement in repair.retire:
-        change_set.retire(application.statements[retirement.statement], "No longer holds")
+        change_set.retire(plan_applier.statements[retirement.statement], "No longer holds")
     for edit in repair.status:
         change_set.editor(edit.page).page.status = edit.status
     for nickname in repair.nickname:
         change_set.editor(nickname.page).add_alias(nickname.name)
     for join in repair.join:
-        mending.join(join)
+        repair_applier.join(join)
     # A model may put a page's facts in other words, which forgetting could not recognise.
     sources = (
         select(Evidence.transcript_id)
         .join(Statement)
         .where(col(Statement.page_id).in_([*page_ids, *change_set.editors]))
     )
-    application.describe_pages(drawn_from=session.exec(sources.distinct()).all() if repair.pages else ())
+    plan_applier.describe_pages(drawn_from=session.exec(sources.distinct()).all() if repair.pages else ())
     for editor in change_set.editors.values():
         save_page(editor, tidied=False, by_model=False)
     return change_set
@@ -72,30 +75,30 @@ class _RepairApplier:
     def __init__(self, change_set: ChangeSet, statements: dict[str, Statement]) -> None:
         self._change_set, self._statements = change_set, statements
 
-    def give_way(self, edit: SupersedeBy) -> None:
+    def supersede(self, edit: SupersedeBy) -> None:
         change_set, old, new = self._change_set, self._statements[edit.statement], self._statements[edit.to]
-        source, home = change_set.editor(old.page_id), change_set.editor(new.page_id)
+        source, target = change_set.editor(old.page_id), change_set.editor(new.page_id)
         if old is new:
             self._drop_repeats(source, old)
             return
         if edit.because == "duplicate":
             evidence = source.evidence_of([old])
-            change_set.confirm(new, [_copy(item) for item in evidence])
-            home.inherited.update(item.transcript_id for item in evidence)
+            change_set.confirm(new, [_copy_evidence(item) for item in evidence])
+            target.inherited.update(item.transcript_id for item in evidence)
         # A person may choose the older of two, and it then dates from their choice.
         new.said_at = new.said_at if new.said_at >= old.said_at else max(old.said_at, change_set.change.at)
-        why = "Superseded" if edit.because == "outdated" else "Merged with its duplicate"
-        change_set.retire(old, why if source is home else f"{why}, on Page:{home.page.id}", successor=new)
-        is_spent = all(map(is_relation, source.document.facts()))
-        if source is not home and not is_spent and f"Page:{home.page.id}" not in source.page.content:
-            self._relate(source, "related", home.page.id, new)
+        reason = "Superseded" if edit.because == "outdated" else "Merged with its duplicate"
+        change_set.retire(old, reason if source is target else f"{reason}, on Page:{target.page.id}", successor=new)
+        only_relations_left = all(map(is_relation, source.document.facts()))
+        if source is not target and not only_relations_left and f"Page:{target.page.id}" not in source.page.content:
+            self._relate(source, "related", target.page.id, new)
 
     def connect(self, edit: Connect, page_id: str, target: str) -> None:
         basis = self._statements[edit.basis]
-        made = self._relate(self._change_set.editor(page_id), edit.relation, target, basis)
-        if edit.replaces_basis and made is not basis:
-            made.said_at = max(made.said_at, basis.said_at)
-            self._change_set.retire(basis, "Superseded", successor=made)
+        relation = self._relate(self._change_set.editor(page_id), edit.relation, target, basis)
+        if edit.replaces_basis and relation is not basis:
+            relation.said_at = max(relation.said_at, basis.said_at)
+            self._change_set.retire(basis, "Superseded", successor=relation)
 
     def join(self, edit: JoinEntities) -> None:
         session = self._change_set.session
@@ -106,14 +109,14 @@ class _RepairApplier:
         if not editor.document.find(hash_text(text)):
             if sources := editor.evidence_of([basis])[:1]:
                 editor.inherited.add(sources[0].transcript_id)
-                return change_set.add(editor, RELATIONS, text, [_copy(sources[0])])
-            editor.document.add(compose.statement_block(text, []), RELATIONS)  # it is the person's, like its basis
+                return change_set.add(editor, RELATIONS, text, [_copy_evidence(sources[0])])
+            editor.document.add(compose.statement_block(text, []), RELATIONS)  # handwritten, like its basis
         placed = editor.document.find(hash_text(text))
         assert placed
         return change_set.adopt(editor, placed.block)
 
     def _drop_repeats(self, editor: PageEditor, statement: Statement) -> None:
-        """Under each heading, the first of the same blocks stays."""
+        """Remove the repeats of a statement's block, keeping the first under each heading."""
         repeats, is_first = [], True
         for index, piece in enumerate(editor.document.pieces()):
             if piece.is_block and piece.hash == statement.block_hash:
@@ -124,5 +127,5 @@ class _RepairApplier:
             editor.document.splice(index, index + 1, [])
 
 
-def _copy(evidence: Evidence) -> Evidence:
+def _copy_evidence(evidence: Evidence) -> Evidence:
     return Evidence(**evidence.model_dump())

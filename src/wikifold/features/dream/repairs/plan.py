@@ -1,4 +1,4 @@
-"""A repair: the librarian's plan, with the edits that rest on what the wiki holds instead of on a new quote.
+"""A repair: the librarian's plan, plus edits that rest on what the wiki holds instead of on a new quote.
 
 Like any plan it has no delete. It may wait for days, so it names statements by `address`, not by a briefing's handles.
 """
@@ -13,12 +13,13 @@ from wikifold.plans.briefing import BriefedStatement
 from wikifold.plans.plan import Plan
 
 
-def address(fact: BriefedStatement) -> str:
-    return f"{fact.page_id}.{wording_of(fact)}"
+def address(statement: BriefedStatement) -> str:
+    """Identify a statement by its page and the hash of its wording."""
+    return f"{statement.page_id}.{wording_of(statement)}"
 
 
-def wording_of(fact: BriefedStatement) -> str:
-    return hash_text(fact.text) if fact.consolidated else fact.block_hash
+def wording_of(statement: BriefedStatement) -> str:
+    return hash_text(statement.text) if statement.consolidated else statement.block_hash
 
 
 class SupersedeBy(BaseModel):
@@ -63,7 +64,7 @@ class JoinEntities(BaseModel):
 
 
 class Repair(Plan):
-    does: str  # in words, with pages as `Page:<id>`
+    does: str  # a description for people, with pages as `Page:<id>`
     yields: list[SupersedeBy] = []
     retire: list[Retire] = []
     connect: list[Connect] = []
