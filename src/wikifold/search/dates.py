@@ -13,22 +13,22 @@ _MONTH = (
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 # Alone, "may" is a verb and 2022 a port, so a bare month or year counts only after one of these.
-_LEAD = "(?:in|during|of|early|mid|late|last|this)[ -]"
-_WRITTEN = [
+_PREPOSITION = "(?:in|during|of|early|mid|late|last|this)[ -]"
+_ABSOLUTE = [
     re.compile(rf"\b{pattern}\b")
     for pattern in (
         rf"{_YEAR}-(?P<month>\d\d)(?:-{_DAY})?",
         rf"{_DAY} (?:of )?{_MONTH}(?:\.?,? ?{_YEAR})?",
         rf"{_MONTH}\.? {_DAY}(?:,? ?{_YEAR})?",
         rf"{_MONTH}\.?,? (?:of )?{_YEAR}",
-        rf"{_LEAD}{_MONTH}",
-        rf"{_LEAD}{_YEAR}",
+        rf"{_PREPOSITION}{_MONTH}",
+        rf"{_PREPOSITION}{_YEAR}",
     )
 ]
 _RELATIVE = re.compile(r"\b(?:today|yesterday|(this|last) (week|month|year))\b")
-_WORTH_A_LOOK = re.compile(rf"\d|\b{_MONTH}\b")
-# People tell of things a few days after they happen.
-_AFTERWARDS, _HALF_LIFE_DAYS = 0.75, 7
+_MAY_HAVE_DATE = re.compile(rf"\d|\b{_MONTH}\b")
+# People mention things a few days after they happen.
+_FIT_AFTERWARDS, _HALF_LIFE_DAYS = 0.75, 7
 
 
 class Period(NamedTuple):
@@ -38,32 +38,32 @@ class Period(NamedTuple):
     words: str = ""  # as the query has it
 
     @property
-    def days_told(self) -> tuple[int, int]:
-        """The first and last day on which it is likely to have been talked of, as ordinals."""
+    def likely_days(self) -> tuple[int, int]:
+        """The first and last day on which the period is likely to have been talked about, as ordinals."""
         return self.first.toordinal(), self.last.toordinal() + 2 * _HALF_LIFE_DAYS
 
     def fit(self, ordinal: int) -> float:
-        """1 for a day in the period, fading to 0 in the weeks after it."""
+        """Score a day: 1 within the period, fading to 0 in the weeks after it."""
         if self.any_year:
             day = date.fromordinal(ordinal)
             year = self.first.year + ((day.month, day.day) < (self.first.month, self.first.day))
             ordinal = date(year, day.month, 1).toordinal() + day.day - 1
         if ordinal < self.first.toordinal():
             return 0
-        late = ordinal - self.last.toordinal()
-        return 1 if late <= 0 else _AFTERWARDS * float(0.5 ** (late / _HALF_LIFE_DAYS))
+        days_after = ordinal - self.last.toordinal()
+        return 1 if days_after <= 0 else _FIT_AFTERWARDS * float(0.5 ** (days_after / _HALF_LIFE_DAYS))
 
 
 def find_period(text: str, today: date) -> Period | None:
     text = text.lower()
-    if _WORTH_A_LOOK.search(text):
-        for pattern in _WRITTEN:
-            if (match := pattern.search(text)) and (period := _written(match, today)):
+    if _MAY_HAVE_DATE.search(text):
+        for pattern in _ABSOLUTE:
+            if (match := pattern.search(text)) and (period := _parse_absolute(match, today)):
                 return period
-    return _relative(match, today) if (match := _RELATIVE.search(text)) else None
+    return _parse_relative(match, today) if (match := _RELATIVE.search(text)) else None
 
 
-def _written(match: re.Match[str], today: date) -> Period | None:
+def _parse_absolute(match: re.Match[str], today: date) -> Period | None:
     year, month, day = (match.groupdict().get(field) for field in ("year", "month", "day"))
     if not month:
         return Period(date(int(year or 0), 1, 1), date(int(year or 0), 12, 31), words=match[0])
@@ -75,15 +75,15 @@ def _written(match: re.Match[str], today: date) -> Period | None:
     return Period(first, first if day else _month_end(first), any_year=not year, words=match[0])
 
 
-def _relative(match: re.Match[str], today: date) -> Period:
+def _parse_relative(match: re.Match[str], today: date) -> Period:
     if not match[1]:
         day = today - timedelta(days=match[0] == "yesterday")
         return Period(day, day)
-    first, last = _around(today, match[2])
-    return Period(*_around(first - timedelta(days=1), match[2])) if match[1] == "last" else Period(first, last)
+    first, last = _period_around(today, match[2])
+    return Period(*_period_around(first - timedelta(days=1), match[2])) if match[1] == "last" else Period(first, last)
 
 
-def _around(day: date, unit: str) -> tuple[date, date]:
+def _period_around(day: date, unit: str) -> tuple[date, date]:
     if unit == "week":
         monday = day - timedelta(days=day.weekday())
         return monday, monday + timedelta(days=6)

@@ -28,7 +28,7 @@ _ID_BASE = 36  # an id is kept as a number, because only numbers can be read wit
 
 
 def _build_schema() -> tantivy.Schema:
-    """Every field is stored, so that `scrub` can copy a document without analysing its text again."""
+    """Build the schema. Every field is stored, so that `scrub` can copy a document without analysing it again."""
     builder = tantivy.SchemaBuilder()
     builder.add_text_field("term", stored=True, tokenizer_name="whitespace")
     for field in ("key", "label", "name"):
@@ -43,7 +43,7 @@ _SCHEMA = _build_schema()
 
 
 class DamagedIndexError(OSError):
-    """The files can't be read or written. The cure is to build the index again; if that fails too, it is the disk."""
+    """The index's files can't be read or written. Rebuilding it fixes that, unless the disk is at fault."""
 
 
 class _Manifest(BaseModel):
@@ -53,16 +53,16 @@ class _Manifest(BaseModel):
 
 
 def indexed_terms(passage: Passage) -> list[str]:
-    """Words in order, for phrases. Names and headings come again with the further terms, which gives them weight."""
+    """List a passage's words in order, for phrases, then its other terms. Names and headings repeat, for weight."""
     subject = passage.subject
     names = [*subject.names, subject.title_terms, subject.title_terms, subject.alias_terms, passage.heading_terms]
     words = [term for text in (passage.heading, *(part.text for part in passage.parts)) for term in analyse(text).every]
-    further = {term for part in passage.parts for term in part.terms.split()}.difference(words)
-    return [*words, *sorted(further), *"".join(names).split()]
+    extra = {term for part in passage.parts for term in part.terms.split()}.difference(words)
+    return [*words, *sorted(extra), *"".join(names).split()]
 
 
 class DiskIndex:
-    """Not safe for threads. tantivy checks no checksums when it reads, so this class does when it opens."""
+    """The tantivy index. Not thread-safe. tantivy verifies no checksums when it reads, so this does on opening."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -70,7 +70,7 @@ class DiskIndex:
         if manifest is None:
             remove(folder)
         self._manifest = manifest or _Manifest()
-        with _as_damage():
+        with _translate_errors():
             folder.mkdir(parents=True, exist_ok=True)
             self._index = tantivy.Index(_SCHEMA, str(folder))
             self._index.config_reader("manual")
@@ -85,7 +85,7 @@ class DiskIndex:
     def size(self) -> int:
         return self._searcher.num_docs
 
-    def is_untouched(self) -> bool:
+    def is_unmodified(self) -> bool:
         """Whether the files are as we left them. They are mapped into memory, so reading one cut short would crash."""
         try:
             return self._read_stamps(self._stamps) == self._stamps
@@ -115,17 +115,17 @@ class DiskIndex:
     def best(
         self, terms: Sequence[str], phrases: Sequence[Sequence[str]], filters: Filters, count: int
     ) -> Iterator[tuple[int, tantivy.DocAddress]]:
-        """Where the matches are, best first by BM25, with their subjects' numbers. About `count` will be read."""
+        """Yield the matches' subject numbers and addresses, best first by BM25. About `count` will be read."""
         # Kept a flat union when it can be: only then does tantivy skip the blocks that can't reach the top.
         clauses = [(Occur.Should, tantivy.Query.term_query(_SCHEMA, "term", term, "freq")) for term in terms]
         query = tantivy.Query.boolean_query(clauses)
         if required := [*map(_phrase_query, phrases), *_filter_queries(filters)]:
-            clauses = [(Occur.Should if phrases else Occur.Must, query), *((Occur.Must, each) for each in required)]
+            clauses = [(Occur.Should if phrases else Occur.Must, query), *((Occur.Must, clause) for clause in required)]
             query = tantivy.Query.boolean_query(clauses)
         return self._hits(query, count)
 
     def named(self, name: str, count: int) -> Iterator[tuple[int, tantivy.DocAddress]]:
-        """The first passage of each subject that has this title or alias."""
+        """Yield the first passage of each subject that has this title or alias."""
         return self._hits(tantivy.Query.term_query(_SCHEMA, "name", name, "basic"), count)
 
     def at(self, keys: Sequence[Key]) -> list[Passage]:
@@ -149,8 +149,8 @@ class DiskIndex:
     def _commit(
         self, deleted: Iterable[tantivy.Query], added: Iterable[tantivy.Document], position: LogPosition
     ) -> None:
-        """The writer, with its threads and memory, lives only this long."""
-        with _as_damage():
+        """Delete and add documents, and update the manifest. The writer's threads and memory are freed afterwards."""
+        with _translate_errors():
             writer = self._index.writer(_WRITER_BYTES, 1)
             for query in deleted:
                 writer.delete_documents_by_query(query)
@@ -161,8 +161,10 @@ class DiskIndex:
             self._index.reload()
             self._searcher = self._index.searcher()
             # Only the JSON files ever change; a segment's are written once.
-            known = {name: checksum for name, checksum in self._manifest.checksums.items() if not name.endswith("json")}
-            checksums = {file.name: known.get(file.name) or _checksum(file) for file in self._files()}
+            unchanged = {
+                name: checksum for name, checksum in self._manifest.checksums.items() if not name.endswith("json")
+            }
+            checksums = {file.name: unchanged.get(file.name) or _checksum(file) for file in self._files()}
             self._manifest = _Manifest(position=position, checksums=checksums)
             (self._folder / _MANIFEST).write_text(self._manifest.model_dump_json(), encoding="utf-8")
             self._stamps = self._read_stamps(map(str, self._files()))
@@ -213,7 +215,7 @@ def remove(folder: Path) -> None:
 
 
 @contextmanager
-def _as_damage() -> Iterator[None]:
+def _translate_errors() -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError) as error:  # tantivy reports everything as ValueError
@@ -240,7 +242,7 @@ def _document(passage: Passage) -> tantivy.Document:
     document.add_bytes("passage", to_json(passage))
     for label in passage.subject.labels:
         document.add_text("label", label)
-    for name in passage.subject.names if passage.place == 0 else ():
+    for name in passage.subject.names if passage.position == 0 else ():
         document.add_text("name", name)
     for day in {part.day for part in passage.parts}:
         document.add_unsigned("day", day)

@@ -1,4 +1,4 @@
-"""Text to unit vectors, with a model that is downloaded on first use and cached per user."""
+"""Turns text into unit vectors, with a model that is downloaded on first use and cached per user."""
 
 import atexit
 import logging
@@ -69,15 +69,15 @@ class Embedder:
         self._lock = threading.Lock()
         self._loader: threading.Thread | None = None
         self._retry_at = 0.0
-        self._patience_ends = 0.0
+        self._wait_until = 0.0
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        """One unit-length row per text. Blocks while the model loads."""
+        """Return one unit-length row for each text. Blocks while the model loads."""
         rows = np.array(list(self._model().embed(list(texts), batch_size=16)), dtype=np.float32)
         return unit(rows) if len(rows) else rows
 
     def read(self, *lines: str) -> EmbeddedText:
-        """Blocks while the model loads. A model that gives no vector for each token yields no words."""
+        """Embed the lines as a whole and word by word, if the model gives token vectors. Blocks while it loads."""
         network: Any = self._model().model
         output = network.onnx_embed(["\n".join(lines)])
         tokens = np.asarray(output.model_output[0], dtype=np.float32)
@@ -86,14 +86,14 @@ class Embedder:
         tokenizer = network.tokenizer
         # The text opens with one special token.
         ends = accumulate((len(tokenizer.encode(line, add_special_tokens=False)) for line in lines[:-1]), initial=1)
-        spelled = _words([tokenizer.id_to_token(token) for token in output.input_ids[0].tolist()], list(ends)[1:])
-        sums = np.add.reduceat(tokens, np.cumsum([0, *(word.pieces for word in spelled[:-1])]))
-        return EmbeddedText(unit(tokens.mean(axis=0)), spelled, unit(sums))
+        words = _join_tokens([tokenizer.id_to_token(token) for token in output.input_ids[0].tolist()], list(ends)[1:])
+        sums = np.add.reduceat(tokens, np.cumsum([0, *(word.pieces for word in words[:-1])]))
+        return EmbeddedText(unit(tokens.mean(axis=0)), words, unit(sums))
 
     def is_ready(self, *, wait: bool = False) -> bool:
-        """Whether the model is loaded; if not, that is begun. Only its first few seconds are ever waited for."""
+        """Whether the model is loaded; if not, loading starts. `wait` waits only for its first few seconds."""
         if self._loaded is None:
-            self._begin_loading().join(max(0, self._patience_ends - time.monotonic()) if wait else 0)
+            self._begin_loading().join(max(0, self._wait_until - time.monotonic()) if wait else 0)
         return self._loaded is not None
 
     def _model(self) -> "TextEmbedding":
@@ -106,7 +106,7 @@ class Embedder:
     def _begin_loading(self) -> threading.Thread:
         with self._lock:
             if self._loader is None:
-                self._patience_ends = time.monotonic() + _FIRST_LOAD_SECONDS
+                self._wait_until = time.monotonic() + _FIRST_LOAD_SECONDS
             elif self._loader.is_alive() or self._loaded or time.monotonic() < self._retry_at:
                 return self._loader
             # A daemon, so that a stalled download can't hold up the service's exit for long.
@@ -131,7 +131,7 @@ class Embedder:
         from fastembed import TextEmbedding
         from fastembed.common.model_description import ModelSource, PoolingType
 
-        if all(known["model"] != _QUANTISED_MINILM for known in TextEmbedding.list_supported_models()):
+        if all(supported["model"] != _QUANTISED_MINILM for supported in TextEmbedding.list_supported_models()):
             TextEmbedding.add_custom_model(
                 model=_QUANTISED_MINILM,
                 pooling=PoolingType.MEAN,
@@ -143,15 +143,15 @@ class Embedder:
         return TextEmbedding(self.model, cache_dir=str(self._cache), threads=1, max_batch_tokens=_BATCH_TOKENS)
 
 
-def _words(tokens: list[str], line_ends: list[int]) -> list[EmbeddedWord]:
+def _join_tokens(tokens: list[str], line_ends: list[int]) -> list[EmbeddedWord]:
     """Join tokens into the words that they spell. Punctuation and special tokens each stand alone."""
     marks_starts = any(token.startswith(_WORD_STARTS) for token in tokens)
     words: list[EmbeddedWord] = []
-    for place, token in enumerate(tokens):
+    for position, token in enumerate(tokens):
         text = token.lstrip("".join(_WORD_STARTS)) if marks_starts else token.removeprefix("##")
         continues = (text == token) if marks_starts else (text != token)
         if continues and text.isalnum() and words and words[-1].text.isalnum():
             words[-1] = EmbeddedWord(words[-1].text + text, words[-1].pieces + 1, words[-1].line)
         else:
-            words.append(EmbeddedWord(text, 1, bisect(line_ends, place)))
+            words.append(EmbeddedWord(text, 1, bisect(line_ends, position)))
     return words

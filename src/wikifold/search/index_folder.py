@@ -41,7 +41,7 @@ class IndexFolder:
         self.cleared = erasure
 
     def remove_abandoned(self) -> None:
-        """Delete the folders that have missed an erasure, and whose process is not there to see to it."""
+        """Delete the index folders that have missed an erasure and that no running process holds."""
         for folder in self._first.parent.glob(f"{self._first.name}*/"):
             is_index = folder == self._first or folder.name.removeprefix(f"{self._first.name}-").isdigit()
             if is_index and folder != self.path and _read_cleared(folder) != self.cleared:
@@ -62,7 +62,7 @@ def _read_cleared(folder: Path) -> LogPosition:
 
 
 class OpenIndexes:
-    """Safe for threads. One that is in use is never closed, so a folder never has two owners."""
+    """An LRU cache of open indexes. Thread-safe. One in use is never closed, so a folder never has two owners."""
 
     def __init__(self, create: Callable[[str], WikiIndex]) -> None:
         self._create = create

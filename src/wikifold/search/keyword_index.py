@@ -18,12 +18,12 @@ from wikifold.search.passages import Key, Passage
 from wikifold.search.query import Filters
 from wikifold.search.sources import LogPosition
 
-_PER_SUBJECT = 6  # or one long transcript would take every place
-_NAMESAKES = 8
+_MAX_PER_SUBJECT = 6  # or one long transcript would take every place
+_MAX_NAME_MATCHES = 8
 
 
 class KeywordIndex:
-    """Not safe for threads."""
+    """The index on disk, plus the recent changes in memory. Not thread-safe."""
 
     def __init__(self, folder: Path) -> None:
         self.disk = DiskIndex(folder)
@@ -34,7 +34,7 @@ class KeywordIndex:
 
     @property
     def unsaved(self) -> int:
-        """How much waits in memory."""
+        """The number of passages and subjects that wait in memory."""
         return len(self._sequences) + len(self._recent)
 
     def replace(self, subject_id: str, passages: Sequence[Passage]) -> None:
@@ -53,8 +53,8 @@ class KeywordIndex:
 
     def save(self, position: LogPosition) -> None:
         self.disk.write(self._recent, position)
-        for held in (self._recent, self._outdated, self._sequences, self._postings):
-            held.clear()
+        for buffer in (self._recent, self._outdated, self._sequences, self._postings):
+            buffer.clear()
 
     def frequency(self, term: str) -> int:
         return self.disk.frequency(term) + len(self._postings.get(term, ()))
@@ -73,22 +73,22 @@ class KeywordIndex:
         skipped: Collection[str],
         count: int,
     ) -> list[Passage]:
-        """Up to `count` matches from the disk and as many recent ones, leaving out the skipped subjects."""
+        """Return up to `count` matches from the disk and as many recent ones, leaving out the skipped subjects."""
         hits = self.disk.best(list(weights), phrases, filters, count + count // 2)
         recent = self._best_recent(weights, phrases)
         return self._take_saved(hits, filters, skipped, count) + _take(recent, filters, skipped, count)
 
     def named(self, name: str, filters: Filters, skipped: Collection[str]) -> list[Passage]:
-        """The first passage of subjects with this very title or alias."""
-        holders = self._postings.get(name.split()[0], {}) if name.strip() else {}
-        firsts = (self._recent[subject_id][0] for subject_id, place in sorted(holders) if place == 0)
-        recent = (passage for passage in firsts if name in passage.subject.names)
-        saved = self._take_saved(self.disk.named(name, _NAMESAKES), filters, skipped, _NAMESAKES)
-        return saved + _take(recent, filters, skipped, _NAMESAKES)
+        """Return the first passage of each subject with exactly this title or alias."""
+        postings = self._postings.get(name.split()[0], {}) if name.strip() else {}
+        first_passages = (self._recent[subject_id][0] for subject_id, position in sorted(postings) if position == 0)
+        recent = (passage for passage in first_passages if name in passage.subject.names)
+        saved = self._take_saved(self.disk.named(name, _MAX_NAME_MATCHES), filters, skipped, _MAX_NAME_MATCHES)
+        return saved + _take(recent, filters, skipped, _MAX_NAME_MATCHES)
 
     def at(self, keys: Sequence[Key]) -> list[Passage]:
         saved = [key for key in keys if key[0] not in self._recent]
-        recent = [self._recent[subject_id][place] for subject_id, place in keys if subject_id in self._recent]
+        recent = [self._recent[subject_id][position] for subject_id, position in keys if subject_id in self._recent]
         return recent + self.disk.at(saved) if saved else recent
 
     def of(self, subject_id: str) -> Sequence[Passage]:
@@ -107,27 +107,27 @@ class KeywordIndex:
     def _take_saved(
         self, hits: Iterable[tuple[int, tantivy.DocAddress]], filters: Filters, skipped: Collection[str], count: int
     ) -> list[Passage]:
-        taken: list[Passage] = []
-        places = dict.fromkeys(map(subject_number, skipped), _PER_SUBJECT)
+        selected: list[Passage] = []
+        counts = dict.fromkeys(map(subject_number, skipped), _MAX_PER_SUBJECT)
         for subject, address in hits:
-            if subject in self._outdated or (used := places.get(subject, 0)) == _PER_SUBJECT:
+            if subject in self._outdated or (used := counts.get(subject, 0)) == _MAX_PER_SUBJECT:
                 continue
-            places[subject] = used + 1
-            if filters.admits(passage := self.disk.load(address)):
-                taken.append(passage)
-                if len(taken) == count:
+            counts[subject] = used + 1
+            if filters.matches(passage := self.disk.load(address)):
+                selected.append(passage)
+                if len(selected) == count:
                     break
-        return taken
+        return selected
 
 
 def _take(passages: Iterable[Passage], filters: Filters, skipped: Collection[str], count: int) -> list[Passage]:
-    taken: list[Passage] = []
-    places: Counter[str] = Counter()
+    selected: list[Passage] = []
+    counts: Counter[str] = Counter()
     for passage in passages:
         subject_id = passage.subject.id
-        if subject_id not in skipped and places[subject_id] < _PER_SUBJECT and filters.admits(passage):
-            places[subject_id] += 1
-            taken.append(passage)
-            if len(taken) == count:
+        if subject_id not in skipped and counts[subject_id] < _MAX_PER_SUBJECT and filters.matches(passage):
+            counts[subject_id] += 1
+            selected.append(passage)
+            if len(selected) == count:
                 break
-    return taken
+    return selected

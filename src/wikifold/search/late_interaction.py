@@ -1,4 +1,4 @@
-"""A passage's meaning in bytes, and how close a query comes to it.
+"""Encodes a passage's embedding as bytes, and scores a query against it.
 
 One vector for a whole passage blurs its details. So each of its words keeps a vector too, cut down to signs (48 bytes),
 and each word of a query looks for its nearest counterpart: late interaction, as in ColBERT, with no second model.
@@ -21,18 +21,18 @@ _SIGNS_COSINE = 0.8  # between a vector and its own signs
 _LETTERS_PER_PIECE = 4  # a tokenizer spells most real words in long pieces, and gibberish in short ones
 
 
-def encode(reading: EmbeddedText) -> bytes:
-    """The whole vector at one byte a dimension, then for each word its line and its signs."""
-    by_term = _rows_by_term(reading).items()
-    rows = list({(term, reading.words[row].line): row for term, found in by_term for row in found}.values())
-    lines = np.array([[reading.words[row].line] for row in rows] or [[0]], np.uint8)
-    signs = np.packbits((reading.vectors[rows] if rows else reading.whole[np.newaxis]) > 0, axis=1)
-    whole = np.rint(reading.whole * (127 / np.abs(reading.whole).max().clip(min=1e-9))).astype(np.int8)
+def encode(embedding: EmbeddedText) -> bytes:
+    """Pack the whole vector at one byte a dimension, then each word's line number and signs."""
+    by_term = _rows_by_term(embedding).items()
+    rows = list({(term, embedding.words[row].line): row for term, term_rows in by_term for row in term_rows}.values())
+    lines = np.array([[embedding.words[row].line] for row in rows] or [[0]], np.uint8)
+    signs = np.packbits((embedding.vectors[rows] if rows else embedding.whole[np.newaxis]) > 0, axis=1)
+    whole = np.rint(embedding.whole * (127 / np.abs(embedding.whole).max().clip(min=1e-9))).astype(np.int8)
     return b"".join([len(whole).to_bytes(_HEADER), whole.tobytes(), np.hstack([lines, signs]).tobytes()])
 
 
 def stored_signs(data: bytes) -> Signs:
-    """The signs of an encoded passage's whole vector."""
+    """Return the signs of an encoded passage's whole vector."""
     return signs_of(np.frombuffer(data, np.int8, int.from_bytes(data[:_HEADER]), _HEADER))
 
 
@@ -46,25 +46,27 @@ class QueryMeaning(NamedTuple):
     terms: list[str]
     weights: Vectors  # of the terms; they add up to 1
     vectors: Vectors
-    makes_sense: bool  # gibberish has a vector too, and lands near something
+    is_intelligible: bool  # gibberish has a vector too, and lands near something
 
     @classmethod
-    def of(cls, reading: EmbeddedText, rarity: Callable[[str], float]) -> "QueryMeaning":
-        """Words count by their rarity in the wiki, so a name that is in every passage doesn't drown the question."""
-        rows = _rows_by_term(reading)
+    def of(cls, embedding: EmbeddedText, rarity: Callable[[str], float]) -> "QueryMeaning":
+        """Weight a query's words by their rarity in the wiki, so a name in every passage doesn't drown the rest."""
+        rows = _rows_by_term(embedding)
         if not rows:
-            whole = reading.whole
-            return cls(whole, [""], np.ones(1, np.float32), whole[np.newaxis], makes_sense=not reading.words)
-        firsts = [found[0] for found in rows.values()]
+            whole = embedding.whole
+            return cls(whole, [""], np.ones(1, np.float32), whole[np.newaxis], is_intelligible=not embedding.words)
+        first_rows = [term_rows[0] for term_rows in rows.values()]
         weights = np.array([rarity(term) for term in rows], np.float32)
         weights /= weights.sum()
-        known = sum(_is_a_word(reading.words[row]) for row in firsts)
-        unreadable = sum(word.text in ("[UNK]", "<unk>") for word in reading.words)
-        vectors = reading.vectors[firsts]
-        return cls(unit(weights @ vectors), list(rows), weights, vectors, 2 * known >= len(rows) and not unreadable)
+        real_words = sum(_is_real_word(embedding.words[row]) for row in first_rows)
+        unreadable = sum(word.text in ("[UNK]", "<unk>") for word in embedding.words)
+        vectors = embedding.vectors[first_rows]
+        return cls(
+            unit(weights @ vectors), list(rows), weights, vectors, 2 * real_words >= len(rows) and not unreadable
+        )
 
     def compare(self, passages: Sequence[bytes], line_weights: Sequence[Sequence[float]]) -> tuple[Vectors, Vectors]:
-        """The cosine of each passage as a whole, and for each passage and term that of the nearest word."""
+        """Return each passage's cosine as a whole, and for each passage and term the cosine of the nearest word."""
         size = len(self.whole)
         width, start = 1 + math.ceil(size / 8), _HEADER + size
         wholes = np.frombuffer(b"".join(data[_HEADER:start] for data in passages), np.int8).reshape(-1, size)
@@ -74,13 +76,15 @@ class QueryMeaning(NamedTuple):
         cosines = 2 * np.einsum("wd,td->wt", bits, self.vectors) - self.vectors.sum(axis=1)
         cosines /= size**0.5 * _SIGNS_COSINE
         lines = [data[start::width] for data in passages]
-        weights = [weights[line] for weights, found in zip(line_weights, lines, strict=True) for line in found]
+        weights = [
+            weights[line] for weights, word_lines in zip(line_weights, lines, strict=True) for line in word_lines
+        ]
         cosines *= np.array(weights, np.float32)[:, np.newaxis]
         nearest = np.maximum.reduceat(cosines, np.cumsum([0, *map(len, lines[:-1])]))
         return unit(wholes.astype(np.float32)) @ self.whole, nearest
 
 
-def _is_a_word(word: EmbeddedWord) -> bool:
+def _is_real_word(word: EmbeddedWord) -> bool:
     if word.pieces == 1 or len(word.text) >= _LETTERS_PER_PIECE * word.pieces:
         return True
     import wordfreq  # slow to load, and most queries never get here
@@ -88,10 +92,10 @@ def _is_a_word(word: EmbeddedWord) -> bool:
     return word.text.lower() in wordfreq.get_frequency_dict("en", "small")
 
 
-def _rows_by_term(reading: EmbeddedText) -> dict[str, list[int]]:
+def _rows_by_term(embedding: EmbeddedText) -> dict[str, list[int]]:
     rows: dict[str, list[int]] = {}
     after_apostrophe = False
-    for row, (text, _, _) in enumerate(reading.words):
+    for row, (text, _, _) in enumerate(embedding.words):
         word = fold(text)
         if word.isalnum() and word not in STOP_WORDS and not (after_apostrophe and len(word) <= 2):
             rows.setdefault(stem(word), []).append(row)

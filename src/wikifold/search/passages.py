@@ -15,7 +15,7 @@ from wikifold.store.tables import Message, Page, Transcript
 from wikifold.wiki.pages.editor import written_at
 
 Kind = Literal["page", "transcript"]
-Key = tuple[str, int]  # a passage's subject, and its place there
+Key = tuple[str, int]  # a passage's subject id, and its position in that subject
 
 NO_DAY = UNDATED.toordinal()
 PASSAGE_TOKENS = 100  # a passage ends with the part that brings it to this size
@@ -53,7 +53,7 @@ class Subject(NamedTuple):
 
 class Passage(NamedTuple):
     subject: Subject
-    place: int
+    position: int
     heading: str
     heading_terms: str
     in_summary: bool
@@ -64,7 +64,7 @@ class Passage(NamedTuple):
 
     @property
     def key(self) -> Key:
-        return self.subject.id, self.place
+        return self.subject.id, self.position
 
     @property
     def days(self) -> tuple[int, int]:
@@ -73,7 +73,7 @@ class Passage(NamedTuple):
 
     @property
     def wording(self) -> list[str]:
-        """What is embedded: a line for its title and heading, then one for each part."""
+        """The lines that are embedded: one for the title and heading, then one for each part."""
         return _wording(self.subject, self.heading, self.parts)
 
 
@@ -86,12 +86,12 @@ def label(field: str, value: str) -> str:
     return f"{field}:{name_key(value)}"
 
 
-def cut_page(
+def page_passages(
     page: Page, aliases: Sequence[str], said_at: Mapping[str, datetime], zone: tzinfo, properties: str = ""
 ) -> list[Passage]:
-    """`said_at` dates the filed statements, by the hash of their block."""
+    """Cut a page into passages. `said_at` dates the filed statements, by the hash of their block."""
     labels = [label("type", page.type), label("status", page.status), *(label("tag", tag) for tag in page.tags)]
-    subject = _subject(page.id, "page", page.title, labels, aliases, page.tags)
+    subject = _build_subject(page.id, "page", page.title, labels, aliases, page.tags)
     created = stored_in_zone(page.created_at, zone).toordinal()
     sections = [_Section([], [])]
     above: dict[int, str] = {}
@@ -109,17 +109,19 @@ def cut_page(
     own_day = NO_DAY if UNDATED.isoformat() in page.written_at.values() else created
     for section, below in zip(sections, [*sections[1:], None], strict=True):
         if section.headings and not section.parts and (not below or len(below.headings) <= len(section.headings)):
-            section.parts.extend(_parts(section.headings[-1], own_day, created))
-    sections.append(_Section([], list(_parts(properties, own_day, created))))
-    return _passages(subject, sections, created)
+            section.parts.extend(_cut_parts(section.headings[-1], own_day, created))
+    sections.append(_Section([], list(_cut_parts(properties, own_day, created))))
+    return _build_passages(subject, sections, created)
 
 
-def cut_transcript(transcript: Transcript, messages: Iterable[Message]) -> list[Passage]:
-    subject = _subject(transcript.id, "transcript", transcript.title, [], [], [])._replace(opening=transcript.label)
+def transcript_passages(transcript: Transcript, messages: Iterable[Message]) -> list[Passage]:
+    subject = _build_subject(transcript.id, "transcript", transcript.title, [], [], [])._replace(
+        opening=transcript.label
+    )
     parts = [
         part
         for message in messages
-        for part in _parts(
+        for part in _cut_parts(
             message.content,
             message.dated_at.toordinal(),
             message.local_time.toordinal(),
@@ -127,10 +129,10 @@ def cut_transcript(transcript: Transcript, messages: Iterable[Message]) -> list[
             message.number,
         )
     ]
-    return _passages(subject, [_Section([], parts)], transcript.said_at.toordinal())
+    return _build_passages(subject, [_Section([], parts)], transcript.said_at.toordinal())
 
 
-def _subject(
+def _build_subject(
     subject_id: str, kind: Kind, title: str, labels: list[str], aliases: Sequence[str], tags: Sequence[str]
 ) -> Subject:
     names = [pack(analyse(name).every) for name in (title, *aliases)]
@@ -143,42 +145,42 @@ def _terms(*texts: str) -> str:
 
 
 def _block_parts(block: Piece, day: int, arrived: int) -> Iterator[PassagePart]:
-    """A block is also found by the dates that its citations give for its relative ones."""
-    meanings = " ".join(citation.date_note.partition("” is ")[2] for citation in block.citations).strip()
+    """Cut a block into parts, adding the dates that its citations give for relative ones such as "yesterday"."""
+    resolved_dates = " ".join(citation.date_note.partition("” is ")[2] for citation in block.citations).strip()
     mentions = []
-    for written in _ISO_DAY.findall(meanings):
+    for written in _ISO_DAY.findall(resolved_dates):
         with suppress(ValueError):  # a person may have edited the citation
             mentions.append(date.fromisoformat(written).toordinal())
-    for part in _parts(block.text, day, arrived):
-        yield part._replace(terms=part.terms + _terms(meanings), mentions=mentions) if meanings else part
+    for part in _cut_parts(block.text, day, arrived):
+        yield part._replace(terms=part.terms + _terms(resolved_dates), mentions=mentions) if resolved_dates else part
 
 
-def _parts(text: str, day: int, arrived: int, speaker: str = "", message: int = 0) -> Iterator[PassagePart]:
+def _cut_parts(text: str, day: int, arrived: int, speaker: str = "", message: int = 0) -> Iterator[PassagePart]:
     name = "" if speaker in ("User", "Assistant") else speaker  # those two would match every transcript
-    for piece in _pieces(one_line(text)):
+    for piece in _split_text(one_line(text)):
         yield PassagePart(piece, day, speaker, message, _terms(name, piece), arrived if day == NO_DAY else 0)
 
 
-def _pieces(text: str) -> Iterator[str]:
+def _split_text(text: str) -> Iterator[str]:
     start = 0
     while start < len(text):
         piece = text[start : start + _PART_TOKENS * 4]
         piece = piece[: len(piece) * (_PART_TOKENS + 1) // estimate_tokens(piece)]
         if start + len(piece) < len(text):
             ends = ([match.end() for match in pattern.finditer(piece, len(piece) // 4)] for pattern in _BREAKS)
-            piece = piece[: next((found[-1] for found in ends if found), len(piece))]
+            piece = piece[: next((offsets[-1] for offsets in ends if offsets), len(piece))]
         start += len(piece)
         yield piece.strip()
 
 
-def _passages(subject: Subject, sections: list[_Section], created: int) -> list[Passage]:
-    written = [section for section in sections if section.parts] or [_Section([], [PassagePart("", created)])]
+def _build_passages(subject: Subject, sections: list[_Section], created: int) -> list[Passage]:
+    non_empty = [section for section in sections if section.parts] or [_Section([], [PassagePart("", created)])]
     passages: list[Passage] = []
-    for headings, parts in written:
+    for headings, parts in non_empty:
         heading = headings[-1] if headings else ""
         terms = _terms(*(title for title in headings if name_key(title) not in _SECTIONS))
         in_summary = name_key(heading) == name_key(SUMMARY)
-        groups = _group(parts)
+        groups = _group_parts(parts)
         for group, following in zip(groups, [*(group[0] for group in groups[1:]), None], strict=True):
             length = sum(part.terms.count("  ") + 1 for part in group)
             vector_hash = digest(*_wording(subject, heading, group))
@@ -188,8 +190,8 @@ def _passages(subject: Subject, sections: list[_Section], created: int) -> list[
     return passages
 
 
-def _group(parts: list[PassagePart]) -> list[list[PassagePart]]:
-    """Filled from the front, so that an addition at the end leaves the other passages and their vectors alone."""
+def _group_parts(parts: list[PassagePart]) -> list[list[PassagePart]]:
+    """Group parts from the front, so that an addition at the end leaves earlier passages and their vectors alone."""
     groups: list[list[PassagePart]] = []
     tokens = PASSAGE_TOKENS
     for part in parts:

@@ -14,9 +14,9 @@ ARCHIVED = label("status", "archived")
 FIRST_DAY, LAST_DAY = date.min.toordinal(), date.max.toordinal()
 
 _QUOTED = re.compile('["“„«「]([^"“”„«»「」]+)["”“»」]')
-_MOST_WORDS = 48
-_MOST_CORRECTIONS = 4
-_CORRECTED_LETTERS = range(4, 25)
+_MAX_WORDS = 48
+_MAX_CORRECTIONS = 4
+_CORRECTABLE_LENGTHS = range(4, 25)
 _ALPHABETS = ("abcdefghijklmnopqrstuvwxyz", "абвгдежзиклмнопрстуфхцчшщъыьэюя", "αβγδεζηθικλμνξοπρστυφχψω")
 
 
@@ -41,22 +41,24 @@ class Filters:
     def within(self, since: int, until: int) -> "Filters":
         return replace(self, since=max(self.since, since), until=min(self.until, until))
 
-    def admits_labels(self, labels: Collection[str]) -> bool:
-        """Archived pages are left out unless they are asked for."""
+    def matches_labels(self, labels: Collection[str]) -> bool:
+        """Whether a subject with these labels passes. Archived pages are left out unless they are asked for."""
         return self.labels.issubset(labels) and (ARCHIVED in self.labels or ARCHIVED not in labels)
 
-    def admits_kind(self, kind: Kind) -> bool:
-        """Only pages have a type, a status and tags."""
-        own = label("kind", kind)
-        return all(each == own or (kind == "page" and not each.startswith("kind:")) for each in self.labels)
+    def matches_kind(self, kind: Kind) -> bool:
+        """Whether a subject of this kind can pass. Only pages have a type, a status and tags."""
+        kind_label = label("kind", kind)
+        return all(
+            required == kind_label or (kind == "page" and not required.startswith("kind:")) for required in self.labels
+        )
 
-    def admits_day(self, day: int) -> bool:
+    def matches_day(self, day: int) -> bool:
         return self.since <= day <= self.until
 
-    def admits(self, passage: Passage) -> bool:
-        if not self.admits_labels(passage.subject.labels):
+    def matches(self, passage: Passage) -> bool:
+        if not self.matches_labels(passage.subject.labels):
             return False
-        return not self.is_dated or any(self.admits_day(part.day) for part in passage.parts)
+        return not self.is_dated or any(self.matches_day(part.day) for part in passage.parts)
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ class Query:
     def parse(cls, text: str, today: date) -> "Query":
         words, joined = split(text)
         phrases = [analyse(quoted).every for quoted in _QUOTED.findall(text)]
-        query = cls(text, tuple(words[:_MOST_WORDS]), tuple(joined[:_MOST_WORDS]), period=find_period(text, today))
+        query = cls(text, tuple(words[:_MAX_WORDS]), tuple(joined[:_MAX_WORDS]), period=find_period(text, today))
         if not (query.telling or query.period):
             phrases.append(tuple(map(stem, query.words)))  # "to be or not to be"
         return replace(query, phrases=tuple(filter(None, phrases)))
@@ -92,20 +94,20 @@ class Query:
 
     @property
     def name(self) -> str:
-        """What a title or alias must be for the query to be that very name."""
+        """The query's packed terms, for an exact match with a title or alias."""
         return pack([stem(word) for word in self.words])
 
     def corrected(self, frequency: Callable[[str], int]) -> "Query":
-        """With each word that the wiki lacks replaced by the commonest one that is a single slip away."""
+        """Return the query with each word that the wiki lacks replaced by the commonest one that is one typo away."""
         unknown = [
             word
             for word in dict.fromkeys(self.words)
-            if len(word) in _CORRECTED_LETTERS
+            if len(word) in _CORRECTABLE_LENGTHS
             and word.isalpha()
             and word not in STOP_WORDS
             and not frequency(stem(word))
         ]
-        fixes = {word: fix for word in unknown[:_MOST_CORRECTIONS] if (fix := _correct(word, frequency))}
+        fixes = {word: fix for word in unknown[:_MAX_CORRECTIONS] if (fix := _correct(word, frequency))}
         # Among mostly unknown words, one that happens to lie near a known word is no typo.
         if not fixes or 2 * (len(unknown) - len(fixes)) >= len(self.telling):
             return self
@@ -115,11 +117,11 @@ class Query:
 
 def _correct(word: str, frequency: Callable[[str], int]) -> str | None:
     alphabet = next((letters for letters in _ALPHABETS if word[0] in letters), "")
-    cuts = [(word[:place], word[place:]) for place in range(len(word) + 1)]
-    near = {head + letter + tail for head, tail in cuts for letter in alphabet}
-    near |= {head + tail[1::-1] + tail[2:] for head, tail in cuts}
-    if len(word) > _CORRECTED_LETTERS.start:  # a shorter one is a changed letter away from too many others
-        near |= {head + letter + tail[1:] for head, tail in cuts for letter in ["", *alphabet]}
-    spellings = {stem_uncached(spelling): spelling for spelling in sorted(near - STOP_WORDS)}
+    splits = [(word[:position], word[position:]) for position in range(len(word) + 1)]
+    candidates = {head + letter + tail for head, tail in splits for letter in alphabet}
+    candidates |= {head + tail[1::-1] + tail[2:] for head, tail in splits}
+    if len(word) > _CORRECTABLE_LENGTHS.start:  # a shorter one is a changed letter away from too many others
+        candidates |= {head + letter + tail[1:] for head, tail in splits for letter in ["", *alphabet]}
+    spellings = {stem_uncached(spelling): spelling for spelling in sorted(candidates - STOP_WORDS)}
     best = max(spellings, key=frequency)
     return spellings[best] if frequency(best) else None

@@ -1,4 +1,4 @@
-"""A search result, and the words of its passage that it shows."""
+"""A search result, and the snippet of its passage that it shows."""
 
 from typing import Any, NamedTuple
 
@@ -10,8 +10,8 @@ from wikifold.search.passages import PassagePart
 from wikifold.search.query import Filters
 from wikifold.search.scoring import Hit
 
-_TOKENS = 130
-_LEAST_TOKENS = 15  # less of a neighbour than this says nothing
+_SNIPPET_TOKENS = 130
+_MIN_NEIGHBOUR_TOKENS = 15  # less of a neighbour than this says nothing
 
 
 class Snippet(NamedTuple):
@@ -20,40 +20,40 @@ class Snippet(NamedTuple):
 
 
 def snippet_of(hit: Hit, filters: Filters) -> Snippet:
-    """The block or message that matches best, then what follows it and what led to it, as far as there is room."""
+    """Build a snippet: the best matching block or message, then what follows and precedes it, as far as it fits."""
     passage = hit.passage
     parts = [*passage.parts, passage.following] if passage.following else passage.parts
     packed = [(pack([term]), weight) for term, weight in hit.weights.items()]
-    fits = [
-        sum([weight for term, weight in packed if term in part.terms]) if filters.admits_day(part.day) else -1
+    scores = [
+        sum([weight for term, weight in packed if term in part.terms]) if filters.matches_day(part.day) else -1
         for part in passage.parts
     ]
-    best = fits.index(max(fits))
+    best = scores.index(max(scores))
     shown: dict[int, str] = {}
-    room = _TOKENS
-    for place in sorted(range(len(parts)), key=lambda place: abs(place - best - 0.25)):
-        text = parts[place].text
-        size = estimate_tokens(parts[place].speaker + text)
-        if size > room and shown:
-            if room >= _LEAST_TOKENS:
-                shown[place] = _cut(text, len(text) * room // size, keep_end=place < best)
+    tokens_left = _SNIPPET_TOKENS
+    for position in sorted(range(len(parts)), key=lambda position: abs(position - best - 0.25)):
+        text = parts[position].text
+        size = estimate_tokens(parts[position].speaker + text)
+        if size > tokens_left and shown:
+            if tokens_left >= _MIN_NEIGHBOUR_TOKENS:
+                shown[position] = _truncate(text, len(text) * tokens_left // size, keep_end=position < best)
             break
-        shown[place] = text
-        room -= size
+        shown[position] = text
+        tokens_left -= size
     lines = []
-    for place in sorted(shown):
-        part = parts[place]
-        opens_turn = part.speaker and (place - 1 not in shown or parts[place - 1].message != part.message)
-        lines.append(f"{shorten(part.speaker, 40)}: {shown[place]}" if opens_turn else shown[place])
+    for position in sorted(shown):
+        part = parts[position]
+        opens_turn = part.speaker and (position - 1 not in shown or parts[position - 1].message != part.message)
+        lines.append(f"{shorten(part.speaker, 40)}: {shown[position]}" if opens_turn else shown[position])
     return Snippet("\n".join(lines), parts[best])
 
 
-def _cut(text: str, length: int, *, keep_end: bool) -> str:
+def _truncate(text: str, length: int, *, keep_end: bool) -> str:
     return shorten(text[::-1], length)[::-1] if keep_end else shorten(text, length)
 
 
 def _optional() -> Any:
-    """A field that is left out of the reply when it has nothing to say."""
+    """Declare a field that is left out of the reply when it is None."""
     return Field(default=None, exclude_if=lambda value: value is None)
 
 

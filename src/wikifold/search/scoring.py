@@ -24,7 +24,7 @@ _TITLE, _ALIAS, _HEADING, _SUMMARY = 3, 2, 2, 1.5
 _SATURATION, _LENGTH_EFFECT, _USUAL_LENGTH = 1.2, 0.5, 50
 
 # A passage that has none of the query's words must be at least this close, in the mean of whole and words.
-_LEAST_COSINE = 0.28
+_MIN_COSINE = 0.28
 # A passage with no vector yet is given the cosines that are usual for a word that it has, and for one that it lacks.
 _SAME_WORD, _OTHER_WORD = 0.7, 0.25
 _BLUR = 0.1  # a whole passage is less close than its nearest words
@@ -32,7 +32,7 @@ _OTHER_SPEAKER, _NEIGHBOUR = 0.8, 0.8  # what is left of a word said by someone 
 
 
 class Signals(NamedTuple):
-    """Also the form of their weights."""
+    """The signals that make up a score. An instance holds a weight for each."""
 
     words: float  # BM25F of the passage
     words_overall: float  # the same over all of its subject's passages in the pool
@@ -71,8 +71,8 @@ class Hit(NamedTuple):
     superseded_on: str | None = None  # the page whose statement has replaced these words
 
 
-class Pool:
-    """Candidates, in the order of their keys."""
+class CandidatePool:
+    """Candidate passages, in the order of their keys, and their signals."""
 
     def __init__(self, passages: Sequence[Passage], query: Query, weights: Mapping[str, float]) -> None:
         self.passages = passages
@@ -96,7 +96,9 @@ class Pool:
 
     def add_meaning(self, meaning: QueryMeaning, vectors: Mapping[str, bytes]) -> None:
         # The model cuts words in its own way, so its terms are matched to ours by their spelling.
-        same = np.array([[ours == theirs for theirs in meaning.terms] for ours in self._weights], np.float64)
+        same = np.array(
+            [[query_term == model_term for model_term in meaning.terms] for query_term in self._weights], np.float64
+        )
         same = same.reshape(-1, len(meaning.terms))
         nearest = np.where(self._mentions @ same, _SAME_WORD, _OTHER_WORD)
         cosines = nearest @ meaning.weights - _BLUR
@@ -106,18 +108,18 @@ class Pool:
             cosines[rows], nearest[rows] = meaning.compare(data, self._line_weights(embedded))
         # Aliases, tags and outer headings are not embedded.
         nearest = self._with_neighbours(np.maximum(nearest, _SAME_WORD * (self._elsewhere @ same > 0)))
-        if meaning.makes_sense:
-            self.relevant |= (cosines + nearest @ meaning.weights) / 2 >= _LEAST_COSINE
+        if meaning.is_intelligible:
+            self.relevant |= (cosines + nearest @ meaning.weights) / 2 >= _MIN_COSINE
         self._signals["meaning"] = cosines
         self._signals["near_words"] = nearest @ meaning.weights
-        self._signals["near_words_overall"] = self._overall(np.maximum, nearest) @ meaning.weights
+        self._signals["near_words_overall"] = self._combine_by_subject(np.maximum, nearest) @ meaning.weights
 
     def scores(self, weights: Signals) -> Scores:
         total: Scores = np.dot([getattr(weights, name) for name in self._signals], list(self._signals.values()))
         return total
 
     def _line_weights(self, passages: Sequence[Passage]) -> list[list[float]]:
-        """When the query names a speaker, what the others said counts for less."""
+        """Weight each passage's lines: when the query names a speaker, what the others said counts for less."""
         speakers = {part.speaker for passage in passages for part in passage.parts if part.speaker}
         named = {speaker: sum(term in self._weights for term in analyse(speaker).telling) for speaker in speakers}
         most = max(named.values(), default=0)
@@ -125,7 +127,7 @@ class Pool:
         return [[1, *(weights.get(part.speaker, 1) for part in passage.parts)] for passage in passages]
 
     def _with_neighbours(self, nearest: Scores) -> Scores:
-        """A word in the passage before or after counts nearly as much, since the cut between them is arbitrary."""
+        """Credit a passage with most of its neighbours' matches, since the cut between them is arbitrary."""
         keys = [passage.key for passage in self.passages]
         adjacent = np.array([after == (key[0], key[1] + 1) for key, after in pairwise(keys)], np.bool_)
         shares = _NEIGHBOUR * adjacent[:, np.newaxis]
@@ -135,7 +137,7 @@ class Pool:
         return widened
 
     def _count_mentions(self) -> tuple[Scores, Scores]:
-        """Weighted counts for each passage and term: in its text, and in the names and headings above it."""
+        """Count each term in each passage, weighted: in its text, and in the names and headings above it."""
         packed = [pack([term]) for term in self._weights]
         in_text: list[int] = []
         elsewhere: list[int] = []
@@ -154,7 +156,7 @@ class Pool:
         weights = self._weights
         total = sum(weights.values()) or 1
         shares = np.array(list(weights.values())) / total
-        overall = self._overall(np.add, self._in_text) + self._elsewhere
+        overall = self._combine_by_subject(np.add, self._in_text) + self._elsewhere
         self._signals["words"] = self._mentions / (self._mentions + _SATURATION) @ shares
         self._signals["words_overall"] = overall / (overall + _SATURATION) @ shares
         if any(literal := [not term.isalpha() for term in weights]):
@@ -167,31 +169,31 @@ class Pool:
             self._signals["pairs"] = np.array([sum([share for pair, share in pairs if pair in text]) for text in texts])
 
     def _weigh_period(self) -> None:
-        """A passage that mentions the date fits it as well as one that was said then."""
+        """Score how well passages fit the query's period. Mentioning the date counts as much as being said then."""
         assert self._query.period
         period = self._query.period
         mention = pack(filter(str.isalnum, analyse(period.words).telling)) if period.words else None
         self._signals["period"] = np.array(
             [
-                1 if mention and mention in text else max(_fit(period, part) for part in passage.parts)
+                1 if mention and mention in text else max(_period_fit(period, part) for part in passage.parts)
                 for passage, text in zip(self.passages, self._texts, strict=True)
             ]
         )
         self.relevant |= self._signals["period"] == 1  # "what happened yesterday?" has no other clue
 
-    def _overall(self, combine: np.ufunc, values: Scores) -> Scores:
-        """Each passage's row, combined with those of its subject's other passages."""
+    def _combine_by_subject(self, combine: np.ufunc, values: Scores) -> Scores:
+        """Combine each passage's row with those of its subject's other passages."""
         combined = np.zeros_like(values)
         combine.at(combined, self._subjects, values)
         return combined.take(self._subjects, axis=0)
 
 
 def _name_fit(name: str, names: Sequence[str]) -> float:
-    """The title is the first name, and beats an alias."""
+    """Score an exact match of the query with a subject's names. The first name is the title, and beats an alias."""
     return 0 if name not in names else 1 if name == names[0] else 0.8
 
 
-def _fit(period: Period, part: PassagePart) -> float:
+def _period_fit(period: Period, part: PassagePart) -> float:
     if any(period.fit(day) == 1 for day in part.mentions):
         return 1
     return 0 if part.day == NO_DAY else period.fit(part.day)

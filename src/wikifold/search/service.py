@@ -28,11 +28,11 @@ from wikifold.store.tables import Change, Vector, Wiki
 
 _KEY_WORDS = 20
 _SHORT_CHARACTERS = 200
-_STRETCH_WORDS = 600  # a long talk wanders, so each stretch of it gets a query
-_MOST_STRETCHES = 3
-_TELLING_LETTERS = 6  # short words are mostly common ones, which a young wiki has no counts to show
+_STRETCH_WORDS = 600  # a long conversation wanders, so each stretch of it gets a query
+_MAX_STRETCHES = 3
+_FULL_WEIGHT_LETTERS = 6  # short words are mostly common ones, which a young wiki has no counts to show
 # One passage in a hundred. Without a limit, words that a large wiki lacks crowd out those that can find a page.
-_RARE_ENOUGH = math.log(100)
+_MAX_RARITY = math.log(100)
 
 _WARMED_WIKIS = 4
 _LIVE_PAGES = Filters.of(kind="page")
@@ -42,13 +42,13 @@ def key_queries(text: str, rarity: Callable[[str], float]) -> list[Query]:
     words = [word for word in split(text)[0] if word not in STOP_WORDS]
     if len(text) <= _SHORT_CHARACTERS:
         return [Query(text, tuple(words))]
-    size = max(_STRETCH_WORDS, math.ceil(len(words) / _MOST_STRETCHES))
+    size = max(_STRETCH_WORDS, math.ceil(len(words) / _MAX_STRETCHES))
     stretches = (_key_words(words[start : start + size], rarity) for start in range(0, len(words), size))
     return [Query(" ".join(chosen), tuple(chosen)) for chosen in stretches]
 
 
 def _key_words(words: list[str], rarity: Callable[[str], float]) -> list[str]:
-    """In the order in which they first came."""
+    """Pick the most distinctive words, in order of first appearance."""
     counts: Counter[str] = Counter()
     spellings: dict[str, str] = {}
     for word, count in Counter(words).items():
@@ -56,11 +56,11 @@ def _key_words(words: list[str], rarity: Callable[[str], float]) -> list[str]:
             counts[stem(word)] += count
             spellings.setdefault(stem(word), word)
 
-    def worth(term: str) -> float:
-        letters = min(len(spellings[term].encode()), _TELLING_LETTERS)
-        return (1 + math.log(counts[term])) * min(rarity(term), _RARE_ENOUGH) * letters
+    def weight(term: str) -> float:
+        letters = min(len(spellings[term].encode()), _FULL_WEIGHT_LETTERS)
+        return (1 + math.log(counts[term])) * min(rarity(term), _MAX_RARITY) * letters
 
-    chosen = set(sorted(counts, key=worth, reverse=True)[:_KEY_WORDS])
+    chosen = set(sorted(counts, key=weight, reverse=True)[:_KEY_WORDS])
     return [word for term, word in spellings.items() if term in chosen]
 
 
@@ -71,12 +71,14 @@ class Search:
         stopping = threading.Event()
         self.folder = IndexFolder(folder)
         self.clearing = threading.Lock()  # held by whoever is following erasures
-        own = self.folder.path
-        self._indexes = OpenIndexes(lambda wiki_id: WikiIndex(wiki_id, database, own / wiki_id, embedder, stopping))
-        self._upkeep = IndexUpdater(self._indexes, embedder, stopping)
+        own_folder = self.folder.path
+        self._indexes = OpenIndexes(
+            lambda wiki_id: WikiIndex(wiki_id, database, own_folder / wiki_id, embedder, stopping)
+        )
+        self._updater = IndexUpdater(self._indexes, embedder, stopping)
 
     def start(self) -> None:
-        """Begin with the wikis that changed last, and those with another model's vectors. Others open on demand."""
+        """Start indexing the latest changed wikis, and those with another model's vectors. Others open on demand."""
         last_change = (col(Change.wiki_id) == Wiki.id) & (col(Change.number) == Wiki.change_count)
         latest = select(Wiki.id).join(Change, last_change).order_by(col(Change.at).desc())
         # Asked of the two ends of each wiki's keys, so that a start doesn't read every vector.
@@ -85,17 +87,17 @@ class Search:
         outdated = select(Wiki.id).where(or_(*(end.scalar_subquery() != model for end in ends)))
         with self._database.reading() as session:
             for wiki_id in [*session.exec(outdated), *session.exec(latest.limit(_WARMED_WIKIS))]:
-                self._upkeep.resume(wiki_id)
-        self._upkeep.start()
+                self._updater.resume(wiki_id)
+        self._updater.start()
 
     def close(self) -> None:
-        """What hasn't been saved is made again from the change log."""
-        self._upkeep.stop()
+        """Stop the background thread. Whatever is unsaved is rebuilt from the change log."""
+        self._updater.stop()
         self.folder.release()
 
     def notice(self, wiki_id: str) -> None:
-        """A hint that the wiki has changed. Searches don't rely on it."""
-        self._upkeep.notice(wiki_id)
+        """Hint that a wiki has changed. Searches don't rely on it."""
+        self._updater.notice(wiki_id)
 
     def health(self) -> dict[str, str | int]:
         ready, problem = self._embedder.is_ready(), self._embedder.problem
@@ -110,24 +112,24 @@ class Search:
         return self._embedder.is_ready(wait=True)
 
     def find(self, wikis: Mapping[str, int], query: Query, filters: Filters, count: int, *, hybrid: bool) -> list[Hit]:
-        """The first `count` hits in these wikis, which are given with their change counters."""
-        read = cache(self._embedder.read)
-        kinds: list[Kind] = [kind for kind in ("page", "transcript") if filters.admits_kind(kind)]
-        lists = []
+        """Return the first `count` hits. `wikis` maps the ids of the wikis to search to their change counters."""
+        embed = cache(self._embedder.read)
+        kinds: list[Kind] = [kind for kind in ("page", "transcript") if filters.matches_kind(kind)]
+        rankings = []
         for wiki_id, change_count in wikis.items():
             with self._current(wiki_id, change_count, embedded=kinds if hybrid else ()) as index:
                 corrected = query.corrected(index.keywords.frequency)
-                ranking = Ranking(index, corrected, read(corrected.text) if hybrid else None, filters)
-                lists.append(self._first_hits(index, ranking, filters, count))
-        return list(islice(heapq.merge(*lists, key=lambda hit: -hit.score), count))
+                ranking = Ranking(index, corrected, embed(corrected.text) if hybrid else None, filters)
+                rankings.append(self._first_hits(index, ranking, filters, count))
+        return list(islice(heapq.merge(*rankings, key=lambda hit: -hit.score), count))
 
     def related_pages(self, wiki_id: str, text: str, limit: int) -> list[tuple[str, float]]:
-        """The live pages that best fit a text of any length, with scores from 0 to 1 that compare between calls."""
+        """Return the live pages that best fit a text of any length, with 0-1 scores that compare between calls."""
         hybrid = self.can_use_meaning()
         scores: dict[str, float] = {}
         # Filing calls this after every commit. A page that only gained a statement is found by its older vectors.
-        held = self._current(wiki_id, None, embedded=("page",) if hybrid else (), sparingly=True)
-        with suppress(NotFoundError), held as index:
+        current_index = self._current(wiki_id, None, embedded=("page",) if hybrid else (), openings_only=True)
+        with suppress(NotFoundError), current_index as index:
             for query in key_queries(text, index.keywords.rarity):
                 ranking = Ranking(index, query, self._embedder.read(query.text) if hybrid else None, _LIVE_PAGES)
                 for hit in islice(chain.from_iterable(ranking.rounds(everything=True)), limit):
@@ -139,7 +141,7 @@ class Search:
         """Index the wiki afresh, and return its number of passages."""
         with self._indexes.use(wiki_id) as index:
             passages = index.rebuild()
-        self._upkeep.resume(wiki_id)
+        self._updater.resume(wiki_id)
         return passages
 
     def indexed_wikis(self) -> set[str]:
@@ -157,17 +159,17 @@ class Search:
 
     @contextmanager
     def _current(
-        self, wiki_id: str, change_count: int | None, embedded: Sequence[Kind], sparingly: bool = False
+        self, wiki_id: str, change_count: int | None, embedded: Sequence[Kind], openings_only: bool = False
     ) -> Iterator[WikiIndex]:
         """Hold a wiki's index, up to date, after giving recent passages of these kinds their vectors."""
         with self._indexes.use(wiki_id) as index:
             with index.current(change_count):
                 if index.needs_upkeep:
-                    self._upkeep.resume(wiki_id)
+                    self._updater.resume(wiki_id)
                 if not (urgent := index.count_urgent(embedded)):
                     yield index
                     return
-            index.embed_waiting(embedded, urgent, newest=True, sparingly=sparingly)
+            index.embed_waiting(embedded, urgent, newest=True, openings_only=openings_only)
             with index.current(change_count):
                 yield index
 

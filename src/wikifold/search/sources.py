@@ -10,7 +10,7 @@ from sqlalchemy import BindParameter, bindparam
 from sqlmodel import Session, col, select
 
 from wikifold.base.clock import stored_in_zone
-from wikifold.search.passages import Passage, cut_page, cut_transcript
+from wikifold.search.passages import Passage, page_passages, transcript_passages
 from wikifold.store.paging import batches
 from wikifold.store.properties import properties_of
 from wikifold.store.tables import Alias, Change, Message, Page, Revision, Statement, Transcript, Wiki
@@ -57,7 +57,7 @@ class PendingUpdates(NamedTuple):
 
 
 def changed_since(session: Session, wiki_id: str, position: LogPosition) -> PendingUpdates | None:
-    """None if the log doesn't hold that position, or the wiki's days have since moved to another zone."""
+    """List the changes after a position. None if the log lacks it, or the wiki's time zone has changed since."""
     rows = session.exec(_CHANGES_FROM, params={"wiki": wiki_id, "number": position.number}).all()
     if not rows or tuple(rows[0][:2]) != position:
         return None
@@ -85,24 +85,29 @@ def everything(session: Session, wiki_id: str) -> PendingUpdates:
     )
 
 
-def read_passages(session: Session, due: PendingUpdates) -> Iterator[tuple[str, list[Passage]]]:
-    """Each subject's id and passages. One that is merged, deleted or gone has none."""
-    for ids in batches(due.page_ids, _BATCH):
+def read_passages(session: Session, pending: PendingUpdates) -> Iterator[tuple[str, list[Passage]]]:
+    """Yield each subject's id and passages. One that is merged, deleted or gone has none."""
+    for ids in batches(pending.page_ids, _BATCH):
         yield from _read_pages(session, ids)
-    for ids in batches(due.transcript_ids, _BATCH):
+    for ids in batches(pending.transcript_ids, _BATCH):
         yield from _read_transcripts(session, ids)
 
 
 def _read_transcripts(session: Session, ids: Sequence[str]) -> Iterator[tuple[str, list[Passage]]]:
-    """Short ones share a query, which on a database server is a round trip."""
-    found = {transcript.id: transcript for transcript in session.exec(_TRANSCRIPTS, params={"ids": ids})}
-    messages_so_far = accumulate(found[one].last_number if one in found else 0 for one in ids)
+    """Yield transcripts' passages. Short ones share a query, which on a database server saves round trips."""
+    transcripts = {transcript.id: transcript for transcript in session.exec(_TRANSCRIPTS, params={"ids": ids})}
+    messages_so_far = accumulate(
+        transcripts[transcript_id].last_number if transcript_id in transcripts else 0 for transcript_id in ids
+    )
     for _, pairs in groupby(zip(ids, messages_so_far, strict=True), lambda pair: pair[1] // _MESSAGES_AT_ONCE):
         messages: dict[str, list[Message]] = {transcript_id: [] for transcript_id, _ in pairs}
         for message in session.exec(_MESSAGES, params={"ids": list(messages)}):
             messages[message.transcript_id].append(message)
-        for transcript_id, own in messages.items():
-            yield transcript_id, cut_transcript(found[transcript_id], own) if transcript_id in found else []
+        for transcript_id, own_messages in messages.items():
+            yield (
+                transcript_id,
+                transcript_passages(transcripts[transcript_id], own_messages) if transcript_id in transcripts else [],
+            )
 
 
 def _read_pages(session: Session, ids: Sequence[str]) -> Iterator[tuple[str, list[Passage]]]:
@@ -123,7 +128,7 @@ def _read_pages(session: Session, ids: Sequence[str]) -> Iterator[tuple[str, lis
         if page_id in pages:
             yield (
                 page_id,
-                cut_page(pages[page_id], aliases[page_id], said_at[page_id], zone, properties.get(page_id, "")),
+                page_passages(pages[page_id], aliases[page_id], said_at[page_id], zone, properties.get(page_id, "")),
             )
         else:
             yield page_id, []

@@ -12,8 +12,8 @@ from wikifold.search.scoring import Hit
 from wikifold.search.wiki_index import WikiIndex
 from wikifold.store.tables import Evidence, Statement
 
-_OUTDATED = 0.9  # of its score: enough to fall behind the correction, not enough to be lost
-_LONGEST_CHAIN = 50
+_OUTDATED_FACTOR = 0.9  # of the hit's score: low enough to fall behind the correction, not to be lost
+_MAX_SUCCESSORS = 50
 
 _SUPERSEDED = (
     select(Evidence.transcript_id, Evidence.message, Evidence.quote, Statement)
@@ -23,21 +23,24 @@ _SUPERSEDED = (
 
 
 def put_current_first(session: Session, index: WikiIndex, hits: list[Hit], filters: Filters) -> list[Hit]:
-    """The page is brought in even if it shares no word with the query, as "we use Fly" doesn't with "Heroku"."""
+    """Rank a page above the transcript that it corrects, even if it shares no word with the query.
+
+    For example, a search for "Heroku" brings in the page that now says "we use Fly".
+    """
     by_id = {hit.passage.subject.id: hit for hit in hits}
     transcripts = [subject_id for subject_id, hit in by_id.items() if hit.passage.subject.kind == "transcript"]
     for transcript_id, message, quote, old in session.exec(_SUPERSEDED, params={"ids": transcripts}).all():
         hit = by_id[transcript_id]
         if hit.superseded_on or not _is_about(hit, message, f"{quote}\n{old.text}"):
             continue
-        current = _successor(session, old)
-        by_id[transcript_id] = hit._replace(score=hit.score * _OUTDATED, superseded_on=current.page_id)
+        current = _latest_successor(session, old)
+        by_id[transcript_id] = hit._replace(score=hit.score * _OUTDATED_FACTOR, superseded_on=current.page_id)
         page = by_id.get(current.page_id)
         if page is None or page.score < hit.score:
-            passages = [passage for passage in index.keywords.of(current.page_id) if filters.admits(passage)]
+            passages = [passage for passage in index.keywords.of(current.page_id) if filters.matches(passage)]
             if passages:
                 terms = analyse(current.text).telling
-                passage = _holding(terms, passages)
+                passage = _best_passage(terms, passages)
                 by_id[current.page_id] = Hit(hit.score, passage, hit.wiki_id, dict.fromkeys(terms, 1.0))
     return sorted(by_id.values(), key=lambda hit: -hit.score)
 
@@ -51,8 +54,8 @@ def _is_about(hit: Hit, message: int, words: str) -> bool:
     return bool(parts) and 2 * quoted >= sum(matched.values())
 
 
-def _successor(session: Session, statement: Statement) -> Statement:
-    for _ in range(_LONGEST_CHAIN):
+def _latest_successor(session: Session, statement: Statement) -> Statement:
+    for _ in range(_MAX_SUCCESSORS):
         successor = session.get(Statement, statement.successor_id) if statement.successor_id else None
         if successor is None:
             break
@@ -60,6 +63,6 @@ def _successor(session: Session, statement: Statement) -> Statement:
     return statement
 
 
-def _holding(terms: Sequence[str], passages: Sequence[Passage]) -> Passage:
+def _best_passage(terms: Sequence[str], passages: Sequence[Passage]) -> Passage:
     packed = [pack([term]) for term in terms]
     return max(passages, key=lambda passage: max(sum(term in part.terms for term in packed) for part in passage.parts))

@@ -21,8 +21,8 @@ _QUIET_SECONDS = 2.0
 _STOP_SECONDS = 10  # enough for a commit of the index, which would abort the process if it outlived the interpreter
 _WIKIS_AT_ONCE = 16  # well below the number that stay open
 _PASSAGES_PER_TURN = 16
-_MOST_UNSAVED_PASSAGES = 500
-_MOST_UNSAVED_VECTORS = 128
+_MAX_UNSAVED_PASSAGES = 500
+_MAX_UNSAVED_VECTORS = 128
 
 
 class IndexUpdater:
@@ -51,7 +51,7 @@ class IndexUpdater:
         self._woken.set()
 
     def resume(self, wiki_id: str) -> None:
-        """Like `notice`, for work that a search came across: it is no sign that the wiki is changing."""
+        """Queue work that a search came across. Unlike `notice`, this is no sign that the wiki is changing."""
         if wiki_id not in self._noticed_at:
             with self._lock:
                 self._noticed_at.setdefault(wiki_id, time.monotonic())
@@ -63,11 +63,11 @@ class IndexUpdater:
             self._woken.wait(_QUIET_SECONDS if self._noticed_at else None)
             self._stopping.wait(_GATHER_SECONDS)
             self._woken.clear()
-            while self._take_turns() and not self._stopping.is_set():
+            while self._update_indexes() and not self._stopping.is_set():
                 pass
 
-    def _take_turns(self) -> bool:
-        """One turn for each wiki, so that a long backlog in one holds up no other. True if any can go on at once."""
+    def _update_indexes(self) -> bool:
+        """Give each wiki one turn, so that no backlog holds up the others. True if any has more to do at once."""
         more = False
         for wiki_id, noticed_at in nlargest(_WIKIS_AT_ONCE, self._noticed_at.copy().items(), key=itemgetter(1)):
             if self._stopping.is_set():
@@ -75,7 +75,7 @@ class IndexUpdater:
             started = time.monotonic()
             try:
                 with self._indexes.use(wiki_id) as index:
-                    more |= self._turn(index, noticed_at)
+                    more |= self._update_index(index, noticed_at)
             except InterruptedWorkError:
                 break
             except NotFoundError:
@@ -87,15 +87,15 @@ class IndexUpdater:
                 self._stopping.wait(min((time.monotonic() - started) * _REST_WHILE_BUSY, 1))
         return more
 
-    def _turn(self, index: WikiIndex, noticed_at: float) -> bool:
+    def _update_index(self, index: WikiIndex, noticed_at: float) -> bool:
         with index.current():
             unsaved = index.keywords.unsaved
         can_embed = self._embedder.is_ready()
         if can_embed:
             index.embed_waiting(("page", "transcript"), _PASSAGES_PER_TURN, newest=False)
-        if index.store.unsaved >= _MOST_UNSAVED_VECTORS:
+        if index.store.unsaved >= _MAX_UNSAVED_VECTORS:
             index.store.save()
-        if unsaved >= _MOST_UNSAVED_PASSAGES:
+        if unsaved >= _MAX_UNSAVED_PASSAGES:
             index.save()
         if can_embed and index.vectors.count_waiting():
             return True

@@ -13,11 +13,11 @@ from wikifold.search.passages import Key, Kind, Passage
 from wikifold.search.query import Filters
 
 _ROW = np.dtype([("filled", np.bool_), ("labels", np.int32), ("first_day", np.int32), ("last_day", np.int32)])
-_FAR = np.iinfo(np.uint16).max
+_MAX_DISTANCE = np.iinfo(np.uint16).max
 
 
 class VectorIndex:
-    """One row for each passage. Not safe for threads."""
+    """The signs of passages' vectors, with one row for each passage. Not thread-safe."""
 
     def __init__(self) -> None:
         self.retired = 0  # vectors that passages have stopped using; whoever deletes them resets this
@@ -34,7 +34,7 @@ class VectorIndex:
         return sum(len(self._waiting[kind]) for kind in kinds)
 
     def waiting(self, kinds: Iterable[Kind], count: int, *, newest: bool) -> dict[str, Key]:
-        """A passage for each text that lacks a vector, by its hash."""
+        """Map the hashes of texts that lack a vector to the key of a passage with that text."""
         queues = (self._waiting[kind].items() for kind in kinds)
         entries = chain.from_iterable(reversed(queue) if newest else queue for queue in queues)
         return {text_hash: self._keys[rows[0]] for text_hash, rows in islice(entries, count)}
@@ -43,7 +43,7 @@ class VectorIndex:
         return any(self._keys[row] == key for queue in self._waiting.values() for row in queue.get(text_hash, ()))
 
     def is_covered(self, subject_id: str) -> bool:
-        """Whether any of its passages has a vector."""
+        """Whether any of a subject's passages has a vector."""
         return bool(self._rows["filled"][self._rows_of.get(subject_id, [])].any())
 
     def hashes(self) -> set[str]:
@@ -68,7 +68,7 @@ class VectorIndex:
         self._waiting[passage.subject.kind].setdefault(passage.vector_hash, []).append(row)
 
     def fill(self, text_hash: str, signs: Signs) -> bool:
-        """False if no passage was waiting for it."""
+        """Store the signs of a text's vector. Returns False if no passage was waiting for them."""
         if not len(self._signs):
             self._signs = np.zeros((len(signs), len(self._rows)), np.uint64)
         rows = [row for queue in self._waiting.values() for row in queue.pop(text_hash, ())]
@@ -81,17 +81,17 @@ class VectorIndex:
         if not len(self._signs):
             return []
         rows = self._rows[: len(self._keys)]
-        admitted = np.array([filters.admits_labels(labels) for labels in self._label_sets])
-        usable = rows["filled"] if admitted.all() else rows["filled"] & admitted[rows["labels"]]
+        label_matches = np.array([filters.matches_labels(labels) for labels in self._label_sets])
+        usable = rows["filled"] if label_matches.all() else rows["filled"] & label_matches[rows["labels"]]
         if filters.is_dated:
             usable = usable & (rows["last_day"] >= filters.since) & (rows["first_day"] <= filters.until)
         distances = np.zeros(len(rows), np.uint16)
         for column, word in zip(self._signs, signs, strict=True):
             distances += np.bitwise_count(column[: len(rows)] ^ word)
-        distances[~usable] = _FAR
-        distances[[row for subject_id in skipped for row in self._rows_of.get(subject_id, ())]] = _FAR
+        distances[~usable] = _MAX_DISTANCE
+        distances[[row for subject_id in skipped for row in self._rows_of.get(subject_id, ())]] = _MAX_DISTANCE
         best = np.argpartition(distances, count)[:count] if len(rows) > count else np.arange(len(rows))
-        return [self._keys[row] for row in best[distances[best] < _FAR].tolist()]
+        return [self._keys[row] for row in best[distances[best] < _MAX_DISTANCE].tolist()]
 
     def _new_row(self) -> int:
         if len(self._keys) == len(self._rows):

@@ -13,20 +13,20 @@ from wikifold.store.tables import Vector
 
 _BATCH = 500
 
-_OURS = (col(Vector.wiki_id) == bindparam("wiki")) & (col(Vector.model) == bindparam("name"))
-_AMONG = col(Vector.text_hash).in_(bindparam("hashes", expanding=True))
-_ALL = select(Vector.text_hash, Vector.data).where(_OURS)
-_SOME = _ALL.where(_AMONG)
+_OF_WIKI_AND_MODEL = (col(Vector.wiki_id) == bindparam("wiki")) & (col(Vector.model) == bindparam("name"))
+_HASH_IN = col(Vector.text_hash).in_(bindparam("hashes", expanding=True))
+_SELECT_ALL = select(Vector.text_hash, Vector.data).where(_OF_WIKI_AND_MODEL)
+_SELECT_BY_HASH = _SELECT_ALL.where(_HASH_IN)
 
 
 class VectorStore:
-    """Safe for threads. New vectors wait in memory until `save`, so that a search never waits for the write lock."""
+    """Thread-safe vector storage. New vectors wait in memory until `save`, so no search waits for the write lock."""
 
     def __init__(self, database: Database, wiki_id: str, model: str) -> None:
         self._database = database
         self._wiki_id = wiki_id
         self._model = model
-        self._ours = {"wiki": wiki_id, "name": model}
+        self._params = {"wiki": wiki_id, "name": model}
         self._unsaved: dict[str, bytes] = {}
         self._saving = threading.Lock()
 
@@ -38,16 +38,16 @@ class VectorStore:
         self._unsaved[text_hash] = data
 
     def get(self, hashes: Collection[str]) -> dict[str, bytes]:
-        found = {text_hash: data for text_hash in hashes if (data := self._unsaved.get(text_hash))}
-        if missing := [text_hash for text_hash in hashes if text_hash not in found]:
+        vectors = {text_hash: data for text_hash in hashes if (data := self._unsaved.get(text_hash))}
+        if missing := [text_hash for text_hash in hashes if text_hash not in vectors]:
             with self._database.engine.connect() as connection:
-                found.update(connection.execute(_SOME, {**self._ours, "hashes": missing}).all())
-        return found
+                vectors.update(connection.execute(_SELECT_BY_HASH, {**self._params, "hashes": missing}).all())
+        return vectors
 
     def everything(self) -> Iterator[tuple[str, bytes]]:
         yield from self._unsaved.copy().items()
         with self._database.engine.connect() as connection:
-            yield from connection.execution_options(yield_per=_BATCH).execute(_ALL, self._ours)
+            yield from connection.execution_options(yield_per=_BATCH).execute(_SELECT_ALL, self._params)
 
     def save(self) -> None:
         with self._saving:
@@ -55,7 +55,7 @@ class VectorStore:
                 with self._database.writing() as session:
                     # The wiki's lock keeps out another node that has the same vectors to store.
                     if lock_wiki_if_there(session, self._wiki_id):
-                        stored = dict(session.exec(_SOME, params={**self._ours, "hashes": batch}).all())
+                        stored = dict(session.exec(_SELECT_BY_HASH, params={**self._params, "hashes": batch}).all())
                         row = {"wiki_id": self._wiki_id, "model": self._model}
                         new = [
                             {**row, "text_hash": key, "data": self._unsaved[key]} for key in batch if key not in stored
@@ -66,17 +66,17 @@ class VectorStore:
                     del self._unsaved[text_hash]
 
     def list_stored(self) -> Sequence[tuple[str, str]]:
-        """The model and hash of each of the wiki's vectors, once those in memory are saved."""
+        """Save the vectors in memory, then list the model and hash of each of the wiki's vectors."""
         self.save()
         with self._database.reading() as session:
             return session.exec(select(Vector.model, Vector.text_hash).where(Vector.wiki_id == self._wiki_id)).all()
 
     def keep_only(self, rows: Sequence[tuple[str, str]], hashes: Collection[str]) -> None:
-        """Of these, drop the vectors of all other texts, and those of other models."""
+        """Delete those of `rows` that belong to another model, or whose hash is not in `hashes`."""
         for model in {model for model, _ in rows}:
             unused = [key for name, key in rows if name == model and (model != self._model or key not in hashes)]
             for batch in batches(unused):
                 with self._database.writing() as session:
                     lock_wiki_if_there(session, self._wiki_id)  # or two nodes' deletions could deadlock
                     parameters = {"wiki": self._wiki_id, "name": model, "hashes": batch}
-                    session.connection().execute(delete(Vector).where(_OURS, _AMONG), parameters)
+                    session.connection().execute(delete(Vector).where(_OF_WIKI_AND_MODEL, _HASH_IN), parameters)

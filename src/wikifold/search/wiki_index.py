@@ -23,14 +23,14 @@ from wikifold.store.tables import Wiki
 from wikifold.wiki.graph import wiki_links
 
 _DAMPING = 0.85
-_ROUNDS = 20
+_PAGERANK_ROUNDS = 20
 
 logger = logging.getLogger(__name__)
 
 _MOST_UNSAVED = 4_000  # bounds the memory of a rebuild, and with that the size of its segments
-_NOT_WORTH_A_COMMIT = 16
+_MAX_UNSAVED_AT_CLOSE = 16
 _FEW_LINKS = 200  # ranking these takes about a millisecond, so a search does it itself
-_MOST_RETIRED = 200
+_MAX_RETIRED = 200
 # This many vectors take about two seconds, so a search makes them rather than answer without. Behind a larger backlog,
 # it makes only those of the latest write.
 _SMALL_BACKLOG, _LATEST_WRITE = 512, 8
@@ -38,14 +38,14 @@ _OPENING_PASSAGES = 2
 
 
 def rank_pages(links: Sequence[tuple[str, str]]) -> dict[str, float]:
-    """Links are from page id to page id. Ranks go from 0, for a page that nothing links to, towards 1."""
+    """Compute PageRank from (source id, target id) links: from 0, for a page that nothing links to, towards 1."""
     if not links:
         return {}
     pages, ends = np.unique(np.array(links), return_inverse=True)
     sources, targets = ends.reshape(-1, 2).T
     shares = _DAMPING / np.bincount(sources)[sources]
     ranks = np.ones(len(pages))
-    for _ in range(_ROUNDS):
+    for _ in range(_PAGERANK_ROUNDS):
         ranks[:] = 1 + np.bincount(targets, ranks[sources] * shares, len(pages))
     return dict(zip(pages.tolist(), (1 - 1 / ranks).tolist(), strict=True))
 
@@ -55,7 +55,7 @@ class InterruptedWorkError(Exception):
 
 
 class WikiIndex:
-    """Safe for threads. `keywords`, `vectors` and `link_ranks` may be read only inside `current`."""
+    """One wiki's index. Thread-safe, but `keywords`, `vectors` and `link_ranks` may be read only inside `current`."""
 
     keywords: KeywordIndex
 
@@ -72,9 +72,9 @@ class WikiIndex:
         self._stopping = stopping
         self._lock = threading.RLock()
         self._position: LogPosition | None = None  # None until the index is open and sound
-        self._urged_at: LogPosition | None = None
+        self._urgent_embedded_at: LogPosition | None = None
         self._link_count = 0
-        self._links_changed = self._store_untidy = False
+        self._links_changed = self._may_have_unused_vectors = False
         self._saved_in_part = False  # the files hold more than their position says, which would all be read again
 
     @property
@@ -86,7 +86,7 @@ class WikiIndex:
     def current(self, change_count: int | None = None) -> Iterator[None]:
         """Hold the index, with every committed change in it. A wiki's counter, if just read, saves a query."""
         with self._lock:
-            if self._position and not self.keywords.disk.is_untouched():
+            if self._position and not self.keywords.disk.is_unmodified():
                 self._discard("its files were changed")
             if not self._position or self._position.number != change_count:
                 try:
@@ -121,14 +121,14 @@ class WikiIndex:
             self._position, self.vectors = None, VectorIndex()
             disk_index.remove(self._folder)
 
-    def embed_waiting(self, kinds: Sequence[Kind], count: int, *, newest: bool, sparingly: bool = False) -> None:
-        """Give some passages their vectors; sparingly, only the first few of each subject that has none yet.
+    def embed_waiting(self, kinds: Sequence[Kind], count: int, *, newest: bool, openings_only: bool = False) -> None:
+        """Embed some waiting passages; with `openings_only`, just the first few of each subject that has no vector.
 
-        The model runs outside the lock, so at worst two threads do one passage twice.
+        The model runs outside the lock, so at worst two threads embed one passage twice.
         """
         with self._lock:
             waiting = self.vectors.waiting(kinds, count, newest=newest)
-            if sparingly:
+            if openings_only:
                 openings = ((text_hash, key) for text_hash, key in waiting.items() if key[1] < _OPENING_PASSAGES)
                 waiting = {text_hash: key for text_hash, key in openings if not self.vectors.is_covered(key[0])}
         stored = self.store.get(waiting)
@@ -136,7 +136,7 @@ class WikiIndex:
             data = stored.get(text_hash)
             if data is None:
                 with self._lock:
-                    if not (self._position and self.keywords.disk.is_untouched()):
+                    if not (self._position and self.keywords.disk.is_unmodified()):
                         return
                     if not self.vectors.is_waiting(text_hash, key):
                         continue
@@ -151,7 +151,7 @@ class WikiIndex:
         backlog = self.vectors.count_waiting(kinds)
         if backlog <= _SMALL_BACKLOG:
             return backlog
-        changed, self._urged_at = self._urged_at != self._position, self._position
+        changed, self._urgent_embedded_at = self._urgent_embedded_at != self._position, self._position
         return _LATEST_WRITE if changed else 0
 
     def save(self) -> None:
@@ -159,7 +159,7 @@ class WikiIndex:
         with self._lock:
             if self._position and self._position != self.keywords.disk.position:
                 try:
-                    if not self.keywords.disk.is_untouched():
+                    if not self.keywords.disk.is_unmodified():
                         raise DamagedIndexError("its files were changed")
                     self.keywords.save(self._position)
                     self._saved_in_part = False
@@ -168,20 +168,20 @@ class WikiIndex:
         self.store.save()
 
     def close(self) -> None:
-        """A few passages are read from the change log again sooner than tantivy commits them."""
+        """Save, unless so few passages are unsaved that rereading the change log is quicker than a tantivy commit."""
         with self._lock:
-            if self._position and (self._saved_in_part or self.keywords.unsaved > _NOT_WORTH_A_COMMIT):
+            if self._position and (self._saved_in_part or self.keywords.unsaved > _MAX_UNSAVED_AT_CLOSE):
                 self.save()
         self.store.save()
 
     def tidy(self) -> None:
-        """The work that can wait for a quiet moment."""
+        """Do the work that can wait for a quiet moment: save, rank links, and drop unused vectors."""
         self.save()
         if self._links_changed:
             with self._database.reading() as session:
                 self._rank_links(session)
         # Another model's vectors stay until ours are complete, so that going back to it costs nothing.
-        if (self._store_untidy or self.vectors.retired >= _MOST_RETIRED) and not self.vectors.count_waiting():
+        if (self._may_have_unused_vectors or self.vectors.retired >= _MAX_RETIRED) and not self.vectors.count_waiting():
             self._drop_unused_vectors()
 
     def _drop_unused_vectors(self) -> None:
@@ -189,7 +189,7 @@ class WikiIndex:
             # Listed before catching up, or another node's vectors of newer text would be taken for unused.
             stored = self.store.list_stored()
             with self.current():
-                self._store_untidy, self.vectors.retired = False, 0
+                self._may_have_unused_vectors, self.vectors.retired = False, 0
                 self.store.keep_only(stored, self.vectors.hashes())
 
     def _discard(self, reason: str) -> None:
@@ -200,25 +200,25 @@ class WikiIndex:
         was_open = self._position is not None
         position = self._position or self._open()
         with self._database.reading() as session:
-            due = sources.changed_since(session, self.wiki_id, position) if position.number else None
-            if due is None:
+            pending = sources.changed_since(session, self.wiki_id, position) if position.number else None
+            if pending is None:
                 if session.get(Wiki, self.wiki_id) is None:
                     self.drop()
                     raise NotFoundError("That wiki has just been deleted.")
                 if position.number or self.keywords.disk.size:
                     self._discard("it doesn't match the change log")
                     was_open, position = False, self._open()
-                due = sources.everything(session, self.wiki_id)
+                pending = sources.everything(session, self.wiki_id)
             self._position = None  # until all of it is applied
-            self._apply(session, due, position)
-            self._links_changed |= bool(due.page_ids) or not was_open
+            self._apply(session, pending, position)
+            self._links_changed |= bool(pending.page_ids) or not was_open
             if self._links_changed and self._link_count <= _FEW_LINKS:
                 self._rank_links(session)
         if not was_open:
-            self._store_untidy = True
+            self._may_have_unused_vectors = True
             for text_hash, data in self.store.everything():
                 self.vectors.fill(text_hash, late_interaction.stored_signs(data))
-        self._position = due.position
+        self._position = pending.position
 
     def _open(self) -> LogPosition:
         self.keywords, self.vectors = KeywordIndex(self._folder), VectorIndex()
@@ -226,8 +226,8 @@ class WikiIndex:
             self.vectors.add(passage)
         return self.keywords.disk.position
 
-    def _apply(self, session: Session, due: PendingUpdates, start: LogPosition) -> None:
-        for subject_id, passages in sources.read_passages(session, due):
+    def _apply(self, session: Session, pending: PendingUpdates, start: LogPosition) -> None:
+        for subject_id, passages in sources.read_passages(session, pending):
             if self._stopping.is_set():
                 raise InterruptedWorkError
             self.keywords.replace(subject_id, passages)
