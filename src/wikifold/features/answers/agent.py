@@ -1,4 +1,4 @@
-"""The agent that answers. Code keeps only the sentences that cite passages which it was really shown."""
+"""The answering agent. Its caller keeps only the sentences that cite passages which it was really shown."""
 
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic_ai import Agent, exceptions
@@ -39,26 +39,31 @@ class Answerer:
         self._settings = settings
         self._model = connect(settings.model)
         self._agent = Agent(self._model, name="answerer", output_type=Reply, instructions=_INSTRUCTIONS)
-        self._used = RunUsage()
+        self._run_usage = RunUsage()
 
     @property
     def usage(self) -> Usage:
-        return usage_of(self._model, self._used)
+        return usage_of(self._model, self._run_usage)
 
     async def answer(self, question: str, passages: list[AnswerPassage]) -> list[AnswerSentence]:
         lines = (
-            f"[{n}] {one.ref.partition(':')[0]} “{one.title}”, {one.date}: {one.text}"
-            for n, one in enumerate(passages, 1)
+            f"[{number}] {passage.ref.partition(':')[0]} “{passage.title}”, {passage.date}: {passage.text}"
+            for number, passage in enumerate(passages, 1)
         )
         prompt = "\n\n".join([*lines, f"Question: {question}"])
         try:
             async with self._agent:
                 reply = await run_agent(
-                    self._agent, prompt, None, settings=self._settings, answer_tokens=_OUTPUT_TOKENS, used=self._used
+                    self._agent,
+                    prompt,
+                    None,
+                    settings=self._settings,
+                    answer_tokens=_OUTPUT_TOKENS,
+                    used=self._run_usage,
                 )
         except exceptions.AgentRunError as error:
-            fault = explain(error)
+            cause = explain(error)
             raise SetupError(
-                fault.reason if isinstance(fault, HoldError) else "The model gave no usable answer."
+                cause.reason if isinstance(cause, HoldError) else "The model gave no usable answer."
             ) from None
         return reply.sentences

@@ -19,7 +19,7 @@ _MESSAGE_CHARACTERS = 1_200
 
 @dataclass(frozen=True)
 class AnswerPassage:
-    ref: str  # the page or message that it stands in
+    ref: str  # the page or message that it comes from
     title: str
     date: str
     text: str
@@ -32,29 +32,31 @@ def passages_for(ctx: RequestContext, wiki_id: str, question: str, results: list
         if result.ref.startswith("Page:"):
             briefer.open_page(briefing, result.ref.removeprefix("Page:"))
     pages = relevance.trim(briefing.open_pages, question, _STATEMENT_TOKENS)
-    facts = [(opened.page, fact) for opened in pages for fact in opened.statements]
+    statements = [(opened.page, statement) for opened in pages for statement in opened.statements]
     with ctx.services.database.reading() as session:
-        query = select(Evidence).where(col(Evidence.statement_id).in_([fact.statement_id for _, fact in facts]))
+        query = select(Evidence).where(
+            col(Evidence.statement_id).in_([statement.statement_id for _, statement in statements])
+        )
         latest = {
             item.statement_id: item
             for item in session.exec(query.order_by(col(Evidence.undated).desc(), col(Evidence.said_at)))
         }
         passages = []
-        for page, fact in facts:
-            evidence = [latest[fact.statement_id]] if fact.statement_id in latest else []
-            said_on = day(fact.said_at) + (f" ({fact.date_note})" if fact.date_note else "")
-            passages.append(AnswerPassage(f"Page:{page.id}", page.title, said_on, fact.text, evidence))
-        return passages + [passage for result in results if (passage := _said(session, result))]
+        for page, statement in statements:
+            evidence = [latest[statement.statement_id]] if statement.statement_id in latest else []
+            said_on = day(statement.said_at) + (f" ({statement.date_note})" if statement.date_note else "")
+            passages.append(AnswerPassage(f"Page:{page.id}", page.title, said_on, statement.text, evidence))
+        return passages + [passage for result in results if (passage := _message_passage(session, result))]
 
 
-def _said(session: Session, result: Result) -> AnswerPassage | None:
+def _message_passage(session: Session, result: Result) -> AnswerPassage | None:
     message = session.get(Message, (result.ref.removeprefix("Transcript:"), result.message or 0))
     if message is None:
         return None
     # In a long message, the part around the match.
     match = message.content.find(max(result.snippet.split("…"), key=len).strip()[-40:])
     start = max(match - _MESSAGE_CHARACTERS // 2, 0) if len(message.content) > _MESSAGE_CHARACTERS else 0
-    words = message.content[start : start + _MESSAGE_CHARACTERS]
-    text = f"{message.speaker} said: {words}"
+    excerpt = message.content[start : start + _MESSAGE_CHARACTERS]
+    text = f"{message.speaker} said: {excerpt}"
     ref = f"{result.ref}#m{message.number}"
-    return AnswerPassage(ref, shorten(result.title, 60), day(message.dated_at), text, [evidence_from(message, words)])
+    return AnswerPassage(ref, shorten(result.title, 60), day(message.dated_at), text, [evidence_from(message, excerpt)])

@@ -51,14 +51,14 @@ class BackupManifest(_Versioned):
     version: str  # of Wikifold
     installation_id: str
     source: str = ""  # a digest of where the database was, which tells a restored copy's backups from the original's
-    gave_way_to: AwareDatetime | None = None  # before a restore: when the backup that replaced this state was made
+    gave_way_to: AwareDatetime | None = None  # for a "before-restore" backup: when the restored backup was made
     counts: BackupCounts
     sha256: str  # of the database
 
 
 def pack(path: Path, manifest: BackupManifest, database: Path) -> None:
     """Write a new file that only its owner can read, and wait until it is on the disk."""
-    described = manifest.model_dump_json(indent=2).encode()
+    manifest_json = manifest.model_dump_json(indent=2).encode()
     options: dict[int, int] = {zstd.CompressionParameter.checksum_flag: 1}
     with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
         with (
@@ -66,47 +66,47 @@ def pack(path: Path, manifest: BackupManifest, database: Path) -> None:
             tarfile.TarFile(fileobj=packed, mode="w", copybufsize=_CHUNK) as tar,
             database.open("rb") as data,
         ):
-            tar.addfile(_member(_MANIFEST, len(described), manifest), io.BytesIO(described))
-            tar.addfile(_member(DATABASE, database.stat().st_size, manifest), data)
+            tar.addfile(_new_member(_MANIFEST, len(manifest_json), manifest), io.BytesIO(manifest_json))
+            tar.addfile(_new_member(DATABASE, database.stat().st_size, manifest), data)
         file.flush()
         os.fsync(file.fileno())
 
 
 def read_manifest(path: Path) -> BackupManifest:
-    """Quick, as it reads only the file's beginning."""
-    with _opened(path) as (manifest, _):
+    """Read a backup's manifest. This is quick, as it is at the start of the file."""
+    with _open_archive(path) as (manifest, _):
         return manifest
 
 
 def unpack(path: Path, database: Path | None) -> BackupManifest:
-    """Read the whole file and check it against its manifest. Its database is saved if a place is given."""
-    with _opened(path) as (manifest, tar):
+    """Read a whole backup and check it against its manifest. Its database is written to `database`, if given."""
+    with _open_archive(path) as (manifest, tar):
         size, data = _next_member(tar, DATABASE)
         if database and size > shutil.disk_usage(database.parent).free:
             raise TooLargeError(f"{path} unpacks to {size / 1e6:,.0f} MB, and {database.parent.parent} has less free.")
-        seen = hashlib.sha256()
+        checksum = hashlib.sha256()
         with (database or Path(os.devnull)).open("wb") as copy:
             while chunk := data.read(_CHUNK):
-                seen.update(chunk)
+                checksum.update(chunk)
                 copy.write(chunk)
         tar.fileobj.read(_CHUNK)  # on to Zstandard's own checksum, which covers the manifest too
-        if seen.hexdigest() != manifest.sha256:
+        if checksum.hexdigest() != manifest.sha256:
             raise damaged(path, "its database does not match its checksum")
     return manifest
 
 
-def damaged(path: Path, how: str) -> InvalidInputError:
-    return InvalidInputError(f"{path} is damaged, or is not a Wikifold backup: {how}.")
+def damaged(path: Path, reason: str) -> InvalidInputError:
+    return InvalidInputError(f"{path} is damaged, or is not a Wikifold backup: {reason}.")
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[tuple[BackupManifest, tarfile.TarFile]]:
+def _open_archive(path: Path) -> Iterator[tuple[BackupManifest, tarfile.TarFile]]:
     try:
         with zstd.ZstdFile(path) as packed, tarfile.TarFile(fileobj=packed) as tar:
-            described = _next_member(tar, _MANIFEST)[1].read(_MANIFEST_BYTES)
-            if _Versioned.model_validate_json(described).format > _FORMAT:
+            manifest_json = _next_member(tar, _MANIFEST)[1].read(_MANIFEST_BYTES)
+            if _Versioned.model_validate_json(manifest_json).format > _FORMAT:
                 raise too_new(path)
-            yield BackupManifest.model_validate_json(described), tar
+            yield BackupManifest.model_validate_json(manifest_json), tar
     except ValidationError:
         raise damaged(path, "its manifest can't be read") from None
     except EOFError:
@@ -126,7 +126,7 @@ def _next_member(tar: tarfile.TarFile, name: str) -> tuple[int, IO[bytes]]:
     return member.size, data
 
 
-def _member(name: str, size: int, manifest: BackupManifest) -> tarfile.TarInfo:
+def _new_member(name: str, size: int, manifest: BackupManifest) -> tarfile.TarInfo:
     member = tarfile.TarInfo(name)
     member.size, member.mode, member.mtime = size, 0o600, int(manifest.made_at.timestamp())
     return member

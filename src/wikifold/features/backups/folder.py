@@ -17,8 +17,8 @@ from wikifold.base.text import new_id
 from wikifold.features.backups.archive import BackupCounts, BackupManifest, Occasion, read_manifest
 
 _SUFFIX = ".tar.zst"
-_WORKSPACE = ".wikifold-unfinished-"
-_SETTLING_SECONDS = 60  # a workspace this young may not have taken its lock yet
+_WORKSPACE_PREFIX = ".wikifold-unfinished-"
+_GRACE_SECONDS = 60  # a workspace this young may not have taken its lock yet
 
 
 class Backup(BaseModel):
@@ -34,7 +34,7 @@ class Backup(BaseModel):
 
 
 def backup_folder(settings: Settings, chosen: Path | None = None) -> Path:
-    """Never under the home, where no file may keep the words of a forgotten transcript."""
+    """Return the folder for backups. It is never under the home, where no file may keep forgotten text."""
     home = settings.home.resolve()
     folder = (chosen or settings.backup_dir or home.with_name(f"{home.name}-backups")).resolve()
     if folder.is_relative_to(home):
@@ -51,17 +51,17 @@ def new_name(made_at: datetime, occasion: Occasion) -> str:
 
 
 def backups_in(folder: Path) -> list[tuple[Path, BackupManifest]]:
-    """Newest first."""
-    found = []
+    """List the backups in a folder, newest first."""
+    backups = []
     for path in folder.glob(f"*{_SUFFIX}"):
         with suppress(InvalidInputError, OSError):
             if path.is_file() and not path.is_symlink():
-                found.append((path, read_manifest(path)))
-    return sorted(found, key=lambda pair: pair[1].made_at, reverse=True)
+                backups.append((path, read_manifest(path)))
+    return sorted(backups, key=lambda pair: pair[1].made_at, reverse=True)
 
 
 def prune(folder: Path, newest: BackupManifest, keep: int) -> list[Path]:
-    """Delete this database's older backups until `keep` are left. One that was renamed is somebody's to keep."""
+    """Delete this database's older backups until `keep` are left. A backup that was renamed is never deleted."""
     # A schedule must not delete what a person made, and nothing deletes the copy of what a restore replaced.
     occasions = {"scheduled", newest.occasion}
     older = [
@@ -79,13 +79,13 @@ def prune(folder: Path, newest: BackupManifest, keep: int) -> list[Path]:
 
 @contextmanager
 def workspace(folder: Path) -> Iterator[Path]:
-    """A private place on the folder's own disk. Those that a crash left behind are cleared first."""
+    """Yield a private temporary folder on the same disk as `folder`. Those that a crash left are deleted first."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    for left in folder.glob(f"{_WORKSPACE}*"):
+    for leftover in folder.glob(f"{_WORKSPACE_PREFIX}*"):
         with suppress(Timeout, OSError):
-            if not left.is_symlink() and time.time() - left.stat().st_mtime > _SETTLING_SECONDS:
-                with FileLock(left / "in-use", blocking=False):
+            if not leftover.is_symlink() and time.time() - leftover.stat().st_mtime > _GRACE_SECONDS:
+                with FileLock(leftover / "in-use", blocking=False):
                     pass
-                shutil.rmtree(left)
-    with tempfile.TemporaryDirectory(prefix=_WORKSPACE, dir=folder) as name, FileLock(Path(name, "in-use")):
+                shutil.rmtree(leftover)
+    with tempfile.TemporaryDirectory(prefix=_WORKSPACE_PREFIX, dir=folder) as name, FileLock(Path(name, "in-use")):
         yield Path(name)

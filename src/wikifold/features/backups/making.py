@@ -26,27 +26,27 @@ class NewBackup(Backup):
 
 
 def back_up(settings: Settings, keep: int | None, occasion: Occasion = "manual", to: Path | None = None) -> NewBackup:
-    """It has connections of its own, so it needs no service and takes nothing from one."""
+    """Back up the database. It opens its own connections, so it works whether or not the service is running."""
     folder = backup_folder(settings, to)
-    with plainly("No backup was made, and none was deleted"), closing(unmigrated(settings)) as database:
+    with plainly("No backup was made, and none was deleted"), closing(open_unmigrated(settings)) as database:
         if not snapshots.has_schema(database):
             raise NotFoundError(
-                f"There is nothing to back up in {place_of(settings)}. "
+                f"There is nothing to back up in {describe_location(settings)}. "
                 "Set WIKIFOLD_HOME, or WIKIFOLD_DATABASE_URL, as the service has it."
             )
-        with workspace(folder) as work:
-            snapshots.take(database, work / archive.DATABASE)
-            path, manifest = publish(work / archive.DATABASE, database, folder, occasion)
+        with workspace(folder) as work_dir:
+            snapshots.take(database, work_dir / archive.DATABASE)
+            path, manifest = publish_snapshot(work_dir / archive.DATABASE, database, folder, occasion)
     deleted = prune(folder, manifest, keep) if keep else []
     return NewBackup(**dict(Backup.of(path, manifest)), deleted=list(map(str, deleted)))
 
 
-def publish(
+def publish_snapshot(
     snapshot: Path, database: Database, folder: Path, occasion: Occasion, gave_way_to: datetime | None = None
 ) -> tuple[Path, BackupManifest]:
     """Turn a snapshot in one of the folder's workspaces into a verified backup."""
     made_at = now()
-    snapshots.require_sound(snapshot)
+    snapshots.check_integrity(snapshot)
     with snapshot.open("rb") as data:
         sha256 = hashlib.file_digest(data, "sha256").hexdigest()
     manifest = BackupManifest(
@@ -67,25 +67,25 @@ def publish(
     except InvalidInputError:
         raise OSError(errno.EIO, "the file does not read back as it was written", str(folder)) from None
     path = unverified.rename(folder / manifest.name)
-    _sync(folder)
+    _fsync_folder(folder)
     return path, manifest
 
 
-def unmigrated(settings: Settings) -> Database:
+def open_unmigrated(settings: Settings) -> Database:
     try:
         return Database(settings.database)
     except (ArgumentError, ValueError):  # their messages can quote a password
         raise SetupError("WIKIFOLD_DATABASE_URL is malformed. It must begin with postgresql:// or sqlite://.") from None
 
 
-def place_of(settings: Settings) -> str:
-    """The URL may hold a password."""
+def describe_location(settings: Settings) -> str:
+    """Say where the data is, without the database URL, which may hold a password."""
     return "the database that WIKIFOLD_DATABASE_URL names" if settings.database_url else str(settings.home)
 
 
 @contextmanager
 def plainly(outcome: str) -> Iterator[None]:
-    """Turn the faults of disks and databases into one line that says how things stand."""
+    """Turn disk and database errors into a one-line SetupError that begins with `outcome`."""
     try:
         yield
     except OSError as error:
@@ -96,8 +96,8 @@ def plainly(outcome: str) -> Iterator[None]:
         raise SetupError(f"{outcome}, because of the database: {cause}.") from None
 
 
-def _sync(folder: Path) -> None:
-    """The new name must outlast a power cut before any older backup is deleted."""
+def _fsync_folder(folder: Path) -> None:
+    """Flush a folder, so that a new backup's name survives a power cut before any older backup is deleted."""
     with suppress(OSError):  # Windows, and some network disks, can't do this for a folder
         descriptor = os.open(folder, os.O_RDONLY)
         try:

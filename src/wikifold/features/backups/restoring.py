@@ -1,4 +1,4 @@
-"""Restoring a backup. All is prepared on a copy, so the real database changes once, or not at all."""
+"""Restoring a backup. Everything is prepared on a copy, so the real database changes once, or not at all."""
 
 import re
 import shutil
@@ -20,18 +20,18 @@ from wikifold.base.text import ID_PATTERN, plural
 from wikifold.features.backups import archive, snapshots
 from wikifold.features.backups.archive import BackupManifest
 from wikifold.features.backups.folder import Backup, backup_folder, backups_in, workspace
-from wikifold.features.backups.making import place_of, plainly, publish, unmigrated
-from wikifold.features.backups.schedules import keep_backup_schedule, settle_mirrors
-from wikifold.features.backups.withdrawals import Withdrawals, carry_over
+from wikifold.features.backups.making import describe_location, open_unmigrated, plainly, publish_snapshot
+from wikifold.features.backups.schedules import keep_backup_schedule, pause_stale_mirrors
+from wikifold.features.backups.withdrawals import Withdrawals, reapply_withdrawals
 from wikifold.services.context import Services
 from wikifold.store.database import Database, NewerSchemaError
 from wikifold.store.home_lock import stopped
 
-_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
-# Each names a folder of the search index, so none may be a path.
+_CORRUPTION_CODES = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
+# Each id names a folder of the search index, so none may be a path.
 _WIKI_IDS = "SELECT id FROM wiki UNION SELECT wiki_id FROM cleanup UNION SELECT wiki_id FROM erasure"
 
-# Is told what would be replaced, and raises to refuse.
+# Called with a description of what would be replaced. It raises to refuse.
 Confirm = Callable[[str], None]
 
 
@@ -44,25 +44,27 @@ class Restored(BaseModel):
 
 
 def find_backup(settings: Settings, given: Path | None) -> Path:
-    """The file itself, or the newest in a folder."""
+    """Return `given` if it is a file, or else the newest backup in that folder or the default one."""
     if given and not given.is_dir():
         return given
     folder = given or backup_folder(settings)
-    found = [(path, manifest) for path, manifest in backups_in(folder) if manifest.occasion != "before-restore"]
-    if not found:
+    backups = [(path, manifest) for path, manifest in backups_in(folder) if manifest.occasion != "before-restore"]
+    if not backups:
         raise NotFoundError(f"There is no backup in {folder}. Name the file, or the folder that holds it.")
-    with closing(unmigrated(settings)) as database:
+    with closing(open_unmigrated(settings)) as database:
         source = snapshots.source_of(database)
-    newest = found[0][0]
-    if (own := next((path for path, manifest in found if manifest.source == source), newest)) != newest:
-        raise ConflictError(f"The newest backup, {newest}, is of another database. This one's is {own}. Name the file.")
+    newest = backups[0][0]
+    if (own_backup := next((path for path, manifest in backups if manifest.source == source), newest)) != newest:
+        raise ConflictError(
+            f"The newest backup, {newest}, is of another database. This one's is {own_backup}. Name the file."
+        )
     return newest
 
 
 def check(settings: Settings, path: Path) -> Backup:
-    """Do all that a restore would, short of touching the home or the database."""
-    with plainly("The backup could not be checked"), workspace(backup_folder(settings)) as work:
-        return Backup.of(path, _prepare(path, work / archive.DATABASE))
+    """Check a backup by preparing it as a restore would, without touching the home or the database."""
+    with plainly("The backup could not be checked"), workspace(backup_folder(settings)) as work_dir:
+        return Backup.of(path, _prepare(path, work_dir / archive.DATABASE))
 
 
 def restore(settings: Settings, path: Path, confirm: Confirm, *, exact: bool = False) -> Restored:
@@ -70,21 +72,27 @@ def restore(settings: Settings, path: Path, confirm: Confirm, *, exact: bool = F
     with stopped(settings):
         with (
             plainly("Nothing was restored"),
-            workspace(folder) as work,
-            closing(unmigrated(settings)) as database,
+            workspace(folder) as work_dir,
+            closing(open_unmigrated(settings)) as database,
         ):
-            staged = work / archive.DATABASE
+            staged = work_dir / archive.DATABASE
             manifest = _prepare(path, staged)
             backup = Backup.of(path, manifest)
-            present, saved = _save_present(settings, database, work / "present.db", folder, confirm, manifest.made_at)
-            with _same_installation(present, staged) as today:
-                withdrawals = carry_over(today, staged, manifest.gave_way_to) if today and not exact else Withdrawals()
+            current_snapshot, saved = _save_current(
+                settings, database, work_dir / "present.db", folder, confirm, manifest.made_at
+            )
+            with _open_if_same_installation(current_snapshot, staged) as current:
+                withdrawals = (
+                    reapply_withdrawals(current, staged, manifest.gave_way_to)
+                    if current and not exact
+                    else Withdrawals()
+                )
                 with closing(snapshots.open_snapshot(staged)) as copy, copy.writing() as session:
-                    paused = settle_mirrors(session, today)
-                    if today:
-                        keep_backup_schedule(session, today)
+                    paused = pause_stale_mirrors(session, current)
+                    if current:
+                        keep_backup_schedule(session, current)
             snapshots.put_back(staged, database)
-        # These are made again from the database. An index may hold words that the backup doesn't.
+        # These are rebuilt from the database. An index may hold text that the backup doesn't.
         for derived in (*settings.home.glob("index*"), settings.home / "temporal"):
             shutil.rmtree(derived, ignore_errors=True)
         with closing(Services.open(settings)) as services:
@@ -99,23 +107,26 @@ def restore(settings: Settings, path: Path, confirm: Confirm, *, exact: bool = F
 
 
 @contextmanager
-def _same_installation(present: Path | None, staged: Path) -> Iterator[Session | None]:
-    """What is being replaced, if it is another state of the backup's. Its schema may be newer, so name the columns."""
-    if not present or snapshots.installation_of(present) != snapshots.installation_of(staged):
+def _open_if_same_installation(current_snapshot: Path | None, staged: Path) -> Iterator[Session | None]:
+    """Yield a session on the data being replaced, or None if it is not from the backup's installation.
+
+    Its schema may be newer than this version's, so queries must name their columns.
+    """
+    if not current_snapshot or snapshots.installation_of(current_snapshot) != snapshots.installation_of(staged):
         yield None
         return
-    with closing(snapshots.open_snapshot(present)) as database:
+    with closing(snapshots.open_snapshot(current_snapshot)) as database:
         with suppress(NewerSchemaError):
             database.migrate()
-        with database.reading() as today:
-            yield today
+        with database.reading() as current:
+            yield current
 
 
 def _prepare(path: Path, staged: Path) -> BackupManifest:
-    """Unpack a backup, check it, and bring it to today's schema."""
+    """Unpack a backup, check it, and migrate it to the current schema."""
     manifest = archive.unpack(path, staged)
     try:
-        snapshots.require_sound(staged)
+        snapshots.check_integrity(staged)
         with closing(snapshots.open_snapshot(staged)) as copy:
             copy.migrate()
         wiki_ids = snapshots.rows(staged, _WIKI_IDS)
@@ -128,29 +139,34 @@ def _prepare(path: Path, staged: Path) -> BackupManifest:
     return manifest
 
 
-def _save_present(
-    settings: Settings, database: Database, present: Path, folder: Path, confirm: Confirm, gives_way_to: datetime
+def _save_current(
+    settings: Settings,
+    database: Database,
+    current_snapshot: Path,
+    folder: Path,
+    confirm: Confirm,
+    replaced_by: datetime,
 ) -> tuple[Path | None, str | None]:
-    """Ask before data is replaced, and keep a copy. Returns its snapshot if it can be read, and where the copy is."""
+    """Ask before data is replaced, and keep a copy. Returns its snapshot (if readable) and the copy's path."""
     try:
         if not snapshots.has_schema(database):
             return None, None
-        snapshots.take(database, present)
-        snapshots.require_sound(present)
+        snapshots.take(database, current_snapshot)
+        snapshots.check_integrity(current_snapshot)
     except (sqlite3.DatabaseError, DBAPIError) as error:
-        # A full disk or a lock is no reason to give a database up. A failed check has no code.
-        code = getattr(getattr(error, "orig", error), "sqlite_errorname", _DAMAGE[0])
-        if not ((file := snapshots.sqlite_file(database)) and code.startswith(_DAMAGE)):
+        # A full disk or a lock is not corruption. A failed integrity check has no error code, and is.
+        code = getattr(getattr(error, "orig", error), "sqlite_errorname", _CORRUPTION_CODES[0])
+        if not ((file := snapshots.sqlite_file(database)) and code.startswith(_CORRUPTION_CODES)):
             raise
         confirm(f"{file} is damaged, and would be moved aside.")
         database.close()
         return None, str(_move_aside(file, folder))
-    counts = snapshots.count(present)
+    counts = snapshots.count(current_snapshot)
     if not counts.wikis and counts.users <= 1:  # as a first start leaves it
-        return present, None
-    held = f"{plural(counts.pages, 'page')} and {plural(counts.transcripts, 'transcript')}"
-    confirm(f"This would replace {plural(counts.wikis, 'wiki')} with {held} in {place_of(settings)}.")
-    return present, str(publish(present, database, folder, "before-restore", gives_way_to)[0])
+        return current_snapshot, None
+    contents = f"{plural(counts.pages, 'page')} and {plural(counts.transcripts, 'transcript')}"
+    confirm(f"This would replace {plural(counts.wikis, 'wiki')} with {contents} in {describe_location(settings)}.")
+    return current_snapshot, str(publish_snapshot(current_snapshot, database, folder, "before-restore", replaced_by)[0])
 
 
 def _move_aside(file: Path, folder: Path) -> Path:

@@ -1,4 +1,4 @@
-"""Scheduled jobs that reach outside the database must not act on what was wanted when a backup was made."""
+"""Adjusts schedules in a restore, so that jobs that reach outside the database don't act on outdated settings."""
 
 from sqlalchemy import and_
 from sqlmodel import Session, col, select
@@ -15,32 +15,32 @@ _RUNS_MIRROR = and_(
     col(Schedule.enabled),
     ~col(Schedule.removed),
 )
-_CHOICES = ("at", "zone", "every_minutes", "enabled", "options")
+_SCHEDULE_FIELDS = ("at", "zone", "every_minutes", "enabled", "options")
 
 BACKUP = "backup"
 
 
-def settle_mirrors(session: Session, today: Session | None) -> list[tuple[str, str]]:
-    """Pause each that isn't running today, and return its kind and its wiki's name.
+def pause_stale_mirrors(session: Session, current: Session | None) -> list[tuple[str, str]]:
+    """Pause each mirror that isn't running in the current database, and return their kinds and wikis' names.
 
     It was stopped on purpose, or else this database is a copy, which would write old pages over the original's.
     """
     distrust_all(session)
-    takes_memories = (
-        dict(today.exec(select(Mirror.id, Mirror.memories).join(Schedule, _RUNS_MIRROR)).all()) if today else {}
+    imports_memories = (
+        dict(current.exec(select(Mirror.id, Mirror.memories).join(Schedule, _RUNS_MIRROR)).all()) if current else {}
     )
     paused = []
     for mirror, name in session.exec(select(Mirror, Wiki.name).join(Wiki).join(Schedule, _RUNS_MIRROR)).all():
-        if mirror.id in takes_memories:
-            mirror.memories &= takes_memories[mirror.id]
+        if mirror.id in imports_memories:
+            mirror.memories &= imports_memories[mirror.id]
         else:
             set_schedule(session, mirror.kind, mirror.wiki_id, enabled=False)
             paused.append((str(mirror.kind), name))
     return sorted(paused)
 
 
-def keep_backup_schedule(session: Session, today: Session) -> None:
-    """An older one might keep fewer, and so delete backups; or there was none yet, and they would stop."""
-    choices = select(*(getattr(Schedule, name) for name in _CHOICES)).where(Schedule.kind == BACKUP)
-    if row := today.exec(choices).first():
-        set_schedule(session, BACKUP).sqlmodel_update(dict(zip(_CHOICES, row, strict=True)))
+def keep_backup_schedule(session: Session, current: Session) -> None:
+    """Keep the current backup schedule. The restored one might keep fewer backups, or not exist at all."""
+    query = select(*(getattr(Schedule, name) for name in _SCHEDULE_FIELDS)).where(Schedule.kind == BACKUP)
+    if row := current.exec(query).first():
+        set_schedule(session, BACKUP).sqlmodel_update(dict(zip(_SCHEDULE_FIELDS, row, strict=True)))

@@ -12,7 +12,7 @@ from wikifold.features.backups.archive import BackupCounts
 from wikifold.store.copying import copy_tables
 from wikifold.store.database import Database
 
-# Plain SQL that every schema answers, because a snapshot need not have today's.
+# Plain SQL that works on every schema version, because a snapshot may be older or newer than this code.
 _COUNTS = {
     "users": "user",
     "wikis": "wiki",
@@ -38,9 +38,9 @@ def has_schema(database: Database) -> bool:
 
 
 def take(database: Database, snapshot: Path) -> None:
-    """Writers carry on meanwhile. The database is not migrated, so an older service may be running on it."""
+    """Copy the database while writers carry on. It is not migrated, so an older service may be running on it."""
     if file := sqlite_file(database):
-        with closing(sqlite3.connect(file, timeout=30)) as source, _scratch(snapshot) as copy:
+        with closing(sqlite3.connect(file, timeout=30)) as source, _connect(snapshot) as copy:
             source.backup(copy)
     else:
         with database.engine.connect() as connection:
@@ -48,14 +48,14 @@ def take(database: Database, snapshot: Path) -> None:
         with closing(open_snapshot(snapshot)) as target:
             target.migrate(revision)
             copy_tables(database, target)
-    with _scratch(snapshot) as copy:
+    with _connect(snapshot) as copy:
         copy.execute("PRAGMA journal_mode=DELETE")  # so that the one file is all of it
 
 
 def put_back(snapshot: Path, database: Database) -> None:
     """Replace all that the database holds with a migrated snapshot, in one transaction."""
     if file := sqlite_file(database):
-        with _scratch(snapshot) as source, closing(sqlite3.connect(file, timeout=30)) as target:
+        with _connect(snapshot) as source, closing(sqlite3.connect(file, timeout=30)) as target:
             source.backup(target)
     else:
         database.migrate()
@@ -71,7 +71,7 @@ def url_of(snapshot: Path) -> str:
     return URL.create("sqlite", database=str(snapshot)).render_as_string()
 
 
-def require_sound(snapshot: Path) -> None:
+def check_integrity(snapshot: Path) -> None:
     """Raises sqlite3.DatabaseError unless every page can be read and every index agrees with its table."""
     ((verdict,),) = rows(snapshot, "PRAGMA integrity_check(1)")
     if verdict != "ok":
@@ -79,22 +79,22 @@ def require_sound(snapshot: Path) -> None:
 
 
 def count(snapshot: Path) -> BackupCounts:
-    found = {name: rows(snapshot, f"SELECT count(*) FROM {source}")[0][0] for name, source in _COUNTS.items()}
-    return BackupCounts.model_validate(found)
+    counts = {name: rows(snapshot, f"SELECT count(*) FROM {source}")[0][0] for name, source in _COUNTS.items()}
+    return BackupCounts.model_validate(counts)
 
 
 def installation_of(snapshot: Path) -> str:
-    return next((found for (found,) in rows(snapshot, "SELECT id FROM installation")), "")
+    return next((installation_id for (installation_id,) in rows(snapshot, "SELECT id FROM installation")), "")
 
 
 def rows(snapshot: Path, query: str) -> list[tuple[str, ...]]:
-    with _scratch(snapshot) as connection:
+    with _connect(snapshot) as connection:
         return connection.execute(query).fetchall()
 
 
 @contextmanager
-def _scratch(snapshot: Path) -> Iterator[sqlite3.Connection]:
+def _connect(snapshot: Path) -> Iterator[sqlite3.Connection]:
     with closing(sqlite3.connect(snapshot)) as connection:
-        connection.execute("PRAGMA synchronous=OFF")  # only what is made from it has to last
+        connection.execute("PRAGMA synchronous=OFF")  # only the backup made from it has to be durable
         connection.execute("PRAGMA cache_size=-65536")
         yield connection

@@ -1,4 +1,4 @@
-"""What was taken away after a backup was made stays away: what was forgotten, and access."""
+"""Repeats in a restore what was withdrawn after the backup was made: forgotten text, and access."""
 
 from collections.abc import Callable
 from contextlib import closing
@@ -14,9 +14,9 @@ from wikifold.base.settings import Settings
 from wikifold.base.vocabulary import Role
 from wikifold.features.backups import snapshots
 from wikifold.features.backups.forgotten import (
+    copy_forgotten_hashes,
     forget_phrases_again,
     forget_transcripts_again,
-    keep_hashes,
     redact_secrets_again,
 )
 from wikifold.services.context import Services
@@ -35,10 +35,10 @@ class Withdrawals(BaseModel):
     tokens: int = 0
 
 
-def carry_over(today: Session, staged: Path, lost_after: datetime | None) -> Withdrawals:
-    """Repeat them in the backup's migrated copy.
+def reapply_withdrawals(current: Session, staged: Path, lost_after: datetime | None) -> Withdrawals:
+    """Repeat the current database's withdrawals in `staged`, the backup's migrated copy.
 
-    When a restore is undone, what was made after `lost_after` is missing today because of that restore, so it returns.
+    When a restore is undone, what was made after `lost_after` is missing only because of that restore, so it returns.
     """
 
     def was_lost(created_at: datetime) -> bool:
@@ -46,21 +46,21 @@ def carry_over(today: Session, staged: Path, lost_after: datetime | None) -> Wit
 
     # Forgetting needs a whole home, so the copy's folder serves as one.
     with closing(Services.open(Settings(home=staged.parent, database_url=snapshots.url_of(staged)))) as services:
-        transcripts, phrases = forget_transcripts_again(services, today), forget_phrases_again(services, today)
-        redact_secrets_again(services, today)
+        transcripts, phrases = forget_transcripts_again(services, current), forget_phrases_again(services, current)
+        redact_secrets_again(services, current)
         with services.database.writing() as session:
-            keep_hashes(session, today)
-            returning = _narrow_accounts(session, today, was_lost)
-            roles = _narrow_roles(session, today, returning)
+            copy_forgotten_hashes(session, current)
+            returning = _restrict_accounts(session, current, was_lost)
+            roles = _restrict_roles(session, current, returning)
             return Withdrawals(
-                transcripts=transcripts, phrases=phrases, roles=roles, tokens=_revoke_again(session, today, was_lost)
+                transcripts=transcripts, phrases=phrases, roles=roles, tokens=_revoke_tokens(session, current, was_lost)
             )
 
 
-def _narrow_accounts(session: Session, today: Session, was_lost: WasLost) -> set[str]:
-    """Returns the users whom an undone restore had lost."""
+def _restrict_accounts(session: Session, current: Session, was_lost: WasLost) -> set[str]:
+    """Reapply demotions, disablings and password changes. Returns the ids of users whom an undone restore had lost."""
     accounts = {
-        row[0]: row[1:] for row in today.exec(select(User.id, User.administrator, User.disabled, User.password_hash))
+        row[0]: row[1:] for row in current.exec(select(User.id, User.administrator, User.disabled, User.password_hash))
     }
     returning = set()
     for user in session.exec(select(User)).all():
@@ -76,36 +76,38 @@ def _narrow_accounts(session: Session, today: Session, was_lost: WasLost) -> set
     return returning
 
 
-def _narrow_roles(session: Session, today: Session, returning: set[str]) -> int:
-    """Returns how many were lowered or taken away."""
-    roles = {(wiki, user): role for wiki, user, role in today.exec(select(Member.wiki_id, Member.user_id, Member.role))}
-    owners = dict(today.exec(select(Wiki.id, Wiki.owner_id)).all())
+def _restrict_roles(session: Session, current: Session, returning: set[str]) -> int:
+    """Reapply lowered and removed memberships, and return how many there were."""
+    roles = {
+        (wiki, user): role for wiki, user, role in current.exec(select(Member.wiki_id, Member.user_id, Member.role))
+    }
+    owners = dict(current.exec(select(Wiki.id, Wiki.owner_id)).all())
     for wiki in session.exec(select(Wiki)).all():
         if wiki.id in owners and wiki.owner_id not in returning and roles.get((wiki.id, wiki.owner_id)) != "owner":
-            _hand_over(session, wiki, owners[wiki.id])
-    narrowed = 0
+            _transfer_ownership(session, wiki, owners[wiki.id])
+    restricted = 0
     for member, owner_id in session.exec(select(Member, Wiki.owner_id).join(Wiki)).all():
         if member.wiki_id in owners and member.user_id != owner_id and member.user_id not in returning:
             if not (role := roles.get((member.wiki_id, member.user_id))):
                 session.delete(member)
-                narrowed += 1
+                restricted += 1
             elif _ROLES.index(role) < _ROLES.index(member.role):
                 member.role = cast(Role, role)
-                narrowed += 1
-    return narrowed
+                restricted += 1
+    return restricted
 
 
-def _hand_over(session: Session, wiki: Wiki, heir_id: str) -> None:
-    """A wiki needs an owner, so the former one stays if the backup lacks the heir, or the heir has its name in use."""
-    namesake = select(Wiki.id).where(Wiki.owner_id == heir_id, Wiki.name_key == wiki.name_key)
-    if session.get(User, heir_id) and not session.exec(namesake).first():
-        wiki.owner_id = heir_id
-        session.merge(Member(wiki_id=wiki.id, user_id=heir_id, role="owner"))
+def _transfer_ownership(session: Session, wiki: Wiki, new_owner_id: str) -> None:
+    """Give a wiki to its new owner, unless the backup lacks that user or they have a wiki of the same name."""
+    namesake = select(Wiki.id).where(Wiki.owner_id == new_owner_id, Wiki.name_key == wiki.name_key)
+    if session.get(User, new_owner_id) and not session.exec(namesake).first():
+        wiki.owner_id = new_owner_id
+        session.merge(Member(wiki_id=wiki.id, user_id=new_owner_id, role="owner"))
 
 
-def _revoke_again(session: Session, today: Session, was_lost: WasLost) -> int:
-    """Returns how many were tokens that people had made."""
-    used_at = dict(today.exec(select(Token.hash, Token.used_at)).all())
+def _revoke_tokens(session: Session, current: Session, was_lost: WasLost) -> int:
+    """Revoke tokens, invitations and app grants again. Returns the number of people's API tokens revoked."""
+    used_at = dict(current.exec(select(Token.hash, Token.used_at)).all())
     revoked = 0
     for token in session.exec(select(Token)).all():
         if token.hash in used_at:
@@ -116,8 +118,8 @@ def _revoke_again(session: Session, today: Session, was_lost: WasLost) -> int:
     table: Any
     # No invitation returns, since someone who holds it may have been removed in between.
     for table in (Invitation, AppGrant):
-        standing = set(today.exec(select(table.id)))
+        current_ids = set(current.exec(select(table.id)))
         for row_id, created_at in session.exec(select(table.id, table.created_at)).all():
-            if row_id not in standing and (table is Invitation or not was_lost(created_at)):
+            if row_id not in current_ids and (table is Invitation or not was_lost(created_at)):
                 session.exec(delete(table).where(table.id == row_id))
     return revoked

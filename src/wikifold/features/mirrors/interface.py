@@ -1,4 +1,4 @@
-"""What a mirror's module provides. Deciding what to send, and keeping track of it, is done for all of them."""
+"""The interface of a mirror's service. The runner decides what to send, and keeps track of it, for all of them."""
 
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass
@@ -9,14 +9,14 @@ from wikifold.base.text import digest
 
 
 class RefusedError(Exception):
-    """The other service won't take, or give, this one thing, so the rest go on. The message is a code, never words.
+    """The other service refuses one page or memory, and the rest go on. The message is a code, never user text.
 
-    A fault that would stop them all is a SetupError.
+    An error that would stop them all is a SetupError.
     """
 
 
 @dataclass(frozen=True)
-class Copy:
+class PageCopy:
     """A page as a mirror shows it."""
 
     page_id: str
@@ -34,7 +34,7 @@ class Copy:
 
 @dataclass(frozen=True)
 class Memory:
-    """Something that the other service has to bring in."""
+    """A memory held by the other service, which can be imported as a transcript."""
 
     address: str
     title: str
@@ -46,24 +46,24 @@ class Remote(Protocol):
     """One wiki's copy in one service. Every method blocks."""
 
     def open(self, known_place: str) -> str:
-        """Find or make the place that holds the copies, and name it. A new name means that all must be sent again."""
+        """Find or create the place for the copies, and return its name. A new name means all must be sent again."""
 
-    def survey(self) -> Iterable[tuple[str, str]]:
-        """The page id and the remote id of every copy that is there."""
+    def list_copies(self) -> Iterable[tuple[str, str]]:
+        """List the page id and the remote id of every copy in the service."""
 
     def address(self, page_id: str, remote_id: str) -> str:
-        """What links to a copy lead to. Empty if that isn't known before it is made."""
+        """Return the address for links to a copy, or "" if that isn't known until the copy exists."""
 
-    def put(self, copy: Copy, remote_id: str) -> str:
+    def put(self, copy: PageCopy, remote_id: str) -> str:
         """Create or replace a copy, and return its remote id."""
 
     def remove(self, remote_id: str) -> None:
-        """Take a copy away with its words. One that is gone already is no fault."""
+        """Remove a copy and its text. It is no error if the copy is already gone."""
 
     def memories(self) -> Iterable[Memory]:
-        """Nothing, for a one-way mirror."""
+        """List the memories to import. A one-way mirror has none."""
 
-    def recall(self, memory: Memory) -> str:
-        """Its Markdown, without whatever points back at the copies."""
+    def read_memory(self, memory: Memory) -> str:
+        """Return a memory's Markdown, without whatever points back at the copies."""
 
     def close(self) -> None: ...

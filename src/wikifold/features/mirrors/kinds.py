@@ -1,4 +1,4 @@
-"""Each kind of mirror. Its module is loaded only when it is used, as it may need an extra."""
+"""Picks the Remote for a kind of mirror. Each is imported only when it is used, as it may need an extra."""
 
 from wikifold.base.errors import SetupError
 from wikifold.base.settings import Settings
@@ -8,7 +8,7 @@ from wikifold.store.tables.mirrors import Mirror
 
 
 def remote_for(settings: Settings, mirror: Mirror, wiki: Wiki) -> Remote:
-    """Addresses and tokens come from the settings alone, so no caller can aim the service anywhere."""
+    """Build a mirror's Remote. URLs and tokens come only from the settings, so no caller can aim it elsewhere."""
     if mirror.kind == "openviking":
         from wikifold.features.mirrors.openviking import OpenViking
 

@@ -1,4 +1,4 @@
-"""Bringing a service's memories in as transcripts, without feeding the wiki its own words."""
+"""Imports a service's memories as transcripts, without feeding the wiki its own words."""
 
 import re
 
@@ -24,25 +24,29 @@ _CITATION = re.compile(rf"\]\(\S{{0,200}}{transcript_path(ID_PATTERN)}\b")  # as
 
 
 def store_memory(session: Session, wiki: Wiki, author: Author, external_id: str, memory: Memory, text: str) -> bool:
-    """True if it brought news. Each block is a message, so that of a rewritten memory only the new ones are filed."""
-    known = session.exec(select(Transcript).filter_by(wiki_id=wiki.id, external_id=external_id)).first()
-    own = select(Message.content).where(Message.transcript_id == (known.id if known else ""))
-    had = set(session.exec(own))  # with those that it dropped, which may come back
+    """Store a memory, and say if anything changed. Each block is a message, so only a rewrite's new ones are filed."""
+    transcript = session.exec(select(Transcript).filter_by(wiki_id=wiki.id, external_id=external_id)).first()
+    contents = select(Message.content).where(Message.transcript_id == (transcript.id if transcript else ""))
+    stored = set(session.exec(contents))  # including messages that it dropped, which may come back
     text = public_text("user", storable(text))
     pieces = [piece for piece in parse(redact(text)) if piece.kind != "other"][: limits.MESSAGES]
     if wiki.last_forgetting:  # a copy of a forgotten statement is an echo that has lost its original
-        lost = repeating_lost_sentences(session, wiki.id, (one for one in pieces if one.text.strip() not in had))
+        lost = repeating_lost_sentences(
+            session, wiki.id, (piece for piece in pieces if piece.text.strip() not in stored)
+        )
         pieces = [piece for piece in pieces if piece not in lost]
     kept = [
         piece
         for piece in pieces
-        if (words := piece.text.strip()) and (words in had or not _is_an_echo(session, wiki.id, external_id, words))
+        if (words := piece.text.strip()) and (words in stored or not _is_echo(session, wiki.id, external_id, words))
     ]
     if not any(piece.is_block for piece in kept):
         return False
-    messages = [NewMessage(role="user", name=_SPEAKER, content=one.text.strip(), at=memory.changed_at) for one in kept]
-    if known:
-        return replace_messages(session, wiki, author, known, messages) != "unchanged"
+    messages = [
+        NewMessage(role="user", name=_SPEAKER, content=piece.text.strip(), at=memory.changed_at) for piece in kept
+    ]
+    if transcript:
+        return replace_messages(session, wiki, author, transcript, messages) != "unchanged"
     conversation = Conversation(title=memory.title, external_id=external_id, messages=messages)
     try:
         return take_in(session, wiki, author, conversation, backlog=True)[1] != "unchanged"
@@ -50,10 +54,10 @@ def store_memory(session: Session, wiki: Wiki, author: Author, external_id: str,
         return False
 
 
-def _is_an_echo(session: Session, wiki_id: str, external_id: str, text: str) -> bool:
-    """Whether a wiki that is mirrored there says this, or once did, other than for having read this same memory.
+def _is_echo(session: Session, wiki_id: str, external_id: str, text: str) -> bool:
+    """Whether a wiki that is mirrored there says this text, or once did, other than from this same memory.
 
-    Filed with a memory's later date, it would oust what superseded it.
+    If it were filed with the memory's later date, it would replace the statement that superseded it.
     """
     if _CITATION.search(text):
         return True

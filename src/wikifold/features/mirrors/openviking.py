@@ -11,17 +11,17 @@ import httpx2
 from wikifold.base.errors import InvalidInputError, SetupError
 from wikifold.base.settings import Settings
 from wikifold.base.text import digest
-from wikifold.features.mirrors.interface import Copy, Memory, RefusedError
+from wikifold.features.mirrors.interface import Memory, PageCopy, RefusedError
 from wikifold.markdown.compose import escape
 from wikifold.store.tables import Wiki
 from wikifold.store.tables.mirrors import Mirror
 
-_COPIES = "viking://resources/wikifold-"  # and the wiki's id
-_MARK = "*Mirrored from Wikifold. Edits made here are overwritten.*"
+_FOLDER_PREFIX = "viking://resources/wikifold-"  # followed by the wiki's id
+_MARKER = "*Mirrored from Wikifold. Edits made here are overwritten.*"
 _MEMORIES = "viking://~/memories"
 _PERSONA = ("soul.md", "identity.md")  # these describe the agent itself
 _LISTED_AT_ONCE = 1_000
-_DEEPEST = 16
+_MAX_DEPTH = 16
 _BUSY_WAITS = (0.2, 0.5, 1, 2, 4, 8)  # a file is locked while its summary is being made
 
 
@@ -33,63 +33,63 @@ class OpenViking:
             raise InvalidInputError("An OpenViking mirror takes no parent: it has a folder of its own under resources.")
         self._url = settings.openviking_url.rstrip("/")
         self._key = settings.openviking_key
-        self._folder = _COPIES + wiki.id
+        self._folder = _FOLDER_PREFIX + wiki.id
         secure = self._url.startswith("https:")
         self._http = httpx2.Client(timeout=httpx2.Timeout(60, connect=5), trust_env=secure, verify=secure)
 
     def open(self, known_place: str) -> str:
-        """A folder that had to be made anew, or is on another server, is another place."""
+        """Find or create the wiki's folder. One that is new, or is on another server, gets a new name."""
         server = digest(self._url)
         try:
-            if self._ask("GET", "/fs/ls", params={"uri": self._folder, "simple": True, "limit": 1}) is None:
-                self._ask("POST", "/fs/mkdir", json={"uri": self._folder})
+            if self._request("GET", "/fs/ls", params={"uri": self._folder, "simple": True, "limit": 1}) is None:
+                self._request("POST", "/fs/mkdir", json={"uri": self._folder})
             elif known_place.startswith(server):
                 return known_place
         except RefusedError as refusal:
             raise SetupError(f"OpenViking won't open {self._folder} ({refusal}).") from None
         return f"{server}-{time.time_ns()}"
 
-    def survey(self) -> Iterator[tuple[str, str]]:
-        for entry in self._files(self._folder, 1):
+    def list_copies(self) -> Iterator[tuple[str, str]]:
+        for entry in self._list_files(self._folder, 1):
             yield PurePosixPath(entry["rel_path"]).stem, entry["uri"]
 
     def address(self, page_id: str, remote_id: str) -> str:
         return f"{self._folder}/{page_id}.md"  # by id, so that a new title moves nothing and an old one is not kept
 
-    def put(self, copy: Copy, remote_id: str) -> str:
+    def put(self, copy: PageCopy, remote_id: str) -> str:
         uri = self.address(copy.page_id, remote_id)
-        about = {"Type": copy.type, "Status": copy.status, "Shelf": copy.shelf, "Tags": ", ".join(copy.tags)}
-        facts = "; ".join(f"{name}: {escape(value)}" for name, value in about.items() if value)
-        content = f"# {escape(copy.title)}\n\n{facts}\n\n{_MARK}\n\n{copy.markdown}"
-        if self._ask("POST", "/content/write", json={"uri": uri, "content": content, "mode": "replace"}) is None:
+        properties = {"Type": copy.type, "Status": copy.status, "Shelf": copy.shelf, "Tags": ", ".join(copy.tags)}
+        header = "; ".join(f"{name}: {escape(value)}" for name, value in properties.items() if value)
+        content = f"# {escape(copy.title)}\n\n{header}\n\n{_MARKER}\n\n{copy.markdown}"
+        if self._request("POST", "/content/write", json={"uri": uri, "content": content, "mode": "replace"}) is None:
             raise RefusedError("404 NOT_FOUND")
         return uri
 
     def remove(self, remote_id: str) -> None:
-        self._ask("DELETE", "/fs", params={"uri": remote_id})
+        self._request("DELETE", "/fs", params={"uri": remote_id})
 
     def memories(self) -> Iterator[Memory]:
-        for entry in self._files(_MEMORIES, _DEEPEST):
+        for entry in self._list_files(_MEMORIES, _MAX_DEPTH):
             if (path := entry["rel_path"]) not in _PERSONA:
                 title = f"OpenViking memory: {path.removesuffix('.md')}"
                 yield Memory(entry["uri"], title, datetime.fromisoformat(entry["modTime"]), entry["size"])
 
-    def recall(self, memory: Memory) -> str:
-        text = self._ask("GET", "/content/read", params={"uri": memory.address}) or ""
-        return "" if _MARK in text else "\n".join(line for line in text.split("\n") if _COPIES not in line)
+    def read_memory(self, memory: Memory) -> str:
+        text = self._request("GET", "/content/read", params={"uri": memory.address}) or ""
+        return "" if _MARKER in text else "\n".join(line for line in text.split("\n") if _FOLDER_PREFIX not in line)
 
     def close(self) -> None:
         self._http.close()
 
-    def _files(self, uri: str, depth: int) -> Iterator[dict[str, Any]]:
+    def _list_files(self, uri: str, depth: int) -> Iterator[dict[str, Any]]:
         query = {"uri": uri, "output": "original", "level_limit": depth, "limit": _LISTED_AT_ONCE}
         offset = 0
-        while entries := self._ask("GET", "/fs/tree", params=query | {"offset": offset}):
+        while entries := self._request("GET", "/fs/tree", params=query | {"offset": offset}):
             yield from (entry for entry in entries if not entry["isDir"] and entry["uri"].endswith(".md"))
             offset += len(entries)
 
-    def _ask(self, method: str, path: str, **options: Any) -> Any:
-        """Its result, or None if nothing is at that address. Its messages may quote a page, so only codes are told."""
+    def _request(self, method: str, path: str, **options: Any) -> Any:
+        """Return a request's result, or None for a 404. Error messages may quote a page, so only codes are reported."""
         headers = {"X-API-Key": self._key} if self._key else {}
         try:
             for wait in (0, *_BUSY_WAITS):
@@ -97,10 +97,10 @@ class OpenViking:
                 response = self._http.request(method, f"{self._url}/api/v1{path}", headers=headers, **options)
                 if response.status_code not in (409, 429):
                     break
-            answer = response.json()
+            body = response.json()
             if response.is_success:
-                return answer["result"]
-            code = f"{response.status_code} {answer['error']['code']:.40}"
+                return body["result"]
+            code = f"{response.status_code} {body['error']['code']:.40}"
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             raise SetupError(
                 f"OpenViking can't be reached ({type(error).__name__}). Check WIKIFOLD_OPENVIKING_URL."

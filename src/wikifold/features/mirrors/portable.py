@@ -21,17 +21,20 @@ from wikifold.wiki.transcripts.visibility import IS_VISIBLE
 def portable_markdown(
     services: Services, session: Session, page: Page, address_of: Callable[[str], str] | None = None
 ) -> str:
-    """Its content and timeline, without its title. Links lead to the web view, or for a page's id to `address_of`."""
+    """Render a page's content and timeline, without its title.
+
+    Links lead to the web view, except that `address_of`, if given, maps page ids to their addresses.
+    """
     page_url = address_of or services.page_url
     (record,) = read_records(session, [page.id], merged_into(session, page.id))
 
     def destination(ref: re.Match[str]) -> tuple[str, str] | None:
         kind, target, message = ref.groups()
-        if kind == "Page" and (found := pages_by_id(session, page.wiki_id, [target]).get(target)):
-            return found.title, page_url(found.id)
+        if kind == "Page" and (target_page := pages_by_id(session, page.wiki_id, [target]).get(target)):
+            return target_page.title, page_url(target_page.id)
         cited = select(Transcript).where(Transcript.id == target, Transcript.wiki_id == page.wiki_id, IS_VISIBLE)
-        if kind == "Transcript" and (said := session.exec(cited).first()):
-            return said.label, services.transcript_url(target, int(message) if message else None)
+        if kind == "Transcript" and (transcript := session.exec(cited).first()):
+            return transcript.label, services.transcript_url(target, int(message) if message else None)
         if kind == "Wiki" and target == page.wiki_id:
             return session.get_one(Wiki, target).name, services.wiki_url(target)
         return None
@@ -40,13 +43,13 @@ def portable_markdown(
         if link.form == "wikilink":
             named = pages_by_name(session, page.wiki_id, [name_key(link.target)]).get(name_key(link.target))
             return f"[{link.label or escape(link.target)}]({page_url(named.id)})" if named else None
-        if not ((ref := REF.fullmatch(link.target)) and (found := destination(ref))):
+        if not ((ref := REF.fullmatch(link.target)) and (resolved := destination(ref))):
             return None
-        return found[1] if link.form == "address" else f"[{escape(found[0])}]({found[1]})"
+        return resolved[1] if link.form == "address" else f"[{escape(resolved[0])}]({resolved[1]})"
 
     parts = [
         closed(with_line_feeds(without_comments(record.content))),
-        write_timeline(one._replace(event=without_comments(one.event)) for one in record.events)
+        write_timeline(entry._replace(event=without_comments(entry.event)) for entry in record.events)
         if record.timeline
         else "",
     ]

@@ -13,7 +13,7 @@ from wikifold.base.clock import now
 from wikifold.base.errors import ConflictError, ForbiddenError, NotFoundError, SetupError, WikifoldError
 from wikifold.base.faults import fault_code
 from wikifold.base.text import digest, new_id
-from wikifold.features.mirrors.interface import Copy, Memory, RefusedError, Remote
+from wikifold.features.mirrors.interface import Memory, PageCopy, RefusedError, Remote
 from wikifold.features.mirrors.kinds import remote_for
 from wikifold.features.mirrors.memories import store_memory
 from wikifold.features.mirrors.portable import portable_markdown
@@ -46,12 +46,12 @@ class MirrorRun(BaseModel):
 def take_turn(
     ctx: RequestContext, mirror_id: str, *, everything: bool = False, must_stop: Callable[[], bool] = lambda: False
 ) -> MirrorRun:
-    """Work for about ten seconds. A fault is kept on the mirror's row, and raised."""
-    turn = _MirrorPass(ctx, mirror_id, must_stop)
+    """Sync a mirror for about ten seconds. An error is stored on the mirror's row, and raised."""
+    turn = _MirrorTurn(ctx, mirror_id, must_stop)
     turn.begin()
     try:
         turn.work(everything)
-    except RefusedError as refusal:  # of a listing, without which nothing can go on
+    except RefusedError as refusal:  # a listing was refused, and nothing can go on without it
         turn.end(problem := f"The other service won't list what it holds ({refusal}).")
         raise SetupError(problem) from None
     except Exception as error:
@@ -61,8 +61,8 @@ def take_turn(
     return turn.report
 
 
-class _MirrorPass:
-    """No transaction is open while the other service is being waited for."""
+class _MirrorTurn:
+    """One turn of syncing a mirror. No transaction is open while it waits for the other service."""
 
     _remote: Remote
     _wiki_id: str
@@ -85,7 +85,7 @@ class _MirrorPass:
             mirror.runner, mirror.runner_until = self._runner, now() + _LEASE
 
     def work(self, everything: bool) -> None:
-        with self._step() as (session, mirror):
+        with self._transaction() as (session, mirror):
             wiki = self._open_wiki(session, mirror.wiki_id)
             if everything:
                 mirror_ledger.distrust(session, mirror)
@@ -96,10 +96,10 @@ class _MirrorPass:
         with closing(remote_for(self._ctx.services.settings, mirror, wiki)) as self._remote:
             self._find_copies(mirror.place)
             self._ends_at = time.monotonic() + TURN_SECONDS
-            self.report.done = self._send_pages() and (not mirror.memories or self._bring_memories(mirror.kind))
+            self.report.done = self._send_pages() and (not mirror.memories or self._import_memories(mirror.kind))
 
     def end(self, error: str) -> None:
-        with suppress(NotFoundError, BusyError), self._step() as (_, mirror):
+        with suppress(NotFoundError, BusyError), self._transaction() as (_, mirror):
             mirror.runner, mirror.runner_until = "", None
             mirror.error, mirror.ran_at = error, now()
             mirror.midway = not (error or self.report.done)
@@ -107,46 +107,48 @@ class _MirrorPass:
 
     def _find_copies(self, known_place: str) -> None:
         place = self._remote.open(known_place)
-        with self._step() as (session, mirror):
+        with self._transaction() as (session, mirror):
             if place != mirror.place:
                 mirror.place = place
                 mirror_ledger.distrust(session, mirror, moved=True)
                 mirror_ledger.mark_changes(session, mirror)
             if not mirror.unsure:
                 return
-            noted = {row.remote_id for row in mirror_ledger.rows_of(session, mirror.id).values()}
-        there: dict[str, str] = {}
-        for page_id, remote_id in sorted(dict.fromkeys(self._remote.survey()), key=lambda pair: pair[1] not in noted):
-            if there.setdefault(page_id, remote_id) != remote_id:
+            recorded = {row.remote_id for row in mirror_ledger.rows_of(session, mirror.id).values()}
+        remote_ids: dict[str, str] = {}
+        for page_id, remote_id in sorted(
+            dict.fromkeys(self._remote.list_copies()), key=lambda pair: pair[1] not in recorded
+        ):
+            if remote_ids.setdefault(page_id, remote_id) != remote_id:
                 with suppress(RefusedError):
                     self._remote.remove(remote_id)  # a duplicate
-        with self._step() as (session, mirror):
-            mirror_ledger.reconcile(session, mirror, there)
+        with self._transaction() as (session, mirror):
+            mirror_ledger.reconcile(session, mirror, remote_ids)
 
     def _send_pages(self) -> bool:
-        """False if the time ran out first."""
+        """Send the pages that are due. Returns False if the time ran out first."""
         while True:
-            with self._step() as (session, mirror):
+            with self._transaction() as (session, mirror):
                 due = mirror_ledger.next_due(session, mirror.id, _PAGES_AT_ONCE)
                 if not (due or mirror_ledger.retry_loose_links(session, mirror)):
                     return True
             unchanged = []
             for row in due:
-                copy, loose_links = self._copy_of(row.page_id)
+                copy, loose_links = self._build_copy(row.page_id)
                 if copy and copy.fingerprint == row.fingerprint:
                     unchanged.append(row.page_id)
                 else:
                     self._send(row, copy, loose_links)
-                if self._is_over():
+                if self._should_stop():
                     break
-            with self._step() as (session, mirror):
+            with self._transaction() as (session, mirror):
                 for row in mirror_ledger.rows_of(session, mirror.id, col(MirroredPage.page_id).in_(unchanged)).values():
                     row.due = False
-            if due and self._is_over():
+            if due and self._should_stop():
                 return False
 
-    def _copy_of(self, page_id: str) -> tuple[Copy | None, bool]:
-        """None if the page is not to have one. And whether it links to a page whose copy has no address yet."""
+    def _build_copy(self, page_id: str) -> tuple[PageCopy | None, bool]:
+        """Return a page's copy (None if it should have none), and whether it links a copy with no address yet."""
         services, loose = self._ctx.services, []
         with self._database.reading() as session:
 
@@ -162,11 +164,13 @@ class _MirrorPass:
             if not page or page.wiki_id != self._wiki_id:  # the id may come from the other side
                 return None, False
             markdown = portable_markdown(services, session, page, address_of)
-        return Copy(page.id, page.title, page.type, page.status, tuple(page.tags), page.shelf, markdown), bool(loose)
+        return PageCopy(page.id, page.title, page.type, page.status, tuple(page.tags), page.shelf, markdown), bool(
+            loose
+        )
 
-    def _send(self, row: MirroredPage, copy: Copy | None, loose_links: bool) -> None:
+    def _send(self, row: MirroredPage, copy: PageCopy | None, loose_links: bool) -> None:
         if row.fingerprint:  # so that half of a page is never taken for the whole
-            self._note(row, fingerprint="")
+            self._update_row(row, fingerprint="")
         try:
             if copy:
                 self._put(row, copy, loose_links)
@@ -174,21 +178,21 @@ class _MirrorPass:
                 self._remove(row)
         except RefusedError as refusal:
             self.report.refused[f"Page:{row.page_id}"] = str(refusal)
-            with self._step() as (session, mirror):
+            with self._transaction() as (session, mirror):
                 mirror.unsure = True  # its first part may be there
                 session.merge(row).sqlmodel_update({"due": False, "problem": str(refusal)})
 
-    def _put(self, row: MirroredPage, copy: Copy, loose_links: bool) -> None:
-        former, remote_id = row.remote_id, self._remote.put(copy, row.remote_id)
-        self._note(
+    def _put(self, row: MirroredPage, copy: PageCopy, loose_links: bool) -> None:
+        previous_id, remote_id = row.remote_id, self._remote.put(copy, row.remote_id)
+        self._update_row(
             row, remote_id=remote_id, fingerprint=copy.fingerprint, loose_links=loose_links, due=False, problem=""
         )
-        if former == remote_id:
+        if previous_id == remote_id:
             self.report.updated += 1
             return
         self.report.created += 1
-        if former:  # someone deleted it, and links still lead there
-            with self._step() as (session, mirror):
+        if previous_id:  # someone deleted it, and links still lead there
+            with self._transaction() as (session, mirror):
                 if page := session.get(Page, row.page_id):
                     mirror_ledger.mark(session, mirror.id, [other.id for other in pages_linking_to(session, page)])
 
@@ -196,51 +200,51 @@ class _MirrorPass:
         if row.remote_id:
             self._remote.remove(row.remote_id)
             self.report.removed += 1
-        with self._step() as (session, _):
+        with self._transaction() as (session, _):
             session.delete(session.merge(row))
 
-    def _bring_memories(self, kind: str) -> bool:
-        """False if the time ran out first."""
+    def _import_memories(self, kind: str) -> bool:
+        """Import new and changed memories. Returns False if the time ran out first."""
         stamps = select(MirroredMemory.key, MirroredMemory.stamp).where(MirroredMemory.mirror_id == self._mirror_id)
         with self._database.reading() as session:
-            read = dict(session.exec(stamps).all())
+            stored_stamps = dict(session.exec(stamps).all())
         for memory in self._remote.memories():
             key, stamp = digest(memory.address), f"{memory.changed_at.timestamp()} {memory.size}"
-            if read.get(key) == stamp:
+            if stored_stamps.get(key) == stamp:
                 continue
             settled = now() - memory.changed_at > _SETTLED  # or it may change again and keep its stamp
             try:
-                is_news = self._bring(kind, memory, MirroredMemory(key=key, stamp=stamp if settled else ""))
+                changed = self._import_memory(kind, memory, MirroredMemory(key=key, stamp=stamp if settled else ""))
             except RefusedError as refusal:
                 self.report.refused[memory.address] = str(refusal)
                 continue
-            if (is_news or settled) and self._is_over():
+            if (changed or settled) and self._should_stop():
                 return False
         return True
 
-    def _bring(self, kind: str, memory: Memory, read: MirroredMemory) -> bool:
-        text, author = self._remote.recall(memory), Author(self._ctx.user_name, "agent", self._ctx.user_id)
-        with self._step(lock_wiki=True) as (session, mirror):
+    def _import_memory(self, kind: str, memory: Memory, row: MirroredMemory) -> bool:
+        text, author = self._remote.read_memory(memory), Author(self._ctx.user_name, "agent", self._ctx.user_id)
+        with self._transaction(lock_wiki=True) as (session, mirror):
             wiki = session.get_one(Wiki, self._wiki_id)
-            is_news = store_memory(session, wiki, author, f"{kind}:{read.key}", memory, text)
-            read.mirror_id = mirror.id
-            session.merge(read)
-        if is_news:
+            changed = store_memory(session, wiki, author, f"{kind}:{row.key}", memory, text)
+            row.mirror_id = mirror.id
+            session.merge(row)
+        if changed:
             self.report.memories += 1
             self._ctx.services.wake(wiki.id)
-        return is_news
+        return changed
 
-    def _is_over(self) -> bool:
+    def _should_stop(self) -> bool:
         return time.monotonic() > self._ends_at or self._must_stop()
 
-    def _note(self, row: MirroredPage, **values: object) -> None:
+    def _update_row(self, row: MirroredPage, **values: object) -> None:
         row.sqlmodel_update(values)
-        with self._step() as (session, _):
+        with self._transaction() as (session, _):
             session.merge(row)
 
     @contextmanager
-    def _step(self, *, lock_wiki: bool = False) -> Iterator[tuple[Session, Mirror]]:
-        """A transaction, for as long as this turn still has the mirror."""
+    def _transaction(self, *, lock_wiki: bool = False) -> Iterator[tuple[Session, Mirror]]:
+        """Open a transaction and renew the lease. Raises BusyError if another turn has taken the mirror over."""
         with self._database.writing() as session:
             if lock_wiki:  # before the mirror, as everyone does who takes both
                 self._open_wiki(session, self._wiki_id, write=True)
@@ -251,7 +255,7 @@ class _MirrorPass:
             yield session, mirror
 
     def _open_wiki(self, session: Session, wiki_id: str, *, write: bool = False) -> Wiki:
-        """Every member sees a mirror's error, so it must not be the usual one, which names the user's other wikis."""
+        """Open the wiki as its owner. All members see the error, so it must not name the user's other wikis."""
         try:
             require_administrator(self._ctx)
             return open_wiki(session, self._ctx, wiki_id, write=write, owner=True)

@@ -18,7 +18,7 @@ _ARRAY_ITEMS = 100  # in any list of blocks or of rich text
 _REQUEST_BLOCKS = 1_000
 _REQUEST_BYTES = 450_000  # of 500 KB; the rest is for the page's properties
 _BLOCK_BYTES = 200_000
-_DEEPEST = 2  # levels of children in one request
+_MAX_DEPTH = 2  # levels of children in one request
 
 _STYLES = {"strong": "bold", "em": "italic", "s": "strikethrough"}
 _LINKABLE = re.compile(r"https?://[^/\s?#]\S*|mailto:\S+")
@@ -46,8 +46,8 @@ _parser = new_parser()
 
 
 def requests_for(markdown: str) -> list[list[Json]]:
-    """A page's blocks, in lists that each fit one request."""
-    return _groups(_blocks(SyntaxTreeNode(_parser.parse(markdown)).children, 0), _REQUEST_BYTES)
+    """Convert a page to blocks, in lists that each fit one request."""
+    return _split_to_fit(_blocks(SyntaxTreeNode(_parser.parse(markdown)).children, 0), _REQUEST_BYTES)
 
 
 def rich_text(text: str, url: str = "", styles: Sequence[str] = ()) -> list[Json]:
@@ -86,35 +86,39 @@ def _convert(node: SyntaxTreeNode, depth: int) -> list[Json]:
 
 
 def _container(kind: str, node: SyntaxTreeNode, depth: int) -> list[Json]:
-    """A list item or a quote: its first paragraph is its own text, and the rest are its children."""
+    """Convert a list item or a quote: its first paragraph is its own text, and the rest are its children."""
     has_text = bool(node.children) and node.children[0].type == "paragraph"
     text, fields = _inline(node.children[0]) if has_text else [], {}
     if kind == "bulleted_list_item" and text and (task := _TASK.match(text[0]["text"]["content"])):
         text[0]["text"]["content"] = text[0]["text"]["content"][task.end() :]
         kind, fields = "to_do", {"checked": task[1] != " "}
-    own = _text_blocks(kind, text, **fields)
+    text_blocks = _text_blocks(kind, text, **fields)
     children = _blocks(node.children[has_text:], depth + 1)
-    nested = _block(kind, **own[-1][kind], children=children)
-    fits = 0 < len(children) <= _ARRAY_ITEMS and _count(nested) <= _REQUEST_BLOCKS and _size(nested) <= _BLOCK_BYTES
-    return [*own[:-1], nested] if fits and depth < _DEEPEST else own + children
+    nested = _block(kind, **text_blocks[-1][kind], children=children)
+    fits = (
+        0 < len(children) <= _ARRAY_ITEMS
+        and _count_blocks(nested) <= _REQUEST_BLOCKS
+        and _json_size(nested) <= _BLOCK_BYTES
+    )
+    return [*text_blocks[:-1], nested] if fits and depth < _MAX_DEPTH else text_blocks + children
 
 
 def _table(rows: list[list[list[Json]]], depth: int) -> list[Json]:
-    """A long table becomes several, each with the header."""
+    """Convert a table. A long one becomes several, each with the header."""
     width = len(rows[0])
     header, *body = as_rows = [_block("table_row", cells=cells) for cells in rows]
-    too_large = any(_size(row) > _BLOCK_BYTES // 2 for row in as_rows)
-    if too_large or depth >= _DEEPEST or max(width, *(len(cell) for row in rows for cell in row)) > _ARRAY_ITEMS:
+    too_large = any(_json_size(row) > _BLOCK_BYTES // 2 for row in as_rows)
+    if too_large or depth >= _MAX_DEPTH or max(width, *(len(cell) for row in rows for cell in row)) > _ARRAY_ITEMS:
         lines = [[piece for cell in row for piece in (*cell, *rich_text(" | "))][:-1] for row in rows]
         return [block for line in lines for block in _text_blocks("paragraph", line)]
-    parts = _groups(body, _BLOCK_BYTES // 2, _ARRAY_ITEMS - 1) or [[]]
+    parts = _split_to_fit(body, _BLOCK_BYTES // 2, _ARRAY_ITEMS - 1) or [[]]
     return [_block("table", table_width=width, has_column_header=True, children=[header, *part]) for part in parts]
 
 
 def _inline(node: SyntaxTreeNode) -> list[Json]:
     tokens = (node.children[0].token.children or []) if node.children and node.children[0].token else []
     runs: list[tuple[list[str], str, list[str]]] = []
-    for text, url, styles in _runs(tokens):
+    for text, url, styles in _styled_runs(tokens):
         if runs and runs[-1][1:] == (url, styles):
             runs[-1][0].append(text)
         else:
@@ -122,7 +126,7 @@ def _inline(node: SyntaxTreeNode) -> list[Json]:
     return [piece for texts, url, styles in runs for piece in rich_text("".join(texts), url, styles)]
 
 
-def _runs(tokens: Sequence[Token]) -> Iterator[tuple[str, str, list[str]]]:
+def _styled_runs(tokens: Sequence[Token]) -> Iterator[tuple[str, str, list[str]]]:
     url = ""
     styles: list[str] = []
     for token in tokens:
@@ -139,30 +143,30 @@ def _runs(tokens: Sequence[Token]) -> Iterator[tuple[str, str, list[str]]]:
 
 
 def _text_blocks(kind: str, text: list[Json], **fields: object) -> list[Json]:
-    return [_block(kind, rich_text=part, **fields) for part in _groups(text, _BLOCK_BYTES) or [[]]]
+    return [_block(kind, rich_text=part, **fields) for part in _split_to_fit(text, _BLOCK_BYTES) or [[]]]
 
 
 def _block(kind: str, **fields: object) -> Json:
     return {"type": kind, kind: fields}
 
 
-def _groups(items: list[Json], most_bytes: int, most_items: int = _ARRAY_ITEMS) -> list[list[Json]]:
+def _split_to_fit(items: list[Json], max_bytes: int, max_items: int = _ARRAY_ITEMS) -> list[list[Json]]:
     groups: list[list[Json]] = []
     size = count = 0
     for item in items:
-        item_size, item_count = _size(item), _count(item)
+        item_size, item_count = _json_size(item), _count_blocks(item)
         size, count = size + item_size, count + item_count
-        if not groups or len(groups[-1]) == most_items or size > most_bytes or count > _REQUEST_BLOCKS:
+        if not groups or len(groups[-1]) == max_items or size > max_bytes or count > _REQUEST_BLOCKS:
             groups.append([])
             size, count = item_size, item_count
         groups[-1].append(item)
     return groups
 
 
-def _size(value: object) -> int:
+def _json_size(value: object) -> int:
     return len(json.dumps(value)) + 2
 
 
-def _count(item: Json) -> int:
+def _count_blocks(item: Json) -> int:
     children = item[item["type"]].get("children", ()) if "type" in item else ()
-    return 1 + sum(map(_count, children))
+    return 1 + sum(map(_count_blocks, children))

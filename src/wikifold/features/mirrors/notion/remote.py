@@ -14,7 +14,7 @@ from notion_client.helpers import extract_notion_id, get_url, iterate_paginated_
 
 from wikifold.base.errors import InvalidInputError, SetupError
 from wikifold.base.settings import Settings
-from wikifold.features.mirrors.interface import Copy, Memory, RefusedError
+from wikifold.features.mirrors.interface import Memory, PageCopy, RefusedError
 from wikifold.features.mirrors.notion.blocks import Json, requests_for, rich_text
 from wikifold.store.tables import Wiki
 from wikifold.store.tables.mirrors import Mirror
@@ -32,16 +32,16 @@ _COLUMNS: Json = {
 }
 
 # The SDK logs Notion's messages, which quote what was sent.
-_unheard = logging.Logger("notion")
-_unheard.disabled = True
+_silent_logger = logging.Logger("notion")
+_silent_logger.disabled = True
 
 
 class _GoneError(RefusedError):
     pass
 
 
-class _Pace:
-    """Notion's rate limit is for the token, so all of this process's mirrors share it."""
+class _RateLimiter:
+    """Spaces out requests. Notion's rate limit is for the token, so all of this process's mirrors share one."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -53,7 +53,7 @@ class _Pace:
             self._next_at = time.monotonic() + SECONDS_PER_REQUEST
 
 
-_pace = _Pace()
+_rate_limiter = _RateLimiter()
 
 
 class Notion:
@@ -66,16 +66,16 @@ class Notion:
             raise InvalidInputError("The parent is not a Notion page's link or id. In Notion, choose Copy link.")
         self._parent = parent
         self._name = wiki.name
-        self._mark = f"A mirror of Wiki:{wiki.id}. Edits made here are overwritten."
+        self._marker = f"A mirror of Wiki:{wiki.id}. Edits made here are overwritten."
         self._source = ""
         secure = settings.notion_url.startswith("https:")
         self._client = Client(
-            client=httpx.Client(event_hooks={"request": [_pace]}, trust_env=secure, verify=secure),
+            client=httpx.Client(event_hooks={"request": [_rate_limiter]}, trust_env=secure, verify=secure),
             auth=settings.notion_token,
             base_url=settings.notion_url.rstrip("/"),
             notion_version=_API_VERSION,
             retry=RetryOptions(max_retries=3),
-            logger=_unheard,
+            logger=_silent_logger,
         )
 
     def open(self, known_place: str) -> str:
@@ -92,24 +92,24 @@ class Notion:
             raise SetupError(f"Notion won't make a database under the parent page ({refusal}).") from None
         return self._source
 
-    def survey(self) -> Iterator[tuple[str, str]]:
-        """A page that a person duplicated has our id on it too, so only what a connection of ours made counts."""
-        source = _ask(self._client.data_sources.retrieve, data_source_id=self._source)
-        makers = {source["created_by"]["id"], _ask(self._client.users.me)["id"]}
+    def list_copies(self) -> Iterator[tuple[str, str]]:
+        """List the copies that our connection made. A page that a person duplicated has our id on it too."""
+        source = _request(self._client.data_sources.retrieve, data_source_id=self._source)
+        our_user_ids = {source["created_by"]["id"], _request(self._client.users.me)["id"]}
         query: Json = {
             "data_source_id": self._source,
             "sorts": [{"timestamp": "created_time", "direction": "ascending"}],
         }
         while True:
-            found = _ask(self._client.data_sources.query, **query)
-            for row in found["results"]:
-                page_id = _plain(row["properties"].get(_PAGE_ID, {}).get("rich_text", []))
-                if page_id and row["created_by"]["id"] in makers:
+            response = _request(self._client.data_sources.query, **query)
+            for row in response["results"]:
+                page_id = _plain_text(row["properties"].get(_PAGE_ID, {}).get("rich_text", []))
+                if page_id and row["created_by"]["id"] in our_user_ids:
                     yield page_id, row["id"]
-            if found["has_more"]:
-                query["start_cursor"] = found["next_cursor"]
-            elif found.get("request_status", {}).get("type") == "incomplete":  # a query stops at 10,000 rows
-                since = {"on_or_after": found["results"][-1]["created_time"]}
+            if response["has_more"]:
+                query["start_cursor"] = response["next_cursor"]
+            elif response.get("request_status", {}).get("type") == "incomplete":  # a query stops at 10,000 rows
+                since = {"on_or_after": response["results"][-1]["created_time"]}
                 query |= {"filter": {"timestamp": "created_time", "created_time": since}, "start_cursor": None}
             else:
                 return
@@ -117,44 +117,44 @@ class Notion:
     def address(self, page_id: str, remote_id: str) -> str:
         return get_url(remote_id) if remote_id else ""
 
-    def put(self, copy: Copy, remote_id: str) -> str:
-        properties = _words(copy.title, ", ".join(copy.tags), copy.shelf) | {
+    def put(self, copy: PageCopy, remote_id: str) -> str:
+        properties = _text_properties(copy.title, ", ".join(copy.tags), copy.shelf) | {
             "Type": {"select": {"name": copy.type}},
             "Status": {"select": {"name": copy.status}},
             _PAGE_ID: {"rich_text": rich_text(copy.page_id)},
         }
         requests = requests_for(copy.markdown)
-        if not (remote_id and self._blank(remote_id, properties)):
+        if not (remote_id and self._clear_page(remote_id, properties)):
             parent = {"type": "data_source_id", "data_source_id": self._source}
             first = requests.pop(0) if requests else []
-            remote_id = _ask(self._client.pages.create, parent=parent, properties=properties, children=first)["id"]
+            remote_id = _request(self._client.pages.create, parent=parent, properties=properties, children=first)["id"]
         for blocks in requests:
-            _ask(self._client.blocks.children.append, block_id=remote_id, children=blocks)
+            _request(self._client.blocks.children.append, block_id=remote_id, children=blocks)
         return remote_id
 
     def remove(self, remote_id: str) -> None:
-        # The API can't empty the trash, so the words go first.
-        if self._blank(remote_id, _words("Removed", "", "")):
-            _ask(self._client.pages.update, page_id=remote_id, in_trash=True)
+        # The API can't empty the trash, so the text is erased first.
+        if self._clear_page(remote_id, _text_properties("Removed", "", "")):
+            _request(self._client.pages.update, page_id=remote_id, in_trash=True)
 
     def memories(self) -> list[Memory]:
         return []
 
-    def recall(self, memory: Memory) -> str:
+    def read_memory(self, memory: Memory) -> str:
         raise RefusedError("one_way")
 
     def close(self) -> None:
         self._client.close()
 
-    def _blank(self, remote_id: str, properties: Json) -> bool:
-        """Empty a page and give it these properties. False if it is gone."""
-        update = partial(_ask, self._client.pages.update, page_id=remote_id)
+    def _clear_page(self, remote_id: str, properties: Json) -> bool:
+        """Empty a page and give it these properties. Returns False if it is gone."""
+        update = partial(_request, self._client.pages.update, page_id=remote_id)
         try:
             update(properties=properties, erase_content=True)
         except _GoneError:
             return False
         except RefusedError:
-            # Someone may have put it in the trash, where it can't be edited. Whatever else it was, the old words go.
+            # It may be in the trash, where it can't be edited. Whatever the cause, the old text must go.
             update(in_trash=False)
             update(erase_content=True)
             update(properties=properties)
@@ -162,36 +162,36 @@ class Notion:
 
     def _is_in_use(self, source_id: str) -> bool:
         with suppress(_GoneError):
-            if not (source := _ask(self._client.data_sources.retrieve, data_source_id=source_id))["in_trash"]:
+            if not (source := _request(self._client.data_sources.retrieve, data_source_id=source_id))["in_trash"]:
                 self._add_missing_columns(source)
                 return True
         return False
 
     def _add_missing_columns(self, source: Json) -> None:
         if missing := {name: kind for name, kind in _COLUMNS.items() if name not in source["properties"]}:
-            _ask(self._client.data_sources.update, data_source_id=source["id"], properties=missing)
+            _request(self._client.data_sources.update, data_source_id=source["id"], properties=missing)
 
     def _find_database(self) -> Json | None:
-        """One that an earlier run made, though it never learnt so, or that a restored backup doesn't know of."""
-        for block in iterate_paginated_api(partial(_ask, self._client.blocks.children.list), block_id=self._parent):
+        """Find a database that an earlier run made but never recorded, or that a restored backup doesn't know of."""
+        for block in iterate_paginated_api(partial(_request, self._client.blocks.children.list), block_id=self._parent):
             if block["type"] == "child_database":
                 with suppress(RefusedError):  # a linked view of another's database
-                    database = _ask(self._client.databases.retrieve, database_id=block["id"])
-                    if self._mark in _plain(database["description"]):
+                    database = _request(self._client.databases.retrieve, database_id=block["id"])
+                    if self._marker in _plain_text(database["description"]):
                         return database
         return None
 
     def _make_database(self) -> Json:
-        return _ask(
+        return _request(
             self._client.databases.create,
             parent={"type": "page_id", "page_id": self._parent},
             title=rich_text(self._name),
-            description=rich_text(self._mark),
+            description=rich_text(self._marker),
             initial_data_source={"properties": {"Name": {"title": {}}, **_COLUMNS}},
         )
 
 
-def _words(title: str, tags: str, shelf: str) -> Json:
+def _text_properties(title: str, tags: str, shelf: str) -> Json:
     return {
         "title": {"title": rich_text(title)},  # by its id, which stays when someone renames the column
         "Tags": {"rich_text": rich_text(tags)},
@@ -199,14 +199,14 @@ def _words(title: str, tags: str, shelf: str) -> Json:
     }
 
 
-def _plain(text: list[Json]) -> str:
+def _plain_text(text: list[Json]) -> str:
     return "".join(piece["plain_text"] for piece in text)
 
 
-def _ask(endpoint: Callable[..., object], **arguments: object) -> Json:
-    """Faults are told by their codes. The SDK has already waited out a rate limit, and retried what is safe to."""
+def _request(endpoint: Callable[..., object], **arguments: object) -> Json:
+    """Call the API, and report errors by code only. The SDK already waits out rate limits and makes safe retries."""
     try:
-        answer = endpoint(**arguments)
+        response = endpoint(**arguments)
     except HTTPResponseError as error:
         code = f"{error.status} {getattr(error.code, 'value', error.code)}"
         if error.status in (400, 404, 413):
@@ -220,5 +220,5 @@ def _ask(endpoint: Callable[..., object], **arguments: object) -> Json:
         ) from None
     except (RequestTimeoutError, httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
         raise SetupError(f"Notion can't be reached ({type(error).__name__}). The next run goes on from here.") from None
-    assert isinstance(answer, dict)
-    return answer
+    assert isinstance(response, dict)
+    return response
