@@ -1,1 +1,1 @@
-"""Whether a wiki and the service are well, and how large they are."""
+"""Health checks and statistics, for a wiki and for the service."""

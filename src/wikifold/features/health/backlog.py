@@ -1,4 +1,4 @@
-"""What waits to be filed, in one wiki or in all. It reads only unfiled transcripts, so it is cheap to ask often."""
+"""The filing backlog of one wiki or of all. It reads only unfiled transcripts, so it is cheap to poll."""
 
 from datetime import datetime
 
@@ -24,23 +24,25 @@ NO_BACKLOG = FilingBacklog(pending=0, failed=0, live_seconds=0, imported_seconds
 
 
 def read_backlog(session: Session, wiki_id: str | None = None) -> FilingBacklog:
-    here = Transcript.wiki_id == wiki_id if wiki_id else true()
-    unfiled = select(Transcript.status, func.count()).where(here, col(Transcript.status).in_([*WAITING, "failed"]))
+    in_wiki = Transcript.wiki_id == wiki_id if wiki_id else true()
+    unfiled = select(Transcript.status, func.count()).where(in_wiki, col(Transcript.status).in_([*WAITING, "failed"]))
     counts = dict(session.exec(unfiled.group_by(col(Transcript.status))).all())
     held = select(Wiki.hold_code, func.count()).where(col(Wiki.hold_code).is_not(None))
     held = held.where(Wiki.id == wiki_id if wiki_id else true()).group_by(col(Wiki.hold_code))
 
-    def waited(since: datetime, *conditions: ColumnElement[bool]) -> float:
-        """What a person has paused is not late."""
-        query = select(func.min(since)).join(Wiki).where(here, col(Transcript.status).in_(WAITING), *conditions)
+    def longest_wait(since: datetime, *conditions: ColumnElement[bool]) -> float:
+        """Return the oldest transcript's wait in seconds, leaving out wikis that a person has paused."""
+        query = select(func.min(since)).join(Wiki).where(in_wiki, col(Transcript.status).in_(WAITING), *conditions)
         oldest = session.exec(query.where(col(Wiki.hold_code).is_distinct_from(BY_HAND))).one()
         return round(max((now() - oldest).total_seconds(), 0), 1) if oldest else 0
 
     return FilingBacklog(
         pending=sum(counts.get(status, 0) for status in WAITING),
         failed=counts.get("failed", 0),
-        live_seconds=waited(Transcript.queued_at, col(Transcript.backlog) == false()),
-        # An import's place in the queue is the date of its talk, so its wait is counted from its arrival.
-        imported_seconds=waited(Transcript.created_at, col(Transcript.backlog) == true(), ~col(Transcript.refiling)),
+        live_seconds=longest_wait(Transcript.queued_at, col(Transcript.backlog) == false()),
+        # An import is queued by the date of its conversation, so its wait is counted from its arrival.
+        imported_seconds=longest_wait(
+            Transcript.created_at, col(Transcript.backlog) == true(), ~col(Transcript.refiling)
+        ),
         holds={str(code): count for code, count in session.exec(held)},
     )

@@ -1,4 +1,4 @@
-"""A check's result."""
+"""The result of a health check, and helpers that build one."""
 
 from collections.abc import Iterable
 from typing import Literal
@@ -19,18 +19,18 @@ def ok(name: str, detail: str) -> Check:
     return Check(name=name, state="ok", detail=detail)
 
 
-def warn(name: str, detail: str, mend: str) -> Check:
-    return Check(name=name, state="warn", detail=detail, mend=mend)
+def warn(name: str, detail: str, fix: str) -> Check:
+    return Check(name=name, state="warn", detail=detail, mend=fix)
 
 
-def fail(name: str, detail: str, mend: str) -> Check:
-    return Check(name=name, state="fail", detail=detail, mend=mend)
+def fail(name: str, detail: str, fix: str) -> Check:
+    return Check(name=name, state="fail", detail=detail, mend=fix)
 
 
 def fail_as_told(name: str, message: str) -> Check:
-    """From one of our own errors, whose first sentence is the cause and whose others are the way out."""
-    cause, stop, mend = message.partition(". ")
-    return fail(name, cause + stop.strip(), mend or "Mend that, and try again.")
+    """Build a failure from one of our own errors: its first sentence is the cause, and the rest is the fix."""
+    cause, stop, fix = message.partition(". ")
+    return fail(name, cause + stop.strip(), fix or "Fix that, and try again.")
 
 
 def worst(checks: Iterable[Check]) -> State:

@@ -1,4 +1,4 @@
-"""Checks of the work that goes on by itself: filing, the model and Temporal behind it, and scheduled jobs."""
+"""Checks of the background work: filing, the model and Temporal behind it, and scheduled jobs."""
 
 import asyncio
 from collections import Counter
@@ -33,7 +33,7 @@ _HOLDS = {
     "model_not_set_up": (fail, "A worker can't use the model.", "Check its WIKIFOLD_MODEL and API key, and restart."),
     "key_refused": (fail, "The provider refuses the API key.", "Set a valid key, and restart."),
     "no_credit": (fail, "The provider account is out of credit.", "Add credit. Filing then goes on by itself."),
-    "unknown_model": (fail, "The provider has no such model.", "Mend WIKIFOLD_MODEL, and restart."),
+    "unknown_model": (fail, "The provider has no such model.", "Correct WIKIFOLD_MODEL, and restart."),
     "schema_refused": (fail, "The model can't return a typed plan.", "Choose another WIKIFOLD_MODEL, and restart."),
     "budget_reached": (warn, "Today's budget is used up.", "Wait for midnight UTC, or raise WIKIFOLD_DAILY_BUDGET."),
     "rate_limited": (warn, "The provider is limiting our rate.", "If it lasts, lower WIKIFOLD_CONCURRENCY."),
@@ -42,28 +42,28 @@ _HOLDS = {
 
 
 def check_filing(backlog: FilingBacklog) -> Check:
-    found, mends = [f"{plural(backlog.pending, 'transcript')} waiting." if backlog.pending else "Nothing waits."], []
+    details, fixes = [f"{plural(backlog.pending, 'transcript')} waiting." if backlog.pending else "Nothing waits."], []
     if backlog.live_seconds > _LATE_SECONDS:
-        found.append(f"The oldest has waited {plural(int(backlog.live_seconds // 60), 'minute')}.")
-        mends.append("If Temporal and the model are well, add workers or raise WIKIFOLD_CONCURRENCY.")
+        details.append(f"The oldest has waited {plural(int(backlog.live_seconds // 60), 'minute')}.")
+        fixes.append("If Temporal and the model are well, add workers or raise WIKIFOLD_CONCURRENCY.")
     if backlog.failed:
-        found.append(f"{backlog.failed:,} could not be filed.")
-        mends.append("`wikifold status` says why, and `wikifold retry --wiki NAME` tries again.")
+        details.append(f"{backlog.failed:,} could not be filed.")
+        fixes.append("`wikifold status` says why, and `wikifold retry --wiki NAME` tries again.")
     if paused := backlog.holds.get(BY_HAND):
-        found.append(f"Someone has paused {plural(paused, 'wiki')}.")
-        mends.append("`wikifold resume --wiki NAME` goes on.")
-    return warn("filing", " ".join(found), " ".join(mends)) if mends else ok("filing", " ".join(found))
+        details.append(f"Someone has paused {plural(paused, 'wiki')}.")
+        fixes.append("`wikifold resume --wiki NAME` goes on.")
+    return warn("filing", " ".join(details), " ".join(fixes)) if fixes else ok("filing", " ".join(details))
 
 
 def check_model(settings: Settings, backlog: FilingBacklog) -> Check:
-    """It calls no model, which would cost money: a provider's refusal shows once there has been something to file."""
+    """Check the model without a paid call to it. A provider's refusal shows once there has been something to file."""
     if settings.model == LOCAL:
         return ok("model", "The local librarian, which quotes sentences and needs no key.")
     if problem := _setup_problem(settings.model):
         return fail("model", problem, "Set WIKIFOLD_MODEL to `local` or to provider:model, with that provider's key.")
-    for code, (verdict, detail, mend) in _HOLDS.items():
+    for code, (make_check, detail, fix) in _HOLDS.items():
         if code in backlog.holds:
-            return verdict("model", f"{settings.model}: {detail}", mend)
+            return make_check("model", f"{settings.model}: {detail}", fix)
     return ok("model", f"{settings.model}, with no fault reported.")
 
 
@@ -79,7 +79,7 @@ def _setup_problem(model: str) -> str:
 
 
 async def count_workers(client: Client | None, task_queue: str) -> int | None:
-    """None if Temporal can't be asked."""
+    """Count the workers that poll a task queue, or return None if Temporal can't be reached."""
     if client is None:
         return None
     if (workers := await _count_pollers(client, task_queue)) != 0:
@@ -95,15 +95,15 @@ async def _count_pollers(client: Client, task_queue: str) -> int | None:
         task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW,  # a worker with no free slot still polls for these
     )
     try:
-        described = await client.workflow_service.describe_task_queue(request, timeout=_RPC_TIMEOUT)
+        response = await client.workflow_service.describe_task_queue(request, timeout=_RPC_TIMEOUT)
     except RPCError:
         return None
     since = now() - _POLLED_WITHIN
-    return len({poller.identity for poller in described.pollers if poller.last_access_time.ToDatetime(UTC) > since})
+    return len({poller.identity for poller in response.pollers if poller.last_access_time.ToDatetime(UTC) > since})
 
 
 def check_temporal(state: str, workers: int | None) -> Check:
-    """`state` is what the node last saw, and `workers` what Temporal has just said."""
+    """Check Temporal. `state` is what this node last saw, and `workers` is what Temporal has just reported."""
     if workers:
         return ok("temporal", "Running, and a worker is taking tasks.")
     if workers == 0:
@@ -111,8 +111,8 @@ def check_temporal(state: str, workers: int | None) -> Check:
     if state in ("starting", "draining"):
         return warn("temporal", f"This node is {state}.", "Ask again in a moment.")
     if state in ("running", "unreachable"):
-        mend = "Start it, or mend WIKIFOLD_TEMPORAL_ADDRESS. A local one is restarted by itself; see temporal/log."
-        return fail("temporal", "Temporal does not answer. Transcripts are accepted, and wait.", mend)
+        fix = "Start it, or correct WIKIFOLD_TEMPORAL_ADDRESS. A local one is restarted by itself; see temporal/log."
+        return fail("temporal", "Temporal does not answer. Transcripts are accepted, and wait.", fix)
     return fail_as_told("temporal", state)
 
 

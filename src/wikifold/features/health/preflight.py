@@ -26,11 +26,13 @@ _SHORTEST_METRICS_TOKEN = 16
 
 
 def check_settings(settings: Settings, environment: Mapping[str, str]) -> Iterator[Check]:
-    """What is accepted at start, but is unlikely to be what was meant."""
-    known = [f"WIKIFOLD_{setting.name.upper()}" for setting in fields(Settings)]
-    for name in sorted(name for name in environment if name.startswith("WIKIFOLD_") and name not in known):
-        guesses = get_close_matches(name, known, n=1, cutoff=0.8)
-        yield warn("settings", f"{name} is not a setting.", f"Did you mean {guesses[0]}?" if guesses else "Unset it.")
+    """Report settings that are accepted at start, but are unlikely to be what was meant."""
+    setting_names = [f"WIKIFOLD_{setting.name.upper()}" for setting in fields(Settings)]
+    for name in sorted(name for name in environment if name.startswith("WIKIFOLD_") and name not in setting_names):
+        suggestions = get_close_matches(name, setting_names, n=1, cutoff=0.8)
+        yield warn(
+            "settings", f"{name} is not a setting.", f"Did you mean {suggestions[0]}?" if suggestions else "Unset it."
+        )
     if settings.public_url and not re.match(r"https?://[^/]", settings.public_url, re.IGNORECASE):
         yield fail("settings", "WIKIFOLD_PUBLIC_URL is not a web address.", "Write it as https://wiki.example.org.")
     if 0 < len(settings.metrics_token) < _SHORTEST_METRICS_TOKEN:
@@ -40,17 +42,17 @@ def check_settings(settings: Settings, environment: Mapping[str, str]) -> Iterat
 
 
 def nearest_existing(path: Path) -> Path:
-    return next(one for one in (path, *path.parents) if os.path.exists(one))  # noqa: PTH110 (which raises no refusal)
+    return next(candidate for candidate in (path, *path.parents) if os.path.exists(candidate))  # noqa: PTH110 (which raises no refusal)
 
 
 def check_folder(name: str, folder: Path) -> Check:
-    """The home or the cache."""
-    found, other = nearest_existing(folder), f"set WIKIFOLD_{name.upper()} to another folder"
-    if not found.is_dir():
-        return fail(name, f"{found} is a file, not a folder.", f"Move it away, or {other}.")
-    if not os.access(found, os.W_OK | os.X_OK):
-        return fail(name, f"{found} can't be written to.", f"Mend its owner, mode or mount, or {other}.")
-    if found != folder:
+    """Check that the home or the cache folder is usable."""
+    existing, other = nearest_existing(folder), f"set WIKIFOLD_{name.upper()} to another folder"
+    if not existing.is_dir():
+        return fail(name, f"{existing} is a file, not a folder.", f"Move it away, or {other}.")
+    if not os.access(existing, os.W_OK | os.X_OK):
+        return fail(name, f"{existing} can't be written to.", f"Fix its owner, permissions or mount, or {other}.")
+    if existing != folder:
         return ok(name, f"{folder} will be made at the first start.")
     if name == "home" and (exposed := _readable_by_others(folder)):
         return warn(name, f"Other users of this machine can read {exposed}.", f"Run `chmod 700` on {folder}.")
@@ -65,8 +67,8 @@ def _readable_by_others(home: Path) -> str:
 
 
 def examine_database(settings: Settings) -> tuple[Check, Database | None]:
-    """With the database, for the caller to close, if it has today's tables."""
-    mend = "Check WIKIFOLD_DATABASE_URL, and that the server is running."
+    """Check the database. If its schema is current it is returned too, for the caller to close."""
+    fix = "Check WIKIFOLD_DATABASE_URL, and that the server is running."
     try:
         database = Database(settings.database, 1)
     except (ArgumentError, ValueError):  # whose message may quote the password
@@ -80,7 +82,7 @@ def examine_database(settings: Settings) -> tuple[Check, Database | None]:
             current = is_current(session.connection())
             check = check_database(read_database_facts(session))
     except DBAPIError as error:
-        return fail("database", f"It can't be opened: {one_line(str(error.orig))}", mend), None
+        return fail("database", f"It can't be opened: {one_line(str(error.orig))}", fix), None
     except NewerSchemaError:
         database.close()
         return fail("database", "It was made by a newer Wikifold.", "Upgrade this one."), None
@@ -91,12 +93,12 @@ def examine_database(settings: Settings) -> tuple[Check, Database | None]:
 
 
 def _examine_file(path: Path) -> Check | None:
-    """Reads all of it. Damage may lie where no query has yet been."""
-    found = nearest_existing(path)
-    if found != path and found.is_dir() and os.access(found, os.W_OK | os.X_OK):
+    """Check a whole SQLite file, since damage may lie where no query has been yet. Returns None if it is sound."""
+    existing = nearest_existing(path)
+    if existing != path and existing.is_dir() and os.access(existing, os.W_OK | os.X_OK):
         return ok("database", "It will be made at the first start.")
     if not os.access(path, os.R_OK | os.W_OK):
-        return fail("database", f"{path} can't be written to.", "Mend its owner, mode or mount.")
+        return fail("database", f"{path} can't be written to.", "Fix its owner, permissions or mount.")
     try:
         with closing(sqlite3.connect(path)) as connection:
             verdict = connection.execute("PRAGMA quick_check(1)").fetchone()[0]
@@ -114,7 +116,7 @@ def check_embedding_model(settings: Settings) -> Check:
         from fastembed import TextEmbedding
 
         if settings.embedding_model.lower() not in {
-            one["model"].lower() for one in TextEmbedding.list_supported_models()
+            model["model"].lower() for model in TextEmbedding.list_supported_models()
         }:
             detail = f"There is no embedding model {settings.embedding_model}, so search would go by keyword only."
             return warn("index", detail, "Unset WIKIFOLD_EMBEDDING_MODEL, or name one that fastembed lists.")

@@ -40,11 +40,11 @@ def check_database(facts: DatabaseFacts) -> Check:
 
 
 def check_index(search: Mapping[str, str | int]) -> Check:
-    """The index can't be behind: it catches up, or is rebuilt, before it answers. Only its vectors can be missing."""
+    """Check the index's vectors. The rest can't be behind: it catches up, or is rebuilt, before it answers."""
     if search["problem"]:
-        mend = "Check WIKIFOLD_EMBEDDING_MODEL, and that the service reaches huggingface.co once."
-        mend = mend if has_runtime() else GET_RUNTIME
-        return warn("index", str(search["problem"]), mend)
+        fix = "Check WIKIFOLD_EMBEDDING_MODEL, and that the service reaches huggingface.co once."
+        fix = fix if has_runtime() else GET_RUNTIME
+        return warn("index", str(search["problem"]), fix)
     if search["vectors"] == "loading":
         return ok("index", f"Search goes by keyword while {search['embedding_model']} loads.")
     return ok("index", f"Search goes by keyword and by meaning, with {search['embedding_model']}.")
@@ -52,10 +52,10 @@ def check_index(search: Mapping[str, str | int]) -> Check:
 
 def check_disk(folder: Path) -> Check:
     free = shutil.disk_usage(folder).free
-    detail, mend = f"{size_in_words(free)} free.", f"Make room on the disk that holds {folder}."
+    detail, fix = f"{size_in_words(free)} free.", f"Make room on the disk that holds {folder}."
     if free < _FULL_BYTES:
-        return fail("disk", f"{detail} Writes fail once it is full.", mend)
-    return warn("disk", detail, mend) if free < _LOW_BYTES else ok("disk", detail)
+        return fail("disk", f"{detail} Writes fail once it is full.", fix)
+    return warn("disk", detail, fix) if free < _LOW_BYTES else ok("disk", detail)
 
 
 def folder_bytes(folder: Path) -> int:

@@ -1,4 +1,4 @@
-"""A health report's figures in words, for the command line and the web view alike. Light to import."""
+"""Formats a health report's figures, for the command line and the web view alike. Light to import."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -20,7 +20,7 @@ def size_in_words(size: int) -> str:
 
 
 def figures_in_words(report: Mapping[str, Any]) -> dict[str, str]:
-    """Of a wiki's report or the service's, as JSON has it."""
+    """Map labels to formatted figures, given the JSON of a wiki's health report or the service's."""
     counts = report["counts"]
     figures = {}
     if "wikis" in report:
@@ -28,16 +28,18 @@ def figures_in_words(report: Mapping[str, Any]) -> dict[str, str]:
         figures = {"Version": report["version"], "Workers": workers}
         figures |= {"People": f"{report['users']:,}", "Wikis": f"{report['wikis']:,}"}
     figures |= {
-        "Pages": _listed(counts["pages"]),
-        "Page types": _listed(counts["page_types"]),
+        "Pages": _format_counts(counts["pages"]),
+        "Page types": _format_counts(counts["page_types"]),
         "Words": f"{counts['words']:,}",
-        "Statements": _listed(counts["statements"]),
-        "Conversations": _listed(counts["transcripts"], _TRANSCRIPTS),
+        "Statements": _format_counts(counts["statements"]),
+        "Conversations": _format_counts(counts["transcripts"], _TRANSCRIPTS),
         "Entities": f"{counts['entities']:,}",
     }
     if "links" in report:
         plain = report["links"] - report["relations"]
-        figures["Links"] = _listed({"plain": plain, "typed": report["relations"], "broken": report["broken_links"]})
+        figures["Links"] = _format_counts(
+            {"plain": plain, "typed": report["relations"], "broken": report["broken_links"]}
+        )
     last = f", the last on {report['last_dream_at'][:10]}" if report.get("last_dream_at") else ""
     cap = f" of ${report['daily_budget']:,.2f}" if "daily_budget" in report else ""
     return figures | {
@@ -46,13 +48,13 @@ def figures_in_words(report: Mapping[str, Any]) -> dict[str, str]:
         "Contradictions": f"not looked for on {unaudited:,} of the pages, which takes a Dream Cycle with a model"
         if (unaudited := counts.get("pages_unaudited"))
         else "looked for on every page",
-        "Findings": _listed(counts["findings"], _FINDINGS),
+        "Findings": _format_counts(counts["findings"], _FINDINGS),
         "Model calls": f"{counts['model_calls']:,}",
         "Spent": f"${counts['spent_today']:,.2f}{cap} today, ${counts['spent']:,.2f} in all",
         "Search index": size_in_words(report["index_bytes"]),
     }
 
 
-def _listed(counts: Mapping[str, int], names: Mapping[str, str] | None = None) -> str:
+def _format_counts(counts: Mapping[str, int], names: Mapping[str, str] | None = None) -> str:
     names = names or {key: key for key in counts}
     return ", ".join(f"{counts[key]:,} {name}" for key, name in names.items() if counts.get(key)) or "none"

@@ -1,1 +1,1 @@
-"""`wikifold check`: whether the stored data keeps the promises."""
+"""`wikifold check`: verifies that the stored data keeps its invariants."""

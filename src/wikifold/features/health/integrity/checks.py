@@ -1,4 +1,4 @@
-"""The checks of `wikifold check`: each finds the breaches of one promise in a wiki's rows."""
+"""The checks of `wikifold check`, which find breaches of the invariants in a wiki's rows."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -41,7 +41,7 @@ _CURSOR = (Transcript.id, Transcript.status, Transcript.version, Transcript.next
 
 @dataclass(frozen=True)
 class Breach:
-    """It names things by id and holds nobody's words, so it can go into a bug report."""
+    """A broken invariant. It names things by id and holds no user text, so it can go into a bug report."""
 
     invariant: Invariant
     subject: str
@@ -67,17 +67,17 @@ def check_pages(session: Session, wiki_id: str, ids: Sequence[str]) -> Iterator[
 
 
 def _check_revisions(session: Session, pages: Sequence[Row[Any]]) -> Iterator[Breach]:
-    theirs = col(Revision.subject_id).in_([page.id for page in pages])
-    tallies = select(Revision.subject_id, func.count()).where(theirs).group_by(col(Revision.subject_id))
-    counts = dict(session.exec(tallies).all())
+    of_pages = col(Revision.subject_id).in_([page.id for page in pages])
+    count_query = select(Revision.subject_id, func.count()).where(of_pages).group_by(col(Revision.subject_id))
+    counts = dict(session.exec(count_query).all())
     is_last = (col(Page.id) == Revision.subject_id) & (col(Page.change) == Revision.change)
-    last = dict(session.exec(select(Revision.subject_id, Revision.snapshot).join(Page, is_last).where(theirs)).all())
+    last = dict(session.exec(select(Revision.subject_id, Revision.snapshot).join(Page, is_last).where(of_pages)).all())
     for page in pages:
         name, snapshot = f"Page:{page.id}", last.get(page.id, {})
         if (count := counts.get(page.id, 0)) != page.revision:
             yield Breach("whole", name, f"is at revision {page.revision}, but its history holds {count}.")
-        elif unlike := sorted(field for field in SNAPSHOT_FIELDS if snapshot.get(field) != getattr(page, field)):
-            yield Breach("whole", name, f"differs from its last revision in its {', '.join(unlike)}.")
+        elif differing := sorted(field for field in SNAPSHOT_FIELDS if snapshot.get(field) != getattr(page, field)):
+            yield Breach("whole", name, f"differs from its last revision in its {', '.join(differing)}.")
 
 
 def _check_statements(page: Row[Any], document: Document, statements: list[Row[Any]]) -> Iterator[Breach]:
@@ -101,7 +101,7 @@ def _check_statements(page: Row[Any], document: Document, statements: list[Row[A
 
 def _check_superseded(page: Row[Any], statements: list[Row[Any]], timeline: list[Row[Any]]) -> Iterator[Breach]:
     name, latest = f"Page:{page.id}", {entry.statement_id: entry.event for entry in timeline}
-    for statement in (one for one in statements if one.state == "superseded" and not one.reworded):
+    for statement in (row for row in statements if row.state == "superseded" and not row.reworded):
         words = one_line(statement.text)
         # Nearly always in its own entry. Statements that shared a block have one between them.
         events = (one_line(entry.event) for entry in timeline)
@@ -112,7 +112,7 @@ def _check_superseded(page: Row[Any], statements: list[Row[Any]], timeline: list
 
 
 def _check_quotes(session: Session, page_ids: Sequence[str]) -> Iterator[Breach]:
-    """A message is read once for each batch of pages, however often they quote it."""
+    """Check that quotes are in their messages. Each message is read once for a batch, however often it is quoted."""
     evidence = select(Evidence.transcript_id, Evidence.message, Evidence.quote, Statement.page_id).join(Statement)
     evidence = evidence.where(col(Statement.page_id).in_(page_ids))
     quoted = sorted(session.exec(evidence).all())
@@ -136,10 +136,10 @@ def _check_citations(session: Session, wiki_id: str, documents: dict[str, Docume
         for citation in placed.block.citations
     }
     numbers = select(Message.transcript_id, Message.number, Transcript.wiki_id).join(Transcript)
-    theirs = col(Message.transcript_id).in_({transcript_id for _, transcript_id, _ in cited})
-    known = set(map(tuple, session.exec(numbers.where(theirs))))
+    is_cited = col(Message.transcript_id).in_({transcript_id for _, transcript_id, _ in cited})
+    existing = set(map(tuple, session.exec(numbers.where(is_cited))))
     for page_id, transcript_id, number in sorted(cited):
-        if (transcript_id, number, wiki_id) not in known:
+        if (transcript_id, number, wiki_id) not in existing:
             detail = f"cites Transcript:{transcript_id}#m{number}, which this wiki doesn't have."
             yield Breach("sourced", f"Page:{page_id}", detail, maybe_typed=True)
 
@@ -156,16 +156,20 @@ def check_transcripts(session: Session, ids: Sequence[str]) -> Iterator[Breach]:
 
 def _check_messages(transcript: Row[Any], messages: list[Row[Any]], revisions: list[Row[Any]]) -> Iterator[Breach]:
     name = f"Transcript:{transcript.id}"
-    accepted = {number for one in revisions for span in one.snapshot.get("added", ()) for number in range(*span)}
+    accepted = {
+        number for revision in revisions for span in revision.snapshot.get("added", ()) for number in range(*span)
+    }
     if lost := accepted - {message.number for message in messages}:
         yield Breach("kept", name, f"has lost {len(lost)} of its messages, the first being m{min(lost)}.")
-    unfiled = [one.number for one in messages if one.number >= transcript.next_number and not one.retired]
+    unfiled = [
+        message.number for message in messages if message.number >= transcript.next_number and not message.retired
+    ]
     if unfiled and transcript.status == "ingested":
         yield Breach("kept", name, f"counts as filed, though filing has not passed m{min(unfiled)}.")
 
 
 def _check_filings(transcript: Row[Any], revisions: list[Row[Any]]) -> Iterator[Breach]:
-    """The cursor only goes back on purpose, and then the version rises. So within one, windows follow each other."""
+    """Check that a version's windows follow each other. The cursor only goes back when the version rises."""
     name = f"Transcript:{transcript.id}"
     windows = defaultdict(list)
     for revision in revisions:

@@ -1,4 +1,4 @@
-"""Reading plain columns. Only those of the first schema are named, so a home is checked without being upgraded."""
+"""Helpers that read plain columns instead of whole models."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ def read(session: Session, *columns: Any, where: ColumnElement[bool]) -> Sequenc
 
 
 def grouped(session: Session, query: Executable) -> defaultdict[str, list[Row[Any]]]:
-    """By the first column."""
+    """Run a query, and group its rows by their first column."""
     groups = defaultdict(list)
     for row in session.connection().execute(query):
         groups[row[0]].append(row)

@@ -1,4 +1,4 @@
-"""Goes through a whole database, a batch at a time.
+"""Runs the integrity checks over a whole database, a batch at a time.
 
 Each invariant concerns one page, transcript or log, so each batch needs only a snapshot of its own. The service can go
 on writing, memory stays small, and no long read keeps forgetting from clearing SQLite's log.
@@ -36,19 +36,19 @@ class IntegrityReport:
 
 
 def examine_home(settings: Settings) -> IntegrityReport:
-    """It changes nothing, and needs no service."""
+    """Check the configured database. This changes nothing, and needs no running service."""
     if not (settings.database_url or settings.database_file.exists()):
         raise SetupError(f"There is no database in {settings.home}. Set WIKIFOLD_HOME or WIKIFOLD_DATABASE_URL.")
-    verdict, current = examine_database(settings)
-    if verdict.state == "fail":
-        raise SetupError(f"The database can't be checked. {verdict.detail} {verdict.mend}")
+    check, current = examine_database(settings)
+    if check.state == "fail":
+        raise SetupError(f"The database can't be checked. {check.detail} {check.mend}")
     with closing(current) if current else _migrated_copy(settings) as database:
         return examine(database)
 
 
 @contextmanager
 def _migrated_copy(settings: Settings) -> Iterator[Database]:
-    """An earlier version's database is left as it is, so that one can check it before upgrading."""
+    """Yield a migrated copy of an earlier version's database, so that it can be checked before an upgrade."""
     with closing(Database(settings.database, 1)) as older:
         if not inspect(older.engine).has_table("wiki"):
             raise SetupError("The database has no tables of Wikifold's. Check WIKIFOLD_DATABASE_URL.")
@@ -67,18 +67,18 @@ def examine(database: Database, wiki_ids: Sequence[str] | None = None) -> Integr
     if wiki_ids is None:
         with database.reading() as session:
             wiki_ids = session.exec(select(Wiki.id).order_by(col(Wiki.id))).all()
-    found = IntegrityReport(wikis=len(wiki_ids))
+    report = IntegrityReport(wikis=len(wiki_ids))
     for wiki_id in wiki_ids:
         with database.reading() as session:
-            found.breaches += check_log(session, wiki_id)
+            report.breaches += check_log(session, wiki_id)
             pages = session.exec(select(Page.id).where(Page.wiki_id == wiki_id)).all()
             transcripts = session.exec(select(Transcript.id).where(Transcript.wiki_id == wiki_id)).all()
-        found.pages += len(pages)
-        found.transcripts += len(transcripts)
+        report.pages += len(pages)
+        report.transcripts += len(transcripts)
         for batch in batches(transcripts, _TRANSCRIPTS_AT_ONCE):
             with database.reading() as session:
-                found.breaches += check_transcripts(session, batch)
+                report.breaches += check_transcripts(session, batch)
         for batch in batches(pages, _PAGES_AT_ONCE):
             with database.reading() as session:
-                found.breaches += check_pages(session, wiki_id, batch)
-    return found
+                report.breaches += check_pages(session, wiki_id, batch)
+    return report
