@@ -1,1 +1,1 @@
-"""The database, which is the only truth: tables, transactions and the change log."""
+"""The database, which is the only source of truth: tables, transactions and the change log."""

@@ -11,32 +11,45 @@ from wikifold.base.errors import ConflictError, NotFoundError
 from wikifold.base.vocabulary import AuthorKind
 from wikifold.store.tables import Alias, Change, Entity, Evidence, Message, Revision, Statement, Wiki
 
-FIELDS = ("page_id", "block_hash", "state", "successor_id", "said_at", "by_hand", "reworded", "quoted", "ended_change")
-NAMING: dict[type[Alias | Entity], tuple[str, ...]] = {Alias: ("page_id", "entity_id"), Entity: ("page_id", "type")}
+_STATEMENT_FIELDS = (
+    "page_id",
+    "block_hash",
+    "state",
+    "successor_id",
+    "said_at",
+    "by_hand",
+    "reworded",
+    "quoted",
+    "ended_change",
+)
+_NAME_FIELDS: dict[type[Alias | Entity], tuple[str, ...]] = {
+    Alias: ("page_id", "entity_id"),
+    Entity: ("page_id", "type"),
+}
 
 WIKI_FIELDS = {"name", "description", "guide", "time_zone", "content"}  # what a revision keeps
 
 
 def keep_journal(session: Session, change: Change) -> None:
-    """From here on, what this session does to statements is put down to this change."""
+    """From here on, record what this session does to statements in this change's journal."""
     session.info["change"] = change
 
 
 def state_of(row: Statement | Alias | Entity) -> dict[str, Any]:
-    return {field: to_jsonable_python(getattr(row, field)) for field in _fields(row)}
+    return {field: to_jsonable_python(getattr(row, field)) for field in _journaled_fields(row)}
 
 
-def _fields(row: Statement | Alias | Entity) -> tuple[str, ...]:
-    return FIELDS if isinstance(row, Statement) else NAMING[type(row)]
+def _journaled_fields(row: Statement | Alias | Entity) -> tuple[str, ...]:
+    return _STATEMENT_FIELDS if isinstance(row, Statement) else _NAME_FIELDS[type(row)]
 
 
 @event.listens_for(Session, "before_flush")
-def _note_alterations(session: Session, *_: object) -> None:
+def _update_journal(session: Session, *_: object) -> None:
     change: Change | None = session.info.get("change")
     if change is None or change.final:
         return
     statements = dict(change.journal.get("statements", {}))  # by id: its state before, and after
-    struck = list(change.journal.get("struck", []))  # evidence that was deleted, with its quote as a span
+    deleted_evidence = list(change.journal.get("struck", []))  # each with its quote as a span
     for row in (*session.new, *session.dirty):
         if isinstance(row, Statement):
             before = statements[row.id][0] if row.id in statements else _state_before(row)
@@ -48,18 +61,18 @@ def _note_alterations(session: Session, *_: object) -> None:
     for row in session.deleted:
         if isinstance(row, Evidence):
             start = session.get_one(Message, (row.transcript_id, row.message)).content.find(row.quote)
-            struck.append([row.statement_id, row.transcript_id, row.message, start, start + len(row.quote)])
-    if statements or struck or names:
-        change.journal = change.journal | {"statements": statements, "struck": struck, "names": names}
+            deleted_evidence.append([row.statement_id, row.transcript_id, row.message, start, start + len(row.quote)])
+    if statements or deleted_evidence or names:
+        change.journal = change.journal | {"statements": statements, "struck": deleted_evidence, "names": names}
 
 
 def _state_before(row: Statement | Alias | Entity) -> dict[str, Any] | None:
-    """None for a new row."""
-    tracked = inspect(row)
-    assert tracked is not None
-    if tracked.pending:
+    """The row's journaled fields before its unflushed edits, or None for a new row."""
+    instance_state = inspect(row)
+    assert instance_state is not None
+    if instance_state.pending:
         return None
-    replaced = {field: tracked.attrs[field].history.deleted for field in _fields(row)}
+    replaced = {field: instance_state.attrs[field].history.deleted for field in _journaled_fields(row)}
     return state_of(row) | {field: to_jsonable_python(old[0]) for field, old in replaced.items() if old}
 
 
@@ -81,7 +94,7 @@ def lock_wiki(session: Session, wiki_id: str) -> Wiki:
 
 
 def lock_wiki_if_there(session: Session, wiki_id: str) -> Wiki | None:
-    """Looking first and locking then would not do: it may be deleted while we wait."""
+    """Lock the wiki, or return None if it is gone. Checking first would not do: it may be deleted while we wait."""
     return session.get(Wiki, wiki_id, with_for_update=True, populate_existing=True)
 
 
@@ -94,7 +107,7 @@ def require_revision(noun: str, current: int, base: int) -> None:
 
 
 def open_change(session: Session, wiki: Wiki, author: Author, reason: str) -> Change:
-    """Take the next number of a locked wiki. Reasons name things by id, so they hold nothing to forget."""
+    """Start a locked wiki's next change. Reasons name things by id, so they hold nothing to forget."""
     wiki.change_count += 1
     change = Change(
         wiki_id=wiki.id,
@@ -118,7 +131,7 @@ def record(
     number: int = 0,
     snapshot: dict[str, Any] | None = None,
 ) -> None:
-    """Note, once per change, that it touched this subject."""
+    """Add the revision that says a change touched this subject. Call it once for each change and subject."""
     session.add(
         Revision(
             wiki_id=change.wiki_id,

@@ -25,8 +25,8 @@ from sqlalchemy.types import NullType
 from wikifold.base.errors import SetupError
 from wikifold.store.database import Database
 
-_BATCH = 200  # rows, each of which may hold a page of a million characters
-_VERSION = "alembic_version"
+_BATCH_ROWS = 200  # rows, each of which may hold a page of a million characters
+_VERSION_TABLE = "alembic_version"
 
 
 def copy_tables(source: Database, target: Database) -> dict[str, int]:
@@ -40,17 +40,19 @@ def copy_tables(source: Database, target: Database) -> dict[str, int]:
         if _revision(origin) != _revision(destination):
             raise SetupError("The two databases are not at the same revision, so nothing was copied.")
         tables = _shared_tables(origin, destination)
-        _empty(destination, tables)
-        sent = {one.name: _copy(origin, destination, one) for one in tables}
-        for one in tables:
-            arrived = _Checksum()
-            for rows in _read(destination, one):
-                arrived.add(rows)
-            if vars(arrived) != vars(sent[one.name]):
-                raise SetupError(f"The copy of the table {one.name} differs from its source, so nothing was copied.")
+        _empty_tables(destination, tables)
+        checksums = {shared_table.name: _copy_table(origin, destination, shared_table) for shared_table in tables}
+        for shared_table in tables:
+            copied = _Checksum()
+            for rows in _read_batches(destination, shared_table):
+                copied.add(rows)
+            if vars(copied) != vars(checksums[shared_table.name]):
+                raise SetupError(
+                    f"The copy of the table {shared_table.name} differs from its source, so nothing was copied."
+                )
             if not target.is_sqlite:
-                _continue_numbering(destination, one)
-    return {name: tally.rows for name, tally in sent.items()}
+                _advance_sequence(destination, shared_table)
+    return {name: checksum.rows for name, checksum in checksums.items()}
 
 
 class _Checksum:
@@ -66,52 +68,56 @@ class _Checksum:
 
 
 def _revision(connection: Connection) -> str:
-    return str(connection.scalar(text(f"SELECT version_num FROM {_VERSION}")))
+    return str(connection.scalar(text(f"SELECT version_num FROM {_VERSION_TABLE}")))
 
 
 def _shared_tables(origin: Connection, destination: Connection) -> list[Table]:
-    """As the databases describe them, parents first. Another program's tables beside ours are left alone."""
+    """The tables that both databases have, reflected, parents first. Another program's tables are left alone."""
     names = set(inspect(origin).get_table_names()) & set(inspect(destination).get_table_names())
     metadata = MetaData()
-    event.listen(metadata, "column_reflect", _with_generic_type)
-    metadata.reflect(destination, only=sorted(names - {_VERSION}))
+    event.listen(metadata, "column_reflect", _use_generic_type)
+    metadata.reflect(destination, only=sorted(names - {_VERSION_TABLE}))
     return metadata.sorted_tables
 
 
-def _with_generic_type(inspector: object, owner: object, described: dict[str, Any]) -> None:
-    """One that both databases can read and write."""
-    described["type"] = described["type"].as_generic()
+def _use_generic_type(inspector: object, reflected_table: object, column_info: dict[str, Any]) -> None:
+    """Give a reflected column a type that both databases can read and write."""
+    column_info["type"] = column_info["type"].as_generic()
 
 
-def _empty(connection: Connection, tables: list[Table]) -> None:
+def _empty_tables(connection: Connection, tables: list[Table]) -> None:
     if connection.dialect.name == "sqlite":
-        for one in reversed(tables):
-            connection.execute(one.delete())
+        for shared_table in reversed(tables):
+            connection.execute(shared_table.delete())
     else:  # unlike DELETE, this leaves no dead rows in the files
         connection.exec_driver_sql(
             f"TRUNCATE {', '.join(map(connection.dialect.identifier_preparer.format_table, tables))}"
         )
 
 
-def _read(connection: Connection, one: Table) -> Iterator[Sequence[Row[Any]]]:
-    """JSON goes as its text, which spares parsing it and keeps null apart from NULL."""
-    columns = [cast(each, Text).label(each.name) if isinstance(each.type, JSON) else each for each in one.columns]
-    return connection.execute(select(*columns).execution_options(yield_per=_BATCH)).partitions()
+def _read_batches(connection: Connection, shared_table: Table) -> Iterator[Sequence[Row[Any]]]:
+    """A table's rows in batches. JSON is read as text, which spares parsing it and keeps null apart from NULL."""
+    columns = [
+        cast(field, Text).label(field.name) if isinstance(field.type, JSON) else field for field in shared_table.columns
+    ]
+    return connection.execute(select(*columns).execution_options(yield_per=_BATCH_ROWS)).partitions()
 
 
-def _copy(origin: Connection, destination: Connection, one: Table) -> _Checksum:
-    columns = [column(each.name, NullType() if isinstance(each.type, JSON) else each.type) for each in one.columns]
-    insert = table(one.name, *columns).insert()
-    tally = _Checksum()
-    for rows in _read(origin, one):
+def _copy_table(origin: Connection, destination: Connection, shared_table: Table) -> _Checksum:
+    columns = [
+        column(field.name, NullType() if isinstance(field.type, JSON) else field.type) for field in shared_table.columns
+    ]
+    insert = table(shared_table.name, *columns).insert()
+    checksum = _Checksum()
+    for rows in _read_batches(origin, shared_table):
         destination.execute(insert, [row._asdict() for row in rows])
-        tally.add(rows)
-    return tally
+        checksum.add(rows)
+    return checksum
 
 
-def _continue_numbering(connection: Connection, one: Table) -> None:
-    """Rows came with their ids, of which PostgreSQL's counter knows nothing."""
-    if (counted := one.autoincrement_column) is not None:
-        name = connection.dialect.identifier_preparer.format_table(one)
-        following = func.coalesce(func.max(counted), 0) + 1
-        connection.execute(select(func.setval(func.pg_get_serial_sequence(name, counted.name), following, False)))
+def _advance_sequence(connection: Connection, shared_table: Table) -> None:
+    """Move PostgreSQL's id sequence past the copied rows, which came with their ids."""
+    if (id_column := shared_table.autoincrement_column) is not None:
+        name = connection.dialect.identifier_preparer.format_table(shared_table)
+        next_id = func.coalesce(func.max(id_column), 0) + 1
+        connection.execute(select(func.setval(func.pg_get_serial_sequence(name, id_column.name), next_id, False)))

@@ -19,7 +19,7 @@ from wikifold.store import postgres, sqlite
 from wikifold.store.long_lists import allow_long_lists
 
 _MIGRATIONS = Path(__file__).parent / "migrations"
-_FIRST_TRY_SECONDS, _LONGEST_TRY_SECONDS = 0.1, 1.0
+_FIRST_TRY_SECONDS, _MAX_TRY_SECONDS = 0.1, 1.0
 
 
 class NewerSchemaError(Exception):
@@ -32,7 +32,7 @@ class Database:
         self.on_change: list[Callable[[str], None]] = []
         self.is_sqlite = address.get_backend_name() == "sqlite"
         self._writer: AbstractContextManager[object] = nullcontext()
-        # Held with it, where other processes write to the same SQLite file: see `stopped.turns_among_processes`.
+        # Held with `_writer` where other processes write to the same SQLite file: see `home_lock.turns_among_processes`.
         self.among_processes: AbstractContextManager[object] = nullcontext()
         if self.is_sqlite:
             self.engine, self._writing_engine = sqlite.engines(address)
@@ -46,7 +46,7 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Session]:
-        """One consistent view. Its rows can still be read after the block."""
+        """A session with one consistent view of the database. Its rows can still be read after the block."""
         with Session(self.engine, autoflush=False) as session:
             yield session
 
@@ -64,7 +64,7 @@ class Database:
                 listener(wiki_id)
 
     def migrate(self, revision: str = "head") -> None:
-        """In one transaction. Of nodes that start at once, one migrates and the others wait and find it done."""
+        """Upgrade the schema in one transaction. Of nodes that start at once, one migrates and the others wait."""
         with (
             self._writing_engine.begin() as connection,
             nullcontext() if self.is_sqlite else postgres.migrating(connection),
@@ -86,29 +86,29 @@ class Database:
         """
         if not self.is_sqlite:
             return True
-        deadline, patience = time.monotonic() + seconds, min(_FIRST_TRY_SECONDS, seconds)
+        deadline, timeout = time.monotonic() + seconds, min(_FIRST_TRY_SECONDS, seconds)
         while True:
             with self._writer, self.among_processes:
-                if sqlite.clear_log(self.engine, patience):
+                if sqlite.clear_log(self.engine, timeout):
                     return True
-            if (left := deadline - time.monotonic() - patience) <= 0:
+            if (remaining := deadline - time.monotonic() - timeout) <= 0:
                 return False
-            time.sleep(patience)
-            patience = min(patience * 2, _LONGEST_TRY_SECONDS, left)
+            time.sleep(timeout)
+            timeout = min(timeout * 2, _MAX_TRY_SECONDS, remaining)
 
     def close(self) -> None:
         self.engine.dispose()
 
 
 def is_current(connection: Connection) -> bool:
-    """Whether it has today's tables. False for an older or empty database; raises for a newer one."""
-    known = sorted(path.name[1:5] for path in (_MIGRATIONS / "versions").glob("r*.py"))
+    """Whether the database is at the latest revision. False for an older or empty one; raises for a newer one."""
+    revisions = sorted(path.name[1:5] for path in (_MIGRATIONS / "versions").glob("r*.py"))
     if not inspect(connection).has_table("alembic_version"):
         return False
-    found = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
-    if found and found not in known:
+    current = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+    if current and current not in revisions:
         raise NewerSchemaError
-    return found == known[-1]
+    return current == revisions[-1]
 
 
 def lock_name(session: Session, name: str) -> None:

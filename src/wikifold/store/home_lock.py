@@ -1,4 +1,4 @@
-"""Who may use a home and its database: one service alone, any number of nodes together, or a command at rest."""
+"""Locks on a home and its database: for one service alone, for nodes together, or for an offline command."""
 
 import sys
 from collections.abc import Iterator
@@ -14,10 +14,10 @@ from wikifold.store.database import Database
 
 
 def hold_home(settings: Settings, *, shared: bool = False) -> AbstractContextManager[object]:
-    """Those who ask for it shared can hold it together, except on Windows."""
+    """Lock the home. Several processes can hold it `shared` at once, except on Windows."""
     settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
     path = settings.home / "lock"
-    taken = SetupError(f"Wikifold is already running from {settings.home}. Set WIKIFOLD_HOME to run another.")
+    in_use = SetupError(f"Wikifold is already running from {settings.home}. Set WIKIFOLD_HOME to run another.")
     if shared and sys.platform != "win32":
         import fcntl
 
@@ -26,16 +26,16 @@ def hold_home(settings: Settings, *, shared: bool = False) -> AbstractContextMan
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except BlockingIOError:
             file.close()
-            raise taken from None
+            raise in_use from None
         return file
     try:
         return FileLock(path, blocking=False).acquire()
     except Timeout:
-        raise taken from None
+        raise in_use from None
 
 
 def turns_among_processes(settings: Settings) -> AbstractContextManager[object]:
-    """What nodes that share a home's SQLite file hold while they write.
+    """The lock that nodes sharing a home's SQLite file hold while they write.
 
     Before 3.51.3, SQLite can corrupt a file if one process checkpoints it just as another commits.
     """
@@ -48,10 +48,10 @@ def turns_among_processes(settings: Settings) -> AbstractContextManager[object]:
 def stopped(settings: Settings) -> Iterator[None]:
     """Keeps this home from being started. Refuses while it runs, or while a node elsewhere uses its PostgreSQL."""
     try:
-        held = hold_home(settings)
+        lock = hold_home(settings)
     except SetupError:
         raise SetupError(f"Wikifold is running from {settings.home}. Stop it first.") from None
-    with held:
+    with lock:
         if _others_are_connected(settings):
             raise SetupError("Other Wikifold nodes are connected to this database. Stop them first.")
         yield

@@ -25,18 +25,20 @@ def allow_long_lists(engine: Engine) -> None:
     limit, fold = (_SQLITE_LIMIT, _as_json) if engine.dialect.name == "sqlite" else (_POSTGRES_LIMIT, _as_arrays)
 
     @event.listens_for(engine, "before_cursor_execute", retval=True)
-    def fit(_: Connection, __: object, sql: str, parameters: Any, ___: object, many: bool) -> tuple[str, Any]:
+    def fold_if_too_long(
+        _: Connection, __: object, sql: str, parameters: Any, ___: object, many: bool
+    ) -> tuple[str, Any]:
         return (sql, parameters) if many or len(parameters) <= limit else fold(sql, parameters)
 
 
 def _as_json(sql: str, parameters: Any) -> tuple[str, Any]:
     folded: list[object] = []
-    taken = 0
+    copied_to = 0
     for match in _SQLITE_LIST.finditer(sql):
         start, end = sql.count("?", 0, match.start()), sql.count("?", 0, match.end())
-        folded += [*parameters[taken:start], json.dumps(parameters[start:end], ensure_ascii=False)]
-        taken = end
-    return _SQLITE_LIST.sub("SELECT value FROM json_each(?)", sql), (*folded, *parameters[taken:])
+        folded += [*parameters[copied_to:start], json.dumps(parameters[start:end], ensure_ascii=False)]
+        copied_to = end
+    return _SQLITE_LIST.sub("SELECT value FROM json_each(?)", sql), (*folded, *parameters[copied_to:])
 
 
 def _as_arrays(sql: str, parameters: Any) -> tuple[str, Any]:
@@ -45,7 +47,7 @@ def _as_arrays(sql: str, parameters: Any) -> tuple[str, Any]:
     def as_array(match: re.Match[str]) -> str:
         negated, values, cast = match.groups()
         name = f"long_list_{len(arrays)}"
-        arrays[name] = [parameters[one] for one in _POSTGRES_NAME.findall(values)]
+        arrays[name] = [parameters[key] for key in _POSTGRES_NAME.findall(values)]
         return f" {'<> ALL' if negated else '= ANY'} (%({name})s{f'{cast}[]' if cast else ''})"
 
     # The driver sends only the parameters that the statement names.

@@ -44,7 +44,7 @@ def moved_marker(settings: Settings) -> Path:
 
 
 def open_migrated(url: str, where: str, connections: int = Settings.database_connections) -> Database:
-    """`where` names the database in a refusal, since its URL may hold a password."""
+    """Open and migrate a database. `where` names it in errors, since its URL may hold a password."""
     try:
         database = Database(url, connections)
     except (ArgumentError, ValueError) as error:
@@ -61,24 +61,24 @@ def open_migrated(url: str, where: str, connections: int = Settings.database_con
     return database
 
 
-class Moved(BaseModel):
+class MoveReport(BaseModel):
     rows: dict[str, int]
     old_database: Path
 
 
-def move_to_postgres(settings: Settings) -> Moved:
-    """Cut short at any point, it leaves the SQLite file whole."""
+def move_to_postgres(settings: Settings) -> MoveReport:
+    """Copy the home's SQLite database to PostgreSQL. Cut short at any point, it leaves the SQLite file whole."""
     file = settings.database_file
     if not settings.database_url.startswith("postgres"):
         raise SetupError("Set WIKIFOLD_DATABASE_URL to the PostgreSQL database to move to: postgresql://user@host/name")
     if not file.exists():
         raise SetupError(f"There is no {file} to move. Check WIKIFOLD_HOME.")
-    # Out of the home, since forgetting will no longer scrub it.
-    shelf = settings.backup_dir or settings.home.with_name(f"{settings.home.name}-backups")
+    # The old file leaves the home, since forgetting will no longer scrub it.
+    backup_dir = settings.backup_dir or settings.home.with_name(f"{settings.home.name}-backups")
     try:
-        shelf.mkdir(mode=0o700, parents=True, exist_ok=True)
+        backup_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
-        raise SetupError(f"{shelf} can't be made ({error.strerror}). Set WIKIFOLD_BACKUP_DIR.") from None
+        raise SetupError(f"{backup_dir} can't be made ({error.strerror}). Set WIKIFOLD_BACKUP_DIR.") from None
     with stopped(settings):
         with (
             closing(open_migrated(Settings(home=settings.home).database, f"in {settings.home}")) as source,
@@ -93,5 +93,5 @@ def move_to_postgres(settings: Settings) -> Moved:
         moved_marker(settings).write_text(
             "This home's database is in PostgreSQL: see WIKIFOLD_DATABASE_URL.\n", encoding="utf-8"
         )
-        kept = shutil.move(file, shelf / f"before-postgres-{now():%Y%m%d-%H%M%S}.db")
-    return Moved(rows=rows, old_database=kept)
+        old_database = shutil.move(file, backup_dir / f"before-postgres-{now():%Y%m%d-%H%M%S}.db")
+    return MoveReport(rows=rows, old_database=old_database)

@@ -1,4 +1,4 @@
-"""Taking long results in parts: batches for queries, and for replies a cursor, which is an opaque string."""
+"""Long results in parts: batches for queries, and opaque cursors for replies."""
 
 import base64
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -14,15 +14,15 @@ Cursor = Annotated[Text | None, Field(description="next_cursor of the last reply
 # The size budget of a read, in characters: about 8,000 tokens.
 REPLY_CHARACTERS = 32_000
 
-_Place = TypeVar("_Place")
+_Position = TypeVar("_Position")
 _Row = TypeVar("_Row")
 
 
-def encode_cursor(adapter: TypeAdapter[_Place], place: _Place) -> str:
-    return base64.urlsafe_b64encode(adapter.dump_json(place)).decode().rstrip("=")
+def encode_cursor(adapter: TypeAdapter[_Position], position: _Position) -> str:
+    return base64.urlsafe_b64encode(adapter.dump_json(position)).decode().rstrip("=")
 
 
-def decode_cursor(adapter: TypeAdapter[_Place], cursor: str) -> _Place:
+def decode_cursor(adapter: TypeAdapter[_Position], cursor: str) -> _Position:
     try:
         return adapter.validate_json(base64.urlsafe_b64decode(cursor + "=="))
     except ValueError:
@@ -31,16 +31,16 @@ def decode_cursor(adapter: TypeAdapter[_Place], cursor: str) -> _Place:
 
 def within_budget(rows: Iterable[_Row], size: Callable[[_Row], int], limit: int) -> tuple[list[_Row], bool]:
     """The first rows that fit a reply (at least one, at most `limit`), and whether there were more."""
-    taken: list[_Row] = []
+    selected: list[_Row] = []
     used = 0
     for row in rows:
         used += size(row)
-        if taken and (used > REPLY_CHARACTERS or len(taken) == limit):
-            return taken, True
-        taken.append(row)
-    return taken, False
+        if selected and (used > REPLY_CHARACTERS or len(selected) == limit):
+            return selected, True
+        selected.append(row)
+    return selected, False
 
 
 def batches(values: Collection[str], size: int = 500) -> Iterator[list[str]]:
-    listed = list(values)
-    return (listed[start : start + size] for start in range(0, len(listed), size))
+    items = list(values)
+    return (items[start : start + size] for start in range(0, len(items), size))

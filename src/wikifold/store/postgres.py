@@ -15,7 +15,7 @@ from wikifold.base.errors import InvalidInputError, SetupError
 APPLICATION = "wikifold"
 
 # For libpq; the URL may say otherwise. A server that has vanished is given up in half a minute, not in hours.
-_CONNECTING = {
+_CONNECTION_OPTIONS = {
     "application_name": APPLICATION,
     "connect_timeout": "10",
     "keepalives_idle": "15",
@@ -23,7 +23,7 @@ _CONNECTING = {
     "keepalives_count": "3",
     "tcp_user_timeout": "30000",
 }
-_SESSION = {
+_SESSION_SETTINGS = {
     # The server gives up a vanished node as quickly, and with it the locks that it held.
     "tcp_keepalives_idle": "15",
     "tcp_keepalives_interval": "5",
@@ -34,7 +34,7 @@ _SESSION = {
 _LOCK_SPACE = zlib.crc32(APPLICATION.encode()) >> 1
 _TOO_LONG_TO_INDEX = "54000"
 
-_COLLATED_OTHERWISE = text("""
+_COLUMNS_TO_COLLATE = text("""
     SELECT table_name, column_name, data_type FROM information_schema.columns
     WHERE table_schema = current_schema() AND data_type IN ('character varying', 'text')
         AND collation_name IS DISTINCT FROM 'C'
@@ -46,12 +46,12 @@ _OTHER_CONNECTIONS = text("""
 
 
 def engines(url: URL, connections: int) -> tuple[Engine, Engine]:
-    """For reading and for writing, on one pool.
+    """The engines for reading and for writing, on one pool.
 
     A reader keeps one snapshot. A writer must not, or after waiting for a lock it would miss what the holder wrote.
     """
     engine = create_engine(
-        url.set(drivername="postgresql+psycopg", query={**_CONNECTING, **url.query, "client_encoding": "utf8"}),
+        url.set(drivername="postgresql+psycopg", query={**_CONNECTION_OPTIONS, **url.query, "client_encoding": "utf8"}),
         isolation_level="REPEATABLE READ",
         hide_parameters=True,  # they are people's words, which must stay out of exceptions and so out of logs
         pool_size=connections,
@@ -61,7 +61,7 @@ def engines(url: URL, connections: int) -> tuple[Engine, Engine]:
         connect_args={"prepare_threshold": None},  # every reader's rollback would throw the statements away again
     )
     event.listen(engine, "connect", _configure)
-    event.listen(engine, "handle_error", _refuse_input)
+    event.listen(engine, "handle_error", _raise_invalid_input)
     return engine, engine.execution_options(isolation_level="READ COMMITTED")
 
 
@@ -70,7 +70,7 @@ def lock(connection: Connection, name: str) -> None:
 
 
 def has_other_connections(engine: Engine) -> bool:
-    """Of Wikifold's. The server takes a moment to notice those that have just been closed."""
+    """Whether Wikifold has other connections to the database. The server takes a moment to notice closed ones."""
     for _ in range(10):
         with engine.connect() as connection:
             if not connection.scalar(_OTHER_CONNECTIONS):
@@ -90,22 +90,25 @@ def migrating(connection: Connection) -> Iterator[None]:
 
 
 def _sort_by_code_point(connection: Connection) -> None:
-    """As SQLite and Python do, whatever the database's locale. Done here so that no migration has to remember it."""
+    """Make text columns sort as in SQLite and Python, whatever the locale, so that no migration has to remember it."""
     import wikifold.store.tables  # noqa: F401  (registers the tables)
 
     quote = connection.dialect.identifier_preparer.quote
-    for table, column, kind in connection.execute(_COLLATED_OTHERWISE).all():
+    for table, column, kind in connection.execute(_COLUMNS_TO_COLLATE).all():
         if table in SQLModel.metadata.tables:
             connection.exec_driver_sql(f'ALTER TABLE {quote(table)} ALTER {quote(column)} TYPE {kind} COLLATE "C"')
 
 
 def _configure(connection: Any, _: object) -> None:
-    connection.execute("; ".join(f"SET {name} = '{value}'" for name, value in _SESSION.items()))
+    connection.execute("; ".join(f"SET {name} = '{value}'" for name, value in _SESSION_SETTINGS.items()))
     connection.commit()
 
 
-def _refuse_input(context: ExceptionContext) -> None:
-    """Two things that SQLite takes and PostgreSQL can't. Text is cleaned on its way in, but a cursor may be forged."""
+def _raise_invalid_input(context: ExceptionContext) -> None:
+    """Report as bad input the two things that SQLite accepts and PostgreSQL can't: NUL, and too long an indexed value.
+
+    Text is cleaned on its way in, but a cursor may be forged.
+    """
     error = context.original_exception
     if getattr(error, "sqlstate", None) == _TOO_LONG_TO_INDEX:
         raise InvalidInputError("A name, title or link is too long for the database to index. Shorten it.") from None

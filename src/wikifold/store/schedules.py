@@ -24,17 +24,17 @@ _TIME = re.compile(r"(\d{1,2})(?:[:.](\d\d))?(?::00)? ?(am|pm)?")
 
 
 def period(at: str | None, every_minutes: int | None) -> int | None:
-    """What `set_schedule` takes for `every_minutes`."""
+    """The `every_minutes` to pass to `set_schedule`: 0 if a time of day is given."""
     if at and every_minutes:
         raise InvalidInputError("Give a time of day or an interval, not both.")
     return 0 if at else every_minutes
 
 
-def _time_of_day(text: str) -> str:
+def _parse_time_of_day(text: str) -> str:
     if match := _TIME.fullmatch(text.lower()):
-        hour, minute, half = int(match[1]), int(match[2] or 0), match[3]
-        if hour < (13 if half else 24) and minute < 60:
-            return f"{hour % 12 + 12 * (half == 'pm') if half else hour:02}:{minute:02}"
+        hour, minute, meridiem = int(match[1]), int(match[2] or 0), match[3]
+        if hour < (13 if meridiem else 24) and minute < 60:
+            return f"{hour % 12 + 12 * (meridiem == 'pm') if meridiem else hour:02}:{minute:02}"
     raise ValueError("must be a time of day, such as 03:00")
 
 
@@ -43,14 +43,16 @@ def _zones() -> dict[str, str]:
     return {name.lower(): name for name in available_timezones() - {"localtime", "Factory"}}
 
 
-def _zone_name(text: str) -> str:
+def _parse_zone_name(text: str) -> str:
     if text and (text := _zones().get(text.lower().replace(" ", "_"), "?")) == "?":
         raise ValueError("must be a time zone's name, such as Europe/Lisbon or UTC")
     return text
 
 
-TimeOfDay = Annotated[Line, AfterValidator(_time_of_day), Field(description="Such as 03:00")]
-Zone = Annotated[Line, AfterValidator(_zone_name), Field(description="Such as Asia/Tokyo; empty for the service's own")]
+TimeOfDay = Annotated[Line, AfterValidator(_parse_time_of_day), Field(description="Such as 03:00")]
+Zone = Annotated[
+    Line, AfterValidator(_parse_zone_name), Field(description="Such as Asia/Tokyo; empty for the service's own")
+]
 
 
 class ScheduleView(BaseModel):
@@ -70,7 +72,7 @@ def get_schedule(session: Session, kind: str, wiki_id: str = "") -> Schedule | N
 
 
 def set_schedule(session: Session, kind: str, wiki_id: str = "", **fields: Any) -> Schedule:
-    """Make or alter one. Fields that are None stay as they are; `every_minutes=0` makes it daily."""
+    """Create or update a schedule. Fields that are None stay as they are; `every_minutes=0` makes it daily."""
     schedule = session.get(Schedule, (kind, wiki_id), with_for_update=True) or Schedule(kind=kind, wiki_id=wiki_id)
     if schedule.removed:
         schedule.sqlmodel_update(Schedule(kind=kind, wiki_id=wiki_id, version=schedule.version).model_dump())
@@ -97,13 +99,13 @@ def note_run(session: Session, kind: str, wiki_id: str, error: str = "") -> None
 
 
 def zone_of(schedule: Schedule) -> str:
-    return schedule.zone or _own_zone()
+    return schedule.zone or _local_zone()
 
 
 @cache
-def _own_zone() -> str:
+def _local_zone() -> str:
     with suppress(ZoneInfoNotFoundError, ValueError):
-        return _zone_name(tzlocal.get_localzone_name() or "UTC")
+        return _parse_zone_name(tzlocal.get_localzone_name() or "UTC")
     return "UTC"
 
 
@@ -128,6 +130,6 @@ def _next_run(schedule: Schedule) -> datetime:
     if schedule.every_minutes:
         seconds = schedule.every_minutes * 60  # counted from the epoch, as Temporal does
         return datetime.fromtimestamp((now().timestamp() // seconds + 1) * seconds, UTC)
-    present = now().astimezone(ZoneInfo(zone_of(schedule)))
-    today = datetime.combine(present.date(), time.fromisoformat(schedule.at), present.tzinfo)
-    return today if today > present else today + timedelta(days=1)
+    local_now = now().astimezone(ZoneInfo(zone_of(schedule)))
+    today = datetime.combine(local_now.date(), time.fromisoformat(schedule.at), local_now.tzinfo)
+    return today if today > local_now else today + timedelta(days=1)

@@ -5,14 +5,14 @@ from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event
 
-_PATIENT = "busy_timeout=30000"
+_BUSY_TIMEOUT = "busy_timeout=30000"
 # On macOS a plain fsync leaves a commit in the drive's cache, which a power cut empties. Elsewhere it is the same call.
 _DURABLE = ("synchronous=FULL", "fullfsync=ON")
-_PRAGMAS = (_PATIENT, "journal_mode=WAL", *_DURABLE, "foreign_keys=ON", "secure_delete=ON")
+_PRAGMAS = (_BUSY_TIMEOUT, "journal_mode=WAL", *_DURABLE, "foreign_keys=ON", "secure_delete=ON")
 
 
 def engines(url: URL) -> tuple[Engine, Engine]:
-    """For reading and for writing, on one pool."""
+    """The engines for reading and for writing, on one pool."""
     # Parameters are people's words, which must stay out of exceptions and so out of logs.
     engine = create_engine(url, hide_parameters=True, pool_size=8, max_overflow=56)
     event.listen(engine, "connect", _configure)
@@ -29,7 +29,7 @@ def clear_log(engine: Engine, seconds: float) -> bool:
             cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
             return not cursor.fetchall()[0][0]
         finally:
-            cursor.execute(f"PRAGMA {_PATIENT}")
+            cursor.execute(f"PRAGMA {_BUSY_TIMEOUT}")
 
 
 def _configure(connection: Any, _: object) -> None:

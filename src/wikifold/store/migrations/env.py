@@ -23,8 +23,8 @@ def _migrate(connection: Connection) -> None:
     context.run_migrations()
 
 
-if given := context.config.attributes.get("connection"):
-    _migrate(given)
+if passed_connection := context.config.attributes.get("connection"):
+    _migrate(passed_connection)
 else:
-    with Database(Settings.from_environment().database).engine.begin() as own:
-        _migrate(own)
+    with Database(Settings.from_environment().database).engine.begin() as own_connection:
+        _migrate(own_connection)

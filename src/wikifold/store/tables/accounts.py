@@ -66,7 +66,7 @@ class App(SQLModel, table=True):
     name: str
     redirect_uris: list[str] = Field(sa_type=JSON)
     secret_hash: str | None = None
-    approved: bool = False  # by anyone, ever. The others are cleared away
+    approved: bool = False  # whether any user has ever consented; apps without that are cleared away
     created_at: datetime = created()
 
 

@@ -50,6 +50,9 @@ def maybe_moment() -> Any:
 
 
 def index_where_set(*columns: str) -> Index:
-    """Of the few rows whose last column is set. SQLite would take a whole index for a short cut to all the others."""
+    """A partial index of the few rows whose last column is set.
+
+    SQLite would mistake a full index for a short cut to all the other rows.
+    """
     is_set = text(f"{columns[-1]} IS NOT NULL")
     return Index(None, *columns, sqlite_where=is_set, postgresql_where=is_set)

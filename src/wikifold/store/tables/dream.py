@@ -9,7 +9,7 @@ from sqlmodel import Field, SQLModel
 from wikifold.store.tables.columns import belongs_to, created, maybe_moment, new_key
 
 RunStatus = Literal["waiting", "running", "done", "failed"]
-# `due` is mended by the next run that applies, `review` waits for a person, and `note` has no repair.
+# `due` is repaired by the next run that applies, `review` waits for a person, and `note` has no repair.
 FindingState = Literal["due", "review", "note", "mended", "dismissed"]
 ANY_PAGE = "*"
 
@@ -59,7 +59,7 @@ class DreamRun(SQLModel, table=True):
 
 
 class Finding(SQLModel, table=True):
-    """Once mended or dismissed, the row stays, so that the same finding is never acted on again."""
+    """A problem that the Dream Cycle found. Its row stays once repaired or dismissed, so it is never acted on again."""
 
     __table_args__ = (
         Index(None, "wiki_id", "state", "rank", "id"),
@@ -73,8 +73,8 @@ class Finding(SQLModel, table=True):
     rank: int  # the most harmful first
     state: FindingState = Field(sa_type=String)
     by_model: bool = False
-    run_id: str = ""  # the run that found it, or that mended it
-    change: int | None = None  # the change that mended it
+    run_id: str = ""  # the run that found it, or that repaired it
+    change: int | None = None  # the change that repaired it
     drawn_from: str = ""  # for forgetting: the ids of all pages whose words it may hold, or ANY_PAGE
     body: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)  # see features/dream/findings.py
 

@@ -22,9 +22,9 @@ class Mirror(SQLModel, table=True):
     memories: bool = True
     place: str = ""  # where the copies are, in the other service's terms
     change: int = 0  # pages that changed up to here have been marked as due
-    unsure: bool = True  # the other side may hold what these rows don't know of
+    unsure: bool = True  # the other service may hold copies that these rows don't list
     midway: bool = False  # a run has turns left to take
-    # One turn at a time, on any node.
+    # A lease, so that only one turn runs at a time across all nodes.
     runner: str = ""
     runner_until: datetime | None = maybe_moment()
     ran_at: datetime | None = maybe_moment()

@@ -1,4 +1,4 @@
-"""Pages, and the rows that stand beside their Markdown."""
+"""Pages, and the rows kept beside their Markdown: links, statements, evidence, timelines and entities."""
 
 from datetime import datetime
 from typing import Literal
@@ -76,7 +76,7 @@ class Statement(SQLModel, table=True):
     successor_id: str | None = Field(default=None, index=True)
     said_at: datetime = created()  # of its latest evidence or hand edit
     by_hand: bool = False  # a person wrote or reworded its block
-    reworded: bool = False  # so its block no longer says what `text` does
+    reworded: bool = False  # its block no longer says what `text` does
     quoted: bool = False  # the local librarian filed it, in the speaker's own words
     change: int = 0
     ended_change: int | None = None
@@ -94,19 +94,19 @@ class Evidence(Said, table=True):
 
 
 def evidence_from(message: Message, quote: str) -> Evidence:
-    said = message.model_dump(include=set(Said.model_fields))
+    dates = message.model_dump(include=set(Said.model_fields))
     return Evidence(
         statement_id="",
         transcript_id=message.transcript_id,
         message=message.number,
         quote=quote,
         speaker=message.speaker,
-        **said,
+        **dates,
     )
 
 
 class TimelineEntry(SQLModel, table=True):
-    """Append-only. An entry about a statement follows it when it moves to another page."""
+    """An event on a page's append-only timeline. An entry about a statement follows it to another page."""
 
     __tablename__ = "timeline"
     __table_args__ = (Index(None, "page_id", "at"),)
@@ -124,7 +124,7 @@ class TimelineEntry(SQLModel, table=True):
 
 
 class Entity(SQLModel, table=True):
-    """It is in the registry for as long as it has an alias. Its canonical name is one of them."""
+    """A named person or thing, in the registry for as long as it has an alias. Its canonical name is one of them."""
 
     __table_args__ = (Index(None, "wiki_id", "name_key", "id"),)
 
@@ -138,7 +138,7 @@ class Entity(SQLModel, table=True):
 
 @event.listens_for(Entity, "before_insert")
 @event.listens_for(Entity, "before_update")
-def _key_name(_: object, __: object, entity: Entity) -> None:
+def _set_name_key(_: object, __: object, entity: Entity) -> None:
     entity.name_key = name_key(entity.name)
 
 

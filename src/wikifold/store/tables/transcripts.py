@@ -1,4 +1,4 @@
-"""Conversations and their messages."""
+"""Transcripts and their messages."""
 
 from datetime import datetime, timedelta, timezone
 from typing import Any
@@ -61,7 +61,7 @@ class Said(SQLModel):
     """When a message was said: its own date, else its transcript's, else its arrival, which counts as assumed."""
 
     said_at: datetime = created()
-    utc_offset: int = 0  # minutes, so that a late evening's talk keeps the day that its speakers knew
+    utc_offset: int = 0  # minutes, so that a late evening's message keeps the day that its speakers knew
     date_assumed: bool = False
     undated: bool = False  # it was imported without a date, or dated in the future, so its arrival says nothing
 
@@ -71,7 +71,7 @@ class Said(SQLModel):
 
     @property
     def dated_at(self) -> datetime:
-        """The date that it gives a statement."""
+        """The date that a statement gets from this message."""
         return UNDATED if self.undated else self.local_time
 
 
@@ -86,7 +86,7 @@ class Message(Said, table=True):
     at: datetime | None = maybe_moment()
     retired: bool = False
     chain: str = Field(default="", index=True)  # a hash of the conversation up to here, to know it when sent again
-    first_chain: str | None = Field(default=None, index=True)  # what that was, before an earlier message was edited
+    first_chain: str | None = Field(default=None, index=True)  # `chain` before an earlier message was edited
     source_id: str | None = None  # a hash of its id in the program that wrote it, or else the `origin` of its file
     original_hash: str | None = None  # its fingerprint as it was sent, if words have since been erased from it
     content: str

@@ -34,7 +34,7 @@ class Wiki(SQLModel, table=True):
     change_count: int = 0
     last_forgetting: int = 0  # a plan briefed before this change may hold forgotten words
     created_at: datetime = created()
-    # Why the librarian is standing still, how often in a row, and when it tries again (never, if unset).
+    # Why filing is paused, how often in a row, and when it tries again (never, if unset).
     hold_code: str | None = None
     hold_reason: str = ""
     hold_count: int = 0
@@ -42,7 +42,7 @@ class Wiki(SQLModel, table=True):
 
     @property
     def zone(self) -> tzinfo:
-        """The zone of its days."""
+        """The time zone in which the wiki's dates are given."""
         return zone_named(self.time_zone)
 
 
