@@ -12,7 +12,7 @@ from wikifold.cli.output import warn
 _QUIET_SECONDS = 120
 
 
-def _as_moment(_: click.Context, __: click.Parameter, value: str | None) -> datetime | None:
+def _parse_datetime(_: click.Context, __: click.Parameter, value: str | None) -> datetime | None:
     try:
         return datetime.fromisoformat(value.strip()) if value else None
     except ValueError:
@@ -25,7 +25,7 @@ def _as_moment(_: click.Context, __: click.Parameter, value: str | None) -> date
 @click.option(
     "--since",
     metavar="DATE",
-    callback=_as_moment,
+    callback=_parse_datetime,
     help="Leave out what ended before this date, in the wiki's time zone.",
 )
 @click.option("--title", metavar="TEXT", help="Only conversations with this in their title, in any letter case.")
@@ -65,7 +65,7 @@ def add(
     Reads ChatGPT, Claude.ai and Slack exports; Claude Code, Codex and Gemini CLI logs; OpenAI, Anthropic and ShareGPT
     JSON; WebVTT and SRT captions; pasted text and Markdown. Running it again adds only what is new.
     """
-    from wikifold.cli import add_run
+    from wikifold.cli import add_steps
     from wikifold.features.importers.backlog import ImportFilter
 
     if not (wiki or dry_run):
@@ -76,14 +76,14 @@ def add(
         raise click.UsageError("--watch runs until it is stopped, so it takes neither --again nor --wait.")
     selection = ImportFilter(since, title)
     if since and wiki and (watch or not dry_run):
-        selection = ImportFilter(since, title, add_run.zone_of_wiki(wiki))
+        selection = ImportFilter(since, title, add_steps.zone_of_wiki(wiki))
     if watch and wiki and not dry_run:
-        add_run.watch(files, selection, wiki, quiet_for, ask=not yes, as_json=as_json)
-    with add_run.gathered(add_run.read_all(files), selection) as backlog:
+        add_steps.watch(files, selection, wiki, quiet_for, ask=not yes, as_json=as_json)
+    with add_steps.build_backlog(add_steps.read_all(files), selection) as backlog:
         if wiki and not dry_run:
-            add_run.add_to_wiki(backlog, wiki, ask=not yes, wait=wait, again=again, as_json=as_json)
+            add_steps.add_to_wiki(backlog, wiki, ask=not yes, wait=wait, again=again, as_json=as_json)
         else:
-            add_run.preview(backlog, unless_in=wiki if watch else None, as_json=as_json)
+            add_steps.preview(backlog, unless_in=wiki if watch else None, as_json=as_json)
         warn(*map(str, backlog.problems))
         # Finding nothing at all is a failure, unless the filters are why.
         sys.exit(any(not problem.notice for problem in backlog.problems) or not (len(backlog) or backlog.filtered))

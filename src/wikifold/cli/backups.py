@@ -8,7 +8,7 @@ import click
 
 from wikifold.base.errors import InvalidInputError, SetupError
 from wikifold.base.settings import Settings
-from wikifold.cli.calls import call, service
+from wikifold.cli.calls import call, service_client
 from wikifold.cli.options import json_option, timing_options
 from wikifold.cli.output import confirm, show
 from wikifold.features.health.wording import size_in_words
@@ -23,25 +23,28 @@ to_option = click.option(
 
 
 def _service_for(settings: Settings, to: Path | None) -> "ServiceClient | None":
-    """A running service knows its own database and folder best. Without one, the database is opened directly."""
+    """The running service's client, or None if the database should be opened directly.
+
+    A running service is preferred, since it knows its own database and folder best.
+    """
     if to:
-        _require_here(settings)
+        _require_local_database(settings)
         return None
     if not (settings.url or settings.address_file.exists()):
         return None
 
-    client = service(settings)
+    client = service_client(settings)
     try:
         folder = client.call("GET", "/backups")["folder"]
     except SetupError:
         if settings.url:
             raise
         return None
-    # Only this side can write to a folder that its own environment names.
+    # The service can't write to a backup folder that only this process's environment names.
     return client if settings.url or settings.backup_dir in (None, Path(folder)) else None
 
 
-def _require_here(settings: Settings) -> None:
+def _require_local_database(settings: Settings) -> None:
     if settings.url:
         raise InvalidInputError(
             "This works on the database itself, but WIKIFOLD_URL names a service. Run it on that service's machine, "
@@ -53,8 +56,8 @@ def _describe(backup: dict[str, Any]) -> str:
     from wikifold.base.text import plural
 
     counts = backup["counts"]
-    holds = ", ".join(plural(counts[f"{noun}s"], noun) for noun in ("user", "wiki", "page", "transcript"))
-    return f"{backup['path']} ({size_in_words(backup['bytes'])}: {holds})"
+    contents = ", ".join(plural(counts[f"{noun}s"], noun) for noun in ("user", "wiki", "page", "transcript"))
+    return f"{backup['path']} ({size_in_words(backup['bytes'])}: {contents})"
 
 
 @click.group(invoke_without_command=True)
@@ -70,13 +73,13 @@ def backup(context: click.Context, keep: int | None, to: Path | None, as_json: b
         return
     settings = Settings.from_environment()
     if client := _service_for(settings, to):
-        made = client.call("POST", "/backups", keep=keep)
+        result = client.call("POST", "/backups", keep=keep)
     else:
         from wikifold.features.backups.making import back_up
 
-        made = back_up(settings, keep, to=to).model_dump(mode="json")
-    deleted = [f"Deleted {path}" for path in made["deleted"]]
-    show(as_json, made, "\n".join([f"Wrote and verified {_describe(made)}", *deleted]))
+        result = back_up(settings, keep, to=to).model_dump(mode="json")
+    deleted = [f"Deleted {path}" for path in result["deleted"]]
+    show(as_json, result, "\n".join([f"Wrote and verified {_describe(result)}", *deleted]))
 
 
 @backup.command(name="list")
@@ -86,13 +89,15 @@ def list_backups(folder: Path | None, as_json: bool) -> None:
     """List the backups, newest first."""
     settings = Settings.from_environment()
     if not folder and (client := _service_for(settings, None)):
-        found = client.call("GET", "/backups")
+        backups = client.call("GET", "/backups")
     else:
         from wikifold.operations.backups import listing
 
-        found = listing(settings, folder).model_dump(mode="json")
-    lines = [*map(_describe, found["backups"])] or [f"There is no backup in {found['folder']}."]
-    show(as_json, found, "\n".join(lines + ([_describe_schedule(found["schedule"])] if found["schedule"] else [])))
+        backups = listing(settings, folder).model_dump(mode="json")
+    lines = [*map(_describe, backups["backups"])] or [f"There is no backup in {backups['folder']}."]
+    show(
+        as_json, backups, "\n".join(lines + ([_describe_schedule(backups["schedule"])] if backups["schedule"] else []))
+    )
 
 
 def _describe_schedule(schedule: dict[str, Any]) -> str:
@@ -107,8 +112,8 @@ def _describe_schedule(schedule: dict[str, Any]) -> str:
 @json_option
 def schedule(keep: int | None, as_json: bool, **timing: Any) -> None:
     """Have the service back itself up. At first that is daily at 03:00, keeping seven."""
-    chosen = call("PUT", "/backups/schedule", keep=keep, **timing)
-    show(as_json, chosen, _describe_schedule(chosen))
+    updated = call("PUT", "/backups/schedule", keep=keep, **timing)
+    show(as_json, updated, _describe_schedule(updated))
 
 
 @click.command()
@@ -124,29 +129,29 @@ def restore(source: Path | None, yes: bool, check: bool, exact: bool, as_json: b
     from wikifold.base.text import plural
     from wikifold.features.backups import restoring
 
-    def agree(consequence: str) -> None:
+    def confirm_replacing(consequence: str) -> None:
         if not yes:
             confirm(f"{consequence} The backup is {path.name}.")
 
     settings = Settings.from_environment()
     path = restoring.find_backup(settings, source)
     if check:
-        sound = restoring.check(settings, path).model_dump(mode="json")
-        show(as_json, sound, f"It would restore: {_describe(sound)}")
+        verified = restoring.check(settings, path).model_dump(mode="json")
+        show(as_json, verified, f"It would restore: {_describe(verified)}")
         return
-    _require_here(settings)
-    done = restoring.restore(settings, path, agree, exact=exact)
-    report, withdrawn, pending = done.model_dump(mode="json"), done.withdrawals, done.backup.counts.pending
+    _require_local_database(settings)
+    result = restoring.restore(settings, path, confirm_replacing, exact=exact)
+    report, withdrawn, pending = result.model_dump(mode="json"), result.withdrawals, result.backup.counts.pending
     lines = [
         f"Restored {_describe(report['backup'])}",
-        done.replaced_data and f"What it replaced is in {done.replaced_data}",
+        result.replaced_data and f"What it replaced is in {result.replaced_data}",
         withdrawn.transcripts and f"Left out {plural(withdrawn.transcripts, 'transcript')} forgotten since.",
         withdrawn.phrases and f"Left out {plural(withdrawn.phrases, 'phrase')} forgotten since.",
         withdrawn.tokens and f"Left out {plural(withdrawn.tokens, 'token')} revoked since.",
         withdrawn.roles and f"Left out {plural(withdrawn.roles, 'role')} taken away or lowered since.",
         *(
             f"Paused a mirror. If no other Wikifold writes to it: wikifold mirror add {kind} --wiki {quote(name)} --on"
-            for kind, name in done.paused_mirrors
+            for kind, name in result.paused_mirrors
         ),
         "Now run `wikifold serve`" + (f", which files {plural(pending, 'waiting transcript')}." if pending else "."),
     ]

@@ -9,24 +9,24 @@ if TYPE_CHECKING:
     from wikifold.client.rest import ServiceClient
 
 
-def service(*arguments: Any, **options: Any) -> "ServiceClient":
+def service_client(*arguments: Any, **options: Any) -> "ServiceClient":
     from wikifold.client.rest import ServiceClient
 
     return ServiceClient(*arguments, **options)
 
 
 def call(method: str, path: str, **arguments: Any) -> Any:
-    return service().call(method, path, **arguments)
+    return service_client().call(method, path, **arguments)
 
 
 def call_wiki(method: str, wiki: str, path: str, **arguments: Any) -> Any:
-    """`path` is below the wiki's own."""
-    client = service()
+    """Call a route of the named wiki. `path` is relative to `/wikis/{id}`."""
+    client = service_client()
     return client.call(method, f"/wikis/{client.wiki_id(wiki)}{path}", **arguments)
 
 
 def segment(name: str) -> str:
-    """A name or id as one part of a path, so that nothing typed leads to another route."""
+    """Quote a name or id as one path segment, so that nothing typed leads to another route."""
     if "/" in name or not name.strip(". "):
         raise NotFoundError(f"Nothing has the name or id {name!r}.")
     return quote(name, safe="", errors="replace")

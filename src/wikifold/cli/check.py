@@ -9,7 +9,7 @@ from wikifold.base.settings import Settings
 from wikifold.cli.options import json_option
 from wikifold.cli.output import show
 
-_SHOWN = 10  # of each invariant, unless as JSON
+_MAX_SHOWN = 10  # violations of each invariant; JSON lists all
 
 
 @click.command()
@@ -21,28 +21,31 @@ def check(strict: bool, as_json: bool) -> None:
     from wikifold.features.health.integrity.checks import INVARIANTS
     from wikifold.features.health.integrity.runner import examine_home
 
-    found = examine_home(Settings.from_environment())
-    failing = {breach for breach in found.breaches if strict or not breach.maybe_typed}
+    report = examine_home(Settings.from_environment())
+    failing = {breach for breach in report.breaches if strict or not breach.maybe_typed}
     lines = []
-    for invariant, promise in INVARIANTS.items():
+    for invariant, description in INVARIANTS.items():
         breaches = sorted(
-            (one for one in found.breaches if one.invariant == invariant), key=lambda one: one.maybe_typed
+            (violation for violation in report.breaches if violation.invariant == invariant),
+            key=lambda violation: violation.maybe_typed,
         )
         state = "FAIL" if failing.intersection(breaches) else "WARN" if breaches else "ok"
-        lines.append(f"{state:<5} {invariant:<8} {promise}")
-        lines += [f"{'':<14} {one}{' (Typed by hand?)' * one.maybe_typed}" for one in breaches[:_SHOWN]]
-        lines += [f"{'':<14} and {len(breaches) - _SHOWN} more; --json lists all."] * (len(breaches) > _SHOWN)
+        lines.append(f"{state:<5} {invariant:<8} {description}")
+        lines += [
+            f"{'':<14} {violation}{' (Typed by hand?)' * violation.maybe_typed}" for violation in breaches[:_MAX_SHOWN]
+        ]
+        lines += [f"{'':<14} and {len(breaches) - _MAX_SHOWN} more; --json lists all."] * (len(breaches) > _MAX_SHOWN)
     lines.append(
-        f"Checked {plural(found.wikis, 'wiki')}, {plural(found.pages, 'page')} "
-        f"and {plural(found.transcripts, 'transcript')}."
+        f"Checked {plural(report.wikis, 'wiki')}, {plural(report.pages, 'page')} "
+        f"and {plural(report.transcripts, 'transcript')}."
     )
-    state = "fail" if failing else "warn" if found.breaches else "ok"
-    show(as_json, {"state": state} | asdict(found), "\n".join(lines))
+    state = "fail" if failing else "warn" if report.breaches else "ok"
+    show(as_json, {"state": state} | asdict(report), "\n".join(lines))
     if failing and all(breach.maybe_typed for breach in failing):
-        raise WikifoldError(f"The check found {plural(len(failing), 'fault')} in pages' text. Edit those pages.")
+        raise WikifoldError(f"The check found {plural(len(failing), 'problem')} in pages' text. Edit those pages.")
     if failing:
         raise WikifoldError(
-            f"The check found {plural(len(failing), 'fault')}. Keep a copy of the database, report this output, "
+            f"The check found {plural(len(failing), 'problem')}. Keep a copy of the database, report this output, "
             "and see `wikifold restore`."
         )
 

@@ -9,7 +9,7 @@ import click
 
 from wikifold.base.errors import WikifoldError
 from wikifold.base.settings import Settings
-from wikifold.cli.options import json_option, together, yes_option
+from wikifold.cli.options import combine_options, json_option, yes_option
 from wikifold.cli.output import ask_if_attended, say, show, warn
 from wikifold.client.connect.clients import CLIENTS
 
@@ -19,13 +19,13 @@ if TYPE_CHECKING:
 CLIENT_NAMES = click.Choice(list(CLIENTS), case_sensitive=False)
 PROJECT_FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
 
-editing_options = together(
+editing_options = combine_options(
     click.option("--dry-run", is_flag=True, help="Only show the change."), yes_option, json_option
 )
 
 
-def carry_out(edits: Sequence["FileEdit"], notes: Sequence[str], *, dry_run: bool, yes: bool, as_json: bool) -> None:
-    """Shows the edits, asks if there is somebody to ask, and makes them. If one is refused, none is made."""
+def apply_edits(edits: Sequence["FileEdit"], notes: Sequence[str], *, dry_run: bool, yes: bool, as_json: bool) -> None:
+    """Show the edits, ask if there is a terminal, and apply them. If one is refused, none is applied."""
     previews = [edit.preview() for edit in edits]
     changes = [preview for preview in previews if preview.action != "unchanged"]
     if changes and not as_json:
@@ -55,7 +55,7 @@ def carry_out(edits: Sequence["FileEdit"], notes: Sequence[str], *, dry_run: boo
 )
 @editing_options
 def connect(
-    name: str, remove: bool, hooks: bool, wiki: str | None, project: Path | None, config: Path | None, **manner: bool
+    name: str, remove: bool, hooks: bool, wiki: str | None, project: Path | None, config: Path | None, **flags: bool
 ) -> None:
     """Add Wikifold to a chat client: claude-code, claude-desktop, cursor, vscode, codex or gemini-cli."""
     from wikifold.client.connect import hook_entries, server_entry
@@ -73,40 +73,40 @@ def connect(
         edits += [hook_entries.removing(project)] if has_hooks else []
         notes = ["Hooks in other projects stay until you run this there."] if has_hooks else []
     else:
-        edits = [server_entry.adding(client, config, settings), *_saving_token(settings)]
-        notes = [client.next_step, *_cautions(settings)]
+        edits = [server_entry.adding(client, config, settings), *_token_file_edits(settings)]
+        notes = [client.next_step, *_setup_warnings(settings)]
         if hooks:
             # A folder's name must not lead to a wiki that someone else has shared under it.
             wiki, own = (project.name, True) if wiki is None else (wiki, False)
             edits.append(hook_entries.adding(project, wiki, settings, own=own))
             notes.insert(0, f'Sessions in {project} will be filed in {"your" if own else "the"} wiki "{wiki}".')
-    carry_out(edits, notes, **manner)
-    if remove and has_hooks and not manner["dry_run"]:
+    apply_edits(edits, notes, **flags)
+    if remove and has_hooks and not flags["dry_run"]:
         Spool(settings.home).stop_following(project)
 
 
-def _saving_token(settings: Settings) -> list["FileEdit"]:
+def _token_file_edits(settings: Settings) -> list["FileEdit"]:
     from wikifold.client.address import saved_token_file
     from wikifold.client.connect.files import FileEdit
 
     if settings.token and not settings.url:
         warn("The client will use the owner's token. To have it use WIKIFOLD_TOKEN, set WIKIFOLD_URL too.")
-    saving = FileEdit(saved_token_file(settings), lambda _: settings.token + "\n", private=True, secret=True)
-    return [saving] if settings.token and settings.url else []
+    edit = FileEdit(saved_token_file(settings), lambda _: settings.token + "\n", private=True, secret=True)
+    return [edit] if settings.token and settings.url else []
 
 
-def _cautions(settings: Settings) -> list[str]:
+def _setup_warnings(settings: Settings) -> list[str]:
     from wikifold.client import launch
     from wikifold.client.address import locate
 
-    cautions = []
+    warnings = []
     if launch.is_temporary():
-        cautions.append("This copy of Wikifold is in a cache that may be cleared. Install it, then connect again.")
+        warnings.append("This copy of Wikifold is in a cache that may be cleared. Install it, then connect again.")
     try:
         locate(settings)
     except WikifoldError as error:
-        cautions.append(str(error))
-    return cautions
+        warnings.append(str(error))
+    return warnings
 
 
 COMMANDS = [connect]

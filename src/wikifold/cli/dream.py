@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from wikifold.cli.calls import call_wiki, segment, service
+from wikifold.cli.calls import call_wiki, segment, service_client
 from wikifold.cli.options import cursor_option, daily_options, json_option, wiki_option
-from wikifold.cli.output import NONE, minute, more, show, warn
+from wikifold.cli.output import EMPTY_LIST, format_minute, next_cursor_hint, show, warn
 
 _STATES = ["review", "due", "note", "mended", "dismissed"]
 _WAIT_SECONDS = 30
@@ -25,11 +25,11 @@ def dream(wiki: str, apply: bool, last: bool, as_json: bool) -> None:
     """Run a Dream Cycle, and print its report."""
     if apply and last:
         raise click.UsageError("--last only reads a report, so it can't go with --apply.")
-    client = service()
+    client = service_client()
     path = f"/wikis/{client.wiki_id(wiki)}/dream"
     report = client.call("GET", path) if last else client.call("POST", path, apply=apply, wait=_WAIT_SECONDS)
     if report["status"] == "waiting" and not last:
-        warn("The run has not begun: it needs Temporal and a worker. It stays asked for if you stop waiting.")
+        warn("The run has not begun: it needs Temporal and a worker. It stays queued if you stop waiting.")
     while not (report["finished_at"] or last):
         report = client.call("GET", path, run_id=report["run_id"], wait=_WAIT_SECONDS)
     advice = ["`wikifold dream --apply` makes these repairs."] if "due" in report["counts"] else []
@@ -47,7 +47,7 @@ def dream_schedule(wiki: str, as_json: bool, **timing: Any) -> None:
     """Show or set when a wiki's Dream Cycle runs."""
     method = "GET" if all(value is None for value in timing.values()) else "PATCH"
     schedule = call_wiki(method, wiki, "/dream/schedule", **timing)
-    upcoming = f" Next: {minute(schedule['next_run_at'])}." if schedule["enabled"] else ""
+    upcoming = f" Next: {format_minute(schedule['next_run_at'])}." if schedule["enabled"] else ""
     show(as_json, schedule, f"The Dream Cycle {'runs' if schedule['enabled'] else 'is'} {schedule['when']}.{upcoming}")
 
 
@@ -59,9 +59,9 @@ def dream_schedule(wiki: str, as_json: bool, **timing: Any) -> None:
 @json_option
 def lint(wiki: str, kind: str | None, cursor: str | None, check: bool, as_json: bool) -> None:
     """Check a wiki for broken links, orphans, duplicates and more, with no model and no change."""
-    found = call_wiki("GET", wiki, "/lint", kind=kind, cursor=cursor)
-    show(as_json, found, _listing(found, "Lint found nothing. It doesn't look for contradictions."))
-    if check and found["counts"]:
+    listing = call_wiki("GET", wiki, "/lint", kind=kind, cursor=cursor)
+    show(as_json, listing, _describe_findings(listing, "Lint found nothing. It doesn't look for contradictions."))
+    if check and listing["counts"]:
         sys.exit(1)
 
 
@@ -83,8 +83,10 @@ def review(
     if len(decisions) > 1:
         raise click.UsageError("Give only one of --accept, --dismiss and --reopen.")
     if not decisions:
-        found = call_wiki("GET", wiki, "/findings", state=state, kind=kind, cursor=cursor)
-        show(as_json, found, _listing(found, "Nothing waits for you." if state == "review" else NONE))
+        listing = call_wiki("GET", wiki, "/findings", state=state, kind=kind, cursor=cursor)
+        show(
+            as_json, listing, _describe_findings(listing, "Nothing waits for you." if state == "review" else EMPTY_LIST)
+        )
         return
     ((decision, finding_id),) = decisions.items()
     finding = call_wiki("POST", wiki, f"/findings/{segment(finding_id)}", decision=decision, choice=choice)
@@ -92,17 +94,17 @@ def review(
     show(as_json, finding, outcomes[decision])
 
 
-def _listing(found: dict[str, Any], if_none: str) -> str:
-    counts = ", ".join(f"{kind} {count:,}" for kind, count in found["counts"].items())
-    return "\n".join([*map(_finding, found["findings"]), counts or if_none, *more(found)])
+def _describe_findings(listing: dict[str, Any], if_empty: str) -> str:
+    counts = ", ".join(f"{kind} {count:,}" for kind, count in listing["counts"].items())
+    return "\n".join([*map(_describe_finding, listing["findings"]), counts or if_empty, *next_cursor_hint(listing)])
 
 
-def _finding(finding: dict[str, Any]) -> str:
+def _describe_finding(finding: dict[str, Any]) -> str:
     lines = [f"{finding['finding_id']}  {finding['kind']}: {finding['says']}"]
-    for item in finding["evidence"]:
-        source = "by hand" if item["by_hand"] else item["source"]
-        place = filter(None, [f"Page:{item['page_id']}", item["said_on"], source])
-        lines.append(f"    > {item['text']} ({', '.join(place)})")
+    for evidence in finding["evidence"]:
+        source = "by hand" if evidence["by_hand"] else evidence["source"]
+        details = filter(None, [f"Page:{evidence['page_id']}", evidence["said_on"], source])
+        lines.append(f"    > {evidence['text']} ({', '.join(details)})")
     lines += [f"    {number}. {repair}" for number, repair in enumerate(finding["repairs"], start=1)]
     titles = finding["titles"]
     return re.sub(r"Page:(\w+)", lambda ref: f"“{titles[ref[1]]}”" if ref[1] in titles else ref[0], "\n".join(lines))

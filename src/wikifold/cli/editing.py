@@ -5,21 +5,21 @@ from typing import Any, BinaryIO, get_args
 import click
 
 from wikifold.base.vocabulary import PageStatus
-from wikifold.cli.calls import call, call_wiki, segment, service
+from wikifold.cli.calls import call, call_wiki, segment, service_client
 from wikifold.cli.options import PAGE_TYPES, json_option, type_option, wiki_option, yes_option
-from wikifold.cli.output import NONE, confirm, show, warn
+from wikifold.cli.output import EMPTY_LIST, confirm, show, warn
 
 _page_argument = click.argument("page_id")
 
 
-def _path(page_id: str) -> str:
+def _page_path(page_id: str) -> str:
     return f"/pages/{segment(page_id)}"
 
 
-def _saved(as_json: bool, found: dict[str, Any]) -> None:
-    lines = [f"{found['title']} (Page:{found['page_id']}) is {found['status']}, at revision {found['revision']}."]
-    lines += [f"  Linked from {other['title']} (Page:{other['page_id']})" for other in found.get("linked_from", [])]
-    show(as_json, found, "\n".join(lines))
+def _show_saved(as_json: bool, saved: dict[str, Any]) -> None:
+    lines = [f"{saved['title']} (Page:{saved['page_id']}) is {saved['status']}, at revision {saved['revision']}."]
+    lines += [f"  Linked from {other['title']} (Page:{other['page_id']})" for other in saved.get("linked_from", [])]
+    show(as_json, saved, "\n".join(lines))
 
 
 @click.group()
@@ -38,9 +38,13 @@ def page() -> None:
 @json_option
 def list_pages(wiki: str, as_json: bool, **filters: str | None) -> None:
     """List a wiki's pages."""
-    client = service()
-    found = client.call_in_parts(f"/wikis/{client.wiki_id(wiki)}/pages", "pages", **filters)
-    show(as_json, found, "\n".join(f"Page:{one['page_id']}  {one['title']}" for one in found["pages"]) or NONE)
+    client = service_client()
+    listing = client.call_in_parts(f"/wikis/{client.wiki_id(wiki)}/pages", "pages", **filters)
+    show(
+        as_json,
+        listing,
+        "\n".join(f"Page:{entry['page_id']}  {entry['title']}" for entry in listing["pages"]) or EMPTY_LIST,
+    )
 
 
 @page.command(name="show")
@@ -50,8 +54,8 @@ def list_pages(wiki: str, as_json: bool, **filters: str | None) -> None:
 @json_option
 def show_page(page_id: str, revision: int | None, as_of: str | None, as_json: bool) -> None:
     """Print a page's Markdown."""
-    found = service().call_in_parts(_path(page_id), "content", revision=revision, as_of=as_of)
-    show(as_json, found, f"# {found['title']} (revision {found['revision']})\n\n{found['content']}")
+    page_view = service_client().call_in_parts(_page_path(page_id), "content", revision=revision, as_of=as_of)
+    show(as_json, page_view, f"# {page_view['title']} (revision {page_view['revision']})\n\n{page_view['content']}")
 
 
 @page.command()
@@ -60,19 +64,21 @@ def show_page(page_id: str, revision: int | None, as_of: str | None, as_json: bo
 @json_option
 def why(page_id: str, words: str, as_json: bool) -> None:
     """Show the quotes behind the statement that holds WORDS, and what it replaced."""
-    found = call("GET", f"{_path(page_id)}/statements", words=words)
+    listing = call("GET", f"{_page_path(page_id)}/statements", words=words)
     lines = []
-    for one in found["statements"]:
-        lines.append(f"{one['text']} ({_dated(one)}{', by hand' if one['by_hand'] else ''})")
-        for said in one["quotes"]:
-            lines.append(f"  {said['speaker']}, {_dated(said)}: “{said['quote']}” {said['source']}")
-            lines += [f"    From that day, {meaning}" for meaning in said.get("relative_dates", [])]
-        lines += [f"  Replaced ({_dated(old)}): {old['text']}" for old in one["replaced"]]
-    show(as_json, found, "\n".join(lines))
+    for statement in listing["statements"]:
+        lines.append(f"{statement['text']} ({_describe_date(statement)}{', by hand' if statement['by_hand'] else ''})")
+        for evidence in statement["quotes"]:
+            lines.append(
+                f"  {evidence['speaker']}, {_describe_date(evidence)}: “{evidence['quote']}” {evidence['source']}"
+            )
+            lines += [f"    From that day, {meaning}" for meaning in evidence.get("relative_dates", [])]
+        lines += [f"  Replaced ({_describe_date(old)}): {old['text']}" for old in statement["replaced"]]
+    show(as_json, listing, "\n".join(lines))
 
 
-def _dated(said: dict[str, object]) -> str:
-    return f"undated, added {said['date']}" if said.get("undated") else str(said["date"])
+def _describe_date(item: dict[str, object]) -> str:
+    return f"undated, added {item['date']}" if item.get("undated") else str(item["date"])
 
 
 @page.command()
@@ -83,7 +89,7 @@ def _dated(said: dict[str, object]) -> str:
 @click.option("--file", type=click.File("rb"), help="Or read that from a file; - is standard input.")
 @click.option("--base-revision", type=int, help="The revision that you read.")
 @json_option
-def edit(page_id: str, text: str | None, file: BinaryIO | None, as_json: bool, **where: str | int | None) -> None:
+def edit(page_id: str, text: str | None, file: BinaryIO | None, as_json: bool, **target: str | int | None) -> None:
     """Replace one section of a page, or one piece of its text."""
     if (text is None) == (file is None):
         raise click.UsageError("Give either --text or --file.")
@@ -97,7 +103,7 @@ def edit(page_id: str, text: str | None, file: BinaryIO | None, as_json: bool, *
             raise UnreadableError(f"{file.name}: {error}") from None
         if guess := describe_guess(encoding):
             warn(f"{file.name}: {guess}")
-    _saved(as_json, call("POST", f"{_path(page_id)}/edit", text=text, **where))
+    _show_saved(as_json, call("POST", f"{_page_path(page_id)}/edit", text=text, **target))
 
 
 @page.command(name="set")
@@ -110,10 +116,10 @@ def edit(page_id: str, text: str | None, file: BinaryIO | None, as_json: bool, *
 @json_option
 def set_fields(page_id: str, tags: str | None, as_json: bool, **fields: str | None) -> None:
     """Set a page's title, type, status, shelf or tags."""
-    client = service()
-    listed = None if tags is None else [tag for tag in tags.split(",") if tag.strip()]
-    revision = client.call("GET", _path(page_id))["revision"]
-    _saved(as_json, client.call("PATCH", _path(page_id), base_revision=revision, tags=listed, **fields))
+    client = service_client()
+    tag_list = None if tags is None else [tag for tag in tags.split(",") if tag.strip()]
+    revision = client.call("GET", _page_path(page_id))["revision"]
+    _show_saved(as_json, client.call("PATCH", _page_path(page_id), base_revision=revision, tags=tag_list, **fields))
 
 
 @page.command()
@@ -124,7 +130,7 @@ def set_fields(page_id: str, tags: str | None, as_json: bool, **fields: str | No
 @json_option
 def note(page_id: str, as_json: bool, **entry: str | None) -> None:
     """Add an entry to a page's timeline."""
-    _saved(as_json, call("POST", f"{_path(page_id)}/timeline", **entry))
+    _show_saved(as_json, call("POST", f"{_page_path(page_id)}/timeline", **entry))
 
 
 @page.command(name="delete")
@@ -132,7 +138,7 @@ def note(page_id: str, as_json: bool, **entry: str | None) -> None:
 @json_option
 def delete_page(page_id: str, as_json: bool) -> None:
     """Delete a page. `wikifold page restore` brings it back."""
-    _saved(as_json, call("DELETE", _path(page_id)))
+    _show_saved(as_json, call("DELETE", _page_path(page_id)))
 
 
 @page.command()
@@ -140,7 +146,7 @@ def delete_page(page_id: str, as_json: bool) -> None:
 @json_option
 def restore(page_id: str, as_json: bool) -> None:
     """Make a deleted or archived page active again."""
-    _saved(as_json, call("POST", f"{_path(page_id)}/restore"))
+    _show_saved(as_json, call("POST", f"{_page_path(page_id)}/restore"))
 
 
 @click.group()
@@ -149,29 +155,29 @@ def wiki() -> None:
 
 
 @wiki.command(name="set")
-@click.argument("which", metavar="WIKI")
+@click.argument("name_or_id", metavar="WIKI")
 @click.option("--name", help="A new name.")
 @click.option("--description", help="What it is for, which steers what the librarian keeps.")
 @click.option("--guide", help="Standing instructions to the librarian.")
 @click.option("--time-zone", help="The zone of its days, such as Asia/Tokyo; empty for the service's.")
 @json_option
-def describe(which: str, as_json: bool, **fields: str | None) -> None:
+def describe(name_or_id: str, as_json: bool, **fields: str | None) -> None:
     """Set a wiki's name, description, guide or time zone."""
-    found = call_wiki("PATCH", which, "", **fields)
-    show(as_json, found, f"{found['name']}: {found['description']}")
+    updated = call_wiki("PATCH", name_or_id, "", **fields)
+    show(as_json, updated, f"{updated['name']}: {updated['description']}")
 
 
 @wiki.command(name="delete")
-@click.argument("which", metavar="WIKI")
+@click.argument("name_or_id", metavar="WIKI")
 @yes_option
 @json_option
-def delete_wiki(which: str, yes: bool, as_json: bool) -> None:
+def delete_wiki(name_or_id: str, yes: bool, as_json: bool) -> None:
     """Erase a wiki with all of its pages and transcripts. This can't be undone."""
-    client = service()
-    found = client.call("GET", "/wiki", wiki=which)
+    client = service_client()
+    target = client.call("GET", "/wiki", wiki=name_or_id)
     if not yes:
-        confirm(f"This erases {found['name']!r} and everything in it, and can't be undone.")
-    deleted = client.call("DELETE", f"/wikis/{found['wiki_id']}", confirm=found["name"])
+        confirm(f"This erases {target['name']!r} and everything in it, and can't be undone.")
+    deleted = client.call("DELETE", f"/wikis/{target['wiki_id']}", confirm=target["name"])
     show(as_json, deleted, f"Deleted {deleted['name']}. {deleted['note']}")
 
 

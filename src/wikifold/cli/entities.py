@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
-from wikifold.cli.calls import call_wiki, service
+from wikifold.cli.calls import call_wiki, service_client
 from wikifold.cli.options import PAGE_TYPES, json_option, type_option, wiki_option
-from wikifold.cli.output import NONE, show
+from wikifold.cli.output import EMPTY_LIST, show
 
 
 @click.group()
@@ -21,9 +21,9 @@ def entity() -> None:
 @json_option
 def list_entities(query: str, wiki: str, type: str | None, as_json: bool) -> None:
     """List the entities, or search them for QUERY."""
-    client = service()
-    found = client.call_in_parts(f"/wikis/{client.wiki_id(wiki)}/entities", "entities", query=query, type=type)
-    show(as_json, found, "\n".join(map(_line, found["entities"])) or NONE)
+    client = service_client()
+    listing = client.call_in_parts(f"/wikis/{client.wiki_id(wiki)}/entities", "entities", query=query, type=type)
+    show(as_json, listing, "\n".join(map(_describe, listing["entities"])) or EMPTY_LIST)
 
 
 @entity.command()
@@ -36,7 +36,7 @@ def list_entities(query: str, wiki: str, type: str | None, as_json: bool) -> Non
 def add(wiki: str, as_json: bool, **fields: Any) -> None:
     """Register NAME, or give it aliases, a type or a page."""
     changed = call_wiki("POST", wiki, "/entities", **fields)
-    show(as_json, changed, _line(changed["entity"]))
+    show(as_json, changed, _describe(changed["entity"]))
 
 
 @entity.command()
@@ -45,12 +45,14 @@ def add(wiki: str, as_json: bool, **fields: Any) -> None:
 @json_option
 def resolve(name: str, wiki: str, as_json: bool) -> None:
     """Find what NAME stands for."""
-    found = call_wiki("GET", wiki, "/entities/resolve", name=name)
-    doubt = "It may be:" if found["candidates"] else "No entity has that name, or one like it."
+    result = call_wiki("GET", wiki, "/entities/resolve", name=name)
+    heading = "It may be:" if result["candidates"] else "No entity has that name, or one like it."
     show(
         as_json,
-        found,
-        _line(found["entity"]) if found["entity"] else "\n".join([doubt, *map(_line, found["candidates"])]),
+        result,
+        _describe(result["entity"])
+        if result["entity"]
+        else "\n".join([heading, *map(_describe, result["candidates"])]),
     )
 
 
@@ -59,8 +61,8 @@ def resolve(name: str, wiki: str, as_json: bool) -> None:
 @json_option
 def duplicates(wiki: str, as_json: bool) -> None:
     """List pairs of entities that may be one."""
-    found = call_wiki("GET", wiki, "/entities/duplicates")
-    show(as_json, found, "\n\n".join("\n".join(map(_line, pair)) for pair in found["pairs"]) or NONE)
+    result = call_wiki("GET", wiki, "/entities/duplicates")
+    show(as_json, result, "\n\n".join("\n".join(map(_describe, pair)) for pair in result["pairs"]) or EMPTY_LIST)
 
 
 @entity.command()
@@ -71,7 +73,7 @@ def duplicates(wiki: str, as_json: bool) -> None:
 def merge(wiki: str, as_json: bool, **names: str) -> None:
     """Make ENTITY's names aliases of INTO."""
     changed = call_wiki("POST", wiki, "/entities/merge", **names)
-    show(as_json, changed, f"{_line(changed['entity'])}\n`wikifold undo {changed['change_id']}` takes it back.")
+    show(as_json, changed, f"{_describe(changed['entity'])}\n`wikifold undo {changed['change_id']}` takes it back.")
 
 
 @entity.command()
@@ -92,17 +94,20 @@ def remove(wiki: str, as_json: bool, **names: str | None) -> None:
 @json_option
 def scan(names: tuple[str, ...], wiki: str, register: bool, as_json: bool) -> None:
     """Find names on the pages that are not registered."""
-    method, chosen = ("POST", names or None) if register else ("GET", None)
-    found = call_wiki(method, wiki, "/entities/scan", names=chosen)
+    method, selected = ("POST", names or None) if register else ("GET", None)
+    result = call_wiki(method, wiki, "/entities/scan", names=selected)
     lines = [
-        f"{one['name']} ({one['type']}; mentions: {one['mentions']}) on {one['page_title']}" for one in found["names"]
+        f"{candidate['name']} ({candidate['type']}; mentions: {candidate['mentions']}) on {candidate['page_title']}"
+        for candidate in result["names"]
     ]
-    show(as_json, found, "\n".join([*lines, f"{'Registered' if register else 'Not registered'}: {found['total']:,}."]))
+    show(
+        as_json, result, "\n".join([*lines, f"{'Registered' if register else 'Not registered'}: {result['total']:,}."])
+    )
 
 
-def _line(one: dict[str, Any]) -> str:
-    covered = f" on {one['page_title']}" if one["page_id"] else ""
-    return f"{one['entity_id']}  {' = '.join([one['name'], *one['aliases']])} ({one['type']}){covered}"
+def _describe(entity: dict[str, Any]) -> str:
+    on_page = f" on {entity['page_title']}" if entity["page_id"] else ""
+    return f"{entity['entity_id']}  {' = '.join([entity['name'], *entity['aliases']])} ({entity['type']}){on_page}"
 
 
 COMMANDS = [entity]

@@ -7,7 +7,7 @@ from typing import Any, get_args
 import click
 
 from wikifold.base.vocabulary import Relation
-from wikifold.cli.calls import call_wiki, segment, service
+from wikifold.cli.calls import call_wiki, segment, service_client
 from wikifold.cli.options import json_option, wiki_option
 from wikifold.cli.output import show
 
@@ -18,15 +18,15 @@ from wikifold.cli.output import show
 @json_option
 def graph(wiki: str, output: Path | None, as_json: bool) -> None:
     """Sum up a wiki's graph of links and relations, or with --json print it whole."""
-    found = call_wiki("GET", wiki, "/graph.json")
-    counts = {part: len(found[part]) for part in ("nodes", "edges", "broken")}
-    typed = sum(edge["relation"] != "link" for edge in found["edges"])
+    data = call_wiki("GET", wiki, "/graph.json")
+    counts = {part: len(data[part]) for part in ("nodes", "edges", "broken")}
+    typed = sum(edge["relation"] != "link" for edge in data["edges"])
     text = f"Pages: {counts['nodes']:,}. Links: {counts['edges']:,}, typed: {typed:,}. Broken: {counts['broken']:,}."
     if output:
-        output.write_text(json.dumps(found, ensure_ascii=False) + "\n", encoding="utf-8")
+        output.write_text(json.dumps(data, ensure_ascii=False) + "\n", encoding="utf-8")
         show(as_json, counts | {"file": str(output)}, f"{text} Written to {output}.")
     else:
-        show(as_json, found, text)
+        show(as_json, data, text)
 
 
 @click.command()
@@ -41,24 +41,30 @@ def graph(wiki: str, output: Path | None, as_json: bool) -> None:
     help="Which way to follow links.",
 )
 @json_option
-def neighbours(page_id: str, as_json: bool, **choices: Any) -> None:
+def neighbours(page_id: str, as_json: bool, **options: Any) -> None:
     """List the pages that a page links to (->) and that link to it (<-)."""
-    # Each part walks the neighbourhood afresh, so they are as large as can be.
-    found = service().call_in_parts(f"/pages/{segment(page_id)}/neighbours", "neighbours", limit=10_000, **choices)
-    beyond: dict[str, list[dict[str, Any]]] = {}
-    for one in found["neighbours"]:
-        beyond.setdefault(one["via"], []).append(one)
+    # Each request walks the neighbourhood again, so ask for as many at once as possible.
+    listing = service_client().call_in_parts(
+        f"/pages/{segment(page_id)}/neighbours", "neighbours", limit=10_000, **options
+    )
+    by_parent: dict[str, list[dict[str, Any]]] = {}
+    for neighbour in listing["neighbours"]:
+        by_parent.setdefault(neighbour["via"], []).append(neighbour)
 
     def branches(via: str) -> list[str]:
-        return [line for one in beyond.get(via, []) for line in (_line(one), *branches(one["page_id"]))]
+        return [
+            line
+            for neighbour in by_parent.get(via, [])
+            for line in (_describe_neighbour(neighbour), *branches(neighbour["page_id"]))
+        ]
 
-    lines = branches(found["page_id"]) or ["  No links lead here or from here."]
-    show(as_json, found, "\n".join([f"{found['title']} (Page:{found['page_id']})", *lines]))
+    lines = branches(listing["page_id"]) or ["  No links lead here or from here."]
+    show(as_json, listing, "\n".join([f"{listing['title']} (Page:{listing['page_id']})", *lines]))
 
 
-def _line(one: dict[str, Any]) -> str:
-    ways = [f"-> {kind}" for kind in one["outgoing"]] + [f"<- {kind}" for kind in one["incoming"]]
-    return f"{'  ' * one['distance']}{', '.join(ways)}: {one['title']} (Page:{one['page_id']})"
+def _describe_neighbour(neighbour: dict[str, Any]) -> str:
+    links = [f"-> {kind}" for kind in neighbour["outgoing"]] + [f"<- {kind}" for kind in neighbour["incoming"]]
+    return f"{'  ' * neighbour['distance']}{', '.join(links)}: {neighbour['title']} (Page:{neighbour['page_id']})"
 
 
 COMMANDS = [graph, neighbours]

@@ -1,4 +1,4 @@
-"""Commands that say how things stand."""
+"""`wikifold health` and `wikifold doctor`."""
 
 import os
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from wikifold.base.errors import WikifoldError
-from wikifold.cli.calls import call, call_wiki, service
+from wikifold.cli.calls import call, call_wiki, service_client
 from wikifold.cli.options import json_option
 from wikifold.cli.output import show
 from wikifold.features.health.wording import figures_in_words
@@ -21,7 +21,7 @@ def health(wiki: str | None, as_json: bool) -> None:
     """Show statistics and the state of each part. Exits with 1 if a part has failed."""
     report = call_wiki("GET", wiki, "/health") if wiki else call("GET", "/health")
     figures = [f"{name + ':':<15}{words}" for name, words in figures_in_words(report).items()]
-    _conclude(as_json, report, "", *figures)
+    _show_checks(as_json, report, "", *figures)
 
 
 @click.command()
@@ -31,20 +31,22 @@ def doctor(as_json: bool) -> None:
     from wikifold.features.health.checks import worst
     from wikifold.server.doctor import examine
 
-    checks = examine(os.environ, lambda settings: service(settings, patience=_PATIENCE_SECONDS).call("GET", "/health"))
-    _conclude(as_json, {"state": worst(checks), "checks": [check.model_dump() for check in checks]})
+    checks = examine(
+        os.environ, lambda settings: service_client(settings, patience=_PATIENCE_SECONDS).call("GET", "/health")
+    )
+    _show_checks(as_json, {"state": worst(checks), "checks": [check.model_dump() for check in checks]})
 
 
-def _conclude(as_json: bool, report: dict[str, Any], *more: str) -> None:
+def _show_checks(as_json: bool, report: dict[str, Any], *extra_lines: str) -> None:
     lines = []
     for check in report["checks"]:
         lines.append(
             f"{'ok' if check['state'] == 'ok' else check['state'].upper():<5} {check['name']:<10} {check['detail']}"
         )
         lines += [f"{'':<16} -> {check['mend']}"] if check["mend"] else []
-    show(as_json, report, "\n".join([*lines, *more]))
+    show(as_json, report, "\n".join([*lines, *extra_lines]))
     if failed := [check for check in report["checks"] if check["state"] == "fail"]:
-        cause = min(failed, key=lambda check: check["name"] == "service")  # which is down because of the others
+        cause = min(failed, key=lambda check: check["name"] == "service")  # the service last: others cause that
         raise WikifoldError(f"{cause['detail']} {cause['mend']}")
 
 

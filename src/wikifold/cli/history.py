@@ -5,18 +5,18 @@ from typing import Any
 
 import click
 
-from wikifold.cli.calls import call, call_wiki, segment, service
+from wikifold.cli.calls import call, call_wiki, segment, service_client
 from wikifold.cli.options import cursor_option, json_option, yes_option
-from wikifold.cli.output import confirm, minute, more, say, show
+from wikifold.cli.output import confirm, format_minute, next_cursor_hint, say, show
 
 preview_option = click.option("--dry-run", "--preview", "preview", is_flag=True, help="Only show what would go.")
 
 
-def _line(change: dict[str, Any]) -> str:
+def _describe_change(change: dict[str, Any]) -> str:
     pages = ", ".join(page["title"] for page in change["pages"])
     who = change["author"] + (" (by an agent)" if change["author_kind"] == "agent" else "")
     notes = (f" → {pages}" if pages else "") + (" [undone]" if change["undone"] else "")
-    return f"{change['change_id']}  {minute(change['at'])}  {who}: {change['reason']}{notes}"
+    return f"{change['change_id']}  {format_minute(change['at'])}  {who}: {change['reason']}{notes}"
 
 
 @click.command()
@@ -27,7 +27,7 @@ def _line(change: dict[str, Any]) -> str:
 def log(wiki: str | None, page_id: str | None, cursor: str | None, as_json: bool) -> None:
     """List a wiki's or a page's changes, newest first."""
     history = call("GET", "/history", wiki=wiki, page_id=page_id, cursor=cursor)
-    show(as_json, history, "\n".join([*map(_line, history["changes"]), *more(history)]))
+    show(as_json, history, "\n".join([*map(_describe_change, history["changes"]), *next_cursor_hint(history)]))
 
 
 @click.command()
@@ -35,8 +35,8 @@ def log(wiki: str | None, page_id: str | None, cursor: str | None, as_json: bool
 @json_option
 def diff(change_id: str, as_json: bool) -> None:
     """Show what one change did."""
-    change = service().call_in_parts(f"/changes/{segment(change_id)}", "diff")
-    show(as_json, change, f"{_line(change)}\n{change['diff']}")
+    change = service_client().call_in_parts(f"/changes/{segment(change_id)}", "diff")
+    show(as_json, change, f"{_describe_change(change)}\n{change['diff']}")
 
 
 @click.command()
@@ -47,7 +47,7 @@ def undo(change_id: str, whole_import: bool, as_json: bool) -> None:
     """Take back one change, keeping later work."""
     change = call("POST", f"/changes/{segment(change_id)}/undo", whole_import=whole_import)
     kept = [f"  Kept (by hand): {text}" for text in change["kept_by_hand"]]
-    show(as_json, change, "\n".join(filter(None, [_line(change), change["diff"], *kept, change["note"]])))
+    show(as_json, change, "\n".join(filter(None, [_describe_change(change), change["diff"], *kept, change["note"]])))
 
 
 @click.command()
@@ -58,7 +58,7 @@ def forget_undone(change_id: str, yes: bool, as_json: bool) -> None:
     """Erase all the conversations that an undo took out of sight. This can't be undone."""
     from wikifold.base.text import plural  # late, since it imports Pydantic, which every command would wait for
 
-    path, client = f"/changes/{segment(change_id)}/transcripts", service()
+    path, client = f"/changes/{segment(change_id)}/transcripts", service_client()
     if not yes:
         count = client.call("DELETE", path, preview=True)["conversations"]
         confirm(f"This erases {plural(count, 'conversation')}, and can't be undone.")
@@ -90,7 +90,7 @@ def _describe_forgetting(report: dict[str, Any]) -> str:
 @json_option
 def forget(transcript_id: str, preview: bool, yes: bool, as_json: bool) -> None:
     """Erase a conversation and all that was filed from it. This can't be undone."""
-    path, client = f"/transcripts/{segment(transcript_id)}", service()
+    path, client = f"/transcripts/{segment(transcript_id)}", service_client()
     if not (preview or yes):
         say(_describe_forgetting(client.call("DELETE", path, preview=True)), err=as_json)
         confirm("Forgetting can't be undone.")

@@ -20,12 +20,12 @@ _url_option = click.option("--url", help="As WIKIFOLD_URL.")
 _own_option = click.option("--own", is_flag=True, help="Only a wiki that you made, never a shared one of that name.")
 
 
-class _Hook(click.Command):
+class _HookCommand(click.Command):
     def parse_args(self, context: click.Context, args: list[str]) -> list[str]:
         try:
             return super().parse_args(context, args)
         except click.UsageError as error:
-            # Its exit status would be 2, which Claude Code takes for a hook's veto.
+            # A usage error's exit status is 2, which Claude Code takes for a hook's veto.
             raise click.ClickException(error.format_message()) from None
 
 
@@ -34,7 +34,7 @@ def hook() -> None:
     """Claude Code's hooks, which `wikifold connect claude-code --hooks` installs."""
 
 
-@hook.command(name="session-start", cls=_Hook)
+@hook.command(name="session-start", cls=_HookCommand)
 @wiki_option
 @_own_option
 @_home_option
@@ -44,10 +44,10 @@ def session_start(wiki: str, own: bool, home: Path | None, url: str | None, as_j
     """Print the wiki's short contents for a session that starts. The reply is always JSON."""
     from wikifold.client.hooks import events
 
-    _answer(lambda payload: events.session_start(payload, wiki, _settings(home, url), own=own))
+    _run_hook(lambda payload: events.session_start(payload, wiki, _settings(home, url), own=own))
 
 
-@hook.command(name="session-end", cls=_Hook)
+@hook.command(name="session-end", cls=_HookCommand)
 @wiki_option
 @_own_option
 @_home_option
@@ -57,7 +57,7 @@ def session_end(wiki: str, own: bool, home: Path | None, url: str | None, as_jso
     """Have a session that has ended sent, in the background. The reply is always JSON."""
     from wikifold.client.hooks import events
 
-    _answer(lambda payload: events.session_end(payload, wiki, _settings(home, url), own=own))
+    _run_hook(lambda payload: events.session_end(payload, wiki, _settings(home, url), own=own))
 
 
 @hook.command()
@@ -102,10 +102,13 @@ def _settings(home: Path | None, url: str | None = None) -> Settings:
     return aimed_at(replace(settings, home=home or settings.home), url or settings.url)
 
 
-def _answer(work: Callable[[bytes], dict[str, Any] | None]) -> None:
-    """Whatever goes wrong, the client gets a well-formed reply and exit status 0, and the user is told."""
+def _run_hook(handler: Callable[[bytes], dict[str, Any] | None]) -> None:
+    """Run a hook's handler on standard input, and print its reply.
+
+    Whatever goes wrong, the client gets a well-formed reply and exit status 0, and the user is told.
+    """
     try:
-        reply = work(b"" if sys.stdin.isatty() else sys.stdin.buffer.read())
+        reply = handler(b"" if sys.stdin.isatty() else sys.stdin.buffer.read())
     except Exception as error:
         reply = {"systemMessage": f"Wikifold's hook failed, so this session may not be filed: {error}"}
         warn(reply["systemMessage"])

@@ -3,7 +3,7 @@
 import click
 
 from wikifold.base.settings import LOCAL
-from wikifold.cli.calls import call_wiki, service
+from wikifold.cli.calls import call_wiki, service_client
 from wikifold.cli.options import any_wiki_option, json_option, wiki_option
 from wikifold.cli.output import show
 from wikifold.cli.service import describe_librarian
@@ -14,7 +14,7 @@ from wikifold.cli.service import describe_librarian
 @json_option
 def status(wiki: str | None, as_json: bool) -> None:
     """Show what is filed, waiting, failed or paused in each wiki."""
-    client = service()
+    client = service_client()
     report = client.call("GET", "/status")
     if wiki:
         wiki_id = client.wiki_id(wiki)
@@ -35,7 +35,7 @@ def status(wiki: str | None, as_json: bool) -> None:
         if entry["failed"]:
             failed = client.call("GET", f"/wikis/{entry['wiki_id']}/transcripts", status="failed")["transcripts"]
             entry["failures"] = failed
-            lines += [f"  Transcript:{one['transcript_id']} {one['title']}: {one['error']}" for one in failed[:5]]
+            lines += [f"  Transcript:{item['transcript_id']} {item['title']}: {item['error']}" for item in failed[:5]]
     show(as_json, report, "\n".join(lines))
 
 
@@ -83,7 +83,7 @@ def refile(wiki: str, as_json: bool) -> None:
 def ask(question: tuple[str, ...], wiki: str, save: bool, as_json: bool) -> None:
     """Answer a question from a wiki, with citations."""
     result = call_wiki("POST", wiki, "/ask", question=" ".join(question), save=save)
-    passages = [f"{one['title']} ({one['date']}, {one['ref']})\n  {one['snippet']}" for one in result["passages"]]
+    passages = [f"{hit['title']} ({hit['date']}, {hit['ref']})\n  {hit['snippet']}" for hit in result["passages"]]
     parts = [result["answer"]] if result["answer"] else [result["note"], *passages]
     show(as_json, result, "\n\n".join(parts + ([f"Saved as Page:{result['page_id']}."] if result["page_id"] else [])))
 

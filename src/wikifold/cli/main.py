@@ -72,4 +72,4 @@ def main() -> None:
         warn(f"A name can't be written in this locale's encoding, {sys.getfilesystemencoding()}. Set PYTHONUTF8=1.")
         sys.exit(1)
     finally:
-        gc.freeze()  # or Python would walk every object on its way out, for a sixth of a short command's time
+        gc.freeze()  # otherwise Python would walk every object on its way out, for a sixth of a short command's time

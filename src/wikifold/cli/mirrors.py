@@ -6,22 +6,22 @@ from typing import Any
 import click
 
 from wikifold.base.errors import WikifoldError
-from wikifold.cli.calls import call, call_wiki, service
+from wikifold.cli.calls import call, call_wiki, service_client
 from wikifold.cli.options import json_option, timing_options, wiki_option
-from wikifold.cli.output import minute, show, warn
+from wikifold.cli.output import format_minute, show, warn
 
-_TALLIED = ("created", "updated", "removed", "memories")
+_COUNTED_FIELDS = ("created", "updated", "removed", "memories")
 
 kind_argument = click.argument("kind", type=click.Choice(["notion", "openviking"], case_sensitive=False))
 
 
 def _describe(mirror: dict[str, Any]) -> str:
-    ran = f"last run {minute(mirror['ran_at'])}" if mirror["ran_at"] else "not run yet"
+    ran = f"last run {format_minute(mirror['ran_at'])}" if mirror["ran_at"] else "not run yet"
     state = f"{mirror['pages']:,} copied, {mirror['waiting']:,} waiting, {ran}"
     when = mirror["schedule"]["when"] if mirror["schedule"] else "off"
     lines = [f"{mirror['wiki_name']} → {mirror['kind']}: {when}; {state}"]
     lines += [f"  {mirror['error']}"] if mirror["error"] else []
-    return "\n".join(lines + [f"  {what} was refused: {why}" for what, why in mirror["refused"].items()])
+    return "\n".join(lines + [f"  {item} was refused: {reason}" for item, reason in mirror["refused"].items()])
 
 
 @click.group()
@@ -38,9 +38,9 @@ def mirror() -> None:
 )
 @timing_options
 @json_option
-def add(kind: str, wiki: str, as_json: bool, **choices: Any) -> None:
+def add(kind: str, wiki: str, as_json: bool, **options: Any) -> None:
     """Start mirroring a wiki every 15 minutes, or change a mirror's schedule."""
-    added = call_wiki("PUT", wiki, f"/mirrors/{kind}", **choices)
+    added = call_wiki("PUT", wiki, f"/mirrors/{kind}", **options)
     show(as_json, added, _describe(added))
 
 
@@ -51,13 +51,13 @@ def add(kind: str, wiki: str, as_json: bool, **choices: Any) -> None:
 @json_option
 def run(kind: str, wiki: str, everything: bool, as_json: bool) -> None:
     """Bring a mirror up to date now."""
-    client = service()
+    client = service_client()
     path = f"/wikis/{client.wiki_id(wiki)}/mirrors/{kind}/run"
     totals: Counter[str] = Counter()
     refused: dict[str, str] = {}
     while True:
         turn = client.call("POST", path, everything=everything)
-        totals.update({name: turn[name] for name in _TALLIED})
+        totals.update({name: turn[name] for name in _COUNTED_FIELDS})
         refused |= turn["refused"]
         summary = "{created:,} created, {updated:,} updated, {removed:,} removed".format_map(totals)
         summary += f"; memories brought in: {totals['memories']:,}" if kind == "openviking" else ""
@@ -65,7 +65,7 @@ def run(kind: str, wiki: str, everything: bool, as_json: bool) -> None:
             break
         everything = False
         warn(f"so far {summary}")
-    lines = [summary, *(f"  {what} was refused: {why}" for what, why in refused.items())]
+    lines = [summary, *(f"  {item} was refused: {reason}" for item, reason in refused.items())]
     show(as_json, {**totals, "refused": refused}, "\n".join(lines))
     if refused:
         raise WikifoldError(f"{len(refused):,} refused, and the rest done. The next run tries those again.")
@@ -75,8 +75,8 @@ def run(kind: str, wiki: str, everything: bool, as_json: bool) -> None:
 @json_option
 def list_mirrors(as_json: bool) -> None:
     """Show where your wikis are copied to, and how that is going."""
-    found = call("GET", "/mirrors")
-    show(as_json, found, "\n".join(map(_describe, found["mirrors"])) or "No wiki of yours is mirrored.")
+    listing = call("GET", "/mirrors")
+    show(as_json, listing, "\n".join(map(_describe, listing["mirrors"])) or "No wiki of yours is mirrored.")
 
 
 @mirror.command()

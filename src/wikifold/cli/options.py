@@ -12,7 +12,7 @@ _Command = TypeVar("_Command", bound=Callable[..., Any])
 PAGE_TYPES = click.Choice(get_args(PageType))
 
 
-def together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
+def combine_options(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
     def decorate(command: _Command) -> _Command:
         for option in reversed(options):
             command = option(command)
@@ -28,12 +28,12 @@ yes_option = click.option("--yes", "-y", is_flag=True, help="Don't ask first.")
 cursor_option = click.option("--cursor", help="Go on from an earlier listing.")
 type_option = click.option("--type", type=PAGE_TYPES, help="Only those of this type.")
 
-daily_options = together(
+daily_options = combine_options(
     click.option("--at", metavar="HH:MM", help="Run daily at this time."),
     click.option("--zone", help="The zone of that time, such as Europe/Lisbon. By default, the service's."),
     click.option("--on/--off", "enabled", default=None, help="Resume or pause the schedule."),
 )
-timing_options = together(
+timing_options = combine_options(
     click.option("--every", "every_minutes", type=click.IntRange(1), metavar="MINUTES", help="Run this often."),
     daily_options,
 )

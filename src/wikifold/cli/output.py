@@ -12,7 +12,7 @@ import click
 
 from wikifold.base.errors import InvalidInputError
 
-NONE = "There are none."
+EMPTY_LIST = "There are none."
 
 # Titles and snippets are other people's text, and must not drive the terminal.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -33,7 +33,7 @@ def show(as_json: bool, data: object, text: str) -> None:
 
 
 def say(text: str, *, err: bool = False) -> None:
-    """A file's name may be in any encoding, so what can't be written is replaced."""
+    """Print text without control characters, replacing what can't be encoded: file names may be in any encoding."""
     click.echo(_CONTROL.sub("", text).encode(errors="replace").decode(), err=err)
 
 
@@ -43,36 +43,36 @@ def warn(*lines: str) -> None:
 
 
 def ask_if_attended(question: str, *, default: bool = False) -> None:
-    """For a step that a script may take without `--yes`. A no ends the command."""
+    """Ask a yes-or-no question if there is a terminal; a script goes ahead without `--yes`. A no ends the command."""
     if sys.stdin.isatty():
         click.confirm(_CONTROL.sub("", question), default=default, abort=True, err=True)
 
 
 def confirm(consequence: str) -> None:
-    """For a step that needs a yes, at the terminal or by `--yes`."""
+    """Require a yes at the terminal. With no terminal, fail and point to `--yes`."""
     if not sys.stdin.isatty():
         raise InvalidInputError(f"{consequence} There is no terminal to ask at. Add --yes to go ahead.")
     ask_if_attended(f"{consequence} Go on?")
 
 
 def describe_error(error: Exception) -> str:
-    """On one line."""
-    words = str(error)
+    """An error's message, on one line."""
+    message = str(error)
     if isinstance(error, OSError) and error.strerror:
-        words = f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
-    return " ".join(words.split())
+        message = f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    return " ".join(message.split())
 
 
-def minute(moment: str) -> str:
-    """From ISO 8601, with its offset."""
-    return f"{datetime.fromisoformat(moment):%Y-%m-%d %H:%M %Z}"
+def format_minute(timestamp: str) -> str:
+    """Format an ISO 8601 timestamp to the minute, with its offset."""
+    return f"{datetime.fromisoformat(timestamp):%Y-%m-%d %H:%M %Z}"
 
 
-def more(listing: Mapping[str, Any]) -> list[str]:
+def next_cursor_hint(listing: Mapping[str, Any]) -> list[str]:
     """The line that leads on to a listing's next part, if it has one."""
     return [f"There is more: add --cursor {listing['next_cursor']}"] if listing["next_cursor"] else []
 
 
-def table(rows: list[list[str]], if_empty: str = NONE) -> str:
+def table(rows: list[list[str]], if_empty: str = EMPTY_LIST) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows) or if_empty

@@ -32,20 +32,24 @@ def user() -> None:
 @json_option
 def add_user(name: str, administrator: bool, as_json: bool) -> None:
     """Make a user, and print their token this once."""
-    made = call("POST", "/users", name=name, administrator=administrator)
-    show(as_json, made, f"Added {made['name']}. Their token is shown only this once:\n{made['token']}")
+    created = call("POST", "/users", name=name, administrator=administrator)
+    show(as_json, created, f"Added {created['name']}. Their token is shown only this once:\n{created['token']}")
 
 
 @user.command(name="list")
 @json_option
 def list_users(as_json: bool) -> None:
     """List every user."""
-    found = call("GET", "/users")
+    listing = call("GET", "/users")
     rows = [
-        [one["user_id"], one["name"], ", ".join(mark for mark in ("administrator", "disabled") if one[mark])]
-        for one in found["users"]
+        [
+            account["user_id"],
+            account["name"],
+            ", ".join(flag for flag in ("administrator", "disabled") if account[flag]),
+        ]
+        for account in listing["users"]
     ]
-    show(as_json, found, table(rows))
+    show(as_json, listing, table(rows))
 
 
 @user.command()
@@ -103,17 +107,17 @@ def invite(note: str, wiki: str | None, role: str, only_list: bool, withdraw: st
     if withdraw:
         show(as_json, call("DELETE", f"/invitations/{segment(withdraw)}"), "Withdrawn.")
     elif only_list:
-        found = call("GET", "/invitations")
+        listing = call("GET", "/invitations")
         rows = [
             [
-                one["invitation_id"],
-                f"password for {one['user']}" if one["user"] else one["note"],
-                f"{one['role']} of Wiki:{one['wiki_id']}" if one["wiki_id"] else "",
-                f"expires {one['expires_at'][:10]}",
+                invitation["invitation_id"],
+                f"password for {invitation['user']}" if invitation["user"] else invitation["note"],
+                f"{invitation['role']} of Wiki:{invitation['wiki_id']}" if invitation["wiki_id"] else "",
+                f"expires {invitation['expires_at'][:10]}",
             ]
-            for one in found["invitations"]
+            for invitation in listing["invitations"]
         ]
-        show(as_json, found, table(rows, "No link is open."))
+        show(as_json, listing, table(rows, "No link is open."))
     else:
         link = call("POST", "/invitations", wiki=wiki, role=role, note=note)
         show(as_json, link, link["url"])
@@ -130,18 +134,18 @@ def share(name: str | None, wiki: str, role: str, remove: bool, as_json: bool) -
     if remove and name is None:
         raise click.UsageError("Say whom to remove.")
     if name is None:
-        found = call_wiki("GET", wiki, "/members")
+        result = call_wiki("GET", wiki, "/members")
     elif remove:
-        found = call_wiki("DELETE", wiki, f"/members/{segment(name)}")
+        result = call_wiki("DELETE", wiki, f"/members/{segment(name)}")
     else:
-        found = call_wiki("PUT", wiki, f"/members/{segment(name)}", role=role)
-    rows = [[one["name"], one["role"], "disabled" if one["disabled"] else ""] for one in found["members"]]
+        result = call_wiki("PUT", wiki, f"/members/{segment(name)}", role=role)
+    rows = [[member["name"], member["role"], "disabled" if member["disabled"] else ""] for member in result["members"]]
     lines = [table(rows)]
-    if withdrawn := found.get("invitations_withdrawn"):
+    if withdrawn := result.get("invitations_withdrawn"):
         lines.append(
             f"Open invitations withdrawn, since {name} might hold one: {withdrawn:,}. Make new ones if needed."
         )
-    show(as_json, found, "\n".join(lines))
+    show(as_json, result, "\n".join(lines))
 
 
 @click.group()
@@ -163,26 +167,26 @@ def token() -> None:
 @json_option
 def add_token(name: str, wiki: str | None, access: str, days: int | None, as_json: bool) -> None:
     """Make a token that acts as you, and print it this once."""
-    made = call("POST", "/tokens", name=name, wiki=wiki, access=access, days=days)
-    show(as_json, made, made["token"])
+    created = call("POST", "/tokens", name=name, wiki=wiki, access=access, days=days)
+    show(as_json, created, created["token"])
 
 
 @token.command(name="list")
-@click.option("--user", "whose", help="Another user's. For administrators.")
+@click.option("--user", "user_name", help="Another user's. For administrators.")
 @json_option
-def list_tokens(whose: str | None, as_json: bool) -> None:
+def list_tokens(user_name: str | None, as_json: bool) -> None:
     """List your tokens, connected apps and signed-in browsers."""
-    found = call("GET", "/tokens", user=whose)
+    listing = call("GET", "/tokens", user=user_name)
     rows = [
         [
-            *(one[field] for field in ("token_id", "kind", "name")),
-            _ACCESS[one["access"]] + (f" in Wiki:{one['wiki_id']}" if one["wiki_id"] else ""),
-            "in use now" if one["current"] else f"used {one['used_at'][:10]}" if one["used_at"] else "never used",
-            f"expires {one['expires_at'][:10]}" if one["expires_at"] else "",
+            *(entry[field] for field in ("token_id", "kind", "name")),
+            _ACCESS[entry["access"]] + (f" in Wiki:{entry['wiki_id']}" if entry["wiki_id"] else ""),
+            "in use now" if entry["current"] else f"used {entry['used_at'][:10]}" if entry["used_at"] else "never used",
+            f"expires {entry['expires_at'][:10]}" if entry["expires_at"] else "",
         ]
-        for one in found["tokens"]
+        for entry in listing["tokens"]
     ]
-    show(as_json, found, table(rows))
+    show(as_json, listing, table(rows))
 
 
 @token.command()
@@ -198,10 +202,10 @@ def revoke(token_id: str, as_json: bool) -> None:
 @json_option
 def whoami(as_json: bool) -> None:
     """Say whose token is in use, and how it is limited."""
-    me = call("GET", "/account")
-    where = f"in Wiki:{me['wiki_id']}" if me["wiki_id"] else "in all of their wikis"
-    title = ", an administrator" if me["administrator"] else ""
-    show(as_json, me, f"{me['name']}{title}. This token may {_ACCESS[me['access']]} {where}.")
+    account = call("GET", "/account")
+    where = f"in Wiki:{account['wiki_id']}" if account["wiki_id"] else "in all of their wikis"
+    title = ", an administrator" if account["administrator"] else ""
+    show(as_json, account, f"{account['name']}{title}. This token may {_ACCESS[account['access']]} {where}.")
 
 
 COMMANDS: list[click.Command] = [user, invite, share, token, whoami]

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from wikifold.evals.exam import Exam
     from wikifold.evals.runner import EvalResult
 
-_MOST_PROJECTS = 6
+_MAX_PROJECTS = 6
 # Each total's key, the kinds that it sums, and their labels. Distractors are counted when they are wrong.
 _TOTALS = {
     "facts_kept": {"fact": ""},
@@ -39,8 +39,8 @@ _TOTALS = {
 @click.option("--seed", type=int, default=1, show_default=True, help="The same seed gives the same conversations.")
 @click.option(
     "--projects",
-    type=click.IntRange(1, _MOST_PROJECTS),
-    default=_MOST_PROJECTS,
+    type=click.IntRange(1, _MAX_PROJECTS),
+    default=_MAX_PROJECTS,
     show_default=True,
     help="Each has three conversations. Fewer cost less.",
 )
@@ -63,7 +63,7 @@ def score(model: str | None, seed: int, projects: int, explain: bool, yes: bool,
     settings = replace(settings, model=(model or "").strip() or settings.model)
     exam = set_exam(seed, projects)
     if settings.model != LOCAL:
-        _agree_on_cost(exam, settings, ask=not yes)
+        _confirm_cost(exam, settings, ask=not yes)
 
     from wikifold.evals.runner import sit
 
@@ -71,7 +71,7 @@ def score(model: str | None, seed: int, projects: int, explain: bool, yes: bool,
     with tqdm(desc="Filing", total=len(exam.conversations), unit=" conversations", leave=False, disable=None) as bar:
         result = sit(exam, settings, bar.update)
     totals = _totals(result)
-    lines = [*_describe(result, totals), *(_misses(result) if explain else ())]
+    lines = [*_describe(result, totals), *(_describe_misses(result) if explain else ())]
     show(as_json, totals | result.model_dump(), "\n".join(lines))
     for reason, count in Counter(result.failures).items():
         warn(f"{count} of the conversations could not be filed: {reason}")
@@ -80,7 +80,7 @@ def score(model: str | None, seed: int, projects: int, explain: bool, yes: bool,
         sys.exit(1)
 
 
-def _agree_on_cost(exam: "Exam", settings: Settings, *, ask: bool) -> None:
+def _confirm_cost(exam: "Exam", settings: Settings, *, ask: bool) -> None:
     from wikifold.llm.budgets import estimate
 
     cost = estimate(settings.model, exam.token_counts())
@@ -116,7 +116,7 @@ def _describe(result: "EvalResult", totals: dict[str, dict[str, int]]) -> list[s
     return [*lines, "", f"{plural(result.calls, 'call')}, ${result.cost:.2f}, {result.seconds:.1f} s"]
 
 
-def _misses(result: "EvalResult") -> list[str]:
+def _describe_misses(result: "EvalResult") -> list[str]:
     lines = []
     for mark in result.marks:
         if not mark.right:

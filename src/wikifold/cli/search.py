@@ -6,9 +6,9 @@ from typing import Any, get_args
 import click
 
 from wikifold.base.vocabulary import PageStatus
-from wikifold.cli.calls import call, service
+from wikifold.cli.calls import call, service_client
 from wikifold.cli.options import any_wiki_option, cursor_option, json_option, type_option
-from wikifold.cli.output import more, show, warn
+from wikifold.cli.output import next_cursor_hint, show, warn
 
 
 @click.command()
@@ -26,18 +26,18 @@ from wikifold.cli.output import more, show, warn
 @json_option
 def search(words: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Search pages and transcripts. Put `--` before a query that starts with a dash."""
-    found = call("GET", "/search", query=" ".join(words), **options)
-    sections = [_describe(result) for result in found["results"]] or ["Nothing found."]
-    show(as_json, found, "\n\n".join(sections + more(found)))
-    if not as_json and found["mode"] != (options["mode"] or "hybrid"):
+    reply = call("GET", "/search", query=" ".join(words), **options)
+    sections = [_describe(result) for result in reply["results"]] or ["Nothing found."]
+    show(as_json, reply, "\n\n".join(sections + next_cursor_hint(reply)))
+    if not as_json and reply["mode"] != (options["mode"] or "hybrid"):
         warn("Searched by keyword only: the embedding model is not loaded. /healthz says why.")
 
 
 def _describe(result: dict[str, Any]) -> str:
-    place = " › ".join(result[field] for field in ("wiki", "title", "heading") if result.get(field))
+    location = " › ".join(result[field] for field in ("wiki", "title", "heading") if result.get(field))
     outdated = f", superseded by {result['superseded_by']}" if result.get("superseded_by") else ""
     date = "undated" if result.get("undated") else result["date"]
-    lines = [f"{place} ({result['ref']}, {date}{outdated})", result["snippet"], result["url"]]
+    lines = [f"{location} ({result['ref']}, {date}{outdated})", result["snippet"], result["url"]]
     return textwrap.indent("\n".join(filter(None, lines)), "  ").lstrip()
 
 
@@ -46,9 +46,9 @@ def _describe(result: dict[str, Any]) -> str:
 @json_option
 def reindex(wiki: str | None, as_json: bool) -> None:
     """Build a wiki's search index afresh. It heals itself, so this is rarely needed."""
-    client = service()
+    client = service_client()
     wikis = [client.call("GET", "/wiki", wiki=wiki)] if wiki else client.call("GET", "/wikis")["wikis"]
-    results = [client.call("POST", f"/wikis/{each['wiki_id']}/reindex") for each in wikis]
+    results = [client.call("POST", f"/wikis/{target['wiki_id']}/reindex") for target in wikis]
     passages = sum(result["passages"] for result in results)
     show(as_json, {"wikis": results}, f"Wikis indexed: {len(results):,}. Passages: {passages:,}.")
 

@@ -1,4 +1,4 @@
-"""Commands that run the service, or open a way into it."""
+"""Commands that run the service, move its database, or connect to it."""
 
 import sys
 from contextlib import AbstractContextManager
@@ -8,7 +8,7 @@ import click
 
 from wikifold.base.errors import WikifoldError
 from wikifold.base.settings import DEFAULT_PORT, LOCAL, Settings
-from wikifold.cli.calls import call, service
+from wikifold.cli.calls import call, service_client
 from wikifold.cli.options import json_option
 from wikifold.cli.output import show, warn
 
@@ -21,34 +21,34 @@ def describe_librarian(model: str) -> str:
     return model
 
 
-def describe_places(places: dict[str, str], *, has_worker: bool = True) -> str:
+def describe_places(addresses: dict[str, str], *, has_worker: bool = True) -> str:
     lines = [
         "Wikifold is running. Ctrl-C stops it.",
-        f"  Sign in:     {places['sign_in']}",
-        f"  MCP:         {places['mcp']}  (bearer token in {places['token_file']})",
-        f"  Temporal UI: {places['temporal_ui'] or 'that of ' + places['temporal_address']}",
-        f"  Librarian:   {describe_librarian(places['librarian']) if has_worker else 'in `wikifold worker`'}",
+        f"  Sign in:     {addresses['sign_in']}",
+        f"  MCP:         {addresses['mcp']}  (bearer token in {addresses['token_file']})",
+        f"  Temporal UI: {addresses['temporal_ui'] or 'that of ' + addresses['temporal_address']}",
+        f"  Librarian:   {describe_librarian(addresses['librarian']) if has_worker else 'in `wikifold worker`'}",
     ]
     return "\n".join(lines)
 
 
-def _describe_worker(places: dict[str, str]) -> str:
+def _describe_worker(addresses: dict[str, str]) -> str:
     lines = [
         "A Wikifold worker is running. Ctrl-C stops it.",
-        f"  Temporal:  {places['temporal_address']}",
-        f"  Librarian: {describe_librarian(places['librarian'])}",
+        f"  Temporal:  {addresses['temporal_address']}",
+        f"  Librarian: {describe_librarian(addresses['librarian'])}",
     ]
-    return "\n".join([*lines, f"  Health:    {places['url']}/healthz"] if places["url"] else lines)
+    return "\n".join([*lines, f"  Health:    {addresses['url']}/healthz"] if addresses["url"] else lines)
 
 
-def _launching(settings: Settings, role: str) -> AbstractContextManager[None]:
-    """What a process that keeps running does before it imports its libraries."""
+def _prepare_process(settings: Settings, role: str) -> AbstractContextManager[None]:
+    """Set up memory, logs and traces for a long-running process, before it imports its libraries."""
     from wikifold.server.memory import prepare_memory
 
     prepare_memory()
-    from wikifold.server.telemetry import observing
+    from wikifold.server.telemetry import configured_telemetry
 
-    return observing(settings, role)
+    return configured_telemetry(settings, role)
 
 
 @click.command()
@@ -62,12 +62,12 @@ def serve(host: str, port: int, no_worker: bool, as_json: bool) -> None:
     """Run the API, the web view, the librarian and a local Temporal server."""
     settings = Settings.from_environment()
 
-    def announce(places: dict[str, str]) -> None:
+    def announce(addresses: dict[str, str]) -> None:
         if settings.log_format == "json" and not as_json:  # a collector is reading, and the link is a credential
-            places = places | {"sign_in": "`wikifold open --print` gives a link"}
-        show(as_json, places, describe_places(places, has_worker=not no_worker))
+            addresses = addresses | {"sign_in": "`wikifold open --print` gives a link"}
+        show(as_json, addresses, describe_places(addresses, has_worker=not no_worker))
 
-    with _launching(settings, "api" if no_worker else "serve"):
+    with _prepare_process(settings, "api" if no_worker else "serve"):
         from wikifold.server import serve as roles
 
         roles.serve(settings, host, port, announce, worker=not no_worker)
@@ -81,10 +81,12 @@ def worker(host: str, port: int | None, as_json: bool) -> None:
     """Run the librarian alone, for API nodes that use the same database and Temporal server."""
     settings = Settings.from_environment()
 
-    with _launching(settings, "worker"):
+    with _prepare_process(settings, "worker"):
         from wikifold.server import serve as roles
 
-        roles.work(settings, host, port, lambda places: show(as_json, places, _describe_worker(places)))
+        roles.serve_worker(
+            settings, host, port, lambda addresses: show(as_json, addresses, _describe_worker(addresses))
+        )
 
 
 @click.command(name="move-to-postgres")
@@ -96,7 +98,7 @@ def move_to_postgres(as_json: bool) -> None:
     moved = opening.move_to_postgres(Settings.from_environment())
     text = (
         f"Moved and verified {sum(moved.rows.values()):,} rows. Keep WIKIFOLD_DATABASE_URL set from now on.\n"
-        f"The old file is now {moved.old_database}. Forgetting doesn't reach it, so delete it once you are content."
+        f"The old file is now {moved.old_database}. Forgetting doesn't reach it, so delete it once you are satisfied."
     )
     show(as_json, moved.model_dump(mode="json"), text)
 
@@ -123,11 +125,11 @@ def mcp(all_tools: bool, as_json: bool) -> None:
 
     from wikifold.api.stdio import serve_stdio
 
-    client = service()
+    client = service_client()
     try:
         client.call("GET", "/wikis")
     except WikifoldError as error:
-        # It carries on, so that the host need not be restarted once the service runs.
+        # The bridge carries on, so that the host need not be restarted once the service runs.
         warn(str(error))
     anyio.run(partial(serve_stdio, partial(client.mcp, all_tools=all_tools), all_tools=all_tools))
     sys.exit(not client.has_answered)

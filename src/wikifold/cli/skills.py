@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from wikifold.base.errors import ConflictError, InvalidInputError, NotFoundError
-from wikifold.cli.connect import CLIENT_NAMES, PROJECT_FOLDER, carry_out, editing_options
+from wikifold.cli.connect import CLIENT_NAMES, PROJECT_FOLDER, apply_edits, editing_options
 from wikifold.cli.options import json_option
 from wikifold.cli.output import show, warn
 from wikifold.client.connect.clients import CLIENTS
@@ -49,11 +49,11 @@ def show_skills(name: str | None, as_json: bool) -> None:
 @_folder_option
 @click.option("--wiki", help="With --project: the wiki that AGENTS.md should name.")
 @editing_options
-def install(name: str | None, project: Path | None, folder: Path | None, wiki: str | None, **manner: bool) -> None:
+def install(name: str | None, project: Path | None, folder: Path | None, wiki: str | None, **flags: bool) -> None:
     """Install or update the skills where CLIENT looks for them; without one, in .agents/skills."""
     if wiki and not project:
         raise click.UsageError("--wiki goes with --project.")
-    _edit(name, project, folder, wiki, remove=False, **manner)
+    _edit_skills(name, project, folder, wiki, remove=False, **flags)
 
 
 @skills.command()
@@ -61,17 +61,17 @@ def install(name: str | None, project: Path | None, folder: Path | None, wiki: s
 @_project_option
 @_folder_option
 @editing_options
-def remove(name: str | None, project: Path | None, folder: Path | None, **manner: bool) -> None:
+def remove(name: str | None, project: Path | None, folder: Path | None, **flags: bool) -> None:
     """Remove what `install` put there, unless it has been edited since."""
-    _edit(name, project, folder, None, remove=True, **manner)
+    _edit_skills(name, project, folder, None, remove=True, **flags)
 
 
-def _edit(
-    name: str | None, project: Path | None, folder: Path | None, wiki: str | None, *, remove: bool, **manner: bool
+def _edit_skills(
+    name: str | None, project: Path | None, folder: Path | None, wiki: str | None, *, remove: bool, **flags: bool
 ) -> None:
     from wikifold.client.connect import skill_files
 
-    # Codex's places are the ones that several clients share.
+    # Codex is the default because several clients share its folders.
     client = CLIENTS[name or "codex"]
     if folder is None:
         if client.user_folder is None:
@@ -82,18 +82,18 @@ def _edit(
     edits = skill_files.skill_edits(folder.absolute(), remove=remove)
     if project:
         edits.append(skill_files.snippet_edit(client.instructions_in(project), wiki, remove=remove))
-    # One skill that somebody has made their own is no reason to hold back the others.
-    possible = []
+    # One skill that the user has edited is no reason to hold back the others.
+    applicable = []
     for edit in edits:
         try:
             edit.preview()
-            possible.append(edit)
+            applicable.append(edit)
         except ConflictError as error:
             warn(str(error))
-    carry_out(possible, [], **manner)
-    if remove and not manner["dry_run"]:
+    apply_edits(applicable, [], **flags)
+    if remove and not flags["dry_run"]:
         skill_files.remove_empty_folders(folder)
-    sys.exit(len(possible) < len(edits))
+    sys.exit(len(applicable) < len(edits))
 
 
 COMMANDS = [skills]

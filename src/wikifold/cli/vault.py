@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from wikifold.base.errors import InvalidInputError
-from wikifold.cli.calls import service
+from wikifold.cli.calls import service_client
 from wikifold.cli.options import json_option, wiki_option
 from wikifold.cli.output import show, warn
 
@@ -56,14 +56,14 @@ def import_(folder: Path, wiki: str, as_json: bool) -> None:
             data = stack.enter_context(folder.open("rb"))
         else:
             raise InvalidInputError(f"{folder} is neither a folder nor a zip. Name the folder that it is in.")
-        client = service()
-        taken = client.upload(
+        client = service_client()
+        report = client.upload(
             f"/wikis/{client.wiki_id_or_new(wiki)}/folder/uploads", data, folder=ascii(str(disk.root))
         )
-    result = {name: taken[name] for name in ("wiki_id", "flavour", "counts", "conflicts", "change_ids")}
-    result |= {"problems": listing.problems + taken["problems"], "notices": listing.notices + taken["notices"]}
-    show(as_json, result, f"{in_words(taken['counts'])}.")
-    warn(*result["notices"], *(f"Conflict in {one}" for one in taken["conflicts"]), *result["problems"])
+    result = {name: report[name] for name in ("wiki_id", "flavour", "counts", "conflicts", "change_ids")}
+    result |= {"problems": listing.problems + report["problems"], "notices": listing.notices + report["notices"]}
+    show(as_json, result, f"{in_words(report['counts'])}.")
+    warn(*result["notices"], *(f"Conflict in {conflict}" for conflict in report["conflicts"]), *result["problems"])
     sys.exit(bool(result["problems"]))
 
 

@@ -1,4 +1,4 @@
-"""The steps of `wikifold export` and `wikifold sync`. Apart from the commands, so that `--help` loads none of it."""
+"""The steps of `wikifold export` and `wikifold sync`, kept apart from the commands so that `--help` stays fast."""
 
 import json
 import time
@@ -31,7 +31,7 @@ from wikifold.features.vault.counts import in_words
 DRIFT, SECRET, PUSH_FAILED, FAILED = 1, 2, 3, 4
 
 _POLL_SECONDS = 0.5
-_REST_PER_SCAN = 10  # times as long as the scan took, so that watching a large folder takes little of a core
+_PAUSE_PER_SCAN = 10  # times as long as the scan took, so that watching a large folder takes little of a core
 
 
 @dataclass(frozen=True)
@@ -48,25 +48,25 @@ def export(folder: Path, wiki: str, *, yes: bool, as_json: bool) -> int:
     service, disk = ServiceClient(), Disk(folder)
     wiki_id = service.wiki_id(wiki)
     disk.root.mkdir(parents=True, exist_ok=True)
-    with _alone(disk):
-        run = SyncedFolder(disk, service, wiki_id, confirmed=yes)
-        if run.manifest.wiki_id not in (None, wiki_id):
+    with _lock_folder(disk):
+        synced_folder = SyncedFolder(disk, service, wiki_id, confirmed=yes)
+        if synced_folder.manifest.wiki_id not in (None, wiki_id):
             raise ConflictError(f"{folder} holds an export of another wiki. Choose another folder.")
-        outcome = run.export()
-    kinds = [entry.kind for entry in run.manifest.files.values()]
+        outcome = synced_folder.export()
+    kinds = [entry.kind for entry in synced_folder.manifest.files.values()]
     counts = {"pages": kinds.count("page"), "transcripts": kinds.count("transcript")}
-    held = f"{plural(counts['pages'], 'page')} and {plural(counts['transcripts'], 'transcript')}"
+    contents = f"{plural(counts['pages'], 'page')} and {plural(counts['transcripts'], 'transcript')}"
     result = outcome.model_dump(exclude={"conflicts"}) | {"counts": counts, "folder": str(disk.root)}
-    show(as_json, result, f"{folder} has {held}. {_files_in_words(outcome)}.")
+    show(as_json, result, f"{folder} has {contents}. {_files_in_words(outcome)}.")
     warn(*outcome.notices, *outcome.problems)
     return bool(outcome.problems)
 
 
 def sync(folder: Path, wiki: str | None, options: Options) -> int:
-    """Errors are caught here, since their usual exit code would be taken for drift."""
+    """Sync a folder and return the exit code. Errors are caught here, since their usual code would mean drift."""
     try:
         service, disk = ServiceClient(), Disk(folder)
-        wiki_id = _wiki_of(service, disk, wiki, make=not options.check)
+        wiki_id = _resolve_wiki_id(service, disk, wiki, create=not options.check)
         if options.check:
             return _check(service, disk, wiki_id, as_json=options.as_json)
         disk.root.mkdir(parents=True, exist_ok=True)
@@ -78,46 +78,46 @@ def sync(folder: Path, wiki: str | None, options: Options) -> int:
     return FAILED
 
 
-def _wiki_of(service: ServiceClient, disk: Disk, name: str | None, *, make: bool) -> str:
+def _resolve_wiki_id(service: ServiceClient, disk: Disk, name: str | None, *, create: bool) -> str:
     manifest = read_manifest(disk) if disk.root.is_dir() else None
     remembered = manifest.wiki_id if manifest else None
     if not (name or remembered):
         raise InvalidInputError(f"{disk.root} has not been synced before, or was emptied. Name its wiki with --wiki.")
-    own = named = None
+    folder_wiki_id = named_wiki_id = None
     with suppress(NotFoundError):
-        own = service.wiki_id(remembered) if remembered else None
+        folder_wiki_id = service.wiki_id(remembered) if remembered else None
     if name is None:
-        if own is None:
+        if folder_wiki_id is None:
             raise NotFoundError("The folder's wiki is not on this service. Name one with --wiki to sync it there.")
-        return own
+        return folder_wiki_id
     with suppress(NotFoundError):
-        named = service.wiki_id(name)
-    if own and named != own and manifest and manifest.files:
+        named_wiki_id = service.wiki_id(name)
+    if folder_wiki_id and named_wiki_id != folder_wiki_id and manifest and manifest.files:
         raise ConflictError(
             f"{disk.root} belongs to another wiki. Leave out --wiki, or copy it with `wikifold import`."
         )
-    return named or (service.wiki_id_or_new(name) if make else service.wiki_id(name))
+    return named_wiki_id or (service.wiki_id_or_new(name) if create else service.wiki_id(name))
 
 
 def _check(service: ServiceClient, disk: Disk, wiki_id: str, *, as_json: bool) -> int:
     drift, problems = [f"{disk.root} is missing"], []
     if disk.root.is_dir():
-        run = SyncedFolder(disk, service, wiki_id)
-        drift, problems = run.drift(), run.outcome.problems
+        synced_folder = SyncedFolder(disk, service, wiki_id)
+        drift, problems = synced_folder.drift(), synced_folder.outcome.problems
     show(as_json, {"wiki_id": wiki_id, "drift": drift, "problems": problems}, "\n".join(drift) or "They are the same.")
     warn(*problems)
     return DRIFT if drift else FAILED if problems else 0
 
 
-def _sync_once(service: ServiceClient, disk: Disk, wiki_id: str, options: Options, said: set[str]) -> int:
-    """`said` holds the last round's warnings, which a watch does not repeat."""
+def _sync_once(service: ServiceClient, disk: Disk, wiki_id: str, options: Options, last_warnings: set[str]) -> int:
+    """Sync, commit and push once, and return the exit code. Warnings in `last_warnings` are not repeated."""
     commits, secrets, push_failure = 0, list[str](), ""
-    with _alone(disk):
+    with _lock_folder(disk):
         repository = Repository(disk) if options.git else None
-        run = SyncedFolder(disk, service, wiki_id, confirmed=options.yes)
-        outcome = run.sync()
+        synced_folder = SyncedFolder(disk, service, wiki_id, confirmed=options.yes)
+        outcome = synced_folder.sync()
         if repository:
-            committed = repository.commit(run.manifest, outcome)
+            committed = repository.commit(synced_folder.manifest, outcome)
             commits, secrets = committed.commits, committed.secrets
             try:
                 if options.push and not secrets:
@@ -129,8 +129,8 @@ def _sync_once(service: ServiceClient, disk: Disk, wiki_id: str, options: Option
     )
     outcome.problems += [push_failure] * bool(push_failure)
 
-    taken = {name: count for name, count in outcome.counts.items() if name != "unchanged"}
-    parts = [f"Into the wiki: {in_words(taken).lower()}"] * any(taken.values())
+    imported = {name: count for name, count in outcome.counts.items() if name != "unchanged"}
+    parts = [f"Into the wiki: {in_words(imported).lower()}"] * any(imported.values())
     parts += [_files_in_words(outcome)] * bool(outcome.written or outcome.removed)
     parts += [plural(commits, "commit")] * bool(commits)
     result = outcome.model_dump() | {"commits": commits}
@@ -139,40 +139,46 @@ def _sync_once(service: ServiceClient, disk: Disk, wiki_id: str, options: Option
     elif parts:
         say(json.dumps(result) if options.as_json else ". ".join(parts) + ".")
     warnings = [*outcome.notices, *outcome.problems]
-    warn(*(f"Conflict in {one}" for one in outcome.conflicts), *(one for one in warnings if one not in said))
-    said.clear()
-    said.update(warnings)
+    warn(
+        *(f"Conflict in {conflict}" for conflict in outcome.conflicts),
+        *(warning for warning in warnings if warning not in last_warnings),
+    )
+    last_warnings.clear()
+    last_warnings.update(warnings)
     return SECRET if secrets else PUSH_FAILED if push_failure else FAILED if outcome.problems else 0
 
 
 def _watch(service: ServiceClient, disk: Disk, wiki_id: str, options: Options) -> NoReturn:
-    """Polls, because change notices are lost on network and synced folders. A sync waits for the files to be still."""
+    """Sync whenever either side changes, once the files have stopped changing.
+
+    It polls, because file system notifications are lost on network and synced folders.
+    """
     warn("Watching. Ctrl-C stops.")
-    said: set[str] = set()
-    seen = synced = None
-    trouble = ""
+    last_warnings: set[str] = set()
+    last_files = synced_state = None
+    last_error = ""
     while True:
-        rest = _POLL_SECONDS
+        pause = _POLL_SECONDS
         try:
             started = time.monotonic()
             files = disk.scan().files
-            rest = max(rest, (time.monotonic() - started) * _REST_PER_SCAN)
+            pause = max(pause, (time.monotonic() - started) * _PAUSE_PER_SCAN)
             state = (files, service.call("GET", f"/wikis/{wiki_id}/position"))
-            if state != synced and (synced is None or files == seen):
-                _sync_once(service, disk, wiki_id, options, said)
-                options = replace(options, yes=False)  # it answers only for what was there at the start
-                synced = state  # its own writes bring one more round, which finds whatever was edited meanwhile
-            seen, trouble = files, ""
+            if state != synced_state and (synced_state is None or files == last_files):
+                _sync_once(service, disk, wiki_id, options, last_warnings)
+                options = replace(options, yes=False)  # --yes covers only the first round
+                synced_state = state  # its own writes bring one more round, which finds whatever was edited meanwhile
+            last_files, last_error = files, ""
         except (SetupError, InternalError, InvalidInputError, OSError) as error:
-            if (reason := describe_error(error)) != trouble:
-                warn(f"{reason} Syncing goes on once that is mended.")
-            trouble, rest = reason, 4 * _POLL_SECONDS
-        time.sleep(rest)
+            if (reason := describe_error(error)) != last_error:
+                warn(f"{reason} Syncing goes on once that is fixed.")
+            last_error, pause = reason, 4 * _POLL_SECONDS
+        time.sleep(pause)
 
 
 @contextmanager
-def _alone(disk: Disk) -> Iterator[None]:
-    """One run at a time for each folder. The lock is kept outside it, where no git or cloud drive copies it."""
+def _lock_folder(disk: Disk) -> Iterator[None]:
+    """Allow one run at a time for each folder. The lock file is outside it, where no git or cloud drive copies it."""
     locks = Settings.from_environment().home / "locks"
     locks.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with FileLock(locks / digest(ascii(str(disk.root)))):

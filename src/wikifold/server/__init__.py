@@ -1,1 +1,1 @@
-"""The running service: wires the core to the API, the web, a worker and Temporal."""
+"""The running service: wires `Services` to the API, the web view, a worker and Temporal."""

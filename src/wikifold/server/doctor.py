@@ -1,4 +1,4 @@
-"""`wikifold doctor`: examines this machine, and asks the service or, if that is down, looks where it would have."""
+"""`wikifold doctor`: checks this machine, and asks the service for its health or, if it is down, checks directly."""
 
 import asyncio
 from collections.abc import Callable, Mapping
@@ -19,55 +19,63 @@ from wikifold.services.context import task_queue_of
 from wikifold.store.database import Database
 from wikifold.store.tables import Installation
 
-AskService = Callable[[Settings], Mapping[str, Any]]  # for its health report
+AskService = Callable[[Settings], Mapping[str, Any]]  # returns the service's health report
 
 
 def examine(environment: Mapping[str, str], ask_service: AskService) -> list[Check]:
     try:
         settings = Settings.from_environment(environment)
     except SettingError as error:
-        return [fail("settings", str(error), "Mend or unset it, and run this again.")]
+        return [fail("settings", str(error), "Fix or unset it, and run this again.")]
     checks = list(preflight.check_settings(settings, environment)) or [ok("settings", "All are understood.")]
-    service, reported = _examine_service(settings, ask_service)
+    service_check, reported = _examine_service(settings, ask_service)
     if settings.url:  # it may be on another machine, so this one's home says nothing about it
-        return [*checks, service, *reported]
+        return [*checks, service_check, *reported]
 
-    checks += [preflight.check_folder("home", settings.home), preflight.check_folder("cache", settings.cache), service]
-    examined, database = preflight.examine_database(settings)
+    checks += [
+        preflight.check_folder("home", settings.home),
+        preflight.check_folder("cache", settings.cache),
+        service_check,
+    ]
+    database_check, database = preflight.examine_database(settings)
     if not reported:
-        return [*checks, examined, *_examine_without_service(settings, database)]
+        return [*checks, database_check, *_examine_without_service(settings, database)]
     if database:
         database.close()
     # The service knows its own settings, which may not be this shell's. But it doesn't read its whole database.
-    return checks + [examined if one.name == "database" and examined.state != "ok" else one for one in reported]
+    return checks + [
+        database_check if check.name == "database" and database_check.state != "ok" else check for check in reported
+    ]
 
 
 def _examine_service(settings: Settings, ask_service: AskService) -> tuple[Check, list[Check]]:
     try:
         report = ask_service(settings)
     except ForbiddenError as error:
-        mend = "Use an administrator's token. `wikifold health --wiki NAME` works with any member's."
-        return warn("service", f"It answers, but not this question: {error}", mend), []
+        advice = "Use an administrator's token. `wikifold health --wiki NAME` works with any member's."
+        return warn("service", f"It answers, but refuses to report its health: {error}", advice), []
     except UnauthenticatedError:
-        mend = "Set WIKIFOLD_TOKEN to a valid one." if settings.token or settings.url else "Restart it for a new one."
-        return fail("service", "It answers, but refuses the token.", mend), []
+        advice = "Set WIKIFOLD_TOKEN to a valid one." if settings.token or settings.url else "Restart it for a new one."
+        return fail("service", "It answers, but refuses the token.", advice), []
     except WikifoldError as error:
         return fail_as_told("service", str(error)), []
     except OSError as error:
-        return fail("service", f"{error.filename} can't be read: {error.strerror}.", "Mend the home."), []
+        return fail(
+            "service", f"{error.filename} can't be read: {error.strerror}.", "Fix its owner or permissions."
+        ), []
     return ok("service", f"Wikifold {report['version']} answers."), [Check(**check) for check in report["checks"]]
 
 
 def _examine_without_service(settings: Settings, database: Database | None) -> list[Check]:
-    backlog, installation_id, recorded = NO_BACKLOG, None, []
+    backlog, installation_id, database_checks = NO_BACKLOG, None, []
     if database:
         with closing(database), database.reading() as session:
             backlog, installation_id = read_backlog(session), session.exec(select(Installation.id)).first()
-            recorded = [filing.check_filing(backlog), filing.check_schedules(session)]
+            database_checks = [filing.check_filing(backlog), filing.check_schedules(session)]
     return [
         asyncio.run(_examine_temporal(settings, installation_id)),
         filing.check_model(settings, backlog),
-        *recorded,
+        *database_checks,
         preflight.check_embedding_model(settings),
         check_disk(preflight.nearest_existing(settings.home)),
     ]

@@ -26,12 +26,12 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def address_of(host: str, listener: socket.socket) -> str:
-    """Where this machine reaches it."""
+    """The URL at which this machine reaches the listener."""
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
 
 
-class Http(uvicorn.Server):
+class HttpServer(uvicorn.Server):
     def __init__(self, app: ASGIApp, listener: socket.socket, drain_seconds: float) -> None:
         config = uvicorn.Config(
             app,
@@ -46,7 +46,7 @@ class Http(uvicorn.Server):
         self._serving: asyncio.Task[None] | None = None
 
     async def start(self) -> None:
-        """Returns once it answers."""
+        """Start serving, and return once requests are answered."""
         self._serving = serving = asyncio.create_task(self.serve([self._listener]))
         while not (self.started or serving.done()):  # noqa: ASYNC110 (uvicorn has no event for this)
             await asyncio.sleep(0.005)
@@ -62,5 +62,5 @@ class Http(uvicorn.Server):
 
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """The node has its own handlers. Uvicorn's raise the signal again on leaving, and cut draining short."""
+        """Leave signals to the node. Uvicorn's handlers raise the signal again on exit, and cut draining short."""
         yield

@@ -10,7 +10,7 @@ _LARGE_BYTES = 8 * 2**20
 
 
 def prepare_memory() -> None:
-    """Call before the libraries are imported and any thread starts."""
+    """Pause garbage collection and tune malloc. Call before the libraries are imported and any thread starts."""
     # Until `collect_less_often`. Imports leave little garbage, and looking for it takes a fifth of the start.
     gc.disable()
     # glibc makes up to eight heaps per core, and each would keep the 16 MB of the last index writer that ran on it.
@@ -22,7 +22,7 @@ def prepare_memory() -> None:
 
 
 def collect_less_often() -> None:
-    """Call once the libraries are loaded. Each full collection would walk their objects, which never die."""
+    """Resume garbage collection once the libraries are loaded, leaving out their objects, which never die."""
     gc.freeze()
     gc.set_threshold(20_000)
     gc.enable()

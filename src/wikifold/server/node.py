@@ -15,7 +15,7 @@ from wikifold.base.errors import SetupError
 from wikifold.base.faults import log_fault
 from wikifold.librarian.date_repair import repair_unchecked_dates
 from wikifold.llm import holds
-from wikifold.server.http import Http
+from wikifold.server.http import HttpServer
 from wikifold.server.memory import collect_less_often
 from wikifold.server.temporal_client import TemporalLink
 from wikifold.server.temporal_server import LocalTemporal
@@ -24,7 +24,7 @@ from wikifold.services.cleanup import finish_cleanups
 from wikifold.services.context import Services
 from wikifold.store.database import lock_name
 
-HURRIED_SECONDS = 3
+_GRACE_SECONDS = 3
 _EXIT_SECONDS = 5
 
 logger = logging.getLogger(__name__)
@@ -38,122 +38,125 @@ _EMBEDDER_SECONDS = 1  # enough to load a cached model; nothing waits for a down
 Part = Callable[[], Awaitable[None]]
 
 
-class Stop:
-    """Make it on the running loop, in the main thread."""
+class Shutdown:
+    """Turns signals into an orderly stop. Create it on the running loop, in the main thread."""
 
     def __init__(self, drain_seconds: float) -> None:
-        self.asked = asyncio.Event()
-        self._hurried = asyncio.Event()
+        self.requested = asyncio.Event()
+        self._forced = asyncio.Event()
         self._drain_seconds = drain_seconds
         loop = asyncio.get_running_loop()
         for name in ("SIGINT", "SIGTERM", "SIGHUP"):
             if hasattr(signal, name) and (name != "SIGHUP" or signal.getsignal(signal.SIGHUP) != signal.SIG_IGN):
                 signal.signal(
                     getattr(signal, name),
-                    lambda number, _: loop.is_closed() or loop.call_soon_threadsafe(self._note, number),
+                    lambda number, _: loop.is_closed() or loop.call_soon_threadsafe(self._on_signal, number),
                 )
 
     async def drain(self, tasks: Collection[asyncio.Task[None]]) -> None:
-        """Wait for these to end. They keep to the time allowed by themselves, and get a little more to wind up."""
+        """Wait for the tasks to end. They keep to the drain time themselves, and get a little more to wind up."""
         ended = asyncio.gather(*tasks, return_exceptions=True)
-        hurried = asyncio.create_task(self._hurried.wait())
-        either: list[asyncio.Future[Any]] = [ended, hurried]
-        await asyncio.wait(either, timeout=self._drain_seconds, return_when=asyncio.FIRST_COMPLETED)
-        hurried.cancel()
-        await asyncio.wait([ended], timeout=HURRIED_SECONDS)
+        forced = asyncio.create_task(self._forced.wait())
+        awaited: list[asyncio.Future[Any]] = [ended, forced]
+        await asyncio.wait(awaited, timeout=self._drain_seconds, return_when=asyncio.FIRST_COMPLETED)
+        forced.cancel()
+        await asyncio.wait([ended], timeout=_GRACE_SECONDS)
 
     def exit_soon(self) -> None:
-        """Python would wait for every thread, and one may be in a stalled download or a long import of files."""
-        timer = threading.Timer(_EXIT_SECONDS, os._exit, [0 if self.asked.is_set() else 1])
+        """Force an exit shortly. Python would wait for every thread, even one in a stalled download or long import."""
+        timer = threading.Timer(_EXIT_SECONDS, os._exit, [0 if self.requested.is_set() else 1])
         timer.daemon = True
         timer.start()
 
-    def _note(self, number: int) -> None:
-        if self.asked.is_set() or number != signal.SIGTERM:
-            self._hurried.set()
-        self.asked.set()
+    def _on_signal(self, number: int) -> None:
+        if self.requested.is_set() or number != signal.SIGTERM:
+            self._forced.set()
+        self.requested.set()
 
 
 class ServiceNode:
-    """`make_api` gives what answers callers. `monitor` only tells of the node's health, and does so while it drains."""
+    """One process of the service: an API node, a worker or both.
+
+    `make_api` builds the API's server. `monitor` serves only the node's health, and keeps doing so while it drains.
+    """
 
     def __init__(
         self,
         services: Services,
         *,
         worker: bool,
-        make_api: Callable[[], Http] | None = None,
-        monitor: Http | None = None,
+        make_api: Callable[[], HttpServer] | None = None,
+        monitor: HttpServer | None = None,
         temporal: LocalTemporal | None = None,
     ) -> None:
         self._services = services
         self._has_worker = worker
         self._make_api, self._monitor, self._temporal = make_api, monitor, temporal
         # By name, the parts that start as the node comes up and have nothing to drain.
-        self.chores: dict[str, Part] = {"The cleanup": self._keep_cleaning}
+        self.background_parts: dict[str, Part] = {"The cleanup": self._keep_cleaning}
 
     async def run(self, announce: Callable[[], None]) -> None:
-        """Until a signal.
+        """Start every part, and keep them running until a signal.
 
         Python loads one thing at a time, so what callers wait for goes first: the API, then the embedding model, then
         the worker. Temporal's server is a process of its own, and starts meanwhile.
         """
         services = self._services
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS, "wikifold"))
-        stop = Stop(services.settings.drain_seconds)
+        shutdown = Shutdown(services.settings.drain_seconds)
         link = TemporalLink(services, self._temporal.address if self._temporal else "")
         waker = Waker(services)
         services.wake = waker.wake
 
-        async def wake() -> None:
+        async def run_waker() -> None:
             await waker.run(await link.client(), sweeping=self._has_worker)
 
-        api: Http | None = None
+        api: HttpServer | None = None
         # Cancelled at the signal; waited for after it; and stopped last, since the worker needs Temporal to sign off.
-        first: list[asyncio.Task[None]] = []
+        cancel_first: list[asyncio.Task[None]] = []
         draining: list[asyncio.Task[None]] = []
-        last = [self._start("The waker", wake)]
+        cancel_last = [self._start("The waker", run_waker)]
         try:
             if self._temporal:
-                last.append(self._start("Temporal", self._temporal.run))
+                cancel_last.append(self._start("Temporal", self._temporal.run))
             await asyncio.to_thread(repair_unchecked_dates, services.database)
             if self._has_worker:
                 await asyncio.to_thread(self._lift_holds)
             if self._make_api:
                 api = await asyncio.to_thread(self._make_api)
-            first += [self._start(name, part) for name, part in self.chores.items()]
+            cancel_first += [self._start(name, part) for name, part in self.background_parts.items()]
             for http in filter(None, (api, self._monitor)):
                 await http.start()
             services.search.start()
             announce()
-            await self._let_embedder_load()
+            await self._wait_for_embedder()
             if self._has_worker:
                 from wikifold.server.worker import run_worker  # an API node does without its libraries
 
                 draining.append(self._start("The worker", partial(run_worker, services, link)))
-            first += [*draining, self._start("The link to Temporal", link.run)]
+            cancel_first += [*draining, self._start("The link to Temporal", link.run)]
             collect_less_often()
-            await stop.asked.wait()
+            await shutdown.requested.wait()
         finally:
             services.temporal.state = "draining"
-            for task in first:
+            for task in cancel_first:
                 task.cancel()
-            await stop.drain([*draining, asyncio.create_task(api.drain())] if api else draining)
+            await shutdown.drain([*draining, asyncio.create_task(api.drain())] if api else draining)
             await waker.flush()
-            for task in last:
+            for task in cancel_last:
                 task.cancel()
-                await asyncio.wait([task], timeout=HURRIED_SECONDS + 1)
+                await asyncio.wait([task], timeout=_GRACE_SECONDS + 1)
             if self._monitor:
                 await self._monitor.drain()
-            stop.exit_soon()
+            shutdown.exit_soon()
 
     def _lift_holds(self) -> None:
-        """Only a worker's restart can have mended a key, a model or a budget."""
+        """Resume the wikis held for a key, a model or a budget, which only a worker's restart can have fixed."""
         with self._services.database.writing() as session:
             lock_name(session, "holds")  # two workers might otherwise lock the same wikis in different orders
             holds.lift_after_restart(session)
 
-    async def _let_embedder_load(self) -> None:
+    async def _wait_for_embedder(self) -> None:
         embedder, deadline = self._services.embedder, time.monotonic() + _EMBEDDER_SECONDS
         while not (embedder.is_ready() or embedder.problem) and time.monotonic() < deadline:  # noqa: ASYNC110 (a thread)
             await asyncio.sleep(0.05)
@@ -167,7 +170,7 @@ class ServiceNode:
         return asyncio.create_task(self._keep_running(name, part))
 
     async def _keep_running(self, name: str, part: Part) -> None:
-        """Transcripts are accepted, and wait, for as long as a part is down."""
+        """Run a part, restarting it when it fails. Meanwhile transcripts are accepted, and wait."""
         while self._services.temporal.state != "draining":
             try:
                 await part()

@@ -28,13 +28,13 @@ logger = logging.getLogger(__name__)
 
 _TICK_SECONDS = 2  # two indexed reads, however many wikis there are
 _CHECK_SECONDS = 10  # between looks at whether Temporal has lost its state
-_PER_BATCH = 20
+_BATCH_SIZE = 20
 _YEARS_AHEAD = 10
 _RPC_TIMEOUT = timedelta(seconds=10)
 
 
 async def keep_schedules(services: Services, client: Client) -> None:
-    """Until cancelled. Any number of nodes may run it."""
+    """Keep Temporal's schedules in step with the database until cancelled. Any number of nodes may run this."""
     loop, nudged = asyncio.get_running_loop(), asyncio.Event()
 
     def nudge() -> None:
@@ -70,7 +70,7 @@ class _Scheduler:
         self._started: set[str] = set()
 
     async def tick(self) -> bool:
-        """True if there is more to do at once."""
+        """Start waiting runs and send changed schedules. Returns True if there is more to do at once."""
         if time.monotonic() - self._checked_at > _CHECK_SECONDS:
             self._started.clear()  # starting a workflow again is harmless, and brings back one that was lost
             if not self._compared or await self._has_lost_state():
@@ -86,15 +86,15 @@ class _Scheduler:
                 if error.status != RPCStatusCode.INVALID_ARGUMENT:
                     raise
                 # Such as a time zone that is newer than the server. It must not hold up the other schedules.
-                await asyncio.to_thread(self._note_refusal, schedule, error.message)
+                await asyncio.to_thread(self._record_rejection, schedule, error.message)
         if schedules:
             await asyncio.to_thread(self._mark_sent, schedules)
-        return len(schedules) == _PER_BATCH
+        return len(schedules) == _BATCH_SIZE
 
     def _read_work(self) -> tuple[list[DreamRun], list[Schedule]]:
         with self._services.database.reading() as session:
             runs = session.exec(select(DreamRun).where(col(DreamRun.status).in_(["waiting", "running"]))).all()
-            unsent = select(Schedule).where(col(Schedule.synced) == false()).limit(_PER_BATCH)
+            unsent = select(Schedule).where(col(Schedule.synced) == false()).limit(_BATCH_SIZE)
             return [run for run in runs if run.id not in self._started], list(session.exec(unsent))
 
     async def _start(self, run: DreamRun) -> None:
@@ -105,7 +105,7 @@ class _Scheduler:
                 id=run.workflow_id,
                 task_queue=self._services.task_queue,
                 task_timeout=TASK_TIMEOUT,
-                static_summary=f"{'Mends' if run.apply else 'Examines'} Wiki:{run.wiki_id}",
+                static_summary=f"{'Repairs' if run.apply else 'Checks'} Wiki:{run.wiki_id}",
                 rpc_timeout=_RPC_TIMEOUT,
             )
         self._started.add(run.id)
@@ -114,31 +114,36 @@ class _Scheduler:
         name = self._id(row)
         if row.removed:
             return await self._delete(name)
-        wanted, memo = self._temporal_schedule(row), {"installation": self._services.installation_id}
+        schedule, memo = self._temporal_schedule(row), {"installation": self._services.installation_id}
         try:
-            await self._client.create_schedule(name, wanted, memo=memo, rpc_timeout=_RPC_TIMEOUT)
+            await self._client.create_schedule(name, schedule, memo=memo, rpc_timeout=_RPC_TIMEOUT)
         except temporal.ScheduleAlreadyRunningError:
             handle = self._client.get_schedule_handle(name)
-            await handle.update(lambda _: temporal.ScheduleUpdate(wanted), rpc_timeout=_RPC_TIMEOUT)
+            await handle.update(lambda _: temporal.ScheduleUpdate(schedule), rpc_timeout=_RPC_TIMEOUT)
 
-    def _note_refusal(self, row: Schedule, reason: str) -> None:
+    def _record_rejection(self, row: Schedule, reason: str) -> None:
         with self._services.database.writing() as session:
-            same = (col(Schedule.kind) == row.kind, col(Schedule.wiki_id) == row.wiki_id)
-            session.exec(update(Schedule).where(*same).values(last_error=f"Temporal refuses the schedule: {reason}"))
+            this_row = (col(Schedule.kind) == row.kind, col(Schedule.wiki_id) == row.wiki_id)
+            session.exec(
+                update(Schedule).where(*this_row).values(last_error=f"Temporal refuses the schedule: {reason}")
+            )
 
     def _mark_sent(self, rows: list[Schedule]) -> None:
-        """A row that has changed meanwhile is sent again, even if another node has: ours may have arrived later."""
+        """Mark rows as synced, unless they have changed meanwhile.
+
+        A changed row is sent again even if another node has sent it, since ours may have arrived later.
+        """
         with self._services.database.writing() as session:
             for row in rows:
-                same = (col(Schedule.kind) == row.kind, col(Schedule.wiki_id) == row.wiki_id)
+                this_row = (col(Schedule.kind) == row.kind, col(Schedule.wiki_id) == row.wiki_id)
                 unchanged = col(Schedule.version) == row.version
-                session.exec(update(Schedule).where(*same).values(synced=unchanged))
+                session.exec(update(Schedule).where(*this_row).values(synced=unchanged))
                 if row.removed:
-                    session.exec(delete(Schedule).where(*same, unchanged))
+                    session.exec(delete(Schedule).where(*this_row, unchanged))
 
     async def _has_lost_state(self) -> bool:
-        """Any one schedule can speak for all."""
-        if row := await asyncio.to_thread(self._read_one_sent):
+        """Whether Temporal has lost its schedules, judged by looking up any one of them."""
+        if row := await asyncio.to_thread(self._read_any_synced):
             try:
                 await self._client.get_schedule_handle(self._id(row)).describe(rpc_timeout=_RPC_TIMEOUT)
             except RPCError as error:
@@ -147,24 +152,27 @@ class _Scheduler:
         return False
 
     async def _compare_all(self) -> None:
-        """At the start, since either side may have been restored or deleted. A schedule's note says how it is set."""
-        there: dict[str, str | None] = {}
+        """Compare every schedule with Temporal's, since either side may have been restored or deleted.
+
+        A Temporal schedule's note says how it is set.
+        """
+        temporal_notes: dict[str, str | None] = {}
         async for listed in await self._client.list_schedules(rpc_timeout=_RPC_TIMEOUT):
             if await listed.memo_value("installation", "") == self._services.installation_id:
-                there[listed.id] = listed.schedule.state.note if listed.schedule else None
-        for name in await asyncio.to_thread(self._mark_unlike, there):
+                temporal_notes[listed.id] = listed.schedule.state.note if listed.schedule else None
+        for name in await asyncio.to_thread(self._mark_outdated, temporal_notes):
             await self._delete(name)
 
-    def _mark_unlike(self, there: dict[str, str | None]) -> set[str]:
-        """Returns the schedules that only Temporal has."""
+    def _mark_outdated(self, temporal_notes: dict[str, str | None]) -> set[str]:
+        """Mark the rows that differ from Temporal's as unsynced. Returns the schedules that only Temporal has."""
         with self._services.database.writing() as session:
             rows = {self._id(row): row for row in session.exec(select(Schedule))}
             for name, row in rows.items():
-                if there.get(name) != in_words(row):
+                if temporal_notes.get(name) != in_words(row):
                     row.synced = False
-        return there.keys() - rows.keys()
+        return temporal_notes.keys() - rows.keys()
 
-    def _read_one_sent(self) -> Schedule | None:
+    def _read_any_synced(self) -> Schedule | None:
         with self._services.database.reading() as session:
             return session.exec(select(Schedule).where(Schedule.synced).limit(1)).first()
 
@@ -192,7 +200,10 @@ class _Scheduler:
         else:
             period, (hour, minute) = timedelta(hours=25), map(int, row.at.split(":"))  # a day, when the clocks go back
             spec = temporal.ScheduleSpec(
-                cron_expressions=[f"{minute} {hour} * * *", *_make_ups(hour, minute, zone_of(row), now().year)],
+                cron_expressions=[
+                    f"{minute} {hour} * * *",
+                    *_daylight_saving_crons(hour, minute, zone_of(row), now().year),
+                ],
                 time_zone_name=zone_of(row),
             )
         # However long the server was off, only the last time that it missed falls in the window.
@@ -202,15 +213,18 @@ class _Scheduler:
 
 
 @lru_cache
-def _make_ups(hour: int, minute: int, zone: str, year: int) -> list[str]:
-    """Temporal leaves out a day on which the clocks jump over the time. On such days the run follows the jump."""
+def _daylight_saving_crons(hour: int, minute: int, zone: str, year: int) -> list[str]:
+    """Cron expressions for the days on which the clocks jump over the time, which Temporal would skip.
+
+    On such days the run follows the jump.
+    """
     moments = []
     for day in range(date(year, 1, 1).toordinal(), date(year + _YEARS_AHEAD, 1, 1).toordinal()):
-        wanted = datetime.fromordinal(day).replace(hour=hour, minute=minute)
-        shown = wanted.replace(tzinfo=ZoneInfo(zone)).astimezone(UTC).astimezone(ZoneInfo(zone))
-        if shown.replace(tzinfo=None) != wanted:
-            moments.append(shown)
-    return [f"{one.minute} {one.hour} {one.day} {one.month} * {one.year}" for one in moments]
+        scheduled = datetime.fromordinal(day).replace(hour=hour, minute=minute)
+        actual = scheduled.replace(tzinfo=ZoneInfo(zone)).astimezone(UTC).astimezone(ZoneInfo(zone))
+        if actual.replace(tzinfo=None) != scheduled:
+            moments.append(actual)
+    return [f"{moment.minute} {moment.hour} {moment.day} {moment.month} * {moment.year}" for moment in moments]
 
 
 def _raise_unless_missing(error: RPCError) -> None:

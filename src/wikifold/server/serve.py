@@ -19,23 +19,25 @@ from wikifold.client.hooks.events import sender_command
 from wikifold.client.hooks.spool import Spool
 from wikifold.operations.tokens import create_sign_in_link
 from wikifold.server import temporal_client
-from wikifold.server.http import Http, address_of, listen
+from wikifold.server.http import HttpServer, address_of, listen
 from wikifold.server.node import ServiceNode
 from wikifold.server.temporal_server import LocalTemporal
 from wikifold.services.cleanup import finish_cleanups
 from wikifold.services.context import Services
 from wikifold.store.home_lock import hold_home, turns_among_processes
 
-_RETRY_SECONDS = 0.5
+_ADDRESS_RETRY_SECONDS = 0.5
+_SPOOL_SECONDS = 300
 
-_EVERY_SECONDS = 300
-
-# Told, once the node is up, where everything is.
+# Called with the node's addresses once it is up.
 Announce = Callable[[dict[str, str]], None]
 
 
 async def publish_address(settings: Settings, address: str) -> None:
-    """Until cancelled. Of API nodes that share a home, it names one, and another takes over when that stops or dies."""
+    """Keep this node's address in the home's address file until cancelled.
+
+    Of API nodes that share a home, one is named, and another takes over when that stops or dies.
+    """
     while True:
         with suppress(Timeout), FileLock(settings.home / "address.lock", blocking=False):
             try:
@@ -43,10 +45,10 @@ async def publish_address(settings: Settings, address: str) -> None:
                 await asyncio.Event().wait()
             finally:
                 settings.address_file.unlink(missing_ok=True)
-        await asyncio.sleep(_RETRY_SECONDS)
+        await asyncio.sleep(_ADDRESS_RETRY_SECONDS)
 
 
-async def keep_draining(settings: Settings) -> None:
+async def keep_sending_spool(settings: Settings) -> None:
     spool = Spool(settings.home)
     while True:
         if any(not entry.error for entry in await asyncio.to_thread(spool.entries)):
@@ -58,21 +60,21 @@ async def keep_draining(settings: Settings) -> None:
             finally:
                 with contextlib.suppress(ProcessLookupError):
                     sender.terminate()
-        await asyncio.sleep(_EVERY_SECONDS)
+        await asyncio.sleep(_SPOOL_SECONDS)
 
 
 def serve(settings: Settings, host: str, port: int, announce: Announce, *, worker: bool = True) -> None:
-    """The API and the web view; a worker, unless it runs elsewhere; and a Temporal server, unless one is named."""
+    """Run the API and the web view; a worker, unless it runs elsewhere; and a Temporal server, unless one is named."""
     if not worker:
         _require_existing_temporal(settings)
-    with _opened(settings) as services, listen(host, port) as listener:
+    with _open_services(settings) as services, listen(host, port) as listener:
         address = address_of(host, listener)
         services.url = settings.public_url.rstrip("/") or address
         with FileLock(settings.home / "token.lock"):  # nodes that share a home share its token
             owner = ensure_owner(services)
         temporal = None if settings.temporal_address else LocalTemporal(settings)
         services.temporal.ui_url = temporal.ui_url if temporal else settings.temporal_ui_url
-        places = {
+        addresses = {
             "url": services.url,
             "sign_in": create_sign_in_link(owner).url,
             "mcp": services.url + MCP_PATH,
@@ -84,34 +86,37 @@ def serve(settings: Settings, host: str, port: int, announce: Announce, *, worke
         node = ServiceNode(
             services, worker=worker, make_api=partial(_make_api, services, host, listener), temporal=temporal
         )
-        node.chores["The address file"] = partial(publish_address, settings, address)
-        node.chores["The spool"] = partial(keep_draining, settings)
-        asyncio.run(node.run(lambda: announce(places)))
+        node.background_parts["The address file"] = partial(publish_address, settings, address)
+        node.background_parts["The spool"] = partial(keep_sending_spool, settings)
+        asyncio.run(node.run(lambda: announce(addresses)))
 
 
-def work(settings: Settings, host: str, port: int | None, announce: Announce) -> None:
-    """A worker alone. With a port, it answers there about its health."""
+def serve_worker(settings: Settings, host: str, port: int | None, announce: Announce) -> None:
+    """Run a worker alone. Given a port, it serves its health and metrics there."""
     _require_existing_temporal(settings)
-    # It waits for a server that is away, but has no purpose at one that refuses it.
+    # A worker waits for a Temporal server that is unreachable, but fails at once if the server refuses it.
     with contextlib.suppress(temporal_client.UnreachableError):
         asyncio.run(temporal_client.connect(settings))
-    with _opened(settings) as services, contextlib.nullcontext() if port is None else listen(host, port) as listener:
+    with (
+        _open_services(settings) as services,
+        contextlib.nullcontext() if port is None else listen(host, port) as listener,
+    ):
         services.url = settings.public_url.rstrip("/")
-        places = {
+        addresses = {
             "url": address_of(host, listener) if listener else "",
             "temporal_address": settings.temporal_address,
             "librarian": settings.model,
         }
-        monitor = Http(monitoring_app(services), listener, drain_seconds=1) if listener else None
-        asyncio.run(ServiceNode(services, worker=True, monitor=monitor).run(lambda: announce(places)))
+        monitor = HttpServer(monitoring_app(services), listener, drain_seconds=1) if listener else None
+        asyncio.run(ServiceNode(services, worker=True, monitor=monitor).run(lambda: announce(addresses)))
 
 
-def _make_api(services: Services, host: str, listener: socket.socket) -> Http:
-    # Half of all that a start imports, and of no use to a worker.
+def _make_api(services: Services, host: str, listener: socket.socket) -> HttpServer:
+    # Imported late: these are half of all that a start imports, and a worker doesn't need them.
     from wikifold.api.app import create_app
     from wikifold.web.routes import router
 
-    return Http(create_app(services, host, router), listener, services.settings.drain_seconds)
+    return HttpServer(create_app(services, host, router), listener, services.settings.drain_seconds)
 
 
 def _require_existing_temporal(settings: Settings) -> None:
@@ -123,13 +128,13 @@ def _require_existing_temporal(settings: Settings) -> None:
 
 
 @contextlib.contextmanager
-def _opened(settings: Settings) -> Iterator[Services]:
-    temporal_client.read_tls(settings)  # a wrong path is said at once
+def _open_services(settings: Settings) -> Iterator[Services]:
+    temporal_client.read_tls(settings)  # to report a wrong path at once
     # A local Temporal server keeps its state in the home, and so must have it to itself.
     with hold_home(settings, shared=bool(settings.temporal_address)):
-        with (turns := turns_among_processes(settings)):
+        with (writer_lock := turns_among_processes(settings)):
             services = Services.open(settings)
-        services.database.among_processes = turns
+        services.database.among_processes = writer_lock
         with contextlib.closing(services):
             finish_cleanups(services)
             yield services

@@ -12,10 +12,12 @@ from wikifold.base.telemetry.tracing import sending_traces
 
 
 @contextmanager
-def observing(settings: Settings, role: str) -> Iterator[None]:
+def configured_telemetry(settings: Settings, role: str) -> Iterator[None]:
     configure_logs(settings.log_format, settings.log_level, role)
     # Temporal's native core would write to the terminal itself, in a format of its own.
-    forwarded = LoggingConfig(LoggingConfig.default.filter, LogForwardingConfig(logging.getLogger("temporalio.core")))
-    Runtime.set_default(Runtime(telemetry=TelemetryConfig(logging=forwarded)), error_if_already_set=False)
+    logging_config = LoggingConfig(
+        LoggingConfig.default.filter, LogForwardingConfig(logging.getLogger("temporalio.core"))
+    )
+    Runtime.set_default(Runtime(telemetry=TelemetryConfig(logging=logging_config)), error_if_already_set=False)
     with sending_traces(role):
         yield

@@ -14,8 +14,8 @@ logger = logging.getLogger(__name__)
 
 
 def installed_temporal(cache: Path) -> Path | None:
-    found = shutil.which("temporal") or shutil.which("temporal", path=cache / "temporal")
-    return Path(found) if found else None
+    program = shutil.which("temporal") or shutil.which("temporal", path=cache / "temporal")
+    return Path(program) if program else None
 
 
 async def find_temporal(cache: Path) -> Path:
@@ -27,7 +27,7 @@ async def find_temporal(cache: Path) -> Path:
         if program := installed_temporal(cache):  # another process has fetched it meanwhile
             return program
         logger.info("Fetching the Temporal server, once for this user…")
-        for fetch in (_from_its_makers, _from_conda_forge):
+        for fetch in (_fetch_with_sdk, _fetch_from_conda_forge):
             # Fetched aside and then moved, so that a download cut short is never taken for the program.
             with tempfile.TemporaryDirectory(dir=folder) as scratch:
                 try:
@@ -42,7 +42,7 @@ async def find_temporal(cache: Path) -> Path:
     )
 
 
-async def _from_its_makers(folder: Path) -> Path:
+async def _fetch_with_sdk(folder: Path) -> Path:
     from temporalio.testing import WorkflowEnvironment
 
     # The SDK downloads only as a part of starting a server.
@@ -51,7 +51,7 @@ async def _from_its_makers(folder: Path) -> Path:
     return _program_in(folder, "temporal-cli-*")
 
 
-async def _from_conda_forge(folder: Path) -> Path:
+async def _fetch_from_conda_forge(folder: Path) -> Path:
     import rattler
 
     records = await rattler.solve(["conda-forge"], ["temporalio-cli"], virtual_packages=rattler.VirtualPackage.detect())

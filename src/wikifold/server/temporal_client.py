@@ -17,20 +17,23 @@ from wikifold.services.context import Services
 RPC_TIMEOUT = timedelta(seconds=5)
 TASK_TIMEOUT = timedelta(seconds=5)  # how long a killed worker's step is waited for
 
-_REFUSALS = (RPCStatusCode.UNAUTHENTICATED, RPCStatusCode.PERMISSION_DENIED)
+_ACCESS_DENIED = (RPCStatusCode.UNAUTHENTICATED, RPCStatusCode.PERMISSION_DENIED)
 
 logger = logging.getLogger(__name__)
 
-_PATIENCE_SECONDS = 15
+_REPORT_AFTER_SECONDS = 15
 _CHECK_SECONDS = 5
 
 
 class UnreachableError(SetupError):
-    """Nothing answers, which may pass by itself."""
+    """Temporal does not answer, which may be temporary."""
 
 
 async def connect(settings: Settings, address: str = "") -> Client:
-    """One attempt. Raises a SetupError that names the cause. `address` is the local server's, which is open to all."""
+    """Try once to connect to Temporal. Raises a SetupError that names the cause.
+
+    `address` is the local server's, which needs no credentials.
+    """
     if not settings.temporal_address:
         settings = Settings(temporal_address=address)
     try:
@@ -41,22 +44,22 @@ async def connect(settings: Settings, address: str = "") -> Client:
             tls=read_tls(settings),
         )
     except (RuntimeError, ValueError) as error:
-        raise _explain(settings, settings.temporal_address, error) from None
-    await check(settings, client)
+        raise _as_setup_error(settings, settings.temporal_address, error) from None
+    await check_connection(settings, client)
     return client
 
 
-async def check(settings: Settings, client: Client) -> None:
-    """Whether the server answers, lets us in and has our namespace."""
+async def check_connection(settings: Settings, client: Client) -> None:
+    """Raise a SetupError unless the server answers, lets us in and has our namespace."""
     try:
-        asking = DescribeNamespaceRequest(namespace=client.namespace)
-        await client.workflow_service.describe_namespace(asking, timeout=RPC_TIMEOUT)
+        request = DescribeNamespaceRequest(namespace=client.namespace)
+        await client.workflow_service.describe_namespace(request, timeout=RPC_TIMEOUT)
     except RPCError as error:
-        raise _explain(settings, client.service_client.config.target_host, error) from None
+        raise _as_setup_error(settings, client.service_client.config.target_host, error) from None
 
 
 def read_tls(settings: Settings) -> TLSConfig | bool:
-    """A key or a certificate turns TLS on, so that a key is sent in clear only when that is asked for."""
+    """The TLS configuration. A key or certificate turns TLS on, so a key is sent in clear only on request."""
     config = TLSConfig(
         server_root_ca_cert=_read_pem("CA", settings.temporal_tls_ca),
         client_cert=_read_pem("CERT", settings.temporal_tls_cert),
@@ -81,17 +84,17 @@ def _read_pem(name: str, path: Path | None) -> bytes | None:
     return content
 
 
-def _explain(settings: Settings, address: str, error: Exception) -> SetupError:
+def _as_setup_error(settings: Settings, address: str, error: Exception) -> SetupError:
     where = f"Temporal at {address}"
     status = error.status if isinstance(error, RPCError) else None
-    said = str(error)  # until it is connected, the SDK gives the cause only as text
+    message = str(error)  # until it is connected, the SDK gives the cause only as text
     if status == RPCStatusCode.NOT_FOUND:
         return SetupError(
             f"{where} has no namespace {settings.temporal_namespace!r}. Create it, or set WIKIFOLD_TEMPORAL_NAMESPACE."
         )
-    if status in _REFUSALS or "Unauthenticated" in said or "PermissionDenied" in said:
+    if status in _ACCESS_DENIED or "Unauthenticated" in message or "PermissionDenied" in message:
         return SetupError(f"{where} refuses access. Check WIKIFOLD_TEMPORAL_API_KEY and WIKIFOLD_TEMPORAL_NAMESPACE.")
-    if "InvalidCertificate" in said:
+    if "InvalidCertificate" in message:
         return SetupError(
             f"{where} has a certificate that is not trusted. "
             "Check WIKIFOLD_TEMPORAL_TLS_CA and WIKIFOLD_TEMPORAL_TLS_SERVER_NAME."
@@ -107,29 +110,29 @@ class TemporalLink:
         self._connected = asyncio.Event()
 
     async def client(self) -> Client:
-        """Waits for the first connection. From then on the client reconnects by itself."""
+        """The client, once it has first connected. From then on it reconnects by itself."""
         await self._connected.wait()
         assert self._client
         return self._client
 
     async def run(self) -> None:
-        """Until cancelled."""
+        """Connect, and then keep checking the connection until cancelled."""
         started = time.monotonic()
         while self._client is None:
             try:
                 self._client = await connect(self._services.settings, self._local_address)
             except SetupError as error:
                 waited = time.monotonic() - started
-                # The local server may be long in downloading, and says for itself what goes wrong.
-                is_late = waited > _PATIENCE_SECONDS or not isinstance(error, UnreachableError)
-                if is_late and not self._local_address:
+                # The local server may take long to download, and reports its own errors.
+                should_report = waited > _REPORT_AFTER_SECONDS or not isinstance(error, UnreachableError)
+                if should_report and not self._local_address:
                     self._report(error)
                 await asyncio.sleep(min(max(waited / 10, 0.05), 2))
         self._services.temporal.client = self._client
         self._connected.set()
         while True:
             try:
-                await check(self._services.settings, self._client)
+                await check_connection(self._services.settings, self._client)
                 self._services.temporal.state = "running"
             except SetupError as error:
                 self._report(error)

@@ -17,9 +17,9 @@ from wikifold.server.temporal_binary import find_temporal
 logger = logging.getLogger(__name__)
 
 _HOST = "127.0.0.1"  # whatever the service binds to: this server and its UI have no login
-_USUAL_UI_PORT = 8233
-_SETTLED_SECONDS = 10
-_LONGEST_PAUSE_SECONDS = 4  # it is all that filing waits for once a full disk has room again
+_DEFAULT_UI_PORT = 8233
+_EARLY_EXIT_SECONDS = 10
+_MAX_PAUSE_SECONDS = 4  # short, so that filing resumes soon after a full disk has room again
 
 
 class LocalTemporal:
@@ -30,7 +30,7 @@ class LocalTemporal:
         self._stop_leftover()
         self._port = _free_port()
         # The default home gets the address that people know; others must not race it for that port.
-        self._ui_port = _free_port(_USUAL_UI_PORT if settings.home == Settings().home else 0)
+        self._ui_port = _free_port(_DEFAULT_UI_PORT if settings.home == Settings().home else 0)
 
     @property
     def address(self) -> str:
@@ -41,14 +41,14 @@ class LocalTemporal:
         return f"http://{_HOST}:{self._ui_port}"
 
     async def run(self) -> None:
-        """Until cancelled. Raises SetupError if the program can't be had."""
+        """Keep the server running until cancelled. Raises SetupError if the program can't be found or fetched."""
         program = await find_temporal(self._cache)
         early_exits = 0
         while True:
             started = time.monotonic()
             code = await self._run_once(program)
-            early_exits = early_exits + 1 if time.monotonic() - started < _SETTLED_SECONDS else 0
-            await asyncio.sleep(min(0.5 * (1 + early_exits), _LONGEST_PAUSE_SECONDS))
+            early_exits = early_exits + 1 if time.monotonic() - started < _EARLY_EXIT_SECONDS else 0
+            await asyncio.sleep(min(0.5 * (1 + early_exits), _MAX_PAUSE_SECONDS))
             logger.warning("Temporal stopped (exit code %s) and is being started again; see temporal/log", code)
             if early_exits == 3:
                 logger.warning("Temporal's state may be damaged, so it starts afresh. No wiki loses anything by that.")
@@ -82,7 +82,7 @@ class LocalTemporal:
             self._pid_file.unlink(missing_ok=True)
 
     def _stop_leftover(self) -> None:
-        """A service that was killed outright leaves its server running. The id alone may since be another's."""
+        """Stop the server that a killed service left running. The command line is checked, since pids are reused."""
         with contextlib.suppress(OSError, ValueError, psutil.Error):
             process = psutil.Process(int(self._pid_file.read_text(encoding="utf-8")))
             if str(self._folder / "state.db") in process.cmdline():

@@ -29,18 +29,18 @@ class Waker:
     def __init__(self, services: Services) -> None:
         self._services = services
         self._loop = asyncio.get_running_loop()
-        self._due: dict[str, None] = {}  # in the order of their waking
+        self._due: dict[str, None] = {}  # an ordered set of wiki ids
         self._any_due = asyncio.Event()
         self._all_sent = asyncio.Event()
         self._all_sent.set()
 
     def wake(self, wiki_id: str) -> None:
-        """From any thread. Wakings that pile up become one signal."""
+        """Have a wiki's librarian woken. Safe from any thread; calls that pile up become one signal."""
         with contextlib.suppress(RuntimeError):  # the node has stopped, and leaves it to a sweep
-            self._loop.call_soon_threadsafe(self._note, wiki_id)
+            self._loop.call_soon_threadsafe(self._enqueue, wiki_id)
 
     async def run(self, client: Client, *, sweeping: bool = True) -> None:
-        """Until cancelled. A signal that fails is sent again, so only a node's death loses any."""
+        """Send wake signals until cancelled. A signal that fails is sent again, so only a node's death loses any."""
         async with asyncio.TaskGroup() as tasks:
             if sweeping:
                 tasks.create_task(self._sweep())
@@ -57,7 +57,7 @@ class Waker:
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(self._all_sent.wait(), _FLUSH_SECONDS)
 
-    def _note(self, wiki_id: str) -> None:
+    def _enqueue(self, wiki_id: str) -> None:
         self._due[wiki_id] = None
         self._any_due.set()
         self._all_sent.clear()
@@ -77,18 +77,18 @@ class Waker:
             )
         except RPCError as error:
             logger.debug("Wiki:%s was not woken (%s) and will be tried again", wiki_id, error.status.name)
-            self._note(wiki_id)
+            self._enqueue(wiki_id)
             return False
         return True
 
     async def _sweep(self) -> None:
-        """Wikis whose work is new go first, and the rest take turns."""
+        """Keep waking the wikis that have work. Those whose work is new go first, and the rest take turns."""
         turns: list[str] = []
         while True:
             try:
                 turns = next_turns(turns, await asyncio.to_thread(self._find_work))
                 for wiki_id in turns[:_WIKIS_PER_SWEEP]:
-                    self._note(wiki_id)
+                    self._enqueue(wiki_id)
                 turns = turns[_WIKIS_PER_SWEEP:] + turns[:_WIKIS_PER_SWEEP]
             except Exception as error:
                 log_fault(logger, "The sweep failed", error)

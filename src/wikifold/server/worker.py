@@ -34,11 +34,10 @@ from wikifold.workflows.dream import DreamWorkflow
 from wikifold.workflows.librarian import LibrarianWorkflow
 from wikifold.workflows.scheduled_job import ScheduledJobWorkflow
 
-_BUSY_SECONDS = 1
-
 WORKFLOWS: list[type] = [LibrarianWorkflow, DreamWorkflow, ScheduledJobWorkflow]
 
-_LONGEST_DRAIN_SECONDS = 24 * 3600
+_MIRROR_RETRY_SECONDS = 1
+_MAX_DRAIN_SECONDS = 24 * 3600
 # Our workflows keep nothing in their modules, which would otherwise be imported afresh for every wiki.
 _SANDBOX = SandboxedWorkflowRunner(restrictions=SandboxRestrictions.default.with_passthrough_modules("wikifold"))
 # Unless it is given a name for the build, the SDK makes one by hashing every module that is loaded.
@@ -46,7 +45,7 @@ _BUILD = WorkerDeploymentConfig(WorkerDeploymentVersion("wikifold", version("wik
 
 
 def _must_stop() -> bool:
-    """A mirror's first run can take an hour, which a service that is stopping must not wait for."""
+    """Whether the activity should end early. A mirror's first run can take an hour, too long for a stopping service."""
     return activity.is_cancelled() or activity.is_worker_shutdown()
 
 
@@ -56,13 +55,13 @@ def _run_mirror(kind: MirrorKind, services: Services, wiki_id: str) -> None:
             if take_scheduled_turn(services, wiki_id, kind, _must_stop).done:
                 return
         except BusyError:  # that run may have begun before the latest changes, so this one is not skipped
-            time.sleep(_BUSY_SECONDS)
+            time.sleep(_MIRROR_RETRY_SECONDS)
     # Returning would tell Temporal that the run is complete.
     raise SetupError("The service stopped in mid-run. The next attempt goes on from there.")
 
 
-# Each is given its wiki's id, or "" if it serves the whole installation. It may block, and may be run again.
-CHORES: dict[str, Callable[[Services, str], None]] = {
+# Each job is given its wiki's id, or "" if it serves the whole installation. It may block, and may be run again.
+SCHEDULED_JOBS: dict[str, Callable[[Services, str], None]] = {
     BACKUP: make_scheduled_backup,
     **{kind: partial(_run_mirror, kind) for kind in get_args(MirrorKind)},
 }
@@ -72,7 +71,7 @@ def all_activities(services: Services, librarian: Librarian) -> list[Callable[..
     return [
         *FilingActivities(librarian).all,
         *DreamActivities(DreamCycle(services)).all,
-        ScheduledJobActivities(services, CHORES).chore,
+        ScheduledJobActivities(services, SCHEDULED_JOBS).chore,
     ]
 
 
@@ -94,14 +93,14 @@ def build_worker(client: Client, services: Services, librarian: Librarian, drain
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=1),
         # The SDK otherwise holds heartbeats back for 80% of their timeout, so one that is a second late ends a plan.
         max_heartbeat_throttle_interval=timedelta(seconds=1),
-        graceful_shutdown_timeout=timedelta(seconds=min(drain_seconds, _LONGEST_DRAIN_SECONDS)),
+        graceful_shutdown_timeout=timedelta(seconds=min(drain_seconds, _MAX_DRAIN_SECONDS)),
     )
 
 
 async def run_worker(services: Services, link: TemporalLink) -> None:
-    """Until cancelled. It then takes no more work, and gives the plans under way their time to finish."""
+    """Run the worker until cancelled. It then takes no more work, and gives the plans under way time to finish."""
     librarian = Librarian(services)
-    warming = asyncio.create_task(asyncio.to_thread(_warm_up, librarian))
+    warm_up_task = asyncio.create_task(asyncio.to_thread(_warm_up, librarian))
     try:
         client = await link.client()
         async with (
@@ -111,7 +110,7 @@ async def run_worker(services: Services, link: TemporalLink) -> None:
             tasks.create_task(keep_schedules(services, client))
             await asyncio.Event().wait()
     finally:
-        warming.cancel()
+        warm_up_task.cancel()
 
 
 def _warm_up(librarian: Librarian) -> None:

@@ -1,4 +1,4 @@
-"""The steps of `wikifold add`. Apart from the command, so that `--help` does not load the readers."""
+"""The steps of `wikifold add`, kept apart from the command so that `--help` does not load the importers."""
 
 import json
 import sys
@@ -29,13 +29,13 @@ from wikifold.features.importers.quiet_files import QuietFiles
 from wikifold.llm.budgets import estimate
 from wikifold.wiki.transcripts.conversation import Conversation
 
-Stored = dict[str, Any]
+StoredTranscript = dict[str, Any]
 _Item = TypeVar("_Item")
 
-_WORTH_ASKING_DOLLARS = 1
-_PASSING_PAUSES = ("rate_limited", "provider_down")
+_CONFIRM_FROM_DOLLARS = 1
+_TEMPORARY_PAUSES = ("rate_limited", "provider_down")
 
-_POLL_SECONDS = (0.2, 10)  # least and most
+_POLL_SECONDS = (0.2, 10)  # shortest and longest
 
 
 def read_all(paths: Iterable[Path]) -> Iterator[Found]:
@@ -44,14 +44,14 @@ def read_all(paths: Iterable[Path]) -> Iterator[Found]:
 
 
 @contextmanager
-def gathered(found: Iterable[Found], selection: ImportFilter) -> Iterator[ImportQueue]:
+def build_backlog(items: Iterable[Found], selection: ImportFilter) -> Iterator[ImportQueue]:
     with closing(ImportQueue(selection)) as backlog:
-        backlog.gather(_progress(found, "Reading"))
+        backlog.gather(_with_progress_bar(items, "Reading"))
         yield backlog
 
 
 def zone_of_wiki(wiki: str) -> tzinfo:
-    """A wiki that is yet to be made will have the service's zone."""
+    """The wiki's time zone, or the service's if the wiki does not exist yet."""
     service = ServiceClient()
     try:
         name = service.call("GET", "/wiki", wiki=wiki)["time_zone"]
@@ -64,7 +64,7 @@ def zone_of_wiki(wiki: str) -> tzinfo:
 
 
 def preview(backlog: ImportQueue, *, unless_in: str | None, as_json: bool) -> None:
-    """Written as it goes, since the list is as large as the export."""
+    """Print what would be added. The list is streamed, since it is as large as the export."""
     bodies = _not_filed(backlog, unless_in) if unless_in else backlog.as_read()
     if as_json:
         sys.stdout.buffer.write(b"[")
@@ -72,40 +72,46 @@ def preview(backlog: ImportQueue, *, unless_in: str | None, as_json: bool) -> No
         click.echo(b"\n]")
         return
     messages, tokens = 0, []
-    for one in map(Conversation.model_validate_json, bodies):
-        day = localize(one.occurred_at, backlog.zone).date().isoformat() if one.occurred_at else "no date"
-        say(f"{day:10}  {label(one)}: {plural(len(one.messages), 'message')}")
-        messages += len(one.messages)
-        tokens.append(tokens_in(one))
-    found = f"{plural(len(tokens), 'conversation')}{' not filed yet' if unless_in else ''}"
+    for conversation in map(Conversation.model_validate_json, bodies):
+        day = (
+            localize(conversation.occurred_at, backlog.zone).date().isoformat()
+            if conversation.occurred_at
+            else "no date"
+        )
+        say(f"{day:10}  {label(conversation)}: {plural(len(conversation.messages), 'message')}")
+        messages += len(conversation.messages)
+        tokens.append(tokens_in(conversation))
+    summary = f"{plural(len(tokens), 'conversation')}{' not filed yet' if unless_in else ''}"
     cost = estimate(Settings.from_environment().model, tokens)
-    say(f"{found}, {plural(messages, 'message')}, {backlog.skipped:,} skipped. {cost}")
+    say(f"{summary}, {plural(messages, 'message')}, {backlog.skipped:,} skipped. {cost}")
 
 
 def add_to_wiki(
     backlog: ImportQueue, wiki: str, *, ask: bool, as_json: bool, wait: bool = False, again: bool = False
 ) -> None:
-    wiki_id, import_id, stored = None, None, list[Stored]()
+    wiki_id, import_id, stored = None, None, list[StoredTranscript]()
     arrivals: Counter[str] = Counter()
     if len(backlog):
         service = ServiceClient()
-        _agree_on_cost(service, backlog, ask=ask)
+        _confirm_cost(service, backlog, ask=ask)
         wiki_id = service.wiki_id_or_new(wiki)
         try:
-            for _, one in _progress(_send(service, wiki_id, backlog, again=again), "Adding", len(backlog)):
-                arrivals[one["arrival"]] += 1
-                import_id = one.pop("import_id")
-                if notice := one["reason"] or one.get("warning"):
-                    backlog.problems.append(ReadProblem(one["title"], notice, notice=True, skipped=0))
-                if not one["reason"] and (wait or as_json):
-                    stored.append(one)
+            for _, transcript in _with_progress_bar(
+                _send(service, wiki_id, backlog, again=again), "Adding", len(backlog)
+            ):
+                arrivals[transcript["arrival"]] += 1
+                import_id = transcript.pop("import_id")
+                if notice := transcript["reason"] or transcript.get("warning"):
+                    backlog.problems.append(ReadProblem(transcript["title"], notice, notice=True, skipped=0))
+                if not transcript["reason"] and (wait or as_json):
+                    stored.append(transcript)
         except (KeyboardInterrupt, SetupError):
             warn(
                 f"Stopped after at least {arrivals.total():,} of {len(backlog):,}. Run the same command again to go on."
             )
             raise
         if wait:
-            backlog.problems += _wait(service, stored)
+            backlog.problems += _wait_until_filed(service, stored)
     counts = closing_counts(arrivals, backlog.skipped)
     problems = [str(problem) for problem in backlog.problems if not problem.notice]
     notices = [str(problem) for problem in backlog.problems if problem.notice]
@@ -118,53 +124,59 @@ def add_to_wiki(
         warn(f"To take them back: wikifold undo {import_id} --whole-import")
 
 
-def _progress(items: Iterable[_Item], verb: str, total: int | None = None) -> Iterable[_Item]:
-    """A bar on a terminal, once the step has proved slow enough to need one."""
+def _with_progress_bar(items: Iterable[_Item], verb: str, total: int | None = None) -> Iterable[_Item]:
+    """Show a progress bar on a terminal, once the step has proved slow enough to need one."""
     return tqdm(items, desc=verb, total=total, unit=" conversations", delay=0.5, leave=False, disable=None)
 
 
-def _agree_on_cost(service: ServiceClient, backlog: ImportQueue, *, ask: bool) -> None:
+def _confirm_cost(service: ServiceClient, backlog: ImportQueue, *, ask: bool) -> None:
     status = service.call("GET", "/status")
     cost = estimate(status["librarian"], backlog.token_counts())
-    if cost.cost >= _WORTH_ASKING_DOLLARS:
+    if cost.cost >= _CONFIRM_FROM_DOLLARS:
         warn(f"{cost} What is filed already costs nothing again. The cap is ${status['daily_budget']:.2f} a day.")
         if ask:
             ask_if_attended("Go on?")
 
 
-def _send(service: ServiceClient, wiki_id: str, backlog: ImportQueue, **flags: bool) -> Iterator[tuple[bytes, Stored]]:
+def _send(
+    service: ServiceClient, wiki_id: str, backlog: ImportQueue, **flags: bool
+) -> Iterator[tuple[bytes, StoredTranscript]]:
     import_id = None
     for batch in backlog.batches():
         options = json.dumps({"backlog": len(backlog) > 1, "import_id": import_id, **flags}).encode()
         body = b'{"conversations":[%s],%s' % (b",".join(batch), options[1:])
         reply = service.post(f"/wikis/{wiki_id}/transcripts/batch", body)
         import_id = reply["import_id"]
-        yield from zip(batch, (one | {"import_id": import_id} for one in reply["transcripts"]), strict=True)
+        yield from zip(
+            batch, (transcript | {"import_id": import_id} for transcript in reply["transcripts"]), strict=True
+        )
 
 
 def _not_filed(backlog: ImportQueue, wiki: str) -> Iterator[bytes]:
     service = ServiceClient()
     with suppress(NotFoundError):
-        answers = _send(service, service.wiki_id(wiki), backlog, dry_run=True)
-        return (body for body, one in answers if one["arrival"] not in ("unchanged", "skipped"))
+        results = _send(service, service.wiki_id(wiki), backlog, dry_run=True)
+        return (body for body, transcript in results if transcript["arrival"] not in ("unchanged", "skipped"))
     return backlog.as_read()
 
 
-def _wait(service: ServiceClient, stored: list[Stored]) -> Iterator[ReadProblem]:
-    """Brings each up to date, with its receipt, once it is filed."""
+def _wait_until_filed(service: ServiceClient, stored: list[StoredTranscript]) -> Iterator[ReadProblem]:
+    """Poll each transcript until it is filed, updating it in place with its receipt. Yields failures and pauses."""
     started = time.monotonic()
-    for one in _progress(stored, "Filing", len(stored)):
+    for transcript in _with_progress_bar(stored, "Filing", len(stored)):
         while True:
-            one.update(service.call("GET", f"/transcripts/{one['transcript_id']}/receipt"))
-            if one["paused"] and one["paused"]["code"] not in _PASSING_PAUSES:
-                yield ReadProblem("Filing is paused, and the transcripts wait", one["paused"]["reason"], skipped=0)
+            transcript.update(service.call("GET", f"/transcripts/{transcript['transcript_id']}/receipt"))
+            if transcript["paused"] and transcript["paused"]["code"] not in _TEMPORARY_PAUSES:
+                yield ReadProblem(
+                    "Filing is paused, and the transcripts wait", transcript["paused"]["reason"], skipped=0
+                )
                 return
-            if one["status"] not in WAITING:
+            if transcript["status"] not in WAITING:
                 break
             time.sleep(min(0.02 + (time.monotonic() - started) / 50, 1))
-        if one["status"] == "failed":
-            reason = f"{one['receipt']['error']} `wikifold retry` tries again."
-            yield ReadProblem(f"Transcript:{one['transcript_id']} failed", reason, skipped=0)
+        if transcript["status"] == "failed":
+            reason = f"{transcript['receipt']['error']} `wikifold retry` tries again."
+            yield ReadProblem(f"Transcript:{transcript['transcript_id']} failed", reason, skipped=0)
 
 
 def watch(
@@ -179,7 +191,7 @@ def watch(
             try:
                 if outage:  # reading everything again for each try would keep a core busy
                     ServiceClient().call("GET", "/status")
-                with gathered(_read(paths, due), selection) as backlog:
+                with build_backlog(_read_due_files(paths, due), selection) as backlog:
                     if len(backlog):
                         add_to_wiki(backlog, wiki, ask=ask, as_json=as_json)
                     warn(*(str(problem) for problem in backlog.problems if problem not in reported))
@@ -194,7 +206,7 @@ def watch(
         time.sleep(min(max(quiet_seconds / 10, _POLL_SECONDS[0]), _POLL_SECONDS[1]))
 
 
-def _read(paths: tuple[Path, ...], due: Collection[str]) -> Iterator[Found]:
+def _read_due_files(paths: tuple[Path, ...], due: Collection[str]) -> Iterator[Found]:
     for path in paths:
         if path.is_dir() or str(path) in due:
             yield from read_path(path, only=due)
