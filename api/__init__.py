@@ -1,1 +1,1 @@
-"""REST and MCP over the core's operations. No SQL and no rules live here."""
+"""REST and MCP over the operations. No SQL and no rules live here."""

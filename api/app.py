@@ -8,12 +8,12 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
 from wikifold.api import uploads
-from wikifold.api.guard import Guard, refuse
+from wikifold.api.guard import Guard, error_response_for
+from wikifold.api.http_errors import json_error
 from wikifold.api.identity import VERSION
 from wikifold.api.mcp_server import McpEndpoint
 from wikifold.api.monitoring import Monitoring
 from wikifold.api.oauth import oauth_routes
-from wikifold.api.refusals import refusal
 from wikifold.api.rest import rest_router
 from wikifold.base.errors import InvalidInputError, NotFoundError, WikifoldError
 from wikifold.base.urls import MCP_PATH, OPENAPI_PATH
@@ -61,23 +61,25 @@ def create_app(services: Services, bound_to: str, web: APIRouter) -> FastAPI:
         }
 
     @app.exception_handler(WikifoldError)
-    async def pass_on_refusal(request: Request, error: WikifoldError) -> Response:
-        return refuse(error, request)
+    async def handle_wikifold_error(request: Request, error: WikifoldError) -> Response:
+        return error_response_for(error, request)
 
     @app.exception_handler(HTTPException)
-    async def refuse_address(request: Request, fault: HTTPException) -> Response:
-        """What the framework refuses before any route of ours is reached."""
-        missing = fault.status_code == 404
-        error = NotFoundError("There is nothing at this address.") if missing else InvalidInputError(fault.detail)
-        error.status, error.headers = fault.status_code, dict(fault.headers or {})
-        return refuse(error, request)
+    async def handle_http_error(request: Request, exception: HTTPException) -> Response:
+        """Answer the errors that the framework raises before any route of ours is reached."""
+        missing = exception.status_code == 404
+        error = NotFoundError("There is nothing at this address.") if missing else InvalidInputError(exception.detail)
+        error.status, error.headers = exception.status_code, dict(exception.headers or {})
+        return error_response_for(error, request)
 
     @app.exception_handler(RequestValidationError)
-    async def refuse_arguments(_: Request, error: RequestValidationError) -> Response:
-        faults = error.errors()
-        if faults[0]["type"] == "json_invalid":
-            place, problem = faults[0]["loc"][-1], faults[0]["ctx"]["error"]
-            return refusal(InvalidInputError(f"The body is not valid JSON, at character {place}: {problem}."))
-        return refusal(InvalidInputError.of([{**fault, "loc": fault["loc"][1:] or fault["loc"]} for fault in faults]))
+    async def handle_validation_error(_: Request, error: RequestValidationError) -> Response:
+        errors = error.errors()
+        if errors[0]["type"] == "json_invalid":
+            position, problem = errors[0]["loc"][-1], errors[0]["ctx"]["error"]
+            return json_error(InvalidInputError(f"The body is not valid JSON, at character {position}: {problem}."))
+        return json_error(
+            InvalidInputError.of([{**detail, "loc": detail["loc"][1:] or detail["loc"]} for detail in errors])
+        )
 
     return app

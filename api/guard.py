@@ -1,4 +1,4 @@
-"""One check in front of every route: Host, Origin, token, rate and size; and the end of a request on a revocation."""
+"""The checks in front of every route: Host, Origin, token, rate and size. Ends a request whose token is revoked."""
 
 import asyncio
 import contextlib
@@ -18,8 +18,8 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from wikifold.accounts.tokens import authenticate, note_use
-from wikifold.api import bodies, oauth
-from wikifold.api.refusals import json_rpc_refusal, refusal
+from wikifold.api import oauth, request_bodies
+from wikifold.api.http_errors import json_error, json_rpc_error
 from wikifold.base.errors import ForbiddenError, UnauthenticatedError, WikifoldError
 from wikifold.base.text import mend_json
 from wikifold.base.urls import MCP_PATH, OPENAPI_PATH, PREFIX
@@ -28,10 +28,10 @@ from wikifold.services.context import RequestContext, Services
 from wikifold.store.tables.accounts import TokenKind
 from wikifold.web.handling import cookie_name, error_page
 
-_WAITING_SECONDS = 1.0
-_STREAMING_SECONDS = 0.05  # so that a fast download does not ask the database for every piece
+_RECHECK_SECONDS = 1.0
+_STREAM_RECHECK_SECONDS = 0.05  # so that a fast download does not ask the database for every piece
 
-_KNOCKS = (*oauth.ENDPOINTS, "/sign-in", "/join")  # what a stranger may post to
+_ANONYMOUS_PATHS = (*oauth.ENDPOINTS, "/sign-in", "/join")  # these take a POST without a token
 _USE_NOTED_SECONDS = 600
 
 _Credential = tuple[str, tuple[TokenKind, ...]]  # a secret, and the kinds of token that it may be
@@ -40,68 +40,74 @@ _Credential = tuple[str, tuple[TokenKind, ...]]  # a secret, and the kinds of to
 async def run_while_valid(
     app: ASGIApp, scope: Scope, receive: Receive, send: Send, is_valid: Callable[[], Awaitable[bool]]
 ) -> None:
-    """Raises if no reply had begun. One that had is cut off unfinished, so that it can't pass for whole."""
+    """Run a request, and cancel it if its token stops being valid.
+
+    Raises if no reply had begun. One that had is cut off unfinished, so that it can't pass for whole.
+    """
     checked_at, started = time.monotonic(), False
     watchers: list[asyncio.Task[None]] = []
 
     async def check() -> None:
         nonlocal checked_at
         if not await is_valid():
-            request.cancel()
+            cancel_scope.cancel()
         checked_at = time.monotonic()
 
     async def watch() -> None:
         while True:
             await check()
-            await asyncio.sleep(_WAITING_SECONDS)
+            await asyncio.sleep(_RECHECK_SECONDS)
 
     async def checked_send(message: Message) -> None:
         nonlocal started
-        if message.get("more_body") and time.monotonic() - checked_at > _STREAMING_SECONDS:
+        if message.get("more_body") and time.monotonic() - checked_at > _STREAM_RECHECK_SECONDS:
             await check()
-        if not request.cancel_called:
+        if not cancel_scope.cancel_called:
             started = True
             await send(message)
 
     # Most requests are over long before this, and so pay for a timer and no task.
     loop = asyncio.get_running_loop()
-    timer = loop.call_later(_WAITING_SECONDS, lambda: watchers.append(loop.create_task(watch())))
-    with anyio.CancelScope() as request:
+    timer = loop.call_later(_RECHECK_SECONDS, lambda: watchers.append(loop.create_task(watch())))
+    with anyio.CancelScope() as cancel_scope:
         try:
             await app(scope, receive, checked_send)
         finally:
             timer.cancel()
             for watcher in watchers:
                 watcher.cancel()
-    if request.cancel_called and not started:
+    if cancel_scope.cancel_called and not started:
         raise UnauthenticatedError("The token was revoked, or ran out, while this request was under way.")
 
 
-def refuse(error: WikifoldError, request: Request) -> Response:
-    """In the form that the sender reads: JSON-RPC, a web page or JSON."""
+def error_response_for(error: WikifoldError, request: Request) -> Response:
+    """An error in the form that the request's sender reads: JSON-RPC, a web page or JSON."""
     path = request.scope["path"]
     if path == MCP_PATH:
-        response = json_rpc_refusal(error)
+        response = json_rpc_error(error)
         if isinstance(error, UnauthenticatedError):
             response.headers["WWW-Authenticate"] = oauth.challenge(request)
         return response
     if not path.startswith(PREFIX) and "text/html" in request.headers.get("accept", ""):
         return error_page(request, error)
-    return refusal(error)
+    return json_error(error)
 
 
 class Guard:
-    """Leaves the holder of a valid token in `request.state.call`, and whether it was a cookie in `by_cookie`."""
+    """Middleware that checks each request.
+
+    It sets `request.state.ctx` to the caller's context or None, and `request.state.by_cookie` to how they signed in.
+    """
 
     def __init__(self, app: ASGIApp, services: Services, bound_to: str) -> None:
         self._app = app
         self._services = services
         self._public = urlsplit(services.settings.public_url.lower())
         self._on_network = not _is_loopback(bound_to)
-        self._names = {self._public.hostname} | (
+        self._host_names = {self._public.hostname} | (
             {bound_to, socket.gethostname().lower()} if self._on_network else set()
         )
-        self._lately_used: TTLCache[str, bool] = TTLCache(50_000, _USE_NOTED_SECONDS)
+        self._recently_used: TTLCache[str, bool] = TTLCache(50_000, _USE_NOTED_SECONDS)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -112,38 +118,38 @@ class Guard:
             self._check_host_and_origin(request.headers)
         except WikifoldError as error:
             # Never as a page, whose styles and links would be refused as well.
-            return await (json_rpc_refusal if scope["path"] == MCP_PATH else refusal)(error)(scope, receive, send)
+            return await (json_rpc_error if scope["path"] == MCP_PATH else json_error)(error)(scope, receive, send)
         try:
             credential = await self._admit(request)
-            receive = await self._body(request, receive)
+            receive = await self._limit_body(request, receive)
             if credential is None:
                 return await self._app(scope, receive, send)
             return await run_while_valid(self._app, scope, receive, send, partial(self._is_valid, credential))
         except WikifoldError as error:
-            return await refuse(error, request)(scope, receive, send)
+            return await error_response_for(error, request)(scope, receive, send)
         except ClientDisconnect:
             return None
 
     def _check_host_and_origin(self, headers: Headers) -> None:
-        """A page on another site can reach a loopback port, by its address or by pointing its own name at it."""
+        """Refuse other sites, whose pages can reach a loopback port by its address or by pointing their name at it."""
         host = headers.get("host", "").lower()
         name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
-        if not (_is_loopback(name) or name in self._names or (self._on_network and _ip_address(name))):
+        if not (_is_loopback(name) or name in self._host_names or (self._on_network and _ip_address(name))):
             raise ForbiddenError("This service does not answer to that Host. If it should, set WIKIFOLD_PUBLIC_URL.")
         origin = headers.get("origin")
-        own = (f"http://{host}", f"https://{host}", f"{self._public.scheme}://{self._public.netloc}")
-        if origin is not None and origin.lower() not in own:
+        own_origins = (f"http://{host}", f"https://{host}", f"{self._public.scheme}://{self._public.netloc}")
+        if origin is not None and origin.lower() not in own_origins:
             raise ForbiddenError("Requests from that Origin are refused: only this service's own pages may call it.")
 
     async def _admit(self, request: Request) -> _Credential | None:
         """Finds who is calling, and counts the request against them."""
-        if _is_knock(request):
+        if _is_anonymous_post(request):
             self._services.allowances.admit_knock(request.client.host if request.client else "")
-        credential = self._credential(request)
+        credential = self._read_credential(request)
         try:
-            ctx = request.state.ctx = credential and await self._holder(credential)
-        except SQLAlchemyError as fault:
-            raise unexpected("Checking a token", fault) from None
+            ctx = request.state.ctx = credential and await self._authenticate(credential)
+        except SQLAlchemyError as error:
+            raise unexpected("Checking a token", error) from None
         if ctx is None:
             if _is_api(request) and credential:
                 raise UnauthenticatedError("That token is unknown, expired or revoked, or its user is disabled.")
@@ -151,14 +157,14 @@ class Guard:
                 raise UnauthenticatedError("Send Authorization: Bearer <token>. The owner's token is in <home>/token.")
             return None
         self._services.allowances.admit(ctx.token_id, administrator=ctx.administrator)
-        if ctx.token_id not in self._lately_used:
-            self._lately_used[ctx.token_id] = True
+        if ctx.token_id not in self._recently_used:
+            self._recently_used[ctx.token_id] = True
             # Not awaited: a read must not queue behind the database's writers.
             asyncio.get_running_loop().run_in_executor(None, _note_use, ctx)
         return credential
 
-    def _credential(self, request: Request) -> _Credential | None:
-        """An app's token is good for MCP alone, and the cookie for the web view alone."""
+    def _read_credential(self, request: Request) -> _Credential | None:
+        """The request's token or cookie. An app's token is good only for MCP, a cookie only for the web view."""
         path = request.scope["path"]
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         request.state.by_cookie = scheme.lower() != "bearer"
@@ -169,28 +175,30 @@ class Guard:
         cookie = request.cookies.get(cookie_name(self._services))
         return (cookie, ("browser",)) if cookie else None
 
-    async def _holder(self, credential: _Credential) -> RequestContext | None:
+    async def _authenticate(self, credential: _Credential) -> RequestContext | None:
         secret, kinds = credential
         return await asyncio.to_thread(authenticate, self._services, secret, *kinds)
 
     async def _is_valid(self, credential: _Credential) -> bool:
         try:
-            return await self._holder(credential) is not None
+            return await self._authenticate(credential) is not None
         except SQLAlchemyError:
             return True  # nothing can be revoked, or read, while the database is away
 
-    async def _body(self, request: Request, receive: Receive) -> Receive:
+    async def _limit_body(self, request: Request, receive: Receive) -> Receive:
         ctx: RequestContext | None = request.state.ctx
         count = partial(self._services.allowances.count_sent, ctx.token_id) if ctx else lambda _: None
-        if bodies.is_upload(request.scope):
-            return bodies.limited(receive, request.headers, *bodies.UPLOAD_LIMIT, count)
-        limit, advice = bodies.KNOCK_LIMIT if _is_knock(request) else bodies.BODY_LIMIT
-        body = await Request(request.scope, bodies.limited(receive, request.headers, limit, advice, count)).body()
+        if request_bodies.is_upload(request.scope):
+            return request_bodies.with_size_limit(receive, request.headers, *request_bodies.UPLOAD_LIMIT, count)
+        limit, advice = request_bodies.ANONYMOUS_LIMIT if _is_anonymous_post(request) else request_bodies.BODY_LIMIT
+        body = await Request(
+            request.scope, request_bodies.with_size_limit(receive, request.headers, limit, advice, count)
+        ).body()
         if body and _is_api(request):
             body = mend_json(body.removeprefix(b"\xef\xbb\xbf"))
             # It can only be JSON, whatever `curl -d` calls it; no browser can forge a request that needs a token.
             MutableHeaders(scope=request.scope)["content-type"] = "application/json"
-        return bodies.replay(body, receive)
+        return request_bodies.replay(body, receive)
 
 
 def _is_api(request: Request) -> bool:
@@ -198,8 +206,8 @@ def _is_api(request: Request) -> bool:
     return path == MCP_PATH or (path.startswith(PREFIX) and path != OPENAPI_PATH)
 
 
-def _is_knock(request: Request) -> bool:
-    return request.method == "POST" and request.scope["path"] in _KNOCKS
+def _is_anonymous_post(request: Request) -> bool:
+    return request.method == "POST" and request.scope["path"] in _ANONYMOUS_PATHS
 
 
 def _note_use(ctx: RequestContext) -> None:

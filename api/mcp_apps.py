@@ -18,7 +18,7 @@ _VIEWS = {view.__name__: view for view in (chat.show_wiki, chat.show_page, chat.
 
 
 class ToolsWithViews(Tools):
-    """The views are no part of the catalogue, because over REST the web view does their job."""
+    """The tools plus the in-chat views, which are not in the catalogue since over REST the web view does their job."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -29,20 +29,20 @@ class ToolsWithViews(Tools):
         if name not in _VIEWS:
             return await super().call(ctx, name, arguments)
         try:
-            shown = await self.run(ctx, name, arguments)
+            view_result = await self.run(ctx, name, arguments)
         except WikifoldError as error:
             return failed_call(error)
-        assert isinstance(shown, chat.Shown)
+        assert isinstance(view_result, chat.ChatView)
         # A stateless server can't always tell whether its host shows views, so every result serves both kinds.
         return CallToolResult(
-            content=[TextContent(text=f"# {shown.title}\n{shown.url}\n\n{shown.text}")],
-            structured_content=shown.model_dump(),
-            _meta={"wikifold/html": shown.html},
+            content=[TextContent(text=f"# {view_result.title}\n{view_result.url}\n\n{view_result.text}")],
+            structured_content=view_result.model_dump(),
+            _meta={"wikifold/html": view_result.html},
         )
 
 
 def view_resource() -> TextResourceContents:
-    """It declares no domains, so the host lets it load nothing."""
+    """The document that shows the views. It declares no domains, so the host lets it load nothing."""
     return TextResourceContents(
         uri=VIEW_URI, mime_type=APP_MIME_TYPE, text=chat.shell(), _meta={"ui": {"prefersBorder": True}}
     )

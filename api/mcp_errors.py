@@ -1,4 +1,4 @@
-"""Wikifold's refusals in MCP's two forms."""
+"""Wikifold's errors in MCP's two forms: a failed tool result, and a protocol error."""
 
 import contextlib
 from collections.abc import Iterator

@@ -74,10 +74,12 @@ class McpEndpoint:
 
     async def _complete(self, context: _Context, request: types.CompleteRequestParams) -> types.CompleteResult:
         with as_protocol_error():
-            found = await mcp_resources.complete(self._run_as(context), request.argument.name, request.argument.value)
-        return types.CompleteResult(completion=found)
+            completion = await mcp_resources.complete(
+                self._run_as(context), request.argument.name, request.argument.value
+            )
+        return types.CompleteResult(completion=completion)
 
-    def _run_as(self, context: _Context) -> mcp_resources.Run:
+    def _run_as(self, context: _Context) -> mcp_resources.RunTool:
         return lambda name, **arguments: self._tools.run(_caller(context), name, arguments)
 
 

@@ -21,7 +21,7 @@ from wikifold.services.context import UNLIMITED, RequestContext, Scope
 
 
 class OfferedTool:
-    """Its schemas are made at their first use, so that a start doesn't wait for those of every tool."""
+    """An operation as an MCP tool. Its schemas are built on first use, so that a start doesn't wait for them all."""
 
     def __init__(self, operation: Operation, meta: dict[str, Any] | None = None) -> None:
         self.operation = operation
@@ -45,21 +45,21 @@ class OfferedTool:
             _meta=self._meta,
         )
 
-    def parse(self, given: dict[str, Any]) -> BaseModel:
-        known = self.listing.input_schema["properties"]
-        for name in given.keys() - known.keys():
-            guess = "".join(f" Did you mean {match!r}?" for match in get_close_matches(name[:60], known, n=1))
-            takes = ", ".join(known) or "no arguments"
+    def parse(self, arguments: dict[str, Any]) -> BaseModel:
+        properties = self.listing.input_schema["properties"]
+        for name in arguments.keys() - properties.keys():
+            suggestion = "".join(f" Did you mean {match!r}?" for match in get_close_matches(name[:60], properties, n=1))
+            accepted = ", ".join(properties) or "no arguments"
             raise InvalidInputError(
-                f"Unknown argument {shorten(name, 60)!r}.{guess} {self.operation.name} takes {takes}."
+                f"Unknown argument {shorten(name, 60)!r}.{suggestion} {self.operation.name} takes {accepted}."
             )
-        for name, value in given.items():
+        for name, value in arguments.items():
             # Some hosts send a list or an object as JSON inside a string.
-            if isinstance(value, str) and known[name].get("type") in ("array", "object"):
+            if isinstance(value, str) and properties[name].get("type") in ("array", "object"):
                 with contextlib.suppress(ValueError, RecursionError):
-                    given[name] = json.loads(value)
+                    arguments[name] = json.loads(value)
         try:
-            return self._arguments.model_validate(given)
+            return self._arguments.model_validate(arguments)
         except ValidationError as error:
             raise InvalidInputError.of(error.errors()) from None
 
@@ -70,7 +70,7 @@ class Tools:
 
     def listing(self, *, with_upkeep: bool, scope: Scope = UNLIMITED) -> list[Tool]:
         offered = (tool for tool in self._tools.values() if with_upkeep or tool.operation.tool == "always")
-        return [tool.listing for tool in offered if _is_of_use(tool.operation, scope)]
+        return [tool.listing for tool in offered if _is_usable(tool.operation, scope)]
 
     def input_schema(self, name: str) -> dict[str, Any] | None:
         return self._tools[name].listing.input_schema if name in self._tools else None
@@ -94,8 +94,8 @@ class Tools:
         )
 
 
-def _is_of_use(operation: Operation, scope: Scope) -> bool:
-    """Only to spare an agent tools that would refuse it. The refusing is done in the core."""
+def _is_usable(operation: Operation, scope: Scope) -> bool:
+    """Whether to list a tool for this scope. It only spares an agent refusals: the operations check access."""
     if scope.app and operation.name in ("delete_wiki", "describe_wiki", "reindex", "schedule_dream"):
         return False
     if scope.access == "add":

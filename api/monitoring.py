@@ -21,7 +21,7 @@ from starlette.routing import Route, Router
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from wikifold.accounts.tokens import authenticate
-from wikifold.api.refusals import refusal
+from wikifold.api.http_errors import json_error
 from wikifold.base.errors import UnauthenticatedError
 from wikifold.base.telemetry import metrics
 from wikifold.base.telemetry.logs import log_event, logging_with
@@ -34,9 +34,9 @@ from wikifold.services.context import Services
 
 _PROBE_SECONDS = 2
 _GAUGES_SECONDS = 5
-_POLLED = ("/healthz", "/wikis/{wiki}/pulse")  # counted, but too frequent to be worth a line
+_POLLED_ROUTES = ("/healthz", "/wikis/{wiki}/pulse")  # counted, but too frequent to be worth logging
 
-_Answer = TypeVar("_Answer")
+_Result = TypeVar("_Result")
 
 
 class NodeGauges(Collector):
@@ -52,7 +52,7 @@ class NodeGauges(Collector):
 
 
 class ServiceGauges(Collector):
-    """From the database, so every API node gives the same figures: take their maximum, not their sum."""
+    """Gauges read from the database. Every API node gives the same figures, so take their maximum, not their sum."""
 
     def __init__(self, services: Services) -> None:
         self._services = services
@@ -72,19 +72,19 @@ class ServiceGauges(Collector):
         yield _gauge("daily_budget_dollars", "The cap on that.", self._services.settings.daily_budget)
 
 
-def _gauge(name: str, meaning: str, value: float) -> Metric:
-    return GaugeMetricFamily(f"wikifold_{name}", meaning, float(value))
+def _gauge(name: str, description: str, value: float) -> Metric:
+    return GaugeMetricFamily(f"wikifold_{name}", description, float(value))
 
 
-def _gauges(name: str, meaning: str, label: str, values: Mapping[str, float]) -> Metric:
-    family = GaugeMetricFamily(f"wikifold_{name}", meaning, labels=[label])
+def _gauges(name: str, description: str, label: str, values: Mapping[str, float]) -> Metric:
+    family = GaugeMetricFamily(f"wikifold_{name}", description, labels=[label])
     for key, value in values.items():
         family.add_metric([key], value)
     return family
 
 
 def monitoring_app(services: Services) -> ASGIApp:
-    """All that a worker serves."""
+    """The app that a worker serves: health, readiness and metrics."""
     return Monitoring(Router([Route("/healthz", JSONResponse({"status": "ok"}))]), services, is_worker=True)
 
 
@@ -94,7 +94,7 @@ class Monitoring:
         self._services = services
         self._is_worker = is_worker
         # Threads of their own, so that a busy node still answers and a database that hangs ties up no others.
-        self._probing, self._scraping = ThreadPoolExecutor(1, "probe"), ThreadPoolExecutor(1, "scrape")
+        self._probe_thread, self._scrape_thread = ThreadPoolExecutor(1, "probe"), ThreadPoolExecutor(1, "scrape")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -109,20 +109,20 @@ class Monitoring:
 
     async def _why_not_ready(self) -> str:
         probe = partial(why_not_ready, self._services, needs_temporal=self._is_worker)
-        return await _within(_PROBE_SECONDS, self._probing, probe, "database")
+        return await _run_with_timeout(_PROBE_SECONDS, self._probe_thread, probe, "database")
 
     async def _metrics(self, headers: Headers) -> Response:
         if not await self._may_scrape(headers):
             detail = "Send Authorization: Bearer with WIKIFOLD_METRICS_TOKEN, or with an administrator's token."
-            return refusal(UnauthenticatedError(detail))
+            return json_error(UnauthenticatedError(detail))
         cause = await self._why_not_ready()
         metrics.READY.set(not cause)
         text = await asyncio.to_thread(
             lambda: generate_latest(metrics.REGISTRY) + generate_latest(NodeGauges(self._services))
         )
         if not self._is_worker and cause != "database":
-            text += await _within(
-                _GAUGES_SECONDS, self._scraping, lambda: generate_latest(ServiceGauges(self._services)), b""
+            text += await _run_with_timeout(
+                _GAUGES_SECONDS, self._scrape_thread, lambda: generate_latest(ServiceGauges(self._services)), b""
             )
         return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4, headers={"Cache-Control": "no-store"})
 
@@ -133,17 +133,17 @@ class Monitoring:
         if hmac.compare_digest(token.encode("latin-1"), self._services.settings.metrics_token.encode()):
             return True
         try:
-            call = await asyncio.to_thread(authenticate, self._services, token)
+            ctx = await asyncio.to_thread(authenticate, self._services, token)
         except SQLAlchemyError:
             return False
-        return bool(call and call.administrator)
+        return bool(ctx and ctx.administrator)
 
     async def _measure(self, scope: Scope, receive: Receive, send: Send) -> None:
-        """Only a route's pattern is recorded: addresses hold names, queries and sign-in codes."""
+        """Time, trace and log a request by its route's pattern, since URLs hold names, queries and sign-in codes."""
         started, request_id, status = time.perf_counter(), new_id(), 500
         method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "OTHER"
 
-        async def noting(message: Message) -> None:
+        async def send_with_request_id(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
@@ -152,20 +152,20 @@ class Monitoring:
             await send(message)
 
         parent = Headers(scope=scope).get("traceparent", "")
-        with span(method, SpanKind.SERVER, None, parent) as current, logging_with({"request_id": request_id}):
+        with span(method, SpanKind.SERVER, None, parent) as request_span, logging_with({"request_id": request_id}):
             try:
-                await self._app(scope, receive, noting)
+                await self._app(scope, receive, send_with_request_id)
             finally:
                 seconds, route = time.perf_counter() - started, _route_of(scope)
                 metrics.REQUESTS.labels(method, route, status).inc()
                 metrics.REQUEST_SECONDS.labels(method, route).observe(seconds)
-                current.update_name(f"{method} {route}")
-                current.set_attributes(
+                request_span.update_name(f"{method} {route}")
+                request_span.set_attributes(
                     {"http.request.method": method, "http.route": route, "http.response.status_code": status}
                 )
                 if status >= 500:
-                    current.set_status(StatusCode.ERROR)
-                if route not in _POLLED:
+                    request_span.set_status(StatusCode.ERROR)
+                if route not in _POLLED_ROUTES:
                     log_event(
                         "request", {"method": method, "route": route, "status": status, "seconds": round(seconds, 4)}
                     )
@@ -178,8 +178,10 @@ def _route_of(scope: Scope) -> str:
     return str(scope["path"]) if "endpoint" in scope and not scope.get("path_params") else "unrouted"
 
 
-async def _within(seconds: float, thread: ThreadPoolExecutor, work: Callable[[], _Answer], late: _Answer) -> _Answer:
+async def _run_with_timeout(
+    seconds: float, thread: ThreadPoolExecutor, work: Callable[[], _Result], default: _Result
+) -> _Result:
     try:
         return await asyncio.wait_for(asyncio.get_running_loop().run_in_executor(thread, work), seconds)
     except TimeoutError:
-        return late
+        return default

@@ -45,7 +45,7 @@ _Handler = Callable[[Request], Awaitable[Response]]
 
 def oauth_routes(services: Services) -> list[Route]:
     provider = _Provider(services)
-    clients = _HashedSecrets(provider)
+    clients = _HashedSecretAuthenticator(provider)
     return [
         Route(_RESOURCE_METADATA, _describe_resource),
         Route(_RESOURCE_METADATA + MCP_PATH, _describe_resource),
@@ -57,13 +57,13 @@ def oauth_routes(services: Services) -> list[Route]:
 
 
 def challenge(request: Request) -> str:
-    """Tells a client that has no token, or a dead one, where to start."""
+    """The WWW-Authenticate header, which tells a client that has no valid token where to start."""
     error = ', error="invalid_token"' if "authorization" in request.headers else ""
-    return f'Bearer resource_metadata="{_reached_at(request)}{_RESOURCE_METADATA}{MCP_PATH}"{error}'
+    return f'Bearer resource_metadata="{_base_url(request)}{_RESOURCE_METADATA}{MCP_PATH}"{error}'
 
 
-def _reached_at(request: Request) -> str:
-    """Clients insist on the address that they were given, which may say localhost where ours says 127.0.0.1."""
+def _base_url(request: Request) -> str:
+    """The base URL as the client knows it. It insists on its own, which may say localhost for our 127.0.0.1."""
     services: Services = request.app.state.services
     return services.url if services.settings.public_url else str(request.base_url).rstrip("/")
 
@@ -71,7 +71,7 @@ def _reached_at(request: Request) -> str:
 async def _describe_resource(request: Request) -> Response:
     return JSONResponse(
         {
-            "resource": _reached_at(request) + MCP_PATH,
+            "resource": _base_url(request) + MCP_PATH,
             "resource_name": "Wikifold",
             "authorization_servers": [request.app.state.services.url],
             "bearer_methods_supported": ["header"],
@@ -91,8 +91,8 @@ def _endpoint(path: str, handler: _Handler) -> Route:
     async def endpoint(request: Request) -> Response:
         try:
             return await handler(request)
-        except SQLAlchemyError as fault:
-            raise unexpected(path, fault) from None
+        except SQLAlchemyError as error:
+            raise unexpected(path, error) from None
 
     return Route(path, endpoint, methods=["POST"])
 
@@ -110,7 +110,7 @@ class _Access(AccessToken):
 
 
 class _Provider(OAuthAuthorizationServerProvider[_Code, _Refresh, _Access]):
-    """OAuth's scopes are accepted and mean nothing: the user chooses what an app may do when they consent."""
+    """The SDK's provider, on our storage. Scopes are accepted and ignored: the user chooses an app's access."""
 
     def __init__(self, services: Services) -> None:
         self.services = services
@@ -163,7 +163,7 @@ class _Provider(OAuthAuthorizationServerProvider[_Code, _Refresh, _Access]):
         )
 
     async def load_access_token(self, token: str) -> _Access | None:
-        """Only to revoke it. The guard checks tokens."""
+        """Look up an access token, only for revoking it. The guard authenticates requests."""
         grant = await asyncio.to_thread(apps.grant_of_token, self.services, token, "app")
         return _Access(grant_id=grant.id, token=token, client_id=grant.app_id, scopes=[]) if grant else None
 
@@ -171,8 +171,8 @@ class _Provider(OAuthAuthorizationServerProvider[_Code, _Refresh, _Access]):
         await asyncio.to_thread(apps.disconnect, self.services, token.grant_id)
 
 
-class _HashedSecrets(ClientAuthenticator):
-    """The SDK's own check needs each client's secret in the clear."""
+class _HashedSecretAuthenticator(ClientAuthenticator):
+    """Authenticates clients by a hash of their secret. The SDK's own check needs the secret in the clear."""
 
     provider: _Provider
 

@@ -22,39 +22,39 @@ _Context = ServerRequestContext[Any]
 _Result = TypeVar("_Result", bound=BaseModel)
 
 
-class _MendedInput(anyio.AsyncFile[str]):
+class _SanitizedStdin(anyio.AsyncFile[str]):
     async def readline(self) -> str:
         line = await anyio.to_thread.run_sync(sys.stdin.buffer.readline, abandon_on_cancel=True)
         return mend_json(line).decode(errors="replace")
 
 
 async def serve_stdio(forward: Forward, *, all_tools: bool) -> None:
-    async def ask(result: type[_Result], context: _Context) -> _Result:
+    async def call_service(result_type: type[_Result], context: _Context) -> _Result:
         # `_meta` describes the host's connection, whose protocol version need not be the bridge's own.
         parameters = {name: value for name, value in (context.params or {}).items() if name != "_meta"}
         reply = await anyio.to_thread.run_sync(forward, context.method, parameters, abandon_on_cancel=True)
         if "error" in reply:
             raise MCPError(**reply["error"])
-        return result.model_validate(reply["result"])
+        return result_type.model_validate(reply["result"])
 
-    def forwarding(result: type[_Result]) -> Callable[[_Context, object], Awaitable[_Result]]:
+    def forwarding(result_type: type[_Result]) -> Callable[[_Context, object], Awaitable[_Result]]:
         async def handle(context: _Context, _: object) -> _Result:
             with as_protocol_error():
-                return await ask(result, context)
+                return await call_service(result_type, context)
 
         return handle
 
     async def list_tools(context: _Context, _: object) -> types.ListToolsResult:
         try:
-            return await ask(types.ListToolsResult, context)
+            return await call_service(types.ListToolsResult, context)
         except SetupError:
             # Hosts ask once, and give up on a server that fails. This way each call says what is wrong, and
             # the tools work as soon as the service runs.
-            return types.ListToolsResult(tools=await anyio.to_thread.run_sync(_own_tools, all_tools))
+            return types.ListToolsResult(tools=await anyio.to_thread.run_sync(_local_tools, all_tools))
 
     async def call_tool(context: _Context, _: object) -> types.CallToolResult:
         try:
-            return await ask(types.CallToolResult, context)
+            return await call_service(types.CallToolResult, context)
         except WikifoldError as error:
             return failed_call(error)
 
@@ -66,11 +66,11 @@ async def serve_stdio(forward: Forward, *, all_tools: bool) -> None:
         on_read_resource=forwarding(types.ReadResourceResult),
         on_completion=forwarding(types.CompleteResult),
     )
-    async with stdio_server(stdin=_MendedInput(sys.stdin)) as (incoming, outgoing):
+    async with stdio_server(stdin=_SanitizedStdin(sys.stdin)) as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())
 
 
-def _own_tools(all_tools: bool) -> list[types.Tool]:
-    from wikifold.api.mcp_apps import ToolsWithViews  # imports the whole core
+def _local_tools(all_tools: bool) -> list[types.Tool]:
+    from wikifold.api.mcp_apps import ToolsWithViews  # imports every operation
 
     return ToolsWithViews().listing(with_upkeep=all_tools)

@@ -13,7 +13,7 @@ from wikifold.base.errors import InvalidInputError
 from wikifold.base.text import Line, Text
 from wikifold.features.importers.backlog import ImportFilter
 from wikifold.operations.imports import Imported, import_files, writable_wiki_id
-from wikifold.web.transfers import download, take_upload, uploaded_files
+from wikifold.web.transfers import download, import_uploaded_folder, uploaded_files
 from wikifold.wiki.files.manifest import ImportReport, Pull
 from wikifold.wiki.transcripts.conversation import Moment
 
@@ -81,4 +81,4 @@ async def upload_folder(
     folder: Annotated[Text, Query(max_length=4096, description="A name that tells this folder from others")] = "",
 ) -> ImportReport:
     """Import a zip of a Markdown folder. Sending it again adds only what is new."""
-    return await take_upload(request, request.state.ctx, wiki, folder)
+    return await import_uploaded_folder(request, request.state.ctx, wiki, folder)

@@ -30,5 +30,5 @@ _VERSION = digest(*(text for text, _ in ASSETS.values()))[:10]
 
 
 def asset_path(name: str) -> str:
-    """It changes with the assets, so browsers may keep them for good."""
+    """An asset's URL. It changes with the assets, so browsers may cache it for good."""
     return f"/static/{name}?v={_VERSION}"

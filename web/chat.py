@@ -14,7 +14,7 @@ from wikifold.markdown.comments import without_comments
 from wikifold.services.context import RequestContext
 from wikifold.store.paging import REPLY_CHARACTERS
 from wikifold.web.assets import CHAT_SCRIPT, CHAT_STYLES
-from wikifold.web.handling import checked
+from wikifold.web.handling import validate
 from wikifold.web.templating import render
 from wikifold.web.views.article import ArticlePlace, read_article
 from wikifold.web.views.conversation import ConversationPlace, read_conversation
@@ -23,7 +23,7 @@ from wikifold.web.views.shelves import ShelfFilter, read_shelves
 _Cursor = Annotated[Description, Field(description="For the view's own use")]
 
 
-class Shown(BaseModel):
+class ChatView(BaseModel):
     title: str
     url: str
     text: str
@@ -35,40 +35,44 @@ def shell() -> str:
     return render("chat_shell.html", styles=CHAT_STYLES, script=CHAT_SCRIPT)
 
 
-def show_wiki(ctx: RequestContext, wiki: WikiName, cursor: _Cursor = "") -> Shown:
+def show_wiki(ctx: RequestContext, wiki: WikiName, cursor: _Cursor = "") -> ChatView:
     """Show the user a wiki's contents in the chat."""
-    found = read_shelves(ctx, wiki, checked(ShelfFilter, _fields(cursor)))
-    lines = [found.frame.description, f"{plural(found.total, 'page')}."]
-    lines += [f"- {page.title} (Page:{page.id})" for pages in found.shelves.values() for page in pages]
-    url = ctx.services.wiki_url(found.frame.wiki_id)
-    return _shown(found.frame.name, url, "\n".join(lines), "wiki.html", **vars(found))
+    contents = read_shelves(ctx, wiki, validate(ShelfFilter, _parse_cursor(cursor)))
+    lines = [contents.frame.description, f"{plural(contents.total, 'page')}."]
+    lines += [f"- {page.title} (Page:{page.id})" for pages in contents.shelves.values() for page in pages]
+    url = ctx.services.wiki_url(contents.frame.wiki_id)
+    return _render_view(contents.frame.name, url, "\n".join(lines), "wiki.html", **vars(contents))
 
 
-def show_page(ctx: RequestContext, page_id: Name, cursor: _Cursor = "") -> Shown:
+def show_page(ctx: RequestContext, page_id: Name, cursor: _Cursor = "") -> ChatView:
     """Show the user a page in the chat. To read it yourself, use get_page."""
-    place = checked(ArticlePlace, _fields(cursor))
-    found = read_article(ctx, page_id, place)
-    page = found.page
+    place = validate(ArticlePlace, _parse_cursor(cursor))
+    article = read_article(ctx, page_id, place)
+    page = article.page
     text = "This page was deleted." if page.status == "deleted" else without_comments(page.content)
-    return _shown(page.title, ctx.services.page_url(page.id), text, "page.html", **vars(found), place=place)
+    return _render_view(page.title, ctx.services.page_url(page.id), text, "page.html", **vars(article), place=place)
 
 
 def show_transcript(
     ctx: RequestContext, transcript_id: Name, message: int | None = None, cursor: _Cursor = ""
-) -> Shown:
+) -> ChatView:
     """Show the user a conversation in the chat, optionally at one message."""
-    place = checked(ConversationPlace, {"at": message} | _fields(cursor))
-    found = read_conversation(ctx, transcript_id, place)
-    text = "\n\n".join(f"{turn.message.number}. {turn.speaker}: {turn.message.content}" for turn in found.turns)
-    url = ctx.services.transcript_url(found.transcript.transcript_id, place.at)
-    return _shown(found.transcript.title, url, text, "transcript.html", **vars(found), place=place, run_url="")
+    place = validate(ConversationPlace, {"at": message} | _parse_cursor(cursor))
+    conversation = read_conversation(ctx, transcript_id, place)
+    text = "\n\n".join(
+        f"{entry.message.number}. {entry.speaker}: {entry.message.content}" for entry in conversation.messages
+    )
+    url = ctx.services.transcript_url(conversation.transcript.transcript_id, place.at)
+    return _render_view(
+        conversation.transcript.title, url, text, "transcript.html", **vars(conversation), place=place, run_url=""
+    )
 
 
-def _fields(cursor: str) -> dict[str, Any]:
+def _parse_cursor(cursor: str) -> dict[str, Any]:
     return dict(parse_qsl(cursor, keep_blank_values=True))
 
 
-def _shown(title: str, url: str, text: str, template: str, /, **context: Any) -> Shown:
+def _render_view(title: str, url: str, text: str, template: str, /, **context: Any) -> ChatView:
     if len(text) > REPLY_CHARACTERS:
         text = text[:REPLY_CHARACTERS] + "\n\n(The rest is at its address.)"
-    return Shown(title=title, url=url, text=text.strip(), html=render(template, in_chat=True, url=url, **context))
+    return ChatView(title=title, url=url, text=text.strip(), html=render(template, in_chat=True, url=url, **context))

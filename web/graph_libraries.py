@@ -19,7 +19,7 @@ from wikifold.base.errors import SetupError
 
 _REGISTRY = "https://registry.npmjs.org"
 _FETCH_SECONDS = 20
-_MOST_BYTES = 4 * 2**20  # five times the largest
+_MAX_BYTES = 4 * 2**20  # five times the largest archive
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ RELEASES = [release for releases in BUNDLES.values() for release in releases]
 
 @cache
 def bundle(name: str, user_cache: Path) -> str:
-    """Blocks while it is fetched. A failure is not remembered, so reloading the page tries again."""
+    """A bundle's script. Blocks while it is fetched; a failure is not cached, so reloading the page tries again."""
     return "\n;".join(_script(release, user_cache / "graph") for release in BUNDLES[name])
 
 
@@ -96,11 +96,11 @@ def _script(release: Release, folder: Path) -> str:
             content = _fetch(release)
             folder.mkdir(parents=True, exist_ok=True)
             # Written aside and then moved, because several nodes may share the cache.
-            with tempfile.NamedTemporaryFile(dir=folder, delete=False) as aside:
-                aside.write(content)
-            Path(aside.name).replace(path)
+            with tempfile.NamedTemporaryFile(dir=folder, delete=False) as temporary:
+                temporary.write(content)
+            Path(temporary.name).replace(path)
     except OSError as error:
-        raise _failed(release, f"the cache can't be used ({error.strerror})") from None
+        raise _fetch_error(release, f"the cache can't be used ({error.strerror})") from None
     with tarfile.open(fileobj=io.BytesIO(content)) as archive:
         script = archive.extractfile(f"package/dist/{release.script}")
         assert script
@@ -115,18 +115,18 @@ def _fetch(release: Release) -> bytes:
     try:
         with httpx2.stream("GET", url, timeout=_FETCH_SECONDS, follow_redirects=True) as response:
             if not response.is_success:
-                raise _failed(release, f"the npm registry answered {response.status_code}")
+                raise _fetch_error(release, f"the npm registry answered {response.status_code}")
             for chunk in response.iter_bytes():
-                if len(content := content + chunk) > _MOST_BYTES:
+                if len(content := content + chunk) > _MAX_BYTES:
                     break
     except (httpx2.HTTPError, httpx2.InvalidURL):  # whose message may hold a mirror's password
-        raise _failed(release, "the npm registry does not answer") from None
+        raise _fetch_error(release, "the npm registry does not answer") from None
     if not release.matches(content):
-        raise _failed(release, "what the npm registry sent has the wrong checksum")
+        raise _fetch_error(release, "what the npm registry sent has the wrong checksum")
     return content
 
 
-def _failed(release: Release, cause: str) -> SetupError:
+def _fetch_error(release: Release, cause: str) -> SetupError:
     return SetupError(
         f"The graph is drawn with {release.name} {release.version}, which the service could not fetch: {cause}. "
         "Reload to try again. An administrator can name a mirror in NPM_CONFIG_REGISTRY, or put the file "

@@ -1,4 +1,4 @@
-"""What every route shares: who is reading, their form, the headers and the error page."""
+"""What every route shares: the signed-in caller, their form, the headers and the error page."""
 
 from collections.abc import Callable, Coroutine, Mapping
 from typing import Annotated, Any, TypeVar
@@ -27,27 +27,27 @@ _FORM_FIELDS = 50
 _Model = TypeVar("_Model", bound=BaseModel)
 
 
-def view(template: str, status: int | None = None, /, **context: Any) -> Response:
-    """A screen that shows an `error` has its status."""
+def render_screen(template: str, status: int | None = None, /, **context: Any) -> Response:
+    """Render a screen. One that shows an `error` takes that error's status."""
     error: WikifoldError | None = context.get("error")
     headers = _HEADERS | (error.headers if error else {})
     return HTMLResponse(render(template, **context), status or (error.status if error else 200), headers)
 
 
 def error_page(request: Request, error: WikifoldError, typed: str = "") -> Response:
-    """Someone who is not signed in is asked to, and then goes on to where they were going."""
+    """The page for an error. Someone who is not signed in is asked to, and then goes on to where they were going."""
     if isinstance(error, UnauthenticatedError):
-        wanted = request.scope["raw_path"].decode("latin-1") + (f"?{request.url.query}" if request.url.query else "")
-        then = wanted if request.method == "GET" and request.scope["path"] != "/sign-in" else "/"
-        return view("sign_in.html", error=error, typed=typed, then=then, name="")
-    return view("error.html", error=error, typed=typed, anonymous=request.state.ctx is None)
+        requested = request.scope["raw_path"].decode("latin-1") + (f"?{request.url.query}" if request.url.query else "")
+        then = requested if request.method == "GET" and request.scope["path"] != "/sign-in" else "/"
+        return render_screen("sign_in.html", error=error, typed=typed, then=then, name="")
+    return render_screen("error.html", error=error, typed=typed, anonymous=request.state.ctx is None)
 
 
-def see(path: str) -> Response:
+def redirect(path: str) -> Response:
     return RedirectResponse(path, 303)
 
 
-def checked(model: type[_Model], fields: Mapping[str, Any]) -> _Model:
+def validate(model: type[_Model], fields: Mapping[str, Any]) -> _Model:
     try:
         return model.model_validate(fields)
     except ValidationError as error:
@@ -55,27 +55,27 @@ def checked(model: type[_Model], fields: Mapping[str, Any]) -> _Model:
 
 
 def cookie_name(services: Services) -> str:
-    """Browsers share cookies between ports, and several homes may be running."""
+    """The session cookie's name. It differs for each installation, since browsers share cookies between ports."""
     return f"wikifold_{services.installation_id}"
 
 
-def refuse_forgery(request: Request) -> None:
-    """Browsers name the origin of every POST, and the guard has refused any but our own. So one must be named."""
+def require_origin(request: Request) -> None:
+    """Refuse a POST with no Origin. Browsers always send one, and the guard has refused any but our own."""
     if request.method == "POST" and "origin" not in request.headers:
         raise ForbiddenError("That form did not say which site it came from, so nothing was changed.")
 
 
-async def _reader(request: Request) -> RequestContext:
+async def _require_caller(request: Request) -> RequestContext:
     ctx: RequestContext | None = request.state.ctx
     if ctx is None:
         raise UnauthenticatedError("You are not signed in to this Wikifold.")
     if request.state.by_cookie:
-        refuse_forgery(request)
+        require_origin(request)
     return ctx
 
 
-async def _form(request: Request) -> dict[str, str]:
-    """Starlette's parser has a limit on each field that a long page would pass. The guard limits the whole."""
+async def _parse_form(request: Request) -> dict[str, str]:
+    """Parse a form. Starlette's parser limits each field to less than a long page; the guard limits the whole body."""
     if not request.headers.get("content-type", "").startswith("application/x-www-form-urlencoded"):
         return {}
     try:
@@ -85,40 +85,40 @@ async def _form(request: Request) -> dict[str, str]:
         raise InvalidInputError("That form has too many fields.") from None
 
 
-Reader = Annotated[RequestContext, Depends(_reader)]
-Form = Annotated[dict[str, str], Depends(_form)]
+Caller = Annotated[RequestContext, Depends(_require_caller)]
+Form = Annotated[dict[str, str], Depends(_parse_form)]
 
 
 class _WebRoute(APIRoute):
-    """Answers a refusal with a page instead of JSON."""
+    """A route that answers errors with a page instead of JSON."""
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
 
-        async def handle_refusals(request: Request) -> Response:
+        async def handle_with_error_page(request: Request) -> Response:
             try:
                 return await handle(request)
-            except WikifoldError as refusal:
-                error = refusal
+            except WikifoldError as expected:
+                error = expected
             except RequestValidationError as invalid:
-                error = InvalidInputError.of([{**fault, "loc": fault["loc"][1:]} for fault in invalid.errors()])
-            except Exception as fault:
-                error = unexpected(self.name, fault)
-            return error_page(request, error, await _typed(request))
+                error = InvalidInputError.of([{**detail, "loc": detail["loc"][1:]} for detail in invalid.errors()])
+            except Exception as exception:
+                error = unexpected(self.name, exception)
+            return error_page(request, error, await _unsaved_text(request))
 
-        return handle_refusals
+        return handle_with_error_page
 
 
-async def _typed(request: Request) -> str:
+async def _unsaved_text(request: Request) -> str:
     """What someone wrote, to give back if their page was deleted or their sign-in ran out meanwhile."""
     if request.method != "POST" or request.url.path.endswith("/uploads"):  # an upload's body is still unread
         return ""
     try:
-        return (await _form(request)).get("content", "")
+        return (await _parse_form(request)).get("content", "")
     except InvalidInputError:
         return ""
 
 
 def new_router() -> APIRouter:
-    """Routes are plain functions wherever they can be, so that FastAPI runs their database work in threads."""
+    """A router for screens. Make its routes plain functions where possible, so that FastAPI runs them in threads."""
     return APIRouter(route_class=_WebRoute)

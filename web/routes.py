@@ -38,4 +38,4 @@ _SCREENS = (
     health,
 )
 
-router = APIRouter(routes=[route for screens in _SCREENS for route in screens.router.routes])
+router = APIRouter(routes=[route for module in _SCREENS for route in module.router.routes])

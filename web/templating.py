@@ -37,7 +37,7 @@ def _dollars(amount: float) -> str:
     return f"${amount:.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"
 
 
-# Only HTML from the core's renderer and markers is ever passed through `safe`.
+# Only HTML from the Markdown renderer and the highlighter is ever passed through `safe`.
 _templates = Environment(
     loader=PackageLoader("wikifold.web"),
     autoescape=True,

@@ -44,7 +44,7 @@ async def uploaded_files(request: Request, name: str) -> AsyncIterator[list[tupl
         raise InvalidInputError("The upload was cut off.") from None
 
 
-async def take_upload(request: Request, ctx: RequestContext, wiki: str, folder: str = "") -> ImportReport:
+async def import_uploaded_folder(request: Request, ctx: RequestContext, wiki: str, folder: str = "") -> ImportReport:
     wiki_id = await asyncio.to_thread(editable_wiki_id, ctx, wiki)
     async with uploaded_files(request, folder) as files:
         if len(files) != 1:
@@ -53,7 +53,7 @@ async def take_upload(request: Request, ctx: RequestContext, wiki: str, folder: 
 
 
 def download(ctx: RequestContext, wiki: str, pull: Pull | None = None) -> StreamingResponse:
-    """The zip is finished before it is sent, so that a slow reader holds no transaction open."""
+    """Export a wiki as a zip. It is finished before it is sent, so that a slow reader holds no transaction open."""
     data = tempfile.TemporaryFile()  # noqa: SIM115 (it is closed once it has been sent)
     try:
         name = export_wiki(ctx, wiki, data, pull)

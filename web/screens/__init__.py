@@ -1,1 +1,1 @@
-"""The routes, by subject. They hold no rules: each calls the core and picks a template."""
+"""The routes, by subject. They hold no rules: each calls an operation or a view, and picks a template."""

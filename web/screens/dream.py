@@ -14,7 +14,7 @@ from wikifold.operations import dream
 from wikifold.services.context import RequestContext
 from wikifold.store.schedules import TimeOfDay, Zone
 from wikifold.store.tables.dream import FindingState
-from wikifold.web.handling import Form, Reader, checked, new_router, see, view
+from wikifold.web.handling import Caller, Form, new_router, redirect, render_screen, validate
 from wikifold.web.views.frame import read_frame
 from wikifold.web.views.overviews import read_review
 
@@ -23,13 +23,13 @@ router = new_router()
 _WAIT_SECONDS = 3  # a longer run's report fills in by itself
 
 
-class _Decision(BaseModel):
+class _DecisionForm(BaseModel):
     decision: Literal["accept", "dismiss", "reopen"] = "accept"
     choice: int | None = Field(default=None, ge=1)
     state: FindingState = "review"  # the list to go back to
 
 
-class _Timing(BaseModel):
+class _ScheduleForm(BaseModel):
     at: TimeOfDay
     zone: Zone
     enabled: bool = False
@@ -37,45 +37,45 @@ class _Timing(BaseModel):
 
 @router.get("/wikis/{wiki}/review")
 def review(
-    ctx: Reader, wiki: Name, state: FindingState = "review", kind: Kind | None = None, cursor: str | None = None
+    ctx: Caller, wiki: Name, state: FindingState = "review", kind: Kind | None = None, cursor: str | None = None
 ) -> Response:
-    return _review(ctx, wiki, state, kind, cursor)
+    return _render_review(ctx, wiki, state, kind, cursor)
 
 
 @router.post("/wikis/{wiki}/review/{finding_id}")
-def decide(ctx: Reader, wiki: Name, finding_id: Name, form: Form) -> Response:
-    chosen = checked(_Decision, form)
+def decide(ctx: Caller, wiki: Name, finding_id: Name, form: Form) -> Response:
+    fields = validate(_DecisionForm, form)
     try:
-        decided = dream.review_finding(ctx, wiki, finding_id, chosen.decision, chosen.choice)
+        decided = dream.review_finding(ctx, wiki, finding_id, fields.decision, fields.choice)
     except (ConflictError, InvalidInputError) as error:
-        return _review(ctx, wiki, chosen.state, error=error)
-    return _review(ctx, wiki, chosen.state, decided=decided)
+        return _render_review(ctx, wiki, fields.state, error=error)
+    return _render_review(ctx, wiki, fields.state, decided=decided)
 
 
 @router.post("/wikis/{wiki}/dreams")
-async def start_dream(ctx: Reader, wiki: Name, form: Form) -> Response:
+async def start_dream(ctx: Caller, wiki: Name, form: Form) -> Response:
     report = await dream.dream(ctx, wiki, "apply" in form, _WAIT_SECONDS)
-    return see(f"{wiki_path(report.wiki_id)}/dreams/{report.run_id}")
+    return redirect(f"{wiki_path(report.wiki_id)}/dreams/{report.run_id}")
 
 
 @router.get("/wikis/{wiki}/dreams/{run_id}")
-def dream_report(ctx: Reader, wiki: Name, run_id: Name) -> Response:
+def dream_report(ctx: Caller, wiki: Name, run_id: Name) -> Response:
     frame = read_frame(ctx, wiki)  # first, so that a run that ends in between changes the pulse
     report = dream.read_report(ctx, wiki, run_id)
-    return view("dream.html", frame=frame, report=report, temporal=ctx.services.temporal.state)
+    return render_screen("dream.html", frame=frame, report=report, temporal=ctx.services.temporal.state)
 
 
 @router.post("/wikis/{wiki}/dream-schedule")
-def set_dream_schedule(ctx: Reader, wiki: Name, form: Form) -> Response:
+def set_dream_schedule(ctx: Caller, wiki: Name, form: Form) -> Response:
     frame = read_frame(ctx, wiki)
     try:
-        dream.schedule_dream(ctx, wiki, **dict(checked(_Timing, form)))
+        dream.schedule_dream(ctx, wiki, **dict(validate(_ScheduleForm, form)))
     except InvalidInputError as error:
-        return _review(ctx, wiki, "review", error=error)
-    return see(f"{wiki_path(frame.wiki_id)}/review")
+        return _render_review(ctx, wiki, "review", error=error)
+    return redirect(f"{wiki_path(frame.wiki_id)}/review")
 
 
-def _review(
+def _render_review(
     ctx: RequestContext,
     wiki: str,
     state: FindingState,
@@ -84,5 +84,5 @@ def _review(
     error: WikifoldError | None = None,
     decided: FindingView | None = None,
 ) -> Response:
-    shown = vars(read_review(ctx, wiki, state, kind, cursor))
-    return view("review.html", **shown, state=state, kind=kind, cursor=cursor, error=error, decided=decided)
+    context = vars(read_review(ctx, wiki, state, kind, cursor))
+    return render_screen("review.html", **context, state=state, kind=kind, cursor=cursor, error=error, decided=decided)

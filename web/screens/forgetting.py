@@ -6,7 +6,7 @@ from pydantic import BaseModel
 from wikifold.base.errors import InvalidInputError
 from wikifold.base.text import Name
 from wikifold.operations.forgetting import Phrase, forget_text
-from wikifold.web.handling import Form, Reader, checked, new_router, view
+from wikifold.web.handling import Caller, Form, new_router, render_screen, validate
 from wikifold.web.views.conversation import page_titles
 from wikifold.web.views.frame import read_frame
 
@@ -18,17 +18,17 @@ class _ForgetForm(BaseModel):
 
 
 @router.get("/wikis/{wiki}/forget")
-def ask_what_to_forget(ctx: Reader, wiki: Name) -> Response:
-    return view("forget_text.html", frame=read_frame(ctx, wiki), report=None, text="", error=None)
+def ask_what_to_forget(ctx: Caller, wiki: Name) -> Response:
+    return render_screen("forget_text.html", frame=read_frame(ctx, wiki), report=None, text="", error=None)
 
 
 @router.post("/wikis/{wiki}/forget")
-def preview_or_forget_text(ctx: Reader, wiki: Name, form: Form) -> Response:
+def preview_or_forget_text(ctx: Caller, wiki: Name, form: Form) -> Response:
     text = form.get("text", "")
     try:
-        report = forget_text(ctx, wiki, checked(_ForgetForm, form).text, preview="confirm" not in form)
+        report = forget_text(ctx, wiki, validate(_ForgetForm, form).text, preview="confirm" not in form)
     except InvalidInputError as error:
-        return view("forget_text.html", frame=read_frame(ctx, wiki), report=None, text=text, error=error)
+        return render_screen("forget_text.html", frame=read_frame(ctx, wiki), report=None, text=text, error=error)
     titles = page_titles(ctx, report.wiki_id, [*report.pages_changed, *report.pages_deleted])
     frame = read_frame(ctx, report.wiki_id)
-    return view("forget_text.html", frame=frame, report=report, titles=titles, text=text, error=None)
+    return render_screen("forget_text.html", frame=frame, report=report, titles=titles, text=text, error=None)

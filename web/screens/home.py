@@ -8,7 +8,7 @@ from wikifold.base.text import Description, Name
 from wikifold.base.urls import wiki_path
 from wikifold.operations import wikis
 from wikifold.web.assets import ASSETS
-from wikifold.web.handling import Form, Reader, checked, new_router, see, view
+from wikifold.web.handling import Caller, Form, new_router, redirect, render_screen, validate
 from wikifold.web.views.overviews import read_home
 
 router = new_router()
@@ -28,13 +28,13 @@ async def static(name: str) -> Response:
 
 
 @router.get("/")
-def home(ctx: Reader, cursor: str | None = None) -> Response:
-    return view("home.html", **vars(read_home(ctx, cursor)), cursor=cursor, form={})
+def home(ctx: Caller, cursor: str | None = None) -> Response:
+    return render_screen("home.html", **vars(read_home(ctx, cursor)), cursor=cursor, form={})
 
 
 @router.post("/wikis")
-def create_wiki(ctx: Reader, form: Form) -> Response:
+def create_wiki(ctx: Caller, form: Form) -> Response:
     try:
-        return see(wiki_path(wikis.create_wiki(ctx, **dict(checked(_NewWiki, form))).wiki_id))
+        return redirect(wiki_path(wikis.create_wiki(ctx, **dict(validate(_NewWiki, form))).wiki_id))
     except (ConflictError, InvalidInputError) as error:
-        return view("home.html", **vars(read_home(ctx, None)), cursor=None, form=form, error=error)
+        return render_screen("home.html", **vars(read_home(ctx, None)), cursor=None, form=form, error=error)

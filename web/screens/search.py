@@ -10,9 +10,9 @@ from wikifold.operations.answers import Answer, ask
 from wikifold.operations.rendering import to_html
 from wikifold.operations.wikis import list_wikis
 from wikifold.services.context import RequestContext
-from wikifold.web.handling import Form, Reader, checked, new_router, view
+from wikifold.web.handling import Caller, Form, new_router, render_screen, validate
 from wikifold.web.views.frame import read_frame
-from wikifold.web.views.search import Question, find, marked
+from wikifold.web.views.search import SearchQuery, find_results, highlight_results
 
 router = new_router()
 
@@ -22,21 +22,25 @@ class _QuestionForm(BaseModel):
 
 
 @router.get("/search")
-def search(ctx: Reader, request: Request) -> Response:
-    question = checked(Question, dict(request.query_params))
-    found, next_cursor = find(ctx, question)
+def search(ctx: Caller, request: Request) -> Response:
+    question = validate(SearchQuery, dict(request.query_params))
+    results, next_cursor = find_results(ctx, question)
     frame = read_frame(ctx, question.wiki) if question.wiki else None
     wikis = list_wikis(ctx).wikis
-    return view("search.html", frame=frame, wikis=wikis, question=question, found=found, next_cursor=next_cursor)
+    return render_screen(
+        "search.html", frame=frame, wikis=wikis, question=question, results=results, next_cursor=next_cursor
+    )
 
 
 @router.post("/wikis/{wiki}/ask")
-async def ask_question(ctx: Reader, wiki: Name, form: Form) -> Response:
-    """A POST, because it may cost money."""
-    question = checked(_QuestionForm, form).q
-    return await asyncio.to_thread(_answer, ctx, wiki, question, await ask(ctx, wiki, question))
+async def ask_question(ctx: Caller, wiki: Name, form: Form) -> Response:
+    """Answer a question. It is a POST because it may cost money."""
+    question = validate(_QuestionForm, form).q
+    return await asyncio.to_thread(_render_answer, ctx, wiki, question, await ask(ctx, wiki, question))
 
 
-def _answer(ctx: RequestContext, wiki: str, question: str, answer: Answer) -> Response:
-    html, found = to_html(ctx, wiki, answer.answer or "")[0], marked(answer.passages, question)
-    return view("answer.html", frame=read_frame(ctx, wiki), question=question, answer=answer, html=html, found=found)
+def _render_answer(ctx: RequestContext, wiki: str, question: str, answer: Answer) -> Response:
+    html, results = to_html(ctx, wiki, answer.answer or "")[0], highlight_results(answer.passages, question)
+    return render_screen(
+        "answer.html", frame=read_frame(ctx, wiki), question=question, answer=answer, html=html, results=results
+    )

@@ -7,28 +7,28 @@ from fastapi import Request, Response
 from wikifold.base.errors import InvalidInputError
 from wikifold.base.text import Name
 from wikifold.features.vault.counts import in_words
-from wikifold.web.handling import Reader, new_router, view
-from wikifold.web.transfers import download, take_upload
+from wikifold.web.handling import Caller, new_router, render_screen
+from wikifold.web.transfers import download, import_uploaded_folder
 from wikifold.web.views.frame import read_frame
 
 router = new_router()
 
 
 @router.get("/wikis/{wiki}/folder")
-def folder(ctx: Reader, wiki: Name) -> Response:
-    return view("folder.html", frame=read_frame(ctx, wiki))
+def folder(ctx: Caller, wiki: Name) -> Response:
+    return render_screen("folder.html", frame=read_frame(ctx, wiki))
 
 
 @router.get("/wikis/{wiki}/folder.zip")
-def export(ctx: Reader, wiki: Name) -> Response:
+def export(ctx: Caller, wiki: Name) -> Response:
     return download(ctx, wiki)
 
 
 @router.post("/wikis/{wiki}/folder/uploads")
-async def upload(ctx: Reader, wiki: Name, request: Request) -> Response:
+async def upload(ctx: Caller, wiki: Name, request: Request) -> Response:
     try:
-        taken = await take_upload(request, ctx, wiki)
+        report = await import_uploaded_folder(request, ctx, wiki)
     except InvalidInputError as error:
-        return view("folder.html", frame=await asyncio.to_thread(read_frame, ctx, wiki), error=error)
+        return render_screen("folder.html", frame=await asyncio.to_thread(read_frame, ctx, wiki), error=error)
     frame = await asyncio.to_thread(read_frame, ctx, wiki)
-    return view("folder.html", frame=frame, taken=taken, summary=in_words(taken.counts))
+    return render_screen("folder.html", frame=frame, report=report, summary=in_words(report.counts))

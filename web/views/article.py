@@ -23,7 +23,7 @@ from wikifold.wiki.quotes import quotes_on_page
 
 RevisionNumber = Annotated[int, Field(ge=1, lt=2**31)]
 
-_BACKLINKS = 50
+_MAX_BACKLINKS = 50
 
 
 class ArticlePlace(BaseModel):
@@ -45,7 +45,7 @@ class Article:
 
 
 def read_article(ctx: RequestContext, page_id: str, place: ArticlePlace) -> Article:
-    """A deleted page can be read too, so that a person can decide whether to restore it."""
+    """Read a page for display. A deleted page can be read too, so that a person can decide whether to restore it."""
     with ctx.services.database.reading() as session:
         latest = open_page(session, ctx, page_id, deleted=True)
         page = page_as_it_was(session, latest, place.revision) if place.revision else latest
@@ -66,20 +66,20 @@ def read_article(ctx: RequestContext, page_id: str, place: ArticlePlace) -> Arti
         properties = _properties(session, page) if page is latest else []
         texts = [body, *(value for _, value in properties), *(text for _, *texts in events for text in texts)]
         targets = link_targets(session, ctx, page.wiki_id, texts)
-        filler = LinkRenderer(targets, quotes_on_page(session, page.id, page.content))
+        renderer = LinkRenderer(targets, quotes_on_page(session, page.id, page.content))
         return Article(
             frame=frame,
             page=page,
             latest_revision=latest.revision,
-            html=filler.fill(body),
-            properties=[(name, filler.fill(value)) for name, value in properties],
+            html=renderer.fill(body),
+            properties=[(name, renderer.fill(value)) for name, value in properties],
             outline=body.outline,
-            backlinks=pages_linking_to(session, latest, _BACKLINKS),
-            events=[(date, filler.fill(event), filler.fill(source)) for date, event, source in events],
+            backlinks=pages_linking_to(session, latest, _MAX_BACKLINKS),
+            events=[(date, renderer.fill(event), renderer.fill(source)) for date, event, source in events],
             earlier=timeline.next_cursor,
         )
 
 
 def _properties(session: Session, page: Page) -> list[tuple[str, ParsedMarkdown]]:
     properties, _ = read_properties(properties_of(session, [page.id]).get(page.id, ""))
-    return [(name, parse_for_reading(as_prose(one.text))) for name, one in properties.items() if one.text]
+    return [(name, parse_for_reading(as_prose(prop.text))) for name, prop in properties.items() if prop.text]

@@ -23,7 +23,18 @@ from wikifold.wiki.history.log import page_as_it_was, state_before, touched_by
 from wikifold.wiki.history.rights import needs_owner
 
 _ROWS_PER_PART = 150
-_FIELDS = ("title", "name", "description", "guide", "time_zone", "type", "status", "shelf", "tags", "merged_into")
+_COMPARED_FIELDS = (
+    "title",
+    "name",
+    "description",
+    "guide",
+    "time_zone",
+    "type",
+    "status",
+    "shelf",
+    "tags",
+    "merged_into",
+)
 _UNDID = re.compile(rf"Undid change ({ID_PATTERN})")
 
 
@@ -56,7 +67,7 @@ class Difference:
 class Comparison:
     frame: Frame
     differences: list[Difference]
-    parts_in_all: int
+    part_count: int
     entry: LogRow | None = None
     can_undo: bool = False
     undone_by: str | None = None
@@ -69,27 +80,27 @@ def read_log(ctx: RequestContext, wiki: str, cursor: str | None = None, limit: i
     frame = read_frame(ctx, wiki)  # first, so that a change in between alters the pulse
     history = get_history(ctx, frame.wiki_id, cursor=cursor)
     with ctx.services.database.reading() as session:
-        return Log(frame, None, _entries(session, ctx, frame.wiki_id, history.changes[:limit]), history.next_cursor)
+        return Log(frame, None, _log_rows(session, ctx, frame.wiki_id, history.changes[:limit]), history.next_cursor)
 
 
 def read_page_log(ctx: RequestContext, page_id: str, cursor: str | None) -> Log:
     history = get_history(ctx, page_id=page_id, cursor=cursor)
     with ctx.services.database.reading() as session:
         page = open_page(session, ctx, page_id, deleted=True)
-        made = select(Change.id, Revision.number).where(
+        revisions = select(Change.id, Revision.number).where(
             Revision.subject_id == page.id,
             Change.wiki_id == Revision.wiki_id,
             Change.number == Revision.change,
             col(Change.id).in_([change.change_id for change in history.changes]),
         )
-        numbers = dict(session.exec(made).all())
+        numbers = dict(session.exec(revisions).all())
         lengths = select(Revision.number, func.length(Revision.snapshot["content"].as_string())).where(
             Revision.subject_id == page.id, col(Revision.number).in_({n - i for n in numbers.values() for i in (0, 1)})
         )
         sizes = dict(session.exec(lengths).all())
         entries = [
             replace(entry, revision=number, growth=sizes[number] - sizes.get(number - 1, 0))
-            for entry in _entries(session, ctx, page.wiki_id, history.changes)
+            for entry in _log_rows(session, ctx, page.wiki_id, history.changes)
             if (number := numbers.get(entry.change.change_id))
         ]
         frame = frame_of(session, ctx, session.get_one(Wiki, page.wiki_id), page.shelf)
@@ -103,17 +114,20 @@ def read_change(ctx: RequestContext, change_id: str, part: int = 1) -> Compariso
         change = session.exec(select(Change).where(Change.id == head.change_id)).one()
         differences = [
             _difference(
-                one.subject_id if one.kind == "page" else None, one.number, state_before(session, one), one.snapshot
+                revision.subject_id if revision.kind == "page" else None,
+                revision.number,
+                state_before(session, revision),
+                revision.snapshot,
             )
-            for one in touched_by(session, change)
-            if one.kind in ("page", "wiki")
+            for revision in touched_by(session, change)
+            if revision.kind in ("page", "wiki")
         ]
         may_undo = role_in(session, ctx, wiki.id) == "owner" or not needs_owner(session, change)
         imported = {arrival.subject_id for arrival in import_arrivals(session, change)} if may_undo else set()
         return Comparison(
             frame_of(session, ctx, wiki),
-            *_part(differences, part),
-            entry=_entries(session, ctx, wiki.id, [head])[0],
+            *_paginate(differences, part),
+            entry=_log_rows(session, ctx, wiki.id, [head])[0],
             can_undo=may_undo and not (change.final or change.undone_by or change.number == 1),
             imported=len(imported),
             hidden=len(hidden_by(session, change)),
@@ -123,30 +137,35 @@ def read_change(ctx: RequestContext, change_id: str, part: int = 1) -> Compariso
 
 
 def compare_revisions(ctx: RequestContext, page_id: str, old: int, new: int | None, part: int) -> Comparison:
-    """Without `new`, with the page as it is now."""
+    """Compare two revisions of a page. Without `new`, the old one is compared with the page as it is now."""
     with ctx.services.database.reading() as session:
         page = open_page(session, ctx, page_id, deleted=True)
         before, after = (page_as_it_was(session, page, number or page.revision) for number in (old, new))
         difference = _difference(page.id, after.revision, before.model_dump(), after.model_dump())
         frame = frame_of(session, ctx, session.get_one(Wiki, page.wiki_id), page.shelf)
-        return Comparison(frame, *_part([difference], part))
+        return Comparison(frame, *_paginate([difference], part))
 
 
-def changes_named(ctx: RequestContext, wiki: str, refusal: str) -> list[str]:
-    """The changes that a refusal says are in the way. Some ordinary words look like ids, so they are looked up."""
+def changes_named_in_error(ctx: RequestContext, wiki: str, error_message: str) -> list[str]:
+    """The changes that an error says are in the way. Some ordinary words look like ids, so they are looked up."""
     with ctx.services.database.reading() as session:
-        named = col(Change.id).in_(re.findall(rf"\b{ID_PATTERN}\b", refusal))
-        return list(session.exec(select(Change.id).where(named, Change.wiki_id == open_wiki(session, ctx, wiki).id)))
+        is_named = col(Change.id).in_(re.findall(rf"\b{ID_PATTERN}\b", error_message))
+        return list(session.exec(select(Change.id).where(is_named, Change.wiki_id == open_wiki(session, ctx, wiki).id)))
 
 
-def _entries(session: Session, ctx: RequestContext, wiki_id: str, changes: list[ChangeHead]) -> list[LogRow]:
-    reasons = [_UNDID.sub(lambda match: f"Undid [a change]({change_path(match[1])})", one.reason) for one in changes]
+def _log_rows(session: Session, ctx: RequestContext, wiki_id: str, changes: list[ChangeHead]) -> list[LogRow]:
+    reasons = [
+        _UNDID.sub(lambda match: f"Undid [a change]({change_path(match[1])})", change.reason) for change in changes
+    ]
     return [LogRow(*pair) for pair in zip(changes, html_in(session, ctx, wiki_id, reasons), strict=True)]
 
 
 def _difference(page_id: str | None, number: int, before: dict[str, Any] | None, after: dict[str, Any]) -> Difference:
     before = before or {}
-    fields = [(name.replace("_", " "), _shown(before.get(name)), _shown(after.get(name))) for name in _FIELDS]
+    fields = [
+        (name.replace("_", " "), _format_value(before.get(name)), _format_value(after.get(name)))
+        for name in _COMPARED_FIELDS
+    ]
     return Difference(
         title=after.get("title") or after["name"],
         page_id=page_id,
@@ -156,15 +175,15 @@ def _difference(page_id: str | None, number: int, before: dict[str, Any] | None,
     )
 
 
-def _shown(value: str | list[str] | None) -> str:
+def _format_value(value: str | list[str] | None) -> str:
     return ", ".join(value) if isinstance(value, list) else value or ""
 
 
-def _part(differences: list[Difference], part: int) -> tuple[list[Difference], int]:
+def _paginate(differences: list[Difference], part: int) -> tuple[list[Difference], int]:
     """One part of a long comparison, and how many it has. A difference's heading counts as a row."""
     shown, start = [], (part - 1) * _ROWS_PER_PART
-    for one in differences:
-        if -_ROWS_PER_PART < start <= len(one.rows):
-            shown.append(replace(one, rows=one.rows[max(start - 1, 0) : start - 1 + _ROWS_PER_PART]))
-        start -= len(one.rows) + 1
-    return shown, -(-sum(len(one.rows) + 1 for one in differences) // _ROWS_PER_PART)
+    for difference in differences:
+        if -_ROWS_PER_PART < start <= len(difference.rows):
+            shown.append(replace(difference, rows=difference.rows[max(start - 1, 0) : start - 1 + _ROWS_PER_PART]))
+        start -= len(difference.rows) + 1
+    return shown, -(-sum(len(difference.rows) + 1 for difference in differences) // _ROWS_PER_PART)

@@ -1,4 +1,4 @@
-"""A part of a transcript, with what was taken from each message."""
+"""A part of a transcript, with the statements that were filed from each message."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ from wikifold.web.views.highlighting import mark_quotes, mark_verbatim
 from wikifold.wiki.pages.lookup import pages_by_id
 from wikifold.wiki.transcripts.visibility import visible_messages
 
-_TAKEN_CHARACTERS = 300
+_STATEMENT_CHARACTERS = 300
 
 
 class ConversationPlace(BaseModel):
@@ -44,14 +44,14 @@ class ShownMessage:
     message: MessageView
     speaker: str
     html: str
-    taken: list[FiledQuote]
+    filed: list[FiledQuote]
 
 
 @dataclass(frozen=True)
 class ConversationView:
     frame: Frame
     transcript: TranscriptView
-    turns: list[ShownMessage]
+    messages: list[ShownMessage]
     previous: int | None  # the message before this part
     last_number: int
 
@@ -64,17 +64,19 @@ def read_conversation(ctx: RequestContext, transcript_id: str, place: Conversati
     transcript = get_transcript(ctx, row.id, place.at, place.cursor)
     with ctx.services.database.reading() as session:
         messages = transcript.messages
-        taken = _taken(session, row, [message.number for message in messages])
+        filed = _filed_quotes(session, row, [message.number for message in messages])
         rendered = html_in(session, ctx, row.wiki_id, [escape_comments(message.content) for message in messages])
-        turns = []
+        shown_messages = []
         for message, html in zip(messages, rendered, strict=True):
-            own = taken[message.number]
-            if message.number == place.at and own:
-                quotes = [one.quote for one in own if one.block == place.block] or [one.quote for one in own]
+            message_quotes = filed[message.number]
+            if message.number == place.at and message_quotes:
+                quotes = [entry.quote for entry in message_quotes if entry.block == place.block] or [
+                    entry.quote for entry in message_quotes
+                ]
                 html = mark_quotes(html, quotes) or mark_verbatim(message.content, quotes)
-            turns.append(ShownMessage(message, speaker_name(message.name, message.role), html, own))
-        previous = _previous(session, row, messages[0].number) if messages else None
-        return ConversationView(frame, transcript, turns, previous, row.last_number)
+            shown_messages.append(ShownMessage(message, speaker_name(message.name, message.role), html, message_quotes))
+        previous = _previous_number(session, row, messages[0].number) if messages else None
+        return ConversationView(frame, transcript, shown_messages, previous, row.last_number)
 
 
 def page_titles(ctx: RequestContext, wiki: str, page_ids: list[str]) -> dict[str, str]:
@@ -83,23 +85,23 @@ def page_titles(ctx: RequestContext, wiki: str, page_ids: list[str]) -> dict[str
         return {page_id: page.title for page_id, page in pages.items()}
 
 
-def _taken(session: Session, transcript: Transcript, numbers: list[int]) -> dict[int, list[FiledQuote]]:
+def _filed_quotes(session: Session, transcript: Transcript, numbers: list[int]) -> dict[int, list[FiledQuote]]:
     query = select(Evidence.message, Evidence.quote, Statement).join(Statement)
     query = query.where(Evidence.transcript_id == transcript.id, col(Evidence.message).in_(numbers))
     rows = session.exec(query.where(Statement.state != "undone").order_by(col(Statement.change))).all()
     pages = pages_by_id(session, transcript.wiki_id, {statement.page_id for _, _, statement in rows})
-    taken = defaultdict(list)
+    filed = defaultdict(list)
     for number, quote, statement in rows:
-        text = shorten(plain(statement.text), _TAKEN_CHARACTERS)
-        taken[number].append(
+        text = shorten(plain(statement.text), _STATEMENT_CHARACTERS)
+        filed[number].append(
             FiledQuote(text, statement.state, pages.get(statement.page_id), quote, statement.block_hash)
         )
-    return taken
+    return filed
 
 
-def _previous(session: Session, transcript: Transcript, number: int) -> int | None:
-    own = visible_messages(session, transcript.id)
-    position = session.exec(select(Message.position).where(own, Message.number == number)).first() or 0
+def _previous_number(session: Session, transcript: Transcript, number: int) -> int | None:
+    is_visible = visible_messages(session, transcript.id)
+    position = session.exec(select(Message.position).where(is_visible, Message.number == number)).first() or 0
     order = (col(Message.position), col(Message.number))
-    query = select(Message.number).where(own, tuple_(*order) < (position, number))
+    query = select(Message.number).where(is_visible, tuple_(*order) < (position, number))
     return session.exec(query.order_by(*(column.desc() for column in order)).limit(1)).first()

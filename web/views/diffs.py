@@ -12,8 +12,8 @@ from wikifold.markdown.merge import bare_lines, hunks
 
 _CONTEXT_LINES = 2
 _LINES_PER_ROW = 20
-_MOST_COMPARISONS = 1_000_000  # past this, a row is marked whole
-_LEAST_LIKENESS = 0.35  # below this, two texts share only chance words
+_MAX_COMPARISONS = 1_000_000  # past this, a row is marked whole
+_MIN_SIMILARITY = 0.35  # below this, two texts share only chance words
 _BULLET = re.compile(r"^( *)- ", re.MULTILINE)  # which would read as the sign of a removed line
 _TOKEN = re.compile(rf"{CITATION.pattern}|[\u3040-\u9fff]|[^\W\u3040-\u9fff]+ ?|\s+|. ?")
 
@@ -30,44 +30,48 @@ class Row:
             [match[0] for match in _TOKEN.finditer(_BULLET.sub(r"\1• ", text))] for text in (self.old, self.new)
         )
         if self.kind != "changed" or not (old and new):
-            return _words(old), _words(new)
-        matcher = SequenceMatcher(None, old, new, autojunk=False) if len(old) * len(new) < _MOST_COMPARISONS else None
-        if matcher is None or matcher.ratio() < _LEAST_LIKENESS:
-            return _words(old, "del"), _words(new, "ins")
+            return _render_tokens(old), _render_tokens(new)
+        matcher = SequenceMatcher(None, old, new, autojunk=False) if len(old) * len(new) < _MAX_COMPARISONS else None
+        if matcher is None or matcher.ratio() < _MIN_SIMILARITY:
+            return _render_tokens(old, "del"), _render_tokens(new, "ins")
         codes = matcher.get_opcodes()
         return (
-            "".join(_words(old[start:end], "del" * (code != "equal")) for code, start, end, _, _ in codes),
-            "".join(_words(new[start:end], "ins" * (code != "equal")) for code, _, _, start, end in codes),
+            "".join(_render_tokens(old[start:end], "del" * (code != "equal")) for code, start, end, _, _ in codes),
+            "".join(_render_tokens(new[start:end], "ins" * (code != "equal")) for code, _, _, start, end in codes),
         )
 
 
 def diff_rows(old_text: str, new_text: str) -> list[Row]:
     old, new = ([line for line in bare_lines(text) if line.strip()] for text in (old_text, new_text))
     rows: list[Row] = []
-    done = 0
+    position = 0
     for hunk in hunks(old, new):
-        rows += _context(old[done : hunk.start], after=bool(rows), before=True)
-        rows += _changed(old[hunk.start : hunk.end], hunk.new)
-        done = hunk.end
-    return [*rows, *_context(old[done:], after=True, before=False)] if rows else []
+        rows += _context_rows(old[position : hunk.start], after=bool(rows), before=True)
+        rows += _changed_rows(old[hunk.start : hunk.end], hunk.new)
+        position = hunk.end
+    return [*rows, *_context_rows(old[position:], after=True, before=False)] if rows else []
 
 
-def _changed(old: Sequence[str], new: Sequence[str]) -> Iterator[Row]:
+def _changed_rows(old: Sequence[str], new: Sequence[str]) -> Iterator[Row]:
     step = 1 if len(old) == len(new) else _LINES_PER_ROW
     for start in range(0, max(len(old), len(new)), step):
         yield Row("changed", "\n".join(old[start : start + step]), "\n".join(new[start : start + step]))
 
 
-def _context(lines: Sequence[str], *, after: bool, before: bool) -> list[Row]:
+def _context_rows(lines: Sequence[str], *, after: bool, before: bool) -> list[Row]:
     """The unchanged lines that come just after one change or just before another."""
     first, last = _CONTEXT_LINES * after, _CONTEXT_LINES * before
     if len(lines) <= first + last:
         return [Row("same", line) for line in lines]
-    return [*(Row("same", x) for x in lines[:first]), Row("gap"), *(Row("same", x) for x in lines[len(lines) - last :])]
+    return [
+        *(Row("same", line) for line in lines[:first]),
+        Row("gap"),
+        *(Row("same", line) for line in lines[len(lines) - last :]),
+    ]
 
 
-def _words(tokens: Sequence[str], tag: str = "") -> str:
-    """A citation shows as its label, since its address would drown the words."""
+def _render_tokens(tokens: Sequence[str], tag: str = "") -> str:
+    """Tokens as HTML, inside `tag` if given. A citation shows as its label, since its address would drown the words."""
     html = "".join(
         f"<cite>{escape(match[1] or token)}</cite>" if (match := CITATION.fullmatch(token)) else escape(token)
         for token in tokens

@@ -33,7 +33,7 @@ class PageDraft(BaseModel):
     tags: str = ""  # between commas
 
 
-class _Checked(BaseModel):
+class _ValidatedFields(BaseModel):
     content: PageText
     title: Name | None = None
     type: PageType | None = None
@@ -76,93 +76,93 @@ def edit_page(ctx: RequestContext, page_id: str) -> EditorView:
 
 
 def save_new_page(ctx: RequestContext, wiki: str, draft: PageDraft) -> str:
-    fields = _checked(draft, PageDraft(), "title")
+    fields = _validated_fields(draft, PageDraft(), "title")
     fields.pop("status", None)
     return create_page(ctx, wiki, **fields).page_id
 
 
-def save(ctx: RequestContext, editing: EditorView, draft: PageDraft) -> EditConflict | None:
+def save(ctx: RequestContext, editor: EditorView, draft: PageDraft) -> EditConflict | None:
     """Saves the draft, unless the text has changed since it was begun."""
-    fields = _checked(draft, editing.saved)
+    fields = _validated_fields(draft, editor.saved)
     try:
-        if editing.page_id:
-            update_page(ctx, editing.page_id, draft.base_revision, **fields)
+        if editor.page_id:
+            update_page(ctx, editor.page_id, draft.base_revision, **fields)
         else:
-            update_wiki(ctx, editing.frame.wiki_id, fields["content"], draft.base_revision)
+            update_wiki(ctx, editor.frame.wiki_id, fields["content"], draft.base_revision)
     except ConflictError:
         with ctx.services.database.reading() as session:
-            if editing.page_id:
-                return _conflict(session, open_page(session, ctx, editing.page_id), draft)
-            return _conflict(session, open_wiki(session, ctx, editing.frame.wiki_id), draft)
+            if editor.page_id:
+                return _conflict(session, open_page(session, ctx, editor.page_id), draft)
+            return _conflict(session, open_wiki(session, ctx, editor.frame.wiki_id), draft)
     return None
 
 
 def rescue(ctx: RequestContext, page_id: str, draft: PageDraft) -> tuple[EditorView, PageDraft] | None:
-    """If the page has been deleted, or erased by a forgetting: what may be kept of its draft, as a new page."""
+    """What may be kept of a draft, as a new page, if its page has been deleted or erased by a forgetting."""
     with ctx.services.database.reading() as session:
         page = open_page(session, ctx, page_id, deleted=True)
         if page.status != "deleted":
             return None
         wiki = session.get_one(Wiki, page.wiki_id)
-        left = _without_forgotten(draft, PageDraft(), StaleCopy(session, wiki, page, draft.base_revision))
-        return EditorView(frame_of(session, ctx, wiki), None, PageDraft()), left
+        kept_draft = _without_forgotten(draft, PageDraft(), StaleCopy(session, wiki, page, draft.base_revision))
+        return EditorView(frame_of(session, ctx, wiki), None, PageDraft()), kept_draft
 
 
 def _draft(revision: int, stored: dict[str, Any]) -> PageDraft:
     return PageDraft.model_validate(stored | {"base_revision": revision, "tags": ", ".join(stored.get("tags", []))})
 
 
-def _checked(draft: PageDraft, saved: PageDraft, *required: str) -> dict[str, Any]:
+def _validated_fields(draft: PageDraft, saved: PageDraft, *required: str) -> dict[str, Any]:
     """The content, and only those other fields that were changed: a tag with a comma in it would not survive."""
     if has_markers(draft.content) and not has_markers(saved.content):
         raise InvalidInputError(f"Both versions still stand at “{YOURS}”. Keep what is right, and remove the markers.")
-    fields: dict[str, Any] = {name: typed for name, typed in draft if name in required or typed != getattr(saved, name)}
+    fields: dict[str, Any] = {name: value for name, value in draft if name in required or value != getattr(saved, name)}
     fields["content"] = with_endings_of(saved.content, storable(draft.content))
     if "tags" in fields:
-        fields["tags"] = _tags_in(draft.tags)
+        fields["tags"] = _parse_tags(draft.tags)
     try:
-        return _Checked.model_validate(fields).model_dump(exclude_none=True)
+        return _ValidatedFields.model_validate(fields).model_dump(exclude_none=True)
     except ValidationError as error:
         raise InvalidInputError.of(error.errors()) from None
 
 
 def _conflict(session: Session, subject: Page | Wiki, yours: PageDraft) -> EditConflict:
     theirs = _draft(subject.revision, subject.model_dump())
-    found = revision_of(session, subject.id, yours.base_revision, None)
-    base = _draft(yours.base_revision, found[0].snapshot) if found else PageDraft()
+    revision = revision_of(session, subject.id, yours.base_revision, None)
+    base = _draft(yours.base_revision, revision[0].snapshot) if revision else PageDraft()
     wiki = subject if isinstance(subject, Wiki) else session.get_one(Wiki, subject.wiki_id)
-    copy = StaleCopy(session, wiki, subject, yours.base_revision)
-    yours = _without_forgotten(yours, base, copy)
-    base.content = copy.base(base.content)
-    edited = {name: typed for name, typed in yours if typed != getattr(base, name)}
+    stale_copy = StaleCopy(session, wiki, subject, yours.base_revision)
+    yours = _without_forgotten(yours, base, stale_copy)
+    base.content = stale_copy.base(base.content)
+    edited = {name: value for name, value in yours if value != getattr(base, name)}
     content = merge(base.content, yours.content, theirs.content)
     return EditConflict(
         yours=yours,
         theirs=theirs,
         merged=theirs.model_copy(update=edited | {"content": content, "base_revision": theirs.base_revision}),
-        your_edits=diff_rows(_whole(base), _whole(yours)),
-        their_edits=diff_rows(_whole(base), _whole(theirs)),
+        your_edits=diff_rows(_as_text(base), _as_text(yours)),
+        their_edits=diff_rows(_as_text(base), _as_text(theirs)),
         overlaps=has_markers(content),
-        notice=LEFT_OUT if copy.left_out else "",
+        notice=LEFT_OUT if stale_copy.left_out else "",
     )
 
 
-def _without_forgotten(draft: PageDraft, base: PageDraft, copy: StaleCopy) -> PageDraft:
-    """Forgetting has scrubbed the base too, so whatever the draft still has of it would pass for an edit."""
-    fields = {"content": copy.content(storable(draft.content))}
+def _without_forgotten(draft: PageDraft, base: PageDraft, stale_copy: StaleCopy) -> PageDraft:
+    """The draft without forgotten words. The base was scrubbed too, so any left would pass for an edit."""
+    fields = {"content": stale_copy.content(storable(draft.content))}
     for name in ("title", "shelf"):
-        typed = getattr(draft, name)
-        fields[name] = getattr(base, name) if copy.name(typed) is None else typed
-    tags = _tags_in(draft.tags)
-    if (kept := copy.names(tags)) != tags:
+        value = getattr(draft, name)
+        fields[name] = getattr(base, name) if stale_copy.name(value) is None else value
+    tags = _parse_tags(draft.tags)
+    if (kept := stale_copy.names(tags)) != tags:
         fields["tags"] = ", ".join(kept)
     return draft.model_copy(update=fields)
 
 
-def _tags_in(typed: str) -> list[str]:
-    return list(dict.fromkeys(filter(None, map(str.strip, typed.split(",")))))
+def _parse_tags(text: str) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(str.strip, text.split(",")))))
 
 
-def _whole(draft: PageDraft) -> str:
+def _as_text(draft: PageDraft) -> str:
     fields = draft.model_dump(exclude={"base_revision", "content"}) if draft.title else {}
     return "".join(f"{name}: {value}\n" for name, value in fields.items()) + draft.content

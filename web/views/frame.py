@@ -1,4 +1,4 @@
-"""What surrounds every screen of a wiki: its name, the librarian's state, and pages to wander to."""
+"""What surrounds every screen of a wiki: its name, the librarian's state, and the sidebar's pages."""
 
 from dataclasses import dataclass
 from datetime import tzinfo
@@ -17,16 +17,16 @@ from wikifold.store.tables import Page, Wiki
 from wikifold.store.tables.dream import DreamRun, Finding
 from wikifold.wiki.pages.lookup import LISTED
 
-_PAGES_BESIDE = 30
+_SIDEBAR_PAGES = 30
 
 _BY_SHELF = (
     select(Page.shelf, Page.id, Page.title)
     .where(Page.wiki_id == bindparam("wiki"), LISTED)
     .order_by(col(Page.shelf), col(Page.title_key), col(Page.id))
-    .limit(_PAGES_BESIDE + 1)
+    .limit(_SIDEBAR_PAGES + 1)
 )
 _ON_SHELF = _BY_SHELF.where(Page.shelf == bindparam("shelf"))
-_DREAMING = select(
+_DREAM_COUNTS = select(
     select(func.count()).where(Finding.wiki_id == bindparam("wiki"), Finding.state == "review").scalar_subquery(),
     select(func.count()).where(DreamRun.wiki_id == bindparam("wiki"), UNFINISHED).scalar_subquery(),
 )
@@ -41,8 +41,8 @@ class Frame:
     can_write: bool
     status: LibrarianStatus
     to_review: int
-    pulse: str  # differs whenever a live screen would
-    shelves: dict[str, list[tuple[str, str]]]  # ids and titles: of a small wiki all, of a large one a page's neighbours
+    pulse: str  # a hash that changes whenever a live screen would
+    shelves: dict[str, list[tuple[str, str]]]  # ids and titles: all pages, or in a large wiki one shelf's
     abridged: bool
 
 
@@ -54,14 +54,14 @@ def read_frame(ctx: RequestContext, wiki: str) -> Frame:
 def read_pulse(ctx: RequestContext, wiki: str) -> str:
     with ctx.services.database.reading() as session:
         row = open_wiki(session, ctx, wiki)
-        return _pulse(row, librarian_status(session, ctx.services.settings, row), _dreaming(session, row))
+        return _pulse(row, librarian_status(session, ctx.services.settings, row), _dream_counts(session, row))
 
 
 def frame_of(session: Session, ctx: RequestContext, wiki: Wiki, shelf: str | None = None) -> Frame:
     status = librarian_status(session, ctx.services.settings, wiki)
-    dreaming = _dreaming(session, wiki)
+    dream_counts = _dream_counts(session, wiki)
     pages = session.exec(_BY_SHELF, params={"wiki": wiki.id}).all()
-    if abridged := len(pages) > _PAGES_BESIDE:
+    if abridged := len(pages) > _SIDEBAR_PAGES:
         pages = [] if shelf is None else session.exec(_ON_SHELF, params={"wiki": wiki.id, "shelf": shelf}).all()
     return Frame(
         wiki_id=wiki.id,
@@ -70,17 +70,17 @@ def frame_of(session: Session, ctx: RequestContext, wiki: Wiki, shelf: str | Non
         zone=wiki.zone,
         can_write=role_in(session, ctx, wiki.id) != "reader",
         status=status,
-        to_review=dreaming[0],
-        pulse=_pulse(wiki, status, dreaming),
+        to_review=dream_counts[0],
+        pulse=_pulse(wiki, status, dream_counts),
         shelves={name: [row[1:] for row in rows] for name, rows in groupby(pages, key=lambda row: row[0])},
         abridged=abridged,
     )
 
 
-def _dreaming(session: Session, wiki: Wiki) -> tuple[int, int]:
+def _dream_counts(session: Session, wiki: Wiki) -> tuple[int, int]:
     """How many findings wait for review, and how many runs are unfinished."""
-    return session.exec(_DREAMING, params={"wiki": wiki.id}).one()
+    return session.exec(_DREAM_COUNTS, params={"wiki": wiki.id}).one()
 
 
-def _pulse(wiki: Wiki, status: LibrarianStatus, dreaming: tuple[int, int]) -> str:
-    return digest(str(wiki.change_count), status.model_dump_json(), str(dreaming))
+def _pulse(wiki: Wiki, status: LibrarianStatus, dream_counts: tuple[int, int]) -> str:
+    return digest(str(wiki.change_count), status.model_dump_json(), str(dream_counts))

@@ -14,7 +14,7 @@ from wikifold.web.views.frame import Frame, frame_of
 from wikifold.wiki.graph import NODES, Graph, Links, Node, wiki_links
 from wikifold.wiki.pages.lookup import EXISTS
 
-MOST_AROUND = 500  # more would hide the page in the middle; the list has them all
+MAX_NEIGHBOURS = 500  # more would hide the page in the middle; the list has them all
 _PAGES_PER_PART = 50
 
 Linked = list[tuple[str, Node]]  # the kind of link, and the page at its other end
@@ -30,7 +30,7 @@ class ListedGraph:
 
 
 def read_listed_graph(ctx: RequestContext, wiki: str, part: int) -> ListedGraph:
-    """The most linked pages come first."""
+    """One part of the list of a wiki's pages with their links, the most linked first."""
     with ctx.services.database.reading() as session:
         row = open_wiki(session, ctx, wiki)
         frame, links = frame_of(session, ctx, row), wiki_links(session, row.id)
@@ -40,18 +40,21 @@ def read_listed_graph(ctx: RequestContext, wiki: str, part: int) -> ListedGraph:
         shown = ranked[(part - 1) * _PAGES_PER_PART :][:_PAGES_PER_PART]
         if part > 1 and not shown:
             raise NotFoundError("The list is not that long.")
-        sides: dict[str, tuple[Linked, Linked]] = {page_id: ([], []) for page_id in shown}
-        edges = [edge for edge in links.edges if edge[0] in sides or edge[1] in sides]
+        links_by_page: dict[str, tuple[Linked, Linked]] = {page_id: ([], []) for page_id in shown}
+        edges = [edge for edge in links.edges if edge[0] in links_by_page or edge[1] in links_by_page]
         heads = session.connection().execute(
             NODES.where(col(Page.id).in_({*shown, *(end for edge in edges for end in edge[:2])}))
         )
         nodes = {head.id: Node.model_validate(head, from_attributes=True) for head in heads}
     for source, target, kind in sorted(edges):
-        if source in sides:
-            sides[source][0].append((kind, nodes[target]))
-        if target in sides:
-            sides[target][1].append((kind, nodes[source]))
-    rows = [(nodes[page_id], _typed_first(out), _typed_first(back)) for page_id, (out, back) in sides.items()]
+        if source in links_by_page:
+            links_by_page[source][0].append((kind, nodes[target]))
+        if target in links_by_page:
+            links_by_page[target][1].append((kind, nodes[source]))
+    rows = [
+        (nodes[page_id], _typed_first(outgoing), _typed_first(incoming))
+        for page_id, (outgoing, incoming) in links_by_page.items()
+    ]
     return ListedGraph(frame, len(ranked), links, rows, -(-len(ranked) // _PAGES_PER_PART))
 
 
@@ -64,8 +67,8 @@ def read_frame_around(ctx: RequestContext, page_id: str) -> Frame:
 def read_graph_around(ctx: RequestContext, page_id: str, depth: int) -> Graph:
     with ctx.services.database.reading() as session:
         page = open_page(session, ctx, page_id)
-        around = walk(session, page, depth, MOST_AROUND, None, "both")
-        return graph_among(session, page.wiki_id, [page.id, *(one.page_id for one in around)])
+        neighbours = walk(session, page, depth, MAX_NEIGHBOURS, None, "both")
+        return graph_among(session, page.wiki_id, [page.id, *(neighbour.page_id for neighbour in neighbours)])
 
 
 def _typed_first(linked: Linked) -> Linked:

@@ -19,7 +19,7 @@ from wikifold.wiki.transcripts.visibility import IS_VISIBLE
 
 FIRST_WIKI = "My conversations"
 
-_SHOWN = 20
+_QUEUE_SHOWN = 20
 _FILED_SHOWN = 6
 
 
@@ -30,7 +30,7 @@ class Inbox:
     failed: list[tuple[Transcript, Receipt]]
     filed: list[tuple[Transcript, Receipt]]
     spent_here: float  # dollars today
-    spent_in_all: float
+    spent_total: float
     daily_budget: float
     temporal: str
 
@@ -38,9 +38,9 @@ class Inbox:
 def read_inbox(ctx: RequestContext, wiki: str) -> Inbox:
     with ctx.services.database.reading() as session:
         row = open_wiki(session, ctx, wiki)
-        own = select(Transcript).where(Transcript.wiki_id == row.id)
-        queue = own.order_by(col(Transcript.backlog), col(Transcript.queued_at)).limit(_SHOWN)
-        latest = own.where(Transcript.status == "ingested", IS_VISIBLE).order_by(col(Transcript.created_at).desc())
+        in_wiki = select(Transcript).where(Transcript.wiki_id == row.id)
+        queue = in_wiki.order_by(col(Transcript.backlog), col(Transcript.queued_at)).limit(_QUEUE_SHOWN)
+        latest = in_wiki.where(Transcript.status == "ingested", IS_VISIBLE).order_by(col(Transcript.created_at).desc())
         spending = session.get(Spending, (day(now()), row.id))
         return Inbox(
             frame=frame_of(session, ctx, row),
@@ -48,17 +48,20 @@ def read_inbox(ctx: RequestContext, wiki: str) -> Inbox:
                 transcript
                 for status in ("ingesting", "pending")
                 for transcript in session.exec(queue.where(Transcript.status == status))
-            ][:_SHOWN],
-            failed=[(one, stored_receipt(one)) for one in session.exec(queue.where(Transcript.status == "failed"))],
-            filed=[(one, stored_receipt(one)) for one in session.exec(latest.limit(_FILED_SHOWN))],
+            ][:_QUEUE_SHOWN],
+            failed=[
+                (transcript, stored_receipt(transcript))
+                for transcript in session.exec(queue.where(Transcript.status == "failed"))
+            ],
+            filed=[(transcript, stored_receipt(transcript)) for transcript in session.exec(latest.limit(_FILED_SHOWN))],
             spent_here=spending.cost if spending else 0,
-            spent_in_all=spending_seen_by(session, ctx),
+            spent_total=spending_seen_by(session, ctx),
             daily_budget=ctx.services.settings.daily_budget,
             temporal=ctx.services.temporal.state,
         )
 
 
-def drop_in(ctx: RequestContext, wiki: str | None, files: list[tuple[str, IO[bytes]]]) -> Imported:
+def import_conversations(ctx: RequestContext, wiki: str | None, files: list[tuple[str, IO[bytes]]]) -> Imported:
     """Imports files or pasted text. Someone who has no wiki yet names none, and is given one."""
     if wiki is None:
         try:

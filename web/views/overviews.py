@@ -70,16 +70,19 @@ def read_review(ctx: RequestContext, wiki: str, state: FindingState, kind: Kind 
 
 
 def wiki_names(ctx: RequestContext) -> dict[str, str]:
-    """By id. Wikis that share a name are told apart by it."""
+    """The names of the caller's wikis, by id. Wikis that share a name are told apart by their ids."""
     with ctx.services.database.reading() as session:
         wikis = reachable_wikis(session, ctx)
-    own = {wiki.id for wiki in wikis if wiki.owner_id == ctx.user_id}
-    keys = Counter(wiki.name_key for wiki in wikis)
-    return {one.id: one.name if keys[one.name_key] == 1 or one.id in own else f"{one.name} ({one.id})" for one in wikis}
+    own_ids = {wiki.id for wiki in wikis if wiki.owner_id == ctx.user_id}
+    name_counts = Counter(wiki.name_key for wiki in wikis)
+    return {
+        wiki.id: wiki.name if name_counts[wiki.name_key] == 1 or wiki.id in own_ids else f"{wiki.name} ({wiki.id})"
+        for wiki in wikis
+    }
 
 
 def read_sharing(ctx: RequestContext, wiki: str) -> tuple[Frame, bool]:
-    """And whether the caller may change it."""
+    """The frame of the sharing screen, and whether the caller may change who the wiki is shared with."""
     with ctx.services.database.reading() as session:
         row = open_wiki(session, ctx, wiki)
         return frame_of(session, ctx, row), role_in(session, ctx, row.id) == "owner" and not ctx.scope.limited

@@ -1,4 +1,4 @@
-"""Search for someone who is still typing."""
+"""The search screen's results, which also complete titles as someone types."""
 
 import re
 from dataclasses import dataclass
@@ -18,13 +18,13 @@ from wikifold.web.views.highlighting import mark_words
 from wikifold.web.views.shelves import complete_title
 
 _TITLE_LINK = re.compile(r"\[\[(?:[^\[\]|]*\|)?([^\[\]]*)\]\]")
-_RESULTS = 12
-_TITLES = 3
+_RESULTS_PER_PART = 12
+_TITLE_COMPLETIONS = 3
 _MARKED_CHARACTERS = 2_000
 _SNIPPET_CHARACTERS = 360
 
 
-class Question(BaseModel):
+class SearchQuery(BaseModel):
     q: Text = ""
     wiki: Name | None = None
     kind: Kind | None = None
@@ -38,7 +38,7 @@ class Question(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _without_blanks(cls, fields: dict[str, Any]) -> dict[str, Any]:
-        """A form sends the filters that were left empty too."""
+        """Drop blank fields, since a form also sends the filters that were left empty."""
         return {name: value for name, value in fields.items() if value and str(value).strip()}
 
     @property
@@ -47,31 +47,31 @@ class Question(BaseModel):
 
 
 @dataclass(frozen=True)
-class SearchView:
+class SearchHit:
     path: str
     title: str  # HTML
     snippet: str  # HTML
     result: Result | None = None  # unset for a page that was found by the letters of its name alone
 
 
-def find(ctx: RequestContext, question: Question) -> tuple[list[SearchView], str | None]:
+def find_results(ctx: RequestContext, question: SearchQuery) -> tuple[list[SearchHit], str | None]:
     """The results and their next cursor. Search knows only whole words, so titles that complete one come first."""
     if not question.q:
         return [], None
-    results = search(ctx, question.q, question.wiki, _RESULTS, cursor=question.cursor, **question.filters)
-    found = marked(results.results, question.q)
+    results = search(ctx, question.q, question.wiki, _RESULTS_PER_PART, cursor=question.cursor, **question.filters)
+    hits = highlight_results(results.results, question.q)
     if question.wiki and not (question.filters or question.cursor):
-        paths = {one.path: one for one in found}
-        titled = [
-            paths.get(page_path(page.id)) or _found(page_path(page.id), page.title, page.summary, question.q)
-            for page in complete_title(ctx, question.wiki, question.q[:_MARKED_CHARACTERS], _TITLES)
+        by_path = {hit.path: hit for hit in hits}
+        title_hits = [
+            by_path.get(page_path(page.id)) or _highlight(page_path(page.id), page.title, page.summary, question.q)
+            for page in complete_title(ctx, question.wiki, question.q[:_MARKED_CHARACTERS], _TITLE_COMPLETIONS)
         ]
-        found = titled + [one for one in found if one not in titled]
-    return found, results.next_cursor
+        hits = title_hits + [hit for hit in hits if hit not in title_hits]
+    return hits, results.next_cursor
 
 
-def marked(results: list[Result], query: str) -> list[SearchView]:
-    return [_found(_path(result), result.title, result.snippet, query, result) for result in results]
+def highlight_results(results: list[Result], query: str) -> list[SearchHit]:
+    return [_highlight(_path(result), result.title, result.snippet, query, result) for result in results]
 
 
 def _path(result: Result) -> str:
@@ -79,10 +79,10 @@ def _path(result: Result) -> str:
     return page_path(subject_id) if kind == "Page" else transcript_path(subject_id, result.message)
 
 
-def _found(path: str, title: str, snippet: str, query: str, result: Result | None = None) -> SearchView:
+def _highlight(path: str, title: str, snippet: str, query: str, result: Result | None = None) -> SearchHit:
     query = query[:_MARKED_CHARACTERS]
     # A snippet's lines are blocks or turns. Those before the first match would push it out of sight.
     lines = _TITLE_LINK.sub(r"\1", snippet).split("\n")
     first = next((index for index, line in enumerate(lines) if "<mark>" in mark_words(line, query)), 0)
-    shown = shorten(" ".join(lines[first:]), _SNIPPET_CHARACTERS)
-    return SearchView(path, mark_words(title, query), mark_words(shown, query), result)
+    excerpt = shorten(" ".join(lines[first:]), _SNIPPET_CHARACTERS)
+    return SearchHit(path, mark_words(title, query), mark_words(excerpt, query), result)

@@ -40,34 +40,34 @@ class ShelfFilter(BaseModel):
 
 
 @dataclass(frozen=True)
-class Shelved:
+class WikiContents:
     frame: Frame
     selection: ShelfFilter
     written: str  # HTML
     shelves: dict[str, list[Page]]
-    parts_in_all: int
+    part_count: int
     counts: dict[str, int]  # of the pages on the largest shelves
     total: int
 
 
-def read_shelves(ctx: RequestContext, wiki: str, selection: ShelfFilter) -> Shelved:
+def read_shelves(ctx: RequestContext, wiki: str, selection: ShelfFilter) -> WikiContents:
     with ctx.services.database.reading() as session:
         row = open_wiki(session, ctx, wiki)
-        pages, parts = _selected(session, row, selection)
+        pages, parts = _select_pages(session, row, selection)
         sizes = select(Page.shelf, func.count()).where(Page.wiki_id == row.id, LISTED).group_by(col(Page.shelf))
         counts = sorted(session.exec(sizes), key=lambda count: -count[1])
-        return Shelved(
+        return WikiContents(
             frame=frame_of(session, ctx, row),
             selection=selection,
             written=html_in(session, ctx, row.id, [row.content])[0] if selection == ShelfFilter() else "",
-            shelves={shelf: list(shelved) for shelf, shelved in groupby(pages, key=lambda page: page.shelf)},
-            parts_in_all=parts,
+            shelves={shelf: list(group) for shelf, group in groupby(pages, key=lambda page: page.shelf)},
+            part_count=parts,
             counts=dict(sorted(counts[:_SHELVES_SHOWN])),
             total=sum(count for _, count in counts),
         )
 
 
-def page_called(ctx: RequestContext, wiki: str, name: str) -> str:
+def find_page_id(ctx: RequestContext, wiki: str, name: str) -> str:
     """The id of the page that has this title, or had it, or has it as an alias."""
     with ctx.services.database.reading() as session:
         for page in pages_by_name(session, open_wiki(session, ctx, wiki).id, [name_key(name)]).values():
@@ -82,18 +82,18 @@ def complete_title(ctx: RequestContext, wiki: str, typed: str, limit: int = 8) -
         wiki_id = open_wiki(session, ctx, wiki).id
         title = col(Page.title_key)
         by_title = HEADS.where(Page.wiki_id == wiki_id, LISTED).order_by(title).limit(limit)
-        titled = list(session.exec(by_title.where(title.between(key, key + _LAST_CHARACTER))))
-        if len(titled) == limit:
-            return titled
-        titled += session.exec(by_title.where(title.contains(key, autoescape=True)))
-        named = (
+        matches = list(session.exec(by_title.where(title.between(key, key + _LAST_CHARACTER))))
+        if len(matches) == limit:
+            return matches
+        matches += session.exec(by_title.where(title.contains(key, autoescape=True)))
+        by_alias = (
             select(Page.id).join(Alias).where(Alias.wiki_id == wiki_id, col(Alias.key).contains(key, autoescape=True))
         )
-        aliased = pages_by_id(session, wiki_id, session.exec(named.limit(limit))).values()
-        return list({page.id: page for page in (*titled, *aliased)}.values())[:limit]
+        aliased = pages_by_id(session, wiki_id, session.exec(by_alias.limit(limit))).values()
+        return list({page.id: page for page in (*matches, *aliased)}.values())[:limit]
 
 
-def _selected(session: Session, wiki: Wiki, selection: ShelfFilter) -> tuple[list[Page], int]:
+def _select_pages(session: Session, wiki: Wiki, selection: ShelfFilter) -> tuple[list[Page], int]:
     conditions = [col(Page.wiki_id) == wiki.id]
     conditions += [UNMERGED, col(Page.status) == selection.status] if selection.status else [LISTED]
     if selection.shelf is not None:

@@ -15,20 +15,22 @@ _UPLOAD_PATH = re.compile(rf"({PREFIX})?/wikis/[^/]+(/folder)?/uploads|/uploads"
 
 UPLOAD_LIMIT = (limits.UPLOAD_BYTES, "Use `wikifold add`, which reads a file of any size where it is.")
 BODY_LIMIT = (limits.BODY_BYTES, "Send a long conversation in parts, under one external_id.")
-KNOCK_LIMIT = (limits.KNOCK_BYTES, "")
+ANONYMOUS_LIMIT = (limits.KNOCK_BYTES, "")
 
 
 def is_upload(scope: Scope) -> bool:
     return scope["method"] == "POST" and bool(_UPLOAD_PATH.fullmatch(scope["path"]))
 
 
-def limited(receive: Receive, headers: Headers, limit: int, advice: str, count: Callable[[int], None]) -> Receive:
-    """Refuses a body that is declared too large at once, and one that proves so as it arrives."""
+def with_size_limit(
+    receive: Receive, headers: Headers, limit: int, advice: str, count: Callable[[int], None]
+) -> Receive:
+    """Wrap `receive` with a size limit. A body declared too large is refused at once, and any other as it arrives."""
 
     def check(size: int) -> None:
         if size > limit:
-            most = f"{limit // 2**20:,} MiB" if limit >= 2**20 else f"{limit // 2**10} KiB"
-            raise TooLargeError(f"The request is too large: the limit is {most}. {advice}".strip())
+            maximum = f"{limit // 2**20:,} MiB" if limit >= 2**20 else f"{limit // 2**10} KiB"
+            raise TooLargeError(f"The request is too large: the limit is {maximum}. {advice}".strip())
 
     check(int(headers.get("content-length", 0)))
     size = 0
@@ -36,9 +38,9 @@ def limited(receive: Receive, headers: Headers, limit: int, advice: str, count: 
     async def counted() -> Message:
         nonlocal size
         message = await receive()
-        if part := len(message.get("body", b"")):
-            size += part
-            count(part)
+        if length := len(message.get("body", b"")):
+            size += length
+            count(length)
             check(size)
         return message
 

@@ -1,4 +1,4 @@
-"""Refusals over HTTP, in the form that each kind of client reads."""
+"""Errors as HTTP responses, in JSON for REST and in JSON-RPC for MCP."""
 
 from starlette.responses import JSONResponse, Response
 
@@ -7,11 +7,11 @@ from wikifold.base.errors import UnauthenticatedError, WikifoldError
 _JSON_RPC_INVALID_REQUEST = -32600
 
 
-def refusal(error: WikifoldError) -> Response:
+def json_error(error: WikifoldError) -> Response:
     challenge = {"WWW-Authenticate": "Bearer"} if isinstance(error, UnauthenticatedError) else {}
     return JSONResponse({"code": error.code, "detail": str(error)}, error.status, error.headers | challenge)
 
 
-def json_rpc_refusal(error: WikifoldError) -> Response:
+def json_rpc_error(error: WikifoldError) -> Response:
     body = {"jsonrpc": "2.0", "id": None, "error": {"code": _JSON_RPC_INVALID_REQUEST, "message": str(error)}}
     return JSONResponse(body, error.status, error.headers)
