@@ -32,7 +32,7 @@ class Database:
         self.on_change: list[Callable[[str], None]] = []
         self.is_sqlite = address.get_backend_name() == "sqlite"
         self._writer: AbstractContextManager[object] = nullcontext()
-        # Held with `_writer` where other processes write to the same SQLite file: see `home_lock.turns_among_processes`.
+        # Also held where other processes write to the same SQLite file: see `home_lock.turns_among_processes`.
         self.among_processes: AbstractContextManager[object] = nullcontext()
         if self.is_sqlite:
             self.engine, self._writing_engine = sqlite.engines(address)
