@@ -13,10 +13,10 @@ from temporalio import activity
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, Interceptor
 
-from wikifold.base.faults import fault_code, log_fault
 from wikifold.base.telemetry import metrics
-from wikifold.base.telemetry.logs import log_event, logging_with
+from wikifold.base.telemetry.logs import log_context, log_event
 from wikifold.base.telemetry.tracing import span
+from wikifold.base.tracebacks import describe_exception, log_exception
 from wikifold.plans import jobs
 from wikifold.plans.jobs import Job, Outcome
 from wikifold.workflows.retries import INTERNAL
@@ -28,7 +28,7 @@ logger = logging.getLogger(__name__)
 _STORAGE_ERRORS = (OperationalError, sqlite3.OperationalError, InterfaceError, PoolTimeoutError, OSError)
 
 
-class FailuresAsCodes(Interceptor):
+class ErrorCodeInterceptor(Interceptor):
     def intercept_activity(self, next: ActivityInboundInterceptor) -> ActivityInboundInterceptor:
         return _ErrorCodeInbound(next)
 
@@ -39,14 +39,16 @@ class _ErrorCodeInbound(ActivityInboundInterceptor):
             return await super().execute_activity(input)
         except Exception as error:
             info = activity.info()
-            log_fault(logger, f"The step {info.activity_type} of {info.workflow_id} failed", error)
+            log_exception(logger, f"The step {info.activity_type} of {info.workflow_id} failed", error)
             # Anything else gets one more try, in case it was a race.
             kind = "storage" if isinstance(error, _STORAGE_ERRORS) else "unexpected" if info.attempt == 1 else INTERNAL
             # Benign, because it has just been logged.
-            raise ApplicationError(fault_code(error), type=kind, category=ApplicationErrorCategory.BENIGN) from None
+            raise ApplicationError(
+                describe_exception(error), type=kind, category=ApplicationErrorCategory.BENIGN
+            ) from None
 
 
-class WatchedSteps(Interceptor):
+class TelemetryInterceptor(Interceptor):
     def intercept_activity(self, next: ActivityInboundInterceptor) -> ActivityInboundInterceptor:
         return _TelemetryInbound(next)
 
@@ -60,7 +62,7 @@ class _TelemetryInbound(ActivityInboundInterceptor):
             context |= {"wiki_id": job.wiki_id, "job": job.label}
         started = time.perf_counter()
         result_fields: dict[str, str | int] = {"result": "error"}
-        with span(step, SpanKind.CONSUMER, _attributes(context)) as current_span, logging_with(context):
+        with span(step, SpanKind.CONSUMER, _attributes(context)) as current_span, log_context(context):
             try:
                 result = await super().execute_activity(input)
                 result_fields = _record_outcome(result) if isinstance(result, Outcome) else {"result": "ok"}

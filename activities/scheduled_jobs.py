@@ -7,9 +7,9 @@ from temporalio import activity
 
 from wikifold.activities.heartbeat import heartbeating
 from wikifold.base.errors import WikifoldError
-from wikifold.base.faults import fault_code
+from wikifold.base.tracebacks import describe_exception
 from wikifold.services.context import Services
-from wikifold.store.schedules import get_schedule, note_run
+from wikifold.store.schedules import get_schedule, record_schedule_run
 from wikifold.workflows.scheduled_job import ScheduledJob
 
 
@@ -34,9 +34,9 @@ class ScheduledJobActivities:
         except Exception as error:
             is_explained = isinstance(error, WikifoldError)
             error_message = (
-                str(error) if is_explained else f"It failed ({fault_code(error)}). The service's log says more."
+                str(error) if is_explained else f"It failed ({describe_exception(error)}). The service's log says more."
             )
             raise
         finally:
             with self._services.database.writing() as session:
-                note_run(session, job.kind, job.wiki_id, error_message)
+                record_schedule_run(session, job.kind, job.wiki_id, error_message)

@@ -17,13 +17,13 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from wikifold.accounts.tokens import authenticate, note_use
+from wikifold.accounts.tokens import authenticate, record_token_use
 from wikifold.api import oauth, request_bodies
 from wikifold.api.http_errors import json_error, json_rpc_error
 from wikifold.base.errors import ForbiddenError, UnauthenticatedError, WikifoldError
-from wikifold.base.text import mend_json
+from wikifold.base.text import repair_json
 from wikifold.base.urls import MCP_PATH, OPENAPI_PATH, PREFIX
-from wikifold.operations.operation import unexpected
+from wikifold.operations.operation import report_unexpected
 from wikifold.services.context import RequestContext, Services
 from wikifold.store.tables.accounts import TokenKind
 from wikifold.web.handling import cookie_name, error_page
@@ -144,19 +144,19 @@ class Guard:
     async def _admit(self, request: Request) -> _Credential | None:
         """Finds who is calling, and counts the request against them."""
         if _is_anonymous_post(request):
-            self._services.allowances.admit_knock(request.client.host if request.client else "")
+            self._services.rate_limits.admit_anonymous_request(request.client.host if request.client else "")
         credential = self._read_credential(request)
         try:
             ctx = request.state.ctx = credential and await self._authenticate(credential)
         except SQLAlchemyError as error:
-            raise unexpected("Checking a token", error) from None
+            raise report_unexpected("Checking a token", error) from None
         if ctx is None:
             if _is_api(request) and credential:
                 raise UnauthenticatedError("That token is unknown, expired or revoked, or its user is disabled.")
             if _is_api(request):
                 raise UnauthenticatedError("Send Authorization: Bearer <token>. The owner's token is in <home>/token.")
             return None
-        self._services.allowances.admit(ctx.token_id, administrator=ctx.administrator)
+        self._services.rate_limits.admit(ctx.token_id, administrator=ctx.administrator)
         if ctx.token_id not in self._recently_used:
             self._recently_used[ctx.token_id] = True
             # Not awaited: a read must not queue behind the database's writers.
@@ -187,7 +187,7 @@ class Guard:
 
     async def _limit_body(self, request: Request, receive: Receive) -> Receive:
         ctx: RequestContext | None = request.state.ctx
-        count = partial(self._services.allowances.count_sent, ctx.token_id) if ctx else lambda _: None
+        count = partial(self._services.rate_limits.count_sent, ctx.token_id) if ctx else lambda _: None
         if request_bodies.is_upload(request.scope):
             return request_bodies.with_size_limit(receive, request.headers, *request_bodies.UPLOAD_LIMIT, count)
         limit, advice = request_bodies.ANONYMOUS_LIMIT if _is_anonymous_post(request) else request_bodies.BODY_LIMIT
@@ -195,7 +195,7 @@ class Guard:
             request.scope, request_bodies.with_size_limit(receive, request.headers, limit, advice, count)
         ).body()
         if body and _is_api(request):
-            body = mend_json(body.removeprefix(b"\xef\xbb\xbf"))
+            body = repair_json(body.removeprefix(b"\xef\xbb\xbf"))
             # It can only be JSON, whatever `curl -d` calls it; no browser can forge a request that needs a token.
             MutableHeaders(scope=request.scope)["content-type"] = "application/json"
         return request_bodies.replay(body, receive)
@@ -212,7 +212,7 @@ def _is_anonymous_post(request: Request) -> bool:
 
 def _note_use(ctx: RequestContext) -> None:
     with contextlib.suppress(SQLAlchemyError):
-        note_use(ctx)
+        record_token_use(ctx)
 
 
 def _is_loopback(host: str) -> bool:

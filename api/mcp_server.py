@@ -12,8 +12,8 @@ from starlette.datastructures import QueryParams
 from starlette.types import Receive, Scope, Send
 
 from wikifold.api import mcp_resources
-from wikifold.api.identity import new_server
 from wikifold.api.mcp_apps import VIEW_URI, ToolsWithViews, view_resource
+from wikifold.api.mcp_base import new_server
 from wikifold.api.mcp_errors import as_protocol_error
 from wikifold.base import limits
 from wikifold.services.context import RequestContext

@@ -24,7 +24,7 @@ from wikifold.accounts.tokens import authenticate
 from wikifold.api.http_errors import json_error
 from wikifold.base.errors import UnauthenticatedError
 from wikifold.base.telemetry import metrics
-from wikifold.base.telemetry.logs import log_event, logging_with
+from wikifold.base.telemetry.logs import log_context, log_event
 from wikifold.base.telemetry.tracing import span
 from wikifold.base.text import new_id
 from wikifold.features.health.backlog import read_backlog
@@ -152,7 +152,7 @@ class Monitoring:
             await send(message)
 
         parent = Headers(scope=scope).get("traceparent", "")
-        with span(method, SpanKind.SERVER, None, parent) as request_span, logging_with({"request_id": request_id}):
+        with span(method, SpanKind.SERVER, None, parent) as request_span, log_context({"request_id": request_id}):
             try:
                 await self._app(scope, receive, send_with_request_id)
             finally:

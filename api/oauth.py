@@ -30,7 +30,7 @@ from starlette.routing import Route
 from wikifold.accounts import apps
 from wikifold.base.errors import InvalidInputError
 from wikifold.base.urls import MCP_PATH
-from wikifold.operations.operation import unexpected
+from wikifold.operations.operation import report_unexpected
 from wikifold.services.context import Services
 from wikifold.store.tables.accounts import App
 
@@ -92,7 +92,7 @@ def _endpoint(path: str, handler: _Handler) -> Route:
         try:
             return await handler(request)
         except SQLAlchemyError as error:
-            raise unexpected(path, error) from None
+            raise report_unexpected(path, error) from None
 
     return Route(path, endpoint, methods=["POST"])
 

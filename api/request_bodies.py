@@ -15,7 +15,7 @@ _UPLOAD_PATH = re.compile(rf"({PREFIX})?/wikis/[^/]+(/folder)?/uploads|/uploads"
 
 UPLOAD_LIMIT = (limits.UPLOAD_BYTES, "Use `wikifold add`, which reads a file of any size where it is.")
 BODY_LIMIT = (limits.BODY_BYTES, "Send a long conversation in parts, under one external_id.")
-ANONYMOUS_LIMIT = (limits.KNOCK_BYTES, "")
+ANONYMOUS_LIMIT = (limits.ANONYMOUS_BODY_BYTES, "")
 
 
 def is_upload(scope: Scope) -> bool:

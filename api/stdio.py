@@ -10,10 +10,10 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.stdio import stdio_server
 from pydantic import BaseModel
 
-from wikifold.api.identity import new_server
+from wikifold.api.mcp_base import new_server
 from wikifold.api.mcp_errors import as_protocol_error, failed_call
 from wikifold.base.errors import SetupError, WikifoldError
-from wikifold.base.text import mend_json
+from wikifold.base.text import repair_json
 
 # Sends one JSON-RPC method and its parameters to the service, and returns the whole reply.
 Forward = Callable[[str, dict[str, Any]], dict[str, Any]]
@@ -25,7 +25,7 @@ _Result = TypeVar("_Result", bound=BaseModel)
 class _SanitizedStdin(anyio.AsyncFile[str]):
     async def readline(self) -> str:
         line = await anyio.to_thread.run_sync(sys.stdin.buffer.readline, abandon_on_cancel=True)
-        return mend_json(line).decode(errors="replace")
+        return repair_json(line).decode(errors="replace")
 
 
 async def serve_stdio(forward: Forward, *, all_tools: bool) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from wikifold.base.settings import DEFAULT_PORT
 from wikifold.cli.output import configure_streams
-from wikifold.cli.service import describe_places
+from wikifold.cli.service import describe_addresses
 
 ROOT = Path(__file__).parent.parent
 WIKIFOLD = [sys.executable, "-m", "wikifold"]
@@ -50,7 +50,7 @@ def main() -> None:
         added = subprocess.run(add, stderr=subprocess.PIPE, encoding="utf-8", check=False)
         if added.returncode:  # otherwise it only says how to take the examples back
             print(added.stderr, end="", file=sys.stderr)
-        print(f"\n{describe_places(places)}", flush=True)
+        print(f"\n{describe_addresses(places)}", flush=True)
         sys.exit(service.wait())
     except KeyboardInterrupt:
         signal.signal(signal.SIGINT, signal.SIG_IGN)

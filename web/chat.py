@@ -16,9 +16,9 @@ from wikifold.store.paging import REPLY_CHARACTERS
 from wikifold.web.assets import CHAT_SCRIPT, CHAT_STYLES
 from wikifold.web.handling import validate
 from wikifold.web.templating import render
-from wikifold.web.views.article import ArticlePlace, read_article
-from wikifold.web.views.conversation import ConversationPlace, read_conversation
+from wikifold.web.views.article import ArticleQuery, read_article
 from wikifold.web.views.shelves import ShelfFilter, read_shelves
+from wikifold.web.views.transcript import TranscriptQuery, read_transcript_screen
 
 _Cursor = Annotated[Description, Field(description="For the view's own use")]
 
@@ -46,7 +46,7 @@ def show_wiki(ctx: RequestContext, wiki: WikiName, cursor: _Cursor = "") -> Chat
 
 def show_page(ctx: RequestContext, page_id: Name, cursor: _Cursor = "") -> ChatView:
     """Show the user a page in the chat. To read it yourself, use get_page."""
-    place = validate(ArticlePlace, _parse_cursor(cursor))
+    place = validate(ArticleQuery, _parse_cursor(cursor))
     article = read_article(ctx, page_id, place)
     page = article.page
     text = "This page was deleted." if page.status == "deleted" else without_comments(page.content)
@@ -57,8 +57,8 @@ def show_transcript(
     ctx: RequestContext, transcript_id: Name, message: int | None = None, cursor: _Cursor = ""
 ) -> ChatView:
     """Show the user a conversation in the chat, optionally at one message."""
-    place = validate(ConversationPlace, {"at": message} | _parse_cursor(cursor))
-    conversation = read_conversation(ctx, transcript_id, place)
+    place = validate(TranscriptQuery, {"at": message} | _parse_cursor(cursor))
+    conversation = read_transcript_screen(ctx, transcript_id, place)
     text = "\n\n".join(
         f"{entry.message.number}. {entry.speaker}: {entry.message.content}" for entry in conversation.messages
     )

@@ -11,7 +11,7 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError
 
 from wikifold.base.errors import ForbiddenError, InvalidInputError, UnauthenticatedError, WikifoldError
-from wikifold.operations.operation import unexpected
+from wikifold.operations.operation import report_unexpected
 from wikifold.services.context import RequestContext, Services
 from wikifold.web.templating import render
 
@@ -103,7 +103,7 @@ class _WebRoute(APIRoute):
             except RequestValidationError as invalid:
                 error = InvalidInputError.of([{**detail, "loc": detail["loc"][1:]} for detail in invalid.errors()])
             except Exception as exception:
-                error = unexpected(self.name, exception)
+                error = report_unexpected(self.name, exception)
             return error_page(request, error, await _unsaved_text(request))
 
         return handle_with_error_page

@@ -12,7 +12,7 @@ from wikifold.base.clock import stored_in_zone, zone_label, zone_named
 from wikifold.base.settings import LOCAL
 from wikifold.base.text import plural
 from wikifold.features.dream.views import PAGE_REF, SECTIONS
-from wikifold.features.importers.counts import in_words
+from wikifold.features.importers.backlog import in_words
 from wikifold.markdown.links import plain
 from wikifold.web.assets import asset_path
 

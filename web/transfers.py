@@ -14,7 +14,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from wikifold.base.errors import InvalidInputError
-from wikifold.features.vault.exporting import export_wiki
+from wikifold.features.vault.export import export_wiki
 from wikifold.operations.folders import editable_wiki_id, import_folder
 from wikifold.services.context import RequestContext
 from wikifold.wiki.files.manifest import ImportReport, Pull

@@ -9,7 +9,7 @@ from temporalio.exceptions import ActivityError
 
 with workflow.unsafe.imports_passed_through():
     from wikifold.features.dream.steps import BUSY, MOST_ROUNDS, OVER, ROUND, Step
-    from wikifold.workflows.retries import PERSIST, PERSIST_UNLESS_BUG, failure_code, quick_step
+    from wikifold.workflows.retries import RETRY_FOREVER, RETRY_UNLESS_BUG, failure_code, run_local_activity
 
 _EVENTS_PER_RUN = 200  # a restarted worker replays them all
 _MAX_PAUSE_SECONDS = 30
@@ -46,7 +46,7 @@ class DreamWorkflow:
                 state.round, state.progress = state.round + 1, 0
         except ActivityError as error:
             code = failure_code(error)
-        await quick_step("finish_dream", [state.run_id, code], Step, "Report", PERSIST)
+        await run_local_activity("finish_dream", [state.run_id, code], Step, "Report", RETRY_FOREVER)
 
     @workflow.query
     def status(self) -> DreamState:
@@ -57,7 +57,7 @@ class DreamWorkflow:
         state, pause = self._state, 0.25
         while True:
             arguments: list[object] = [state.wiki_id, state.run_id, workflow.info().workflow_id]
-            step: Step = await quick_step("begin_dream", arguments, Step, "Take its turn", PERSIST)
+            step: Step = await run_local_activity("begin_dream", arguments, Step, "Take its turn", RETRY_FOREVER)
             state.run_id = step.run_id
             if step.code != BUSY:
                 return step.code != OVER
@@ -78,7 +78,7 @@ class DreamWorkflow:
                 result_type=Step,
                 start_to_close_timeout=timedelta(hours=2),
                 heartbeat_timeout=timedelta(seconds=5),
-                retry_policy=PERSIST_UNLESS_BUG,
+                retry_policy=RETRY_UNLESS_BUG,
                 priority=Priority(priority_key=5, fairness_key=state.wiki_id),  # after all filing
             )
             state.progress += step.done

@@ -11,7 +11,7 @@ from temporalio.exceptions import ActivityError, ApplicationError
 with workflow.unsafe.imports_passed_through():
     from wikifold.plans import jobs
     from wikifold.plans.jobs import ClaimedJobs, Job, Outcome
-    from wikifold.workflows.retries import PERSIST, PERSIST_UNLESS_BUG, failure_code, quick_step
+    from wikifold.workflows.retries import RETRY_FOREVER, RETRY_UNLESS_BUG, failure_code, run_local_activity
 
 _ALL_SLOTS = 64  # the claim lowers this to what the settings allow
 # A restarted worker replays two dozen histories at once. If that takes longer than a task may, it starts over.
@@ -46,8 +46,8 @@ class LibrarianWorkflow:
         while not _has_run_long_enough():
             # Cleared before the database is read, or a transcript stored in between would not be noticed.
             self._woken = False
-            claim: ClaimedJobs = await quick_step(
-                "claim", [state.wiki_id, state.slots], ClaimedJobs, "Look for work", PERSIST
+            claim: ClaimedJobs = await run_local_activity(
+                "claim", [state.wiki_id, state.slots], ClaimedJobs, "Look for work", RETRY_FOREVER
             )
             if claim.wiki_gone:
                 return
@@ -74,10 +74,14 @@ class LibrarianWorkflow:
             try:
                 outcome = await plan
                 if outcome.result == jobs.PLANNED:
-                    outcome = await quick_step("commit", [job], Outcome, f"Commit {job.label}", PERSIST_UNLESS_BUG)
+                    outcome = await run_local_activity(
+                        "commit", [job], Outcome, f"Commit {job.label}", RETRY_UNLESS_BUG
+                    )
             except (ActivityError, ApplicationError) as error:
                 code = failure_code(error)
-                outcome = await quick_step("give_up", [job, code], Outcome, f"Give up on {job.label}", PERSIST)
+                outcome = await run_local_activity(
+                    "give_up", [job, code], Outcome, f"Give up on {job.label}", RETRY_FOREVER
+                )
             state.filed += outcome.finished
             state.failed += outcome.result == jobs.FAILED and not job.page_id
             if outcome.code != jobs.NO_PLAN:
@@ -121,6 +125,6 @@ def _start_plan(job: Job) -> workflow.ActivityHandle[Outcome]:
         summary=f"{'Tidy' if job.page_id else 'Plan'} {job.label}",
         start_to_close_timeout=timedelta(hours=2),  # each model request has a much shorter deadline of its own
         heartbeat_timeout=timedelta(seconds=5),
-        retry_policy=PERSIST_UNLESS_BUG,
+        retry_policy=RETRY_UNLESS_BUG,
         priority=Priority(priority_key=1 if job.live else 4, fairness_key=job.wiki_id),
     )

@@ -12,13 +12,13 @@ INTERNAL = "internal"
 
 _MAX_RETRY_INTERVAL = timedelta(seconds=4)  # which is how long filing may idle once an outage is over
 
-PERSIST = RetryPolicy(maximum_interval=_MAX_RETRY_INTERVAL)
-PERSIST_UNLESS_BUG = RetryPolicy(maximum_interval=_MAX_RETRY_INTERVAL, non_retryable_error_types=[INTERNAL])
+RETRY_FOREVER = RetryPolicy(maximum_interval=_MAX_RETRY_INTERVAL)
+RETRY_UNLESS_BUG = RetryPolicy(maximum_interval=_MAX_RETRY_INTERVAL, non_retryable_error_types=[INTERNAL])
 
 _STEP_TIMEOUT = timedelta(minutes=2)
 
 
-async def quick_step(name: str, arguments: list[object], result: type, summary: str, retry: RetryPolicy) -> Any:
+async def run_local_activity(name: str, arguments: list[object], result: type, summary: str, retry: RetryPolicy) -> Any:
     """Run a quick database step in the worker without a round trip to the server."""
     return await workflow.execute_local_activity(
         name,

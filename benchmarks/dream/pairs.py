@@ -7,7 +7,7 @@ from benchmarks.dream.bench import open_desk
 from benchmarks.search import datasets
 from tests.support.planting import auditor, plant
 from wikifold.features.dream.audit import progress
-from wikifold.features.dream.repairs.plan import wording_of
+from wikifold.features.dream.repairs.plan import wording_hash
 from wikifold.librarian.briefing.pages import read_page
 from wikifold.store.tables import Page
 
@@ -67,4 +67,4 @@ def take_as_audited(desk):
     """As after earlier nights, so that only what is filed next is new."""
     with desk.services.database.writing() as session:
         for page in desk.rows(Page):
-            progress.mark(session, page.id, map(wording_of, read_page(session, page).statements), page.change)
+            progress.mark(session, page.id, map(wording_hash, read_page(session, page).statements), page.change)

@@ -81,7 +81,7 @@ async def test_a_readers_questions_leave_half_of_the_budget_for_filing(desk, ope
 
 
 async def test_a_stranger_may_knock_only_so_often_and_with_little(open_services, clock, monkeypatch):
-    monkeypatch.setattr(limits, "KNOCKS_PER_MINUTE", 2)
+    monkeypatch.setattr(limits, "ANONYMOUS_REQUESTS_PER_MINUTE", 2)
     async with Site(open_services()) as site:
         answers = [await site.client().post("/register", content=b" " * size) for size in (70_000, 1, 1)]
     assert [answer.status_code for answer in answers] == [413, 400, 429]

@@ -4,7 +4,7 @@ import shlex
 import pytest
 import yaml
 
-from wikifold.api.identity import INSTRUCTIONS
+from wikifold.api.mcp_base import INSTRUCTIONS
 from wikifold.base.errors import InvalidInputError
 from wikifold.cli.main import wikifold
 from wikifold.client.guidance import skills, snippet

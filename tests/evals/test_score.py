@@ -11,11 +11,11 @@ from tests.support.anthropic_stand_in import Refuse, Say
 from tests.support.plans import file_each_sentence
 from wikifold.base.errors import InvalidInputError, SetupError
 from wikifold.cli.score import score
-from wikifold.evals.exam import Planted, set_exam
-from wikifold.evals.grading import mark
+from wikifold.evals.exam import Planted, generate_exam
+from wikifold.evals.grading import grade
 from wikifold.store.tables import Page
 
-EXAM = set_exam(1, projects=2)
+EXAM = generate_exam(1, projects=2)
 OTHER_PROJECT = dict(zip(names := sorted({one.project for one in EXAM.planted}), reversed(names), strict=True))
 
 
@@ -117,9 +117,9 @@ def test_a_passing_fault_is_waited_out_and_a_refused_key_is_no_score(model):
 
 
 def test_a_seed_sets_the_exam_and_each_value_is_said_once():
-    assert set_exam(7) == set_exam(7) != set_exam(8)
+    assert generate_exam(7) == generate_exam(7) != generate_exam(8)
     for seed in range(20):
-        exam = set_exam(seed)
+        exam = generate_exam(seed)
         talks = [" ".join(message.content for message in one.messages) for one in exam.conversations]
         for planted in exam.planted:
             (new,) = [place for place, talk in enumerate(talks) if planted.value in talk]
@@ -141,7 +141,7 @@ def test_a_seed_sets_the_exam_and_each_value_is_said_once():
     ],
 )
 def test_marking(kind, title, content, right):
-    (given,) = mark([Planted(kind, "Juniper", "Velalund", "", 1)], [Page(wiki_id="w", title=title, content=content)])
+    (given,) = grade([Planted(kind, "Juniper", "Velalund", "", 1)], [Page(wiki_id="w", title=title, content=content)])
     assert given.right == right
 
 
@@ -149,5 +149,5 @@ def test_a_correction_has_not_won_while_the_summary_has_the_old_value():
     planted = [Planted("correction_in_order", "Juniper", "68469", "", 1, replaces="13227")]
     facts = "## Key Facts\n\n- The reserve is €68,469.\n"
     contents = (facts, f"## Executive Summary\n\nIt holds back 13 227 euros.\n\n{facts}")
-    marks = [mark(planted, [Page(wiki_id="w", title="Juniper", content=content)]) for content in contents]
+    marks = [grade(planted, [Page(wiki_id="w", title="Juniper", content=content)]) for content in contents]
     assert [given.right for (given,) in marks] == [True, False]

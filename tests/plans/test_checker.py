@@ -73,7 +73,7 @@ def adding(text, quote="ship on", message=1):
 )
 def test_a_faulty_edit_is_named_and_left_out(edits, fault):
     result = verdict(**edits)
-    assert fault in " ".join(result.faults)
+    assert fault in " ".join(result.errors)
     assert len(result.plan.writes) == ("already replaced" in fault)
     assert not (result.plan.consolidations or result.plan.merges or result.plan.names)
     assert not any(page.summary or "evil" in page.title for page in result.plan.pages)
@@ -95,7 +95,7 @@ def test_a_faulty_edit_is_named_and_left_out(edits, fault):
 )
 def test_a_sound_edit_passes(edits, text):
     result = verdict(**edits)
-    assert result.faults == []
+    assert result.errors == []
     (write,) = result.plan.writes
     assert write.text == text
     assert write.quotes[0].quote in SAID[write.quotes[0].message - 1]

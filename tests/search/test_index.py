@@ -14,7 +14,7 @@ from wikifold.base.clock import now
 from wikifold.search import index_folder, wiki_index
 from wikifold.search.embedder import Embedder
 from wikifold.search.service import Search
-from wikifold.store.changes import lock_wiki, open_change, record
+from wikifold.store.changes import lock_wiki, open_change, record_revision
 from wikifold.store.tables import Page, Transcript, Vector, Wiki
 
 
@@ -25,7 +25,9 @@ def folder_of(wiki):
 @contextmanager
 def changing(wiki, kind, subject_id):
     with wiki.services.database.writing() as session:
-        record(session, open_change(session, lock_wiki(session, wiki.wiki), wiki.ctx.author, "Test"), kind, subject_id)
+        record_revision(
+            session, open_change(session, lock_wiki(session, wiki.wiki), wiki.ctx.author, "Test"), kind, subject_id
+        )
         yield session
 
 

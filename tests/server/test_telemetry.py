@@ -19,8 +19,8 @@ from tests.support.anthropic_stand_in import KEY, AnthropicStandIn, Refuse
 from tests.support.cluster import Cluster
 from tests.support.plans import file_each_sentence
 from tests.support.service import ToolFailedError, eventually
-from wikifold.base.faults import log_fault
 from wikifold.base.telemetry import logs
+from wikifold.base.tracebacks import log_exception
 
 pytestmark = pytest.mark.slow
 
@@ -212,7 +212,7 @@ def test_an_exceptions_message_is_never_logged(formatter, caplog):
     try:
         raise ValueError(MARKER.upper())
     except ValueError as error:
-        log_fault(logging.getLogger("wikifold.test"), "It failed", error)
+        log_exception(logging.getLogger("wikifold.test"), "It failed", error)
         logging.getLogger("uvicorn.error").exception("Exception in ASGI application")
     assert len(caplog.records) == 2
     for line in map(formatter.format, caplog.records):

@@ -5,10 +5,10 @@ from sqlalchemy import event
 
 from tests.support.desk import Desk
 from wikifold.store.tables import Page, Transcript
-from wikifold.web.views.article import ArticlePlace, read_article
+from wikifold.web.views.article import ArticleQuery, read_article
 from wikifold.web.views.changes import read_log, read_page_log
-from wikifold.web.views.conversation import ConversationPlace, read_conversation
 from wikifold.web.views.inbox import read_inbox
+from wikifold.web.views.transcript import TranscriptQuery, read_transcript_screen
 
 pytestmark = pytest.mark.sqlite_only
 
@@ -44,8 +44,8 @@ async def visit(desk, name):
     await desk.list_pages(wiki=desk.wiki, type="person")
     await desk.list_pages(wiki=desk.wiki, status="draft")
     await desk.list_transcripts(wiki=desk.wiki, status="ingested")
-    read_article(desk.ctx, page_id, ArticlePlace())
-    read_conversation(desk.ctx, transcript_id, ConversationPlace())
+    read_article(desk.ctx, page_id, ArticleQuery())
+    read_transcript_screen(desk.ctx, transcript_id, TranscriptQuery())
     read_page_log(desk.ctx, page_id, None)
     read_log(desk.ctx, desk.wiki)
     read_inbox(desk.ctx, desk.wiki)

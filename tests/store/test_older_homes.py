@@ -16,7 +16,7 @@ from wikifold.base.errors import ForbiddenError
 from wikifold.base.settings import Settings
 from wikifold.services.context import Services
 from wikifold.store.tables import Link, Page, Statement
-from wikifold.web.views.article import ArticlePlace, read_article
+from wikifold.web.views.article import ArticleQuery, read_article
 
 DUMPS = sorted(Path(__file__).with_name("homes").glob("*.sql"))
 
@@ -85,7 +85,7 @@ async def test_its_people_folders_findings_and_tombstones_still_hold(dump, tmp_p
         with pytest.raises(ForbiddenError):
             await reader.create_page(wiki=wiki, title="Mine", content="")
 
-        article = read_article(desk.ctx, (await desk.page("Runbook")).page_id, ArticlePlace())
+        article = read_article(desk.ctx, (await desk.page("Runbook")).page_id, ArticleQuery())
         assert [name for name, _ in article.properties] == ["pager"]
         findings = [
             one

@@ -1,7 +1,7 @@
 """`wikifold check --strict`, as an assertion."""
 
-from wikifold.features.health.integrity.runner import examine
+from wikifold.features.health.integrity.runner import check_integrity
 
 
 def assert_sound(desk):
-    assert list(map(str, examine(desk.services.database, [desk.wiki]).breaches)) == []
+    assert list(map(str, check_integrity(desk.services.database, [desk.wiki]).breaches)) == []

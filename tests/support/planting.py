@@ -11,7 +11,7 @@ from wikifold.plans.checker import check
 from wikifold.plans.commit import LIBRARIAN, commit_plan
 from wikifold.plans.jobs import Job
 from wikifold.plans.plan import Plan
-from wikifold.plans.staleness import place_of
+from wikifold.plans.staleness import cursor_of
 from wikifold.store.changes import Author, lock_wiki
 from wikifold.store.tables import Page, Transcript
 
@@ -28,7 +28,7 @@ async def plant(desk, title, *statements, on=None, summary="", relations=(), hea
     """Say the statements, and file them word for word on that page. `relations` are pairs of type and page id."""
     said = [*statements, *(f"It is a case of {relation}, with {target}." for relation, target in relations)]
     transcript_id = await desk.say(*said, on=on, external_id=f"planted {next(_NUMBERS)}")
-    job = Job(desk.wiki, [place_of(*desk.rows(Transcript, Transcript.id == transcript_id))])
+    job = Job(desk.wiki, [cursor_of(*desk.rows(Transcript, Transcript.id == transcript_id))])
     briefer = Briefer(desk.services)
     briefing = briefer.brief(job, Budget.for_model())
     page = next((one.id for one in desk.rows(Page, Page.wiki_id == desk.wiki, Page.title == title)), "new1")
@@ -43,7 +43,7 @@ async def plant(desk, title, *statements, on=None, summary="", relations=(), hea
         ],
     }
     verdict = check(Plan.model_validate(plan | (edits(page) if edits else {})), briefing)
-    assert not verdict.faults, verdict.faults
+    assert not verdict.errors, verdict.errors
     with desk.services.database.writing() as session:
         commit_plan(session, lock_wiki(session, desk.wiki), job, verdict.plan, Author(LIBRARIAN))
     return Planted(verdict.plan.pages[0].page, transcript_id)

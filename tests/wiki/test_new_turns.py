@@ -158,7 +158,7 @@ async def test_whatever_is_sent_under_one_id_is_kept_and_a_retry_changes_nothing
             for is_retry in (False, True):
                 with desk.services.database.writing() as session:
                     wiki = session.get(intake.Wiki, desk.wiki)
-                    transcript, arrival = intake.take_in(session, wiki, desk.ctx.author, sent, backlog=False)
+                    transcript, arrival = intake.store_conversation(session, wiki, desk.ctx.author, sent, backlog=False)
                 assert arrival == "unchanged" or not is_retry
             stored = standing(desk, Message.transcript_id == transcript.id)
             assert set(stored) == {*before, *texts}

@@ -36,7 +36,7 @@ def edit_page(ctx: Caller, page_id: Name) -> Response:
 
 @router.post("/pages/{page_id}/edit")
 def save_page(ctx: Caller, page_id: Name, form: Form) -> Response:
-    if rescued := drafts.rescue(ctx, page_id, validate(PageDraft, form)):
+    if rescued := drafts.rescue_deleted_draft(ctx, page_id, validate(PageDraft, form)):
         return _render_editor("new page", rescued[0], 409, draft=rescued[1], was_deleted=True)
     editor = drafts.edit_page(ctx, page_id)
     path = page_path(editor.page_id or page_id)

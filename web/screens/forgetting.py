@@ -7,8 +7,8 @@ from wikifold.base.errors import InvalidInputError
 from wikifold.base.text import Name
 from wikifold.operations.forgetting import Phrase, forget_text
 from wikifold.web.handling import Caller, Form, new_router, render_screen, validate
-from wikifold.web.views.conversation import page_titles
 from wikifold.web.views.frame import read_frame
+from wikifold.web.views.transcript import page_titles
 
 router = new_router()
 

@@ -5,7 +5,7 @@ import asyncio
 from fastapi import Response
 
 from wikifold.base.text import Name
-from wikifold.features.health.wording import figures_in_words
+from wikifold.features.health.formatting import format_figures
 from wikifold.operations.health import Health, get_service_health, get_wiki_health
 from wikifold.web.handling import Caller, new_router, render_screen
 from wikifold.web.views.frame import read_frame
@@ -28,4 +28,4 @@ async def service_health(ctx: Caller) -> Response:
 
 
 def _template_context(health: Health) -> dict[str, object]:
-    return {"health": health, "figures": figures_in_words(health.model_dump(mode="json"))}
+    return {"health": health, "figures": format_figures(health.model_dump(mode="json"))}

@@ -16,9 +16,9 @@ from wikifold.operations.transcripts import get_transcript
 from wikifold.services.context import RequestContext
 from wikifold.web.handling import Caller, Form, new_router, redirect, render_screen
 from wikifold.web.transfers import uploaded_files
-from wikifold.web.views.conversation import page_titles
 from wikifold.web.views.frame import read_frame
 from wikifold.web.views.inbox import import_conversations, read_inbox
+from wikifold.web.views.transcript import page_titles
 
 router = new_router()
 

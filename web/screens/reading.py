@@ -10,11 +10,11 @@ from wikifold.base.urls import page_path
 from wikifold.base.vocabulary import TranscriptStatus
 from wikifold.operations.transcripts import list_transcripts
 from wikifold.web.handling import Caller, new_router, render_screen
-from wikifold.web.views.article import ArticlePlace, read_article
+from wikifold.web.views.article import ArticleQuery, read_article
 from wikifold.web.views.changes import read_log
-from wikifold.web.views.conversation import ConversationPlace, read_conversation
 from wikifold.web.views.frame import read_frame, read_pulse
 from wikifold.web.views.shelves import ShelfFilter, find_page_id, read_shelves
+from wikifold.web.views.transcript import TranscriptQuery, read_transcript_screen
 from wikifold.workflows.librarian import librarian_id
 
 router = new_router()
@@ -41,7 +41,7 @@ def page_by_title(ctx: Caller, wiki: Name, title: Name) -> Response:
 
 
 @router.get("/pages/{page_id}")
-def page(ctx: Caller, page_id: Name, place: Annotated[ArticlePlace, Query()]) -> Response:
+def page(ctx: Caller, page_id: Name, place: Annotated[ArticleQuery, Query()]) -> Response:
     article = read_article(ctx, page_id, place)
     if article.page.id != page_id:  # never permanently, since a merge can be undone
         return RedirectResponse(page_path(article.page.id), 302)
@@ -56,8 +56,8 @@ def transcripts(ctx: Caller, wiki: Name, status: TranscriptStatus | None = None,
 
 
 @router.get("/transcripts/{transcript_id}")
-def transcript(ctx: Caller, transcript_id: Name, place: Annotated[ConversationPlace, Query()]) -> Response:
-    conversation = read_conversation(ctx, transcript_id, place)
+def transcript(ctx: Caller, transcript_id: Name, place: Annotated[TranscriptQuery, Query()]) -> Response:
+    conversation = read_transcript_screen(ctx, transcript_id, place)
     ui_url = ctx.services.temporal.ui_url
     run_url = ui_url and f"{ui_url}/namespaces/default/workflows/{librarian_id(conversation.frame.wiki_id)}"
     return render_screen("transcript.html", **vars(conversation), place=place, run_url=run_url)

@@ -6,7 +6,7 @@ from fastapi import Request, Response
 
 from wikifold.base.errors import InvalidInputError
 from wikifold.base.text import Name
-from wikifold.features.vault.counts import in_words
+from wikifold.features.vault.counts import describe_folder_counts
 from wikifold.web.handling import Caller, new_router, render_screen
 from wikifold.web.transfers import download, import_uploaded_folder
 from wikifold.web.views.frame import read_frame
@@ -31,4 +31,4 @@ async def upload(ctx: Caller, wiki: Name, request: Request) -> Response:
     except InvalidInputError as error:
         return render_screen("folder.html", frame=await asyncio.to_thread(read_frame, ctx, wiki), error=error)
     frame = await asyncio.to_thread(read_frame, ctx, wiki)
-    return render_screen("folder.html", frame=frame, report=report, summary=in_words(report.counts))
+    return render_screen("folder.html", frame=frame, report=report, summary=describe_folder_counts(report.counts))

@@ -26,7 +26,7 @@ RevisionNumber = Annotated[int, Field(ge=1, lt=2**31)]
 _MAX_BACKLINKS = 50
 
 
-class ArticlePlace(BaseModel):
+class ArticleQuery(BaseModel):
     revision: RevisionNumber | None = None
     earlier: str | None = None  # the timeline's cursor
 
@@ -44,7 +44,7 @@ class Article:
     earlier: str | None
 
 
-def read_article(ctx: RequestContext, page_id: str, place: ArticlePlace) -> Article:
+def read_article(ctx: RequestContext, page_id: str, place: ArticleQuery) -> Article:
     """Read a page for display. A deleted page can be read too, so that a person can decide whether to restore it."""
     with ctx.services.database.reading() as session:
         latest = open_page(session, ctx, page_id, deleted=True)

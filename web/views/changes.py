@@ -12,15 +12,15 @@ from wikifold.accounts.access import open_page, open_wiki, role_in
 from wikifold.base.text import ID_PATTERN
 from wikifold.base.urls import change_path
 from wikifold.operations.history import ChangeHead, get_change, get_history
-from wikifold.operations.rendering import html_in
+from wikifold.operations.rendering import to_html_in_session
 from wikifold.services.context import RequestContext
 from wikifold.store.tables import Change, Page, Revision, Wiki
 from wikifold.web.views.diffs import Row, diff_rows
 from wikifold.web.views.frame import Frame, frame_of, read_frame
 from wikifold.wiki.history.evidence import kept_by_hand
 from wikifold.wiki.history.imports import hidden_by, import_arrivals
-from wikifold.wiki.history.log import page_as_it_was, state_before, touched_by
-from wikifold.wiki.history.rights import needs_owner
+from wikifold.wiki.history.log import page_as_it_was, revisions_of, state_before
+from wikifold.wiki.history.undo import needs_owner
 
 _ROWS_PER_PART = 150
 _COMPARED_FIELDS = (
@@ -119,7 +119,7 @@ def read_change(ctx: RequestContext, change_id: str, part: int = 1) -> Compariso
                 state_before(session, revision),
                 revision.snapshot,
             )
-            for revision in touched_by(session, change)
+            for revision in revisions_of(session, change)
             if revision.kind in ("page", "wiki")
         ]
         may_undo = role_in(session, ctx, wiki.id) == "owner" or not needs_owner(session, change)
@@ -157,7 +157,7 @@ def _log_rows(session: Session, ctx: RequestContext, wiki_id: str, changes: list
     reasons = [
         _UNDID.sub(lambda match: f"Undid [a change]({change_path(match[1])})", change.reason) for change in changes
     ]
-    return [LogRow(*pair) for pair in zip(changes, html_in(session, ctx, wiki_id, reasons), strict=True)]
+    return [LogRow(*pair) for pair in zip(changes, to_html_in_session(session, ctx, wiki_id, reasons), strict=True)]
 
 
 def _difference(page_id: str | None, number: int, before: dict[str, Any] | None, after: dict[str, Any]) -> Difference:

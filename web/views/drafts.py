@@ -97,7 +97,7 @@ def save(ctx: RequestContext, editor: EditorView, draft: PageDraft) -> EditConfl
     return None
 
 
-def rescue(ctx: RequestContext, page_id: str, draft: PageDraft) -> tuple[EditorView, PageDraft] | None:
+def rescue_deleted_draft(ctx: RequestContext, page_id: str, draft: PageDraft) -> tuple[EditorView, PageDraft] | None:
     """What may be kept of a draft, as a new page, if its page has been deleted or erased by a forgetting."""
     with ctx.services.database.reading() as session:
         page = open_page(session, ctx, page_id, deleted=True)

@@ -14,11 +14,18 @@ from wikifold.base.errors import NotFoundError
 from wikifold.base.text import Line, name_key
 from wikifold.base.vocabulary import PageType, StoredPageStatus
 from wikifold.markdown.links import refs_in
-from wikifold.operations.rendering import html_in
+from wikifold.operations.rendering import to_html_in_session
 from wikifold.services.context import RequestContext
 from wikifold.store.tables import Alias, Page, Wiki
 from wikifold.web.views.frame import Frame, frame_of
-from wikifold.wiki.pages.lookup import HEADS, LISTED, UNMERGED, pages_by_id, pages_by_name, resolve_pages
+from wikifold.wiki.pages.lookup import (
+    LISTED,
+    PAGES_WITHOUT_CONTENT,
+    UNMERGED,
+    pages_by_id,
+    pages_by_name,
+    resolve_pages,
+)
 
 _PAGES_PER_PART = 100
 _SHELVES_SHOWN = 60
@@ -59,7 +66,7 @@ def read_shelves(ctx: RequestContext, wiki: str, selection: ShelfFilter) -> Wiki
         return WikiContents(
             frame=frame_of(session, ctx, row),
             selection=selection,
-            written=html_in(session, ctx, row.id, [row.content])[0] if selection == ShelfFilter() else "",
+            written=to_html_in_session(session, ctx, row.id, [row.content])[0] if selection == ShelfFilter() else "",
             shelves={shelf: list(group) for shelf, group in groupby(pages, key=lambda page: page.shelf)},
             part_count=parts,
             counts=dict(sorted(counts[:_SHELVES_SHOWN])),
@@ -81,7 +88,7 @@ def complete_title(ctx: RequestContext, wiki: str, typed: str, limit: int = 8) -
     with ctx.services.database.reading() as session:
         wiki_id = open_wiki(session, ctx, wiki).id
         title = col(Page.title_key)
-        by_title = HEADS.where(Page.wiki_id == wiki_id, LISTED).order_by(title).limit(limit)
+        by_title = PAGES_WITHOUT_CONTENT.where(Page.wiki_id == wiki_id, LISTED).order_by(title).limit(limit)
         matches = list(session.exec(by_title.where(title.between(key, key + _LAST_CHARACTER))))
         if len(matches) == limit:
             return matches
@@ -106,6 +113,6 @@ def _select_pages(session: Session, wiki: Wiki, selection: ShelfFilter) -> tuple
         linked = resolve_pages(session, wiki.id, set(refs_in(wiki.content))).values()
         conditions.append(col(Page.id).not_in([page.id for page in linked]))
     count = session.exec(select(func.count()).select_from(Page).where(*conditions)).one()
-    query = HEADS.where(*conditions).order_by(col(Page.shelf), col(Page.title_key), col(Page.id))
+    query = PAGES_WITHOUT_CONTENT.where(*conditions).order_by(col(Page.shelf), col(Page.title_key), col(Page.id))
     pages = session.exec(query.offset((selection.part - 1) * _PAGES_PER_PART).limit(_PAGES_PER_PART))
     return list(pages), -(-count // _PAGES_PER_PART)

@@ -46,7 +46,7 @@ def require_unlimited(ctx: RequestContext) -> None:
         raise ForbiddenError("A limited token or a connected app may not do that. Sign in, or use an unlimited token.")
 
 
-def require_making_wikis(ctx: RequestContext) -> None:
+def require_may_create_wikis(ctx: RequestContext) -> None:
     if ctx.scope.wiki_id or ctx.scope.access != "full":
         raise ForbiddenError("This token is limited, so it may not make a wiki. Name one that it can reach.")
 

@@ -33,7 +33,7 @@ def set_password(ctx: RequestContext, password: NewPassword, current: Password =
     with ctx.services.database.reading() as session:
         old_hash = session.get_one(User, ctx.user_id).password_hash
     if old_hash:
-        ctx.services.allowances.admit_guess(name_key(ctx.user_name))
+        ctx.services.rate_limits.admit_login_attempt(name_key(ctx.user_name))
         if not _matches(current, old_hash):
             raise InvalidInputError("The current password is wrong. An administrator can send a link to reset it.")
     new_hash = hash_password(password)
@@ -52,7 +52,7 @@ def sign_in_with_password(services: Services, name: str, password: str, browser:
 
     A wrong name takes as long, and gives the same error, as a wrong password.
     """
-    services.allowances.admit_guess(name_key(name))
+    services.rate_limits.admit_login_attempt(name_key(name))
     enabled = select(User).where(User.name_key == name_key(name), ~col(User.disabled))
     with services.database.reading() as session:
         user = session.exec(enabled).first()

@@ -60,10 +60,10 @@ def issue_token(
 def authenticate(services: Services, secret: str, *kinds: TokenKind) -> RequestContext | None:
     """The request context for a valid token, or None. Unless other kinds are named, only an API token will do."""
     with services.database.reading() as session:
-        return holder_of(session, services, secret, *(kinds or ("api",)))
+        return context_for_token(session, services, secret, *(kinds or ("api",)))
 
 
-def holder_of(session: Session, services: Services, secret: str, *kinds: TokenKind) -> RequestContext | None:
+def context_for_token(session: Session, services: Services, secret: str, *kinds: TokenKind) -> RequestContext | None:
     row = session.connection().execute(_HOLDER, {"hash": hash_of(secret)}).first()
     if row is None:
         return None
@@ -81,7 +81,7 @@ def holder_of(session: Session, services: Services, secret: str, *kinds: TokenKi
     )
 
 
-def note_use(ctx: RequestContext) -> None:
+def record_token_use(ctx: RequestContext) -> None:
     table = AppGrant if ctx.scope.app else Token
     with ctx.services.database.writing() as session:
         session.exec(update(table).where(col(table.id) == ctx.token_id).values(used_at=now()))
@@ -101,7 +101,7 @@ def sign_out_browsers(session: Session, user_id: str, *, but: str = "") -> None:
 def sign_in(services: Services, code: str, browser: str) -> str | None:
     """Trade a sign-in link's code, once, for a browser's token."""
     with services.database.writing() as session:
-        ctx = holder_of(session, services, code, "sign_in")
+        ctx = context_for_token(session, services, code, "sign_in")
         if ctx is None or not revoke(session, code):
             return None
         return issue_token(session, ctx.user_id, "browser", browser)

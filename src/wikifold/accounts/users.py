@@ -6,7 +6,7 @@ import socket
 
 from sqlmodel import Session, col, delete, select, update
 
-from wikifold.accounts.tokens import holder_of, issue_token, sign_out_browsers
+from wikifold.accounts.tokens import context_for_token, issue_token, sign_out_browsers
 from wikifold.base.errors import ConflictError
 from wikifold.base.text import digest, name_key
 from wikifold.services.context import RequestContext, Services
@@ -49,7 +49,7 @@ def ensure_owner(services: Services) -> RequestContext:
     home = digest(machine, str(services.settings.home))
     with services.database.writing() as session:
         lock_accounts(session)
-        if (ctx := holder_of(session, services, saved_token, "api")) and ctx.administrator:
+        if (ctx := context_for_token(session, services, saved_token, "api")) and ctx.administrator:
             # The home may have been moved, or its token may predate the `home` column.
             session.exec(update(Token).where(col(Token.id) == ctx.token_id, col(Token.home) != home).values(home=home))
             return ctx

@@ -68,7 +68,7 @@ def zone_label(moment: datetime, zone: tzinfo | None = None) -> str:
     return timezone(offset_minutes(moment) * _MINUTE).tzname(None)
 
 
-def readings(moment: datetime | None) -> set[datetime | None]:
+def time_variants(moment: datetime | None) -> set[datetime | None]:
     """A moment, and its wall-clock time without the zone. Two times that share either were sent as the same time.
 
     A time without a zone is another moment once its wiki's zone has changed, and was stored as UTC by earlier versions.
@@ -81,7 +81,7 @@ def is_in_future(moment: datetime, present: datetime) -> bool:
     return moment > present + _MAX_CLOCK_ERROR and moment.replace(tzinfo=_EASTERNMOST_ZONE) > present
 
 
-def believable(moment: datetime | None, present: datetime) -> datetime | None:
+def plausible_time(moment: datetime | None, present: datetime) -> datetime | None:
     """The moment, or None if it is in the future. One only just ahead counts as the present, on its sender's day."""
     if moment is None or is_in_future(moment, present):
         return None

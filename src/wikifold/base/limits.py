@@ -10,13 +10,13 @@ DESCRIPTION_CHARACTERS = 4_000
 REQUESTS_PER_MINUTE = 6_000
 MEGABYTES_PER_MINUTE = 600
 # For what needs no token: signing in, joining, and OAuth's endpoints.
-KNOCK_BYTES = 64 * 1024
-KNOCKS_PER_MINUTE = 300  # from one address
-GUESSES_PER_MINUTE = 10  # for one user name
+ANONYMOUS_BODY_BYTES = 64 * 1024
+ANONYMOUS_REQUESTS_PER_MINUTE = 300  # from one address
+LOGIN_ATTEMPTS_PER_MINUTE = 10  # for one user name
 
 UPLOAD_BYTES = 2 * 1024**3
 RECORD_CHARACTERS = 64 * 1024**2  # one JSON entry or line, or one text file
-FAULTS_PER_FILE = 1_000
+PROBLEMS_PER_FILE = 1_000
 ARCHIVE_DEPTH = 3
 ARCHIVE_FILES = 200_000
 # An archive, with all inside it, may unpack to the larger of these.

@@ -48,7 +48,7 @@ def storable(text: str) -> str:
     return text.replace("\x00", "").encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def mend_json(document: bytes) -> bytes:
+def repair_json(document: bytes) -> bytes:
     """Replace escaped half characters in JSON with U+FFFD, since strict parsers refuse a whole request over one."""
     if not _SURROGATE_ESCAPE.search(document):
         return document

@@ -22,9 +22,15 @@ from wikifold.base.text import plural
 from wikifold.base.vocabulary import WAITING
 from wikifold.cli.output import ask_if_attended, say, show, warn
 from wikifold.client.rest import ServiceClient
-from wikifold.features.importers.backlog import ImportFilter, ImportQueue, label, tokens_in
-from wikifold.features.importers.counts import closing_counts, in_words
-from wikifold.features.importers.files import Found, read_path, read_stream
+from wikifold.features.importers.backlog import (
+    ImportFilter,
+    ImportQueue,
+    display_title,
+    in_words,
+    outcome_counts,
+    tokens_in,
+)
+from wikifold.features.importers.files import ReadResult, read_path, read_stream
 from wikifold.features.importers.quiet_files import QuietFiles
 from wikifold.llm.budgets import estimate
 from wikifold.wiki.transcripts.conversation import Conversation
@@ -38,13 +44,13 @@ _TEMPORARY_PAUSES = ("rate_limited", "provider_down")
 _POLL_SECONDS = (0.2, 10)  # shortest and longest
 
 
-def read_all(paths: Iterable[Path]) -> Iterator[Found]:
+def read_all(paths: Iterable[Path]) -> Iterator[ReadResult]:
     for path in paths:
         yield from read_stream(sys.stdin.buffer, "", "standard input") if str(path) == "-" else read_path(path)
 
 
 @contextmanager
-def build_backlog(items: Iterable[Found], selection: ImportFilter) -> Iterator[ImportQueue]:
+def build_backlog(items: Iterable[ReadResult], selection: ImportFilter) -> Iterator[ImportQueue]:
     with closing(ImportQueue(selection)) as backlog:
         backlog.gather(_with_progress_bar(items, "Reading"))
         yield backlog
@@ -78,7 +84,7 @@ def preview(backlog: ImportQueue, *, unless_in: str | None, as_json: bool) -> No
             if conversation.occurred_at
             else "no date"
         )
-        say(f"{day:10}  {label(conversation)}: {plural(len(conversation.messages), 'message')}")
+        say(f"{day:10}  {display_title(conversation)}: {plural(len(conversation.messages), 'message')}")
         messages += len(conversation.messages)
         tokens.append(tokens_in(conversation))
     summary = f"{plural(len(tokens), 'conversation')}{' not filed yet' if unless_in else ''}"
@@ -112,7 +118,7 @@ def add_to_wiki(
             raise
         if wait:
             backlog.problems += _wait_until_filed(service, stored)
-    counts = closing_counts(arrivals, backlog.skipped)
+    counts = outcome_counts(arrivals, backlog.skipped)
     problems = [str(problem) for problem in backlog.problems if not problem.notice]
     notices = [str(problem) for problem in backlog.problems if problem.notice]
     has_news = counts["new"] or counts["extended"] or counts["edited"]
@@ -206,7 +212,7 @@ def watch(
         time.sleep(min(max(quiet_seconds / 10, _POLL_SECONDS[0]), _POLL_SECONDS[1]))
 
 
-def _read_due_files(paths: tuple[Path, ...], due: Collection[str]) -> Iterator[Found]:
+def _read_due_files(paths: tuple[Path, ...], due: Collection[str]) -> Iterator[ReadResult]:
     for path in paths:
         if path.is_dir() or str(path) in due:
             yield from read_path(path, only=due)

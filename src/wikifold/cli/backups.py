@@ -11,7 +11,7 @@ from wikifold.base.settings import Settings
 from wikifold.cli.calls import call, service_client
 from wikifold.cli.options import json_option, timing_options
 from wikifold.cli.output import confirm, show
-from wikifold.features.health.wording import size_in_words
+from wikifold.features.health.formatting import format_size
 
 if TYPE_CHECKING:
     from wikifold.client.rest import ServiceClient
@@ -57,7 +57,7 @@ def _describe(backup: dict[str, Any]) -> str:
 
     counts = backup["counts"]
     contents = ", ".join(plural(counts[f"{noun}s"], noun) for noun in ("user", "wiki", "page", "transcript"))
-    return f"{backup['path']} ({size_in_words(backup['bytes'])}: {contents})"
+    return f"{backup['path']} ({format_size(backup['bytes'])}: {contents})"
 
 
 @click.group(invoke_without_command=True)
@@ -136,7 +136,7 @@ def restore(source: Path | None, yes: bool, check: bool, exact: bool, as_json: b
     settings = Settings.from_environment()
     path = restoring.find_backup(settings, source)
     if check:
-        verified = restoring.check(settings, path).model_dump(mode="json")
+        verified = restoring.check_backup(settings, path).model_dump(mode="json")
         show(as_json, verified, f"It would restore: {_describe(verified)}")
         return
     _require_local_database(settings)

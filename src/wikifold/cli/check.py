@@ -19,9 +19,9 @@ def check(strict: bool, as_json: bool) -> None:
     """Verify that nothing is lost, filed twice, half written or unsourced. Exits with 1 if something is."""
     from wikifold.base.text import plural
     from wikifold.features.health.integrity.checks import INVARIANTS
-    from wikifold.features.health.integrity.runner import examine_home
+    from wikifold.features.health.integrity.runner import check_home_integrity
 
-    report = examine_home(Settings.from_environment())
+    report = check_home_integrity(Settings.from_environment())
     failing = {breach for breach in report.breaches if strict or not breach.maybe_typed}
     lines = []
     for invariant, description in INVARIANTS.items():

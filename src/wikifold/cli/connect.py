@@ -69,20 +69,20 @@ def connect(
     client, settings = CLIENTS[name], Settings.from_environment()
     config, project = (config or client.config()).absolute(), project or Path.cwd()
     if remove:
-        edits = [] if hooks else [server_entry.removing(client, config)]
-        edits += [hook_entries.removing(project)] if has_hooks else []
+        edits = [] if hooks else [server_entry.remove_edit(client, config)]
+        edits += [hook_entries.remove_edit(project)] if has_hooks else []
         notes = ["Hooks in other projects stay until you run this there."] if has_hooks else []
     else:
-        edits = [server_entry.adding(client, config, settings), *_token_file_edits(settings)]
+        edits = [server_entry.add_edit(client, config, settings), *_token_file_edits(settings)]
         notes = [client.next_step, *_setup_warnings(settings)]
         if hooks:
             # A folder's name must not lead to a wiki that someone else has shared under it.
             wiki, own = (project.name, True) if wiki is None else (wiki, False)
-            edits.append(hook_entries.adding(project, wiki, settings, own=own))
+            edits.append(hook_entries.add_edit(project, wiki, settings, own=own))
             notes.insert(0, f'Sessions in {project} will be filed in {"your" if own else "the"} wiki "{wiki}".')
     apply_edits(edits, notes, **flags)
     if remove and has_hooks and not flags["dry_run"]:
-        Spool(settings.home).stop_following(project)
+        Spool(settings.home).drop_open_sessions(project)
 
 
 def _token_file_edits(settings: Settings) -> list["FileEdit"]:

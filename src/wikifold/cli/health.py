@@ -9,9 +9,9 @@ from wikifold.base.errors import WikifoldError
 from wikifold.cli.calls import call, call_wiki, service_client
 from wikifold.cli.options import json_option
 from wikifold.cli.output import show
-from wikifold.features.health.wording import figures_in_words
+from wikifold.features.health.formatting import format_figures
 
-_PATIENCE_SECONDS = 30
+_TIMEOUT_SECONDS = 30
 
 
 @click.command()
@@ -20,7 +20,7 @@ _PATIENCE_SECONDS = 30
 def health(wiki: str | None, as_json: bool) -> None:
     """Show statistics and the state of each part. Exits with 1 if a part has failed."""
     report = call_wiki("GET", wiki, "/health") if wiki else call("GET", "/health")
-    figures = [f"{name + ':':<15}{words}" for name, words in figures_in_words(report).items()]
+    figures = [f"{name + ':':<15}{words}" for name, words in format_figures(report).items()]
     _show_checks(as_json, report, "", *figures)
 
 
@@ -32,7 +32,7 @@ def doctor(as_json: bool) -> None:
     from wikifold.server.doctor import examine
 
     checks = examine(
-        os.environ, lambda settings: service_client(settings, patience=_PATIENCE_SECONDS).call("GET", "/health")
+        os.environ, lambda settings: service_client(settings, patience=_TIMEOUT_SECONDS).call("GET", "/health")
     )
     _show_checks(as_json, {"state": worst(checks), "checks": [check.model_dump() for check in checks]})
 

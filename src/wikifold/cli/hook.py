@@ -12,7 +12,7 @@ import click
 from wikifold.base.settings import Settings
 from wikifold.cli.options import json_option, wiki_option
 from wikifold.cli.output import show, warn
-from wikifold.client.address import aimed_at
+from wikifold.client.address import settings_for_url
 
 # Options rather than variables, which a hook on Windows has no shell to set.
 _home_option = click.option("--home", type=click.Path(resolve_path=True, path_type=Path), help="As WIKIFOLD_HOME.")
@@ -99,7 +99,7 @@ def status(home: Path | None, discard_failed: bool, as_json: bool) -> None:
 
 def _settings(home: Path | None, url: str | None = None) -> Settings:
     settings = Settings.from_environment()
-    return aimed_at(replace(settings, home=home or settings.home), url or settings.url)
+    return settings_for_url(replace(settings, home=home or settings.home), url or settings.url)
 
 
 def _run_hook(handler: Callable[[bytes], dict[str, Any] | None]) -> None:

@@ -57,19 +57,19 @@ def score(model: str | None, seed: int, projects: int, explain: bool, yes: bool,
 
     from tqdm import tqdm
 
-    from wikifold.evals.exam import set_exam
+    from wikifold.evals.exam import generate_exam
 
     settings = Settings.from_environment()
     settings = replace(settings, model=(model or "").strip() or settings.model)
-    exam = set_exam(seed, projects)
+    exam = generate_exam(seed, projects)
     if settings.model != LOCAL:
         _confirm_cost(exam, settings, ask=not yes)
 
-    from wikifold.evals.runner import sit
+    from wikifold.evals.runner import run_exam
 
     logging.getLogger("wikifold").addHandler(logging.NullHandler())  # its warnings name a wiki that is about to go
     with tqdm(desc="Filing", total=len(exam.conversations), unit=" conversations", leave=False, disable=None) as bar:
-        result = sit(exam, settings, bar.update)
+        result = run_exam(exam, settings, bar.update)
     totals = _totals(result)
     lines = [*_describe(result, totals), *(_describe_misses(result) if explain else ())]
     show(as_json, totals | result.model_dump(), "\n".join(lines))

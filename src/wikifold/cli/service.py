@@ -21,7 +21,7 @@ def describe_librarian(model: str) -> str:
     return model
 
 
-def describe_places(addresses: dict[str, str], *, has_worker: bool = True) -> str:
+def describe_addresses(addresses: dict[str, str], *, has_worker: bool = True) -> str:
     lines = [
         "Wikifold is running. Ctrl-C stops it.",
         f"  Sign in:     {addresses['sign_in']}",
@@ -65,7 +65,7 @@ def serve(host: str, port: int, no_worker: bool, as_json: bool) -> None:
     def announce(addresses: dict[str, str]) -> None:
         if settings.log_format == "json" and not as_json:  # a collector is reading, and the link is a credential
             addresses = addresses | {"sign_in": "`wikifold open --print` gives a link"}
-        show(as_json, addresses, describe_places(addresses, has_worker=not no_worker))
+        show(as_json, addresses, describe_addresses(addresses, has_worker=not no_worker))
 
     with _prepare_process(settings, "api" if no_worker else "serve"):
         from wikifold.server import serve as roles

@@ -41,8 +41,8 @@ def import_(folder: Path, wiki: str, as_json: bool) -> None:
     again adds only what is new. The folder is left as it is.
     """
     from wikifold.client.sync.disk import Disk, Listing
-    from wikifold.client.sync.packing import for_import, packed
-    from wikifold.features.vault.counts import in_words
+    from wikifold.client.sync.packing import as_zip, files_for_import
+    from wikifold.features.vault.counts import describe_folder_counts
     from wikifold.wiki.files.flavours import OWN_FOLDER, is_markdown
 
     disk, listing = Disk(folder), Listing()
@@ -51,7 +51,7 @@ def import_(folder: Path, wiki: str, as_json: bool) -> None:
             listing = disk.scan()
             if not any(is_markdown(path) or path.startswith(OWN_FOLDER) for path in listing.files):
                 raise InvalidInputError(f"{folder} holds no Markdown files. For conversations, use `wikifold add`.")
-            data = stack.enter_context(packed(for_import(disk, listing)))
+            data = stack.enter_context(as_zip(files_for_import(disk, listing)))
         elif folder.suffix.lower() == ".zip":
             data = stack.enter_context(folder.open("rb"))
         else:
@@ -62,7 +62,7 @@ def import_(folder: Path, wiki: str, as_json: bool) -> None:
         )
     result = {name: report[name] for name in ("wiki_id", "flavour", "counts", "conflicts", "change_ids")}
     result |= {"problems": listing.problems + report["problems"], "notices": listing.notices + report["notices"]}
-    show(as_json, result, f"{in_words(report['counts'])}.")
+    show(as_json, result, f"{describe_folder_counts(report['counts'])}.")
     warn(*result["notices"], *(f"Conflict in {conflict}" for conflict in report["conflicts"]), *result["problems"])
     sys.exit(bool(result["problems"]))
 

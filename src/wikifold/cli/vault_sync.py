@@ -23,10 +23,10 @@ from wikifold.base.text import digest, plural
 from wikifold.cli.output import describe_error, say, show, warn
 from wikifold.client.rest import ServiceClient
 from wikifold.client.sync.disk import Disk
+from wikifold.client.sync.folder import SyncedFolder
 from wikifold.client.sync.git import Repository
 from wikifold.client.sync.state import SyncOutcome, read_manifest
-from wikifold.client.sync.syncing import SyncedFolder
-from wikifold.features.vault.counts import in_words
+from wikifold.features.vault.counts import describe_folder_counts
 
 DRIFT, SECRET, PUSH_FAILED, FAILED = 1, 2, 3, 4
 
@@ -130,7 +130,7 @@ def _sync_once(service: ServiceClient, disk: Disk, wiki_id: str, options: Option
     outcome.problems += [push_failure] * bool(push_failure)
 
     imported = {name: count for name, count in outcome.counts.items() if name != "unchanged"}
-    parts = [f"Into the wiki: {in_words(imported).lower()}"] * any(imported.values())
+    parts = [f"Into the wiki: {describe_folder_counts(imported).lower()}"] * any(imported.values())
     parts += [_files_in_words(outcome)] * bool(outcome.written or outcome.removed)
     parts += [plural(commits, "commit")] * bool(commits)
     result = outcome.model_dump() | {"commits": commits}

@@ -27,7 +27,7 @@ def is_https(url: str) -> bool:
     return url.lower().startswith("https:")
 
 
-def aimed_at(settings: Settings, url: str) -> Settings:
+def settings_for_url(settings: Settings, url: str) -> Settings:
     """The settings for the service at `url`. A token from the environment is only for the service named there."""
     return settings if url == settings.url else replace(settings, url=url, token="")
 

@@ -30,8 +30,8 @@ def skills() -> dict[str, Skill]:
 def snippet(wiki: str | None) -> str:
     """The section for a project's AGENTS.md."""
     text = _PACKAGE.joinpath("agents_snippet.md").read_text(encoding="utf-8")
-    return f"{text}\n{naming(wiki)}\n" if wiki else text
+    return f"{text}\n{wiki_instruction(wiki)}\n" if wiki else text
 
 
-def naming(wiki: str) -> str:
+def wiki_instruction(wiki: str) -> str:
     return f'Use the wiki called "{" ".join(wiki.split())}".'

@@ -20,7 +20,7 @@ def is_temporary() -> bool:
     return any((folder / "CACHEDIR.TAG").exists() for folder in Path(sys.prefix).parents)
 
 
-def places(settings: Settings) -> dict[str, str | None]:
+def settings_to_pass(settings: Settings) -> dict[str, str | None]:
     """The settings that the program must be told; None for those that it will get right by itself."""
     default_home = settings.home == Settings().home and not os.environ.get("XDG_DATA_HOME")
     return {"home": None if default_home else str(settings.home), "url": settings.url or None}

@@ -53,7 +53,7 @@ class Exam:
         ]
 
 
-def set_exam(seed: int, projects: int = len(phrases.PROJECTS)) -> Exam:
+def generate_exam(seed: int, projects: int = len(phrases.PROJECTS)) -> Exam:
     random = Random(seed)
     names = ["".join(parts) for parts in product(*phrases.NAME_PARTS)]
     random.shuffle(names)

@@ -36,7 +36,7 @@ class _PagePassage:
     projects: set[str]
 
 
-def mark(planted: Iterable[Planted], pages: Sequence[Page]) -> list[Mark]:
+def grade(planted: Iterable[Planted], pages: Sequence[Page]) -> list[Mark]:
     passages = list(_passages(pages))
     marks = []
     for item in planted:

@@ -15,7 +15,7 @@ from wikifold.base.errors import SetupError
 from wikifold.base.settings import Settings
 from wikifold.evals import phrases
 from wikifold.evals.exam import Exam
-from wikifold.evals.grading import Mark, mark
+from wikifold.evals.grading import Mark, grade
 from wikifold.librarian.librarian import Librarian
 from wikifold.operations.transcripts import add_transcript, get_receipt
 from wikifold.operations.wikis import create_wiki
@@ -41,7 +41,7 @@ class EvalResult(BaseModel):
     marks: list[Mark]
 
 
-def sit(exam: Exam, settings: Settings, on_filed: Callable[[], object] = lambda: None) -> EvalResult:
+def run_exam(exam: Exam, settings: Settings, on_filed: Callable[[], object] = lambda: None) -> EvalResult:
     with TemporaryDirectory(prefix="wikifold-score-") as scratch:
         # Settings are copied one by one, so that no setting can lead to a real database, service or backup folder.
         isolated = Settings(
@@ -90,7 +90,7 @@ async def _run_exam(exam: Exam, ctx: RequestContext, on_filed: Callable[[], obje
             calls=sum(row.calls for row in spending),
             cost=round(sum(row.cost for row in spending), 6),
             seconds=round(seconds, 1),
-            marks=mark((item for item in exam.planted if item.settled_after <= done), pages),
+            marks=grade((item for item in exam.planted if item.settled_after <= done), pages),
         )
 
 

@@ -11,10 +11,10 @@ from sqlmodel import Session, col, select, update
 from wikifold.base.clock import UNDATED, day, is_in_future, localize, now, offset_minutes
 from wikifold.markdown.document import Document
 from wikifold.plans.commit import LIBRARIAN, save_page
-from wikifold.store.changes import Author, lock_wiki_if_there, open_change, record
+from wikifold.store.changes import Author, lock_wiki_if_exists, open_change, record_revision
 from wikifold.store.database import Database
 from wikifold.store.tables import Change, Evidence, Message, Page, Revision, Statement, TimelineEntry, Transcript, Wiki
-from wikifold.wiki.change_set import ChangeSet, standing_evidence
+from wikifold.wiki.change_set import ChangeSet, live_evidence
 from wikifold.wiki.pages.editor import cite, predecessors
 from wikifold.wiki.pages.ordering import date_of, newest
 from wikifold.wiki.transcripts.dating import future_date_notice
@@ -31,7 +31,7 @@ def repair_unchecked_dates(database: Database) -> None:
         wiki_ids = session.exec(select(Wiki.id).where(~col(Wiki.dates_checked))).all()
     for wiki_id in wiki_ids:
         with database.writing() as session:
-            wiki = lock_wiki_if_there(session, wiki_id)
+            wiki = lock_wiki_if_exists(session, wiki_id)
             if wiki and not wiki.dates_checked:  # another node may have been first
                 _mark_undated_imports(session, wiki)
                 _mark_undated_notes(session, wiki)
@@ -101,7 +101,7 @@ def _drop_future_dates(session: Session, wiki: Wiki) -> None:
     for message, transcript, arrival in future_messages:
         _make_undated(change_set, message, transcript, arrival)
     for transcript in {transcript.id: transcript for _, transcript, _ in future_messages}.values():
-        record(session, change, "transcript", transcript.id, transcript.version, {"added": [], "retired": []})
+        record_revision(session, change, "transcript", transcript.id, transcript.version, {"added": [], "retired": []})
     # Matched by date and not by evidence, since a statement can take the date of one that it replaced.
     candidates = session.exec(
         select(Statement).where(Statement.wiki_id == wiki.id, Statement.said_at >= min(wrong_dates))
@@ -141,7 +141,9 @@ def _make_undated(change_set: ChangeSet, message: Message, transcript: Transcrip
         statement, relabelled = session.get_one(Statement, evidence.statement_id), cite(evidence)
         if statement.state == "current":
             citations = change_set.placed(statement).block.citations
-            change_set.recite(statement, [relabelled if citation == relabelled else citation for citation in citations])
+            change_set.set_citations(
+                statement, [relabelled if citation == relabelled else citation for citation in citations]
+            )
 
 
 def _put_newest_on_page(change_set: ChangeSet, statement: Statement) -> None:
@@ -150,13 +152,11 @@ def _put_newest_on_page(change_set: ChangeSet, statement: Statement) -> None:
         head = change_set.session.get_one(Statement, head.successor_id)
     earlier = predecessors(change_set.session, head)
     successor = (
-        newest(
-            [head, *(version for version in earlier if version.by_hand or standing_evidence(change_set, version))], head
-        )
+        newest([head, *(version for version in earlier if version.by_hand or live_evidence(change_set, version))], head)
         or head
     )
     if head.state == "current" and successor is not head:
-        change_set.give_way(head, successor, "Superseded, as its date lay in the future", superseded=True)
+        change_set.retire_in_favour(head, successor, "Superseded, as its date lay in the future", superseded=True)
         head = successor
     for version in earlier:
         version.successor_id = None if version is head else head.id

@@ -22,10 +22,10 @@ from wikifold.plans.checker import check
 from wikifold.plans.commit import LIBRARIAN, commit_plan
 from wikifold.plans.jobs import ClaimedJobs, Job, Outcome
 from wikifold.plans.plan import Plan
-from wikifold.plans.staleness import StaleError, alike_has_appeared, transcripts_at
+from wikifold.plans.staleness import StaleError, similar_content_appeared, transcripts_at
 from wikifold.search.embedder import EmbedderUnavailableError
 from wikifold.services.context import Services
-from wikifold.store.changes import Author, lock_wiki_if_there
+from wikifold.store.changes import Author, lock_wiki_if_exists
 from wikifold.store.tables import Page, Transcript
 from wikifold.wiki.receipts import Receipt, store_receipt, stored_receipt
 
@@ -83,9 +83,9 @@ class Librarian:
                 finished = sum(transcript.status == "ingested" for transcript in _existing_transcripts(session, job))
                 return Outcome(jobs.STALE, jobs.NO_PLAN, finished=finished)
             # Embedding is too slow to do under the lock.
-            has_conflict = alike_has_appeared(session, self._services.embedder, job.wiki_id, plan)
+            has_conflict = similar_content_appeared(session, self._services.embedder, job.wiki_id, plan)
         with self._database.writing() as session:
-            wiki = lock_wiki_if_there(session, job.wiki_id)
+            wiki = lock_wiki_if_exists(session, job.wiki_id)
             if wiki is None or not saved_plans.discard(session, job):
                 return Outcome(jobs.STALE)
             if not has_conflict:
@@ -119,7 +119,7 @@ class Librarian:
         else:
             _ = self._model
             with self._database.writing() as session:
-                lock_wiki_if_there(session, job.wiki_id)  # if it is gone, so are its transcripts
+                lock_wiki_if_exists(session, job.wiki_id)  # if it is gone, so are its transcripts
                 for transcript in transcripts_at(session, job.places):
                     transcript.status = "ingesting"
         return True
@@ -129,7 +129,7 @@ class Librarian:
         if error is None and attempt.verdict and attempt.verdict.failure:
             error = UnplannableError(attempt.verdict.failure)
         with self._database.writing() as session:
-            if (wiki := lock_wiki_if_there(session, job.wiki_id)) is None:
+            if (wiki := lock_wiki_if_exists(session, job.wiki_id)) is None:
                 return Outcome(jobs.STALE)
             _charge(session, job, attempt, self._services.settings.model)
             try:

@@ -19,7 +19,7 @@ from wikifold.librarian.briefing.windows import cut_window
 from wikifold.llm.budgets import Budget
 from wikifold.llm.holds import seconds_held
 from wikifold.plans.jobs import ClaimedJobs, Job, TranscriptCursor
-from wikifold.plans.staleness import place_of
+from wikifold.plans.staleness import cursor_of
 from wikifold.services.context import Services
 from wikifold.store.tables import Page, Transcript, Wiki
 from wikifold.wiki.pages.lookup import LISTED
@@ -88,7 +88,7 @@ class Queue:
                 return ClaimedJobs(wait_seconds=_seconds_until_unreserved(session, wiki_id))
             tidy_jobs = [Job(wiki_id, page_id=untidy_page)] if untidy_page else []
             if len(waiting) + len(tidy_jobs) == 1 or slots <= len(tidy_jobs):
-                return ClaimedJobs(tidy_jobs or [Job(wiki_id, [place_of(waiting[0])], live=is_live)])
+                return ClaimedJobs(tidy_jobs or [Job(wiki_id, [cursor_of(waiting[0])], live=is_live)])
             budget = Budget.of(settings)
             windows = [self._next_window(session, transcript, budget.window) for transcript in waiting]
         # Search needs a connection of its own, so ours has been given back.
@@ -111,14 +111,14 @@ class Queue:
                     continue
                 related = [lane for lane in lanes if home_page and lane.home_page == home_page]
                 if not related:
-                    job = Job(transcript.wiki_id, [place_of(transcript)], live=not transcript.backlog)
+                    job = Job(transcript.wiki_id, [cursor_of(transcript)], live=not transcript.backlog)
                     lanes.append(_Lane(job, home_page, [weights], window_tokens - window.tokens if may_share else 0))
                     continue
                 related[0].stem_weights.append(weights)
             lane = related[0]
             fits = may_share and window.tokens <= lane.room and len(lane.job.places) < _TRANSCRIPTS_PER_CALL
             if fits and len(related) == 1 and lane.job.live != transcript.backlog:
-                lane.job.places.append(place_of(transcript))
+                lane.job.places.append(cursor_of(transcript))
                 lane.room -= window.tokens
             else:
                 for lane in related:
@@ -127,7 +127,7 @@ class Queue:
 
     @cachedmethod(
         lambda self: self._windows,
-        key=lambda _self, _session, transcript, _window: (place_of(transcript), transcript.last_number),
+        key=lambda _self, _session, transcript, _window: (cursor_of(transcript), transcript.last_number),
         lock=lambda self: self._lock,
     )
     def _next_window(self, session: Session, transcript: Transcript, window_tokens: int) -> _NextWindow:

@@ -28,9 +28,9 @@ _UNFILED_COUNTS = (
 class HoldError(Exception):
     """Nothing can be filed just now, and this transcript is not the cause."""
 
-    def __init__(self, code: str, reason: str, *, passing: bool = False, retry_after: float | None = None) -> None:
+    def __init__(self, code: str, reason: str, *, transient: bool = False, retry_after: float | None = None) -> None:
         super().__init__(code)
-        self.code, self.reason, self.passing, self.retry_after = code, reason, passing, retry_after
+        self.code, self.reason, self.transient, self.retry_after = code, reason, transient, retry_after
 
 
 class UnplannableError(Exception):
@@ -59,7 +59,7 @@ def hold(wiki: Wiki, error: HoldError) -> None:
     # Jobs planned side by side meet the same error, which counts once.
     if not remaining:
         wiki.hold_count = wiki.hold_count + 1 if wiki.hold_code == error.code else 1
-    first, longest = _TRANSIENT_BACKOFF if error.passing else _NEEDS_FIX_BACKOFF
+    first, longest = _TRANSIENT_BACKOFF if error.transient else _NEEDS_FIX_BACKOFF
     backoff = min(first * 2 ** min(wiki.hold_count - 1, 20), longest)
     requested = min(error.retry_after or 0, _LONGEST_RETRY_AFTER)
     wiki.hold_code, wiki.hold_reason = error.code, error.reason

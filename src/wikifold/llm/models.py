@@ -30,7 +30,7 @@ _Deps = TypeVar("_Deps")
 _Output = TypeVar("_Output")
 
 
-def connect(name: str) -> Model:
+def load_model(name: str) -> Model:
     try:
         return infer_model(name)
     except (exceptions.UserError, ImportError, ValueError) as error:
@@ -45,7 +45,7 @@ async def run_agent(
     settings: Settings,
     answer_tokens: int,
     used: RunUsage,
-    most_requests: int = _MAX_REQUESTS,
+    max_requests: int = _MAX_REQUESTS,
 ) -> _Output:
     """Run an agent with our limits and timeouts. `used` is counted up as it goes, so that it outlives a failure."""
     assert isinstance(agent.model, Model)
@@ -68,7 +68,7 @@ async def run_agent(
         event_stream_handler=_read_stream,
         capabilities=[_RejectPartialAnswers()],
         usage=used,
-        usage_limits=UsageLimits(request_limit=most_requests),
+        usage_limits=UsageLimits(request_limit=max_requests),
     )
     return result.output
 
@@ -119,7 +119,7 @@ _HOLDS_BY_ERROR: list[tuple[type[Exception] | tuple[type[Exception], ...], str, 
 ]
 
 
-def explain(error: exceptions.AgentRunError) -> Exception:
+def classify_error(error: exceptions.AgentRunError) -> Exception:
     """Turn a model's error into ours: wait, pause until it is fixed, take less at once, or fail this transcript."""
     detail = f"({shorten(str(error), 300)})"
     if isinstance(error, exceptions.ModelContextWindowExceededError):
@@ -143,7 +143,7 @@ def explain(error: exceptions.AgentRunError) -> Exception:
     if isinstance(error, exceptions.ModelAPIError):
         limited = isinstance(error, exceptions.ModelRateLimitError)
         code, reason = ("rate_limited", "is limiting our rate") if limited else ("provider_down", "is not answering")
-        return HoldError(code, f"The provider {reason}. {detail}", passing=True, retry_after=error.retry_after)
+        return HoldError(code, f"The provider {reason}. {detail}", transient=True, retry_after=error.retry_after)
     if isinstance(error, exceptions.ContentFilterError):
         return UnplannableError("The model declined to read this conversation.")
     return UnplannableError("The model did not answer with a plan, even when asked again.")

@@ -23,7 +23,7 @@ class _Slot:
 
 
 @dataclass(frozen=True)
-class Placed:
+class PlacedBlock:
     """A block and where it stands."""
 
     block: Piece
@@ -43,13 +43,13 @@ class Document:
 
     # Reading
 
-    def placed(self) -> Iterator[Placed]:
+    def placed(self) -> Iterator[PlacedBlock]:
         return (placed for _, placed in self._placed())
 
-    def find(self, block_hash: str) -> Placed | None:
+    def find(self, block_hash: str) -> PlacedBlock | None:
         return next((placed for placed in self.facts() if placed.block.hash == block_hash), None)
 
-    def facts(self) -> list[Placed]:
+    def facts(self) -> list[PlacedBlock]:
         """The blocks outside the Executive Summary."""
         return [placed for placed in self.placed() if not placed.in_summary]
 
@@ -151,7 +151,7 @@ class Document:
 
     # Internals
 
-    def _placed(self) -> Iterator[tuple[int, Placed]]:
+    def _placed(self) -> Iterator[tuple[int, PlacedBlock]]:
         topic, in_summary = "", False
         for index, slot in enumerate(self._slots):
             piece = slot.piece
@@ -159,7 +159,7 @@ class Document:
                 in_summary = _is_heading(piece, SUMMARY)
                 topic = "" if piece.level == 1 or _is_heading(piece, KEY_FACTS) else piece.title
             elif piece.is_block:
-                yield index, Placed(piece, topic, in_summary)
+                yield index, PlacedBlock(piece, topic, in_summary)
 
     def _block_index(self, block_hash: str) -> int:
         return next(

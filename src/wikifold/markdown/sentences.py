@@ -40,7 +40,7 @@ class Segment:
     is_label: bool = False  # a heading, or a line in bold that serves as one
 
 
-def cut(content: str) -> list[Segment]:
+def split_segments(content: str) -> list[Segment]:
     if "\n" not in content and "\r" not in content and _PLAIN_START.match(content):
         return [Segment(sentence, 0) for sentence in _split_sentences(content)]
 

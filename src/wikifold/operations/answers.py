@@ -17,7 +17,7 @@ from wikifold.llm import spending
 from wikifold.llm.holds import HoldError
 from wikifold.markdown import compose
 from wikifold.operations.search import search
-from wikifold.plans.wording import InvalidEditError, Wording
+from wikifold.plans.wording import InvalidEditError, TextChecker
 from wikifold.search.results import Result
 from wikifold.services.context import RequestContext
 from wikifold.store.changes import lock_wiki, open_change
@@ -66,7 +66,7 @@ async def ask(
         return Answer(answer=None, note=note, passages=results)
 
     passages = await asyncio.to_thread(passages_for, ctx, wiki_id, question, results)
-    async with ctx.services.allowances.answering:
+    async with ctx.services.rate_limits.answering:
         try:
             answerer = await asyncio.to_thread(_make_answerer, ctx, wiki_id)
         except HoldError as error:
@@ -117,7 +117,7 @@ def _check_sentences(sentences: list["AnswerSentence"], passages: list[AnswerPas
         if not cited:
             continue
         try:
-            text = Wording({}, {}).statement(sentence.text, "\n\n".join(passage.text for passage in cited))
+            text = TextChecker({}, {}).statement(sentence.text, "\n\n".join(passage.text for passage in cited))
         except InvalidEditError:
             continue
         # What a person wrote on a page has no message behind it, so the page itself is the source.

@@ -8,10 +8,19 @@ from pydantic import BaseModel, Field
 from wikifold.accounts.access import require_administrator
 from wikifold.base.settings import Settings
 from wikifold.features.backups.folder import Backup, backup_folder, backups_in, workspace
-from wikifold.features.backups.making import NewBackup, back_up, plainly
+from wikifold.features.backups.making import NewBackup, back_up, translate_errors
 from wikifold.features.backups.schedules import BACKUP
 from wikifold.services.context import RequestContext, Services
-from wikifold.store.schedules import Minutes, ScheduleView, TimeOfDay, Zone, get_schedule, period, set_schedule, view_of
+from wikifold.store.schedules import (
+    Minutes,
+    ScheduleView,
+    TimeOfDay,
+    Zone,
+    get_schedule,
+    period,
+    schedule_view,
+    set_schedule,
+)
 from wikifold.store.tables.dream import Schedule
 
 _DEFAULT_KEEP = 7
@@ -54,7 +63,7 @@ def schedule_backups(
     """Have the service back itself up: at first, daily at 03:00, keeping seven."""
     require_administrator(ctx)
     if enabled:  # report an unwritable folder now, not at the first scheduled backup
-        with plainly("No backup could be written"), workspace(backup_folder(ctx.services.settings)):
+        with translate_errors("No backup could be written"), workspace(backup_folder(ctx.services.settings)):
             pass
     timing = {"at": at, "zone": zone, "every_minutes": period(at, every_minutes)}
     with ctx.services.database.writing() as session:
@@ -76,4 +85,4 @@ def listing(settings: Settings, chosen: Path | None = None) -> Backups:
 
 
 def _view(schedule: Schedule) -> BackupSchedule:
-    return BackupSchedule(**dict(view_of(schedule)), keep=schedule.options.get("keep", _DEFAULT_KEEP))
+    return BackupSchedule(**dict(schedule_view(schedule)), keep=schedule.options.get("keep", _DEFAULT_KEEP))

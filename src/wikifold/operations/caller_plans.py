@@ -22,11 +22,11 @@ from wikifold.plans.briefing import Briefing
 from wikifold.plans.commit import commit_plan
 from wikifold.plans.jobs import Job
 from wikifold.plans.plan import Plan
-from wikifold.plans.staleness import StaleError, alike_has_appeared, place_of, transcripts_at
+from wikifold.plans.staleness import StaleError, cursor_of, similar_content_appeared, transcripts_at
 from wikifold.services.context import RequestContext
 from wikifold.store.changes import lock_wiki
 from wikifold.wiki.transcripts.conversation import Conversation, ExternalId, Messages, Moment, Title
-from wikifold.wiki.transcripts.intake import take_in
+from wikifold.wiki.transcripts.intake import store_conversation
 
 CALLER = "caller"
 RESERVATION = timedelta(minutes=3)
@@ -64,7 +64,7 @@ def extract_session(
     )
     with ctx.services.database.writing() as session:
         row = open_wiki(session, ctx, wiki, write=True)
-        transcript, _ = take_in(session, row, ctx.author, conversation, backlog=False)
+        transcript, _ = store_conversation(session, row, ctx.author, conversation, backlog=False)
         if transcript.status in WAITING:
             transcript.reserved_until = now() + RESERVATION
     assignment = FirstAssignment(**dict(_assign(ctx, transcript.id)))
@@ -88,7 +88,7 @@ def apply_plan(
         transcript = open_transcript(session, ctx, transcript_id, write=True)
         if transcript.status not in WAITING:
             raise ConflictError(f"This transcript is already {transcript.status}, so the plan was not applied.")
-        job = Job(transcript.wiki_id, [place_of(transcript)])
+        job = Job(transcript.wiki_id, [cursor_of(transcript)])
         briefing = saved_plans.load_briefing(session, job)
 
     try:
@@ -100,7 +100,7 @@ def apply_plan(
             raise InvalidInputError(feedback)
         checked_plan = verdict.plan.model_copy(update={"model": CALLER})
         with services.database.reading() as session:
-            if alike_has_appeared(session, services.embedder, job.wiki_id, checked_plan):
+            if similar_content_appeared(session, services.embedder, job.wiki_id, checked_plan):
                 raise StaleError
         with services.database.writing() as session:
             commit_plan(session, lock_wiki(session, job.wiki_id), job, checked_plan, ctx.author)
@@ -123,7 +123,7 @@ def _assign(ctx: RequestContext, transcript_id: str) -> Assignment:
     """Brief the caller on the transcript's next window, if it has one."""
     with ctx.services.database.reading() as session:
         transcript = open_transcript(session, ctx, transcript_id)
-    job = Job(transcript.wiki_id, [place_of(transcript)])
+    job = Job(transcript.wiki_id, [cursor_of(transcript)])
     text = until = None
     with suppress(StaleError):
         briefing = Briefer(ctx.services).brief(job, Budget.for_model())

@@ -21,7 +21,7 @@ from wikifold.markdown.compose import SpliceError
 from wikifold.plans.staleness import StaleError
 from wikifold.services.context import RequestContext
 from wikifold.store.paging import Cursor, decode_cursor, encode_cursor, within_budget
-from wikifold.store.schedules import DREAM, ScheduleView, TimeOfDay, Zone, get_schedule, set_schedule, view_of
+from wikifold.store.schedules import DREAM, ScheduleView, TimeOfDay, Zone, get_schedule, schedule_view, set_schedule
 from wikifold.store.tables import Wiki
 from wikifold.store.tables.dream import DreamRun, Finding, FindingState
 
@@ -69,7 +69,7 @@ def schedule_dream(
     """Set when a wiki's nightly Dream Cycle runs, or turn it off."""
     with ctx.services.database.writing() as session:
         row = open_wiki(session, ctx, wiki, write=True, owner=True)
-        view = view_of(set_schedule(session, DREAM, row.id, at=at, zone=zone, enabled=enabled))
+        view = schedule_view(set_schedule(session, DREAM, row.id, at=at, zone=zone, enabled=enabled))
     ctx.services.reschedule()
     return view
 
@@ -92,7 +92,7 @@ def lint_wiki(ctx: RequestContext, wiki: WikiName, kind: Kind | None = None, cur
             if finding.id not in closed and kind in (None, finding.kind)
         ]
         later = [finding for finding in findings if (RANKS[finding.kind], finding.id) > after][: _PER_REPLY + 1]
-        rows = [stored_findings.row_of(row.id, finding) for finding in later]
+        rows = [stored_findings.to_row(row.id, finding) for finding in later]
         return _findings_reply(session, row.id, rows, Counter(finding.kind for finding in findings))
 
 
@@ -128,11 +128,11 @@ def review_finding(
             and unstored[1] >= row.last_forgetting
             and (finding is None or (finding.change or 0) <= unstored[1])
         ):
-            finding = session.merge(stored_findings.row_of(row.id, unstored[0]))
+            finding = session.merge(stored_findings.to_row(row.id, unstored[0]))
         if finding is None:
             raise NotFoundError(f"This wiki has no finding {finding_id!r}. What it was about may have changed since.")
         if finding.state == "mended":
-            raise ConflictError("That finding has been mended. To take the repair back, undo its change.")
+            raise ConflictError("That finding has been repaired. To take the repair back, undo its change.")
         if decision != "accept":
             finding.state = (
                 "dismissed" if decision == "dismiss" else "review" if finding.body.get("repairs") else "note"
@@ -159,7 +159,7 @@ def read_report(ctx: RequestContext, wiki: str, run_id: str | None) -> Report:
 def schedule_of(session: Session, wiki_id: str) -> ScheduleView:
     schedule = get_schedule(session, DREAM, wiki_id)
     assert schedule, "every wiki is made with one"
-    return view_of(schedule)
+    return schedule_view(schedule)
 
 
 def _request_run(ctx: RequestContext, wiki: str, apply: bool) -> str:
@@ -200,7 +200,7 @@ def _accept(session: Session, ctx: RequestContext, wiki: Wiki, finding: Finding,
         offered = "; ".join(f"{number}: {repair.does}" for number, repair in enumerate(repairs, start=1))
         raise InvalidInputError(f"Say which repair you choose. {offered}.")
     try:
-        stored_findings.mend(session, wiki, finding, (choice or 1) - 1, ctx.author)
+        stored_findings.apply_repair(session, wiki, finding, (choice or 1) - 1, ctx.author)
     except StaleError:
         return False
     except SpliceError as error:

@@ -20,7 +20,7 @@ from wikifold.wiki.change_set import ChangeSet
 from wikifold.wiki.entities import registry
 from wikifold.wiki.entities.likeness import likely_duplicates, likeness
 from wikifold.wiki.entities.registry import Registered, entities_named, entities_of
-from wikifold.wiki.entities.scanning import Unregistered, unregistered
+from wikifold.wiki.entities.scanning import Unregistered, find_unregistered
 from wikifold.wiki.pages.editor import is_by_hand
 from wikifold.wiki.pages.lookup import pages_by_title
 
@@ -184,7 +184,7 @@ def remove_entity(
         (registered,) = entities_of(session, wiki_id, [row.id])
         if alias and name_key(alias) not in map(name_key, registered.aliases):
             raise InvalidInputError(f"{registered.name!r} has no alias {alias!r}.")
-        for page_id in registry.unname(session, row, alias):
+        for page_id in registry.remove_names(session, row, alias):
             change_set.editor(page_id).touch()
         return EntityChange(
             entity=next(iter(entities_of(session, wiki_id, [row.id])), None), change_id=change_set.change.id
@@ -194,7 +194,7 @@ def remove_entity(
 def scan_entities(ctx: RequestContext, wiki: WikiName) -> Scan:
     """Find names on the pages that are not registered: titles of pages about one thing, and names that recur."""
     with ctx.services.database.reading() as session:
-        names = unregistered(session, open_wiki(session, ctx, wiki).id)
+        names = find_unregistered(session, open_wiki(session, ctx, wiki).id)
     return Scan(names=names[:_PER_REPLY], total=len(names), change_id=None)
 
 
@@ -209,7 +209,7 @@ def register_scanned_entities(
         chosen_keys = None if names is None else set(map(name_key, names))
         candidates = [
             candidate
-            for candidate in unregistered(session, wiki_row.id)
+            for candidate in find_unregistered(session, wiki_row.id)
             if chosen_keys is None or name_key(candidate.name) in chosen_keys
         ]
     with ctx.services.database.writing() as session:

@@ -9,7 +9,7 @@ from wikifold.accounts.access import WikiName, open_wiki
 from wikifold.base.errors import ConflictError
 from wikifold.features.vault.importer.importer import FolderImporter
 from wikifold.features.vault.importer.transaction import ImportTransaction
-from wikifold.features.vault.importer.upload import opened
+from wikifold.features.vault.importer.upload import open_upload
 from wikifold.librarian.date_repair import repair_unchecked_dates
 from wikifold.operations.raw_files import file_source
 from wikifold.services.cleanup import finish_cleanups
@@ -45,7 +45,7 @@ def import_folder(ctx: RequestContext, wiki: str, data: IO[bytes], folder: str =
 
     `folder` tells this folder from others that have files of the same names. It is never opened.
     """
-    with opened(data) as upload:
+    with open_upload(data) as upload:
         with ctx.services.database.writing() as session:
             row = open_wiki(session, ctx, wiki, write=True)
             position = select(Change.number).filter_by(wiki_id=row.id, id=upload.manifest.change_id)

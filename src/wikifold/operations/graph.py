@@ -23,7 +23,7 @@ from wikifold.wiki.graph import (
     Triple,
     graph_of,
     resolve_targets,
-    resolved,
+    resolved_edges,
     whole_graph,
 )
 from wikifold.wiki.pages.lookup import BY_NAME
@@ -96,7 +96,7 @@ def walk(
 
 def graph_among(session: Session, wiki_id: str, page_ids: Collection[str]) -> Graph:
     """These pages, and every link from one of them to another."""
-    edges = resolved(_links_from(session, page_ids), _targets_for(session, wiki_id, page_ids))
+    edges = resolved_edges(_links_from(session, page_ids), _targets_for(session, wiki_id, page_ids))
     return graph_of(_heads(session, page_ids), edges, set())
 
 
@@ -136,12 +136,12 @@ def _links_from(session: Session, page_ids: Collection[str]) -> list[Triple]:
 
 def _edges_from(session: Session, wiki_id: str, page_ids: Collection[str]) -> set[Triple]:
     links = _links_from(session, page_ids)
-    return resolved(links, resolve_targets(session, wiki_id, {target for _, target, _ in links}))
+    return resolved_edges(links, resolve_targets(session, wiki_id, {target for _, target, _ in links}))
 
 
 def _edges_to(session: Session, wiki_id: str, page_ids: Collection[str]) -> set[Triple]:
     leads_to = _targets_for(session, wiki_id, page_ids)
-    return resolved(session.exec(LINKS.where(Link.wiki_id == wiki_id, col(Link.target).in_(leads_to))), leads_to)
+    return resolved_edges(session.exec(LINKS.where(Link.wiki_id == wiki_id, col(Link.target).in_(leads_to))), leads_to)
 
 
 def _targets_for(session: Session, wiki_id: str, page_ids: Collection[str]) -> dict[str, str]:

@@ -22,9 +22,8 @@ from wikifold.store.paging import REPLY_CHARACTERS, Cursor, decode_cursor, encod
 from wikifold.store.tables import Change, Evidence, Page, Revision, Statement, Wiki
 from wikifold.wiki.history.evidence import kept_by_hand
 from wikifold.wiki.history.imports import hidden_by, undo_import
-from wikifold.wiki.history.log import OF_ITS_CHANGE, state_before, touched_by
-from wikifold.wiki.history.rights import needs_owner
-from wikifold.wiki.history.undo import undo_change
+from wikifold.wiki.history.log import REVISION_CHANGE_JOIN, revisions_of, state_before
+from wikifold.wiki.history.undo import needs_owner, undo_change
 from wikifold.wiki.pages.editor import current_statements, predecessors, relative_dates_by_source, written_at
 
 _CHANGES_PER_REPLY = 30
@@ -40,7 +39,7 @@ _HIDDEN_NOTE = "Out of sight, but still stored: {}. To erase for good, use forge
 
 _IS_REQUESTED = (col(Change.wiki_id) == bindparam("wiki"), col(Change.number).in_(bindparam("numbers")))
 _SUBJECT_PAST_LIMIT = (
-    select(Revision.subject_id).where(OF_ITS_CHANGE).offset(_SUBJECTS_PER_CHANGE).limit(1).scalar_subquery()
+    select(Revision.subject_id).where(REVISION_CHANGE_JOIN).offset(_SUBJECTS_PER_CHANGE).limit(1).scalar_subquery()
 )
 _LARGE_CHANGES = select(Change.number).where(*_IS_REQUESTED, _SUBJECT_PAST_LIMIT.is_not(None))
 # Without the snapshots, which are whole pages.
@@ -121,7 +120,7 @@ def get_history(
     with ctx.services.database.reading() as session:
         if page_id:
             subject_id, number = open_page(session, ctx, page_id, deleted=True).id, col(Revision.change)
-            query = select(Change).join(Revision, OF_ITS_CHANGE).where(Revision.subject_id == subject_id)
+            query = select(Change).join(Revision, REVISION_CHANGE_JOIN).where(Revision.subject_id == subject_id)
         elif wiki:
             wiki_id, number = open_wiki(session, ctx, wiki).id, col(Change.number)
             query = select(Change).where(Change.wiki_id == wiki_id)
@@ -240,7 +239,7 @@ def _touched_subjects(session: Session, wiki_id: str, numbers: list[int]) -> Ite
 
 def _view(session: Session, change: Change, start: int) -> ChangeView:
     diffs, end, length = [], start + REPLY_CHARACTERS, 0
-    for revision in touched_by(session, change):
+    for revision in revisions_of(session, change):
         if length <= end + 1 and revision.kind in ("page", "wiki"):
             name = f"{revision.kind.capitalize()}:{revision.subject_id}"
             lines = list(_unified_diff(name, _as_lines(state_before(session, revision)), _as_lines(revision.snapshot)))

@@ -13,14 +13,19 @@ from wikifold.base.errors import ForgottenError
 from wikifold.base.files.problems import ReadProblem
 from wikifold.base.text import Name
 from wikifold.base.vocabulary import TranscriptStatus
-from wikifold.features.importers.backlog import BATCH_CONVERSATIONS, ImportFilter, ImportQueue, label
-from wikifold.features.importers.counts import closing_counts
+from wikifold.features.importers.backlog import (
+    BATCH_CONVERSATIONS,
+    ImportFilter,
+    ImportQueue,
+    display_title,
+    outcome_counts,
+)
 from wikifold.llm.budgets import estimate
 from wikifold.services.context import RequestContext
 from wikifold.store.tables import Wiki
 from wikifold.wiki.history.log import group_changes
 from wikifold.wiki.transcripts.conversation import Conversation
-from wikifold.wiki.transcripts.intake import Arrival, take_in
+from wikifold.wiki.transcripts.intake import Arrival, store_conversation
 
 _MAX_LISTED = 1_000
 
@@ -119,7 +124,7 @@ def import_files(
             listed += stored[: _MAX_LISTED - len(listed)]
         return Imported(
             wiki_id=wiki_id,
-            counts=closing_counts(arrivals, queue.skipped),
+            counts=outcome_counts(arrivals, queue.skipped),
             transcripts=listed,
             problems=_describe_problems(queue.problems, notices=False),
             notices=_describe_problems(queue.problems, notices=True),
@@ -133,12 +138,12 @@ def _store(
 ) -> Stored:
     only_add = ctx.scope.access == "add"
     try:
-        transcript, arrival = take_in(
+        transcript, arrival = store_conversation(
             session, wiki, ctx.author, conversation, backlog=backlog, again=again, only_add=only_add
         )
     except ForgottenError as error:  # raised before anything is written, so the transaction can go on
-        return Stored(title=label(conversation), arrival="skipped", reason=str(error))
-    title = label(conversation) if only_add else transcript.label  # such a token may not read the stored title
+        return Stored(title=display_title(conversation), arrival="skipped", reason=str(error))
+    title = display_title(conversation) if only_add else transcript.label  # such a token may not read the stored title
     warning = None if arrival == "unchanged" else transcript.receipt.get("warning")
     return Stored(title=title, arrival=arrival, transcript_id=transcript.id, status=transcript.status, warning=warning)
 

@@ -12,7 +12,7 @@ from wikifold.accounts.access import WikiName, open_wiki, readable_wikis, requir
 from wikifold.base.errors import ConflictError, NotFoundError
 from wikifold.base.text import Description
 from wikifold.features.mirrors.kinds import remote_for
-from wikifold.features.mirrors.runner import MirrorRun, take_turn
+from wikifold.features.mirrors.runner import MirrorRun, run_mirror_turn
 from wikifold.services.context import RequestContext, Services
 from wikifold.store.schedules import (
     Minutes,
@@ -22,8 +22,8 @@ from wikifold.store.schedules import (
     get_schedule,
     period,
     remove_schedule,
+    schedule_view,
     set_schedule,
-    view_of,
 )
 from wikifold.store.tables import Member, User, Wiki
 from wikifold.store.tables.mirrors import Mirror, MirroredPage, MirrorKind
@@ -105,7 +105,7 @@ def run_mirror(
         row = open_wiki(session, ctx, wiki, owner=True)
         require_administrator(ctx)
         mirror = _require_mirror(session, row, kind)
-    return take_turn(ctx, mirror.id, everything=everything)
+    return run_mirror_turn(ctx, mirror.id, everything=everything)
 
 
 def remove_mirror(ctx: RequestContext, wiki: WikiName, kind: MirrorKind) -> MirrorView:
@@ -120,7 +120,9 @@ def remove_mirror(ctx: RequestContext, wiki: WikiName, kind: MirrorKind) -> Mirr
     return view
 
 
-def take_scheduled_turn(services: Services, wiki_id: str, kind: MirrorKind, must_stop: Callable[[], bool]) -> MirrorRun:
+def run_scheduled_mirror(
+    services: Services, wiki_id: str, kind: MirrorKind, must_stop: Callable[[], bool]
+) -> MirrorRun:
     """Run a mirror on its schedule, with the current access of the user who set it up."""
     with services.database.reading() as session:
         schedule = get_schedule(session, kind, wiki_id)  # a first run is long, and may be paused in the middle
@@ -128,7 +130,7 @@ def take_scheduled_turn(services: Services, wiki_id: str, kind: MirrorKind, must
             return MirrorRun(done=True)
         user = session.get_one(User, mirror.user_id)
     ctx = RequestContext(services, user.id, user.name, administrator=user.administrator and not user.disabled)
-    return take_turn(ctx, mirror.id, must_stop=must_stop)
+    return run_mirror_turn(ctx, mirror.id, must_stop=must_stop)
 
 
 def _find_mirror(session: Session, wiki_id: str, kind: MirrorKind) -> Mirror | None:
@@ -153,5 +155,5 @@ def _view(session: Session, mirror: Mirror, wiki: Wiki) -> MirrorView:
         refused={f"Page:{page_id}": row.problem for page_id, row in refused.items()},
         ran_at=mirror.ran_at,
         error=mirror.error,
-        schedule=schedule and view_of(schedule),
+        schedule=schedule and schedule_view(schedule),
     )

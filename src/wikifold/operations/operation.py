@@ -16,10 +16,10 @@ from pydantic import BaseModel, ConfigDict, create_model
 from sqlalchemy import exc
 
 from wikifold.base.errors import InternalError, SetupError, WikifoldError
-from wikifold.base.faults import fault_code, log_fault
 from wikifold.base.telemetry import metrics
-from wikifold.base.telemetry.logs import log_event, logging_with
+from wikifold.base.telemetry.logs import log_context, log_event
 from wikifold.base.telemetry.tracing import span
+from wikifold.base.tracebacks import describe_exception, log_exception
 from wikifold.services.context import RequestContext
 
 logger = logging.getLogger(__name__)
@@ -28,10 +28,10 @@ _RETRY_SECONDS = 5
 
 
 @contextmanager
-def watched(operation: str, user_id: str) -> Iterator[None]:
+def instrumented(operation: str, user_id: str) -> Iterator[None]:
     """Record an operation's span, metrics and log line."""
     started, result = time.perf_counter(), "cancelled"
-    with span(operation, SpanKind.INTERNAL), logging_with({"operation": operation, "user_id": user_id}):
+    with span(operation, SpanKind.INTERNAL), log_context({"operation": operation, "user_id": user_id}):
         try:
             yield
             result = "ok"
@@ -86,7 +86,7 @@ class Operation:
         return create_model(self.name.title().replace("_", ""), __config__=ConfigDict(extra="forbid"), **fields)
 
     async def run(self, ctx: RequestContext, arguments: Mapping[str, Any]) -> BaseModel:
-        with watched(self.name, ctx.user_id):
+        with instrumented(self.name, ctx.user_id):
             try:
                 if inspect.iscoroutinefunction(self.function):
                     result = await self.function(ctx, **arguments)
@@ -95,18 +95,22 @@ class Operation:
             except WikifoldError:
                 raise
             except Exception as error:
-                raise unexpected(self.name, error) from None
+                raise report_unexpected(self.name, error) from None
         assert isinstance(result, BaseModel)
         return result
 
 
-def unexpected(action: str, error: Exception) -> WikifoldError:
+def report_unexpected(action: str, error: Exception) -> WikifoldError:
     """Log an unexpected exception, and return the error to show the caller."""
-    log_fault(logger, f"{action} failed", error)
+    log_exception(logger, f"{action} failed", error)
     if isinstance(error, exc.OperationalError | exc.TimeoutError | sqlite3.OperationalError):
-        message = f"The database can't be used just now ({fault_code(error)}). Try again; if it lasts, see the log."
+        message = (
+            f"The database can't be used just now ({describe_exception(error)}). Try again; if it lasts, see the log."
+        )
         return SetupError(message, retry_after=_RETRY_SECONDS)
     if isinstance(error, OSError):
-        message = f"The disk can't be used just now ({fault_code(error)}). `wikifold doctor` says whether it is full."
+        message = (
+            f"The disk can't be used just now ({describe_exception(error)}). `wikifold doctor` says whether it is full."
+        )
         return SetupError(message, retry_after=_RETRY_SECONDS)
-    return InternalError(f"Wikifold met an internal error ({fault_code(error)}). Its log says more.")
+    return InternalError(f"Wikifold met an internal error ({describe_exception(error)}). Its log says more.")

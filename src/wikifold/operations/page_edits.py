@@ -16,12 +16,12 @@ from wikifold.markdown import compose
 from wikifold.markdown.blocks import parse
 from wikifold.markdown.document import Document
 from wikifold.markdown.links import plain
-from wikifold.operations.pages import PageView, current_copy, edit_by_hand, page_view, with_notice
+from wikifold.operations.pages import PageView, edit_by_hand, page_view, stale_copy_for, with_notice
 from wikifold.services.context import RequestContext
 from wikifold.store.changes import require_revision
 from wikifold.store.tables import Message, Page
+from wikifold.wiki.history.log import former_status
 from wikifold.wiki.pages.hand_edits import replace_content
-from wikifold.wiki.pages.status import former_status
 from wikifold.wiki.transcripts.conversation import Moment
 
 
@@ -50,7 +50,7 @@ def edit_page(
             )
         if len(content) > limits.PAGE_CHARACTERS:
             raise InvalidInputError(f"The page would pass the limit of {limits.PAGE_CHARACTERS:,} characters.")
-        stale_copy = current_copy(session, page)
+        stale_copy = stale_copy_for(session, page)
         if (content := stale_copy.content(content)) != page.content:
             editor = edit_by_hand(session, ctx, page, "Edited")
             replace_content(editor, redact(content))  # a secret may be whole only now

@@ -22,7 +22,7 @@ from wikifold.wiki.forgetting.titles import UNTITLED
 from wikifold.wiki.history.log import page_as_it_was
 from wikifold.wiki.pages.editor import PageEditor
 from wikifold.wiki.pages.hand_edits import replace_content, restore_pasted
-from wikifold.wiki.pages.lookup import HEADS, LISTED, UNMERGED, WITH_MERGED, pages_linking_to
+from wikifold.wiki.pages.lookup import LISTED, PAGES_WITHOUT_CONTENT, UNMERGED, WITH_MERGED, pages_linking_to
 from wikifold.wiki.transcripts.conversation import Moment
 from wikifold.wiki.transcripts.visibility import IS_VISIBLE_ENTRY
 
@@ -103,7 +103,7 @@ def list_pages(
     """List a wiki's pages by title. Archived and deleted ones are left out unless you ask for them."""
     order = (col(Page.title_key), col(Page.id))
     with ctx.services.database.reading() as session:
-        query = HEADS.where(Page.wiki_id == open_wiki(session, ctx, wiki).id).order_by(*order)
+        query = PAGES_WITHOUT_CONTENT.where(Page.wiki_id == open_wiki(session, ctx, wiki).id).order_by(*order)
         query = query.where(UNMERGED, Page.status == status) if status else query.where(LISTED)
         if type:
             query = query.where(Page.type == type)
@@ -195,7 +195,7 @@ def update_page(
     with ctx.services.database.writing() as session:
         page = open_page(session, ctx, page_id, write=True)
         require_revision("page", page.revision, base_revision)
-        stale_copy = current_copy(session, page)
+        stale_copy = stale_copy_for(session, page)
         if content is not None:
             _refuse_first_part(page, content)
             values["content"] = stale_copy.content(content)
@@ -213,7 +213,7 @@ def update_page(
         return with_notice(page_view(session, ctx, page, backlinks=status == "archived"), stale_copy)
 
 
-def current_copy(session: Session, page: Page) -> StaleCopy:
+def stale_copy_for(session: Session, page: Page) -> StaleCopy:
     """The filter that keeps forgotten words out of text sent with a page's current revision.
 
     An agent that was refused may send its old text with the new revision number.

@@ -18,10 +18,10 @@ from wikifold.wiki.transcripts.visibility import IS_VISIBLE
 
 def to_html(ctx: RequestContext, wiki_id: str, *texts: str) -> list[str]:
     with ctx.services.database.reading() as session:
-        return html_in(session, ctx, open_wiki(session, ctx, wiki_id).id, texts)
+        return to_html_in_session(session, ctx, open_wiki(session, ctx, wiki_id).id, texts)
 
 
-def html_in(session: Session, ctx: RequestContext, wiki_id: str, texts: Sequence[str]) -> list[str]:
+def to_html_in_session(session: Session, ctx: RequestContext, wiki_id: str, texts: Sequence[str]) -> list[str]:
     """Render texts as HTML, within a session that has already opened the wiki."""
     parsed = [parse_for_reading(text) for text in texts]
     targets = link_targets(session, ctx, wiki_id, parsed)

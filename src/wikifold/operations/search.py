@@ -63,7 +63,7 @@ def search(
     with ctx.services.database.reading() as session:
         wikis = [open_wiki(session, ctx, wiki)] if wiki else readable_wikis(session, ctx)
     filters = Filters.of(since, until, kind=kind, type=type, status=status, tag=tag)
-    hybrid = mode == "hybrid" and ctx.services.search.can_use_meaning()
+    hybrid = mode == "hybrid" and ctx.services.search.can_use_embeddings()
     hits = _find(ctx, wikis, query, filters, min(start + limit + 1, _MAX_RESULTS), hybrid=hybrid)[start:]
 
     names = {} if wiki else {row.id: row.name for row in wikis}

@@ -20,7 +20,7 @@ from wikifold.store.paging import REPLY_CHARACTERS, Cursor, decode_cursor, encod
 from wikifold.store.tables import Message, Transcript, Wiki, in_zone
 from wikifold.wiki.receipts import Receipt, read_receipt
 from wikifold.wiki.transcripts.conversation import Conversation, ExternalId, Messages, Moment, Title
-from wikifold.wiki.transcripts.intake import Arrival, replace_messages, take_in
+from wikifold.wiki.transcripts.intake import Arrival, replace_messages, store_conversation
 from wikifold.wiki.transcripts.visibility import IS_VISIBLE, visible_messages
 
 _MESSAGES_PER_REPLY = 200
@@ -175,7 +175,7 @@ def list_transcripts(
 def _store(ctx: RequestContext, wiki: str, conversation: Conversation, backlog: bool, again: bool) -> Accepted:
     with ctx.services.database.writing() as session:
         row = open_wiki(session, ctx, wiki, write=True, adding=True)
-        transcript, arrival = take_in(
+        transcript, arrival = store_conversation(
             session, row, ctx.author, conversation, backlog=backlog, again=again, only_add=ctx.scope.access == "add"
         )
         accepted = _accepted(session, ctx, transcript, arrival)

@@ -4,13 +4,13 @@ from pydantic import BaseModel, Field, TypeAdapter
 from sqlalchemy.exc import IntegrityError
 from sqlmodel import Session
 
-from wikifold.accounts.access import WikiName, open_wiki, reachable_wikis, require_making_wikis, require_own_wiki
+from wikifold.accounts.access import WikiName, open_wiki, reachable_wikis, require_may_create_wikis, require_own_wiki
 from wikifold.base.clock import zone_name
 from wikifold.base.errors import ConflictError
 from wikifold.base.text import Description, Name, PageText, name_key
 from wikifold.llm.holds import LibrarianStatus, librarian_status
 from wikifold.services.context import RequestContext
-from wikifold.store.changes import WIKI_FIELDS, open_change, record, require_revision
+from wikifold.store.changes import WIKI_FIELDS, open_change, record_revision, require_revision
 from wikifold.store.paging import Cursor, decode_cursor, encode_cursor, within_budget
 from wikifold.store.schedules import DREAM, Zone, set_schedule
 from wikifold.store.tables import Member, Wiki
@@ -44,7 +44,7 @@ class WikiView(LibrarianStatus, WikiHead):
 
 def create_wiki(ctx: RequestContext, name: Name, description: Description = "") -> WikiHead:
     """Make a wiki. Its description tells the librarian what is worth keeping."""
-    require_making_wikis(ctx)
+    require_may_create_wikis(ctx)
     wiki = Wiki(owner_id=ctx.user_id, name=name, name_key=name_key(name), description=description)
     with ctx.services.database.writing() as session:
         session.add(wiki)
@@ -135,7 +135,7 @@ def wiki_head(ctx: RequestContext, wiki: Wiki) -> WikiHead:
 
 def _record_revision(session: Session, ctx: RequestContext, wiki: Wiki, reason: str) -> None:
     snapshot = wiki.model_dump(include=WIKI_FIELDS)
-    record(session, open_change(session, wiki, ctx.author, reason), "wiki", wiki.id, wiki.revision, snapshot)
+    record_revision(session, open_change(session, wiki, ctx.author, reason), "wiki", wiki.id, wiki.revision, snapshot)
 
 
 def _view(session: Session, ctx: RequestContext, wiki: Wiki, cursor: str | None) -> WikiView:

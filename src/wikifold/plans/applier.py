@@ -15,7 +15,7 @@ from wikifold.markdown.blocks import hash_text
 from wikifold.plans.checked import CheckedPlan, CheckedQuote, Write
 from wikifold.plans.plan import Move, Name, PageEdit
 from wikifold.store.tables import Derivation, Evidence, Page, Statement
-from wikifold.wiki.change_set import ChangeSet, inline
+from wikifold.wiki.change_set import ChangeSet, timeline_text
 from wikifold.wiki.entities.registry import entities_named, register
 from wikifold.wiki.pages.editor import DerivedKind, PageEditor, is_by_hand
 from wikifold.wiki.pages.lookup import LISTED, pages_by_title
@@ -27,9 +27,9 @@ _MAX_TAGS = 12
 class PlanApplier:
     """Applies one plan within one change. `receipts` gathers what it did for each transcript."""
 
-    def __init__(self, change_set: ChangeSet, plan: CheckedPlan, *, overruling: bool = False) -> None:
-        """With `overruling`, a person has agreed that it may replace a title or summary that was written by hand."""
-        self._overruling = overruling
+    def __init__(self, change_set: ChangeSet, plan: CheckedPlan, *, override_hand_edits: bool = False) -> None:
+        """With `override_hand_edits`, a person has agreed that it may replace a hand-written title or summary."""
+        self._override_hand_edits = override_hand_edits
         self._source_ids: Sequence[str] = [end.transcript_id for end in plan.ends]
         self._change_set = change_set
         self._session = change_set.session
@@ -232,7 +232,7 @@ class PlanApplier:
 
     def _describe(self, editor: PageEditor, edit: PageEdit) -> None:
         page = editor.page
-        if editor.is_new or self._overruling or not is_by_hand(self._session, page.id, "title", page.title):
+        if editor.is_new or self._override_hand_edits or not is_by_hand(self._session, page.id, "title", page.title):
             page.type = edit.type or page.type
             if editor.is_new or (edit.title not in ("", page.title) and self._is_title_free(edit.title, page.id)):
                 self._record_derivation(editor, "title", edit.title or page.title, "" if editor.is_new else page.title)
@@ -244,9 +244,9 @@ class PlanApplier:
             if tag not in page.tags and len(page.tags) < _MAX_TAGS:
                 self._record_derivation(editor, "tag", tag)
                 page.tags = [*page.tags, tag]
-        if edit.summary and self._overruling and editor.summary_is_by_hand():
-            editor.note(f"Former summary: {inline(editor.document.summary())}", self._change_set.change.at)
-        if edit.summary and (self._overruling or not editor.summary_is_by_hand()):
+        if edit.summary and self._override_hand_edits and editor.summary_is_by_hand():
+            editor.note(f"Former summary: {timeline_text(editor.document.summary())}", self._change_set.change.at)
+        if edit.summary and (self._override_hand_edits or not editor.summary_is_by_hand()):
             self._summarise(editor, edit)
 
     def _is_title_free(self, title: str, page_id: str) -> bool:

@@ -13,8 +13,8 @@ from wikifold.plans import wording
 from wikifold.plans.briefing import MASK, Briefing
 from wikifold.plans.checked import BlockRef, CheckedPlan, CheckedQuote, Write
 from wikifold.plans.plan import Add, Confirm, Consolidate, Merge, Move, Name, PageEdit, Plan, Relate, Source, Supersede
-from wikifold.plans.wording import InvalidEditError, Wording
-from wikifold.wiki.grounding import find_quote, is_telling
+from wikifold.plans.wording import InvalidEditError, TextChecker
+from wikifold.wiki.grounding import find_quote, is_long_enough
 from wikifold.wiki.receipts import LeftOut
 
 _Edit = TypeVar("_Edit")
@@ -27,7 +27,7 @@ _SUMMARY_PARAGRAPHS = 3
 @dataclass
 class Verdict:
     plan: CheckedPlan  # the edits that passed
-    faults: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
     failure: str = ""  # set when too little passed for the plan to be committed
 
 
@@ -58,27 +58,27 @@ class PlanChecker:
         self._headings = {briefed.heading for briefed in self._briefed.values()}
         self._titles = {page_id: page.title for page_id, page in briefing.known_pages.items()}
         self._new_pages: dict[str, str] = {}
-        self._wording = Wording(self._titles, self._new_pages)
+        self._wording = TextChecker(self._titles, self._new_pages)
         self._checked = CheckedPlan(change=briefing.change, ends=briefing.ends, note=shorten(plan.left_out, 400))
         self._errors: list[str] = []
 
     def run(self) -> Verdict:
         """Check the edits, in the order in which they are applied."""
         plan = self._plan
-        self._each("pages", plan.pages, self._page)
-        self._each("add", plan.add, self._check_add)
-        self._each("confirm", plan.confirm, self._check_confirm)
-        self._each("supersede", plan.supersede, self._check_supersede)
-        self._each("relate", plan.relate, self._check_relate)
-        self._each("move", plan.move, self._move)
-        self._each("consolidate", plan.consolidate, self._check_consolidate)
-        self._each("merge", plan.merge, self._merge)
-        self._each("name", plan.name, self._check_name)
-        self._each("pages", plan.pages, self._check_summary)
+        self._check_each("pages", plan.pages, self._check_page)
+        self._check_each("add", plan.add, self._check_add)
+        self._check_each("confirm", plan.confirm, self._check_confirm)
+        self._check_each("supersede", plan.supersede, self._check_supersede)
+        self._check_each("relate", plan.relate, self._check_relate)
+        self._check_each("move", plan.move, self._check_move)
+        self._check_each("consolidate", plan.consolidate, self._check_consolidate)
+        self._check_each("merge", plan.merge, self._check_merge)
+        self._check_each("name", plan.name, self._check_name)
+        self._check_each("pages", plan.pages, self._check_summary)
         failure = self._failure_reason()
         return Verdict(self._checked, self._errors, failure)
 
-    def _each(self, kind: str, edits: Sequence[_Edit], check_edit: Callable[[_Edit, int], None]) -> None:
+    def _check_each(self, kind: str, edits: Sequence[_Edit], check_edit: Callable[[_Edit, int], None]) -> None:
         for index, edit in enumerate(edits):
             try:
                 check_edit(edit, index + 1)
@@ -88,7 +88,7 @@ class PlanChecker:
 
     # The edits
 
-    def _page(self, edit: PageEdit, _: int) -> None:
+    def _check_page(self, edit: PageEdit, _: int) -> None:
         title = wording.label(edit.title, "title")
         shelf = wording.label(edit.shelf, "shelf")
         tags = [tag for tag in (wording.label(tag.lstrip("# "), "tag").lower() for tag in edit.tags[:_MAX_TAGS]) if tag]
@@ -102,27 +102,27 @@ class PlanChecker:
             self._new_pages[edit.page] = namesake or new_id()
             if not namesake:
                 self._checked.new_pages.append(self._new_pages[edit.page])
-        page_id = self._page_id(edit.page)
+        page_id = self._resolve_page(edit.page)
         if namesake and self._titles.get(page_id, title) != self._titles[namesake] and namesake != page_id:
             raise InvalidEditError(f"Page:{namesake} already has that title; file there, or merge the two")
         self._titles[page_id] = title or self._titles[page_id]
         self._checked.pages.append(PageEdit(page=page_id, title=title, type=edit.type, shelf=shelf, tags=tags))
 
     def _check_add(self, edit: Add, number: int) -> None:
-        page_id, heading = self._page_id(edit.page), wording.heading(edit.heading, self._headings)
+        page_id, heading = self._resolve_page(edit.page), wording.heading(edit.heading, self._headings)
         quotes, text = self._check_sourced_text(edit.text, edit.sources)
         self._add_write(
             Write(kind="add", handle=f"a{number}", page_id=page_id, heading=heading, text=text, quotes=quotes)
         )
 
     def _check_confirm(self, edit: Confirm, number: int) -> None:
-        statement, quotes = self._statement(edit.statement), self._check_quotes(edit.sources)
+        statement, quotes = self._resolve_statement(edit.statement), self._check_quotes(edit.sources)
         self._add_write(
             Write(kind="confirm", handle=f"c{number}", page_id=statement.page_id, target=edit.statement, quotes=quotes)
         )
 
     def _check_supersede(self, edit: Supersede, number: int) -> None:
-        old = self._statement(edit.statement)
+        old = self._resolve_statement(edit.statement)
         quotes, text = self._check_sourced_text(edit.text, edit.sources, old.text)
         if old.by_hand and len(old.text) > _LONG_BLOCK and len(text) < len(old.text) / 2:
             raise InvalidEditError(
@@ -134,7 +134,7 @@ class PlanChecker:
         )
 
     def _check_relate(self, edit: Relate, number: int) -> None:
-        page_id, target = self._page_id(edit.page), self._page_id(edit.target)
+        page_id, target = self._resolve_page(edit.page), self._resolve_page(edit.target)
         if page_id == target:
             raise InvalidEditError("a page cannot be related to itself")
         text, quotes = f"{edit.relation} Page:{target}", self._check_quotes(edit.sources)
@@ -142,16 +142,16 @@ class PlanChecker:
             Write(kind="add", handle=f"r{number}", page_id=page_id, heading=RELATIONS, text=text, quotes=quotes)
         )
 
-    def _move(self, edit: Move, _: int) -> None:
-        page_id, heading = self._page_id(edit.page), wording.heading(edit.heading, self._headings)
+    def _check_move(self, edit: Move, _: int) -> None:
+        page_id, heading = self._resolve_page(edit.page), wording.heading(edit.heading, self._headings)
         handles = [self._latest_handle(handle) for handle in edit.statements]
-        for statement in [self._statement(handle) for handle in handles]:
+        for statement in [self._resolve_statement(handle) for handle in handles]:
             statement.page_id = page_id
         self._checked.moves.append(Move(statements=handles, page=page_id, heading=heading))
 
     def _check_consolidate(self, edit: Consolidate, _: int) -> None:
         handles = list(dict.fromkeys(self._latest_handle(handle) for handle in edit.statements))
-        parts = [self._statement(handle) for handle in handles]
+        parts = [self._resolve_statement(handle) for handle in handles]
         if len(parts) < 2 or len({part.page_id for part in parts}) > 1:
             raise InvalidEditError("it needs two or more statements, all on one page")
         if any(part.by_hand for part in parts):
@@ -159,8 +159,8 @@ class PlanChecker:
         text = self._wording.consolidation(edit.text, [part.text for part in parts])
         self._checked.consolidations.append(Consolidate(statements=handles, text=text))
 
-    def _merge(self, edit: Merge, _: int) -> None:
-        page_id, into = self._page_id(edit.page), self._page_id(edit.into)
+    def _check_merge(self, edit: Merge, _: int) -> None:
+        page_id, into = self._resolve_page(edit.page), self._resolve_page(edit.into)
         if page_id == into or page_id in self._checked.new_pages:
             raise InvalidEditError("only an existing page can be merged, and only into another")
         if {page_id, into} & {earlier.page for earlier in self._checked.merges}:
@@ -170,7 +170,7 @@ class PlanChecker:
         self._checked.merges.append(Merge(page=page_id, into=into))
 
     def _check_name(self, edit: Name, _: int) -> None:
-        page_id = self._page_id(edit.page)
+        page_id = self._resolve_page(edit.page)
         texts = [message.content for message in self._messages.values()] + [
             statement.text for statement in self._statements.values()
         ]
@@ -201,7 +201,7 @@ class PlanChecker:
         checked.summary = self._wording.prose(edit.summary, evidence, paragraphs=_SUMMARY_PARAGRAPHS)
         checked.rests_on = handles
         for handle in handles:
-            self._statement(handle)
+            self._resolve_statement(handle)
 
     def _unlink(self, page_id: str) -> None:
         """Remove the links to a new page that got no statement, since it is never stored."""
@@ -215,7 +215,7 @@ class PlanChecker:
 
     # What the edits share
 
-    def _page_id(self, page: str) -> str:
+    def _resolve_page(self, page: str) -> str:
         page_id = self._new_pages.get(page.removeprefix("Page:"), page.removeprefix("Page:"))
         if page_id not in self._titles and page_id not in self._checked.new_pages:
             raise InvalidEditError(
@@ -228,7 +228,7 @@ class PlanChecker:
             handle = self._statements[handle].replaced_by
         return handle
 
-    def _statement(self, handle: str) -> _PlanStatement:
+    def _resolve_statement(self, handle: str) -> _PlanStatement:
         statement = self._statements.get(handle)
         if statement is None:
             raise InvalidEditError(f"there is no statement {shorten(handle, 20)!r}")
@@ -267,7 +267,7 @@ class PlanChecker:
             quote = _find_unmasked_quote(source.quote, message.content) if message else None
             if message is None or quote is None:
                 raise InvalidEditError(self._explain_misquote(source))
-            has_telling_quote = has_telling_quote or is_telling(quote, message.content)
+            has_telling_quote = has_telling_quote or is_long_enough(quote, message.content)
             quotes.setdefault(
                 source.message,
                 CheckedQuote(

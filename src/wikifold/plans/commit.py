@@ -14,8 +14,8 @@ from wikifold.plans.applier import PlanApplier
 from wikifold.plans.checked import CheckedPlan
 from wikifold.plans.jobs import Job, Outcome, TranscriptCursor
 from wikifold.plans.splitting import PlanPart, split_by_transcript
-from wikifold.plans.staleness import StaleError, named_things_changed, place_of, reuse_namesakes, transcripts_at
-from wikifold.store.changes import Author, open_change, record
+from wikifold.plans.staleness import StaleError, cursor_of, plan_targets_changed, reuse_existing_pages, transcripts_at
+from wikifold.store.changes import Author, open_change, record_revision
 from wikifold.store.tables import Change, Derivation, Evidence, Statement, Transcript, Wiki
 from wikifold.wiki.change_set import ChangeSet
 from wikifold.wiki.history.log import group_changes
@@ -35,8 +35,8 @@ _GROWTH_WORDS = 400
 def commit_plan(session: Session, wiki: Wiki, job: Job, plan: CheckedPlan, author: Author) -> Outcome:
     """Apply a plan to a locked wiki. Raises StaleError, before any write, if it no longer fits."""
     transcripts = transcripts_at(session, job.places)
-    adjusted = reuse_namesakes(session, wiki.id, plan)
-    if adjusted is None or plan.change < wiki.last_forgetting or named_things_changed(session, adjusted):
+    adjusted = reuse_existing_pages(session, wiki.id, plan)
+    if adjusted is None or plan.change < wiki.last_forgetting or plan_targets_changed(session, adjusted):
         raise StaleError
     before = wiki.change_count
     commit = _Commit(session, wiki, job, adjusted, author)
@@ -106,7 +106,7 @@ class _Commit:
             if part.is_last:
                 _advance(transcript, end, self._plan, receipt)
             snapshot = {"window": window} if part.is_last else {}
-            record(session, change_set.change, "filing", transcript.id, transcript.version, snapshot)
+            record_revision(session, change_set.change, "filing", transcript.id, transcript.version, snapshot)
         session.flush()  # into this change's journal
 
     def spell_out_links(self) -> None:
@@ -134,7 +134,7 @@ class _Commit:
     def _withdraw(self, change_set: ChangeSet, end: TranscriptCursor) -> int:
         transcript, withdrawn = self._session.get_one(Transcript, end.transcript_id), 0
         if self._plan.model != LOCAL and transcript.refiling:
-            withdrawn += withdrawal.withdraw_quotes(change_set, self._plan, place_of(transcript), end)
+            withdrawn += withdrawal.withdraw_quotes(change_set, self._plan, cursor_of(transcript), end)
         if transcript.version > 1 and end.number > transcript.last_number:
             withdrawn += withdrawal.withdraw_retired(change_set, transcript.id)
         return withdrawn

@@ -17,7 +17,7 @@ def _require_every_field(schema: dict[str, Any]) -> None:
         node.pop("title", None)  # they only repeat the names
 
 
-class Part(BaseModel):
+class PlanModel(BaseModel):
     # The schema asks for every field, since providers limit optional ones; parsing forgives those left out.
     model_config = ConfigDict(extra="forbid", json_schema_extra=_require_every_field)
 
@@ -29,12 +29,12 @@ class Part(BaseModel):
         return value.lower() if is_choice and isinstance(value, str) else value
 
 
-class Source(Part):
+class Source(PlanModel):
     message: int = Field(description="The message's number in the briefing.")
     quote: SafeText = Field(description="Words copied exactly from that message.")
 
 
-class PageEdit(Part):
+class PageEdit(PlanModel):
     """Create a page, or change one. Empty values leave a page as it is."""
 
     page: SafeText = Field(description="An existing page's id, or new1, new2… to create one.")
@@ -46,7 +46,7 @@ class PageEdit(Part):
     rests_on: list[SafeText] = Field(default=[], description="Handles of the statements that the summary sums up.")
 
 
-class Add(Part):
+class Add(PlanModel):
     """A new statement. The first has the handle a1, the second a2, and so on."""
 
     page: SafeText
@@ -55,14 +55,14 @@ class Add(Part):
     sources: list[Source]
 
 
-class Confirm(Part):
+class Confirm(PlanModel):
     """A statement was said again."""
 
     statement: SafeText
     sources: list[Source]
 
 
-class Supersede(Part):
+class Supersede(PlanModel):
     """A statement conflicts with what was said. The first replacement has the handle s1, and so on."""
 
     statement: SafeText
@@ -70,34 +70,34 @@ class Supersede(Part):
     sources: list[Source]
 
 
-class Move(Part):
+class Move(PlanModel):
     statements: list[SafeText]
     page: SafeText
     heading: SafeText = ""
 
 
-class Merge(Part):
+class Merge(PlanModel):
     """Move everything on a page to another, and redirect it there."""
 
     page: SafeText
     into: SafeText
 
 
-class Consolidate(Part):
+class Consolidate(PlanModel):
     """Rewrite several statements of one page as one paragraph that keeps all their facts."""
 
     statements: list[SafeText]
     text: SafeText
 
 
-class Relate(Part):
+class Relate(PlanModel):
     page: SafeText
     relation: Relation
     target: SafeText
     sources: list[Source]
 
 
-class Name(Part):
+class Name(PlanModel):
     """Register a person or thing, and the page that covers it."""
 
     name: SafeText
@@ -106,7 +106,7 @@ class Name(Part):
     page: SafeText
 
 
-class Plan(Part):
+class Plan(PlanModel):
     pages: list[PageEdit] = []
     add: list[Add] = []
     confirm: list[Confirm] = []

@@ -47,7 +47,13 @@ def _briefing_id(transcript_id: str) -> str:
 
 
 def _job_key(job: Job) -> str:
-    return digest(repr(job.places), job.page_id)
+    """The spelling is a stored format: a plan that was saved, and paid for, before an upgrade must still be found."""
+    cursors = (
+        f"Place(transcript_id={cursor.transcript_id!r}, version={cursor.version}, "
+        f"number={cursor.number}, offset={cursor.offset})"
+        for cursor in job.places
+    )
+    return digest(f"[{', '.join(cursors)}]", job.page_id)
 
 
 def _load(session: Session, job: Job, subject_id: str) -> dict[str, Any] | None:

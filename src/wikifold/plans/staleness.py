@@ -32,7 +32,7 @@ class StaleError(Exception):
     """The transcript or pages that a job was made for have changed or gone."""
 
 
-def named_things_changed(session: Session, plan: CheckedPlan) -> bool:
+def plan_targets_changed(session: Session, plan: CheckedPlan) -> bool:
     """Whether a block or page that the plan names has gone, or a page that it files on has unseen statements.
 
     This is the exact test, made under the wiki's lock.
@@ -55,7 +55,7 @@ def named_things_changed(session: Session, plan: CheckedPlan) -> bool:
     return False
 
 
-def reuse_namesakes(session: Session, wiki_id: str, plan: CheckedPlan) -> CheckedPlan | None:
+def reuse_existing_pages(session: Session, wiki_id: str, plan: CheckedPlan) -> CheckedPlan | None:
     """Redirect the plan's new pages to existing ones of the same title, which the briefing had no room for.
 
     Returns None if such a page has only just appeared or changed.
@@ -73,7 +73,7 @@ def reuse_namesakes(session: Session, wiki_id: str, plan: CheckedPlan) -> Checke
     return plan
 
 
-def alike_has_appeared(session: Session, embedder: Embedder, wiki_id: str, plan: CheckedPlan) -> bool:
+def similar_content_appeared(session: Session, embedder: Embedder, wiki_id: str, plan: CheckedPlan) -> bool:
     """Whether a page or statement with a similar meaning to one of the plan's has appeared since its briefing."""
     revised = select(Revision.subject_id, Revision.number).where(Revision.wiki_id == wiki_id, Revision.kind == "page")
     revisions = session.exec(revised.where(Revision.change > plan.change)).all()
@@ -127,11 +127,11 @@ def transcripts_at(session: Session, cursors: Iterable[TranscriptCursor]) -> lis
     transcripts = []
     for cursor in cursors:
         transcript = session.get(Transcript, cursor.transcript_id)
-        if transcript is None or transcript.status not in WAITING or place_of(transcript) != cursor:
+        if transcript is None or transcript.status not in WAITING or cursor_of(transcript) != cursor:
             raise StaleError
         transcripts.append(transcript)
     return transcripts
 
 
-def place_of(transcript: Transcript) -> TranscriptCursor:
+def cursor_of(transcript: Transcript) -> TranscriptCursor:
     return TranscriptCursor(transcript.id, transcript.version, transcript.next_number, transcript.next_offset)

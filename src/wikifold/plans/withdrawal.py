@@ -7,7 +7,7 @@ from sqlmodel import col, select
 from wikifold.plans.checked import CheckedPlan
 from wikifold.plans.jobs import TranscriptCursor
 from wikifold.store.tables import Evidence, Message, Page, Statement, evidence_from
-from wikifold.wiki.change_set import EVIDENCE_WITH_MESSAGES, ChangeSet, standing_evidence
+from wikifold.wiki.change_set import EVIDENCE_WITH_MESSAGES, ChangeSet, live_evidence
 from wikifold.wiki.grounding import find_quote, sentence_around
 from wikifold.wiki.pages.editor import citations_for, cite, predecessors
 from wikifold.wiki.pages.lookup import LISTED
@@ -44,25 +44,23 @@ def _settle_statement(change_set: ChangeSet, statement: Statement, retired: Evid
     """
     session = change_set.session
     earlier = [
-        version
-        for version in predecessors(session, statement)
-        if version.by_hand or standing_evidence(change_set, version)
+        version for version in predecessors(session, statement) if version.by_hand or live_evidence(change_set, version)
     ]
     successor = newest(earlier)
-    standing = standing_evidence(change_set, statement)
+    standing = live_evidence(change_set, statement)
     if not standing:
         reason = "Withdrawn, as its message was edited or rewound"
         if successor:
-            change_set.give_way(statement, successor, reason, superseded=False)
+            change_set.retire_in_favour(statement, successor, reason, superseded=False)
         else:
             change_set.retire(statement, reason)
         return True
     citations = [citation for citation in change_set.placed(statement).block.citations if citation != cite(retired)]
     if len(change_set.editor(statement.page_id).statements_in(statement.block_hash)) == 1:
-        change_set.recite(statement, citations or citations_for(statement.text, standing)[:1])
+        change_set.set_citations(statement, citations or citations_for(statement.text, standing)[:1])
     statement.said_at = date_of(standing)
     if successor and newest([statement, successor], statement) is successor:
-        change_set.give_way(statement, successor, "Superseded", superseded=True)
+        change_set.retire_in_favour(statement, successor, "Superseded", superseded=True)
     return False
 
 
@@ -93,7 +91,7 @@ def withdraw_quotes(change_set: ChangeSet, plan: CheckedPlan, start: TranscriptC
             citations = change_set.placed(statement).block.citations
             change_set.session.delete(evidence)
             remaining = citations_for(statement.text, change_set.editor(statement.page_id).evidence_of([statement]))
-            change_set.recite(
+            change_set.set_citations(
                 statement, [citation for citation in citations if citation != cite(evidence)] or remaining[:1]
             )
         else:

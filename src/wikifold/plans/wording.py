@@ -26,7 +26,7 @@ class InvalidEditError(Exception):
     """What is wrong with one edit, in words that let a planner fix it."""
 
 
-class Wording:
+class TextChecker:
     def __init__(self, titles: Mapping[str, str], new_pages: Mapping[str, str]) -> None:
         """`titles` has every page that may be linked, by id; `new_pages` the id behind each of new1, new2…"""
         self._titles = titles

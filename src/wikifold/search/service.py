@@ -21,7 +21,7 @@ from wikifold.search.query import Filters, Query
 from wikifold.search.ranking import Ranking
 from wikifold.search.scoring import Hit
 from wikifold.search.superseded import put_current_first
-from wikifold.search.upkeep import IndexUpdater
+from wikifold.search.updater import IndexUpdater
 from wikifold.search.wiki_index import WikiIndex
 from wikifold.store.database import Database
 from wikifold.store.tables import Change, Vector, Wiki
@@ -108,7 +108,7 @@ class Search:
             "passages_waiting": sum(index.vectors.count_waiting() for index in self._indexes.all()),
         }
 
-    def can_use_meaning(self) -> bool:
+    def can_use_embeddings(self) -> bool:
         return self._embedder.is_ready(wait=True)
 
     def find(self, wikis: Mapping[str, int], query: Query, filters: Filters, count: int, *, hybrid: bool) -> list[Hit]:
@@ -125,7 +125,7 @@ class Search:
 
     def related_pages(self, wiki_id: str, text: str, limit: int) -> list[tuple[str, float]]:
         """Return the live pages that best fit a text of any length, with 0-1 scores that compare between calls."""
-        hybrid = self.can_use_meaning()
+        hybrid = self.can_use_embeddings()
         scores: dict[str, float] = {}
         # Filing calls this after every commit. A page that only gained a statement is found by its older vectors.
         current_index = self._current(wiki_id, None, embedded=("page",) if hybrid else (), openings_only=True)

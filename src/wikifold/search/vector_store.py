@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from sqlalchemy import bindparam
 from sqlmodel import col, delete, insert, select
 
-from wikifold.store.changes import lock_wiki_if_there
+from wikifold.store.changes import lock_wiki_if_exists
 from wikifold.store.database import Database
 from wikifold.store.paging import batches
 from wikifold.store.tables import Vector
@@ -54,7 +54,7 @@ class VectorStore:
             for batch in batches(list(self._unsaved)):
                 with self._database.writing() as session:
                     # The wiki's lock keeps out another node that has the same vectors to store.
-                    if lock_wiki_if_there(session, self._wiki_id):
+                    if lock_wiki_if_exists(session, self._wiki_id):
                         stored = dict(session.exec(_SELECT_BY_HASH, params={**self._params, "hashes": batch}).all())
                         row = {"wiki_id": self._wiki_id, "model": self._model}
                         new = [
@@ -77,6 +77,6 @@ class VectorStore:
             unused = [key for name, key in rows if name == model and (model != self._model or key not in hashes)]
             for batch in batches(unused):
                 with self._database.writing() as session:
-                    lock_wiki_if_there(session, self._wiki_id)  # or two nodes' deletions could deadlock
+                    lock_wiki_if_exists(session, self._wiki_id)  # or two nodes' deletions could deadlock
                     parameters = {"wiki": self._wiki_id, "name": model, "hashes": batch}
                     session.connection().execute(delete(Vector).where(_OF_WIKI_AND_MODEL, _HASH_IN), parameters)

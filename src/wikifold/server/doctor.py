@@ -11,7 +11,7 @@ from wikifold.base.errors import ForbiddenError, SetupError, UnauthenticatedErro
 from wikifold.base.settings import SettingError, Settings
 from wikifold.features.health import filing, preflight
 from wikifold.features.health.backlog import NO_BACKLOG, read_backlog
-from wikifold.features.health.checks import Check, fail, fail_as_told, ok, warn
+from wikifold.features.health.checks import Check, fail, fail_from_error, ok, warn
 from wikifold.features.health.storage import check_disk
 from wikifold.server.temporal_binary import installed_temporal
 from wikifold.server.temporal_client import connect
@@ -37,7 +37,7 @@ def examine(environment: Mapping[str, str], ask_service: AskService) -> list[Che
         preflight.check_folder("cache", settings.cache),
         service_check,
     ]
-    database_check, database = preflight.examine_database(settings)
+    database_check, database = preflight.open_and_check_database(settings)
     if not reported:
         return [*checks, database_check, *_examine_without_service(settings, database)]
     if database:
@@ -58,7 +58,7 @@ def _examine_service(settings: Settings, ask_service: AskService) -> tuple[Check
         advice = "Set WIKIFOLD_TOKEN to a valid one." if settings.token or settings.url else "Restart it for a new one."
         return fail("service", "It answers, but refuses the token.", advice), []
     except WikifoldError as error:
-        return fail_as_told("service", str(error)), []
+        return fail_from_error("service", str(error)), []
     except OSError as error:
         return fail(
             "service", f"{error.filename} can't be read: {error.strerror}.", "Fix its owner or permissions."
@@ -88,7 +88,7 @@ async def _examine_temporal(settings: Settings, installation_id: str | None) -> 
     try:
         client = await connect(settings)
     except SetupError as error:
-        return fail_as_told("temporal", str(error))
+        return fail_from_error("temporal", str(error))
     if installation_id is None:
         return ok("temporal", f"Running at {settings.temporal_address}.")
     return filing.check_temporal("running", await filing.count_workers(client, task_queue_of(installation_id)))

@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any
 
 from wikifold.base.errors import SetupError
-from wikifold.base.faults import log_fault
+from wikifold.base.tracebacks import log_exception
 from wikifold.librarian.date_repair import repair_unchecked_dates
 from wikifold.llm import holds
 from wikifold.server.http import HttpServer
@@ -164,7 +164,7 @@ class ServiceNode:
     async def _keep_cleaning(self) -> None:
         while True:
             await asyncio.sleep(_CLEANUP_SECONDS)
-            await asyncio.to_thread(finish_cleanups, self._services, patiently=False)
+            await asyncio.to_thread(finish_cleanups, self._services, wait_for_readers=False)
 
     def _start(self, name: str, part: Part) -> asyncio.Task[None]:
         return asyncio.create_task(self._keep_running(name, part))
@@ -179,5 +179,5 @@ class ServiceNode:
                 logger.error("%s", error)
                 await asyncio.sleep(_REFETCH_SECONDS)
             except Exception as error:
-                log_fault(logger, f"{name} failed and will be started again", error)
+                log_exception(logger, f"{name} failed and will be started again", error)
                 await asyncio.sleep(_RESTART_SECONDS)

@@ -16,7 +16,7 @@ from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
 from wikifold.base.clock import now
-from wikifold.base.faults import log_fault
+from wikifold.base.tracebacks import log_exception
 from wikifold.server.temporal_client import TASK_TIMEOUT
 from wikifold.services.context import Services
 from wikifold.store.schedules import DREAM, in_words, zone_of
@@ -51,7 +51,7 @@ async def keep_schedules(services: Services, client: Client) -> None:
             except RPCError as error:
                 logger.debug("Schedules wait for Temporal (%s)", error.status.name)
             except Exception as error:
-                log_fault(logger, "Schedules could not be brought up to date", error)
+                log_exception(logger, "Schedules could not be brought up to date", error)
             with suppress(TimeoutError):
                 await asyncio.wait_for(nudged.wait(), _TICK_SECONDS)
     finally:

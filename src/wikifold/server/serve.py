@@ -24,7 +24,7 @@ from wikifold.server.node import ServiceNode
 from wikifold.server.temporal_server import LocalTemporal
 from wikifold.services.cleanup import finish_cleanups
 from wikifold.services.context import Services
-from wikifold.store.home_lock import hold_home, turns_among_processes
+from wikifold.store.home_lock import lock_home, shared_writer_lock
 
 _ADDRESS_RETRY_SECONDS = 0.5
 _SPOOL_SECONDS = 300
@@ -131,10 +131,10 @@ def _require_existing_temporal(settings: Settings) -> None:
 def _open_services(settings: Settings) -> Iterator[Services]:
     temporal_client.read_tls(settings)  # to report a wrong path at once
     # A local Temporal server keeps its state in the home, and so must have it to itself.
-    with hold_home(settings, shared=bool(settings.temporal_address)):
-        with (writer_lock := turns_among_processes(settings)):
+    with lock_home(settings, shared=bool(settings.temporal_address)):
+        with (writer_lock := shared_writer_lock(settings)):
             services = Services.open(settings)
-        services.database.among_processes = writer_lock
+        services.database.process_lock = writer_lock
         with contextlib.closing(services):
             finish_cleanups(services)
             yield services

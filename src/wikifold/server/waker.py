@@ -9,7 +9,7 @@ from itertools import islice
 from temporalio.client import Client
 from temporalio.service import RPCError
 
-from wikifold.base.faults import log_fault
+from wikifold.base.tracebacks import log_exception
 from wikifold.librarian.queue import wikis_with_work
 from wikifold.server.temporal_client import RPC_TIMEOUT, TASK_TIMEOUT
 from wikifold.services.context import Services
@@ -91,7 +91,7 @@ class Waker:
                     self._enqueue(wiki_id)
                 turns = turns[_WIKIS_PER_SWEEP:] + turns[:_WIKIS_PER_SWEEP]
             except Exception as error:
-                log_fault(logger, "The sweep failed", error)
+                log_exception(logger, "The sweep failed", error)
             await asyncio.sleep(_SWEEP_SECONDS)
 
     def _find_work(self) -> set[str]:

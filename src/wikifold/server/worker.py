@@ -14,9 +14,9 @@ from temporalio.common import WorkerDeploymentVersion
 from temporalio.worker import Worker, WorkerDeploymentConfig
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
-from wikifold.activities.dreaming import DreamActivities
+from wikifold.activities.dream import DreamActivities
 from wikifold.activities.filing import FilingActivities
-from wikifold.activities.interceptors import FailuresAsCodes, WatchedSteps
+from wikifold.activities.interceptors import ErrorCodeInterceptor, TelemetryInterceptor
 from wikifold.activities.scheduled_jobs import ScheduledJobActivities
 from wikifold.base.errors import SetupError
 from wikifold.features.backups.schedules import BACKUP
@@ -24,7 +24,7 @@ from wikifold.features.dream.cycle import DreamCycle
 from wikifold.features.mirrors.runner import BusyError
 from wikifold.librarian.librarian import Librarian
 from wikifold.operations.backups import make_scheduled_backup
-from wikifold.operations.mirrors import take_scheduled_turn
+from wikifold.operations.mirrors import run_scheduled_mirror
 from wikifold.server.memory import collect_less_often
 from wikifold.server.scheduler import keep_schedules
 from wikifold.server.temporal_client import TemporalLink
@@ -52,7 +52,7 @@ def _must_stop() -> bool:
 def _run_mirror(kind: MirrorKind, services: Services, wiki_id: str) -> None:
     while not _must_stop():
         try:
-            if take_scheduled_turn(services, wiki_id, kind, _must_stop).done:
+            if run_scheduled_mirror(services, wiki_id, kind, _must_stop).done:
                 return
         except BusyError:  # that run may have begun before the latest changes, so this one is not skipped
             time.sleep(_MIRROR_RETRY_SECONDS)
@@ -81,7 +81,7 @@ def build_worker(client: Client, services: Services, librarian: Librarian, drain
         task_queue=services.task_queue,
         workflows=WORKFLOWS,
         activities=all_activities(services, librarian),
-        interceptors=[WatchedSteps(), FailuresAsCodes()],
+        interceptors=[TelemetryInterceptor(), ErrorCodeInterceptor()],
         max_concurrent_activities=services.settings.concurrency,
         max_concurrent_local_activities=8,
         # Not many more than can take a step, so that a backlog waits in Temporal, where any worker can have it.

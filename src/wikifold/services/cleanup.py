@@ -15,7 +15,7 @@ from wikifold.store.tables import Cleanup
 from wikifold.store.tables.forgetting import Erasure
 
 
-def finish_cleanups(services: Services, *, patiently: bool = True) -> None:
+def finish_cleanups(services: Services, *, wait_for_readers: bool = True) -> None:
     """Finish all pending cleanups. Call it after deleting.
 
     Each node also calls it every few seconds, which costs two small queries.
@@ -26,7 +26,7 @@ def finish_cleanups(services: Services, *, patiently: bool = True) -> None:
         for wiki_id in {cleanup.wiki_id for cleanup in cleanups}:
             services.search.purge(wiki_id)
         if cleanups:
-            _publish(services, cleanups, finished=services.database.clear_log(30 if patiently else 0.05))
+            _publish(services, cleanups, finished=services.database.clear_log(30 if wait_for_readers else 0.05))
         _follow_erasures(services, done={cleanup.id for cleanup in cleanups})
 
 

@@ -65,7 +65,7 @@ class Services:
     reschedule: Callable[[], None] = field(default=lambda: None)
 
     def __post_init__(self) -> None:
-        self.allowances = RateLimits(self.settings)
+        self.rate_limits = RateLimits(self.settings)
 
     @classmethod
     def open(cls, settings: Settings, embedder: Embedder | None = None) -> "Services":

@@ -14,7 +14,7 @@ from wikifold.base.settings import Settings
 _MAX_KEYS = 50_000
 
 
-class Rate:
+class RateLimiter:
     """A token bucket for each key, which holds a minute's worth and refills steadily."""
 
     def __init__(self, per_minute: int, error_message: str) -> None:
@@ -44,10 +44,14 @@ class RateLimits:
         self._settings = settings
         requests = settings.requests_per_minute or limits.REQUESTS_PER_MINUTE
         megabytes = settings.megabytes_per_minute or limits.MEGABYTES_PER_MINUTE
-        self._requests = Rate(requests, f"A token may make {requests:,} requests a minute.")
-        self._bytes = Rate(megabytes * 10**6, f"A token may send {megabytes:,} MB a minute.")
-        self._anonymous_requests = Rate(limits.KNOCKS_PER_MINUTE, "Too many attempts have come from your address.")
-        self._login_attempts = Rate(limits.GUESSES_PER_MINUTE, "Too many passwords were tried for that name.")
+        self._requests = RateLimiter(requests, f"A token may make {requests:,} requests a minute.")
+        self._bytes = RateLimiter(megabytes * 10**6, f"A token may send {megabytes:,} MB a minute.")
+        self._anonymous_requests = RateLimiter(
+            limits.ANONYMOUS_REQUESTS_PER_MINUTE, "Too many attempts have come from your address."
+        )
+        self._login_attempts = RateLimiter(
+            limits.LOGIN_ATTEMPTS_PER_MINUTE, "Too many passwords were tried for that name."
+        )
         # Held while a model answers a question. A call is paid for when it ends, so all under way overshoot the budget.
         self.answering = asyncio.Semaphore(settings.concurrency)
 
@@ -65,9 +69,9 @@ class RateLimits:
         """
         self._bytes.take_on_credit(token_id, size)
 
-    def admit_knock(self, address: str) -> None:
+    def admit_anonymous_request(self, address: str) -> None:
         """Count a request that needs no token, or refuse it: signing in, joining, and OAuth's endpoints."""
         self._anonymous_requests.take(address)
 
-    def admit_guess(self, name_key: str) -> None:
+    def admit_login_attempt(self, name_key: str) -> None:
         self._login_attempts.take(name_key)

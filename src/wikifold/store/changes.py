@@ -88,12 +88,12 @@ def lock_wiki(session: Session, wiki_id: str) -> Wiki:
 
     On PostgreSQL, what was read before it may be out of date, and the session does not read a row twice by itself.
     """
-    if (wiki := lock_wiki_if_there(session, wiki_id)) is None:
+    if (wiki := lock_wiki_if_exists(session, wiki_id)) is None:
         raise NotFoundError("That wiki has just been deleted.")
     return wiki
 
 
-def lock_wiki_if_there(session: Session, wiki_id: str) -> Wiki | None:
+def lock_wiki_if_exists(session: Session, wiki_id: str) -> Wiki | None:
     """Lock the wiki, or return None if it is gone. Checking first would not do: it may be deleted while we wait."""
     return session.get(Wiki, wiki_id, with_for_update=True, populate_existing=True)
 
@@ -123,7 +123,7 @@ def open_change(session: Session, wiki: Wiki, author: Author, reason: str) -> Ch
     return change
 
 
-def record(
+def record_revision(
     session: Session,
     change: Change,
     kind: Literal["wiki", "page", "transcript", "filing"],

@@ -32,8 +32,8 @@ class Database:
         self.on_change: list[Callable[[str], None]] = []
         self.is_sqlite = address.get_backend_name() == "sqlite"
         self._writer: AbstractContextManager[object] = nullcontext()
-        # Also held where other processes write to the same SQLite file: see `home_lock.turns_among_processes`.
-        self.among_processes: AbstractContextManager[object] = nullcontext()
+        # Also held where other processes write to the same SQLite file: see `home_lock.shared_writer_lock`.
+        self.process_lock: AbstractContextManager[object] = nullcontext()
         if self.is_sqlite:
             self.engine, self._writing_engine = sqlite.engines(address)
             # SQLite has one writer. Queueing here is fair and prompt, where its own busy handler sleeps.
@@ -56,7 +56,7 @@ class Database:
 
         On PostgreSQL others write at the same time, so take `lock_wiki` or `lock_name` before checking anything.
         """
-        with self._writer, self.among_processes, Session(self._writing_engine, expire_on_commit=False) as session:
+        with self._writer, self.process_lock, Session(self._writing_engine, expire_on_commit=False) as session:
             yield session
             session.commit()
         for wiki_id in session.info.get("changed_wikis", ()):
@@ -88,7 +88,7 @@ class Database:
             return True
         deadline, timeout = time.monotonic() + seconds, min(_FIRST_TRY_SECONDS, seconds)
         while True:
-            with self._writer, self.among_processes:
+            with self._writer, self.process_lock:
                 if sqlite.clear_log(self.engine, timeout):
                     return True
             if (remaining := deadline - time.monotonic() - timeout) <= 0:

@@ -13,7 +13,7 @@ from wikifold.store import postgres
 from wikifold.store.database import Database
 
 
-def hold_home(settings: Settings, *, shared: bool = False) -> AbstractContextManager[object]:
+def lock_home(settings: Settings, *, shared: bool = False) -> AbstractContextManager[object]:
     """Lock the home. Several processes can hold it `shared` at once, except on Windows."""
     settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
     path = settings.home / "lock"
@@ -34,7 +34,7 @@ def hold_home(settings: Settings, *, shared: bool = False) -> AbstractContextMan
         raise in_use from None
 
 
-def turns_among_processes(settings: Settings) -> AbstractContextManager[object]:
+def shared_writer_lock(settings: Settings) -> AbstractContextManager[object]:
     """The lock that nodes sharing a home's SQLite file hold while they write.
 
     Before 3.51.3, SQLite can corrupt a file if one process checkpoints it just as another commits.
@@ -45,10 +45,10 @@ def turns_among_processes(settings: Settings) -> AbstractContextManager[object]:
 
 
 @contextmanager
-def stopped(settings: Settings) -> Iterator[None]:
+def while_stopped(settings: Settings) -> Iterator[None]:
     """Keeps this home from being started. Refuses while it runs, or while a node elsewhere uses its PostgreSQL."""
     try:
-        lock = hold_home(settings)
+        lock = lock_home(settings)
     except SetupError:
         raise SetupError(f"Wikifold is running from {settings.home}. Stop it first.") from None
     with lock:

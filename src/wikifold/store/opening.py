@@ -15,7 +15,7 @@ from wikifold.base.settings import Settings
 from wikifold.base.text import one_line
 from wikifold.store.copying import copy_tables
 from wikifold.store.database import Database, NewerSchemaError, lock_name
-from wikifold.store.home_lock import stopped
+from wikifold.store.home_lock import while_stopped
 from wikifold.store.tables import Installation, Wiki
 
 logger = logging.getLogger(__name__)
@@ -79,7 +79,7 @@ def move_to_postgres(settings: Settings) -> MoveReport:
         backup_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
         raise SetupError(f"{backup_dir} can't be made ({error.strerror}). Set WIKIFOLD_BACKUP_DIR.") from None
-    with stopped(settings):
+    with while_stopped(settings):
         with (
             closing(open_migrated(Settings(home=settings.home).database, f"in {settings.home}")) as source,
             closing(open_migrated(settings.database_url, "that WIKIFOLD_DATABASE_URL names")) as target,

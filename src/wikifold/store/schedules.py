@@ -93,7 +93,7 @@ def remove_schedules_of(session: Session, wiki_id: str) -> None:
         remove_schedule(session, kind, wiki_id)
 
 
-def note_run(session: Session, kind: str, wiki_id: str, error: str = "") -> None:
+def record_schedule_run(session: Session, kind: str, wiki_id: str, error: str = "") -> None:
     if schedule := get_schedule(session, kind, wiki_id):
         schedule.last_run_at, schedule.last_error = now(), error
 
@@ -117,7 +117,7 @@ def in_words(schedule: Schedule) -> str:
     return f"daily at {schedule.at} {zone_of(schedule)}"
 
 
-def view_of(schedule: Schedule) -> ScheduleView:
+def schedule_view(schedule: Schedule) -> ScheduleView:
     return ScheduleView(
         **schedule.model_dump(exclude={"zone"}),
         zone=zone_of(schedule),

@@ -12,7 +12,7 @@ from wikifold.base.vocabulary import RELATIONS
 from wikifold.markdown import compose
 from wikifold.markdown.blocks import Piece, hash_text
 from wikifold.markdown.citations import Citation, distinct_citations
-from wikifold.markdown.document import Placed
+from wikifold.markdown.document import PlacedBlock
 from wikifold.markdown.relations import is_relation
 from wikifold.store.tables import Alias, Change, Evidence, Message, Page, Statement, TimelineEntry
 from wikifold.wiki.pages.editor import PageEditor, citations_for, predecessors, written_at
@@ -74,10 +74,10 @@ class ChangeSet:
             citations = distinct_citations([*block.citations, *added])
             if len(citations) > _CITATIONS_SHOWN and len(editor.statements_in(block.hash)) == 1:
                 citations = [citations[0], *citations[1 - _CITATIONS_SHOWN :]]
-            self.recite(statement, citations)
+            self.set_citations(statement, citations)
         return bool(new_evidence)
 
-    def recite(self, statement: Statement, citations: Sequence[Citation]) -> None:
+    def set_citations(self, statement: Statement, citations: Sequence[Citation]) -> None:
         """Replace the citations on a statement's block."""
         block = self.placed(statement).block
         self.editor(statement.page_id).document.replace(block.hash, compose.with_citations(block, citations))
@@ -90,7 +90,7 @@ class ChangeSet:
             outdated = self._create_statement(editor, text, evidence)
             outdated.state, outdated.successor_id, outdated.ended_change = "superseded", old.id, self.change.number
             reason = _UNDATED_REASON if latest.undated else "Said then, and since superseded"
-            editor.note(f"{reason}: {inline(text)}", latest.local_time, outdated.id, latest)
+            editor.note(f"{reason}: {timeline_text(text)}", latest.local_time, outdated.id, latest)
             return outdated
         remark = "" if self._surely_follows(evidence, old) else _UNORDERED_REMARK
         if existing := editor.document.find(hash_text(text)):
@@ -134,7 +134,11 @@ class ChangeSet:
         retires_whole_block = len(sharing) == 1 or any(statement.by_hand for statement in sharing)
         citations = block.citations if retires_whole_block else citations_for(old.text, editor.evidence_of([old]))
         words = " ".join(
-            [inline(block.text if retires_whole_block else old.text), *map(str, citations[:1]), *filter(None, [remark])]
+            [
+                timeline_text(block.text if retires_whole_block else old.text),
+                *map(str, citations[:1]),
+                *filter(None, [remark]),
+            ]
         )
         editor.note(f"{why}: {words}", source.local_time if source else self.change.at, old.id, source)
 
@@ -154,7 +158,7 @@ class ChangeSet:
         else:
             editor.document.remove(block.hash)
 
-    def give_way(self, old: Statement, heir: Statement, why: str, *, superseded: bool) -> None:
+    def retire_in_favour(self, old: Statement, heir: Statement, why: str, *, superseded: bool) -> None:
         """Retire `old`, and put `heir`, a statement that it had superseded, back in its place."""
         editor = self.editor(old.page_id)
         earlier, is_here = predecessors(self.session, old), heir.page_id == old.page_id
@@ -243,7 +247,7 @@ class ChangeSet:
         target.page.tags = list(dict.fromkeys([*target.page.tags, *source.page.tags]))
         target.note("Another page was merged into this one", self.change.at)
 
-    def placed(self, statement: Statement) -> Placed:
+    def placed(self, statement: Statement) -> PlacedBlock:
         """A current statement's block, with its position on the page."""
         placed = self.editor(statement.page_id).document.find(statement.block_hash)
         assert placed, "every current statement has a block"
@@ -281,7 +285,7 @@ class ChangeSet:
             ids = [statement.id for statement in statements]
             for statement in statements:
                 statement.page_id = target.page.id
-            follow_with_timeline(self.session, ids, target.page.id)
+            move_timeline_entries(self.session, ids, target.page.id)
             target.inherited.update(evidence.transcript_id for evidence in target.evidence_of(statements))
             predecessors = select(Statement).where(
                 col(Statement.successor_id).in_(ids), Statement.page_id == source.page.id
@@ -297,18 +301,18 @@ class ChangeSet:
                     target.document.append(replace(piece, gap=""))
 
 
-def follow_with_timeline(session: Session, statement_ids: list[str], page_id: str) -> None:
+def move_timeline_entries(session: Session, statement_ids: list[str], page_id: str) -> None:
     session.exec(
         update(TimelineEntry).where(col(TimelineEntry.statement_id).in_(statement_ids)).values(page_id=page_id)
     )
 
 
-def inline(text: str) -> str:
+def timeline_text(text: str) -> str:
     """A statement's text, formatted to follow a timeline entry's opening. A fence or table must start its own line."""
     return one_line(text) if "\n" not in text else f"\n\n{text}\n\n"
 
 
-def standing_evidence(change_set: ChangeSet, statement: Statement) -> Sequence[Evidence]:
+def live_evidence(change_set: ChangeSet, statement: Statement) -> Sequence[Evidence]:
     """A statement's evidence from messages that have not been edited or rewound."""
     return change_set.session.exec(
         EVIDENCE_WITH_MESSAGES.where(Evidence.statement_id == statement.id, ~col(Message.retired))

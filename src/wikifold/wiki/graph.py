@@ -61,7 +61,7 @@ def wiki_links(session: Session, wiki_id: str) -> Links:
     links = session.exec(LINKS.join(Page).where(Link.wiki_id == wiki_id, EXISTS)).all()
     leads_to = resolve_targets(session, wiki_id, {target for _, target, _ in links})
     broken = {(source, target, relation or PLAIN) for source, target, relation in links if target not in leads_to}
-    return Links(resolved(links, leads_to), broken)
+    return Links(resolved_edges(links, leads_to), broken)
 
 
 def graph_of(pages: Iterable[Row[Any]], edges: set[Triple], broken: set[Triple]) -> Graph:
@@ -86,7 +86,7 @@ def resolve_targets(session: Session, wiki_id: str, targets: Collection[str]) ->
     return page_ids | {BY_NAME + key: page_id for key, page_id in by_key.items()}
 
 
-def resolved(links: Iterable[Triple], leads_to: dict[str, str]) -> set[Triple]:
+def resolved_edges(links: Iterable[Triple], leads_to: dict[str, str]) -> set[Triple]:
     """Source, target and kind of the links that lead to another page. Two names for one page make one edge."""
     return {
         (source, page_id, relation or PLAIN)

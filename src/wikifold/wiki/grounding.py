@@ -34,7 +34,7 @@ def sentence_around(quote: str, content: str) -> str:
     return content[max(b for b in breaks if b <= start) : min(b for b in breaks if b >= start + len(quote))].strip()
 
 
-def is_telling(quote: str, content: str) -> bool:
+def is_long_enough(quote: str, content: str) -> bool:
     """Whether a quote is long enough to be evidence. A few letters occur in any message, unless they are all of it."""
     return len(quote) >= _SHORTEST_QUOTE or count_words(quote) > 1 or len(content.strip()) <= 2 * len(quote)
 

@@ -8,7 +8,7 @@ from sqlmodel import Session, col, func, select, update
 from wikifold.store.paging import batches
 from wikifold.store.tables import Mention, Page, Revision, Wiki
 from wikifold.store.tables.mirrors import Mirror, MirroredPage
-from wikifold.wiki.pages.lookup import HEADS, LISTED, pages_linking_to
+from wikifold.wiki.pages.lookup import LISTED, PAGES_WITHOUT_CONTENT, pages_linking_to
 
 _MOST_TRACED = 200  # following the links of more pages would keep other writers waiting
 
@@ -19,7 +19,9 @@ def mark_changes(session: Session, mirror: Mirror) -> None:
     last_seen, mirror.change = mirror.change, wiki.change_count
     if last_seen == wiki.change_count:
         return
-    changed = session.exec(HEADS.where(Page.wiki_id == wiki.id, Page.change > last_seen).limit(_MOST_TRACED)).all()
+    changed = session.exec(
+        PAGES_WITHOUT_CONTENT.where(Page.wiki_id == wiki.id, Page.change > last_seen).limit(_MOST_TRACED)
+    ).all()
     # Forgetting also rewrites timelines and names, and deletes pages.
     if not last_seen or wiki.last_forgetting > last_seen or len(changed) == _MOST_TRACED:
         _mark_all(session, mirror)
@@ -31,10 +33,10 @@ def mark_changes(session: Session, mirror: Mirror) -> None:
     )
     citing = session.exec(select(Mention.page_id).where(col(Mention.transcript_id).in_(retitled)))
     successors = {page.merged_into for page in changed if page.merged_into}
-    mark(session, mirror.id, {*(page.id for page in changed), *linking, *citing, *successors})
+    mark_due(session, mirror.id, {*(page.id for page in changed), *linking, *citing, *successors})
 
 
-def mark(session: Session, mirror_id: str, page_ids: Collection[str]) -> None:
+def mark_due(session: Session, mirror_id: str, page_ids: Collection[str]) -> None:
     for batch in batches(sorted(page_ids)):
         rows = rows_of(session, mirror_id, col(MirroredPage.page_id).in_(batch))
         for page_id in batch:
@@ -44,7 +46,7 @@ def mark(session: Session, mirror_id: str, page_ids: Collection[str]) -> None:
 
 
 def retry_refused(session: Session, mirror: Mirror) -> None:
-    mark(session, mirror.id, rows_of(session, mirror.id, MirroredPage.problem != ""))
+    mark_due(session, mirror.id, rows_of(session, mirror.id, MirroredPage.problem != ""))
 
 
 def retry_loose_links(session: Session, mirror: Mirror) -> bool:
@@ -68,17 +70,17 @@ def reconcile(session: Session, mirror: Mirror, remote_ids: dict[str, str]) -> N
     mirror.unsure = False
 
 
-def distrust(session: Session, mirror: Mirror, *, moved: bool = False) -> None:
+def force_resync(session: Session, mirror: Mirror, *, moved: bool = False) -> None:
     """Have the next run check the remote, and write every page again."""
     mirror.unsure, mirror.change = True, 0
     reset: dict[str, Any] = {"fingerprint": "", "due": True} | ({"remote_id": ""} if moved else {})
     session.exec(update(MirroredPage).where(col(MirroredPage.mirror_id) == mirror.id).values(reset))
 
 
-def distrust_all(session: Session) -> None:
-    """Distrust every mirror after a database is restored, since the remotes have moved on without it."""
+def force_resync_all(session: Session) -> None:
+    """Resync every mirror after a database is restored, since the remotes have moved on without it."""
     for mirror in session.exec(select(Mirror)).all():
-        distrust(session, mirror)
+        force_resync(session, mirror)
         mirror.runner, mirror.runner_until, mirror.midway = "", None, False
 
 
@@ -99,4 +101,4 @@ def rows_of(session: Session, mirror_id: str, *conditions: Any) -> dict[str, Mir
 
 def _mark_all(session: Session, mirror: Mirror) -> None:
     listed = session.exec(select(Page.id).where(Page.wiki_id == mirror.wiki_id, LISTED)).all()
-    mark(session, mirror.id, {*listed, *rows_of(session, mirror.id)})
+    mark_due(session, mirror.id, {*listed, *rows_of(session, mirror.id)})

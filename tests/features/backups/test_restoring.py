@@ -18,7 +18,7 @@ from wikifold.features.backups import archive
 from wikifold.features.backups.archive import zstd
 from wikifold.features.backups.folder import backup_folder
 from wikifold.features.backups.making import back_up
-from wikifold.features.backups.restoring import check, find_backup, restore
+from wikifold.features.backups.restoring import check_backup, find_backup, restore
 from wikifold.services.context import Services
 from wikifold.store.database import Database
 from wikifold.store.tables import Member, Token, Transcript, User, Wiki
@@ -241,7 +241,7 @@ SPOILED = {
 async def test_a_spoiled_backup_is_refused_and_changes_nothing(desk, settings, tmp_path):
     await desk.file("We deploy on Tuesdays.")
     good, before = Path(back_up(settings, None).path), contents(desk.services)
-    assert check(settings, good).counts.pages == 1
+    assert check_backup(settings, good).counts.pages == 1
     for spoil, complaint in SPOILED.values():
         (path := tmp_path / "spoiled.tar.zst").write_bytes(good.read_bytes())
         spoil(path)

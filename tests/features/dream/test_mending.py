@@ -56,7 +56,7 @@ async def test_a_persons_duplicate_waits_for_them(local_desk):
     accepted = await desk.review_finding(wiki=desk.wiki, finding_id=finding.finding_id, decision="accept")
     assert (await desk.page("Plants")).content == f"Care.\n\n{line}- Turn the pots.\n\n## June\n\n{line}"
     assert "accepted by" in (await desk.get_change(change_id=accepted.change_id)).author
-    with pytest.raises(ConflictError, match="has been mended"):
+    with pytest.raises(ConflictError, match="has been repaired"):
         await desk.review_finding(wiki=desk.wiki, finding_id=finding.finding_id, decision="dismiss")
 
     await desk.edit(await desk.page("Plants"), "- Turn the pots.\n", line)

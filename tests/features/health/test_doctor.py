@@ -207,7 +207,7 @@ async def test_a_service_and_its_temporal_in_each_state(doctor, tmp_path, own_te
 
         api.process.send_signal(signal.SIGSTOP)
         with monkeypatch.context() as hasty:
-            hasty.setattr(health, "_PATIENCE_SECONDS", 0.3)
+            hasty.setattr(health, "_TIMEOUT_SECONDS", 0.3)
             report = await examined()
         report.says("service", "fail", "does not answer")
         report.says("temporal", "ok", "a worker is taking tasks")

@@ -9,7 +9,7 @@ from tests.support.plans import read_briefing, supersede
 from tests.support.service import eventually
 from wikifold.base.clock import now
 from wikifold.base.errors import ForbiddenError, NotFoundError
-from wikifold.store.schedules import DREAM, note_run, set_schedule
+from wikifold.store.schedules import DREAM, record_schedule_run, set_schedule
 from wikifold.store.tables import Transcript
 from wikifold.store.tables.dream import DreamRun, Finding
 from wikifold.store.tables.mirrors import Mirror
@@ -89,7 +89,7 @@ async def test_a_wikis_faults_show_in_the_services_report_without_its_words(desk
     await desk.file("We deploy on Tuesdays.")
     with desk.services.database.writing() as session:
         set_schedule(session, DREAM, desk.wiki)
-        note_run(session, DREAM, desk.wiki, "PRIVATE")
+        record_schedule_run(session, DREAM, desk.wiki, "PRIVATE")
         session.add(Mirror(wiki_id=desk.wiki, kind="notion", user_id=desk.ctx.user_id, error="PRIVATE"))
 
     service = await desk.get_service_health()

@@ -7,7 +7,7 @@ from sqlalchemy import text
 
 from tests.support.plans import add, read_briefing, supersede
 from tests.support.service import Service
-from wikifold.features.health.integrity.runner import examine
+from wikifold.features.health.integrity.runner import check_integrity
 from wikifold.store.database import Database
 
 OLD, NEW = "Invoices go out on Mondays.", "Invoices go out on Fridays."
@@ -39,7 +39,7 @@ async def filed(desk, model):
     await desk.file(OLD, "The office is closed in August.", on="2026-01-01")
     model.script = [lambda request: {"supersede": [supersede(read_briefing(request.briefing).handle(OLD), NEW)]}]
     await desk.file(NEW, on="2026-02-01", title="New")
-    assert examine(desk.services.database).breaches == []
+    assert check_integrity(desk.services.database).breaches == []
     return desk
 
 
@@ -55,7 +55,7 @@ def check(desk, storage, *options):
 @pytest.mark.parametrize(("damage", "invariant", "words"), DAMAGE)
 async def test_damage_is_found(filed, damage, invariant, words):
     run(filed, damage)
-    breaches = examine(filed.services.database).breaches
+    breaches = check_integrity(filed.services.database).breaches
     assert any((one.invariant, one.maybe_typed) == (invariant, False) and words in one.detail for one in breaches)
 
 
@@ -63,7 +63,7 @@ async def test_damage_is_found(filed, damage, invariant, words):
 async def test_filing_twice_is_found_though_the_page_does_not_show_it(filed):
     run(filed, "UPDATE transcript SET next_number = 1, status = 'pending' WHERE title = 'New'")
     await filed.drain()
-    assert [(one.invariant, one.detail) for one in examine(filed.services.database).breaches] == [
+    assert [(one.invariant, one.detail) for one in check_integrity(filed.services.database).breaches] == [
         ("once", "was filed again from m1.")
     ]
 
@@ -74,7 +74,7 @@ async def test_filing_again_on_purpose_is_no_breach(desk, model):
     await desk.undo(change_id=(await desk.get_history(wiki=desk.wiki)).changes[0].change_id)
     assert (await desk.retry_transcripts(wiki=desk.wiki, transcript_id=talk.transcript_id)).requeued == 1
     await desk.drain()
-    assert examine(desk.services.database).breaches == []
+    assert check_integrity(desk.services.database).breaches == []
 
 
 @pytest.mark.both_databases

@@ -21,7 +21,7 @@ from wikifold.features.backups.making import back_up
 from wikifold.features.backups.restoring import find_backup, restore
 from wikifold.features.mirrors import runner
 from wikifold.features.mirrors.notion import remote
-from wikifold.operations.mirrors import take_scheduled_turn
+from wikifold.operations.mirrors import run_scheduled_mirror
 from wikifold.services.context import Services
 from wikifold.store.tables import Member, User
 from wikifold.store.tables.mirrors import Mirror
@@ -180,7 +180,7 @@ async def test_a_restored_copy_leaves_the_originals_mirror_alone(to_notion, noti
     for _ in range(2):  # the second time, it replaces the same installation
         assert restore(copy, backup, lambda consequence: None).paused_mirrors == [("notion", "Notes")]
         with closing(Services.open(copy, embedder)) as services:
-            take_scheduled_turn(services, desk.wiki, "notion", lambda: False)
+            run_scheduled_mirror(services, desk.wiki, "notion", lambda: False)
         assert "Later" in notion.live() and "Zanzibar" not in notion.everything()
 
 
@@ -191,14 +191,14 @@ async def test_a_stopped_mirror_sends_no_more_even_after_a_restore(to_notion, no
     for title in ("One", "Two", "Three"):
         await desk.write(title)
     backup = Path(back_up(settings, None).path)
-    assert not take_scheduled_turn(desk.services, desk.wiki, "notion", lambda: False).done
+    assert not run_scheduled_mirror(desk.services, desk.wiki, "notion", lambda: False).done
     stopping = partial(desk.set_mirror, enabled=False) if stop == "pause" else desk.remove_mirror
     await stopping(wiki=desk.wiki, kind="notion")
     notion.requests.clear()
-    assert take_scheduled_turn(desk.services, desk.wiki, "notion", lambda: False).done
+    assert run_scheduled_mirror(desk.services, desk.wiki, "notion", lambda: False).done
     desk.services.close()
     restore(settings, backup, lambda consequence: None)
-    assert take_scheduled_turn(open_services(**notion.settings), desk.wiki, "notion", lambda: False).done
+    assert run_scheduled_mirror(open_services(**notion.settings), desk.wiki, "notion", lambda: False).done
     assert notion.requests == []
 
 
@@ -290,7 +290,7 @@ async def test_only_an_administrator_spends_the_token_and_only_on_their_own_wiki
     with pytest.raises(ForbiddenError):
         await other.run_mirror(wiki=desk.wiki, kind="notion")
     with pytest.raises(ForbiddenError, match="no longer an administrator"):
-        take_scheduled_turn(desk.services, desk.wiki, "notion", lambda: False)
+        run_scheduled_mirror(desk.services, desk.wiki, "notion", lambda: False)
     assert notion.requests == []
 
 

@@ -28,7 +28,7 @@ async def story(desk, model, open_services, told, tmp_path_factory):
         return await furnish(desk, model)
     if told:
         _, wiki, snapshot = told
-        snapshots.put_back(snapshot, database)
+        snapshots.replace_database(snapshot, database)
         desk.__init__(open_services(model=DEFAULT_CLAUDE))
         desk.wiki = wiki
     else:

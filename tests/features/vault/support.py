@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from tests.support.plans import add, read_briefing, source, supersede
 from wikifold.client.sync.disk import Disk
-from wikifold.client.sync.packing import for_import, packed
-from wikifold.client.sync.syncing import SyncedFolder
-from wikifold.features.vault.exporting import export_wiki
+from wikifold.client.sync.folder import SyncedFolder
+from wikifold.client.sync.packing import as_zip, files_for_import
+from wikifold.features.vault.export import export_wiki
 from wikifold.operations.folders import import_folder
 from wikifold.store.tables import Alias, Evidence, Message, Page, Statement, TimelineEntry, Transcript
 from wikifold.wiki.files.manifest import Pull
@@ -49,7 +49,7 @@ class Vault:
 
     def import_into(self, desk):
         disk = Disk(self.root)
-        with packed(for_import(disk, disk.scan())) as data:
+        with as_zip(files_for_import(disk, disk.scan())) as data:
             return import_folder(desk.ctx, desk.wiki, data, str(self.root))
 
     def write(self, files):

@@ -15,7 +15,7 @@ from wikifold.base.errors import ConflictError
 from wikifold.wiki.files.link_syntax import with_line_feeds
 from wikifold.wiki.files.manifest import MANIFEST
 from wikifold.wiki.files.names import stem_for
-from wikifold.wiki.files.shape import shaped, unshaped
+from wikifold.wiki.files.schema_v3 import from_schema_v3, to_schema_v3
 
 TITLES = [
     *("C++", "C#", "C", "c", "a/b", "a\\b", "a-b", "../../up", "..", ".hidden", "日本語", "🚀", "🎉", "CON", "nul.txt"),
@@ -157,7 +157,7 @@ async def test_a_folder_that_is_ahead_of_its_wiki_is_not_set_back(desk, story, v
 @given(awkward_markdown())
 def test_the_shape_of_a_file_comes_off_as_it_went_on(content):
     content = with_line_feeds(content)
-    assert unshaped(shaped(content, "Title"), content)[0] == content.rstrip("\n")
+    assert from_schema_v3(to_schema_v3(content, "Title"), content)[0] == content.rstrip("\n")
 
 
 @given(st.text(min_size=1))

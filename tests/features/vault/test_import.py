@@ -9,10 +9,10 @@ from tests.features.vault.support import Vault
 from tests.support.traces import files_holding
 from wikifold.base.errors import InvalidInputError
 from wikifold.client.sync.disk import Disk
-from wikifold.client.sync.packing import packed
+from wikifold.client.sync.packing import as_zip
 from wikifold.markdown.links import refs_in
 from wikifold.operations.folders import import_folder
-from wikifold.web.views.article import ArticlePlace, read_article
+from wikifold.web.views.article import ArticleQuery, read_article
 from wikifold.wiki.entities.registry import entities_of
 from wikifold.wiki.pages.lookup import resolve_pages
 
@@ -293,8 +293,8 @@ async def test_properties_are_shown_searched_and_linked(desk, vault):
     assert film.properties == 'director:\n  - "[[Ridley]]"\nyear: 1982\n'
     assert (await desk.search(wiki=desk.wiki, query="1982", mode="keyword")).results[0].title == "Film"
     await desk.update_page(page_id=film.page_id, base_revision=1, content="Seen twice.")
-    assert [page.title for page in read_article(desk.ctx, ridley.page_id, ArticlePlace()).backlinks] == ["Film"]
-    shown = dict(read_article(desk.ctx, film.page_id, ArticlePlace()).properties)
+    assert [page.title for page in read_article(desk.ctx, ridley.page_id, ArticleQuery()).backlinks] == ["Film"]
+    shown = dict(read_article(desk.ctx, film.page_id, ArticleQuery()).properties)
     assert f'href="/pages/{ridley.page_id}"' in shown["director"]
 
 
@@ -309,6 +309,6 @@ async def test_properties_are_shown_searched_and_linked(desk, vault):
     ],
 )
 async def test_a_conflict_copy_in_a_zip_is_no_page(desk, copy):
-    with packed([("a.md", b"A"), (copy, b"B"), ("Conflict of 2026.md", b"C")]) as data:
+    with as_zip([("a.md", b"A"), (copy, b"B"), ("Conflict of 2026.md", b"C")]) as data:
         (notice,) = import_folder(desk.ctx, desk.wiki, data).notices
     assert (notice.startswith(copy), list(await desk.pages())) == (True, ["a", "Conflict of 2026"])

@@ -5,7 +5,7 @@ import pytest
 from tests.features.vault.support import picture
 from tests.support.invariants import assert_sound
 from tests.support.plans import add
-from wikifold.features.vault.counts import in_words
+from wikifold.features.vault.counts import describe_folder_counts
 
 
 @pytest.mark.both_databases
@@ -16,7 +16,7 @@ async def test_a_deleted_page_comes_back_with_its_statements(desk, story, vault)
 
     taken = vault.import_into(desk)
 
-    assert (in_words(taken.counts), taken.notices) == ("Pages: 1 restored, 2 unchanged", [])
+    assert (describe_folder_counts(taken.counts), taken.notices) == ("Pages: 1 restored, 2 unchanged", [])
     assert picture(desk) == before
     assert_sound(desk)
     assert vault.import_into(desk).change_ids == []

@@ -108,7 +108,7 @@ async def test_a_readers_folder_follows_the_wiki_though_its_edits_are_refused(de
     theirs.edit("concepts/Garden.md", "Roses", "Tulips")
     await desk.forget_transcript(transcript_id=story.second)
 
-    assert "not taken in" in theirs.sync().problems[0]
+    assert "not imported" in theirs.sync().problems[0]
     assert ("Zanzibar" in theirs.read(HOUSE), "Tulips" in theirs.read("concepts/Garden.md")) == (False, True)
 
 

@@ -3,8 +3,8 @@
 import pytest
 
 from wikifold.client.sync.disk import Disk
-from wikifold.client.sync.keeping import EDITED, ORIGINALS
-from wikifold.client.sync.packing import for_import
+from wikifold.client.sync.kept_copies import EDITED, ORIGINALS
+from wikifold.client.sync.packing import files_for_import
 
 HOUSE = "projects/House.md"
 KEY = "sk-ant-api03-" + "a1B2c3D4" * 5
@@ -36,7 +36,7 @@ async def test_the_exact_bytes_are_kept(desk, vault, encoding, fate):
     assert (copy.read_bytes(), copy.stat().st_mode & 0o777) == (NOTE.encode(encoding), 0o600)
     assert "kept/" in vault.read(".wikifold/.gitignore")
     disk = Disk(vault.root)
-    assert [data for path, data in for_import(disk, disk.scan()) if path.startswith(ORIGINALS)] == [b""]
+    assert [data for path, data in files_for_import(disk, disk.scan()) if path.startswith(ORIGINALS)] == [b""]
 
 
 async def test_a_later_file_of_the_same_name_gets_its_own_copy(desk, vault):

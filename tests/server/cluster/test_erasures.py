@@ -98,13 +98,15 @@ async def test_after_a_restore_a_number_that_is_used_again_is_noticed(desk, secr
 
 @pytest.mark.sqlite_only
 async def test_a_long_reader_delays_only_the_clearing_of_the_log(desk, secret, monkeypatch):
-    monkeypatch.setattr(forgetting, "finish_cleanups", lambda services: finish_cleanups(services, patiently=False))
+    monkeypatch.setattr(
+        forgetting, "finish_cleanups", lambda services: finish_cleanups(services, wait_for_readers=False)
+    )
     with desk.services.database.reading() as session:
         session.get(Cleanup, "begins the snapshot")
         await desk.forget_transcript(transcript_id=secret)
-        finish_cleanups(desk.services, patiently=False)
+        finish_cleanups(desk.services, wait_for_readers=False)
         assert (len(desk.rows(Cleanup)), len(desk.rows(Erasure))) == (1, 1)
-    finish_cleanups(desk.services, patiently=False)
+    finish_cleanups(desk.services, wait_for_readers=False)
     assert (len(desk.rows(Cleanup)), len(desk.rows(Erasure))) == (0, 1)
     assert not files_holding(desk.services.settings.home, SECRET)
 

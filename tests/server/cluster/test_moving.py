@@ -8,7 +8,7 @@ from tests.support.service import Service
 from wikifold.accounts.tokens import authenticate
 from wikifold.base.errors import ConflictError, SetupError
 from wikifold.base.settings import DEFAULT_CLAUDE, Settings
-from wikifold.store.home_lock import hold_home
+from wikifold.store.home_lock import lock_home
 from wikifold.store.opening import move_to_postgres
 
 pytestmark = pytest.mark.sqlite_only
@@ -49,7 +49,7 @@ async def test_it_refuses_what_would_lose_data(desk, open_services, new_postgres
     with pytest.raises(SetupError, match="Check WIKIFOLD_HOME"):
         move_to_postgres(Settings(home=tmp_path / "elsewhere", database_url=url))
     settings = Settings(home=home, database_url=url)
-    with hold_home(settings, shared=True), pytest.raises(SetupError, match="Stop it first"):
+    with lock_home(settings, shared=True), pytest.raises(SetupError, match="Stop it first"):
         move_to_postgres(settings)
 
     elsewhere = await Desk(open_services(home=tmp_path / "elsewhere", database_url=url)).open("Theirs")

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.plans import add, read_briefing, supersede
 from wikifold.markdown.document import Document
-from wikifold.web.views.article import ArticlePlace, read_article
+from wikifold.web.views.article import ArticleQuery, read_article
 
 MOVED = "Priya moved the billing database yesterday."
 
@@ -35,7 +35,7 @@ async def test_readers_and_searches_can_tell_when_yesterday_was(desk):
         ["“yesterday” is 2026-09-09"],
         ["“yesterday” is 2026-07-31"],
     ]
-    html = read_article(desk.ctx, page.page_id, ArticlePlace()).html
+    html = read_article(desk.ctx, page.page_id, ArticleQuery()).html
     assert ">(said 2026-08-01; from that day, “yesterday” is 2026-07-31)<" in html
     for query in ("2026-07-31", "what happened on 31 July 2026"):
         assert (await desk.search(wiki=desk.wiki, query=query, kind="page", mode="keyword")).results

@@ -24,7 +24,7 @@ def earlier_version(desk, monkeypatch):
     def running():
         message_date = dating.MessageDate
         with monkeypatch.context() as patch:
-            patch.setattr(dating, "believable", lambda moment, present: moment)
+            patch.setattr(dating, "plausible_time", lambda moment, present: moment)
             patch.setattr(dating, "MessageDate", lambda *at, **flags: message_date(*at, flags["date_assumed"], False))
             patch.setattr(ordering, "is_in_future", lambda moment, present: False)
             yield

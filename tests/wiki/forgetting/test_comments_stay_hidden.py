@@ -3,7 +3,7 @@
 from tests.support.plans import add
 from wikifold.features.mirrors.portable import portable_markdown
 from wikifold.store.tables import Page, TimelineEntry
-from wikifold.web.views.article import ArticlePlace, read_article
+from wikifold.web.views.article import ArticleQuery, read_article
 from wikifold.web.views.overviews import read_home
 
 
@@ -13,7 +13,7 @@ async def test_a_comment_in_a_timeline_entry_is_kept_and_not_shown(desk):
     for event in ("Mended %%ask Quillon%% today.", "Mended today.\n%%\nQuillon\n\nnever closed"):
         await desk.append_timeline(page_id=page.id, event=event, source="Ana %% Quillon %%")
     with desk.services.database.reading() as session:
-        shown = str([portable_markdown(desk.services, session, page), read_article(desk.ctx, page.id, ArticlePlace())])
+        shown = str([portable_markdown(desk.services, session, page), read_article(desk.ctx, page.id, ArticleQuery())])
     assert ("Mended today." in shown, "Quillon" in shown) == (True, False)
     assert str(desk.rows(TimelineEntry)).count("Quillon") == 4
 
@@ -23,6 +23,6 @@ async def test_a_comment_in_the_guide_or_description_is_not_briefed_or_shown(des
     model.script = [{"pages": [{"page": "new1", "title": "Roof"}], "add": [add("new1", "The roof is flat.")]}]
     page_id = (await desk.file("The roof is flat.")).receipt.pages[0].page_id
     shown = str(
-        [model.requests[-1].body, read_article(desk.ctx, page_id, ArticlePlace()).frame, read_home(desk.ctx, None)]
+        [model.requests[-1].body, read_article(desk.ctx, page_id, ArticleQuery()).frame, read_home(desk.ctx, None)]
     )
     assert ("Be brief." in shown, "Quillon" in shown) == (True, False)

@@ -132,7 +132,9 @@ async def test_the_tab_of_an_erased_page_offers_what_was_typed_as_a_new_page(des
     draft = drafts.edit_page(desk.ctx, page_id).saved
     await desk.forget_transcript(transcript_id=private.transcript_id)
 
-    _, left = drafts.rescue(desk.ctx, page_id, draft.model_copy(update={"content": f"{draft.content}- {MINE}\n"}))
+    _, left = drafts.rescue_deleted_draft(
+        desk.ctx, page_id, draft.model_copy(update={"content": f"{draft.content}- {MINE}\n"})
+    )
     assert (MARK in str(left), MINE in left.content) == (False, True)
 
 

@@ -22,7 +22,7 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-Packing = Literal["zip", "gzip", "zstd"]
+ArchiveFormat = Literal["zip", "gzip", "zstd"]
 
 # zipfile raises NotImplementedError for a method that it lacks, and ValueError for impossible offsets and names.
 READ_ERRORS = (
@@ -30,7 +30,7 @@ READ_ERRORS = (
     *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, zstd.ZstdError),
 )
 
-_SIGNATURES: dict[bytes, Packing] = {
+_SIGNATURES: dict[bytes, ArchiveFormat] = {
     b"PK\x03\x04": "zip",
     b"PK\x05\x06": "zip",
     b"\x1f\x8b": "gzip",
@@ -60,7 +60,7 @@ class UnpackBudget:
             raise UnreadableError(f"it holds more than the limit of {limits.ARCHIVE_FILES:,} files.")
 
 
-def packing_of(file: File) -> Packing | None:
+def archive_format_of(file: File) -> ArchiveFormat | None:
     with file.open() as data:
         start = data.read(4)
     packing = next((packing for signature, packing in _SIGNATURES.items() if start.startswith(signature)), None)
@@ -69,7 +69,9 @@ def packing_of(file: File) -> Packing | None:
 
 
 @contextmanager
-def unpack(file: File, packing: Packing, budget: UnpackBudget | None) -> Iterator[tuple[Folder | File, UnpackBudget]]:
+def unpack(
+    file: File, packing: ArchiveFormat, budget: UnpackBudget | None
+) -> Iterator[tuple[Folder | File, UnpackBudget]]:
     """Open an archive. Yields a zip's folder or the file that was compressed, and the budget that is left."""
     with ExitStack() as stack:
         data = stack.enter_context(file.open())

@@ -57,7 +57,7 @@ def decoded(data: IO[bytes], *, code_pages: bool = True, may_be_binary: bool = T
 def read_text(data: bytes) -> tuple[str, str]:
     """A whole file's text and encoding. A file that is damaged, or whose code page can't be told, is refused."""
     stream = decoded(io.BytesIO(data))
-    return intact(stream.read(), stream.encoding), stream.encoding
+    return require_intact(stream.read(), stream.encoding), stream.encoding
 
 
 def edit_text(data: bytes, edit: Callable[[str], str]) -> bytes:
@@ -70,7 +70,7 @@ def edit_text(data: bytes, edit: Callable[[str], str]) -> bytes:
         return edit(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
 
-def intact(text: str, encoding: str) -> str:
+def require_intact(text: str, encoding: str) -> str:
     """Return the text, or raise if it has a byte that could not be read."""
     if (position := text.find(BAD_BYTE)) >= 0:
         raise UnreadableError(describe_bad_byte(text.count("\n", 0, position) + 1, encoding))

@@ -88,7 +88,7 @@ ENGLISH = Language(
     first_person=word_set("i i'm i've i'll i'd im ive me my mine myself"),
     second_person=word_set("you you're you've you'll you'd your yours yourself ya u y'all"),
     negations=word_set("no not never none nothing nobody neither nor without cannot dont cant"),
-    leans_back=cue(
+    back_reference=cue(
         r"""^(?:(?:and|but|so|then|also|plus|now)\b,?\ )?
         (?:it|its|they|their|them|he|she|his|her|otherwise|because|which|both|neither|either|there(?=\ (?:i|we|you)\b)
           |this(?!\ (?:week|month|year|morning|afternoon|evening|quarter|sprint|summer|winter|spring|autumn|fall))

@@ -27,7 +27,7 @@ class Language:
     second_person: frozenset[str] = frozenset()
     negations: frozenset[str] = frozenset()
 
-    leans_back: re.Pattern[str] = NEVER  # a sentence that means nothing without the one before it
+    back_reference: re.Pattern[str] = NEVER  # a sentence that means nothing without the one before it
     proposal: re.Pattern[str] = NEVER
     refusal: re.Pattern[str] = NEVER
     correction: re.Pattern[str] = NEVER

@@ -76,7 +76,7 @@ def trimmed(text: str, start: int, end: int) -> Span:
     return start, end
 
 
-def describes(words: str) -> bool:
+def is_description(words: str) -> bool:
     """Whether these are words about a secret, such as "required" or "must be longer", rather than one."""
     return bool(_IN_A_SENTENCE.search(words)) or all(map(_DESCRIPTION.fullmatch, re.findall(r"[^\W\d]+", words)))
 
@@ -168,7 +168,7 @@ class _Assignment:
         name, look, ends_line = self.name, self.look, self._is_followed_by(_REST_OF_LINE)
         if self.cue.kind != "password" or self.cue.is_vague:
             return (look == Look.LIKELY and len(self.value) >= 8 and ends_line) or self._is_long_number()
-        if look == Look.NOTHING or (look == Look.WORD and describes(self.value)):
+        if look == Look.NOTHING or (look == Look.WORD and is_description(self.value)):
             return False
         is_directive = (len(name) > 4 and name.endswith(("pass", "pw"))) or (name.isupper() and "_" in name)
         is_netrc = "machine " in self._text_before() and bool(re.search(r"\blogin\s+\S+\s+\Z", self._text_before()))
@@ -198,12 +198,12 @@ class _Assignment:
         """Whether a value of plain words is a password, which it is only where nothing else would stand."""
         if self.is_quoted:
             is_prose = " " in self.value or self.sign == "copula" or self.value.lower() in ("string", "required")
-            return not (is_prose and describes(self.value))
+            return not (is_prose and is_description(self.value))
         if _JOINED_WORDS.fullmatch(self.value):
-            return not describes(self.value) and (self.is_setting or self._is_followed_by(_END_OF_SENTENCE))
+            return not is_description(self.value) and (self.is_setting or self._is_followed_by(_END_OF_SENTENCE))
         if self.value.islower() and self.sign != "copula" and (more := _MORE_WORDS.match(self.text, self.end)):
             self.value, self.end = self.value + more[0], more.end()
-        if describes(self.value) or not self.value.replace(" ", "").rstrip("!").isalpha():
+        if is_description(self.value) or not self.value.replace(" ", "").rstrip("!").isalpha():
             return False
         if self.is_setting:
             return self.value.islower() or self.text[self.end : self.end + 1] not in (",", ")")

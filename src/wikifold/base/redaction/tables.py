@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from wikifold.base.redaction.assignments import describes
+from wikifold.base.redaction.assignments import is_description
 from wikifold.base.redaction.cues import Cue, kind_of_name
 from wikifold.base.redaction.looks import Look, look_of
 from wikifold.base.redaction.spans import Span
@@ -67,7 +67,9 @@ def _secrets_in_row(row: list[re.Match[str]], columns: dict[int, str], minimum: 
     for number, kind in columns.items():
         value = row[number][1].strip().strip("`\"'") if number < len(row) else ""
         look = look_of(value)
-        is_word = look == Look.WORD and (len(value) < 6 or not value.isalpha() or value.istitle() or describes(value))
+        is_word = look == Look.WORD and (
+            len(value) < 6 or not value.isalpha() or value.istitle() or is_description(value)
+        )
         if look == Look.NUMBER if kind == "pin" else look >= max(minimum, _MINIMUM_LOOK[kind]) and not is_word:
             start = row[number].start() + row[number][1].find(value)
             yield (start, start + len(value)), kind

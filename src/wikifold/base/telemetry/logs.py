@@ -9,8 +9,8 @@ from contextvars import ContextVar
 from datetime import UTC, datetime
 from types import MappingProxyType
 
-from wikifold.base.faults import fault_code
 from wikifold.base.redaction import redact
+from wikifold.base.tracebacks import describe_exception
 
 Fields = Mapping[str, str | int | float]
 
@@ -19,7 +19,7 @@ _context: ContextVar[Fields] = ContextVar("log_context", default=MappingProxyTyp
 
 
 @contextmanager
-def logging_with(fields: Fields) -> Iterator[None]:
+def log_context(fields: Fields) -> Iterator[None]:
     """Add these fields to every line that is logged inside the block, by any module or thread."""
     reset_token = _context.set({**_context.get(), **fields})
     try:
@@ -53,7 +53,11 @@ def _split_record(record: logging.LogRecord) -> tuple[str, dict[str, object], st
     error = record.exc_info[1] if record.exc_info else getattr(record, "fault", None)
     if error is None:
         return message, fields, ""
-    return message, fields | {"fault": fault_code(error)}, "".join(traceback.format_tb(error.__traceback__)).rstrip()
+    return (
+        message,
+        fields | {"fault": describe_exception(error)},
+        "".join(traceback.format_tb(error.__traceback__)).rstrip(),
+    )
 
 
 class _TextFormatter(logging.Formatter):

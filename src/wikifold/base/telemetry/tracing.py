@@ -14,8 +14,8 @@ from opentelemetry.trace import INVALID_SPAN, Span, SpanKind, StatusCode, Tracer
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from wikifold.base.errors import WikifoldError
-from wikifold.base.faults import fault_code
-from wikifold.base.telemetry.logs import Fields, logging_with
+from wikifold.base.telemetry.logs import Fields, log_context
+from wikifold.base.tracebacks import describe_exception
 
 logger = logging.getLogger(__name__)
 
@@ -24,7 +24,7 @@ MISSING_EXTRA = "No traces are sent, though an OTLP endpoint is set: Wikifold wa
 _tracer: Tracer | None = None
 
 
-def is_wanted() -> bool:
+def is_tracing_configured() -> bool:
     return any(os.environ.get(f"OTEL_EXPORTER_OTLP_{signal}ENDPOINT") for signal in ("", "TRACES_"))
 
 
@@ -32,7 +32,7 @@ def is_wanted() -> bool:
 def sending_traces(role: str) -> Iterator[None]:
     """Export traces while the block runs. The standard OTEL_* variables say whether, where and how many."""
     global _tracer
-    if not is_wanted():
+    if not is_tracing_configured():
         yield
         return
     try:
@@ -67,12 +67,14 @@ def span(name: str, kind: SpanKind, attributes: Fields | None = None, traceparen
         _tracer.start_as_current_span(
             name, parent, kind, attributes, record_exception=False, set_status_on_exception=False
         ) as current,
-        logging_with({"trace_id": f"{current.get_span_context().trace_id:032x}"}),
+        log_context({"trace_id": f"{current.get_span_context().trace_id:032x}"}),
     ):
         try:
             yield current
         except Exception as error:
-            current.set_attribute("error.type", error.code if isinstance(error, WikifoldError) else fault_code(error))
+            current.set_attribute(
+                "error.type", error.code if isinstance(error, WikifoldError) else describe_exception(error)
+            )
             if not isinstance(error, WikifoldError) or error.status >= 500:  # a refusal is no fault of the service
                 current.set_status(StatusCode.ERROR)
             raise

@@ -21,18 +21,20 @@ _TIMEOUT_SECONDS = 5
 _OUR_COMMAND = re.compile(r"wikifold(\.exe)?'? hook session-(start|end) ", re.IGNORECASE)
 
 
-def adding(project: Path, wiki: str, settings: Settings, *, own: bool) -> FileEdit:
+def add_edit(project: Path, wiki: str, settings: Settings, *, own: bool) -> FileEdit:
     wiki = " ".join(wiki.split())
     if not 0 < len(wiki) <= limits.NAME_CHARACTERS:
         raise InvalidInputError(f"--wiki needs a name of 1 to {limits.NAME_CHARACTERS} characters.")
-    options = [f"--{name}={value}" for name, value in {"wiki": wiki, **launch.places(settings)}.items() if value]
+    options = [
+        f"--{name}={value}" for name, value in {"wiki": wiki, **launch.settings_to_pass(settings)}.items() if value
+    ]
     options += ["--own"] if own else []
     return _edit_hooks(
         project, {event: _build_handler([*launch.command(), "hook", name, *options]) for event, name in _EVENTS.items()}
     )
 
 
-def removing(project: Path) -> FileEdit:
+def remove_edit(project: Path) -> FileEdit:
     return _edit_hooks(project, {})
 
 

@@ -17,9 +17,9 @@ _NAME = "wikifold"
 _VARIABLE = re.compile(r"\$[{\w]")
 
 
-def adding(client: ChatClient, path: Path, settings: Settings) -> FileEdit:
+def add_edit(client: ChatClient, path: Path, settings: Settings) -> FileEdit:
     program, *arguments = [*launch.command(), "mcp"]
-    variables = {f"WIKIFOLD_{name.upper()}": value for name, value in launch.places(settings).items()}
+    variables = {f"WIKIFOLD_{name.upper()}": value for name, value in launch.settings_to_pass(settings).items()}
     environment = {name: value for name, value in variables.items() if value}
     for text in (program, *environment.values()):
         if _VARIABLE.search(text) and not client.toml:
@@ -45,7 +45,7 @@ def adding(client: ChatClient, path: Path, settings: Settings) -> FileEdit:
     return _edit_entry(client, path, add)
 
 
-def removing(client: ChatClient, path: Path) -> FileEdit:
+def remove_edit(client: ChatClient, path: Path) -> FileEdit:
     return _edit_entry(client, path, Config.remove)
 
 

@@ -10,7 +10,7 @@ from filelock import FileLock
 
 from wikifold.base.errors import ForbiddenError, InvalidInputError, SetupError, TooLargeError, WikifoldError
 from wikifold.base.settings import Settings
-from wikifold.client.address import aimed_at, locate
+from wikifold.client.address import locate, settings_for_url
 from wikifold.client.hooks.spool import Spool, SpoolEntry
 
 # A session whose end was never reported is sent whenever it has gone quiet, until it has been left for good.
@@ -84,7 +84,7 @@ def _upload(entry: SpoolEntry, settings: Settings) -> bool:
     from wikifold.client.rest import ServiceClient
     from wikifold.features.importers.files import read_path
 
-    settings = aimed_at(settings, entry.url)
+    settings = settings_for_url(settings, entry.url)
     locate(settings)  # no log is worth reading while the service is down
     if not Path(entry.log).is_file():
         raise InvalidInputError("The log was deleted before it could be sent.")

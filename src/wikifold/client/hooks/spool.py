@@ -47,7 +47,7 @@ class Spool:
         for entry in entries:
             self._path(entry).unlink(missing_ok=True)
 
-    def stop_following(self, project: Path) -> None:
+    def drop_open_sessions(self, project: Path) -> None:
         """Drop a project's open sessions: one whose hooks were removed before it ended is not to be sent."""
         self.drop([entry for entry in self.entries() if not entry.ended and Path(entry.project).resolve() == project])
 

@@ -11,7 +11,7 @@ from wikifold.base.errors import SetupError
 from wikifold.base.redaction import redact
 from wikifold.base.text import one_line, plural
 from wikifold.client.sync.disk import Disk
-from wikifold.client.sync.keeping import kept_copies_in
+from wikifold.client.sync.kept_copies import kept_copies_in
 from wikifold.client.sync.state import SyncOutcome
 from wikifold.wiki.files.flavours import OWN_FOLDER, is_markdown
 from wikifold.wiki.files.manifest import FolderManifest, LogEntry, file_hash, record_path

@@ -13,7 +13,7 @@ _IN_MEMORY_BYTES = 32 * 1024 * 1024
 
 
 @contextmanager
-def packed(files: Iterable[tuple[str, bytes]]) -> Iterator[IO[bytes]]:
+def as_zip(files: Iterable[tuple[str, bytes]]) -> Iterator[IO[bytes]]:
     with tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES) as data:
         with zipfile.ZipFile(data, "w") as archive:
             for path, content in files:
@@ -30,7 +30,7 @@ def read_files(disk: Disk, paths: Iterable[str], problems: list[str]) -> Iterato
             problems.append(f"{path}: {error.strerror}.")
 
 
-def for_import(disk: Disk, listing: Listing) -> Iterator[tuple[str, bytes]]:
+def files_for_import(disk: Disk, listing: Listing) -> Iterator[tuple[str, bytes]]:
     """The files to send for an import. Those that it doesn't read are sent empty: their names tell the flavour."""
     yield from read_files(disk, filter(_needs_content, listing.files), listing.problems)
     yield from ((path, b"") for path in listing.files if not _needs_content(path))

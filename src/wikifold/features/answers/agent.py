@@ -9,7 +9,7 @@ from wikifold.base.settings import Settings
 from wikifold.base.text import Text
 from wikifold.features.answers.passages import AnswerPassage
 from wikifold.llm.holds import HoldError
-from wikifold.llm.models import connect, explain, run_agent, usage_of
+from wikifold.llm.models import classify_error, load_model, run_agent, usage_of
 from wikifold.wiki.receipts import Usage
 
 _OUTPUT_TOKENS = 2_000
@@ -37,7 +37,7 @@ class Reply(BaseModel):
 class Answerer:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._model = connect(settings.model)
+        self._model = load_model(settings.model)
         self._agent = Agent(self._model, name="answerer", output_type=Reply, instructions=_INSTRUCTIONS)
         self._run_usage = RunUsage()
 
@@ -62,7 +62,7 @@ class Answerer:
                     used=self._run_usage,
                 )
         except exceptions.AgentRunError as error:
-            cause = explain(error)
+            cause = classify_error(error)
             raise SetupError(
                 cause.reason if isinstance(cause, HoldError) else "The model gave no usable answer."
             ) from None

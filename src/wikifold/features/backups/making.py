@@ -28,7 +28,7 @@ class NewBackup(Backup):
 def back_up(settings: Settings, keep: int | None, occasion: Occasion = "manual", to: Path | None = None) -> NewBackup:
     """Back up the database. It opens its own connections, so it works whether or not the service is running."""
     folder = backup_folder(settings, to)
-    with plainly("No backup was made, and none was deleted"), closing(open_unmigrated(settings)) as database:
+    with translate_errors("No backup was made, and none was deleted"), closing(open_unmigrated(settings)) as database:
         if not snapshots.has_schema(database):
             raise NotFoundError(
                 f"There is nothing to back up in {describe_location(settings)}. "
@@ -84,7 +84,7 @@ def describe_location(settings: Settings) -> str:
 
 
 @contextmanager
-def plainly(outcome: str) -> Iterator[None]:
+def translate_errors(outcome: str) -> Iterator[None]:
     """Turn disk and database errors into a one-line SetupError that begins with `outcome`."""
     try:
         yield

@@ -20,12 +20,12 @@ from wikifold.base.text import ID_PATTERN, plural
 from wikifold.features.backups import archive, snapshots
 from wikifold.features.backups.archive import BackupManifest
 from wikifold.features.backups.folder import Backup, backup_folder, backups_in, workspace
-from wikifold.features.backups.making import describe_location, open_unmigrated, plainly, publish_snapshot
+from wikifold.features.backups.making import describe_location, open_unmigrated, publish_snapshot, translate_errors
 from wikifold.features.backups.schedules import keep_backup_schedule, pause_stale_mirrors
 from wikifold.features.backups.withdrawals import Withdrawals, reapply_withdrawals
 from wikifold.services.context import Services
 from wikifold.store.database import Database, NewerSchemaError
-from wikifold.store.home_lock import stopped
+from wikifold.store.home_lock import while_stopped
 
 _CORRUPTION_CODES = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 # Each id names a folder of the search index, so none may be a path.
@@ -61,17 +61,17 @@ def find_backup(settings: Settings, given: Path | None) -> Path:
     return newest
 
 
-def check(settings: Settings, path: Path) -> Backup:
+def check_backup(settings: Settings, path: Path) -> Backup:
     """Check a backup by preparing it as a restore would, without touching the home or the database."""
-    with plainly("The backup could not be checked"), workspace(backup_folder(settings)) as work_dir:
+    with translate_errors("The backup could not be checked"), workspace(backup_folder(settings)) as work_dir:
         return Backup.of(path, _prepare(path, work_dir / archive.DATABASE))
 
 
 def restore(settings: Settings, path: Path, confirm: Confirm, *, exact: bool = False) -> Restored:
     folder = backup_folder(settings)
-    with stopped(settings):
+    with while_stopped(settings):
         with (
-            plainly("Nothing was restored"),
+            translate_errors("Nothing was restored"),
             workspace(folder) as work_dir,
             closing(open_unmigrated(settings)) as database,
         ):
@@ -91,7 +91,7 @@ def restore(settings: Settings, path: Path, confirm: Confirm, *, exact: bool = F
                     paused = pause_stale_mirrors(session, current)
                     if current:
                         keep_backup_schedule(session, current)
-            snapshots.put_back(staged, database)
+            snapshots.replace_database(staged, database)
         # These are rebuilt from the database. An index may hold text that the backup doesn't.
         for derived in (*settings.home.glob("index*"), settings.home / "temporal"):
             shutil.rmtree(derived, ignore_errors=True)

@@ -7,7 +7,7 @@ from wikifold.store.schedules import set_schedule
 from wikifold.store.tables import Wiki
 from wikifold.store.tables.dream import Schedule
 from wikifold.store.tables.mirrors import Mirror
-from wikifold.wiki.mirror_ledger import distrust_all
+from wikifold.wiki.mirror_ledger import force_resync_all
 
 _RUNS_MIRROR = and_(
     col(Schedule.kind) == Mirror.kind,
@@ -25,7 +25,7 @@ def pause_stale_mirrors(session: Session, current: Session | None) -> list[tuple
 
     It was stopped on purpose, or else this database is a copy, which would write old pages over the original's.
     """
-    distrust_all(session)
+    force_resync_all(session)
     imports_memories = (
         dict(current.exec(select(Mirror.id, Mirror.memories).join(Schedule, _RUNS_MIRROR)).all()) if current else {}
     )

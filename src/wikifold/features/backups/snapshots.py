@@ -52,7 +52,7 @@ def take(database: Database, snapshot: Path) -> None:
         copy.execute("PRAGMA journal_mode=DELETE")  # so that the one file is all of it
 
 
-def put_back(snapshot: Path, database: Database) -> None:
+def replace_database(snapshot: Path, database: Database) -> None:
     """Replace all that the database holds with a migrated snapshot, in one transaction."""
     if file := sqlite_file(database):
         with _connect(snapshot) as source, closing(sqlite3.connect(file, timeout=30)) as target:

@@ -20,8 +20,8 @@ from wikifold.llm import holds
 from wikifold.markdown.compose import SpliceError
 from wikifold.plans.staleness import StaleError
 from wikifold.services.context import Services
-from wikifold.store.changes import lock_wiki_if_there
-from wikifold.store.schedules import DREAM, get_schedule, note_run
+from wikifold.store.changes import lock_wiki_if_exists
+from wikifold.store.schedules import DREAM, get_schedule, record_schedule_run
 from wikifold.store.tables import Transcript, Wiki
 from wikifold.store.tables.dream import DreamRun, Finding
 
@@ -47,7 +47,7 @@ class DreamCycle:
     def begin(self, wiki_id: str, run_id: str, workflow_id: str) -> Step:
         """Start a run if it is its turn. A scheduled workflow has no run yet, so one is created here."""
         with self._database.writing() as session:
-            wiki = lock_wiki_if_there(session, wiki_id)
+            wiki = lock_wiki_if_exists(session, wiki_id)
             run = session.exec(select(DreamRun).where(DreamRun.workflow_id == workflow_id)).first()
             schedule = get_schedule(session, DREAM, wiki_id)
             if wiki and run is None and not run_id and schedule and schedule.enabled:
@@ -97,7 +97,7 @@ class DreamCycle:
                 if run.pages_unaudited and not (self._has_model or code):
                     run.hindrance = _NO_MODEL
                 if not run.asked_by:
-                    note_run(session, DREAM, run.wiki_id, run.hindrance if code else "")
+                    record_schedule_run(session, DREAM, run.wiki_id, run.hindrance if code else "")
         return Step(OVER)
 
     def _reconcile_with_audit(
@@ -129,7 +129,7 @@ class DreamCycle:
                 return False
             key = (finding.wiki_id, finding.id)
             try:
-                stored_findings.mend(session, session.get_one(Wiki, run.wiki_id), finding)
+                stored_findings.apply_repair(session, session.get_one(Wiki, run.wiki_id), finding)
                 finding.run_id = run.id
             except StaleError:
                 stored_findings.drop_stale(session, finding)

@@ -133,7 +133,7 @@ class RepairValidator:
         for repair in finding.body.repairs:
             pages = [self._page_for(page_id, repair) for page_id in finding.body.page_ids if page_id in self._pages]
             checker = RepairChecker(repair, pages, self._spans)
-            errors += checker.run().faults
+            errors += checker.run().errors
             if checker.needs_consent:
                 finding.state = "review"
         return errors

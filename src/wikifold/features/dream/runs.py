@@ -6,7 +6,7 @@ from sqlmodel import Session, col, delete, func, select
 
 from wikifold.base.clock import now
 from wikifold.features.dream.audit.progress import count_unaudited
-from wikifold.store.changes import lock_wiki_if_there
+from wikifold.store.changes import lock_wiki_if_exists
 from wikifold.store.tables.dream import DreamRun, Finding
 
 UNFINISHED = col(DreamRun.status).in_(["waiting", "running"])
@@ -19,7 +19,7 @@ def unfinished_run(session: Session, run_id: str, *, lock: bool = False) -> Drea
     """Return the run unless it has finished. With `lock`, its wiki is locked first."""
     run = session.get(DreamRun, run_id)
     if run and lock:
-        lock_wiki_if_there(session, run.wiki_id)
+        lock_wiki_if_exists(session, run.wiki_id)
         run = session.get(DreamRun, run_id, populate_existing=True)
     return run if run and run.finished_at is None else None
 

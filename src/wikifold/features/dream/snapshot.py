@@ -8,7 +8,7 @@ from sqlmodel import Session, col, select
 
 from wikifold.base.text import name_key
 from wikifold.base.vocabulary import RELATIONS
-from wikifold.librarian.briefing.pages import opened_page
+from wikifold.librarian.briefing.pages import to_open_page
 from wikifold.markdown.document import Document
 from wikifold.markdown.links import refs_in
 from wikifold.plans.briefing import BriefedStatement, OpenPage
@@ -61,7 +61,7 @@ class WikiSnapshot:
 
         def snapshot_page(page: Page) -> PageSnapshot:
             document = Document(page.content)
-            opened = opened_page(
+            opened = to_open_page(
                 page,
                 document,
                 current[page.id],

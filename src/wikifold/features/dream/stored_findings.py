@@ -23,7 +23,7 @@ _WHOLE_PAGE_KINDS = ("wrong_summary", "missing_summary", "narrow_title", "page_t
 _REVERSIBLE_BY_HAND = ("missing_link", "finished_draft", "superseded_page", "narrow_title", "wrong_summary")
 
 
-def row_of(wiki_id: str, finding: NewFinding, run_id: str = "", *, by_model: bool = False) -> Finding:
+def to_row(wiki_id: str, finding: NewFinding, run_id: str = "", *, by_model: bool = False) -> Finding:
     return Finding(
         wiki_id=wiki_id,
         id=finding.id,
@@ -48,7 +48,7 @@ def closed_ids(session: Session, wiki_id: str, among: Collection[str] | None = N
 
 def _upsert(session: Session, run: DreamRun, finding: NewFinding, *, by_model: bool) -> None:
     """Store a finding. One that is back after its repair needs review, unless it is only a missing summary."""
-    row = row_of(run.wiki_id, finding, run.id, by_model=by_model)
+    row = to_row(run.wiki_id, finding, run.id, by_model=by_model)
     if (existing := session.get(Finding, (run.wiki_id, finding.id))) is None:
         session.add(row)
         return
@@ -86,7 +86,7 @@ def store_lint_findings(session: Session, run: DreamRun, findings: list[NewFindi
             if row.body != finding.body.model_dump(mode="json", exclude_defaults=True):
                 _upsert(session, run, finding, by_model=False)
         elif finding.id not in states:
-            session.add(row_of(wiki_id, finding, run.id))
+            session.add(to_row(wiki_id, finding, run.id))
         elif states[finding.id] == "mended" and finding.id not in closed:
             _upsert(session, run, finding, by_model=False)
     _delete_open(session, wiki_id, list(earlier))
@@ -104,7 +104,7 @@ def store_audit_findings(session: Session, run: DreamRun, page_ids: list[str], f
             _upsert(session, run, finding, by_model=True)
 
 
-def mend(session: Session, wiki: Wiki, finding: Finding, choice: int = 0, user: Author | None = None) -> None:
+def apply_repair(session: Session, wiki: Wiki, finding: Finding, choice: int = 0, user: Author | None = None) -> None:
     """Apply one of a finding's repairs. The wiki must be locked; `user` is the person who accepted it, if any."""
     body = FindingBody.model_validate(finding.body)
     pages = session.exec(select(Page).where(col(Page.id).in_(body.page_ids)))

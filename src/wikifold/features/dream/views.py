@@ -11,7 +11,7 @@ from wikifold.base.text import ID_PATTERN, plural
 from wikifold.features.dream.findings import FindingBody
 from wikifold.store.tables import Change, Evidence, Page
 from wikifold.store.tables.dream import DreamRun, Finding, FindingState, RunStatus
-from wikifold.wiki.pages.lookup import HEADS
+from wikifold.wiki.pages.lookup import PAGES_WITHOUT_CONTENT
 
 PAGE_REF = re.compile(rf"\bPage:({ID_PATTERN})\b")
 
@@ -73,7 +73,7 @@ def finding_views(session: Session, wiki_id: str, rows: Sequence[Finding]) -> li
         for body in bodies
     ]
     # Merges are not followed: a merged page keeps its own title in the finding that merged it.
-    pages = session.exec(HEADS.where(col(Page.id).in_({page_id for ids in named for page_id in ids})))
+    pages = session.exec(PAGES_WITHOUT_CONTENT.where(col(Page.id).in_({page_id for ids in named for page_id in ids})))
     titles = {page.id: page.title for page in pages if page.wiki_id == wiki_id}
     statement_ids = [evidence.statement_id for body in bodies for evidence in body.evidence if evidence.statement_id]
     quoted = select(Evidence).where(col(Evidence.statement_id).in_(statement_ids)).order_by(col(Evidence.said_at))

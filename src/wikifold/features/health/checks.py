@@ -27,7 +27,7 @@ def fail(name: str, detail: str, fix: str) -> Check:
     return Check(name=name, state="fail", detail=detail, mend=fix)
 
 
-def fail_as_told(name: str, message: str) -> Check:
+def fail_from_error(name: str, message: str) -> Check:
     """Build a failure from one of our own errors: its first sentence is the cause, and the rest is the fix."""
     cause, stop, fix = message.partition(". ")
     return fail(name, cause + stop.strip(), fix or "Fix that, and try again.")

@@ -17,7 +17,7 @@ from wikifold.base.clock import now
 from wikifold.base.settings import LOCAL, Settings
 from wikifold.base.text import plural
 from wikifold.features.health.backlog import FilingBacklog
-from wikifold.features.health.checks import Check, fail, fail_as_told, ok, warn
+from wikifold.features.health.checks import Check, fail, fail_from_error, ok, warn
 from wikifold.llm.holds import BY_HAND, HoldError
 from wikifold.store.tables.dream import Schedule
 from wikifold.store.tables.mirrors import Mirror
@@ -69,10 +69,10 @@ def check_model(settings: Settings, backlog: FilingBacklog) -> Check:
 
 @cache
 def _setup_problem(model: str) -> str:
-    from wikifold.llm.models import connect  # takes seconds
+    from wikifold.llm.models import load_model  # takes seconds
 
     try:
-        connect(model)
+        load_model(model)
     except HoldError as error:
         return error.reason.removesuffix(" Then restart.")
     return ""
@@ -113,7 +113,7 @@ def check_temporal(state: str, workers: int | None) -> Check:
     if state in ("running", "unreachable"):
         fix = "Start it, or correct WIKIFOLD_TEMPORAL_ADDRESS. A local one is restarted by itself; see temporal/log."
         return fail("temporal", "Temporal does not answer. Transcripts are accepted, and wait.", fix)
-    return fail_as_told("temporal", state)
+    return fail_from_error("temporal", state)
 
 
 def check_schedules(session: Session, wiki_id: str | None = None) -> Check:

@@ -37,7 +37,7 @@ def check_settings(settings: Settings, environment: Mapping[str, str]) -> Iterat
         yield fail("settings", "WIKIFOLD_PUBLIC_URL is not a web address.", "Write it as https://wiki.example.org.")
     if 0 < len(settings.metrics_token) < _SHORTEST_METRICS_TOKEN:
         yield warn("settings", "WIKIFOLD_METRICS_TOKEN is easy to guess.", "Take one from `openssl rand -hex 24`.")
-    if tracing.is_wanted() and not find_spec("opentelemetry.sdk"):
+    if tracing.is_tracing_configured() and not find_spec("opentelemetry.sdk"):
         yield warn("settings", tracing.MISSING_EXTRA, 'Install it with `pip install ".[otel]"`.')
 
 
@@ -66,7 +66,7 @@ def _readable_by_others(home: Path) -> str:
     return " and ".join(path.name for path in private if path.stat().st_mode & stat.S_IROTH)
 
 
-def examine_database(settings: Settings) -> tuple[Check, Database | None]:
+def open_and_check_database(settings: Settings) -> tuple[Check, Database | None]:
     """Check the database. If its schema is current it is returned too, for the caller to close."""
     fix = "Check WIKIFOLD_DATABASE_URL, and that the server is running."
     try:

@@ -11,7 +11,7 @@ from sqlalchemy import text
 from sqlmodel import Session
 
 from wikifold.features.health.checks import Check, fail, ok, warn
-from wikifold.features.health.wording import size_in_words
+from wikifold.features.health.formatting import format_size
 from wikifold.search.embedder import GET_RUNTIME, has_runtime
 
 _FULL_BYTES = 100 * 10**6
@@ -36,7 +36,7 @@ def read_database_facts(session: Session) -> DatabaseFacts:
 
 
 def check_database(facts: DatabaseFacts) -> Check:
-    return ok("database", f"{facts.kind}, {size_in_words(facts.bytes)}.")
+    return ok("database", f"{facts.kind}, {format_size(facts.bytes)}.")
 
 
 def check_index(search: Mapping[str, str | int]) -> Check:
@@ -52,7 +52,7 @@ def check_index(search: Mapping[str, str | int]) -> Check:
 
 def check_disk(folder: Path) -> Check:
     free = shutil.disk_usage(folder).free
-    detail, fix = f"{size_in_words(free)} free.", f"Make room on the disk that holds {folder}."
+    detail, fix = f"{format_size(free)} free.", f"Make room on the disk that holds {folder}."
     if free < _FULL_BYTES:
         return fail("disk", f"{detail} Writes fail once it is full.", fix)
     return warn("disk", detail, fix) if free < _LOW_BYTES else ok("disk", detail)

@@ -6,6 +6,7 @@ the rest are still arriving. On disk, that takes no more memory for a large expo
 
 import sqlite3
 import time
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
@@ -20,6 +21,8 @@ from wikifold.wiki.transcripts.conversation import Conversation, Provenance
 BATCH_CONVERSATIONS = 50
 _BATCH_BYTES = 1024 * 1024
 _LARGEST_BYTES = limits.BODY_BYTES - 1024  # leaves room for the rest of a request
+
+_OUTCOMES = ("new", "extended", "edited", "unchanged", "skipped")
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ def tokens_in(conversation: Conversation) -> int:
     return estimate_tokens("\n".join([message.content for message in conversation.messages]))
 
 
-def label(conversation: Conversation) -> str:
+def display_title(conversation: Conversation) -> str:
     return conversation.title or shorten(conversation.messages[0].content, 70)
 
 
@@ -114,7 +117,7 @@ class ImportQueue:
                 f"this conversation is {size / 2**20:,.0f} MiB, and one may be {limits.BODY_BYTES // 2**20} MiB "
                 "at most. Split it into several."
             )
-            self.problems.append(ReadProblem(label(conversation), reason))
+            self.problems.append(ReadProblem(display_title(conversation), reason))
             return
         began = conversation.occurred_at and localize(conversation.occurred_at, self.zone)
         ended = _last_message_time(conversation, self.zone)
@@ -123,3 +126,13 @@ class ImportQueue:
             "INSERT INTO queue VALUES (?, ?, ?, ?, ?)", (*times, tokens_in(conversation), provenance, body)
         )
         self._count += 1
+
+
+def outcome_counts(arrivals: Counter[str], left_out: int) -> dict[str, int]:
+    """The count of each outcome: the service's for the conversations sent, with those never sent as skipped."""
+    total = arrivals + Counter(skipped=left_out)
+    return {outcome: total[outcome] for outcome in _OUTCOMES}
+
+
+def in_words(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {outcome}" for outcome, count in counts.items() if count) or "Nothing added"

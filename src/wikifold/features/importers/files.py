@@ -1,8 +1,12 @@
 """Reads the conversations in a file, folder, zip or stream. Bad content is reported as a problem, never raised."""
 
+import os
+import platform
 import shutil
 import tempfile
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO
 
@@ -14,15 +18,15 @@ from wikifold.base.files import archives, folders
 from wikifold.base.files.decoding import NotTextError, describe_guess
 from wikifold.base.files.folders import File, Folder
 from wikifold.base.files.problems import ReadProblem, UnreadableError
-from wikifold.base.text import plural, shorten, storable
+from wikifold.base.text import digest, plural, shorten, storable
 from wikifold.features.importers.formats import FORMATS
-from wikifold.features.importers.provenance import provenance_of, with_file_keys
-from wikifold.features.importers.reader import DraftConversation
+from wikifold.features.importers.reader import DraftConversation, Turn
 from wikifold.features.importers.source import SourceFile, open_source
-from wikifold.wiki.transcripts.conversation import Conversation
+from wikifold.wiki.transcripts.conversation import Conversation, Provenance
+from wikifold.wiki.transcripts.fingerprints import hash_as_stored
 from wikifold.wiki.transcripts.privacy import public_text, public_title
 
-Found = Conversation | ReadProblem
+ReadResult = Conversation | ReadProblem
 
 _NAMES_SHOWN = 3
 _KEYS_SHOWN = 6
@@ -32,7 +36,7 @@ class _NoFormatError(UnreadableError):
     pass
 
 
-def read_path(path: Path, only: Collection[str] | None = None) -> Iterator[Found]:
+def read_path(path: Path, only: Collection[str] | None = None) -> Iterator[ReadResult]:
     """Every conversation in a file, folder or zip, and what had to be left out. `only` picks a folder's files."""
     try:
         if path.is_dir():
@@ -51,7 +55,7 @@ def read_path(path: Path, only: Collection[str] | None = None) -> Iterator[Found
         yield ReadProblem(str(path), f"{error.strerror}.")
 
 
-def read_stream(data: IO[bytes], name: str, where: str) -> Iterator[Found]:
+def read_stream(data: IO[bytes], name: str, where: str) -> Iterator[ReadResult]:
     """Every conversation in standard input or an upload. `name` may give a title or a date, and is never opened."""
     with tempfile.TemporaryFile() as copy:
         if not (data.seekable() and data.tell() == 0):
@@ -60,7 +64,7 @@ def read_stream(data: IO[bytes], name: str, where: str) -> Iterator[Found]:
         yield from _read_file(Folder().add(where, name, lambda: archives.borrow(data), named=True), None)
 
 
-def _read_folder(files: Iterable[File], where: str, budget: archives.UnpackBudget | None) -> Iterator[Found]:
+def _read_folder(files: Iterable[File], where: str, budget: archives.UnpackBudget | None) -> Iterator[ReadResult]:
     skipped = []
     for file in files:
         if file.taken or any(file_format.is_companion(file) for file_format in FORMATS):
@@ -75,9 +79,9 @@ def _read_folder(files: Iterable[File], where: str, budget: archives.UnpackBudge
         yield ReadProblem(where, reason, notice=True, skipped=0)
 
 
-def _read_file(file: File, budget: archives.UnpackBudget | None) -> Iterator[Found]:
+def _read_file(file: File, budget: archives.UnpackBudget | None) -> Iterator[ReadResult]:
     try:
-        if packing := archives.packing_of(file):
+        if packing := archives.archive_format_of(file):
             with archives.unpack(file, packing, budget) as (unpacked, budget):
                 if isinstance(unpacked, Folder):
                     yield from _or_empty_notice(_read_folder(unpacked.walk(), file.where, budget), file.where)
@@ -94,7 +98,7 @@ def _read_file(file: File, budget: archives.UnpackBudget | None) -> Iterator[Fou
         yield ReadProblem(file.where, f"it can't be read: {getattr(error, 'strerror', None) or error}.")
 
 
-def _read_source(source: SourceFile) -> Iterator[Found]:
+def _read_source(source: SourceFile) -> Iterator[ReadResult]:
     file = source.file
     file_format = (
         None if source.is_empty else next((candidate for candidate in FORMATS if candidate.recognises(source)), None)
@@ -109,12 +113,12 @@ def _read_source(source: SourceFile) -> Iterator[Found]:
             blank += 1
         elif isinstance(result, ReadProblem):
             reported += 1
-            if reported <= limits.FAULTS_PER_FILE:
+            if reported <= limits.PROBLEMS_PER_FILE:
                 yield result
         else:
             kept += 1
             yield result
-    if (unlisted := reported - limits.FAULTS_PER_FILE) > 0:
+    if (unlisted := reported - limits.PROBLEMS_PER_FILE) > 0:
         yield ReadProblem(file.where, f"{unlisted:,} more could not be read.", skipped=unlisted)
     for problem in source.problems:
         if file_format.is_log and kept:
@@ -150,7 +154,9 @@ def _report_unrecognised(source: SourceFile) -> Iterator[ReadProblem]:
         yield ReadProblem(file.where, reason, notice=not file.named)
 
 
-def _validate_draft(draft: DraftConversation, source: SourceFile, number: int, file_key: str | None) -> Found | None:
+def _validate_draft(
+    draft: DraftConversation, source: SourceFile, number: int, file_key: str | None
+) -> ReadResult | None:
     written = [turn["content"] for turn in draft.turns]
     public = [public_text(turn["role"], turn["content"]) for turn in draft.turns]  # the rest never leaves this machine
     turns = [turn | {"content": text} for turn, text in zip(draft.turns, public, strict=True) if text.strip()]
@@ -171,10 +177,49 @@ def _validate_draft(draft: DraftConversation, source: SourceFile, number: int, f
     return conversation
 
 
-def _or_empty_notice(results: Iterator[Found], where: str) -> Iterator[Found]:
+def _or_empty_notice(results: Iterator[ReadResult], where: str) -> Iterator[ReadResult]:
     """The results of a folder or zip, or a notice if there are none."""
     if (first := next(results, None)) is None:
         yield ReadProblem(where, "it holds no conversations.", notice=True, skipped=0)
     else:
         yield first
         yield from results
+
+
+def with_file_keys(
+    drafts: Iterable[DraftConversation | ReadProblem], file: File
+) -> Iterator[tuple[DraftConversation | ReadProblem, str | None]]:
+    """Each conversation, with the key that it will have in the file's next version. One with an id needs none.
+
+    Several in a file are told apart by their titles. Untitled ones can't be, since any of them may be new.
+    """
+    drafts, key = iter(drafts), _file_key(file)
+    first = list(islice(drafts, 2))
+    titles: Counter[str] = Counter()
+    for draft in chain(first, drafts):
+        if key is None or isinstance(draft, ReadProblem) or draft.external_id:
+            yield draft, None
+        elif len(first) == 1:
+            yield draft, key
+        else:
+            title = storable(draft.title or "")
+            titles[title] += bool(title)
+            yield draft, digest(key, title, str(titles[title])) if title else None
+
+
+def _file_key(file: File) -> str | None:
+    """A hash of a file's location. Of an upload only the name is known, and of standard input nothing."""
+    if file.path:
+        return digest(platform.node(), storable(os.path.realpath(file.path)))
+    return digest(storable(file.where)) if file.name else None
+
+
+def provenance_of(turns: list[Turn], abandoned: list[Turn], source: SourceFile, key: str | None) -> Provenance:
+    has_ids = "id" in turns[0]
+    return Provenance.model_construct(
+        file=key,
+        by_name=bool(key) and not source.file.path,
+        is_note=bool(key and source.file.path) and len(turns) == 1 and not source.is_json,
+        message_ids=[digest(storable(turn["id"])) if "id" in turn else None for turn in turns] if has_ids else [],
+        abandoned=[hash_as_stored(turn["role"], turn["name"], storable(turn["content"])) for turn in abandoned],
+    )

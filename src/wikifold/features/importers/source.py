@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Any, TextIO
 
 from wikifold.base import limits
-from wikifold.base.files.decoding import decoded, intact
+from wikifold.base.files.decoding import decoded, require_intact
 from wikifold.base.files.folders import File
 from wikifold.base.files.problems import ReadProblem, UnreadableError
 from wikifold.base.text import storable
@@ -72,15 +72,15 @@ class SourceFile:
         text = self._text.read(limits.RECORD_CHARACTERS + 1)
         if len(text) > limits.RECORD_CHARACTERS:
             raise UnreadableError(f"a text file may hold {limits.RECORD_CHARACTERS // 2**20} MiB. Split this one.")
-        lines = _TERMINAL_COLOUR.sub("", storable(intact(text, self.encoding))).split("\n")
+        lines = _TERMINAL_COLOUR.sub("", storable(require_intact(text, self.encoding))).split("\n")
         return "\n".join([line.rstrip(" \t") for line in lines])
 
     def _read_values(self) -> Iterator[Any]:
         for value in self._stream:
             if not isinstance(value, JsonError):
                 yield from _unwrap_conversations(value)
-            elif len(self.problems) == limits.FAULTS_PER_FILE:
-                raise UnreadableError(f"stopped reading after {limits.FAULTS_PER_FILE:,} damaged entries.")
+            elif len(self.problems) == limits.PROBLEMS_PER_FILE:
+                raise UnreadableError(f"stopped reading after {limits.PROBLEMS_PER_FILE:,} damaged entries.")
             else:
                 self.problems.append(ReadProblem(self.file.where, value.reason))
 

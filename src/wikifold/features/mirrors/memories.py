@@ -14,9 +14,9 @@ from wikifold.markdown.blocks import hash_text, parse
 from wikifold.store.changes import Author
 from wikifold.store.tables import Evidence, Message, Statement, Transcript, Wiki
 from wikifold.store.tables.mirrors import Mirror
-from wikifold.wiki.forgetting.passages import repeating_lost_sentences
+from wikifold.wiki.forgetting.passages import blocks_with_lost_sentences
 from wikifold.wiki.transcripts.conversation import Conversation, NewMessage
-from wikifold.wiki.transcripts.intake import replace_messages, take_in
+from wikifold.wiki.transcripts.intake import replace_messages, store_conversation
 from wikifold.wiki.transcripts.privacy import public_text
 
 _SPEAKER = "Memory"
@@ -31,7 +31,7 @@ def store_memory(session: Session, wiki: Wiki, author: Author, external_id: str,
     text = public_text("user", storable(text))
     pieces = [piece for piece in parse(redact(text)) if piece.kind != "other"][: limits.MESSAGES]
     if wiki.last_forgetting:  # a copy of a forgotten statement is an echo that has lost its original
-        lost = repeating_lost_sentences(
+        lost = blocks_with_lost_sentences(
             session, wiki.id, (piece for piece in pieces if piece.text.strip() not in stored)
         )
         pieces = [piece for piece in pieces if piece not in lost]
@@ -49,7 +49,7 @@ def store_memory(session: Session, wiki: Wiki, author: Author, external_id: str,
         return replace_messages(session, wiki, author, transcript, messages) != "unchanged"
     conversation = Conversation(title=memory.title, external_id=external_id, messages=messages)
     try:
-        return take_in(session, wiki, author, conversation, backlog=True)[1] != "unchanged"
+        return store_conversation(session, wiki, author, conversation, backlog=True)[1] != "unchanged"
     except ForgottenError:
         return False
 

@@ -12,7 +12,7 @@ from wikifold.services.context import Services
 from wikifold.store.tables import Page, Transcript, Wiki
 from wikifold.wiki.files.link_syntax import REF, FoundLink, replace_links, with_line_feeds
 from wikifold.wiki.files.records import merged_into, read_records
-from wikifold.wiki.files.shape import closed
+from wikifold.wiki.files.schema_v3 import with_fence_closed
 from wikifold.wiki.files.timeline import write_timeline
 from wikifold.wiki.pages.lookup import pages_by_id, pages_by_name
 from wikifold.wiki.transcripts.visibility import IS_VISIBLE
@@ -48,7 +48,7 @@ def portable_markdown(
         return resolved[1] if link.form == "address" else f"[{escape(resolved[0])}]({resolved[1]})"
 
     parts = [
-        closed(with_line_feeds(without_comments(record.content))),
+        with_fence_closed(with_line_feeds(without_comments(record.content))),
         write_timeline(entry._replace(event=without_comments(entry.event)) for entry in record.events)
         if record.timeline
         else "",

@@ -11,8 +11,8 @@ from sqlmodel import Session, col, select
 from wikifold.accounts.access import open_wiki, require_administrator
 from wikifold.base.clock import now
 from wikifold.base.errors import ConflictError, ForbiddenError, NotFoundError, SetupError, WikifoldError
-from wikifold.base.faults import fault_code
 from wikifold.base.text import digest, new_id
+from wikifold.base.tracebacks import describe_exception
 from wikifold.features.mirrors.interface import Memory, PageCopy, RefusedError, Remote
 from wikifold.features.mirrors.kinds import remote_for
 from wikifold.features.mirrors.memories import store_memory
@@ -43,7 +43,7 @@ class MirrorRun(BaseModel):
     done: bool = Field(default=False, description="If not, run it again to go on.")
 
 
-def take_turn(
+def run_mirror_turn(
     ctx: RequestContext, mirror_id: str, *, everything: bool = False, must_stop: Callable[[], bool] = lambda: False
 ) -> MirrorRun:
     """Sync a mirror for about ten seconds. An error is stored on the mirror's row, and raised."""
@@ -55,7 +55,9 @@ def take_turn(
         turn.end(problem := f"The other service won't list what it holds ({refusal}).")
         raise SetupError(problem) from None
     except Exception as error:
-        turn.end(str(error) if isinstance(error, WikifoldError) else f"An internal error ({fault_code(error)}).")
+        turn.end(
+            str(error) if isinstance(error, WikifoldError) else f"An internal error ({describe_exception(error)})."
+        )
         raise
     turn.end("")
     return turn.report
@@ -88,7 +90,7 @@ class _MirrorTurn:
         with self._transaction() as (session, mirror):
             wiki = self._open_wiki(session, mirror.wiki_id)
             if everything:
-                mirror_ledger.distrust(session, mirror)
+                mirror_ledger.force_resync(session, mirror)
             if not mirror.midway:
                 mirror_ledger.retry_refused(session, mirror)
             mirror_ledger.mark_changes(session, mirror)
@@ -110,7 +112,7 @@ class _MirrorTurn:
         with self._transaction() as (session, mirror):
             if place != mirror.place:
                 mirror.place = place
-                mirror_ledger.distrust(session, mirror, moved=True)
+                mirror_ledger.force_resync(session, mirror, moved=True)
                 mirror_ledger.mark_changes(session, mirror)
             if not mirror.unsure:
                 return
@@ -194,7 +196,7 @@ class _MirrorTurn:
         if previous_id:  # someone deleted it, and links still lead there
             with self._transaction() as (session, mirror):
                 if page := session.get(Page, row.page_id):
-                    mirror_ledger.mark(session, mirror.id, [other.id for other in pages_linking_to(session, page)])
+                    mirror_ledger.mark_due(session, mirror.id, [other.id for other in pages_linking_to(session, page)])
 
     def _remove(self, row: MirroredPage) -> None:
         if row.remote_id:

@@ -17,7 +17,7 @@ from wikifold.llm.budgets import Budget
 from wikifold.markdown.comments import without_comments
 from wikifold.plans.briefing import BriefedStatement, Briefing, KnownEntity, ListedPage, OpenPage, Window
 from wikifold.plans.jobs import Job
-from wikifold.plans.staleness import StaleError, place_of, transcripts_at
+from wikifold.plans.staleness import StaleError, cursor_of, transcripts_at
 from wikifold.services.context import Services
 from wikifold.store.tables import Alias, Evidence, Page, Transcript, Wiki
 from wikifold.wiki.entities.registry import entities_of
@@ -145,7 +145,7 @@ def _build_window(
         transcript_id=transcript.id,
         title=transcript.title,
         messages=mask_self_quotes(session, briefing.wiki_id, messages, page_texts),
-        earlier=earlier_messages(session, place_of(transcript)),
+        earlier=earlier_messages(session, cursor_of(transcript)),
         filed_on=filed_on,
     )
 

@@ -26,7 +26,7 @@ def read_page(session: Session, page: Page) -> OpenPage:
         return is_by_hand(session, page.id, kind, value)
 
     dates, zone = local_dates(session, Statement.page_id == page.id), session.get_one(Wiki, page.wiki_id).zone
-    return opened_page(page, Document(page.content), current_statements(session, page.id), by_hand, dates, zone)
+    return to_open_page(page, Document(page.content), current_statements(session, page.id), by_hand, dates, zone)
 
 
 def _date_note(block: Piece, text: str) -> str:
@@ -36,7 +36,7 @@ def _date_note(block: Piece, text: str) -> str:
     return next((note for note in notes if any(f"“{phrase}”" in note.lower() for phrase in phrases)), "")
 
 
-def opened_page(
+def to_open_page(
     page: Page,
     document: Document,
     current: Iterable[Statement],

@@ -11,7 +11,7 @@ from wikifold.base.redaction import redact
 from wikifold.base.text import estimate_tokens
 from wikifold.plans.briefing import BriefedMessage
 from wikifold.plans.jobs import TranscriptCursor
-from wikifold.plans.staleness import place_of
+from wikifold.plans.staleness import cursor_of
 from wikifold.store.tables import Message, Transcript, in_zone, speaker_name
 from wikifold.wiki.transcripts.conversation import UNSPOKEN_ROLES
 
@@ -57,7 +57,7 @@ class WindowCut:
 
 def cut_window(session: Session, transcript: Transcript, tokens: int) -> WindowCut:
     """The transcript's next window. Each message's label is its number."""
-    cursor = place_of(transcript)
+    cursor = cursor_of(transcript)
     number, offset = cursor.number, cursor.offset
     messages: list[BriefedMessage] = []
     room = tokens

@@ -38,7 +38,7 @@ class Attempt:
 def review(plan: Plan, briefing: Briefing, briefer: Briefer) -> tuple[Verdict, str]:
     """The checker's verdict, and feedback that is empty if the plan can stand."""
     verdict = check(plan, briefing)
-    parts = [f"- {error}" for error in verdict.faults[:_ERRORS_SHOWN]]
+    parts = [f"- {error}" for error in verdict.errors[:_ERRORS_SHOWN]]
 
     # A statement filed on a page unseen could repeat or contradict what is there.
     seen = {open_page.page.id for open_page in briefing.open_pages} | set(verdict.plan.new_pages)

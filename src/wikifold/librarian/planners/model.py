@@ -12,7 +12,7 @@ from wikifold.base.settings import Settings
 from wikifold.librarian.briefing.briefer import Briefer
 from wikifold.librarian.briefing.text import briefing_text, instructions, page_list_text, page_text
 from wikifold.librarian.planners.attempt import Attempt, review
-from wikifold.llm.models import connect, explain, run_agent, usage_of
+from wikifold.llm.models import classify_error, load_model, run_agent, usage_of
 from wikifold.plans.briefing import Briefing
 from wikifold.plans.plan import Plan
 
@@ -32,7 +32,7 @@ class PlannerDeps:
 class ModelPlanner:
     def __init__(self, settings: Settings, briefer: Briefer) -> None:
         self._settings, self._briefer = settings, briefer
-        self._model = connect(settings.model)
+        self._model = load_model(settings.model)
         # Pydantic AI adapts the same schemas to the provider six times a call, which is a third of its work.
         adapt = cached(LRUCache(maxsize=8), key=pickle.dumps)(self._model.customize_request_parameters)
         self._model.customize_request_parameters = adapt  # type: ignore[method-assign]
@@ -63,7 +63,7 @@ class ModelPlanner:
         except exceptions.AgentRunError as error:
             # If a correction goes wrong, an earlier answer that mostly passed still serves.
             if attempt.verdict is None or attempt.verdict.failure:
-                raise explain(error) from None
+                raise classify_error(error) from None
         finally:
             attempt.usage = usage_of(self._model, usage)
 

@@ -17,13 +17,14 @@ from wikifold.store.tables.pages import (
     TimelineEntry,
     evidence_from,
 )
-from wikifold.store.tables.transcripts import Message, Said, Tombstone, Transcript, in_zone, speaker_name
+from wikifold.store.tables.transcripts import DatedRow, Message, Tombstone, Transcript, in_zone, speaker_name
 from wikifold.store.tables.wikis import Change, Cleanup, Installation, Revision, SavedPlan, Spending, Vector, Wiki
 
 __all__ = [
     "Alias",
     "Change",
     "Cleanup",
+    "DatedRow",
     "Derivation",
     "Entity",
     "Evidence",
@@ -34,7 +35,6 @@ __all__ = [
     "Message",
     "Page",
     "Revision",
-    "Said",
     "SavedPlan",
     "Spending",
     "Statement",
@@ -50,7 +50,6 @@ __all__ = [
     "forgetting",
     "in_zone",
     "mirrors",
-    "nodes",
     "speaker_name",
     "vault",
 ]

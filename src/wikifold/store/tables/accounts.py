@@ -8,7 +8,7 @@ from sqlmodel import Field, SQLModel
 
 from wikifold.base.text import new_id
 from wikifold.base.vocabulary import Access, Role
-from wikifold.store.tables.columns import belongs_to, created, maybe_moment, new_key
+from wikifold.store.tables.columns import belongs_to, new_key, optional_timestamp, timestamp
 
 # `app` and `refresh` are OAuth's access and refresh tokens.
 TokenKind = Literal["api", "sign_in", "browser", "app", "refresh"]
@@ -18,7 +18,7 @@ class User(SQLModel, table=True):
     id: str = new_key()
     name: str
     name_key: str = Field(unique=True)
-    created_at: datetime = created()
+    created_at: datetime = timestamp()
     administrator: bool = False
     disabled: bool = False
     password_hash: str | None = None
@@ -34,9 +34,9 @@ class Token(SQLModel, table=True):
     wiki_id: str | None = belongs_to("wiki", default=None, index=True)  # the one wiki that it is limited to
     grant_id: str | None = belongs_to("app_grant", default=None, index=True)
     home: str | None = None  # a digest of the home whose token file holds it
-    created_at: datetime = created()
-    expires_at: datetime | None = maybe_moment()
-    used_at: datetime | None = maybe_moment()  # roughly when last; a refresh token that has one is spent
+    created_at: datetime = timestamp()
+    expires_at: datetime | None = optional_timestamp()
+    used_at: datetime | None = optional_timestamp()  # roughly when last; a refresh token that has one is spent
 
 
 class Member(SQLModel, table=True):
@@ -55,8 +55,8 @@ class Invitation(SQLModel, table=True):
     wiki_id: str | None = belongs_to("wiki", default=None, index=True)
     role: Role = Field(default="reader", sa_type=String)
     note: str = ""
-    created_at: datetime = created()
-    expires_at: datetime = created()
+    created_at: datetime = timestamp()
+    expires_at: datetime = timestamp()
 
 
 class App(SQLModel, table=True):
@@ -67,7 +67,7 @@ class App(SQLModel, table=True):
     redirect_uris: list[str] = Field(sa_type=JSON)
     secret_hash: str | None = None
     approved: bool = False  # whether any user has ever consented; apps without that are cleared away
-    created_at: datetime = created()
+    created_at: datetime = timestamp()
 
 
 class AppGrant(SQLModel, table=True):
@@ -86,6 +86,6 @@ class AppGrant(SQLModel, table=True):
     redirect_uri_given: bool
     asked_scope: str = ""
     redeemed: bool = False
-    created_at: datetime = created()
-    expires_at: datetime = created()  # of the code, and then of the latest refresh token
-    used_at: datetime | None = maybe_moment()
+    created_at: datetime = timestamp()
+    expires_at: datetime = timestamp()  # of the code, and then of the latest refresh token
+    used_at: datetime | None = optional_timestamp()

@@ -41,11 +41,11 @@ def belongs_to(table: str, **options: Any) -> Any:
     return Field(sa_column_args=[key], **options)
 
 
-def created() -> Any:
+def timestamp() -> Any:
     return Field(default_factory=now, sa_type=Moment)
 
 
-def maybe_moment() -> Any:
+def optional_timestamp() -> Any:
     return Field(default=None, sa_type=Moment)
 
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from sqlalchemy import JSON, Index, String
 from sqlmodel import Field, SQLModel
 
-from wikifold.store.tables.columns import belongs_to, created, maybe_moment, new_key
+from wikifold.store.tables.columns import belongs_to, new_key, optional_timestamp, timestamp
 
 RunStatus = Literal["waiting", "running", "done", "failed"]
 # `due` is repaired by the next run that applies, `review` waits for a person, and `note` has no repair.
@@ -28,7 +28,7 @@ class Schedule(SQLModel, table=True):
     removed: bool = False
     version: int = 1
     synced: bool = Field(default=False, index=True)
-    last_run_at: datetime | None = maybe_moment()
+    last_run_at: datetime | None = optional_timestamp()
     last_error: str = ""
 
 
@@ -44,8 +44,8 @@ class DreamRun(SQLModel, table=True):
     apply: bool
     asked_by: str = ""  # empty for the schedule
     status: RunStatus = Field(default="waiting", sa_type=String, index=True)
-    created_at: datetime = created()
-    finished_at: datetime | None = maybe_moment()
+    created_at: datetime = timestamp()
+    finished_at: datetime | None = optional_timestamp()
     pages_linted: int = 0
     pages_audited: int = 0
     pages_unaudited: int = 0

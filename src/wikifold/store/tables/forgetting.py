@@ -4,7 +4,7 @@ from datetime import datetime
 
 from sqlmodel import Field, SQLModel
 
-from wikifold.store.tables.columns import created
+from wikifold.store.tables.columns import timestamp
 
 WHOLE_WIKI = ""
 
@@ -19,7 +19,7 @@ class Fingerprint(SQLModel, table=True):
     # For finding a phrase in a text: its length in words, and one byte of its first word's hash.
     words: int = 0
     anchor: int = 0
-    at: datetime = created()
+    at: datetime = timestamp()
 
 
 class FormerWiki(SQLModel, table=True):

@@ -6,7 +6,7 @@ from typing import Literal
 from sqlalchemy import Index, String, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
-from wikifold.store.tables.columns import belongs_to, maybe_moment, new_key
+from wikifold.store.tables.columns import belongs_to, new_key, optional_timestamp
 
 MirrorKind = Literal["notion", "openviking"]
 
@@ -26,8 +26,8 @@ class Mirror(SQLModel, table=True):
     midway: bool = False  # a run has turns left to take
     # A lease, so that only one turn runs at a time across all nodes.
     runner: str = ""
-    runner_until: datetime | None = maybe_moment()
-    ran_at: datetime | None = maybe_moment()
+    runner_until: datetime | None = optional_timestamp()
+    ran_at: datetime | None = optional_timestamp()
     error: str = ""
 
 

@@ -8,8 +8,8 @@ from sqlmodel import Field, SQLModel
 
 from wikifold.base.text import name_key
 from wikifold.base.vocabulary import PageType, StatementState, StoredPageStatus
-from wikifold.store.tables.columns import belongs_to, created, index_where_set, new_key
-from wikifold.store.tables.transcripts import Message, Said
+from wikifold.store.tables.columns import belongs_to, index_where_set, new_key, timestamp
+from wikifold.store.tables.transcripts import DatedRow, Message
 
 
 class Page(SQLModel, table=True):
@@ -39,8 +39,8 @@ class Page(SQLModel, table=True):
     revision: int = 0
     change: int = 0
     merged_into: str | None = None
-    created_at: datetime = created()
-    updated_at: datetime = created()
+    created_at: datetime = timestamp()
+    updated_at: datetime = timestamp()
     # When a person wrote each block, by its hash. Blocks of the first revision date from `created_at`.
     written_at: dict[str, str] = Field(default_factory=dict, sa_type=JSON)
     content: str = ""
@@ -74,7 +74,7 @@ class Statement(SQLModel, table=True):
     text_hash: str
     state: StatementState = Field(default="current", sa_type=String)
     successor_id: str | None = Field(default=None, index=True)
-    said_at: datetime = created()  # of its latest evidence or hand edit
+    said_at: datetime = timestamp()  # of its latest evidence or hand edit
     by_hand: bool = False  # a person wrote or reworded its block
     reworded: bool = False  # its block no longer says what `text` does
     quoted: bool = False  # the local librarian filed it, in the speaker's own words
@@ -82,7 +82,7 @@ class Statement(SQLModel, table=True):
     ended_change: int | None = None
 
 
-class Evidence(Said, table=True):
+class Evidence(DatedRow, table=True):
     __table_args__ = (Index(None, "transcript_id", "message"),)
 
     statement_id: str = belongs_to("statement", primary_key=True)
@@ -94,7 +94,7 @@ class Evidence(Said, table=True):
 
 
 def evidence_from(message: Message, quote: str) -> Evidence:
-    dates = message.model_dump(include=set(Said.model_fields))
+    dates = message.model_dump(include=set(DatedRow.model_fields))
     return Evidence(
         statement_id="",
         transcript_id=message.transcript_id,
@@ -113,7 +113,7 @@ class TimelineEntry(SQLModel, table=True):
 
     id: int | None = Field(default=None, primary_key=True)
     page_id: str = belongs_to("page")
-    at: datetime = created()
+    at: datetime = timestamp()
     day: str  # as its speakers knew it
     event: str  # Markdown
     transcript_id: str | None = Field(default=None, index=True)

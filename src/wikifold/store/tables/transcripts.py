@@ -8,7 +8,7 @@ from sqlmodel import Field, SQLModel
 
 from wikifold.base.clock import UNDATED
 from wikifold.base.vocabulary import TranscriptStatus
-from wikifold.store.tables.columns import belongs_to, created, index_where_set, maybe_moment, new_key
+from wikifold.store.tables.columns import belongs_to, index_where_set, new_key, optional_timestamp, timestamp
 
 
 def in_zone(moment: datetime, utc_offset: int) -> datetime:
@@ -35,11 +35,11 @@ class Transcript(SQLModel, table=True):
     external_id: str | None = None
     origin: str | None = None  # a hash of the file that it was read from, and of who added it to which wiki
     last_batch: str | None = None  # a hash of the latest turns that came, if their sender left earlier ones out
-    occurred_at: datetime | None = maybe_moment()
-    created_at: datetime = created()
-    said_at: datetime = created()  # the best date known for its first message
-    queued_at: datetime = created()  # its place in the queue: arrival, or for a backlog `said_at`
-    reserved_until: datetime | None = maybe_moment()  # while the caller is writing its plan
+    occurred_at: datetime | None = optional_timestamp()
+    created_at: datetime = timestamp()
+    said_at: datetime = timestamp()  # the best date known for its first message
+    queued_at: datetime = timestamp()  # its place in the queue: arrival, or for a backlog `said_at`
+    reserved_until: datetime | None = optional_timestamp()  # while the caller is writing its plan
     backlog: bool = False  # imported in bulk, so it yields to live conversations
     content_hash: str = Field(default="", index=True)  # the `chain` of its last message
     last_number: int = 0
@@ -57,10 +57,10 @@ class Transcript(SQLModel, table=True):
         return self.title or self.opening
 
 
-class Said(SQLModel):
+class DatedRow(SQLModel):
     """When a message was said: its own date, else its transcript's, else its arrival, which counts as assumed."""
 
-    said_at: datetime = created()
+    said_at: datetime = timestamp()
     utc_offset: int = 0  # minutes, so that a late evening's message keeps the day that its speakers knew
     date_assumed: bool = False
     undated: bool = False  # it was imported without a date, or dated in the future, so its arrival says nothing
@@ -75,7 +75,7 @@ class Said(SQLModel):
         return UNDATED if self.undated else self.local_time
 
 
-class Message(Said, table=True):
+class Message(DatedRow, table=True):
     __table_args__ = (Index(None, "transcript_id", "position"),)
 
     transcript_id: str = belongs_to("transcript", primary_key=True)
@@ -83,7 +83,7 @@ class Message(Said, table=True):
     position: int  # its place in the conversation, shared with any retired message that stood there
     role: str
     name: str | None = None
-    at: datetime | None = maybe_moment()
+    at: datetime | None = optional_timestamp()
     retired: bool = False
     chain: str = Field(default="", index=True)  # a hash of the conversation up to here, to know it when sent again
     first_chain: str | None = Field(default=None, index=True)  # `chain` before an earlier message was edited

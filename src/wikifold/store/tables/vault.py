@@ -4,7 +4,7 @@ from datetime import datetime
 
 from sqlmodel import Field, SQLModel
 
-from wikifold.store.tables.columns import belongs_to, maybe_moment
+from wikifold.store.tables.columns import belongs_to, optional_timestamp
 
 
 class Properties(SQLModel, table=True):
@@ -26,4 +26,4 @@ class Origin(SQLModel, table=True):
     page_id: str
     content_hash: str
     revision: int  # the page's last that was just as the file had it, and so the base of a merge
-    as_of: datetime | None = maybe_moment()  # for an export's page, when it had last changed where it came from
+    as_of: datetime | None = optional_timestamp()  # for an export's page, when it had last changed where it came from

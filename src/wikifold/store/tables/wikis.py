@@ -9,7 +9,7 @@ from sqlmodel import Field, SQLModel
 from wikifold.base.clock import zone_named
 from wikifold.base.text import new_id
 from wikifold.base.vocabulary import AuthorKind
-from wikifold.store.tables.columns import belongs_to, created, index_where_set, maybe_moment, new_key
+from wikifold.store.tables.columns import belongs_to, index_where_set, new_key, optional_timestamp, timestamp
 
 
 class Installation(SQLModel, table=True):
@@ -33,12 +33,12 @@ class Wiki(SQLModel, table=True):
     revision: int = 1
     change_count: int = 0
     last_forgetting: int = 0  # a plan briefed before this change may hold forgotten words
-    created_at: datetime = created()
+    created_at: datetime = timestamp()
     # Why filing is paused, how often in a row, and when it tries again (never, if unset).
     hold_code: str | None = None
     hold_reason: str = ""
     hold_count: int = 0
-    hold_until: datetime | None = maybe_moment()
+    hold_until: datetime | None = optional_timestamp()
 
     @property
     def zone(self) -> tzinfo:
@@ -58,7 +58,7 @@ class Change(SQLModel, table=True):
     author_kind: AuthorKind = Field(default="person", sa_type=String)
     user_id: str | None = None  # unset for the librarian
     reason: str
-    at: datetime = created()
+    at: datetime = timestamp()
     final: bool = False  # it can't be undone
     undone_by: int | None = None
     group_id: str | None = None  # shared by the arrivals of one import, or by the filings of one model call

@@ -128,7 +128,7 @@ def merge(session: Session, source: Entity, target: Entity) -> None:
         target.type = source.type
 
 
-def unname(session: Session, entity: Entity, name: str | None) -> set[str]:
+def remove_names(session: Session, entity: Entity, name: str | None) -> set[str]:
     """Remove one name from an entity, or all if `name` is None. Returns the ids of the pages that lose a name."""
     removed = [alias for alias in _load_aliases(session, entity) if name is None or alias.key == name_key(name)]
     page_ids = {alias.page_id for alias in removed if alias.page_id}

@@ -33,7 +33,7 @@ class Unregistered(BaseModel):
     is_title: bool
 
 
-def unregistered(session: Session, wiki_id: str) -> list[Unregistered]:
+def find_unregistered(session: Session, wiki_id: str) -> list[Unregistered]:
     """Names missing from the registry: titles of pages about one thing, then recurring names, most mentioned first."""
     registered_keys = set(
         session.exec(select(Alias.key).where(Alias.wiki_id == wiki_id, col(Alias.entity_id).is_not(None)))

@@ -16,7 +16,7 @@ from wikifold.wiki.files.front_matter import read_properties, split_front_matter
 from wikifold.wiki.files.link_syntax import MAY_HOLD_CODE, REF, with_line_feeds
 from wikifold.wiki.files.links import LinkResolver
 from wikifold.wiki.files.records import PageRecord
-from wikifold.wiki.files.shape import shaped
+from wikifold.wiki.files.schema_v3 import to_schema_v3
 from wikifold.wiki.files.timeline import write_timeline
 
 MAX_TAGS = 50
@@ -50,7 +50,7 @@ class NoteFile:
 
 def body_of(record: PageRecord) -> str:
     """The part of a page's file that follows the front matter, still with Wikifold's own links."""
-    return f"{shaped(with_line_feeds(record.content), record.title)}\n\n{write_timeline(record.events)}"
+    return f"{to_schema_v3(with_line_feeds(record.content), record.title)}\n\n{write_timeline(record.events)}"
 
 
 def write_page(record: PageRecord, resolver: LinkResolver, zone: tzinfo) -> str:

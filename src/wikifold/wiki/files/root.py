@@ -15,7 +15,7 @@ from wikifold.store.tables import Change
 from wikifold.wiki.files.directory import DirectoryEntry
 from wikifold.wiki.files.flavours import LIST_START
 from wikifold.wiki.files.link_syntax import with_line_feeds
-from wikifold.wiki.files.shape import closed, heading_of
+from wikifold.wiki.files.schema_v3 import heading_of, with_fence_closed
 
 LOGGED_CHANGES = 1_000
 
@@ -34,7 +34,7 @@ class WikiRecord(BaseModel):
 
 def write_index(wiki: WikiRecord, pages: Iterable[DirectoryEntry]) -> str:
     """The text of `index.md`, still with Wikifold's own links."""
-    content = closed(with_line_feeds(wiki.content))
+    content = with_fence_closed(with_line_feeds(wiki.content))
     parts = [
         *([] if heading_of(content) else [f"# {escape(wiki.name)}"]),
         content,

@@ -17,7 +17,7 @@ from wikifold.markdown.compose import escape
 from wikifold.store.tables import in_zone, speaker_name
 from wikifold.wiki.files.front_matter import write_front_matter
 from wikifold.wiki.files.manifest import Count, Id
-from wikifold.wiki.files.shape import closed
+from wikifold.wiki.files.schema_v3 import with_fence_closed
 from wikifold.wiki.pages.editor import cited_day
 from wikifold.wiki.receipts import Receipt
 from wikifold.wiki.transcripts.conversation import ExternalId, Instant, Title
@@ -122,7 +122,7 @@ def _escape_content(content: str) -> str:
     Editors and git change carriage returns, which a quote may hold.
     """
     text = _LIKE_A_HEADING.sub(r"\\", re.sub(r"&(?=(?:amp;)*#13;)", "&amp;", content).replace("\r", "&#13;"))
-    closer = closed(text).removeprefix(text.rstrip("\n"))
+    closer = with_fence_closed(text).removeprefix(text.rstrip("\n"))
     return text + closer + _CLOSED if closer else text
 
 

@@ -11,7 +11,7 @@ def cites(piece: Piece, transcript_id: str) -> bool:
     return any(citation.transcript_id == transcript_id for citation in piece.all_citations)
 
 
-def uncited(piece: Piece, transcript_id: str) -> tuple[Piece, ...]:
+def without_citations_of(piece: Piece, transcript_id: str) -> tuple[Piece, ...]:
     """The piece without its citations of the transcript. Empty if it had nothing else."""
     return parse(CITATION_AND_SPACE.sub(lambda match: "" if transcript_id in match[0] else match[0], piece.source))
 
@@ -25,7 +25,7 @@ def scrub_present(document: Document, transcript_id: str, wordings: Wordings) ->
     for index, piece in reversed(list(enumerate(document.pieces()))):
         if cites(piece, transcript_id):
             is_copy = piece.hash in wordings.lost and piece.hash not in wordings.kept
-            remainder = () if is_copy else uncited(piece, transcript_id)
+            remainder = () if is_copy else without_citations_of(piece, transcript_id)
             document.splice(index, index + 1, remainder)
             wordings.kept.update([piece.hash] if remainder else [])
             scrubbed.append((piece, remainder[0] if remainder else None))
@@ -37,6 +37,6 @@ def scrub_past(document: Document, transcript_id: str, wordings: Wordings) -> No
     for index, piece in reversed(list(enumerate(document.pieces()))):
         if piece.hash in wordings.kept:
             if cites(piece, transcript_id):
-                document.splice(index, index + 1, uncited(piece, transcript_id))
+                document.splice(index, index + 1, without_citations_of(piece, transcript_id))
         elif cites(piece, transcript_id) or (piece.citations and wordings.is_in(piece)):
             document.splice(index, index + 1, [])

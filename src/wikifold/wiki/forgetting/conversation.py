@@ -4,7 +4,7 @@ from sqlmodel import Session, col, delete, func, select
 
 from wikifold.base.text import name_key
 from wikifold.markdown.document import Document
-from wikifold.store.changes import WIKI_FIELDS, Author, open_change, record
+from wikifold.store.changes import WIKI_FIELDS, Author, open_change, record_revision
 from wikifold.store.tables import (
     Change,
     Cleanup,
@@ -22,7 +22,7 @@ from wikifold.wiki.change_set import ChangeSet
 from wikifold.wiki.forgetting.blocks import scrub_past, scrub_present
 from wikifold.wiki.forgetting.leftovers import scrub_findings, scrub_receipts, scrub_registry
 from wikifold.wiki.forgetting.link_labels import Relabeller, pages_that_may_link
-from wikifold.wiki.forgetting.pages import ForgottenSource, PageScrub
+from wikifold.wiki.forgetting.pages import ForgottenSource, PageScrubber
 from wikifold.wiki.forgetting.passages import remember_passages
 from wikifold.wiki.forgetting.report import Forgotten
 from wikifold.wiki.forgetting.statements import Retraction, Wordings
@@ -59,11 +59,11 @@ def forget(session: Session, author: Author, transcript: Transcript, report: For
     scrub_findings(session, wiki.id, set(change_set.editors))
     _scrub_wiki_text(session, wiki, change, retraction.wordings, relabel, report)
     scrub_receipts(session, transcript, retraction.wordings)
-    tombstones.bury(session, transcript, quotes)
+    tombstones.create_tombstone(session, transcript, quotes)
     session.exec(delete(SavedPlan).where(col(SavedPlan.wiki_id) == wiki.id))  # any plan's prompt may have had its words
     session.exec(delete(Mention).where(col(Mention.transcript_id) == transcript.id))
     session.delete(transcript)
-    record(session, change, "transcript", transcript.id)
+    record_revision(session, change, "transcript", transcript.id)
     session.add(Cleanup(wiki_id=wiki.id))
 
 
@@ -91,7 +91,7 @@ def _scrub_pages(
             pending = {into for other in pending if (into := change_set.editor(other).page.merged_into)}
     lost_names: set[str] = set()
     scrubs = {
-        page_id: PageScrub(change_set.editor(page_id), source, wordings, lost_names) for page_id in sorted(page_ids)
+        page_id: PageScrubber(change_set.editor(page_id), source, wordings, lost_names) for page_id in sorted(page_ids)
     }
     for scrub in scrubs.values():
         scrub.judge(report)
@@ -112,7 +112,7 @@ def _scrub_pages(
     return relabel
 
 
-def _relabel_links(change_set: ChangeSet, renamed: dict[str, PageScrub]) -> tuple[Relabeller, set[str]]:
+def _relabel_links(change_set: ChangeSet, renamed: dict[str, PageScrubber]) -> tuple[Relabeller, set[str]]:
     """Take lost names out of links. Returns the relabeller, and the ids of the pages whose links changed."""
     session, wiki_id = change_set.session, change_set.change.wiki_id
     page_ids_by_name = {name: page_id for page_id, scrub in renamed.items() for name in scrub.former_names}
@@ -149,4 +149,4 @@ def _scrub_wiki_text(
     remember_passages(session, change, wiki.id, before, after)
     if has_changed:
         wiki.content, wiki.revision = rewrite(document.render()), wiki.revision + 1
-        record(session, change, "wiki", wiki.id, wiki.revision, wiki.model_dump(include=WIKI_FIELDS))
+        record_revision(session, change, "wiki", wiki.id, wiki.revision, wiki.model_dump(include=WIKI_FIELDS))

@@ -9,7 +9,7 @@ from sqlmodel import Session, col, select
 from wikifold.base.text import digest
 from wikifold.store.tables import Change
 from wikifold.store.tables.forgetting import WHOLE_WIKI, Fingerprint
-from wikifold.wiki.forgetting.words import readings, word_key, words_of
+from wikifold.wiki.forgetting.words import word_key, word_matches, words_of
 
 MARKER = "[forgotten]"
 
@@ -47,7 +47,7 @@ class PhraseFinder:
 
     def spans(self, text: str) -> list[tuple[int, int]]:
         """The spans of the phrases in a text, in order. Overlapping ones are joined."""
-        hits = [span for matches in readings(text) for span in self._find(matches)] if self else []
+        hits = [span for matches in word_matches(text) for span in self._find(matches)] if self else []
         spans: list[tuple[int, int]] = []
         for start, end in sorted(hits):
             if spans and start < spans[-1][1]:

@@ -16,7 +16,7 @@ from wikifold.wiki.forgetting.passages import State, remember_passages, sentence
 from wikifold.wiki.forgetting.report import Forgotten
 from wikifold.wiki.forgetting.statements import Wordings
 from wikifold.wiki.forgetting.titles import UNTITLED, LostWords, is_made_from, is_small_edit, title_from_content
-from wikifold.wiki.forgetting.words import is_borne_out, owes, stems_of, words_of_sources
+from wikifold.wiki.forgetting.words import has_lost_stem, is_supported_by, source_stems_of, stems_of
 from wikifold.wiki.pages.editor import SNAPSHOT_FIELDS, PageEditor, derivation_of, is_by_hand
 from wikifold.wiki.pages.lookup import LISTED
 from wikifold.wiki.pages.summaries import librarians_summary, replace_summary
@@ -35,10 +35,13 @@ def without_sentences_of(summary: str, lost_summaries: Collection[str], remainin
     A person's own sentences stay, and so does one whose every stem is still on the page.
     """
     lost = {text[start:end] for text in lost_summaries for start, end in sentence_spans(text)}
-    lost = {sentence for sentence in lost if not is_borne_out(sentence, remaining_stems)}
+    lost = {sentence for sentence in lost if not is_supported_by(sentence, remaining_stems)}
     for start, end in reversed(list(sentence_spans(summary))):
         sentence = summary[start:end]
-        if not is_borne_out(sentence, remaining_stems) and (rest := _strip_lost_sentences(sentence, lost)) != sentence:
+        if (
+            not is_supported_by(sentence, remaining_stems)
+            and (rest := _strip_lost_sentences(sentence, lost)) != sentence
+        ):
             summary = summary[:start] + rest + (summary[end:] if rest else summary[end:].lstrip(" "))
     return summary.strip()
 
@@ -67,7 +70,7 @@ class ForgottenSource(NamedTuple):
     first_change: int  # nothing that was written before this change can have come from it
 
 
-class PageScrub:
+class PageScrubber:
     """Scrubs one page in two steps: `judge`, then `apply`.
 
     `lost_names` is shared between pages, because a merge carries a page's names and tags to another.
@@ -100,7 +103,7 @@ class PageScrub:
             for statement in self._editor.statements_in(before.hash):
                 statement.block_hash = (after or before).hash
             report.add("kept_by_hand" if after else "removed", page.id, (after or before).text)
-        self._source_stems = words_of_sources(session, page.id)
+        self._source_stems = source_stems_of(session, page.id)
         self._remaining_stems = self._source_stems | stems_of(placed.block.text for placed in document.facts())
         derivations = select(Derivation).where(Derivation.page_id == page.id).order_by(col(Derivation.id))
         self._derivations = session.exec(derivations).all()
@@ -170,7 +173,7 @@ class PageScrub:
 
     def is_given_away_by(self, label: str) -> bool:
         """Whether the label of a link to this page has words of a name that the page has lost."""
-        return bool(self.former_names) and (self._is_lost(label) or self._lost_words.are_in(label))
+        return bool(self.former_names) and (self._is_lost(label) or self._lost_words.appear_in(label))
 
     def _collect_states(self, aliases: list[str]) -> list[State]:
         """The page's present state, with its aliases, and every earlier one."""
@@ -190,9 +193,11 @@ class PageScrub:
             if title.value in self._titles or self._predates_transcript(title):
                 must_go = False
             elif title.value in own_titles:
-                must_go = not is_borne_out(title.value, lost_words.left)
+                must_go = not is_supported_by(title.value, lost_words.left)
             else:
-                must_go = owes(title.value, self._transcript_stems, lost_words.left) or lost_words.are_in(title.value)
+                must_go = has_lost_stem(title.value, self._transcript_stems, lost_words.left) or lost_words.appear_in(
+                    title.value
+                )
             if must_go:
                 lost_words.add(title.value, None if title.value in own_titles else self._transcript_stems)
                 self._lost_names.add(name_key(title.value))
@@ -215,11 +220,11 @@ class PageScrub:
             state = revision.snapshot
             originals = [name_key(derivation.value) for derivation in lost if derivation.change <= revision.change]
             names = {state["shelf"], *state["tags"], *(piece.title for piece in parse(state["content"]))} - seen
-            for name in (name for name in names if not is_borne_out(name, self._remaining_stems)):
+            for name in (name for name in names if not is_supported_by(name, self._remaining_stems)):
                 if any(is_small_edit(name_key(name), original) for original in originals):
                     self._lost_names.add(name_key(name))
             title = state["title"]
-            is_suspect = originals and title not in seen and self._lost_words.are_in(title)
+            is_suspect = originals and title not in seen and self._lost_words.appear_in(title)
             if is_suspect and any(is_made_from(title, original) for original in titles):
                 self._lost_names.add(name_key(title))
                 titles.append(title)
@@ -232,7 +237,9 @@ class PageScrub:
         if derivation.kind == "summary":
             rests_on_lost = not self._wordings.lost.isdisjoint(derivation.rests_on)
             return (
-                is_from_transcript or rests_on_lost or owes(derivation.value, self._transcript_stems, remaining_stems)
+                is_from_transcript
+                or rests_on_lost
+                or has_lost_stem(derivation.value, self._transcript_stems, remaining_stems)
             )
         if derivation.kind == "shelf" and is_from_transcript:
             others = select(Page.id).where(Page.wiki_id == self._page.wiki_id, Page.shelf == derivation.value)
@@ -241,8 +248,8 @@ class PageScrub:
             )
             return not self._session.exec(others.where(col(Page.id).not_in(shelved_by_it), LISTED).limit(1)).first()
         if is_from_transcript:
-            return not is_borne_out(derivation.value, remaining_stems)
-        return owes(derivation.value, self._transcript_stems, remaining_stems)
+            return not is_supported_by(derivation.value, remaining_stems)
+        return has_lost_stem(derivation.value, self._transcript_stems, remaining_stems)
 
     def _is_lost(self, name: str) -> bool:
         return bool(name) and (name_key(name) in self._lost_names or name_key(plain(name)) in self._lost_names)
@@ -252,14 +259,14 @@ class PageScrub:
         editor, page, source_stems = self._editor, self._page, self._source_stems
         filed = {statement.block_hash for statement in editor.statements if not statement.by_hand}
         blocks = [placed.block.text for placed in editor.document.facts() if placed.block.hash not in filed]
-        texts = [text for text in blocks if owes(text, self._wordings.particulars, source_stems)]
+        texts = [text for text in blocks if has_lost_stem(text, self._wordings.particulars, source_stems)]
         summary = editor.document.summary()
         if editor.summary_is_by_hand() and (
-            self._lost_summaries or owes(summary, self._transcript_stems, source_stems)
+            self._lost_summaries or has_lost_stem(summary, self._transcript_stems, source_stems)
         ):
             texts.append(summary)
         if is_by_hand(self._session, page.id, "title", page.title) and (
-            self.former_names or owes(page.title, self._transcript_stems, source_stems)
+            self.former_names or has_lost_stem(page.title, self._transcript_stems, source_stems)
         ):
             texts.append(page.title)
         for text in texts:

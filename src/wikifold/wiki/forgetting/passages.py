@@ -89,7 +89,7 @@ def name_word_hash(wiki_id: str, word: str) -> str:
     return hash_words(wiki_id, ["word of a name", word])
 
 
-def repeating_lost_sentences(session: Session, wiki_id: str, blocks: Iterable[Piece]) -> set[Piece]:
+def blocks_with_lost_sentences(session: Session, wiki_id: str, blocks: Iterable[Piece]) -> set[Piece]:
     """The blocks that have, word for word, a sentence that the wiki has forgotten."""
     hashes = {block: {sentence_hash(wiki_id, words) for words in sentences_in(block)} for block in blocks}
     is_candidate = col(Fingerprint.hash).in_([value for values in hashes.values() for value in values])

@@ -19,7 +19,7 @@ from wikifold.markdown.document import Document
 from wikifold.store.tables import Change, Page, Revision, Tombstone, Transcript, Wiki
 from wikifold.store.tables.forgetting import Fingerprint
 from wikifold.wiki.forgetting import passages
-from wikifold.wiki.forgetting.blocks import uncited
+from wikifold.wiki.forgetting.blocks import without_citations_of
 from wikifold.wiki.forgetting.fingerprints import ForgottenPhrases
 from wikifold.wiki.forgetting.link_labels import Relabeller
 from wikifold.wiki.forgetting.passages import (
@@ -31,7 +31,7 @@ from wikifold.wiki.forgetting.passages import (
 )
 from wikifold.wiki.forgetting.text.eraser import Eraser, eraser_of
 from wikifold.wiki.forgetting.words import WORD, words_of
-from wikifold.wiki.history.log import OF_ITS_CHANGE, revision_of
+from wikifold.wiki.history.log import REVISION_CHANGE_JOIN, revision_of
 from wikifold.wiki.pages.lookup import pages_by_name
 
 LEFT_OUT = "Words that had been forgotten on purpose were left out, along with any edits made inside their sentences."
@@ -51,7 +51,7 @@ class StaleCopy:
         self._base = copied[0].snapshot if copied else {}
         self._forgettings: list[int] = []  # the changes that have scrubbed its subject since
         if wiki.last_forgetting and subject:
-            later = select(Change.number).join(Revision, OF_ITS_CHANGE).where(Revision.subject_id == subject.id)
+            later = select(Change.number).join(Revision, REVISION_CHANGE_JOIN).where(Revision.subject_id == subject.id)
             since = copied[1].number if copied else 0
             self._forgettings = list(session.exec(later.where(col(Change.final), Change.number > since)))
         self.is_stale = bool(self._forgettings)
@@ -284,7 +284,7 @@ class StaleCopy:
         for transcript_id in lost_transcripts.intersection(
             cited.transcript_id for piece in pieces for cited in piece.all_citations
         ):
-            pieces = [part for piece in pieces for part in uncited(piece, transcript_id)]
+            pieces = [part for piece in pieces for part in without_citations_of(piece, transcript_id)]
         return pieces
 
     def _without_lost_sentences(self, piece: Piece, lost_transcripts: set[str]) -> str:

@@ -11,9 +11,9 @@ from wikifold.markdown import compose
 from wikifold.markdown.blocks import Piece, hash_text
 from wikifold.markdown.links import plain
 from wikifold.store.tables import Evidence, Message, Statement, TimelineEntry
-from wikifold.wiki.change_set import ChangeSet, inline, standing_evidence
+from wikifold.wiki.change_set import ChangeSet, live_evidence, timeline_text
 from wikifold.wiki.forgetting.report import Forgotten
-from wikifold.wiki.forgetting.words import is_borne_out, owes, particulars, stems_of, words_of_sources
+from wikifold.wiki.forgetting.words import has_lost_stem, is_supported_by, particulars, source_stems_of, stems_of
 from wikifold.wiki.grounding import sentence_around
 from wikifold.wiki.pages.editor import PageEditor, citations_for, cite, predecessors
 from wikifold.wiki.pages.ordering import date_of, newest
@@ -107,9 +107,13 @@ class Retraction:
                 for statement in self._session.exec(later)
                 if statement.id not in affected and stems_of([statement.text]) & names
             ]
-            source_stems = words_of_sources(self._session, page_id) if suspects else set()
-            for statement in (statement for statement in suspects if owes(statement.text, names, source_stems)):
-                if owes(statement.text, names, self._source_stems(self._editor(statement).evidence_of([statement]))):
+            source_stems = source_stems_of(self._session, page_id) if suspects else set()
+            for statement in (
+                statement for statement in suspects if has_lost_stem(statement.text, names, source_stems)
+            ):
+                if has_lost_stem(
+                    statement.text, names, self._source_stems(self._editor(statement).evidence_of([statement]))
+                ):
                     borrowers.append(statement)
         return borrowers
 
@@ -131,7 +135,7 @@ class Retraction:
             self._dropped[statement.id] = statement
             self._mark_lost(statement)
             return
-        elif originated and not is_borne_out(plain(statement.text), self._source_stems(evidence)):
+        elif originated and not is_supported_by(plain(statement.text), self._source_stems(evidence)):
             self._requote(statement, evidence)
         if evidence and not statement.reworded:
             statement.said_at = date_of(evidence)
@@ -147,14 +151,14 @@ class Retraction:
             evidence = self._editor(statement).evidence_of([statement])
             came_later = any(statement.change > member.change for member in lineage if member.id in self._dropped)
             is_filed = bool(evidence) and not statement.by_hand
-            if came_later and is_filed and owes(plain(statement.text), lost, self._source_stems(evidence)):
+            if came_later and is_filed and has_lost_stem(plain(statement.text), lost, self._source_stems(evidence)):
                 self._requote(statement, evidence)
 
         on_page = head.state == "current"
         eligible = [
             member
             for member in remaining
-            if member is head or member.by_hand or standing_evidence(self._change_set, member)
+            if member is head or member.by_hand or live_evidence(self._change_set, member)
         ]
         heir = newest(eligible, head) if on_page else None
         latest = heir or (head if head.id not in self._dropped else None)
@@ -231,7 +235,10 @@ class Retraction:
                 editor = self._editor(statement)
                 evidence = editor.evidence_of([statement])
                 first = evidence[:1]
-                words = [f"Superseded: {inline(statement.text)}", *map(str, citations_for(statement.text, first))]
+                words = [
+                    f"Superseded: {timeline_text(statement.text)}",
+                    *map(str, citations_for(statement.text, first)),
+                ]
                 # An undated statement is listed under the day of the change that lists it.
                 at = editor.change.at if statement.said_at == UNDATED else statement.said_at
                 entry = editor.note(" ".join(words), at, statement.id)
@@ -251,7 +258,7 @@ class Retraction:
         """Reword a statement whose wording came from the forgotten transcript, by quoting its latest other source."""
         self.wordings.borrowers.update(source.transcript_id for source in evidence)
         source = evidence[-1]
-        self._reword(statement, in_speakers_words(self._session, source))
+        self._reword(statement, quoted_statement_text(self._session, source))
         statement.by_hand = statement.reworded = False
         self._requoted.add(statement.id)
         if statement.state == "current":
@@ -267,7 +274,7 @@ class Retraction:
         self.wordings.lost_texts.append(statement.text)
 
 
-def in_speakers_words(session: Session, evidence: Evidence) -> str:
+def quoted_statement_text(session: Session, evidence: Evidence) -> str:
     """A statement that quotes the whole sentence of this evidence."""
     message = session.get_one(Message, (evidence.transcript_id, evidence.message))
     words = shorten(sentence_around(evidence.quote, message.content), _QUOTED_CHARACTERS)

@@ -13,7 +13,7 @@ from wikifold.base.language.phrases import key_phrases, title_from
 from wikifold.base.language.words import read_words
 from wikifold.base.text import shorten
 from wikifold.base.vocabulary import ANY_MARKER
-from wikifold.markdown.document import Placed
+from wikifold.markdown.document import PlacedBlock
 from wikifold.markdown.links import plain
 from wikifold.store.tables import Evidence, Statement, Transcript
 from wikifold.wiki.forgetting.fingerprints import MARKER
@@ -42,7 +42,7 @@ def is_made_from(title: str, original: str) -> bool:
     return fuzz.partial_ratio(title.casefold(), original.casefold()) >= _SIMILAR_SCORE
 
 
-def title_from_content(session: Session, page_id: str, facts: Sequence[Placed]) -> str:
+def title_from_content(session: Session, page_id: str, facts: Sequence[PlacedBlock]) -> str:
     """A title for a page that has lost its own: the first heading, a source's title, or what its facts are about."""
     sources = select(Transcript.title).join(Evidence).join(Statement).where(Statement.page_id == page_id)
     sources = sources.where(
@@ -83,7 +83,7 @@ class LostWords:
         self._stems |= lost
         self._words |= {word for word in words_of(name) if stems_of([word]) & lost}
 
-    def are_in(self, text: str) -> bool:
+    def appear_in(self, text: str) -> bool:
         return bool(stems_of([text]) & self._stems) or any(map(self._is_misspelt, words_of(text)))
 
     def trimmed(self, title: str, earlier: Iterable[str]) -> str:
@@ -98,15 +98,15 @@ class LostWords:
         if len(parts) > 1 and _AND.fullmatch(pieces[-2]) and separators[-1] in (", ", "、", pieces[-2]):
             separators[-1] = pieces[-2].removeprefix("," if len(parts) == 2 else "")  # a list still ends with its "and"
         trimmed = "".join(separator + part for separator, (part, _) in zip(separators, parts, strict=True))
-        if self.are_in(trimmed):
+        if self.appear_in(trimmed):
             return ""
         is_plain = title[:1].isupper() and trimmed.split()[0].islower()
         return trimmed[:1].upper() + trimmed[1:] if is_plain else trimmed
 
     def _trim_part(self, part: str, kept_before: set[str]) -> str:
-        if not self.are_in(part):
+        if not self.appear_in(part):
             return part
-        words = [word for word in part.split() if not self.are_in(word)]
+        words = [word for word in part.split() if not self.appear_in(word)]
         while words and not stems_of(words[:1]):
             del words[0]
         while words and not stems_of(words[-1:]):

@@ -44,7 +44,7 @@ def words_of(text: str) -> list[str]:
     return list(map(word_key, WORD.findall(_mask(_REFERENCE, text))))
 
 
-def readings(text: str) -> Iterator[list[re.Match[str]]]:
+def word_matches(text: str) -> Iterator[list[re.Match[str]]]:
     """The text's words with their offsets: twice, if it can be read in two ways. Ids are not words."""
     text = _mask(_REFERENCE, text)
     yield list(WORD.finditer(text))
@@ -65,12 +65,12 @@ def roots_of(text: str) -> set[str]:
     return {stem[:_ROOT_LETTERS] if stem.isalpha() else stem for stem in stems_of(words_of(text))}
 
 
-def owes(text: str, lost: set[str], left: set[str]) -> bool:
+def has_lost_stem(text: str, lost: set[str], left: set[str]) -> bool:
     """Whether a text has a stem that is among the `lost` ones and not among those `left`."""
     return bool((stems_of([text]) & lost) - left)
 
 
-def is_borne_out(text: str, left: set[str]) -> bool:
+def is_supported_by(text: str, left: set[str]) -> bool:
     """Whether every stem of a text is still `left`.
 
     This is the test for what a model made of the transcript, which may give it away in other words.
@@ -84,7 +84,7 @@ def particulars(texts: Iterable[str]) -> set[str]:
     return stems_of(word for word in words if not (word.isascii() and word.islower()) or any(map(str.isdigit, word)))
 
 
-def words_of_sources(session: Session, page_id: str) -> set[str]:
+def source_stems_of(session: Session, page_id: str) -> set[str]:
     """The stems of all the messages that a page's statements cite, with their speakers and titles."""
     cited = select(Evidence.transcript_id, Evidence.message).join(Statement)
     cited = cited.where(Statement.page_id == page_id, Statement.state == "current")

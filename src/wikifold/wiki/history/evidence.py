@@ -9,9 +9,9 @@ from wikifold.markdown.blocks import hash_text
 from wikifold.markdown.document import Document
 from wikifold.markdown.relations import is_relation
 from wikifold.store.tables import Alias, Change, Evidence, Message, Page, Statement, TimelineEntry, evidence_from
-from wikifold.wiki.change_set import ChangeSet, standing_evidence
-from wikifold.wiki.forgetting.statements import in_speakers_words
-from wikifold.wiki.forgetting.words import owes, stems_of
+from wikifold.wiki.change_set import ChangeSet, live_evidence
+from wikifold.wiki.forgetting.statements import quoted_statement_text
+from wikifold.wiki.forgetting.words import has_lost_stem, stems_of
 from wikifold.wiki.history.log import is_undo
 from wikifold.wiki.history.names import trim_names
 from wikifold.wiki.pages.editor import PageEditor, citations_for, is_by_hand, predecessors
@@ -70,7 +70,7 @@ class EvidenceRemoval:
         keys = {(source.transcript_id, source.message) for source in removed}
         remaining = [
             source
-            for source in standing_evidence(self._change_set, statement)
+            for source in live_evidence(self._change_set, statement)
             if (source.transcript_id, source.message) not in keys
         ]
         if not statement.by_hand and (not remaining or self._depends_on_removed(statement, removed, remaining)):
@@ -83,7 +83,7 @@ class EvidenceRemoval:
         if statement.state == "current":
             cited = self._change_set.placed(statement).block.citations
             citations = [citation for citation in cited if (citation.transcript_id, citation.message) not in keys]
-            self._change_set.recite(statement, citations or citations_for(statement.text, remaining)[:1])
+            self._change_set.set_citations(statement, citations or citations_for(statement.text, remaining)[:1])
         return True
 
     def _depends_on_removed(
@@ -94,11 +94,11 @@ class EvidenceRemoval:
             return False  # these filings only confirmed it
         messages = [self._load_message(source) for source in remaining_evidence]
         remaining_stems = stems_of(text for message in messages for text in (message.content, message.speaker))
-        return owes(statement.text, stems_of(source.quote for source in removed), remaining_stems)
+        return has_lost_stem(statement.text, stems_of(source.quote for source in removed), remaining_stems)
 
     def _requote(self, statement: Statement, remaining: list[Evidence]) -> None:
         """Add a statement that quotes the latest remaining source, to take this one's place."""
-        text = in_speakers_words(self._session, max(remaining, key=lambda source: source.dated_at))
+        text = quoted_statement_text(self._session, max(remaining, key=lambda source: source.dated_at))
         editor = self._change_set.editor(statement.page_id)
         evidence = [evidence_from(self._load_message(source), source.quote) for source in remaining]
         if existing := editor.document.find(hash_text(text)):
@@ -118,7 +118,7 @@ class EvidenceRemoval:
         elif any(self._keeps_block(other, statement) for other in editor.statements_in(statement.block_hash)):
             editor.release(statement)
         elif heir := self._find_heir(statement):
-            self._change_set.give_way(statement, heir, "Undone", superseded=False)
+            self._change_set.retire_in_favour(statement, heir, "Undone", superseded=False)
         else:
             self._change_set.retire(statement, "Undone")
         statement.state, statement.successor_id = "undone", None
@@ -129,18 +129,18 @@ class EvidenceRemoval:
     def _find_heir(self, statement: Statement) -> Statement | None:
         """The newest statement that this one superseded and that is still supported."""
         earlier = predecessors(self._session, statement)
-        standing = [other for other in earlier if other.by_hand or standing_evidence(self._change_set, other)]
+        standing = [other for other in earlier if other.by_hand or live_evidence(self._change_set, other)]
         return newest(standing)
 
     def _backdate(self, statement: Statement) -> None:
         """Date a statement by its remaining evidence, which may make it older than one that it had superseded."""
         if statement.by_hand or statement.state == "undone":
             return
-        said_at = date_of(standing_evidence(self._change_set, statement))
+        said_at = date_of(live_evidence(self._change_set, statement))
         heir = self._find_heir(statement)
         if heir and heir.said_at > said_at and statement.state == "current":
             statement.said_at = said_at
-            self._change_set.give_way(statement, heir, "Superseded", superseded=True)
+            self._change_set.retire_in_favour(statement, heir, "Superseded", superseded=True)
         else:
             statement.said_at = max([said_at, *(other.said_at for other in predecessors(self._session, statement))])
 

@@ -10,9 +10,8 @@ from wikifold.store.changes import Author
 from wikifold.store.tables import Change, Evidence, Message, Revision, Transcript, Wiki
 from wikifold.wiki.change_set import ChangeSet
 from wikifold.wiki.history.evidence import EvidenceRemoval
-from wikifold.wiki.history.log import IS_UNDO, OF_ITS_CHANGE, group_of, is_undo, open_undo
-from wikifold.wiki.history.messages import swap_messages
-from wikifold.wiki.history.undo import undo_change
+from wikifold.wiki.history.log import IS_UNDO, REVISION_CHANGE_JOIN, group_of, is_undo, open_undo
+from wikifold.wiki.history.undo import swap_messages, undo_change
 from wikifold.wiki.transcripts.visibility import IS_VISIBLE
 
 
@@ -77,7 +76,7 @@ def undo_import(session: Session, wiki: Wiki, old: Change, author: Author) -> Ch
 def _find_filings(session: Session, wiki: Wiki, arrivals: list[Revision]) -> list[Change]:
     """The changes, not undone, that filed nothing but the import's messages, oldest first."""
     first_arrivals = {arrival.subject_id: arrival.change for arrival in reversed(arrivals)}
-    later = select(Revision.subject_id, Revision.kind, Change).join(Change, OF_ITS_CHANGE)
+    later = select(Revision.subject_id, Revision.kind, Change).join(Change, REVISION_CHANGE_JOIN)
     later = later.where(col(Revision.subject_id).in_(first_arrivals), col(Change.undone_by).is_(None), ~IS_UNDO)
     arrival_changes = {arrival.change for arrival in arrivals}
     continued: set[str] = set()

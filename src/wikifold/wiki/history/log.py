@@ -2,23 +2,24 @@
 
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Any
+from typing import Any, cast
 
 from sqlmodel import Session, col, select, update
 
 from wikifold.base.clock import day, localize, stored_in_zone
 from wikifold.base.errors import NotFoundError
+from wikifold.base.vocabulary import PageStatus
 from wikifold.store.changes import Author, open_change
 from wikifold.store.tables import Change, Page, Revision, Wiki
 
-OF_ITS_CHANGE = (col(Change.wiki_id) == Revision.wiki_id) & (col(Change.number) == Revision.change)
+REVISION_CHANGE_JOIN = (col(Change.wiki_id) == Revision.wiki_id) & (col(Change.number) == Revision.change)
 
 _UNDO_PREFIX = "Undid change "
 
 IS_UNDO = col(Change.reason).startswith(_UNDO_PREFIX)
 
 
-def touched_by(session: Session, change: Change) -> list[Revision]:
+def revisions_of(session: Session, change: Change) -> list[Revision]:
     return list(session.exec(select(Revision).filter_by(wiki_id=change.wiki_id, change=change.number)))
 
 
@@ -32,7 +33,9 @@ def state_before(session: Session, revision: Revision) -> dict[str, Any] | None:
 
 
 def later_revisions(session: Session, revision: Revision) -> list[tuple[Revision, Change]]:
-    later = select(Revision, Change).join(Change, OF_ITS_CHANGE).where(Revision.subject_id == revision.subject_id)
+    later = (
+        select(Revision, Change).join(Change, REVISION_CHANGE_JOIN).where(Revision.subject_id == revision.subject_id)
+    )
     return list(session.exec(later.where(Revision.change > revision.change).order_by(col(Revision.change))))
 
 
@@ -40,7 +43,7 @@ def revision_of(
     session: Session, subject_id: str, number: int | None, as_of: datetime | None
 ) -> tuple[Revision, Change] | None:
     """The revision of that number, or the one that stood at that moment."""
-    query = select(Revision, Change).join(Change, OF_ITS_CHANGE).where(Revision.subject_id == subject_id)
+    query = select(Revision, Change).join(Change, REVISION_CHANGE_JOIN).where(Revision.subject_id == subject_id)
     query = query.where(Revision.number == number) if number is not None else query.where(col(Change.at) <= as_of)
     return session.exec(query.order_by(col(Revision.change).desc()).limit(1)).first()
 
@@ -106,3 +109,10 @@ def group_of(session: Session, change: Change) -> list[Change]:
         return [change]
     query = select(Change).filter_by(wiki_id=change.wiki_id, group_id=change.group_id, user_id=change.user_id)
     return sorted(session.exec(query), key=lambda member: member.number)
+
+
+def former_status(session: Session, page: Page) -> PageStatus:
+    """What a deleted page was before its deletion, or an archived page before it was archived."""
+    status = Revision.snapshot["status"].as_string()
+    earlier = select(status).where(Revision.subject_id == page.id, status.not_in([page.status, "deleted"]))
+    return cast(PageStatus, session.exec(earlier.order_by(col(Revision.change).desc()).limit(1)).first() or "active")

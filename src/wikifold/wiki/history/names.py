@@ -8,7 +8,7 @@ from wikifold.base.text import name_key
 from wikifold.markdown.links import plain
 from wikifold.store.tables import Alias, Derivation, Page
 from wikifold.wiki.forgetting.titles import LostWords, is_made_from, title_from_content
-from wikifold.wiki.forgetting.words import is_borne_out, owes, stems_of, words_of_sources
+from wikifold.wiki.forgetting.words import has_lost_stem, is_supported_by, source_stems_of, stems_of
 from wikifold.wiki.pages.editor import PageEditor, is_by_hand
 from wikifold.wiki.pages.lookup import LISTED
 
@@ -21,7 +21,7 @@ def trim_names(editor: PageEditor, filings: Collection[int], taken_back: Collect
     session, page, document = editor.session, editor.page, editor.document
     if not (facts := document.facts()):
         return
-    lost_words = LostWords(stems_of(placed.block.text for placed in facts) | words_of_sources(session, page.id))
+    lost_words = LostWords(stems_of(placed.block.text for placed in facts) | source_stems_of(session, page.id))
     query = select(Derivation).where(Derivation.page_id == page.id, Derivation.kind != "summary")
     derivations = session.exec(query.order_by(col(Derivation.id))).all()
     undone_stems, first_filing = stems_of(taken_back), min(filings, default=0)
@@ -41,11 +41,11 @@ def trim_names(editor: PageEditor, filings: Collection[int], taken_back: Collect
         ):
             continue
         if derivation.kind == "title" and not (
-            hides or derivation.previous or owes(derivation.value, undone_stems, lost_words.left)
+            hides or derivation.previous or has_lost_stem(derivation.value, undone_stems, lost_words.left)
         ):
             lost_words.left |= stems_of([derivation.value])
         lost_words.add(derivation.value, None if is_own else undone_stems)
-        if lost_words.are_in(derivation.value) and not is_borne_out(derivation.value, lost_words.left):
+        if lost_words.appear_in(derivation.value) and not is_supported_by(derivation.value, lost_words.left):
             lost_keys.add(name_key(derivation.value))
 
     def is_lost(name: str) -> bool:
@@ -63,7 +63,7 @@ def trim_names(editor: PageEditor, filings: Collection[int], taken_back: Collect
         alias.page_id = alias.entity_id = None
 
     titles = [derivation for derivation in derivations if derivation.kind == "title"]
-    is_touched_up = lost_words.are_in(page.title) and any(
+    is_touched_up = lost_words.appear_in(page.title) and any(
         is_lost(title.value) and is_made_from(page.title, title.value) for title in titles
     )
     if is_lost(page.title) or is_touched_up:

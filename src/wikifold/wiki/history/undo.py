@@ -1,4 +1,4 @@
-"""Undo: a new change that inverts an old one, or a refusal that names the later changes in its way."""
+"""Undo: who may ask for one, the change that inverts an old one, and the refusal that names what is in its way."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection
@@ -7,12 +7,12 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
-from sqlmodel import Session, col, func, select
+from sqlmodel import Session, col, func, select, update
 
 from wikifold.base.errors import ConflictError, InvalidInputError
 from wikifold.base.text import name_key
 from wikifold.markdown.document import Document
-from wikifold.store.changes import WIKI_FIELDS, Author, record, state_of
+from wikifold.store.changes import WIKI_FIELDS, Author, record_revision, state_of
 from wikifold.store.tables import (
     Alias,
     Change,
@@ -26,15 +26,15 @@ from wikifold.store.tables import (
     Wiki,
     evidence_from,
 )
-from wikifold.wiki.change_set import ChangeSet, follow_with_timeline
+from wikifold.wiki.change_set import ChangeSet, move_timeline_entries
 from wikifold.wiki.history.evidence import EvidenceRemoval
-from wikifold.wiki.history.log import group_of, is_undo, later_revisions, open_undo, state_before, touched_by
-from wikifold.wiki.history.messages import swap_messages
+from wikifold.wiki.history.log import group_of, is_undo, later_revisions, open_undo, revisions_of, state_before
 from wikifold.wiki.history.names import trim_names
 from wikifold.wiki.history.reverting import RevertConflictError, revert_text
 from wikifold.wiki.pages.editor import SNAPSHOT_FIELDS, is_by_hand, predecessors
 from wikifold.wiki.pages.summaries import DerivedSummary, librarians_summary, repair_summary, replace_summary
 from wikifold.wiki.receipts import LeftOut, store_receipt, stored_receipt
+from wikifold.wiki.transcripts.intake import requeue
 
 _POSITION_FIELDS = ("page_id", "block_hash", "state", "successor_id")
 _CHANGES_NAMED = 10
@@ -42,6 +42,8 @@ _WHOLE_IMPORT_ADVICE = (
     " Or undo its whole import, with all that was filed from it: whole_import=true (`wikifold undo --whole-import`)."
 )
 _UNDONE = LeftOut(text="What one change filed", reason="that change was undone", retry_from=1)
+
+_OWNERS_FIELDS = ("name", "description", "guide", "time_zone")
 
 
 def undo_change(session: Session, wiki: Wiki, old: Change, author: Author) -> Change:
@@ -77,7 +79,7 @@ def _statements_touched(change: Change) -> set[str]:
 class _Undo:
     def __init__(self, session: Session, wiki: Wiki, old: Change, change: Change) -> None:
         self._session, self._wiki, self._old, self._change = session, wiki, old, change
-        self._revisions = touched_by(session, old)
+        self._revisions = revisions_of(session, old)
         self._change_set = ChangeSet(session, change)
         # By page: its former summary, and the facts that are taken back.
         self._summaries: dict[str, tuple[DerivedSummary | None, list[str]]] = {}
@@ -151,7 +153,7 @@ class _Undo:
         for statement in backdated:
             self._require_still_newest(statement, journal.keys())
         for page_id, statement_ids in moved.items():
-            follow_with_timeline(self._session, statement_ids, page_id)
+            move_timeline_entries(self._session, statement_ids, page_id)
 
     def _require_no_dependents(self, statement: Statement, own_ids: Collection[str]) -> None:
         """Refuse to remove a statement while later evidence, or a later statement on the same matter, depends on it."""
@@ -273,7 +275,9 @@ class _Undo:
         if self._session.exec(namesakes).first():
             raise ConflictError("Another wiki now has this one's former name.")
         wiki.sqlmodel_update(restored | {"name_key": key, "revision": wiki.revision + ("content" in restored)})
-        record(self._session, self._change, "wiki", wiki.id, wiki.revision, wiki.model_dump(include=WIKI_FIELDS))
+        record_revision(
+            self._session, self._change, "wiki", wiki.id, wiki.revision, wiki.model_dump(include=WIKI_FIELDS)
+        )
 
     def _fields_to_restore(self, current: dict[str, Any], before: dict[str, Any], revision: Revision) -> dict[str, Any]:
         """The fields to put back. A later title or shelf outlives the undoing of a filing, which is about facts."""
@@ -315,7 +319,9 @@ class _Undo:
             if transcript.status == "ingested":
                 receipt.outcome = "filed" if redone else "undone"
             store_receipt(transcript, receipt)
-            record(self._session, self._change, "filing", transcript.id, transcript.version, {"undid": not redone})
+            record_revision(
+                self._session, self._change, "filing", transcript.id, transcript.version, {"undid": not redone}
+            )
 
     # Refusing
 
@@ -353,3 +359,42 @@ def _altered_statement(statement_id: str, change: Change) -> bool:
 
 def _altered_name(table: str, row_id: object, change: Change) -> bool:
     return any(entry[:2] == [table, row_id] for entry in change.journal.get("names", []))
+
+
+def swap_messages(
+    session: Session, change: Change, transcript: Transcript, *, retire: list[list[int]], revive: list[list[int]]
+) -> None:
+    """Retire some messages and revive others. Only forgetting deletes them.
+
+    Each span is a first message's number, and the number after its last.
+    """
+    in_transcript = col(Message.transcript_id) == transcript.id
+    for spans, retired in ((retire, True), (revive, False)):
+        for first, end in spans:
+            session.exec(
+                update(Message)
+                .where(in_transcript, col(Message.number).between(first, end - 1))
+                .values(retired=retired)
+            )
+    transcript.version += 1
+    unfiled = select(Message.number).where(
+        in_transcript, ~col(Message.retired), Message.number >= transcript.next_number
+    )
+    transcript.status = "ingested"
+    if session.exec(unfiled).first():
+        requeue(transcript)
+    record_revision(
+        session, change, "transcript", transcript.id, transcript.version, {"added": revive, "retired": retire}
+    )
+
+
+def needs_owner(session: Session, change: Change) -> bool:
+    """Whether only the wiki's owner may undo a change, because only the owner could have made it.
+
+    This goes by what the change altered, so it holds for an import or an undo that did the same.
+    """
+    revision = session.get(Revision, (change.wiki_id, change.number, change.wiki_id))
+    before = state_before(session, revision) if revision else None
+    if revision is None or before is None:
+        return False
+    return any(before.get(field, "") != revision.snapshot.get(field, "") for field in _OWNERS_FIELDS)

@@ -17,7 +17,7 @@ from wikifold.markdown.document import Document
 from wikifold.markdown.links import plain, refs_in
 from wikifold.markdown.relations import relations_in
 from wikifold.markdown.relative_dates import RelativeDate, resolve_relative_dates
-from wikifold.store.changes import record
+from wikifold.store.changes import record_revision
 from wikifold.store.properties import properties_of
 from wikifold.store.tables import (
     Alias,
@@ -247,7 +247,7 @@ class PageEditor:
         page.revision += 1
         self.session.add(page)
         page.change, page.updated_at = self.change.number, self.change.at
-        record(self.session, self.change, "page", page.id, page.revision, snapshot)
+        record_revision(self.session, self.change, "page", page.id, page.revision, snapshot)
         self._save_links(blocks)
         self._save_mentions(
             self.inherited

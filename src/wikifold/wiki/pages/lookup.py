@@ -15,7 +15,7 @@ LISTED = and_(UNMERGED, col(Page.status).not_in(["archived", "deleted"]))
 # A title that several pages share leads to the oldest of them that is not archived.
 BEST_NAMESAKE_LAST = (col(Page.status) != "archived", col(Page.created_at).desc())
 
-HEADS = select(Page).options(defer(Page.content), defer(Page.written_at))  # type: ignore[arg-type]
+PAGES_WITHOUT_CONTENT = select(Page).options(defer(Page.content), defer(Page.written_at))  # type: ignore[arg-type]
 
 # The ids of the `page`, and of all that were merged into it.
 _ITSELF = select(Page.id).where(Page.id == bindparam("page")).cte(recursive=True)
@@ -41,7 +41,11 @@ def pages_by_id(session: Session, wiki_id: str, ids: Iterable[str]) -> dict[str,
     if not (page_ids := list(ids)):
         return {}
     # Filtered here: given the wiki too, SQLite would walk all of its pages instead of the ids.
-    in_wiki = [page for page in session.exec(HEADS.where(col(Page.id).in_(page_ids))) if page.wiki_id == wiki_id]
+    in_wiki = [
+        page
+        for page in session.exec(PAGES_WITHOUT_CONTENT.where(col(Page.id).in_(page_ids)))
+        if page.wiki_id == wiki_id
+    ]
     pages = {page.id: successor(session, page) for page in in_wiki}
     return {page_id: page for page_id, page in pages.items() if page.status != "deleted"}
 
@@ -50,7 +54,7 @@ def pages_by_title(session: Session, wiki_id: str, keys: Collection[str]) -> dic
     """Pages by the key of their present title."""
     if not keys:
         return {}
-    titled = HEADS.where(Page.wiki_id == wiki_id, col(Page.title_key).in_(keys), EXISTS)
+    titled = PAGES_WITHOUT_CONTENT.where(Page.wiki_id == wiki_id, col(Page.title_key).in_(keys), EXISTS)
     return {page.title_key: page for page in session.exec(titled.order_by(*BEST_NAMESAKE_LAST))}
 
 
@@ -79,4 +83,8 @@ def pages_linking_to(session: Session, page: Page, limit: int | None = None) -> 
     ids = session.exec(WITH_MERGED, params={"page": page.id})
     targets = [*ids, *(BY_NAME + key for key in (page.title_key, *names))]
     linking = select(Link.page_id).where(Link.wiki_id == page.wiki_id, col(Link.target).in_(targets))
-    return list(session.exec(HEADS.where(col(Page.id).in_(linking), LISTED).order_by(col(Page.title_key)).limit(limit)))
+    return list(
+        session.exec(
+            PAGES_WITHOUT_CONTENT.where(col(Page.id).in_(linking), LISTED).order_by(col(Page.title_key)).limit(limit)
+        )
+    )

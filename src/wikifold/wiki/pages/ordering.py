@@ -13,7 +13,7 @@ from sqlmodel import Session, col, select
 
 from wikifold.base.clock import UNDATED, is_in_future, now
 from wikifold.store.tables import Evidence, Statement, in_zone
-from wikifold.store.tables.transcripts import Said
+from wikifold.store.tables.transcripts import DatedRow
 
 
 class TimeSpan(NamedTuple):
@@ -23,18 +23,18 @@ class TimeSpan(NamedTuple):
     latest: datetime
 
 
-def date_of(sources: Iterable[Said]) -> datetime:
+def date_of(sources: Iterable[DatedRow]) -> datetime:
     """The date that these sources give a statement."""
     return max((source.dated_at for source in sources), default=UNDATED).astimezone(UTC)
 
 
-def last_said(sources: Iterable[Said]) -> TimeSpan:
+def last_said(sources: Iterable[DatedRow]) -> TimeSpan:
     """When the last of these sources was said."""
     spans = list(map(_time_span, sources))
     return TimeSpan(max(span.earliest for span in spans), max(span.latest for span in spans))
 
 
-def _time_span(source: Said) -> TimeSpan:
+def _time_span(source: DatedRow) -> TimeSpan:
     if source.undated:
         return TimeSpan(UNDATED, source.said_at)
     is_bare_date = source.local_time.time() == time()

@@ -3,12 +3,12 @@
 from datetime import datetime, time, tzinfo
 from typing import NamedTuple
 
-from wikifold.base.clock import believable, day, is_in_future, localize, now, offset_minutes
+from wikifold.base.clock import day, is_in_future, localize, now, offset_minutes, plausible_time
 from wikifold.wiki.transcripts.conversation import Conversation
 
 
 class MessageDate(NamedTuple):
-    """The columns of `Said`."""
+    """The columns of `DatedRow`."""
 
     said_at: datetime
     utc_offset: int
@@ -39,8 +39,8 @@ def message_dates(conversation: Conversation, arrival: datetime, zone: tzinfo, *
     Otherwise a live message was said as it arrived. One that was `imported` may be of any age, and so may one whose
     only date lies in the future. The conversation has been through `with_local_dates`.
     """
-    own_dates = [believable(message.at, arrival) for message in conversation.messages]
-    started_at, nearest = believable(conversation.occurred_at, arrival), next(filter(None, own_dates), None)
+    own_dates = [plausible_time(message.at, arrival) for message in conversation.messages]
+    started_at, nearest = plausible_time(conversation.occurred_at, arrival), next(filter(None, own_dates), None)
     arrived = localize(arrival, zone)
     dates = []
     for message, own_date in zip(conversation.messages, own_dates, strict=True):

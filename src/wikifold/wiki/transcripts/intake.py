@@ -10,14 +10,14 @@ from sqlmodel import Session, col, insert, select
 from wikifold.base.clock import now
 from wikifold.base.redaction import count_redactions, redact
 from wikifold.base.text import digest, shorten
-from wikifold.store.changes import Author, open_change, record
+from wikifold.store.changes import Author, open_change, record_revision
 from wikifold.store.tables import Message, Transcript, Wiki
 from wikifold.wiki.forgetting.text.arrivals import ArrivalFilter
 from wikifold.wiki.transcripts import tombstones
 from wikifold.wiki.transcripts.conversation import UNSPOKEN_ROLES, Conversation, NewMessage, Provenance
 from wikifold.wiki.transcripts.dating import MessageDate, future_date_warning, message_dates, with_local_dates
 from wikifold.wiki.transcripts.fingerprints import chains_of
-from wikifold.wiki.transcripts.merging import Delivery, Merged, add_news, replace_all
+from wikifold.wiki.transcripts.merging import Delivery, MergeResult, merge_new_messages, replace_all
 from wikifold.wiki.transcripts.privacy import public_text, public_title
 from wikifold.wiki.transcripts.recognition import earlier_version, is_said_again, recognise
 from wikifold.wiki.transcripts.visibility import visible_messages
@@ -27,7 +27,7 @@ Arrival = Literal["new", "extended", "edited", "unchanged"]
 _OPENING_CHARACTERS = 70
 
 
-def take_in(
+def store_conversation(
     session: Session,
     wiki: Wiki,
     author: Author,
@@ -152,7 +152,7 @@ class _Intake:
             is_last_batch=transcript.last_batch == chains[-1],
             may_retire=not self.only_add,
         )
-        merged = add_news(stored, conversation.messages, delivery)
+        merged = merge_new_messages(stored, conversation.messages, delivery)
         arrival = self._revise(transcript, stored, merged)
         if arrival != "unchanged":
             transcript.last_batch = chains[-1] if len(merged.order) > len(chains) else None
@@ -175,7 +175,7 @@ class _Intake:
         return provenance.message_ids if provenance and len(provenance.message_ids) == count else [self.origin] * count
 
     def _revise(
-        self, transcript: Transcript, stored: Sequence[Message], merged: Merged, *, correcting: bool = False
+        self, transcript: Transcript, stored: Sequence[Message], merged: MergeResult, *, correcting: bool = False
     ) -> Arrival:
         """Update a transcript to hold the merged messages."""
         conversation = self.conversation
@@ -215,7 +215,7 @@ class _Intake:
             self._record_change(transcript, "Updated", first_added, [message.number for message in retiring])
         return arrival
 
-    def _replace_newly_dated(self, transcript: Transcript, merged: Merged) -> Merged:
+    def _replace_newly_dated(self, transcript: Transcript, merged: MergeResult) -> MergeResult:
         """Replace each undated message that has come again with a date, or a corrected year, so it is filed afresh."""
         if self.only_add or not any(message.undated for message, _ in merged.matched):
             return merged
@@ -229,7 +229,7 @@ class _Intake:
         if dated and not dates[0].undated:
             transcript.occurred_at, transcript.said_at = conversation.occurred_at, dates[0].said_at
             transcript.receipt = {key: value for key, value in transcript.receipt.items() if key != "warning"}
-        return Merged([dated.get(id(message), message) for message in merged.order], merged.matched)
+        return MergeResult([dated.get(id(message), message) for message in merged.order], merged.matched)
 
     def _store_messages(
         self,
@@ -270,7 +270,7 @@ class _Intake:
     def _record_change(self, transcript: Transcript, verb: str, first_added: int, retired: Sequence[int] = ()) -> None:
         change = open_change(self.session, self.wiki, self.author, f"{verb} Transcript:{transcript.id}")
         ranges = {"added": [[first_added, transcript.last_number + 1]], "retired": [[n, n + 1] for n in retired]}
-        record(self.session, change, "transcript", transcript.id, transcript.version, ranges)
+        record_revision(self.session, change, "transcript", transcript.id, transcript.version, ranges)
 
 
 def _without_secrets(conversation: Conversation) -> Conversation:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import TypeVar
 
-from wikifold.base.clock import readings
+from wikifold.base.clock import time_variants
 from wikifold.base.diff import Matcher
 from wikifold.base.text import count_words
 from wikifold.store.tables import Message, in_zone
@@ -28,7 +28,7 @@ Pair = tuple[int, int]  # the indexes of one message among the stored ones and t
 
 
 @dataclass(frozen=True)
-class Merged:
+class MergeResult:
     order: list[Message | NewMessage]  # the conversation as it now runs; a stored message that it lacks has retired
     matched: list[tuple[Message, int]]  # stored messages that came again, with their indexes among the incoming
 
@@ -54,7 +54,7 @@ def is_remark(messages: Sequence[AnyMessage]) -> bool:
     )
 
 
-def is_cut_from(short: AnyMessage, long: AnyMessage) -> bool:
+def is_unfinished_copy(short: AnyMessage, long: AnyMessage) -> bool:
     """Whether `short` is `long`, caught while it was being written. "No" is no part of "Now", nor 104 of 1041."""
     start, whole = short.content.strip(), long.content.strip()
     if (short.role, short.name) != (long.role, long.name) or not start or not whole.startswith(start):
@@ -65,25 +65,25 @@ def is_cut_from(short: AnyMessage, long: AnyMessage) -> bool:
     return not following[:1].isalpha() or (count_words(start) > 1 and not last_word[0].isupper())
 
 
-def replace_all(live: Sequence[Message], incoming: Sequence[NewMessage], *, file: str | None = None) -> Merged:
+def replace_all(live: Sequence[Message], incoming: Sequence[NewMessage], *, file: str | None = None) -> MergeResult:
     """Merge messages that are the whole conversation. Past the end of a `file`, what came another way stays."""
     pairs = _align(_stored_fingerprints(live, incoming), list(map(fingerprint, incoming)))
     last_old, last_new = pairs[-1] if pairs else (-1, -1)
     past_the_end = live[last_old + len(incoming) - last_new :] if file else []
     order = _interleave(live, incoming, pairs, keep=lambda message: False, add=lambda message: True)
     order += [message for message in past_the_end if message.source_id != file]
-    return Merged(order, [(live[old], new) for old, new in pairs])
+    return MergeResult(order, [(live[old], new) for old, new in pairs])
 
 
-def add_news(stored: Sequence[Message], incoming: Sequence[NewMessage], delivery: Delivery) -> Merged:
+def merge_new_messages(stored: Sequence[Message], incoming: Sequence[NewMessage], delivery: Delivery) -> MergeResult:
     """Merge messages that may be a longer, shorter or older copy, or only the latest turns."""
     live = [message for message in stored if not message.retired]
     if not live:  # its arrival was undone
-        return Merged(list(incoming), [])
+        return MergeResult(list(incoming), [])
     old, new = _stored_fingerprints(live, incoming), list(map(fingerprint, incoming))
     pairs = _align(old, new)
     if delivery.may_be_a_batch and _is_said_again(live, incoming, pairs, delivery):
-        return Merged([*live, *(message for message in incoming if message.role != "system")], [])
+        return MergeResult([*live, *(message for message in incoming if message.role != "system")], [])
     retired = [message for message in stored if message.retired]
     if not delivery.provenance.message_ids and _without_retired(
         _unpaired(incoming, {new for _, new in pairs}), retired
@@ -92,8 +92,8 @@ def add_news(stored: Sequence[Message], incoming: Sequence[NewMessage], delivery
     matched = [(live[old_index], new_index) for old_index, new_index in pairs]
     shared = sum(old_index == new_index == index for index, (old_index, new_index) in enumerate(pairs))
     has_opening = any(message.role not in UNSPOKEN_ROLES for message in incoming[:shared])
-    if has_opening and len(incoming) - 1 == shared < len(live) and is_cut_from(incoming[-1], live[shared]):
-        return Merged(list(live), matched)
+    if has_opening and len(incoming) - 1 == shared < len(live) and is_unfinished_copy(incoming[-1], live[shared]):
+        return MergeResult(list(live), matched)
 
     missing = _unpaired(live, {index for index, _ in pairs})
     new_messages = _unpaired(incoming, {index for _, index in pairs})
@@ -106,7 +106,7 @@ def add_news(stored: Sequence[Message], incoming: Sequence[NewMessage], delivery
         has_opening
         and len(live) - 1 == shared
         and shared in new_messages
-        and is_cut_from(live[-1], new_messages[shared])
+        and is_unfinished_copy(live[-1], new_messages[shared])
     ):
         retiring.add(live[-1].number)
 
@@ -118,7 +118,7 @@ def add_news(stored: Sequence[Message], incoming: Sequence[NewMessage], delivery
         keep=lambda message: not (delivery.may_retire and message.number in retiring),
         add=lambda message: id(message) in wanted,
     )
-    return Merged(order, matched)
+    return MergeResult(order, matched)
 
 
 def _stored_fingerprints(stored: Sequence[Message], incoming: Sequence[NewMessage]) -> list[str]:
@@ -164,7 +164,7 @@ def _is_said_again(live: list[Message], incoming: Sequence[NewMessage], pairs: l
     first, date = live[spoken_pairs[0][0]], delivery.dates[spoken_pairs[0][1]]
     if not (date.date_assumed or (delivery.is_live and date.may_be_now and first.said_at == date.said_at)):
         earlier = [message for message in live if fingerprint(message) == fingerprint(first)]
-        if any(readings(message.local_time) & readings(date.said_at) for message in earlier):
+        if any(time_variants(message.local_time) & time_variants(date.said_at) for message in earlier):
             return False
         # A sender that stamps each try with the present time has said nothing new.
         min_gap = timedelta(days=1) if is_latest else timedelta(seconds=1)
@@ -228,8 +228,8 @@ def _edited_in_place(
 def _possible_times(message: Message | NewMessage) -> set[datetime | None]:
     """The readings of a message's own time."""
     if isinstance(message, Message) and message.at:
-        return readings(in_zone(message.at, message.utc_offset))
-    return readings(message.at)
+        return time_variants(in_zone(message.at, message.utc_offset))
+    return time_variants(message.at)
 
 
 def _interleave(

@@ -33,7 +33,7 @@ class RunPlace(StrEnum):
     FACT = "q"  # what makes the conversation the person's own
 
 
-def says_something(message: AnyMessage) -> bool:
+def is_distinctive_message(message: AnyMessage) -> bool:
     """Whether a message can tell one conversation from another, as a prompt, a greeting or an "OK" can't."""
     return message.role not in (*UNSPOKEN_ROLES, "assistant") and count_words(message.content[:200]) >= 4
 
@@ -45,7 +45,9 @@ def edge_hashes(wiki_id: str, messages: Sequence[AnyMessage]) -> set[str]:
     edges += [words_of(sentence[-_EDGE_CHARACTERS:])[-_RUN_WORDS:] for sentence in sentences]
     edges = [words for words in edges if len(words) == _RUN_WORDS]
     edges += [
-        words_of(message.content[:_EDGE_CHARACTERS])[:_RUN_WORDS] for message in messages if says_something(message)
+        words_of(message.content[:_EDGE_CHARACTERS])[:_RUN_WORDS]
+        for message in messages
+        if is_distinctive_message(message)
     ]
     return {digest("edge", wiki_id, *words) for words in edges}
 
@@ -57,9 +59,9 @@ def run_hashes(wiki_id: str, messages: Sequence[Message], quotes: Iterable[tuple
     texts, part = [(RunPlace.FACT, number, text) for number, text in facts], RunPlace.OPENING
     with_facts = {number for number, _ in facts}
     for turn in turns:
-        if turn.role == "assistant" or says_something(turn) or turn.number in with_facts:
+        if turn.role == "assistant" or is_distinctive_message(turn) or turn.number in with_facts:
             texts.append((RunPlace.REPLY if turn.role == "assistant" else part, turn.number, turn.content))
-        part = RunPlace.PERSON if says_something(turn) else part
+        part = RunPlace.PERSON if is_distinctive_message(turn) else part
     return {
         f"{part}{number}:{_hash_run(wiki_id, run)}"
         for part, number, text in texts
@@ -76,7 +78,7 @@ def _find_facts(turns: Sequence[Message], quotes: Iterable[tuple[int, str]]) -> 
         for number, quote in quotes
         if number in human_turns
     ]
-    substantial = [(turn.number, turn.content) for turn in turns if says_something(turn)]
+    substantial = [(turn.number, turn.content) for turn in turns if is_distinctive_message(turn)]
     facts = _without_requests(filed) or _without_requests(substantial) or substantial or list(human_turns.items())
     numbers = {number for number, _ in facts}
     for turn, reply in pairwise(turns):
@@ -106,7 +108,7 @@ class SentConversation:
             words = words_of(message.content)
             starts = range(max(len(words) - _RUN_WORDS, 0) + 1)
             self._hashes.update(_hash_run(wiki_id, words[start : start + _RUN_WORDS]) for start in starts)
-            self._turns += message.role == "assistant" or says_something(message)
+            self._turns += message.role == "assistant" or is_distinctive_message(message)
             self._runs_by_people += 0 if message.role == "assistant" else len(words) // _RUN_WORDS
 
     def is_copy_of(self, hashes: Collection[str]) -> bool:

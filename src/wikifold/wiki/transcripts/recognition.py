@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from sqlmodel import Session, col, func, or_, select
 
-from wikifold.base.clock import now, readings
+from wikifold.base.clock import now, time_variants
 from wikifold.base.language.terms import count_stems
 from wikifold.base.text import digest
 from wikifold.store.tables import Change, Evidence, Message, Revision, Statement, Transcript, Wiki
@@ -16,8 +16,8 @@ from wikifold.wiki.forgetting.text.arrivals import has_erased_words
 from wikifold.wiki.transcripts.conversation import Conversation, NewMessage, Provenance
 from wikifold.wiki.transcripts.dating import message_dates
 from wikifold.wiki.transcripts.fingerprints import AnyMessage
-from wikifold.wiki.transcripts.merging import is_cut_from, is_remark
-from wikifold.wiki.transcripts.near_copies import says_something
+from wikifold.wiki.transcripts.merging import is_remark, is_unfinished_copy
+from wikifold.wiki.transcripts.near_copies import is_distinctive_message
 
 _WORD = re.compile(r"[^\W\u2e80-\U0003ffff]+|\w")  # or one character, in scripts that have no spaces
 _RETRY_WINDOW = timedelta(minutes=10)
@@ -87,7 +87,7 @@ def is_said_again(
     date = message_dates(conversation, now(), wiki.zone, imported=False)[0]
     if not date.may_be_now:
         first = session.get(Message, (existing.id, 1))
-        is_same_time = first and readings(first.local_time) & readings(date.said_at)
+        is_same_time = first and time_variants(first.local_time) & time_variants(date.said_at)
         if date.undated or date.said_at <= existing.said_at or is_same_time:
             return False
     arrivals = select(Revision.change).where(Revision.kind == "transcript")
@@ -107,19 +107,21 @@ def is_said_again(
         return bool(later_ids)
     latest = select(func.substr(Message.content, 1, _CHARACTERS_COMPARED)).join(Transcript)
     latest = latest.where(col(Transcript.id).in_(later_ids), Message.number > Transcript.last_number - 4)
-    subject = count_stems(" ".join(message.content for message in conversation.messages if says_something(message)))
+    subject = count_stems(
+        " ".join(message.content for message in conversation.messages if is_distinctive_message(message))
+    )
     return any(subject.keys() & count_stems(text).keys() for text in session.exec(latest))
 
 
 def _find_unfinished_copy(session: Session, messages: list[NewMessage], chains: list[str]) -> Transcript | None:
     """A transcript that differs only in that one of the two was sent before its last message was finished."""
     *opening, last = messages
-    if not any(map(says_something, opening)):
+    if not any(map(is_distinctive_message, opening)):
         return None
     same_opening = select(Message.transcript_id).where(Message.chain == chains[-2])
     following = select(Message).where(col(Message.transcript_id).in_(same_opening), Message.position == len(opening))
     for message in session.exec(following.where(~col(Message.retired))):
-        if is_cut_from(message, last) or is_cut_from(last, message):
+        if is_unfinished_copy(message, last) or is_unfinished_copy(last, message):
             return session.get(Transcript, message.transcript_id)
     return None
 

@@ -9,12 +9,18 @@ from wikifold.base.text import digest
 from wikifold.store.paging import batches
 from wikifold.store.tables import Message, Tombstone, Transcript
 from wikifold.wiki.transcripts.conversation import NewMessage
-from wikifold.wiki.transcripts.near_copies import SentConversation, edge_hashes, has_runs, run_hashes, says_something
+from wikifold.wiki.transcripts.near_copies import (
+    SentConversation,
+    edge_hashes,
+    has_runs,
+    is_distinctive_message,
+    run_hashes,
+)
 
 _HASHES_OF_THE_WHOLE = 3  # at most: `exactly`, `whole` and `id`
 
 
-def bury(session: Session, transcript: Transcript, quotes: Collection[tuple[int, str]]) -> None:
+def create_tombstone(session: Session, transcript: Transcript, quotes: Collection[tuple[int, str]]) -> None:
     """Store a transcript's tombstone. Call this before its messages are deleted.
 
     The `quotes`, by message, are what statements were filed from.
@@ -25,7 +31,7 @@ def bury(session: Session, transcript: Transcript, quotes: Collection[tuple[int,
         digest("opening", chain) for message in messages for chain in (message.chain, message.first_chain) if chain
     }
     hashes.add(digest("exactly", transcript.content_hash))
-    if any(map(says_something, messages)):
+    if any(map(is_distinctive_message, messages)):
         hashes.add(digest("whole", transcript.content_hash))
     if transcript.external_id:
         hashes.add(digest("id", wiki_id, transcript.external_id))
@@ -79,7 +85,7 @@ def _find_by_hashes(session: Session, wiki_id: str, hashes: Collection[str]) -> 
 def _find_near_copies(
     session: Session, wiki_id: str, messages: Sequence[NewMessage], chains: list[str], *, in_full: bool = False
 ) -> set[str]:
-    distinctive = [chain for chain, message in zip(chains, messages, strict=True) if says_something(message)]
+    distinctive = [chain for chain, message in zip(chains, messages, strict=True) if is_distinctive_message(message)]
     lookup_hashes = edge_hashes(wiki_id, messages) | {digest("opening", chain) for chain in distinctive[1:2]}
     if not (candidates := _find_by_hashes(session, wiki_id, lookup_hashes)):
         return set()

@@ -5,7 +5,7 @@ from sqlalchemy.orm import aliased
 from sqlmodel import Session, col, select
 
 from wikifold.store.tables import Change, Message, Revision, Statement, TimelineEntry, Transcript
-from wikifold.wiki.history.log import IS_UNDO, OF_ITS_CHANGE
+from wikifold.wiki.history.log import IS_UNDO, REVISION_CHANGE_JOIN
 
 _MESSAGE = aliased(Message)
 
@@ -24,7 +24,7 @@ def is_visible(session: Session, transcript_id: str) -> bool:
 
 def visible_messages(session: Session, transcript_id: str) -> ColumnElement[bool]:
     """The condition for a transcript's messages that may be shown, which include those that an edit replaced."""
-    arrivals = select(Revision.snapshot).join(Change, OF_ITS_CHANGE)
+    arrivals = select(Revision.snapshot).join(Change, REVISION_CHANGE_JOIN)
     arrivals = arrivals.where(Revision.subject_id == transcript_id, Revision.kind == "transcript", ~IS_UNDO)
     undone = session.exec(arrivals.where(col(Change.undone_by).is_not(None)))
     spans = [col(Message.number).between(first, end - 1) for snapshot in undone for first, end in snapshot["added"]]

@@ -9,12 +9,12 @@ from pydantic_ai.usage import RunUsage
 
 from wikifold.features.dream.audit.answer import Audit
 from wikifold.features.dream.audit.context import AuditContext
-from wikifold.features.dream.audit.judging import FindingBuilder
+from wikifold.features.dream.audit.finding_builder import FindingBuilder
 from wikifold.features.dream.audit.step import AuditResult
 from wikifold.features.dream.repairs.checker import spans_of
 from wikifold.librarian.briefing.briefer import Briefer
 from wikifold.librarian.briefing.text import page_text
-from wikifold.llm.models import connect, explain, run_agent, usage_of
+from wikifold.llm.models import classify_error, load_model, run_agent, usage_of
 from wikifold.services.context import Services
 
 _MAX_CORRECTIONS = 1
@@ -34,7 +34,7 @@ class AuditorDeps:
 class Auditor:
     def __init__(self, services: Services) -> None:
         self._services, self._briefer = services, Briefer(services)
-        self._model = connect(services.settings.model)
+        self._model = load_model(services.settings.model)
         self._agent = Agent(
             self._model,
             name="auditor",
@@ -58,11 +58,11 @@ class Auditor:
                 settings=self._services.settings,
                 answer_tokens=max_tokens,
                 used=usage,
-                most_requests=_MAX_REQUESTS,
+                max_requests=_MAX_REQUESTS,
             )
         except exceptions.AgentRunError as error:
             if not deps.answers:  # if only the correction fails, the first answer's valid findings are kept
-                raise explain(error) from None
+                raise classify_error(error) from None
         finally:
             result.usage = usage_of(self._model, usage)
 

@@ -4,59 +4,59 @@ from typing import Literal
 
 from wikifold.base.text import SafeText
 from wikifold.base.vocabulary import Relation
-from wikifold.plans.plan import Part
+from wikifold.plans.plan import PlanModel
 
 
-class Conflict(Part):
+class Conflict(PlanModel):
     one: SafeText
     other: SafeText
     verdict: Literal["replaces", "partly", "same"]
     why: SafeText = ""
 
 
-class Outdated(Part):
+class Outdated(PlanModel):
     statement: SafeText
     why: SafeText = ""
 
 
-class Summary(Part):
+class Summary(PlanModel):
     page: SafeText
     summary: SafeText
     rests_on: list[SafeText] = []
     why: SafeText = ""
 
 
-class Gap(Part):
+class Gap(PlanModel):
     statement: SafeText
     question: SafeText
 
 
-class WrongRelation(Part):
+class WrongRelation(PlanModel):
     statement: SafeText
     should_be: Literal[Relation, "none"]
     why: SafeText = ""
 
 
-class OneSubject(Part):
+class OneSubject(PlanModel):
     page: SafeText
     into: SafeText
     why: SafeText = ""
 
 
-class Title(Part):
+class Title(PlanModel):
     page: SafeText
     title: SafeText
     why: SafeText = ""
 
 
-class Split(Part):
+class Split(PlanModel):
     page: SafeText
     statements: list[SafeText]
     title: SafeText
     why: SafeText = ""
 
 
-class Audit(Part):
+class Audit(PlanModel):
     conflicts: list[Conflict] = []
     outdated: list[Outdated] = []
     summaries: list[Summary] = []

@@ -10,7 +10,7 @@ from wikifold.base.clock import day, now
 from wikifold.base.text import estimate_tokens, shorten
 from wikifold.features.dream.audit import progress
 from wikifold.features.dream.audit.pairs import PairFinder
-from wikifold.features.dream.repairs.plan import address, wording_of
+from wikifold.features.dream.repairs.plan import address, wording_hash
 from wikifold.features.dream.snapshot import claims_of, is_relation_statement
 from wikifold.librarian.briefing import relevance
 from wikifold.librarian.briefing.pages import read_page
@@ -102,12 +102,12 @@ def build_context(services: Services, wiki_id: str, budget: Budget, *, alone: bo
 
 def _audited_page(session: Session, page: Page, opened: OpenPage, tokens: int) -> AuditedPage:
     claims = claims_of(opened)
-    compared = progress.compared_wordings(session, page.id) & set(map(wording_of, claims))
+    compared = progress.compared_wordings(session, page.id) & set(map(wording_hash, claims))
     fresh: list[BriefedStatement] = []
     for statement in claims:
-        if wording_of(statement) not in compared and (tokens > 0 or not fresh):
+        if wording_hash(statement) not in compared and (tokens > 0 or not fresh):
             fresh.append(statement)
-            compared.add(wording_of(statement))
+            compared.add(wording_hash(statement))
             tokens -= relevance.size(statement)
     # Tallies of what was filed say nothing that a summary could disagree with.
     is_informative = col(TimelineEntry.by_hand) | col(TimelineEntry.statement_id).is_not(None)
@@ -117,7 +117,7 @@ def _audited_page(session: Session, page: Page, opened: OpenPage, tokens: int) -
         f"{entry.day}: {shorten(CITATION_AND_SPACE.sub('', without_comments(entry.event)), _EVENT_CHARACTERS)}"
         for entry in entries
     ]
-    return AuditedPage(page.change, fresh, compared, compared.issuperset(map(wording_of, claims)), events[::-1])
+    return AuditedPage(page.change, fresh, compared, compared.issuperset(map(wording_hash, claims)), events[::-1])
 
 
 def _with_statements(page: OpenPage, statements: list[BriefedStatement]) -> OpenPage:

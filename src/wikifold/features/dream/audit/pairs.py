@@ -31,7 +31,7 @@ class PairFinder:
         self, services: Services, wiki_id: str, change: int, open_page: Callable[[str], OpenPage | None]
     ) -> None:
         self._services, self._wikis, self._open = services, {wiki_id: change}, open_page
-        self._hybrid = services.search.can_use_meaning()
+        self._hybrid = services.search.can_use_embeddings()
         self._vectors: dict[str, Vectors] = {}
 
     def counterparts(self, statement: BriefedStatement) -> list[BriefedStatement]:

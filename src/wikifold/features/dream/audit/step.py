@@ -59,7 +59,7 @@ class AuditStep:
                 await self._auditor.audit(context, result, budget.output)
             except HoldError as hold:
                 pause = hold.retry_after or 2 ** (_TRIES - 1 - tries_left)
-                gives_up = not (hold.passing and tries_left and pause <= _MAX_WAIT_SECONDS)
+                gives_up = not (hold.transient and tries_left and pause <= _MAX_WAIT_SECONDS)
                 await asyncio.to_thread(self._store, run_id, None, result, hold.reason if gives_up else "")
                 if gives_up:
                     return Step(hold.code)

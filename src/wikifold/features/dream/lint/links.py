@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from sqlmodel import col, select
 
 from wikifold.features.dream.findings import FindingEvidence, NewFinding, new_finding
-from wikifold.features.dream.repairs.plan import Connect, Nickname, Repair, Retire, address
+from wikifold.features.dream.repairs.plan import AddAlias, Connect, Repair, Retire, address
 from wikifold.features.dream.snapshot import PageSnapshot, WikiSnapshot, is_relation_statement
 from wikifold.markdown.links import inline_tokens, refs_in
 from wikifold.plans.briefing import BriefedStatement
@@ -46,7 +46,7 @@ def broken_links(snapshot: WikiSnapshot) -> Iterator[NewFinding]:
                 ]
             elif target in intended and (not statement or statement.by_hand):
                 pages.append(intended[target])
-                nickname = Nickname(page=intended[target], name=target.removeprefix(BY_NAME))
+                nickname = AddAlias(page=intended[target], name=target.removeprefix(BY_NAME))
                 repairs = [Repair(does=f"Have that name lead to Page:{intended[target]}", nickname=[nickname])]
             yield new_finding(
                 "broken_link",

@@ -11,7 +11,7 @@ from wikifold.markdown.blocks import hash_text
 from wikifold.markdown.relations import is_relation
 from wikifold.plans.applier import PlanApplier
 from wikifold.plans.commit import save_page
-from wikifold.plans.staleness import StaleError, reuse_namesakes
+from wikifold.plans.staleness import StaleError, reuse_existing_pages
 from wikifold.store.changes import Author, open_change
 from wikifold.store.tables import Entity, Evidence, Page, Statement, Wiki
 from wikifold.wiki.change_set import ChangeSet
@@ -37,14 +37,14 @@ def commit_repair(
     verdict = checker.run()
     joined = [entity for join in repair.join for entity in (join.entity, join.into)]
     is_gone = len(pages) < len(page_ids) or (joined and len(registry.entities_of(session, wiki.id, joined)) < 2)
-    if verdict.faults or is_gone or reuse_namesakes(session, wiki.id, verdict.plan) != verdict.plan:
+    if verdict.errors or is_gone or reuse_existing_pages(session, wiki.id, verdict.plan) != verdict.plan:
         raise StaleError
     consented = author.user_id is not None
     if checker.needs_consent and not consented:
         raise NeedsConsentError
 
     change_set = ChangeSet(session, open_change(session, wiki, author, reason))
-    plan_applier = PlanApplier(change_set, verdict.plan, overruling=consented)
+    plan_applier = PlanApplier(change_set, verdict.plan, override_hand_edits=consented)
     plan_applier.apply_edits()
     repair_applier = _RepairApplier(change_set, plan_applier.statements)
     for supersession in repair.yields:

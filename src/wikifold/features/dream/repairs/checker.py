@@ -7,7 +7,7 @@ from dataclasses import replace
 from sqlmodel import Session, col, select
 
 from wikifold.base.text import name_key
-from wikifold.features.dream.repairs.plan import Connect, Nickname, Repair, Retire, SetStatus, SupersedeBy, address
+from wikifold.features.dream.repairs.plan import AddAlias, Connect, Repair, Retire, SetStatus, SupersedeBy, address
 from wikifold.plans.briefing import BriefedStatement, Briefing, OpenPage
 from wikifold.plans.checker import PlanChecker, Verdict
 from wikifold.plans.plan import Merge, Move, PageEdit
@@ -47,27 +47,27 @@ class RepairChecker(PlanChecker):
     def run(self) -> Verdict:
         verdict = super().run()
         repair = self._repair
-        self._each("yields", repair.yields, self._yield)
-        self._each("connect", repair.connect, self._connect)
-        self._each("retire", repair.retire, self._retire)
-        self._each("status", repair.status, self._status)
-        self._each("nickname", repair.nickname, self._nickname)
+        self._check_each("yields", repair.yields, self._check_supersede_by)
+        self._check_each("connect", repair.connect, self._check_connect)
+        self._check_each("retire", repair.retire, self._check_retire)
+        self._check_each("status", repair.status, self._check_status)
+        self._check_each("nickname", repair.nickname, self._check_nickname)
         self.needs_consent |= bool(repair.join)
         return verdict
 
-    def _page(self, edit: PageEdit, number: int) -> None:
-        super()._page(edit, number)
+    def _check_page(self, edit: PageEdit, number: int) -> None:
+        super()._check_page(edit, number)
         if page := self._pages.get(edit.page):
             is_handwritten = all(statement.by_hand for statement in page.statements)
             self.needs_consent |= bool(edit.title) and page.title_by_hand
             self.needs_consent |= bool(edit.summary) and (page.summary_by_hand or is_handwritten)
 
-    def _move(self, edit: Move, number: int) -> None:
-        super()._move(edit, number)
+    def _check_move(self, edit: Move, number: int) -> None:
+        super()._check_move(edit, number)
         self.needs_consent |= any(self._briefed[handle].by_hand for handle in edit.statements)
 
-    def _merge(self, edit: Merge, number: int) -> None:
-        super()._merge(edit, number)
+    def _check_merge(self, edit: Merge, number: int) -> None:
+        super()._check_merge(edit, number)
         source, target = self._pages[edit.page], self._pages[edit.into]
         is_handwritten = (
             source.title_by_hand or source.summary_by_hand or any(statement.by_hand for statement in source.statements)
@@ -76,7 +76,7 @@ class RepairChecker(PlanChecker):
         numbered_apart = numbers_in(source.page.title) != numbers_in(target.page.title)
         self.needs_consent |= numbered_apart or (is_handwritten and not is_exact_copy(source, target))
 
-    def _yield(self, edit: SupersedeBy, _: int) -> None:
+    def _check_supersede_by(self, edit: SupersedeBy, _: int) -> None:
         old, new = self._briefed_statement(edit.statement), self._briefed_statement(edit.to)
         if old is new and edit.because == "outdated":
             raise InvalidEditError("a statement cannot outdate itself")
@@ -85,28 +85,28 @@ class RepairChecker(PlanChecker):
             self._require_single(edit.statement)
         self.needs_consent |= old.by_hand or (edit.because == "outdated" and not is_settled)
 
-    def _connect(self, edit: Connect, _: int) -> None:
-        if self._page_id(edit.page) == self._page_id(edit.target):
+    def _check_connect(self, edit: Connect, _: int) -> None:
+        if self._resolve_page(edit.page) == self._resolve_page(edit.target):
             raise InvalidEditError("a page cannot be related to itself")
         existing = self._pages[edit.page].statements
         if not edit.replaces_basis and any(f"Page:{edit.target}" in statement.text for statement in existing):
             raise InvalidEditError("the page has that link already")
         self.needs_consent |= self._briefed_statement(edit.basis).by_hand
 
-    def _retire(self, edit: Retire, _: int) -> None:
+    def _check_retire(self, edit: Retire, _: int) -> None:
         self.needs_consent |= self._briefed_statement(edit.statement).by_hand
         self._require_single(edit.statement)
 
-    def _status(self, edit: SetStatus, _: int) -> None:
-        page = self._pages[self._page_id(edit.page)]
+    def _check_status(self, edit: SetStatus, _: int) -> None:
+        page = self._pages[self._resolve_page(edit.page)]
         self.needs_consent |= edit.status == "archived" and (page.title_by_hand or page.summary_by_hand)
 
-    def _nickname(self, edit: Nickname, _: int) -> None:
-        self._page_id(edit.page)
+    def _check_nickname(self, edit: AddAlias, _: int) -> None:
+        self._resolve_page(edit.page)
         self.needs_consent = True
 
     def _briefed_statement(self, handle: str) -> BriefedStatement:
-        self._statement(handle)
+        self._resolve_statement(handle)
         return self._briefed[handle]
 
     def _require_single(self, handle: str) -> None:
@@ -117,7 +117,7 @@ class RepairChecker(PlanChecker):
             )
 
     def page_id(self, page: str) -> str:
-        return self._page_id(page)
+        return self._resolve_page(page)
 
 
 def is_exact_copy(page: OpenPage, other: OpenPage) -> bool:

@@ -15,10 +15,10 @@ from wikifold.plans.plan import Plan
 
 def address(statement: BriefedStatement) -> str:
     """Identify a statement by its page and the hash of its wording."""
-    return f"{statement.page_id}.{wording_of(statement)}"
+    return f"{statement.page_id}.{wording_hash(statement)}"
 
 
-def wording_of(statement: BriefedStatement) -> str:
+def wording_hash(statement: BriefedStatement) -> str:
     return hash_text(statement.text) if statement.consolidated else statement.block_hash
 
 
@@ -51,7 +51,7 @@ class SetStatus(BaseModel):
     status: Literal["active", "archived"]
 
 
-class Nickname(BaseModel):
+class AddAlias(BaseModel):
     """A page answers to another name, so that a link by that name arrives."""
 
     page: str
@@ -69,5 +69,5 @@ class Repair(Plan):
     retire: list[Retire] = []
     connect: list[Connect] = []
     status: list[SetStatus] = []
-    nickname: list[Nickname] = []
+    nickname: list[AddAlias] = []
     join: list[JoinEntities] = []

@@ -7,15 +7,14 @@ from itertools import pairwise
 from typing import Any, Literal
 
 import sqlalchemy
-from sqlalchemy import Row
+from sqlalchemy import ColumnElement, Executable, Row
 from sqlalchemy.orm import aliased
 from sqlmodel import Session, col, exists, func, select
 
 from wikifold.base.text import one_line
-from wikifold.features.health.integrity.rows import grouped, read
 from wikifold.markdown.document import Document
 from wikifold.store.tables import Change, Evidence, Message, Page, Revision, Statement, TimelineEntry, Transcript, Wiki
-from wikifold.wiki.history.log import OF_ITS_CHANGE
+from wikifold.wiki.history.log import REVISION_CHANGE_JOIN
 from wikifold.wiki.pages.editor import SNAPSHOT_FIELDS
 
 Invariant = Literal["kept", "once", "whole", "sourced", "newest"]
@@ -53,11 +52,11 @@ class Breach:
 
 
 def check_pages(session: Session, wiki_id: str, ids: Sequence[str]) -> Iterator[Breach]:
-    pages = read(session, *_PAGE, where=col(Page.id).in_(ids))
+    pages = _read_columns(session, *_PAGE, where=col(Page.id).in_(ids))
     documents = {page.id: Document(page.content) for page in pages}
-    statements = grouped(session, _STATEMENTS.where(col(Statement.page_id).in_(ids)))
+    statements = _group_rows(session, _STATEMENTS.where(col(Statement.page_id).in_(ids)))
     events = select(TimelineEntry.page_id, TimelineEntry.statement_id, TimelineEntry.event)
-    timelines = grouped(session, events.where(col(TimelineEntry.page_id).in_(ids)))
+    timelines = _group_rows(session, events.where(col(TimelineEntry.page_id).in_(ids)))
     yield from _check_revisions(session, pages)
     yield from _check_quotes(session, ids)
     yield from _check_citations(session, wiki_id, documents)
@@ -146,10 +145,10 @@ def _check_citations(session: Session, wiki_id: str, documents: dict[str, Docume
 
 def check_transcripts(session: Session, ids: Sequence[str]) -> Iterator[Breach]:
     numbers = select(Message.transcript_id, Message.number, Message.retired)
-    messages = grouped(session, numbers.where(col(Message.transcript_id).in_(ids)))
+    messages = _group_rows(session, numbers.where(col(Message.transcript_id).in_(ids)))
     log = select(Revision.subject_id, Revision.kind, Revision.number, Revision.snapshot)
-    revisions = grouped(session, log.where(col(Revision.subject_id).in_(ids)).order_by(col(Revision.change)))
-    for transcript in read(session, *_CURSOR, where=col(Transcript.id).in_(ids)):
+    revisions = _group_rows(session, log.where(col(Revision.subject_id).in_(ids)).order_by(col(Revision.change)))
+    for transcript in _read_columns(session, *_CURSOR, where=col(Transcript.id).in_(ids)):
         yield from _check_messages(transcript, messages[transcript.id], revisions[transcript.id])
         yield from _check_filings(transcript, revisions[transcript.id])
 
@@ -197,7 +196,7 @@ def check_log(session: Session, wiki_id: str) -> Iterator[Breach]:
     if (session.exec(texts.limit(1)).first() or {}).get("content") != content:
         yield Breach("whole", name, "has a text that its last revision doesn't have.")
     filings = select(Change.id).where(Change.wiki_id == wiki_id, col(Change.reason).startswith("Filed Transcript:"))
-    for change_id in session.exec(filings.where(~exists().where(OF_ITS_CHANGE, col(Revision.kind) == "filing"))):
+    for change_id in session.exec(filings.where(~exists().where(REVISION_CHANGE_JOIN, col(Revision.kind) == "filing"))):
         yield Breach("whole", name, f"has a filing, change {change_id}, that names no transcript as filed.")
 
     touched = select(Revision.subject_id).where(Revision.wiki_id == wiki_id).distinct()
@@ -206,7 +205,19 @@ def check_log(session: Session, wiki_id: str) -> Iterator[Breach]:
         yield Breach("kept", f"Page:{page_id}", "is in the change log, but is gone.")
     transcripts = touched.where(col(Revision.kind).in_(["transcript", "filing"]))
     gone = transcripts.outerjoin(Transcript, col(Transcript.id) == Revision.subject_id)
-    forgotten = set(session.exec(transcripts.join(Change, OF_ITS_CHANGE).where(col(Change.final))))
+    forgotten = set(session.exec(transcripts.join(Change, REVISION_CHANGE_JOIN).where(col(Change.final))))
     for transcript_id in session.exec(gone.where(col(Transcript.id).is_(None))):
         if transcript_id not in forgotten:
             yield Breach("kept", f"Transcript:{transcript_id}", "was accepted and never forgotten, but is gone.")
+
+
+def _read_columns(session: Session, *columns: Any, where: ColumnElement[bool]) -> Sequence[Row[Any]]:
+    return session.connection().execute(sqlalchemy.select(*columns).where(where)).all()
+
+
+def _group_rows(session: Session, query: Executable) -> defaultdict[str, list[Row[Any]]]:
+    """Run a query, and group its rows by their first column."""
+    groups = defaultdict(list)
+    for row in session.connection().execute(query):
+        groups[row[0]].append(row)
+    return groups

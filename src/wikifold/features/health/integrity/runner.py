@@ -17,7 +17,7 @@ from sqlmodel import col, select
 from wikifold.base.errors import SetupError
 from wikifold.base.settings import Settings
 from wikifold.features.health.integrity.checks import Breach, check_log, check_pages, check_transcripts
-from wikifold.features.health.preflight import examine_database
+from wikifold.features.health.preflight import open_and_check_database
 from wikifold.store.database import Database
 from wikifold.store.opening import open_migrated
 from wikifold.store.paging import batches
@@ -35,15 +35,15 @@ class IntegrityReport:
     breaches: list[Breach] = field(default_factory=list)
 
 
-def examine_home(settings: Settings) -> IntegrityReport:
+def check_home_integrity(settings: Settings) -> IntegrityReport:
     """Check the configured database. This changes nothing, and needs no running service."""
     if not (settings.database_url or settings.database_file.exists()):
         raise SetupError(f"There is no database in {settings.home}. Set WIKIFOLD_HOME or WIKIFOLD_DATABASE_URL.")
-    check, current = examine_database(settings)
+    check, current = open_and_check_database(settings)
     if check.state == "fail":
         raise SetupError(f"The database can't be checked. {check.detail} {check.mend}")
     with closing(current) if current else _migrated_copy(settings) as database:
-        return examine(database)
+        return check_integrity(database)
 
 
 @contextmanager
@@ -63,7 +63,7 @@ def _migrated_copy(settings: Settings) -> Iterator[Database]:
             yield database
 
 
-def examine(database: Database, wiki_ids: Sequence[str] | None = None) -> IntegrityReport:
+def check_integrity(database: Database, wiki_ids: Sequence[str] | None = None) -> IntegrityReport:
     if wiki_ids is None:
         with database.reading() as session:
             wiki_ids = session.exec(select(Wiki.id).order_by(col(Wiki.id))).all()

@@ -6,7 +6,7 @@ from posixpath import dirname
 from typing import NamedTuple
 
 from wikifold.base import limits
-from wikifold.base.clock import UNDATED, believable, localize
+from wikifold.base.clock import UNDATED, localize, plausible_time
 from wikifold.base.redaction import redact
 from wikifold.base.text import name_key, one_line, shorten
 from wikifold.features.vault.importer.restoring import restore_from_citations
@@ -18,7 +18,7 @@ from wikifold.wiki.files.directory import DirectoryEntry
 from wikifold.wiki.files.flavours import FOLDER_TYPES, Flavour
 from wikifold.wiki.files.names import stem_of
 from wikifold.wiki.files.pages import MAX_TAGS, inline_tags
-from wikifold.wiki.files.shape import heading_of
+from wikifold.wiki.files.schema_v3 import heading_of
 from wikifold.wiki.pages.editor import PageEditor
 
 # wiki-kb's v2 pages have these in a quotation under the title.
@@ -83,7 +83,7 @@ def create_page(
     transaction.session.add(page)
     # A note's arrival says nothing of its age.
     written_at = (
-        believable(note.written and localize(note.written, transaction.wiki.zone), change_set.change.at) or UNDATED
+        plausible_time(note.written and localize(note.written, transaction.wiki.zone), change_set.change.at) or UNDATED
     )
     page.written_at = dict.fromkeys((placed.block.hash for placed in editor.document.placed()), written_at.isoformat())
     transaction.add_aliases(editor, unique_names([entry.title, *new_page.aliases, *map(as_name, more_names)])[1:])

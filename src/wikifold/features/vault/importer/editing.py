@@ -24,13 +24,12 @@ from wikifold.wiki.files.front_matter import read_properties
 from wikifold.wiki.files.names import stem_for, stem_of
 from wikifold.wiki.files.pages import MAX_TAGS, inline_tags
 from wikifold.wiki.files.records import PageRecord, merged_into, read_records
-from wikifold.wiki.files.shape import heading_of
+from wikifold.wiki.files.schema_v3 import heading_of
 from wikifold.wiki.files.timeline import TimelineLine
 from wikifold.wiki.forgetting.stale import LEFT_OUT, StaleCopy
-from wikifold.wiki.history.log import revision_of
+from wikifold.wiki.history.log import former_status, revision_of
 from wikifold.wiki.pages.hand_edits import replace_content
 from wikifold.wiki.pages.lookup import successor
-from wikifold.wiki.pages.status import former_status
 
 
 @dataclass

@@ -11,10 +11,9 @@ from wikifold.features.vault.deletions import is_mass_deletion
 from wikifold.features.vault.importer import matching
 from wikifold.features.vault.importer.creating import NewPageFile, create_page, describe_new_page
 from wikifold.features.vault.importer.editing import PageFileEdit, PageUpdate
-from wikifold.features.vault.importer.exports import restore_export
 from wikifold.features.vault.importer.forgotten import is_stray_copy, remove_phrases
 from wikifold.features.vault.importer.ids import IdMap
-from wikifold.features.vault.importer.restoring import with_local_ids
+from wikifold.features.vault.importer.restoring import restore_export, with_local_ids
 from wikifold.features.vault.importer.reviving import report_files, revive_pages
 from wikifold.features.vault.importer.root import import_entities, import_index
 from wikifold.features.vault.importer.transaction import EXPORTS, FileOrigin, ImportTransaction

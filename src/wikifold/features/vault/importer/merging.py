@@ -8,7 +8,7 @@ from wikifold.markdown.blocks import parse
 from wikifold.markdown.document import Document
 from wikifold.markdown.merge import merge, with_endings_of
 from wikifold.wiki.files.link_syntax import with_line_feeds
-from wikifold.wiki.forgetting.blocks import uncited
+from wikifold.wiki.forgetting.blocks import without_citations_of
 
 CONFLICT = "**Conflict:** this was edited in a file too, where it read:"
 
@@ -72,6 +72,8 @@ def without_forgotten(text: str, forgotten: Collection[str], base: str = "", in_
             is_reworded = piece.hash not in before and not reworded.isdisjoint(piece.all_citations)
             remaining = [piece] if is_reworded or piece.hash in kept else []
             for transcript_id in lost:
-                remaining = [part for kept_piece in remaining for part in uncited(kept_piece, transcript_id)]
+                remaining = [
+                    part for kept_piece in remaining for part in without_citations_of(kept_piece, transcript_id)
+                ]
             document.splice(index, index + 1, remaining)
     return document.render()

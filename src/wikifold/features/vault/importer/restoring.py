@@ -1,7 +1,7 @@
-"""Restores pages from an export's records, with their statements, evidence, timelines and all that forgetting needs."""
+"""Restores what an export has that the wiki lacks: transcripts, entities, and pages with statements and evidence."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
@@ -10,14 +10,20 @@ from sqlmodel import col, select
 
 from wikifold.base.errors import InvalidInputError
 from wikifold.base.text import digest, id_from
+from wikifold.features.vault.importer.forgotten import left_out_notices
 from wikifold.features.vault.importer.ids import IdMap
 from wikifold.features.vault.importer.merging import merge_texts, without_forgotten
+from wikifold.features.vault.importer.root import import_entities, import_wiki_record
 from wikifold.features.vault.importer.transaction import EXPORTS, FileOrigin, ImportTransaction
+from wikifold.features.vault.importer.transcripts import restore_transcripts
+from wikifold.features.vault.importer.upload import Upload
 from wikifold.markdown.blocks import hash_text, parse
 from wikifold.store.paging import batches
-from wikifold.store.tables import Derivation, Message, Page, Statement, TimelineEntry, evidence_from
-from wikifold.wiki.change_set import follow_with_timeline
+from wikifold.store.tables import Derivation, Message, Page, Statement, TimelineEntry, Transcript, evidence_from
+from wikifold.wiki.change_set import move_timeline_entries
 from wikifold.wiki.files.records import PageRecord, StatementRecord
+from wikifold.wiki.forgetting.conversation import forget
+from wikifold.wiki.forgetting.report import Forgotten
 from wikifold.wiki.forgetting.stale import StaleCopy
 from wikifold.wiki.grounding import find_quote
 from wikifold.wiki.history.log import revision_of
@@ -132,7 +138,7 @@ class PageRestorer:
             self._restore_successors()
             for page_id, statement_ids in self._moved.items():
                 self._session.flush()
-                follow_with_timeline(self._session, statement_ids, page_id)
+                move_timeline_entries(self._session, statement_ids, page_id)
             for record, editor in zip(self._records, editors, strict=True):
                 self._restore_timeline_and_derivations(editor, record)
         if self._statement_ids:
@@ -338,3 +344,46 @@ def restore_from_citations(transaction: ImportTransaction, editor: PageEditor) -
                 evidence = evidence_from(message, quote)
                 evidence.statement_id, evidence.change = statement.id, statement.change
                 transaction.session.add(evidence)
+
+
+def restore_export(
+    transaction: ImportTransaction,
+    upload: Upload,
+    ids: IdMap,
+    records: Mapping[str, PageRecord],
+    origins: dict[str, FileOrigin],
+) -> set[str]:
+    """Restore an export's transcripts, pages and entities, and return the ids of the restored pages.
+
+    A sync's push has records only as the bases of its edits, so none of those is restored.
+    """
+    all_records = [] if upload.is_partial else list(records.values())
+    to_restore = records_to_restore(transaction, ids, all_records, origins)
+    transcripts = [
+        transcript for path, transcript in upload.transcripts.items() if not (upload.is_partial and path in upload.keys)
+    ]
+    to_forget = restore_transcripts(transaction, ids, transcripts, to_restore)
+    transaction.flush()
+    if upload.wiki and not upload.is_partial and (upload.push or upload.manifest.wiki_id != transaction.wiki.id):
+        import_wiki_record(transaction, upload.wiki, ids, {} if upload.push else origins)
+    restored = {ids(record.id) for record in to_restore}
+    if to_restore:
+        PageRestorer(transaction, ids, to_restore, origins).run()
+        # Entities come with their pages, so that an old registry brings back no name that has been forgotten.
+        pages = {path: ids(key) for path, key in upload.keys.items() if ids(key) in restored}
+        is_safe = transaction.counts["new"] == len(all_records) or not transaction.wiki.last_forgetting
+        import_entities(
+            transaction,
+            [entity for entity in upload.entities if entity.path in pages or (is_safe and not entity.path)],
+            pages,
+        )
+        transaction.end_change()
+    titles = {ids(record.id): record.title for record in to_restore}
+    for transcript_id in to_forget:
+        transcript = transaction.session.get_one(Transcript, transcript_id)
+        report = Forgotten(transcript_id=transcript_id, preview=False)
+        forget(transaction.session, transaction.ctx.author, transcript, report)
+        transaction.flush()
+        transaction.has_forgotten = True
+        transaction.report.notices += left_out_notices(report, titles)
+    return restored

@@ -10,8 +10,8 @@ from wikifold.features.vault.importer.upload import PageFile
 from wikifold.markdown.document import Document
 from wikifold.store.paging import batches
 from wikifold.store.tables import Page
+from wikifold.wiki.history.log import former_status
 from wikifold.wiki.pages.lookup import successor
-from wikifold.wiki.pages.status import former_status
 
 _PATHS_SHOWN = 3
 

@@ -12,7 +12,7 @@ from wikifold.features.vault.importer.ids import IdMap
 from wikifold.features.vault.importer.merging import merge_texts, shared_lines, without_forgotten
 from wikifold.features.vault.importer.transaction import EXPORTS, FileOrigin, ImportTransaction
 from wikifold.features.vault.importer.upload import Upload
-from wikifold.store.changes import WIKI_FIELDS, record
+from wikifold.store.changes import WIKI_FIELDS, record_revision
 from wikifold.store.tables import Page
 from wikifold.wiki.entities.registry import entities_of, register
 from wikifold.wiki.files.link_syntax import with_line_feeds
@@ -20,7 +20,7 @@ from wikifold.wiki.files.links import LinkResolver
 from wikifold.wiki.files.manifest import FileEntry
 from wikifold.wiki.files.registry import RegistryEntry
 from wikifold.wiki.files.root import WikiRecord, without_listing
-from wikifold.wiki.files.shape import closed, unshaped
+from wikifold.wiki.files.schema_v3 import from_schema_v3, with_fence_closed
 from wikifold.wiki.forgetting.stale import LEFT_OUT, StaleCopy
 
 
@@ -37,7 +37,7 @@ def import_wiki_record(
         fields["time_zone"] = wiki.time_zone or exported.time_zone
     text = without_forgotten(ids.in_text(exported.content), ids.forgotten)
     if text.strip() not in wiki.content:
-        fields["content"] = text if wiki.content.strip() in text else f"{closed(wiki.content)}\n\n{text}"
+        fields["content"] = text if wiki.content.strip() in text else f"{with_fence_closed(wiki.content)}\n\n{text}"
     if _revise_wiki(transaction, fields):
         transaction.remember(EXPORTS, f"Wiki {exported.name}", "")
         transaction.wiki_is_revised = True
@@ -52,7 +52,7 @@ def import_index(
     path = resolver.files["index"].path if "index" in resolver.files else "index.md"
     exported_text = with_line_feeds(ids.in_text(upload.wiki.content)) if upload.wiki else ""
     written = without_listing(index, (upload.wiki or transaction.wiki).description)
-    text, _ = unshaped(resolver.to_wiki_edited(ids.in_text(redact(written)), path, exported_text), exported_text)
+    text, _ = from_schema_v3(resolver.to_wiki_edited(ids.in_text(redact(written)), path, exported_text), exported_text)
     base = exported_text if upload.wiki else shared_lines(transaction.wiki.content, text)
     stale_copy = StaleCopy(
         transaction.session, transaction.wiki, transaction.wiki, None
@@ -147,5 +147,5 @@ def _revise_wiki(transaction: ImportTransaction, fields: Mapping[str, str]) -> b
         return False
     change = transaction.change_set.change
     wiki.sqlmodel_update(changes | {"revision": wiki.revision + ("content" in changes)})
-    record(transaction.session, change, "wiki", wiki.id, wiki.revision, wiki.model_dump(include=WIKI_FIELDS))
+    record_revision(transaction.session, change, "wiki", wiki.id, wiki.revision, wiki.model_dump(include=WIKI_FIELDS))
     return True

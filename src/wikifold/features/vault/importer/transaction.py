@@ -15,7 +15,7 @@ from wikifold.store.tables import Alias, Change, Entity, Revision, Transcript, W
 from wikifold.store.tables.vault import Origin, Properties
 from wikifold.wiki.change_set import ChangeSet
 from wikifold.wiki.files.manifest import ImportReport
-from wikifold.wiki.history.log import OF_ITS_CHANGE
+from wikifold.wiki.history.log import REVISION_CHANGE_JOIN
 from wikifold.wiki.pages.editor import PageEditor
 
 # The `folder` of the origins of exported records. They are keyed by page id, so they hold wherever the export lies.
@@ -89,7 +89,9 @@ class ImportTransaction:
     def has_forgotten_on(self, page_id: str, *, since: int) -> bool:
         if self.wiki.last_forgetting <= since:
             return False
-        query = select(col(Change.number)).join(Revision, OF_ITS_CHANGE).where(col(Revision.subject_id) == page_id)
+        query = (
+            select(col(Change.number)).join(Revision, REVISION_CHANGE_JOIN).where(col(Revision.subject_id) == page_id)
+        )
         return self.session.scalar(query.where(col(Change.final), col(Change.number) > since).limit(1)) is not None
 
     def has_forgotten_since(self, change_id: str | None) -> bool:

@@ -11,7 +11,7 @@ from wikifold.base.redaction import redact
 from wikifold.base.text import new_id, storable
 from wikifold.features.vault.importer.ids import IdMap
 from wikifold.features.vault.importer.transaction import ImportTransaction
-from wikifold.store.changes import record
+from wikifold.store.changes import record_revision
 from wikifold.store.tables import Message, Transcript
 from wikifold.wiki.files.records import PageRecord
 from wikifold.wiki.files.transcripts import MessageRecord, TranscriptRecord
@@ -184,7 +184,7 @@ def _store_transcript(
         transaction.session.connection().execute(insert(Message), rows)
     if logged:
         ranges = {"added": _as_ranges(added), "retired": _as_ranges(retired)}
-        record(transaction.session, change, "transcript", transcript.id, transcript.version, ranges)
+        record_revision(transaction.session, change, "transcript", transcript.id, transcript.version, ranges)
     return transcript.id
 
 

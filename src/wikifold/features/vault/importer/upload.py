@@ -14,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 from wikifold.base import limits
 from wikifold.base.errors import InvalidInputError
 from wikifold.base.files.archives import READ_ERRORS, open_zip
-from wikifold.base.files.decoding import decoded, describe_guess, intact, read_text
+from wikifold.base.files.decoding import decoded, describe_guess, read_text, require_intact
 from wikifold.base.files.problems import UnreadableError
 from wikifold.base.redaction import count_redactions, redact
 from wikifold.base.text import plural, shorten, storable
@@ -222,7 +222,7 @@ class Upload:
 
 
 @contextmanager
-def opened(data: IO[bytes]) -> Iterator[Upload]:
+def open_upload(data: IO[bytes]) -> Iterator[Upload]:
     try:
         archive = open_zip(data)
     except READ_ERRORS:
@@ -236,7 +236,7 @@ def opened(data: IO[bytes]) -> Iterator[Upload]:
 def _decode_generated(data: bytes) -> str:
     """Decode a file that Wikifold wrote. Its messages may hold control characters, which would pass for binary."""
     stream = decoded(io.BytesIO(data), code_pages=False, may_be_binary=False)
-    return storable(intact(stream.read(), stream.encoding))
+    return storable(require_intact(stream.read(), stream.encoding))
 
 
 def _is_transcript(data: bytes) -> bool:

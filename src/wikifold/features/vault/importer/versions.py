@@ -15,7 +15,7 @@ from wikifold.wiki.files.link_syntax import REF, with_line_feeds
 from wikifold.wiki.files.links import LinkResolver
 from wikifold.wiki.files.pages import NoteFile, body_of
 from wikifold.wiki.files.records import PageRecord
-from wikifold.wiki.files.shape import unshaped
+from wikifold.wiki.files.schema_v3 import from_schema_v3
 from wikifold.wiki.files.timeline import TimelineLine, count_timelines, split_timeline, write_timeline
 from wikifold.wiki.forgetting.stale import StaleCopy
 from wikifold.wiki.pages.editor import PageEditor
@@ -49,7 +49,7 @@ class VersionReader:
         content, events, rest = self._split_off_timeline(note, text, base_content)
         heading = ""
         if note.page_id:
-            content, heading = unshaped(content, base_content)
+            content, heading = from_schema_v3(content, base_content)
             content += "\n" * bool(content)
         if rest:  # typed below the timeline, as the end of a file is the easiest place to type
             content = f"{content.rstrip()}\n\n{rest}\n".lstrip("\n")

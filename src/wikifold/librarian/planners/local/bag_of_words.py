@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from wikifold.base.language.english import ENGLISH
 from wikifold.base.language.language import Language
 from wikifold.base.language.words import Word, WordKind, stems_of, with_code_spelt_out
-from wikifold.librarian.planners.local.fields import SUBJECT_AREAS
+from wikifold.librarian.planners.local.subject_areas import SUBJECT_AREAS
 
 _GIST_WORDS = 16  # embedding takes time by the word, and the rest add little
 

@@ -10,7 +10,7 @@ from wikifold.base.language.languages import language_of
 from wikifold.base.language.words import Word, WordKind, read_words
 from wikifold.librarian.planners.local.prompt_injection import without_injections
 from wikifold.librarian.planners.local.trimming import sounds_spoken, trim_sentence
-from wikifold.markdown.sentences import Segment, cut
+from wikifold.markdown.sentences import Segment, split_segments
 from wikifold.plans.briefing import MASK, BriefedMessage, Window
 from wikifold.wiki.forgetting.text.sentences import is_hollow
 
@@ -85,8 +85,8 @@ class SpokenSentence:
         return (self.text[0] == "[" and self.text.find("]") == len(self.text) - 1) or self.matches_cue(english.CAPTION)
 
     @cached_property
-    def leans_back(self) -> bool:
-        return self.matches_cue(self.language.leans_back)
+    def back_reference(self) -> bool:
+        return self.matches_cue(self.language.back_reference)
 
     @cached_property
     def is_correction(self) -> bool:
@@ -175,7 +175,7 @@ def parse_conversation(window: Window) -> ParsedConversation:
     earlier = window.earlier
     messages = [*earlier, *window.messages]
     all_segments = [
-        [segment for segment in cut(message.content.replace(MASK, f"{MASK}.")) if MASK not in segment.text]
+        [segment for segment in split_segments(message.content.replace(MASK, f"{MASK}.")) if MASK not in segment.text]
         for message in messages
     ]
     all_segments = [

@@ -5,8 +5,8 @@ from wikifold.base.language.words import stems_of
 from wikifold.librarian.planners.local import naming, people, repeats, titles
 from wikifold.librarian.planners.local.conversation import ParsedConversation
 from wikifold.librarian.planners.local.drafts import DraftPage, DraftPages, parse_statement
-from wikifold.librarian.planners.local.meaning import Similarity
 from wikifold.librarian.planners.local.notes import Note
+from wikifold.librarian.planners.local.similarity import Similarity
 from wikifold.librarian.planners.local.topics import Topic, find_subjects, find_topics, join_topics
 from wikifold.plans.plan import Confirm
 

@@ -10,7 +10,7 @@ from wikifold.base.text import one_line, shorten
 from wikifold.librarian.planners.local.bag_of_words import BagOfWords
 from wikifold.librarian.planners.local.conversation import ParsedConversation
 from wikifold.librarian.planners.local.drafts import DraftPage, first_names
-from wikifold.librarian.planners.local.meaning import Similarity
+from wikifold.librarian.planners.local.similarity import Similarity
 from wikifold.librarian.planners.local.topics import Topic
 from wikifold.markdown.links import refs_in
 

@@ -108,7 +108,7 @@ def _notes_from_turn(turn: list[SpokenSentence], conversation: ParsedConversatio
             last.sentences.append(sentence)
         elif before and _introduces(before, sentence, sentence in short_items):
             notes.append(Note([before, sentence], []))
-        elif last and sentence.leans_back and last.length < _LONGEST_NOTE:
+        elif last and sentence.back_reference and last.length < _LONGEST_NOTE:
             last.sentences.append(sentence)
         else:
             notes.append(Note([sentence], []))
@@ -131,7 +131,7 @@ def _continues(note: Note, sentence: SpokenSentence, is_chatty: bool) -> bool:
         return before.text.endswith(":") and not sentence.segment.in_list
     if sentence.changes_subject:
         return False
-    if sentence.leans_back or before.text.endswith((":", "**")) or not before.stems:
+    if sentence.back_reference or before.text.endswith((":", "**")) or not before.stems:
         return note.length < 2 * _LONGEST_NOTE
     belongs = sentence.segment.in_list or (
         note.is_first_person and sentence.is_first_person and (is_chatty or bool(before.stems & sentence.stems))
@@ -145,9 +145,9 @@ def _introduces(before: SpokenSentence, sentence: SpokenSentence, is_short_item:
         return False
     if sentence.segment.is_block or is_short_item:
         return before.text.endswith((":", "：")) or (bool(before.stems) and before.worth > 0)
-    if before.is_correction or (before.segment.is_label and sentence.leans_back):
+    if before.is_correction or (before.segment.is_label and sentence.back_reference):
         return True
-    return sentence.leans_back and not before.is_question and any(word.is_topical for word in before.words)
+    return sentence.back_reference and not before.is_question and any(word.is_topical for word in before.words)
 
 
 def _short_list_items(turn: list[SpokenSentence]) -> set[SpokenSentence]:
@@ -198,7 +198,7 @@ def _needs_question(note: Note, question: SpokenSentence, conversation: ParsedCo
     if first.segment.is_block or is_fragment:
         return True
     question_weights = {word.stem: word.weight for word in question.words if word.is_topical}
-    if not question_weights or first.leans_back:
+    if not question_weights or first.back_reference:
         return bool(question_weights)
     # The question says little, and the answer is full enough to do without it.
     is_vague = sum(question_weights.values()) < 1.2 and first.length > 12

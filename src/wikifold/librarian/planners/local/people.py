@@ -8,9 +8,9 @@ from wikifold.librarian.planners.local import naming
 from wikifold.librarian.planners.local.bag_of_words import BagOfWords
 from wikifold.librarian.planners.local.conversation import ParsedConversation, is_named
 from wikifold.librarian.planners.local.drafts import DraftPages
-from wikifold.librarian.planners.local.fields import SUBJECT_AREAS
-from wikifold.librarian.planners.local.meaning import Similarity
 from wikifold.librarian.planners.local.notes import Note
+from wikifold.librarian.planners.local.similarity import Similarity
+from wikifold.librarian.planners.local.subject_areas import SUBJECT_AREAS
 
 _MIN_TURNS = 10
 _ONE_AREA_SHARE = 0.6

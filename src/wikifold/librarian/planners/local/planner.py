@@ -9,10 +9,10 @@ from wikifold.base.text import ID_PATTERN, plural
 from wikifold.librarian.planners.local.conversation import is_named, parse_conversation
 from wikifold.librarian.planners.local.drafts import DraftPage, DraftPages, DraftStatement
 from wikifold.librarian.planners.local.filing import NoteFiler
-from wikifold.librarian.planners.local.meaning import Similarity
 from wikifold.librarian.planners.local.naming import page_phrases
 from wikifold.librarian.planners.local.notes import write_notes
 from wikifold.librarian.planners.local.selection import select_sentences
+from wikifold.librarian.planners.local.similarity import Similarity
 from wikifold.librarian.planners.local.tidy import tidy
 from wikifold.plans.briefing import Briefing
 from wikifold.plans.plan import PageEdit, Plan

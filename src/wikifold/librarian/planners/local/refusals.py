@@ -64,10 +64,10 @@ def _find_suggestion(reply: list[SpokenSentence], conversation: ParsedConversati
 
 def _passage_around(sentence: SpokenSentence, turn: list[SpokenSentence]) -> list[SpokenSentence]:
     start = end = turn.index(sentence)
-    while start and turn[start].leans_back:
+    while start and turn[start].back_reference:
         start -= 1
     for following in turn[end + 1 :]:
-        if not (following.leans_back or following.segment.is_block or (following.kept and len(turn) <= 4)):
+        if not (following.back_reference or following.segment.is_block or (following.kept and len(turn) <= 4)):
             break
         end += 1
     return turn[start : end + 1]

@@ -7,7 +7,7 @@ from wikifold.base.text import count_words
 from wikifold.librarian.planners.local import naming, people, titles
 from wikifold.librarian.planners.local.bag_of_words import BagOfWords
 from wikifold.librarian.planners.local.drafts import DraftPage, DraftPages, DraftStatement, first_names
-from wikifold.librarian.planners.local.meaning import Similarity
+from wikifold.librarian.planners.local.similarity import Similarity
 
 _SMALLEST_PAGE = 400  # words, on either side of a split
 _LONGEST_PAGE = 3_000  # past this, even a page on one subject is split

@@ -7,9 +7,9 @@ from wikifold.base.language.inflection import gerund
 from wikifold.base.language.phrases import KeyPhrase, capitalised, key_phrases
 from wikifold.base.language.words import read_words, stems_of
 from wikifold.librarian.planners.local.drafts import DraftPage
-from wikifold.librarian.planners.local.fields import SUBJECT_AREAS
-from wikifold.librarian.planners.local.meaning import Similarity
 from wikifold.librarian.planners.local.naming import TITLE_CHARACTERS, page_phrases, title_words
+from wikifold.librarian.planners.local.similarity import Similarity
+from wikifold.librarian.planners.local.subject_areas import SUBJECT_AREAS
 
 _MAX_PARTS = 3
 _TOPICS_OF_AN_AREA = 4  # a page with this many headings and a full title may be named for its whole area

@@ -6,8 +6,8 @@ from functools import cached_property
 from wikifold.base.language.words import WordKind, stems_of
 from wikifold.librarian.planners.local.bag_of_words import BagOfWords
 from wikifold.librarian.planners.local.conversation import ParsedConversation, SpokenSentence
-from wikifold.librarian.planners.local.meaning import Similarity
 from wikifold.librarian.planners.local.notes import Note
+from wikifold.librarian.planners.local.similarity import Similarity
 
 _STRETCH_WORDS = 60  # of notes; fewer say too little to be told apart from their neighbours
 _MAX_QUESTIONS = 3
@@ -111,7 +111,7 @@ def _split_into_stretches(conversation: ParsedConversation, notes: list[Note]) -
 
 def _may_end(stretch: Topic, following: Note, after_question: bool) -> bool:
     last, first = stretch.notes[-1].sentences[-1], following.sentences[0]
-    if following.is_correction or (first.leans_back and not following.prompt):
+    if following.is_correction or (first.back_reference and not following.prompt):
         return False
     enough = _STRETCH_WORDS * (2 if stretch.conversation.is_spoken else 1)
     if first.turn == last.turn and first.segment.section == last.segment.section:

@@ -37,7 +37,7 @@ class Eraser:
         self._finders = finders
         self.speakers: dict[str, str] = {}  # every speaker in the wiki, and what they are called afterwards
         self.hashes: dict[str, str | None] = {}  # of each wording that changed: its new hash, or None if it went
-        self.taken_apart: dict[str, list[Piece]] = {}  # consolidated paragraphs by hash, and what stands for each
+        self.split_paragraphs: dict[str, list[Piece]] = {}  # consolidated paragraphs by hash, and what stands for each
         self.relink: Callable[[str], str] = str  # makes links by a name that goes lead to their page by its id
         self._wordings: dict[str, str] = {}  # by the old hash
 
@@ -65,7 +65,7 @@ class Eraser:
         """A role without the words. Any but the four known roles is a speaker's name."""
         return role if known_role(role) else self.speaker(role)
 
-    def dictate(self, text_hash: str, wording: str = "") -> None:
+    def force_wording(self, text_hash: str, wording: str = "") -> None:
         """Force a block or statement to become this wording, whatever its words. By default it is removed."""
         self._wordings[text_hash] = wording
         self.hashes[text_hash] = hash_text(wording) if wording else None
@@ -76,7 +76,7 @@ class Eraser:
         if text_hash not in self._wordings:
             if not self.spans(text):
                 return text
-            self.dictate(text_hash, self._reword(text))
+            self.force_wording(text_hash, self._reword(text))
         return self._wordings[text_hash]
 
     def markdown(self, content: str) -> str:
@@ -107,8 +107,8 @@ class Eraser:
         return "".join([*parts, self.blank(text[position:])])
 
     def _erase_piece(self, piece: Piece) -> list[Piece]:
-        if piece.hash in self.taken_apart:
-            return [*self.taken_apart[piece.hash], *self._keep_comments(piece)]
+        if piece.hash in self.split_paragraphs:
+            return [*self.split_paragraphs[piece.hash], *self._keep_comments(piece)]
         is_forced = piece.is_block and piece.hash in self._wordings
         if not (is_forced or self.spans(piece.source)) or _is_boilerplate(piece):
             return [piece]

@@ -36,7 +36,7 @@ from wikifold.wiki.forgetting.text.sources import (
     Targets,
     cut_reworded_statements,
     erase_everywhere,
-    name_statements,
+    target_given_statements,
     unsourced_statements,
 )
 from wikifold.wiki.forgetting.text.statements import StatementEraser
@@ -65,13 +65,13 @@ class TextErasure:
         if secrets:
             self._targets.statements |= {statement.id: statement for statement in secrets.statements_giving_away()}
             for block_hash, rest in secrets.private_blocks.items():
-                self.eraser.dictate(block_hash, self.eraser.blank(rest))
+                self.eraser.force_wording(block_hash, self.eraser.blank(rest))
 
     def run(self, given: Sequence[str] = ()) -> ForgottenText:
         """Erase the `given` phrases, and any secrets."""
         session, wiki, eraser, targets = self._session, self._wiki, self.eraser, self._targets
         self._phrases.add(*given)
-        name_statements(session, wiki.id, given, eraser, targets)
+        target_given_statements(session, wiki.id, given, eraser, targets)
         messages = rows_holding(session, wiki.id, Message, eraser)
         targets.statements |= {statement.id: statement for statement in unsourced_statements(session, messages, eraser)}
         if erase_everywhere(targets, self._phrases):
@@ -86,9 +86,9 @@ class TextErasure:
         passages = self._passages_by_page(transcripts.passages)
         for page_id, words in targets.lost_words.items():
             passages.setdefault(page_id, []).extend(words)
-        wordings = {key: statement.text for key, statement in transcripts.misquoted.items()}
+        wordings = {key: statement.text for key, statement in transcripts.with_cut_quotes.items()}
         dropped = self._erase_pages(passages)
-        for statement in transcripts.misquoted.values():
+        for statement in transcripts.with_cut_quotes.values():
             if (
                 statement.id not in dropped
                 and statement.state == "current"
@@ -134,7 +134,7 @@ class TextErasure:
         for page_id, page in pages.items():
             changed, whole = statements.lost_texts(page_id, targets)
             page.run(changed, [*whole, *passages.get(page_id, [])])
-        statements.follow_blocks()
+        statements.update_block_hashes()
         statements.repair_timeline(entries)
         lost_names = {name for page in pages.values() for name in page.lost_names}
         leftovers.erase_names(

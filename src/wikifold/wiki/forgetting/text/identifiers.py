@@ -12,7 +12,7 @@ from sqlmodel import Session
 from wikifold.store.tables import Message, Page
 from wikifold.wiki.forgetting.report import ForgottenText
 from wikifold.wiki.forgetting.text.eraser import Eraser
-from wikifold.wiki.forgetting.text.phrases import is_telling
+from wikifold.wiki.forgetting.text.phrases import is_identifying_word
 from wikifold.wiki.forgetting.text.scan import rows_holding
 from wikifold.wiki.forgetting.text.spans import ErasedSpan
 from wikifold.wiki.forgetting.text.transcripts import may_be_shown
@@ -27,7 +27,7 @@ _SHORTEST_NAME = 3
 def report_identifiers(session: Session, wiki_id: str, given: Sequence[str], report: ForgottenText) -> None:
     """Report the identifiers that still hold a name. Call this once the `given` phrases are erased."""
     short = (words for words in map(words_of, given) if len(words) <= _WORDS_OF_A_NAME)
-    names = {word for words in short for word in words if is_telling(word) and len(word) >= _SHORTEST_NAME}
+    names = {word for words in short for word in words if is_identifying_word(word) and len(word) >= _SHORTEST_NAME}
     if not names:
         return
     find = partial(_find_identifiers, names)

@@ -7,13 +7,13 @@ from sqlmodel import Session, col, select
 
 from wikifold.store.tables import Change, Revision
 from wikifold.wiki.forgetting.text.spans import ErasedSpan, shifted
-from wikifold.wiki.history.log import OF_ITS_CHANGE
+from wikifold.wiki.history.log import REVISION_CHANGE_JOIN
 
 State = dict[str, Any]
 
 
 def changes_touching(session: Session, subject_ids: Collection[str]) -> list[Change]:
-    query = select(Change).join(Revision, OF_ITS_CHANGE).where(col(Revision.subject_id).in_(subject_ids))
+    query = select(Change).join(Revision, REVISION_CHANGE_JOIN).where(col(Revision.subject_id).in_(subject_ids))
     return list({change.number: change for change in session.exec(query)}.values())
 
 
@@ -32,7 +32,7 @@ def rewrite_states(changes: Sequence[Change], rewrite: Callable[[str, State], St
             change.journal = change.journal | {"statements": states}
 
 
-def shift_struck_quotes(
+def shift_deleted_quotes(
     changes: Sequence[Change], transcript_id: str, spans: Mapping[int, list[ErasedSpan] | None]
 ) -> None:
     """Shift the offsets by which journals record deleted evidence, to match the erased messages."""

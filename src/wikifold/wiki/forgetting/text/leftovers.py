@@ -7,7 +7,7 @@ from sqlmodel import Session, select
 
 from wikifold.base.text import name_key
 from wikifold.markdown.document import Document
-from wikifold.store.changes import WIKI_FIELDS, record
+from wikifold.store.changes import WIKI_FIELDS, record_revision
 from wikifold.store.tables import Alias, Change, Entity, Revision, Wiki
 from wikifold.store.tables.dream import DreamRun, Finding, Schedule
 from wikifold.store.tables.mirrors import Mirror, MirroredPage
@@ -45,7 +45,7 @@ def erase_from_wiki_text(
         wiki.sqlmodel_update(
             new_states[0] | {"name_key": name_key(new_states[0]["name"]), "revision": wiki.revision + 1}
         )
-        record(session, change, "wiki", wiki.id, wiki.revision, new_states[0])
+        record_revision(session, change, "wiki", wiki.id, wiki.revision, new_states[0])
 
 
 def _erased_wiki_name(session: Session, wiki: Wiki, name: str, eraser: Eraser) -> str:

@@ -16,7 +16,7 @@ from wikifold.wiki.forgetting.passages import remember_passages
 from wikifold.wiki.forgetting.report import ForgottenText
 from wikifold.wiki.forgetting.text.eraser import Eraser
 from wikifold.wiki.forgetting.titles import UNTITLED, LostWords, is_made_from, title_from_content
-from wikifold.wiki.forgetting.words import owes, stems_of, words_of_sources
+from wikifold.wiki.forgetting.words import has_lost_stem, source_stems_of, stems_of
 from wikifold.wiki.pages.editor import SNAPSHOT_FIELDS, PageEditor, is_by_hand
 from wikifold.wiki.pages.summaries import DerivedSummary, librarians_summary, replace_summary
 
@@ -107,15 +107,15 @@ class PageEraser:
         remaining_stems = self._remaining_stems | stems_of([self._erase_name(self._page.title)])
         summaries = (derivation.value for derivation in self._derivations if derivation.kind == "summary")
         self._lost_summaries = {
-            text for text in summaries if self._eraser.spans(text) or owes(text, lost_stems, remaining_stems)
+            text for text in summaries if self._eraser.spans(text) or has_lost_stem(text, lost_stems, remaining_stems)
         }
 
     def _find_lost_names(self, lost_stems: set[str]) -> str:
         """Find the names that owe words to the lost stems. If the title is one, returns what is left of it."""
-        kept_stems, title = (self._remaining_stems | words_of_sources(self._session, self._page.id), self._page.title)
+        kept_stems, title = (self._remaining_stems | source_stems_of(self._session, self._page.id), self._page.title)
         names = (derivation.value for derivation in self._derivations if derivation.kind != "summary")
-        self.lost_names = {name_key(name) for name in names if owes(name, lost_stems, kept_stems)}
-        if owes(title, lost_stems, kept_stems) and any(is_made_from(title, name) for name in self.lost_names):
+        self.lost_names = {name_key(name) for name in names if has_lost_stem(name, lost_stems, kept_stems)}
+        if has_lost_stem(title, lost_stems, kept_stems) and any(is_made_from(title, name) for name in self.lost_names):
             self.lost_names.add(name_key(title))
         lost_aliases = col(Alias.page_id) == self._page.id, col(Alias.key).in_(self.lost_names)
         self._session.exec(delete(Alias).where(*lost_aliases))
@@ -172,7 +172,7 @@ class PageEraser:
             rests_on = (self._eraser.hashes.get(text_hash, text_hash) for text_hash in derivation.rests_on)
             derivation.value, derivation.previous = value, self._erase_name(derivation.previous)
             derivation.rests_on = [
-                text_hash for text_hash in rests_on if text_hash and text_hash not in self._eraser.taken_apart
+                text_hash for text_hash in rests_on if text_hash and text_hash not in self._eraser.split_paragraphs
             ]
 
     def _count_changes(self, before: dict[str, Any], after: dict[str, Any]) -> None:

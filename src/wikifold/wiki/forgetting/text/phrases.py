@@ -54,7 +54,7 @@ def is_distinctive(text: str) -> bool:
     return len(words) >= _WORDS_OF_A_SENTENCE and not _common_words().issuperset(words)
 
 
-def is_telling(word: str) -> bool:
+def is_identifying_word(word: str) -> bool:
     """Whether a word from `words_of` may give its text away by itself."""
     return word.isdecimal() or (len(word) > 1 and word not in _common_words())
 

@@ -16,7 +16,7 @@ from wikifold.store.tables import Evidence, Message, Page, Revision, Statement, 
 from wikifold.wiki.forgetting.text.eraser import strings_in
 from wikifold.wiki.forgetting.text.scan import TEXT_COLUMNS, texts_in
 from wikifold.wiki.forgetting.text.spans import ErasedSpan, merge_spans, replace_spans
-from wikifold.wiki.forgetting.words import owes, stems_of
+from wikifold.wiki.forgetting.words import has_lost_stem, stems_of
 
 _SHORTEST_COPIED = 6
 _LONGEST_WORD = 14
@@ -82,7 +82,7 @@ class StoredSecrets:
             for statement, quote in self._session.exec(cited).all():
                 start = content.find(quote)
                 is_quoted = any(span.start < start + len(quote) and span.end > start for span in spans)
-                if is_quoted and owes(
+                if is_quoted and has_lost_stem(
                     plain(replace_spans(statement.text, self(statement.text))), lost_stems, remaining_stems
                 ):
                     yield statement

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 
 from wikifold.base.language.terms import STOP_WORDS
-from wikifold.markdown.sentences import cut
+from wikifold.markdown.sentences import split_segments
 from wikifold.wiki.forgetting.fingerprints import MARKER
 from wikifold.wiki.forgetting.words import words_of
 
@@ -26,12 +26,12 @@ _ENDING = re.compile(r"[.!?。！？”]*$")
 _DANGLING = re.compile(r"^(?:['’]s\b)?[\s,;:/&|–—-]*|[\s,;:/&|–—-]+$|(?<=\s)['’]s\b|\(\s*\)|\*\*\s*\*\*|“\s*”")
 
 
-def telling_words(text: str) -> list[str]:
+def content_words(text: str) -> list[str]:
     return [word for word in words_of(text.replace(MARKER, " ")) if word not in STOP_WORDS and word != "s"]
 
 
 def sentences_of(text: str) -> list[str]:
-    return [piece.text for piece in cut(text)]
+    return [piece.text for piece in split_segments(text)]
 
 
 def without_hollow_sentences(text: str, original: str, speakers: Collection[str]) -> str:
@@ -43,7 +43,7 @@ def without_hollow_sentences(text: str, original: str, speakers: Collection[str]
     for sentence in sentences_of(body):
         if MARKER in sentence and sentence not in original and (trimmed := _trim_sentence(sentence)) != sentence:
             body = replace_sentence(body, sentence, trimmed)
-    if not telling_words(body):
+    if not content_words(body):
         return ""
     if body.count("“") != body.count("”"):
         body = body.replace("“", "").replace("”", "")
@@ -71,7 +71,7 @@ def tidy_name(name: str) -> str:
     while words and words[0] in ("and", "or", "of", "for", "with", "in", "on", "to", "at"):
         words.pop(0)
     tidied = _DANGLING.sub("", " ".join(words).replace(" ,", ",").replace(",,", ","))
-    return tidied if telling_words(tidied) else ""
+    return tidied if content_words(tidied) else ""
 
 
 def _trim_sentence(sentence: str) -> str:
@@ -93,10 +93,10 @@ def _trim_sentence(sentence: str) -> str:
 
 def _can_stand_alone(clause: str) -> bool:
     """Whether a clause reads as a sentence, unlike the "Ana Lima" of "Ana Lima and Tom are away"."""
-    return len(telling_words(clause)) >= _SUBSTANCE_OF_A_CLAUSE and any(map(str.islower, clause.split()[1:]))
+    return len(content_words(clause)) >= _SUBSTANCE_OF_A_CLAUSE and any(map(str.islower, clause.split()[1:]))
 
 
 def _has_substance(text: str) -> bool:
     if _ONLY_A_VALUE.fullmatch(text) and " and " not in text:
         return False
-    return len(telling_words(text)) >= (_SUBSTANCE_OF_A_LIST if _IN_A_LIST.search(text) else _SUBSTANCE)
+    return len(content_words(text)) >= (_SUBSTANCE_OF_A_LIST if _IN_A_LIST.search(text) else _SUBSTANCE)

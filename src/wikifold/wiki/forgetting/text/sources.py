@@ -12,11 +12,11 @@ from wikifold.markdown.document import Document
 from wikifold.markdown.links import plain, refs_in
 from wikifold.store.tables import Evidence, Message, Page, Statement
 from wikifold.wiki.forgetting.text.eraser import Eraser
-from wikifold.wiki.forgetting.text.phrases import Phrases, is_distinctive, is_telling
+from wikifold.wiki.forgetting.text.phrases import Phrases, is_distinctive, is_identifying_word
 from wikifold.wiki.forgetting.text.scan import rows_holding
 from wikifold.wiki.forgetting.text.sentences import sentences_of
 from wikifold.wiki.forgetting.text.spans import ErasedSpan, erased_part, replace_spans, shifted
-from wikifold.wiki.forgetting.words import readings, roots_of, stems_of, words_of
+from wikifold.wiki.forgetting.words import roots_of, stems_of, word_matches, words_of
 from wikifold.wiki.grounding import sentence_around
 from wikifold.wiki.pages.editor import current_statements
 from wikifold.wiki.pages.lookup import pages_by_id
@@ -39,7 +39,9 @@ class Targets:
     lost_words: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # of statements, by page
 
 
-def name_statements(session: Session, wiki_id: str, given: Sequence[str], eraser: Eraser, targets: Targets) -> None:
+def target_given_statements(
+    session: Session, wiki_id: str, given: Sequence[str], eraser: Eraser, targets: Targets
+) -> None:
     """Add to the targets the statements that the user gave whole, and the sentences that they were filed from."""
     lengths = [len(words_of(phrase)) for phrase in given]
     if max(lengths, default=0) < _FEWEST_WORDS:
@@ -108,7 +110,7 @@ def cut_reworded_statements(session: Session, messages: Iterable[Message], erase
             ]
             remainder = f"{erased_part(evidence.quote, content, spans)} {eraser.speaker(evidence.speaker)}"
             cut_roots[evidence.statement_id] |= roots_of(
-                " ".join(filter(is_telling, words_of(" ".join(erased))))
+                " ".join(filter(is_identifying_word, words_of(" ".join(erased))))
             ) - roots_of(remainder)
     for statement_id, roots in cut_roots.items():
         statement = session.get_one(Statement, statement_id)
@@ -124,11 +126,11 @@ def cut_reworded_statements(session: Session, messages: Iterable[Message], erase
         if statement.reworded or not (rest := cutter.wording(wording)):
             targets.statements[statement_id] = statement
         else:
-            eraser.dictate(statement.text_hash, rest)
+            eraser.force_wording(statement.text_hash, rest)
 
 
 def _find_words(roots: set[str], text: str) -> list[ErasedSpan]:
-    return [ErasedSpan(*word.span()) for word in next(readings(text)) if roots & roots_of(word[0])]
+    return [ErasedSpan(*word.span()) for word in next(word_matches(text)) if roots & roots_of(word[0])]
 
 
 def erase_everywhere(targets: Targets, phrases: Phrases) -> bool:

@@ -10,7 +10,7 @@ from wikifold.base.text import one_line
 from wikifold.markdown.blocks import hash_text
 from wikifold.markdown.citations import split_citations
 from wikifold.store.tables import Statement, TimelineEntry
-from wikifold.wiki.change_set import ChangeSet, inline
+from wikifold.wiki.change_set import ChangeSet, timeline_text
 from wikifold.wiki.forgetting.report import ForgottenText
 from wikifold.wiki.forgetting.text.eraser import Eraser
 from wikifold.wiki.forgetting.text.journals import State, changes_touching, past_blocks, rewrite_states
@@ -45,10 +45,10 @@ class StatementEraser:
             *(statement.text_hash for statement in removed),
             *(statement.block_hash for statement in removed),
         } - staying:
-            eraser.dictate(text_hash)
+            eraser.force_wording(text_hash)
         own_wordings = {statement.text_hash for statement in self._statements}
         for text_hash in past_blocks(self._changes, targets) - staying - own_wordings:
-            eraser.dictate(text_hash)
+            eraser.force_wording(text_hash)
 
         for statement in self._statements:
             text = "" if statement.id in targets else eraser.wording(statement.text)
@@ -67,7 +67,7 @@ class StatementEraser:
             statement.text for statement in changed if statement.id in targets
         ]
 
-    def follow_blocks(self) -> None:
+    def update_block_hashes(self) -> None:
         """Update block hashes and delete dropped statements.
 
         Call this once the pages and their revisions are edited.
@@ -124,10 +124,12 @@ class StatementEraser:
         )
         if is_changed or self._eraser.spans(placed.block.text):
             remaining = {statement.text_hash: statement for statement in sharing if statement.id not in self.dropped}
-            self._eraser.taken_apart[block_hash] = [editor.block_for(statement) for statement in remaining.values()]
+            self._eraser.split_paragraphs[block_hash] = [
+                editor.block_for(statement) for statement in remaining.values()
+            ]
 
     def _new_block_hash(self, statement_id: str, block_hash: str) -> str:
-        if block_hash in self._eraser.taken_apart and (statement := self._session.get(Statement, statement_id)):
+        if block_hash in self._eraser.split_paragraphs and (statement := self._session.get(Statement, statement_id)):
             return statement.text_hash
         return self._eraser.hashes.get(block_hash, block_hash) or ""
 
@@ -151,4 +153,4 @@ class StatementEraser:
             wording = eraser.wording(words.strip())
         if wording == words.strip():
             return prefix + words + citations
-        return wording and prefix + (inline(wording).rstrip() if prefix else wording) + citations
+        return wording and prefix + (timeline_text(wording).rstrip() if prefix else wording) + citations

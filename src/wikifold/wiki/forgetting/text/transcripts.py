@@ -8,12 +8,12 @@ from sqlmodel import Session, col, select
 
 from wikifold.base.redaction.private import drop_private, private_spans
 from wikifold.base.text import count_words, digest
-from wikifold.store.changes import record
+from wikifold.store.changes import record_revision
 from wikifold.store.tables import Change, Evidence, Message, Statement, Transcript, speaker_name
 from wikifold.wiki.forgetting.fingerprints import MARKER
 from wikifold.wiki.forgetting.report import ForgottenText
 from wikifold.wiki.forgetting.text.eraser import Eraser
-from wikifold.wiki.forgetting.text.journals import changes_touching, shift_struck_quotes
+from wikifold.wiki.forgetting.text.journals import changes_touching, shift_deleted_quotes
 from wikifold.wiki.forgetting.text.scan import rows_holding
 from wikifold.wiki.forgetting.text.sources import Targets
 from wikifold.wiki.forgetting.text.spans import ErasedSpan, erased_part, merge_spans, replace_spans, shifted
@@ -42,7 +42,7 @@ class TranscriptEraser:
         self._session, self._change, self._eraser, self._targets = session, change, eraser, targets
         self._report, self._shows_words = report, shows_words
         self.passages: dict[str, list[str]] = defaultdict(list)  # the erased texts of several words of each transcript
-        self.misquoted: dict[str, Statement] = {}  # statements whose quote was cut
+        self.with_cut_quotes: dict[str, Statement] = {}  # statements whose quote was cut
 
     def run(self, messages_with_words: Sequence[Message]) -> None:
         session, wiki_id = self._session, self._change.wiki_id
@@ -75,8 +75,8 @@ class TranscriptEraser:
         if is_changed or before != transcript.model_dump(include=set(before)):
             transcript.version += 1  # its windows were measured in the old text
             numbers: dict[str, Any] = {"added": [], "retired": []}
-            record(self._session, self._change, "transcript", transcript.id, transcript.version, numbers)
-            shift_struck_quotes(changes_touching(self._session, [transcript.id]), transcript.id, spans)
+            record_revision(self._session, self._change, "transcript", transcript.id, transcript.version, numbers)
+            shift_deleted_quotes(changes_touching(self._session, [transcript.id]), transcript.id, spans)
             self._report.transcripts_changed.append(transcript.id)
 
     def _erase_message(self, transcript: Transcript, message: Message) -> list[ErasedSpan] | None:
@@ -108,7 +108,7 @@ class TranscriptEraser:
             quote = erased_part(evidence.quote, content, spans) or message.content
             self._report.count("quotes", quote != evidence.quote)
             if quote != evidence.quote:
-                self.misquoted[evidence.statement_id] = self._session.get_one(Statement, evidence.statement_id)
+                self.with_cut_quotes[evidence.statement_id] = self._session.get_one(Statement, evidence.statement_id)
             evidence.quote, evidence.speaker = quote, message.speaker
         return spans
 

@@ -12,7 +12,7 @@ from wikifold.accounts.access import open_transcript, open_wiki
 from wikifold.base.text import shorten
 from wikifold.markdown.compose import escape_comments
 from wikifold.markdown.links import plain
-from wikifold.operations.rendering import html_in
+from wikifold.operations.rendering import to_html_in_session
 from wikifold.operations.transcripts import MessageView, TranscriptView, get_transcript
 from wikifold.services.context import RequestContext
 from wikifold.store.tables import Evidence, Message, Page, Statement, Transcript, Wiki, speaker_name
@@ -24,7 +24,7 @@ from wikifold.wiki.transcripts.visibility import visible_messages
 _STATEMENT_CHARACTERS = 300
 
 
-class ConversationPlace(BaseModel):
+class TranscriptQuery(BaseModel):
     at: Annotated[int, Field(ge=1, lt=2**31)] | None = None
     block: str = ""  # the hash of a block whose quotes from that message are marked
     cursor: str | None = None
@@ -48,7 +48,7 @@ class ShownMessage:
 
 
 @dataclass(frozen=True)
-class ConversationView:
+class TranscriptScreen:
     frame: Frame
     transcript: TranscriptView
     messages: list[ShownMessage]
@@ -56,7 +56,7 @@ class ConversationView:
     last_number: int
 
 
-def read_conversation(ctx: RequestContext, transcript_id: str, place: ConversationPlace) -> ConversationView:
+def read_transcript_screen(ctx: RequestContext, transcript_id: str, place: TranscriptQuery) -> TranscriptScreen:
     with ctx.services.database.reading() as session:
         row = open_transcript(session, ctx, transcript_id)
         # The frame first: a pulse newer than the receipt would keep a live screen from ever catching up.
@@ -65,7 +65,9 @@ def read_conversation(ctx: RequestContext, transcript_id: str, place: Conversati
     with ctx.services.database.reading() as session:
         messages = transcript.messages
         filed = _filed_quotes(session, row, [message.number for message in messages])
-        rendered = html_in(session, ctx, row.wiki_id, [escape_comments(message.content) for message in messages])
+        rendered = to_html_in_session(
+            session, ctx, row.wiki_id, [escape_comments(message.content) for message in messages]
+        )
         shown_messages = []
         for message, html in zip(messages, rendered, strict=True):
             message_quotes = filed[message.number]
@@ -76,7 +78,7 @@ def read_conversation(ctx: RequestContext, transcript_id: str, place: Conversati
                 html = mark_quotes(html, quotes) or mark_verbatim(message.content, quotes)
             shown_messages.append(ShownMessage(message, speaker_name(message.name, message.role), html, message_quotes))
         previous = _previous_number(session, row, messages[0].number) if messages else None
-        return ConversationView(frame, transcript, shown_messages, previous, row.last_number)
+        return TranscriptScreen(frame, transcript, shown_messages, previous, row.last_number)
 
 
 def page_titles(ctx: RequestContext, wiki: str, page_ids: list[str]) -> dict[str, str]:

@@ -7,8 +7,8 @@ from itertools import chain
 from wikifold.base.clock import now
 from wikifold.base.errors import ConflictError, ForbiddenError
 from wikifold.client.sync.disk import Disk
-from wikifold.client.sync.packing import packed, read_files
-from wikifold.client.sync.pulling import Puller
+from wikifold.client.sync.packing import as_zip, read_files
+from wikifold.client.sync.pull import Puller
 from wikifold.client.sync.state import Connection, FolderScan, SyncOutcome, read_manifest, save_manifest, scan_folder
 from wikifold.features.vault.deletions import recent
 from wikifold.wiki.files.flavours import LIST_START, REGISTRY, flavour_of
@@ -123,7 +123,7 @@ class SyncedFolder:
             edited_keys = set(scan.edited)
             edited = dict(read_files(self._disk, (files[key].path for key in keys if key in edited_keys), []))
             rest = read_files(self._disk, (path for path in paths if path not in edited), outcome.problems)
-            with packed(chain(control_files, edited.items(), rest)) as data:
+            with as_zip(chain(control_files, edited.items(), rest)) as data:
                 reply = self._service.upload(
                     f"/wikis/{self._wiki_id}/folder/uploads", data, folder=ascii(str(self._disk.root))
                 )
@@ -179,7 +179,7 @@ class SyncedFolder:
         try:
             yield
         except ForbiddenError as error:
-            self.outcome.problems.append(f"What was changed here was not taken in. {error}")
+            self.outcome.problems.append(f"What was changed here was not imported. {error}")
 
     @contextmanager
     def _saving_manifest(self) -> Iterator[None]:

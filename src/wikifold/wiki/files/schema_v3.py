@@ -17,7 +17,7 @@ _TABLE = re.compile(r"^\| *Relation *\| *Target *\| *Source *\| *\n\|[-:| ]+\n((
 _CELL = re.compile(r"(?:\[\[[^\[\]\n]*\]\]|\\\||[^|])+")
 
 
-def closed(content: str) -> str:
+def with_fence_closed(content: str) -> str:
     """The content without trailing line breaks, and with no fence left open to swallow what follows."""
     content = content.rstrip("\n")
     closer = _closing_fence(content)
@@ -30,9 +30,9 @@ def heading_of(text: str) -> str:
     return plain(title[0]) if title else ""
 
 
-def shaped(content: str, title: str) -> str:
+def to_schema_v3(content: str, title: str) -> str:
     """The content in Schema v3 form. A page with none of the three sections is a person's own, and is given none."""
-    text = closed(content) + "\n"
+    text = with_fence_closed(content) + "\n"
     lines = text.split("\n")
     if missing := _missing_sections(lines):
         summary, facts, relations = (f"{section}\n\n" if section in missing else "" for section in _SECTIONS)
@@ -47,8 +47,8 @@ def shaped(content: str, title: str) -> str:
     return (text if _TITLE.match(text) else f"# {escape(title)}\n\n{text}").rstrip("\n")
 
 
-def unshaped(text: str, base: str) -> tuple[str, str]:
-    """Take off what `shaped` would have added to `base`. Returns the content, and the title that stood above it."""
+def from_schema_v3(text: str, base: str) -> tuple[str, str]:
+    """Take off what `to_schema_v3` would have added to `base`. Returns the content and the title above it."""
     text, base, title = text.rstrip("\n") + "\n", base.rstrip("\n"), ""
     if not _TITLE.match(base) and (heading := _TITLE.match(text)):
         text, title = "\n" * (len(base) - len(base.lstrip("\n"))) + text[heading.end() :], plain(heading[0])

@@ -1,9 +1,16 @@
-"""The skills as MCP prompts, for hosts that read no SKILL.md. They need no database, so the bridge serves them too."""
+"""What the MCP endpoint and the stdio bridge share: the server's name, instructions and prompts.
 
+The prompts are the skills, for hosts that read no SKILL.md. They need no database, so the bridge serves them itself.
+"""
+
+from importlib.metadata import version
+from importlib.resources import files
 from typing import Any
 
 from mcp import MCPError
+from mcp.server.apps import EXTENSION_ID
 from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
 from mcp.types import (
     INVALID_PARAMS,
     GetPromptRequestParams,
@@ -16,9 +23,12 @@ from mcp.types import (
     TextContent,
 )
 
-from wikifold.client.guidance import naming, skills
+from wikifold.client.guidance import skills, wiki_instruction
 
 _WIKI = PromptArgument(name="wiki", description="The wiki's name", required=False)
+
+VERSION = version("wikifold")
+INSTRUCTIONS = files("wikifold.api").joinpath("instructions.md").read_text(encoding="utf-8")
 
 
 async def list_prompts(_: ServerRequestContext[Any], __: PaginatedRequestParams | None) -> ListPromptsResult:
@@ -33,7 +43,21 @@ async def get_prompt(_: ServerRequestContext[Any], request: GetPromptRequestPara
     if arguments.keys() - {_WIKI.name}:
         raise MCPError(INVALID_PARAMS, f"The only argument of {skill.name} is {_WIKI.name}.")
     wiki = arguments.get(_WIKI.name, "").strip()
-    text = f"{skill.body}\n\n{naming(wiki)}" if wiki else skill.body
+    text = f"{skill.body}\n\n{wiki_instruction(wiki)}" if wiki else skill.body
     return GetPromptResult(
         description=skill.description, messages=[PromptMessage(role="user", content=TextContent(text=text))]
     )
+
+
+def new_server(**handlers: Any) -> Server[Any]:
+    server: Server[Any] = Server(
+        "wikifold",
+        title="Wikifold",
+        version=VERSION,
+        instructions=INSTRUCTIONS,
+        on_list_prompts=list_prompts,
+        on_get_prompt=get_prompt,
+        **handlers,
+    )
+    server.extensions[EXTENSION_ID] = {}
+    return server

@@ -7,7 +7,7 @@ from heapq import nlargest
 from operator import itemgetter
 
 from wikifold.base.errors import NotFoundError
-from wikifold.base.faults import log_fault
+from wikifold.base.tracebacks import log_exception
 from wikifold.search.embedder import Embedder
 from wikifold.search.index_folder import OpenIndexes
 from wikifold.search.wiki_index import InterruptedWorkError, WikiIndex
@@ -81,7 +81,7 @@ class IndexUpdater:
             except NotFoundError:
                 self._finish(wiki_id, noticed_at)
             except Exception as error:  # the next change or search tries again
-                log_fault(logger, f"Search upkeep failed for Wiki:{wiki_id}", error)
+                log_exception(logger, f"Search upkeep failed for Wiki:{wiki_id}", error)
                 self._finish(wiki_id, noticed_at)
             if self._busy_at > started - _BUSY_SECONDS:
                 self._stopping.wait(min((time.monotonic() - started) * _REST_WHILE_BUSY, 1))

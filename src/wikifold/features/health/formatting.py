@@ -14,12 +14,12 @@ _FINDINGS = {
 _TRANSCRIPTS = {"ingested": "filed", "ingesting": "being filed", "pending": "waiting", "failed": "failed"}
 
 
-def size_in_words(size: int) -> str:
+def format_size(size: int) -> str:
     unit, name = next((pair for pair in _SIZES if size >= pair[0]), (1000, "kB"))
     return f"{size / unit:,.{1 if 0 < size < 100 * unit else 0}f} {name}"
 
 
-def figures_in_words(report: Mapping[str, Any]) -> dict[str, str]:
+def format_figures(report: Mapping[str, Any]) -> dict[str, str]:
     """Map labels to formatted figures, given the JSON of a wiki's health report or the service's."""
     counts = report["counts"]
     figures = {}
@@ -51,7 +51,7 @@ def figures_in_words(report: Mapping[str, Any]) -> dict[str, str]:
         "Findings": _format_counts(counts["findings"], _FINDINGS),
         "Model calls": f"{counts['model_calls']:,}",
         "Spent": f"${counts['spent_today']:,.2f}{cap} today, ${counts['spent']:,.2f} in all",
-        "Search index": size_in_words(report["index_bytes"]),
+        "Search index": format_size(report["index_bytes"]),
     }
 
 

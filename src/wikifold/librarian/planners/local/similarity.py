@@ -9,7 +9,7 @@ import numpy as np
 
 from wikifold.base.language.english import ENGLISH
 from wikifold.librarian.planners.local.bag_of_words import BagOfWords
-from wikifold.librarian.planners.local.fields import SUBJECT_AREAS, SubjectArea
+from wikifold.librarian.planners.local.subject_areas import SUBJECT_AREAS, SubjectArea
 from wikifold.search.embedder import Embedder, EmbedderUnavailableError, Vectors, unit
 
 _CACHED_VECTORS = 4_000  # 6 MB
