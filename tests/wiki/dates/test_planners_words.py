@@ -82,3 +82,8 @@ async def test_signs_and_hashes_that_belong_to_the_words_stay(desk, model):
     page = await desk.page("#general Rules")
     assert "### #1 rule\n\n- \\- 18 degrees" in page.content
     assert page.tags == ["food"]
+
+
+async def test_a_citation_does_not_give_its_own_day_twice(desk):
+    await desk.file("The billing database went live today.", on="2026-08-03")
+    assert "went live today. [Ana, 2026-08-03](" in (await desk.page()).content

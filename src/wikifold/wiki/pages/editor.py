@@ -49,7 +49,8 @@ def cited_day(local_time: datetime, *, assumed: bool, undated: bool) -> str:
 
 def cite(evidence: Evidence, dates: Sequence[RelativeDate] = ()) -> Citation:
     said_on = cited_day(evidence.local_time, assumed=evidence.date_assumed, undated=evidence.undated)
-    return Citation.of(evidence.transcript_id, evidence.message, evidence.speaker, said_on, map(str, dates))
+    notes = (str(date) for date in dates if date.meaning != day(evidence.local_time))  # "today" needs none
+    return Citation.of(evidence.transcript_id, evidence.message, evidence.speaker, said_on, notes)
 
 
 def citations_for(text: str, evidence: Sequence[Evidence]) -> list[Citation]:
