@@ -54,7 +54,8 @@ _ABOUT_WORDS = """id ids name names file path dir url uri endpoint type length l
     stdin service provider module library method flow link number"""
 # After one of these it is no secret: a public key, a boarding pass.
 _NOT_SECRET_WORDS = """public pub primary foreign cache idempotency partition sort object routing row unique lookup
-    host gpg pgp publishable site next page continuation design eos bos pad csrf boarding first second ski season"""
+    host gpg pgp publishable site next page continuation design eos bos pad csrf boarding first second ski season
+    low high band"""
 _ABOUT, _NOT_SECRET = frozenset(_ABOUT_WORDS.split()), frozenset(_NOT_SECRET_WORDS.split())
 _PATTERNS = [
     (kind, is_vague, re.compile(rf"(?:^|(?<=[ ]))(?:{words})(?=[ ]?\d*(?:[ ]|$))", re.VERBOSE))

@@ -42,7 +42,8 @@ _QUANTITY = re.compile(
     r"""(?:\d{4}[-/.]\d\d?(?:[-/.]\d\d?)?|\d\d?[-/.]\d\d?[-/.]\d{2,4})(?:[T_][\d:.+Z-]+)?
         |\d{1,4}[-/]?(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-/]?\d{2,4}
         |[~<>≈+-]?[$€£¥\#]\d[\d.,]*[kmb]?(?:/\w+)?|v?\d+(?:[.,:/x×]\d+)+(?:%|[ap]m|[-+][\w.]+)?|\d{1,3}(?:-\d{1,3})?%?
-        |[~<>≈]?\d[\d.,]*\+?-?(?:[kmgt]i?b?|[mnµ]?s|[hdwyx%]|px|st|nd|rd|th|[ap]m
+        |\d{1,3}(?:_\d{3})+
+        |[~<>≈]?\d[\d.,]*\+?-?(?:[kmgt]i?b?|[mnµ]?s|[hdwyx%]|px|[kmg]?hz|db|st|nd|rd|th|[ap]m
             |(?:sec|second|min|minute|hr|hour|day|week|month|year|bit|byte|char|character|digit|word)s?)(?:[-/][a-z-]+)?
     """,
     re.IGNORECASE | re.VERBOSE,
