@@ -207,7 +207,7 @@ def test_no_metric_log_or_span_holds_words_or_tokens(seen):
     assert "PROPFIND" not in kept["metrics"]
 
 
-@pytest.mark.parametrize("formatter", [logs._TextLines(), logs._JsonLines("serve")])
+@pytest.mark.parametrize("formatter", [logs._TextFormatter(), logs._JsonFormatter("serve")])
 def test_an_exceptions_message_is_never_logged(formatter, caplog):
     try:
         raise ValueError(MARKER.upper())

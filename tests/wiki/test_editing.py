@@ -56,7 +56,7 @@ async def test_a_timeline_entry_needs_a_source_that_exists(desk, page_id):
         ("2026-02-01", "Launched", source),
         ("2026-01-01", "Planned (source: Ana)", None),
     ]
-    with pytest.raises(NotFoundError, match="no message"):
+    with pytest.raises(NotFoundError, match="not a message in this wiki"):
         await desk.append_timeline(page_id=page_id, event="x", source=source + "9")
 
 

@@ -7,6 +7,7 @@ from tests.support.traces import files_holding
 from wikifold.base import redaction
 from wikifold.base.redaction.private import drop_private
 from wikifold.features.mirrors.portable import portable_markdown
+from wikifold.librarian.briefing import self_quotes
 from wikifold.store.tables import Evidence, Page, Statement
 from wikifold.wiki.files.private_text import with_private_text
 
@@ -66,7 +67,8 @@ def test_private_text_survives_any_rewriting_and_is_no_edit(new):
 async def test_an_export_from_laxer_rules_keeps_its_statements_and_their_sources(desk, model, vault, monkeypatch):
     fact = "The router's password was changed to Hunter2xy9 in May."
     with monkeypatch.context() as laxer:
-        laxer.setattr(redaction, "find_secrets", lambda text: [])
+        for module in (redaction, self_quotes):
+            laxer.setattr(module, "find_secrets", lambda text: [])
         model.script.append({"pages": [{"page": "new1", "title": "Router"}], "add": [add("new1", fact)]})
         await desk.file(fact)
         vault.export()

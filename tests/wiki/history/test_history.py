@@ -57,10 +57,10 @@ async def test_a_long_diff_is_a_unified_one_in_parts_by_either_way_of_matching(d
 async def test_the_log_reads_only_the_first_subjects_of_each_change(desk):
     await desk.create_page(wiki="Notes", title="T", content="Text")
     with desk.services.database.writing() as session:
-        for number in range(history._SUBJECTS_READ + 1):
+        for number in range(history._SUBJECTS_PER_CHANGE + 1):
             session.add(Revision(wiki_id=desk.wiki, change=1, subject_id=f"0{number}", kind="transcript"))
     creation, crowded = (await desk.get_history(wiki="Notes")).changes
-    assert ([page.title for page in creation.pages], len(crowded.transcripts)) == (["T"], history._SUBJECTS_READ)
+    assert ([page.title for page in creation.pages], len(crowded.transcripts)) == (["T"], history._SUBJECTS_PER_CHANGE)
 
 
 async def test_a_page_can_be_read_as_of_a_revision_or_a_date(desk):
