@@ -100,8 +100,8 @@ def forget_text(ctx: RequestContext, wiki: WikiName, text: Phrase, preview: Prev
     phrases = phrases_in(text)
     with ctx.services.database.writing() as session:
         row = open_wiki(session, ctx, wiki, write=True)
-        report = TextErasure(session, row, ctx.author).run(phrases)
-        _roll_back_if_needed(session, report, preview=preview)
+        report = TextErasure(session, row, ctx.author, preview=preview).run(phrases)
+        _roll_back_if_needed(session, report)
     finish_cleanups(ctx.services)
     return report
 
@@ -120,11 +120,9 @@ def redact_secrets(
         with ctx.services.database.writing() as session:
             row = open_wiki(session, ctx, wiki_id, write=True)
             if (secrets := StoredSecrets(session, row.id)).kinds:
-                report = TextErasure(session, row, ctx.author, secrets).run()
-                result.wikis.append(
-                    SecretsInWiki(**dict(report) | {"preview": preview}, name=row.name, secrets=secrets.kinds)
-                )
-                _roll_back_if_needed(session, report, preview=preview)
+                report = TextErasure(session, row, ctx.author, secrets, preview=preview).run()
+                result.wikis.append(SecretsInWiki(**dict(report), name=row.name, secrets=secrets.kinds))
+                _roll_back_if_needed(session, report)
     finish_cleanups(ctx.services)
     return result
 
@@ -154,10 +152,9 @@ def forget_undone(
     return result
 
 
-def _roll_back_if_needed(session: Session, report: ForgottenText, *, preview: bool) -> None:
+def _roll_back_if_needed(session: Session, report: ForgottenText) -> None:
     """Rolls back a preview, and a change that found nothing."""
-    report.preview = preview
-    if preview or not report.places:
+    if report.preview or not report.places:
         session.rollback()
 
 

@@ -70,7 +70,8 @@ async def test_a_word_goes_from_everywhere_and_its_neighbours_stay_with_no_model
     assert ([entry.text for entry in preview.removed], await desk.page()) == ([PRIVATE], before)
 
     report = await forget(desk)
-    assert report.model_dump(exclude={"preview"}) == preview.model_dump(exclude={"preview"})
+    assert report.model_dump(exclude={"preview", "messages"}) == preview.model_dump(exclude={"preview", "messages"})
+    assert [entry.where for entry in report.messages] == [entry.where for entry in preview.messages]
     assert await facts(desk) == [NEIGHBOUR, "The door is red."]
     assert said(desk) == [NEIGHBOUR, "The gate colour is [forgotten]. The door is red."]
     assert (await desk.get_transcript(transcript_id=private.transcript_id)).title == "Gates"
@@ -487,3 +488,14 @@ async def test_a_person_may_say_it_anew(desk, external_id):
     await desk.file(*(TALK if external_id == "chat-1" else []), anew, external_id=external_id, on="2026-05-01")
     assert anew in await facts(desk)
     assert sum(MARK in content for content in said(desk)) == 1
+
+
+async def test_only_the_preview_shows_a_messages_words(desk):
+    await desk.file("The new salary for the baker is 71,300 euros a year.")
+    reports = [
+        await desk.forget_text(wiki=desk.wiki, text="71,300 euros", preview=preview) for preview in (True, False)
+    ]
+    assert [("71,300" in one.messages[0].text, "[forgotten]" in one.messages[0].text) for one in reports] == [
+        (True, False),
+        (False, True),
+    ]

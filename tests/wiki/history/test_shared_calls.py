@@ -149,3 +149,21 @@ async def test_an_undone_one_is_filed_again_on_request(desk, model):
     await desk.retry_transcripts(wiki="Notes", transcript_id=ids[1])
     await desk.drain()
     assert sorted(await facts(desk)) == sorted(SAID)
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+async def test_no_order_of_undoing_brings_an_undone_word_back_into_the_title(desk, model, order):
+    things = ["roses", "bees", "ponds"]
+    texts = [f"The garden shed has {thing}." for thing in things]
+    model.script = [{"pages": [{"page": "new1", "title": "Garden shed"}], "add": [add("new1", SAID[0])]}]
+    await desk.file(SAID[0])
+    page_id = (await desk.page("Garden shed")).page_id
+    ids = []
+    for first, end, title in ((0, 1, "Garden shed and roses"), (1, 3, "Garden shed, roses, bees and ponds")):
+        adds = [add(page_id, text, number) for number, text in enumerate(texts[first:end], 1)]
+        plan = {"pages": [{"page": page_id, "title": title}], "add": adds}
+        ids += await file_together(desk, model, texts[first:end], plan)
+    for count, index in enumerate(order, 1):
+        await undo_filing(desk, ids[index])
+        (title,) = await desk.pages()
+        assert [thing for thing in things if thing in title] == [things[n] for n in range(3) if n not in order[:count]]

@@ -6,7 +6,7 @@ from sqlmodel import col, select
 
 from wikifold.base.text import name_key
 from wikifold.markdown.links import plain
-from wikifold.store.tables import Alias, Derivation, Page
+from wikifold.store.tables import Alias, Change, Derivation, Page
 from wikifold.wiki.forgetting.titles import LostWords, is_made_from, title_from_content
 from wikifold.wiki.forgetting.words import has_lost_stem, is_supported_by, source_stems_of, stems_of
 from wikifold.wiki.pages.editor import PageEditor, is_by_hand
@@ -25,10 +25,11 @@ def trim_names(editor: PageEditor, filings: Collection[int], taken_back: Collect
     query = select(Derivation).where(Derivation.page_id == page.id, Derivation.kind != "summary")
     derivations = session.exec(query.order_by(col(Derivation.id))).all()
     undone_stems, first_filing = stems_of(taken_back), min(filings, default=0)
+    titles = [derivation for derivation in derivations if derivation.kind == "title"]
+    undone = select(Change.number).where(Change.wiki_id == page.wiki_id, col(Change.undone_by).is_not(None))
+    undone_changes = set(session.exec(undone.where(col(Change.number).in_([title.change for title in titles]))))
     lost_words.left |= stems_of(
-        derivation.value
-        for derivation in derivations
-        if derivation.kind == "title" and derivation.change < first_filing
+        title.value for title in titles if title.change < first_filing and title.change not in undone_changes
     )
     lost_keys: set[str] = set()
     for derivation in (derivation for derivation in derivations if derivation.change >= first_filing):
@@ -62,12 +63,14 @@ def trim_names(editor: PageEditor, filings: Collection[int], taken_back: Collect
     for alias in session.exec(select(Alias).where(Alias.page_id == page.id, col(Alias.key).in_(lost_keys))).all():
         alias.page_id = alias.entity_id = None
 
-    titles = [derivation for derivation in derivations if derivation.kind == "title"]
     is_touched_up = lost_words.appear_in(page.title) and any(
         is_lost(title.value) and is_made_from(page.title, title.value) for title in titles
     )
     if is_lost(page.title) or is_touched_up:
-        kept = [title.previous for title in titles if title.previous and not is_lost(title.previous)]
+        # An earlier title may have gone with another undo.
+        gone = {title.value for title in titles if title.change in undone_changes}
+        earlier_titles = (title.previous for title in titles if title.previous not in gone)
+        kept = [title for title in earlier_titles if title and not is_lost(title)]
         trimmed = lost_words.trimmed(page.title, kept)
         if kept and stems_of([trimmed]) <= stems_of(kept[-1:]):
             page.title = kept[-1]

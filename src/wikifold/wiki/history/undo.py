@@ -235,6 +235,8 @@ class _Undo:
             # The summary that the change found does not cover later work, or the others that shared its call.
             taken_back = [block.text for block in fact_blocks if not editor.document.find(block.hash)]
             self._summaries[page.id] = (summary, taken_back)
+            if taken_back and self._old.group_id:
+                restored.pop("title", None)  # it may name those others too, so it is trimmed instead
         page.sqlmodel_update(restored)
         # The filing that made the page may have been undone already, when there was still more on it.
         had_facts = self._is_filing and bool(Document(before["content"]).facts()) and not page.merged_into

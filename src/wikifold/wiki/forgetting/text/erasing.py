@@ -51,7 +51,15 @@ REDACTED = "Redacted secrets"  # the reason of a change that redacts stored secr
 class TextErasure:
     """One erasure. If its report names no `places`, nothing held the words and the caller should roll back."""
 
-    def __init__(self, session: Session, wiki: Wiki, author: Author, secrets: StoredSecrets | None = None) -> None:
+    def __init__(
+        self,
+        session: Session,
+        wiki: Wiki,
+        author: Author,
+        secrets: StoredSecrets | None = None,
+        *,
+        preview: bool = False,
+    ) -> None:
         self._session, self._wiki, self._shows_words = session, wiki, secrets is None
         self._change = open_change(session, wiki, author, REDACTED if secrets else "Forgot a text")
         self._change.final, wiki.last_forgetting = True, self._change.number
@@ -61,7 +69,7 @@ class TextErasure:
         self._page_ids: dict[str, str | None] = {}  # by the key of a name that goes
         self.eraser = Eraser(self._phrases, *filter(None, [secrets]))
         self.eraser.relink = Relabeller(self._page_losing_name, lambda _, label: bool(self.eraser.spans(label)))
-        self.report = ForgottenText(wiki_id=wiki.id, preview=False)
+        self.report = ForgottenText(wiki_id=wiki.id, preview=preview)
         if secrets:
             self._targets.statements |= {statement.id: statement for statement in secrets.statements_giving_away()}
             for block_hash, rest in secrets.private_blocks.items():

@@ -167,7 +167,7 @@ class TranscriptEraser:
 
     def _excerpt(self, content: str, spans: list[ErasedSpan]) -> str:
         start, end, marker = spans[0]
-        if not self._shows_words:
+        if not (self._shows_words and self._report.preview):
             content, end = replace_spans(content, spans), start + len(marker)
         before, after = content[max(start - _CONTEXT_CHARACTERS, 0) : start], content[end : end + _CONTEXT_CHARACTERS]
         if start > _CONTEXT_CHARACTERS:
