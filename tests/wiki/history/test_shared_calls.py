@@ -99,7 +99,7 @@ async def test_a_broadened_title_belongs_to_the_conversation_that_has_its_words(
 
     ids = await file_together(desk, model, texts, plan)
     await undo_filing(desk, ids[0])
-    assert await facts(desk, "Notes") == SAID[:2]
+    assert await facts(desk, "Gate") == SAID[:2]
 
 
 async def test_forgetting_one_clears_the_note_on_the_receipts_of_the_others(desk, model):
