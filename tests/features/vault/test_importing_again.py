@@ -5,6 +5,7 @@ import pytest
 from tests.features.vault.support import picture
 from tests.support.invariants import assert_sound
 from tests.support.plans import add
+from tests.support.traces import rows_with
 from wikifold.features.vault.counts import describe_folder_counts
 
 
@@ -77,3 +78,19 @@ async def test_a_page_that_was_merged_away_is_named_and_its_text_is_there(
     assert "(concepts/Garden.md) had been merged" in taken.notices[0]
     assert (await desk.page("House")).content.count("Roses grow by the wall.") == 1
     assert_sound(desk)
+
+
+@pytest.mark.parametrize("forgotten", ["transcript", "text"])
+async def test_an_undone_import_comes_back_without_what_was_forgotten_since(elsewhere, story, vault, forgotten):
+    vault.export()
+    await elsewhere.undo(change_id=vault.import_into(elsewhere).change_ids[0])
+    if forgotten == "transcript":
+        await elsewhere.forget_transcript(transcript_id=story.second)
+    else:
+        await elsewhere.forget_text(wiki=elsewhere.wiki, text="Zanzibar")
+
+    vault.import_into(elsewhere)
+
+    assert "The roof is 4 metres high." in (await elsewhere.page("House")).content
+    assert not rows_with(elsewhere.services, "Zanzibar")
+    assert_sound(elsewhere)

@@ -12,7 +12,7 @@ from wikifold.base.redaction import redact
 from wikifold.base.text import digest, name_key
 from wikifold.features.vault.importer.creating import as_name, unique_names
 from wikifold.features.vault.importer.merging import merge_texts, shared_lines
-from wikifold.features.vault.importer.reviving import was_emptied
+from wikifold.features.vault.importer.reviving import was_emptied, was_erased
 from wikifold.features.vault.importer.transaction import ImportTransaction
 from wikifold.features.vault.importer.upload import PageFile
 from wikifold.features.vault.importer.versions import VersionReader, append_events, new_events
@@ -74,7 +74,7 @@ class PageUpdate:
         transaction, page, version = self._transaction, self.page, self._version
         content = version.content
         # An undo empties the page that it deletes, so an edit brings back the whole file, not just the edited lines.
-        is_undone = was_emptied(page) and not transaction.has_forgotten_on(page.id, since=0)
+        is_undone = was_emptied(page) and not was_erased(transaction, page)
         is_wanted = self._edit.returned or content.strip() != self._base.content.strip()
         merged = merge_texts(page.content if is_undone and is_wanted else self._base.content, content, page.content)
         if len(merged.text) > limits.PAGE_CHARACTERS:

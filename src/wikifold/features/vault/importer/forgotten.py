@@ -96,24 +96,26 @@ def remove_phrases(
     for record in records:
         if record.id in upload.manifest.files and phrases.spans(f"{record.title}\n{record.content}"):
             paths.append(upload.manifest.files[record.id].path)
-        _remove_from_names(record, phrases)
+        remove_from_names(record, phrases)
         for evidence in (evidence for statement in record.all_statements for evidence in statement.evidence):
             evidence.quote = phrases.remove(evidence.quote)
         for derivation in record.derivations:
             derivation.previous = phrases.remove(derivation.previous)
     for file in upload.pages:
-        _remove_from_names(file.note, phrases)
+        remove_from_names(file.note, phrases)
     upload.entities = [entity for entity in upload.entities if not phrases.spans(entity.name)]
     for entity in upload.entities:
         entity.aliases = [alias for alias in entity.aliases or () if alias and not phrases.spans(alias)]
     if upload.wiki:
         upload.wiki.description, upload.wiki.guide = map(phrases.remove, (upload.wiki.description, upload.wiki.guide))
-    transaction.report.notices += [
-        f"{path}: words in it that had been forgotten on purpose were left out." for path in paths
-    ]
+    transaction.report.notices += map(phrases_left_out_notice, paths)
 
 
-def _remove_from_names(page: PageRecord | NoteFile, phrases: PhraseFinder) -> None:
+def phrases_left_out_notice(path: str) -> str:
+    return f"{path}: words in it that had been forgotten on purpose were left out."
+
+
+def remove_from_names(page: PageRecord | NoteFile, phrases: PhraseFinder) -> None:
     page.title = page.title and phrases.remove(page.title)
     page.shelf = "" if page.shelf and phrases.spans(page.shelf) else page.shelf
     page.tags = [tag for tag in page.tags if not phrases.spans(tag)]

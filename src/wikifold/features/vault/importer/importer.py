@@ -13,6 +13,7 @@ from wikifold.features.vault.importer.creating import NewPageFile, create_page, 
 from wikifold.features.vault.importer.editing import PageFileEdit, PageUpdate
 from wikifold.features.vault.importer.forgotten import is_stray_copy, remove_phrases
 from wikifold.features.vault.importer.ids import IdMap
+from wikifold.features.vault.importer.old_notes import OldNotes
 from wikifold.features.vault.importer.restoring import restore_export, with_local_ids
 from wikifold.features.vault.importer.reviving import report_files, revive_pages
 from wikifold.features.vault.importer.root import import_entities, import_index
@@ -45,6 +46,8 @@ class FolderImporter:
         self._folder = digest("folder", folder)
         self._earlier_imports = matching.earlier_imports(transaction, upload, origins, self._folder)
         self._folder_origins = origins.get(self._folder, {})
+        # A note that appears in a synced folder has just been typed, whatever day it is about.
+        self._old_notes = OldNotes(transaction, origins, trusts_dates=not upload.is_partial)
         self._unconfirmed = set(upload.manifest.unconfirmed)
         self._restored: set[str] = set()
         self._page_ids: dict[str, str] = {}  # by path
@@ -105,10 +108,11 @@ class FolderImporter:
             claimed.add(page_id)
             exists = page_id in directory.pages or ((key or origin) and transaction.session.get(Page, page_id))
             if not exists:
-                new_pages.append(
-                    describe_new_page(file, page_id, upload.flavour, arrived_at + timedelta(microseconds=number))
-                )
+                new_page = describe_new_page(file, page_id, upload.flavour, arrived_at + timedelta(microseconds=number))
+                new_pages.append(self._old_notes.clean_new_page(new_page, self._folder_origins.get(digest(file.path))))
             elif edit := self._as_edit(file, page_id, key, origin):
+                if origin and not (key and file.note.revision):  # or else a sync has rewritten it since
+                    self._old_notes.clean(file, origin.as_of)
                 edits.append(edit)
             else:
                 transaction.counts["unchanged"] += page_id not in self._restored
@@ -216,12 +220,13 @@ class FolderImporter:
         with transaction.session.no_autoflush:
             for new_page, version in versions:
                 create_page(transaction, new_page, version, resolver.new_names.get(new_page.head.id, []))
-                transaction.remember(self._folder, new_page.file.path, new_page.file.hash, new_page.head.id, 1)
-                is_as_written = not (version.needs_rewrite or new_page.file.note.page_id)
+                self._remember(new_page.file, new_page.head.id, 1)
+                is_cleaned = new_page.file.path in self._old_notes.cleaned
+                is_as_written = not (version.needs_rewrite or new_page.file.note.page_id or is_cleaned)
                 self._track(
                     new_page.file,
                     new_page.head.id,
-                    new_page.head.title,
+                    stem_of(new_page.file.path) if is_cleaned else new_page.head.title,
                     new_page.head.type,
                     1 if is_as_written else None,
                 )
@@ -246,6 +251,7 @@ class FolderImporter:
                         update={"content": pushed_version.content, "properties": pushed_version.properties}
                     )
                 update = PageUpdate(transaction, reader, edit)
+                update.as_written &= file.path not in self._old_notes.cleaned
                 page, changed = update.page, update.apply()
                 transaction.counts["updated" if changed else "unchanged"] += edit.page_id not in self._restored
                 if edit.is_stray:
@@ -255,7 +261,7 @@ class FolderImporter:
                 revision = page.revision + changed
                 if changed and not (self._is_sync and file.path in self._tracked):
                     base = revision if update.as_written else edit.revision or 0
-                    transaction.remember(self._folder, file.path, file.hash, page.id, base)
+                    self._remember(file, page.id, base)
                 elif changed and update.as_written:
                     transaction.remember(self._folder, _push_origin_name(page.id), "", page.id, revision)
                 # A title that was changed inside the file is yet to reach the file's name.
@@ -330,6 +336,10 @@ class FolderImporter:
                 self._report.files[stored.id] = FileEntry(path=path, kind="transcript", **fields)
             else:
                 self._report.sources[path] = RawFile(hash=upload.hashes[path], transcripts=[stored.id])
+
+    def _remember(self, file: PageFile, page_id: str, revision: int) -> None:
+        written_by = self._old_notes.cleaned.get(file.path)
+        self._transaction.remember(self._folder, file.path, file.hash, page_id, revision, written_by)
 
     def _track(self, file: PageFile, page_id: str, title: str, page_type: str, as_written: int | None) -> None:
         if not self._is_sync:

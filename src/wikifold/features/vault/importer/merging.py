@@ -1,16 +1,21 @@
 """Merges a file's version of a text with the wiki's. Where they conflict, the page shows both."""
 
+import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from wikifold.base.diff import Matcher
 from wikifold.base.redaction import redact
 from wikifold.markdown.blocks import parse
 from wikifold.markdown.document import Document
-from wikifold.markdown.merge import merge, with_endings_of
+from wikifold.markdown.merge import hunks, merge, with_endings_of
 from wikifold.wiki.files.link_syntax import with_line_feeds
 from wikifold.wiki.forgetting.blocks import without_citations_of
 
 CONFLICT = "**Conflict:** this was edited in a file too, where it read:"
+
+_SPACED_LINE = re.compile(r"\n+.+")  # with the line breaks before it, since blank lines line up with any others
+_WORDED_LINE = re.compile(r"(?!\s*(?:```|~~~))\W*\w")  # unrelated edits share rules and code fences
 
 
 class MergedText(NamedTuple):
@@ -27,6 +32,7 @@ def merge_texts(base: str, in_file: str, in_wiki: str) -> MergedText:
         old, theirs = (redact(text).rstrip("\n") for text in (old, theirs))
     if yours in (old, theirs):
         return MergedText(in_wiki, as_in_file=yours == theirs)
+    old = _with_shared_edits(old, yours, theirs)
     wiki_lines = {line.lstrip("> ") for line in theirs.split("\n")}
     has_conflict = False
 
@@ -49,6 +55,45 @@ def merge_texts(base: str, in_file: str, in_wiki: str) -> MergedText:
     ending = ending if theirs else "\n" * bool(text)
     restored = with_endings_of(in_wiki, text + ending) if "\r" in in_wiki else text + ending
     return MergedText(restored, has_conflict, text == yours)
+
+
+def _with_shared_edits(base_text: str, in_file: str, in_wiki: str) -> str:
+    """The base with the lines that both sides have gained, which a merge would otherwise add twice.
+
+    An editor that saves over a rewritten file sends the edits of its earlier saves again, and may have typed on.
+    """
+    spaced = [_SPACED_LINE.findall("\n\n" + text) for text in (base_text, in_file, in_wiki)]
+    base, yours, theirs = ([line.lstrip("\n") for line in lines] for lines in spaced)
+    spaced_base, spaced_yours, spaced_theirs = spaced
+    twins = {  # the index in `theirs` of each of your lines that the wiki has, or has the first words of
+        own: other
+        for _, start, end, other_start, other_end in Matcher(yours, theirs).get_opcodes()
+        for own, other in zip(range(start, end), range(other_start, other_end), strict=False)
+        if yours[own] == theirs[other] or yours[own].startswith(theirs[other] + " ")
+    }
+    # Lines of the base that the wiki has replaced with nothing but yours.
+    replaced, your_lines = set[int](), set(yours)
+    for hunk in hunks(base, theirs):
+        if hunk.new and your_lines.issuperset(hunk.new):
+            replaced.update(range(hunk.start, hunk.end))
+    lines: list[str] = []
+    follows_shared = False
+    for code, start, end, own_start, own_end in Matcher(base, yours).get_opcodes():
+        before = "\n".join(base[start:end])
+        shared = [twins[own] for own in range(own_start, own_end) if own in twins]
+        # A line that the wiki has only shortened was not typed on.
+        if code != "equal" and any(_WORDED_LINE.match(theirs[i]) and theirs[i] not in before for i in shared):
+            lines += (spaced_base[index] for index in range(start, end) if index not in replaced)
+            lines += (spaced_theirs[index] for index in shared)
+            follows_shared = True
+        elif (
+            follows_shared and code == "equal"
+        ):  # the next line of the base is spaced from the shared ones as you have it
+            lines += [spaced_yours[own_start], *spaced_base[start + 1 : end]]
+            follows_shared = False
+        else:
+            lines += spaced_base[start:end]
+    return "".join(lines).removeprefix("\n").removeprefix("\n")
 
 
 def shared_lines(text: str, other: str) -> str:

@@ -9,7 +9,7 @@ from wikifold.features.vault.importer.transaction import ImportTransaction
 from wikifold.features.vault.importer.upload import PageFile
 from wikifold.markdown.document import Document
 from wikifold.store.paging import batches
-from wikifold.store.tables import Page
+from wikifold.store.tables import Page, Revision
 from wikifold.wiki.history.log import former_status
 from wikifold.wiki.pages.lookup import successor
 
@@ -19,6 +19,16 @@ _PATHS_SHOWN = 3
 def was_emptied(page: Page) -> bool:
     """Whether a page was deleted by an undo or a forgetting, which also take its text."""
     return page.status == "deleted" and not Document(page.content).facts()
+
+
+def was_erased(transaction: ImportTransaction, page: Page) -> bool:
+    """Whether forgetting has left nothing of a deleted page, not even of its last revision before the deletion."""
+    if not (was_emptied(page) and transaction.has_forgotten_on(page.id, since=0)):
+        return False
+    is_live = Revision.snapshot["status"].as_string() != "deleted"
+    revisions = select(Revision).where(Revision.subject_id == page.id, is_live).order_by(col(Revision.change).desc())
+    last = transaction.session.exec(revisions.limit(1)).first()
+    return last is None or not Document(last.snapshot["content"]).facts()
 
 
 def revive_pages(transaction: ImportTransaction, files: Mapping[str, PageFile]) -> set[str]:
@@ -35,7 +45,7 @@ def revive_pages(transaction: ImportTransaction, files: Mapping[str, PageFile]) 
         page = successor(transaction.session, original)
         if page is not original:
             merged.append(files[original.id].path)
-        if was_emptied(page) and transaction.has_forgotten_on(page.id, since=0):
+        if was_erased(transaction, page):
             erased.append(files[original.id].path)
         elif was_emptied(page) and page is original:
             emptied.add(page.id)

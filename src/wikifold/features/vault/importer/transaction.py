@@ -28,7 +28,7 @@ class FileOrigin(NamedTuple):
     page_id: str
     content_hash: str
     revision: int
-    as_of: datetime | None
+    as_of: datetime | None  # for a note, set only if it has forgotten phrases: a time by which it had been written
     undone: bool
 
 
