@@ -26,4 +26,5 @@ class Origin(SQLModel, table=True):
     page_id: str
     content_hash: str
     revision: int  # the page's last that was just as the file had it, and so the base of a merge
-    as_of: datetime | None = optional_timestamp()  # for an export's page, when it had last changed where it came from
+    # When an export's page had last changed where it came from, or by when a note with forgotten words was written.
+    as_of: datetime | None = optional_timestamp()
