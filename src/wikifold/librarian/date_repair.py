@@ -14,15 +14,12 @@ from wikifold.plans.commit import LIBRARIAN, save_page
 from wikifold.store.changes import Author, lock_wiki_if_exists, open_change, record_revision
 from wikifold.store.database import Database
 from wikifold.store.tables import Change, Evidence, Message, Page, Revision, Statement, TimelineEntry, Transcript, Wiki
-from wikifold.wiki.change_set import ChangeSet, live_evidence
+from wikifold.wiki.change_set import EVIDENCE_MESSAGE_JOIN, ChangeSet, live_evidence
+from wikifold.wiki.history.log import REVISION_CHANGE_JOIN
 from wikifold.wiki.pages.editor import cite, predecessors
 from wikifold.wiki.pages.ordering import date_of, newest
 from wikifold.wiki.transcripts.dating import future_date_notice
 
-_REVISION_TO_CHANGE = (col(Change.wiki_id) == Revision.wiki_id) & (col(Change.number) == Revision.change)
-_EVIDENCE_TO_MESSAGE = (col(Message.transcript_id) == Evidence.transcript_id) & (
-    col(Message.number) == Evidence.message
-)
 _FOLDER_IMPORT_REASONS = ("Imported a folder", "Added files of a synced folder")
 
 
@@ -54,7 +51,7 @@ def _mark_undated_imports(session: Session, wiki: Wiki) -> None:
     statements: dict[str, Statement] = {}
     for message in session.exec(messages.where(col(Message.date_assumed), *imported)).all():
         message.undated = filing_counts[message.transcript_id] < 2
-    outdated = select(Evidence, Statement).join(Statement).join(Message, _EVIDENCE_TO_MESSAGE)
+    outdated = select(Evidence, Statement).join(Statement).join(Message, EVIDENCE_MESSAGE_JOIN)
     outdated = outdated.where(Statement.wiki_id == wiki.id, col(Message.undated), ~col(Evidence.undated))
     for evidence, statement in session.exec(outdated).all():
         evidence.undated, statements[statement.id] = True, statement
@@ -68,7 +65,7 @@ def _mark_undated_imports(session: Session, wiki: Wiki) -> None:
 def _mark_undated_notes(session: Session, wiki: Wiki) -> None:
     """Mark the blocks of imported notes that had no date. Such a page was created at the time of its import."""
     pages = (
-        select(Page, Change.at).join(Revision, col(Revision.subject_id) == Page.id).join(Change, _REVISION_TO_CHANGE)
+        select(Page, Change.at).join(Revision, col(Revision.subject_id) == Page.id).join(Change, REVISION_CHANGE_JOIN)
     )
     imported = pages.where(
         Page.wiki_id == wiki.id, Revision.number == 1, col(Change.reason).in_(_FOLDER_IMPORT_REASONS)
@@ -119,7 +116,9 @@ def _drop_future_dates(session: Session, wiki: Wiki) -> None:
 
 def _arrival_times(session: Session, transcript: Transcript) -> dict[int, datetime]:
     """When each message was stored, by its number."""
-    changes = select(Revision.snapshot, Change.at).join(Change, _REVISION_TO_CHANGE).order_by(col(Change.number).desc())
+    changes = (
+        select(Revision.snapshot, Change.at).join(Change, REVISION_CHANGE_JOIN).order_by(col(Change.number).desc())
+    )
     rows = session.exec(changes.where(Revision.subject_id == transcript.id, Revision.kind == "transcript"))
     return {number: at for snapshot, at in rows for numbers in snapshot.get("added", []) for number in range(*numbers)}
 

@@ -14,8 +14,9 @@ from wikifold.markdown.blocks import Piece, hash_text
 from wikifold.markdown.citations import Citation, distinct_citations
 from wikifold.markdown.document import PlacedBlock
 from wikifold.markdown.relations import is_relation
-from wikifold.store.tables import Alias, Change, Evidence, Message, Page, Statement, TimelineEntry
+from wikifold.store.tables import Alias, Change, Evidence, Link, Message, Page, Statement, TimelineEntry
 from wikifold.wiki.pages.editor import PageEditor, citations_for, predecessors, written_at
+from wikifold.wiki.pages.lookup import WITH_MERGED
 from wikifold.wiki.pages.ordering import TimeSpan, date_of, displaces, is_surely_later, last_said
 
 # A much-repeated statement shows its first citation and its latest; the database keeps them all.
@@ -23,8 +24,10 @@ _CITATIONS_SHOWN = 6
 _UNDATED_REASON = "Said with no date, so it may be older or newer than what the page says"
 _UNORDERED_REMARK = "(The dates can't tell which of the two is newer.)"
 
-_MESSAGE_JOIN = (col(Message.transcript_id) == Evidence.transcript_id) & (col(Message.number) == Evidence.message)
-EVIDENCE_WITH_MESSAGES = select(Evidence).join(Message, _MESSAGE_JOIN)
+EVIDENCE_MESSAGE_JOIN = (col(Message.transcript_id) == Evidence.transcript_id) & (
+    col(Message.number) == Evidence.message
+)
+EVIDENCE_WITH_MESSAGES = select(Evidence).join(Message, EVIDENCE_MESSAGE_JOIN)
 
 
 class ChangeSet:
@@ -44,6 +47,12 @@ class ChangeSet:
         """Open a new page, which is stored only if it comes to hold something."""
         page = Page(id=page_id, wiki_id=self.change.wiki_id, title=title)
         self.editors[page_id] = PageEditor(self.session, page, self.change)
+
+    def refresh_summaries_linking(self, page_id: str) -> None:
+        """Refresh the one-line summaries of the pages that link to this one, since they spell out its title."""
+        linking = select(Link.page_id).where(Link.wiki_id == self.change.wiki_id, col(Link.target).in_(WITH_MERGED))
+        for editor in map(self.editor, self.session.exec(linking, params={"page": page_id}).all()):
+            editor.page.summary = editor.one_line_summary()
 
     def adopt(self, editor: PageEditor, block: Piece) -> Statement:
         """The statement of a block. One that a person wrote gets its row when it first gains a history."""

@@ -10,7 +10,6 @@ from wikifold.store.tables import (
     Cleanup,
     Derivation,
     Evidence,
-    Link,
     Mention,
     Message,
     Revision,
@@ -27,7 +26,7 @@ from wikifold.wiki.forgetting.passages import remember_passages
 from wikifold.wiki.forgetting.report import Forgotten
 from wikifold.wiki.forgetting.statements import Retraction, Wordings
 from wikifold.wiki.forgetting.words import stems_of
-from wikifold.wiki.pages.lookup import WITH_MERGED, pages_by_name
+from wikifold.wiki.pages.lookup import pages_by_name
 from wikifold.wiki.pages.rewriting import rewrite_page
 from wikifold.wiki.transcripts import tombstones
 
@@ -105,10 +104,7 @@ def _scrub_pages(
     for page_id in sorted(page_ids | relabelled):
         change_set.editor(page_id).save(force=True)
     for page_id in renamed:
-        # A page's one-line summary spells out the titles of those that it links, as they were when it was saved.
-        linking = select(Link.page_id).where(Link.wiki_id == wiki_id, col(Link.target).in_(WITH_MERGED))
-        for editor in map(change_set.editor, session.exec(linking, params={"page": page_id}).all()):
-            editor.page.summary = editor.one_line_summary()
+        change_set.refresh_summaries_linking(page_id)
     return relabel
 
 

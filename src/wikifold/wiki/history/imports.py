@@ -10,7 +10,7 @@ from wikifold.store.changes import Author
 from wikifold.store.tables import Change, Evidence, Message, Revision, Transcript, Wiki
 from wikifold.wiki.change_set import ChangeSet
 from wikifold.wiki.history.evidence import EvidenceRemoval
-from wikifold.wiki.history.log import IS_UNDO, REVISION_CHANGE_JOIN, group_of, is_undo, open_undo
+from wikifold.wiki.history.log import IS_UNDO, REVISION_CHANGE_JOIN, group_of, is_undo, message_ranges, open_undo
 from wikifold.wiki.history.undo import swap_messages, undo_change
 from wikifold.wiki.transcripts.visibility import IS_VISIBLE
 
@@ -66,7 +66,9 @@ def undo_import(session: Session, wiki: Wiki, old: Change, author: Author) -> Ch
         # What the import had replaced was withdrawn from the pages, so it is filed again.
         if (returning := replaced - added - live) and min(returning) < transcript.next_number:
             transcript.next_number, transcript.next_offset = min(returning), 0
-        swap_messages(session, change, transcript, retire=_to_spans(added & live), revive=_to_spans(returning))
+        swap_messages(
+            session, change, transcript, retire=message_ranges(added & live), revive=message_ranges(returning)
+        )
         cited = session.exec(select(Evidence).where(Evidence.transcript_id == transcript_id))
         evidence += [source for source in cited if source.message in added]
     EvidenceRemoval(ChangeSet(session, change), filings).run(evidence, hides=True)
@@ -99,10 +101,3 @@ def _find_filings(session: Session, wiki: Wiki, arrivals: list[Revision]) -> lis
 
 def _message_numbers(arrivals: Iterable[Revision], key: str) -> set[int]:
     return {number for arrival in arrivals for span in arrival.snapshot[key] for number in range(*span)}
-
-
-def _to_spans(numbers: set[int]) -> list[list[int]]:
-    """Message numbers as half-open ranges."""
-    starts = sorted(number for number in numbers if number - 1 not in numbers)
-    ends = sorted(number + 1 for number in numbers if number + 1 not in numbers)
-    return [list(span) for span in zip(starts, ends, strict=True)]

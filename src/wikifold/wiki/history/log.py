@@ -23,6 +23,13 @@ def revisions_of(session: Session, change: Change) -> list[Revision]:
     return list(session.exec(select(Revision).filter_by(wiki_id=change.wiki_id, change=change.number)))
 
 
+def message_ranges(numbers: set[int]) -> list[list[int]]:
+    """Message numbers as half-open ranges, the form that a transcript's revisions hold them in."""
+    starts = sorted(number for number in numbers if number - 1 not in numbers)
+    ends = sorted(number + 1 for number in numbers if number + 1 not in numbers)
+    return [list(span) for span in zip(starts, ends, strict=True)]
+
+
 def state_before(session: Session, revision: Revision) -> dict[str, Any] | None:
     """The snapshot before this revision, or None if the revision created its subject."""
     earlier = select(Revision.snapshot).where(

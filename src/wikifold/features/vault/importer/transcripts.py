@@ -15,6 +15,7 @@ from wikifold.store.changes import record_revision
 from wikifold.store.tables import Message, Transcript
 from wikifold.wiki.files.records import PageRecord
 from wikifold.wiki.files.transcripts import MessageRecord, TranscriptRecord
+from wikifold.wiki.history.log import message_ranges
 from wikifold.wiki.transcripts.conversation import Conversation, NewMessage
 from wikifold.wiki.transcripts.fingerprints import chains_of
 from wikifold.wiki.transcripts.intake import opening_of, replace_messages
@@ -183,7 +184,7 @@ def _store_transcript(
     if rows:
         transaction.session.connection().execute(insert(Message), rows)
     if logged:
-        ranges = {"added": _as_ranges(added), "retired": _as_ranges(retired)}
+        ranges = {"added": message_ranges(set(added)), "retired": message_ranges(set(retired))}
         record_revision(transaction.session, change, "transcript", transcript.id, transcript.version, ranges)
     return transcript.id
 
@@ -193,16 +194,6 @@ def _message_row(message: MessageRecord) -> dict[str, Any]:
         "at": message.said_at if message.own_date else None,
         "utc_offset": offset_minutes(message.said_at),
     }
-
-
-def _as_ranges(numbers: list[int]) -> list[list[int]]:
-    ranges: list[list[int]] = []
-    for number in sorted(numbers):
-        if ranges and ranges[-1][1] == number:
-            ranges[-1][1] += 1
-        else:
-            ranges.append([number, number + 1])
-    return ranges
 
 
 def _as_conversation(exported: TranscriptRecord) -> Conversation:

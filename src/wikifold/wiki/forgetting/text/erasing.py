@@ -11,7 +11,6 @@ from wikifold.store.tables import (
     Alias,
     Cleanup,
     Derivation,
-    Link,
     Message,
     Page,
     Revision,
@@ -42,7 +41,7 @@ from wikifold.wiki.forgetting.text.sources import (
 from wikifold.wiki.forgetting.text.statements import StatementEraser
 from wikifold.wiki.forgetting.text.transcripts import TranscriptEraser
 from wikifold.wiki.forgetting.words import stems_of
-from wikifold.wiki.pages.lookup import WITH_MERGED, pages_by_name
+from wikifold.wiki.pages.lookup import pages_by_name
 from wikifold.wiki.pages.rewriting import rewrite_page
 
 REDACTED = "Redacted secrets"  # the reason of a change that redacts stored secrets
@@ -158,7 +157,7 @@ class TextErasure:
             editor.document.set_quoted_notice(shown=editor.has_quotes())
             editor.save(force=True)
         for page_id in (page_id for page_id, page in pages.items() if page.is_retitled):
-            self._refresh_summaries_linking(page_id)
+            self._change_set.refresh_summaries_linking(page_id)
         return set(statements.dropped)
 
     def _passages_by_page(self, passages: dict[str, list[str]]) -> dict[str, list[str]]:
@@ -212,9 +211,3 @@ class TextErasure:
             *(derivation.page_id for derivation in rows_holding(session, wiki_id, Derivation, eraser)),
             *(statement.page_id for statement in statements),
         }
-
-    def _refresh_summaries_linking(self, page_id: str) -> None:
-        """Refresh the one-line summaries of the pages that link to this one, since they spell out its title."""
-        linking = select(Link.page_id).where(Link.wiki_id == self._wiki.id, col(Link.target).in_(WITH_MERGED))
-        for editor in map(self._change_set.editor, self._session.exec(linking, params={"page": page_id}).all()):
-            editor.page.summary = editor.one_line_summary()
