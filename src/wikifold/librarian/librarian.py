@@ -136,7 +136,7 @@ class Librarian:
                 transcripts = transcripts_at(session, job.places)
             except StaleError as stale:
                 transcripts, error = [], error if isinstance(error, HoldError) else stale
-            if attempt.briefing and attempt.briefing.change < wiki.last_forgetting:
+            if attempt.briefing and wiki.forgot_since(attempt.briefing.change):
                 error = StaleError()  # it may hold forgotten text, so none of it is stored
             if error is None:
                 assert attempt.verdict

@@ -141,7 +141,7 @@ def _save_answer(
     page_id = new_id()
     with ctx.services.database.writing() as session:
         wiki = open_wiki(session, ctx, wiki_id, write=True)
-        if wiki.last_forgetting > change_count:
+        if wiki.forgot_since(change_count):
             raise ConflictError("Something was forgotten while this was answered, so nothing was saved. Ask again.")
         change_set = ChangeSet(session, open_change(session, wiki, ctx.author, f"Saved an answer as Page:{page_id}"))
         change_set.start_page(page_id, shorten(question, limits.NAME_CHARACTERS))

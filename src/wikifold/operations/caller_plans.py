@@ -136,7 +136,7 @@ def _reserve(ctx: RequestContext, job: Job, briefing: Briefing) -> datetime:
     """Keep the librarian off a transcript while the caller plans, and save the briefing. Returns the deadline."""
     until = now() + RESERVATION
     with ctx.services.database.writing() as session:
-        if briefing.change < lock_wiki(session, job.wiki_id).last_forgetting:
+        if lock_wiki(session, job.wiki_id).forgot_since(briefing.change):
             raise StaleError
         transcripts_at(session, job.places)[0].reserved_until = until
         saved_plans.save_briefing(session, job, briefing)

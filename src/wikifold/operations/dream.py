@@ -123,11 +123,7 @@ def review_finding(
     with ctx.services.database.writing() as session:
         row = open_wiki(session, ctx, wiki, write=True)
         finding = session.get(Finding, (row.id, finding_id))
-        if (
-            unstored
-            and unstored[1] >= row.last_forgetting
-            and (finding is None or (finding.change or 0) <= unstored[1])
-        ):
+        if unstored and not row.forgot_since(unstored[1]) and (finding is None or (finding.change or 0) <= unstored[1]):
             finding = session.merge(stored_findings.to_row(row.id, unstored[0]))
         if finding is None:
             raise NotFoundError(f"This wiki has no finding {finding_id!r}. What it was about may have changed since.")

@@ -216,7 +216,7 @@ def register_scanned_entities(
         row = open_wiki(session, ctx, wiki, write=True)
         if not candidates:
             return Scan(names=[], total=0, change_id=None)
-        if row.last_forgetting > wiki_row.change_count:
+        if row.forgot_since(wiki_row.change_count):
             raise ConflictError("Something was forgotten during the scan, so nothing was registered. Ask again.")
         change_set = ChangeSet(session, open_change(session, row, ctx.author, "Registered the names that a scan found"))
         for candidate in candidates:

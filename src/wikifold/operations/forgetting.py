@@ -84,7 +84,7 @@ def delete_wiki(
         if name_key(confirm) != row.name_key:
             raise InvalidInputError(f"To delete this wiki for good, confirm with its name, {row.name!r}.")
         deleted = DeletedWiki(wiki_id=row.id, name=row.name)
-        if row.last_forgetting:
+        if row.has_forgotten:
             session.merge(FormerWiki(id=row.id, owner_id=row.owner_id))
         session.delete(row)
         session.add(Cleanup(wiki_id=row.id))

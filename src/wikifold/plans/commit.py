@@ -36,7 +36,7 @@ def commit_plan(session: Session, wiki: Wiki, job: Job, plan: CheckedPlan, autho
     """Apply a plan to a locked wiki. Raises StaleError, before any write, if it no longer fits."""
     transcripts = transcripts_at(session, job.places)
     adjusted = reuse_existing_pages(session, wiki.id, plan)
-    if adjusted is None or plan.change < wiki.last_forgetting or plan_targets_changed(session, adjusted):
+    if adjusted is None or wiki.forgot_since(plan.change) or plan_targets_changed(session, adjusted):
         raise StaleError
     before = wiki.change_count
     commit = _Commit(session, wiki, job, adjusted, author)

@@ -23,7 +23,7 @@ def mark_changes(session: Session, mirror: Mirror) -> None:
         PAGES_WITHOUT_CONTENT.where(Page.wiki_id == wiki.id, Page.change > last_seen).limit(_MOST_TRACED)
     ).all()
     # Forgetting also rewrites timelines and names, and deletes pages.
-    if not last_seen or wiki.last_forgetting > last_seen or len(changed) == _MOST_TRACED:
+    if not last_seen or wiki.forgot_since(last_seen) or len(changed) == _MOST_TRACED:
         _mark_all(session, mirror)
         return
     # Links show the title of what they lead to.

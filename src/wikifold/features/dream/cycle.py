@@ -74,7 +74,7 @@ class DreamCycle:
         with self._database.writing() as session:
             if (run := runs.unfinished_run(session, run_id, lock=True)) is None:
                 return Step(OVER)
-            if snapshot.wiki.change_count < session.get_one(Wiki, run.wiki_id).last_forgetting:
+            if session.get_one(Wiki, run.wiki_id).forgot_since(snapshot.wiki.change_count):
                 return Step(more=True)  # it may have read forgotten words
             stored_findings.store_lint_findings(session, run, findings, lapsed)
             run.pages_linted = len(snapshot.pages)

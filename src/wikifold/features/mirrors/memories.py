@@ -30,7 +30,7 @@ def store_memory(session: Session, wiki: Wiki, author: Author, external_id: str,
     stored = set(session.exec(contents))  # including messages that it dropped, which may come back
     text = public_text("user", storable(text))
     pieces = [piece for piece in parse(redact(text)) if piece.kind != "other"][: limits.MESSAGES]
-    if wiki.last_forgetting:  # a copy of a forgotten statement is an echo that has lost its original
+    if wiki.has_forgotten:  # a copy of a forgotten statement is an echo that has lost its original
         lost = blocks_with_lost_sentences(
             session, wiki.id, (piece for piece in pieces if piece.text.strip() not in stored)
         )

@@ -99,8 +99,8 @@ class _Export:
             reply = PullReply(
                 changes=self._log_entries(latest),
                 forgotten=self._forgotten_transcripts(),
-                has_ever_forgotten=wiki.last_forgetting > 0,
-                has_forgotten=wiki.last_forgetting > self._since,
+                has_ever_forgotten=wiki.has_forgotten,
+                has_forgotten=wiki.forgot_since(self._since),
                 phrases=self._phrase_hashes(),
             )
             yield NEWS, reply.model_dump_json().encode()
@@ -138,7 +138,7 @@ class _Export:
     def _stale_keys(self) -> set[str]:
         """The keys of the entries whose files may have changed."""
         entries, folder_files = self._entries, self._folder_files
-        if not self._since or self._wiki.last_forgetting > self._since:
+        if not self._since or self._wiki.forgot_since(self._since):
             return set(entries)
         since = (col(Revision.wiki_id) == self._wiki.id, col(Revision.change) > self._since)
         stale = {*self._execute(select(col(Revision.subject_id)).where(*since)).scalars(), *self._pull.wanted}
@@ -208,7 +208,7 @@ class _Export:
 
         A hash lets a guess be tested, so a reader gets none. An editor can already test one by importing it.
         """
-        if not (self._may_edit and self._wiki.last_forgetting):
+        if not (self._may_edit and self._wiki.has_forgotten):
             return []
         query = select(Fingerprint).filter_by(wiki_id=self._wiki.id, subject_id=WHOLE_WIKI)
         return [PhraseHash(**row) for row in self._execute(query).mappings()]

@@ -32,13 +32,21 @@ class Wiki(SQLModel, table=True):
     dates_checked: bool = True  # false from an upgrade until its stored dates have been repaired
     revision: int = 1
     change_count: int = 0
-    last_forgetting: int = 0  # a plan briefed before this change may hold forgotten words
+    last_forgetting: int = 0  # the number of the last change that forgot anything
     created_at: datetime = timestamp()
     # Why filing is paused, how often in a row, and when it tries again (never, if unset).
     hold_code: str | None = None
     hold_reason: str = ""
     hold_count: int = 0
     hold_until: datetime | None = optional_timestamp()
+
+    def forgot_since(self, change: int) -> bool:
+        """Whether text that was read as of this change may hold words that have since been forgotten."""
+        return self.last_forgetting > change
+
+    @property
+    def has_forgotten(self) -> bool:
+        return self.forgot_since(0)
 
     @property
     def zone(self) -> tzinfo:

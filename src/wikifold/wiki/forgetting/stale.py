@@ -46,11 +46,11 @@ class StaleCopy:
     def __init__(self, session: Session, wiki: Wiki, subject: Page | Wiki | None, revision: int | None) -> None:
         self._session, self._wiki, self._subject = session, wiki, subject
         copied = (
-            revision_of(session, subject.id, revision, None) if wiki.last_forgetting and subject and revision else None
+            revision_of(session, subject.id, revision, None) if wiki.has_forgotten and subject and revision else None
         )
         self._base = copied[0].snapshot if copied else {}
         self._forgettings: list[int] = []  # the changes that have scrubbed its subject since
-        if wiki.last_forgetting and subject:
+        if wiki.has_forgotten and subject:
             later = select(Change.number).join(Revision, REVISION_CHANGE_JOIN).where(Revision.subject_id == subject.id)
             since = copied[1].number if copied else 0
             self._forgettings = list(session.exec(later.where(col(Change.final), Change.number > since)))
@@ -68,7 +68,7 @@ class StaleCopy:
 
     def content(self, text: str) -> str:
         """The copy's content without forgotten words."""
-        if not self._wiki.last_forgetting:
+        if not self._wiki.has_forgotten:
             return text
         cleaned = self._without_forgotten_speakers(self._relabel_links(text))
         pieces = [piece for piece in parse(cleaned) if piece.hash not in self._known_hashes or piece.all_citations]
@@ -116,7 +116,7 @@ class StaleCopy:
         return cleaned
 
     def properties(self, text: str) -> str:
-        if not self._wiki.last_forgetting:
+        if not self._wiki.has_forgotten:
             return text
         cleaned = self._relabel_links(text)
         cleaned = self._phrases.blank_around_citations(cleaned) if self.is_stale else cleaned

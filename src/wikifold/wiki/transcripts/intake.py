@@ -62,7 +62,7 @@ def store_conversation(
         return earlier, intake.replace(earlier)
     if existing and (imported or not is_said_again(session, wiki, existing, conversation, chains)):
         return existing, intake.add_to(existing, chains)
-    if wiki.last_forgetting:
+    if wiki.has_forgotten:
         tombstones.require_unforgotten(
             session, wiki.id, conversation.external_id, chains, conversation.messages, again=again
         )

@@ -82,7 +82,7 @@ def is_said_again(
     """
     if conversation.external_id or not is_remark(conversation.messages):
         return False
-    if wiki.last_forgetting and has_erased_words(session, existing):
+    if wiki.has_forgotten and has_erased_words(session, existing):
         return False  # a sender that repeats itself must not bring erased words back
     date = message_dates(conversation, now(), wiki.zone, imported=False)[0]
     if not date.may_be_now:

@@ -104,7 +104,7 @@ class AuditStep:
             spending.charge(session, run.wiki_id, result.usage)
             run.calls, run.cost = run.calls + result.usage.calls, run.cost + result.usage.cost
             run.hindrance = error
-            if context is None or context.briefing.change < session.get_one(Wiki, run.wiki_id).last_forgetting:
+            if context is None or session.get_one(Wiki, run.wiki_id).forgot_since(context.briefing.change):
                 return Step(more=True)  # no result, or one that may hold forgotten text
             stored_findings.store_audit_findings(session, run, list(context.subjects), list(result.findings.values()))
             failed = any(finding.kind == "unaudited_page" for finding in result.findings.values())

@@ -25,17 +25,17 @@ def wikis_whose_forgetting_applies(transaction: ImportTransaction) -> list[str]:
     back into another.
     """
     session, wiki = transaction.session, transaction.wiki
-    wiki_ids = {wiki.id} if wiki.last_forgetting else set()
+    wiki_ids = {wiki.id} if wiki.has_forgotten else set()
     if wiki.owner_id == transaction.ctx.user_id:
         owned = (other for other in readable_wikis(session, transaction.ctx) if other.owner_id == wiki.owner_id)
-        wiki_ids.update(other.id for other in owned if other.last_forgetting)
+        wiki_ids.update(other.id for other in owned if other.has_forgotten)
         wiki_ids.update(session.exec(select(FormerWiki.id).where(FormerWiki.owner_id == wiki.owner_id)))
     return sorted(wiki_ids)
 
 
 def is_stray_copy(transaction: ImportTransaction, note: NoteFile) -> bool:
     """Whether a file that the folder doesn't know is an old state of a page, saved again after a forgetting."""
-    page = transaction.session.get(Page, note.page_id) if note.revision and transaction.wiki.last_forgetting else None
+    page = transaction.session.get(Page, note.page_id) if note.revision and transaction.wiki.has_forgotten else None
     if page is None or page.wiki_id != transaction.wiki.id:
         return False
     return StaleCopy(transaction.session, transaction.wiki, page, note.revision).is_stale

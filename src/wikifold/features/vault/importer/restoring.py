@@ -371,7 +371,7 @@ def restore_export(
         PageRestorer(transaction, ids, to_restore, origins).run()
         # Entities come with their pages, so that an old registry brings back no name that has been forgotten.
         pages = {path: ids(key) for path, key in upload.keys.items() if ids(key) in restored}
-        is_safe = transaction.counts["new"] == len(all_records) or not transaction.wiki.last_forgetting
+        is_safe = transaction.counts["new"] == len(all_records) or not transaction.wiki.has_forgotten
         import_entities(
             transaction,
             [entity for entity in upload.entities if entity.path in pages or (is_safe and not entity.path)],

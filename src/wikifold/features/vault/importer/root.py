@@ -88,7 +88,7 @@ def import_entities(
     """Register entities, only ever adding names. `pages` maps paths to page ids. Returns whether any was new."""
     if not entities:
         return False
-    if transaction.wiki.last_forgetting:
+    if transaction.wiki.has_forgotten:
         entities = _without_forgotten_names(transaction, entities)
     registered = {
         name_key(entity.name): set(map(name_key, entity.names))

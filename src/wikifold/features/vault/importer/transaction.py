@@ -87,7 +87,7 @@ class ImportTransaction:
         return self._transcripts[transcript_id]
 
     def has_forgotten_on(self, page_id: str, *, since: int) -> bool:
-        if self.wiki.last_forgetting <= since:
+        if not self.wiki.forgot_since(since):
             return False
         query = (
             select(col(Change.number)).join(Revision, REVISION_CHANGE_JOIN).where(col(Revision.subject_id) == page_id)
@@ -96,7 +96,7 @@ class ImportTransaction:
 
     def has_forgotten_since(self, change_id: str | None) -> bool:
         number = self.session.scalar(select(col(Change.number)).filter_by(wiki_id=self.wiki.id, id=change_id))
-        return self.wiki.last_forgetting > (number or 0)
+        return self.wiki.forgot_since(number or 0)
 
     def add_aliases(self, editor: PageEditor, names: Iterable[str]) -> None:
         """Add aliases to a page. A new page has none yet, so duplicates need not be looked up."""

@@ -103,7 +103,7 @@ def _is_forgotten(
     if ids(exported.id) in ids.forgotten:
         return True
     try:
-        if chains and transaction.wiki.last_forgetting:
+        if chains and transaction.wiki.has_forgotten:
             require_unforgotten(
                 transaction.session,
                 transaction.wiki.id,

@@ -38,7 +38,7 @@ class ArrivalFilter:
         """Messages are live unless they are imported or replace the stored ones. `again` lets everything in."""
         self._session, self._transcript, self._messages, self._is_live = session, transcript, messages, is_live
         phrases = select(Fingerprint).filter_by(wiki_id=wiki.id, subject_id=WHOLE_WIKI)
-        self._phrases = session.exec(phrases).all() if wiki.last_forgetting and not again else []
+        self._phrases = session.exec(phrases).all() if wiki.has_forgotten and not again else []
         self._is_new = not transcript.last_number
         self._erasers: dict[int, Eraser] = {}
 
