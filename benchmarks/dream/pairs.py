@@ -7,7 +7,7 @@ from benchmarks.dream.bench import open_desk
 from benchmarks.search import datasets
 from tests.support.planting import auditor, plant
 from wikifold.features.dream.audit import progress
-from wikifold.features.dream.repairs.plan import wording_hash
+from wikifold.features.dream.repairs import wording_hash
 from wikifold.librarian.briefing.pages import read_page
 from wikifold.store.tables import Page
 

@@ -5,6 +5,8 @@ import pytest
 from tests.support.plans import add, source, supersede
 from wikifold.plans.briefing import MASK, BriefedMessage, BriefedStatement, Briefing, ListedPage, OpenPage, Window
 from wikifold.plans.checker import check
+from wikifold.plans.edits.pages import Merge, Name
+from wikifold.plans.edits.statements import Consolidate
 from wikifold.plans.plan import Plan
 
 PAGE = "abcdefgh22"
@@ -75,7 +77,7 @@ def test_a_faulty_edit_is_named_and_left_out(edits, fault):
     result = verdict(**edits)
     assert fault in " ".join(result.errors)
     assert len(result.plan.writes) == ("already replaced" in fault)
-    assert not (result.plan.consolidations or result.plan.merges or result.plan.names)
+    assert not (result.plan.edits_of(Consolidate | Merge | Name))
     assert not any(page.summary or "evil" in page.title for page in result.plan.pages)
 
 

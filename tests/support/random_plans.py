@@ -8,6 +8,7 @@ from wikifold.llm.budgets import Budget
 from wikifold.markdown.document import Document
 from wikifold.plans.checker import check
 from wikifold.plans.commit import commit_plan
+from wikifold.plans.edits.pages import Merge
 from wikifold.plans.plan import Plan
 from wikifold.store.changes import Author, lock_wiki
 from wikifold.store.tables import Page
@@ -54,7 +55,7 @@ class RandomWiki:
         checked = check(Plan.model_validate(plan), briefing).plan.model_copy(update={"model": "random"})
         with desk.services.database.writing() as session:
             commit_plan(session, lock_wiki(session, desk.wiki), job, checked, Author("Librarian"))
-        merged = {merge.page for merge in checked.merges}
+        merged = {merge.page for merge in checked.edits_of(Merge)}
         moved = {fact.block_hash for fact in facts if fact.handle in named or fact.page_id in merged}
         return {
             (fact.page_id, fact.block_hash)

@@ -1,11 +1,13 @@
 """What a planner is told. `librarian.briefing` builds it, and renders it for a model."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import count
 
 from wikifold.base.vocabulary import PageType
 from wikifold.plans.jobs import TranscriptCursor
+from wikifold.wiki.pages.ordering import TimeSpan
 
 MASK = "⟦from the wiki⟧"
 
@@ -52,6 +54,10 @@ class BriefedStatement:
     quoted: bool = False
     consolidated: bool = False  # it shares its block, a paragraph, with other statements
     date_note: str = ""  # what its relative dates come to, from its citations
+
+    def span_in(self, spans: Mapping[str, TimeSpan]) -> TimeSpan | None:
+        """When it was last said, given that of each statement by id. A person's words may date from any time."""
+        return None if self.by_hand else spans.get(self.statement_id or "")
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,11 @@ from collections import Counter, defaultdict
 
 from sqlmodel import Session, col, select
 
-from wikifold.base.settings import LOCAL
 from wikifold.base.text import count_words
 from wikifold.plans import jobs, withdrawal
 from wikifold.plans.applier import PlanApplier
-from wikifold.plans.checked import CheckedPlan
 from wikifold.plans.jobs import Job, Outcome, TranscriptCursor
+from wikifold.plans.plan import CheckedPlan
 from wikifold.plans.splitting import PlanPart, split_by_transcript
 from wikifold.plans.staleness import StaleError, cursor_of, plan_targets_changed, reuse_existing_pages, transcripts_at
 from wikifold.store.changes import Author, open_change, record_revision
@@ -60,7 +59,7 @@ def commit_plan(session: Session, wiki: Wiki, job: Job, plan: CheckedPlan, autho
 
 def _would_withdraw_from(session: Session, part: PlanPart, later: list[PlanPart]) -> bool:
     """Whether this part's edited messages support a statement that a later part names, and so still needs."""
-    statement_ids = [ref.statement_id for other in later for ref in other.plan.spots.values()]
+    statement_ids = [ref.statement_id for other in later for ref in other.plan.blocks.values()]
     if not statement_ids or part.plan.ends[0].version == 1:
         return False
     conditions = (
@@ -84,8 +83,7 @@ class _Commit:
         session, job = self._session, self._job
         reason = f"Tidied {job.label}" if job.page_id else f"Filed Transcript:{part.plan.ends[0].transcript_id}"
         change_set = ChangeSet(session, open_change(session, self._wiki, self._author, reason))
-        applier = PlanApplier(change_set, self._adjust_for_earlier_parts(part.plan))
-        applier.statements = self._statements
+        applier = PlanApplier(change_set, self._adjust_for_earlier_parts(part.plan), self._statements)
         applier.apply_edits()
         for end in part.plan.ends if part.is_last else ():
             self._receipts[end.transcript_id].withdrawn += self._withdraw(change_set, end)
@@ -95,7 +93,7 @@ class _Commit:
         if job.page_id:
             change_set.editor(job.page_id)
         for page_id, editor in change_set.editors.items():
-            if save_page(editor, tidied=bool(job.page_id), by_model=self._plan.model != LOCAL):
+            if save_page(editor, tidied=bool(job.page_id), by_model=not self._plan.only_quotes):
                 self.saved[page_id] = editor
         for end in part.plan.ends:
             transcript, receipt = session.get_one(Transcript, end.transcript_id), self._receipts[end.transcript_id]
@@ -119,21 +117,22 @@ class _Commit:
         """Adjust a part's plan for earlier parts, which may have created its pages and moved its statements."""
         if not self.saved:
             return plan
-        for handle, ref in plan.spots.items():
+        for handle, ref in plan.blocks.items():
             if ref.statement_id:
                 self._statements[handle] = self._session.get_one(Statement, ref.statement_id)
         created = self.saved.keys() & set(plan.new_pages)
+        done = [edit for edit in plan.pages if edit.page in created and not edit.summary]
         return plan.model_copy(
             update={
-                "spots": {handle: ref for handle, ref in plan.spots.items() if handle not in self._statements},
+                "blocks": {handle: ref for handle, ref in plan.blocks.items() if handle not in self._statements},
                 "new_pages": [page_id for page_id in plan.new_pages if page_id not in created],
-                "pages": [edit for edit in plan.pages if edit.page not in created or edit.summary],
+                "edits": [edit for edit in plan.edits if edit not in done],
             }
         )
 
     def _withdraw(self, change_set: ChangeSet, end: TranscriptCursor) -> int:
         transcript, withdrawn = self._session.get_one(Transcript, end.transcript_id), 0
-        if self._plan.model != LOCAL and transcript.refiling:
+        if transcript.refiling and not self._plan.only_quotes:
             withdrawn += withdrawal.withdraw_quotes(change_set, self._plan, cursor_of(transcript), end)
         if transcript.version > 1 and end.number > transcript.last_number:
             withdrawn += withdrawal.withdraw_retired(change_set, transcript.id)

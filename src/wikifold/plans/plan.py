@@ -1,109 +1,25 @@
-"""The plan: what any planner returns. Flat arrays, required fields and no unions, as structured output demands.
+"""A plan, as a planner or the Dream Cycle proposes it and as it stands once checked. No plan can delete.
 
-The descriptions here are read by the model; librarian/briefing/prompt.md explains when to use each edit.
+A plan is flat arrays, with required fields and no unions, as structured output demands. Its fields stand in the order
+in which its edits are checked and applied. librarian/briefing/prompt.md tells a model when to use each.
 """
 
-from typing import Any, Literal, get_origin
+from collections.abc import Iterator
+from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
+from pydantic import BaseModel, Field, field_serializer, field_validator
 
+from wikifold.base.settings import LOCAL
 from wikifold.base.text import SafeText
-from wikifold.base.vocabulary import PageType, Relation
+from wikifold.plans.edits.base import Edit, PlanModel
+from wikifold.plans.edits.pages import AddAlias, JoinEntities, Merge, Name, PageEdit, SetStatus
+from wikifold.plans.edits.sourced import Add, Confirm, Relate, Supersede, Write
+from wikifold.plans.edits.statements import Connect, Consolidate, Move, Retire, SupersedeBy
+from wikifold.plans.jobs import TranscriptCursor
+from wikifold.wiki.receipts import LeftOut
 
-
-def _require_every_field(schema: dict[str, Any]) -> None:
-    schema["required"] = list(schema["properties"])
-    for node in (schema, *schema["properties"].values()):
-        node.pop("title", None)  # they only repeat the names
-
-
-class PlanModel(BaseModel):
-    # The schema asks for every field, since providers limit optional ones; parsing forgives those left out.
-    model_config = ConfigDict(extra="forbid", json_schema_extra=_require_every_field)
-
-    @field_validator("*", mode="before")
-    @classmethod
-    def _lowercase_choices(cls, value: object, info: ValidationInfo) -> object:
-        """Structured output holds a model to a field's choices, but not always to their capitals."""
-        is_choice = get_origin(cls.model_fields[info.field_name or ""].annotation) is Literal
-        return value.lower() if is_choice and isinstance(value, str) else value
-
-
-class Source(PlanModel):
-    message: int = Field(description="The message's number in the briefing.")
-    quote: SafeText = Field(description="Words copied exactly from that message.")
-
-
-class PageEdit(PlanModel):
-    """Create a page, or change one. Empty values leave a page as it is."""
-
-    page: SafeText = Field(description="An existing page's id, or new1, new2… to create one.")
-    title: SafeText = ""
-    type: Literal[PageType, ""] = ""
-    shelf: SafeText = ""
-    tags: list[SafeText] = []
-    summary: SafeText = Field(default="", description="The whole new Executive Summary.")
-    rests_on: list[SafeText] = Field(default=[], description="Handles of the statements that the summary sums up.")
-
-
-class Add(PlanModel):
-    """A new statement. The first has the handle a1, the second a2, and so on."""
-
-    page: SafeText
-    heading: SafeText = Field(default="", description="Its topic under Key Facts, or empty.")
-    text: SafeText
-    sources: list[Source]
-
-
-class Confirm(PlanModel):
-    """A statement was said again."""
-
-    statement: SafeText
-    sources: list[Source]
-
-
-class Supersede(PlanModel):
-    """A statement conflicts with what was said. The first replacement has the handle s1, and so on."""
-
-    statement: SafeText
-    text: SafeText
-    sources: list[Source]
-
-
-class Move(PlanModel):
-    statements: list[SafeText]
-    page: SafeText
-    heading: SafeText = ""
-
-
-class Merge(PlanModel):
-    """Move everything on a page to another, and redirect it there."""
-
-    page: SafeText
-    into: SafeText
-
-
-class Consolidate(PlanModel):
-    """Rewrite several statements of one page as one paragraph that keeps all their facts."""
-
-    statements: list[SafeText]
-    text: SafeText
-
-
-class Relate(PlanModel):
-    page: SafeText
-    relation: Relation
-    target: SafeText
-    sources: list[Source]
-
-
-class Name(PlanModel):
-    """Register a person or thing, and the page that covers it."""
-
-    name: SafeText
-    aliases: list[SafeText] = []
-    type: PageType = "entity"
-    page: SafeText
+_Kind = TypeVar("_Kind", bound=Edit)
+_KINDS = {kind.__name__: kind for kind in Edit.__subclasses__()}
 
 
 class Plan(PlanModel):
@@ -111,9 +27,73 @@ class Plan(PlanModel):
     add: list[Add] = []
     confirm: list[Confirm] = []
     supersede: list[Supersede] = []
-    move: list[Move] = []
-    merge: list[Merge] = []
-    consolidate: list[Consolidate] = []
     relate: list[Relate] = []
+    move: list[Move] = []
+    consolidate: list[Consolidate] = []
+    merge: list[Merge] = []
     name: list[Name] = []
     left_out: SafeText = Field(default="", description="One sentence on what was not kept, and why.")
+
+    def edits(self) -> Iterator[tuple[str, int, Edit]]:
+        """Every edit, with the name of its list and its index there."""
+        for name, edits in self:
+            if isinstance(edits, list):
+                yield from ((name, index, edit) for index, edit in enumerate(edits))
+
+
+class Repair(Plan):
+    """A plan with the edits that no model is offered. Findings store it, so its field names are a stored format."""
+
+    does: str  # a description for people, with pages as `Page:<id>`
+    yields: list[SupersedeBy] = []
+    connect: list[Connect] = []
+    retire: list[Retire] = []
+    status: list[SetStatus] = []
+    nickname: list[AddAlias] = []
+    join: list[JoinEntities] = []
+
+
+class BlockRef(BaseModel):
+    """Where a briefed statement stood."""
+
+    page_id: str
+    block_hash: str
+    statement_id: str | None
+
+
+class CheckedPlan(BaseModel):
+    """The edits that passed the checker. It is saved until its commit, with each edit under its class's name."""
+
+    model: str = ""
+    change: int  # the last change that the planner could see
+    ends: list[TranscriptCursor]
+    blocks: dict[str, BlockRef] = {}  # by handle
+    new_pages: list[str] = []
+    edits: list[Edit] = []
+    left_out: dict[str, list[LeftOut]] = {}  # by transcript
+    note: str = ""
+
+    def edits_of(self, kind: type[_Kind]) -> list[_Kind]:
+        return [edit for edit in self.edits if isinstance(edit, kind)]
+
+    @property
+    def pages(self) -> list[PageEdit]:
+        return self.edits_of(PageEdit)
+
+    @property
+    def writes(self) -> list[Write]:
+        return self.edits_of(Write)
+
+    @property
+    def only_quotes(self) -> bool:
+        """Whether its statements are the speakers' own sentences, which no model has worded."""
+        return self.model == LOCAL
+
+    @field_serializer("edits")
+    def _name_kinds(self, edits: list[Edit]) -> list[tuple[str, dict[str, Any]]]:
+        return [(type(edit).__name__, edit.model_dump(mode="json")) for edit in edits]
+
+    @field_validator("edits", mode="before")
+    @classmethod
+    def _read_kinds(cls, edits: list[Any]) -> list[Edit]:
+        return [edit if isinstance(edit, Edit) else _KINDS[edit[0]].model_validate(edit[1]) for edit in edits]

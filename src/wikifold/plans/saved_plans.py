@@ -7,15 +7,27 @@ from sqlmodel import Session, col, delete
 
 from wikifold.base.text import digest
 from wikifold.plans.briefing import Briefing
-from wikifold.plans.checked import CheckedPlan
 from wikifold.plans.jobs import Job
+from wikifold.plans.plan import CheckedPlan
 from wikifold.store.tables import SavedPlan
 
 _BRIEFING = TypeAdapter(Briefing)
+# Version 0.1 saved a list for each kind of edit, and a plan that has been paid for outlives an upgrade.
+_EDIT_LISTS_OF_0_1 = {
+    "pages": "PageEdit",
+    "writes": "Write",
+    "moves": "Move",
+    "consolidations": "Consolidate",
+    "merges": "Merge",
+    "names": "Name",
+}
 
 
 def load_plan(session: Session, job: Job) -> CheckedPlan | None:
     data = _load(session, job, job.subject_id)
+    if data and "edits" not in data:
+        edits = [(kind, edit) for name, kind in _EDIT_LISTS_OF_0_1.items() for edit in data[name]]
+        data = data | {"blocks": data["spots"], "edits": edits}
     return CheckedPlan.model_validate(data) if data else None
 
 

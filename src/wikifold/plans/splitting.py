@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from wikifold.base.language.terms import statement_stems
-from wikifold.plans.checked import CheckedPlan, Write
+from wikifold.plans.edits.pages import Name, PageEdit
+from wikifold.plans.edits.sourced import Write
 from wikifold.plans.jobs import TranscriptCursor
-from wikifold.plans.plan import PageEdit
+from wikifold.plans.plan import CheckedPlan
 
 
 @dataclass
@@ -21,24 +22,21 @@ def split_by_transcript(plan: CheckedPlan) -> list[PlanPart]:
     if len(plan.ends) < 2:
         return [PlanPart(plan)]
     parts = [
-        PlanPart(CheckedPlan(model=plan.model, change=plan.change, ends=[end], writes=writes), is_last)
+        PlanPart(CheckedPlan(model=plan.model, change=plan.change, ends=[end], edits=[*writes]), is_last)
         for end, writes, is_last in _order_writes(plan)
     ]
-    # Rearranging may name any statement of the plan, so it comes after them all.
-    last = next((part.plan for part in reversed(parts) if part.plan.writes), parts[-1].plan)
-    last.moves, last.consolidations, last.merges = plan.moves, plan.consolidations, plan.merges
     plans = [part.plan for part in parts]
+    # Rearranging may name any statement of the plan, so it comes after them all.
+    last = next((part for part in reversed(plans) if part.writes), plans[-1])
+    rearrangements = [edit for edit in plan.edits if not isinstance(edit, Write | PageEdit | Name)]
+    last.edits += rearrangements
     for edit in plan.pages:
-        _assign_page_edit(edit, plans, last, is_new=edit.page in plan.new_pages)
-    for name in plan.names:
-        _likeliest_source(name.name, _parts_writing_on(name.page, plans) or [last]).names.append(name)
+        _assign_page_edit(edit, plans, last, is_new=edit.page in plan.new_pages, is_rearranged=bool(rearrangements))
+    for name in plan.edits_of(Name):
+        _likeliest_source(name.name, _parts_writing_on(name.page, plans) or [last]).edits.append(name)
     for part in plans:
-        handles = {write.target for write in part.writes}
-        handles |= {handle for edit in part.pages for handle in edit.rests_on}
-        handles |= {
-            handle for edits in (part.moves, part.consolidations) for edit in edits for handle in edit.statements
-        }
-        part.spots = {handle: ref for handle, ref in plan.spots.items() if handle in handles}
+        handles = {handle for edit in part.edits for handle in edit.handles}
+        part.blocks = {handle: ref for handle, ref in plan.blocks.items() if handle in handles}
     return parts
 
 
@@ -84,22 +82,23 @@ def _order_writes(plan: CheckedPlan) -> Iterator[tuple[TranscriptCursor, list[Wr
         yield end, possible[end], bool(completable)
 
 
-def _assign_page_edit(edit: PageEdit, parts: list[CheckedPlan], last: CheckedPlan, *, is_new: bool) -> None:
+def _assign_page_edit(
+    edit: PageEdit, parts: list[CheckedPlan], last: CheckedPlan, *, is_new: bool, is_rearranged: bool
+) -> None:
     writers = _parts_writing_on(edit.page, parts)
     labels = edit.model_copy(update={"summary": "", "rests_on": []})
     if is_new:
         # The first part that puts something on the page creates it.
         for part in [*writers, *([last] if all(writer is not last for writer in writers) else [])]:
             part.new_pages.append(edit.page)
-            part.pages.append(labels)
+            part.edits.append(labels)
     else:
-        _likeliest_source(" ".join([edit.title, edit.shelf, *edit.tags]), writers or [last]).pages.append(labels)
+        _likeliest_source(" ".join([edit.title, edit.shelf, *edit.tags]), writers or [last]).edits.append(labels)
     if edit.summary:
         # It can be written once all that it rests on is on the page.
         contributors = [part for part in writers if any(write.handle in edit.rests_on for write in part.writes)]
-        is_rearranged = last.moves or last.consolidations or last.merges
         owner = last if is_rearranged else (contributors or writers or [last])[-1]
-        owner.pages.append(PageEdit(page=edit.page, summary=edit.summary, rests_on=edit.rests_on))
+        owner.edits.append(PageEdit(page=edit.page, summary=edit.summary, rests_on=edit.rests_on))
 
 
 def _parts_writing_on(page_id: str, parts: list[CheckedPlan]) -> list[CheckedPlan]:

@@ -11,8 +11,8 @@ from wikifold.base.language.terms import statement_stems
 from wikifold.base.text import name_key
 from wikifold.base.vocabulary import WAITING
 from wikifold.markdown.document import Document
-from wikifold.plans.checked import CheckedPlan
 from wikifold.plans.jobs import TranscriptCursor
+from wikifold.plans.plan import CheckedPlan
 from wikifold.search.embedder import Embedder, EmbedderUnavailableError, Vectors
 from wikifold.store.tables import Page, Revision, Statement, Transcript
 from wikifold.wiki.pages.editor import current_statements
@@ -38,16 +38,15 @@ def plan_targets_changed(session: Session, plan: CheckedPlan) -> bool:
     This is the exact test, made under the wiki's lock.
     """
     filed_on = {write.page_id for write in plan.writes}
-    named = filed_on | {ref.page_id for ref in plan.spots.values()}
-    named |= {edit.page for edits in (plan.pages, plan.moves, plan.names, plan.merges) for edit in edits}
-    named = (named | {merge.into for merge in plan.merges}) - set(plan.new_pages)
+    named = {ref.page_id for ref in plan.blocks.values()} | {page for edit in plan.edits for page in edit.page_ids}
+    named -= set(plan.new_pages)
     pages = session.exec(select(Page).where(col(Page.id).in_(named), LISTED)).all()
     if len(pages) < len(named):
         return True
     for page in (page for page in pages if page.change > plan.change):
         document, statements = Document(page.content), current_statements(session, page.id)
         current_ids = {statement.id for statement in statements}
-        for ref in (ref for ref in plan.spots.values() if ref.page_id == page.id):
+        for ref in (ref for ref in plan.blocks.values() if ref.page_id == page.id):
             if not document.find(ref.block_hash) or (ref.statement_id and ref.statement_id not in current_ids):
                 return True
         if page.id in filed_on and any(statement.change > plan.change for statement in statements):
@@ -67,7 +66,8 @@ def reuse_existing_pages(session: Session, wiki_id: str, plan: CheckedPlan) -> C
             if page.change > plan.change:
                 return None
             # The planner has not seen that page, so it has no say in its summary.
-            plan = plan.model_copy(update={"pages": [edit for edit in plan.pages if edit.page != page_id]})
+            unseen = [edit for edit in plan.pages if edit.page == page_id]
+            plan = plan.model_copy(update={"edits": [edit for edit in plan.edits if edit not in unseen]})
             plan.new_pages = [other for other in plan.new_pages if other != page_id]
             plan = CheckedPlan.model_validate_json(plan.model_dump_json().replace(page_id, page.id))
     return plan

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from sqlmodel import col, select
 
-from wikifold.plans.checked import CheckedPlan
 from wikifold.plans.jobs import TranscriptCursor
+from wikifold.plans.plan import CheckedPlan
 from wikifold.store.tables import Evidence, Message, Page, Statement, evidence_from
 from wikifold.wiki.change_set import EVIDENCE_WITH_MESSAGES, ChangeSet, live_evidence
 from wikifold.wiki.grounding import find_quote, sentence_around

@@ -13,7 +13,7 @@ from wikifold.features.dream.audit.step import AuditStep
 from wikifold.features.dream.findings import RANKS, NewFinding
 from wikifold.features.dream.lint import lint
 from wikifold.features.dream.lint.pages import finished_draft, may_be_finished
-from wikifold.features.dream.repairs.applier import NeedsConsentError
+from wikifold.features.dream.repairs import NeedsConsentError
 from wikifold.features.dream.snapshot import WikiSnapshot
 from wikifold.features.dream.steps import BUSY, MOST_ROUNDS, OVER, Step
 from wikifold.llm import holds

@@ -10,9 +10,9 @@ from pydantic import BaseModel
 
 from wikifold.base.clock import UNDATED
 from wikifold.base.text import digest, shorten
-from wikifold.features.dream.repairs.checker import RepairChecker
-from wikifold.features.dream.repairs.plan import Repair, address
+from wikifold.features.dream.repairs import address, check_repair
 from wikifold.plans.briefing import BriefedStatement, OpenPage
+from wikifold.plans.plan import Repair
 from wikifold.store.tables.dream import FindingState
 from wikifold.wiki.pages.ordering import TimeSpan
 
@@ -132,9 +132,9 @@ class RepairValidator:
         errors = []
         for repair in finding.body.repairs:
             pages = [self._page_for(page_id, repair) for page_id in finding.body.page_ids if page_id in self._pages]
-            checker = RepairChecker(repair, pages, self._spans)
-            errors += checker.run().errors
-            if checker.needs_consent:
+            verdict = check_repair(repair, pages, self._spans)
+            errors += verdict.errors
+            if verdict.needs_consent:
                 finding.state = "review"
         return errors
 

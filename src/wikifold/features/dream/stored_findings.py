@@ -7,8 +7,7 @@ from sqlmodel import Session, col, delete, select
 from wikifold.base.vocabulary import SUMMARY
 from wikifold.features.dream.audit import progress
 from wikifold.features.dream.findings import RANKS, FindingBody, NewFinding
-from wikifold.features.dream.repairs.applier import commit_repair
-from wikifold.features.dream.repairs.plan import address
+from wikifold.features.dream.repairs import address, commit_repair
 from wikifold.features.dream.snapshot import WikiSnapshot
 from wikifold.store.changes import Author
 from wikifold.store.tables import Change, Page, Wiki

@@ -11,7 +11,7 @@ from wikifold.features.dream.audit.answer import Audit
 from wikifold.features.dream.audit.context import AuditContext
 from wikifold.features.dream.audit.finding_builder import FindingBuilder
 from wikifold.features.dream.audit.step import AuditResult
-from wikifold.features.dream.repairs.checker import spans_of
+from wikifold.features.dream.repairs import spans_of
 from wikifold.librarian.briefing.briefer import Briefer
 from wikifold.librarian.briefing.text import page_text
 from wikifold.llm.models import classify_error, load_model, run_agent, usage_of

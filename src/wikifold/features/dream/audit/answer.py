@@ -4,7 +4,7 @@ from typing import Literal
 
 from wikifold.base.text import SafeText
 from wikifold.base.vocabulary import Relation
-from wikifold.plans.plan import PlanModel
+from wikifold.plans.edits.base import PlanModel
 
 
 class Conflict(PlanModel):

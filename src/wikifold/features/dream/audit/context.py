@@ -10,7 +10,7 @@ from wikifold.base.clock import day, now
 from wikifold.base.text import estimate_tokens, shorten
 from wikifold.features.dream.audit import progress
 from wikifold.features.dream.audit.pairs import PairFinder
-from wikifold.features.dream.repairs.plan import address, wording_hash
+from wikifold.features.dream.repairs import address, wording_hash
 from wikifold.features.dream.snapshot import claims_of, is_relation_statement
 from wikifold.librarian.briefing import relevance
 from wikifold.librarian.briefing.pages import read_page

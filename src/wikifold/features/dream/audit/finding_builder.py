@@ -10,13 +10,14 @@ from wikifold.features.dream.audit import answer
 from wikifold.features.dream.audit.context import AuditContext
 from wikifold.features.dream.findings import FindingEvidence, NewFinding, RepairValidator, new_finding, statement_key
 from wikifold.features.dream.lint.duplicates import duplicate_pages
-from wikifold.features.dream.repairs.checker import span_of
-from wikifold.features.dream.repairs.plan import Connect, Repair, Retire, SupersedeBy, address
+from wikifold.features.dream.repairs import address
 from wikifold.features.dream.snapshot import claims_of, is_relation_statement
 from wikifold.markdown.links import refs_in
 from wikifold.plans.briefing import BriefedStatement, OpenPage
 from wikifold.plans.commit import SPLIT_WORDS
-from wikifold.plans.plan import Move, PageEdit
+from wikifold.plans.edits.pages import PageEdit
+from wikifold.plans.edits.statements import Connect, Move, Retire, SupersedeBy
+from wikifold.plans.plan import Repair
 from wikifold.plans.wording import InvalidEditError
 from wikifold.wiki.entities.spotting import is_common
 from wikifold.wiki.forgetting.words import particulars, stems_of
@@ -88,7 +89,7 @@ class FindingBuilder:
             )
             for kept, other in ((new, old), (old, new))
         ]
-        if part.verdict == "replaces" and is_surely_later(span_of(new, self._spans), span_of(old, self._spans)):
+        if part.verdict == "replaces" and is_surely_later(new.span_in(self._spans), old.span_in(self._spans)):
             del repairs[1]
         pages = f"Page:{new.page_id} " + (
             "contradicts itself" if new.page_id == old.page_id else f"and Page:{old.page_id} disagree"

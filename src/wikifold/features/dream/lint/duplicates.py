@@ -11,12 +11,13 @@ from sqlmodel import select
 
 from wikifold.base.text import count_words, one_line
 from wikifold.features.dream.findings import NewFinding, new_finding, statement_key
-from wikifold.features.dream.repairs.checker import is_exact_copy
-from wikifold.features.dream.repairs.plan import JoinEntities, Repair, SupersedeBy, address
+from wikifold.features.dream.repairs import address
 from wikifold.features.dream.snapshot import PageSnapshot, WikiSnapshot
 from wikifold.markdown.citations import CITATION_AND_SPACE
 from wikifold.plans.briefing import BriefedStatement, OpenPage
-from wikifold.plans.plan import Merge
+from wikifold.plans.edits.pages import JoinEntities, Merge, is_exact_copy
+from wikifold.plans.edits.statements import SupersedeBy
+from wikifold.plans.plan import Repair
 from wikifold.store.tables.dream import ANY_PAGE
 from wikifold.store.tables.vault import Origin, Properties
 from wikifold.wiki.entities.likeness import likely_duplicates, numbers_in

@@ -10,10 +10,13 @@ from urllib.parse import unquote
 from sqlmodel import col, select
 
 from wikifold.features.dream.findings import FindingEvidence, NewFinding, new_finding
-from wikifold.features.dream.repairs.plan import AddAlias, Connect, Repair, Retire, address
+from wikifold.features.dream.repairs import address
 from wikifold.features.dream.snapshot import PageSnapshot, WikiSnapshot, is_relation_statement
 from wikifold.markdown.links import inline_tokens, refs_in
 from wikifold.plans.briefing import BriefedStatement
+from wikifold.plans.edits.pages import AddAlias
+from wikifold.plans.edits.statements import Connect, Retire
+from wikifold.plans.plan import Repair
 from wikifold.store.tables import Alias, Link
 from wikifold.store.tables.dream import ANY_PAGE
 from wikifold.wiki.entities.likeness import likely_pairs

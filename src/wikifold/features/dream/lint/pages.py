@@ -9,9 +9,10 @@ from sqlmodel import select
 from wikifold.base.clock import UNDATED, day, localize, now
 from wikifold.base.vocabulary import KEY_FACTS
 from wikifold.features.dream.findings import FindingEvidence, NewFinding, new_finding
-from wikifold.features.dream.repairs.plan import Repair, SetStatus
 from wikifold.features.dream.snapshot import PageSnapshot, WikiSnapshot
 from wikifold.plans.commit import SPLIT_WORDS
+from wikifold.plans.edits.pages import SetStatus
+from wikifold.plans.plan import Repair
 from wikifold.store.tables import Statement
 
 STALE_AFTER = timedelta(days=180)

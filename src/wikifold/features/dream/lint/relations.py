@@ -4,11 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from wikifold.features.dream.findings import NewFinding, new_finding
-from wikifold.features.dream.repairs.plan import Repair, Retire, address
+from wikifold.features.dream.repairs import address
 from wikifold.features.dream.snapshot import WikiSnapshot, is_relation_statement
 from wikifold.markdown.links import refs_in
 from wikifold.markdown.relations import relations_in
 from wikifold.plans.briefing import BriefedStatement
+from wikifold.plans.edits.statements import Retire
+from wikifold.plans.plan import Repair
 from wikifold.wiki.pages.lookup import resolve_pages
 
 # Two services may well use each other, but nothing is a part of its own part.

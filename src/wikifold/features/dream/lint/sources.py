@@ -9,8 +9,10 @@ from wikifold.base.clock import day, now
 from wikifold.base.text import plural
 from wikifold.base.vocabulary import WAITING
 from wikifold.features.dream.findings import NewFinding, new_finding
-from wikifold.features.dream.repairs.plan import Repair, Retire, address
+from wikifold.features.dream.repairs import address
 from wikifold.features.dream.snapshot import WikiSnapshot
+from wikifold.plans.edits.statements import Retire
+from wikifold.plans.plan import Repair
 from wikifold.store.tables import Change, Evidence, Message, Statement, Transcript
 
 _OVERDUE = timedelta(hours=1)

@@ -12,7 +12,9 @@ from wikifold.base.text import name_key
 from wikifold.base.vocabulary import PageType
 from wikifold.librarian.planners.local.bag_of_words import BagOfWords
 from wikifold.plans.briefing import Briefing, OpenPage
-from wikifold.plans.plan import Add, Move, Plan, Source
+from wikifold.plans.edits.sourced import Add, Source
+from wikifold.plans.edits.statements import Move
+from wikifold.plans.plan import Plan
 
 _SAMPLE = 32  # statements that stand for a page, so that a long one costs no more than a short one
 _SECTION_SAMPLE = 8

@@ -8,7 +8,7 @@ from wikifold.librarian.planners.local.drafts import DraftPage, DraftPages, pars
 from wikifold.librarian.planners.local.notes import Note
 from wikifold.librarian.planners.local.similarity import Similarity
 from wikifold.librarian.planners.local.topics import Topic, find_subjects, find_topics, join_topics
-from wikifold.plans.plan import Confirm
+from wikifold.plans.edits.sourced import Confirm
 
 # On the scale of Similarity's scores.
 _SAME_PAGE = 0.45

@@ -15,7 +15,8 @@ from wikifold.librarian.planners.local.selection import select_sentences
 from wikifold.librarian.planners.local.similarity import Similarity
 from wikifold.librarian.planners.local.tidy import tidy
 from wikifold.plans.briefing import Briefing
-from wikifold.plans.plan import PageEdit, Plan
+from wikifold.plans.edits.pages import PageEdit
+from wikifold.plans.plan import Plan
 from wikifold.search.embedder import Embedder
 
 _MAX_LISTED = 6

@@ -1,1 +1,0 @@
-"""Repairs: the plan that fixes a finding, its checker, and its applier."""

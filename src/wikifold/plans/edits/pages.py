@@ -1,0 +1,259 @@
+"""Edits to whole pages, and to the names of pages and entities."""
+
+import re
+from typing import TYPE_CHECKING, Literal, Self
+
+from pydantic import Field
+
+from wikifold.base.text import SafeText, name_key
+from wikifold.base.vocabulary import PageType
+from wikifold.plans.briefing import OpenPage
+from wikifold.plans.edits.base import Edit
+from wikifold.plans.wording import InvalidEditError, label
+from wikifold.store.tables import Entity
+from wikifold.wiki.change_set import timeline_text
+from wikifold.wiki.entities import registry
+from wikifold.wiki.entities.likeness import numbers_in
+from wikifold.wiki.pages.editor import PageEditor, is_by_hand
+from wikifold.wiki.pages.lookup import pages_by_title
+
+if TYPE_CHECKING:
+    from wikifold.plans.applier import PlanApplier
+    from wikifold.plans.checker import PlanChecker
+
+_NEW_PAGE = re.compile(r"new\d+")
+_MAX_TAGS_PER_EDIT = 8
+_MAX_TAGS_PER_PAGE = 12
+_SUMMARY_PARAGRAPHS = 3
+
+
+class PageEdit(Edit):
+    """Create a page, or change one. Empty values leave a page as it is."""
+
+    page: SafeText = Field(description="An existing page's id, or new1, new2… to create one.")
+    title: SafeText = ""
+    type: Literal[PageType, ""] = ""
+    shelf: SafeText = ""
+    tags: list[SafeText] = []
+    summary: SafeText = Field(default="", description="The whole new Executive Summary.")
+    rests_on: list[SafeText] = Field(default=[], description="Handles of the statements that the summary sums up.")
+
+    def check(self, checker: "PlanChecker") -> "PageEdit":
+        title, shelf, titles = label(self.title, "title"), label(self.shelf, "shelf"), checker.titles
+        tags = [label(tag.lstrip("# "), "tag").lower() for tag in self.tags[:_MAX_TAGS_PER_EDIT]]
+        namesake = next((page_id for page_id, other in titles.items() if name_key(other) == name_key(title)), None)
+        if _NEW_PAGE.fullmatch(self.page) and self.page not in checker.new_page_ids:
+            if not title:
+                raise InvalidEditError("a new page needs a title")
+            checker.new_page(self.page, namesake)
+        page_id = checker.page_id(self.page)
+        if namesake and titles.get(page_id, title) != titles[namesake] and namesake != page_id:
+            raise InvalidEditError(f"Page:{namesake} already has that title; file there, or merge the two")
+        titles[page_id] = title or titles[page_id]
+        if page := checker.open_pages.get(self.page):
+            is_handwritten = all(statement.by_hand for statement in page.statements)
+            checker.needs_consent |= bool(self.title) and page.title_by_hand
+            checker.needs_consent |= bool(self.summary) and (page.summary_by_hand or is_handwritten)
+        return PageEdit(page=page_id, title=title, type=self.type, shelf=shelf, tags=list(filter(None, tags)))
+
+    def check_last(self, checker: "PlanChecker") -> None:
+        """Check the summary, which may rest on what the other edits made."""
+        page_id = checker.new_page_ids.get(self.page, self.page.removeprefix("Page:"))
+        checked = next((edit for edit in checker.checked.pages if edit.page == page_id), None)
+        if checked is None:
+            return
+        on_page = {handle: other for handle, other in checker.statements.items() if other.page_id == page_id}
+        if page_id in checker.checked.new_pages and not on_page:
+            checker.abandon_page(page_id)
+            raise InvalidEditError("the new page has no statement that passed")
+        if not self.summary.strip():
+            return
+        handles = [checker.latest_handle(handle) for handle in self.rests_on]
+        if missing := [handle for handle in handles if handle not in on_page]:
+            raise InvalidEditError(f"the summary rests on {missing}, which did not pass or are not on that page")
+        old_summary = [checker.open_pages[page_id].summary] if page_id in checker.open_pages else []
+        evidence = "\n\n".join([*old_summary, *(statement.text for statement in on_page.values())])
+        checked.summary = checker.wording.prose(self.summary, evidence, paragraphs=_SUMMARY_PARAGRAPHS)
+        checked.rests_on = handles
+        for handle in handles:
+            checker.statement(handle)
+
+    def without_page(self, page_id: str, title: str) -> Self:
+        return self.model_copy(update={"summary": self.summary.replace(f"Page:{page_id}", title)})
+
+    @property
+    def page_ids(self) -> list[str]:
+        return [self.page]
+
+    @property
+    def handles(self) -> list[str]:
+        return self.rests_on
+
+    def describe(self, applier: "PlanApplier") -> None:
+        if (editor := applier.surviving_editor(self.page)) is None:
+            return
+        page, session = editor.page, editor.session
+        if editor.is_new or applier.has_consent or not is_by_hand(session, page.id, "title", page.title):
+            page.type = self.type or page.type
+            if editor.is_new or (self.title not in ("", page.title) and _is_title_free(editor, self.title)):
+                applier.derive(editor, "title", self.title or page.title, "" if editor.is_new else page.title)
+                editor.rename(self.title or page.title)
+        if self.shelf not in ("", page.shelf) and not is_by_hand(session, page.id, "shelf", page.shelf):
+            applier.derive(editor, "shelf", self.shelf, page.shelf)
+            page.shelf = self.shelf
+        for tag in self.tags:
+            if tag not in page.tags and len(page.tags) < _MAX_TAGS_PER_PAGE:
+                applier.derive(editor, "tag", tag)
+                page.tags = [*page.tags, tag]
+        if not self.summary:
+            return
+        if editor.summary_is_by_hand():
+            if not applier.has_consent:
+                return
+            editor.note(f"Former summary: {timeline_text(editor.document.summary())}", editor.change.at)
+        self._summarise(applier, editor)
+
+    def _summarise(self, applier: "PlanApplier", editor: PageEditor) -> None:
+        # With none named, it may have drawn on anything that the plan wrote there.
+        written = [write.handle for write in applier.plan.writes if write.text and write.page_id == self.page]
+        handles, known = self.rests_on or written, applier.statements
+        basis = applier.current_statements(handles)
+        if len(basis) < len({known[handle].id if handle in known else handle for handle in handles}):
+            return  # it tells of something that turned out to be outdated, or deleted
+        rests_on = {statement.text_hash for statement in basis} if self.rests_on else editor.wordings()
+        if self.summary != editor.document.summary() or self.rests_on:
+            editor.document.set_summary(self.summary)
+            applier.derive(editor, "summary", editor.document.summary(), rests_on=sorted(rests_on))
+
+
+class Merge(Edit):
+    """Move everything on a page to another, and redirect it there."""
+
+    page: SafeText
+    into: SafeText
+
+    def check(self, checker: "PlanChecker") -> "Merge":
+        page_id, into = checker.page_id(self.page), checker.page_id(self.into)
+        if page_id == into or page_id in checker.checked.new_pages:
+            raise InvalidEditError("only an existing page can be merged, and only into another")
+        if {page_id, into} & {earlier.page for earlier in checker.checked.edits_of(Merge)}:
+            raise InvalidEditError("this plan has already merged one of these pages away")
+        for statement in checker.statements.values():
+            statement.page_id = into if statement.page_id == page_id else statement.page_id
+        source, target = checker.open_pages.get(page_id), checker.open_pages.get(into)
+        checker.needs_consent |= not (source and target and _is_plain_merge(source, target))
+        return Merge(page=page_id, into=into)
+
+    def without_page(self, page_id: str, title: str) -> Self | None:
+        return None if self.into == page_id else self
+
+    @property
+    def page_ids(self) -> list[str]:
+        return [self.page, self.into]
+
+    def apply(self, applier: "PlanApplier") -> None:
+        source, target = applier.editor(self.page), applier.editor(self.into)
+        if not target.is_new or target.statements or source.document.facts():
+            applier.change_set.merge(source, target)
+
+
+class Name(Edit):
+    """Register a person or thing, and the page that covers it."""
+
+    name: SafeText
+    aliases: list[SafeText] = []
+    type: PageType = "entity"
+    page: SafeText
+
+    def check(self, checker: "PlanChecker") -> "Name":
+        page_id, messages = checker.page_id(self.page), checker.messages.values()
+        texts = [message.content for message in messages]
+        texts += [statement.text for statement in checker.statements.values()]
+        texts += [message.speaker for message in messages] + [entity.name for entity in checker.briefing.entities]
+        known_text = name_key(" ".join(texts))
+        name, *aliases = [label(text, "name") for text in (self.name, *filter(str.strip, self.aliases))]
+        if unused := [text for text in (name, *aliases) if not text or name_key(text) not in known_text]:
+            raise InvalidEditError(f"nobody used the name {unused[0]!r}")
+        return Name(name=name, aliases=aliases, type=self.type, page=page_id)
+
+    @property
+    def page_ids(self) -> list[str]:
+        return [self.page]
+
+    def describe(self, applier: "PlanApplier") -> None:
+        if (editor := applier.surviving_editor(self.page, follow_merge=True)) is None:
+            return
+        # Only its own name identifies an entity: two people may well share a nickname.
+        entities = registry.entities_named(editor.session, editor.page.wiki_id, self.name)
+        entity_page_id = entities[0].page_id if len(entities) == 1 else None
+        home = (applier.surviving_editor(entity_page_id, follow_merge=True) if entity_page_id else None) or editor
+        if home.page.status == "deleted":
+            home = editor
+        kind = None if len(entities) == 1 else self.type
+        _, new_names = registry.register(editor.session, editor.change, self.name, kind, self.aliases, home)
+        for name in new_names:
+            applier.derive(home, "alias", name)
+
+
+class SetStatus(Edit):
+    page: str
+    status: Literal["active", "archived"]
+
+    def check(self, checker: "PlanChecker") -> Self:
+        page = checker.open_pages[checker.page_id(self.page)]
+        checker.needs_consent |= self.status == "archived" and (page.title_by_hand or page.summary_by_hand)
+        return self
+
+    def apply(self, applier: "PlanApplier") -> None:
+        applier.change_set.editor(self.page).page.status = self.status
+
+
+class AddAlias(Edit):
+    """A page answers to another name, so that a link by that name arrives."""
+
+    page: str
+    name: str
+
+    def check(self, checker: "PlanChecker") -> Self:
+        checker.page_id(self.page)
+        checker.needs_consent = True
+        return self
+
+    def apply(self, applier: "PlanApplier") -> None:
+        applier.change_set.editor(self.page).add_alias(self.name)
+
+
+class JoinEntities(Edit):
+    entity: str
+    into: str
+
+    def check(self, checker: "PlanChecker") -> Self:
+        checker.needs_consent = True
+        return self
+
+    def apply(self, applier: "PlanApplier") -> None:
+        session = applier.change_set.session
+        registry.merge(session, session.get_one(Entity, self.entity), session.get_one(Entity, self.into))
+
+
+def is_exact_copy(page: OpenPage, other: OpenPage) -> bool:
+    """Whether two pages match word for word, titles included, so that merging them loses nothing."""
+
+    def contents(opened: OpenPage) -> object:
+        head = name_key(opened.page.title), opened.page.shelf, opened.page.type, opened.summary
+        return head, [(statement.heading, statement.block_hash) for statement in opened.statements]
+
+    return contents(page) == contents(other)
+
+
+def _is_plain_merge(source: OpenPage, target: OpenPage) -> bool:
+    """Whether a merge overrules nobody. "Gate 14" and "Gate 15" are two things, however alike their pages."""
+    if numbers_in(source.page.title) != numbers_in(target.page.title):
+        return False
+    by_hand = [source.title_by_hand, source.summary_by_hand, *(statement.by_hand for statement in source.statements)]
+    return not any(by_hand) or is_exact_copy(source, target)
+
+
+def _is_title_free(editor: PageEditor, title: str) -> bool:
+    holder = pages_by_title(editor.session, editor.page.wiki_id, [name_key(title)]).get(name_key(title))
+    return holder is None or holder.id == editor.page.id
