@@ -17,6 +17,11 @@ DEFAULT_PORT = 8764
 _BOOLEANS = dict.fromkeys(("on", "true", "yes", "1"), True) | dict.fromkeys(("off", "false", "no", "0"), False)
 
 
+def uses_model(librarian: str) -> bool:
+    """Whether the librarian of this name writes with a model. The local one quotes sentences, and costs nothing."""
+    return librarian != LOCAL
+
+
 class SettingError(ValueError):
     pass
 
@@ -111,6 +116,11 @@ class Settings:
             if text := environment.get(variable, "").strip():
                 values[setting.name] = _parse(variable, text, setting.type)
         return cls(**values)
+
+    @property
+    def has_model(self) -> bool:
+        """Whether there is a model to file, audit and answer with."""
+        return uses_model(self.model)
 
     @property
     def database(self) -> str:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from wikifold.base.settings import LOCAL, Settings
+from wikifold.base.settings import Settings, uses_model
 
 # A model with this much context gets the full briefing; with less, every part shrinks in proportion.
 _ROOMY_CONTEXT = 32_000
@@ -39,7 +39,7 @@ class Budget:
 
     @classmethod
     def of(cls, settings: Settings, halvings: int = 0) -> "Budget":
-        if settings.model == LOCAL:
+        if not settings.has_model:
             return cls(window=6_000, page_list=4_000, statements=30_000, output=0)
         return cls.for_model(settings.context_tokens, halvings)
 
@@ -62,14 +62,14 @@ class Estimate:
     cost: float
 
     def __str__(self) -> str:
-        if self.model == LOCAL:
+        if not uses_model(self.model):
             return "Filing is free with the local librarian."
         return f"Filing should cost roughly ${self.cost:,.2f}, in about {self.calls:,} calls to {self.model}."
 
 
 def estimate(model: str, transcript_tokens: Iterable[int]) -> Estimate:
     """Estimate the cost of filing, on the high side: every briefing is assumed to be full, and none shared."""
-    if model == LOCAL:
+    if not uses_model(model):
         return Estimate(model, 0, 0)
     from genai_prices import Usage, calc_price  # slow to import, and a start doesn't need it
 

@@ -10,7 +10,6 @@ from wikifold.accounts.access import WikiName, open_wiki, role_in
 from wikifold.base import limits
 from wikifold.base.clock import day, now
 from wikifold.base.errors import ConflictError, InvalidInputError, SetupError
-from wikifold.base.settings import LOCAL
 from wikifold.base.text import Description, new_id, shorten
 from wikifold.features.answers.passages import AnswerPassage, passages_for
 from wikifold.llm import spending
@@ -61,7 +60,7 @@ async def ask(
     wiki_id, change_count, results = await asyncio.to_thread(_look_up, ctx, wiki, question, save)
     if not results:
         return Answer(answer=None, note="The wiki has nothing on that.", passages=[])
-    if ctx.services.settings.model == LOCAL:
+    if not ctx.services.settings.has_model:
         note = "No model is set, so these are the best passages." + (" There is no answer to save." if save else "")
         return Answer(answer=None, note=note, passages=results)
 

@@ -8,7 +8,6 @@ from sqlmodel import Session, col, func, select
 from wikifold.accounts.access import WikiName, open_transcript, open_wiki, readable_wikis
 from wikifold.base.clock import zone_name, zone_named
 from wikifold.base.errors import InvalidInputError
-from wikifold.base.settings import LOCAL
 from wikifold.base.text import Name
 from wikifold.llm import holds, spending
 from wikifold.llm.holds import LibrarianStatus, librarian_status
@@ -58,7 +57,7 @@ def retry_transcripts(ctx: RequestContext, wiki: WikiName, transcript_id: Name |
 
 def refile(ctx: RequestContext, wiki: WikiName) -> Requeued:
     """Have the model file again what the local librarian quoted. What people wrote, reworded or deleted stays so."""
-    if ctx.services.settings.model == LOCAL:
+    if not ctx.services.settings.has_model:
         raise InvalidInputError("Refiling needs a model. Set ANTHROPIC_API_KEY or WIKIFOLD_MODEL, and restart.")
     with ctx.services.database.writing() as session:
         row = open_wiki(session, ctx, wiki, write=True)
