@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from wikifold.base import urls, vocabulary
 from wikifold.base.clock import stored_in_zone, zone_label, zone_named
-from wikifold.base.settings import LOCAL
+from wikifold.base.settings import LOCAL, uses_model
 from wikifold.base.text import plural
 from wikifold.features.dream.views import PAGE_REF, SECTIONS
 from wikifold.features.importers.backlog import in_words
@@ -65,6 +65,7 @@ _templates.globals.update(
     in_words=in_words,
     split_page_refs=PAGE_REF.split,
     LOCAL=LOCAL,
+    uses_model=uses_model,
     SECTIONS=SECTIONS,
     PAGE_TYPES=get_args(vocabulary.PageType),
     PAGE_STATUSES=get_args(vocabulary.PageStatus),

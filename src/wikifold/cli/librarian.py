@@ -2,7 +2,7 @@
 
 import click
 
-from wikifold.base.settings import LOCAL
+from wikifold.base.settings import uses_model
 from wikifold.cli.calls import call_wiki, service_client
 from wikifold.cli.options import any_wiki_option, json_option, wiki_option
 from wikifold.cli.output import show
@@ -24,7 +24,7 @@ def status(wiki: str | None, as_json: bool) -> None:
         f"Librarian: {describe_librarian(report['librarian'])}",
         f"Temporal:  {report['temporal']}" + (f", UI at {report['temporal_ui']}" if report["temporal_ui"] else ""),
     ]
-    if report["librarian"] != LOCAL:
+    if uses_model(report["librarian"]):
         lines.append(f"Spending:  ${report['spent_today']:.2f} of ${report['daily_budget']:.2f} today")
     lines.append("" if report["wikis"] else "\nNo wikis yet. Try `wikifold add FILE --wiki NAME`.")
     for entry in report["wikis"]:

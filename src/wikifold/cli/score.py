@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from wikifold.base.settings import LOCAL, Settings
+from wikifold.base.settings import Settings
 from wikifold.cli.options import json_option, yes_option
 from wikifold.cli.output import confirm, show, warn
 
@@ -62,7 +62,7 @@ def score(model: str | None, seed: int, projects: int, explain: bool, yes: bool,
     settings = Settings.from_environment()
     settings = replace(settings, model=(model or "").strip() or settings.model)
     exam = generate_exam(seed, projects)
-    if settings.model != LOCAL:
+    if settings.has_model:
         _confirm_cost(exam, settings, ask=not yes)
 
     from wikifold.evals.runner import run_exam

@@ -7,7 +7,7 @@ from functools import partial
 import click
 
 from wikifold.base.errors import WikifoldError
-from wikifold.base.settings import DEFAULT_PORT, LOCAL, Settings
+from wikifold.base.settings import DEFAULT_PORT, Settings, uses_model
 from wikifold.cli.calls import call, service_client
 from wikifold.cli.options import json_option
 from wikifold.cli.output import show, warn
@@ -16,7 +16,7 @@ _host_option = click.option("--host", default="127.0.0.1", show_default=True, he
 
 
 def describe_librarian(model: str) -> str:
-    if model == LOCAL:
+    if not uses_model(model):
         return "local (it quotes sentences; set ANTHROPIC_API_KEY for pages written by Claude)"
     return model
 

@@ -5,7 +5,6 @@ from datetime import timedelta
 from sqlmodel import Session, col, select
 
 from wikifold.base.clock import now
-from wikifold.base.settings import LOCAL
 from wikifold.base.vocabulary import WAITING
 from wikifold.features.dream import runs, stored_findings
 from wikifold.features.dream.audit import progress
@@ -41,7 +40,7 @@ _NO_MODEL = (
 class DreamCycle:
     def __init__(self, services: Services) -> None:
         self._services, self._database = services, services.database
-        self._has_model = services.settings.model != LOCAL
+        self._has_model = services.settings.has_model
         self.audit = AuditStep(services).step
 
     def begin(self, wiki_id: str, run_id: str, workflow_id: str) -> Step:

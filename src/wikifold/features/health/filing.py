@@ -14,7 +14,7 @@ from temporalio.client import Client
 from temporalio.service import RPCError
 
 from wikifold.base.clock import now
-from wikifold.base.settings import LOCAL, Settings
+from wikifold.base.settings import Settings
 from wikifold.base.text import plural
 from wikifold.features.health.backlog import FilingBacklog
 from wikifold.features.health.checks import Check, fail, fail_from_error, ok, warn
@@ -57,7 +57,7 @@ def check_filing(backlog: FilingBacklog) -> Check:
 
 def check_model(settings: Settings, backlog: FilingBacklog) -> Check:
     """Check the model without a paid call to it. A provider's refusal shows once there has been something to file."""
-    if settings.model == LOCAL:
+    if not settings.has_model:
         return ok("model", "The local librarian, which quotes sentences and needs no key.")
     if problem := _setup_problem(settings.model):
         return fail("model", problem, "Set WIKIFOLD_MODEL to `local` or to provider:model, with that provider's key.")

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from wikifold.base.errors import NotFoundError
-from wikifold.base.settings import LOCAL
 from wikifold.features.dream import stored_findings
 from wikifold.features.dream.audit import progress
 from wikifold.features.dream.audit.context import AuditContext, build_context
@@ -82,7 +81,7 @@ class AuditStep:
             if (
                 run is None
                 or run.hindrance
-                or settings.model == LOCAL
+                or not settings.has_model
                 or not progress.next_unaudited(session, run.wiki_id, 1)
             ):
                 return None
