@@ -117,7 +117,7 @@ async def test_what_still_fails_is_left_out_named_and_retryable(desk, model):
     assert (await desk.page()).content.count("Transcript:") == 2
 
 
-@pytest.mark.parametrize("correction", [Say("Sorry!"), {"left_out": "I give up."}])
+@pytest.mark.parametrize("correction", [Say("Sorry!"), {"left_out": "I give up."}, Refuse(529)])
 async def test_a_correction_that_goes_wrong_does_not_cost_what_had_passed(desk, model, correction):
     model.script = [
         NEW_PAGE | {"add": [add("new1", FACT), add("new1", "x", quote="never said")]},
@@ -125,6 +125,19 @@ async def test_a_correction_that_goes_wrong_does_not_cost_what_had_passed(desk, 
         correction,
     ]
     assert (await desk.file(FACT)).receipt.added == 1
+
+
+async def test_when_nothing_had_passed_the_corrections_error_decides(desk, model):
+    unsupported = NEW_PAGE | {"add": [add("new1", FACT, quote="never said")]}
+    model.script = [unsupported, Refuse(401), unsupported, Say("", "refusal")]
+    held = await desk.file(FACT)
+    assert (held.status, (await desk.get_wiki(wiki="Notes")).paused.code) == ("pending", "key_refused")
+
+    let_the_hold_run_out(desk)
+    await desk.drain()
+    receipt = (await desk.get_transcript(transcript_id=held.transcript_id)).receipt
+    assert ([entry.text for entry in receipt.left_out], receipt.usage.calls) == ([FACT], 3)
+    assert "declined" in receipt.error
 
 
 async def test_a_failed_transcript_does_not_hold_up_the_next(desk, model):

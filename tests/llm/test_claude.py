@@ -3,14 +3,17 @@
 import json
 
 import pytest
+from pydantic_ai.models import Model, infer_model
 
 from tests.support.anthropic_stand_in import BreakOff, Refuse, Say, UseTool
 from tests.support.desk import Desk
 from tests.support.plans import add
 from wikifold.base.settings import DEFAULT_CLAUDE
 from wikifold.base.text import estimate_tokens
-from wikifold.llm import models as planner
+from wikifold.librarian.librarian import Librarian
+from wikifold.llm import models
 from wikifold.llm.budgets import estimate
+from wikifold.store.tables import Spending
 
 FACT = "The gate is green."
 PLAN = {"pages": [{"page": "new1", "title": "Notes"}], "add": [add("new1", FACT)]}
@@ -44,10 +47,13 @@ async def test_thinking_goes_back_unchanged_through_tools_and_corrections(desk, 
     assert [turn["content"][0]["type"] for turn in answers] == ["thinking"] * 2
 
 
-async def test_schemas_that_are_adapted_once_are_sent_as_if_adapted_each_time(desk, model):
+async def test_schemas_that_are_adapted_once_are_sent_as_if_adapted_each_time(desk, model, monkeypatch):
     await desk.file(FACT)
-    await desk.file("The door is red.")
-    del desk.librarian._model._model.customize_request_parameters
+    with monkeypatch.context() as uncalled:
+        uncalled.delattr(Model, "customize_request_parameters")
+        await desk.file("The door is red.")
+    monkeypatch.setattr(models, "load_model", infer_model)
+    desk.librarian = Librarian(desk.services)
     await desk.file("The roof is flat.")
     sent = [(request.body["tools"], request.body["output_config"]) for request in model.requests]
     assert sent == [sent[-1]] * 3
@@ -58,6 +64,21 @@ async def test_the_estimate_allows_for_thinking(desk, model):
     await desk.file(FACT)
     cost = (await desk.file("The door is red.")).receipt.usage.cost
     assert cost <= estimate(DEFAULT_CLAUDE, [estimate_tokens(FACT)]).cost
+
+
+@pytest.mark.parametrize("ending", [Say("", "refusal"), Refuse(401)])
+@pytest.mark.parametrize("agent", ["librarian", "answerer", "auditor"])
+async def test_a_run_that_fails_is_charged_for_the_calls_that_were_answered(desk, model, agent, ending):
+    await desk.file(FACT)
+    model.script, model.respond = [Say("Gladly!")], ending
+    if agent == "librarian":
+        await desk.file("The door is red.")
+    elif agent == "answerer":
+        assert (await desk.ask(wiki="Notes", question="What colour is the gate?")).cost > 0
+    else:
+        await desk.dream_now()
+    assert len(model.requests) >= 3
+    assert sum(row.calls for row in desk.rows(Spending)) == len(model.requests) - isinstance(ending, Refuse)
 
 
 @pytest.mark.parametrize("said", ["", '{"pages": [{"pa', json.dumps(PLAN)])
@@ -95,8 +116,8 @@ async def test_a_choice_in_other_capitals_needs_no_correction(desk, model):
 )
 async def test_what_is_no_fault_of_the_transcript_holds_the_wiki(desk, model, monkeypatch, fault, code):
     if getattr(fault, "seconds", 0):
-        monkeypatch.setattr(planner, "_SILENT_SECONDS", 2)
-        monkeypatch.setattr(planner, "_REQUEST_SECONDS", 10)
+        monkeypatch.setattr(models, "_SILENT_SECONDS", 2)
+        monkeypatch.setattr(models, "_REQUEST_SECONDS", 10)
     model.respond = fault
     await desk.say(FACT)
     assert [(outcome.result, outcome.code) for outcome in await desk.round()] == [("held", code)]

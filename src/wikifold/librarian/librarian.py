@@ -4,21 +4,21 @@ import asyncio
 import logging
 import time
 from contextlib import suppress
-from functools import cached_property
-from typing import TYPE_CHECKING
 
 from sqlmodel import Session
 
-from wikifold.base.settings import LOCAL
+from wikifold.base.text import estimate_tokens
 from wikifold.librarian.briefing.briefer import Briefer
-from wikifold.librarian.planners.attempt import Attempt
 from wikifold.librarian.planners.local.planner import LocalPlanner
+from wikifold.librarian.planners.model import ModelPlanner
+from wikifold.librarian.planners.protocol import Planner
 from wikifold.librarian.queue import Queue
 from wikifold.llm import holds, spending
-from wikifold.llm.budgets import MAX_HALVINGS, Budget
-from wikifold.llm.holds import HoldError, TooLongError, UnplannableError
+from wikifold.llm.budgets import MAX_HALVINGS
+from wikifold.llm.holds import HoldError, ModelError, TooLongError, UnplannableError
 from wikifold.plans import jobs, saved_plans
-from wikifold.plans.checker import check
+from wikifold.plans.briefing import Briefing
+from wikifold.plans.checker import Verdict, check
 from wikifold.plans.commit import LIBRARIAN, commit_plan
 from wikifold.plans.jobs import ClaimedJobs, Job, Outcome
 from wikifold.plans.plan import Plan
@@ -27,34 +27,29 @@ from wikifold.search.embedder import EmbedderUnavailableError
 from wikifold.services.context import Services
 from wikifold.store.changes import Author, lock_wiki_if_exists
 from wikifold.store.tables import Page, Transcript
-from wikifold.wiki.receipts import Receipt, store_receipt, stored_receipt
-
-if TYPE_CHECKING:
-    from wikifold.librarian.planners.model import ModelPlanner
+from wikifold.wiki.receipts import Receipt, Usage, store_receipt, stored_receipt
 
 logger = logging.getLogger(__name__)
+
+
+def choose_planner(services: Services, briefer: Briefer) -> Planner:
+    if services.settings.has_model:
+        return ModelPlanner(services.settings, briefer)
+    return LocalPlanner(services.embedder)
 
 
 class Librarian:
     def __init__(self, services: Services) -> None:
         self._services = services
         self._database = services.database
-        self._queue = Queue(services)
         self._briefer = Briefer(services)
-        self._local_planner = LocalPlanner(services.embedder)
-
-    @cached_property
-    def _model(self) -> "ModelPlanner":
-        """The model planner. It takes seconds to import, so it is first accessed in a thread."""
-        from wikifold.librarian.planners.model import ModelPlanner
-
-        return ModelPlanner(self._services.settings, self._briefer)
+        self.planner = choose_planner(services, self._briefer)
+        self._queue = Queue(services, self.planner)
 
     def warm_up(self) -> None:
         """Load what the first filing would otherwise wait for. Errors are left for that filing to report."""
         with suppress(HoldError, EmbedderUnavailableError):
-            if self._services.settings.model != LOCAL:
-                _ = self._model
+            self.planner.load()
             self._services.embedder.embed(["warm"])
 
     def claim(self, wiki_id: str, slots: int) -> ClaimedJobs:
@@ -63,17 +58,21 @@ class Librarian:
     async def plan(self, job: Job) -> Outcome:
         """Build the job's briefing, get a plan, check it, and save it for the commit."""
         started = time.monotonic()
-        attempt = Attempt()
-        error: Exception | None = None
+        briefing, usage = None, Usage()
+        result: Verdict | ModelError | StaleError
         try:
-            if not await asyncio.to_thread(self._prepare, job, attempt):
+            if (briefing := await asyncio.to_thread(self._prepare, job)) is None:
                 return Outcome(jobs.PLANNED)
-            if attempt.verdict is None:
-                await self._model.plan(attempt)
-        except (StaleError, HoldError, TooLongError, UnplannableError) as caught:
-            error = caught
-        attempt.usage.seconds = time.monotonic() - started
-        return await asyncio.to_thread(self._record_outcome, job, attempt, error)
+            if _is_silent(briefing):
+                result = check(Plan(left_out="Nobody said anything in these messages."), briefing)
+            else:
+                result, usage = await self.planner.plan(briefing)
+        except ModelError as error:
+            result, usage = error, error.usage
+        except StaleError as error:
+            result = error
+        usage.seconds = time.monotonic() - started
+        return await asyncio.to_thread(self._record_outcome, job, briefing, result, usage)
 
     def commit(self, job: Job) -> Outcome:
         with self._database.reading() as session:
@@ -97,67 +96,94 @@ class Librarian:
     def give_up(self, job: Job, code: str) -> Outcome:
         """Fail the job after a bug in our own code, so that one transcript cannot stop those behind it."""
         reason = f"Wikifold met an internal error ({code}). The service's log says where; please report it."
-        return self._record_outcome(job, Attempt(), UnplannableError(reason))
+        return self._record_outcome(job, None, UnplannableError(reason), Usage())
 
-    def _prepare(self, job: Job, attempt: Attempt) -> bool:
-        """Brief the attempt, and finish it if it needs no model. False if a plan has already been saved."""
-        settings = self._services.settings
+    def _prepare(self, job: Job) -> Briefing | None:
+        """Brief the job and get the planner ready for it. None if a plan has already been saved."""
         with self._database.reading() as session:
             if saved_plans.load_plan(session, job):
-                return False
+                return None
             halvings = max(
                 (transcript.window_halvings for transcript in transcripts_at(session, job.places)), default=0
             )
-            if settings.model != LOCAL:
-                spending.require_budget(session, settings.daily_budget)
-        attempt.budget = Budget.of(settings, halvings)
-        attempt.briefing = briefing = self._briefer.brief(job, attempt.budget)
-        if job.places and not briefing.messages:
-            attempt.verdict = check(Plan(left_out="Nobody said anything in these messages."), briefing)
-        elif settings.model == LOCAL:
-            attempt.verdict = check(self._local_planner.plan(briefing), briefing)
-        else:
-            _ = self._model
+            if self.planner.calls_model:
+                spending.require_budget(session, self._services.settings.daily_budget)
+        briefing = self._briefer.brief(job, self.planner.budget(halvings))
+        if _is_silent(briefing):
+            return briefing
+        self.planner.load()
+        if self.planner.calls_model:
             with self._database.writing() as session:
                 lock_wiki_if_exists(session, job.wiki_id)  # if it is gone, so are its transcripts
                 for transcript in transcripts_at(session, job.places):
                     transcript.status = "ingesting"
-        return True
+        return briefing
 
-    def _record_outcome(self, job: Job, attempt: Attempt, error: Exception | None) -> Outcome:
-        """Record an attempt's outcome. Its cost is recorded even if it failed."""
-        if error is None and attempt.verdict and attempt.verdict.failure:
-            error = UnplannableError(attempt.verdict.failure)
+    def _record_outcome(
+        self, job: Job, briefing: Briefing | None, result: Verdict | ModelError | StaleError, usage: Usage
+    ) -> Outcome:
+        """Save the plan, or act on why there is none. The cost is recorded either way."""
+        model, window_tokens = self._services.settings.model, _window_tokens(briefing)
         with self._database.writing() as session:
             if (wiki := lock_wiki_if_exists(session, job.wiki_id)) is None:
                 return Outcome(jobs.STALE)
-            _charge(session, job, attempt, self._services.settings.model)
+            _charge(session, job, usage, window_tokens, model)
             try:
                 transcripts = transcripts_at(session, job.places)
             except StaleError as stale:
-                transcripts, error = [], error if isinstance(error, HoldError) else stale
-            if attempt.briefing and wiki.forgot_since(attempt.briefing.change):
-                error = StaleError()  # it may hold forgotten text, so none of it is stored
-            if error is None:
-                assert attempt.verdict
+                transcripts, result = [], result if isinstance(result, HoldError) else stale
+            if briefing and wiki.forgot_since(briefing.change):
+                result = StaleError()  # it may hold forgotten text, so none of it is stored
+            if isinstance(result, Verdict) and not result.failure:
                 if holds.seconds_held(wiki) == 0:
                     holds.release(wiki)
-                saved_plans.save_plan(
-                    session, job, attempt.verdict.plan.model_copy(update={"model": self._services.settings.model})
-                )
-                return Outcome(jobs.PLANNED, statements=len(attempt.verdict.plan.writes))
+                saved_plans.save_plan(session, job, result.plan.model_copy(update={"model": model}))
+                return Outcome(jobs.PLANNED, statements=len(result.plan.writes))
 
             _set_pending(session, job)
-            if isinstance(error, StaleError):
+            if isinstance(result, StaleError):
                 return Outcome(jobs.STALE)
-            if isinstance(error, HoldError):
-                holds.hold(wiki, error)
-                logger.warning("Wiki:%s is not filing: %s", wiki.id, error.code)
-                return Outcome(jobs.HELD, error.code)
-            if attempt.briefing and saved_plans.load_plan(session, job):
+            if isinstance(result, HoldError):
+                holds.hold(wiki, result)
+                logger.warning("Wiki:%s is not filing: %s", wiki.id, result.code)
+                return Outcome(jobs.HELD, result.code)
+            if briefing and saved_plans.load_plan(session, job):
                 return Outcome(jobs.PLANNED)  # an earlier attempt, thought to be dead, has got there first
             saved_plans.discard(session, job)
-            return _shrink_or_fail(session, job, transcripts, attempt, error)
+            if job.page_id:
+                return _leave_untidied(session, job.page_id)
+            if self._shrink(transcripts, window_tokens, result):
+                return Outcome(jobs.SHRUNK)
+            return _fail(transcripts[0], result)
+
+    def _shrink(self, transcripts: list[Transcript], window_tokens: dict[str, int], why: Verdict | ModelError) -> bool:
+        """Have the next claim take less at once. False if that would not help."""
+        if len(transcripts) > 1:  # any of them might be the cause, so each gets a call of its own
+            for transcript in transcripts:
+                transcript.window_halvings = 1
+            return True
+        if not isinstance(why, TooLongError):
+            return False
+        (transcript,) = transcripts
+        # A shorter answer needs a window that really is smaller, and a short transcript may have none.
+        tokens = window_tokens.get(transcript.id, 0) if why.in_answer else 0
+        for halvings in range(transcript.window_halvings + 1, MAX_HALVINGS + 1):
+            if not tokens or self.planner.budget(halvings).window < tokens:
+                transcript.window_halvings = halvings
+                return True
+        return False
+
+
+def _is_silent(briefing: Briefing) -> bool:
+    return bool(briefing.windows) and not briefing.messages
+
+
+def _window_tokens(briefing: Briefing | None) -> dict[str, int]:
+    """The size of each window, by transcript id."""
+    return {
+        window.transcript_id: sum(estimate_tokens(message.content) for message in window.messages)
+        for window in (briefing.windows if briefing else [])
+    }
 
 
 def _existing_transcripts(session: Session, job: Job) -> list[Transcript]:
@@ -170,43 +196,30 @@ def _set_pending(session: Session, job: Job) -> None:
             transcript.status = "pending"
 
 
-def _charge(session: Session, job: Job, attempt: Attempt, model: str) -> None:
-    spending.charge(session, job.wiki_id, attempt.usage)
-    sizes = attempt.window_tokens
+def _charge(session: Session, job: Job, usage: Usage, window_tokens: dict[str, int], model: str) -> None:
+    """Add the usage to the wiki's spending, and to each receipt by its window's share."""
+    spending.charge(session, job.wiki_id, usage)
+    total = sum(window_tokens.values()) or 1
     for transcript in _existing_transcripts(session, job):
         receipt = stored_receipt(transcript)
         receipt.model = model
-        receipt.usage = receipt.usage.plus(attempt.usage, sizes.get(transcript.id, 0) / (sum(sizes.values()) or 1))
+        receipt.usage = receipt.usage.plus(usage, window_tokens.get(transcript.id, 0) / total)
         store_receipt(transcript, receipt)
 
 
-def _shrink_or_fail(
-    session: Session, job: Job, transcripts: list[Transcript], attempt: Attempt, error: Exception
-) -> Outcome:
-    if job.page_id:
-        # The page is sound as it is. It is tried again once it has grown.
-        if page := session.get(Page, job.page_id):
-            page.untidy, page.tidied_words = False, page.words
-        return Outcome(jobs.FAILED, "not_tidied")
+def _leave_untidied(session: Session, page_id: str) -> Outcome:
+    """The page is sound as it is. It is tried again once it has grown."""
+    if page := session.get(Page, page_id):
+        page.untidy, page.tidied_words = False, page.words
+    return Outcome(jobs.FAILED, "not_tidied")
 
-    first = transcripts[0]
-    halvings = first.window_halvings + 1
-    if isinstance(error, TooLongError) and error.in_answer:
-        # Halve until the window really is smaller. A short one that still overflows is not helped by that.
-        tokens = attempt.window_tokens.get(first.id, 0)
-        while tokens and attempt.budget.window >> (halvings - first.window_halvings) >= tokens:
-            halvings += 1
-    # Any of the transcripts that shared a call might be the cause, so each gets a call of its own.
-    if len(transcripts) > 1 or (isinstance(error, TooLongError) and halvings <= MAX_HALVINGS):
-        for transcript in transcripts:
-            transcript.window_halvings = halvings if len(transcripts) == 1 else 1
-        return Outcome(jobs.SHRUNK)
 
-    receipt = stored_receipt(first)
-    receipt.outcome, receipt.error = "failed", str(error)
-    if attempt.verdict:
-        receipt.include(Receipt(left_out=attempt.verdict.plan.left_out.get(first.id, [])))
-    store_receipt(first, receipt)
-    first.status = "failed"
-    logger.warning("Transcript:%s could not be filed; its receipt says why", first.id)
+def _fail(transcript: Transcript, why: Verdict | ModelError) -> Outcome:
+    receipt = stored_receipt(transcript)
+    receipt.outcome, receipt.error = "failed", why.failure if isinstance(why, Verdict) else str(why)
+    if isinstance(why, Verdict):
+        receipt.include(Receipt(left_out=why.plan.left_out.get(transcript.id, [])))
+    store_receipt(transcript, receipt)
+    transcript.status = "failed"
+    logger.warning("Transcript:%s could not be filed; its receipt says why", transcript.id)
     return Outcome(jobs.FAILED, "unplannable")

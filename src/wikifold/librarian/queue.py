@@ -13,10 +13,9 @@ from sqlmodel import Session, col, func, select
 
 from wikifold.base.clock import now
 from wikifold.base.language.terms import count_stems
-from wikifold.base.settings import LOCAL
 from wikifold.base.vocabulary import WAITING
 from wikifold.librarian.briefing.windows import cut_window
-from wikifold.llm.budgets import Budget
+from wikifold.librarian.planners.protocol import Planner
 from wikifold.llm.holds import seconds_held
 from wikifold.plans.jobs import ClaimedJobs, Job, TranscriptCursor
 from wikifold.plans.staleness import cursor_of
@@ -25,7 +24,6 @@ from wikifold.store.tables import Page, Transcript, Wiki
 from wikifold.wiki.pages.lookup import LISTED
 
 _LOOKAHEAD_PER_SLOT = 20  # the further a backlog is read ahead, the more of it shares calls
-_TRANSCRIPTS_PER_CALL = 5
 _SAME_SUBJECT = 0.3  # the cosine between two conversations' words
 _HOME_PAGE_SCORE = 0.25  # search's score for a page that a conversation will probably go to
 
@@ -64,22 +62,21 @@ class _Lane:
 
 
 class Queue:
-    def __init__(self, services: Services) -> None:
-        self._services = services
+    def __init__(self, services: Services, planner: Planner) -> None:
+        self._services, self._planner = services, planner
         self._windows: LRUCache[tuple[TranscriptCursor, int], _NextWindow] = LRUCache(maxsize=512)
         self._lock = threading.Lock()
 
     def claim(self, wiki_id: str, slots: int) -> ClaimedJobs:
-        settings = self._services.settings
-        # One slot is left to other wikis. The local planner gains nothing by sharing the processor with itself.
-        slots = 1 if settings.model == LOCAL else max(min(slots, settings.concurrency - 1), 1)
+        slots = max(min(slots, self._planner.max_jobs), 1)
+        lookahead = slots * (_LOOKAHEAD_PER_SLOT if self._planner.transcripts_per_job > 1 else 1)
         with self._services.database.reading() as session:
             wiki = session.get(Wiki, wiki_id)
             if wiki is None:
                 return ClaimedJobs(wiki_gone=True)
             if (hold_seconds := seconds_held(wiki)) != 0:
                 return ClaimedJobs(hold=wiki.hold_code or "", wait_seconds=hold_seconds)
-            waiting = _load_waiting(session, wiki_id, 1 if settings.model == LOCAL else slots * _LOOKAHEAD_PER_SLOT)
+            waiting = _load_waiting(session, wiki_id, lookahead)
             is_live = bool(waiting) and not waiting[0].backlog
             if is_live:  # it must not wait while a backlog is sorted
                 waiting = waiting[: max(sum(not transcript.backlog for transcript in waiting), slots)]
@@ -89,12 +86,11 @@ class Queue:
             tidy_jobs = [Job(wiki_id, page_id=untidy_page)] if untidy_page else []
             if len(waiting) + len(tidy_jobs) == 1 or slots <= len(tidy_jobs):
                 return ClaimedJobs(tidy_jobs or [Job(wiki_id, [cursor_of(waiting[0])], live=is_live)])
-            budget = Budget.of(settings)
-            windows = [self._next_window(session, transcript, budget.window) for transcript in waiting]
+            window_tokens = self._planner.budget().window
+            windows = [self._next_window(session, transcript, window_tokens) for transcript in waiting]
         # Search needs a connection of its own, so ours has been given back.
-        return ClaimedJobs(
-            tidy_jobs + self._group_into_jobs(waiting, windows, budget.window, untidy_page)[: slots - len(tidy_jobs)]
-        )
+        filing_jobs = self._group_into_jobs(waiting, windows, window_tokens, untidy_page)
+        return ClaimedJobs((tidy_jobs + filing_jobs)[:slots])
 
     def _group_into_jobs(
         self, waiting: list[Transcript], windows: list[_NextWindow], window_tokens: int, busy_page: str | None
@@ -116,7 +112,7 @@ class Queue:
                     continue
                 related[0].stem_weights.append(weights)
             lane = related[0]
-            fits = may_share and window.tokens <= lane.room and len(lane.job.places) < _TRANSCRIPTS_PER_CALL
+            fits = may_share and window.tokens <= lane.room and len(lane.job.places) < self._planner.transcripts_per_job
             if fits and len(related) == 1 and lane.job.live != transcript.backlog:
                 lane.job.places.append(cursor_of(transcript))
                 lane.room -= window.tokens

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from wikifold.base.settings import Settings, uses_model
+from wikifold.base.settings import uses_model
 
 # A model with this much context gets the full briefing; with less, every part shrinks in proportion.
 _ROOMY_CONTEXT = 32_000
@@ -36,12 +36,6 @@ class Budget:
     page_list: int
     statements: int  # for an ordinary transcript
     output: int
-
-    @classmethod
-    def of(cls, settings: Settings, halvings: int = 0) -> "Budget":
-        if not settings.has_model:
-            return cls(window=6_000, page_list=4_000, statements=30_000, output=0)
-        return cls.for_model(settings.context_tokens, halvings)
 
     @classmethod
     def for_model(cls, context_tokens: int = _ROOMY_CONTEXT, halvings: int = 0) -> "Budget":

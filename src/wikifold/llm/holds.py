@@ -10,8 +10,10 @@ from wikifold.base.clock import now
 from wikifold.base.settings import Settings
 from wikifold.base.vocabulary import WAITING
 from wikifold.store.tables import Transcript, Wiki
+from wikifold.wiki.receipts import Usage
 
 BY_HAND = "paused_by_hand"
+TRANSIENT = ("rate_limited", "provider_down")  # the holds that pass with nobody's help
 
 # Seconds before the first new try, and between tries at most. Each try doubles the wait.
 _TRANSIENT_BACKOFF = (1, 120)
@@ -25,19 +27,28 @@ _UNFILED_COUNTS = (
 )
 
 
-class HoldError(Exception):
+class ModelError(Exception):
+    """A model's work came to nothing. `usage` is what it had cost by then, which must still be charged."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+        self.usage = Usage()
+
+
+class HoldError(ModelError):
     """Nothing can be filed just now, and this transcript is not the cause."""
 
-    def __init__(self, code: str, reason: str, *, transient: bool = False, retry_after: float | None = None) -> None:
+    def __init__(self, code: str, reason: str, *, retry_after: float | None = None) -> None:
         super().__init__(code)
-        self.code, self.reason, self.transient, self.retry_after = code, reason, transient, retry_after
+        self.code, self.reason, self.retry_after = code, reason, retry_after
+        self.transient = code in TRANSIENT
 
 
-class UnplannableError(Exception):
+class UnplannableError(ModelError):
     """This transcript can't be planned. The message is for its receipt."""
 
 
-class TooLongError(Exception):
+class TooLongError(ModelError):
     """The briefing, or the answer to it, was too long for the model."""
 
     def __init__(self, reason: str, *, in_answer: bool) -> None:

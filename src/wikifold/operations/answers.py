@@ -1,32 +1,27 @@
 """The `ask` operation."""
 
 import asyncio
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import BaseModel, Field
 
 from wikifold.accounts.access import WikiName, open_wiki, role_in
 from wikifold.base import limits
 from wikifold.base.clock import day, now
-from wikifold.base.errors import ConflictError, InvalidInputError, SetupError
+from wikifold.base.errors import ConflictError, InvalidInputError
 from wikifold.base.text import Description, new_id, shorten
-from wikifold.features.answers.passages import AnswerPassage, passages_for
+from wikifold.features.answers.agent import CitedSentence, answer_question
+from wikifold.features.answers.passages import passages_for
 from wikifold.llm import spending
-from wikifold.llm.holds import HoldError
+from wikifold.llm.holds import HoldError, ModelError
 from wikifold.markdown import compose
 from wikifold.operations.search import search
-from wikifold.plans.wording import InvalidEditError, TextChecker
 from wikifold.search.results import Result
 from wikifold.services.context import RequestContext
 from wikifold.store.changes import lock_wiki, open_change
 from wikifold.store.tables import Evidence
 from wikifold.wiki.change_set import ChangeSet
-from wikifold.wiki.pages.editor import citations_for
 from wikifold.wiki.receipts import Usage
-
-if TYPE_CHECKING:
-    from wikifold.features.answers.agent import Answerer, AnswerSentence
 
 _MAX_RESULTS = 8
 
@@ -37,15 +32,6 @@ class Answer(BaseModel):
     passages: list[Result]
     page_id: str | None = Field(default=None, description="The query page, if the answer was saved.")
     cost: float = 0
-
-
-@dataclass(frozen=True)
-class _CitedSentence:
-    text: str
-    evidence: list[Evidence]
-
-    def __str__(self) -> str:
-        return compose.statement_block(self.text, citations_for(self.text, self.evidence), bullet="").source.rstrip()
 
 
 async def ask(
@@ -65,66 +51,40 @@ async def ask(
         return Answer(answer=None, note=note, passages=results)
 
     passages = await asyncio.to_thread(passages_for, ctx, wiki_id, question, results)
+    # It is charged before its turn ends, so that the next question's budget counts it.
     async with ctx.services.rate_limits.answering:
         try:
-            answerer = await asyncio.to_thread(_make_answerer, ctx, wiki_id)
-        except HoldError as error:
-            return Answer(answer=None, note=error.reason, passages=results)
-        try:
-            sentences = _check_sentences(await answerer.answer(question, passages), passages)
-        except SetupError as error:
-            return Answer(answer=None, note=str(error), passages=results, cost=answerer.usage.cost)
-        finally:
-            await asyncio.to_thread(_charge, ctx, wiki_id, answerer.usage)
-    return Answer(
-        answer="\n\n".join(map(str, sentences)) or None,
-        note="" if sentences else "The wiki does not answer that; these passages come closest.",
-        passages=results,
-        page_id=await asyncio.to_thread(_save_answer, ctx, wiki_id, change_count, question, sentences)
-        if save and sentences
-        else None,
-        cost=answerer.usage.cost,
-    )
+            await asyncio.to_thread(_require_budget, ctx, wiki_id)
+            sentences, usage = await answer_question(ctx.services.settings, question, passages)
+            note = "" if sentences else "The wiki does not answer that; these passages come closest."
+        except ModelError as error:
+            sentences, usage = [], error.usage
+            note = error.reason if isinstance(error, HoldError) else "The model gave no usable answer."
+        if usage.calls:
+            await asyncio.to_thread(_charge, ctx, wiki_id, usage)
+    answer = Answer(answer="\n\n".join(map(str, sentences)) or None, note=note, passages=results, cost=usage.cost)
+    if save and sentences:
+        answer.page_id = await asyncio.to_thread(_save_answer, ctx, wiki_id, change_count, question, sentences)
+    return answer
 
 
 def _look_up(ctx: RequestContext, wiki: str, question: str, save: bool) -> tuple[str, int, list[Result]]:
-    """Search the wiki. Returns its id, the number of its latest change, and the results."""
+    """Search the wiki. Returns its id, the number of its latest change, and the results that are not superseded."""
     # The right to save is checked before any money is spent.
     with (ctx.services.database.writing if save else ctx.services.database.reading)() as session:
         row = open_wiki(session, ctx, wiki, write=save)
         wiki_id, change_count = row.id, row.change_count
-    return wiki_id, change_count, best_results(ctx, wiki_id, question)
+    results = search(ctx, question, wiki_id, _MAX_RESULTS).results
+    return wiki_id, change_count, [result for result in results if not result.superseded_by]
 
 
-def _make_answerer(ctx: RequestContext, wiki_id: str) -> "Answerer":
-    from wikifold.features.answers.agent import Answerer  # takes seconds to import
-
+def _require_budget(ctx: RequestContext, wiki_id: str) -> None:
     budget = ctx.services.settings.daily_budget
     with ctx.services.database.reading() as session:
         spending.require_budget(session, budget)
         if role_in(session, ctx, wiki_id) == "reader" and spending.spent_today(session) >= budget / 2:
             reason = "Half of today's budget is spent, and the rest is kept for filing. Ask again after midnight UTC."
             raise HoldError("budget_reached", reason)
-    return Answerer(ctx.services.settings)
-
-
-def _check_sentences(sentences: list["AnswerSentence"], passages: list[AnswerPassage]) -> list[_CitedSentence]:
-    """Keep the sentences that cite a passage and pass the wording checks, each with its evidence."""
-    kept = []
-    for sentence in sentences:
-        cited = [passages[number - 1] for number in sentence.passages if 1 <= number <= len(passages)]
-        if not cited:
-            continue
-        try:
-            text = TextChecker({}, {}).statement(sentence.text, "\n\n".join(passage.text for passage in cited))
-        except InvalidEditError:
-            continue
-        # What a person wrote on a page has no message behind it, so the page itself is the source.
-        if pages := dict.fromkeys(passage.ref for passage in cited if not passage.evidence):
-            text += ("\n\n" if "\n" in text else " ") + f"({', '.join(pages)})"
-        evidence = {(item.transcript_id, item.message): item for passage in cited for item in passage.evidence}
-        kept.append(_CitedSentence(text, list(evidence.values())))
-    return kept
 
 
 def _charge(ctx: RequestContext, wiki_id: str, usage: Usage) -> None:
@@ -134,7 +94,7 @@ def _charge(ctx: RequestContext, wiki_id: str, usage: Usage) -> None:
 
 
 def _save_answer(
-    ctx: RequestContext, wiki_id: str, change_count: int, question: str, sentences: list[_CitedSentence]
+    ctx: RequestContext, wiki_id: str, change_count: int, question: str, sentences: list[CitedSentence]
 ) -> str:
     """Save an answer as a query page of statements with evidence. Nothing updates them, so the heading dates them."""
     page_id = new_id()
@@ -151,8 +111,3 @@ def _save_answer(
             change_set.add(editor, topic, sentence.text, [Evidence(**item.model_dump()) for item in sentence.evidence])
         editor.save()
     return page_id
-
-
-def best_results(ctx: RequestContext, wiki_id: str, question: str) -> list[Result]:
-    """Search's results, less the words that a page has since superseded."""
-    return [result for result in search(ctx, question, wiki_id, _MAX_RESULTS).results if not result.superseded_by]

@@ -14,7 +14,7 @@ from wikifold.base.text import Name
 from wikifold.base.vocabulary import WAITING
 from wikifold.librarian.briefing.briefer import Briefer
 from wikifold.librarian.briefing.text import briefing_text, instructions
-from wikifold.librarian.planners.attempt import review
+from wikifold.librarian.planners.protocol import review
 from wikifold.llm.budgets import Budget
 from wikifold.operations.transcripts import Progress, get_receipt
 from wikifold.plans import saved_plans
@@ -94,7 +94,7 @@ def apply_plan(
     try:
         if briefing is None:
             raise StaleError
-        verdict, feedback = review(parsed_plan, briefing, Briefer(services))
+        verdict, feedback = review(Briefer(services), briefing, parsed_plan)
         if feedback:
             _reserve(ctx, job, briefing)
             raise InvalidInputError(feedback)

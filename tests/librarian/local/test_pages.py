@@ -122,7 +122,7 @@ BACKUP = "Backup {} of the Postgres database is restored from a nightly snapshot
 
 @pytest.mark.parametrize("headings", [("Deploying", "Backups"), ("", "")], ids=["headed", "loose"])
 def test_a_long_page_with_two_subjects_is_split(embedder, headings):
-    plan = LocalPlanner(embedder).plan(long_page((headings[0], DEPLOY, 100), (headings[1], BACKUP, 60)))
+    plan = LocalPlanner(embedder).write_plan(long_page((headings[0], DEPLOY, 100), (headings[1], BACKUP, 60)))
     old, new = plan.pages
     assert (old.title, new.page) == ("Deploying", "new1")
     assert re.search("backup|database", new.title, re.IGNORECASE)
@@ -131,7 +131,7 @@ def test_a_long_page_with_two_subjects_is_split(embedder, headings):
 
 
 def test_a_long_page_on_one_subject_is_left_alone(embedder):
-    plan = LocalPlanner(embedder).plan(long_page(("Pipeline", DEPLOY, 100), ("Promotion", "Then " + DEPLOY, 60)))
+    plan = LocalPlanner(embedder).write_plan(long_page(("Pipeline", DEPLOY, 100), ("Promotion", "Then " + DEPLOY, 60)))
     assert (plan.pages, plan.move) == ([], [])
 
 
@@ -142,13 +142,13 @@ def test_plans_are_the_same_from_any_thread_and_whatever_is_cached(embedder):
 
     briefings = [briefing(talk) for talk in (*DEPLOYS, *ROLLBACKS, *SOURDOUGH)]
     alone = LocalPlanner(embedder)
-    expected = [alone.plan(each) for each in briefings]
+    expected = [alone.write_plan(each) for each in briefings]
     with ThreadPoolExecutor(4) as threads:
-        assert list(threads.map(LocalPlanner(embedder).plan, briefings[::-1])) == expected[::-1]
+        assert list(threads.map(LocalPlanner(embedder).write_plan, briefings[::-1])) == expected[::-1]
 
 
 def test_a_very_long_page_gives_up_its_largest_section_even_on_one_subject(embedder):
-    plan = LocalPlanner(embedder).plan(long_page(("Pipeline", DEPLOY, 120), ("Promotion", "Then " + DEPLOY, 200)))
+    plan = LocalPlanner(embedder).write_plan(long_page(("Pipeline", DEPLOY, 120), ("Promotion", "Then " + DEPLOY, 200)))
     old, new = plan.pages
     assert new.title.endswith(": Promotion")
     assert (old.summary.endswith("See also Page:new1."), new.summary.endswith(f"Page:{old.page}.")) == (True, True)

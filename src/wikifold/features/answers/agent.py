@@ -1,16 +1,23 @@
-"""The answering agent. Its caller keeps only the sentences that cite passages which it was really shown."""
+"""The answering agent. Of its reply, only the sentences that cite passages which it was really shown are kept."""
+
+import asyncio
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, ConfigDict, Field
-from pydantic_ai import Agent, exceptions
-from pydantic_ai.usage import RunUsage
 
-from wikifold.base.errors import SetupError
 from wikifold.base.settings import Settings
 from wikifold.base.text import Text
 from wikifold.features.answers.passages import AnswerPassage
-from wikifold.llm.holds import HoldError
-from wikifold.llm.models import classify_error, load_model, run_agent, usage_of
+from wikifold.markdown import compose
+from wikifold.plans.wording import InvalidEditError, TextChecker
+from wikifold.store.tables import Evidence
+from wikifold.wiki.pages.editor import citations_for
 from wikifold.wiki.receipts import Usage
+
+if TYPE_CHECKING:
+    from wikifold.llm.models import AgentRunner
 
 _OUTPUT_TOKENS = 2_000
 _INSTRUCTIONS = """\
@@ -34,36 +41,50 @@ class Reply(BaseModel):
     sentences: list[AnswerSentence]
 
 
-class Answerer:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._model = load_model(settings.model)
-        self._agent = Agent(self._model, name="answerer", output_type=Reply, instructions=_INSTRUCTIONS)
-        self._run_usage = RunUsage()
+@dataclass(frozen=True)
+class CitedSentence:
+    text: str
+    evidence: list[Evidence]
 
-    @property
-    def usage(self) -> Usage:
-        return usage_of(self._model, self._run_usage)
+    def __str__(self) -> str:
+        return compose.statement_block(self.text, citations_for(self.text, self.evidence), bullet="").source.rstrip()
 
-    async def answer(self, question: str, passages: list[AnswerPassage]) -> list[AnswerSentence]:
-        lines = (
-            f"[{number}] {passage.ref.partition(':')[0]} “{passage.title}”, {passage.date}: {passage.text}"
-            for number, passage in enumerate(passages, 1)
-        )
-        prompt = "\n\n".join([*lines, f"Question: {question}"])
+
+async def answer_question(
+    settings: Settings, question: str, passages: list[AnswerPassage]
+) -> tuple[list[CitedSentence], Usage]:
+    """The sentences of the model's answer that have a source, and their cost. Raises ModelError."""
+    lines = (
+        f"[{number}] {passage.ref.partition(':')[0]} “{passage.title}”, {passage.date}: {passage.text}"
+        for number, passage in enumerate(passages, 1)
+    )
+    prompt = "\n\n".join([*lines, f"Question: {question}"])
+    runner = await asyncio.to_thread(_load_runner, settings)
+    async with runner.agent:  # closes its connections
+        run = await runner.run(prompt, partial(_review, passages), answer_tokens=_OUTPUT_TOKENS)
+    return run.results[-1], run.usage
+
+
+def _load_runner(settings: Settings) -> "AgentRunner[Reply]":
+    from wikifold.llm.models import AgentRunner  # takes seconds
+
+    return AgentRunner(settings, "answerer", _INSTRUCTIONS, Reply)
+
+
+def _review(passages: list[AnswerPassage], reply: Reply) -> tuple[list[CitedSentence], str]:
+    """Keep the sentences that cite a passage and pass the wording checks. Someone is waiting, so none is sent back."""
+    kept = []
+    for sentence in reply.sentences:
+        cited = [passages[number - 1] for number in sentence.passages if 1 <= number <= len(passages)]
+        if not cited:
+            continue
         try:
-            async with self._agent:
-                reply = await run_agent(
-                    self._agent,
-                    prompt,
-                    None,
-                    settings=self._settings,
-                    answer_tokens=_OUTPUT_TOKENS,
-                    used=self._run_usage,
-                )
-        except exceptions.AgentRunError as error:
-            cause = classify_error(error)
-            raise SetupError(
-                cause.reason if isinstance(cause, HoldError) else "The model gave no usable answer."
-            ) from None
-        return reply.sentences
+            text = TextChecker({}, {}).statement(sentence.text, "\n\n".join(passage.text for passage in cited))
+        except InvalidEditError:
+            continue
+        # What a person wrote on a page has no message behind it, so the page itself is the source.
+        if pages := dict.fromkeys(passage.ref for passage in cited if not passage.evidence):
+            text += ("\n\n" if "\n" in text else " ") + f"({', '.join(pages)})"
+        evidence = {(item.transcript_id, item.message): item for passage in cited for item in passage.evidence}
+        kept.append(CitedSentence(text, list(evidence.values())))
+    return kept, ""

@@ -1,95 +1,58 @@
 """The auditor: a Pydantic AI agent that returns typed findings, and may correct those that fail validation."""
 
 import asyncio
-from dataclasses import dataclass
+from functools import partial
 from importlib.resources import files
 
-from pydantic_ai import Agent, ModelRetry, RunContext, exceptions
-from pydantic_ai.usage import RunUsage
+from pydantic_ai import RunContext
 
 from wikifold.features.dream.audit.answer import Audit
 from wikifold.features.dream.audit.context import AuditContext
 from wikifold.features.dream.audit.finding_builder import FindingBuilder
-from wikifold.features.dream.audit.step import AuditResult
+from wikifold.features.dream.findings import NewFinding
 from wikifold.features.dream.repairs import spans_of
 from wikifold.librarian.briefing.briefer import Briefer
 from wikifold.librarian.briefing.text import page_text
-from wikifold.llm.models import classify_error, load_model, run_agent, usage_of
+from wikifold.llm.models import AgentRunner
 from wikifold.services.context import Services
+from wikifold.wiki.receipts import Usage
 
 _MAX_CORRECTIONS = 1
 _MAX_REQUESTS = 6
 _ERRORS_SHOWN = 20
 
 
-@dataclass
-class AuditorDeps:
-    services: Services
-    briefer: Briefer
-    context: AuditContext
-    result: AuditResult
-    answers: int = 0
-
-
 class Auditor:
     def __init__(self, services: Services) -> None:
-        self._services, self._briefer = services, Briefer(services)
-        self._model = load_model(services.settings.model)
-        self._agent = Agent(
-            self._model,
-            name="auditor",
-            deps_type=AuditorDeps,
-            output_type=Audit,
-            instructions=files("wikifold.features.dream.audit").joinpath("prompt.md").read_text(encoding="utf-8"),
-            tools=[read_page],
-            retries=_MAX_CORRECTIONS + 1,
+        self._database, self._briefer = services.database, Briefer(services)
+        self._runner = AgentRunner(
+            services.settings,
+            "auditor",
+            files("wikifold.features.dream.audit").joinpath("prompt.md").read_text(encoding="utf-8"),
+            Audit,
+            tools=[self.read_page],
+            corrections=_MAX_CORRECTIONS,
+            max_requests=_MAX_REQUESTS,
         )
-        self._agent.output_validator(_check_answer)
 
-    async def audit(self, context: AuditContext, result: AuditResult, max_tokens: int) -> None:
-        """Put the valid findings in `result`, and the usage too, even if the call fails."""
-        usage = RunUsage()
-        deps = AuditorDeps(self._services, self._briefer, context, result)
-        try:
-            await run_agent(
-                self._agent,
-                context.text(),
-                deps,
-                settings=self._services.settings,
-                answer_tokens=max_tokens,
-                used=usage,
-                max_requests=_MAX_REQUESTS,
-            )
-        except exceptions.AgentRunError as error:
-            if not deps.answers:  # if only the correction fails, the first answer's valid findings are kept
-                raise classify_error(error) from None
-        finally:
-            result.usage = usage_of(self._model, usage)
+    async def audit(self, context: AuditContext, max_tokens: int) -> tuple[dict[str, NewFinding], Usage]:
+        """The valid findings of every answer by id, even if a correction failed, and their cost. Raises ModelError."""
+        review = partial(self._review, context)
+        run = await self._runner.run(context.text(), review, answer_tokens=max_tokens, deps=context)
+        return {finding.id: finding for findings in run.results for finding in findings}, run.usage
 
+    async def read_page(self, run: RunContext[AuditContext], page_id: str) -> str:
+        """Read all of a page's statements, with their handles."""
+        page = await asyncio.to_thread(self._briefer.open_page, run.deps.briefing, page_id.removeprefix("Page:"))
+        if page is None:
+            return "This wiki has no such page."
+        run.deps.whole[page.page.id] = page
+        return page_text(page, auditing=True)
 
-async def read_page(run: RunContext[AuditorDeps], page_id: str) -> str:
-    """Read all of a page's statements, with their handles."""
-    deps = run.deps
-    page = await asyncio.to_thread(deps.briefer.open_page, deps.context.briefing, page_id.removeprefix("Page:"))
-    if page is None:
-        return "This wiki has no such page."
-    deps.context.whole[page.page.id] = page
-    return page_text(page, auditing=True)
-
-
-async def _check_answer(run: RunContext[AuditorDeps], audit: Audit) -> Audit:
-    deps = run.deps
-    builder = await asyncio.to_thread(_build_findings, deps, audit)
-    deps.result.findings |= builder.findings
-    deps.answers += 1
-    if builder.errors and deps.answers <= _MAX_CORRECTIONS:
+    def _review(self, context: AuditContext, audit: Audit) -> tuple[list[NewFinding], str]:
+        with self._database.reading() as session:
+            builder = FindingBuilder(context, spans_of(session, context.whole.values()))
+        builder.add_audit(audit)
         errors = "\n".join(f"- {error}" for error in builder.errors[:_ERRORS_SHOWN])
-        raise ModelRetry(f"The other findings are kept. Mend these, or leave them out:\n{errors}")
-    return audit
-
-
-def _build_findings(deps: AuditorDeps, audit: Audit) -> FindingBuilder:
-    with deps.services.database.reading() as session:
-        builder = FindingBuilder(deps.context, spans_of(session, deps.context.whole.values()))
-    builder.add_audit(audit)
-    return builder
+        feedback = f"The other findings are kept. Mend these, or leave them out:\n{errors}" if errors else ""
+        return list(builder.findings.values()), feedback

@@ -1,5 +1,6 @@
 """The local librarian: selects the sentences that carry facts, and files them by meaning."""
 
+import asyncio
 import re
 from collections import Counter
 
@@ -14,10 +15,14 @@ from wikifold.librarian.planners.local.notes import write_notes
 from wikifold.librarian.planners.local.selection import select_sentences
 from wikifold.librarian.planners.local.similarity import Similarity
 from wikifold.librarian.planners.local.tidy import tidy
+from wikifold.librarian.planners.protocol import Planner
+from wikifold.llm.budgets import Budget
 from wikifold.plans.briefing import Briefing
+from wikifold.plans.checker import Verdict, check
 from wikifold.plans.edits.pages import PageEdit
 from wikifold.plans.plan import Plan
 from wikifold.search.embedder import Embedder
+from wikifold.wiki.receipts import Usage
 
 _MAX_LISTED = 6
 _PAGE_LINK = re.compile(f"Page:{ID_PATTERN}")
@@ -55,13 +60,26 @@ def _supporting_statement(phrase: KeyPhrase, statements: list[DraftStatement]) -
     )
 
 
-class LocalPlanner:
+class LocalPlanner(Planner):
     """Safe to share between threads. The same briefing always gives the same plan."""
+
+    calls_model = False
+    max_jobs = 1  # it gains nothing by sharing the processor with itself
+    transcripts_per_job = 1
 
     def __init__(self, embedder: Embedder) -> None:
         self._meaning = Similarity(embedder)
 
-    def plan(self, briefing: Briefing) -> Plan:
+    def budget(self, halvings: int = 0) -> Budget:
+        return Budget(window=6_000, page_list=4_000, statements=30_000, output=0)
+
+    def load(self) -> None:
+        """It needs only the embedder, which search loads."""
+
+    async def plan(self, briefing: Briefing) -> tuple[Verdict, Usage]:
+        return await asyncio.to_thread(lambda: check(self.write_plan(briefing), briefing)), Usage()
+
+    def write_plan(self, briefing: Briefing) -> Plan:
         drafts = DraftPages(briefing)
         if briefing.windows:
             drafts.plan.left_out = self._file(briefing, drafts)

@@ -1,8 +1,7 @@
-"""One attempt at a plan, and what a planner that can answer again is told about it."""
+"""What the librarian asks of a planner, and what a planner that can answer again is told about its plan."""
 
-from dataclasses import dataclass, field
+from typing import Protocol
 
-from wikifold.base.text import estimate_tokens
 from wikifold.librarian.briefing.briefer import Briefer
 from wikifold.librarian.briefing.text import page_text
 from wikifold.llm.budgets import Budget
@@ -16,26 +15,24 @@ _PAGES_SHOWN = 3
 _UNREAD_PAGE_FEEDBACK = "You filed on a page that you had not read. Confirm or supersede where it already speaks:"
 
 
-@dataclass
-class Attempt:
-    """One try at planning. It is filled in as it goes, so that its cost and its best plan outlive a failure."""
+class Planner(Protocol):
+    """Turns briefings into checked plans. Making one must be quick, since a claim asks it how much to take."""
 
-    budget: Budget = field(default_factory=Budget.for_model)
-    briefing: Briefing | None = None
-    verdict: Verdict | None = None
-    usage: Usage = field(default_factory=Usage)
+    calls_model: bool  # then the daily cap applies, and a transcript shows as `ingesting` while it is planned
+    max_jobs: int  # of one wiki, side by side
+    transcripts_per_job: int
 
-    @property
-    def window_tokens(self) -> dict[str, int]:
-        """The size of each window, by transcript id."""
-        windows = self.briefing.windows if self.briefing else []
-        return {
-            window.transcript_id: sum(estimate_tokens(message.content) for message in window.messages)
-            for window in windows
-        }
+    def budget(self, halvings: int = 0) -> Budget:
+        """The size of a briefing, after it has proved too long this many times."""
+
+    def load(self) -> None:
+        """Load what is slow to load, once. It is called in a thread before each plan, and may raise HoldError."""
+
+    async def plan(self, briefing: Briefing) -> tuple[Verdict, Usage]:
+        """The checker's verdict on its best plan, and what that cost. Raises ModelError if it has no plan."""
 
 
-def review(plan: Plan, briefing: Briefing, briefer: Briefer) -> tuple[Verdict, str]:
+def review(briefer: Briefer, briefing: Briefing, plan: Plan) -> tuple[Verdict, str]:
     """The checker's verdict, and feedback that is empty if the plan can stand."""
     verdict = check(plan, briefing)
     parts = [f"- {error}" for error in verdict.errors[:_ERRORS_SHOWN]]
