@@ -40,17 +40,17 @@ def commit_in_two_steps():
 
 def lose_patience_sooner():
     """Once the worker loads its model. Importing that here would hold up its start, which is being timed."""
-    from wikifold.librarian.librarian import Librarian
+    from wikifold.librarian.planners.model import ModelPlanner
 
-    load = Librarian._model.func
+    load = ModelPlanner._runner.func
 
-    def load_impatient(librarian):
+    def load_impatient(planner):
         from wikifold.llm import models
 
         models._SILENT_SECONDS = _SILENT_SECONDS
-        return load(librarian)
+        return load(planner)
 
-    Librarian._model.func = load_impatient
+    ModelPlanner._runner.func = load_impatient
 
 
 BUGS = {bug.__name__: bug for bug in (take_interrupted_for_done, commit_in_two_steps)}

@@ -4,7 +4,6 @@ import itertools
 
 from tests.support.plans import add, source, supersede
 from wikifold.librarian.briefing.briefer import Briefer
-from wikifold.llm.budgets import Budget
 from wikifold.markdown.document import Document
 from wikifold.plans.checker import check
 from wikifold.plans.commit import commit_plan
@@ -46,7 +45,7 @@ class RandomWiki:
         self.markers[transcript_id] = marker
         (job,) = desk.librarian.claim(desk.wiki, 1).jobs
         briefer = Briefer(desk.services)
-        briefing = briefer.brief(job, Budget.of(desk.services.settings))
+        briefing = briefer.brief(job, desk.librarian.planner.budget())
         for page in self.pages():
             briefer.open_page(briefing, page.id)
         facts = sorted(briefing.statements.values(), key=lambda fact: fact.text)

@@ -30,7 +30,7 @@ _BUDGET_REACHED = "The audit stopped at its share of today's budget, which is th
 
 @dataclass
 class AuditResult:
-    """The findings and usage of one call, filled in as it goes so that the cost survives a failure."""
+    """The findings and usage of one call."""
 
     findings: dict[str, NewFinding] = field(default_factory=dict)
     usage: Usage = field(default_factory=Usage)
@@ -51,12 +51,13 @@ class AuditStep:
         """Audit the next batch. Waits and retries after a provider error; halves the batch after a bad answer."""
         halvings = 0
         for tries_left in reversed(range(_TRIES)):
-            budget, result, context = Budget.of(self._services.settings, halvings), AuditResult(), None
+            budget, context = Budget.for_model(self._services.settings.context_tokens, halvings), None
             try:
                 if (context := await asyncio.to_thread(self._prepare, run_id, budget, bool(halvings))) is None:
                     return Step()
-                await self._auditor.audit(context, result, budget.output)
+                result = AuditResult(*await self._auditor.audit(context, budget.output))
             except HoldError as hold:
+                result = AuditResult(usage=hold.usage)
                 pause = hold.retry_after or 2 ** (_TRIES - 1 - tries_left)
                 gives_up = not (hold.transient and tries_left and pause <= _MAX_WAIT_SECONDS)
                 await asyncio.to_thread(self._store, run_id, None, result, hold.reason if gives_up else "")
@@ -66,6 +67,7 @@ class AuditStep:
                 continue
             except (TooLongError, UnplannableError) as error:
                 assert context
+                result = AuditResult(usage=error.usage)
                 if tries_left:
                     await asyncio.to_thread(self._store, run_id, None, result)
                     halvings += 1
