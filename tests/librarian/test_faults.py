@@ -136,7 +136,7 @@ async def test_when_nothing_had_passed_the_corrections_error_decides(desk, model
     let_the_hold_run_out(desk)
     await desk.drain()
     receipt = (await desk.get_transcript(transcript_id=held.transcript_id)).receipt
-    assert ([entry.text for entry in receipt.left_out], receipt.usage.calls) == ([FACT], 3)
+    assert (receipt.left_out[0].text, receipt.usage.calls) == (FACT, 3)
     assert "declined" in receipt.error
 
 

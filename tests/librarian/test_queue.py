@@ -1,6 +1,10 @@
 """A backlog: what shares a call, what is planned side by side, and what waits."""
 
 import re
+import subprocess
+import sys
+
+import pytest
 
 from tests.support.anthropic_stand_in import Say
 from tests.support.plans import add, file_each_sentence, read_briefing, supersede
@@ -102,3 +106,23 @@ async def test_a_backlogs_last_transcript_does_not_wait_for_other_pages_to_be_ti
     await desk.round()
     last = await desk.say(SUBJECTS["Sourdough"].format(1), backlog=True)
     assert claimed(desk) == [[], [last]]
+
+
+_CLAIM_IN_A_NEW_PROCESS = """
+import sys
+from pathlib import Path
+import wikifold.operations.catalogue
+from wikifold.base.settings import DEFAULT_CLAUDE, Settings
+from wikifold.librarian.librarian import Librarian
+from wikifold.services.context import Services
+
+services = Services.open(Settings(home=Path(sys.argv[1]), model=DEFAULT_CLAUDE))
+print(Librarian(services).claim("none", 8).wiki_gone, "pydantic_ai" in sys.modules)
+services.close()
+"""
+
+
+@pytest.mark.slow
+def test_neither_a_start_nor_a_claim_waits_for_the_models_library(tmp_path):
+    command = [sys.executable, "-c", _CLAIM_IN_A_NEW_PROCESS, tmp_path / "home"]
+    assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == "True False\n"
