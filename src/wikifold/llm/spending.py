@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from sqlalchemy import func
+from sqlalchemy import ColumnElement, func
 from sqlmodel import Session, col, select
 
 from wikifold.accounts.access import readable_wikis
@@ -24,16 +24,16 @@ def charge(session: Session, wiki_id: str, usage: Usage) -> None:
         session.add(row)
 
 
-def spent_today(session: Session) -> float:
-    return float(session.exec(select(func.sum(Spending.cost)).where(Spending.day == day(now()))).one() or 0)
+def spent_today(session: Session, *conditions: ColumnElement[bool]) -> float:
+    query = select(func.sum(Spending.cost)).where(Spending.day == day(now()), *conditions)
+    return float(session.exec(query).one() or 0)
 
 
 def spending_seen_by(session: Session, ctx: RequestContext) -> float:
     """Today's spending in the wikis that the caller can read. An administrator sees all of it."""
     if ctx.administrator:
         return spent_today(session)
-    readable = col(Spending.wiki_id).in_([wiki.id for wiki in readable_wikis(session, ctx)])
-    return float(session.exec(select(func.sum(Spending.cost)).where(Spending.day == day(now()), readable)).one() or 0)
+    return spent_today(session, col(Spending.wiki_id).in_([wiki.id for wiki in readable_wikis(session, ctx)]))
 
 
 def require_budget(session: Session, budget: float) -> None:
