@@ -9,7 +9,6 @@ from wikifold.features.dream.cycle import DreamCycle
 from wikifold.features.dream.steps import MOST_ROUNDS, ROUND, Step
 from wikifold.librarian.librarian import Librarian
 from wikifold.operations.catalogue import OPERATIONS
-from wikifold.plans import jobs
 from wikifold.services.context import RequestContext
 
 _OPERATIONS = {operation.name: (operation, operation.model()) for operation in OPERATIONS}
@@ -60,16 +59,12 @@ class Desk(Caller):
         return await self.get_transcript(transcript_id=transcript_id)
 
     async def round(self, slots=1):
-        """What the workflow does once: plan all that can be claimed, then commit in order."""
-        claimed = self.librarian.claim(self.wiki, slots).jobs
-        planned = [await self.librarian.plan(job) for job in claimed]
-        pairs = zip(claimed, planned, strict=True)
-        return [self.librarian.commit(job) if outcome.result == jobs.PLANNED else outcome for job, outcome in pairs]
+        return await self.librarian.run_round(self.librarian.claim(self.wiki, slots).jobs)
 
     async def drain(self, slots=1):
         outcomes = []
-        while latest := await self.round(slots):
-            outcomes += latest
+        async for outcome in self.librarian.drain(self.wiki, slots):
+            outcomes.append(outcome)
             assert len(outcomes) < 2000, "filing does not come to an end"
         return outcomes
 

@@ -1,4 +1,4 @@
-"""Runs an exam against a librarian. It takes the workflow's steps itself, so it needs no service and no Temporal."""
+"""Runs an exam against a librarian. It files in this process, so it needs no service and no Temporal."""
 
 import asyncio
 import time
@@ -17,15 +17,14 @@ from wikifold.evals import phrases
 from wikifold.evals.exam import Exam
 from wikifold.evals.grading import Mark, grade
 from wikifold.librarian.librarian import Librarian
+from wikifold.llm.holds import seconds_held
 from wikifold.operations.transcripts import add_transcript, get_receipt
 from wikifold.operations.wikis import create_wiki
-from wikifold.plans import jobs
 from wikifold.services.context import RequestContext, Services
 from wikifold.store.tables import Page, Spending, Wiki
 from wikifold.wiki.pages.lookup import LISTED
 
 _MAX_WAIT_SECONDS = 120  # of backing off, for each conversation
-_TRANSIENT_HOLDS = ("rate_limited", "provider_down")
 
 
 class EvalResult(BaseModel):
@@ -65,7 +64,9 @@ async def _run_exam(exam: Exam, ctx: RequestContext, on_filed: Callable[[], obje
     # One at a time: several that wait together may share a call, and then nothing arrives out of order.
     for conversation in exam.conversations:
         added = await add_transcript(ctx, wiki_id, conversation.messages, conversation.title, conversation.occurred_at)
-        stopped = await _drain(ctx.services, librarian, wiki_id)
+        async for _outcome in librarian.drain(wiki_id, max_wait=_MAX_WAIT_SECONDS):
+            pass
+        stopped = _why_stopped(ctx.services, wiki_id)
         progress = get_receipt(ctx, added.transcript_id)
         if progress.status in ("ingested", "failed"):
             done += 1
@@ -94,20 +95,13 @@ async def _run_exam(exam: Exam, ctx: RequestContext, on_filed: Callable[[], obje
         )
 
 
-async def _drain(services: Services, librarian: Librarian, wiki_id: str) -> str | None:
-    """File and tidy until nothing is left. Returns the reason if that can't be done."""
-    waited = 0.0
-    while (claim := librarian.claim(wiki_id, 1)).jobs or claim.hold:
-        for job in claim.jobs:
-            if (await librarian.plan(job)).result == jobs.PLANNED:
-                librarian.commit(job)
-        if claim.hold == "budget_reached":
-            cap = services.settings.daily_budget
-            return f"It reached the cap of ${cap:.2f}. Raise WIKIFOLD_DAILY_BUDGET to go further."
-        if claim.hold:
-            waited += claim.wait_seconds or 0
-            if claim.hold not in _TRANSIENT_HOLDS or waited > _MAX_WAIT_SECONDS:
-                with services.database.reading() as session:
-                    return session.get_one(Wiki, wiki_id).hold_reason
-            await asyncio.sleep(claim.wait_seconds or 0)
-    return None
+def _why_stopped(services: Services, wiki_id: str) -> str | None:
+    with services.database.reading() as session:
+        wiki = session.get_one(Wiki, wiki_id)
+    if seconds_held(wiki) == 0:
+        return None
+    if wiki.hold_code == "budget_reached":  # its own reason speaks of midnight and restarts
+        return (
+            f"It reached the cap of ${services.settings.daily_budget:.2f}. Raise WIKIFOLD_DAILY_BUDGET to go further."
+        )
+    return wiki.hold_reason

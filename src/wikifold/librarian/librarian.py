@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from collections.abc import AsyncIterator
 from contextlib import suppress
 
 from sqlmodel import Session
@@ -97,6 +98,30 @@ class Librarian:
         """Fail the job after a bug in our own code, so that one transcript cannot stop those behind it."""
         reason = f"Wikifold met an internal error ({code}). The service's log says where; please report it."
         return self._record_outcome(job, None, UnplannableError(reason), Usage())
+
+    async def run_round(self, claimed: list[Job]) -> list[Outcome]:
+        """One round of the workflow, in this process: plan every job, then commit them in order."""
+        planned = [await self.plan(job) for job in claimed]
+        return [
+            await asyncio.to_thread(self.commit, job) if outcome.result == jobs.PLANNED else outcome
+            for job, outcome in zip(claimed, planned, strict=True)
+        ]
+
+    async def drain(self, wiki_id: str, slots: int = 1, *, max_wait: float = 0) -> AsyncIterator[Outcome]:
+        """File and tidy without Temporal, for `wikifold score` and tests, until the wiki is done or on hold.
+
+        Holds that pass by themselves are waited out, for `max_wait` seconds in all.
+        """
+        while True:
+            claim = await asyncio.to_thread(self.claim, wiki_id, slots)
+            if claim.jobs:
+                for outcome in await self.run_round(claim.jobs):
+                    yield outcome
+            elif claim.hold in holds.TRANSIENT and claim.wait_seconds and claim.wait_seconds <= max_wait:
+                max_wait -= claim.wait_seconds
+                await asyncio.sleep(claim.wait_seconds)
+            else:
+                return
 
     def _prepare(self, job: Job) -> Briefing | None:
         """Brief the job and get the planner ready for it. None if a plan has already been saved."""
