@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, Field, field_serializer, field_validator
 
-from wikifold.base.settings import LOCAL
+from wikifold.base.settings import uses_model
 from wikifold.base.text import SafeText
 from wikifold.plans.edits.base import Edit, PlanModel
 from wikifold.plans.edits.pages import AddAlias, JoinEntities, Merge, Name, PageEdit, SetStatus
@@ -87,7 +87,7 @@ class CheckedPlan(BaseModel):
     @property
     def only_quotes(self) -> bool:
         """Whether its statements are the speakers' own sentences, which no model has worded."""
-        return self.model == LOCAL
+        return not uses_model(self.model)
 
     @field_serializer("edits")
     def _name_kinds(self, edits: list[Edit]) -> list[tuple[str, dict[str, Any]]]:
