@@ -1,10 +1,12 @@
 """Each file in homes/ is a dump of a database that an earlier version made. All of them must open, whole."""
 
 import contextlib
+import re
 import sqlite3
 from pathlib import Path
 
 import pytest
+from sqlalchemy import inspect
 
 from tests.store.homes.make import FORGOTTEN, PASSWORD
 from tests.support.desk import Caller, Desk
@@ -15,6 +17,7 @@ from wikifold.accounts.tokens import authenticate
 from wikifold.base.errors import ForbiddenError
 from wikifold.base.settings import Settings
 from wikifold.services.context import Services
+from wikifold.store.database import Database
 from wikifold.store.tables import Link, Page, Statement
 from wikifold.web.views.article import ArticleQuery, read_article
 
@@ -74,7 +77,7 @@ async def test_it_opens_and_all_that_it_holds_still_works(dump, tmp_path, embedd
         assert_sound(desk)
 
 
-@pytest.mark.parametrize("dump", DUMPS[1:], ids=lambda path: path.stem)  # the first version had none of this
+@pytest.mark.parametrize("dump", DUMPS, ids=lambda path: path.stem)
 async def test_its_people_folders_findings_and_tombstones_still_hold(dump, tmp_path, embedder):
     with opened(dump, tmp_path, embedder) as services:
         desk = Desk(services)
@@ -111,3 +114,37 @@ async def test_what_comments_say_leaves_an_older_page_s_summary_links_and_statem
         assert page.summary == "Soon."
         assert Desk(services).rows(Link, Link.page_id == page.id) == []
         assert Desk(services).rows(Statement, Statement.page_id == page.id, Statement.state == "current") == []
+
+
+async def test_what_stands_outside_an_older_page_s_comments_stays(tmp_path, embedder):
+    """The migration reads pages with today's Markdown code, which must still find the blocks that 0.1.0 hashed."""
+    dump = DUMPS[0].with_name("0007.sql").read_text(encoding="utf-8")
+    kept = []
+    for name, ending in (("plain", ""), ("commented", "\n\n%% Ask Ana. %%\n")):
+        (home := tmp_path / name).mkdir()
+        (home / "home.sql").write_text(f"{dump}\nUPDATE page SET content = content || '{ending}';")
+        with opened(home / "home.sql", home, embedder) as services:
+            rows = Desk(services).rows
+            kept.append([rows(Statement), rows(Link), [page.summary for page in rows(Page)]])
+    assert all(kept[0]) and kept[0] == kept[1]
+
+
+def test_the_first_migration_makes_the_released_schema(tmp_path):
+    def schema(path):
+        with contextlib.closing(Database(f"sqlite:///{path}")) as database:
+            reader = inspect(database.engine)
+            parts = ("columns", "pk_constraint", "foreign_keys", "unique_constraints", "indexes")
+            return {
+                (table, part): sorted(
+                    re.sub(r" at 0x\w+", "", str(entry))
+                    for entry in ([described] if part == "pk_constraint" else described)
+                )
+                for part in parts
+                for (_, table), described in getattr(reader, f"get_multi_{part}")().items()
+            }
+
+    with contextlib.closing(sqlite3.connect(tmp_path / "released.db")) as connection:
+        connection.executescript(DUMPS[0].with_name("0007.sql").read_text(encoding="utf-8"))
+    with contextlib.closing(Database(f"sqlite:///{tmp_path}/fresh.db")) as database:
+        database.migrate("0007")
+    assert schema(tmp_path / "fresh.db") == schema(tmp_path / "released.db")

@@ -29,7 +29,10 @@ def test_sqlite_is_durable_and_checks_its_keys(open_services):
 
 
 @pytest.mark.sqlite_only
-@pytest.mark.parametrize(("damage", "cause"), [(None, "not a database"), ("9999", "newer Wikifold")])
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [(None, "not a database"), ("9999", "newer Wikifold"), ("0006", "Start version 0.1.0"), ("0009", "Start commit")],
+)
 def test_a_database_that_cannot_be_opened_is_left_alone_with_the_reason(open_services, damage, cause):
     services = open_services()
     if damage:

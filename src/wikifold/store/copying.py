@@ -4,29 +4,13 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import (
-    JSON,
-    Connection,
-    MetaData,
-    Row,
-    Table,
-    Text,
-    cast,
-    column,
-    event,
-    func,
-    inspect,
-    select,
-    table,
-    text,
-)
+from sqlalchemy import JSON, Connection, MetaData, Row, Table, Text, cast, column, event, func, inspect, select, table
 from sqlalchemy.types import NullType
 
 from wikifold.base.errors import SetupError
-from wikifold.store.database import Database
+from wikifold.store.database import VERSION_TABLE, Database, revision_of
 
 _BATCH_ROWS = 200  # rows, each of which may hold a page of a million characters
-_VERSION_TABLE = "alembic_version"
 
 
 def copy_tables(source: Database, target: Database) -> dict[str, int]:
@@ -37,7 +21,7 @@ def copy_tables(source: Database, target: Database) -> dict[str, int]:
     """
     with source.reading() as reading, target.writing() as writing:
         origin, destination = reading.connection(), writing.connection()
-        if _revision(origin) != _revision(destination):
+        if revision_of(origin) != revision_of(destination):
             raise SetupError("The two databases are not at the same revision, so nothing was copied.")
         tables = _shared_tables(origin, destination)
         _empty_tables(destination, tables)
@@ -67,16 +51,12 @@ class _Checksum:
             self.checksum += int.from_bytes(hashlib.blake2b(repr(tuple(row)).encode(), digest_size=16).digest())
 
 
-def _revision(connection: Connection) -> str:
-    return str(connection.scalar(text(f"SELECT version_num FROM {_VERSION_TABLE}")))
-
-
 def _shared_tables(origin: Connection, destination: Connection) -> list[Table]:
     """The tables that both databases have, reflected, parents first. Another program's tables are left alone."""
     names = set(inspect(origin).get_table_names()) & set(inspect(destination).get_table_names())
     metadata = MetaData()
     event.listen(metadata, "column_reflect", _use_generic_type)
-    metadata.reflect(destination, only=sorted(names - {_VERSION_TABLE}))
+    metadata.reflect(destination, only=sorted(names - {VERSION_TABLE}))
     return metadata.sorted_tables
 
 

@@ -14,16 +14,28 @@ from sqlalchemy import Connection, inspect, make_url
 from sqlalchemy.exc import ArgumentError
 from sqlmodel import Session
 
+from wikifold.base.errors import SetupError
 from wikifold.base.settings import Settings
 from wikifold.store import postgres, sqlite
 from wikifold.store.long_lists import allow_long_lists
+
+VERSION_TABLE = "alembic_version"
 
 _MIGRATIONS = Path(__file__).parent / "migrations"
 _FIRST_TRY_SECONDS, _MAX_TRY_SECONDS = 0.1, 1.0
 
 
-class NewerSchemaError(Exception):
-    """The database was made by a later version."""
+class SchemaError(SetupError):
+    """The database is at a revision that this version has no migration from."""
+
+    def __init__(self, maker: str, fix: str) -> None:
+        super().__init__(f"The database was made by {maker}. {fix}")
+        self.maker, self.fix = maker, fix
+
+
+class NewerSchemaError(SchemaError):
+    def __init__(self) -> None:
+        super().__init__("a newer Wikifold", "Upgrade this one.")
 
 
 class Database:
@@ -100,15 +112,26 @@ class Database:
         self.engine.dispose()
 
 
-def is_current(connection: Connection) -> bool:
-    """Whether the database is at the latest revision. False for an older or empty one; raises for a newer one."""
-    revisions = sorted(path.name[1:5] for path in (_MIGRATIONS / "versions").glob("r*.py"))
-    if not inspect(connection).has_table("alembic_version"):
-        return False
-    current = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
-    if current and current not in revisions:
+def revision_of(connection: Connection) -> str | None:
+    """The database's revision, or None if it is empty. Raises a `SchemaError` for one that this version lacks."""
+    if not inspect(connection).has_table(VERSION_TABLE):
+        return None
+    revision: str | None = connection.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar()
+    known = _known_revisions()
+    if not revision or revision in known:
+        return revision
+    if revision > known[-1]:
         raise NewerSchemaError
-    return current == revisions[-1]
+    bridge = "version 0.1.0 (commit 41e9fad)" if revision < known[0] else "commit 3cdb7d0"
+    raise SchemaError(f"an unreleased Wikifold (revision {revision})", f"Start {bridge} on it once, to upgrade it.")
+
+
+def is_current(connection: Connection) -> bool:
+    return revision_of(connection) == _known_revisions()[-1]
+
+
+def _known_revisions() -> list[str]:
+    return sorted(path.name[1:5] for path in (_MIGRATIONS / "versions").glob("r*.py"))
 
 
 def lock_name(session: Session, name: str) -> None:

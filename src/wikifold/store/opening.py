@@ -14,7 +14,7 @@ from wikifold.base.errors import ConflictError, SetupError
 from wikifold.base.settings import Settings
 from wikifold.base.text import one_line
 from wikifold.store.copying import copy_tables
-from wikifold.store.database import Database, NewerSchemaError, lock_name
+from wikifold.store.database import Database, SchemaError, lock_name
 from wikifold.store.home_lock import while_stopped
 from wikifold.store.tables import Installation, Wiki
 
@@ -53,11 +53,12 @@ def open_migrated(url: str, where: str, connections: int = Settings.database_con
         raise SetupError(f"The database {where} can't be opened: {cause}.") from None
     try:
         database.migrate()
-    except (DBAPIError, NewerSchemaError) as error:
+    except SchemaError as error:
         database.close()
-        newer = "it was made by a newer Wikifold; upgrade this one"
-        cause = one_line(str(error.orig)).rstrip(".") if isinstance(error, DBAPIError) else newer
-        raise SetupError(f"The database {where} can't be opened: {cause}.") from None
+        raise SetupError(f"The database {where} can't be opened: it was made by {error.maker}. {error.fix}") from None
+    except DBAPIError as error:
+        database.close()
+        raise SetupError(f"The database {where} can't be opened: {one_line(str(error.orig)).rstrip('.')}.") from None
     return database
 
 

@@ -177,22 +177,22 @@ async def test_a_damaged_database_is_moved_aside(desk, settings, put_back):
     assert len(desk.rows(Transcript)) == 1
 
 
-async def test_a_backup_of_the_first_schema_is_migrated(tmp_path, embedder):
+async def test_a_backup_of_the_first_release_is_migrated(tmp_path, embedder):
     old, new = (Settings(home=tmp_path / name, backup_dir=tmp_path / "why? 100%20 ö#") for name in ("old", "new"))
     old.home.mkdir()
     with closing(Database(old.database)) as database:
-        database.migrate("0001")
+        database.migrate("0007")
     with closing(sqlite3.connect(old.database_file)) as connection:
         connection.executescript("""
             INSERT INTO installation VALUES ('2222222222');
-            INSERT INTO user VALUES ('3333333333', 'Ana', 'ana', '2026-01-01 00:00:00');
+            INSERT INTO user VALUES ('3333333333', 'Ana', 'ana', '2026-01-01 00:00:00', 1, 0, NULL);
             INSERT INTO wiki (id, owner_id, name, name_key, description, guide, content, revision, change_count,
                               last_forgetting, created_at, hold_reason, hold_count)
             VALUES ('4444444444', '3333333333', 'Old', 'old', '', '', 'Hello', 1, 0, 0, '2026-01-01 00:00:00', '', 0);
             INSERT INTO member VALUES ('3333333333', '4444444444', 'owner');
         """)
         backup = back_up(old, None)
-        assert connection.execute("SELECT * FROM alembic_version").fetchall() == [("0001",)]
+        assert connection.execute("SELECT * FROM alembic_version").fetchall() == [("0007",)]
     for settings in (new, old):
         restore(settings, Path(backup.path), agree)
         with closing(Services.open(settings, embedder)) as services:
@@ -233,6 +233,7 @@ SPOILED = {
     "an id that leads out": (lambda path: forge(path, sql="UPDATE wiki SET id = '../..'"), "an id"),
     "other tables": (lambda path: forge(path, sql="DROP TABLE wiki"), "no such table"),
     "a newer schema": (lambda path: forge(path, sql="UPDATE alembic_version SET version_num = '9999'"), "newer"),
+    "an unreleased schema": (lambda path: forge(path, sql="UPDATE alembic_version SET version_num = '0003'"), "0.1.0"),
     "a newer format": (lambda path: forge(path, manifest={"format": 2}), "newer"),
 }
 

@@ -96,7 +96,7 @@ async def test_the_command_fails_on_damage_but_only_warns_of_what_a_person_typed
 
 def test_an_older_home_is_checked_and_left_as_it_is(tmp_path):
     with closing(Database(f"sqlite:///{tmp_path}/wikifold.db")) as database:
-        database.migrate("0001")
+        database.migrate("0007")
     with closing(sqlite3.connect(tmp_path / "wikifold.db")) as connection:
         for table in ("wiki", "page", "transcript"):
             columns = {row[1]: row[2] for row in connection.execute(f"PRAGMA table_info({table})")}
@@ -106,7 +106,7 @@ def test_an_older_home_is_checked_and_left_as_it_is(tmp_path):
         connection.commit()
         report = json.loads(Service(tmp_path).cli("check", "--json").stdout)
         assert (report["state"], report["pages"], report["transcripts"]) == ("fail", 1, 1)
-        assert connection.execute("SELECT * FROM alembic_version").fetchall() == [("0001",)]
+        assert connection.execute("SELECT * FROM alembic_version").fetchall() == [("0007",)]
 
 
 @pytest.mark.parametrize(("content", "words"), [(None, "There is no database in"), (b"text " * 999, "is damaged")])

@@ -14,7 +14,7 @@ from sqlmodel import Session
 
 from wikifold.accounts.users import ensure_owner
 from wikifold.base.clock import now
-from wikifold.base.errors import ConflictError, NotFoundError
+from wikifold.base.errors import ConflictError, InvalidInputError, NotFoundError
 from wikifold.base.settings import Settings
 from wikifold.base.text import ID_PATTERN, plural
 from wikifold.features.backups import archive, snapshots
@@ -24,7 +24,7 @@ from wikifold.features.backups.making import describe_location, open_unmigrated,
 from wikifold.features.backups.schedules import keep_backup_schedule, pause_stale_mirrors
 from wikifold.features.backups.withdrawals import Withdrawals, reapply_withdrawals
 from wikifold.services.context import Services
-from wikifold.store.database import Database, NewerSchemaError
+from wikifold.store.database import Database, NewerSchemaError, SchemaError
 from wikifold.store.home_lock import while_stopped
 
 _CORRUPTION_CODES = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
@@ -134,6 +134,10 @@ def _prepare(path: Path, staged: Path) -> BackupManifest:
         raise archive.damaged(path, str(error)) from None
     except NewerSchemaError:
         raise archive.too_new(path) from None
+    except SchemaError as error:
+        raise InvalidInputError(
+            f"{path} was made by {error.maker}. Restore it with the version that made it. {error.fix}"
+        ) from None
     if not all(re.fullmatch(ID_PATTERN, str(wiki_id)) for (wiki_id,) in wiki_ids):
         raise archive.damaged(path, "a wiki has an id that Wikifold would never give")
     return manifest

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from sqlalchemy import URL, inspect, text
+from sqlalchemy import URL, inspect
 
 from wikifold.base.text import digest
 from wikifold.features.backups.archive import BackupCounts
 from wikifold.store.copying import copy_tables
-from wikifold.store.database import Database
+from wikifold.store.database import Database, revision_of
 
 # Plain SQL that works on every schema version, because a snapshot may be older or newer than this code.
 _COUNTS = {
@@ -44,7 +44,7 @@ def take(database: Database, snapshot: Path) -> None:
             source.backup(copy)
     else:
         with database.engine.connect() as connection:
-            revision = connection.execute(text("SELECT version_num FROM alembic_version")).scalar_one()
+            revision = revision_of(connection) or "head"
         with closing(open_snapshot(snapshot)) as target:
             target.migrate(revision)
             copy_tables(database, target)
