@@ -5,8 +5,7 @@ from datetime import timedelta
 
 import pytest
 from pydantic import ValidationError
-from sqlalchemy import text
-from sqlmodel import SQLModel, select, update
+from sqlmodel import SQLModel, update
 
 from tests.accounts.site import holder
 from wikifold.accounts.tokens import authenticate, hash_of
@@ -14,7 +13,6 @@ from wikifold.accounts.users import ensure_owner
 from wikifold.base.clock import now
 from wikifold.base.errors import ConflictError, ForbiddenError, InvalidInputError, NotFoundError
 from wikifold.operations import invitations
-from wikifold.store.database import Database
 from wikifold.store.tables import Member, Message, Spending, Token, User
 from wikifold.store.tables.accounts import Invitation
 
@@ -232,19 +230,3 @@ async def test_a_second_node_gets_a_token_without_revoking_any(site, other_node)
     other_node.services.settings.token_file.unlink()
     ensure_owner(other_node.services)
     assert [bool(authenticate(site.services, token)) for token in (named.token, *tokens)] == [True, True, False]
-
-
-def test_the_first_user_of_an_older_home_becomes_its_administrator(database_kind, tmp_path, request):
-    on_postgres = database_kind == "postgres"
-    url = request.getfixturevalue("postgres").create_database() if on_postgres else f"sqlite:///{tmp_path}/old.db"
-    with contextlib.closing(Database(url)) as database:
-        database.migrate("0001")
-        with database.writing() as session:
-            for name, day in (("later", "2026-02-01 00:00:00"), ("first", "2026-01-01 00:00:00")):
-                values = {"name": name, "day": day}
-                session.exec(text('INSERT INTO "user" VALUES (:name, :name, :name, :day)'), params=values)
-                session.exec(text("INSERT INTO token VALUES (:name, :name, 'api', :day, NULL)"), params=values)
-        database.migrate()
-        with database.reading() as session:
-            found = session.exec(select(User.name, User.administrator, Token.access).join(Token).order_by(User.name))
-            assert found.all() == [("first", True, "full"), ("later", False, "full")]

@@ -126,13 +126,16 @@ def test_a_database_that_is_old_new_or_damaged(doctor, tmp_path):
     path = tmp_path / "home" / "wikifold.db"
     path.parent.mkdir()
     with contextlib.closing(Database(f"sqlite:///{path}")) as database:
-        database.migrate("0001")
+        database.migrate("0007")
         doctor().says("database", "ok", "next start brings its tables up to date")
         database.migrate()
     doctor().says("database", "ok", "SQLite 3")
     with contextlib.closing(sqlite3.connect(path)) as connection, connection:
         connection.execute("UPDATE alembic_version SET version_num = '9999'")
     doctor().says("database", "fail", "newer Wikifold")
+    with contextlib.closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute("UPDATE alembic_version SET version_num = '0003'")
+    doctor().says("database", "fail", "unreleased Wikifold")
     with path.open("r+b") as file:
         file.seek(-8192, 2)
         file.write(b"\xff" * 8192)

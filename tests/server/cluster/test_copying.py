@@ -74,9 +74,9 @@ async def test_a_copy_that_differs_is_not_committed(desk, open_database, new_pos
 
 
 def test_an_older_revision_is_copied_only_to_its_like(open_database, new_postgres_url, tmp_path):
-    old = open_database(f"sqlite:///{tmp_path}/old.db", "0001")
+    old = open_database(f"sqlite:///{tmp_path}/old.db", "0007")
     with old.engine.begin() as connection:
         connection.exec_driver_sql("INSERT INTO installation VALUES ('abc')")
-    assert copy_tables(old, open_database(new_postgres_url(migrated=False), "0001"))["installation"] == 1
+    assert copy_tables(old, open_database(new_postgres_url(migrated=False), "0007"))["installation"] == 1
     with pytest.raises(SetupError, match="same revision"):
         copy_tables(old, open_database(new_postgres_url()))

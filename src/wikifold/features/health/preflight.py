@@ -19,7 +19,7 @@ from wikifold.base.text import one_line
 from wikifold.features.health.checks import Check, fail, ok, warn
 from wikifold.features.health.storage import check_database, read_database_facts
 from wikifold.search.embedder import GET_RUNTIME, NO_RUNTIME, has_runtime
-from wikifold.store.database import Database, NewerSchemaError, is_current
+from wikifold.store.database import Database, SchemaError, is_current
 
 _RESTORE = "Stop the service, keep a copy of the file, and run `wikifold restore` with your latest backup."
 _SHORTEST_METRICS_TOKEN = 16
@@ -83,9 +83,9 @@ def open_and_check_database(settings: Settings) -> tuple[Check, Database | None]
             check = check_database(read_database_facts(session))
     except DBAPIError as error:
         return fail("database", f"It can't be opened: {one_line(str(error.orig))}", fix), None
-    except NewerSchemaError:
+    except SchemaError as error:
         database.close()
-        return fail("database", "It was made by a newer Wikifold.", "Upgrade this one."), None
+        return fail("database", f"It was made by {error.maker}.", error.fix), None
     if current:
         return check, database
     database.close()
