@@ -17,7 +17,6 @@ from sqlmodel import Session
 from wikifold.base.errors import SetupError
 from wikifold.base.settings import Settings
 from wikifold.store import postgres, sqlite
-from wikifold.store.long_lists import allow_long_lists
 
 VERSION_TABLE = "alembic_version"
 
@@ -54,7 +53,6 @@ class Database:
             self.engine, self._writing_engine = postgres.engines(address, connections)
         else:
             raise ArgumentError("its URL must begin with postgresql:// or sqlite://")
-        allow_long_lists(self.engine)
 
     @contextmanager
     def reading(self) -> Iterator[Session]:

@@ -1,54 +1,66 @@
-"""Lets any `IN (…)` be as long as a wiki is large.
+"""Column types whose `in_` and `not_in` take a list as long as a wiki is large.
 
-Each of its values is a parameter, of which a statement may have 32,766 on SQLite (999 before 3.32) and 65,535 on
-PostgreSQL. Past the limit, the statement's long lists are sent as one parameter each. Values stay parameters, and a
-statement within the limit is left exactly as it is.
+Each value of an `IN (…)` is a parameter, of which a statement may have 32,766 on SQLite (999 before 3.32) and 65,535 on
+PostgreSQL. So a long list is sent as one parameter. A short one, a subquery or a `bindparam` is left to SQLAlchemy:
+whoever fills a `bindparam` must keep its list short.
 """
 
-import json
-import re
 import sqlite3
+from collections.abc import Collection, Iterator
 from typing import Any
 
-from sqlalchemy import Connection, Engine, event
+from sqlalchemy import ARRAY, JSON, ColumnElement, Integer, String, literal
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
+from sqlalchemy.types import TypeEngine
 
-_SQLITE_LIMIT = 32_766 if sqlite3.sqlite_version_info >= (3, 32) else 999
-_POSTGRES_LIMIT = 65_535
-
-_SQLITE_LIST = re.compile(r"(?<= IN \()(?:\?, ){99,}\?(?=\))")
-_POSTGRES_VALUE = r"%\(\w+\)s(?:::\w+)?"
-_POSTGRES_LIST = re.compile(rf" (NOT )?IN \(((?:{_POSTGRES_VALUE}, ){{99,}}%\(\w+\)s(::\w+)?)\)")
-_POSTGRES_NAME = re.compile(r"%\((\w+)\)s")
-
-
-def allow_long_lists(engine: Engine) -> None:
-    limit, fold = (_SQLITE_LIMIT, _as_json) if engine.dialect.name == "sqlite" else (_POSTGRES_LIMIT, _as_arrays)
-
-    @event.listens_for(engine, "before_cursor_execute", retval=True)
-    def fold_if_too_long(
-        _: Connection, __: object, sql: str, parameters: Any, ___: object, many: bool
-    ) -> tuple[str, Any]:
-        return (sql, parameters) if many or len(parameters) <= limit else fold(sql, parameters)
+# An eighth of the limit, since a statement may hold several lists.
+_LONGEST_SHORT_LIST = (32_766 if sqlite3.sqlite_version_info >= (3, 32) else 999) // 8
 
 
-def _as_json(sql: str, parameters: Any) -> tuple[str, Any]:
-    folded: list[object] = []
-    copied_to = 0
-    for match in _SQLITE_LIST.finditer(sql):
-        start, end = sql.count("?", 0, match.start()), sql.count("?", 0, match.end())
-        folded += [*parameters[copied_to:start], json.dumps(parameters[start:end], ensure_ascii=False)]
-        copied_to = end
-    return _SQLITE_LIST.sub("SELECT value FROM json_each(?)", sql), (*folded, *parameters[copied_to:])
+class _IsAmong(FunctionElement[bool]):
+    """Whether a column's value is in one parameter: a JSON array on SQLite, and an array on PostgreSQL."""
+
+    inherit_cache = True
 
 
-def _as_arrays(sql: str, parameters: Any) -> tuple[str, Any]:
-    arrays: dict[str, list[object]] = {}
+@compiles(_IsAmong)
+def _compile_is_among(element: _IsAmong, compiler: SQLCompiler, **options: Any) -> str:
+    column, values = (compiler.process(clause, **options) for clause in element.clauses)
+    if compiler.dialect.name == "postgresql":
+        return f"({column} = ANY ({values}))"
+    return f"({column} IN (SELECT value FROM json_each({values})))"
 
-    def as_array(match: re.Match[str]) -> str:
-        negated, values, cast = match.groups()
-        name = f"long_list_{len(arrays)}"
-        arrays[name] = [parameters[key] for key in _POSTGRES_NAME.findall(values)]
-        return f" {'<> ALL' if negated else '= ANY'} (%({name})s{f'{cast}[]' if cast else ''})"
 
-    # The driver sends only the parameters that the statement names.
-    return _POSTGRES_LIST.sub(as_array, sql), parameters | arrays
+class _LongListComparator(TypeEngine.Comparator[Any]):
+    def in_(self, other: Any) -> ColumnElement[bool]:
+        values = list(other) if isinstance(other, Iterator) else other
+        return self._is_among(values) if _is_long(values) else super().in_(values)
+
+    def not_in(self, other: Any) -> ColumnElement[bool]:
+        values = list(other) if isinstance(other, Iterator) else other
+        return ~self._is_among(values) if _is_long(values) else super().not_in(values)
+
+    def _is_among(self, values: Collection[object]) -> ColumnElement[bool]:
+        array = literal(list(values), JSON().with_variant(ARRAY(self.type), "postgresql"))
+        # Unless it is marked as a comparison, SQLite is sent "… = 1", for which it uses no index.
+        return _IsAmong(self.expr, array).as_comparison(1, 2)
+
+
+def _is_long(values: object) -> bool:
+    return isinstance(values, Collection) and len(values) > _LONGEST_SHORT_LIST
+
+
+class LongListString(String):
+    class Comparator(_LongListComparator, String.Comparator[str]):
+        pass
+
+    comparator_factory = Comparator
+
+
+class LongListInteger(Integer):
+    class Comparator(_LongListComparator, Integer.Comparator[int]):
+        pass
+
+    comparator_factory = Comparator

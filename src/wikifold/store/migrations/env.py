@@ -13,9 +13,10 @@ from wikifold.store.database import Database
 
 def _render(kind: str, item: object, _: object) -> str | Literal[False]:
     """Write our column types as the plain ones beneath them, so that old migrations never depend on today's code."""
-    if kind == "type" and isinstance(item, TypeDecorator):
-        return f"sa.{type(item.impl_instance).__name__}()"
-    return False
+    if kind != "type" or not type(item).__module__.startswith(("wikifold.", "sqlmodel.")):
+        return False
+    plain = type(item.impl_instance) if isinstance(item, TypeDecorator) else type(item).__bases__[0]
+    return f"sa.{plain.__name__}()"
 
 
 def _migrate(connection: Connection) -> None:

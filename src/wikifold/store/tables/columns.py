@@ -3,11 +3,12 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import DateTime, Dialect, ForeignKey, Index, TypeDecorator, text
-from sqlmodel import Field, SQLModel
+from sqlalchemy import Column, DateTime, Dialect, ForeignKey, Index, Integer, String, Table, TypeDecorator, event, text
+from sqlmodel import AutoString, Field, SQLModel
 
 from wikifold.base.clock import now
 from wikifold.base.text import new_id
+from wikifold.store.long_lists import LongListInteger, LongListString
 
 # Named constraints, because SQLite migrations can only alter those.
 SQLModel.metadata.naming_convention = {
@@ -16,6 +17,15 @@ SQLModel.metadata.naming_convention = {
     "fk": "fk_%(table_name)s_%(column_0_name)s",
     "pk": "pk_%(table_name)s",
 }
+
+_LONG_LIST_TYPES = {AutoString: LongListString, String: LongListString, Integer: LongListInteger}
+
+
+@event.listens_for(Column, "before_parent_attach")
+def _allow_long_lists(column: Column[Any], table: Table) -> None:
+    """Give our columns the types that take long lists. SQLModel has no setting for what `str` and `int` become."""
+    if table.metadata is SQLModel.metadata and (replacement := _LONG_LIST_TYPES.get(type(column.type))):
+        column.type = replacement()
 
 
 class Moment(TypeDecorator[datetime]):
