@@ -4,7 +4,7 @@ from datetime import datetime
 
 from sqlmodel import Field, SQLModel
 
-from wikifold.store.tables.columns import timestamp
+from wikifold.store.tables.columns import Wordless, timestamp
 
 WHOLE_WIKI = ""
 
@@ -12,10 +12,11 @@ WHOLE_WIKI = ""
 class Fingerprint(SQLModel, table=True):
     """A hash of erased words, by which they are known in an older copy."""
 
-    wiki_id: str = Field(primary_key=True)
-    subject_id: str = Field(primary_key=True)  # the page or wiki text that had them, or `WHOLE_WIKI` for a phrase
+    wiki_id: Wordless[str] = Field(primary_key=True)
+    # The page or wiki text that had them, or `WHOLE_WIKI` for a phrase.
+    subject_id: Wordless[str] = Field(primary_key=True)
     change: int = Field(primary_key=True)
-    hash: str = Field(primary_key=True)
+    hash: Wordless[str] = Field(primary_key=True)
     # For finding a phrase in a text: its length in words, and one byte of its first word's hash.
     words: int = 0
     anchor: int = 0
@@ -27,8 +28,8 @@ class FormerWiki(SQLModel, table=True):
 
     __tablename__ = "former_wiki"
 
-    id: str = Field(primary_key=True)
-    owner_id: str
+    id: Wordless[str] = Field(primary_key=True)
+    owner_id: Wordless[str]
 
 
 class Erasure(SQLModel, table=True):
@@ -38,5 +39,5 @@ class Erasure(SQLModel, table=True):
     """
 
     number: int = Field(primary_key=True, sa_column_kwargs={"autoincrement": False})
-    id: str = Field(unique=True)
-    wiki_id: str
+    id: Wordless[str] = Field(unique=True)
+    wiki_id: Wordless[str]

@@ -8,7 +8,7 @@ from sqlmodel import Field, SQLModel
 
 from wikifold.base.text import name_key
 from wikifold.base.vocabulary import PageType, StatementState, StoredPageStatus
-from wikifold.store.tables.columns import belongs_to, index_where_set, new_key, timestamp
+from wikifold.store.tables.columns import Derived, Scrubbed, Wordless, belongs_to, index_where_set, new_key, timestamp
 from wikifold.store.tables.transcripts import DatedRow, Message
 
 
@@ -26,24 +26,24 @@ class Page(SQLModel, table=True):
 
     id: str = new_key()
     wiki_id: str = belongs_to("wiki")
-    title: str
-    title_key: str = ""
-    type: PageType = Field(default="concept", sa_type=String)
-    status: StoredPageStatus = Field(default="active", sa_type=String)
-    tags: list[str] = Field(default_factory=list, sa_type=JSON)
-    shelf: str = ""
-    summary: str = ""  # one line of plain text, taken from the content on every save
+    title: Scrubbed[str]
+    title_key: Derived[str] = ""
+    type: Wordless[PageType] = Field(default="concept", sa_type=String)
+    status: Wordless[StoredPageStatus] = Field(default="active", sa_type=String)
+    tags: Scrubbed[list[str]] = Field(default_factory=list, sa_type=JSON)
+    shelf: Scrubbed[str] = ""
+    summary: Scrubbed[str] = ""  # one line of plain text, taken from the content on every save
     words: int = 0
     untidy: bool = False  # due to be split or consolidated
     tidied_words: int = 0  # its length when that was last tried
     revision: int = 0
     change: int = 0
-    merged_into: str | None = None
+    merged_into: Wordless[str | None] = None
     created_at: datetime = timestamp()
     updated_at: datetime = timestamp()
     # When a person wrote each block, by its hash. Blocks of the first revision date from `created_at`.
-    written_at: dict[str, str] = Field(default_factory=dict, sa_type=JSON)
-    content: str = ""
+    written_at: Wordless[dict[str, str]] = Field(default_factory=dict, sa_type=JSON)
+    content: Scrubbed[str] = ""
 
 
 class Link(SQLModel, table=True):
@@ -52,9 +52,9 @@ class Link(SQLModel, table=True):
     __table_args__ = (Index(None, "wiki_id", "target"),)
 
     page_id: str = belongs_to("page", primary_key=True)
-    target: str = Field(primary_key=True)
-    relation: str = Field(default="", primary_key=True)  # its type, if it stands under Relations
-    wiki_id: str
+    target: Derived[str] = Field(primary_key=True)
+    relation: Wordless[str] = Field(default="", primary_key=True)  # its type, if it stands under Relations
+    wiki_id: Wordless[str]
 
 
 class Statement(SQLModel, table=True):
@@ -69,11 +69,11 @@ class Statement(SQLModel, table=True):
     id: str = new_key()
     wiki_id: str = belongs_to("wiki")
     page_id: str = belongs_to("page")
-    block_hash: str
-    text: str  # its wording as filed, without citations
-    text_hash: str
-    state: StatementState = Field(default="current", sa_type=String)
-    successor_id: str | None = Field(default=None, index=True)
+    block_hash: Wordless[str]
+    text: Scrubbed[str]  # its wording as filed, without citations
+    text_hash: Wordless[str]
+    state: Wordless[StatementState] = Field(default="current", sa_type=String)
+    successor_id: Wordless[str | None] = Field(default=None, index=True)
     said_at: datetime = timestamp()  # of its latest evidence or hand edit
     by_hand: bool = False  # a person wrote or reworded its block
     reworded: bool = False  # its block no longer says what `text` does
@@ -88,8 +88,8 @@ class Evidence(DatedRow, table=True):
     statement_id: str = belongs_to("statement", primary_key=True)
     transcript_id: str = belongs_to("transcript", primary_key=True)
     message: int = Field(primary_key=True)
-    quote: str  # exactly as it stands in the message
-    speaker: str
+    quote: Scrubbed[str]  # exactly as it stands in the message
+    speaker: Scrubbed[str]
     change: int = 0
 
 
@@ -114,11 +114,11 @@ class TimelineEntry(SQLModel, table=True):
     id: int | None = Field(default=None, primary_key=True)
     page_id: str = belongs_to("page")
     at: datetime = timestamp()
-    day: str  # as its speakers knew it
-    event: str  # Markdown
-    transcript_id: str | None = Field(default=None, index=True)
+    day: Wordless[str]  # as its speakers knew it
+    event: Scrubbed[str]  # Markdown
+    transcript_id: Wordless[str | None] = Field(default=None, index=True)
     message: int | None = None
-    statement_id: str | None = Field(default=None, index=True)
+    statement_id: Wordless[str | None] = Field(default=None, index=True)
     by_hand: bool = False
     change: int = 0
 
@@ -130,9 +130,9 @@ class Entity(SQLModel, table=True):
 
     id: str = new_key()
     wiki_id: str = belongs_to("wiki")
-    name: str
-    name_key: str = ""
-    type: PageType = Field(default="entity", sa_type=String)
+    name: Scrubbed[str]
+    name_key: Derived[str] = ""
+    type: Wordless[PageType] = Field(default="entity", sa_type=String)
     page_id: str | None = belongs_to("page", default=None, index=True)
 
 
@@ -150,9 +150,9 @@ class Alias(SQLModel, table=True):
     id: int | None = Field(default=None, primary_key=True)
     wiki_id: str = belongs_to("wiki")
     page_id: str | None = belongs_to("page", default=None)
-    key: str
-    name: str
-    entity_id: str | None = Field(default=None, index=True)
+    key: Derived[str]
+    name: Scrubbed[str]
+    entity_id: Wordless[str | None] = Field(default=None, index=True)
     change: int = 0
 
 
@@ -163,16 +163,17 @@ class Derivation(SQLModel, table=True):
 
     id: int | None = Field(default=None, primary_key=True)
     page_id: str = belongs_to("page")
-    kind: Literal["title", "shelf", "tag", "heading", "summary", "alias"] = Field(sa_type=String)
-    value: str
-    previous: str = ""
-    transcript_id: str | None = Field(default=None, index=True)  # unset when derived from the page's own statements
-    rests_on: list[str] = Field(default_factory=list, sa_type=JSON)  # for a summary: hashes of wordings
+    kind: Wordless[Literal["title", "shelf", "tag", "heading", "summary", "alias"]] = Field(sa_type=String)
+    value: Scrubbed[str]
+    previous: Scrubbed[str] = ""
+    # Unset when derived from the page's own statements.
+    transcript_id: Wordless[str | None] = Field(default=None, index=True)
+    rests_on: Wordless[list[str]] = Field(default_factory=list, sa_type=JSON)  # for a summary: hashes of wordings
     change: int = 0
 
 
 class Mention(SQLModel, table=True):
     """A page that cites a transcript, or did in any of its revisions: where forgetting must look."""
 
-    transcript_id: str = Field(primary_key=True)
+    transcript_id: Wordless[str] = Field(primary_key=True)
     page_id: str = belongs_to("page", primary_key=True, index=True)

@@ -8,7 +8,15 @@ from sqlmodel import Field, SQLModel
 
 from wikifold.base.clock import UNDATED
 from wikifold.base.vocabulary import TranscriptStatus
-from wikifold.store.tables.columns import belongs_to, index_where_set, new_key, optional_timestamp, timestamp
+from wikifold.store.tables.columns import (
+    Scrubbed,
+    Wordless,
+    belongs_to,
+    index_where_set,
+    new_key,
+    optional_timestamp,
+    timestamp,
+)
 
 
 def in_zone(moment: datetime, utc_offset: int) -> datetime:
@@ -30,27 +38,28 @@ class Transcript(SQLModel, table=True):
 
     id: str = new_key()
     wiki_id: str = belongs_to("wiki")
-    title: str = ""
-    opening: str = ""  # its first words, which stand in for a missing title
-    external_id: str | None = None
-    origin: str | None = None  # a hash of the file that it was read from, and of who added it to which wiki
-    last_batch: str | None = None  # a hash of the latest turns that came, if their sender left earlier ones out
+    title: Scrubbed[str] = ""
+    opening: Scrubbed[str] = ""  # its first words, which stand in for a missing title
+    external_id: Scrubbed[str | None] = None
+    origin: Wordless[str | None] = None  # a hash of the file that it was read from, and of who added it to which wiki
+    # A hash of the latest turns that came, if their sender left earlier ones out.
+    last_batch: Wordless[str | None] = None
     occurred_at: datetime | None = optional_timestamp()
     created_at: datetime = timestamp()
     said_at: datetime = timestamp()  # the best date known for its first message
     queued_at: datetime = timestamp()  # its place in the queue: arrival, or for a backlog `said_at`
     reserved_until: datetime | None = optional_timestamp()  # while the caller is writing its plan
     backlog: bool = False  # imported in bulk, so it yields to live conversations
-    content_hash: str = Field(default="", index=True)  # the `chain` of its last message
+    content_hash: Wordless[str] = Field(default="", index=True)  # the `chain` of its last message
     last_number: int = 0
     version: int = 1  # rises when a message retires, which voids any plan in flight
-    status: TranscriptStatus = Field(default="pending", sa_type=String, index=True)
+    status: Wordless[TranscriptStatus] = Field(default="pending", sa_type=String, index=True)
     # Filing goes on at this character of this message.
     next_number: int = 1
     next_offset: int = 0
     window_halvings: int = 0
     refiling: bool = False  # a model is replacing what the local librarian quoted
-    receipt: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)
+    receipt: Scrubbed[dict[str, Any]] = Field(default_factory=dict, sa_type=JSON)
 
     @property
     def label(self) -> str:
@@ -81,15 +90,18 @@ class Message(DatedRow, table=True):
     transcript_id: str = belongs_to("transcript", primary_key=True)
     number: int = Field(primary_key=True)  # never reused, because citations name it
     position: int  # its place in the conversation, shared with any retired message that stood there
-    role: str
-    name: str | None = None
+    role: Scrubbed[str]
+    name: Scrubbed[str | None] = None
     at: datetime | None = optional_timestamp()
     retired: bool = False
-    chain: str = Field(default="", index=True)  # a hash of the conversation up to here, to know it when sent again
-    first_chain: str | None = Field(default=None, index=True)  # `chain` before an earlier message was edited
-    source_id: str | None = None  # a hash of its id in the program that wrote it, or else the `origin` of its file
-    original_hash: str | None = None  # its fingerprint as it was sent, if words have since been erased from it
-    content: str
+    # A hash of the conversation up to here, to know it when sent again.
+    chain: Wordless[str] = Field(default="", index=True)
+    first_chain: Wordless[str | None] = Field(default=None, index=True)  # `chain` before an earlier message was edited
+    # A hash of its id in the program that wrote it, or else the `origin` of its file.
+    source_id: Wordless[str | None] = None
+    # Its fingerprint as it was sent, if words have since been erased from it.
+    original_hash: Wordless[str | None] = None
+    content: Scrubbed[str]
 
     @property
     def speaker(self) -> str:
@@ -99,6 +111,6 @@ class Message(DatedRow, table=True):
 class Tombstone(SQLModel, table=True):
     """A hash by which a forgotten conversation is known if it is sent again. It outlives its wiki."""
 
-    wiki_id: str = Field(primary_key=True)
-    hash: str = Field(primary_key=True)
-    transcript_id: str = Field(primary_key=True, index=True)
+    wiki_id: Wordless[str] = Field(primary_key=True)
+    hash: Wordless[str] = Field(primary_key=True)
+    transcript_id: Wordless[str] = Field(primary_key=True, index=True)

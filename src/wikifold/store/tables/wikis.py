@@ -9,7 +9,19 @@ from sqlmodel import Field, SQLModel
 from wikifold.base.clock import zone_named
 from wikifold.base.text import new_id
 from wikifold.base.vocabulary import AuthorKind
-from wikifold.store.tables.columns import belongs_to, index_where_set, new_key, optional_timestamp, timestamp
+from wikifold.store.tables.columns import (
+    Derived,
+    Discarded,
+    ErrorMessage,
+    Kept,
+    Scrubbed,
+    Wordless,
+    belongs_to,
+    index_where_set,
+    new_key,
+    optional_timestamp,
+    timestamp,
+)
 
 
 class Installation(SQLModel, table=True):
@@ -22,21 +34,21 @@ class Wiki(SQLModel, table=True):
     __table_args__ = (UniqueConstraint("owner_id", "name_key"),)
 
     id: str = new_key()
-    owner_id: str = Field(foreign_key="user.id")
-    name: str
-    name_key: str
-    description: str = ""
-    guide: str = ""  # the owner's instructions to the librarian
-    content: str = ""  # only what people wrote; the page list is added on reading
-    time_zone: str = ""  # an IANA name; empty for the service's
+    owner_id: Wordless[str] = Field(foreign_key="user.id")
+    name: Scrubbed[str]
+    name_key: Derived[str]
+    description: Scrubbed[str] = ""
+    guide: Scrubbed[str] = ""  # the owner's instructions to the librarian
+    content: Scrubbed[str] = ""  # only what people wrote; the page list is added on reading
+    time_zone: Wordless[str] = ""  # an IANA name; empty for the service's
     dates_checked: bool = True  # false from an upgrade until its stored dates have been repaired
     revision: int = 1
     change_count: int = 0
     last_forgetting: int = 0  # the number of the last change that forgot anything
     created_at: datetime = timestamp()
     # Why filing is paused, how often in a row, and when it tries again (never, if unset).
-    hold_code: str | None = None
-    hold_reason: str = ""
+    hold_code: Wordless[str | None] = None
+    hold_reason: ErrorMessage = ""
     hold_count: int = 0
     hold_until: datetime | None = optional_timestamp()
 
@@ -61,16 +73,16 @@ class Change(SQLModel, table=True):
 
     wiki_id: str = belongs_to("wiki", primary_key=True)
     number: int = Field(primary_key=True)
-    id: str = Field(default_factory=new_id, unique=True)
-    author: str
-    author_kind: AuthorKind = Field(default="person", sa_type=String)
-    user_id: str | None = None  # unset for the librarian
-    reason: str
+    id: Wordless[str] = Field(default_factory=new_id, unique=True)
+    author: Kept[str]
+    author_kind: Wordless[AuthorKind] = Field(default="person", sa_type=String)
+    user_id: Wordless[str | None] = None  # unset for the librarian
+    reason: Wordless[str]
     at: datetime = timestamp()
     final: bool = False  # it can't be undone
     undone_by: int | None = None
-    group_id: str | None = None  # shared by the arrivals of one import, or by the filings of one model call
-    journal: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)  # see store/changes.py
+    group_id: Wordless[str | None] = None  # shared by the arrivals of one import, or by the filings of one model call
+    journal: Wordless[dict[str, Any]] = Field(default_factory=dict, sa_type=JSON)  # see store/changes.py
 
 
 class Revision(SQLModel, table=True):
@@ -80,18 +92,18 @@ class Revision(SQLModel, table=True):
 
     wiki_id: str = belongs_to("wiki", primary_key=True)
     change: int = Field(primary_key=True)
-    subject_id: str = Field(primary_key=True)
+    subject_id: Wordless[str] = Field(primary_key=True)
     # `transcript`: its messages or title changed. `filing`: the change filed it, and its words are as they were.
-    kind: Literal["wiki", "page", "transcript", "filing"] = Field(sa_type=String)
+    kind: Wordless[Literal["wiki", "page", "transcript", "filing"]] = Field(sa_type=String)
     number: int = 0
-    snapshot: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)
+    snapshot: Scrubbed[dict[str, Any]] = Field(default_factory=dict, sa_type=JSON)
 
 
 class Cleanup(SQLModel, table=True):
     """A wiki from which words were deleted that may still lie in the index or the database's log."""
 
     id: str = new_key()
-    wiki_id: str
+    wiki_id: Wordless[str]
 
 
 class SavedPlan(SQLModel, table=True):
@@ -99,17 +111,17 @@ class SavedPlan(SQLModel, table=True):
 
     __tablename__ = "saved_plan"
 
-    subject_id: str = Field(primary_key=True)  # the job's first transcript, or its page
+    subject_id: Wordless[str] = Field(primary_key=True)  # the job's first transcript, or its page
     wiki_id: str = belongs_to("wiki", index=True)
-    job_key: str
-    plan: dict[str, Any] = Field(sa_type=JSON)
+    job_key: Wordless[str]
+    plan: Discarded[dict[str, Any]] = Field(sa_type=JSON)
 
 
 class Spending(SQLModel, table=True):
     """What models cost, by UTC day. It outlives its wiki, so that deleting one does not lift the cap."""
 
-    day: str = Field(primary_key=True)
-    wiki_id: str = Field(primary_key=True)
+    day: Wordless[str] = Field(primary_key=True)
+    wiki_id: Wordless[str] = Field(primary_key=True)
     calls: int = 0
     cost: float = 0.0
 
@@ -118,6 +130,6 @@ class Vector(SQLModel, table=True):
     """A passage's embedding, kept here so that no node computes it twice."""
 
     wiki_id: str = belongs_to("wiki", primary_key=True)
-    model: str = Field(primary_key=True)
-    text_hash: str = Field(primary_key=True)
-    data: bytes
+    model: Wordless[str] = Field(primary_key=True)
+    text_hash: Wordless[str] = Field(primary_key=True)
+    data: Derived[bytes]

@@ -1,72 +1,42 @@
-"""Every column that can hold a wiki's words, and the search through them.
-
-A test fails for any text column that is neither here nor declared harmless in it.
-"""
+"""Searches, blanks and discards a wiki's rows, as their columns declare in `store/tables/`."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, select
-from sqlalchemy.orm import class_mapper
+from sqlalchemy import ColumnElement, Table, delete, inspect, select
 from sqlmodel import Session, SQLModel, col
 
-from wikifold.store.tables import (
-    Alias,
-    Derivation,
-    Entity,
-    Evidence,
-    Message,
-    Page,
-    Revision,
-    Statement,
-    TimelineEntry,
-    Transcript,
-    Wiki,
-)
-from wikifold.store.tables.dream import DreamRun, Finding, Schedule
-from wikifold.store.tables.mirrors import Mirror, MirroredPage
-from wikifold.store.tables.vault import Properties
+from wikifold.store.tables import Revision, Wiki
+from wikifold.store.tables.columns import forgetting_of
+from wikifold.wiki.forgetting.report import ForgottenText
 from wikifold.wiki.forgetting.text.eraser import Eraser
 
 _Row = TypeVar("_Row", bound=SQLModel)
 
 _ROWS_AT_ONCE = 500
 
-
-@dataclass(frozen=True)
-class TextColumns:
-    names: tuple[str, ...]
-    parent: Any = None  # the table that says which wiki a row is in, if its own doesn't
+TABLES: list[Any] = sorted((mapper.class_ for mapper in inspect(Wiki, True).registry.mappers), key=str)
 
 
-TEXT_COLUMNS: dict[Any, TextColumns] = {
-    Wiki: TextColumns(("name", "description", "guide", "content", "hold_reason")),
-    Transcript: TextColumns(("title", "opening", "external_id", "receipt")),
-    Message: TextColumns(("role", "name", "content"), Transcript),
-    Page: TextColumns(("title", "tags", "shelf", "summary", "content")),
-    Revision: TextColumns(("snapshot",)),
-    Statement: TextColumns(("text",)),
-    Evidence: TextColumns(("quote", "speaker"), Statement),
-    TimelineEntry: TextColumns(("event",), Page),
-    Derivation: TextColumns(("value", "previous"), Page),
-    Properties: TextColumns(("text",)),
-    Alias: TextColumns(("name",)),
-    Entity: TextColumns(("name",)),
-    Finding: TextColumns(("body",)),
-    DreamRun: TextColumns(("hindrance",)),
-    Schedule: TextColumns(("last_error",)),
-    Mirror: TextColumns(("error",)),
-    MirroredPage: TextColumns(("problem",), Mirror),
-}
+def columns_that_are(*ways: str) -> dict[Any, tuple[str, ...]]:
+    """The names of the columns that are forgotten in one of these ways, for each table that has any."""
+    return {
+        table: names
+        for table in TABLES
+        if (names := tuple(name for name, forgetting in forgetting_of(table).items() if forgetting.how in ways))
+    }
+
+
+TEXT_COLUMNS = columns_that_are("scrubbed", "blanked")
+_BLANKED_COLUMNS = columns_that_are("blanked")
+_DISCARDED_COLUMNS = columns_that_are("discarded")
 
 
 def texts_in(session: Session, wiki_id: str, table: Any) -> Iterator[tuple[tuple[Any, ...], tuple[Any, ...]]]:
     """The primary key and the text columns of each of the wiki's rows, a few at a time."""
-    columns, key = TEXT_COLUMNS[table], class_mapper(table).primary_key
-    query = select(*key, *(getattr(table, name) for name in columns.names)).select_from(table)
-    query = query.join(columns.parent) if columns.parent else query
-    query = query.where(_is_in_wiki(columns.parent or table, wiki_id))
+    rows: Table = table.__table__
+    key = list(rows.primary_key)
+    query = select(*key, *(rows.c[name] for name in TEXT_COLUMNS[table])).where(_is_in_wiki(rows, wiki_id))
     if table is Revision:
         query = query.where(col(Revision.kind).in_(("page", "wiki")))  # the others hold numbers
     session.flush()
@@ -79,5 +49,35 @@ def rows_holding(session: Session, wiki_id: str, table: type[_Row], eraser: Eras
     return [session.get_one(table, key) for key in keys]
 
 
-def _is_in_wiki(table: Any, wiki_id: str) -> ColumnElement[bool]:
-    return col(table.id if table is Wiki else table.wiki_id) == wiki_id
+def blank_columns(session: Session, wiki_id: str, eraser: Eraser, report: ForgottenText) -> None:
+    """Replace the words by a marker in every `Blanked` column."""
+    for table, names in _BLANKED_COLUMNS.items():
+        for row in rows_holding(session, wiki_id, table, eraser):
+            blanked = {name: blank_texts(value, eraser) for name in names if eraser.is_in(value := getattr(row, name))}
+            for place in {forgetting_of(table)[name].place for name in blanked}:
+                report.count(place)
+            row.sqlmodel_update(blanked)
+
+
+def discard_work_in_progress(session: Session, wiki_id: str) -> None:
+    """Delete the wiki's rows from every table that has a `Discarded` column."""
+    for table in _DISCARDED_COLUMNS:
+        session.exec(delete(table).where(_is_in_wiki(table.__table__, wiki_id)))
+
+
+def blank_texts(value: Any, eraser: Eraser) -> Any:
+    """Blank a text, or each text in a JSON value."""
+    if isinstance(value, dict):
+        return {key: blank_texts(inner, eraser) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [blank_texts(inner, eraser) for inner in value]
+    return eraser.blank(value) if isinstance(value, str) else value
+
+
+def _is_in_wiki(table: Table, wiki_id: str) -> ColumnElement[bool]:
+    """A row is in the wiki that it names, or else in that of the first row that it must belong to."""
+    if (own := table.c.id if table.name == "wiki" else table.c.get("wiki_id")) is not None:
+        return own == wiki_id
+    for key in (key for column in table.columns if not column.nullable for key in column.foreign_keys):
+        return key.parent.in_(select(key.column).where(_is_in_wiki(key.column.table, wiki_id)))
+    raise TypeError(f"The table {table.name} has words to forget, so it needs a wiki_id or a row to belong to.")
