@@ -13,7 +13,6 @@ from wikifold.store.tables import (
     Mention,
     Message,
     Revision,
-    SavedPlan,
     Transcript,
     Wiki,
 )
@@ -25,6 +24,7 @@ from wikifold.wiki.forgetting.pages import ForgottenSource, PageScrubber
 from wikifold.wiki.forgetting.passages import remember_passages
 from wikifold.wiki.forgetting.report import Forgotten
 from wikifold.wiki.forgetting.statements import Retraction, Wordings
+from wikifold.wiki.forgetting.text.scan import discard_work_in_progress
 from wikifold.wiki.forgetting.words import stems_of
 from wikifold.wiki.pages.lookup import pages_by_name
 from wikifold.wiki.pages.rewriting import rewrite_page
@@ -59,7 +59,7 @@ def forget(session: Session, author: Author, transcript: Transcript, report: For
     _scrub_wiki_text(session, wiki, change, retraction.wordings, relabel, report)
     scrub_receipts(session, transcript, retraction.wordings)
     tombstones.create_tombstone(session, transcript, quotes)
-    session.exec(delete(SavedPlan).where(col(SavedPlan.wiki_id) == wiki.id))  # any plan's prompt may have had its words
+    discard_work_in_progress(session, wiki.id)
     session.exec(delete(Mention).where(col(Mention.transcript_id) == transcript.id))
     session.delete(transcript)
     record_revision(session, change, "transcript", transcript.id)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from sqlmodel import Session, col, delete, select
+from sqlmodel import Session, col, select
 
 from wikifold.base.text import name_key
 from wikifold.store.changes import Author, open_change
@@ -14,7 +14,6 @@ from wikifold.store.tables import (
     Message,
     Page,
     Revision,
-    SavedPlan,
     Statement,
     TimelineEntry,
     Wiki,
@@ -29,7 +28,7 @@ from wikifold.wiki.forgetting.text.eraser import Eraser
 from wikifold.wiki.forgetting.text.identifiers import report_identifiers
 from wikifold.wiki.forgetting.text.pages import PageEraser
 from wikifold.wiki.forgetting.text.phrases import Phrases
-from wikifold.wiki.forgetting.text.scan import rows_holding
+from wikifold.wiki.forgetting.text.scan import discard_work_in_progress, rows_holding
 from wikifold.wiki.forgetting.text.secrets import StoredSecrets
 from wikifold.wiki.forgetting.text.sources import (
     Targets,
@@ -107,7 +106,7 @@ class TextErasure:
         report_identifiers(session, wiki.id, given, self.report)
         scrub_findings(session, wiki.id, set(self._change_set.editors))
         self._phrases.remember_number_forms()
-        session.exec(delete(SavedPlan).where(col(SavedPlan.wiki_id) == wiki.id))  # any plan's prompt may have had them
+        discard_work_in_progress(session, wiki.id)
         session.add(Cleanup(wiki_id=wiki.id))
         return self.report
 

@@ -9,8 +9,7 @@ from wikifold.base.text import name_key
 from wikifold.markdown.document import Document
 from wikifold.store.changes import WIKI_FIELDS, record_revision
 from wikifold.store.tables import Alias, Change, Entity, Revision, Wiki
-from wikifold.store.tables.dream import DreamRun, Finding, Schedule
-from wikifold.store.tables.mirrors import Mirror, MirroredPage
+from wikifold.store.tables.dream import Finding
 from wikifold.store.tables.vault import Properties
 from wikifold.wiki.files.front_matter import read_properties
 from wikifold.wiki.forgetting.leftovers import scrub_registry
@@ -18,7 +17,7 @@ from wikifold.wiki.forgetting.passages import remember_passages
 from wikifold.wiki.forgetting.report import ForgottenText
 from wikifold.wiki.forgetting.text.eraser import Eraser
 from wikifold.wiki.forgetting.text.pages import report_blocks
-from wikifold.wiki.forgetting.text.scan import TEXT_COLUMNS, rows_holding
+from wikifold.wiki.forgetting.text.scan import blank_columns, rows_holding
 from wikifold.wiki.forgetting.titles import UNTITLED
 
 
@@ -92,9 +91,4 @@ def erase_findings_and_errors(session: Session, wiki: Wiki, eraser: Eraser, repo
             finding.body, finding.drawn_from = {}, ""
         else:
             session.delete(finding)
-    # Another service's error may quote what it was sent.
-    wiki.hold_reason = eraser.blank(wiki.hold_reason)
-    for table in (DreamRun, Schedule, Mirror, MirroredPage):
-        for row in rows_holding(session, wiki.id, table, eraser):
-            report.count("error messages")
-            row.sqlmodel_update({name: eraser.blank(getattr(row, name)) for name in TEXT_COLUMNS[table].names})
+    blank_columns(session, wiki.id, eraser, report)

@@ -65,9 +65,12 @@ class PageEraser:
         self._fallback_title = self._fallback_title or UNTITLED
 
         after = self._erase_state(before)
+        counted = dict(self._report.places)
+        is_in_copies = self._eraser.is_in([page.summary, *((row.value, row.previous) for row in self._derivations)])
         self._erase_revisions(before, after)
         self._erase_derivations()
         self._count_changes(before, after)
+        self._report.count("pages", is_in_copies and self._report.places == counted)  # or it would be rolled back
         editor.replace_document(after["content"])
         page.sqlmodel_update({name: after[name] for name in ("title", "shelf", "tags")})
         hashes = self._eraser.hashes

@@ -55,8 +55,10 @@ class TranscriptEraser:
             self._erase_transcript(session.get_one(Transcript, transcript_id), list(messages[transcript_id].values()))
         # A quote may begin or end in the middle of a word, and so hold one that its message doesn't.
         for evidence in rows_holding(session, wiki_id, Evidence, self._eraser):
-            if self._eraser.spans(evidence.quote):
-                evidence.quote = session.get_one(Message, (evidence.transcript_id, evidence.message)).content
+            message = session.get_one(Message, (evidence.transcript_id, evidence.message))
+            quote = message.content if self._eraser.spans(evidence.quote) else evidence.quote
+            self._report.count("quotes", (quote, message.speaker) != (evidence.quote, evidence.speaker))
+            evidence.quote, evidence.speaker = quote, message.speaker
 
     def _learn_speakers(self) -> None:
         speakers = select(Message.name, Message.role).join(Transcript).where(Transcript.wiki_id == self._change.wiki_id)
@@ -149,6 +151,7 @@ class TranscriptEraser:
             messages = self._session.exec(query).all()
             opening = opening_of([message for message in messages if not message.retired] or messages)
             transcript.opening = eraser.blank(opening)
+            report.count("conversations' titles", not has_lost_words)
 
         def erase(text: Any) -> Any:
             is_cut = has_lost_words and text and text.endswith("…")
