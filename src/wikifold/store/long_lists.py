@@ -9,7 +9,7 @@ import sqlite3
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from sqlalchemy import ARRAY, JSON, ColumnElement, Integer, String, literal
+from sqlalchemy import ARRAY, JSON, ColumnElement, ColumnOperators, Integer, String, literal
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
@@ -34,11 +34,11 @@ def _compile_is_among(element: _IsAmong, compiler: SQLCompiler, **options: Any) 
 
 
 class _LongListComparator(TypeEngine.Comparator[Any]):
-    def in_(self, other: Any) -> ColumnElement[bool]:
+    def in_(self, other: Any) -> ColumnOperators:
         values = list(other) if isinstance(other, Iterator) else other
         return self._is_among(values) if _is_long(values) else super().in_(values)
 
-    def not_in(self, other: Any) -> ColumnElement[bool]:
+    def not_in(self, other: Any) -> ColumnOperators:
         values = list(other) if isinstance(other, Iterator) else other
         return ~self._is_among(values) if _is_long(values) else super().not_in(values)
 
