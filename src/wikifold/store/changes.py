@@ -30,11 +30,6 @@ _NAME_FIELDS: dict[type[Alias | Entity], tuple[str, ...]] = {
 WIKI_FIELDS = {"name", "description", "guide", "time_zone", "content"}  # what a revision keeps
 
 
-def keep_journal(session: Session, change: Change) -> None:
-    """From here on, record what this session does to statements in this change's journal."""
-    session.info["change"] = change
-
-
 def state_of(row: Statement | Alias | Entity) -> dict[str, Any]:
     return {field: to_jsonable_python(getattr(row, field)) for field in _journaled_fields(row)}
 
@@ -118,7 +113,7 @@ def open_change(session: Session, wiki: Wiki, author: Author, reason: str) -> Ch
         reason=reason,
     )
     session.add(change)
-    keep_journal(session, change)
+    session.info["change"] = change  # from here on, its journal records what the session does
     session.info.setdefault("changed_wikis", set()).add(wiki.id)
     return change
 

@@ -1,6 +1,7 @@
 """Copying one database into another, of either kind: for moving a home, for backups and for restoring them."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -25,30 +26,21 @@ def copy_tables(source: Database, target: Database) -> dict[str, int]:
             raise SetupError("The two databases are not at the same revision, so nothing was copied.")
         tables = _shared_tables(origin, destination)
         _empty_tables(destination, tables)
-        checksums = {shared_table.name: _copy_table(origin, destination, shared_table) for shared_table in tables}
+        tallies = {shared_table.name: _copy_table(origin, destination, shared_table) for shared_table in tables}
         for shared_table in tables:
-            copied = _Checksum()
-            for rows in _read_batches(destination, shared_table):
-                copied.add(rows)
-            if vars(copied) != vars(checksums[shared_table.name]):
+            if sum(map(_tally, _read_batches(destination, shared_table)), Counter()) != tallies[shared_table.name]:
                 raise SetupError(
                     f"The copy of the table {shared_table.name} differs from its source, so nothing was copied."
                 )
             if not target.is_sqlite:
                 _advance_sequence(destination, shared_table)
-    return {name: checksum.rows for name, checksum in checksums.items()}
+    return {name: tally["rows"] for name, tally in tallies.items()}
 
 
-class _Checksum:
-    """A count and a checksum that don't depend on the order of the rows."""
-
-    def __init__(self) -> None:
-        self.rows = self.checksum = 0
-
-    def add(self, rows: Sequence[Row[Any]]) -> None:
-        self.rows += len(rows)
-        for row in rows:
-            self.checksum += int.from_bytes(hashlib.blake2b(repr(tuple(row)).encode(), digest_size=16).digest())
+def _tally(rows: Sequence[Row[Any]]) -> Counter[str]:
+    """A count and a checksum, whose sums don't depend on the order of the rows."""
+    hashes = (hashlib.blake2b(repr(tuple(row)).encode(), digest_size=16).digest() for row in rows)
+    return Counter(rows=len(rows), checksum=sum(map(int.from_bytes, hashes)))
 
 
 def _shared_tables(origin: Connection, destination: Connection) -> list[Table]:
@@ -83,16 +75,16 @@ def _read_batches(connection: Connection, shared_table: Table) -> Iterator[Seque
     return connection.execute(select(*columns).execution_options(yield_per=_BATCH_ROWS)).partitions()
 
 
-def _copy_table(origin: Connection, destination: Connection, shared_table: Table) -> _Checksum:
+def _copy_table(origin: Connection, destination: Connection, shared_table: Table) -> Counter[str]:
     columns = [
         column(field.name, NullType() if isinstance(field.type, JSON) else field.type) for field in shared_table.columns
     ]
     insert = table(shared_table.name, *columns).insert()
-    checksum = _Checksum()
+    tally: Counter[str] = Counter()
     for rows in _read_batches(origin, shared_table):
         destination.execute(insert, [row._asdict() for row in rows])
-        checksum.add(rows)
-    return checksum
+        tally += _tally(rows)
+    return tally
 
 
 def _advance_sequence(connection: Connection, shared_table: Table) -> None:

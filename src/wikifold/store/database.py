@@ -42,6 +42,7 @@ class Database:
         address = make_url(url)
         self.on_change: list[Callable[[str], None]] = []
         self.is_sqlite = address.get_backend_name() == "sqlite"
+        self.sqlite_file = Path(address.database or "") if self.is_sqlite else None
         self._writer: AbstractContextManager[object] = nullcontext()
         # Also held where other processes write to the same SQLite file: see `home_lock.shared_writer_lock`.
         self.process_lock: AbstractContextManager[object] = nullcontext()

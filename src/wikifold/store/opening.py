@@ -20,13 +20,16 @@ from wikifold.store.tables import Installation, Wiki
 
 logger = logging.getLogger(__name__)
 
+_MOVED_MARKER = "moved-to-postgres"
+
 
 def open_database(settings: Settings) -> tuple[Database, str]:
     """The database, migrated, and its installation's id."""
-    if not settings.database_url and moved_marker(settings).exists() and not settings.database_file.exists():
+    moved_marker = settings.home / _MOVED_MARKER
+    if not settings.database_url and moved_marker.exists() and not settings.database_file.exists():
         raise SetupError(
             f"The database of {settings.home} was moved to PostgreSQL. Set WIKIFOLD_DATABASE_URL, "
-            f"or delete {moved_marker(settings)} to start an empty one."
+            f"or delete {moved_marker} to start an empty one."
         )
     if settings.database_url.startswith("postgres") and settings.database_file.exists():
         logger.warning("%s is not in use. `wikifold move-to-postgres` brings its wikis along.", settings.database_file)
@@ -37,10 +40,6 @@ def open_database(settings: Settings) -> tuple[Database, str]:
         installation = session.exec(select(Installation)).first() or Installation()
         session.add(installation)
     return database, installation.id
-
-
-def moved_marker(settings: Settings) -> Path:
-    return settings.home / "moved-to-postgres"
 
 
 def open_migrated(url: str, where: str, connections: int = Settings.database_connections) -> Database:
@@ -91,7 +90,7 @@ def move_to_postgres(settings: Settings) -> MoveReport:
             if not source.clear_log():  # or the file that is put away would lack what the log holds
                 raise SetupError(f"Another program has {file} open. Close it first.")
             rows = copy_tables(source, target)
-        moved_marker(settings).write_text(
+        (settings.home / _MOVED_MARKER).write_text(
             "This home's database is in PostgreSQL: see WIKIFOLD_DATABASE_URL.\n", encoding="utf-8"
         )
         old_database = shutil.move(file, backup_dir / f"before-postgres-{now():%Y%m%d-%H%M%S}.db")

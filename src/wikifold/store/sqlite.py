@@ -1,6 +1,8 @@
 """What is particular to SQLite."""
 
+import sqlite3
 from contextlib import closing
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event
@@ -30,6 +32,15 @@ def clear_log(engine: Engine, seconds: float) -> bool:
             return not cursor.fetchall()[0][0]
         finally:
             cursor.execute(f"PRAGMA {_BUSY_TIMEOUT}")
+
+
+def copy_file(source: Path, target: Path, *, durable: bool = False) -> None:
+    """Replace all that `target` holds by one snapshot of `source`, in one transaction. Writers of `source` carry on."""
+    with closing(sqlite3.connect(source, timeout=30)) as origin, closing(sqlite3.connect(target, timeout=30)) as copy:
+        if not durable:
+            copy.execute("PRAGMA synchronous=OFF")
+        copy.execute("PRAGMA cache_size=-65536")
+        origin.backup(copy)
 
 
 def _configure(connection: Any, _: object) -> None:

@@ -160,7 +160,7 @@ def _save_current(
     except (sqlite3.DatabaseError, DBAPIError) as error:
         # A full disk or a lock is not corruption. A failed integrity check has no error code, and is.
         code = getattr(getattr(error, "orig", error), "sqlite_errorname", _CORRUPTION_CODES[0])
-        if not ((file := snapshots.sqlite_file(database)) and code.startswith(_CORRUPTION_CODES)):
+        if not ((file := database.sqlite_file) and code.startswith(_CORRUPTION_CODES)):
             raise
         confirm(f"{file} is damaged, and would be moved aside.")
         database.close()

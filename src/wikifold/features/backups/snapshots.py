@@ -1,8 +1,7 @@
 """A snapshot is the whole database at one moment, as one SQLite file, whichever kind of database it came from."""
 
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 
 from sqlalchemy import URL, inspect
@@ -11,6 +10,7 @@ from wikifold.base.text import digest
 from wikifold.features.backups.archive import BackupCounts
 from wikifold.store.copying import copy_tables
 from wikifold.store.database import Database, revision_of
+from wikifold.store.sqlite import copy_file
 
 # Plain SQL that works on every schema version, because a snapshot may be older or newer than this code.
 _COUNTS = {
@@ -22,41 +22,34 @@ _COUNTS = {
 }
 
 
-def sqlite_file(database: Database) -> Path | None:
-    return Path(database.engine.url.database or "") if database.is_sqlite else None
-
-
 def source_of(database: Database) -> str:
     url = database.engine.url
     return digest(str(url.host), str(url.port), str(url.database))
 
 
 def has_schema(database: Database) -> bool:
-    if (file := sqlite_file(database)) and not file.exists():  # connecting would make it
+    if database.sqlite_file and not database.sqlite_file.exists():  # connecting would make it
         return False
     return inspect(database.engine).has_table("installation")
 
 
 def take(database: Database, snapshot: Path) -> None:
     """Copy the database while writers carry on. It is not migrated, so an older service may be running on it."""
-    if file := sqlite_file(database):
-        with closing(sqlite3.connect(file, timeout=30)) as source, _connect(snapshot) as copy:
-            source.backup(copy)
+    if database.sqlite_file:
+        copy_file(database.sqlite_file, snapshot)  # only the backup made from it has to be durable
     else:
         with database.engine.connect() as connection:
             revision = revision_of(connection) or "head"
         with closing(open_snapshot(snapshot)) as target:
             target.migrate(revision)
             copy_tables(database, target)
-    with _connect(snapshot) as copy:
-        copy.execute("PRAGMA journal_mode=DELETE")  # so that the one file is all of it
+    rows(snapshot, "PRAGMA journal_mode=DELETE")  # so that the one file is all of it
 
 
 def replace_database(snapshot: Path, database: Database) -> None:
     """Replace all that the database holds with a migrated snapshot, in one transaction."""
-    if file := sqlite_file(database):
-        with _connect(snapshot) as source, closing(sqlite3.connect(file, timeout=30)) as target:
-            source.backup(target)
+    if database.sqlite_file:
+        copy_file(snapshot, database.sqlite_file, durable=True)
     else:
         database.migrate()
         with closing(open_snapshot(snapshot)) as copy:
@@ -88,13 +81,7 @@ def installation_of(snapshot: Path) -> str:
 
 
 def rows(snapshot: Path, query: str) -> list[tuple[str, ...]]:
-    with _connect(snapshot) as connection:
-        return connection.execute(query).fetchall()
-
-
-@contextmanager
-def _connect(snapshot: Path) -> Iterator[sqlite3.Connection]:
     with closing(sqlite3.connect(snapshot)) as connection:
-        connection.execute("PRAGMA synchronous=OFF")  # only the backup made from it has to be durable
+        connection.execute("PRAGMA synchronous=OFF")
         connection.execute("PRAGMA cache_size=-65536")
-        yield connection
+        return connection.execute(query).fetchall()

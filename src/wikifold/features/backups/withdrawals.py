@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import closing
 from datetime import datetime
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, cast, get_args
 
 from pydantic import BaseModel
 from sqlmodel import Session, delete, select
@@ -23,7 +23,7 @@ from wikifold.services.context import Services
 from wikifold.store.tables import Member, Token, User, Wiki
 from wikifold.store.tables.accounts import AppGrant, Invitation
 
-_ROLES = ("reader", "editor", "owner")
+_STRONGEST_FIRST = get_args(Role)
 
 WasLost = Callable[[datetime], bool]
 
@@ -91,7 +91,7 @@ def _restrict_roles(session: Session, current: Session, returning: set[str]) -> 
             if not (role := roles.get((member.wiki_id, member.user_id))):
                 session.delete(member)
                 restricted += 1
-            elif _ROLES.index(role) < _ROLES.index(member.role):
+            elif _STRONGEST_FIRST.index(role) > _STRONGEST_FIRST.index(member.role):
                 member.role = cast(Role, role)
                 restricted += 1
     return restricted

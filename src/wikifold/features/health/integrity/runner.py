@@ -4,7 +4,6 @@ Each invariant concerns one page, transcript or log, so each batch needs only a 
 on writing, memory stays small, and no long read keeps forgetting from clearing SQLite's log.
 """
 
-import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
@@ -21,6 +20,7 @@ from wikifold.features.health.preflight import open_and_check_database
 from wikifold.store.database import Database
 from wikifold.store.opening import open_migrated
 from wikifold.store.paging import batches
+from wikifold.store.sqlite import copy_file
 from wikifold.store.tables import Page, Transcript, Wiki
 
 _PAGES_AT_ONCE = 50
@@ -52,13 +52,10 @@ def _migrated_copy(settings: Settings) -> Iterator[Database]:
     with closing(Database(settings.database, 1)) as older:
         if not inspect(older.engine).has_table("wiki"):
             raise SetupError("The database has no tables of Wikifold's. Check WIKIFOLD_DATABASE_URL.")
-    if not older.is_sqlite:
+    if not (file := older.sqlite_file):
         raise SetupError("The database has an earlier version's tables. Start this version once, and check it then.")
-    file = Path(older.engine.url.database or "")
     with TemporaryDirectory(dir=file.parent) as folder:
-        copy = Path(folder, file.name)
-        with closing(sqlite3.connect(file)) as source, closing(sqlite3.connect(copy)) as target:
-            source.backup(target)
+        copy_file(file, copy := Path(folder, file.name))
         with closing(open_migrated(f"sqlite:///{copy}", f"in {file.parent}")) as database:
             yield database
 
