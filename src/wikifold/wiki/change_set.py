@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import UTC
 
-from sqlmodel import Session, col, select, update
+from sqlmodel import Session, col, select
 
 from wikifold.base.clock import UNDATED
 from wikifold.base.text import one_line
@@ -14,10 +13,11 @@ from wikifold.markdown.blocks import Piece, hash_text
 from wikifold.markdown.citations import Citation, distinct_citations
 from wikifold.markdown.document import PlacedBlock
 from wikifold.markdown.relations import is_relation
-from wikifold.store.tables import Alias, Change, Evidence, Link, Message, Page, Statement, TimelineEntry
-from wikifold.wiki.pages.editor import PageEditor, citations_for, predecessors, written_at
+from wikifold.store.tables import Alias, Change, Evidence, Link, Message, Page, Statement
+from wikifold.wiki import lifecycle
+from wikifold.wiki.pages.editor import PageEditor, citations_for, cite, predecessors
 from wikifold.wiki.pages.lookup import WITH_MERGED
-from wikifold.wiki.pages.ordering import TimeSpan, date_of, displaces, is_surely_later, last_said
+from wikifold.wiki.pages.ordering import TimeSpan, displaces, is_surely_later, last_said, newest
 
 # A much-repeated statement shows its first citation and its latest; the database keeps them all.
 _CITATIONS_SHOWN = 6
@@ -56,19 +56,12 @@ class ChangeSet:
 
     def adopt(self, editor: PageEditor, block: Piece) -> Statement:
         """The statement of a block. One that a person wrote gets its row when it first gains a history."""
-        if statements := editor.statements_in(block.hash):
-            return statements[0]
-        statement = self._create_statement(editor, block.text)
-        statement.block_hash = block.hash  # a block's hash covers its comments too
-        statement.said_at, statement.by_hand = written_at(editor.page, block.hash).astimezone(UTC), True
-        editor.hold(statement)
-        return statement
+        statements = editor.statements_in(block.hash)
+        return statements[0] if statements else lifecycle.adopt(editor, block)
 
     def add(self, editor: PageEditor, topic: str, text: str, evidence: list[Evidence]) -> Statement:
-        statement = self._create_statement(editor, text, evidence)
         editor.document.add(compose.statement_block(text, citations_for(text, evidence)), topic)
-        editor.hold(statement)
-        return statement
+        return lifecycle.create(editor, text, evidence)
 
     def confirm(self, statement: Statement, evidence: Sequence[Evidence]) -> bool:
         """Give a statement more evidence. False if it had all of this already."""
@@ -76,7 +69,7 @@ class ChangeSet:
         earlier = editor.evidence_of([statement])
         cited = {(source.transcript_id, source.message) for source in earlier}
         new_evidence = [source for source in evidence if (source.transcript_id, source.message) not in cited]
-        self._attach_evidence(statement, new_evidence)
+        lifecycle.confirm(editor, statement, new_evidence)
         if new_evidence and statement.state == "current":
             block = self.placed(statement).block
             added = citations_for(statement.text, [*earlier[:1], *new_evidence])[-len(new_evidence) :]
@@ -85,6 +78,12 @@ class ChangeSet:
                 citations = [citations[0], *citations[1 - _CITATIONS_SHOWN :]]
             self.set_citations(statement, citations)
         return bool(new_evidence)
+
+    def uncite(self, statement: Statement, lost: Sequence[Evidence], remaining: Sequence[Evidence]) -> None:
+        """Take citations off a statement's block. If that leaves none, it shows the first remaining source's."""
+        gone = set(map(cite, lost))
+        citations = [citation for citation in self.placed(statement).block.citations if citation not in gone]
+        self.set_citations(statement, citations or citations_for(statement.text, remaining)[:1])
 
     def set_citations(self, statement: Statement, citations: Sequence[Citation]) -> None:
         """Replace the citations on a statement's block."""
@@ -96,8 +95,8 @@ class ChangeSet:
         editor = self.editor(old.page_id)
         latest = max(evidence, key=lambda source: source.dated_at)
         if not displaces(evidence, old):
-            outdated = self._create_statement(editor, text, evidence)
-            outdated.state, outdated.successor_id, outdated.ended_change = "superseded", old.id, self.change.number
+            outdated = lifecycle.create(editor, text, evidence)
+            lifecycle.supersede(editor, outdated, old)
             reason = _UNDATED_REASON if latest.undated else "Said then, and since superseded"
             editor.note(f"{reason}: {timeline_text(text)}", latest.local_time, outdated.id, latest)
             return outdated
@@ -107,13 +106,10 @@ class ChangeSet:
             self.confirm(new, evidence)
         else:
             bullet = editor.bullet_at(old.block_hash)
-            new = self._create_statement(editor, text, evidence)
+            new = lifecycle.create(editor, text, evidence)
             block = compose.statement_block(text, citations_for(text, evidence), bullet=bullet)
-        if new.said_at < old.said_at:
-            old.said_at = new.said_at  # so that later comparisons of the two agree
+        lifecycle.redate(old, min(old.said_at, new.said_at))  # so that later comparisons of the two agree
         self.retire(old, "Superseded", latest, successor=new, replacement=block, remark=remark)
-        if block:
-            editor.hold(new)
         return new
 
     def _surely_follows(self, evidence: list[Evidence], old: Statement) -> bool:
@@ -155,17 +151,36 @@ class ChangeSet:
         for statement in sharing:
             if retires_whole_block or statement.text_hash == old.text_hash:  # a move may have brought a duplicate
                 if statement.reworded:  # if it is ever restored, it keeps the person's wording
-                    statement.text, statement.text_hash = block.text, hash_text(block.text)
-                editor.end(statement, "superseded")
-                statement.successor_id = successor.id if successor else None
+                    lifecycle.reword(statement, block.text)
+                lifecycle.supersede(editor, statement, successor)
                 blocks += [replacement] if replacement and statement is old else []
             else:
-                statement.block_hash = statement.text_hash
+                lifecycle.tie(statement)
                 blocks += [] if editor.document.find(statement.text_hash) else [editor.block_for(statement)]
         if blocks:
             editor.document.replace(block.hash, *blocks)
         else:
             editor.document.remove(block.hash)
+
+    def heir_of(self, statement: Statement) -> Statement | None:
+        """The newest statement that this one superseded and that still stands on a message or on a person's word."""
+        earlier = predecessors(self.session, statement)
+        return newest(other for other in earlier if other.by_hand or live_evidence(self, other))
+
+    def withdraw(self, statement: Statement, why: str) -> None:
+        """Retire a statement that has lost its source. What it had superseded comes back."""
+        if heir := self.heir_of(statement):
+            self.retire_in_favour(statement, heir, why, superseded=False)
+        else:
+            self.retire(statement, why)
+
+    def give_way_if_older(self, statement: Statement, why: str = "Superseded") -> Statement:
+        """After a current statement was backdated, swap it with its heir if that is now newer. Returns the newer."""
+        heir = self.heir_of(statement)
+        if heir is None or heir.said_at <= statement.said_at:
+            return statement
+        self.retire_in_favour(statement, heir, why, superseded=True)
+        return heir
 
     def retire_in_favour(self, old: Statement, heir: Statement, why: str, *, superseded: bool) -> None:
         """Retire `old`, and put `heir`, a statement that it had superseded, back in its place."""
@@ -178,20 +193,17 @@ class ChangeSet:
             successor=heir if superseded else None,
             replacement=editor.block_for(heir, editor.bullet_at(old.block_hash)) if takes_its_place else None,
         )
-        for other in earlier:
-            other.successor_id = heir.id
-        heir.state, heir.successor_id, heir.ended_change = "current", None, None
+        lifecycle.set_successor(earlier, heir.id)
         self.put_back(heir)
 
     def put_back(self, statement: Statement) -> None:
-        """Return a statement that is current again to its own page, which may not be its successor's."""
+        """Make a statement current again on its own page, which may not be its successor's."""
         editor = self.editor(statement.page_id)
-        statement.block_hash = statement.text_hash
+        lifecycle.restore(editor, statement)
         if not editor.document.find(statement.text_hash):
             if editor.page.status == "archived" and all(map(is_relation, editor.document.facts())):
                 editor.page.status = "active"  # it was archived for having nothing left
             editor.document.add(editor.block_for(statement))
-        editor.hold(statement)
 
     def move(self, statement: Statement, target: PageEditor, topic: str, after: Statement | None = None) -> None:
         """Move a statement's block, byte for byte, with its evidence, its predecessors and its timeline entries."""
@@ -209,7 +221,7 @@ class ChangeSet:
             target.document.add(block, topic, anchor)
         if source is not target:
             self._copy_definitions(block, source, target)
-            self._reassign_page(source.statements_in(block.hash), source, target)
+            lifecycle.move(source.statements_in(block.hash), source, target)
 
     def consolidate(self, statements: list[Statement], text: str) -> None:
         """Replace these statements' blocks with one paragraph, which then carries the statements."""
@@ -226,9 +238,9 @@ class ChangeSet:
             editor.document.remove(block.hash)
         editor.document.replace(blocks[0].hash, paragraph, *map(editor.block_for, uncovered))
         for statement in statements:
-            statement.block_hash = paragraph.hash
+            lifecycle.tie(statement, paragraph.hash)
         for statement in uncovered:
-            statement.block_hash = statement.text_hash
+            lifecycle.tie(statement)
 
     def merge(self, source: PageEditor, target: PageEditor) -> None:
         """Move all of a page's content to another, and redirect its id and names there."""
@@ -250,7 +262,7 @@ class ChangeSet:
         for alias in self.session.exec(select(Alias).where(Alias.page_id == source.page.id)).all():
             target.add_alias(alias.name, alias.entity_id)
         ended_statements = self.session.exec(select(Statement).where(Statement.page_id == source.page.id)).all()
-        self._reassign_page(list(ended_statements), source, target)
+        lifecycle.move(ended_statements, source, target)
         source.replace_document("")
         source.page.merged_into, source.page.status = target.page.id, "archived"
         target.page.tags = list(dict.fromkeys([*target.page.tags, *source.page.tags]))
@@ -262,45 +274,6 @@ class ChangeSet:
         assert placed, "every current statement has a block"
         return placed
 
-    def _create_statement(self, editor: PageEditor, text: str, evidence: Sequence[Evidence] = ()) -> Statement:
-        text_hash = hash_text(text)
-        statement = Statement(
-            wiki_id=editor.page.wiki_id,
-            page_id=editor.page.id,
-            block_hash=text_hash,
-            text=text,
-            text_hash=text_hash,
-            change=self.change.number,
-        )
-        if evidence:
-            statement.said_at = date_of(evidence)
-        self.session.add(statement)
-        self._attach_evidence(statement, evidence)
-        return statement
-
-    def _attach_evidence(self, statement: Statement, evidence: Sequence[Evidence]) -> None:
-        for source in evidence:
-            source.statement_id, source.change = statement.id, self.change.number
-            self.session.add(source)
-        statement.said_at = max(statement.said_at, date_of(evidence))
-
-    def _reassign_page(self, statements: list[Statement], source: PageEditor, target: PageEditor) -> None:
-        """Reassign statements to another page, along with their predecessors and timeline entries."""
-        for statement in statements:
-            source.release(statement)
-            if statement.state == "current":
-                target.hold(statement)
-        while statements:
-            ids = [statement.id for statement in statements]
-            for statement in statements:
-                statement.page_id = target.page.id
-            move_timeline_entries(self.session, ids, target.page.id)
-            target.inherited.update(evidence.transcript_id for evidence in target.evidence_of(statements))
-            predecessors = select(Statement).where(
-                col(Statement.successor_id).in_(ids), Statement.page_id == source.page.id
-            )
-            statements = list(self.session.exec(predecessors))
-
     def _copy_definitions(self, block: Piece, source: PageEditor, target: PageEditor) -> None:
         """Copy the link definitions that a moved block may need."""
         if "[" in block.text:
@@ -308,12 +281,6 @@ class ChangeSet:
             for piece in source.document.definitions():
                 if piece.source.strip() not in present:
                     target.document.append(replace(piece, gap=""))
-
-
-def move_timeline_entries(session: Session, statement_ids: list[str], page_id: str) -> None:
-    session.exec(
-        update(TimelineEntry).where(col(TimelineEntry.statement_id).in_(statement_ids)).values(page_id=page_id)
-    )
 
 
 def timeline_text(text: str) -> str:

@@ -11,6 +11,7 @@ from wikifold.markdown.blocks import parse
 from wikifold.markdown.document import Document
 from wikifold.markdown.links import plain
 from wikifold.store.tables import Alias, Derivation, Page, Revision, TimelineEntry
+from wikifold.wiki import lifecycle
 from wikifold.wiki.forgetting.blocks import scrub_past, scrub_present
 from wikifold.wiki.forgetting.passages import State, remember_passages, sentence_spans
 from wikifold.wiki.forgetting.report import Forgotten
@@ -101,7 +102,7 @@ class PageScrubber:
         self._states_before = self._collect_states(self._aliases)
         for before, after in scrub_present(document, self._transcript_id, self._wordings):
             for statement in self._editor.statements_in(before.hash):
-                statement.block_hash = (after or before).hash
+                lifecycle.tie(statement, (after or before).hash)
             report.add("kept_by_hand" if after else "removed", page.id, (after or before).text)
         self._source_stems = source_stems_of(session, page.id)
         self._remaining_stems = self._source_stems | stems_of(placed.block.text for placed in document.facts())

@@ -8,17 +8,27 @@ from sqlmodel import Session, col, delete, select
 from wikifold.base.clock import UNDATED, day
 from wikifold.base.text import shorten
 from wikifold.markdown import compose
-from wikifold.markdown.blocks import Piece, hash_text
+from wikifold.markdown.blocks import Piece
 from wikifold.markdown.links import plain
-from wikifold.store.tables import Evidence, Message, Statement, TimelineEntry
+from wikifold.store.tables import Evidence, Statement, TimelineEntry
+from wikifold.wiki import lifecycle
 from wikifold.wiki.change_set import ChangeSet, live_evidence, timeline_text
 from wikifold.wiki.forgetting.report import Forgotten
-from wikifold.wiki.forgetting.words import has_lost_stem, is_supported_by, particulars, source_stems_of, stems_of
+from wikifold.wiki.forgetting.words import (
+    has_lost_stem,
+    is_supported_by,
+    message_of,
+    message_stems_of,
+    particulars,
+    source_stems_of,
+    stems_of,
+)
 from wikifold.wiki.grounding import sentence_around
-from wikifold.wiki.pages.editor import PageEditor, citations_for, cite, predecessors
+from wikifold.wiki.pages.editor import PageEditor, citations_for, cite, latest_version, predecessors
 from wikifold.wiki.pages.ordering import date_of, newest
 
 _QUOTED_CHARACTERS = 500
+_SOURCES_READ = 20
 
 
 @dataclass
@@ -69,26 +79,30 @@ class Retraction:
         lineages = {lineage[0].id: lineage for lineage in map(self._lineage, [*affected.values(), *borrowers])}
 
         # The blocks as they stand are read before any statement changes.
-        blocks: dict[tuple[str, str], list[Statement]] = {}
-        for head, *_ in lineages.values():
-            if head.state == "current":
-                blocks[head.page_id, head.block_hash] = self._editor(head).statements_in(head.block_hash)
+        heads = (head for head, *_ in lineages.values() if head.state == "current")
+        blocks = [
+            (editor, block_hash, editor.bullet_at(block_hash), editor.statements_in(block_hash))
+            for editor, block_hash in dict.fromkeys((self._editor(head), head.block_hash) for head in heads)
+        ]
         for statement in affected.values():
             self._reconsider(statement, originated=statement.id in originated)
         for statement in borrowers:
-            self._requote(statement, self._editor(statement).evidence_of([statement]))
+            self._requote(statement, self._evidence(statement))
         heirs = {head: self._settle_lineage(lineage) for head, lineage in lineages.items()}
-        for (page_id, block_hash), sharing in blocks.items():
-            self._rebuild_block(self._change_set.editor(page_id), block_hash, sharing, heirs)
+        for editor, block_hash, bullet, sharing in blocks:
+            self._rebuild_block(editor, block_hash, bullet, sharing, heirs)
         for heir in self._heirs_elsewhere:
             self._change_set.put_back(heir)
             self._report.add("restored", heir.page_id, heir.text)
         self._repair_timeline([statement for lineage in lineages.values() for statement in lineage])
         for statement in self._dropped.values():
-            session.delete(statement)
+            lifecycle.delete(self._editor(statement), statement)
 
     def _editor(self, statement: Statement) -> PageEditor:
         return self._change_set.editor(statement.page_id)
+
+    def _evidence(self, statement: Statement) -> list[Evidence]:
+        return self._editor(statement).evidence_of([statement])
 
     def _find_borrowers(self, originated: list[Statement], affected: dict[str, Statement]) -> list[Statement]:
         """Later statements on the same pages with a name or number that only the transcript gave.
@@ -108,27 +122,26 @@ class Retraction:
                 if statement.id not in affected and stems_of([statement.text]) & names
             ]
             source_stems = source_stems_of(self._session, page_id) if suspects else set()
-            for statement in (
-                statement for statement in suspects if has_lost_stem(statement.text, names, source_stems)
-            ):
-                if has_lost_stem(
-                    statement.text, names, self._source_stems(self._editor(statement).evidence_of([statement]))
-                ):
-                    borrowers.append(statement)
+            borrowers += [
+                statement
+                for statement in suspects
+                if has_lost_stem(statement.text, names, source_stems)
+                and has_lost_stem(statement.text, names, self._source_stems(self._evidence(statement)))
+            ]
         return borrowers
 
     def _lineage(self, statement: Statement) -> list[Statement]:
         """The newest statement in this one's chain of successors, followed by all that it superseded."""
-        while statement.state == "superseded" and statement.successor_id:
-            statement = self._session.get_one(Statement, statement.successor_id)
-        return [statement, *predecessors(self._session, statement)]
+        head = latest_version(self._session, statement)
+        return [head, *predecessors(self._session, head)]
 
     def _reconsider(self, statement: Statement, *, originated: bool) -> None:
         """Drop, requote or keep a statement that has lost evidence. `originated`: the transcript said it first."""
-        evidence = self._editor(statement).evidence_of([statement])
+        evidence = self._evidence(statement)
         placed = self._editor(statement).document.find(statement.block_hash) if statement.state == "current" else None
         if statement.reworded and placed and originated:
-            self._reword(statement, placed.block.text)
+            self._mark_lost(statement)
+            lifecycle.reword(statement, placed.block.text)
         elif statement.by_hand and not (statement.reworded and originated):
             pass  # a person's words, which it only confirmed
         elif not evidence:
@@ -138,7 +151,7 @@ class Retraction:
         elif originated and not is_supported_by(plain(statement.text), self._source_stems(evidence)):
             self._requote(statement, evidence)
         if evidence and not statement.reworded:
-            statement.said_at = date_of(evidence)
+            lifecycle.redate(statement, date_of(evidence))
         self.wordings.kept.add(statement.text_hash)
 
     def _settle_lineage(self, lineage: list[Statement]) -> Statement | None:
@@ -148,7 +161,7 @@ class Retraction:
         remaining = [statement for statement in lineage if statement.id not in self._dropped]
         for statement in remaining if lost else ():
             # A replacement keeps what still held of the statement that it replaced.
-            evidence = self._editor(statement).evidence_of([statement])
+            evidence = self._evidence(statement)
             came_later = any(statement.change > member.change for member in lineage if member.id in self._dropped)
             is_filed = bool(evidence) and not statement.by_hand
             if came_later and is_filed and has_lost_stem(plain(statement.text), lost, self._source_stems(evidence)):
@@ -162,20 +175,26 @@ class Retraction:
         ]
         heir = newest(eligible, head) if on_page else None
         latest = heir or (head if head.id not in self._dropped else None)
-        for statement in remaining:
-            if statement is heir:
-                statement.state, statement.successor_id, statement.ended_change = "current", None, None
-            elif statement is not latest:
-                statement.state, statement.successor_id = "superseded", latest.id if latest else None
+        earlier = [statement for statement in remaining if statement is not head]
+        lifecycle.set_successor(earlier, latest.id if latest else None)
+        if heir and heir is not head:
+            lifecycle.restore(self._editor(heir), heir)
+            if head.id not in self._dropped:
+                lifecycle.supersede(self._editor(head), head, heir)
         return heir
 
     def _rebuild_block(
-        self, editor: PageEditor, block_hash: str, sharing: list[Statement], heirs: dict[str, Statement | None]
+        self,
+        editor: PageEditor,
+        block_hash: str,
+        bullet: str,
+        sharing: list[Statement],
+        heirs: dict[str, Statement | None],
     ) -> None:
         """Replace a block with blocks for the statements that take its statements' places."""
         placed = editor.document.find(block_hash)
         assert placed
-        block, bullet = placed.block, editor.bullet_at(block_hash)
+        block = placed.block
         standing = [heir for statement in sharing if (heir := heirs.get(statement.id, statement))]
         for heir in [heir for heir in standing if heir.page_id != editor.page.id]:
             standing.remove(heir)
@@ -183,11 +202,8 @@ class Retraction:
         is_unchanged = len(standing) == len(sharing) and all(a is b for a, b in zip(standing, sharing, strict=True))
         by_hand = any(statement.by_hand for statement in standing if statement in sharing)
         for statement in sharing:
-            editor.release(statement)
             if statement.id in self._dropped:
                 self._report.add("removed", editor.page.id, statement.text)
-        for statement in standing:
-            editor.hold(statement)
 
         pieces: list[Piece] = []
         if by_hand or (is_unchanged and not any(statement.id in self._requoted for statement in sharing)):
@@ -201,7 +217,7 @@ class Retraction:
         elif len(sharing) > 1:
             self.wordings.lost.add(block.hash)
         for statement in standing:
-            statement.block_hash = statement.text_hash
+            lifecycle.tie(statement)
             duplicate = statement.text_hash != block_hash and editor.document.find(statement.text_hash)
             if not duplicate and all(piece.hash != statement.text_hash for piece in pieces):
                 pieces.append(editor.block_for(statement, bullet))
@@ -251,22 +267,16 @@ class Retraction:
                 session.delete(entry)
 
     def _source_stems(self, evidence: list[Evidence]) -> set[str]:
-        messages = [self._session.get_one(Message, (source.transcript_id, source.message)) for source in evidence[-20:]]
-        return stems_of(text for message in messages for text in (message.content, message.speaker))
+        return message_stems_of(self._session, evidence[-_SOURCES_READ:])
 
     def _requote(self, statement: Statement, evidence: list[Evidence]) -> None:
         """Reword a statement whose wording came from the forgotten transcript, by quoting its latest other source."""
         self.wordings.borrowers.update(source.transcript_id for source in evidence)
-        source = evidence[-1]
-        self._reword(statement, quoted_statement_text(self._session, source))
-        statement.by_hand = statement.reworded = False
+        self._mark_lost(statement)
+        lifecycle.requote(statement, quoted_statement_text(self._session, evidence[-1]))
         self._requoted.add(statement.id)
         if statement.state == "current":
             self._report.add("requoted", statement.page_id, statement.text)
-
-    def _reword(self, statement: Statement, text: str) -> None:
-        self._mark_lost(statement)
-        statement.text, statement.text_hash = text, hash_text(text)
 
     def _mark_lost(self, statement: Statement) -> None:
         self.wordings.lost.add(statement.text_hash)
@@ -276,6 +286,5 @@ class Retraction:
 
 def quoted_statement_text(session: Session, evidence: Evidence) -> str:
     """A statement that quotes the whole sentence of this evidence."""
-    message = session.get_one(Message, (evidence.transcript_id, evidence.message))
-    words = shorten(sentence_around(evidence.quote, message.content), _QUOTED_CHARACTERS)
+    words = shorten(sentence_around(evidence.quote, message_of(session, evidence).content), _QUOTED_CHARACTERS)
     return f"{compose.escape(evidence.speaker)}: “{compose.escape(words)}”"

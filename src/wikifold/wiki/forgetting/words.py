@@ -84,6 +84,16 @@ def particulars(texts: Iterable[str]) -> set[str]:
     return stems_of(word for word in words if not (word.isascii() and word.islower()) or any(map(str.isdigit, word)))
 
 
+def message_of(session: Session, evidence: Evidence) -> Message:
+    return session.get_one(Message, (evidence.transcript_id, evidence.message))
+
+
+def message_stems_of(session: Session, evidence: Iterable[Evidence]) -> set[str]:
+    """The stems of the messages that this evidence quotes, with their speakers."""
+    messages = [message_of(session, source) for source in evidence]
+    return stems_of(text for message in messages for text in (message.content, message.speaker))
+
+
 def source_stems_of(session: Session, page_id: str) -> set[str]:
     """The stems of all the messages that a page's statements cite, with their speakers and titles."""
     cited = select(Evidence.transcript_id, Evidence.message).join(Statement)

@@ -8,15 +8,16 @@ from sqlmodel import Session, col, delete, exists, select
 from wikifold.markdown.blocks import hash_text
 from wikifold.markdown.document import Document
 from wikifold.markdown.relations import is_relation
-from wikifold.store.tables import Alias, Change, Evidence, Message, Page, Statement, TimelineEntry, evidence_from
+from wikifold.store.tables import Alias, Change, Evidence, Page, Statement, TimelineEntry, evidence_from
+from wikifold.wiki import lifecycle
 from wikifold.wiki.change_set import ChangeSet, live_evidence
 from wikifold.wiki.forgetting.statements import quoted_statement_text
-from wikifold.wiki.forgetting.words import has_lost_stem, stems_of
+from wikifold.wiki.forgetting.words import has_lost_stem, message_of, message_stems_of, stems_of
 from wikifold.wiki.history.log import is_undo
 from wikifold.wiki.history.names import trim_names
-from wikifold.wiki.pages.editor import PageEditor, citations_for, is_by_hand, predecessors
+from wikifold.wiki.pages.editor import PageEditor, direct_predecessors, is_by_hand
 from wikifold.wiki.pages.lookup import LISTED
-from wikifold.wiki.pages.ordering import date_of, newest
+from wikifold.wiki.pages.ordering import date_of
 from wikifold.wiki.pages.summaries import repair_summary
 
 
@@ -78,12 +79,9 @@ class EvidenceRemoval:
                 self._requote(statement, remaining)
             self._leaving[statement.id] = statement
             return False
-        for source in removed:
-            self._session.delete(source)
+        lifecycle.drop_evidence(self._session, removed)
         if statement.state == "current":
-            cited = self._change_set.placed(statement).block.citations
-            citations = [citation for citation in cited if (citation.transcript_id, citation.message) not in keys]
-            self._change_set.set_citations(statement, citations or citations_for(statement.text, remaining)[:1])
+            self._change_set.uncite(statement, removed, remaining)
         return True
 
     def _depends_on_removed(
@@ -92,57 +90,42 @@ class EvidenceRemoval:
         """Whether a statement has words that only the removed evidence gave, as when a planner joined two sources."""
         if statement.change not in self._same_call_changes:
             return False  # these filings only confirmed it
-        messages = [self._load_message(source) for source in remaining_evidence]
-        remaining_stems = stems_of(text for message in messages for text in (message.content, message.speaker))
+        remaining_stems = message_stems_of(self._session, remaining_evidence)
         return has_lost_stem(statement.text, stems_of(source.quote for source in removed), remaining_stems)
 
     def _requote(self, statement: Statement, remaining: list[Evidence]) -> None:
         """Add a statement that quotes the latest remaining source, to take this one's place."""
         text = quoted_statement_text(self._session, max(remaining, key=lambda source: source.dated_at))
         editor = self._change_set.editor(statement.page_id)
-        evidence = [evidence_from(self._load_message(source), source.quote) for source in remaining]
+        evidence = [evidence_from(message_of(self._session, source), source.quote) for source in remaining]
         if existing := editor.document.find(hash_text(text)):
             successor = self._change_set.adopt(editor, existing.block)
             self._change_set.confirm(successor, evidence)
         else:
             successor = self._change_set.add(editor, self._change_set.placed(statement).topic, text, evidence)
-        for earlier in self._session.exec(select(Statement).where(Statement.successor_id == statement.id)).all():
-            earlier.successor_id, earlier.said_at = successor.id, min(earlier.said_at, successor.said_at)
+        for earlier in direct_predecessors(self._session, [statement.id]):
+            lifecycle.set_successor([earlier], successor.id)
+            lifecycle.redate(earlier, min(earlier.said_at, successor.said_at))
 
     def _remove(self, statement: Statement) -> None:
         editor = self._change_set.editor(statement.page_id)
         self._taken_back[statement.page_id].append(statement.text)
         if statement.state == "superseded":
-            for earlier in self._session.exec(select(Statement).where(Statement.successor_id == statement.id)).all():
-                earlier.successor_id = statement.successor_id
-        elif any(self._keeps_block(other, statement) for other in editor.statements_in(statement.block_hash)):
-            editor.release(statement)
-        elif heir := self._find_heir(statement):
-            self._change_set.retire_in_favour(statement, heir, "Undone", superseded=False)
-        else:
-            self._change_set.retire(statement, "Undone")
-        statement.state, statement.successor_id = "undone", None
+            lifecycle.set_successor(direct_predecessors(self._session, [statement.id]), statement.successor_id)
+        elif not any(self._keeps_block(other, statement) for other in editor.statements_in(statement.block_hash)):
+            self._change_set.withdraw(statement, "Undone")
+        lifecycle.undo(editor, statement)
 
     def _keeps_block(self, other: Statement, statement: Statement) -> bool:
         return other.id not in self._leaving and (other.by_hand or other.text_hash == statement.text_hash)
-
-    def _find_heir(self, statement: Statement) -> Statement | None:
-        """The newest statement that this one superseded and that is still supported."""
-        earlier = predecessors(self._session, statement)
-        standing = [other for other in earlier if other.by_hand or live_evidence(self._change_set, other)]
-        return newest(standing)
 
     def _backdate(self, statement: Statement) -> None:
         """Date a statement by its remaining evidence, which may make it older than one that it had superseded."""
         if statement.by_hand or statement.state == "undone":
             return
-        said_at = date_of(live_evidence(self._change_set, statement))
-        heir = self._find_heir(statement)
-        if heir and heir.said_at > said_at and statement.state == "current":
-            statement.said_at = said_at
-            self._change_set.retire_in_favour(statement, heir, "Superseded", superseded=True)
-        else:
-            statement.said_at = max([said_at, *(other.said_at for other in predecessors(self._session, statement))])
+        lifecycle.redate(statement, date_of(live_evidence(self._change_set, statement)))
+        if statement.state != "current" or self._change_set.give_way_if_older(statement) is statement:
+            lifecycle.keep_newest(self._session, statement)
 
     def _detach_aliases(self) -> None:
         """Detach the aliases that the filings added, unless their words are still on the page.
@@ -156,7 +139,8 @@ class EvidenceRemoval:
         for alias in self._session.exec(added).all():
             if page_id := alias.page_id:
                 if page_id not in stems_by_page:
-                    stems_by_page[page_id] = _stems_left(self._change_set.editor(page_id))
+                    facts = self._change_set.editor(page_id).document.facts()
+                    stems_by_page[page_id] = stems_of(placed.block.text for placed in facts)
                 if not stems_of([alias.name]) <= stems_by_page[page_id]:
                     alias.page_id = alias.entity_id = None
 
@@ -173,9 +157,6 @@ class EvidenceRemoval:
                 f"Statements were taken back by change {self._change_set.change.id}", self._change_set.change.at
             )
         editor.save(force=True)
-
-    def _load_message(self, evidence: Evidence) -> Message:
-        return self._session.get_one(Message, (evidence.transcript_id, evidence.message))
 
 
 def kept_by_hand(session: Session, undoing: Change) -> list[str]:
@@ -195,7 +176,3 @@ def kept_by_hand(session: Session, undoing: Change) -> list[str]:
         for placed in Document(page.content).facts()
         if placed.block.hash in hashes[page.id]
     ]
-
-
-def _stems_left(editor: PageEditor) -> set[str]:
-    return stems_of(placed.block.text for placed in editor.document.facts())

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection
-from datetime import datetime
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -26,7 +25,8 @@ from wikifold.store.tables import (
     Wiki,
     evidence_from,
 )
-from wikifold.wiki.change_set import ChangeSet, move_timeline_entries
+from wikifold.wiki import lifecycle
+from wikifold.wiki.change_set import ChangeSet
 from wikifold.wiki.history.evidence import EvidenceRemoval
 from wikifold.wiki.history.log import group_of, is_undo, later_revisions, open_undo, revisions_of, state_before
 from wikifold.wiki.history.names import trim_names
@@ -135,25 +135,22 @@ class _Undo:
             current = state_of(statement)
             before = before or after | {"state": "undone", "successor_id": None}
             altered = {field: value for field, value in before.items() if value != after[field]}
-            leaves = before["state"] != after["state"] and after["state"] != "undone"
-            if any(
-                current[field] != after[field] for field in _POSITION_FIELDS if altered.keys() & set(_POSITION_FIELDS)
-            ):
+            is_displaced = any(current[field] != after[field] for field in _POSITION_FIELDS)
+            if is_displaced and not altered.keys().isdisjoint(_POSITION_FIELDS):
                 raise self._conflict(partial(_altered_statement, statement_id))
-            if leaves and before["state"] == "undone":
+            if altered.get("state") == "undone":
                 self._require_no_dependents(statement, journal.keys())
+            if current["said_at"] != after["said_at"]:
+                altered.pop("said_at", None)  # it has been confirmed or edited since
+            lifecycle.revert(statement, altered)
             if "said_at" in altered:
-                said_at = altered.pop("said_at")
-                if current["said_at"] == after["said_at"]:
-                    statement.said_at = datetime.fromisoformat(said_at)
-                    backdated.append(statement)
-            statement.sqlmodel_update(altered)
+                backdated.append(statement)
             if "page_id" in altered:
                 moved[statement.page_id].append(statement.id)
         for statement in backdated:
             self._require_still_newest(statement, journal.keys())
         for page_id, statement_ids in moved.items():
-            move_timeline_entries(self._session, statement_ids, page_id)
+            lifecycle.move_timeline_entries(self._session, statement_ids, page_id)
 
     def _require_no_dependents(self, statement: Statement, own_ids: Collection[str]) -> None:
         """Refuse to remove a statement while later evidence, or a later statement on the same matter, depends on it."""
@@ -192,14 +189,13 @@ class _Undo:
         ).all():
             sources = session.exec(select(func.count()).where(Evidence.statement_id == statement.id)).one()
             if sources > 1 or statement.by_hand:  # the others may have been forgotten since
-                session.delete(evidence)
+                lifecycle.drop_evidence(session, [evidence])
         for statement_id, transcript_id, message_number, start, end in self._old.journal.get("struck", []):
             message = session.get(Message, (transcript_id, message_number))
             is_back = session.get(Evidence, (statement_id, transcript_id, message_number))
-            if message and not is_back and session.get(Statement, statement_id):
+            if message and not is_back and (quoted := session.get(Statement, statement_id)):
                 evidence = evidence_from(message, message.content[start:end])
-                evidence.statement_id, evidence.change = statement_id, self._change.number
-                session.add(evidence)
+                lifecycle.add_evidence(session, quoted, [evidence], self._change.number)
 
     def _restore_names(self) -> None:
         """Restore aliases and entities. A name that the change added is detached, not deleted, for a later redo."""
@@ -253,8 +249,7 @@ class _Undo:
             # A person's block gets a row just by being moved, which is no reason to keep it.
             if not statement.by_hand or editor.evidence_of([statement]) or predecessors(self._session, statement):
                 raise self._field_conflict(revision, "content")
-            editor.release(statement)
-            statement.state = "undone"
+            lifecycle.undo(editor, statement)
         if editor.page.merged_into and editor.statements:
             raise self._field_conflict(revision, "content")
         summary, taken_back = self._summaries.get(editor.page.id, (None, []))

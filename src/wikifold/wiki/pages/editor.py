@@ -1,7 +1,7 @@
 """One page, open for change within a transaction. It keeps the content and the statement rows in step."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime, tzinfo
 from functools import cached_property
 from typing import Literal
@@ -97,6 +97,18 @@ def predecessors(session: Session, statement: Statement) -> list[Statement]:
     return statements
 
 
+def latest_version(session: Session, statement: Statement) -> Statement:
+    """The last in a statement's chain of successors, which may be the statement itself."""
+    while statement.state == "superseded" and statement.successor_id:
+        statement = session.get_one(Statement, statement.successor_id)
+    return statement
+
+
+def direct_predecessors(session: Session, statement_ids: Collection[str]) -> Sequence[Statement]:
+    """The statements whose successor is one of these."""
+    return session.exec(select(Statement).where(col(Statement.successor_id).in_(statement_ids))).all()
+
+
 def written_at(page: Page, block_hash: str) -> datetime:
     """When a person wrote a block that has no statement."""
     return datetime.fromisoformat(page.written_at[block_hash]) if block_hash in page.written_at else page.created_at
@@ -127,7 +139,7 @@ class PageEditor:
 
     @cached_property
     def statements(self) -> list[Statement]:
-        """The page's current statements, kept up to date by `hold`, `release` and `end`."""
+        """The page's current statements, which `wiki/lifecycle.py` keeps up to date."""
         return [] if self.is_new else current_statements(self.session, self.page.id)
 
     @cached_property
@@ -156,10 +168,6 @@ class PageEditor:
         placed, sharing = self.document.find(block_hash), self.statements_in(block_hash)
         falls_apart = len(sharing) > 1 and not any(statement.by_hand for statement in sharing)
         return compose.bullet_of(placed.block) if placed and not falls_apart else "- "
-
-    def end(self, statement: Statement, state: Literal["superseded", "removed"]) -> None:
-        statement.state, statement.ended_change = state, self.change.number
-        self.release(statement)
 
     def hold(self, statement: Statement) -> None:
         """Add a statement to `statements`."""

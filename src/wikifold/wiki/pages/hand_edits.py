@@ -9,6 +9,7 @@ from wikifold.markdown.blocks import Piece
 from wikifold.markdown.citations import Citation
 from wikifold.markdown.document import Document
 from wikifold.store.tables import Evidence, Mention, Page, Statement
+from wikifold.wiki import lifecycle
 from wikifold.wiki.pages.editor import PageEditor
 from wikifold.wiki.pages.lookup import LISTED
 from wikifold.wiki.pages.summaries import repair_summary
@@ -35,14 +36,11 @@ def replace_content(editor: PageEditor, content: str) -> None:
     for block_hash, statements in gone.items():
         for statement in statements:
             if block_hash in rewordings:
-                statement.block_hash = rewordings[block_hash].hash
-                statement.by_hand = statement.reworded = True
-                statement.said_at = max(statement.said_at, editor.change.at)
+                lifecycle.reword_by_hand(editor, statement, rewordings[block_hash])
             elif block_hash in pasted:
-                editor.release(statement)
-                statement.page_id = pasted[block_hash]
+                lifecycle.move_by_hand(editor, statement, pasted[block_hash])
             else:
-                editor.end(statement, "removed")
+                lifecycle.remove(editor, statement)
     editor.page.written_at = editor.page.written_at | {block.hash: editor.change.at.isoformat() for block in appeared}
     repair_summary(editor)
 
@@ -58,12 +56,7 @@ def restore_pasted(editor: PageEditor, blocks: list[Piece]) -> set[str]:
     for statement in editor.session.exec(sourced.where(Statement.state == "removed")).all() if cited else ():
         if statement.wiki_id != editor.page.wiki_id or hashes.isdisjoint((statement.block_hash, statement.text_hash)):
             continue
-        if statement.block_hash not in hashes:  # it is back as it was filed, not as it was reworded or consolidated
-            statement.block_hash = statement.text_hash
-            statement.by_hand &= not statement.reworded
-            statement.reworded = False
-        statement.state, statement.ended_change, statement.page_id = "current", None, editor.page.id
-        editor.hold(statement)
+        lifecycle.paste_back(editor, statement, hashes)
         restored.add(statement.block_hash)
     return restored
 

@@ -8,6 +8,7 @@ from sqlmodel import col, select
 from wikifold.markdown.blocks import hash_text, parse
 from wikifold.store.tables import Change, Derivation, Revision, Statement, TimelineEntry
 from wikifold.store.tables.vault import Properties
+from wikifold.wiki import lifecycle
 from wikifold.wiki.pages.editor import PageEditor
 
 
@@ -42,8 +43,8 @@ def rewrite_page(editor: PageEditor, rewrite: Callable[[str], str]) -> bool:
     for statement in session.exec(select(Statement).where(Statement.page_id == page.id)).all():
         if (text := rewrite(statement.text)) != statement.text:
             hashes[statement.text_hash] = hash_text(text)
-            statement.text, statement.text_hash = text, hash_text(text)
-        statement.block_hash = hashes.get(statement.block_hash, statement.block_hash)
+            lifecycle.reword(statement, text)
+        lifecycle.tie(statement, hashes.get(statement.block_hash, statement.block_hash))
     for derivation in session.exec(select(Derivation).where(Derivation.page_id == page.id)).all():
         derivation.rests_on = [hashes.get(wording, wording) for wording in derivation.rests_on]
         if derivation.kind in ("summary", "heading"):

@@ -10,10 +10,12 @@ from wikifold.base.text import one_line
 from wikifold.markdown.blocks import hash_text
 from wikifold.markdown.citations import split_citations
 from wikifold.store.tables import Statement, TimelineEntry
+from wikifold.wiki import lifecycle
 from wikifold.wiki.change_set import ChangeSet, timeline_text
 from wikifold.wiki.forgetting.report import ForgottenText
 from wikifold.wiki.forgetting.text.eraser import Eraser
 from wikifold.wiki.forgetting.text.journals import State, changes_touching, past_blocks, rewrite_states
+from wikifold.wiki.pages.editor import direct_predecessors
 
 _REASON_PREFIX = re.compile(r"[^:\n]{1,80}: ")  # as in "Superseded: "
 
@@ -56,7 +58,7 @@ class StatementEraser:
             if not text:
                 self.dropped[statement.id] = statement
             elif text != statement.text:
-                statement.text, statement.text_hash = text, hash_text(text)
+                lifecycle.reword(statement, text)
         for (page_id, block_hash), sharing in shown.items():
             self._take_apart(page_id, block_hash, sharing)
 
@@ -77,21 +79,19 @@ class StatementEraser:
             for key, editor in self._change_set.editors.items()
         }
         for statement in self._statements:
-            statement.block_hash = self._new_block_hash(statement.id, statement.block_hash)
+            lifecycle.tie(statement, self._new_block_hash(statement.id, statement.block_hash))
             if statement.state == "current" and statement.block_hash not in present[statement.page_id]:
                 self.dropped[statement.id] = statement
         # What a dropped statement had replaced is no truer for that, so it stays superseded.
-        earlier = select(Statement).where(col(Statement.successor_id).in_(self.dropped))
-        for statement in self._session.exec(earlier).all():
+        for statement in direct_predecessors(self._session, self.dropped):
             if statement.id not in self.dropped:
                 was_shown = self.dropped[statement.successor_id or ""].state == "current"
-                statement.successor_id = self._surviving_successor(statement.successor_id)
+                lifecycle.set_successor([statement], self._surviving_successor(statement.successor_id))
                 if was_shown and statement.state == "superseded":
                     self._report.add("left_superseded", f"Page:{statement.page_id}", statement.text)
         rewrite_states(self._changes, self._rewrite_state)
         for statement in self.dropped.values():
-            self._change_set.editor(statement.page_id).release(statement)
-            self._session.delete(statement)
+            lifecycle.delete(self._change_set.editor(statement.page_id), statement)
 
     def repair_timeline(self, entries_with_words: Sequence[TimelineEntry]) -> None:
         changed = [statement.id for statement in self._changed_statements()]
@@ -106,11 +106,10 @@ class StatementEraser:
                 self._session.delete(entry)
 
     def _changed_statements(self) -> list[Statement]:
-        return [
-            statement
-            for statement in self._statements
-            if statement.id in self.dropped or statement.text != self._old_texts[statement.id]
-        ]
+        return list(filter(self._is_changed, self._statements))
+
+    def _is_changed(self, statement: Statement) -> bool:
+        return statement.id in self.dropped or statement.text != self._old_texts[statement.id]
 
     def _take_apart(self, page_id: str, block_hash: str, sharing: list[Statement]) -> None:
         """Split a consolidated paragraph that is affected into what is left of its statements."""
@@ -119,10 +118,7 @@ class StatementEraser:
         is_consolidated = any(hash_text(self._old_texts[statement.id]) != block_hash for statement in sharing)
         if not (placed and is_consolidated) or any(statement.by_hand for statement in sharing):
             return
-        is_changed = any(
-            statement.id in self.dropped or statement.text != self._old_texts[statement.id] for statement in sharing
-        )
-        if is_changed or self._eraser.spans(placed.block.text):
+        if any(map(self._is_changed, sharing)) or self._eraser.spans(placed.block.text):
             remaining = {statement.text_hash: statement for statement in sharing if statement.id not in self.dropped}
             self._eraser.split_paragraphs[block_hash] = [
                 editor.block_for(statement) for statement in remaining.values()
