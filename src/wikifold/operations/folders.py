@@ -10,11 +10,11 @@ from wikifold.base.errors import ConflictError
 from wikifold.features.vault.importer.importer import FolderImporter
 from wikifold.features.vault.importer.transaction import ImportTransaction
 from wikifold.features.vault.importer.upload import open_upload
-from wikifold.librarian.date_repair import repair_unchecked_dates
 from wikifold.operations.raw_files import file_source
 from wikifold.services.cleanup import finish_cleanups
 from wikifold.services.context import RequestContext
 from wikifold.store.tables import Change
+from wikifold.wiki.date_repair import repair_unchecked_dates
 from wikifold.wiki.files.manifest import ImportReport
 
 _COUNT_NAMES = ("new", "restored", "updated", "unchanged", "deleted", "transcripts", "entities")

@@ -72,12 +72,12 @@ def append_timeline(
         page = open_page(session, ctx, page_id, write=True)
         editor = edit_by_hand(session, ctx, page, "Added to the timeline of")
         if source.startswith("Transcript:"):
-            entry = editor.note(compose.as_commented_prose(event), at or now())
-            entry.transcript_id, entry.message = _cited_message(session, ctx, page, source)
+            editor.note_by_hand(
+                compose.as_commented_prose(event), at or now(), *_cited_message(session, ctx, page, source)
+            )
         else:
             parts = (event, f"(source: {source.strip()})")
-            entry = editor.note(" ".join(map(compose.as_commented_prose, parts)), at or now())
-        entry.by_hand = True
+            editor.note_by_hand(" ".join(map(compose.as_commented_prose, parts)), at or now())
         editor.save()
         return page_view(session, ctx, page)
 
@@ -87,7 +87,7 @@ def delete_page(ctx: RequestContext, page_id: Name) -> PageView:
     with ctx.services.database.writing() as session:
         page = open_page(session, ctx, page_id, write=True)
         editor = edit_by_hand(session, ctx, page, "Deleted")
-        page.status = "deleted"
+        editor.update(status="deleted")
         editor.save()
         return page_view(session, ctx, page, backlinks=True)
 
@@ -98,7 +98,7 @@ def restore_page(ctx: RequestContext, page_id: Name) -> PageView:
         page = open_page(session, ctx, page_id, write=True, deleted=True)
         if page.status in ("deleted", "archived"):
             editor = edit_by_hand(session, ctx, page, "Restored")
-            page.status = former_status(session, page)
+            editor.update(status=former_status(session, page))
             editor.save()
         return page_view(session, ctx, page, backlinks=True)
 

@@ -9,13 +9,14 @@ from sqlmodel import Session, col, select
 
 from wikifold.accounts.access import WikiName, open_page, open_wiki
 from wikifold.base.errors import ConflictError, InvalidInputError
-from wikifold.base.text import Line, Name, PageText
+from wikifold.base.text import Line, Name, PageText, new_id
 from wikifold.base.vocabulary import ABOUT_ONE_THING, PageStatus, PageType, StoredPageStatus
 from wikifold.services.context import RequestContext
 from wikifold.store.changes import open_change, require_revision
 from wikifold.store.paging import REPLY_CHARACTERS, Cursor, decode_cursor, encode_cursor, within_budget
 from wikifold.store.properties import properties_of
 from wikifold.store.tables import Page, TimelineEntry, Wiki
+from wikifold.wiki.change_set import ChangeSet
 from wikifold.wiki.entities import registry
 from wikifold.wiki.forgetting.stale import LEFT_OUT, StaleCopy
 from wikifold.wiki.forgetting.titles import UNTITLED
@@ -162,19 +163,18 @@ def create_page(
         row = open_wiki(session, ctx, wiki, write=True)
         stale_copy = StaleCopy(session, row, None, None)
         content = stale_copy.content(content)
-        title, tags, shelf = (
-            stale_copy.name(title) or UNTITLED,
-            stale_copy.names(tags or []),
-            stale_copy.name(shelf) or "",
+        title, page_id = stale_copy.name(title) or UNTITLED, new_id()
+        tags, shelf = stale_copy.names(tags or []), stale_copy.name(shelf) or ""
+        change_set = ChangeSet(session, open_change(session, row, ctx.author, f"Created Page:{page_id}"))
+        editor = change_set.start_page(
+            page_id, title, content=content, type=type, tags=tags, shelf=shelf, status=status
         )
-        page = Page(wiki_id=row.id, title=title, content=content, type=type, tags=tags, shelf=shelf, status=status)
-        editor = PageEditor(session, page, open_change(session, row, ctx.author, f"Created Page:{page.id}"))
         # An entity that has this name already keeps its own page.
         if type in ABOUT_ONE_THING and not registry.entities_named(session, row.id, title):
             registry.register(session, editor.change, title, type, page=editor)
         restore_pasted(editor, [placed.block for placed in editor.document.facts()])
         editor.save()
-        return with_notice(page_view(session, ctx, page), stale_copy)
+        return with_notice(page_view(session, ctx, editor.page), stale_copy)
 
 
 def update_page(
@@ -208,7 +208,7 @@ def update_page(
                 editor.rename(changes.pop("title"))
             if "content" in changes:
                 replace_content(editor, changes.pop("content"))
-            page.sqlmodel_update(changes)
+            editor.update(**changes)
             editor.save()
         return with_notice(page_view(session, ctx, page, backlinks=status == "archived"), stale_copy)
 

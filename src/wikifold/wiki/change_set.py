@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from sqlmodel import Session, col, select
 
@@ -15,9 +16,10 @@ from wikifold.markdown.document import PlacedBlock
 from wikifold.markdown.relations import is_relation
 from wikifold.store.tables import Alias, Change, Evidence, Link, Message, Page, Statement
 from wikifold.wiki import lifecycle
-from wikifold.wiki.pages.editor import PageEditor, citations_for, cite, predecessors
+from wikifold.wiki.pages.editor import PageEditor, citations_for, cite, is_by_hand, predecessors
 from wikifold.wiki.pages.lookup import WITH_MERGED
 from wikifold.wiki.pages.ordering import TimeSpan, displaces, is_surely_later, last_said, newest
+from wikifold.wiki.pages.summaries import repair_summary
 
 # A much-repeated statement shows its first citation and its latest; the database keeps them all.
 _CITATIONS_SHOWN = 6
@@ -43,16 +45,23 @@ class ChangeSet:
             self.editors[page_id] = PageEditor(self.session, self.session.get_one(Page, page_id), self.change)
         return self.editors[page_id]
 
-    def start_page(self, page_id: str, title: str) -> None:
-        """Open a new page, which is stored only if it comes to hold something."""
-        page = Page(id=page_id, wiki_id=self.change.wiki_id, title=title)
+    def start_page(self, page_id: str, title: str, **fields: Any) -> PageEditor:
+        """Open a new page, which is stored only if it is saved."""
+        page = Page(id=page_id, wiki_id=self.change.wiki_id, title=title, **fields)
         self.editors[page_id] = PageEditor(self.session, page, self.change)
+        return self.editors[page_id]
+
+    def add_page(self, page_id: str, title: str, **fields: Any) -> PageEditor:
+        """Open a new page that will surely be saved, and which queries should find before then."""
+        editor = self.start_page(page_id, title, **fields)
+        self.session.add(editor.page)
+        return editor
 
     def refresh_summaries_linking(self, page_id: str) -> None:
         """Refresh the one-line summaries of the pages that link to this one, since they spell out its title."""
         linking = select(Link.page_id).where(Link.wiki_id == self.change.wiki_id, col(Link.target).in_(WITH_MERGED))
         for editor in map(self.editor, self.session.exec(linking, params={"page": page_id}).all()):
-            editor.page.summary = editor.one_line_summary()
+            editor.refresh_summary()
 
     def adopt(self, editor: PageEditor, block: Piece) -> Statement:
         """The statement of a block. One that a person wrote gets its row when it first gains a history."""
@@ -281,6 +290,17 @@ class ChangeSet:
             for piece in source.document.definitions():
                 if piece.source.strip() not in present:
                     target.document.append(replace(piece, gap=""))
+
+
+def settle_and_save(editor: PageEditor) -> bool:
+    """Save a page whose statements have changed. Its summary and notice follow them, and an emptied one is archived."""
+    page = editor.page
+    repair_summary(editor)
+    editor.document.set_quoted_notice(shown=editor.has_quotes())
+    is_emptied = not any(editor.document.placed()) and page.words > 0
+    if is_emptied and not is_by_hand(editor.session, page.id, "title", page.title):
+        page.status = "archived"
+    return editor.save()
 
 
 def timeline_text(text: str) -> str:

@@ -10,8 +10,8 @@ from tests.features.vault.support import Vault
 from tests.support.desk import Desk
 from tests.wiki.dates.test_ordering import FLY, HEROKU, RENDER, standing
 from wikifold.base import clock
-from wikifold.librarian import date_repair
 from wikifold.store.tables import Wiki
+from wikifold.wiki import date_repair
 from wikifold.wiki.pages import ordering
 from wikifold.wiki.transcripts import dating
 

@@ -50,7 +50,7 @@ class TranscriptRecord(BaseModel):
     created_at: Instant
     said_at: Instant
     backlog: bool = False
-    dates_checked: bool = False  # false in exports by earlier versions: see librarian/date_repair.py
+    dates_checked: bool = False  # false in exports by earlier versions: see wiki/date_repair.py
     status: TranscriptStatus
     last_number: Count
     next_number: Count

@@ -1,6 +1,6 @@
-"""Reading the change log: earlier states of a page or wiki, which changes are undos, and which belong together."""
+"""The change log: revisions of a page, wiki or transcript, which changes are undos, and which belong together."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, cast
 
@@ -8,9 +8,10 @@ from sqlmodel import Session, col, select, update
 
 from wikifold.base.clock import day, localize, stored_in_zone
 from wikifold.base.errors import NotFoundError
+from wikifold.base.text import name_key
 from wikifold.base.vocabulary import PageStatus
-from wikifold.store.changes import Author, open_change
-from wikifold.store.tables import Change, Page, Revision, Wiki
+from wikifold.store.changes import WIKI_FIELDS, Author, open_change, record_revision
+from wikifold.store.tables import Change, Page, Revision, Transcript, Wiki
 
 REVISION_CHANGE_JOIN = (col(Change.wiki_id) == Revision.wiki_id) & (col(Change.number) == Revision.change)
 
@@ -21,6 +22,35 @@ IS_UNDO = col(Change.reason).startswith(_UNDO_PREFIX)
 
 def revisions_of(session: Session, change: Change) -> list[Revision]:
     return list(session.exec(select(Revision).filter_by(wiki_id=change.wiki_id, change=change.number)))
+
+
+def history_of(session: Session, subject_id: str) -> Sequence[Revision]:
+    """All the revisions of a page or wiki, oldest first."""
+    return session.exec(select(Revision).filter_by(subject_id=subject_id).order_by(col(Revision.change))).all()
+
+
+def revise_wiki(session: Session, change: Change, wiki: Wiki, fields: Mapping[str, Any]) -> None:
+    """Set fields of the wiki, and record the result. Only a new `content` counts its revision number up."""
+    wiki.sqlmodel_update(dict(fields))
+    wiki.name_key, wiki.revision = name_key(wiki.name), wiki.revision + ("content" in fields)
+    record_revision(session, change, "wiki", wiki.id, wiki.revision, wiki.model_dump(include=WIKI_FIELDS))
+
+
+def record_messages(
+    session: Session,
+    change: Change,
+    transcript: Transcript,
+    added: Sequence[list[int]] = (),
+    retired: Sequence[list[int]] = (),
+) -> None:
+    """Record that a change touched a transcript, with the `message_ranges` that it added and retired."""
+    ranges = {"added": list(added), "retired": list(retired)}
+    record_revision(session, change, "transcript", transcript.id, transcript.version, ranges)
+
+
+def record_filing(session: Session, change: Change, transcript: Transcript, details: dict[str, Any]) -> None:
+    """Record that a change filed a transcript, or undid or redid that."""
+    record_revision(session, change, "filing", transcript.id, transcript.version, details)
 
 
 def message_ranges(numbers: set[int]) -> list[list[int]]:

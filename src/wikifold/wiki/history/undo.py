@@ -11,7 +11,7 @@ from sqlmodel import Session, col, func, select, update
 from wikifold.base.errors import ConflictError, InvalidInputError
 from wikifold.base.text import name_key
 from wikifold.markdown.document import Document
-from wikifold.store.changes import WIKI_FIELDS, Author, record_revision, state_of
+from wikifold.store.changes import WIKI_FIELDS, Author, state_of
 from wikifold.store.tables import (
     Alias,
     Change,
@@ -28,7 +28,17 @@ from wikifold.store.tables import (
 from wikifold.wiki import lifecycle
 from wikifold.wiki.change_set import ChangeSet
 from wikifold.wiki.history.evidence import EvidenceRemoval
-from wikifold.wiki.history.log import group_of, is_undo, later_revisions, open_undo, revisions_of, state_before
+from wikifold.wiki.history.log import (
+    group_of,
+    is_undo,
+    later_revisions,
+    open_undo,
+    record_filing,
+    record_messages,
+    revise_wiki,
+    revisions_of,
+    state_before,
+)
 from wikifold.wiki.history.names import trim_names
 from wikifold.wiki.history.reverting import RevertConflictError, revert_text
 from wikifold.wiki.pages.editor import SNAPSHOT_FIELDS, is_by_hand, predecessors
@@ -244,7 +254,7 @@ class _Undo:
 
     def _save_page(self, revision: Revision) -> None:
         editor = self._change_set.editor(revision.subject_id)
-        present = {placed.block.hash for placed in editor.document.facts()}
+        present = editor.fact_hashes()
         for statement in [statement for statement in editor.statements if statement.block_hash not in present]:
             # A person's block gets a row just by being moved, which is no reason to keep it.
             if not statement.by_hand or editor.evidence_of([statement]) or predecessors(self._session, statement):
@@ -271,10 +281,7 @@ class _Undo:
         namesakes = select(Wiki.id).where(Wiki.owner_id == wiki.owner_id, Wiki.name_key == key, Wiki.id != wiki.id)
         if self._session.exec(namesakes).first():
             raise ConflictError("Another wiki now has this one's former name.")
-        wiki.sqlmodel_update(restored | {"name_key": key, "revision": wiki.revision + ("content" in restored)})
-        record_revision(
-            self._session, self._change, "wiki", wiki.id, wiki.revision, wiki.model_dump(include=WIKI_FIELDS)
-        )
+        revise_wiki(self._session, self._change, wiki, restored)
 
     def _fields_to_restore(self, current: dict[str, Any], before: dict[str, Any], revision: Revision) -> dict[str, Any]:
         """The fields to put back. A later title or shelf outlives the undoing of a filing, which is about facts."""
@@ -316,9 +323,7 @@ class _Undo:
             if transcript.status == "ingested":
                 receipt.outcome = "filed" if redone else "undone"
             store_receipt(transcript, receipt)
-            record_revision(
-                self._session, self._change, "filing", transcript.id, transcript.version, {"undid": not redone}
-            )
+            record_filing(self._session, self._change, transcript, {"undid": not redone})
 
     # Refusing
 
@@ -380,9 +385,7 @@ def swap_messages(
     transcript.status = "ingested"
     if session.exec(unfiled).first():
         requeue(transcript)
-    record_revision(
-        session, change, "transcript", transcript.id, transcript.version, {"added": revive, "retired": retire}
-    )
+    record_messages(session, change, transcript, added=revive, retired=retire)
 
 
 def needs_owner(session: Session, change: Change) -> bool:

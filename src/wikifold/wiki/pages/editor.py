@@ -1,15 +1,16 @@
 """One page, open for change within a transaction. It keeps the content and the statement rows in step."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime, tzinfo
 from functools import cached_property
-from typing import Literal
+from typing import Literal, TypedDict, Unpack
 
 from sqlmodel import Session, col, delete, insert, select
 
 from wikifold.base.clock import day, localize
 from wikifold.base.text import ID_PATTERN, count_words, name_key, shorten
+from wikifold.base.vocabulary import PageType, StoredPageStatus
 from wikifold.markdown import compose
 from wikifold.markdown.blocks import Piece
 from wikifold.markdown.citations import Citation
@@ -23,6 +24,7 @@ from wikifold.store.tables import (
     Alias,
     Change,
     Derivation,
+    Entity,
     Evidence,
     Link,
     Mention,
@@ -31,6 +33,7 @@ from wikifold.store.tables import (
     TimelineEntry,
     Wiki,
 )
+from wikifold.store.tables.vault import Properties
 from wikifold.wiki.pages.lookup import pages_by_id, target_of
 
 DerivedKind = Literal["title", "shelf", "tag", "heading", "summary", "alias"]
@@ -40,6 +43,14 @@ _SUMMARY_CHARACTERS = 160
 _SENTENCE_END = re.compile(r"(?<=\w\w[.!?])\s+(?=[A-Z])|(?<=[。！？])")
 _SENTENCE_AND_LINE_END = re.compile(r"(?<=\w\w[.!?])\n(?=(?:> )?[A-Z])")
 _TRANSCRIPT = re.compile(f"Transcript:({ID_PATTERN})")
+
+
+class PageFields(TypedDict, total=False):
+    title: str
+    type: PageType
+    status: StoredPageStatus
+    tags: list[str]
+    shelf: str
 
 
 def cited_day(local_time: datetime, *, assumed: bool, undated: bool) -> str:
@@ -125,7 +136,14 @@ def is_by_hand(session: Session, page_id: str, kind: DerivedKind, value: str) ->
     return bool(value) and derivation_of(session, page_id, kind, value) is None
 
 
+def mark_tidied(page: Page) -> None:
+    """Record that tidying a page was tried, so that it is not due again until it has grown."""
+    page.untidy, page.tidied_words = False, page.words
+
+
 class PageEditor:
+    """Changes one page. Outside `wiki/`, nothing else may set a page's fields or add to its timeline."""
+
     def __init__(self, session: Session, page: Page, change: Change) -> None:
         self.session = session
         self.page = page
@@ -157,6 +175,17 @@ class PageEditor:
     def evidence_of(self, statements: Sequence[Statement]) -> list[Evidence]:
         query = select(Evidence).where(col(Evidence.statement_id).in_([statement.id for statement in statements]))
         return list(self.session.exec(query.order_by(col(Evidence.said_at), col(Evidence.message))))
+
+    def derivations(self) -> Sequence[Derivation]:
+        """The page's derivations, oldest first."""
+        return self.session.exec(select(Derivation).filter_by(page_id=self.page.id).order_by(col(Derivation.id))).all()
+
+    def derive(self, kind: DerivedKind, value: str, transcript_id: str | None = None) -> None:
+        """Record that no person chose these words, and which transcript they came from if any did."""
+        page_id, change = self.page.id, self.change.number
+        self.session.add(
+            Derivation(page_id=page_id, kind=kind, value=value, transcript_id=transcript_id, change=change)
+        )
 
     def block_for(self, statement: Statement, bullet: str = "- ") -> Piece:
         """A block of its own for a statement, in its filed wording."""
@@ -193,6 +222,32 @@ class PageEditor:
         self._changed_outside_snapshot = True
         return entry
 
+    def note_by_hand(
+        self, event: str, at: datetime, transcript_id: str | None = None, message: int | None = None, day: str = ""
+    ) -> None:
+        """Append a person's entry to the timeline. `day` is for one that was dated more vaguely than `at`."""
+        entry = self.note(event, at)
+        entry.by_hand, entry.day = True, day or entry.day
+        entry.transcript_id, entry.message = transcript_id, message
+
+    def update(self, **fields: Unpack[PageFields]) -> None:
+        """Set fields of the page. Unlike `rename`, this keeps no former title."""
+        self.page.sqlmodel_update(dict(fields))
+
+    def date_blocks(self, written_at: Mapping[str, str]) -> None:
+        """Record when a person wrote these blocks, as ISO times by hash."""
+        self.page.written_at = {**self.page.written_at, **written_at}
+
+    def set_properties(self, text: str) -> None:
+        page = self.page
+        self.session.add(Properties(page_id=page.id, change=self.change.number, wiki_id=page.wiki_id, text=text))
+        self.properties = text
+        self.touch()
+
+    def mark_untidy(self, *, untidy: bool) -> None:
+        """Record whether the page is due to be split or consolidated."""
+        self.page.untidy = untidy
+
     def rename(self, title: str) -> None:
         """Retitle the page. The former title stays as an alias, so that links and searches by it still work."""
         if name_key(title) != name_key(self.page.title):
@@ -206,19 +261,33 @@ class PageEditor:
         if alias := next((row for row in existing if entity_id is None or row.entity_id in (None, entity_id)), None):
             alias.entity_id = alias.entity_id or entity_id
             return False
-        page = self.page
-        self.session.add(
-            Alias(
-                page_id=page.id,
-                key=name_key(name),
-                wiki_id=page.wiki_id,
-                name=name,
-                entity_id=entity_id,
-                change=self.change.number,
-            )
-        )
-        self._changed_outside_snapshot = True
+        self._insert_alias(name, entity_id)
         return not existing
+
+    def add_aliases(self, names: Iterable[str]) -> None:
+        """Give the page all its names at once. A new page has none yet, so duplicates need not be looked up."""
+        add = self._insert_alias if self.is_new else self.add_alias
+        for name in {name_key(name): name for name in names}.values():
+            add(name, None)
+
+    def _insert_alias(self, name: str, entity_id: str | None) -> None:
+        page, key, change = self.page, name_key(name), self.change.number
+        self.session.add(
+            Alias(wiki_id=page.wiki_id, page_id=page.id, key=key, name=name, entity_id=entity_id, change=change)
+        )
+        self.touch()
+
+    def remove_aliases(self, keys: Collection[str]) -> None:
+        """Detach aliases from the page. They are not deleted, for undo, and an entity keeps its own name."""
+        for alias in self.session.exec(select(Alias).filter_by(page_id=self.page.id)).all() if keys else ():
+            if alias.key in keys:
+                entity = self.session.get(Entity, alias.entity_id) if alias.entity_id else None
+                if entity and entity.name_key == alias.key:
+                    entity.page_id = None
+                else:
+                    alias.entity_id = None
+                alias.page_id = None
+                self.touch()
 
     def touch(self) -> None:
         """Force a new revision after the page's names have changed, since the search index learns only from those."""
@@ -233,13 +302,18 @@ class PageEditor:
     def summary_is_by_hand(self) -> bool:
         return is_by_hand(self.session, self.page.id, "summary", self.document.summary())
 
+    def fact_hashes(self) -> set[str]:
+        return {placed.block.hash for placed in self.document.facts()}
+
     def wordings(self) -> set[str]:
         """The hash of everything that the page now states."""
-        blocks = {placed.block.hash for placed in self.document.facts()}
-        return blocks | {statement.text_hash for statement in self.statements}
+        return self.fact_hashes() | {statement.text_hash for statement in self.statements}
 
-    def save(self, *, force: bool = False) -> bool:
-        """Write the page as a new revision. False if nothing about it has changed, unless that is forced."""
+    def save(self, *, force: bool = False, as_of: datetime | None = None) -> bool:
+        """Write the page as a new revision. False if nothing about it has changed, unless that is forced.
+
+        `as_of` is when an imported page had last changed where it comes from.
+        """
         page = self.page
         page.content = self.document.render()
         snapshot = page.model_dump(include=SNAPSHOT_FIELDS)
@@ -251,11 +325,11 @@ class PageEditor:
         hashes = {block.hash for block in blocks} if page.written_at else set()
         page.written_at = {block_hash: at for block_hash, at in page.written_at.items() if block_hash in hashes}
         page.title_key = name_key(page.title)
-        page.summary = self.one_line_summary()
+        self.refresh_summary()
         page.words = sum(count_words(block.text) for block in blocks)
         page.revision += 1
         self.session.add(page)
-        page.change, page.updated_at = self.change.number, self.change.at
+        page.change, page.updated_at = self.change.number, min(as_of or self.change.at, self.change.at)
         record_revision(self.session, self.change, "page", page.id, page.revision, snapshot)
         self._save_links(blocks)
         self._save_mentions(
@@ -292,6 +366,10 @@ class PageEditor:
         ]
         if rows:  # as objects, they would cost more than the rest of the page
             self.session.connection().execute(insert(Link), rows)
+
+    def refresh_summary(self) -> None:
+        """Take the page's one-line summary from its content again. It spells out the titles of linked pages."""
+        self.page.summary = self.one_line_summary()
 
     def one_line_summary(self) -> str:
         prose = (

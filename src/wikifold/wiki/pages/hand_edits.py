@@ -41,7 +41,7 @@ def replace_content(editor: PageEditor, content: str) -> None:
                 lifecycle.move_by_hand(editor, statement, pasted[block_hash])
             else:
                 lifecycle.remove(editor, statement)
-    editor.page.written_at = editor.page.written_at | {block.hash: editor.change.at.isoformat() for block in appeared}
+    editor.date_blocks({block.hash: editor.change.at.isoformat() for block in appeared})
     repair_summary(editor)
 
 

@@ -9,13 +9,12 @@ from wikifold.base import limits
 from wikifold.base.clock import UNDATED, localize, plausible_time
 from wikifold.base.redaction import redact
 from wikifold.base.text import name_key, one_line, shorten
-from wikifold.features.vault.importer.restoring import restore_from_citations
 from wikifold.features.vault.importer.transaction import ImportTransaction
 from wikifold.features.vault.importer.upload import PageFile
 from wikifold.features.vault.importer.versions import FileVersion, append_events
-from wikifold.store.tables import Page
 from wikifold.wiki.files.directory import DirectoryEntry
 from wikifold.wiki.files.flavours import FOLDER_TYPES, Flavour
+from wikifold.wiki.files.loading import load_from_citations
 from wikifold.wiki.files.names import stem_of
 from wikifold.wiki.files.pages import MAX_TAGS, inline_tags
 from wikifold.wiki.files.schema_v3 import heading_of
@@ -68,10 +67,9 @@ def create_page(
     transaction: ImportTransaction, new_page: NewPageFile, version: FileVersion, more_names: list[str]
 ) -> PageEditor:
     note, entry, change_set = new_page.file.note, new_page.head, transaction.change_set
-    page = Page(
-        id=entry.id,
-        wiki_id=transaction.wiki.id,
-        title=entry.title,
+    editor = change_set.add_page(
+        entry.id,
+        entry.title,
         type=entry.type,
         status=entry.status,
         tags=unique_names([*note.tags, *inline_tags(version.content)])[:MAX_TAGS],
@@ -79,19 +77,17 @@ def create_page(
         created_at=entry.created_at,
         content=version.content,
     )
-    editor = change_set.editors[page.id] = PageEditor(transaction.session, page, change_set.change)
-    transaction.session.add(page)
     # A note's arrival says nothing of its age.
     written_at = (
         plausible_time(note.written and localize(note.written, transaction.wiki.zone), change_set.change.at) or UNDATED
     )
-    page.written_at = dict.fromkeys((placed.block.hash for placed in editor.document.placed()), written_at.isoformat())
-    transaction.add_aliases(editor, unique_names([entry.title, *new_page.aliases, *map(as_name, more_names)])[1:])
+    editor.date_blocks({placed.block.hash: written_at.isoformat() for placed in editor.document.placed()})
+    editor.add_aliases(unique_names([entry.title, *new_page.aliases, *map(as_name, more_names)])[1:])
     if version.properties:
-        transaction.set_properties(editor, version.properties)
+        editor.set_properties(version.properties)
     append_events(transaction, editor, version.events)
     if note.page_id:
-        restore_from_citations(transaction, editor)
+        load_from_citations(editor, transaction.find_message)
     transaction.counts["new"] += 1
     return editor
 

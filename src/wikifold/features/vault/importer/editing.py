@@ -99,14 +99,14 @@ class PageUpdate:
         editor = transaction.change_set.editor(page.id)
         if title := fields.pop("title", None):
             editor.rename(title)
-        page.sqlmodel_update(fields)
+        editor.update(**fields)
         if merged.text != page.content:
             replace_content(editor, redact(merged.text))  # a secret may be whole only now
             self.as_written &= editor.document.render() == merged.text
-        transaction.add_aliases(editor, aliases)
-        transaction.remove_aliases(editor, dropped)
+        editor.add_aliases(aliases)
+        editor.remove_aliases(dropped)
         if properties != self._current.properties:
-            transaction.set_properties(editor, properties)
+            editor.set_properties(properties)
         append_events(transaction, editor, events)
         return True
 

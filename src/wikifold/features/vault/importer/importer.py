@@ -314,7 +314,7 @@ class FolderImporter:
                 self._report.conflicts.append(f"{path}: it was deleted here but changed in the wiki, so it is back.")
                 continue
             transaction.reason = f"Deleted Page:{page_id} in a synced folder"
-            transaction.change_set.editor(page_id).page.status = "deleted"
+            transaction.change_set.editor(page_id).update(status="deleted")
             transaction.end_change()
             transaction.counts["deleted"] += 1
 

@@ -50,9 +50,8 @@ def revive_pages(transaction: ImportTransaction, files: Mapping[str, PageFile]) 
         elif was_emptied(page) and page is original:
             emptied.add(page.id)
         elif page.status == "deleted":
-            transaction.change_set.editor(page.id).page.status = files[original.id].note.status or former_status(
-                transaction.session, page
-            )
+            status = files[original.id].note.status or former_status(transaction.session, page)
+            transaction.change_set.editor(page.id).update(status=status)
             transaction.revived.add(page.id)
     transaction.flush()
     report_files(

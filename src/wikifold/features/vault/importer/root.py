@@ -12,7 +12,6 @@ from wikifold.features.vault.importer.ids import IdMap
 from wikifold.features.vault.importer.merging import merge_texts, shared_lines, without_forgotten
 from wikifold.features.vault.importer.transaction import EXPORTS, FileOrigin, ImportTransaction
 from wikifold.features.vault.importer.upload import Upload
-from wikifold.store.changes import WIKI_FIELDS, record_revision
 from wikifold.store.tables import Page
 from wikifold.wiki.entities.registry import entities_of, register
 from wikifold.wiki.files.link_syntax import with_line_feeds
@@ -22,6 +21,7 @@ from wikifold.wiki.files.registry import RegistryEntry
 from wikifold.wiki.files.root import WikiRecord, without_listing
 from wikifold.wiki.files.schema_v3 import from_schema_v3, with_fence_closed
 from wikifold.wiki.forgetting.stale import LEFT_OUT, StaleCopy
+from wikifold.wiki.history.log import revise_wiki
 
 
 def import_wiki_record(
@@ -145,7 +145,5 @@ def _revise_wiki(transaction: ImportTransaction, fields: Mapping[str, str]) -> b
     wiki = transaction.wiki
     if not (changes := {name: value for name, value in fields.items() if getattr(wiki, name) != value}):
         return False
-    change = transaction.change_set.change
-    wiki.sqlmodel_update(changes | {"revision": wiki.revision + ("content" in changes)})
-    record_revision(transaction.session, change, "wiki", wiki.id, wiki.revision, wiki.model_dump(include=WIKI_FIELDS))
+    revise_wiki(transaction.session, transaction.change_set.change, wiki, changes)
     return True

@@ -1,22 +1,20 @@
 """One import's transaction: its changes, which are opened only when there is something to change, and its report."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from sqlalchemy import insert, select, update
 from sqlmodel import Session, col
 
-from wikifold.base.text import digest, name_key
+from wikifold.base.text import digest
 from wikifold.services.context import RequestContext
 from wikifold.store.changes import open_change
-from wikifold.store.tables import Alias, Change, Entity, Revision, Transcript, Wiki
-from wikifold.store.tables.vault import Origin, Properties
+from wikifold.store.tables import Change, Message, Revision, Transcript, Wiki
+from wikifold.store.tables.vault import Origin
 from wikifold.wiki.change_set import ChangeSet
 from wikifold.wiki.files.manifest import ImportReport
 from wikifold.wiki.history.log import REVISION_CHANGE_JOIN
-from wikifold.wiki.pages.editor import PageEditor
 
 # The `folder` of the origins of exported records. They are keyed by page id, so they hold wherever the export lies.
 EXPORTS = ""
@@ -64,17 +62,13 @@ class ImportTransaction:
         if (change_set := self._change_set) is None:
             return
         # A summary spells out the titles of the pages that it links by id, so those must be stored before it is made.
-        linking = [editor for editor in change_set.editors.values() if "Page:" in editor.page.content]
-        with self.session.no_autoflush:
-            for editor in change_set.editors.values():
-                if "Page:" not in editor.page.content:
-                    editor.save()
+        linking = {key: editor for key, editor in change_set.editors.items() if "Page:" in editor.page.content}
+        others = {key: editor for key, editor in change_set.editors.items() if key not in linking}
+        for editors in (others, linking):
+            with self.session.no_autoflush:
+                for page_id, editor in editors.items():
+                    editor.save(as_of=self.dates.get(page_id))
             self.session.flush()
-            for editor in linking:
-                editor.save()
-            for page_id, updated_at in self.dates.items():
-                change_set.editors[page_id].page.updated_at = min(updated_at, change_set.change.at)
-        self.session.flush()
         self.dates, self.wiki_is_revised = {}, False
         if self._origins:
             self.session.connection().execute(insert(Origin), self._origins)
@@ -85,6 +79,10 @@ class ImportTransaction:
             query = select(col(Transcript.id)).filter_by(id=transcript_id, wiki_id=self.wiki.id)
             self._transcripts[transcript_id] = self.session.connection().execute(query).first() is not None
         return self._transcripts[transcript_id]
+
+    def find_message(self, transcript_id: str, number: int) -> Message | None:
+        """A message, if it is this wiki's."""
+        return self.session.get(Message, (transcript_id, number)) if self.has_transcript(transcript_id) else None
 
     def has_forgotten_on(self, page_id: str, *, since: int) -> bool:
         if not self.wiki.forgot_since(since):
@@ -97,35 +95,6 @@ class ImportTransaction:
     def has_forgotten_since(self, change_id: str | None) -> bool:
         number = self.session.scalar(select(col(Change.number)).filter_by(wiki_id=self.wiki.id, id=change_id))
         return self.wiki.forgot_since(number or 0)
-
-    def add_aliases(self, editor: PageEditor, names: Iterable[str]) -> None:
-        """Add aliases to a page. A new page has none yet, so duplicates need not be looked up."""
-        page = editor.page
-        for key, name in {name_key(name): name for name in names}.items():
-            if editor.is_new:
-                self.session.add(
-                    Alias(wiki_id=page.wiki_id, page_id=page.id, key=key, name=name, change=editor.change.number)
-                )
-            else:
-                editor.add_alias(name)
-
-    def remove_aliases(self, editor: PageEditor, keys: Collection[str]) -> None:
-        """Detach aliases from a page. They are not deleted, for undo, and an entity keeps its own name."""
-        for alias in self.session.scalars(select(Alias).filter_by(page_id=editor.page.id)).all() if keys else ():
-            if alias.key in keys:
-                entity = self.session.get(Entity, alias.entity_id) if alias.entity_id else None
-                if entity and entity.name_key == alias.key:
-                    entity.page_id = None
-                else:
-                    alias.entity_id = None
-                alias.page_id = None
-                editor.touch()
-
-    def set_properties(self, editor: PageEditor, text: str) -> None:
-        page = editor.page
-        self.session.add(Properties(page_id=page.id, change=editor.change.number, wiki_id=page.wiki_id, text=text))
-        editor.properties = text
-        editor.touch()
 
     def remember(
         self,

@@ -11,11 +11,10 @@ from wikifold.base.redaction import redact
 from wikifold.base.text import new_id, storable
 from wikifold.features.vault.importer.ids import IdMap
 from wikifold.features.vault.importer.transaction import ImportTransaction
-from wikifold.store.changes import record_revision
 from wikifold.store.tables import Message, Transcript
 from wikifold.wiki.files.records import PageRecord
 from wikifold.wiki.files.transcripts import MessageRecord, TranscriptRecord
-from wikifold.wiki.history.log import message_ranges
+from wikifold.wiki.history.log import message_ranges, record_messages
 from wikifold.wiki.transcripts.conversation import Conversation, NewMessage
 from wikifold.wiki.transcripts.fingerprints import chains_of
 from wikifold.wiki.transcripts.intake import opening_of, replace_messages
@@ -169,14 +168,14 @@ def _store_transcript(
     transaction.session.add(transcript)
     transaction.wiki.dates_checked = transaction.wiki.dates_checked and exported.dates_checked
 
-    rows, added, retired = [], list[int](), list[int]()
+    rows, added, retired = [], set[int](), set[int]()
     positions = enumerate(chains)
     for message in exported.messages:
         position, chain = next(positions) if message.retired_from is None else (message.retired_from, "")
         placement = {"position": position, "retired": message.retired_from is not None}
         old = stored_messages.get(message.number)
         if placement["retired"] != (old.retired if old else True):
-            (retired if placement["retired"] else added).append(message.number)
+            (retired if placement["retired"] else added).add(message.number)
         if old:
             old.sqlmodel_update(placement | {"chain": chain or old.chain})
         else:
@@ -184,8 +183,7 @@ def _store_transcript(
     if rows:
         transaction.session.connection().execute(insert(Message), rows)
     if logged:
-        ranges = {"added": message_ranges(set(added)), "retired": message_ranges(set(retired))}
-        record_revision(transaction.session, change, "transcript", transcript.id, transcript.version, ranges)
+        record_messages(transaction.session, change, transcript, message_ranges(added), message_ranges(retired))
     return transcript.id
 
 

@@ -107,10 +107,11 @@ def new_events(events: list[TimelineLine], timeline: list[TimelineLine]) -> list
 
 def append_events(transaction: ImportTransaction, editor: PageEditor, events: list[TimelineLine]) -> None:
     for day, event, transcript_id, message in sorted(events, key=lambda line: line.day):
-        entry = editor.note(event, datetime.fromisoformat(f"{day}-01"[:10]).replace(tzinfo=UTC))
-        entry.day, entry.by_hand = day, True
-        if transcript_id and transaction.has_transcript(transcript_id):
-            entry.transcript_id, entry.message = transcript_id, message
+        at = datetime.fromisoformat(f"{day}-01"[:10]).replace(tzinfo=UTC)
+        source = (
+            (transcript_id, message) if transcript_id and transaction.has_transcript(transcript_id) else (None, None)
+        )
+        editor.note_by_hand(event, at, *source, day=day)
 
 
 def _cited_ids(event: TimelineLine) -> set[str | None]:

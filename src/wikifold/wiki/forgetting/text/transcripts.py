@@ -8,7 +8,6 @@ from sqlmodel import Session, col, select
 
 from wikifold.base.redaction.private import drop_private, private_spans
 from wikifold.base.text import count_words, digest
-from wikifold.store.changes import record_revision
 from wikifold.store.tables import Change, Evidence, Message, Statement, Transcript, speaker_name
 from wikifold.wiki.forgetting.fingerprints import MARKER
 from wikifold.wiki.forgetting.report import ForgottenText
@@ -19,6 +18,7 @@ from wikifold.wiki.forgetting.text.sources import Targets
 from wikifold.wiki.forgetting.text.spans import ErasedSpan, erased_part, merge_spans, replace_spans, shifted
 from wikifold.wiki.forgetting.titles import LostWords
 from wikifold.wiki.forgetting.words import roots_of, stems_of, words_of
+from wikifold.wiki.history.log import record_messages
 from wikifold.wiki.transcripts.fingerprints import hash_as_stored
 from wikifold.wiki.transcripts.intake import opening_of
 from wikifold.wiki.transcripts.privacy import public_title
@@ -76,8 +76,7 @@ class TranscriptEraser:
         is_changed = any(erased is not None for erased in spans.values())
         if is_changed or before != transcript.model_dump(include=set(before)):
             transcript.version += 1  # its windows were measured in the old text
-            numbers: dict[str, Any] = {"added": [], "retired": []}
-            record_revision(self._session, self._change, "transcript", transcript.id, transcript.version, numbers)
+            record_messages(self._session, self._change, transcript)
             shift_deleted_quotes(changes_touching(self._session, [transcript.id]), transcript.id, spans)
             self._report.transcripts_changed.append(transcript.id)
 

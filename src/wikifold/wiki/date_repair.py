@@ -10,14 +10,14 @@ from sqlmodel import Session, col, select, update
 
 from wikifold.base.clock import UNDATED, day, is_in_future, localize, now, offset_minutes
 from wikifold.markdown.document import Document
-from wikifold.plans.commit import LIBRARIAN, save_page
-from wikifold.store.changes import Author, lock_wiki_if_exists, open_change, record_revision
+from wikifold.store.changes import Author, lock_wiki_if_exists, open_change
 from wikifold.store.database import Database
 from wikifold.store.tables import Change, Evidence, Message, Page, Revision, Statement, TimelineEntry, Transcript, Wiki
-from wikifold.wiki.change_set import EVIDENCE_MESSAGE_JOIN, ChangeSet, live_evidence
-from wikifold.wiki.history.log import REVISION_CHANGE_JOIN
-from wikifold.wiki.pages.editor import cite, predecessors
-from wikifold.wiki.pages.ordering import date_of, newest
+from wikifold.wiki import lifecycle
+from wikifold.wiki.change_set import EVIDENCE_MESSAGE_JOIN, ChangeSet, settle_and_save
+from wikifold.wiki.history.log import REVISION_CHANGE_JOIN, record_messages
+from wikifold.wiki.pages.editor import cite, latest_version, predecessors
+from wikifold.wiki.pages.ordering import date_of
 from wikifold.wiki.transcripts.dating import future_date_notice
 
 _FOLDER_IMPORT_REASONS = ("Imported a folder", "Added files of a synced folder")
@@ -57,9 +57,9 @@ def _mark_undated_imports(session: Session, wiki: Wiki) -> None:
         evidence.undated, statements[statement.id] = True, statement
     redated = [statement for statement in statements.values() if not statement.by_hand]
     for statement in redated:
-        statement.said_at = min(statement.said_at, date_of(_load_evidence(session, statement)))
+        lifecycle.redate(statement, min(statement.said_at, _date_by_evidence(session, statement)))
     for statement in redated:
-        statement.said_at = max(version.said_at for version in [statement, *predecessors(session, statement)])
+        lifecycle.keep_newest(session, statement)
 
 
 def _mark_undated_notes(session: Session, wiki: Wiki) -> None:
@@ -92,13 +92,13 @@ def _drop_future_dates(session: Session, wiki: Wiki) -> None:
     if not future_messages:
         return
 
-    change = open_change(session, wiki, Author(LIBRARIAN), "Dropped dates that lay in the future")
+    change = open_change(session, wiki, Author("Librarian"), "Dropped dates that lay in the future")
     change.final = True
     change_set, wrong_dates = ChangeSet(session, change), {message.said_at for message, _, _ in future_messages}
     for message, transcript, arrival in future_messages:
         _make_undated(change_set, message, transcript, arrival)
     for transcript in {transcript.id: transcript for _, transcript, _ in future_messages}.values():
-        record_revision(session, change, "transcript", transcript.id, transcript.version, {"added": [], "retired": []})
+        record_messages(session, change, transcript)
     # Matched by date and not by evidence, since a statement can take the date of one that it replaced.
     candidates = session.exec(
         select(Statement).where(Statement.wiki_id == wiki.id, Statement.said_at >= min(wrong_dates))
@@ -106,12 +106,12 @@ def _drop_future_dates(session: Session, wiki: Wiki) -> None:
     misdated = [statement for statement in candidates if statement.said_at in wrong_dates]
     for statement in misdated:
         page = change_set.editor(statement.page_id).page
-        statement.said_at = page.updated_at if statement.reworded else date_of(_load_evidence(session, statement))
+        lifecycle.redate(statement, page.updated_at if statement.reworded else _date_by_evidence(session, statement))
     for statement in misdated:
         _put_newest_on_page(change_set, statement)
     for editor in change_set.editors.values():
         editor.touch()
-        save_page(editor, tidied=False, by_model=False)
+        settle_and_save(editor)
 
 
 def _arrival_times(session: Session, transcript: Transcript) -> dict[int, datetime]:
@@ -146,21 +146,13 @@ def _make_undated(change_set: ChangeSet, message: Message, transcript: Transcrip
 
 
 def _put_newest_on_page(change_set: ChangeSet, statement: Statement) -> None:
-    head = statement
-    while head.state == "superseded" and head.successor_id:
-        head = change_set.session.get_one(Statement, head.successor_id)
-    earlier = predecessors(change_set.session, head)
-    successor = (
-        newest([head, *(version for version in earlier if version.by_hand or live_evidence(change_set, version))], head)
-        or head
-    )
-    if head.state == "current" and successor is not head:
-        change_set.retire_in_favour(head, successor, "Superseded, as its date lay in the future", superseded=True)
-        head = successor
-    for version in earlier:
-        version.successor_id = None if version is head else head.id
-    head.said_at = max(version.said_at for version in [head, *earlier])
+    session = change_set.session
+    head = latest_version(session, statement)
+    if head.state == "current":
+        head = change_set.give_way_if_older(head, "Superseded, as its date lay in the future")
+    lifecycle.set_successor(predecessors(session, head), head.id)
+    lifecycle.keep_newest(session, head)
 
 
-def _load_evidence(session: Session, statement: Statement) -> list[Evidence]:
-    return list(session.exec(select(Evidence).where(Evidence.statement_id == statement.id)))
+def _date_by_evidence(session: Session, statement: Statement) -> datetime:
+    return date_of(session.exec(select(Evidence).where(Evidence.statement_id == statement.id)))
