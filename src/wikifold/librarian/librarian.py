@@ -28,6 +28,7 @@ from wikifold.search.embedder import EmbedderUnavailableError
 from wikifold.services.context import Services
 from wikifold.store.changes import Author, lock_wiki_if_exists
 from wikifold.store.tables import Page, Transcript
+from wikifold.wiki.pages.editor import mark_tidied
 from wikifold.wiki.receipts import Receipt, Usage, store_receipt, stored_receipt
 
 logger = logging.getLogger(__name__)
@@ -235,7 +236,7 @@ def _charge(session: Session, job: Job, usage: Usage, window_tokens: dict[str, i
 def _leave_untidied(session: Session, page_id: str) -> Outcome:
     """The page is sound as it is. It is tried again once it has grown."""
     if page := session.get(Page, page_id):
-        page.untidy, page.tidied_words = False, page.words
+        mark_tidied(page)
     return Outcome(jobs.FAILED, "not_tidied")
 
 

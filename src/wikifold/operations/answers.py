@@ -105,7 +105,7 @@ def _save_answer(
         change_set = ChangeSet(session, open_change(session, wiki, ctx.author, f"Saved an answer as Page:{page_id}"))
         change_set.start_page(page_id, shorten(question, limits.NAME_CHARACTERS))
         editor = change_set.editor(page_id)
-        editor.page.type, editor.page.shelf = "query", "Questions"
+        editor.update(type="query", shelf="Questions")
         editor.document.append(compose.heading(2, topic := f"Answer as of {day(now().astimezone(wiki.zone))}"))
         for sentence in {sentence.text: sentence for sentence in sentences}.values():
             change_set.add(editor, topic, sentence.text, [Evidence(**item.model_dump()) for item in sentence.evidence])

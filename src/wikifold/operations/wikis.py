@@ -10,12 +10,13 @@ from wikifold.base.errors import ConflictError
 from wikifold.base.text import Description, Name, PageText, name_key
 from wikifold.llm.holds import LibrarianStatus, librarian_status
 from wikifold.services.context import RequestContext
-from wikifold.store.changes import WIKI_FIELDS, open_change, record_revision, require_revision
+from wikifold.store.changes import open_change, require_revision
 from wikifold.store.paging import Cursor, decode_cursor, encode_cursor, within_budget
 from wikifold.store.schedules import DREAM, Zone, set_schedule
 from wikifold.store.tables import Member, Wiki
 from wikifold.wiki.contents import read_contents, strip_listing
 from wikifold.wiki.forgetting.stale import LEFT_OUT, StaleCopy
+from wikifold.wiki.history.log import revise_wiki
 
 _WIKIS_PER_REPLY = 200
 _LIST_CURSOR = TypeAdapter(tuple[str, str])
@@ -134,8 +135,7 @@ def wiki_head(ctx: RequestContext, wiki: Wiki) -> WikiHead:
 
 
 def _record_revision(session: Session, ctx: RequestContext, wiki: Wiki, reason: str) -> None:
-    snapshot = wiki.model_dump(include=WIKI_FIELDS)
-    record_revision(session, open_change(session, wiki, ctx.author, reason), "wiki", wiki.id, wiki.revision, snapshot)
+    revise_wiki(session, open_change(session, wiki, ctx.author, reason), wiki, {})
 
 
 def _view(session: Session, ctx: RequestContext, wiki: Wiki, cursor: str | None) -> WikiView:

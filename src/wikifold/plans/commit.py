@@ -14,12 +14,11 @@ from wikifold.plans.jobs import Job, Outcome, TranscriptCursor
 from wikifold.plans.plan import CheckedPlan
 from wikifold.plans.splitting import PlanPart, split_by_transcript
 from wikifold.plans.staleness import StaleError, cursor_of, plan_targets_changed, reuse_existing_pages, transcripts_at
-from wikifold.store.changes import Author, open_change, record_revision
+from wikifold.store.changes import Author, open_change
 from wikifold.store.tables import Change, Derivation, Evidence, Statement, Transcript, Wiki
-from wikifold.wiki.change_set import ChangeSet
-from wikifold.wiki.history.log import group_changes
-from wikifold.wiki.pages.editor import PageEditor, is_by_hand
-from wikifold.wiki.pages.summaries import repair_summary
+from wikifold.wiki.change_set import ChangeSet, settle_and_save
+from wikifold.wiki.history.log import group_changes, record_filing
+from wikifold.wiki.pages.editor import PageEditor, mark_tidied
 from wikifold.wiki.receipts import Receipt, store_receipt, stored_receipt
 
 LIBRARIAN = "Librarian"
@@ -104,14 +103,14 @@ class _Commit:
             if part.is_last:
                 _advance(transcript, end, self._plan, receipt)
             snapshot = {"window": window} if part.is_last else {}
-            record_revision(session, change_set.change, "filing", transcript.id, transcript.version, snapshot)
+            record_filing(session, change_set.change, transcript, snapshot)
         session.flush()  # into this change's journal
 
     def spell_out_links(self) -> None:
         """Rebuild the one-line summaries that link to a page, since a later part may have created it."""
         for editor in self.saved.values():
             if "Page:" in editor.page.summary:
-                editor.page.summary = editor.one_line_summary()
+                editor.refresh_summary()
 
     def _adjust_for_earlier_parts(self, plan: CheckedPlan) -> CheckedPlan:
         """Adjust a part's plan for earlier parts, which may have created its pages and moved its statements."""
@@ -155,16 +154,11 @@ def save_page(editor: PageEditor, *, tidied: bool, by_model: bool) -> bool:
     page = editor.page
     if editor.is_new and not editor.statements and not editor.page.merged_into:
         return False
-    repair_summary(editor)
-    editor.document.set_quoted_notice(shown=editor.has_quotes())
-    emptied = not any(editor.document.placed()) and page.words > 0
-    if emptied and not is_by_hand(editor.session, page.id, "title", page.title):
-        page.status = "archived"
-    saved = editor.save()
+    saved = settle_and_save(editor)
     if tidied:
-        page.untidy, page.tidied_words = False, page.words
+        mark_tidied(page)
     elif page.words >= page.tidied_words + _GROWTH_WORDS:
-        page.untidy = _needs_tidying(editor, by_model=by_model)
+        editor.mark_untidy(untidy=_needs_tidying(editor, by_model=by_model))
     return saved
 
 

@@ -7,11 +7,11 @@ from sqlmodel import col, select
 from wikifold.plans.jobs import TranscriptCursor
 from wikifold.plans.plan import CheckedPlan
 from wikifold.store.tables import Evidence, Message, Page, Statement, evidence_from
+from wikifold.wiki import lifecycle
 from wikifold.wiki.change_set import EVIDENCE_WITH_MESSAGES, ChangeSet, live_evidence
 from wikifold.wiki.grounding import find_quote, sentence_around
-from wikifold.wiki.pages.editor import citations_for, cite, predecessors
 from wikifold.wiki.pages.lookup import LISTED
-from wikifold.wiki.pages.ordering import date_of, newest
+from wikifold.wiki.pages.ordering import date_of
 
 
 def withdraw_retired(change_set: ChangeSet, transcript_id: str) -> int:
@@ -42,25 +42,14 @@ def _settle_statement(change_set: ChangeSet, statement: Statement, retired: Evid
 
     It may be left with no source, or be older than one that it had superseded.
     """
-    session = change_set.session
-    earlier = [
-        version for version in predecessors(session, statement) if version.by_hand or live_evidence(change_set, version)
-    ]
-    successor = newest(earlier)
     standing = live_evidence(change_set, statement)
     if not standing:
-        reason = "Withdrawn, as its message was edited or rewound"
-        if successor:
-            change_set.retire_in_favour(statement, successor, reason, superseded=False)
-        else:
-            change_set.retire(statement, reason)
+        change_set.withdraw(statement, "Withdrawn, as its message was edited or rewound")
         return True
-    citations = [citation for citation in change_set.placed(statement).block.citations if citation != cite(retired)]
     if len(change_set.editor(statement.page_id).statements_in(statement.block_hash)) == 1:
-        change_set.set_citations(statement, citations or citations_for(statement.text, standing)[:1])
-    statement.said_at = date_of(standing)
-    if successor and newest([statement, successor], statement) is successor:
-        change_set.retire_in_favour(statement, successor, "Superseded", superseded=True)
+        change_set.uncite(statement, [retired], standing)
+    lifecycle.redate(statement, date_of(standing))
+    change_set.give_way_if_older(statement)
     return False
 
 
@@ -88,12 +77,8 @@ def withdraw_quotes(change_set: ChangeSet, plan: CheckedPlan, start: TranscriptC
             continue
         if len(change_set.editor(statement.page_id).evidence_of([statement])) > 1:
             # Another message said it too, so it stays until that one is refiled.
-            citations = change_set.placed(statement).block.citations
-            change_set.session.delete(evidence)
-            remaining = citations_for(statement.text, change_set.editor(statement.page_id).evidence_of([statement]))
-            change_set.set_citations(
-                statement, [citation for citation in citations if citation != cite(evidence)] or remaining[:1]
-            )
+            lifecycle.drop_evidence(change_set.session, [evidence])
+            change_set.uncite(statement, [evidence], change_set.editor(statement.page_id).evidence_of([statement]))
         else:
             change_set.retire(statement, "Refiled by a model")
             withdrawn += 1

@@ -13,7 +13,6 @@ from typing import Any
 
 from wikifold.base.errors import SetupError
 from wikifold.base.tracebacks import log_exception
-from wikifold.librarian.date_repair import repair_unchecked_dates
 from wikifold.llm import holds
 from wikifold.server.http import HttpServer
 from wikifold.server.memory import collect_less_often
@@ -23,6 +22,7 @@ from wikifold.server.waker import Waker
 from wikifold.services.cleanup import finish_cleanups
 from wikifold.services.context import Services
 from wikifold.store.database import lock_name
+from wikifold.wiki.date_repair import repair_unchecked_dates
 
 _GRACE_SECONDS = 3
 _EXIT_SECONDS = 5

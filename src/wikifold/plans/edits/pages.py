@@ -94,17 +94,17 @@ class PageEdit(Edit):
             return
         page, session = editor.page, editor.session
         if editor.is_new or applier.has_consent or not is_by_hand(session, page.id, "title", page.title):
-            page.type = self.type or page.type
+            editor.update(type=self.type or page.type)
             if editor.is_new or (self.title not in ("", page.title) and _is_title_free(editor, self.title)):
                 applier.derive(editor, "title", self.title or page.title, "" if editor.is_new else page.title)
                 editor.rename(self.title or page.title)
         if self.shelf not in ("", page.shelf) and not is_by_hand(session, page.id, "shelf", page.shelf):
             applier.derive(editor, "shelf", self.shelf, page.shelf)
-            page.shelf = self.shelf
+            editor.update(shelf=self.shelf)
         for tag in self.tags:
             if tag not in page.tags and len(page.tags) < _MAX_TAGS_PER_PAGE:
                 applier.derive(editor, "tag", tag)
-                page.tags = [*page.tags, tag]
+                editor.update(tags=[*page.tags, tag])
         if not self.summary:
             return
         if editor.summary_is_by_hand():
@@ -205,7 +205,7 @@ class SetStatus(Edit):
         return self
 
     def apply(self, applier: "PlanApplier") -> None:
-        applier.change_set.editor(self.page).page.status = self.status
+        applier.change_set.editor(self.page).update(status=self.status)
 
 
 class AddAlias(Edit):

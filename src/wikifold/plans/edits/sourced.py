@@ -14,6 +14,7 @@ from wikifold.plans.briefing import MASK
 from wikifold.plans.edits.base import Edit, PlanModel
 from wikifold.plans.wording import InvalidEditError
 from wikifold.store.tables import Evidence
+from wikifold.wiki import lifecycle
 from wikifold.wiki.grounding import find_quote, is_long_enough
 from wikifold.wiki.pages.editor import PageEditor
 from wikifold.wiki.receipts import LeftOut
@@ -163,9 +164,9 @@ class Write(Edit):
             statement = change_set.supersede(target, self.text, evidence)
             outcome = "superseded" if statement.state == "current" else "outdated"
         if not applier.plan.only_quotes:
-            statement.quoted = False
+            lifecycle.mark_quoted(statement, quoted=False)
         elif outcome in ("added", "superseded", "outdated"):
-            statement.quoted = True
+            lifecycle.mark_quoted(statement, quoted=True)
         applier.statements[self.handle] = statement
         if outcome:
             applier.tally(statement.page_id, self.quotes, outcome)

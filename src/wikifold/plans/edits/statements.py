@@ -11,6 +11,7 @@ from wikifold.markdown.relations import is_relation
 from wikifold.plans.edits.base import Edit
 from wikifold.plans.wording import InvalidEditError
 from wikifold.store.tables import Evidence, Statement
+from wikifold.wiki import lifecycle
 from wikifold.wiki.change_set import ChangeSet
 from wikifold.wiki.pages.editor import PageEditor
 from wikifold.wiki.pages.ordering import is_surely_later
@@ -109,7 +110,8 @@ class SupersedeBy(Edit):
             change_set.confirm(new, [Evidence(**item.model_dump()) for item in evidence])
             target.inherited.update(item.transcript_id for item in evidence)
         # A person may choose the older of two, and it then dates from their choice.
-        new.said_at = new.said_at if new.said_at >= old.said_at else max(old.said_at, change_set.change.at)
+        if new.said_at < old.said_at:
+            lifecycle.redate(new, max(old.said_at, change_set.change.at))
         reason = "Superseded" if self.because == "outdated" else "Merged with its duplicate"
         change_set.retire(old, reason if source is target else f"{reason}, on Page:{target.page.id}", successor=new)
         only_relations_left = all(map(is_relation, source.document.facts()))
@@ -138,7 +140,7 @@ class Connect(Edit):
         change_set, basis = applier.change_set, applier.statements[self.basis]
         relation = _relate(change_set, change_set.editor(self.page), self.relation, self.target, basis)
         if self.replaces_basis and relation is not basis:
-            relation.said_at = max(relation.said_at, basis.said_at)
+            lifecycle.redate(relation, max(relation.said_at, basis.said_at))
             change_set.retire(basis, "Superseded", successor=relation)
 
 
