@@ -40,7 +40,8 @@ class RecordLoader:
         self._moved: dict[str, list[str]] = defaultdict(list)  # statements, by the page that they have come to
         self._cited: dict[str, set[tuple[str, int]]] = defaultdict(set)  # messages, by statement
         # Forgetting goes by the order in which statements and evidence came. All of it came before this wiki began.
-        numbers = (row.change for statement in statements for row in (statement, *statement.evidence))
+        numbers = [statement.change for statement in statements]
+        numbers += (source.change for statement in statements for source in statement.evidence)
         self._change_offset = max(numbers, default=0) + 1
 
     def run(self) -> None:

@@ -4,10 +4,9 @@ from sqlmodel import Session, col, delete, func, select
 
 from wikifold.base.text import name_key
 from wikifold.markdown.document import Document
-from wikifold.store.changes import WIKI_FIELDS, Author, open_change, record_revision
+from wikifold.store.changes import Author, record_revision
 from wikifold.store.tables import (
     Change,
-    Cleanup,
     Derivation,
     Evidence,
     Mention,
@@ -18,16 +17,20 @@ from wikifold.store.tables import (
 )
 from wikifold.wiki.change_set import ChangeSet
 from wikifold.wiki.forgetting.blocks import scrub_past, scrub_present
-from wikifold.wiki.forgetting.leftovers import scrub_findings, scrub_receipts, scrub_registry
-from wikifold.wiki.forgetting.link_labels import Relabeller, pages_that_may_link
+from wikifold.wiki.forgetting.leftovers import (
+    begin_forgetting,
+    finish_forgetting,
+    scrub_receipts,
+    scrub_registry,
+)
+from wikifold.wiki.forgetting.link_labels import Relabeller, relabel_links
 from wikifold.wiki.forgetting.pages import ForgottenSource, PageScrubber
 from wikifold.wiki.forgetting.passages import remember_passages
 from wikifold.wiki.forgetting.report import Forgotten
 from wikifold.wiki.forgetting.statements import Retraction, Wordings
-from wikifold.wiki.forgetting.text.scan import discard_work_in_progress
 from wikifold.wiki.forgetting.words import stems_of
+from wikifold.wiki.history.log import history_of, revise_wiki
 from wikifold.wiki.pages.lookup import pages_by_name
-from wikifold.wiki.pages.rewriting import rewrite_page
 from wikifold.wiki.transcripts import tombstones
 
 
@@ -35,9 +38,7 @@ def forget(session: Session, author: Author, transcript: Transcript, report: For
     wiki = session.get_one(Wiki, transcript.wiki_id)
     first_change = _find_first_filing(session, transcript)
     quotes = session.exec(select(Evidence.message, Evidence.quote).where(Evidence.transcript_id == transcript.id)).all()
-    change = open_change(session, wiki, author, f"Forgot Transcript:{transcript.id}")
-    change.final, wiki.last_forgetting = True, change.number
-    change_set = ChangeSet(session, change)
+    change_set = begin_forgetting(session, wiki, author, f"Forgot Transcript:{transcript.id}")
     retraction = Retraction(change_set, transcript.id, report)
     retraction.run()
 
@@ -55,15 +56,13 @@ def forget(session: Session, author: Author, transcript: Transcript, report: For
         source = ForgottenSource(transcript.id, stems_of(texts), first_change)
         relabel = _scrub_pages(change_set, source, page_ids, retraction.wordings, report)
 
-    scrub_findings(session, wiki.id, set(change_set.editors))
-    _scrub_wiki_text(session, wiki, change, retraction.wordings, relabel, report)
+    _scrub_wiki_text(session, wiki, change_set.change, retraction.wordings, relabel, report)
     scrub_receipts(session, transcript, retraction.wordings)
     tombstones.create_tombstone(session, transcript, quotes)
-    discard_work_in_progress(session, wiki.id)
     session.exec(delete(Mention).where(col(Mention.transcript_id) == transcript.id))
     session.delete(transcript)
-    record_revision(session, change, "transcript", transcript.id)
-    session.add(Cleanup(wiki_id=wiki.id))
+    record_revision(session, change_set.change, "transcript", transcript.id)
+    finish_forgetting(change_set)
 
 
 def _find_first_filing(session: Session, transcript: Transcript) -> int:
@@ -119,8 +118,7 @@ def _relabel_links(change_set: ChangeSet, renamed: dict[str, PageScrubber]) -> t
         lambda title: page_ids_by_name.get(name_key(title)),
         lambda page_id, label: page_id in renamed and renamed[page_id].is_given_away_by(label),
     )
-    linking = pages_that_may_link(session, wiki_id, renamed, page_ids_by_name) | renamed.keys()
-    return relabel, {page_id for page_id in sorted(linking) if rewrite_page(change_set.editor(page_id), relabel)}
+    return relabel, relabel_links(change_set, relabel, renamed, page_ids_by_name)
 
 
 def _scrub_wiki_text(
@@ -132,7 +130,7 @@ def _scrub_wiki_text(
         report.add("kept_by_hand" if remainder else "removed", "", (remainder or block).text)
     before, after = [{"content": wiki.content}], [{"content": document.render()}]
     has_changed = False
-    for revision in session.exec(select(Revision).where(Revision.subject_id == wiki.id)).all():
+    for revision in history_of(session, wiki.id):
         content = original = revision.snapshot["content"]
         if transcript_id in content:
             past = Document(content)
@@ -144,5 +142,4 @@ def _scrub_wiki_text(
             revision.snapshot, has_changed = revision.snapshot | {"content": content}, True
     remember_passages(session, change, wiki.id, before, after)
     if has_changed:
-        wiki.content, wiki.revision = rewrite(document.render()), wiki.revision + 1
-        record_revision(session, change, "wiki", wiki.id, wiki.revision, wiki.model_dump(include=WIKI_FIELDS))
+        revise_wiki(session, change, wiki, {"content": rewrite(document.render())})

@@ -1,4 +1,4 @@
-"""Scrubs forgotten words from the entity registry, findings and receipts."""
+"""What every forgetting does besides pages: its change, and the registry, findings, saved plans and receipts."""
 
 from collections.abc import Collection, Iterator
 
@@ -7,12 +7,30 @@ from sqlmodel import Session, col, delete, or_, select
 from wikifold.base.language.terms import statement_stems
 from wikifold.base.text import name_key
 from wikifold.base.vocabulary import WAITING
-from wikifold.store.tables import Alias, Change, Entity, Revision, Transcript
+from wikifold.store.changes import Author, open_change
+from wikifold.store.tables import Alias, Change, Cleanup, Entity, Revision, Transcript, Wiki
 from wikifold.store.tables.dream import ANY_PAGE, Audited, Finding
+from wikifold.wiki.change_set import ChangeSet
 from wikifold.wiki.forgetting.statements import Wordings
+from wikifold.wiki.forgetting.text.scan import discard_work_in_progress
 
 _FORGOTTEN_ERROR = "It could not be filed. The details were forgotten."
 _MOST_SEARCHED_FOR = 10  # pages. The database tries each in turn, so for more a set is quicker
+
+
+def begin_forgetting(session: Session, wiki: Wiki, author: Author, reason: str) -> ChangeSet:
+    """Open a change that can't be undone, and that makes whatever was read before it stale."""
+    change = open_change(session, wiki, author, reason)
+    change.final, wiki.last_forgetting = True, change.number
+    return ChangeSet(session, change)
+
+
+def finish_forgetting(change_set: ChangeSet) -> None:
+    """Drop what may have copied from the changed pages, and have the index and the database's log cleared."""
+    session, wiki_id = change_set.session, change_set.change.wiki_id
+    _scrub_findings(session, wiki_id, set(change_set.editors))
+    discard_work_in_progress(session, wiki_id)
+    session.add(Cleanup(wiki_id=wiki_id))
 
 
 def scrub_registry(session: Session, wiki_id: str, lost_keys: Collection[str]) -> None:
@@ -29,20 +47,25 @@ def scrub_registry(session: Session, wiki_id: str, lost_keys: Collection[str]) -
                 entity.name = names[0]
 
 
-def scrub_findings(session: Session, wiki_id: str, page_ids: set[str]) -> None:
-    """Delete open findings that drew on these pages, to be found afresh. Closed ones are emptied, and stay closed."""
+def scrub_finding(session: Session, finding: Finding) -> bool:
+    """Delete an open finding, to be found afresh, and return True. A closed one is emptied, and stays closed."""
+    if finding.state in ("mended", "dismissed"):
+        finding.body, finding.drawn_from = {}, ""
+        return False
+    session.delete(finding)
+    return True
+
+
+def _scrub_findings(session: Session, wiki_id: str, page_ids: set[str]) -> None:
+    """Scrub the findings that drew on these pages."""
     with_text = select(Finding.id, Finding.drawn_from).where(Finding.wiki_id == wiki_id, Finding.drawn_from != "")
     if len(page_ids) <= _MOST_SEARCHED_FOR:
         with_text = with_text.where(or_(*map(col(Finding.drawn_from).contains, [ANY_PAGE, *page_ids])))
     for finding_id, drawn_from in session.exec(with_text).all():
         if drawn_from == ANY_PAGE or not page_ids.isdisjoint(drawn_from.split()):
             finding = session.get_one(Finding, (wiki_id, finding_id))
-            if finding.state in ("mended", "dismissed"):
-                finding.body, finding.drawn_from = {}, ""
-                continue
-            if finding.by_model:
+            if scrub_finding(session, finding) and finding.by_model:
                 session.exec(delete(Audited).where(col(Audited.page_id).in_(finding.body["page_ids"])))
-            session.delete(finding)
 
 
 def scrub_receipts(session: Session, transcript: Transcript, wordings: Wordings) -> None:

@@ -13,6 +13,8 @@ from wikifold.base.text import ID_PATTERN
 from wikifold.markdown.links import HEADING_IN_LINK
 from wikifold.store.tables import Page, Revision, TimelineEntry
 from wikifold.store.tables.vault import Properties
+from wikifold.wiki.change_set import ChangeSet
+from wikifold.wiki.pages.rewriting import rewrite_page
 
 _LINK = re.compile(
     # By its id, or by its address in the web view.
@@ -46,7 +48,23 @@ class Relabeller:
         return f"{' ' * before.isalnum()}Page:{page_id}{' ' * after.isalnum()}"
 
 
-def pages_that_may_link(session: Session, wiki_id: str, page_ids: Collection[str], names: Collection[str]) -> set[str]:
+def relabel_links(
+    change_set: ChangeSet, relabel: Relabeller, page_ids: Collection[str], names: Collection[str]
+) -> set[str]:
+    """Relabel the links to these pages, which have lost these names, everywhere. Returns the pages that changed."""
+    changed = set()
+    for page_id in sorted(
+        {*page_ids, *_pages_that_may_link(change_set.session, change_set.change.wiki_id, page_ids, names)}
+    ):
+        was_open = page_id in change_set.editors
+        if rewrite_page(change_set.editor(page_id), relabel):
+            changed.add(page_id)
+        elif not was_open:
+            del change_set.editors[page_id]
+    return changed
+
+
+def _pages_that_may_link(session: Session, wiki_id: str, page_ids: Collection[str], names: Collection[str]) -> set[str]:
     """The ids of pages that may link to these pages or names, in any revision, their timeline or their properties.
 
     `Link` rows won't do, since they cover only the present text.

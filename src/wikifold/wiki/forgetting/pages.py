@@ -10,16 +10,24 @@ from wikifold.base.text import count_words, name_key
 from wikifold.markdown.blocks import parse
 from wikifold.markdown.document import Document
 from wikifold.markdown.links import plain
-from wikifold.store.tables import Alias, Derivation, Page, Revision, TimelineEntry
+from wikifold.store.tables import Alias, Derivation, Revision, TimelineEntry
 from wikifold.wiki import lifecycle
 from wikifold.wiki.forgetting.blocks import scrub_past, scrub_present
 from wikifold.wiki.forgetting.passages import State, remember_passages, sentence_spans
 from wikifold.wiki.forgetting.report import Forgotten
 from wikifold.wiki.forgetting.statements import Wordings
-from wikifold.wiki.forgetting.titles import UNTITLED, LostWords, is_made_from, is_small_edit, title_from_content
+from wikifold.wiki.forgetting.titles import (
+    UNTITLED,
+    LostWords,
+    is_made_from,
+    is_small_edit,
+    title_from_content,
+    vacate_topics,
+)
 from wikifold.wiki.forgetting.words import has_lost_stem, is_supported_by, source_stems_of, stems_of
+from wikifold.wiki.history.log import history_of
 from wikifold.wiki.pages.editor import SNAPSHOT_FIELDS, PageEditor, derivation_of, is_by_hand
-from wikifold.wiki.pages.lookup import LISTED
+from wikifold.wiki.pages.lookup import is_shelf_shared
 from wikifold.wiki.pages.summaries import librarians_summary, replace_summary
 
 # Per cent of two sentences' letters, in order: a word or two changed, but not another sentence on the same matter.
@@ -30,11 +38,17 @@ _FEWEST_WORDS_LEFT = 3
 _FORMER_SUMMARY = "Former summary: "
 
 
-def without_sentences_of(summary: str, lost_summaries: Collection[str], remaining_stems: set[str]) -> str:
-    """A hand-edited summary without the sentences of the lost summaries.
+def clean_summary(
+    summary: str, lost_summaries: Collection[str], derivations: Sequence[Derivation], remaining_stems: set[str]
+) -> str:
+    """What is left of a summary. The librarian's goes or stays whole, but a person may only have touched it up.
 
-    A person's own sentences stay, and so does one whose every stem is still on the page.
+    Then their own sentences stay, and so does one whose every stem is still on the page.
     """
+    if summary in lost_summaries:
+        return ""
+    if any(derivation.value == summary for derivation in derivations):
+        return summary
     lost = {text[start:end] for text in lost_summaries for start, end in sentence_spans(text)}
     lost = {sentence for sentence in lost if not is_supported_by(sentence, remaining_stems)}
     for start, end in reversed(list(sentence_spans(summary))):
@@ -86,31 +100,25 @@ class PageScrubber:
         self._lost_words = LostWords(set())
         self._lost_summaries: set[str] = set()
         self._titles: list[str] = []  # titles that the page has had, and may keep
-        self._derivations: Sequence[Derivation] = ()
-        self._revisions: Sequence[Revision] = ()
-        self._aliases: list[str] = []
-        self._states_before: list[State] = []
+        self._derivations = editor.derivations()
+        self._revisions = history_of(self._session, self._page.id)
+        self._aliases = list(self._session.exec(select(Alias.name).where(Alias.page_id == self._page.id)))
+        self._states_before = self._collect_states(self._aliases)
         self._summary_changes: list[int] = []  # the changes that wrote a lost summary
         self.former_names: set[str] = set()  # the keys of the titles and aliases that it has lost
 
     def judge(self, report: Forgotten) -> None:
         """Decide which derived words must go."""
         session, page, document = self._session, self._page, self._editor.document
-        revisions = select(Revision).where(Revision.subject_id == page.id).order_by(col(Revision.change))
-        self._revisions = session.exec(revisions).all()
-        self._aliases = list(session.exec(select(Alias.name).where(Alias.page_id == page.id)))
-        self._states_before = self._collect_states(self._aliases)
         for before, after in scrub_present(document, self._transcript_id, self._wordings):
             for statement in self._editor.statements_in(before.hash):
                 lifecycle.tie(statement, (after or before).hash)
             report.add("kept_by_hand" if after else "removed", page.id, (after or before).text)
         self._source_stems = source_stems_of(session, page.id)
         self._remaining_stems = self._source_stems | stems_of(placed.block.text for placed in document.facts())
-        derivations = select(Derivation).where(Derivation.page_id == page.id).order_by(col(Derivation.id))
-        self._derivations = session.exec(derivations).all()
         self._judge_titles()
         for derivation in (derivation for derivation in self._derivations if derivation.kind != "title"):
-            if not self._must_go(derivation, self._remaining_stems):
+            if not self._must_go(derivation):
                 continue
             if derivation.kind == "summary":
                 self._lost_summaries.add(derivation.value)
@@ -144,10 +152,7 @@ class PageScrubber:
         document, summary = editor.document, editor.document.summary()
         self._scrub_summary(document, editor.change.number)
         self._scrub_former_summaries(report)
-        for placed in document.facts():
-            if self._is_lost(placed.topic):
-                document.remove(placed.block.hash)
-                document.add(placed.block)
+        vacate_topics(document, self._is_lost)
         self._drop_headings(document)
         if former_summary and not former_summary.rests_on <= editor.wordings():
             document.set_summary("")
@@ -231,26 +236,19 @@ class PageScrubber:
                 titles.append(title)
             seen |= {title, *names}
 
-    def _must_go(self, derivation: Derivation, remaining_stems: set[str]) -> bool:
-        is_from_transcript = derivation.transcript_id == self._transcript_id
-        if not is_from_transcript and derivation.kind != "summary" and self._predates_transcript(derivation):
-            return False
+    def _must_go(self, derivation: Derivation) -> bool:
+        is_own = derivation.transcript_id == self._transcript_id
         if derivation.kind == "summary":
-            rests_on_lost = not self._wordings.lost.isdisjoint(derivation.rests_on)
-            return (
-                is_from_transcript
-                or rests_on_lost
-                or has_lost_stem(derivation.value, self._transcript_stems, remaining_stems)
-            )
-        if derivation.kind == "shelf" and is_from_transcript:
-            others = select(Page.id).where(Page.wiki_id == self._page.wiki_id, Page.shelf == derivation.value)
-            shelved_by_it = select(Derivation.page_id).where(
-                Derivation.transcript_id == self._transcript_id, Derivation.kind == "shelf"
-            )
-            return not self._session.exec(others.where(col(Page.id).not_in(shelved_by_it), LISTED).limit(1)).first()
-        if is_from_transcript:
-            return not is_supported_by(derivation.value, remaining_stems)
-        return has_lost_stem(derivation.value, self._transcript_stems, remaining_stems)
+            return is_own or not self._wordings.lost.isdisjoint(derivation.rests_on) or self._has_lost_word(derivation)
+        if not is_own:
+            return not self._predates_transcript(derivation) and self._has_lost_word(derivation)
+        if derivation.kind == "shelf":
+            from_transcript = Derivation.transcript_id == self._transcript_id
+            return not is_shelf_shared(self._session, self._page.wiki_id, derivation.value, from_transcript)
+        return not is_supported_by(derivation.value, self._remaining_stems)
+
+    def _has_lost_word(self, derivation: Derivation) -> bool:
+        return has_lost_stem(derivation.value, self._transcript_stems, self._remaining_stems)
 
     def _is_lost(self, name: str) -> bool:
         return bool(name) and (name_key(name) in self._lost_names or name_key(plain(name)) in self._lost_names)
@@ -278,12 +276,10 @@ class PageScrubber:
             document.set_summary(kept)
 
     def _clean_summary(self, summary: str, change: int) -> str:
-        if summary in self._lost_summaries:
-            return ""
         came_later = any(summary_change <= change for summary_change in self._summary_changes)
-        if not came_later or any(derivation.value == summary for derivation in self._derivations):
-            return summary
-        return without_sentences_of(summary, self._lost_summaries, self._remaining_stems)
+        if came_later or summary in self._lost_summaries:
+            return clean_summary(summary, self._lost_summaries, self._derivations, self._remaining_stems)
+        return summary
 
     def _scrub_former_summaries(self, report: Forgotten) -> None:
         """Scrub the timeline entries that keep a person's summary after a repair has replaced it."""
@@ -318,19 +314,12 @@ class PageScrubber:
             return earlier[-1]
         if trimmed:
             if derivation:
-                self._derive_title(
-                    trimmed, None if derivation.transcript_id == self._transcript_id else derivation.transcript_id
-                )
+                source = derivation.transcript_id
+                self._editor.derive("title", trimmed, None if source == self._transcript_id else source)
             return trimmed
         title = title_from_content(self._session, self._page.id, self._editor.document.facts())
-        self._derive_title(title, None)
+        self._editor.derive("title", title)
         return title
-
-    def _derive_title(self, title: str, transcript_id: str | None) -> None:
-        change = self._editor.change.number
-        self._session.add(
-            Derivation(page_id=self._page.id, kind="title", value=title, transcript_id=transcript_id, change=change)
-        )
 
     def _scrub_shelf_and_tags(self, state: dict[str, Any]) -> dict[str, Any]:
         shelf = "" if self._is_lost(state["shelf"]) else state["shelf"]

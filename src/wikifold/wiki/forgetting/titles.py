@@ -1,7 +1,7 @@
 """Takes a forgotten conversation's words out of a title, and leaves those that came from elsewhere."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from rapidfuzz import fuzz
@@ -13,7 +13,7 @@ from wikifold.base.language.phrases import key_phrases, title_from
 from wikifold.base.language.words import read_words
 from wikifold.base.text import shorten
 from wikifold.base.vocabulary import ANY_MARKER
-from wikifold.markdown.document import PlacedBlock
+from wikifold.markdown.document import Document, PlacedBlock
 from wikifold.markdown.links import plain
 from wikifold.store.tables import Evidence, Statement, Transcript
 from wikifold.wiki.forgetting.fingerprints import MARKER
@@ -40,6 +40,14 @@ def is_small_edit(text: str, original: str) -> bool:
 def is_made_from(title: str, original: str) -> bool:
     """Whether a person has only touched a title up, added to it or cut it short, and not thought of another."""
     return fuzz.partial_ratio(title.casefold(), original.casefold()) >= _SIMILAR_SCORE
+
+
+def vacate_topics(document: Document, is_lost: Callable[[str], bool]) -> None:
+    """Move a page's facts out from under the headings that must go."""
+    for placed in document.facts():
+        if is_lost(placed.topic):
+            document.remove(placed.block.hash)
+            document.add(placed.block)
 
 
 def title_from_content(session: Session, page_id: str, facts: Sequence[PlacedBlock]) -> str:

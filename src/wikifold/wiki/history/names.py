@@ -6,11 +6,11 @@ from sqlmodel import col, select
 
 from wikifold.base.text import name_key
 from wikifold.markdown.links import plain
-from wikifold.store.tables import Alias, Change, Derivation, Page
-from wikifold.wiki.forgetting.titles import LostWords, is_made_from, title_from_content
+from wikifold.store.tables import Alias, Change, Derivation
+from wikifold.wiki.forgetting.titles import LostWords, is_made_from, title_from_content, vacate_topics
 from wikifold.wiki.forgetting.words import has_lost_stem, is_supported_by, source_stems_of, stems_of
 from wikifold.wiki.pages.editor import PageEditor, is_by_hand
-from wikifold.wiki.pages.lookup import LISTED
+from wikifold.wiki.pages.lookup import is_shelf_shared
 
 
 def trim_names(editor: PageEditor, filings: Collection[int], taken_back: Collection[str], *, hides: bool) -> None:
@@ -22,8 +22,7 @@ def trim_names(editor: PageEditor, filings: Collection[int], taken_back: Collect
     if not (facts := document.facts()):
         return
     lost_words = LostWords(stems_of(placed.block.text for placed in facts) | source_stems_of(session, page.id))
-    query = select(Derivation).where(Derivation.page_id == page.id, Derivation.kind != "summary")
-    derivations = session.exec(query.order_by(col(Derivation.id))).all()
+    derivations = [derivation for derivation in editor.derivations() if derivation.kind != "summary"]
     undone_stems, first_filing = stems_of(taken_back), min(filings, default=0)
     titles = [derivation for derivation in derivations if derivation.kind == "title"]
     undone = select(Change.number).where(Change.wiki_id == page.wiki_id, col(Change.undone_by).is_not(None))
@@ -34,11 +33,9 @@ def trim_names(editor: PageEditor, filings: Collection[int], taken_back: Collect
     lost_keys: set[str] = set()
     for derivation in (derivation for derivation in derivations if derivation.change >= first_filing):
         is_own = derivation.change in filings
-        if (
-            is_own
-            and derivation.kind == "shelf"
-            and not derivation.previous
-            and _shelf_has_other_pages(editor, derivation.value, filings)
+        is_first_shelf = is_own and derivation.kind == "shelf" and not derivation.previous
+        if is_first_shelf and is_shelf_shared(
+            session, page.wiki_id, derivation.value, col(Derivation.change).in_(filings)
         ):
             continue
         if derivation.kind == "title" and not (
@@ -52,10 +49,7 @@ def trim_names(editor: PageEditor, filings: Collection[int], taken_back: Collect
     def is_lost(name: str) -> bool:
         return name_key(name) in lost_keys
 
-    for placed in facts:
-        if is_lost(plain(placed.topic)):
-            document.remove(placed.block.hash)
-            document.add(placed.block)
+    vacate_topics(document, lambda topic: is_lost(plain(topic)))
     page.tags = [tag for tag in page.tags if not is_lost(tag)]
     if is_lost(page.shelf):
         earlier = (derivation.previous for derivation in reversed(derivations) if derivation.kind == "shelf")
@@ -77,11 +71,4 @@ def trim_names(editor: PageEditor, filings: Collection[int], taken_back: Collect
             return
         page.title = trimmed or title_from_content(session, page.id, document.facts())
         if is_by_hand(session, page.id, "title", page.title):
-            session.add(Derivation(page_id=page.id, kind="title", value=page.title, change=editor.change.number))
-
-
-def _shelf_has_other_pages(editor: PageEditor, shelf: str, filings: Collection[int]) -> bool:
-    """Whether the shelf holds a page that the filings did not put there."""
-    shelved = select(Derivation.page_id).where(Derivation.kind == "shelf", col(Derivation.change).in_(filings))
-    others = select(Page.id).where(Page.wiki_id == editor.page.wiki_id, Page.shelf == shelf, LISTED)
-    return editor.session.exec(others.where(col(Page.id).not_in(shelved)).limit(1)).first() is not None
+            editor.derive("title", page.title)

@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Iterable
 
-from sqlalchemy import and_, bindparam
+from sqlalchemy import ColumnElement, and_, bindparam
 from sqlalchemy.orm import defer
 from sqlmodel import Session, col, select
 
 from wikifold.markdown.links import Ref
-from wikifold.store.tables import Alias, Link, Page
+from wikifold.store.tables import Alias, Derivation, Link, Page
 
 UNMERGED = col(Page.merged_into).is_(None)
 EXISTS = and_(UNMERGED, col(Page.status) != "deleted")
@@ -75,6 +75,13 @@ def resolve_pages(session: Session, wiki_id: str, refs: Collection[Ref]) -> dict
         "Title": pages_by_name(session, wiki_id, {ref.target for ref in refs if ref.kind == "Title"}),
     }
     return {ref: page for ref in refs if (page := by_kind.get(ref.kind, {}).get(ref.target))}
+
+
+def is_shelf_shared(session: Session, wiki_id: str, shelf: str, *derived_by: ColumnElement[bool] | bool) -> bool:
+    """Whether a shelf holds a listed page besides those shelved by the derivations that meet these conditions."""
+    shelved = select(Derivation.page_id).where(Derivation.kind == "shelf", *derived_by)
+    others = select(Page.id).where(Page.wiki_id == wiki_id, Page.shelf == shelf, LISTED, col(Page.id).not_in(shelved))
+    return session.exec(others.limit(1)).first() is not None
 
 
 def pages_linking_to(session: Session, page: Page, limit: int | None = None) -> list[Page]:

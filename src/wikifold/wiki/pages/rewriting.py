@@ -1,15 +1,18 @@
 """Changes words wherever a page has them, in its past too, and keeps the hashes of its blocks in step."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
-from sqlmodel import col, select
+from sqlmodel import Session, col, select
 
 from wikifold.markdown.blocks import hash_text, parse
-from wikifold.store.tables import Change, Derivation, Revision, Statement, TimelineEntry
+from wikifold.store.tables import Change, Revision, Statement, TimelineEntry
 from wikifold.store.tables.vault import Properties
 from wikifold.wiki import lifecycle
+from wikifold.wiki.history.log import REVISION_CHANGE_JOIN, history_of
 from wikifold.wiki.pages.editor import PageEditor
+
+JournaledState = dict[str, Any]
 
 
 def rewrite_page(editor: PageEditor, rewrite: Callable[[str], str]) -> bool:
@@ -29,8 +32,7 @@ def rewrite_page(editor: PageEditor, rewrite: Callable[[str], str]) -> bool:
         return new
 
     editor.replace_document(rewritten(editor.document.render()))
-    revisions = session.exec(select(Revision).where(Revision.subject_id == page.id)).all()
-    for revision in revisions:
+    for revision in history_of(session, page.id):
         revision.snapshot = revision.snapshot | {"content": rewritten(revision.snapshot["content"])}
     for entry in session.exec(select(TimelineEntry).where(TimelineEntry.page_id == page.id)).all():
         entry.event = rewritten(entry.event)
@@ -45,20 +47,37 @@ def rewrite_page(editor: PageEditor, rewrite: Callable[[str], str]) -> bool:
             hashes[statement.text_hash] = hash_text(text)
             lifecycle.reword(statement, text)
         lifecycle.tie(statement, hashes.get(statement.block_hash, statement.block_hash))
-    for derivation in session.exec(select(Derivation).where(Derivation.page_id == page.id)).all():
-        derivation.rests_on = [hashes.get(wording, wording) for wording in derivation.rests_on]
+    for derivation in editor.derivations():
         if derivation.kind in ("summary", "heading"):
             derivation.value = rewrite(derivation.value)
-    page.written_at = {hashes.get(block_hash, block_hash): at for block_hash, at in page.written_at.items()}
-    changes = select(Change).where(
-        Change.wiki_id == page.wiki_id, col(Change.number).in_([revision.change for revision in revisions])
+        derivation.rests_on = rehashed(derivation.rests_on, hashes)
+    rehash_dates(editor, hashes)
+    rewrite_journals(
+        changes_touching(session, [page.id]),
+        lambda _, state: state | {"block_hash": hashes.get(state["block_hash"], state["block_hash"])},
     )
-    for change in session.exec(changes).all():
-        if journal := change.journal.get("statements"):
-            states = {key: [_rehash(state, hashes) for state in pair] for key, pair in journal.items()}
-            change.journal = change.journal | {"statements": states}
     return True
 
 
-def _rehash(state: dict[str, Any] | None, hashes: Mapping[str, str]) -> dict[str, Any] | None:
-    return state and state | {"block_hash": hashes.get(state["block_hash"], state["block_hash"])}
+def rehashed(old_hashes: Collection[str], hashes: Mapping[str, str | None]) -> list[str]:
+    """What these hashes have become. `hashes` has the new one of each that changed, or None if its words went."""
+    return [new for old in old_hashes if (new := hashes.get(old, old))]
+
+
+def rehash_dates(editor: PageEditor, hashes: Mapping[str, str | None]) -> None:
+    """Keep the dates of a person's blocks as their hashes change."""
+    page = editor.page
+    page.written_at = {new: at for old, at in page.written_at.items() if (new := hashes.get(old, old))}
+
+
+def changes_touching(session: Session, subject_ids: Collection[str]) -> list[Change]:
+    query = select(Change).join(Revision, REVISION_CHANGE_JOIN).where(col(Revision.subject_id).in_(subject_ids))
+    return list({change.number: change for change in session.exec(query)}.values())
+
+
+def rewrite_journals(changes: Sequence[Change], rewrite: Callable[[str, JournaledState], JournaledState]) -> None:
+    """Pass each statement's id and journaled states through `rewrite`, so that the changes can still be undone."""
+    for change in changes:
+        if statements := change.journal.get("statements"):
+            states = {key: [state and rewrite(key, state) for state in pair] for key, pair in statements.items()}
+            change.journal = change.journal | {"statements": states}

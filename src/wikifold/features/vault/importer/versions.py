@@ -108,10 +108,10 @@ def new_events(events: list[TimelineLine], timeline: list[TimelineLine]) -> list
 def append_events(transaction: ImportTransaction, editor: PageEditor, events: list[TimelineLine]) -> None:
     for day, event, transcript_id, message in sorted(events, key=lambda line: line.day):
         at = datetime.fromisoformat(f"{day}-01"[:10]).replace(tzinfo=UTC)
-        source = (
-            (transcript_id, message) if transcript_id and transaction.has_transcript(transcript_id) else (None, None)
-        )
-        editor.note_by_hand(event, at, *source, day=day)
+        if transcript_id and transaction.has_transcript(transcript_id):
+            editor.note_by_hand(event, at, transcript_id, message, day=day)
+        else:
+            editor.note_by_hand(event, at, day=day)
 
 
 def _cited_ids(event: TimelineLine) -> set[str | None]:

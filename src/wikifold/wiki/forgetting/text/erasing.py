@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from sqlmodel import Session, col, select
 
 from wikifold.base.text import name_key
-from wikifold.store.changes import Author, open_change
+from wikifold.store.changes import Author
 from wikifold.store.tables import (
     Alias,
-    Cleanup,
     Derivation,
     Message,
     Page,
@@ -19,16 +18,15 @@ from wikifold.store.tables import (
     Wiki,
 )
 from wikifold.store.tables.vault import Properties
-from wikifold.wiki.change_set import ChangeSet
-from wikifold.wiki.forgetting.leftovers import scrub_findings
-from wikifold.wiki.forgetting.link_labels import Relabeller, pages_that_may_link
+from wikifold.wiki.forgetting.leftovers import begin_forgetting, finish_forgetting
+from wikifold.wiki.forgetting.link_labels import Relabeller, relabel_links
 from wikifold.wiki.forgetting.report import ForgottenText
 from wikifold.wiki.forgetting.text import leftovers
 from wikifold.wiki.forgetting.text.eraser import Eraser
 from wikifold.wiki.forgetting.text.identifiers import report_identifiers
 from wikifold.wiki.forgetting.text.pages import PageEraser
 from wikifold.wiki.forgetting.text.phrases import Phrases
-from wikifold.wiki.forgetting.text.scan import discard_work_in_progress, rows_holding
+from wikifold.wiki.forgetting.text.scan import rows_holding
 from wikifold.wiki.forgetting.text.secrets import StoredSecrets
 from wikifold.wiki.forgetting.text.sources import (
     Targets,
@@ -41,7 +39,6 @@ from wikifold.wiki.forgetting.text.statements import StatementEraser
 from wikifold.wiki.forgetting.text.transcripts import TranscriptEraser
 from wikifold.wiki.forgetting.words import stems_of
 from wikifold.wiki.pages.lookup import pages_by_name
-from wikifold.wiki.pages.rewriting import rewrite_page
 
 REDACTED = "Redacted secrets"  # the reason of a change that redacts stored secrets
 
@@ -59,9 +56,8 @@ class TextErasure:
         preview: bool = False,
     ) -> None:
         self._session, self._wiki, self._shows_words = session, wiki, secrets is None
-        self._change = open_change(session, wiki, author, REDACTED if secrets else "Forgot a text")
-        self._change.final, wiki.last_forgetting = True, self._change.number
-        self._change_set = ChangeSet(session, self._change)
+        self._change_set = begin_forgetting(session, wiki, author, REDACTED if secrets else "Forgot a text")
+        self._change = self._change_set.change
         self._phrases = Phrases(session, self._change)
         self._targets = Targets()
         self._page_ids: dict[str, str | None] = {}  # by the key of a name that goes
@@ -104,10 +100,8 @@ class TextErasure:
         leftovers.erase_from_wiki_text(session, wiki, self._change, eraser, self.report, shows_words=self._shows_words)
         leftovers.erase_findings_and_errors(session, wiki, eraser, self.report)
         report_identifiers(session, wiki.id, given, self.report)
-        scrub_findings(session, wiki.id, set(self._change_set.editors))
         self._phrases.remember_number_forms()
-        discard_work_in_progress(session, wiki.id)
-        session.add(Cleanup(wiki_id=wiki.id))
+        finish_forgetting(self._change_set)
         return self.report
 
     def _erase_pages(self, passages: dict[str, list[str]]) -> set[str]:
@@ -150,7 +144,8 @@ class TextErasure:
         for page in pages.values():
             page.renew_summary()
             page.report_blocks()
-        self._relabel_links({page_id: page.lost_names for page_id, page in pages.items() if page.lost_names})
+        if lost_names:
+            self._relabel_links({page_id: page.lost_names for page_id, page in pages.items() if page.lost_names})
 
         for editor in self._change_set.editors.values():
             editor.document.set_quoted_notice(shown=editor.has_quotes())
@@ -186,16 +181,9 @@ class TextErasure:
             lambda title: page_ids_by_name.get(name_key(title)),
             lambda page_id, label: page_ids_by_name.get(name_key(label)) == page_id,
         )
-        for page_id in (
-            sorted(pages_that_may_link(self._session, self._wiki.id, lost_names, page_ids_by_name))
-            if page_ids_by_name
-            else ()
-        ):
-            is_open = page_id in self._change_set.editors
-            if rewrite_page(self._change_set.editor(page_id), relabel) and not is_open:
-                self.report.pages_changed.append(page_id)
-            elif not is_open:
-                del self._change_set.editors[page_id]
+        already_open = set(self._change_set.editors)
+        relabelled = relabel_links(self._change_set, relabel, lost_names, page_ids_by_name)
+        self.report.pages_changed += sorted(relabelled - already_open)
 
     def _pages_holding(self) -> set[str]:
         session, wiki_id, eraser = self._session, self._wiki.id, self.eraser

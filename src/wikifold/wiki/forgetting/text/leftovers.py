@@ -7,18 +7,19 @@ from sqlmodel import Session, select
 
 from wikifold.base.text import name_key
 from wikifold.markdown.document import Document
-from wikifold.store.changes import WIKI_FIELDS, record_revision
-from wikifold.store.tables import Alias, Change, Entity, Revision, Wiki
+from wikifold.store.changes import WIKI_FIELDS
+from wikifold.store.tables import Alias, Change, Entity, Wiki
 from wikifold.store.tables.dream import Finding
 from wikifold.store.tables.vault import Properties
 from wikifold.wiki.files.front_matter import read_properties
-from wikifold.wiki.forgetting.leftovers import scrub_registry
+from wikifold.wiki.forgetting.leftovers import scrub_finding, scrub_registry
 from wikifold.wiki.forgetting.passages import remember_passages
 from wikifold.wiki.forgetting.report import ForgottenText
 from wikifold.wiki.forgetting.text.eraser import Eraser
 from wikifold.wiki.forgetting.text.pages import report_blocks
 from wikifold.wiki.forgetting.text.scan import blank_columns, rows_holding
 from wikifold.wiki.forgetting.titles import UNTITLED
+from wikifold.wiki.history.log import history_of, revise_wiki
 
 
 def erase_from_wiki_text(
@@ -28,7 +29,7 @@ def erase_from_wiki_text(
         texts = {field: eraser.markdown(state[field]) for field in ("description", "guide", "content")}
         return state | texts | {"name": _erased_wiki_name(session, wiki, state["name"], eraser)}
 
-    revisions = session.exec(select(Revision).where(Revision.subject_id == wiki.id)).all()
+    revisions = history_of(session, wiki.id)
     old_states = [wiki.model_dump(include=WIKI_FIELDS), *(revision.snapshot for revision in revisions)]
     new_states = list(map(erased, old_states))
     if new_states != old_states:
@@ -41,10 +42,7 @@ def erase_from_wiki_text(
             report.count(f"the wiki's {'own text' if field == 'content' else field}")
             blocks = [placed.block for placed in Document(old_states[0][field]).placed()]
             report_blocks(report, f"Wiki:{wiki.id}", blocks, new_states[0][field], eraser, shows_words=shows_words)
-        wiki.sqlmodel_update(
-            new_states[0] | {"name_key": name_key(new_states[0]["name"]), "revision": wiki.revision + 1}
-        )
-        record_revision(session, change, "wiki", wiki.id, wiki.revision, new_states[0])
+        revise_wiki(session, change, wiki, new_states[0])
 
 
 def _erased_wiki_name(session: Session, wiki: Wiki, name: str, eraser: Eraser) -> str:
@@ -81,14 +79,8 @@ def erase_properties(rows: Sequence[Properties], eraser: Eraser, report: Forgott
 
 
 def erase_findings_and_errors(session: Session, wiki: Wiki, eraser: Eraser, report: ForgottenText) -> None:
-    """Erase the words from findings and stored errors.
-
-    Open findings are deleted, to be found afresh. Closed ones keep their id, and so stay closed.
-    """
+    """Erase the words from findings and stored errors."""
     for finding in rows_holding(session, wiki.id, Finding, eraser):
         report.count("findings")
-        if finding.state in ("mended", "dismissed"):
-            finding.body, finding.drawn_from = {}, ""
-        else:
-            session.delete(finding)
+        scrub_finding(session, finding)
     blank_columns(session, wiki.id, eraser, report)

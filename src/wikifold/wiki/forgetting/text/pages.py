@@ -3,21 +3,23 @@
 from dataclasses import replace
 from typing import Any
 
-from sqlmodel import col, delete, select
+from sqlmodel import col, delete
 
 from wikifold.base.text import name_key
 from wikifold.markdown.blocks import Piece
 from wikifold.markdown.document import Document
 from wikifold.markdown.links import plain
-from wikifold.store.tables import Alias, Derivation, Revision
+from wikifold.store.tables import Alias
 from wikifold.store.tables.dream import Audited
-from wikifold.wiki.forgetting.pages import without_sentences_of
+from wikifold.wiki.forgetting.pages import clean_summary
 from wikifold.wiki.forgetting.passages import remember_passages
 from wikifold.wiki.forgetting.report import ForgottenText
 from wikifold.wiki.forgetting.text.eraser import Eraser
-from wikifold.wiki.forgetting.titles import UNTITLED, LostWords, is_made_from, title_from_content
+from wikifold.wiki.forgetting.titles import UNTITLED, LostWords, is_made_from, title_from_content, vacate_topics
 from wikifold.wiki.forgetting.words import has_lost_stem, source_stems_of, stems_of
+from wikifold.wiki.history.log import history_of
 from wikifold.wiki.pages.editor import SNAPSHOT_FIELDS, PageEditor, is_by_hand
+from wikifold.wiki.pages.rewriting import rehash_dates, rehashed
 from wikifold.wiki.pages.summaries import DerivedSummary, librarians_summary, replace_summary
 
 _LONGEST_ABBREVIATION = 2
@@ -28,8 +30,7 @@ class PageEraser:
         """The report includes the erased words only if `shows_words` is set."""
         self._editor, self._session, self._page = editor, editor.session, editor.page
         self._eraser, self._report, self._shows_words = eraser, report, shows_words
-        derivations = select(Derivation).where(Derivation.page_id == self._page.id).order_by(col(Derivation.id))
-        self._derivations = self._session.exec(derivations).all()
+        self._derivations = editor.derivations()
         self._lost_summaries: set[str] = set()  # derived summaries that have the words, or owe some to lost text
         self._lost_texts: list[str] = []
         self._remaining_stems: set[str] = set()  # the stems of the facts that remain
@@ -73,8 +74,7 @@ class PageEraser:
         self._report.count("pages", is_in_copies and self._report.places == counted)  # or it would be rolled back
         editor.replace_document(after["content"])
         page.sqlmodel_update({name: after[name] for name in ("title", "shelf", "tags")})
-        hashes = self._eraser.hashes
-        page.written_at = {new: at for old, at in page.written_at.items() if (new := hashes.get(old, old))}
+        rehash_dates(editor, self._eraser.hashes)
         self.is_retitled = after["title"] != before["title"]
         is_emptied = self._blocks and not any(editor.document.placed()) and page.status != "deleted"
         if is_emptied and (has_derived_title or not self._erase_name(before["title"])):
@@ -137,23 +137,17 @@ class PageEraser:
     def _erase_content(self, content: str) -> str:
         document = Document(content)
         if self._lost_summaries and (summary := document.summary()):
-            rest = "" if summary in self._lost_summaries else summary
-            # A person may have only touched it up.
-            if all(derivation.value != summary for derivation in self._derivations):
-                rest = without_sentences_of(summary, self._lost_summaries, self._remaining_stems)
+            rest = clean_summary(summary, self._lost_summaries, self._derivations, self._remaining_stems)
             if rest != summary:
                 document.set_summary(rest)
         self._eraser.edit(document)
         if self.lost_names:
-            for placed in document.facts():
-                if name_key(plain(placed.topic)) in self.lost_names:
-                    document.remove(placed.block.hash)
-                    document.add(placed.block)
+            vacate_topics(document, lambda topic: name_key(plain(topic)) in self.lost_names)
         return document.render()
 
     def _erase_revisions(self, before: dict[str, Any], after: dict[str, Any]) -> None:
         old_states, new_states = [before], [after]
-        for revision in self._session.exec(select(Revision).where(Revision.subject_id == self._page.id)).all():
+        for revision in history_of(self._session, self._page.id):
             old_states.append(revision.snapshot)
             new_states.append(self._erase_state(revision.snapshot))
             self._report.count("earlier revisions", new_states[-1] != old_states[-1])
@@ -172,11 +166,9 @@ class PageEraser:
             if not value:
                 self._session.delete(derivation)
                 continue
-            rests_on = (self._eraser.hashes.get(text_hash, text_hash) for text_hash in derivation.rests_on)
             derivation.value, derivation.previous = value, self._erase_name(derivation.previous)
-            derivation.rests_on = [
-                text_hash for text_hash in rests_on if text_hash and text_hash not in self._eraser.split_paragraphs
-            ]
+            rests_on = rehashed(derivation.rests_on, self._eraser.hashes)
+            derivation.rests_on = [wording for wording in rests_on if wording not in self._eraser.split_paragraphs]
 
     def _count_changes(self, before: dict[str, Any], after: dict[str, Any]) -> None:
         report = self._report

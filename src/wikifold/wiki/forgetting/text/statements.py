@@ -9,13 +9,13 @@ from sqlmodel import col, select
 from wikifold.base.text import one_line
 from wikifold.markdown.blocks import hash_text
 from wikifold.markdown.citations import split_citations
-from wikifold.store.tables import Statement, TimelineEntry
+from wikifold.store.tables import Change, Statement, TimelineEntry
 from wikifold.wiki import lifecycle
 from wikifold.wiki.change_set import ChangeSet, timeline_text
 from wikifold.wiki.forgetting.report import ForgottenText
 from wikifold.wiki.forgetting.text.eraser import Eraser
-from wikifold.wiki.forgetting.text.journals import State, changes_touching, past_blocks, rewrite_states
 from wikifold.wiki.pages.editor import direct_predecessors
+from wikifold.wiki.pages.rewriting import JournaledState, changes_touching, rewrite_journals
 
 _REASON_PREFIX = re.compile(r"[^:\n]{1,80}: ")  # as in "Superseded: "
 
@@ -49,7 +49,7 @@ class StatementEraser:
         } - staying:
             eraser.force_wording(text_hash)
         own_wordings = {statement.text_hash for statement in self._statements}
-        for text_hash in past_blocks(self._changes, targets) - staying - own_wordings:
+        for text_hash in _past_blocks(self._changes, targets) - staying - own_wordings:
             eraser.force_wording(text_hash)
 
         for statement in self._statements:
@@ -74,10 +74,7 @@ class StatementEraser:
 
         Call this once the pages and their revisions are edited.
         """
-        present = {
-            key: {placed.block.hash for placed in editor.document.facts()}
-            for key, editor in self._change_set.editors.items()
-        }
+        present = {page_id: editor.fact_hashes() for page_id, editor in self._change_set.editors.items()}
         for statement in self._statements:
             lifecycle.tie(statement, self._new_block_hash(statement.id, statement.block_hash))
             if statement.state == "current" and statement.block_hash not in present[statement.page_id]:
@@ -89,7 +86,7 @@ class StatementEraser:
                 lifecycle.set_successor([statement], self._surviving_successor(statement.successor_id))
                 if was_shown and statement.state == "superseded":
                     self._report.add("left_superseded", f"Page:{statement.page_id}", statement.text)
-        rewrite_states(self._changes, self._rewrite_state)
+        rewrite_journals(self._changes, self._rewrite_state)
         for statement in self.dropped.values():
             lifecycle.delete(self._change_set.editor(statement.page_id), statement)
 
@@ -134,7 +131,7 @@ class StatementEraser:
             statement_id = self.dropped[statement_id].successor_id
         return statement_id
 
-    def _rewrite_state(self, statement_id: str, state: State) -> State:
+    def _rewrite_state(self, statement_id: str, state: JournaledState) -> JournaledState:
         block_hash = self._new_block_hash(statement_id, state["block_hash"])
         return state | {"block_hash": block_hash, "successor_id": self._surviving_successor(state["successor_id"])}
 
@@ -150,3 +147,10 @@ class StatementEraser:
         if wording == words.strip():
             return prefix + words + citations
         return wording and prefix + (timeline_text(wording).rstrip() if prefix else wording) + citations
+
+
+def _past_blocks(changes: Sequence[Change], statement_ids: Collection[str]) -> set[str]:
+    """The hash of every block that has ever stood for these statements."""
+    journals = (change.journal.get("statements", {}) for change in changes)
+    states = (state for journal in journals for key in statement_ids for state in journal.get(key, ()))
+    return {state["block_hash"] for state in states if state}

@@ -1,7 +1,7 @@
 """Erases the words from transcripts, and from all that points into their messages: quotes, cursors and journals."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sqlmodel import Session, col, select
@@ -12,13 +12,13 @@ from wikifold.store.tables import Change, Evidence, Message, Statement, Transcri
 from wikifold.wiki.forgetting.fingerprints import MARKER
 from wikifold.wiki.forgetting.report import ForgottenText
 from wikifold.wiki.forgetting.text.eraser import Eraser
-from wikifold.wiki.forgetting.text.journals import changes_touching, shift_deleted_quotes
 from wikifold.wiki.forgetting.text.scan import rows_holding
 from wikifold.wiki.forgetting.text.sources import Targets
 from wikifold.wiki.forgetting.text.spans import ErasedSpan, erased_part, merge_spans, replace_spans, shifted
 from wikifold.wiki.forgetting.titles import LostWords
 from wikifold.wiki.forgetting.words import roots_of, stems_of, words_of
 from wikifold.wiki.history.log import record_messages
+from wikifold.wiki.pages.rewriting import changes_touching
 from wikifold.wiki.transcripts.fingerprints import hash_as_stored
 from wikifold.wiki.transcripts.intake import opening_of
 from wikifold.wiki.transcripts.privacy import public_title
@@ -77,7 +77,7 @@ class TranscriptEraser:
         if is_changed or before != transcript.model_dump(include=set(before)):
             transcript.version += 1  # its windows were measured in the old text
             record_messages(self._session, self._change, transcript)
-            shift_deleted_quotes(changes_touching(self._session, [transcript.id]), transcript.id, spans)
+            _shift_deleted_quotes(changes_touching(self._session, [transcript.id]), transcript.id, spans)
             self._report.transcripts_changed.append(transcript.id)
 
     def _erase_message(self, transcript: Transcript, message: Message) -> list[ErasedSpan] | None:
@@ -185,3 +185,19 @@ def may_be_shown(session: Session, message: Message) -> bool:
         return True
     visible = select(Message.number).where(visible_messages(session, message.transcript_id))
     return session.exec(visible.where(Message.number == message.number)).first() is not None
+
+
+def _shift_deleted_quotes(
+    changes: Sequence[Change], transcript_id: str, spans: Mapping[int, list[ErasedSpan] | None]
+) -> None:
+    """Shift the offsets by which journals record deleted evidence, to match the erased messages."""
+
+    def shift(entry: list[Any]) -> list[Any]:
+        _, source, number, start, end = entry
+        if source == transcript_id and (erased := spans.get(number)):
+            return [*entry[:3], shifted(start, erased), shifted(end, erased, is_end=True)]
+        return entry
+
+    for change in changes:
+        if struck := change.journal.get("struck"):
+            change.journal = change.journal | {"struck": list(map(shift, struck))}
