@@ -17,7 +17,7 @@ from wikifold.base.text import name_key, new_id
 from wikifold.store.tables import Page, Revision, Transcript, Vector, Wiki
 from wikifold.store.tables.columns import forgetting_of
 from wikifold.wiki.forgetting.text.eraser import Eraser, strings_in
-from wikifold.wiki.forgetting.text.scan import TABLES, TEXT_COLUMNS, blank_texts, columns_that_are
+from wikifold.wiki.forgetting.text.scan import TABLES, TEXT_COLUMNS, columns_that_are, map_texts
 from wikifold.wiki.forgetting.text.spans import ErasedSpan
 
 PHRASE = "Quokka Zanzibar"
@@ -119,7 +119,7 @@ async def test_a_phrase_that_only_one_searched_column_holds_is_forgotten(furnish
 def test_blanking_keeps_the_shape_of_json():
     eraser = Eraser(lambda text: [ErasedSpan(*match.span()) for match in re.finditer(PHRASE, text)])
     value = {"notes": [{"text": f"Ask {PHRASE}.", "count": 1}, None]}
-    assert blank_texts(value, eraser) == {"notes": [{"text": "Ask [forgotten].", "count": 1}, None]}
+    assert map_texts(value, eraser.blank) == {"notes": [{"text": "Ask [forgotten].", "count": 1}, None]}
 
 
 @pytest.mark.both_databases
@@ -157,3 +157,11 @@ async def test_words_reach_no_wordless_column_and_leave_the_derived_ones(desk, m
     assert columns_holding(desk, WORD) - set(each_column(TEXT_COLUMNS)) == derived - {(Vector, "data")}
     await desk.forget_text(wiki=desk.wiki, text=PHRASE)
     assert rows_with(desk.services, WORD) == []
+
+
+async def test_an_error_that_quotes_a_conversation_loses_the_quote_with_it(desk):
+    transcript_id = await desk.say(f"{PHRASE} is in debt to the bank.")
+    with desk.services.database.writing() as session:
+        session.get_one(Wiki, desk.wiki).hold_reason = f"It refused “{PHRASE} is in debt to”. Fix the key."
+    await desk.forget_transcript(transcript_id=transcript_id)
+    assert desk.rows(Wiki)[0].hold_reason == "It refused “[forgotten]”. Fix the key."

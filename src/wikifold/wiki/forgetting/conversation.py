@@ -28,6 +28,7 @@ from wikifold.wiki.forgetting.pages import ForgottenSource, PageScrubber
 from wikifold.wiki.forgetting.passages import remember_passages
 from wikifold.wiki.forgetting.report import Forgotten
 from wikifold.wiki.forgetting.statements import Retraction, Wordings
+from wikifold.wiki.forgetting.text.scan import blank_quotes_of
 from wikifold.wiki.forgetting.words import stems_of
 from wikifold.wiki.history.log import history_of, revise_wiki
 from wikifold.wiki.pages.lookup import pages_by_name
@@ -50,14 +51,15 @@ def forget(session: Session, author: Author, transcript: Transcript, report: For
         *session.exec(select(Mention.page_id).where(col(Mention.transcript_id).in_(sources))),
     }
     page_ids |= set(session.exec(select(Derivation.page_id).where(Derivation.transcript_id == transcript.id)))
+    texts = [transcript.title, *retraction.wordings.lost_texts, *(text or "" for pair in messages for text in pair)]
     relabel = None
     if page_ids:
-        texts = [transcript.title, *retraction.wordings.lost_texts, *(text or "" for pair in messages for text in pair)]
         source = ForgottenSource(transcript.id, stems_of(texts), first_change)
         relabel = _scrub_pages(change_set, source, page_ids, retraction.wordings, report)
 
     _scrub_wiki_text(session, wiki, change_set.change, retraction.wordings, relabel, report)
     scrub_receipts(session, transcript, retraction.wordings)
+    blank_quotes_of(session, wiki.id, texts)
     tombstones.create_tombstone(session, transcript, quotes)
     session.exec(delete(Mention).where(col(Mention.transcript_id) == transcript.id))
     session.delete(transcript)
