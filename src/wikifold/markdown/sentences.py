@@ -7,21 +7,12 @@ from itertools import pairwise
 
 from markdown_it import MarkdownIt
 
+from wikifold.base.language.sentences import UNBREAKABLE, split_sentences
+
 # Only the block structure is wanted. Quoted lines are left as text, so that each stays a literal part of the message.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["inline", "blockquote", "reference"])
 
-_UNBREAKABLE = r"`[^`\n]{1,500}`|\[[^\[\]\n]{0,300}\]\([^\s()]{1,2000}\)|https?://[^\s。！？]*[^\s.!?,)。！？]"
-_ENDING = r"""(?<![.!?])[.!?]++["'”’)*_]{0,3}(?=\s)|[。！？]++[”」』）]?"""
-_BOUNDARY = re.compile(rf"{_UNBREAKABLE}|(?P<ending>{_ENDING})")
-_GAP = re.compile(rf"{_UNBREAKABLE}|(?P<gap>[\s，、])")
-_ABBREVIATION = re.compile(
-    r"(?:\b(?:[Mm]rs?|Ms|Dr|Prof|St|Sra?|vs|approx|ca|cf|bzw|Nr|[a-zA-Z]\.\w|[zud]\. [Bah]|[zud](?=\.$))|\.\.)\.$"
-)
-_MAYBE_ABBREVIATION = re.compile(r"(?:\b(?:etc|Inc|Ltd|No|min|max|Jan|Feb|Aug|Sept?|Oct|Nov|Dec)|[\"”)])\.?$|[\"”]$")
-# A day in German, as in "am 3. März".
-_AFTER_AN_ORDINAL = re.compile(
-    r"(?<=\d\.) (?:Januar|Februar|März|April|Mai|Ju[nl]i|August|(?:Septem|Okto|Novem|Dezem)ber)\b"
-)
+_GAP = re.compile(rf"{UNBREAKABLE}|(?P<gap>[\s，、])")
 _LABEL = re.compile(r"\*\*[^*]{1,80}\*\*:?")
 _PLAIN_START = re.compile(r"[^\W\d_]")
 _LONGEST_SENTENCE = 900  # characters; only unpunctuated captions and pasted data run longer
@@ -42,7 +33,7 @@ class Segment:
 
 def split_segments(content: str) -> list[Segment]:
     if "\n" not in content and "\r" not in content and _PLAIN_START.match(content):
-        return [Segment(sentence, 0) for sentence in _split_sentences(content)]
+        return [Segment(sentence, 0) for sentence in _short_sentences(content)]
 
     segments: list[Segment] = []
     lines = re.split(r"\r\n|\r|\n", content)
@@ -68,7 +59,7 @@ def split_segments(content: str) -> list[Segment]:
                     segments.append(Segment(line, paragraph, section, is_label=True))
                 else:
                     segments.extend(
-                        Segment(text, paragraph, section, in_list=depth > 0) for text in _split_sentences(line)
+                        Segment(text, paragraph, section, in_list=depth > 0) for text in _short_sentences(line)
                     )
     for before, segment in pairwise(segments):
         segment.opens_section = before.is_label
@@ -88,18 +79,8 @@ def _unwrap_lines(paragraph: str) -> list[str]:
     return [" ".join(parts) for parts in lines]
 
 
-def _split_sentences(line: str) -> Iterator[str]:
-    start = 0
-    for match in _BOUNDARY.finditer(line):
-        end = match.end()
-        if not match["ending"] or _AFTER_AN_ORDINAL.match(line, end):
-            continue
-        before, after = line[max(start, end - 10) : end], line[end : end + 3].lstrip()[:1]
-        if _ABBREVIATION.search(before) or (_MAYBE_ABBREVIATION.search(before) and not after.isupper()):
-            continue
-        yield from _split_if_long(line[start:end].strip())
-        start = end
-    yield from _split_if_long(line[start:].strip())
+def _short_sentences(line: str) -> list[str]:
+    return [part for sentence in split_sentences(line) for part in _split_if_long(sentence)]
 
 
 def _split_if_long(sentence: str) -> Iterator[str]:

@@ -20,7 +20,7 @@ from wikifold.search.query import Filters
 from wikifold.search.sources import LogPosition
 
 # Raise this with any change to the schema, to terms or to passages: indexes of another format are rebuilt.
-FORMAT = 3
+FORMAT = 4
 
 _MANIFEST = "manifest.json"
 _WRITER_BYTES = 16_000_000

@@ -7,6 +7,7 @@ from datetime import date, datetime, tzinfo
 from typing import Literal, NamedTuple
 
 from wikifold.base.clock import UNDATED, stored_in_zone
+from wikifold.base.language.sentences import possible_ends
 from wikifold.base.language.terms import analyse, pack
 from wikifold.base.text import digest, estimate_tokens, name_key, one_line, shorten
 from wikifold.base.vocabulary import KEY_FACTS, RELATIONS, SUMMARY
@@ -22,8 +23,7 @@ PASSAGE_TOKENS = 100  # a passage ends with the part that brings it to this size
 _PART_TOKENS = 75
 _SECTIONS = {name_key(section) for section in (SUMMARY, KEY_FACTS, RELATIONS)}
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
-# Where a long text is cut, best place first.
-_BREAKS = (re.compile(r"[.!?] |[。！？]"), re.compile(r"[ ，、；]"))
+_GAP = re.compile(r"[ ，、；]")
 
 
 class PassagePart(NamedTuple):
@@ -167,10 +167,17 @@ def _split_text(text: str) -> Iterator[str]:
         piece = text[start : start + _PART_TOKENS * 4]
         piece = piece[: len(piece) * (_PART_TOKENS + 1) // estimate_tokens(piece)]
         if start + len(piece) < len(text):
-            ends = ([match.end() for match in pattern.finditer(piece, len(piece) // 4)] for pattern in _BREAKS)
-            piece = piece[: next((offsets[-1] for offsets in ends if offsets), len(piece))]
+            piece = piece[: _best_cut(piece)]
         start += len(piece)
         yield piece.strip()
+
+
+def _best_cut(piece: str) -> int:
+    """Where to end a piece of a long text: after its last sentence, or else its last word, unless that comes early."""
+    earliest = len(piece) // 4
+    if (ends := possible_ends(piece)) and ends[-1] > earliest:
+        return ends[-1] + piece.startswith(" ", ends[-1])
+    return max((gap.end() for gap in _GAP.finditer(piece, earliest)), default=len(piece))
 
 
 def _build_passages(subject: Subject, sections: list[_Section], created: int) -> list[Passage]:

@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from urllib.parse import unquote
 
+from wikifold.base.language.sentences import possible_ends
 from wikifold.base.text import count_words, one_line, shorten
 from wikifold.markdown.links import inline_tokens
 
@@ -11,7 +12,6 @@ from wikifold.markdown.links import inline_tokens
 _SIGNIFICANT = re.compile(r"""[^\s"'`´‘’‚‛“”„‟«»‹›「」*_\\\u200b-\u200d\ufeff]""")
 _DASHES = str.maketrans(dict.fromkeys("‐‑‒–—−", "-"))
 _SHORTEST_QUOTE = 6
-_SENTENCE_BREAK = re.compile(r"[.!?](?=\s)|[。！？\n]")
 _URL = re.compile(r"(?:\b[a-z][a-z0-9+.-]{1,15}://|\bwww\.|\bmailto:)[^\s<>\"`\[\]\u3000-\u303f\uff00-\uffef]+", re.I)
 _AFTER_URL = ".,;:!?)*_'’”"
 
@@ -28,9 +28,9 @@ def find_quote(quote: str, content: str) -> str | None:
 
 
 def sentence_around(quote: str, content: str) -> str:
-    """The whole sentences in which a quote stands."""
+    """The sentences in which a quote stands, from the nearest possible break on either side."""
     start = content.find(quote)
-    breaks = [0, *(match.end() for match in _SENTENCE_BREAK.finditer(content)), len(content)]
+    breaks = [0, *possible_ends(content, "\n"), len(content)]
     return content[max(b for b in breaks if b <= start) : min(b for b in breaks if b >= start + len(quote))].strip()
 
 

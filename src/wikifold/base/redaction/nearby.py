@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from wikifold.base.language.sentences import possible_ends
 from wikifold.base.redaction.assignments import trimmed
 from wikifold.base.redaction.cues import Cue
 from wikifold.base.redaction.looks import UUID, Look, look_of
@@ -15,7 +16,6 @@ _CHARACTER = r"""[^\s"'`|<>“”„‘’«»\u0e00-\u0e7f\u3000-\uffef]"""
 _RUN = re.compile(rf"(?<!{_CHARACTER})(?={_CHARACTER}*?(?:[\d@#$%^&]|[a-z][A-Z]\w{{14}})){_CHARACTER}{{4,}}+")
 _LABELLED = re.compile(r"[(*]*[A-Za-z][A-Za-z_.@-]*[:/,%](?=[^/=]{6})")
 _SETTING = re.compile(r"(?:[a-z_.:,!-]+|[A-Z_]+)=(?!=)")
-_SENTENCE_END = re.compile(r"[.!?](?=\s)|[。！？]")
 _CLAUSE_END = re.compile(r"[,;，]\s|\s(?:and|but|while|so)\s")
 # What ties a value to a word before it: a sign, a quote, or a small word in one of several languages.
 _TIE = re.compile(
@@ -95,7 +95,7 @@ def wrapped_secrets(text: str, cue: Cue) -> Iterator[Span]:
 
 def _belongs_before(text: str, cue: Cue, start: int, end: int, look: Look) -> bool:
     between = text[end : cue.start]
-    if _SENTENCE_END.search(between) or _OTHER_THING.search(text, max(start - 30, 0), start):
+    if possible_ends(between) or _OTHER_THING.search(text, max(start - 30, 0), start):
         return False
     if cue.kind == "login" or cue.is_vague:
         return look == Look.STRONG and bool(_TIE_AFTER.match(between))
@@ -130,15 +130,16 @@ def _minimum_look(cue: Cue, *, tied: bool) -> Look:
 
 def _belongs_after(text: str, cue: Cue, start: int, end: int, look: Look) -> bool:
     between, value = text[cue.end : start], text[start:end]
-    *earlier_sentences, sentence = _SENTENCE_END.split(_ASIDE.sub("", between))
-    *earlier_clauses, clause = _CLAUSE_END.split(sentence)
-    may_change_subject = earlier_sentences or (earlier_clauses and _NEW_SUBJECT.match(clause))
+    without_asides = _ASIDE.sub("", between)
+    sentence_ends = possible_ends(without_asides)
+    *earlier_clauses, clause = _CLAUSE_END.split(without_asides[max(sentence_ends, default=0) :])
+    may_change_subject = sentence_ends or (earlier_clauses and _NEW_SUBJECT.match(clause))
     has_subject = not may_change_subject or bool(_SAME_SUBJECT.fullmatch(clause))
     is_other = bool(_OTHER_THING.search(between[-40:])) and not (look == Look.STRONG and re.search(r"[!$%^&*]", value))
     is_tied = has_subject and not is_other and bool(_TIE.search(between[-12:]) or not clause.strip())
-    is_paired = not earlier_sentences and bool(_PAIR.search(text, max(start - 60, 0), start)) and not value.isupper()
+    is_paired = not sentence_ends and bool(_PAIR.search(text, max(start - 60, 0), start)) and not value.isupper()
     if cue.kind == "login" or cue.is_vague or (cue.kind == "key" and between.startswith(("=(", "("))):
-        if earlier_sentences or is_other or look == Look.RANDOM:
+        if sentence_ends or is_other or look == Look.RANDOM:
             return is_tied and look == Look.RANDOM and len(between) < 4 and not UUID.fullmatch(value)
         is_paired |= text.endswith(("nlock", "ecrypt", "protected"), 0, cue.end) and between.endswith(" with ")
         return (look == Look.STRONG and (is_tied or is_paired)) or (look == Look.LIKELY and is_paired)
@@ -156,7 +157,7 @@ def _belongs_after(text: str, cue: Cue, start: int, end: int, look: Look) -> boo
         is_long = len(value) >= (4 if cue.kind == "pin" else 6) and not re.match(r" [a-z]+s\b", text[end : end + 20])
         return is_tied and is_long and not re.fullmatch(r"(?:19|20)\d\d", value)
     if look == Look.STRONG:
-        return not is_other and len(earlier_sentences) < 2
+        return not is_other and len(sentence_ends) < 2
     if text.endswith("words", 0, cue.end) and re.search(r"\b(?:use|using|with|to) \Z", between):
         return False  # about passwords in general
     return look >= Look.LIKELY and (

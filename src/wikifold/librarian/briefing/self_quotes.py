@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from sqlmodel import Session, col, select
 
+from wikifold.base.language.sentences import fragment_spans
 from wikifold.base.redaction import find_secrets
 from wikifold.base.redaction.private import private_spans
 from wikifold.base.redaction.spans import outermost
@@ -17,7 +18,6 @@ from wikifold.store.tables import Evidence, Message, Statement
 from wikifold.wiki.grounding import sentence_around
 
 _MIN_WORDS = 4
-_SENTENCE_BREAK = re.compile(r"(?<=[.!?:])\s+|(?<=[。！？：])")
 # What only Wikifold writes: a line of the contents, its markers, and the notice on a page of quotes.
 _BOILERPLATE = re.compile(
     rf"^.*(?:\]\(Page:{ID_PATTERN}\)(?::.*)?|<!-- (?:end of )?page list.*|{re.escape(QUOTED_NOTICE.strip('*'))}.*)$",
@@ -118,8 +118,9 @@ def _candidate_spans(content: str) -> list[str]:
     """The spans that might repeat a statement: each whole line, what follows each break in it, and its sentences."""
     spans: list[str] = []
     for line in content.split("\n"):
-        tails = [line[match.end() :] for match in _SENTENCE_BREAK.finditer(line)][:3]
-        spans += [span.strip(_DECORATION) for span in (line, *tails, *_SENTENCE_BREAK.split(line))]
+        fragments = list(fragment_spans(line, ":："))
+        tails = [line[start:] for start, _ in fragments[1:4]]
+        spans += [span.strip(_DECORATION) for span in (line, *tails, *(line[start:end] for start, end in fragments))]
     return [span for span in spans if count_words(span) >= _MIN_WORDS]
 
 

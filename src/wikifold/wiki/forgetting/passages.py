@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlmodel import Session, col, insert, select
 
+from wikifold.base.language.sentences import fragment_spans
 from wikifold.base.language.terms import STOP_WORDS
 from wikifold.base.vocabulary import KEY_FACTS, RELATIONS, SUMMARY
 from wikifold.markdown.blocks import Piece, parse
@@ -22,7 +23,6 @@ USUAL_HEADINGS = {SUMMARY, KEY_FACTS, RELATIONS}
 RUN_WORDS = 6  # so many words in a row are no coincidence, and too many to guess
 LONGEST_COMPARED = 60  # words. Longer sentences are known by their runs alone
 
-_SENTENCE_END = re.compile(r"(?<=[.!?…])\s+|(?<=[.!?…][”’\"')])\s+|(?<=[。！？])|[\r\n]+")
 # Where a line may merely have been wrapped: the next one is no blank line, bullet, heading or table row.
 _SOFT_BREAK = re.compile(r"(?<![|\r\n])\r?\n(?![ \t>]*+(?:[-*+] |\d{1,2}[.)] |#+ |[|\r\n]|\Z))[ \t>]*")
 _WRAPPED_CITATION = re.compile(r"\[[^\[\]]{0,200}\]\(Transcript:")
@@ -31,12 +31,8 @@ _LINK_TARGET = re.compile(r"\]\([^()\s]{0,2000}\)|\b(?:Page|Wiki):\w+")
 
 
 def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
-    """Where each sentence starts and ends. Citations end a sentence, and are part of none."""
-    start = 0
-    for end in _SENTENCE_END.finditer(CITATION.sub(lambda match: "\n" * len(match[0]), text) + "\n"):
-        if text[start : end.start()].strip():
-            yield start, end.start()
-        start = end.end()
+    """The stretches that are hashed as sentences. Line breaks and citations end one, and are part of none."""
+    return fragment_spans(CITATION.sub(lambda match: "\n" * len(match[0]), text), "…\r\n", closers=True)
 
 
 def unwrapped(text: str) -> str:

@@ -8,6 +8,7 @@ from sqlmodel import col, select
 
 from wikifold.base.language.language import Language
 from wikifold.base.language.languages import language_of
+from wikifold.base.language.sentences import split_sentences
 from wikifold.base.language.terms import statement_stems
 from wikifold.base.text import ID_PATTERN
 from wikifold.base.vocabulary import ANY_MARKER
@@ -16,7 +17,6 @@ from wikifold.markdown.relations import is_relation
 from wikifold.store.tables import Change, Derivation, Statement
 from wikifold.wiki.pages.editor import PageEditor, derivation_of
 
-_SENTENCE_END = re.compile(r"(?<=\w\w[.!?])\s+|(?<=[。！？])|\n\n")
 _PAGE_LINK = re.compile(f"Page:{ID_PATTERN}")
 _MARKER = re.compile(ANY_MARKER)
 _STATEMENTS_QUOTED = 2
@@ -123,7 +123,7 @@ def _keep_sentences(
     allowed -= page.words_only_in(lost)
     kept_stems, lost_stems = [_stems(kept) for kept in basis.values()], [_stems(gone) for gone in lost]
     sentences = []
-    for sentence in filter(None, _SENTENCE_END.split(text)):
+    for sentence in split_sentences(text):
         words = _stems(sentence)
         # The words of a lost fact may all survive, spread over other statements.
         kept_overlap = max((len(words & kept) for kept in kept_stems), default=0)

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from enum import StrEnum
 from itertools import pairwise
 
+from wikifold.base.language.sentences import fragment_spans
 from wikifold.base.language.terms import STOP_WORDS
 from wikifold.base.text import count_words, digest
 from wikifold.store.tables import Message
@@ -18,7 +19,6 @@ from wikifold.wiki.transcripts.fingerprints import AnyMessage
 
 _RUN_WORDS = 5
 _MANY_RUNS = 8  # a paragraph, which nobody says twice word for word
-_SENTENCE_END = re.compile(r"[.!?:]\s|[\n。！？]")
 _EDGE_CHARACTERS = 120
 _REQUEST = re.compile(r"\bplease\b|\b(?:can|could|would) you\b|[?？]\s*\Z", re.IGNORECASE)
 _ABOUT_ONESELF = re.compile(r"\b(?:I|[Mm]y)\b")
@@ -40,7 +40,8 @@ def is_distinctive_message(message: AnyMessage) -> bool:
 
 def edge_hashes(wiki_id: str, messages: Sequence[AnyMessage]) -> set[str]:
     """Hashes of each sentence's first and last words. They are few, yet find the conversations worth comparing."""
-    sentences = [sentence for message in _spoken(messages) for sentence in _SENTENCE_END.split(message.content)]
+    texts = [message.content for message in _spoken(messages)]
+    sentences = [text[start:end] for text in texts for start, end in fragment_spans(text, ":\n")]
     edges = [words_of(sentence[:_EDGE_CHARACTERS])[:_RUN_WORDS] for sentence in sentences]
     edges += [words_of(sentence[-_EDGE_CHARACTERS:])[-_RUN_WORDS:] for sentence in sentences]
     edges = [words for words in edges if len(words) == _RUN_WORDS]

@@ -134,7 +134,7 @@ def _is_same_day(stored: datetime | None, sent: datetime | None) -> bool:
 def _sentences(messages: Sequence[AnyMessage]) -> set[str]:
     """The messages' sentences, without the opening request, which many conversations share."""
     texts = [message.content for message in (messages[1:] or messages)]
-    return {text[start:end].strip() for text in texts for start, end in sentence_spans(text) if " " in text[start:end]}
+    return {text[start:end] for text in texts for start, end in sentence_spans(text) if " " in text[start:end]}
 
 
 def _word_pairs(messages: Iterable[AnyMessage]) -> set[tuple[str, str]]:

@@ -4,11 +4,11 @@ Sharing most words shows nothing, since one word turns a claim round: private an
 must. So every word counts, in its order, but for the few that are listed here.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from wikifold.base.language import english
 from wikifold.base.language.language import Language
-from wikifold.base.language.words import Word, WordKind, is_negation
+from wikifold.base.language.words import Word, is_negation
 
 _IMMATERIAL = frozenset({"a", "an", "the", "our", "that", "also", "just", "still", "so", "and", "again", "remember"})
 # An assistant says "your" for "my", and "now" of what it has just been told.
@@ -30,12 +30,12 @@ def wording(words: Sequence[Word]) -> list[str]:
     return kept
 
 
-def only_repeats(reply: Sequence[Word], known_words: Sequence[Word], language: Language) -> bool:
-    """Whether a reply only says what one or more of the known sentences do, perhaps after a "Noted:"."""
-    claims = [_reply_wording(sentence, language) for sentence in _split_sentences(known_words)]
+def only_repeats(reply: Iterable[Sequence[Word]], known: Iterable[Sequence[Word]], language: Language) -> bool:
+    """Whether each sentence of a reply only says what a known sentence does, perhaps after a "Noted:"."""
+    claims = [_reply_wording(sentence, language) for sentence in known]
     replies = (
         [_reply_wording(words, language) for words in _with_and_without_lead_in(sentence, language)]
-        for sentence in _split_sentences(reply)
+        for sentence in reply
     )
     return all(any(form in claims for form in forms) for forms in replies)
 
@@ -43,18 +43,6 @@ def only_repeats(reply: Sequence[Word], known_words: Sequence[Word], language: L
 def _reply_wording(words: Sequence[Word], language: Language) -> list[str]:
     persons = (language.first_person, language.second_person, _IGNORED_IN_REPLY)
     return wording([word for word in words if not any(word.lower in group for group in persons)])
-
-
-def _split_sentences(words: Sequence[Word]) -> Iterator[Sequence[Word]]:
-    start = 0
-    for index, word in enumerate(words):
-        is_decimal_point = index + 1 < len(words) and words[index + 1].kind is WordKind.NUMBER
-        if word.text in _FULL_STOPS and not is_decimal_point:
-            if index > start:
-                yield words[start:index]
-            start = index + 1
-    if start < len(words):
-        yield words[start:]
 
 
 def _with_and_without_lead_in(sentence: Sequence[Word], language: Language) -> Iterator[Sequence[Word]]:

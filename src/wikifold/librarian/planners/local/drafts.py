@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from wikifold.base.language.language import Language
 from wikifold.base.language.languages import language_of
+from wikifold.base.language.sentences import split_sentences
 from wikifold.base.language.words import Word, WordKind, is_negation, read_words
 from wikifold.base.text import name_key
 from wikifold.base.vocabulary import PageType
@@ -25,9 +26,13 @@ _FENCE = re.compile(r"\n *(?:```|~~~)")
 class ParsedStatement(NamedTuple):
     """The parts of a statement that are used to compare it with others."""
 
+    prose: str  # without its speakers and code
     words: list[Word]  # of its prose
     stems: frozenset[str]
     exact: tuple[str, ...]  # numbers, dates, code and negations, in order
+
+    def sentences(self, language: Language) -> list[list[Word]]:
+        return [read_words(sentence, language) for sentence in split_sentences(self.prose)]
 
 
 @lru_cache(maxsize=8_000)
@@ -42,7 +47,8 @@ def parse_statement(text: str, speakers: tuple[str, ...], language: Language) ->
         for word in words
         if word.kind in (WordKind.NUMBER, WordKind.TIME, WordKind.LITERAL) or is_negation(word, language)
     ]
-    return ParsedStatement(words, frozenset(word.stem for word in words if word.weight), (*exact, *code))
+    stems = frozenset(word.stem for word in words if word.weight)
+    return ParsedStatement(prose[:_CHARACTERS_READ], words, stems, (*exact, *code))
 
 
 @dataclass(eq=False)

@@ -25,6 +25,7 @@ def is_self_quote(note: Note, parsed: ParsedStatement, pages: list[DraftPage]) -
     """Whether an assistant is only repeating what the wiki holds, or what it has just been told."""
     if note.sentences[0].message.role != "assistant" or not parsed.stems:
         return False
+    language = note.sentences[0].language
     is_label = all(sentence.segment.is_label or sentence.text.endswith((":", "**")) for sentence in note.sentences)
     for page in pages:
         for index, statement in enumerate(page.statements):
@@ -32,7 +33,7 @@ def is_self_quote(note: Note, parsed: ParsedStatement, pages: list[DraftPage]) -
             if is_label and parsed.stems <= existing.stems:  # it makes no claim
                 return True
             is_near = len(parsed.stems - existing.stems) <= _LEAD_IN_STEMS and set(parsed.exact) <= set(existing.exact)
-            if is_near and only_repeats(parsed.words, existing.words, note.sentences[0].language):
+            if is_near and only_repeats(parsed.sentences(language), existing.sentences(language), language):
                 # A change is filed straight after what it changes, and going back to the older wording is news.
                 return not any(_is_alike(existing, later.parsed) for later in page.statements[index + 1 : index + 2])
     return False

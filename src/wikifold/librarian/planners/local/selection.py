@@ -76,7 +76,7 @@ def _only_acknowledges(sentence: SpokenSentence, conversation: ParsedConversatio
     if sentence.has_kind(WordKind.SOCIAL) and sentence.text.endswith("!"):  # "Great job on those 22 articles!"
         return sentence.stems <= frozenset().union(*(other.stems for other in previous))
     return any(
-        sentence.stems & other.stems and only_repeats(sentence.words, other.words, conversation.language)
+        sentence.stems & other.stems and only_repeats([sentence.words], [other.words], conversation.language)
         for other in previous
     )
 
