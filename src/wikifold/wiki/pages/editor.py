@@ -9,6 +9,7 @@ from typing import Literal, TypedDict, Unpack
 from sqlmodel import Session, col, delete, insert, select
 
 from wikifold.base.clock import day, localize
+from wikifold.base.language.sentences import sentence_spans
 from wikifold.base.text import ID_PATTERN, count_words, name_key, shorten
 from wikifold.base.vocabulary import PageType, StoredPageStatus
 from wikifold.markdown import compose
@@ -40,8 +41,6 @@ DerivedKind = Literal["title", "shelf", "tag", "heading", "summary", "alias"]
 
 SNAPSHOT_FIELDS = {"title", "content", "type", "status", "tags", "shelf", "merged_into"}
 _SUMMARY_CHARACTERS = 160
-_SENTENCE_END = re.compile(r"(?<=\w\w[.!?])\s+(?=[A-Z])|(?<=[。！？])")
-_SENTENCE_AND_LINE_END = re.compile(r"(?<=\w\w[.!?])\n(?=(?:> )?[A-Z])")
 _TRANSCRIPT = re.compile(f"Transcript:({ID_PATTERN})")
 
 
@@ -378,14 +377,16 @@ class PageEditor:
             if placed.block.kind in ("paragraph", "item", "quote")
         )
         opening = (self.document.summary() or next(prose, ""))[: _SUMMARY_CHARACTERS * 6]
-        opening = _SENTENCE_AND_LINE_END.split(opening, maxsplit=1)[0].removeprefix("> ")  # the rest needs no parsing
+        line_ends = (end for _, end in sentence_spans(opening) if opening.startswith("\n", end))
+        opening = opening[: next(line_ends, None)].removeprefix("> ")  # the rest needs no parsing
         linked = pages_by_id(
             self.session, self.page.wiki_id, (ref.target for ref in refs_in(opening) if ref.kind == "Page")
         )
         text = plain(opening)
         for page_id, page in linked.items():
             text = text.replace(f"Page:{page_id}", page.title)
-        return shorten(_SENTENCE_END.split(text, maxsplit=1)[0], _SUMMARY_CHARACTERS)
+        _, end = next(sentence_spans(text), (0, 0))
+        return shorten(text[:end], _SUMMARY_CHARACTERS)
 
 
 def _cited_transcripts(content: str) -> set[str]:
