@@ -2,7 +2,7 @@
 
 import re
 
-from wikifold.base.redaction.spans import CodeSpans, Span, cut, with_spacing
+from wikifold.base.redaction.spans import CodeSpans, Span, cut, replace_spans, with_spacing
 
 MARK = "%%"
 # In `100%%` and `%d%%` a format string spells a per cent sign, and a longer run is a rule.
@@ -49,11 +49,9 @@ def without_comments(text: str) -> str:
 
 def blank_comments(text: str) -> str:
     """The text without its comments, and with everything else on the line where it was."""
-    kept, position = [], 0
-    for start, end in comment_spans(text):
-        kept += [text[position:start], "\n" * text.count("\n", start, end)]
-        position = end
-    return "".join([*kept, text[position:]])
+    return replace_spans(
+        text, ((start, end, "\n" * text.count("\n", start, end)) for start, end in comment_spans(text))
+    )
 
 
 def _marks_in_indented_code(text: str) -> set[int]:

@@ -11,6 +11,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from wikifold.base.redaction.private import drop_private
+from wikifold.base.redaction.spans import merge_spans, replace_spans
 
 _MARKER = re.compile(r"\[redacted (?:password|secret|token|key|API key|AWS key|private key|JWT|webhook)\]")
 
@@ -29,20 +30,20 @@ def redact(text: str) -> str:
     Doing it twice changes nothing.
     """
     text = drop_private(text)
-    return _replace_secrets(text, find_secrets(text))
+    return replace_spans(text, find_secrets(text))
 
 
 def find_secrets(text: str) -> list[Secret]:
     """The secrets in a text, in order and without overlaps."""
-    secrets = _merge_overlaps(list(_search(text)))
+    secrets = merge_spans(_search(text))
     # A marker is shorter than a long secret, and may bring another value within a cue's reach.
-    while secrets and (more := list(_search(_replace_secrets(text, secrets)))):
+    while secrets and (more := list(_search(replace_spans(text, secrets)))):
         shifts = [0, *accumulate(end - start - len(marker) for start, end, marker in secrets)]
         ends = [secret.end - shift for secret, shift in zip(secrets, shifts[1:], strict=True)]
         for start, end, marker in more:
             shift = shifts[bisect_right(ends, start)]
             secrets.append(Secret(start + shift, end + shift, marker))
-        secrets = _merge_overlaps(secrets)
+        secrets = merge_spans(secrets)
     return secrets
 
 
@@ -51,9 +52,8 @@ def count_redactions(text: str) -> int:
 
 
 def _search(text: str) -> Iterator[Secret]:
-    from wikifold.base.redaction.detection import (
-        detect,  # its patterns are slow to compile, and most commands need none
-    )
+    # Its patterns are slow to compile, and most commands need none.
+    from wikifold.base.redaction.detection import detect
 
     markers = [marker.span() for marker in _MARKER.finditer(text)] if "[redacted " in text else []
     ends = [end for _, end in markers]
@@ -63,22 +63,3 @@ def _search(text: str) -> Iterator[Secret]:
         return start < end and (following == len(ends) or markers[following][0] >= end)
 
     return (Secret(*span, f"[redacted {kind}]") for span, kind in detect(text, is_clear) if is_clear(*span))
-
-
-def _merge_overlaps(secrets: list[Secret]) -> list[Secret]:
-    """Join overlapping secrets. Of two that begin together, the first gives the marker."""
-    merged: list[Secret] = []
-    for secret in sorted(secrets, key=lambda secret: secret.start):
-        if merged and secret.start < merged[-1].end:
-            merged[-1] = merged[-1]._replace(end=max(secret.end, merged[-1].end))
-        else:
-            merged.append(secret)
-    return merged
-
-
-def _replace_secrets(text: str, secrets: list[Secret]) -> str:
-    pieces, position = [], 0
-    for start, end, marker in secrets:
-        pieces += [text[position:start], marker]
-        position = end
-    return "".join([*pieces, text[position:]])

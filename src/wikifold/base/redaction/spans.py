@@ -1,11 +1,13 @@
-"""Finding Markdown's code without a parser, and cutting spans out of a text."""
+"""Finding Markdown's code without a parser, and joining, cutting and replacing spans of a text."""
 
 import re
 from bisect import bisect_right
 from collections.abc import Iterable
 from functools import cached_property
+from typing import Any, TypeVar
 
 Span = tuple[int, int]
+_AnySpan = TypeVar("_AnySpan", bound=tuple[Any, ...])  # a start and an end, and perhaps a marker
 
 _FENCED = (
     r"^[ \t>]*+(?:[-*+] |\d{1,9}[.)] )?(?P<fence>`{3,}+(?![^\n]*`)|~{3,}+)"
@@ -30,21 +32,22 @@ class CodeSpans:
         return bisect_right(self._edges, position) % 2 == 1
 
 
-def outermost(spans: Iterable[Span]) -> list[Span]:
-    """The spans in order, with those that overlap joined."""
-    joined: list[Span] = []
-    for start, end in sorted(spans):
-        if joined and start <= joined[-1][1]:
-            joined[-1] = joined[-1][0], max(end, joined[-1][1])
+def merge_spans(spans: Iterable[_AnySpan], *, touching: bool = False) -> list[_AnySpan]:
+    """The spans in order, with those that overlap joined, and if asked those that touch. The first gives the marker."""
+    merged: list[_AnySpan] = []
+    for span in sorted(spans, key=lambda span: span[0]):
+        if merged and span[0] < merged[-1][1] + touching:
+            start, end, *marker = last = merged[-1]
+            merged[-1] = tuple.__new__(type(last), (start, max(end, span[1]), *marker))  # a named tuple stays one
         else:
-            joined.append((start, end))
-    return joined
+            merged.append(span)
+    return merged
 
 
 def with_spacing(text: str, spans: Iterable[Span]) -> list[Span]:
     """Widen each span by the space or line break that would be left over if it were cut out."""
     widened = []
-    for start, end in outermost(spans):
+    for start, end in merge_spans(spans, touching=True):
         before, after = text[start - 1 : start] or "\n", text[end : end + 2]
         if after[:1] in "\r\n" and (mark := _LINE_MARK.search(text, max(start - 40, 0), start)):
             start, before = mark.start(), "\n"  # nothing would be left of its bullet or heading
@@ -53,13 +56,17 @@ def with_spacing(text: str, spans: Iterable[Span]) -> list[Span]:
         elif before == " " and after[:1] in " \r\n.,;:!?)":
             start -= 1
         widened.append((start, end))
-    return outermost(widened)
+    return merge_spans(widened, touching=True)
+
+
+def replace_spans(text: str, spans: Iterable[tuple[int, int, str]]) -> str:
+    """The text with each span's marker in its place. The spans are in order, and don't overlap."""
+    parts, position = [], 0
+    for start, end, marker in spans:
+        parts += [text[position:start], marker]
+        position = end
+    return "".join([*parts, text[position:]])
 
 
 def cut(text: str, spans: Iterable[Span]) -> str:
-    """The text without these spans, which are in order."""
-    kept, position = [], 0
-    for start, end in spans:
-        kept.append(text[position:start])
-        position = end
-    return "".join([*kept, text[position:]])
+    return replace_spans(text, ((start, end, "") for start, end in spans))

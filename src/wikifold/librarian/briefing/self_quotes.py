@@ -9,7 +9,7 @@ from sqlmodel import Session, col, select
 from wikifold.base.language.sentences import fragment_spans
 from wikifold.base.redaction import find_secrets
 from wikifold.base.redaction.private import private_spans
-from wikifold.base.redaction.spans import outermost
+from wikifold.base.redaction.spans import merge_spans, replace_spans
 from wikifold.base.text import ID_PATTERN, count_words
 from wikifold.markdown.blocks import QUOTED_NOTICE, hash_text
 from wikifold.markdown.citations import CITATION, CITATION_AND_SPACE
@@ -89,9 +89,7 @@ def mask_self_quotes(
 def _mask_stored_secrets(content: str) -> str:
     """Mask secrets that were stored under laxer rules. A redaction marker would be a quote that nobody said."""
     spans = [*private_spans(content), *((secret.start, secret.end) for secret in find_secrets(content))]
-    for start, end in reversed(outermost(spans)):
-        content = content[:start] + MASK + content[end:]
-    return content
+    return replace_spans(content, ((start, end, MASK) for start, end in merge_spans(spans, touching=True)))
 
 
 def _outdated_sentences(session: Session, transcript_id: str) -> list[tuple[str, bool]]:

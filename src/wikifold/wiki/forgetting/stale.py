@@ -11,7 +11,7 @@ from functools import cached_property
 
 from sqlmodel import Session, col, select
 
-from wikifold.base.redaction.spans import outermost
+from wikifold.base.redaction.spans import merge_spans
 from wikifold.base.text import name_key
 from wikifold.markdown.blocks import Piece, parse
 from wikifold.markdown.citations import CITATION, CITATION_AND_SPACE
@@ -299,7 +299,7 @@ class StaleCopy:
         if not cuts and rests_on_lost:
             # Heavily reworded, or forgotten before hashes were kept. Only what follows the citation is surely new.
             cuts = [(start, end) for start, end in sentence_spans(body) if start < cited_up_to]
-        for start, end in reversed(outermost(cuts)):
+        for start, end in reversed(merge_spans(cuts)):
             body = body[:start] + body[end:].lstrip(" ")
         if not cuts:
             return piece.source

@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from wikifold.base.redaction.spans import merge_spans, replace_spans
 from wikifold.base.vocabulary import KEY_FACTS, RELATIONS, SUMMARY
 from wikifold.markdown import compose
 from wikifold.markdown.blocks import QUOTED_NOTICE, Piece, hash_text, parse, split_lines
@@ -18,7 +19,7 @@ from wikifold.markdown.comments import comments_in
 from wikifold.markdown.document import Document
 from wikifold.wiki.forgetting.fingerprints import MARKER, PhraseFinder
 from wikifold.wiki.forgetting.text.sentences import tidy_name, without_hollow_sentences
-from wikifold.wiki.forgetting.text.spans import ErasedSpan, merge_spans, replace_spans
+from wikifold.wiki.forgetting.text.spans import ErasedSpan
 from wikifold.wiki.transcripts.conversation import known_role
 
 Finder = Callable[[str], Iterable[ErasedSpan]]

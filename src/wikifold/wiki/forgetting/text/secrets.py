@@ -9,13 +9,14 @@ from sqlmodel import Session, select
 
 from wikifold.base.redaction import find_secrets
 from wikifold.base.redaction.private import private_spans
+from wikifold.base.redaction.spans import merge_spans, replace_spans
 from wikifold.markdown.blocks import parse
 from wikifold.markdown.compose import escape
 from wikifold.markdown.links import plain
 from wikifold.store.tables import Evidence, Message, Page, Revision, Statement, Wiki
 from wikifold.wiki.forgetting.text.eraser import strings_in
 from wikifold.wiki.forgetting.text.scan import TEXT_COLUMNS, texts_in
-from wikifold.wiki.forgetting.text.spans import ErasedSpan, merge_spans, replace_spans
+from wikifold.wiki.forgetting.text.spans import ErasedSpan
 from wikifold.wiki.forgetting.words import has_lost_stem, stems_of
 
 _SHORTEST_COPIED = 6

@@ -7,6 +7,7 @@ from functools import partial
 
 from sqlmodel import Session, col, select
 
+from wikifold.base.redaction.spans import replace_spans
 from wikifold.base.text import count_words
 from wikifold.markdown.document import Document
 from wikifold.markdown.links import plain, refs_in
@@ -15,7 +16,7 @@ from wikifold.wiki.forgetting.text.eraser import Eraser
 from wikifold.wiki.forgetting.text.phrases import Phrases, is_distinctive, is_identifying_word
 from wikifold.wiki.forgetting.text.scan import rows_holding
 from wikifold.wiki.forgetting.text.sentences import sentences_of
-from wikifold.wiki.forgetting.text.spans import ErasedSpan, erased_part, replace_spans, shifted
+from wikifold.wiki.forgetting.text.spans import ErasedSpan, erased_part, shifted
 from wikifold.wiki.forgetting.words import roots_of, stems_of, word_matches, words_of
 from wikifold.wiki.grounding import sentence_around
 from wikifold.wiki.pages.editor import current_statements

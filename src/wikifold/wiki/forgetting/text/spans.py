@@ -1,8 +1,9 @@
 """Stretches of a text that are to be erased, and what becomes of the text and of places in it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from wikifold.base.redaction.spans import replace_spans
 from wikifold.wiki.forgetting.fingerprints import MARKER
 
 
@@ -10,25 +11,6 @@ class ErasedSpan(NamedTuple):
     start: int
     end: int
     marker: str = MARKER  # what takes its place
-
-
-def merge_spans(spans: Iterable[ErasedSpan]) -> list[ErasedSpan]:
-    """The spans in order, with overlapping ones joined."""
-    merged: list[ErasedSpan] = []
-    for span in sorted(spans, key=lambda span: (span.start, -span.end)):
-        if merged and span.start < merged[-1].end:
-            merged[-1] = merged[-1]._replace(end=max(span.end, merged[-1].end))
-        else:
-            merged.append(span)
-    return merged
-
-
-def replace_spans(text: str, spans: Sequence[ErasedSpan]) -> str:
-    parts, position = [], 0
-    for start, end, marker in spans:
-        parts += [text[position:start], marker]
-        position = end
-    return "".join([*parts, text[position:]])
 
 
 def shifted(position: int, spans: Sequence[ErasedSpan], *, is_end: bool = False) -> int:

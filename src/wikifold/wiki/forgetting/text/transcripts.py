@@ -7,6 +7,7 @@ from typing import Any
 from sqlmodel import Session, col, select
 
 from wikifold.base.redaction.private import drop_private, private_spans
+from wikifold.base.redaction.spans import merge_spans, replace_spans
 from wikifold.base.text import count_words, digest
 from wikifold.store.tables import Change, Evidence, Message, Statement, Transcript, speaker_name
 from wikifold.wiki.forgetting.fingerprints import MARKER
@@ -14,7 +15,7 @@ from wikifold.wiki.forgetting.report import ForgottenText
 from wikifold.wiki.forgetting.text.eraser import Eraser
 from wikifold.wiki.forgetting.text.scan import rows_holding
 from wikifold.wiki.forgetting.text.sources import Targets
-from wikifold.wiki.forgetting.text.spans import ErasedSpan, erased_part, merge_spans, replace_spans, shifted
+from wikifold.wiki.forgetting.text.spans import ErasedSpan, erased_part, shifted
 from wikifold.wiki.forgetting.titles import LostWords
 from wikifold.wiki.forgetting.words import roots_of, stems_of, words_of
 from wikifold.wiki.history.log import record_messages
