@@ -12,9 +12,6 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import chain
 
-from wikifold.base.language.terms import STOP_WORDS
-from wikifold.base.redaction.spans import Span
-
 # A pattern for code, links and addresses, inside which nothing ends.
 UNBREAKABLE = r"`[^`\n]{1,500}`|\[[^\[\]\n]{0,300}\]\([^\s()]{1,2000}\)|https?://[^\s。！？]*[^\s.!?,)。！？]"
 
@@ -32,15 +29,19 @@ _ABBREVIATION = re.compile(
 _MAYBE_ABBREVIATION = re.compile(
     r"(?:\b(?:etc|Inc|Ltd|Corp|Co|Jr|No|min|max|incl|excl|esp|[Dd]ept|[Ff]ig|Jan|Feb|Aug|Sept?|Oct|Nov|Dec)|[\"”)])\.?$"
 )
+# "John F. Kennedy" and "J. A. Smith" go on, but "plan B. It is cheaper" doesn't.
 _INITIAL = re.compile(r"(?<![^\s(])[A-HJ-Z]\.$")
-_NEXT_WORD = re.compile(r"\s([^\W\d_]{1,20}+)(\.?)")
+_SURNAME = re.compile(
+    r"\s(?!(?i:I|it|its|we|s?he|they|you|the[mn]?|this|that|there|an?|my|our|and|but|so|if|in|no|wh(?:at|en|y))\b(?!\.))"
+    r"[^\W\d_]"
+)
 # A day in German, as in "am 3. März".
 _AFTER_AN_ORDINAL = re.compile(
     r"(?<=\d\.) (?:Januar|Februar|März|April|Mai|Ju[nl]i|August|(?:Septem|Okto|Novem|Dezem)ber)\b"
 )
 
 
-def sentence_spans(text: str) -> Iterator[Span]:
+def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
     """Where each sentence starts and ends. A blank line ends one, but a single line break may be a mere wrap."""
     boundaries = _BOUNDARY.finditer(text)
     return _spans_between(
@@ -60,7 +61,7 @@ def possible_ends(text: str, also: str = "", *, closers: bool = False) -> list[i
     return [match.end() for match in _stop_pattern(_STOPS + also, closers).finditer(text)]
 
 
-def fragment_spans(text: str, also: str = "", *, closers: bool = False) -> Iterator[Span]:
+def fragment_spans(text: str, also: str = "", *, closers: bool = False) -> Iterator[tuple[int, int]]:
     """The stretches between `possible_ends`. Forgetting stores hashes of them, so these rules must not change."""
     return _spans_between(text, possible_ends(text, also, closers=closers))
 
@@ -78,13 +79,10 @@ def _is_an_end(ending: re.Match[str]) -> bool:
         return False
     if _MAYBE_ABBREVIATION.search(before):
         return text[end : end + 6].lstrip(_OPENERS)[:1].isupper()
-    if _INITIAL.search(before) and (word := _NEXT_WORD.match(text, end)):
-        # "John F. Kennedy" and "J. A. Smith" go on, but "plan B. It is cheaper" doesn't.
-        return word[1].lower() in STOP_WORDS and not word[2]
-    return True
+    return not (_INITIAL.search(before) and _SURNAME.match(text, end))
 
 
-def _spans_between(text: str, ends: Iterable[int]) -> Iterator[Span]:
+def _spans_between(text: str, ends: Iterable[int]) -> Iterator[tuple[int, int]]:
     """The stretches up to each end and after the last, without the space around them. Blank ones are left out."""
     start = 0
     for end in chain(ends, [len(text)]):
