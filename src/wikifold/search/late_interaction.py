@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from wikifold.base.language.frequency import frequencies
 from wikifold.base.language.terms import STOP_WORDS, fold, stem
 from wikifold.search.embedder import EmbeddedText, EmbeddedWord, Vectors, unit
 
@@ -85,11 +86,8 @@ class QueryMeaning(NamedTuple):
 
 
 def _is_real_word(word: EmbeddedWord) -> bool:
-    if word.pieces == 1 or len(word.text) >= _LETTERS_PER_PIECE * word.pieces:
-        return True
-    import wordfreq  # slow to load, and most queries never get here
-
-    return word.text.lower() in wordfreq.get_frequency_dict("en", "small")
+    is_spelt_whole = word.pieces == 1 or len(word.text) >= _LETTERS_PER_PIECE * word.pieces
+    return is_spelt_whole or word.text.lower() in frequencies("en")  # slow to load, and most queries never need it
 
 
 def _rows_by_term(embedding: EmbeddedText) -> dict[str, list[int]]:

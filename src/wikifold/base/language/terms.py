@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
+from wikifold.base.language.language import word_set
 from wikifold.base.language.stemming import stemmer_for
 
 # Scripts that put no spaces between words, or that glue particles to them. They are matched two characters at a time.
@@ -28,21 +29,15 @@ _LONGEST_WORD = 64
 
 _stem_english = stemmer_for("english")
 
-
-def _words(text: str) -> list[str]:
-    return text.split()
-
-
-STOP_WORDS = frozenset(
-    _words(
-        """a about am an and any are as at be been being but by can could did do does doing for from had has have having
-        he her him his how i if in into is it its me might my no not of on or our she should so some than that the their
-        them then there these they this those to was we were what when where which who whom whose why will with would
-        you your"""
-    )
+STOP_WORDS = word_set(
+    """a about am an and any are as at be been being but by can could did do does doing for from had has have having
+    he her him his how i if in into is it its me might my no not of on or our she should so some than that the their
+    them then there these they this those to was we were what when where which who whom whose why will with would
+    you your"""
 )
 
 # A question has "did she buy" where the answer has "bought". Forms that are other words too (left, saw) stay apart.
+# A lemmatiser would take 30 MB, and make "AWS" a plural.
 _IRREGULAR = """
     become/became begin/began/begun break/broke/broken bring/brought build/built buy/bought catch/caught child/children
     choose/chose/chosen come/came draw/drew/drawn drink/drank drive/drove/driven eat/ate/eaten fall/fell/fallen feed/fed
@@ -52,7 +47,7 @@ _IRREGULAR = """
     see/seen sell/sold send/sent show/shown sing/sang/sung sleep/slept speak/spoke/spoken spend/spent stand/stood
     steal/stole/stolen swim/swam take/took/taken teach/taught tell/told think/thought throw/threw/thrown
     understand/understood wake/woke wear/wore/worn win/won woman/women write/wrote/written"""
-BASE_FORMS = {form: base for base, *forms in (entry.split("/") for entry in _words(_IRREGULAR)) for form in forms}
+_BASE_FORMS = {form: base for base, *forms in (entry.split("/") for entry in _IRREGULAR.split()) for form in forms}
 
 
 def fold(text: str) -> str:
@@ -83,7 +78,7 @@ def split(text: str) -> tuple[list[str], list[str]]:
 
 
 def stem_uncached(word: str) -> str:
-    return _stem_english(BASE_FORMS.get(word, word))
+    return _stem_english(_BASE_FORMS.get(word, word))
 
 
 stem = lru_cache(maxsize=30_000)(stem_uncached)

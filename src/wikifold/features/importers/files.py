@@ -107,7 +107,7 @@ def _read_source(source: SourceFile) -> Iterator[ReadResult]:
         yield from _report_unrecognised(source)
         return
     kept = blank = reported = 0
-    for number, (draft, file_key) in enumerate(with_file_keys(file_format.read(source), file), start=1):
+    for number, (draft, file_key) in enumerate(_with_file_keys(file_format.read(source), file), start=1):
         result = draft if isinstance(draft, ReadProblem) else _validate_draft(draft, source, number, file_key)
         if result is None:
             blank += 1
@@ -173,7 +173,7 @@ def _validate_draft(
         return ReadProblem(
             source.file.where, f"conversation {number}{title_suffix}: {InvalidInputError.of(error.errors())}"
         )
-    conversation.provenance = provenance_of(turns, draft.abandoned, source, file_key)
+    conversation.provenance = _provenance_of(turns, draft.abandoned, source, file_key)
     return conversation
 
 
@@ -186,7 +186,7 @@ def _or_empty_notice(results: Iterator[ReadResult], where: str) -> Iterator[Read
         yield from results
 
 
-def with_file_keys(
+def _with_file_keys(
     drafts: Iterable[DraftConversation | ReadProblem], file: File
 ) -> Iterator[tuple[DraftConversation | ReadProblem, str | None]]:
     """Each conversation, with the key that it will have in the file's next version. One with an id needs none.
@@ -214,7 +214,7 @@ def _file_key(file: File) -> str | None:
     return digest(storable(file.where)) if file.name else None
 
 
-def provenance_of(turns: list[Turn], abandoned: list[Turn], source: SourceFile, key: str | None) -> Provenance:
+def _provenance_of(turns: list[Turn], abandoned: list[Turn], source: SourceFile, key: str | None) -> Provenance:
     has_ids = "id" in turns[0]
     return Provenance.model_construct(
         file=key,

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
+from wikifold.base.language.language import word_set
 from wikifold.base.text import one_line
 from wikifold.wiki.transcripts.conversation import known_role
 
@@ -35,17 +36,12 @@ _CODE_INDENTS = ("    ", "\t")
 _PREAMBLE_CHARACTERS = 3_000
 _LABEL_CHARACTERS = 160
 
-
-def _word_set(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
 _MAX_NAME_CHARACTERS = 60
 _MAX_NAME_WORDS = 6
 _ASIDE = re.compile(r"[(\[].*[)\]]$")  # (she/her), [Acme]
 _PERSONS_NAME = re.compile(r"[^\W\d][\w .,'’&@/-]*")
-_PARTICLES = _word_set("""van von der den de del della di da dos du la le bin ibn al el of the and &""")
-_NOT_PEOPLE = _word_set(
+_PARTICLES = word_set("""van von der den de del della di da dos du la le bin ibn al el of the and &""")
+_NOT_PEOPLE = word_set(
     """abstract action agenda args attendees author background bcc caution cc cons conclusion context created date
     decision decisions default description details duration edit e.g. error example examples exported fix fixme
     format from goal hint http https id important info input ingredients issue items key link links location

@@ -74,10 +74,10 @@ def with_id(message: Turn, message_id: object) -> Turn:
 
 
 def each_entry(
-    source: SourceFile, read: Callable[[Record], DraftConversation]
+    source: SourceFile, read: Callable[[Record], DraftConversation], entries: Iterable[object] | None = None
 ) -> Iterator[DraftConversation | ReadProblem]:
-    """Read each entry of a file as one conversation."""
-    for number, entry in enumerate(source.values(), start=1):
+    """Read each entry of a file, or each of `entries`, as one conversation."""
+    for number, entry in enumerate(source.values() if entries is None else entries, start=1):
         try:
             if not isinstance(entry, dict):
                 raise UnreadableError("not a conversation.")

@@ -4,10 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
+from wikifold.base.language.frequency import frequencies
+
 # Scripts without spaces are read a character at a time.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+[+#]*")
 _SHORTEST_UNSPACED = 3
+_COMMON_ZIPF = 3.5
 _CALENDAR = re.compile(
     r"((mon|tues|wednes|thurs|fri|satur|sun)days?|january|february|march|april|may|june|july|august|september|october"
     r"|november|december)( \d+)?"
@@ -68,6 +71,4 @@ def is_a_date(name: str) -> bool:
 
 def is_common(word: str) -> bool:
     """Whether a word is everyday English, so that its capital at the start of a sentence means nothing."""
-    import wordfreq  # slow to load
-
-    return word[1:].islower() and wordfreq.zipf_frequency(word, "en", "small") >= 3.5
+    return word[1:].islower() and frequencies("en").get(word.casefold(), 0) >= _COMMON_ZIPF

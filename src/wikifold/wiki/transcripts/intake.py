@@ -274,11 +274,12 @@ class _Intake:
 
 
 def _without_secrets(conversation: Conversation) -> Conversation:
-    messages = []
     written = [message.content for message in conversation.messages]
     public = [public_text(message.role, message.content) for message in conversation.messages]
-    for message, content in zip(conversation.messages, map(redact, public), strict=True):
-        messages.append(message if content == message.content else message.model_copy(update={"content": content}))
+    messages = [
+        message if content == message.content else message.model_copy(update={"content": content})
+        for message, content in zip(conversation.messages, map(redact, public), strict=True)
+    ]
     external_id = conversation.external_id
     if external_id and redact(external_id) != external_id:
         external_id = digest(external_id)  # a marker would make different conversations one

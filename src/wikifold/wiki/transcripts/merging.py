@@ -16,11 +16,11 @@ from wikifold.store.tables import Message, in_zone
 from wikifold.wiki.transcripts.conversation import UNSPOKEN_ROLES, NewMessage, Provenance
 from wikifold.wiki.transcripts.dating import MessageDate
 from wikifold.wiki.transcripts.fingerprints import AnyMessage, fingerprint, hash_as_stored, hash_message
+from wikifold.wiki.transcripts.near_copies import is_substantial
 
 # People do repeat a remark word for word, but not a conversation: anything longer is a copy.
 _REMARK_MESSAGES = 3
 _REMARK_WORDS = 120
-_SUBSTANTIAL_WORDS = 4  # fewer, as in "Yes, please", recur in any conversation
 _OVERLAPS_TRIED = 100
 
 _Message = TypeVar("_Message")
@@ -182,15 +182,11 @@ def _without_coincidences(incoming: Sequence[NewMessage], pairs: list[Pair]) -> 
             runs[-1].append((old, new))
         else:
             runs.append([(old, new)])
-    substantial = {new for _, new in pairs if _is_substantial(incoming[new])}
+    substantial = {new for _, new in pairs if is_substantial(incoming[new])}
     opens_alike = any(incoming[new].role not in UNSPOKEN_ROLES for run in runs[:1] if not run[0][1] for _, new in run)
     is_copy = opens_alike or len(substantial) > 1 or not is_remark([incoming[new] for new in substantial])
     kept = (run for run in runs if not run[0][1] or (is_copy and any(new in substantial for _, new in run)))
     return [pair for run in kept for pair in run]
-
-
-def _is_substantial(message: AnyMessage) -> bool:
-    return message.role not in UNSPOKEN_ROLES and count_words(message.content[:200]) >= _SUBSTANTIAL_WORDS
 
 
 def _without_retired(new_messages: dict[int, NewMessage], retired: list[Message]) -> dict[int, NewMessage]:
@@ -205,7 +201,7 @@ def _without_retired(new_messages: dict[int, NewMessage], retired: list[Message]
     if len(stale) == len(new_messages):
         return {}
     return {
-        index: message for index, message in new_messages.items() if not (index in stale and _is_substantial(message))
+        index: message for index, message in new_messages.items() if not (index in stale and is_substantial(message))
     }
 
 

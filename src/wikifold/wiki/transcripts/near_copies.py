@@ -17,6 +17,7 @@ from wikifold.wiki.forgetting.words import words_of
 from wikifold.wiki.transcripts.conversation import UNSPOKEN_ROLES
 from wikifold.wiki.transcripts.fingerprints import AnyMessage
 
+_SUBSTANTIAL_WORDS = 4  # fewer, as in "Yes, please", recur in any conversation
 _RUN_WORDS = 5
 _MANY_RUNS = 8  # a paragraph, which nobody says twice word for word
 _EDGE_CHARACTERS = 120
@@ -33,9 +34,13 @@ class RunPlace(StrEnum):
     FACT = "q"  # what makes the conversation the person's own
 
 
+def is_substantial(message: AnyMessage) -> bool:
+    return message.role not in UNSPOKEN_ROLES and count_words(message.content[:200]) >= _SUBSTANTIAL_WORDS
+
+
 def is_distinctive_message(message: AnyMessage) -> bool:
     """Whether a message can tell one conversation from another, as a prompt, a greeting or an "OK" can't."""
-    return message.role not in (*UNSPOKEN_ROLES, "assistant") and count_words(message.content[:200]) >= 4
+    return message.role != "assistant" and is_substantial(message)
 
 
 def edge_hashes(wiki_id: str, messages: Sequence[AnyMessage]) -> set[str]:

@@ -19,6 +19,7 @@ from wikifold.features.importers.reader import (
     as_list,
     as_record,
     as_text,
+    each_entry,
     identity,
     parse_time,
     spoken_turns,
@@ -105,11 +106,8 @@ def _read_conversations(source: SourceFile) -> Iterator[DraftConversation | Read
         values: Iterator[Any] = iter([messages, *lists])
     else:
         values = source.values()
-    for number, value in enumerate(values, start=1):
-        try:
-            yield _read_conversation({"messages": value} if isinstance(value, list) else as_record(value))
-        except UnreadableError as error:
-            yield ReadProblem(source.file.where, f"conversation {number}: {error}")
+    records = ({"messages": value} if isinstance(value, list) else as_record(value) for value in values)
+    yield from each_entry(source, _read_conversation, records)
 
 
 def _read_conversation(record: Record) -> DraftConversation:

@@ -84,10 +84,15 @@ def _parse_date(text: object) -> datetime | None:
     return parsed.replace(tzinfo=UTC) if parsed and in_utc and ":" in time and not parsed.tzinfo else parsed
 
 
+def _date_on(line: str) -> datetime | None:
+    """The date that a line such as `Date: 2026-03-01` states."""
+    return _parse_date(match[1]) if (match := _DATE_LINE.fullmatch(line.strip())) else None
+
+
 def _read_document(lines: list[str]) -> DraftConversation:
     title = next((match[1] for _, line in unfenced(lines) if (match := _HEADING.match(line))), None)
-    dated = next((match[1] for line in lines[:10] if (match := _DATE_LINE.fullmatch(line.strip()))), None)
-    return DraftConversation([turn("user", "\n".join(lines).strip())], title, occurred_at=_parse_date(dated))
+    dated = next(filter(None, map(_date_on, lines[:10])), None)
+    return DraftConversation([turn("user", "\n".join(lines).strip())], title, occurred_at=dated)
 
 
 def _read_chats(lines: list[str], labels: list[Label]) -> Iterator[DraftConversation]:
@@ -123,8 +128,8 @@ def _start_draft(lines: list[str]) -> DraftConversation:
     for line in lines:
         if not draft.title and (heading := _HEADING.match(line.strip())):
             draft.title = heading[1]
-        elif not draft.occurred_at and (dated := _DATE_LINE.fullmatch(line.strip())) and _parse_date(dated[1]):
-            draft.occurred_at = _parse_date(dated[1])
+        elif not draft.occurred_at and (dated := _date_on(line)):
+            draft.occurred_at = dated
         else:
             rest.append(line)
     draft.turns.append(turn("user", _trimmed(_without_ui_text(rest))))
@@ -134,8 +139,8 @@ def _start_draft(lines: list[str]) -> DraftConversation:
 def _read_turn(label: Label, body: list[str]) -> Turn:
     at = _parse_date(label.at)
     first = next((number for number, line in enumerate(body) if line.strip()), 0)
-    if not label.rest and body and (dated := _DATE_LINE.fullmatch(body[first].strip())) and _parse_date(dated[1]):
-        at, body = _parse_date(dated[1]), body[first + 1 :]
+    if not label.rest and body and (dated := _date_on(body[first])):
+        at, body = dated, body[first + 1 :]
     return turn(label.role, _trimmed([label.rest, *(body if label.name else _without_ui_text(body))]), at, label.name)
 
 
