@@ -15,7 +15,8 @@ Dr. Okafor saw Mrs. Lima at 9 a.m. on Monday.| She is fine.
 Use a queue, e.g. Kafka or NATS.| It costs approx. 40 euros incl. tax.
 Bring pens, paper, etc. and a laptop.| Bring ink, etc.| We start at nine.
 Acme Inc. signed on Jan. 5 in St. Louis.| No.| Room No. 5 is free.
-J. A. Smith met John F. Kennedy.| We chose plan B.| It is cheaper.| So am I.| Thanks.
+J. A. Smith met John F. Kennedy.| We chose Plan B.| It is cheaper.| So am I.| Thanks.
+The recipe is by J. Smith.| Proof it at 24 C.| Roll it tightly.
 We moved to Python 3.12.| Pin v2.4.1 for now.| 2.5 is broken.
 Edit config.yaml and .env first.| Then run ./deploy.sh on ASP.NET.| README.md says so.
 See https://example.com/a.B?x=1.Y for more.| It is at https://example.com/docs.| Mail ana.Lima@example.com too.

@@ -92,3 +92,11 @@ async def test_the_keyless_summary_keeps_the_other_subjects_and_speakers(local_d
     left = await summary(local_desk)
     assert (left.startswith("Covers "), words in left.lower()) == (True, False)
     assert left.endswith(f"From conversations with {speaker}.")
+
+
+async def test_a_page_is_listed_with_its_whole_first_sentence(desk):
+    await desk.create_page(
+        wiki="Notes", title="Clinic", content="Dr. Lima sees us on Mondays (at nine).\nBring the card.\n"
+    )
+    [page] = (await desk.list_pages(wiki="Notes")).pages
+    assert page.summary == "Dr. Lima sees us on Mondays (at nine)."

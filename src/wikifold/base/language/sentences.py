@@ -29,8 +29,8 @@ _ABBREVIATION = re.compile(
 _MAYBE_ABBREVIATION = re.compile(
     r"(?:\b(?:etc|Inc|Ltd|Corp|Co|Jr|No|min|max|incl|excl|esp|[Dd]ept|[Ff]ig|Jan|Feb|Aug|Sept?|Oct|Nov|Dec)|[\"”)])\.?$"
 )
-# "John F. Kennedy" and "J. A. Smith" go on, but "plan B. It is cheaper" doesn't.
-_INITIAL = re.compile(r"(?<![^\s(])[A-HJ-Z]\.$")
+# "John F. Kennedy" and "by J. A. Smith" go on, but not "at 24 C. Roll the dough" or "Plan B. It is cheaper".
+_INITIAL = re.compile(r"(?:^|[.,(]\s?|\b(?:[A-Z]\w*|by|with|from|for|of|and)\s)[A-HJ-Z]\.$")
 _SURNAME = re.compile(
     r"\s(?!(?i:I|it|its|we|s?he|they|you|the[mn]?|this|that|there|an?|my|our|and|but|so|if|in|no|wh(?:at|en|y))\b(?!\.))"
     r"[^\W\d_]"
@@ -79,7 +79,7 @@ def _is_an_end(ending: re.Match[str]) -> bool:
         return False
     if _MAYBE_ABBREVIATION.search(before):
         return text[end : end + 6].lstrip(_OPENERS)[:1].isupper()
-    return not (_INITIAL.search(before) and _SURNAME.match(text, end))
+    return not (before[-2:].isupper() and _INITIAL.search(text[max(end - 20, 0) : end]) and _SURNAME.match(text, end))
 
 
 def _spans_between(text: str, ends: Iterable[int]) -> Iterator[tuple[int, int]]:
