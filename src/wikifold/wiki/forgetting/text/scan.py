@@ -6,11 +6,12 @@ from typing import Any, TypeVar
 from sqlalchemy import ColumnElement, Table, delete, inspect, select
 from sqlmodel import Session, SQLModel, col
 
+from wikifold.base.redaction.spans import merge_spans, replace_spans
 from wikifold.store.tables import Revision, Wiki
 from wikifold.store.tables.columns import forgetting_of
 from wikifold.wiki.forgetting.report import ForgottenText
 from wikifold.wiki.forgetting.text.eraser import Eraser
-from wikifold.wiki.forgetting.text.spans import ErasedSpan, merge_spans, replace_spans
+from wikifold.wiki.forgetting.text.spans import ErasedSpan
 from wikifold.wiki.forgetting.words import WORD, particulars, word_key, words_of
 
 _Row = TypeVar("_Row", bound=SQLModel)
