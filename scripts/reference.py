@@ -1,7 +1,9 @@
-"""Writes the pages of docs/ that are made from the code: the operations, the commands and the settings."""
+"""Writes what is made from the code: the client's routes, and the docs of operations, commands and settings."""
 
 import ast
 import inspect
+import json
+import re
 from collections.abc import Iterator
 from dataclasses import Field, fields
 from itertools import pairwise
@@ -9,13 +11,18 @@ from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 import click
+from fastapi.openapi.utils import get_openapi
 
+from wikifold.api import uploads
+from wikifold.api.rest import rest_router
 from wikifold.base.settings import Settings
-from wikifold.cli.main import wikifold
+from wikifold.base.urls import PREFIX
 from wikifold.operations.catalogue import OPERATIONS
 from wikifold.operations.operation import Operation
 
-DOCS = Path(__file__).parent.parent / "docs"
+ROOT = Path(__file__).parent.parent
+DOCS = ROOT / "docs"
+ROUTES = ROOT / "src/wikifold/client/routes.json"
 
 _OPERATIONS = """\
 # Tools and routes
@@ -117,7 +124,31 @@ def _default(setting: Field[Any]) -> str:
     return f"`{setting.default}`" if setting.default else "none"
 
 
+def _argument_facts(schema: dict[str, Any]) -> dict[str, Any]:
+    """What a command's option can take from an argument's JSON Schema."""
+    schema = schema | schema.get("anyOf", [{}])[0]
+    facts = {key: schema[key] for key in ("enum", "default") if isinstance(schema.get(key), str | int | list)}
+    return facts | {key: int(schema[key]) for key in ("minimum", "maximum") if key in schema}
+
+
+def routes_table() -> str:
+    """A digest of the REST API's description, a line for each operation, which the client reads without Pydantic."""
+    document = get_openapi(title="Wikifold", version="1", routes=[*rest_router().routes, *uploads.router.routes])
+    lines = []
+    for path, methods in document["paths"].items():
+        for method, route in methods.items():
+            schemas = {parameter["name"]: parameter["schema"] for parameter in route.get("parameters", [])}
+            if body := re.search(r"#/components/schemas/([\w-]+)", json.dumps(route.get("requestBody"))):
+                schemas |= document["components"]["schemas"][body[1]]["properties"]
+            arguments = {name: _argument_facts(schema) for name, schema in schemas.items()}
+            entry = {"method": method.upper(), "path": path.removeprefix(PREFIX), "arguments": arguments}
+            lines.append(f'"{route["operationId"]}": {json.dumps(entry)}')
+    return "{\n" + ",\n".join(sorted(lines)) + "\n}\n"
+
+
 def pages() -> dict[Path, str]:
+    from wikifold.cli.main import wikifold  # late, since the commands read the table of routes
+
     return {
         DOCS / "reference.md": "".join([_OPERATIONS, *map(_operation_row, OPERATIONS)]),
         DOCS / "commands.md": "".join([_COMMANDS, *_command_sections(click.Context(wikifold, info_name="wikifold"))]),
@@ -126,5 +157,6 @@ def pages() -> dict[Path, str]:
 
 
 if __name__ == "__main__":
+    ROUTES.write_text(routes_table(), encoding="utf-8")
     for path, text in pages().items():
         path.write_text(text, encoding="utf-8")

@@ -60,7 +60,7 @@ def test_the_command_line_waits_out_a_limit_and_sends_the_whole_body_again(monke
     monkeypatch.setattr(rest.time, "sleep", slept.append)
     monkeypatch.setattr(httpx2, "Client", partial(httpx2.Client, transport=httpx2.MockTransport(answer)))
     service = rest.ServiceClient(Settings(url="http://127.0.0.1:1", token="any"))
-    assert service.upload("/wikis/a/folder/uploads", io.BytesIO(b"zip")) == {}
+    assert service.upload("import_folder", io.BytesIO(b"zip"), wiki="a") == {}
     assert (bodies, slept) == ([b"zip"] * 3, [7, 2])
     with pytest.raises(RateLimitedError):  # longer than anyone would wait
-        service.call("GET", "/wikis")
+        service.call("list_wikis")

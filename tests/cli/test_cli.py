@@ -1,14 +1,15 @@
 import json
 import subprocess
 import sys
+from unittest.mock import Mock
 
+import httpx2
 import pytest
 
 from tests.support.anthropic_stand_in import Refuse, Say
 from tests.support.service import Service
 from wikifold.base.errors import NotFoundError
 from wikifold.base.settings import Settings
-from wikifold.cli.calls import segment
 from wikifold.client import rest
 
 TALK = [{"role": "user", "name": "Zoë", "content": "We deploy the café’s billing service to production on Tuesdays."}]
@@ -62,15 +63,15 @@ def test_a_failure_is_one_line_that_says_what_to_do(tmp_path, environment, cause
 @pytest.mark.parametrize("name", ["", "..", "Ana/Lee"])
 def test_a_name_cannot_lead_to_another_route(name):
     with pytest.raises(NotFoundError, match="Nothing has the name"):
-        segment(name)
+        rest.build_request("get_user", {"user": name})
 
 
 @pytest.mark.parametrize("scheme", ["https", "HTTPS"])
 def test_certificates_are_checked_however_the_address_is_spelt(scheme, monkeypatch):
-    options = {}
-    monkeypatch.setattr(rest.httpx2, "Client", options.update)
-    rest.ServiceClient(Settings(url=f"{scheme}://127.0.0.1:1"))
-    assert options["verify"] is True
+    transport = httpx2.MockTransport(lambda _: httpx2.Response(200, json={}))
+    monkeypatch.setattr(httpx2, "Client", Mock(return_value=httpx2.Client(transport=transport)))
+    rest.ServiceClient(Settings(url=f"{scheme}://127.0.0.1:1", token="any")).call("list_wikis")
+    assert httpx2.Client.call_args.kwargs["verify"] is True
 
 
 def test_waiting_ends_at_a_pause_or_a_failure_and_both_can_be_mended(tmp_path, model):

@@ -21,7 +21,7 @@ from wikifold.base.settings import Settings
 from wikifold.base.text import plural
 from wikifold.base.vocabulary import WAITING
 from wikifold.cli.output import ask_if_attended, say, show, warn
-from wikifold.client.rest import ServiceClient
+from wikifold.client.rest import ServiceClient, call
 from wikifold.features.importers.backlog import (
     ImportFilter,
     ImportQueue,
@@ -60,9 +60,9 @@ def zone_of_wiki(wiki: str) -> tzinfo:
     """The wiki's time zone, or the service's if the wiki does not exist yet."""
     service = ServiceClient()
     try:
-        name = service.call("GET", "/wiki", wiki=wiki)["time_zone"]
+        name = service.call("find_wiki", wiki=wiki)["time_zone"]
     except NotFoundError:
-        name = service.call("GET", "/status")["time_zone"]
+        name = service.call("get_status")["time_zone"]
     try:
         return zone_named(name)
     except ZoneInfoNotFoundError:  # the service's TZ is a rule, which has no name
@@ -136,7 +136,7 @@ def _with_progress_bar(items: Iterable[_Item], verb: str, total: int | None = No
 
 
 def _confirm_cost(service: ServiceClient, backlog: ImportQueue, *, ask: bool) -> None:
-    status = service.call("GET", "/status")
+    status = service.call("get_status")
     cost = estimate(status["librarian"], backlog.token_counts())
     if cost.cost >= _CONFIRM_FROM_DOLLARS:
         warn(f"{cost} What is filed already costs nothing again. The cap is ${status['daily_budget']:.2f} a day.")
@@ -151,7 +151,7 @@ def _send(
     for batch in backlog.batches():
         options = json.dumps({"backlog": len(backlog) > 1, "import_id": import_id, **flags}).encode()
         body = b'{"conversations":[%s],%s' % (b",".join(batch), options[1:])
-        reply = service.post(f"/wikis/{wiki_id}/transcripts/batch", body)
+        reply = service.upload("add_transcripts", body, wiki=wiki_id)
         import_id = reply["import_id"]
         yield from zip(
             batch, (transcript | {"import_id": import_id} for transcript in reply["transcripts"]), strict=True
@@ -171,7 +171,7 @@ def _wait_until_filed(service: ServiceClient, stored: list[StoredTranscript]) ->
     started = time.monotonic()
     for transcript in _with_progress_bar(stored, "Filing", len(stored)):
         while True:
-            transcript.update(service.call("GET", f"/transcripts/{transcript['transcript_id']}/receipt"))
+            transcript.update(service.call("get_receipt", transcript_id=transcript["transcript_id"]))
             if transcript["paused"] and transcript["paused"]["code"] not in _TEMPORARY_PAUSES:
                 yield ReadProblem(
                     "Filing is paused, and the transcripts wait", transcript["paused"]["reason"], skipped=0
@@ -196,7 +196,7 @@ def watch(
         if due := files.due():
             try:
                 if outage:  # reading everything again for each try would keep a core busy
-                    ServiceClient().call("GET", "/status")
+                    call("get_status")
                 with build_backlog(_read_due_files(paths, due), selection) as backlog:
                     if len(backlog):
                         add_to_wiki(backlog, wiki, ask=ask, as_json=as_json)

@@ -2,27 +2,26 @@
 
 from pathlib import Path
 from shlex import quote
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from wikifold.base.errors import InvalidInputError, SetupError
 from wikifold.base.settings import Settings
-from wikifold.cli.calls import call, service_client
-from wikifold.cli.options import json_option, timing_options
+from wikifold.cli.options import argument_type, json_option, timing_options
 from wikifold.cli.output import confirm, show
+from wikifold.client.rest import ServiceClient, call
 from wikifold.features.health.formatting import format_size
 
-if TYPE_CHECKING:
-    from wikifold.client.rest import ServiceClient
-
-keep_option = click.option("--keep", type=click.IntRange(1, 100_000), metavar="N", help="Delete all but the newest N.")
+keep_option = click.option(
+    "--keep", type=argument_type("create_backup", "keep"), metavar="N", help="Delete all but the newest N."
+)
 to_option = click.option(
     "--to", type=click.Path(file_okay=False, path_type=Path), help="A folder, instead of the usual one."
 )
 
 
-def _service_for(settings: Settings, to: Path | None) -> "ServiceClient | None":
+def _service_for(settings: Settings, to: Path | None) -> ServiceClient | None:
     """The running service's client, or None if the database should be opened directly.
 
     A running service is preferred, since it knows its own database and folder best.
@@ -33,9 +32,9 @@ def _service_for(settings: Settings, to: Path | None) -> "ServiceClient | None":
     if not (settings.url or settings.address_file.exists()):
         return None
 
-    client = service_client(settings)
+    client = ServiceClient(settings)
     try:
-        folder = client.call("GET", "/backups")["folder"]
+        folder = client.call("list_backups")["folder"]
     except SetupError:
         if settings.url:
             raise
@@ -73,7 +72,7 @@ def backup(context: click.Context, keep: int | None, to: Path | None, as_json: b
         return
     settings = Settings.from_environment()
     if client := _service_for(settings, to):
-        result = client.call("POST", "/backups", keep=keep)
+        result = client.call("create_backup", keep=keep)
     else:
         from wikifold.features.backups.making import back_up
 
@@ -89,7 +88,7 @@ def list_backups(folder: Path | None, as_json: bool) -> None:
     """List the backups, newest first."""
     settings = Settings.from_environment()
     if not folder and (client := _service_for(settings, None)):
-        backups = client.call("GET", "/backups")
+        backups = client.call("list_backups")
     else:
         from wikifold.operations.backups import listing
 
@@ -110,9 +109,9 @@ def _describe_schedule(schedule: dict[str, Any]) -> str:
 @timing_options
 @keep_option
 @json_option
-def schedule(keep: int | None, as_json: bool, **timing: Any) -> None:
+def schedule(as_json: bool, **options: Any) -> None:
     """Have the service back itself up. At first that is daily at 03:00, keeping seven."""
-    updated = call("PUT", "/backups/schedule", keep=keep, **timing)
+    updated = call("schedule_backups", **options)
     show(as_json, updated, _describe_schedule(updated))
 
 

@@ -6,11 +6,19 @@ from typing import Any
 
 import click
 
-from wikifold.cli.calls import call_wiki, segment, service_client
-from wikifold.cli.options import cursor_option, daily_options, json_option, wiki_option
+from wikifold.cli.options import (
+    argument_choices,
+    argument_default,
+    cursor_option,
+    daily_options,
+    json_option,
+    wiki_option,
+)
 from wikifold.cli.output import EMPTY_LIST, format_minute, next_cursor_hint, show, warn
+from wikifold.client.rest import ServiceClient, call
 
-_STATES = ["review", "due", "note", "mended", "dismissed"]
+_USUAL_STATE = argument_default("list_findings", "state")
+_STATES = sorted(argument_choices("list_findings", "state"), key=lambda state: state != _USUAL_STATE)
 _WAIT_SECONDS = 30
 
 kind_option = click.option("--kind", help="Only this kind of finding, such as broken_link.")
@@ -25,13 +33,16 @@ def dream(wiki: str, apply: bool, last: bool, as_json: bool) -> None:
     """Run a Dream Cycle, and print its report."""
     if apply and last:
         raise click.UsageError("--last only reads a report, so it can't go with --apply.")
-    client = service_client()
-    path = f"/wikis/{client.wiki_id(wiki)}/dream"
-    report = client.call("GET", path) if last else client.call("POST", path, apply=apply, wait=_WAIT_SECONDS)
+    client = ServiceClient()
+    wiki_id = client.wiki_id(wiki)
+    if last:
+        report = client.call("get_dream_report", wiki=wiki_id)
+    else:
+        report = client.call("dream", wiki=wiki_id, apply=apply, wait=_WAIT_SECONDS)
     if report["status"] == "waiting" and not last:
         warn("The run has not begun: it needs Temporal and a worker. It stays queued if you stop waiting.")
     while not (report["finished_at"] or last):
-        report = client.call("GET", path, run_id=report["run_id"], wait=_WAIT_SECONDS)
+        report = client.call("get_dream_report", wiki=wiki_id, run_id=report["run_id"], wait=_WAIT_SECONDS)
     advice = ["`wikifold dream --apply` makes these repairs."] if "due" in report["counts"] else []
     advice += ["`wikifold review` shows the evidence."] if "review" in report["counts"] else []
     show(as_json, report, "\n".join([report["report"], *advice]))
@@ -45,8 +56,10 @@ def dream(wiki: str, apply: bool, last: bool, as_json: bool) -> None:
 @json_option
 def dream_schedule(wiki: str, as_json: bool, **timing: Any) -> None:
     """Show or set when a wiki's Dream Cycle runs."""
-    method = "GET" if all(value is None for value in timing.values()) else "PATCH"
-    schedule = call_wiki(method, wiki, "/dream/schedule", **timing)
+    if all(value is None for value in timing.values()):
+        schedule = call("get_dream_schedule", wiki=wiki)
+    else:
+        schedule = call("schedule_dream", wiki=wiki, **timing)
     upcoming = f" Next: {format_minute(schedule['next_run_at'])}." if schedule["enabled"] else ""
     show(as_json, schedule, f"The Dream Cycle {'runs' if schedule['enabled'] else 'is'} {schedule['when']}.{upcoming}")
 
@@ -57,9 +70,9 @@ def dream_schedule(wiki: str, as_json: bool, **timing: Any) -> None:
 @cursor_option
 @click.option("--check", is_flag=True, help="Exit with 1 if anything is found.")
 @json_option
-def lint(wiki: str, kind: str | None, cursor: str | None, check: bool, as_json: bool) -> None:
+def lint(check: bool, as_json: bool, **arguments: str | None) -> None:
     """Check a wiki for broken links, orphans, duplicates and more, with no model and no change."""
-    listing = call_wiki("GET", wiki, "/lint", kind=kind, cursor=cursor)
+    listing = call("lint_wiki", **arguments)
     show(as_json, listing, _describe_findings(listing, "Lint found nothing. It doesn't look for contradictions."))
     if check and listing["counts"]:
         sys.exit(1)
@@ -71,7 +84,7 @@ def lint(wiki: str, kind: str | None, cursor: str | None, check: bool, as_json: 
 @click.option("--choice", type=int, help="Which repair, if it offers several.")
 @click.option("--dismiss", metavar="ID", help="Never raise this finding again.")
 @click.option("--reopen", metavar="ID", help="Take a dismissal back.")
-@click.option("--state", type=click.Choice(_STATES), default="review", show_default=True, help="Which to list.")
+@click.option("--state", type=click.Choice(_STATES), default=_USUAL_STATE, show_default=True, help="Which to list.")
 @kind_option
 @cursor_option
 @json_option
@@ -83,13 +96,13 @@ def review(
     if len(decisions) > 1:
         raise click.UsageError("Give only one of --accept, --dismiss and --reopen.")
     if not decisions:
-        listing = call_wiki("GET", wiki, "/findings", state=state, kind=kind, cursor=cursor)
+        listing = call("list_findings", wiki=wiki, state=state, kind=kind, cursor=cursor)
         show(
             as_json, listing, _describe_findings(listing, "Nothing waits for you." if state == "review" else EMPTY_LIST)
         )
         return
     ((decision, finding_id),) = decisions.items()
-    finding = call_wiki("POST", wiki, f"/findings/{segment(finding_id)}", decision=decision, choice=choice)
+    finding = call("review_finding", wiki=wiki, finding_id=finding_id, decision=decision, choice=choice)
     outcomes = {"accept": f"Mended, as change {finding['change_id']}.", "dismiss": "Dismissed.", "reopen": "Reopened."}
     show(as_json, finding, outcomes[decision])
 

@@ -1,19 +1,14 @@
 """`wikifold page` and `wikifold wiki`: reading and editing by hand."""
 
-from typing import Any, BinaryIO, get_args
+from typing import Any, BinaryIO
 
 import click
 
-from wikifold.base.vocabulary import PageStatus
-from wikifold.cli.calls import call, call_wiki, segment, service_client
-from wikifold.cli.options import PAGE_TYPES, json_option, type_option, wiki_option, yes_option
+from wikifold.cli.options import PAGE_TYPES, argument_type, json_option, type_option, wiki_option, yes_option
 from wikifold.cli.output import EMPTY_LIST, confirm, show, warn
+from wikifold.client.rest import ServiceClient, call
 
 _page_argument = click.argument("page_id")
-
-
-def _page_path(page_id: str) -> str:
-    return f"/pages/{segment(page_id)}"
 
 
 def _show_saved(as_json: bool, saved: dict[str, Any]) -> None:
@@ -32,14 +27,13 @@ def page() -> None:
 @type_option
 @click.option(
     "--status",
-    type=click.Choice([*get_args(PageStatus), "deleted"]),
+    type=argument_type("list_pages", "status"),
     help="Archived and deleted pages are listed only with this.",
 )
 @json_option
-def list_pages(wiki: str, as_json: bool, **filters: str | None) -> None:
+def list_pages(as_json: bool, **arguments: str | None) -> None:
     """List a wiki's pages."""
-    client = service_client()
-    listing = client.call_in_parts(f"/wikis/{client.wiki_id(wiki)}/pages", "pages", **filters)
+    listing = ServiceClient().call_in_parts("list_pages", "pages", **arguments)
     show(
         as_json,
         listing,
@@ -52,9 +46,9 @@ def list_pages(wiki: str, as_json: bool, **filters: str | None) -> None:
 @click.option("--revision", type=int, help="As it was at this revision.")
 @click.option("--as-of", help="As it was on this date.")
 @json_option
-def show_page(page_id: str, revision: int | None, as_of: str | None, as_json: bool) -> None:
+def show_page(as_json: bool, **arguments: str | int | None) -> None:
     """Print a page's Markdown."""
-    page_view = service_client().call_in_parts(_page_path(page_id), "content", revision=revision, as_of=as_of)
+    page_view = ServiceClient().call_in_parts("get_page", "content", **arguments)
     show(as_json, page_view, f"# {page_view['title']} (revision {page_view['revision']})\n\n{page_view['content']}")
 
 
@@ -64,7 +58,7 @@ def show_page(page_id: str, revision: int | None, as_of: str | None, as_json: bo
 @json_option
 def why(page_id: str, words: str, as_json: bool) -> None:
     """Show the quotes behind the statement that holds WORDS, and what it replaced."""
-    listing = call("GET", f"{_page_path(page_id)}/statements", words=words)
+    listing = call("explain_statement", page_id=page_id, words=words)
     lines = []
     for statement in listing["statements"]:
         lines.append(f"{statement['text']} ({_describe_date(statement)}{', by hand' if statement['by_hand'] else ''})")
@@ -89,7 +83,7 @@ def _describe_date(item: dict[str, object]) -> str:
 @click.option("--file", type=click.File("rb"), help="Or read that from a file; - is standard input.")
 @click.option("--base-revision", type=int, help="The revision that you read.")
 @json_option
-def edit(page_id: str, text: str | None, file: BinaryIO | None, as_json: bool, **target: str | int | None) -> None:
+def edit(text: str | None, file: BinaryIO | None, as_json: bool, **target: str | int | None) -> None:
     """Replace one section of a page, or one piece of its text."""
     if (text is None) == (file is None):
         raise click.UsageError("Give either --text or --file.")
@@ -103,23 +97,23 @@ def edit(page_id: str, text: str | None, file: BinaryIO | None, as_json: bool, *
             raise UnreadableError(f"{file.name}: {error}") from None
         if guess := describe_guess(encoding):
             warn(f"{file.name}: {guess}")
-    _show_saved(as_json, call("POST", f"{_page_path(page_id)}/edit", text=text, **target))
+    _show_saved(as_json, call("edit_page", text=text, **target))
 
 
 @page.command(name="set")
 @_page_argument
 @click.option("--title", help="The old one stays as an alias.")
 @click.option("--type", type=PAGE_TYPES, help="What kind of thing it is about.")
-@click.option("--status", type=click.Choice(get_args(PageStatus)), help="`archived` takes it out of the contents.")
+@click.option("--status", type=argument_type("update_page", "status"), help="`archived` takes it out of the contents.")
 @click.option("--shelf", help="Its heading in the contents.")
 @click.option("--tags", help="Separated by commas.")
 @json_option
 def set_fields(page_id: str, tags: str | None, as_json: bool, **fields: str | None) -> None:
     """Set a page's title, type, status, shelf or tags."""
-    client = service_client()
+    client = ServiceClient()
     tag_list = None if tags is None else [tag for tag in tags.split(",") if tag.strip()]
-    revision = client.call("GET", _page_path(page_id))["revision"]
-    _show_saved(as_json, client.call("PATCH", _page_path(page_id), base_revision=revision, tags=tag_list, **fields))
+    revision = client.call("get_page", page_id=page_id)["revision"]
+    _show_saved(as_json, client.call("update_page", page_id=page_id, base_revision=revision, tags=tag_list, **fields))
 
 
 @page.command()
@@ -128,9 +122,9 @@ def set_fields(page_id: str, tags: str | None, as_json: bool, **fields: str | No
 @click.option("--source", required=True, help="Transcript:<id>#m<number>, a URL, or who said so.")
 @click.option("--at", help="When it happened, if not now.")
 @json_option
-def note(page_id: str, as_json: bool, **entry: str | None) -> None:
+def note(as_json: bool, **entry: str | None) -> None:
     """Add an entry to a page's timeline."""
-    _show_saved(as_json, call("POST", f"{_page_path(page_id)}/timeline", **entry))
+    _show_saved(as_json, call("append_timeline", **entry))
 
 
 @page.command(name="delete")
@@ -138,7 +132,7 @@ def note(page_id: str, as_json: bool, **entry: str | None) -> None:
 @json_option
 def delete_page(page_id: str, as_json: bool) -> None:
     """Delete a page. `wikifold page restore` brings it back."""
-    _show_saved(as_json, call("DELETE", _page_path(page_id)))
+    _show_saved(as_json, call("delete_page", page_id=page_id))
 
 
 @page.command()
@@ -146,7 +140,7 @@ def delete_page(page_id: str, as_json: bool) -> None:
 @json_option
 def restore(page_id: str, as_json: bool) -> None:
     """Make a deleted or archived page active again."""
-    _show_saved(as_json, call("POST", f"{_page_path(page_id)}/restore"))
+    _show_saved(as_json, call("restore_page", page_id=page_id))
 
 
 @click.group()
@@ -163,7 +157,7 @@ def wiki() -> None:
 @json_option
 def describe(name_or_id: str, as_json: bool, **fields: str | None) -> None:
     """Set a wiki's name, description, guide or time zone."""
-    updated = call_wiki("PATCH", name_or_id, "", **fields)
+    updated = call("describe_wiki", wiki=name_or_id, **fields)
     show(as_json, updated, f"{updated['name']}: {updated['description']}")
 
 
@@ -173,11 +167,11 @@ def describe(name_or_id: str, as_json: bool, **fields: str | None) -> None:
 @json_option
 def delete_wiki(name_or_id: str, yes: bool, as_json: bool) -> None:
     """Erase a wiki with all of its pages and transcripts. This can't be undone."""
-    client = service_client()
-    target = client.call("GET", "/wiki", wiki=name_or_id)
+    client = ServiceClient()
+    target = client.call("find_wiki", wiki=name_or_id)
     if not yes:
         confirm(f"This erases {target['name']!r} and everything in it, and can't be undone.")
-    deleted = client.call("DELETE", f"/wikis/{target['wiki_id']}", confirm=target["name"])
+    deleted = client.call("delete_wiki", wiki=target["wiki_id"], confirm=target["name"])
     show(as_json, deleted, f"Deleted {deleted['name']}. {deleted['note']}")
 
 

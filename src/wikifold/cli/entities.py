@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
-from wikifold.cli.calls import call_wiki, service_client
 from wikifold.cli.options import PAGE_TYPES, json_option, type_option, wiki_option
 from wikifold.cli.output import EMPTY_LIST, show
+from wikifold.client.rest import ServiceClient, call
 
 
 @click.group()
@@ -19,10 +19,9 @@ def entity() -> None:
 @wiki_option
 @type_option
 @json_option
-def list_entities(query: str, wiki: str, type: str | None, as_json: bool) -> None:
+def list_entities(as_json: bool, **arguments: str | None) -> None:
     """List the entities, or search them for QUERY."""
-    client = service_client()
-    listing = client.call_in_parts(f"/wikis/{client.wiki_id(wiki)}/entities", "entities", query=query, type=type)
+    listing = ServiceClient().call_in_parts("list_entities", "entities", **arguments)
     show(as_json, listing, "\n".join(map(_describe, listing["entities"])) or EMPTY_LIST)
 
 
@@ -33,9 +32,9 @@ def list_entities(query: str, wiki: str, type: str | None, as_json: bool) -> Non
 @click.option("--page", "page_id", help="The page that covers it.")
 @click.option("--type", type=PAGE_TYPES, help="What kind of thing it is.")
 @json_option
-def add(wiki: str, as_json: bool, **fields: Any) -> None:
+def add(as_json: bool, **arguments: Any) -> None:
     """Register NAME, or give it aliases, a type or a page."""
-    changed = call_wiki("POST", wiki, "/entities", **fields)
+    changed = call("register_entity", **arguments)
     show(as_json, changed, _describe(changed["entity"]))
 
 
@@ -45,15 +44,10 @@ def add(wiki: str, as_json: bool, **fields: Any) -> None:
 @json_option
 def resolve(name: str, wiki: str, as_json: bool) -> None:
     """Find what NAME stands for."""
-    result = call_wiki("GET", wiki, "/entities/resolve", name=name)
+    result = call("resolve_entity", wiki=wiki, name=name)
     heading = "It may be:" if result["candidates"] else "No entity has that name, or one like it."
-    show(
-        as_json,
-        result,
-        _describe(result["entity"])
-        if result["entity"]
-        else "\n".join([heading, *map(_describe, result["candidates"])]),
-    )
+    lines = [_describe(result["entity"])] if result["entity"] else [heading, *map(_describe, result["candidates"])]
+    show(as_json, result, "\n".join(lines))
 
 
 @entity.command()
@@ -61,7 +55,7 @@ def resolve(name: str, wiki: str, as_json: bool) -> None:
 @json_option
 def duplicates(wiki: str, as_json: bool) -> None:
     """List pairs of entities that may be one."""
-    result = call_wiki("GET", wiki, "/entities/duplicates")
+    result = call("find_duplicate_entities", wiki=wiki)
     show(as_json, result, "\n\n".join("\n".join(map(_describe, pair)) for pair in result["pairs"]) or EMPTY_LIST)
 
 
@@ -70,9 +64,9 @@ def duplicates(wiki: str, as_json: bool) -> None:
 @click.argument("into")
 @wiki_option
 @json_option
-def merge(wiki: str, as_json: bool, **names: str) -> None:
+def merge(as_json: bool, **arguments: str) -> None:
     """Make ENTITY's names aliases of INTO."""
-    changed = call_wiki("POST", wiki, "/entities/merge", **names)
+    changed = call("merge_entities", **arguments)
     show(as_json, changed, f"{_describe(changed['entity'])}\n`wikifold undo {changed['change_id']}` takes it back.")
 
 
@@ -81,9 +75,9 @@ def merge(wiki: str, as_json: bool, **names: str) -> None:
 @wiki_option
 @click.option("--alias", help="Remove only this alias.")
 @json_option
-def remove(wiki: str, as_json: bool, **names: str | None) -> None:
+def remove(as_json: bool, **arguments: str | None) -> None:
     """Take ENTITY out of the registry. No page's text changes."""
-    changed = call_wiki("DELETE", wiki, "/entities", **names)
+    changed = call("remove_entity", **arguments)
     show(as_json, changed, f"Removed. `wikifold undo {changed['change_id']}` takes it back.")
 
 
@@ -94,8 +88,10 @@ def remove(wiki: str, as_json: bool, **names: str | None) -> None:
 @json_option
 def scan(names: tuple[str, ...], wiki: str, register: bool, as_json: bool) -> None:
     """Find names on the pages that are not registered."""
-    method, selected = ("POST", names or None) if register else ("GET", None)
-    result = call_wiki(method, wiki, "/entities/scan", names=selected)
+    if register:
+        result = call("register_scanned_entities", wiki=wiki, names=names or None)
+    else:
+        result = call("scan_entities", wiki=wiki)
     lines = [
         f"{candidate['name']} ({candidate['type']}; mentions: {candidate['mentions']}) on {candidate['page_title']}"
         for candidate in result["names"]

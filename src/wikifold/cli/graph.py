@@ -2,14 +2,13 @@
 
 import json
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import click
 
-from wikifold.base.vocabulary import Relation
-from wikifold.cli.calls import call_wiki, segment, service_client
-from wikifold.cli.options import json_option, wiki_option
+from wikifold.cli.options import argument_option, json_option, wiki_option
 from wikifold.cli.output import show
+from wikifold.client.rest import ROUTES, ServiceClient, call
 
 
 @click.command()
@@ -18,7 +17,7 @@ from wikifold.cli.output import show
 @json_option
 def graph(wiki: str, output: Path | None, as_json: bool) -> None:
     """Sum up a wiki's graph of links and relations, or with --json print it whole."""
-    data = call_wiki("GET", wiki, "/graph.json")
+    data = call("get_graph", wiki=wiki)
     counts = {part: len(data[part]) for part in ("nodes", "edges", "broken")}
     typed = sum(edge["relation"] != "link" for edge in data["edges"])
     text = f"Pages: {counts['nodes']:,}. Links: {counts['edges']:,}, typed: {typed:,}. Broken: {counts['broken']:,}."
@@ -31,22 +30,15 @@ def graph(wiki: str, output: Path | None, as_json: bool) -> None:
 
 @click.command()
 @click.argument("page_id")
-@click.option("--depth", type=click.IntRange(1, 3), default=1, show_default=True, help="How many steps to follow.")
-@click.option("--relation", type=click.Choice(["link", *get_args(Relation)]), help="Follow only these.")
-@click.option(
-    "--direction",
-    type=click.Choice(["both", "out", "in"]),
-    default="both",
-    show_default=True,
-    help="Which way to follow links.",
-)
+@argument_option("get_neighbours", "depth", help="How many steps to follow.")
+@argument_option("get_neighbours", "relation", help="Follow only these.")
+@argument_option("get_neighbours", "direction", help="Which way to follow links.")
 @json_option
-def neighbours(page_id: str, as_json: bool, **options: Any) -> None:
+def neighbours(as_json: bool, **arguments: Any) -> None:
     """List the pages that a page links to (->) and that link to it (<-)."""
     # Each request walks the neighbourhood again, so ask for as many at once as possible.
-    listing = service_client().call_in_parts(
-        f"/pages/{segment(page_id)}/neighbours", "neighbours", limit=10_000, **options
-    )
+    most = ROUTES["get_neighbours"]["arguments"]["limit"]["maximum"]
+    listing = ServiceClient().call_in_parts("get_neighbours", "neighbours", limit=most, **arguments)
     by_parent: dict[str, list[dict[str, Any]]] = {}
     for neighbour in listing["neighbours"]:
         by_parent.setdefault(neighbour["via"], []).append(neighbour)

@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 from wikifold.base.errors import WikifoldError
-from wikifold.cli.calls import call, call_wiki, service_client
 from wikifold.cli.options import json_option
 from wikifold.cli.output import show
+from wikifold.client.rest import ServiceClient, call
 from wikifold.features.health.formatting import format_figures
 
 _TIMEOUT_SECONDS = 30
@@ -19,7 +19,7 @@ _TIMEOUT_SECONDS = 30
 @json_option
 def health(wiki: str | None, as_json: bool) -> None:
     """Show statistics and the state of each part. Exits with 1 if a part has failed."""
-    report = call_wiki("GET", wiki, "/health") if wiki else call("GET", "/health")
+    report = call("get_wiki_health", wiki=wiki) if wiki else call("get_service_health")
     figures = [f"{name + ':':<15}{words}" for name, words in format_figures(report).items()]
     _show_checks(as_json, report, "", *figures)
 
@@ -32,7 +32,7 @@ def doctor(as_json: bool) -> None:
     from wikifold.server.doctor import examine
 
     checks = examine(
-        os.environ, lambda settings: service_client(settings, patience=_TIMEOUT_SECONDS).call("GET", "/health")
+        os.environ, lambda settings: ServiceClient(settings, patience=_TIMEOUT_SECONDS).call("get_service_health")
     )
     _show_checks(as_json, {"state": worst(checks), "checks": [check.model_dump() for check in checks]})
 

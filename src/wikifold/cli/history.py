@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from wikifold.cli.calls import call, call_wiki, segment, service_client
-from wikifold.cli.options import cursor_option, json_option, yes_option
+from wikifold.cli.options import cursor_option, json_option, wiki_option, yes_option
 from wikifold.cli.output import confirm, format_minute, next_cursor_hint, say, show
+from wikifold.client.rest import ServiceClient, call
 
 preview_option = click.option("--dry-run", "--preview", "preview", is_flag=True, help="Only show what would go.")
 
@@ -24,9 +24,9 @@ def _describe_change(change: dict[str, Any]) -> str:
 @click.option("--page", "page_id", help="Only this page's revisions.")
 @cursor_option
 @json_option
-def log(wiki: str | None, page_id: str | None, cursor: str | None, as_json: bool) -> None:
+def log(as_json: bool, **arguments: str | None) -> None:
     """List a wiki's or a page's changes, newest first."""
-    history = call("GET", "/history", wiki=wiki, page_id=page_id, cursor=cursor)
+    history = call("get_history", **arguments)
     show(as_json, history, "\n".join([*map(_describe_change, history["changes"]), *next_cursor_hint(history)]))
 
 
@@ -35,7 +35,7 @@ def log(wiki: str | None, page_id: str | None, cursor: str | None, as_json: bool
 @json_option
 def diff(change_id: str, as_json: bool) -> None:
     """Show what one change did."""
-    change = service_client().call_in_parts(f"/changes/{segment(change_id)}", "diff")
+    change = ServiceClient().call_in_parts("get_change", "diff", change_id=change_id)
     show(as_json, change, f"{_describe_change(change)}\n{change['diff']}")
 
 
@@ -45,7 +45,7 @@ def diff(change_id: str, as_json: bool) -> None:
 @json_option
 def undo(change_id: str, whole_import: bool, as_json: bool) -> None:
     """Take back one change, keeping later work."""
-    change = call("POST", f"/changes/{segment(change_id)}/undo", whole_import=whole_import)
+    change = call("undo", change_id=change_id, whole_import=whole_import)
     kept = [f"  Kept (by hand): {text}" for text in change["kept_by_hand"]]
     show(as_json, change, "\n".join(filter(None, [_describe_change(change), change["diff"], *kept, change["note"]])))
 
@@ -58,11 +58,10 @@ def forget_undone(change_id: str, yes: bool, as_json: bool) -> None:
     """Erase all the conversations that an undo took out of sight. This can't be undone."""
     from wikifold.base.text import plural  # late, since it imports Pydantic, which every command would wait for
 
-    path, client = f"/changes/{segment(change_id)}/transcripts", service_client()
     if not yes:
-        count = client.call("DELETE", path, preview=True)["conversations"]
+        count = call("forget_undone", change_id=change_id, preview=True)["conversations"]
         confirm(f"This erases {plural(count, 'conversation')}, and can't be undone.")
-    report = client.call("DELETE", path)
+    report = call("forget_undone", change_id=change_id)
     lines = [f"Forgot {plural(report['conversations'], 'conversation')}."]
     lines += [f"  Kept (by hand): {entry['text']}" for entry in report["kept_by_hand"]]
     show(as_json, report, "\n".join([*lines, report["note"]]))
@@ -90,11 +89,10 @@ def _describe_forgetting(report: dict[str, Any]) -> str:
 @json_option
 def forget(transcript_id: str, preview: bool, yes: bool, as_json: bool) -> None:
     """Erase a conversation and all that was filed from it. This can't be undone."""
-    path, client = f"/transcripts/{segment(transcript_id)}", service_client()
     if not (preview or yes):
-        say(_describe_forgetting(client.call("DELETE", path, preview=True)), err=as_json)
+        say(_describe_forgetting(call("forget_transcript", transcript_id=transcript_id, preview=True)), err=as_json)
         confirm("Forgetting can't be undone.")
-    report = client.call("DELETE", path, preview=preview)
+    report = call("forget_transcript", transcript_id=transcript_id, preview=preview)
     show(as_json, report, _describe_forgetting(report))
 
 
@@ -125,7 +123,7 @@ def _describe_forgotten_text(report: dict[str, Any]) -> str:
 
 @click.command("forget-text")
 @click.argument("text", required=False)
-@click.option("--wiki", required=True, help="The wiki's name or id.")
+@wiki_option
 @preview_option
 @yes_option
 @json_option
@@ -136,11 +134,11 @@ def forget_text(text: str | None, wiki: str, preview: bool, yes: bool, as_json: 
     """
     if text in (None, "-"):
         text = click.prompt("Text to forget", err=True) if sys.stdin.isatty() else sys.stdin.read()
-    report = call_wiki("POST", wiki, "/forget-text", text=text, preview=preview or not yes)
+    report = call("forget_text", wiki=wiki, text=text, preview=preview or not yes)
     if report["places"] and not (preview or yes):
         say(_describe_forgotten_text(report), err=as_json)
         confirm("Forgetting can't be undone.")
-        report = call_wiki("POST", wiki, "/forget-text", text=text)
+        report = call("forget_text", wiki=wiki, text=text)
     show(as_json, report, _describe_forgotten_text(report))
 
 
@@ -162,11 +160,11 @@ def _describe_redaction(result: dict[str, Any]) -> str:
 @json_option
 def redact_secrets(wiki: str | None, preview: bool, yes: bool, as_json: bool) -> None:
     """Erase passwords, keys and <private> text that were stored earlier. This can't be undone."""
-    result = call("POST", "/redact-secrets", wiki=wiki, preview=preview or not yes)
+    result = call("redact_secrets", wiki=wiki, preview=preview or not yes)
     if result["wikis"] and not (preview or yes):
         say(_describe_redaction(result), err=as_json)
         confirm("Redacting can't be undone.")
-        result = call("POST", "/redact-secrets", wiki=wiki)
+        result = call("redact_secrets", wiki=wiki)
     show(as_json, result, _describe_redaction(result))
 
 

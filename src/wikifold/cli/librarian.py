@@ -3,10 +3,10 @@
 import click
 
 from wikifold.base.settings import uses_model
-from wikifold.cli.calls import call_wiki, service_client
 from wikifold.cli.options import any_wiki_option, json_option, wiki_option
 from wikifold.cli.output import show
 from wikifold.cli.service import describe_librarian
+from wikifold.client.rest import ServiceClient, call
 
 
 @click.command()
@@ -14,8 +14,8 @@ from wikifold.cli.service import describe_librarian
 @json_option
 def status(wiki: str | None, as_json: bool) -> None:
     """Show what is filed, waiting, failed or paused in each wiki."""
-    client = service_client()
-    report = client.call("GET", "/status")
+    client = ServiceClient()
+    report = client.call("get_status")
     if wiki:
         wiki_id = client.wiki_id(wiki)
         report["wikis"] = [entry for entry in report["wikis"] if entry["wiki_id"] == wiki_id]
@@ -33,7 +33,7 @@ def status(wiki: str | None, as_json: bool) -> None:
         if entry["paused"]:
             lines.append(f"  Paused: {entry['paused']['reason']}")
         if entry["failed"]:
-            failed = client.call("GET", f"/wikis/{entry['wiki_id']}/transcripts", status="failed")["transcripts"]
+            failed = client.call("list_transcripts", wiki=entry["wiki_id"], status="failed")["transcripts"]
             entry["failures"] = failed
             lines += [f"  Transcript:{item['transcript_id']} {item['title']}: {item['error']}" for item in failed[:5]]
     show(as_json, report, "\n".join(lines))
@@ -45,7 +45,7 @@ def status(wiki: str | None, as_json: bool) -> None:
 @json_option
 def retry(transcript_id: str | None, wiki: str, as_json: bool) -> None:
     """File again one transcript, or all that failed."""
-    result = call_wiki("POST", wiki, "/retry", transcript_id=transcript_id)
+    result = call("retry_transcripts", wiki=wiki, transcript_id=transcript_id)
     show(as_json, result, f"{result['requeued']:,} queued again.")
 
 
@@ -54,7 +54,7 @@ def retry(transcript_id: str | None, wiki: str, as_json: bool) -> None:
 @json_option
 def pause(wiki: str, as_json: bool) -> None:
     """Stop filing in a wiki. Transcripts are still accepted."""
-    show(as_json, call_wiki("POST", wiki, "/pause", paused=True), "Paused. `wikifold resume` goes on.")
+    show(as_json, call("pause_filing", wiki=wiki, paused=True), "Paused. `wikifold resume` goes on.")
 
 
 @click.command()
@@ -62,7 +62,7 @@ def pause(wiki: str, as_json: bool) -> None:
 @json_option
 def resume(wiki: str, as_json: bool) -> None:
     """Go on filing now, whatever paused it."""
-    result = call_wiki("POST", wiki, "/pause", paused=False)
+    result = call("pause_filing", wiki=wiki, paused=False)
     show(as_json, result, f"Resumed, with {result['pending']:,} pending.")
 
 
@@ -71,7 +71,7 @@ def resume(wiki: str, as_json: bool) -> None:
 @json_option
 def refile(wiki: str, as_json: bool) -> None:
     """Have the model file again what the local librarian quoted, keeping hand edits."""
-    result = call_wiki("POST", wiki, "/refile")
+    result = call("refile", wiki=wiki)
     show(as_json, result, f"{result['requeued']:,} queued for the model. `wikifold status` shows progress.")
 
 
@@ -82,7 +82,7 @@ def refile(wiki: str, as_json: bool) -> None:
 @json_option
 def ask(question: tuple[str, ...], wiki: str, save: bool, as_json: bool) -> None:
     """Answer a question from a wiki, with citations."""
-    result = call_wiki("POST", wiki, "/ask", question=" ".join(question), save=save)
+    result = call("ask", wiki=wiki, question=" ".join(question), save=save)
     passages = [f"{hit['title']} ({hit['date']}, {hit['ref']})\n  {hit['snippet']}" for hit in result["passages"]]
     parts = [result["answer"]] if result["answer"] else [result["note"], *passages]
     show(as_json, result, "\n\n".join(parts + ([f"Saved as Page:{result['page_id']}."] if result["page_id"] else [])))

@@ -6,13 +6,13 @@ from typing import Any
 import click
 
 from wikifold.base.errors import WikifoldError
-from wikifold.cli.calls import call, call_wiki, service_client
-from wikifold.cli.options import json_option, timing_options, wiki_option
+from wikifold.cli.options import argument_choices, json_option, timing_options, wiki_option
 from wikifold.cli.output import format_minute, show, warn
+from wikifold.client.rest import ServiceClient, call
 
 _COUNTED_FIELDS = ("created", "updated", "removed", "memories")
 
-kind_argument = click.argument("kind", type=click.Choice(["notion", "openviking"], case_sensitive=False))
+kind_argument = click.argument("kind", type=click.Choice(argument_choices("set_mirror", "kind"), case_sensitive=False))
 
 
 def _describe(mirror: dict[str, Any]) -> str:
@@ -38,9 +38,9 @@ def mirror() -> None:
 )
 @timing_options
 @json_option
-def add(kind: str, wiki: str, as_json: bool, **options: Any) -> None:
+def add(as_json: bool, **arguments: Any) -> None:
     """Start mirroring a wiki every 15 minutes, or change a mirror's schedule."""
-    added = call_wiki("PUT", wiki, f"/mirrors/{kind}", **options)
+    added = call("set_mirror", **arguments)
     show(as_json, added, _describe(added))
 
 
@@ -51,12 +51,12 @@ def add(kind: str, wiki: str, as_json: bool, **options: Any) -> None:
 @json_option
 def run(kind: str, wiki: str, everything: bool, as_json: bool) -> None:
     """Bring a mirror up to date now."""
-    client = service_client()
-    path = f"/wikis/{client.wiki_id(wiki)}/mirrors/{kind}/run"
+    client = ServiceClient()
+    wiki_id = client.wiki_id(wiki)
     totals: Counter[str] = Counter()
     refused: dict[str, str] = {}
     while True:
-        turn = client.call("POST", path, everything=everything)
+        turn = client.call("run_mirror", wiki=wiki_id, kind=kind, everything=everything)
         totals.update({name: turn[name] for name in _COUNTED_FIELDS})
         refused |= turn["refused"]
         summary = "{created:,} created, {updated:,} updated, {removed:,} removed".format_map(totals)
@@ -75,7 +75,7 @@ def run(kind: str, wiki: str, everything: bool, as_json: bool) -> None:
 @json_option
 def list_mirrors(as_json: bool) -> None:
     """Show where your wikis are copied to, and how that is going."""
-    listing = call("GET", "/mirrors")
+    listing = call("list_mirrors")
     show(as_json, listing, "\n".join(map(_describe, listing["mirrors"])) or "No wiki of yours is mirrored.")
 
 
@@ -85,7 +85,7 @@ def list_mirrors(as_json: bool) -> None:
 @json_option
 def remove(kind: str, wiki: str, as_json: bool) -> None:
     """Stop mirroring a wiki. The copy stays where it is."""
-    removed = call_wiki("DELETE", wiki, f"/mirrors/{kind}")
+    removed = call("remove_mirror", wiki=wiki, kind=kind)
     show(as_json, removed, f"{removed['wiki_name']} is no longer mirrored to {kind}. Its copy is still there.")
 
 

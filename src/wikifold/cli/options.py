@@ -1,15 +1,33 @@
 """The options that several commands take, so that one idea has one spelling."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar
 
 import click
 
-from wikifold.base.vocabulary import PageType
+from wikifold.client.rest import ROUTES
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
-PAGE_TYPES = click.Choice(get_args(PageType))
+
+def argument_choices(operation: str, argument: str) -> list[str]:
+    return list(ROUTES[operation]["arguments"][argument]["enum"])
+
+
+def argument_default(operation: str, argument: str) -> Any:
+    return ROUTES[operation]["arguments"][argument].get("default")
+
+
+def argument_type(operation: str, argument: str) -> click.Choice[str] | click.IntRange:
+    """The choices, or the range of whole numbers, that an operation's argument takes."""
+    schema = ROUTES[operation]["arguments"][argument]
+    return click.Choice(schema["enum"]) if "enum" in schema else click.IntRange(schema["minimum"], schema["maximum"])
+
+
+def argument_option(operation: str, argument: str, *, help: str) -> Callable[[_Command], _Command]:
+    """An option with the name, the choices or range, and the default of an operation's argument."""
+    name, default = "--" + argument.replace("_", "-"), argument_default(operation, argument)
+    return click.option(name, type=argument_type(operation, argument), default=default, show_default=True, help=help)
 
 
 def combine_options(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
@@ -20,6 +38,8 @@ def combine_options(*options: Callable[[Any], Any]) -> Callable[[_Command], _Com
 
     return decorate
 
+
+PAGE_TYPES = argument_type("create_page", "type")
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of text.")
 wiki_option = click.option("--wiki", required=True, help="The wiki's name or id.")

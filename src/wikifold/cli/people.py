@@ -1,24 +1,14 @@
 """Commands for users, sharing and tokens."""
 
-from typing import Any, get_args
-
 import click
 
-from wikifold.base.vocabulary import Role
-from wikifold.cli.calls import call, call_wiki, segment
-from wikifold.cli.options import json_option, wiki_option
+from wikifold.cli.options import argument_default, argument_option, json_option, wiki_option
 from wikifold.cli.output import show, table
+from wikifold.client.rest import call
 
 _ACCESS = {"full": "read and change", "read": "only read", "add": "only add transcripts"}
 
-_role_option = click.option(
-    "--role", type=click.Choice(get_args(Role)), default="reader", show_default=True, help="Their role in the wiki."
-)
-
-
-def _update_user(name: str, as_json: bool, outcome: str, **changes: Any) -> None:
-    changed = call("PATCH", f"/users/{segment(name)}", **changes)
-    show(as_json, changed, f"{changed['name']} {outcome}.")
+_role_option = argument_option("share_wiki", "role", help="Their role in the wiki.")
 
 
 @click.group()
@@ -32,7 +22,7 @@ def user() -> None:
 @json_option
 def add_user(name: str, administrator: bool, as_json: bool) -> None:
     """Make a user, and print their token this once."""
-    created = call("POST", "/users", name=name, administrator=administrator)
+    created = call("create_user", name=name, administrator=administrator)
     show(as_json, created, f"Added {created['name']}. Their token is shown only this once:\n{created['token']}")
 
 
@@ -40,7 +30,7 @@ def add_user(name: str, administrator: bool, as_json: bool) -> None:
 @json_option
 def list_users(as_json: bool) -> None:
     """List every user."""
-    listing = call("GET", "/users")
+    listing = call("list_users")
     rows = [
         [
             account["user_id"],
@@ -58,9 +48,9 @@ def list_users(as_json: bool) -> None:
 @json_option
 def disable(name: str, heir: str | None, as_json: bool) -> None:
     """Stop a user's password, tokens and apps from working. Their wikis stay."""
-    _update_user(
-        name, as_json, "is disabled" + (f", and {heir} owns their wikis" if heir else ""), disabled=True, heir=heir
-    )
+    changed = call("update_user", user=name, disabled=True, heir=heir)
+    handover = f", and {heir} owns their wikis" if heir else ""
+    show(as_json, changed, f"{changed['name']} is disabled{handover}.")
 
 
 @user.command()
@@ -68,7 +58,8 @@ def disable(name: str, heir: str | None, as_json: bool) -> None:
 @json_option
 def enable(name: str, as_json: bool) -> None:
     """Let a disabled user back in, with the tokens that they had."""
-    _update_user(name, as_json, "is enabled", disabled=False)
+    changed = call("update_user", user=name, disabled=False)
+    show(as_json, changed, f"{changed['name']} is enabled.")
 
 
 @user.command()
@@ -80,7 +71,7 @@ def edit(name: str, new_name: str | None, administrator: bool | None, as_json: b
     """Rename a user, or make them an administrator."""
     if new_name is None and administrator is None:
         raise click.UsageError("Give --name, --administrator or --no-administrator.")
-    changed = call("PATCH", f"/users/{segment(name)}", name=new_name, administrator=administrator)
+    changed = call("update_user", user=name, name=new_name, administrator=administrator)
     show(as_json, changed, f"{changed['name']} is {'an administrator' if changed['administrator'] else 'a user'}.")
 
 
@@ -89,7 +80,7 @@ def edit(name: str, new_name: str | None, administrator: bool | None, as_json: b
 @json_option
 def password_link(name: str, as_json: bool) -> None:
     """Print a link by which a user chooses a password, within a day."""
-    link = call("POST", f"/users/{segment(name)}/password-links")
+    link = call("create_password_link", user=name)
     show(as_json, link, link["url"])
 
 
@@ -102,12 +93,12 @@ def password_link(name: str, as_json: bool) -> None:
 @json_option
 def invite(note: str, wiki: str | None, role: str, only_list: bool, withdraw: str | None, as_json: bool) -> None:
     """Print a link by which one person joins, within a week. NOTE says who it is for."""
-    if role != "reader" and not wiki:
+    if role != argument_default("share_wiki", "role") and not wiki:
         raise click.UsageError("A role is in a wiki, so give --wiki too.")
     if withdraw:
-        show(as_json, call("DELETE", f"/invitations/{segment(withdraw)}"), "Withdrawn.")
+        show(as_json, call("revoke_invitation", invitation_id=withdraw), "Withdrawn.")
     elif only_list:
-        listing = call("GET", "/invitations")
+        listing = call("list_invitations")
         rows = [
             [
                 invitation["invitation_id"],
@@ -119,7 +110,7 @@ def invite(note: str, wiki: str | None, role: str, only_list: bool, withdraw: st
         ]
         show(as_json, listing, table(rows, "No link is open."))
     else:
-        link = call("POST", "/invitations", wiki=wiki, role=role, note=note)
+        link = call("create_invitation", wiki=wiki, role=role, note=note)
         show(as_json, link, link["url"])
 
 
@@ -134,11 +125,11 @@ def share(name: str | None, wiki: str, role: str, remove: bool, as_json: bool) -
     if remove and name is None:
         raise click.UsageError("Say whom to remove.")
     if name is None:
-        result = call_wiki("GET", wiki, "/members")
+        result = call("list_members", wiki=wiki)
     elif remove:
-        result = call_wiki("DELETE", wiki, f"/members/{segment(name)}")
+        result = call("unshare_wiki", wiki=wiki, user=name)
     else:
-        result = call_wiki("PUT", wiki, f"/members/{segment(name)}", role=role)
+        result = call("share_wiki", wiki=wiki, user=name, role=role)
     rows = [[member["name"], member["role"], "disabled" if member["disabled"] else ""] for member in result["members"]]
     lines = [table(rows)]
     if withdrawn := result.get("invitations_withdrawn"):
@@ -156,18 +147,12 @@ def token() -> None:
 @token.command(name="add")
 @click.argument("name")
 @click.option("--wiki", help="Limit it to this wiki.")
-@click.option(
-    "--access",
-    type=click.Choice(list(_ACCESS)),
-    default="full",
-    show_default=True,
-    help="`read` only reads, and `add` only adds transcripts.",
-)
+@argument_option("create_token", "access", help="`read` only reads, and `add` only adds transcripts.")
 @click.option("--days", type=int, help="Until it expires. By default it never does.")
 @json_option
-def add_token(name: str, wiki: str | None, access: str, days: int | None, as_json: bool) -> None:
+def add_token(as_json: bool, **arguments: str | int | None) -> None:
     """Make a token that acts as you, and print it this once."""
-    created = call("POST", "/tokens", name=name, wiki=wiki, access=access, days=days)
+    created = call("create_token", **arguments)
     show(as_json, created, created["token"])
 
 
@@ -176,7 +161,7 @@ def add_token(name: str, wiki: str | None, access: str, days: int | None, as_jso
 @json_option
 def list_tokens(user_name: str | None, as_json: bool) -> None:
     """List your tokens, connected apps and signed-in browsers."""
-    listing = call("GET", "/tokens", user=user_name)
+    listing = call("list_tokens", user=user_name)
     rows = [
         [
             *(entry[field] for field in ("token_id", "kind", "name")),
@@ -194,7 +179,7 @@ def list_tokens(user_name: str | None, as_json: bool) -> None:
 @json_option
 def revoke(token_id: str, as_json: bool) -> None:
     """Revoke a token, disconnect an app or sign a browser out, by its id in the list."""
-    revoked = call("DELETE", f"/tokens/{segment(token_id)}")
+    revoked = call("revoke_token", token_id=token_id)
     show(as_json, revoked, f"Revoked {revoked['name']}.")
 
 
@@ -202,7 +187,7 @@ def revoke(token_id: str, as_json: bool) -> None:
 @json_option
 def whoami(as_json: bool) -> None:
     """Say whose token is in use, and how it is limited."""
-    account = call("GET", "/account")
+    account = call("get_account")
     where = f"in Wiki:{account['wiki_id']}" if account["wiki_id"] else "in all of their wikis"
     title = ", an administrator" if account["administrator"] else ""
     show(as_json, account, f"{account['name']}{title}. This token may {_ACCESS[account['access']]} {where}.")

@@ -1,24 +1,31 @@
 """`wikifold search` and `wikifold reindex`."""
 
 import textwrap
-from typing import Any, get_args
+from typing import Any
 
 import click
 
-from wikifold.base.vocabulary import PageStatus
-from wikifold.cli.calls import call, service_client
-from wikifold.cli.options import any_wiki_option, cursor_option, json_option, type_option
+from wikifold.cli.options import (
+    any_wiki_option,
+    argument_default,
+    argument_option,
+    argument_type,
+    cursor_option,
+    json_option,
+    type_option,
+)
 from wikifold.cli.output import next_cursor_hint, show, warn
+from wikifold.client.rest import ServiceClient, call
 
 
 @click.command()
 @click.argument("words", nargs=-1, required=True)
 @any_wiki_option
 @click.option("--limit", type=int, help="How many results.")
-@click.option("--kind", type=click.Choice(["page", "transcript"]), help="Only pages, or only transcripts.")
-@click.option("--mode", type=click.Choice(["hybrid", "keyword"]), help="Hybrid, the default, also goes by meaning.")
+@argument_option("search", "kind", help="Only pages, or only transcripts.")
+@click.option("--mode", type=argument_type("search", "mode"), help="Hybrid, the default, also goes by meaning.")
 @type_option
-@click.option("--status", type=click.Choice(get_args(PageStatus)), help="Archived pages are found only with this.")
+@argument_option("search", "status", help="Archived pages are found only with this.")
 @click.option("--tag", help="Only pages with this tag.")
 @click.option("--since", metavar="YYYY-MM-DD", help="Only what was said on this day or later.")
 @click.option("--until", metavar="YYYY-MM-DD", help="Only what was said on this day or earlier.")
@@ -26,10 +33,10 @@ from wikifold.cli.output import next_cursor_hint, show, warn
 @json_option
 def search(words: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Search pages and transcripts. Put `--` before a query that starts with a dash."""
-    reply = call("GET", "/search", query=" ".join(words), **options)
+    reply = call("search", query=" ".join(words), **options)
     sections = [_describe(result) for result in reply["results"]] or ["Nothing found."]
     show(as_json, reply, "\n\n".join(sections + next_cursor_hint(reply)))
-    if not as_json and reply["mode"] != (options["mode"] or "hybrid"):
+    if not as_json and reply["mode"] != (options["mode"] or argument_default("search", "mode")):
         warn("Searched by keyword only: the embedding model is not loaded. /healthz says why.")
 
 
@@ -46,9 +53,9 @@ def _describe(result: dict[str, Any]) -> str:
 @json_option
 def reindex(wiki: str | None, as_json: bool) -> None:
     """Build a wiki's search index afresh. It heals itself, so this is rarely needed."""
-    client = service_client()
-    wikis = [client.call("GET", "/wiki", wiki=wiki)] if wiki else client.call("GET", "/wikis")["wikis"]
-    results = [client.call("POST", f"/wikis/{target['wiki_id']}/reindex") for target in wikis]
+    client = ServiceClient()
+    wikis = [client.call("find_wiki", wiki=wiki)] if wiki else client.call("list_wikis")["wikis"]
+    results = [client.call("reindex", wiki=target["wiki_id"]) for target in wikis]
     passages = sum(result["passages"] for result in results)
     show(as_json, {"wikis": results}, f"Wikis indexed: {len(results):,}. Passages: {passages:,}.")
 

@@ -8,9 +8,9 @@ import click
 
 from wikifold.base.errors import WikifoldError
 from wikifold.base.settings import DEFAULT_PORT, Settings, uses_model
-from wikifold.cli.calls import call, service_client
 from wikifold.cli.options import json_option
 from wikifold.cli.output import show, warn
+from wikifold.client.rest import ServiceClient, call
 
 _host_option = click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 
@@ -108,7 +108,7 @@ def move_to_postgres(as_json: bool) -> None:
 @json_option
 def open_web(only_print: bool, as_json: bool) -> None:
     """Open the web view with a sign-in link that works once."""
-    link = call("POST", "/sign-in-links")
+    link = call("create_sign_in_link")
     show(as_json, link, link["url"])
     if not (only_print or as_json):
         import webbrowser
@@ -125,9 +125,9 @@ def mcp(all_tools: bool, as_json: bool) -> None:
 
     from wikifold.api.stdio import serve_stdio
 
-    client = service_client()
+    client = ServiceClient()
     try:
-        client.call("GET", "/wikis")
+        client.call("list_wikis")
     except WikifoldError as error:
         # The bridge carries on, so that the host need not be restarted once the service runs.
         warn(str(error))

@@ -7,9 +7,9 @@ from pathlib import Path
 import click
 
 from wikifold.base.errors import InvalidInputError
-from wikifold.cli.calls import service_client
 from wikifold.cli.options import json_option, wiki_option
 from wikifold.cli.output import show, warn
+from wikifold.client.rest import ServiceClient
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 _yes_option = click.option("--yes", "-y", is_flag=True, help="Go ahead with a mass deletion, this once.")
@@ -56,10 +56,8 @@ def import_(folder: Path, wiki: str, as_json: bool) -> None:
             data = stack.enter_context(folder.open("rb"))
         else:
             raise InvalidInputError(f"{folder} is neither a folder nor a zip. Name the folder that it is in.")
-        client = service_client()
-        report = client.upload(
-            f"/wikis/{client.wiki_id_or_new(wiki)}/folder/uploads", data, folder=ascii(str(disk.root))
-        )
+        client = ServiceClient()
+        report = client.upload("import_folder", data, wiki=client.wiki_id_or_new(wiki), folder=ascii(str(disk.root)))
     result = {name: report[name] for name in ("wiki_id", "flavour", "counts", "conflicts", "change_ids")}
     result |= {"problems": listing.problems + report["problems"], "notices": listing.notices + report["notices"]}
     show(as_json, result, f"{describe_folder_counts(report['counts'])}.")

@@ -163,7 +163,7 @@ def _watch(service: ServiceClient, disk: Disk, wiki_id: str, options: Options) -
             started = time.monotonic()
             files = disk.scan().files
             pause = max(pause, (time.monotonic() - started) * _PAUSE_PER_SCAN)
-            state = (files, service.call("GET", f"/wikis/{wiki_id}/position"))
+            state = (files, service.call("get_position", wiki=wiki_id))
             if state != synced_state and (synced_state is None or files == last_files):
                 _sync_once(service, disk, wiki_id, options, last_warnings)
                 options = replace(options, yes=False)  # --yes covers only the first round

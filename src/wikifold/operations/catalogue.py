@@ -1,4 +1,7 @@
-"""Every operation that the service offers. The MCP tools and the REST routes are both made from this list."""
+"""Every operation that the service offers. The MCP tools and the REST routes are both made from this list.
+
+After a change here or to an operation's signature, `scripts/reference.py` updates the client's routes and the docs.
+"""
 
 from wikifold.accounts import passwords
 from wikifold.operations import (

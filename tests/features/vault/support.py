@@ -19,12 +19,12 @@ class InProcess:
     def __init__(self, ctx):
         self.ctx = ctx
 
-    def upload(self, path, data, folder):
+    def upload(self, operation, data, wiki, folder):
         data.seek(0)
-        return json.loads(import_folder(self.ctx, path.split("/")[2], data, folder).model_dump_json())
+        return json.loads(import_folder(self.ctx, wiki, data, folder).model_dump_json())
 
-    def download(self, path, body, into):
-        export_wiki(self.ctx, path.split("/")[2], into, Pull.model_validate_json(body))
+    def download(self, operation, body, into, wiki):
+        export_wiki(self.ctx, wiki, into, Pull.model_validate_json(body))
 
 
 class Vault:

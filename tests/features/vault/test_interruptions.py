@@ -85,9 +85,9 @@ async def test_typing_on_during_a_sync_is_no_conflict(desk, story, vault, monkey
     vault.edit(HOUSE, "4 metres", "5 metres")
     download = InProcess.download
 
-    def type_first(*arguments):
+    def type_first(*arguments, **options):
         vault.edit(HOUSE, "5 metres", "6 metres")
-        download(*arguments)
+        download(*arguments, **options)
 
     with monkeypatch.context() as patch:
         patch.setattr(InProcess, "download", type_first)

@@ -12,6 +12,7 @@ from wikifold.base.errors import ForbiddenError, InvalidInputError, SetupError, 
 from wikifold.base.settings import Settings
 from wikifold.client.address import locate, settings_for_url
 from wikifold.client.hooks.spool import Spool, SpoolEntry
+from wikifold.client.rest import ServiceClient
 
 # A session whose end was never reported is sent whenever it has gone quiet, until it has been left for good.
 QUIET_SECONDS = 30 * 60
@@ -81,7 +82,6 @@ def _send_if_due(spool: Spool, entries: list[SpoolEntry], settings: Settings) ->
 def _upload(entry: SpoolEntry, settings: Settings) -> bool:
     # Imported late: most runs find nothing due.
     from wikifold.base.files.problems import ReadProblem
-    from wikifold.client.rest import ServiceClient
     from wikifold.features.importers.files import read_path
 
     settings = settings_for_url(settings, entry.url)
@@ -94,8 +94,8 @@ def _upload(entry: SpoolEntry, settings: Settings) -> bool:
             errors += [] if result.notice else [result.reason]
             continue
         result.occurred_at = result.occurred_at or datetime.fromtimestamp(entry.noted_at, UTC)
-        path = f"/wikis/{service.wiki_id_or_new(entry.wiki, own=entry.own)}/transcripts/batch"
-        reply = service.call("POST", path, conversations=[result.model_dump(mode="json")], backlog=False)
+        wiki_id, conversations = service.wiki_id_or_new(entry.wiki, own=entry.own), [result.model_dump(mode="json")]
+        reply = service.call("add_transcripts", wiki=wiki_id, conversations=conversations, backlog=False)
         sent |= reply["transcripts"][0]["arrival"] != "skipped"
     if errors:
         raise InvalidInputError(("Filed, except for a part: " if sent else "") + errors[0])

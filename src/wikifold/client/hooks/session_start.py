@@ -11,6 +11,7 @@ from urllib.request import HTTPHandler, HTTPSHandler, OpenerDirector, ProxyHandl
 from wikifold.base.errors import ForbiddenError, NotFoundError, SetupError, WikifoldError
 from wikifold.base.settings import Settings
 from wikifold.client.address import is_https, locate
+from wikifold.client.rest import build_request
 from wikifold.markdown.comments import without_comments
 
 _WAIT_SECONDS = 0.1  # starting Python takes about as long again
@@ -67,21 +68,23 @@ def _short_contents(view: dict[str, Any]) -> str:
 
 def _fetch(wiki: str, settings: Settings, own: bool) -> dict[str, Any] | WikifoldError:
     try:
-        url, token = locate(settings)
-        wiki_id = _get(url, token, "/wiki?" + urlencode({"wiki": wiki} | ({"own": "true"} if own else {})))["wiki_id"]
-        return _get(url, token, f"/wikis/{wiki_id}")
+        wiki_id = _get(settings, "find_wiki", wiki=wiki, own="true" if own else None)["wiki_id"]
+        return _get(settings, "get_wiki", wiki=wiki_id)
     except WikifoldError as error:
         return error
     except Exception:
         return SetupError("Wikifold does not answer. Start it with `wikifold serve`.")
 
 
-def _get(url: str, token: str, path: str) -> dict[str, Any]:
-    """GET from the API, following no redirects. Importing httpx2 would take much of the hook's time, hence urllib."""
+def _get(settings: Settings, operation: str, /, **arguments: str | None) -> dict[str, Any]:
+    """Call a read, following no redirects. Importing httpx2 would take much of the hook's time, hence urllib."""
+    url, token = locate(settings)
+    _, path, query = build_request(operation, arguments)
+    request = Request(f"{url}{path}?{urlencode(query)}".removesuffix("?"), headers={"Authorization": f"Bearer {token}"})
     opener = OpenerDirector()
     for handler in (ProxyHandler(), HTTPSHandler()) if is_https(url) else (HTTPHandler(),):
         opener.add_handler(handler)
-    with opener.open(Request(f"{url}/api/v1{path}", headers={"Authorization": f"Bearer {token}"})) as response:
+    with opener.open(request) as response:
         body: dict[str, Any] = json.load(response)
     if response.status != 200:
         raise {404: NotFoundError, 403: ForbiddenError}.get(response.status, SetupError)(body["detail"])

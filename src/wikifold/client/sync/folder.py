@@ -125,7 +125,7 @@ class SyncedFolder:
             rest = read_files(self._disk, (path for path in paths if path not in edited), outcome.problems)
             with as_zip(chain(control_files, edited.items(), rest)) as data:
                 reply = self._service.upload(
-                    f"/wikis/{self._wiki_id}/folder/uploads", data, folder=ascii(str(self._disk.root))
+                    "import_folder", data, wiki=self._wiki_id, folder=ascii(str(self._disk.root))
                 )
             report = ImportReport.model_validate(reply)
             self._apply_report(report, puller)

@@ -69,7 +69,7 @@ class Puller:
         )
         with tempfile.TemporaryFile() as data:
             body = request.model_dump_json(exclude_defaults=True, exclude=_UNSENT_FIELDS).encode()
-            service.download(f"/wikis/{manifest.wiki_id}/folder/news", body, data)
+            service.download("get_folder_news", body, data, wiki=manifest.wiki_id)
             with zipfile.ZipFile(data) as archive:
                 wiki_manifest, reply = (
                     FolderManifest.model_validate_json(archive.read(MANIFEST)),
