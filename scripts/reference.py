@@ -93,7 +93,7 @@ def _command_sections(context: click.Context) -> Iterator[str]:
 def _command_section(context: click.Context) -> str:
     parameters = context.command.params
     arguments = [piece for parameter in parameters for piece in parameter.get_usage_pieces(context)]
-    shown = [one for one in parameters if isinstance(one, click.Option) and one.name != "as_json"]
+    shown = [one for one in parameters if isinstance(one, click.Option) and one.name != "json"]
     records = [option.get_help_record(context) for option in shown]
     rows = [f"| `{_cell(option)}` | {_cell(_prose(does))} |\n" for option, does in filter(None, records)]
     options = "".join(["\n| Option | Meaning |\n|---|---|\n", *rows]) if rows else ""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from wikifold.cli.options import json_option, yes_option
+from wikifold.cli.options import wikifold, yes_option
 from wikifold.cli.output import warn
 
 _QUIET_SECONDS = 120
@@ -19,7 +19,7 @@ def _parse_datetime(_: click.Context, __: click.Parameter, value: str | None) ->
         raise click.BadParameter("give the year first, as in 2026-03-01 or 2026-03-01T09:00+01:00.") from None
 
 
-@click.command()
+@wikifold.command()
 @click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, allow_dash=True, path_type=Path))
 @click.option("--wiki", help="The wiki's name or id. It is made if it is new.")
 @click.option(
@@ -46,7 +46,6 @@ def _parse_datetime(_: click.Context, __: click.Parameter, value: str | None) ->
 )
 @click.option("--again", is_flag=True, help="Take back conversations that were forgotten on purpose.")
 @yes_option
-@json_option
 def add(
     files: tuple[Path, ...],
     wiki: str | None,
@@ -58,7 +57,6 @@ def add(
     dry_run: bool,
     again: bool,
     yes: bool,
-    as_json: bool,
 ) -> None:
     """File conversations from files, folders, zips, or - for standard input.
 
@@ -78,15 +76,12 @@ def add(
     if since and wiki and (watch or not dry_run):
         selection = ImportFilter(since, title, add_steps.zone_of_wiki(wiki))
     if watch and wiki and not dry_run:
-        add_steps.watch(files, selection, wiki, quiet_for, ask=not yes, as_json=as_json)
+        add_steps.watch(files, selection, wiki, quiet_for, ask=not yes)
     with add_steps.build_backlog(add_steps.read_all(files), selection) as backlog:
         if wiki and not dry_run:
-            add_steps.add_to_wiki(backlog, wiki, ask=not yes, wait=wait, again=again, as_json=as_json)
+            add_steps.add_to_wiki(backlog, wiki, ask=not yes, wait=wait, again=again)
         else:
-            add_steps.preview(backlog, unless_in=wiki if watch else None, as_json=as_json)
+            add_steps.preview(backlog, unless_in=wiki if watch else None)
         warn(*map(str, backlog.problems))
         # Finding nothing at all is a failure, unless the filters are why.
         sys.exit(any(not problem.notice for problem in backlog.problems) or not (len(backlog) or backlog.filtered))
-
-
-COMMANDS = [add]

@@ -20,7 +20,7 @@ from wikifold.base.files.problems import ReadProblem
 from wikifold.base.settings import Settings
 from wikifold.base.text import plural
 from wikifold.base.vocabulary import WAITING
-from wikifold.cli.output import ask_if_attended, say, show, warn
+from wikifold.cli.output import ask_if_attended, say, show, wants_json, warn
 from wikifold.client.rest import ServiceClient, call
 from wikifold.features.importers.backlog import (
     ImportFilter,
@@ -69,10 +69,10 @@ def zone_of_wiki(wiki: str) -> tzinfo:
         return zone_named()
 
 
-def preview(backlog: ImportQueue, *, unless_in: str | None, as_json: bool) -> None:
+def preview(backlog: ImportQueue, *, unless_in: str | None) -> None:
     """Print what would be added. The list is streamed, since it is as large as the export."""
     bodies = _not_filed(backlog, unless_in) if unless_in else backlog.as_read()
-    if as_json:
+    if wants_json():
         sys.stdout.buffer.write(b"[")
         sys.stdout.buffer.writelines(b"%s\n%s" % (b"," if number else b"", body) for number, body in enumerate(bodies))
         click.echo(b"\n]")
@@ -92,9 +92,7 @@ def preview(backlog: ImportQueue, *, unless_in: str | None, as_json: bool) -> No
     say(f"{summary}, {plural(messages, 'message')}, {backlog.skipped:,} skipped. {cost}")
 
 
-def add_to_wiki(
-    backlog: ImportQueue, wiki: str, *, ask: bool, as_json: bool, wait: bool = False, again: bool = False
-) -> None:
+def add_to_wiki(backlog: ImportQueue, wiki: str, *, ask: bool, wait: bool = False, again: bool = False) -> None:
     wiki_id, import_id, stored = None, None, list[StoredTranscript]()
     arrivals: Counter[str] = Counter()
     if len(backlog):
@@ -109,7 +107,7 @@ def add_to_wiki(
                 import_id = transcript.pop("import_id")
                 if notice := transcript["reason"] or transcript.get("warning"):
                     backlog.problems.append(ReadProblem(transcript["title"], notice, notice=True, skipped=0))
-                if not transcript["reason"] and (wait or as_json):
+                if not transcript["reason"] and (wait or wants_json()):
                     stored.append(transcript)
         except (KeyboardInterrupt, SetupError):
             warn(
@@ -125,8 +123,8 @@ def add_to_wiki(
     ending = " All filed." if wait else " `wikifold status` shows how filing is going." if has_news else ""
     result = {"wiki_id": wiki_id, "counts": counts, "transcripts": stored, "problems": problems, "notices": notices}
     summary = f"{in_words(counts)}.{ending if arrivals and not problems else ''}"
-    show(as_json, result | {"import_id": import_id}, summary)
-    if import_id and len(backlog) > 1 and not as_json:
+    show(result | {"import_id": import_id}, summary)
+    if import_id and len(backlog) > 1 and not wants_json():
         warn(f"To take them back: wikifold undo {import_id} --whole-import")
 
 
@@ -185,9 +183,7 @@ def _wait_until_filed(service: ServiceClient, stored: list[StoredTranscript]) ->
             yield ReadProblem(f"Transcript:{transcript['transcript_id']} failed", reason, skipped=0)
 
 
-def watch(
-    paths: tuple[Path, ...], selection: ImportFilter, wiki: str, quiet_seconds: float, *, ask: bool, as_json: bool
-) -> NoReturn:
+def watch(paths: tuple[Path, ...], selection: ImportFilter, wiki: str, quiet_seconds: float, *, ask: bool) -> NoReturn:
     files = QuietFiles(paths, quiet_seconds)
     reported: set[ReadProblem] = set()
     outage = ""
@@ -199,7 +195,7 @@ def watch(
                     call("get_status")
                 with build_backlog(_read_due_files(paths, due), selection) as backlog:
                     if len(backlog):
-                        add_to_wiki(backlog, wiki, ask=ask, as_json=as_json)
+                        add_to_wiki(backlog, wiki, ask=ask)
                     warn(*(str(problem) for problem in backlog.problems if problem not in reported))
                     reported.update(backlog.problems)
             except (SetupError, InternalError) as error:

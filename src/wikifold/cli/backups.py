@@ -8,8 +8,8 @@ import click
 
 from wikifold.base.errors import InvalidInputError, SetupError
 from wikifold.base.settings import Settings
-from wikifold.cli.options import argument_type, json_option, timing_options
-from wikifold.cli.output import confirm, show
+from wikifold.cli.options import argument_type, json_option, timing_options, wikifold
+from wikifold.cli.output import confirm, show, wants_json
 from wikifold.client.rest import ServiceClient, call
 from wikifold.features.health.formatting import format_size
 
@@ -59,15 +59,15 @@ def _describe(backup: dict[str, Any]) -> str:
     return f"{backup['path']} ({format_size(backup['bytes'])}: {contents})"
 
 
-@click.group(invoke_without_command=True)
+@wikifold.group(invoke_without_command=True)
 @keep_option
 @to_option
 @json_option
 @click.pass_context
-def backup(context: click.Context, keep: int | None, to: Path | None, as_json: bool) -> None:
+def backup(context: click.Context, keep: int | None, to: Path | None) -> None:
     """Back up every wiki and user into one verified file, whether or not the service is running."""
     if context.invoked_subcommand:
-        if keep or to or as_json:
+        if keep or to or wants_json():
             raise click.UsageError(f"Put options after `{context.invoked_subcommand}`.")
         return
     settings = Settings.from_environment()
@@ -78,13 +78,12 @@ def backup(context: click.Context, keep: int | None, to: Path | None, as_json: b
 
         result = back_up(settings, keep, to=to).model_dump(mode="json")
     deleted = [f"Deleted {path}" for path in result["deleted"]]
-    show(as_json, result, "\n".join([f"Wrote and verified {_describe(result)}", *deleted]))
+    show(result, f"Wrote and verified {_describe(result)}", *deleted)
 
 
 @backup.command(name="list")
 @click.argument("folder", required=False, type=click.Path(exists=True, file_okay=False, path_type=Path))
-@json_option
-def list_backups(folder: Path | None, as_json: bool) -> None:
+def list_backups(folder: Path | None) -> None:
     """List the backups, newest first."""
     settings = Settings.from_environment()
     if not folder and (client := _service_for(settings, None)):
@@ -94,9 +93,9 @@ def list_backups(folder: Path | None, as_json: bool) -> None:
 
         backups = listing(settings, folder).model_dump(mode="json")
     lines = [*map(_describe, backups["backups"])] or [f"There is no backup in {backups['folder']}."]
-    show(
-        as_json, backups, "\n".join(lines + ([_describe_schedule(backups["schedule"])] if backups["schedule"] else []))
-    )
+    if backups["schedule"]:
+        lines.append(_describe_schedule(backups["schedule"]))
+    show(backups, *lines)
 
 
 def _describe_schedule(schedule: dict[str, Any]) -> str:
@@ -108,22 +107,20 @@ def _describe_schedule(schedule: dict[str, Any]) -> str:
 @backup.command()
 @timing_options
 @keep_option
-@json_option
-def schedule(as_json: bool, **options: Any) -> None:
+def schedule(**options: Any) -> None:
     """Have the service back itself up. At first that is daily at 03:00, keeping seven."""
     updated = call("schedule_backups", **options)
-    show(as_json, updated, _describe_schedule(updated))
+    show(updated, _describe_schedule(updated))
 
 
-@click.command()
+@wikifold.command()
 @click.argument("source", required=False, type=click.Path(exists=True, path_type=Path))
 @click.option(
     "--yes", "-y", "--force", is_flag=True, help="Replace what is there without asking. It is backed up first."
 )
 @click.option("--check", is_flag=True, help="Only verify that it would restore.")
 @click.option("--exact", is_flag=True, help="Bring back even transcripts forgotten, and access revoked, since.")
-@json_option
-def restore(source: Path | None, yes: bool, check: bool, exact: bool, as_json: bool) -> None:
+def restore(source: Path | None, yes: bool, check: bool, exact: bool) -> None:
     """Restore a backup file, or the newest in a folder; by default, in the usual one. Stop the service first."""
     from wikifold.base.text import plural
     from wikifold.features.backups import restoring
@@ -136,7 +133,7 @@ def restore(source: Path | None, yes: bool, check: bool, exact: bool, as_json: b
     path = restoring.find_backup(settings, source)
     if check:
         verified = restoring.check_backup(settings, path).model_dump(mode="json")
-        show(as_json, verified, f"It would restore: {_describe(verified)}")
+        show(verified, f"It would restore: {_describe(verified)}")
         return
     _require_local_database(settings)
     result = restoring.restore(settings, path, confirm_replacing, exact=exact)
@@ -154,7 +151,4 @@ def restore(source: Path | None, yes: bool, check: bool, exact: bool, as_json: b
         ),
         "Now run `wikifold serve`" + (f", which files {plural(pending, 'waiting transcript')}." if pending else "."),
     ]
-    show(as_json, report, "\n".join(map(str, filter(None, lines))))
-
-
-COMMANDS = [backup, restore]
+    show(report, *map(str, filter(None, lines)))

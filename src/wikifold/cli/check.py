@@ -6,16 +6,15 @@ import click
 
 from wikifold.base.errors import WikifoldError
 from wikifold.base.settings import Settings
-from wikifold.cli.options import json_option
+from wikifold.cli.options import wikifold
 from wikifold.cli.output import show
 
 _MAX_SHOWN = 10  # violations of each invariant; JSON lists all
 
 
-@click.command()
+@wikifold.command()
 @click.option("--strict", is_flag=True, help="Fail also on what a person may have typed, such as a dead citation.")
-@json_option
-def check(strict: bool, as_json: bool) -> None:
+def check(strict: bool) -> None:
     """Verify that nothing is lost, filed twice, half written or unsourced. Exits with 1 if something is."""
     from wikifold.base.text import plural
     from wikifold.features.health.integrity.checks import INVARIANTS
@@ -40,7 +39,7 @@ def check(strict: bool, as_json: bool) -> None:
         f"and {plural(report.transcripts, 'transcript')}."
     )
     state = "fail" if failing else "warn" if report.breaches else "ok"
-    show(as_json, {"state": state} | asdict(report), "\n".join(lines))
+    show({"state": state} | asdict(report), *lines)
     if failing and all(breach.maybe_typed for breach in failing):
         raise WikifoldError(f"The check found {plural(len(failing), 'problem')} in pages' text. Edit those pages.")
     if failing:
@@ -48,6 +47,3 @@ def check(strict: bool, as_json: bool) -> None:
             f"The check found {plural(len(failing), 'problem')}. Keep a copy of the database, report this output, "
             "and see `wikifold restore`."
         )
-
-
-COMMANDS = [check]

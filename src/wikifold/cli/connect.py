@@ -9,8 +9,8 @@ import click
 
 from wikifold.base.errors import WikifoldError
 from wikifold.base.settings import Settings
-from wikifold.cli.options import combine_options, json_option, yes_option
-from wikifold.cli.output import ask_if_attended, say, show, warn
+from wikifold.cli.options import combine_options, wikifold, yes_option
+from wikifold.cli.output import ask_if_attended, say, show, wants_json, warn
 from wikifold.client.connect.clients import CLIENTS
 
 if TYPE_CHECKING:
@@ -19,20 +19,18 @@ if TYPE_CHECKING:
 CLIENT_NAMES = click.Choice(list(CLIENTS), case_sensitive=False)
 PROJECT_FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
 
-editing_options = combine_options(
-    click.option("--dry-run", is_flag=True, help="Only show the change."), yes_option, json_option
-)
+editing_options = combine_options(click.option("--dry-run", is_flag=True, help="Only show the change."), yes_option)
 
 
-def apply_edits(edits: Sequence["FileEdit"], notes: Sequence[str], *, dry_run: bool, yes: bool, as_json: bool) -> None:
+def apply_edits(edits: Sequence["FileEdit"], notes: Sequence[str], *, dry_run: bool, yes: bool) -> None:
     """Show the edits, ask if there is a terminal, and apply them. If one is refused, none is applied."""
     previews = [edit.preview() for edit in edits]
     changes = [preview for preview in previews if preview.action != "unchanged"]
-    if changes and not as_json:
+    if changes and not wants_json():
         for change in changes:
             say(f"{change.action.title()} {change.path}\n{change.diff}".rstrip() + "\n")
     if changes and not dry_run:
-        if not (yes or as_json):
+        if not (yes or wants_json()):
             ask_if_attended("Go on?", default=True)
         for edit in edits:
             edit.apply()
@@ -41,10 +39,10 @@ def apply_edits(edits: Sequence["FileEdit"], notes: Sequence[str], *, dry_run: b
     )
     notes = [] if dry_run else notes
     result = {"applied": bool(changes) and not dry_run, "files": list(map(asdict, previews)), "notes": notes}
-    show(as_json, result, "\n".join([outcome, *notes]))
+    show(result, outcome, *notes)
 
 
-@click.command()
+@wikifold.command()
 @click.argument("name", metavar="CLIENT", type=CLIENT_NAMES)
 @click.option("--remove", is_flag=True, help="Take Wikifold out again; with --hooks, only the hooks.")
 @click.option("--hooks", is_flag=True, help="Claude Code only: also file every session in this project.")
@@ -107,6 +105,3 @@ def _setup_warnings(settings: Settings) -> list[str]:
     except WikifoldError as error:
         warnings.append(str(error))
     return warnings
-
-
-COMMANDS = [connect]

@@ -6,14 +6,7 @@ from typing import Any
 
 import click
 
-from wikifold.cli.options import (
-    argument_choices,
-    argument_default,
-    cursor_option,
-    daily_options,
-    json_option,
-    wiki_option,
-)
+from wikifold.cli.options import argument_choices, argument_default, cursor_option, daily_options, wiki_option, wikifold
 from wikifold.cli.output import EMPTY_LIST, format_minute, next_cursor_hint, show, warn
 from wikifold.client.rest import ServiceClient, call
 
@@ -24,12 +17,11 @@ _WAIT_SECONDS = 30
 kind_option = click.option("--kind", help="Only this kind of finding, such as broken_link.")
 
 
-@click.command()
+@wikifold.command()
 @wiki_option
 @click.option("--apply", is_flag=True, help="Make the repairs. Without this it is a dry run.")
 @click.option("--last", is_flag=True, help="Print the latest report instead of running.")
-@json_option
-def dream(wiki: str, apply: bool, last: bool, as_json: bool) -> None:
+def dream(wiki: str, apply: bool, last: bool) -> None:
     """Run a Dream Cycle, and print its report."""
     if apply and last:
         raise click.UsageError("--last only reads a report, so it can't go with --apply.")
@@ -45,40 +37,38 @@ def dream(wiki: str, apply: bool, last: bool, as_json: bool) -> None:
         report = client.call("get_dream_report", wiki=wiki_id, run_id=report["run_id"], wait=_WAIT_SECONDS)
     advice = ["`wikifold dream --apply` makes these repairs."] if "due" in report["counts"] else []
     advice += ["`wikifold review` shows the evidence."] if "review" in report["counts"] else []
-    show(as_json, report, "\n".join([report["report"], *advice]))
+    show(report, report["report"], *advice)
     if report["status"] == "failed":
         sys.exit(1)
 
 
-@click.command("dream-schedule")
+@wikifold.command("dream-schedule")
 @wiki_option
 @daily_options
-@json_option
-def dream_schedule(wiki: str, as_json: bool, **timing: Any) -> None:
+def dream_schedule(wiki: str, **timing: Any) -> None:
     """Show or set when a wiki's Dream Cycle runs."""
     if all(value is None for value in timing.values()):
         schedule = call("get_dream_schedule", wiki=wiki)
     else:
         schedule = call("schedule_dream", wiki=wiki, **timing)
     upcoming = f" Next: {format_minute(schedule['next_run_at'])}." if schedule["enabled"] else ""
-    show(as_json, schedule, f"The Dream Cycle {'runs' if schedule['enabled'] else 'is'} {schedule['when']}.{upcoming}")
+    show(schedule, f"The Dream Cycle {'runs' if schedule['enabled'] else 'is'} {schedule['when']}.{upcoming}")
 
 
-@click.command()
+@wikifold.command()
 @wiki_option
 @kind_option
 @cursor_option
 @click.option("--check", is_flag=True, help="Exit with 1 if anything is found.")
-@json_option
-def lint(check: bool, as_json: bool, **arguments: str | None) -> None:
+def lint(check: bool, **arguments: str | None) -> None:
     """Check a wiki for broken links, orphans, duplicates and more, with no model and no change."""
     listing = call("lint_wiki", **arguments)
-    show(as_json, listing, _describe_findings(listing, "Lint found nothing. It doesn't look for contradictions."))
+    show(listing, _describe_findings(listing, "Lint found nothing. It doesn't look for contradictions."))
     if check and listing["counts"]:
         sys.exit(1)
 
 
-@click.command()
+@wikifold.command()
 @wiki_option
 @click.option("--accept", metavar="ID", help="Make this finding's repair.")
 @click.option("--choice", type=int, help="Which repair, if it offers several.")
@@ -87,24 +77,19 @@ def lint(check: bool, as_json: bool, **arguments: str | None) -> None:
 @click.option("--state", type=click.Choice(_STATES), default=_USUAL_STATE, show_default=True, help="Which to list.")
 @kind_option
 @cursor_option
-@json_option
-def review(
-    wiki: str, choice: int | None, state: str, kind: str | None, cursor: str | None, as_json: bool, **ids: str | None
-) -> None:
+def review(wiki: str, choice: int | None, state: str, kind: str | None, cursor: str | None, **ids: str | None) -> None:
     """List the findings that wait for a decision, or decide one."""
     decisions = {decision: finding_id for decision, finding_id in ids.items() if finding_id}
     if len(decisions) > 1:
         raise click.UsageError("Give only one of --accept, --dismiss and --reopen.")
     if not decisions:
         listing = call("list_findings", wiki=wiki, state=state, kind=kind, cursor=cursor)
-        show(
-            as_json, listing, _describe_findings(listing, "Nothing waits for you." if state == "review" else EMPTY_LIST)
-        )
+        show(listing, _describe_findings(listing, "Nothing waits for you." if state == "review" else EMPTY_LIST))
         return
     ((decision, finding_id),) = decisions.items()
     finding = call("review_finding", wiki=wiki, finding_id=finding_id, decision=decision, choice=choice)
     outcomes = {"accept": f"Mended, as change {finding['change_id']}.", "dismiss": "Dismissed.", "reopen": "Reopened."}
-    show(as_json, finding, outcomes[decision])
+    show(finding, outcomes[decision])
 
 
 def _describe_findings(listing: dict[str, Any], if_empty: str) -> str:
@@ -121,6 +106,3 @@ def _describe_finding(finding: dict[str, Any]) -> str:
     lines += [f"    {number}. {repair}" for number, repair in enumerate(finding["repairs"], start=1)]
     titles = finding["titles"]
     return re.sub(r"Page:(\w+)", lambda ref: f"“{titles[ref[1]]}”" if ref[1] in titles else ref[0], "\n".join(lines))
-
-
-COMMANDS = [dream, dream_schedule, lint, review]

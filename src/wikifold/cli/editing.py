@@ -4,20 +4,20 @@ from typing import Any, BinaryIO
 
 import click
 
-from wikifold.cli.options import PAGE_TYPES, argument_type, json_option, type_option, wiki_option, yes_option
+from wikifold.cli.options import PAGE_TYPES, argument_type, type_option, wiki_option, wikifold, yes_option
 from wikifold.cli.output import EMPTY_LIST, confirm, show, warn
 from wikifold.client.rest import ServiceClient, call
 
 _page_argument = click.argument("page_id")
 
 
-def _show_saved(as_json: bool, saved: dict[str, Any]) -> None:
+def _show_saved(saved: dict[str, Any]) -> None:
     lines = [f"{saved['title']} (Page:{saved['page_id']}) is {saved['status']}, at revision {saved['revision']}."]
     lines += [f"  Linked from {other['title']} (Page:{other['page_id']})" for other in saved.get("linked_from", [])]
-    show(as_json, saved, "\n".join(lines))
+    show(saved, *lines)
 
 
-@click.group()
+@wikifold.group()
 def page() -> None:
     """Read and edit pages."""
 
@@ -30,33 +30,27 @@ def page() -> None:
     type=argument_type("list_pages", "status"),
     help="Archived and deleted pages are listed only with this.",
 )
-@json_option
-def list_pages(as_json: bool, **arguments: str | None) -> None:
+def list_pages(**arguments: str | None) -> None:
     """List a wiki's pages."""
     listing = ServiceClient().call_in_parts("list_pages", "pages", **arguments)
-    show(
-        as_json,
-        listing,
-        "\n".join(f"Page:{entry['page_id']}  {entry['title']}" for entry in listing["pages"]) or EMPTY_LIST,
-    )
+    lines = [f"Page:{entry['page_id']}  {entry['title']}" for entry in listing["pages"]]
+    show(listing, "\n".join(lines) or EMPTY_LIST)
 
 
 @page.command(name="show")
 @_page_argument
 @click.option("--revision", type=int, help="As it was at this revision.")
 @click.option("--as-of", help="As it was on this date.")
-@json_option
-def show_page(as_json: bool, **arguments: str | int | None) -> None:
+def show_page(**arguments: str | int | None) -> None:
     """Print a page's Markdown."""
     page_view = ServiceClient().call_in_parts("get_page", "content", **arguments)
-    show(as_json, page_view, f"# {page_view['title']} (revision {page_view['revision']})\n\n{page_view['content']}")
+    show(page_view, f"# {page_view['title']} (revision {page_view['revision']})\n\n{page_view['content']}")
 
 
 @page.command()
 @_page_argument
 @click.argument("words")
-@json_option
-def why(page_id: str, words: str, as_json: bool) -> None:
+def why(page_id: str, words: str) -> None:
     """Show the quotes behind the statement that holds WORDS, and what it replaced."""
     listing = call("explain_statement", page_id=page_id, words=words)
     lines = []
@@ -68,7 +62,7 @@ def why(page_id: str, words: str, as_json: bool) -> None:
             )
             lines += [f"    From that day, {meaning}" for meaning in evidence.get("relative_dates", [])]
         lines += [f"  Replaced ({_describe_date(old)}): {old['text']}" for old in statement["replaced"]]
-    show(as_json, listing, "\n".join(lines))
+    show(listing, *lines)
 
 
 def _describe_date(item: dict[str, object]) -> str:
@@ -82,8 +76,7 @@ def _describe_date(item: dict[str, object]) -> str:
 @click.option("--text", help="What to put there.")
 @click.option("--file", type=click.File("rb"), help="Or read that from a file; - is standard input.")
 @click.option("--base-revision", type=int, help="The revision that you read.")
-@json_option
-def edit(text: str | None, file: BinaryIO | None, as_json: bool, **target: str | int | None) -> None:
+def edit(text: str | None, file: BinaryIO | None, **target: str | int | None) -> None:
     """Replace one section of a page, or one piece of its text."""
     if (text is None) == (file is None):
         raise click.UsageError("Give either --text or --file.")
@@ -97,7 +90,7 @@ def edit(text: str | None, file: BinaryIO | None, as_json: bool, **target: str |
             raise UnreadableError(f"{file.name}: {error}") from None
         if guess := describe_guess(encoding):
             warn(f"{file.name}: {guess}")
-    _show_saved(as_json, call("edit_page", text=text, **target))
+    _show_saved(call("edit_page", text=text, **target))
 
 
 @page.command(name="set")
@@ -107,13 +100,12 @@ def edit(text: str | None, file: BinaryIO | None, as_json: bool, **target: str |
 @click.option("--status", type=argument_type("update_page", "status"), help="`archived` takes it out of the contents.")
 @click.option("--shelf", help="Its heading in the contents.")
 @click.option("--tags", help="Separated by commas.")
-@json_option
-def set_fields(page_id: str, tags: str | None, as_json: bool, **fields: str | None) -> None:
+def set_fields(page_id: str, tags: str | None, **fields: str | None) -> None:
     """Set a page's title, type, status, shelf or tags."""
     client = ServiceClient()
     tag_list = None if tags is None else [tag for tag in tags.split(",") if tag.strip()]
     revision = client.call("get_page", page_id=page_id)["revision"]
-    _show_saved(as_json, client.call("update_page", page_id=page_id, base_revision=revision, tags=tag_list, **fields))
+    _show_saved(client.call("update_page", page_id=page_id, base_revision=revision, tags=tag_list, **fields))
 
 
 @page.command()
@@ -121,29 +113,26 @@ def set_fields(page_id: str, tags: str | None, as_json: bool, **fields: str | No
 @click.argument("event")
 @click.option("--source", required=True, help="Transcript:<id>#m<number>, a URL, or who said so.")
 @click.option("--at", help="When it happened, if not now.")
-@json_option
-def note(as_json: bool, **entry: str | None) -> None:
+def note(**entry: str | None) -> None:
     """Add an entry to a page's timeline."""
-    _show_saved(as_json, call("append_timeline", **entry))
+    _show_saved(call("append_timeline", **entry))
 
 
 @page.command(name="delete")
 @_page_argument
-@json_option
-def delete_page(page_id: str, as_json: bool) -> None:
+def delete_page(page_id: str) -> None:
     """Delete a page. `wikifold page restore` brings it back."""
-    _show_saved(as_json, call("delete_page", page_id=page_id))
+    _show_saved(call("delete_page", page_id=page_id))
 
 
 @page.command()
 @_page_argument
-@json_option
-def restore(page_id: str, as_json: bool) -> None:
+def restore(page_id: str) -> None:
     """Make a deleted or archived page active again."""
-    _show_saved(as_json, call("restore_page", page_id=page_id))
+    _show_saved(call("restore_page", page_id=page_id))
 
 
-@click.group()
+@wikifold.group()
 def wiki() -> None:
     """Rename, describe and delete wikis."""
 
@@ -154,25 +143,20 @@ def wiki() -> None:
 @click.option("--description", help="What it is for, which steers what the librarian keeps.")
 @click.option("--guide", help="Standing instructions to the librarian.")
 @click.option("--time-zone", help="The zone of its days, such as Asia/Tokyo; empty for the service's.")
-@json_option
-def describe(name_or_id: str, as_json: bool, **fields: str | None) -> None:
+def describe(name_or_id: str, **fields: str | None) -> None:
     """Set a wiki's name, description, guide or time zone."""
     updated = call("describe_wiki", wiki=name_or_id, **fields)
-    show(as_json, updated, f"{updated['name']}: {updated['description']}")
+    show(updated, f"{updated['name']}: {updated['description']}")
 
 
 @wiki.command(name="delete")
 @click.argument("name_or_id", metavar="WIKI")
 @yes_option
-@json_option
-def delete_wiki(name_or_id: str, yes: bool, as_json: bool) -> None:
+def delete_wiki(name_or_id: str, yes: bool) -> None:
     """Erase a wiki with all of its pages and transcripts. This can't be undone."""
     client = ServiceClient()
     target = client.call("find_wiki", wiki=name_or_id)
     if not yes:
         confirm(f"This erases {target['name']!r} and everything in it, and can't be undone.")
     deleted = client.call("delete_wiki", wiki=target["wiki_id"], confirm=target["name"])
-    show(as_json, deleted, f"Deleted {deleted['name']}. {deleted['note']}")
-
-
-COMMANDS = [page, wiki]
+    show(deleted, f"Deleted {deleted['name']}. {deleted['note']}")

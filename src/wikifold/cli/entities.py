@@ -4,12 +4,12 @@ from typing import Any
 
 import click
 
-from wikifold.cli.options import PAGE_TYPES, json_option, type_option, wiki_option
+from wikifold.cli.options import PAGE_TYPES, type_option, wiki_option, wikifold
 from wikifold.cli.output import EMPTY_LIST, show
 from wikifold.client.rest import ServiceClient, call
 
 
-@click.group()
+@wikifold.group()
 def entity() -> None:
     """Keep the registry of people and things, by which each has one name."""
 
@@ -18,11 +18,10 @@ def entity() -> None:
 @click.argument("query", default="")
 @wiki_option
 @type_option
-@json_option
-def list_entities(as_json: bool, **arguments: str | None) -> None:
+def list_entities(**arguments: str | None) -> None:
     """List the entities, or search them for QUERY."""
     listing = ServiceClient().call_in_parts("list_entities", "entities", **arguments)
-    show(as_json, listing, "\n".join(map(_describe, listing["entities"])) or EMPTY_LIST)
+    show(listing, "\n".join(map(_describe, listing["entities"])) or EMPTY_LIST)
 
 
 @entity.command()
@@ -31,62 +30,56 @@ def list_entities(as_json: bool, **arguments: str | None) -> None:
 @click.option("--alias", "aliases", multiple=True, help="Another name for it. May be repeated.")
 @click.option("--page", "page_id", help="The page that covers it.")
 @click.option("--type", type=PAGE_TYPES, help="What kind of thing it is.")
-@json_option
-def add(as_json: bool, **arguments: Any) -> None:
+def add(**arguments: Any) -> None:
     """Register NAME, or give it aliases, a type or a page."""
     changed = call("register_entity", **arguments)
-    show(as_json, changed, _describe(changed["entity"]))
+    show(changed, _describe(changed["entity"]))
 
 
 @entity.command()
 @click.argument("name")
 @wiki_option
-@json_option
-def resolve(name: str, wiki: str, as_json: bool) -> None:
+def resolve(name: str, wiki: str) -> None:
     """Find what NAME stands for."""
     result = call("resolve_entity", wiki=wiki, name=name)
     heading = "It may be:" if result["candidates"] else "No entity has that name, or one like it."
     lines = [_describe(result["entity"])] if result["entity"] else [heading, *map(_describe, result["candidates"])]
-    show(as_json, result, "\n".join(lines))
+    show(result, *lines)
 
 
 @entity.command()
 @wiki_option
-@json_option
-def duplicates(wiki: str, as_json: bool) -> None:
+def duplicates(wiki: str) -> None:
     """List pairs of entities that may be one."""
     result = call("find_duplicate_entities", wiki=wiki)
-    show(as_json, result, "\n\n".join("\n".join(map(_describe, pair)) for pair in result["pairs"]) or EMPTY_LIST)
+    show(result, "\n\n".join("\n".join(map(_describe, pair)) for pair in result["pairs"]) or EMPTY_LIST)
 
 
 @entity.command()
 @click.argument("entity")
 @click.argument("into")
 @wiki_option
-@json_option
-def merge(as_json: bool, **arguments: str) -> None:
+def merge(**arguments: str) -> None:
     """Make ENTITY's names aliases of INTO."""
     changed = call("merge_entities", **arguments)
-    show(as_json, changed, f"{_describe(changed['entity'])}\n`wikifold undo {changed['change_id']}` takes it back.")
+    show(changed, f"{_describe(changed['entity'])}\n`wikifold undo {changed['change_id']}` takes it back.")
 
 
 @entity.command()
 @click.argument("entity")
 @wiki_option
 @click.option("--alias", help="Remove only this alias.")
-@json_option
-def remove(as_json: bool, **arguments: str | None) -> None:
+def remove(**arguments: str | None) -> None:
     """Take ENTITY out of the registry. No page's text changes."""
     changed = call("remove_entity", **arguments)
-    show(as_json, changed, f"Removed. `wikifold undo {changed['change_id']}` takes it back.")
+    show(changed, f"Removed. `wikifold undo {changed['change_id']}` takes it back.")
 
 
 @entity.command()
 @click.argument("names", nargs=-1)
 @wiki_option
 @click.option("--register", is_flag=True, help="Register what it finds, or only NAMES.")
-@json_option
-def scan(names: tuple[str, ...], wiki: str, register: bool, as_json: bool) -> None:
+def scan(names: tuple[str, ...], wiki: str, register: bool) -> None:
     """Find names on the pages that are not registered."""
     if register:
         result = call("register_scanned_entities", wiki=wiki, names=names or None)
@@ -96,14 +89,9 @@ def scan(names: tuple[str, ...], wiki: str, register: bool, as_json: bool) -> No
         f"{candidate['name']} ({candidate['type']}; mentions: {candidate['mentions']}) on {candidate['page_title']}"
         for candidate in result["names"]
     ]
-    show(
-        as_json, result, "\n".join([*lines, f"{'Registered' if register else 'Not registered'}: {result['total']:,}."])
-    )
+    show(result, *lines, f"{'Registered' if register else 'Not registered'}: {result['total']:,}.")
 
 
 def _describe(entity: dict[str, Any]) -> str:
     on_page = f" on {entity['page_title']}" if entity["page_id"] else ""
     return f"{entity['entity_id']}  {' = '.join([entity['name'], *entity['aliases']])} ({entity['type']}){on_page}"
-
-
-COMMANDS = [entity]

@@ -5,11 +5,18 @@ from typing import Any
 
 import click
 
-from wikifold.cli.options import cursor_option, json_option, wiki_option, yes_option
-from wikifold.cli.output import confirm, format_minute, next_cursor_hint, say, show
+from wikifold.cli.options import combine_options, cursor_option, wiki_option, wikifold, yes_option
+from wikifold.cli.output import confirm, format_minute, next_cursor_hint, say, show, wants_json
 from wikifold.client.rest import ServiceClient, call
 
-preview_option = click.option("--dry-run", "--preview", "preview", is_flag=True, help="Only show what would go.")
+_erasing_options = combine_options(
+    click.option("--dry-run", "--preview", "preview", is_flag=True, help="Only show what would go."), yes_option
+)
+
+
+def _confirm_erasing(preview: str, verb: str = "Forgetting") -> None:
+    say(preview, err=wants_json())
+    confirm(f"{verb} can't be undone.")
 
 
 def _describe_change(change: dict[str, Any]) -> str:
@@ -19,42 +26,38 @@ def _describe_change(change: dict[str, Any]) -> str:
     return f"{change['change_id']}  {format_minute(change['at'])}  {who}: {change['reason']}{notes}"
 
 
-@click.command()
+@wikifold.command()
 @click.option("--wiki", help="The wiki's name or id.")
 @click.option("--page", "page_id", help="Only this page's revisions.")
 @cursor_option
-@json_option
-def log(as_json: bool, **arguments: str | None) -> None:
+def log(**arguments: str | None) -> None:
     """List a wiki's or a page's changes, newest first."""
     history = call("get_history", **arguments)
-    show(as_json, history, "\n".join([*map(_describe_change, history["changes"]), *next_cursor_hint(history)]))
+    show(history, *map(_describe_change, history["changes"]), *next_cursor_hint(history))
 
 
-@click.command()
+@wikifold.command()
 @click.argument("change_id")
-@json_option
-def diff(change_id: str, as_json: bool) -> None:
+def diff(change_id: str) -> None:
     """Show what one change did."""
     change = ServiceClient().call_in_parts("get_change", "diff", change_id=change_id)
-    show(as_json, change, f"{_describe_change(change)}\n{change['diff']}")
+    show(change, f"{_describe_change(change)}\n{change['diff']}")
 
 
-@click.command()
+@wikifold.command()
 @click.argument("change_id")
 @click.option("--whole-import", is_flag=True, help="Also all that was imported with it, and filed from that.")
-@json_option
-def undo(change_id: str, whole_import: bool, as_json: bool) -> None:
+def undo(change_id: str, whole_import: bool) -> None:
     """Take back one change, keeping later work."""
     change = call("undo", change_id=change_id, whole_import=whole_import)
     kept = [f"  Kept (by hand): {text}" for text in change["kept_by_hand"]]
-    show(as_json, change, "\n".join(filter(None, [_describe_change(change), change["diff"], *kept, change["note"]])))
+    show(change, *filter(None, [_describe_change(change), change["diff"], *kept, change["note"]]))
 
 
-@click.command()
+@wikifold.command()
 @click.argument("change_id")
 @yes_option
-@json_option
-def forget_undone(change_id: str, yes: bool, as_json: bool) -> None:
+def forget_undone(change_id: str, yes: bool) -> None:
     """Erase all the conversations that an undo took out of sight. This can't be undone."""
     from wikifold.base.text import plural  # late, since it imports Pydantic, which every command would wait for
 
@@ -64,7 +67,7 @@ def forget_undone(change_id: str, yes: bool, as_json: bool) -> None:
     report = call("forget_undone", change_id=change_id)
     lines = [f"Forgot {plural(report['conversations'], 'conversation')}."]
     lines += [f"  Kept (by hand): {entry['text']}" for entry in report["kept_by_hand"]]
-    show(as_json, report, "\n".join([*lines, report["note"]]))
+    show(report, *lines, report["note"])
 
 
 def _describe_forgetting(report: dict[str, Any]) -> str:
@@ -82,18 +85,15 @@ def _describe_forgetting(report: dict[str, Any]) -> str:
     return "\n".join([*lines, report["note"]])
 
 
-@click.command()
+@wikifold.command()
 @click.argument("transcript_id")
-@preview_option
-@yes_option
-@json_option
-def forget(transcript_id: str, preview: bool, yes: bool, as_json: bool) -> None:
+@_erasing_options
+def forget(transcript_id: str, preview: bool, yes: bool) -> None:
     """Erase a conversation and all that was filed from it. This can't be undone."""
     if not (preview or yes):
-        say(_describe_forgetting(call("forget_transcript", transcript_id=transcript_id, preview=True)), err=as_json)
-        confirm("Forgetting can't be undone.")
+        _confirm_erasing(_describe_forgetting(call("forget_transcript", transcript_id=transcript_id, preview=True)))
     report = call("forget_transcript", transcript_id=transcript_id, preview=preview)
-    show(as_json, report, _describe_forgetting(report))
+    show(report, _describe_forgetting(report))
 
 
 def _erased_lines(report: dict[str, Any]) -> list[str]:
@@ -121,13 +121,11 @@ def _describe_forgotten_text(report: dict[str, Any]) -> str:
     return "\n".join([heading, *_erased_lines(report), report["note"]])
 
 
-@click.command("forget-text")
+@wikifold.command("forget-text")
 @click.argument("text", required=False)
 @wiki_option
-@preview_option
-@yes_option
-@json_option
-def forget_text(text: str | None, wiki: str, preview: bool, yes: bool, as_json: bool) -> None:
+@_erasing_options
+def forget_text(text: str | None, wiki: str, preview: bool, yes: bool) -> None:
     """Erase a word, number, phrase or statement from a wiki and its history. This can't be undone.
 
     Without TEXT it is asked for, or read from a pipe, which keeps it out of your shell's history.
@@ -136,10 +134,9 @@ def forget_text(text: str | None, wiki: str, preview: bool, yes: bool, as_json: 
         text = click.prompt("Text to forget", err=True) if sys.stdin.isatty() else sys.stdin.read()
     report = call("forget_text", wiki=wiki, text=text, preview=preview or not yes)
     if report["places"] and not (preview or yes):
-        say(_describe_forgotten_text(report), err=as_json)
-        confirm("Forgetting can't be undone.")
+        _confirm_erasing(_describe_forgotten_text(report))
         report = call("forget_text", wiki=wiki, text=text)
-    show(as_json, report, _describe_forgotten_text(report))
+    show(report, _describe_forgotten_text(report))
 
 
 def _describe_redaction(result: dict[str, Any]) -> str:
@@ -153,19 +150,13 @@ def _describe_redaction(result: dict[str, Any]) -> str:
     return "\n".join([*lines, result["wikis"][0]["note"], result["note"]])
 
 
-@click.command("redact-secrets")
+@wikifold.command("redact-secrets")
 @click.option("--wiki", help="The wiki's name or id. By default, all that you may edit.")
-@preview_option
-@yes_option
-@json_option
-def redact_secrets(wiki: str | None, preview: bool, yes: bool, as_json: bool) -> None:
+@_erasing_options
+def redact_secrets(wiki: str | None, preview: bool, yes: bool) -> None:
     """Erase passwords, keys and <private> text that were stored earlier. This can't be undone."""
     result = call("redact_secrets", wiki=wiki, preview=preview or not yes)
     if result["wikis"] and not (preview or yes):
-        say(_describe_redaction(result), err=as_json)
-        confirm("Redacting can't be undone.")
+        _confirm_erasing(_describe_redaction(result), "Redacting")
         result = call("redact_secrets", wiki=wiki)
-    show(as_json, result, _describe_redaction(result))
-
-
-COMMANDS = [log, diff, undo, forget, forget_undone, forget_text, redact_secrets]
+    show(result, _describe_redaction(result))

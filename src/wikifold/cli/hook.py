@@ -10,17 +10,21 @@ from typing import Any
 import click
 
 from wikifold.base.settings import Settings
-from wikifold.cli.options import json_option, wiki_option
+from wikifold.cli.options import Command, combine_options, wiki_option, wikifold
 from wikifold.cli.output import show, warn
 from wikifold.client.address import settings_for_url
 
 # Options rather than variables, which a hook on Windows has no shell to set.
 _home_option = click.option("--home", type=click.Path(resolve_path=True, path_type=Path), help="As WIKIFOLD_HOME.")
-_url_option = click.option("--url", help="As WIKIFOLD_URL.")
-_own_option = click.option("--own", is_flag=True, help="Only a wiki that you made, never a shared one of that name.")
+_session_options = combine_options(
+    wiki_option,
+    click.option("--own", is_flag=True, help="Only a wiki that you made, never a shared one of that name."),
+    _home_option,
+    click.option("--url", help="As WIKIFOLD_URL."),
+)
 
 
-class _HookCommand(click.Command):
+class _HookCommand(Command):
     def parse_args(self, context: click.Context, args: list[str]) -> list[str]:
         try:
             return super().parse_args(context, args)
@@ -29,18 +33,14 @@ class _HookCommand(click.Command):
             raise click.ClickException(error.format_message()) from None
 
 
-@click.group()
+@wikifold.group()
 def hook() -> None:
     """Claude Code's hooks, which `wikifold connect claude-code --hooks` installs."""
 
 
 @hook.command(name="session-start", cls=_HookCommand)
-@wiki_option
-@_own_option
-@_home_option
-@_url_option
-@json_option
-def session_start(wiki: str, own: bool, home: Path | None, url: str | None, as_json: bool) -> None:
+@_session_options
+def session_start(wiki: str, own: bool, home: Path | None, url: str | None) -> None:
     """Print the wiki's short contents for a session that starts. The reply is always JSON."""
     from wikifold.client.hooks import events
 
@@ -48,12 +48,8 @@ def session_start(wiki: str, own: bool, home: Path | None, url: str | None, as_j
 
 
 @hook.command(name="session-end", cls=_HookCommand)
-@wiki_option
-@_own_option
-@_home_option
-@_url_option
-@json_option
-def session_end(wiki: str, own: bool, home: Path | None, url: str | None, as_json: bool) -> None:
+@_session_options
+def session_end(wiki: str, own: bool, home: Path | None, url: str | None) -> None:
     """Have a session that has ended sent, in the background. The reply is always JSON."""
     from wikifold.client.hooks import events
 
@@ -63,13 +59,12 @@ def session_end(wiki: str, own: bool, home: Path | None, url: str | None, as_jso
 @hook.command()
 @_home_option
 @click.option("--unattended", is_flag=True, help="Leave alone the sessions that failed.")
-@json_option
-def send(home: Path | None, unattended: bool, as_json: bool) -> None:
+def send(home: Path | None, unattended: bool) -> None:
     """Send the waiting sessions now, and try again those that failed."""
     from wikifold.client.hooks.sender import send_spooled
 
     report = send_spooled(_settings(home), retry_failed=not unattended)
-    show(as_json, asdict(report), f"Sessions sent: {report.sent:,}.")
+    show(asdict(report), f"Sessions sent: {report.sent:,}.")
     warn(*report.problems)
     sys.exit(bool(report.problems))
 
@@ -77,8 +72,7 @@ def send(home: Path | None, unattended: bool, as_json: bool) -> None:
 @hook.command()
 @_home_option
 @click.option("--discard-failed", is_flag=True, help="Give up on the sessions that failed.")
-@json_option
-def status(home: Path | None, discard_failed: bool, as_json: bool) -> None:
+def status(home: Path | None, discard_failed: bool) -> None:
     """List the sessions that are still open, waiting to be sent, or failed."""
     from wikifold.client.hooks.sender import has_ended, sessions_in
     from wikifold.client.hooks.spool import Spool
@@ -94,7 +88,7 @@ def status(home: Path | None, discard_failed: bool, as_json: bool) -> None:
     lines = [f"{row['state']}: {row['log']}, for {row['wiki']}. {row['error'] or ''}".rstrip() for row in rows]
     if any(row["state"] == "failed" for row in rows):
         lines.append("`wikifold hook send` tries again; `wikifold hook status --discard-failed` gives up.")
-    show(as_json, {"sessions": rows}, "\n".join(lines) or "Nothing is waiting.")
+    show({"sessions": rows}, "\n".join(lines) or "Nothing is waiting.")
 
 
 def _settings(home: Path | None, url: str | None = None) -> Settings:
@@ -113,6 +107,3 @@ def _run_hook(handler: Callable[[bytes], dict[str, Any] | None]) -> None:
         reply = {"systemMessage": f"Wikifold's hook failed, so this session may not be filed: {error}"}
         warn(reply["systemMessage"])
     click.echo(json.dumps(reply or {}))
-
-
-COMMANDS = [hook]

@@ -1,14 +1,12 @@
-"""The `wikifold` command group."""
+"""The entry point of `wikifold`."""
 
 import gc
 import os
 import sys
 
-import click
-
 from wikifold.base.errors import WikifoldError
 from wikifold.base.settings import SettingError
-from wikifold.cli import (
+from wikifold.cli import (  # noqa: F401 (each adds its commands to the group)
     add,
     backups,
     check,
@@ -29,23 +27,10 @@ from wikifold.cli import (
     skills,
     vault,
 )
+from wikifold.cli.options import wikifold
 from wikifold.cli.output import configure_streams, describe_error, warn
 
-
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
-@click.version_option(package_name="wikifold")
-def wikifold() -> None:
-    """Turn conversations into a wiki in which every statement cites its source."""
-
-
 _LIBRARY_VARIABLES = ("ANTHROPIC_", "OPENAI_", "OLLAMA_", "OTEL_", "NPM_CONFIG_", "FORWARDED_ALLOW_IPS", "SSL_CERT_")
-_WIKI = (add, search, librarian, history, editing, dream, entities, graph, score)
-_DATA = (vault, backups, mirrors)
-_SETUP = (service, connect, hook, skills, people, health, check)
-
-for module in (*_WIKI, *_DATA, *_SETUP):
-    for command in module.COMMANDS:
-        wikifold.add_command(command)
 
 
 def unset_blank_variables() -> None:

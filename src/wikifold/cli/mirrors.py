@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from wikifold.base.errors import WikifoldError
-from wikifold.cli.options import argument_choices, json_option, timing_options, wiki_option
+from wikifold.cli.options import argument_choices, timing_options, wiki_option, wikifold
 from wikifold.cli.output import format_minute, show, warn
 from wikifold.client.rest import ServiceClient, call
 
@@ -24,7 +24,7 @@ def _describe(mirror: dict[str, Any]) -> str:
     return "\n".join(lines + [f"  {item} was refused: {reason}" for item, reason in mirror["refused"].items()])
 
 
-@click.group()
+@wikifold.group()
 def mirror() -> None:
     """Keep a copy of a wiki in Notion or OpenViking."""
 
@@ -37,19 +37,17 @@ def mirror() -> None:
     "--memories/--no-memories", default=None, help="For OpenViking: bring its memories in. The default, unless shared."
 )
 @timing_options
-@json_option
-def add(as_json: bool, **arguments: Any) -> None:
+def add(**arguments: Any) -> None:
     """Start mirroring a wiki every 15 minutes, or change a mirror's schedule."""
     added = call("set_mirror", **arguments)
-    show(as_json, added, _describe(added))
+    show(added, _describe(added))
 
 
 @mirror.command()
 @kind_argument
 @wiki_option
 @click.option("--all", "everything", is_flag=True, help="Write every page again, to undo edits made over there.")
-@json_option
-def run(kind: str, wiki: str, everything: bool, as_json: bool) -> None:
+def run(kind: str, wiki: str, everything: bool) -> None:
     """Bring a mirror up to date now."""
     client = ServiceClient()
     wiki_id = client.wiki_id(wiki)
@@ -66,27 +64,22 @@ def run(kind: str, wiki: str, everything: bool, as_json: bool) -> None:
         everything = False
         warn(f"so far {summary}")
     lines = [summary, *(f"  {item} was refused: {reason}" for item, reason in refused.items())]
-    show(as_json, {**totals, "refused": refused}, "\n".join(lines))
+    show({**totals, "refused": refused}, *lines)
     if refused:
         raise WikifoldError(f"{len(refused):,} refused, and the rest done. The next run tries those again.")
 
 
 @mirror.command(name="list")
-@json_option
-def list_mirrors(as_json: bool) -> None:
+def list_mirrors() -> None:
     """Show where your wikis are copied to, and how that is going."""
     listing = call("list_mirrors")
-    show(as_json, listing, "\n".join(map(_describe, listing["mirrors"])) or "No wiki of yours is mirrored.")
+    show(listing, "\n".join(map(_describe, listing["mirrors"])) or "No wiki of yours is mirrored.")
 
 
 @mirror.command()
 @kind_argument
 @wiki_option
-@json_option
-def remove(kind: str, wiki: str, as_json: bool) -> None:
+def remove(kind: str, wiki: str) -> None:
     """Stop mirroring a wiki. The copy stays where it is."""
     removed = call("remove_mirror", wiki=wiki, kind=kind)
-    show(as_json, removed, f"{removed['wiki_name']} is no longer mirrored to {kind}. Its copy is still there.")
-
-
-COMMANDS = [mirror]
+    show(removed, f"{removed['wiki_name']} is no longer mirrored to {kind}. Its copy is still there.")

@@ -1,13 +1,41 @@
-"""The options that several commands take, so that one idea has one spelling."""
+"""The `wikifold` group, which each command joins, and the options that several take, so that each has one spelling."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import click
 
+from wikifold.cli.output import JSON_FLAG
 from wikifold.client.rest import ROUTES
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
+
+json_option = click.option(
+    "--json",
+    is_flag=True,
+    expose_value=False,
+    callback=lambda context, _, value: context.meta.update({JSON_FLAG: value}),
+    help="Print JSON instead of text.",
+)
+
+
+class Command(click.Command):
+    """A command that takes `--json`, as all do. `output.show` obeys it."""
+
+    def __init__(self, *arguments: Any, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        json_option(self)
+
+
+class _Group(click.Group):
+    command_class = Command
+    group_class = type  # Click's word for "this same class"
+
+
+@click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="wikifold")
+def wikifold() -> None:
+    """Turn conversations into a wiki in which every statement cites its source."""
 
 
 def argument_choices(operation: str, argument: str) -> list[str]:
@@ -41,7 +69,6 @@ def combine_options(*options: Callable[[Any], Any]) -> Callable[[_Command], _Com
 
 PAGE_TYPES = argument_type("create_page", "type")
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of text.")
 wiki_option = click.option("--wiki", required=True, help="The wiki's name or id.")
 any_wiki_option = click.option("--wiki", help="The wiki's name or id. All of yours by default.")
 yes_option = click.option("--yes", "-y", is_flag=True, help="Don't ask first.")

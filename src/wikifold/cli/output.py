@@ -13,6 +13,7 @@ import click
 from wikifold.base.errors import InvalidInputError
 
 EMPTY_LIST = "There are none."
+JSON_FLAG = "wikifold.json"  # the key under which `--json` is kept in Click's context
 
 # Titles and snippets are other people's text, and must not drive the terminal.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -25,11 +26,17 @@ def configure_streams() -> None:
             stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="replace")
 
 
-def show(as_json: bool, data: object, text: str) -> None:
-    if as_json:
+def wants_json() -> bool:
+    """Whether the running command was given `--json`."""
+    return bool(click.get_current_context().meta[JSON_FLAG])
+
+
+def show(data: object, *lines: str) -> None:
+    """Print a command's result: the data with `--json`, and otherwise the lines."""
+    if wants_json():
         click.echo(json.dumps(data, indent=2))
     else:
-        say(text)
+        say("\n".join(lines))
 
 
 def say(text: str, *, err: bool = False) -> None:

@@ -2,7 +2,7 @@
 
 import click
 
-from wikifold.cli.options import argument_default, argument_option, json_option, wiki_option
+from wikifold.cli.options import argument_default, argument_option, wiki_option, wikifold
 from wikifold.cli.output import show, table
 from wikifold.client.rest import call
 
@@ -11,7 +11,7 @@ _ACCESS = {"full": "read and change", "read": "only read", "add": "only add tran
 _role_option = argument_option("share_wiki", "role", help="Their role in the wiki.")
 
 
-@click.group()
+@wikifold.group()
 def user() -> None:
     """Add, invite, list and disable users. For administrators."""
 
@@ -19,16 +19,14 @@ def user() -> None:
 @user.command(name="add")
 @click.argument("name")
 @click.option("--administrator", is_flag=True, help="They may manage users and the service.")
-@json_option
-def add_user(name: str, administrator: bool, as_json: bool) -> None:
+def add_user(name: str, administrator: bool) -> None:
     """Make a user, and print their token this once."""
     created = call("create_user", name=name, administrator=administrator)
-    show(as_json, created, f"Added {created['name']}. Their token is shown only this once:\n{created['token']}")
+    show(created, f"Added {created['name']}. Their token is shown only this once:\n{created['token']}")
 
 
 @user.command(name="list")
-@json_option
-def list_users(as_json: bool) -> None:
+def list_users() -> None:
     """List every user."""
     listing = call("list_users")
     rows = [
@@ -39,64 +37,59 @@ def list_users(as_json: bool) -> None:
         ]
         for account in listing["users"]
     ]
-    show(as_json, listing, table(rows))
+    show(listing, table(rows))
 
 
 @user.command()
 @click.argument("name")
 @click.option("--heir", help="A user who becomes an owner of the wikis that they own.")
-@json_option
-def disable(name: str, heir: str | None, as_json: bool) -> None:
+def disable(name: str, heir: str | None) -> None:
     """Stop a user's password, tokens and apps from working. Their wikis stay."""
     changed = call("update_user", user=name, disabled=True, heir=heir)
     handover = f", and {heir} owns their wikis" if heir else ""
-    show(as_json, changed, f"{changed['name']} is disabled{handover}.")
+    show(changed, f"{changed['name']} is disabled{handover}.")
 
 
 @user.command()
 @click.argument("name")
-@json_option
-def enable(name: str, as_json: bool) -> None:
+def enable(name: str) -> None:
     """Let a disabled user back in, with the tokens that they had."""
     changed = call("update_user", user=name, disabled=False)
-    show(as_json, changed, f"{changed['name']} is enabled.")
+    show(changed, f"{changed['name']} is enabled.")
 
 
 @user.command()
 @click.argument("name")
 @click.option("--name", "new_name", help="A new name. Past changes keep the old one.")
 @click.option("--administrator/--no-administrator", default=None, help="Whether they manage users and the service.")
-@json_option
-def edit(name: str, new_name: str | None, administrator: bool | None, as_json: bool) -> None:
+def edit(name: str, new_name: str | None, administrator: bool | None) -> None:
     """Rename a user, or make them an administrator."""
     if new_name is None and administrator is None:
         raise click.UsageError("Give --name, --administrator or --no-administrator.")
     changed = call("update_user", user=name, name=new_name, administrator=administrator)
-    show(as_json, changed, f"{changed['name']} is {'an administrator' if changed['administrator'] else 'a user'}.")
+    show(changed, f"{changed['name']} is {'an administrator' if changed['administrator'] else 'a user'}.")
 
 
 @user.command(name="password-link")
 @click.argument("name")
-@json_option
-def password_link(name: str, as_json: bool) -> None:
+def password_link(name: str) -> None:
     """Print a link by which a user chooses a password, within a day."""
     link = call("create_password_link", user=name)
-    show(as_json, link, link["url"])
+    show(link, link["url"])
 
 
-@click.command()
+@wikifold.command()
 @click.argument("note", default="")
 @click.option("--wiki", help="A wiki of yours to share by it.")
 @_role_option
 @click.option("--list", "only_list", is_flag=True, help="List the open links instead.")
 @click.option("--withdraw", metavar="ID", help="Withdraw that link instead.")
-@json_option
-def invite(note: str, wiki: str | None, role: str, only_list: bool, withdraw: str | None, as_json: bool) -> None:
+def invite(note: str, wiki: str | None, role: str, only_list: bool, withdraw: str | None) -> None:
     """Print a link by which one person joins, within a week. NOTE says who it is for."""
     if role != argument_default("share_wiki", "role") and not wiki:
         raise click.UsageError("A role is in a wiki, so give --wiki too.")
     if withdraw:
-        show(as_json, call("revoke_invitation", invitation_id=withdraw), "Withdrawn.")
+        show(call("revoke_invitation", invitation_id=withdraw), "Withdrawn.")
     elif only_list:
         listing = call("list_invitations")
         rows = [
@@ -108,19 +101,18 @@ def invite(note: str, wiki: str | None, role: str, only_list: bool, withdraw: st
             ]
             for invitation in listing["invitations"]
         ]
-        show(as_json, listing, table(rows, "No link is open."))
+        show(listing, table(rows, "No link is open."))
     else:
         link = call("create_invitation", wiki=wiki, role=role, note=note)
-        show(as_json, link, link["url"])
+        show(link, link["url"])
 
 
-@click.command()
+@wikifold.command()
 @click.argument("name", required=False)
 @wiki_option
 @_role_option
 @click.option("--remove", is_flag=True, help="Take them out instead. With your own name, leave.")
-@json_option
-def share(name: str | None, wiki: str, role: str, remove: bool, as_json: bool) -> None:
+def share(name: str | None, wiki: str, role: str, remove: bool) -> None:
     """Share a wiki with the user NAME, or without one list who it is shared with."""
     if remove and name is None:
         raise click.UsageError("Say whom to remove.")
@@ -136,10 +128,10 @@ def share(name: str | None, wiki: str, role: str, remove: bool, as_json: bool) -
         lines.append(
             f"Open invitations withdrawn, since {name} might hold one: {withdrawn:,}. Make new ones if needed."
         )
-    show(as_json, result, "\n".join(lines))
+    show(result, *lines)
 
 
-@click.group()
+@wikifold.group()
 def token() -> None:
     """Make, list and revoke your tokens."""
 
@@ -149,17 +141,15 @@ def token() -> None:
 @click.option("--wiki", help="Limit it to this wiki.")
 @argument_option("create_token", "access", help="`read` only reads, and `add` only adds transcripts.")
 @click.option("--days", type=int, help="Until it expires. By default it never does.")
-@json_option
-def add_token(as_json: bool, **arguments: str | int | None) -> None:
+def add_token(**arguments: str | int | None) -> None:
     """Make a token that acts as you, and print it this once."""
     created = call("create_token", **arguments)
-    show(as_json, created, created["token"])
+    show(created, created["token"])
 
 
 @token.command(name="list")
 @click.option("--user", "user_name", help="Another user's. For administrators.")
-@json_option
-def list_tokens(user_name: str | None, as_json: bool) -> None:
+def list_tokens(user_name: str | None) -> None:
     """List your tokens, connected apps and signed-in browsers."""
     listing = call("list_tokens", user=user_name)
     rows = [
@@ -171,26 +161,21 @@ def list_tokens(user_name: str | None, as_json: bool) -> None:
         ]
         for entry in listing["tokens"]
     ]
-    show(as_json, listing, table(rows))
+    show(listing, table(rows))
 
 
 @token.command()
 @click.argument("token_id", metavar="ID")
-@json_option
-def revoke(token_id: str, as_json: bool) -> None:
+def revoke(token_id: str) -> None:
     """Revoke a token, disconnect an app or sign a browser out, by its id in the list."""
     revoked = call("revoke_token", token_id=token_id)
-    show(as_json, revoked, f"Revoked {revoked['name']}.")
+    show(revoked, f"Revoked {revoked['name']}.")
 
 
-@click.command()
-@json_option
-def whoami(as_json: bool) -> None:
+@wikifold.command()
+def whoami() -> None:
     """Say whose token is in use, and how it is limited."""
     account = call("get_account")
     where = f"in Wiki:{account['wiki_id']}" if account["wiki_id"] else "in all of their wikis"
     title = ", an administrator" if account["administrator"] else ""
-    show(as_json, account, f"{account['name']}{title}. This token may {_ACCESS[account['access']]} {where}.")
-
-
-COMMANDS: list[click.Command] = [user, invite, share, token, whoami]
+    show(account, f"{account['name']}{title}. This token may {_ACCESS[account['access']]} {where}.")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from wikifold.base.settings import Settings
-from wikifold.cli.options import json_option, yes_option
+from wikifold.cli.options import wikifold, yes_option
 from wikifold.cli.output import confirm, show, warn
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ _TOTALS = {
 }
 
 
-@click.command()
+@wikifold.command()
 @click.option("--model", metavar="NAME", help="As in WIKIFOLD_MODEL. By default, the librarian that `serve` would use.")
 @click.option("--seed", type=int, default=1, show_default=True, help="The same seed gives the same conversations.")
 @click.option(
@@ -46,8 +46,7 @@ _TOTALS = {
 )
 @click.option("--explain", is_flag=True, help="List each miss, with what the pages say.")
 @yes_option
-@json_option
-def score(model: str | None, seed: int, projects: int, explain: bool, yes: bool, as_json: bool) -> None:
+def score(model: str | None, seed: int, projects: int, explain: bool, yes: bool) -> None:
     """Score a librarian on planted facts, corrections and distractors.
 
     It files invented conversations in a scratch home, so it needs no service and never touches your wikis. With a
@@ -72,7 +71,7 @@ def score(model: str | None, seed: int, projects: int, explain: bool, yes: bool,
         result = run_exam(exam, settings, bar.update)
     totals = _totals(result)
     lines = [*_describe(result, totals), *(_describe_misses(result) if explain else ())]
-    show(as_json, totals | result.model_dump(), "\n".join(lines))
+    show(totals | result.model_dump(), *lines)
     for reason, count in Counter(result.failures).items():
         warn(f"{count} of the conversations could not be filed: {reason}")
     if result.stopped:
@@ -123,6 +122,3 @@ def _describe_misses(result: "EvalResult") -> list[str]:
             lines += ["", f"{mark.kind.replace('_', ' ').capitalize()}: {mark.said}"]
             lines += [f"  On a page: {text}" for text in mark.on_pages] or ["  On no page."]
     return lines
-
-
-COMMANDS = [score]

@@ -11,14 +11,14 @@ from wikifold.cli.options import (
     argument_option,
     argument_type,
     cursor_option,
-    json_option,
     type_option,
+    wikifold,
 )
-from wikifold.cli.output import next_cursor_hint, show, warn
+from wikifold.cli.output import next_cursor_hint, show, wants_json, warn
 from wikifold.client.rest import ServiceClient, call
 
 
-@click.command()
+@wikifold.command()
 @click.argument("words", nargs=-1, required=True)
 @any_wiki_option
 @click.option("--limit", type=int, help="How many results.")
@@ -30,13 +30,12 @@ from wikifold.client.rest import ServiceClient, call
 @click.option("--since", metavar="YYYY-MM-DD", help="Only what was said on this day or later.")
 @click.option("--until", metavar="YYYY-MM-DD", help="Only what was said on this day or earlier.")
 @cursor_option
-@json_option
-def search(words: tuple[str, ...], as_json: bool, **options: Any) -> None:
+def search(words: tuple[str, ...], **options: Any) -> None:
     """Search pages and transcripts. Put `--` before a query that starts with a dash."""
     reply = call("search", query=" ".join(words), **options)
     sections = [_describe(result) for result in reply["results"]] or ["Nothing found."]
-    show(as_json, reply, "\n\n".join(sections + next_cursor_hint(reply)))
-    if not as_json and reply["mode"] != (options["mode"] or argument_default("search", "mode")):
+    show(reply, "\n\n".join(sections + next_cursor_hint(reply)))
+    if not wants_json() and reply["mode"] != (options["mode"] or argument_default("search", "mode")):
         warn("Searched by keyword only: the embedding model is not loaded. /healthz says why.")
 
 
@@ -48,16 +47,12 @@ def _describe(result: dict[str, Any]) -> str:
     return textwrap.indent("\n".join(filter(None, lines)), "  ").lstrip()
 
 
-@click.command()
+@wikifold.command()
 @any_wiki_option
-@json_option
-def reindex(wiki: str | None, as_json: bool) -> None:
+def reindex(wiki: str | None) -> None:
     """Build a wiki's search index afresh. It heals itself, so this is rarely needed."""
     client = ServiceClient()
     wikis = [client.call("find_wiki", wiki=wiki)] if wiki else client.call("list_wikis")["wikis"]
     results = [client.call("reindex", wiki=target["wiki_id"]) for target in wikis]
     passages = sum(result["passages"] for result in results)
-    show(as_json, {"wikis": results}, f"Wikis indexed: {len(results):,}. Passages: {passages:,}.")
-
-
-COMMANDS = [search, reindex]
+    show({"wikis": results}, f"Wikis indexed: {len(results):,}. Passages: {passages:,}.")

@@ -8,8 +8,8 @@ import click
 
 from wikifold.base.errors import WikifoldError
 from wikifold.base.settings import DEFAULT_PORT, Settings, uses_model
-from wikifold.cli.options import json_option
-from wikifold.cli.output import show, warn
+from wikifold.cli.options import wikifold
+from wikifold.cli.output import show, wants_json, warn
 from wikifold.client.rest import ServiceClient, call
 
 _host_option = click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
@@ -51,21 +51,20 @@ def _prepare_process(settings: Settings, role: str) -> AbstractContextManager[No
     return configured_telemetry(settings, role)
 
 
-@click.command()
+@wikifold.command()
 @_host_option
 @click.option(
     "--port", default=DEFAULT_PORT, show_default=True, type=click.IntRange(0, 65535), help="0 picks a free one."
 )
 @click.option("--no-worker", is_flag=True, help="Leave the filing to `wikifold worker`.")
-@json_option
-def serve(host: str, port: int, no_worker: bool, as_json: bool) -> None:
+def serve(host: str, port: int, no_worker: bool) -> None:
     """Run the API, the web view, the librarian and a local Temporal server."""
     settings = Settings.from_environment()
 
     def announce(addresses: dict[str, str]) -> None:
-        if settings.log_format == "json" and not as_json:  # a collector is reading, and the link is a credential
+        if settings.log_format == "json" and not wants_json():  # a collector is reading, and the link is a credential
             addresses = addresses | {"sign_in": "`wikifold open --print` gives a link"}
-        show(as_json, addresses, describe_addresses(addresses, has_worker=not no_worker))
+        show(addresses, describe_addresses(addresses, has_worker=not no_worker))
 
     with _prepare_process(settings, "api" if no_worker else "serve"):
         from wikifold.server import serve as roles
@@ -73,25 +72,21 @@ def serve(host: str, port: int, no_worker: bool, as_json: bool) -> None:
         roles.serve(settings, host, port, announce, worker=not no_worker)
 
 
-@click.command()
+@wikifold.command()
 @_host_option
 @click.option("--port", type=click.IntRange(0, 65535), help="Answer about health and metrics here; 0 picks a free one.")
-@json_option
-def worker(host: str, port: int | None, as_json: bool) -> None:
+def worker(host: str, port: int | None) -> None:
     """Run the librarian alone, for API nodes that use the same database and Temporal server."""
     settings = Settings.from_environment()
 
     with _prepare_process(settings, "worker"):
         from wikifold.server import serve as roles
 
-        roles.serve_worker(
-            settings, host, port, lambda addresses: show(as_json, addresses, _describe_worker(addresses))
-        )
+        roles.serve_worker(settings, host, port, lambda addresses: show(addresses, _describe_worker(addresses)))
 
 
-@click.command(name="move-to-postgres")
-@json_option
-def move_to_postgres(as_json: bool) -> None:
+@wikifold.command(name="move-to-postgres")
+def move_to_postgres() -> None:
     """Move this home's SQLite database into the empty one that WIKIFOLD_DATABASE_URL names. Stop the service first."""
     from wikifold.store import opening
 
@@ -100,26 +95,24 @@ def move_to_postgres(as_json: bool) -> None:
         f"Moved and verified {sum(moved.rows.values()):,} rows. Keep WIKIFOLD_DATABASE_URL set from now on.\n"
         f"The old file is now {moved.old_database}. Forgetting doesn't reach it, so delete it once you are satisfied."
     )
-    show(as_json, moved.model_dump(mode="json"), text)
+    show(moved.model_dump(mode="json"), text)
 
 
-@click.command(name="open")
+@wikifold.command(name="open")
 @click.option("--print", "only_print", is_flag=True, help="Print the link without opening a browser.")
-@json_option
-def open_web(only_print: bool, as_json: bool) -> None:
+def open_web(only_print: bool) -> None:
     """Open the web view with a sign-in link that works once."""
     link = call("create_sign_in_link")
-    show(as_json, link, link["url"])
-    if not (only_print or as_json):
+    show(link, link["url"])
+    if not (only_print or wants_json()):
         import webbrowser
 
         webbrowser.open(link["url"])
 
 
-@click.command()
+@wikifold.command()
 @click.option("--all-tools", is_flag=True, help="List the upkeep tools too.")
-@json_option
-def mcp(all_tools: bool, as_json: bool) -> None:
+def mcp(all_tools: bool) -> None:
     """Speak MCP, which is always JSON, on standard input and output, as a bridge to the running service."""
     import anyio
 
@@ -133,6 +126,3 @@ def mcp(all_tools: bool, as_json: bool) -> None:
         warn(str(error))
     anyio.run(partial(serve_stdio, partial(client.mcp, all_tools=all_tools), all_tools=all_tools))
     sys.exit(not client.has_answered)
-
-
-COMMANDS = [serve, worker, move_to_postgres, open_web, mcp]

@@ -7,28 +7,27 @@ import click
 
 from wikifold.base.errors import ConflictError, InvalidInputError, NotFoundError
 from wikifold.cli.connect import CLIENT_NAMES, PROJECT_FOLDER, apply_edits, editing_options
-from wikifold.cli.options import json_option
+from wikifold.cli.options import combine_options, wikifold
 from wikifold.cli.output import show, warn
 from wikifold.client.connect.clients import CLIENTS
 
 _SNIPPET = "AGENTS.md"
 
-_client_argument = click.argument("name", metavar="[CLIENT]", type=CLIENT_NAMES, required=False)
-_project_option = click.option("--project", type=PROJECT_FOLDER, help="In this project, with its AGENTS.md section.")
-_folder_option = click.option(
-    "--dir", "folder", type=click.Path(file_okay=False, path_type=Path), help="In this folder of skills."
+_place_options = combine_options(
+    click.argument("name", metavar="[CLIENT]", type=CLIENT_NAMES, required=False),
+    click.option("--project", type=PROJECT_FOLDER, help="In this project, with its AGENTS.md section."),
+    click.option("--dir", "folder", type=click.Path(file_okay=False, path_type=Path), help="In this folder of skills."),
 )
 
 
-@click.group()
+@wikifold.group()
 def skills() -> None:
     """Teach agents to use the wiki: wiki, wiki-init, wiki-ingest and wiki-lint."""
 
 
 @skills.command(name="show")
 @click.argument("name", required=False)
-@json_option
-def show_skills(name: str | None, as_json: bool) -> None:
+def show_skills(name: str | None) -> None:
     """List the skills, or print one. The name AGENTS.md prints the section for that file."""
     from wikifold.client import guidance
 
@@ -36,17 +35,15 @@ def show_skills(name: str | None, as_json: bool) -> None:
     texts = {skill.name: skill.text for skill in shipped} | {_SNIPPET: guidance.snippet(None)}
     if name is None:
         listing = [{"name": skill.name, "description": skill.description} for skill in shipped]
-        show(as_json, {"skills": listing}, "\n".join(f"{skill.name}: {skill.description}" for skill in shipped))
+        show({"skills": listing}, *(f"{skill.name}: {skill.description}" for skill in shipped))
     elif name in texts:
-        show(as_json, {"name": name, "text": texts[name]}, texts[name].rstrip())
+        show({"name": name, "text": texts[name]}, texts[name].rstrip())
     else:
         raise NotFoundError(f"There is no skill {name!r}. Choose from {', '.join(texts)}.")
 
 
 @skills.command()
-@_client_argument
-@_project_option
-@_folder_option
+@_place_options
 @click.option("--wiki", help="With --project: the wiki that AGENTS.md should name.")
 @editing_options
 def install(name: str | None, project: Path | None, folder: Path | None, wiki: str | None, **flags: bool) -> None:
@@ -57,9 +54,7 @@ def install(name: str | None, project: Path | None, folder: Path | None, wiki: s
 
 
 @skills.command()
-@_client_argument
-@_project_option
-@_folder_option
+@_place_options
 @editing_options
 def remove(name: str | None, project: Path | None, folder: Path | None, **flags: bool) -> None:
     """Remove what `install` put there, unless it has been edited since."""
@@ -94,6 +89,3 @@ def _edit_skills(
     if remove and not flags["dry_run"]:
         skill_files.remove_empty_folders(folder)
     sys.exit(len(applicable) < len(edits))
-
-
-COMMANDS = [skills]

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from wikifold.base.errors import InvalidInputError
-from wikifold.cli.options import json_option, wiki_option
+from wikifold.cli.options import wiki_option, wikifold
 from wikifold.cli.output import show, warn
 from wikifold.client.rest import ServiceClient
 
@@ -15,26 +15,24 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 _yes_option = click.option("--yes", "-y", is_flag=True, help="Go ahead with a mass deletion, this once.")
 
 
-@click.command()
+@wikifold.command()
 @click.argument("folder", metavar="DIR", type=_FOLDER)
 @wiki_option
 @_yes_option
-@json_option
-def export(folder: Path, wiki: str, yes: bool, as_json: bool) -> None:
+def export(folder: Path, wiki: str, yes: bool) -> None:
     """Write a wiki as a folder of Markdown files, which Obsidian opens.
 
     Running it again brings the folder up to date. It never overwrites a file that it didn't write, or that you edited.
     """
     from wikifold.cli import vault_sync
 
-    sys.exit(vault_sync.export(folder, wiki, yes=yes, as_json=as_json))
+    sys.exit(vault_sync.export(folder, wiki, yes=yes))
 
 
-@click.command("import")
+@wikifold.command("import")
 @click.argument("folder", metavar="DIR", type=click.Path(exists=True, path_type=Path))
 @click.option("--wiki", required=True, help="The wiki's name or id. It is made if it is new.")
-@json_option
-def import_(folder: Path, wiki: str, as_json: bool) -> None:
+def import_(folder: Path, wiki: str) -> None:
     """Make pages of a Markdown folder, or of a zip of one.
 
     Reads Wikifold's exports, Obsidian vaults and other Markdown folders, and wiki-kb and Alexandria wikis. Running it
@@ -60,12 +58,12 @@ def import_(folder: Path, wiki: str, as_json: bool) -> None:
         report = client.upload("import_folder", data, wiki=client.wiki_id_or_new(wiki), folder=ascii(str(disk.root)))
     result = {name: report[name] for name in ("wiki_id", "flavour", "counts", "conflicts", "change_ids")}
     result |= {"problems": listing.problems + report["problems"], "notices": listing.notices + report["notices"]}
-    show(as_json, result, f"{describe_folder_counts(report['counts'])}.")
+    show(result, f"{describe_folder_counts(report['counts'])}.")
     warn(*result["notices"], *(f"Conflict in {conflict}" for conflict in report["conflicts"]), *result["problems"])
     sys.exit(bool(result["problems"]))
 
 
-@click.command()
+@wikifold.command()
 @click.argument("folder", metavar="DIR", type=_FOLDER)
 @click.option("--wiki", help="The wiki's name or id, which is made if it is new. The folder remembers it.")
 @click.option("--watch", is_flag=True, help="Keep running, and sync whenever either side changes.")
@@ -73,10 +71,7 @@ def import_(folder: Path, wiki: str, as_json: bool) -> None:
 @click.option("--push", is_flag=True, help="With --git, push the commits too.")
 @click.option("--check", is_flag=True, help="Change nothing, and exit with 1 if the two differ.")
 @_yes_option
-@json_option
-def sync(
-    folder: Path, wiki: str | None, watch: bool, git: bool, push: bool, check: bool, yes: bool, as_json: bool
-) -> None:
+def sync(folder: Path, wiki: str | None, watch: bool, git: bool, push: bool, check: bool, yes: bool) -> None:
     """Keep a folder and a wiki the same, both ways, so that you can edit in any editor.
 
     Exits with 1 for drift under --check, 2 if a secret kept a file from being committed, 3 if the push failed, and 4
@@ -88,8 +83,5 @@ def sync(
         raise click.UsageError("--check changes nothing, so it takes none of --watch, --git and --push.")
     if push and not git:
         raise click.UsageError("--push needs --git.")
-    options = vault_sync.Options(watch=watch, git=git, push=push, check=check, yes=yes, as_json=as_json)
+    options = vault_sync.Options(watch=watch, git=git, push=push, check=check, yes=yes)
     sys.exit(vault_sync.sync(folder, wiki, options))
-
-
-COMMANDS = [export, import_, sync]

@@ -20,7 +20,7 @@ from wikifold.base.errors import (
 )
 from wikifold.base.settings import SettingError, Settings
 from wikifold.base.text import digest, plural
-from wikifold.cli.output import describe_error, say, show, warn
+from wikifold.cli.output import describe_error, say, show, wants_json, warn
 from wikifold.client.rest import ServiceClient
 from wikifold.client.sync.disk import Disk
 from wikifold.client.sync.folder import SyncedFolder
@@ -41,10 +41,9 @@ class Options:
     push: bool
     check: bool
     yes: bool
-    as_json: bool
 
 
-def export(folder: Path, wiki: str, *, yes: bool, as_json: bool) -> int:
+def export(folder: Path, wiki: str, *, yes: bool) -> int:
     service, disk = ServiceClient(), Disk(folder)
     wiki_id = service.wiki_id(wiki)
     disk.root.mkdir(parents=True, exist_ok=True)
@@ -57,7 +56,7 @@ def export(folder: Path, wiki: str, *, yes: bool, as_json: bool) -> int:
     counts = {"pages": kinds.count("page"), "transcripts": kinds.count("transcript")}
     contents = f"{plural(counts['pages'], 'page')} and {plural(counts['transcripts'], 'transcript')}"
     result = outcome.model_dump(exclude={"conflicts"}) | {"counts": counts, "folder": str(disk.root)}
-    show(as_json, result, f"{folder} has {contents}. {_files_in_words(outcome)}.")
+    show(result, f"{folder} has {contents}. {_files_in_words(outcome)}.")
     warn(*outcome.notices, *outcome.problems)
     return bool(outcome.problems)
 
@@ -68,7 +67,7 @@ def sync(folder: Path, wiki: str | None, options: Options) -> int:
         service, disk = ServiceClient(), Disk(folder)
         wiki_id = _resolve_wiki_id(service, disk, wiki, create=not options.check)
         if options.check:
-            return _check(service, disk, wiki_id, as_json=options.as_json)
+            return _check(service, disk, wiki_id)
         disk.root.mkdir(parents=True, exist_ok=True)
         if options.watch:
             _watch(service, disk, wiki_id, options)
@@ -99,12 +98,12 @@ def _resolve_wiki_id(service: ServiceClient, disk: Disk, name: str | None, *, cr
     return named_wiki_id or (service.wiki_id_or_new(name) if create else service.wiki_id(name))
 
 
-def _check(service: ServiceClient, disk: Disk, wiki_id: str, *, as_json: bool) -> int:
+def _check(service: ServiceClient, disk: Disk, wiki_id: str) -> int:
     drift, problems = [f"{disk.root} is missing"], []
     if disk.root.is_dir():
         synced_folder = SyncedFolder(disk, service, wiki_id)
         drift, problems = synced_folder.drift(), synced_folder.outcome.problems
-    show(as_json, {"wiki_id": wiki_id, "drift": drift, "problems": problems}, "\n".join(drift) or "They are the same.")
+    show({"wiki_id": wiki_id, "drift": drift, "problems": problems}, "\n".join(drift) or "They are the same.")
     warn(*problems)
     return DRIFT if drift else FAILED if problems else 0
 
@@ -135,9 +134,9 @@ def _sync_once(service: ServiceClient, disk: Disk, wiki_id: str, options: Option
     parts += [plural(commits, "commit")] * bool(commits)
     result = outcome.model_dump() | {"commits": commits}
     if not options.watch:
-        show(options.as_json, result, ". ".join(parts or ["Nothing to do"]) + ".")
+        show(result, ". ".join(parts or ["Nothing to do"]) + ".")
     elif parts:
-        say(json.dumps(result) if options.as_json else ". ".join(parts) + ".")
+        say(json.dumps(result) if wants_json() else ". ".join(parts) + ".")
     warnings = [*outcome.notices, *outcome.problems]
     warn(
         *(f"Conflict in {conflict}" for conflict in outcome.conflicts),
