@@ -9,14 +9,14 @@ from typing import Any
 
 from mcp import MCPError
 from mcp.types import INVALID_PARAMS, CallToolResult, TextContent, Tool, ToolAnnotations
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from wikifold.api.mcp_errors import failed_call
 from wikifold.base.errors import InvalidInputError, WikifoldError
 from wikifold.base.schemas import compact_schema
 from wikifold.base.text import shorten
 from wikifold.operations.catalogue import OPERATIONS
-from wikifold.operations.operation import Operation
+from wikifold.operations.operation import Operation, validate
 from wikifold.services.context import UNLIMITED, RequestContext, Scope
 
 
@@ -28,16 +28,12 @@ class OfferedTool:
         self._meta = meta
 
     @cached_property
-    def _arguments(self) -> type[BaseModel]:
-        return self.operation.model()
-
-    @cached_property
     def listing(self) -> Tool:
         operation = self.operation
         return Tool(
             name=operation.name,
             description=operation.description,
-            input_schema=compact_schema(self._arguments),
+            input_schema=compact_schema(operation.model()),
             # Hosts run read-only tools unasked, so one that can write at all, as `ask` can, does not claim it.
             annotations=ToolAnnotations(
                 read_only_hint=operation.read_only, destructive_hint=operation.destructive, open_world_hint=False
@@ -58,10 +54,7 @@ class OfferedTool:
             if isinstance(value, str) and properties[name].get("type") in ("array", "object"):
                 with contextlib.suppress(ValueError, RecursionError):
                     arguments[name] = json.loads(value)
-        try:
-            return self._arguments.model_validate(arguments)
-        except ValidationError as error:
-            raise InvalidInputError.of(error.errors()) from None
+        return validate(self.operation.model(), arguments)
 
 
 class Tools:

@@ -51,7 +51,7 @@ def _endpoint(operation: Operation) -> Any:
 
     # FastAPI reads a route's arguments off its signature.
     in_path = re.findall(r"{(\w+)}", operation.path)
-    model = operation.model(without=in_path)
+    model = operation.model(*in_path)
     parameters = [parameter("request", Request)]
     parameters += [parameter(name, Annotated[operation.fields[name][0], Path()]) for name in in_path]
     if operation.method in ("GET", "DELETE"):

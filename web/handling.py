@@ -1,6 +1,8 @@
 """What every route shares: the signed-in caller, their form, the headers and the error page."""
 
 from collections.abc import Callable, Coroutine, Mapping
+from contextlib import suppress
+from functools import cache
 from typing import Annotated, Any, TypeVar
 from urllib.parse import parse_qsl
 
@@ -8,10 +10,10 @@ from fastapi import APIRouter, Depends, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, RedirectResponse
 from fastapi.routing import APIRoute
-from pydantic import BaseModel, ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from wikifold.base.errors import ForbiddenError, InvalidInputError, UnauthenticatedError, WikifoldError
-from wikifold.operations.operation import report_unexpected
+from wikifold.operations.operation import argument_fields, call_validated, report_unexpected
 from wikifold.services.context import RequestContext, Services
 from wikifold.web.templating import render
 
@@ -24,7 +26,7 @@ _HEADERS = {
 }
 _FORM_FIELDS = 50
 
-_Model = TypeVar("_Model", bound=BaseModel)
+_Result = TypeVar("_Result")
 
 
 def render_screen(template: str, status: int | None = None, /, **context: Any) -> Response:
@@ -47,11 +49,23 @@ def redirect(path: str) -> Response:
     return RedirectResponse(path, 303)
 
 
-def validate(model: type[_Model], fields: Mapping[str, Any]) -> _Model:
-    try:
-        return model.model_validate(fields)
-    except ValidationError as error:
-        raise InvalidInputError.of(error.errors()) from None
+def submit(ctx: RequestContext, operation: Callable[..., _Result], form: Mapping[str, str], /, **given: Any) -> _Result:
+    """Call an operation with a form's fields, which are named after its arguments, and with those that are `given`.
+
+    A blank field is left out, unless blank is a value of that argument. So is a button that has only a name.
+    """
+    filled = {name: value for name, value in form.items() if value or name in _may_be_blank(operation)}
+    return call_validated(operation, ctx, **(filled | given))
+
+
+@cache
+def _may_be_blank(operation: Callable[..., Any]) -> set[str]:
+    names = set()
+    for name, (annotation, _) in argument_fields(operation).items():
+        with suppress(ValidationError):
+            TypeAdapter(annotation).validate_python("")
+            names.add(name)
+    return names
 
 
 def cookie_name(services: Services) -> str:

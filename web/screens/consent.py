@@ -18,8 +18,9 @@ from wikifold.base.errors import InvalidInputError
 from wikifold.base.text import Description, Line
 from wikifold.base.urls import MCP_PATH
 from wikifold.base.vocabulary import Access
+from wikifold.operations.operation import validate
 from wikifold.services.context import RequestContext, Services
-from wikifold.web.handling import Caller, Form, new_router, redirect, render_screen, validate
+from wikifold.web.handling import Caller, Form, new_router, redirect, render_screen
 from wikifold.web.views.overviews import wiki_names
 
 router = new_router()

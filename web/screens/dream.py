@@ -1,9 +1,6 @@
 """The Dream Cycle's reports, and the review queue."""
 
-from typing import Literal
-
 from fastapi import Response
-from pydantic import BaseModel, Field
 
 from wikifold.base.errors import ConflictError, InvalidInputError, WikifoldError
 from wikifold.base.text import Name
@@ -12,27 +9,14 @@ from wikifold.features.dream.findings import Kind
 from wikifold.features.dream.views import FindingView
 from wikifold.operations import dream
 from wikifold.services.context import RequestContext
-from wikifold.store.schedules import TimeOfDay, Zone
 from wikifold.store.tables.dream import FindingState
-from wikifold.web.handling import Caller, Form, new_router, redirect, render_screen, validate
+from wikifold.web.handling import Caller, Form, new_router, redirect, render_screen, submit
 from wikifold.web.views.frame import read_frame
 from wikifold.web.views.overviews import read_review
 
 router = new_router()
 
 _WAIT_SECONDS = 3  # a longer run's report fills in by itself
-
-
-class _DecisionForm(BaseModel):
-    decision: Literal["accept", "dismiss", "reopen"] = "accept"
-    choice: int | None = Field(default=None, ge=1)
-    state: FindingState = "review"  # the list to go back to
-
-
-class _ScheduleForm(BaseModel):
-    at: TimeOfDay
-    zone: Zone
-    enabled: bool = False
 
 
 @router.get("/wikis/{wiki}/review")
@@ -43,13 +27,13 @@ def review(
 
 
 @router.post("/wikis/{wiki}/review/{finding_id}")
-def decide(ctx: Caller, wiki: Name, finding_id: Name, form: Form) -> Response:
-    fields = validate(_DecisionForm, form)
+def decide(ctx: Caller, wiki: Name, finding_id: Name, form: Form, state: FindingState = "review") -> Response:
+    """Decide a finding, and go back to the list of those in `state`."""
     try:
-        decided = dream.review_finding(ctx, wiki, finding_id, fields.decision, fields.choice)
+        decided = submit(ctx, dream.review_finding, {"decision": "accept"} | form, wiki=wiki, finding_id=finding_id)
     except (ConflictError, InvalidInputError) as error:
-        return _render_review(ctx, wiki, fields.state, error=error)
-    return _render_review(ctx, wiki, fields.state, decided=decided)
+        return _render_review(ctx, wiki, state, error=error)
+    return _render_review(ctx, wiki, state, decided=decided)
 
 
 @router.post("/wikis/{wiki}/dreams")
@@ -69,7 +53,7 @@ def dream_report(ctx: Caller, wiki: Name, run_id: Name) -> Response:
 def set_dream_schedule(ctx: Caller, wiki: Name, form: Form) -> Response:
     frame = read_frame(ctx, wiki)
     try:
-        dream.schedule_dream(ctx, wiki, **dict(validate(_ScheduleForm, form)))
+        submit(ctx, dream.schedule_dream, form, wiki=wiki, enabled=form.get("enabled", False))
     except InvalidInputError as error:
         return _render_review(ctx, wiki, "review", error=error)
     return redirect(f"{wiki_path(frame.wiki_id)}/review")

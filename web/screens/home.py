@@ -1,22 +1,15 @@
 """The assets, and the list of wikis."""
 
 from fastapi import Response
-from pydantic import BaseModel
 
 from wikifold.base.errors import ConflictError, InvalidInputError, NotFoundError
-from wikifold.base.text import Description, Name
 from wikifold.base.urls import wiki_path
 from wikifold.operations import wikis
 from wikifold.web.assets import ASSETS
-from wikifold.web.handling import Caller, Form, new_router, redirect, render_screen, validate
+from wikifold.web.handling import Caller, Form, new_router, redirect, render_screen, submit
 from wikifold.web.views.overviews import read_home
 
 router = new_router()
-
-
-class _NewWiki(BaseModel):
-    name: Name
-    description: Description = ""
 
 
 @router.get("/static/{name}")
@@ -35,6 +28,6 @@ def home(ctx: Caller, cursor: str | None = None) -> Response:
 @router.post("/wikis")
 def create_wiki(ctx: Caller, form: Form) -> Response:
     try:
-        return redirect(wiki_path(wikis.create_wiki(ctx, **dict(validate(_NewWiki, form))).wiki_id))
+        return redirect(wiki_path(submit(ctx, wikis.create_wiki, form).wiki_id))
     except (ConflictError, InvalidInputError) as error:
         return render_screen("home.html", **vars(read_home(ctx, None)), cursor=None, form=form, error=error)

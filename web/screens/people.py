@@ -1,20 +1,18 @@
 """Settings: one's own tokens and password, the service's users, and who a wiki is shared with."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 from fastapi import Response
-from pydantic import BaseModel
 
 from wikifold.accounts import passwords
 from wikifold.base.errors import ConflictError, InvalidInputError, NotFoundError, RateLimitedError
 from wikifold.base.text import Name
 from wikifold.base.urls import MCP_PATH, wiki_path
 from wikifold.operations import invitations, sharing, tokens, users
-from wikifold.operations.operation import Operation
 from wikifold.services.context import RequestContext
-from wikifold.web.handling import Caller, Form, new_router, redirect, render_screen, validate
+from wikifold.web.handling import Caller, Form, new_router, redirect, render_screen, submit
 from wikifold.web.views.overviews import read_sharing, wiki_names
 
 router = new_router()
@@ -109,18 +107,11 @@ def _submit(
     ctx: RequestContext, operation: Callable[..., Any], form: dict[str, str], screen: _RenderScreen, then: str = ""
 ) -> Response:
     """Run an operation on a form, and redirect to `then`. Without one, show what was created: a secret, this once."""
-    arguments = _arguments_model(operation)
-    filled = {name: value for name, value in form.items() if value and name in arguments.model_fields}
     try:
-        created = operation(ctx, **dict(validate(arguments, filled)))
+        created = submit(ctx, operation, form)
     except (ConflictError, InvalidInputError, NotFoundError, RateLimitedError) as error:
         return screen(ctx, error=error, form=form)
     return redirect(then) if then else screen(ctx, created=created)
-
-
-@cache
-def _arguments_model(operation: Callable[..., Any]) -> type[BaseModel]:
-    return Operation(operation, "POST", "").model()
 
 
 def _render(template: str, ctx: RequestContext, state: dict[str, Any], /, **context: Any) -> Response:

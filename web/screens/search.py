@@ -3,22 +3,18 @@
 import asyncio
 
 from fastapi import Request, Response
-from pydantic import BaseModel
 
-from wikifold.base.text import Description, Name
+from wikifold.base.text import Name
 from wikifold.operations.answers import Answer, ask
+from wikifold.operations.operation import call_validated, validate
 from wikifold.operations.rendering import to_html
 from wikifold.operations.wikis import list_wikis
 from wikifold.services.context import RequestContext
-from wikifold.web.handling import Caller, Form, new_router, render_screen, validate
+from wikifold.web.handling import Caller, Form, new_router, render_screen
 from wikifold.web.views.frame import read_frame
 from wikifold.web.views.search import SearchQuery, find_results, highlight_results
 
 router = new_router()
-
-
-class _QuestionForm(BaseModel):
-    q: Description
 
 
 @router.get("/search")
@@ -35,8 +31,9 @@ def search(ctx: Caller, request: Request) -> Response:
 @router.post("/wikis/{wiki}/ask")
 async def ask_question(ctx: Caller, wiki: Name, form: Form) -> Response:
     """Answer a question. It is a POST because it may cost money."""
-    question = validate(_QuestionForm, form).q
-    return await asyncio.to_thread(_render_answer, ctx, wiki, question, await ask(ctx, wiki, question))
+    question = form.get("q", "")  # the search screen's form, which has its filters too
+    answer = await call_validated(ask, ctx, wiki=wiki, question=question)
+    return await asyncio.to_thread(_render_answer, ctx, wiki, question, answer)
 
 
 def _render_answer(ctx: RequestContext, wiki: str, question: str, answer: Answer) -> Response:

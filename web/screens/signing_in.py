@@ -11,18 +11,10 @@ from wikifold.base.errors import ConflictError, InvalidInputError, RateLimitedEr
 from wikifold.base.text import Name
 from wikifold.base.urls import wiki_path
 from wikifold.operations import invitations
+from wikifold.operations.operation import validate
 from wikifold.operations.users import NewUserName
 from wikifold.services.context import Services
-from wikifold.web.handling import (
-    Caller,
-    Form,
-    cookie_name,
-    new_router,
-    redirect,
-    render_screen,
-    require_origin,
-    validate,
-)
+from wikifold.web.handling import Caller, Form, cookie_name, new_router, redirect, render_screen, require_origin
 
 router = new_router()
 

@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 from sqlmodel import Session
 
 from wikifold.accounts.access import bare_id, open_page, open_wiki
 from wikifold.base.errors import ConflictError, InvalidInputError
-from wikifold.base.text import Line, Name, PageText, storable
-from wikifold.base.vocabulary import PageStatus, PageType
+from wikifold.base.text import storable
 from wikifold.markdown.merge import YOURS, has_markers, merge, with_endings_of
-from wikifold.operations.pages import Tags, create_page, update_page
+from wikifold.operations.operation import call_validated
+from wikifold.operations.pages import create_page, update_page
 from wikifold.operations.wikis import update_wiki
 from wikifold.services.context import RequestContext
 from wikifold.store.tables import Page, Wiki
@@ -31,15 +31,6 @@ class PageDraft(BaseModel):
     status: str = "active"
     shelf: str = ""
     tags: str = ""  # between commas
-
-
-class _ValidatedFields(BaseModel):
-    content: PageText
-    title: Name | None = None
-    type: PageType | None = None
-    status: PageStatus | None = None
-    shelf: Line | None = None
-    tags: Tags | None = None
 
 
 @dataclass(frozen=True)
@@ -76,19 +67,19 @@ def edit_page(ctx: RequestContext, page_id: str) -> EditorView:
 
 
 def save_new_page(ctx: RequestContext, wiki: str, draft: PageDraft) -> str:
-    fields = _validated_fields(draft, PageDraft(), "title")
+    fields = _edited_fields(draft, PageDraft(), "title")
     fields.pop("status", None)
-    return create_page(ctx, wiki, **fields).page_id
+    return call_validated(create_page, ctx, wiki=wiki, **fields).page_id
 
 
 def save(ctx: RequestContext, editor: EditorView, draft: PageDraft) -> EditConflict | None:
     """Saves the draft, unless the text has changed since it was begun."""
-    fields = _validated_fields(draft, editor.saved)
+    fields = _edited_fields(draft, editor.saved) | {"base_revision": draft.base_revision}
     try:
         if editor.page_id:
-            update_page(ctx, editor.page_id, draft.base_revision, **fields)
+            call_validated(update_page, ctx, page_id=editor.page_id, **fields)
         else:
-            update_wiki(ctx, editor.frame.wiki_id, fields["content"], draft.base_revision)
+            call_validated(update_wiki, ctx, wiki=editor.frame.wiki_id, **fields)
     except ConflictError:
         with ctx.services.database.reading() as session:
             if editor.page_id:
@@ -112,18 +103,16 @@ def _draft(revision: int, stored: dict[str, Any]) -> PageDraft:
     return PageDraft.model_validate(stored | {"base_revision": revision, "tags": ", ".join(stored.get("tags", []))})
 
 
-def _validated_fields(draft: PageDraft, saved: PageDraft, *required: str) -> dict[str, Any]:
+def _edited_fields(draft: PageDraft, saved: PageDraft, *required: str) -> dict[str, Any]:
     """The content, and only those other fields that were changed: a tag with a comma in it would not survive."""
     if has_markers(draft.content) and not has_markers(saved.content):
         raise InvalidInputError(f"Both versions still stand at “{YOURS}”. Keep what is right, and remove the markers.")
     fields: dict[str, Any] = {name: value for name, value in draft if name in required or value != getattr(saved, name)}
+    fields.pop("base_revision", None)
     fields["content"] = with_endings_of(saved.content, storable(draft.content))
     if "tags" in fields:
         fields["tags"] = _parse_tags(draft.tags)
-    try:
-        return _ValidatedFields.model_validate(fields).model_dump(exclude_none=True)
-    except ValidationError as error:
-        raise InvalidInputError.of(error.errors()) from None
+    return fields
 
 
 def _conflict(session: Session, subject: Page | Wiki, yours: PageDraft) -> EditConflict:

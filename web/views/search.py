@@ -2,16 +2,14 @@
 
 import re
 from dataclasses import dataclass
-from datetime import date
 from typing import Any
 
-from pydantic import BaseModel, model_validator
+from pydantic import ConfigDict, model_validator
 
-from wikifold.base.text import Name, Text, shorten
+from wikifold.base.text import Text, shorten
 from wikifold.base.urls import page_path, transcript_path
-from wikifold.base.vocabulary import PageStatus, PageType
+from wikifold.operations.operation import arguments_model
 from wikifold.operations.search import search
-from wikifold.search.passages import Kind
 from wikifold.search.results import Result
 from wikifold.services.context import RequestContext
 from wikifold.web.views.highlighting import mark_words
@@ -23,17 +21,15 @@ _TITLE_COMPLETIONS = 3
 _MARKED_CHARACTERS = 2_000
 _SNIPPET_CHARACTERS = 360
 
+_SearchArguments: Any = arguments_model(search, "query", "limit", "mode")
 
-class SearchQuery(BaseModel):
+
+class SearchQuery(_SearchArguments):  # type: ignore[misc]
+    """The search screen's address: the words as `q`, and the wiki, filters and cursor as `search` takes them."""
+
+    model_config = ConfigDict(extra="ignore")
+
     q: Text = ""
-    wiki: Name | None = None
-    kind: Kind | None = None
-    type: PageType | None = None
-    status: PageStatus | None = None
-    tag: Name | None = None
-    since: date | None = None
-    until: date | None = None
-    cursor: str | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -43,7 +39,7 @@ class SearchQuery(BaseModel):
 
     @property
     def filters(self) -> dict[str, Any]:
-        return self.model_dump(exclude={"q", "wiki", "cursor"}, exclude_none=True)
+        return {name: value for name, value in self if value is not None and name not in ("q", "wiki", "cursor")}
 
 
 @dataclass(frozen=True)

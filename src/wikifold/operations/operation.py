@@ -5,17 +5,17 @@ import inspect
 import logging
 import sqlite3
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Literal, get_type_hints
+from functools import cache
+from typing import Any, Literal, TypeVar, get_type_hints
 
 from opentelemetry.trace import SpanKind
-from pydantic import BaseModel, ConfigDict, create_model
+from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 from sqlalchemy import exc
 
-from wikifold.base.errors import InternalError, SetupError, WikifoldError
+from wikifold.base.errors import InternalError, InvalidInputError, SetupError, WikifoldError
 from wikifold.base.telemetry import metrics
 from wikifold.base.telemetry.logs import log_context, log_event
 from wikifold.base.telemetry.tracing import span
@@ -25,6 +25,36 @@ from wikifold.services.context import RequestContext
 logger = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 5
+
+_Model = TypeVar("_Model", bound=BaseModel)
+_Result = TypeVar("_Result")
+
+
+def validate(model: type[_Model], fields: Mapping[str, Any]) -> _Model:
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        raise InvalidInputError.of(error.errors()) from None
+
+
+@cache
+def argument_fields(function: Callable[..., Any]) -> dict[str, Any]:
+    """The type and default of each of an operation's arguments."""
+    types = get_type_hints(function, include_extras=True)
+    _, *parameters = inspect.signature(function).parameters.values()
+    return {p.name: (types[p.name], ... if p.default is p.empty else p.default) for p in parameters}
+
+
+@cache
+def arguments_model(function: Callable[..., Any], *without: str) -> type[BaseModel]:
+    """A model of an operation's arguments, which refuses unknown ones: a misspelt option must not pass unnoticed."""
+    fields = {name: field for name, field in argument_fields(function).items() if name not in without}
+    return create_model(function.__name__.title().replace("_", ""), __config__=ConfigDict(extra="forbid"), **fields)
+
+
+def call_validated(function: Callable[..., _Result], ctx: RequestContext, /, **arguments: Any) -> _Result:
+    """Call an operation with arguments from outside, checked against its signature as they are over MCP and REST."""
+    return function(ctx, **dict(validate(arguments_model(function), arguments)))
 
 
 @contextmanager
@@ -68,22 +98,17 @@ class Operation:
     def description(self) -> str:
         return " ".join((self.function.__doc__ or "").split())
 
-    @cached_property
+    @property
     def fields(self) -> dict[str, Any]:
-        """Each argument's type and default."""
-        types = get_type_hints(self.function, include_extras=True)
-        _, *parameters = inspect.signature(self.function).parameters.values()
-        return {p.name: (types[p.name], ... if p.default is p.empty else p.default) for p in parameters}
+        return argument_fields(self.function)
 
     @property
     def result(self) -> type[BaseModel]:
         result: type[BaseModel] = get_type_hints(self.function)["return"]
         return result
 
-    def model(self, *, without: Collection[str] = ()) -> type[BaseModel]:
-        """A model of the arguments, which refuses unknown ones: a misspelt option must not pass unnoticed."""
-        fields = {name: field for name, field in self.fields.items() if name not in without}
-        return create_model(self.name.title().replace("_", ""), __config__=ConfigDict(extra="forbid"), **fields)
+    def model(self, *without: str) -> type[BaseModel]:
+        return arguments_model(self.function, *without)
 
     async def run(self, ctx: RequestContext, arguments: Mapping[str, Any]) -> BaseModel:
         with instrumented(self.name, ctx.user_id):
