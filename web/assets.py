@@ -13,6 +13,7 @@ def _joined(folder: str, suffix: str, *names: str) -> str:
 
 CHAT_STYLES = _joined("styles", "css", "base", "prose", "screens")
 CHAT_SCRIPT = _joined("scripts", "js", "tips", "chat")
+_GRAPH = ("graph-canvas", "graph")
 
 # The text and media type of each. A bundle's scripts share one module's scope.
 ASSETS = {
@@ -21,9 +22,10 @@ ASSETS = {
         "text/css",
     ),
     "wikifold.js": (
-        _joined("scripts", "js", "common", "tips", "outline", "search", "live", "upload", "editor", "graph"),
+        _joined("scripts", "js", "common", "tips", "outline", "search", "live", "upload", "editor", *_GRAPH),
         "text/javascript",
     ),
+    "graph-layout.js": (_joined("scripts", "js", "graph-layout"), "text/javascript"),  # a worker
     "icon.svg": (_joined(".", "svg", "icon"), "image/svg+xml"),
 }
 _VERSION = digest(*(text for text, _ in ASSETS.values()))[:10]

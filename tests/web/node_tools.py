@@ -1,4 +1,4 @@
-"""What tests need from npm, put in the cache the first time: axe-core, the MCP Apps SDK and the graph libraries."""
+"""What tests need from npm, put in the cache the first time: axe-core and the MCP Apps SDK."""
 
 import os
 import shutil
@@ -10,7 +10,6 @@ from filelock import FileLock
 from tests.support.conda import from_conda_forge
 from wikifold.base.settings import Settings
 from wikifold.base.text import digest
-from wikifold.web.graph_libraries import RELEASES
 
 _SOURCES = Path(__file__).parent / "tools"
 
@@ -26,15 +25,6 @@ def install():
             shutil.copytree(_SOURCES, folder, dirs_exist_ok=True)
             _npm(folder, "ci", "--legacy-peer-deps", "--ignore-scripts", "--no-audit")
             _npm(folder, "run", "build")
-    return folder
-
-
-def pack_graph_libraries():
-    """Puts them where the service looks before it fetches, as someone would for a machine that is offline."""
-    folder = Settings.from_environment().cache / "graph"
-    folder.mkdir(parents=True, exist_ok=True)
-    if missing := [f"{one.name}@{one.version}" for one in RELEASES if not (folder / one.archive).exists()]:
-        _npm(folder, "pack", "--silent", *missing)
     return folder
 
 

@@ -9,7 +9,6 @@ from playwright.async_api import expect
 
 from tests.support.service import Service
 from tests.web.axe import barriers
-from tests.web.node_tools import pack_graph_libraries
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
@@ -20,7 +19,6 @@ PERSON, PROJECT, TOOL, PERSON_IN_THE_DARK = map(bytes.fromhex, ("d9622b", "1f916
 
 @pytest_asyncio.fixture(scope="module", loop_scope="session")
 async def linked(new_user):
-    pack_graph_libraries()
     user, urls = new_user(), {}
     async with user.mcp() as tools:
         urls["wiki"] = (await tools.create_wiki(name="Linked"))["url"]
@@ -111,25 +109,86 @@ async def test_without_script_the_list_has_every_link(linked, open_tab):
     assert (await tab.goto(urls["wiki"] + "/graph?part=2")).status == 404
 
 
-async def test_without_webgl_or_the_library_the_screen_says_why(linked, open_tab, tmp_path):
+async def test_the_drawing_is_dragged_zoomed_and_pinched(linked, open_tab):
+    user, urls = linked
+    tab = await open_tab(user, reduced_motion="reduce", has_touch=True)
+    await drawn(tab, urls["wiki"] + "/graph")
+    canvas = tab.locator(".graph-canvas")
+
+    async def places():
+        return np.array([list((await dot(tab, colour)).values()) for colour in (PERSON, TOOL)])
+
+    async def drag(start, shift):
+        await tab.mouse.move(*corner + start)
+        await tab.mouse.down()
+        await tab.mouse.move(*corner + start + shift)
+        await tab.mouse.up()
+
+    fitted = await places()
+    box = await canvas.bounding_box()
+    corner = np.array([box["x"], box["y"]])
+    await drag([10, 10], [30, 20])
+    assert await places() == pytest.approx(fitted + np.array([30, 20]), abs=2)
+
+    await tab.get_by_role("button", name="Fit").click()
+    await tab.mouse.move(*corner + fitted[0])
+    await expect(tab.locator(".graph-names .hovered")).to_have_text("Ana")
+    await tab.mouse.wheel(0, 100)
+    apart = fitted[1] - fitted[0]
+    assert await places() == pytest.approx(fitted[0] + np.array([[0, 0], apart / 2**0.5]), abs=2)
+
+    await canvas.press("0")
+    await drag(fitted[0], [-25, 0])
+    moved = await places()
+    assert moved == pytest.approx(fitted + np.array([[-25, 0], [0, 0]]), abs=2)
+    await expect(tab.locator("[data-chosen]")).to_be_empty()
+
+    touch = await tab.context.new_cdp_session(tab)
+    x, y = (corner + fitted.mean(axis=0)).tolist()
+    for kind, spread in (("touchStart", 100), ("touchMove", 50), ("touchEnd", 0)):
+        fingers = [{"x": x + side * spread, "y": y} for side in (-1, 1) if spread]
+        await touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+    assert np.diff(await places(), axis=0) == pytest.approx(np.diff(moved, axis=0) / 2, abs=2)
+
+
+async def test_a_large_wiki_is_arranged_by_its_links(open_tab, linked):
+    """The worker alone, on two wheels of 600 pages, whose numbers alternate so that they start mixed."""
+    tab = await open_tab(linked[0])
+    pairs = [[page, other] for page in range(4, 1200) for other in (page % 2, page - 2)]
+    places = await tab.evaluate(
+        """(task) => new Promise((resolve) => {
+            const worker = new Worker("/static/graph-layout.js");
+            worker.onmessage = ({ data }) => resolve([...data.places]);
+            worker.postMessage(task);
+        })""",
+        {"radii": [2] * 1200, "pairs": pairs, "large": True, "showsSteps": False},
+    )
+    dots = np.reshape(places, (-1, 2))
+    nearer_hub = np.linalg.norm(dots[:, None] - dots[:2], axis=2).argmin(axis=1)
+    assert (nearer_hub == np.arange(1200) % 2).mean() > 0.95
+
+
+async def test_a_browser_that_cannot_draw_says_so(linked, open_tab):
     user, urls = linked
     tab = await open_tab(user)
     await tab.add_init_script("HTMLCanvasElement.prototype.getContext = () => null")
     await tab.goto(urls["wiki"] + "/graph")
-    await expect(tab.get_by_role("alert")).to_contain_text("needs WebGL 2")
+    await expect(tab.get_by_role("alert")).to_contain_text("can’t draw the graph. The list below has the same links.")
 
+
+async def test_a_new_installation_draws_with_nothing_fetched(open_tab, tmp_path):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         nowhere = f"127.0.0.1:{closed.getsockname()[1]}"
-        cut_off = {"NPM_CONFIG_REGISTRY": f"http://{nowhere}", "WIKIFOLD_TEMPORAL_ADDRESS": nowhere}
+        cut_off = {"HTTPS_PROXY": f"http://{nowhere}", "WIKIFOLD_TEMPORAL_ADDRESS": nowhere}
         empty = {"WIKIFOLD_CACHE": str(tmp_path / "cache"), "WIKIFOLD_EMBEDDING_MODEL": "no/such"}
         with Service(tmp_path / "home", role=("serve", "--no-worker"), **cut_off, **empty) as offline:
             async with offline.mcp() as tools:
                 wiki = await tools.create_wiki(name="Offline")
                 await tools.create_page(wiki="Offline", title="Only", content="")
             tab = await open_tab(offline)
-            await tab.goto(wiki["url"] + "/graph")
-            await expect(tab.get_by_role("alert")).to_contain_text("the npm registry does not answer")
+            assert await drawn(tab, wiki["url"] + "/graph") == 1
+            await expect(tab.locator(".graph-names")).to_have_text("Only")
             await expect(tab.locator(".graph-list")).to_contain_text("Only")
 
             await tab.goto(wiki["url"] + "/health")

@@ -30,7 +30,7 @@ from wikifold.cli import (  # noqa: F401 (each adds its commands to the group)
 from wikifold.cli.options import wikifold
 from wikifold.cli.output import configure_streams, describe_error, warn
 
-_LIBRARY_VARIABLES = ("ANTHROPIC_", "OPENAI_", "OLLAMA_", "OTEL_", "NPM_CONFIG_", "FORWARDED_ALLOW_IPS", "SSL_CERT_")
+_LIBRARY_VARIABLES = ("ANTHROPIC_", "OPENAI_", "OLLAMA_", "OTEL_", "FORWARDED_ALLOW_IPS", "SSL_CERT_")
 
 
 def unset_blank_variables() -> None:
