@@ -36,7 +36,6 @@ services:
       OTEL_SERVICE_NAME:
       OTEL_TRACES_SAMPLER:
       OTEL_TRACES_SAMPLER_ARG:
-      NPM_CONFIG_REGISTRY:
       TZ:
     volumes: [data:/data, backups:/backups]
     healthcheck:

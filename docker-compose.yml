@@ -52,7 +52,6 @@ x-wikifold: &wikifold
     OTEL_SERVICE_NAME:
     OTEL_TRACES_SAMPLER:
     OTEL_TRACES_SAMPLER_ARG:
-    NPM_CONFIG_REGISTRY:
     TZ:
 
 x-often: &often

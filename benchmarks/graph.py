@@ -13,7 +13,6 @@ from benchmarks.kept_home import build_and_run
 from tests.support.browser import chromium
 from tests.support.desk import Desk
 from tests.support.service import Service
-from tests.web.node_tools import pack_graph_libraries
 from wikifold.base.settings import Settings
 from wikifold.base.vocabulary import PageType, Relation
 from wikifold.services.context import Services
@@ -96,7 +95,6 @@ async def drawn_ms(service: Service, path: str) -> tuple[float, float]:
 
 
 def run(home: Path) -> None:
-    pack_graph_libraries()
     # Without an embedding model, and once it has indexed and settled, the service does nothing in the background.
     with Service(home, WIKIFOLD_EMBEDDING_MODEL="none") as service:
         with service.http() as http:

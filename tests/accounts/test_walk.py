@@ -38,7 +38,7 @@ SPANNING = {
         "resources/list",
         "completion/complete",
     ),
-    *("GET /", "GET /search", "GET /graph-library/{name}", "GET /mcp", "POST /mcp", "DELETE /mcp"),
+    *("GET /", "GET /search", "GET /mcp", "POST /mcp", "DELETE /mcp"),
 }
 # These concern the caller's own account, so they are for anyone whose token is not limited.
 OWN_ACCOUNT = {

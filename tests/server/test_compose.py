@@ -76,9 +76,7 @@ def test_every_variable_that_the_docs_name_reaches_the_service(file):
     skipped = {"coming-from.md", "contributing.md", "benchmarks.md"}
     docs = [path for path in [*ROOT.glob("docs/*.md"), ROOT / ".env.example"] if path.name not in skipped]
     text = "".join(path.read_text(encoding="utf-8") for path in docs)
-    named = set(
-        re.findall(r"\b(?:(?:WIKIFOLD|OTEL|NPM|FORWARDED)_[A-Z_]*[A-Z]|[A-Z]+_(?:API_KEY|BASE_URL)|TZ)\b", text)
-    )
+    named = set(re.findall(r"\b(?:(?:WIKIFOLD|OTEL|FORWARDED)_[A-Z_]*[A-Z]|[A-Z]+_(?:API_KEY|BASE_URL)|TZ)\b", text))
     wanted = {name: f"my {name}" for name in named if not SET_BY_THE_LAYOUT.fullmatch(name)}
     assert {"OLLAMA_BASE_URL", "FORWARDED_ALLOW_IPS", "WIKIFOLD_DRAIN_SECONDS"} <= wanted.keys()
     for service in services_of(compose_config(file, **PASSWORDS, **wanted)).values():
