@@ -12,9 +12,9 @@ from starlette.datastructures import QueryParams
 from starlette.types import Receive, Scope, Send
 
 from wikifold.api import mcp_resources
-from wikifold.api.mcp_apps import VIEW_URI, ToolsWithViews, view_resource
 from wikifold.api.mcp_base import new_server
 from wikifold.api.mcp_errors import as_protocol_error
+from wikifold.api.mcp_tools import VIEW_URI, Tools, view_resource
 from wikifold.base import limits
 from wikifold.services.context import RequestContext
 
@@ -25,7 +25,7 @@ class McpEndpoint:
     """The ASGI app at `/mcp`. The guard has checked Host, Origin and token before a request gets here."""
 
     def __init__(self) -> None:
-        self._tools = ToolsWithViews()
+        self._tools = Tools()
         self.server: Server[Any] = new_server(
             get_tool_input_schema=self._tools.input_schema,
             on_list_tools=self._list_tools,

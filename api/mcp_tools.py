@@ -1,4 +1,4 @@
-"""The catalogue's operations as MCP tools, so that REST and MCP cannot drift apart."""
+"""The catalogue's operations as MCP tools, so that REST and MCP cannot drift apart; and the in-chat views."""
 
 import asyncio
 import contextlib
@@ -8,7 +8,8 @@ from functools import cached_property
 from typing import Any
 
 from mcp import MCPError
-from mcp.types import INVALID_PARAMS, CallToolResult, TextContent, Tool, ToolAnnotations
+from mcp.server.apps import APP_MIME_TYPE
+from mcp.types import INVALID_PARAMS, CallToolResult, TextContent, TextResourceContents, Tool, ToolAnnotations
 from pydantic import BaseModel
 
 from wikifold.api.mcp_errors import failed_call
@@ -18,14 +19,19 @@ from wikifold.base.text import shorten
 from wikifold.operations.catalogue import OPERATIONS
 from wikifold.operations.operation import Operation, validate
 from wikifold.services.context import UNLIMITED, RequestContext, Scope
+from wikifold.web import chat
+
+VIEW_URI = "ui://wikifold/view.html"
+
+# A host can show these tools' results in the chat (MCP Apps). Over REST the web view does their job.
+_VIEWS = [Operation(view, "GET", path="") for view in (chat.show_wiki, chat.show_page, chat.show_transcript)]
 
 
 class OfferedTool:
     """An operation as an MCP tool. Its schemas are built on first use, so that a start doesn't wait for them all."""
 
-    def __init__(self, operation: Operation, meta: dict[str, Any] | None = None) -> None:
+    def __init__(self, operation: Operation) -> None:
         self.operation = operation
-        self._meta = meta
 
     @cached_property
     def listing(self) -> Tool:
@@ -38,7 +44,7 @@ class OfferedTool:
             annotations=ToolAnnotations(
                 read_only_hint=operation.read_only, destructive_hint=operation.destructive, open_world_hint=False
             ),
-            _meta=self._meta,
+            _meta={"ui": {"resourceUri": VIEW_URI}} if operation in _VIEWS else None,
         )
 
     def parse(self, arguments: dict[str, Any]) -> BaseModel:
@@ -59,7 +65,8 @@ class OfferedTool:
 
 class Tools:
     def __init__(self) -> None:
-        self._tools = {operation.name: OfferedTool(operation) for operation in OPERATIONS if operation.tool != "never"}
+        offered = (operation for operation in (*OPERATIONS, *_VIEWS) if operation.tool != "never")
+        self._tools = {operation.name: OfferedTool(operation) for operation in offered}
 
     def listing(self, *, with_upkeep: bool, scope: Scope = UNLIMITED) -> list[Tool]:
         offered = (tool for tool in self._tools.values() if with_upkeep or tool.operation.tool == "always")
@@ -82,9 +89,23 @@ class Tools:
             result = await self.run(ctx, name, arguments)
         except WikifoldError as error:
             return failed_call(error)
+        if isinstance(result, chat.ChatView):
+            # A stateless server can't always tell whether its host shows views, so every result serves both kinds.
+            return CallToolResult(
+                content=[TextContent(text=f"# {result.title}\n{result.url}\n\n{result.text}")],
+                structured_content=result.model_dump(),
+                _meta={"wikifold/html": result.html},
+            )
         return CallToolResult(
             content=[TextContent(text=result.model_dump_json())], structured_content=result.model_dump(mode="json")
         )
+
+
+def view_resource() -> TextResourceContents:
+    """The document that shows the views. It declares no domains, so the host lets it load nothing."""
+    return TextResourceContents(
+        uri=VIEW_URI, mime_type=APP_MIME_TYPE, text=chat.shell(), _meta={"ui": {"prefersBorder": True}}
+    )
 
 
 def _is_usable(operation: Operation, scope: Scope) -> bool:

@@ -71,6 +71,6 @@ async def serve_stdio(forward: Forward, *, all_tools: bool) -> None:
 
 
 def _local_tools(all_tools: bool) -> list[types.Tool]:
-    from wikifold.api.mcp_apps import ToolsWithViews  # imports every operation
+    from wikifold.api.mcp_tools import Tools  # imports every operation
 
-    return ToolsWithViews().listing(with_upkeep=all_tools)
+    return Tools().listing(with_upkeep=all_tools)

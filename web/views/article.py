@@ -14,8 +14,8 @@ from wikifold.operations.pages import Timeline, get_timeline
 from wikifold.operations.rendering import link_targets
 from wikifold.services.context import RequestContext
 from wikifold.store.properties import properties_of
-from wikifold.store.tables import Page, Wiki
-from wikifold.web.views.frame import Frame, frame_of
+from wikifold.store.tables import Page
+from wikifold.web.views.frame import Frame, frame_around
 from wikifold.wiki.files.front_matter import read_properties
 from wikifold.wiki.history.log import page_as_it_was
 from wikifold.wiki.pages.lookup import pages_linking_to
@@ -49,7 +49,7 @@ def read_article(ctx: RequestContext, page_id: str, place: ArticleQuery) -> Arti
     with ctx.services.database.reading() as session:
         latest = open_page(session, ctx, page_id, deleted=True)
         page = page_as_it_was(session, latest, place.revision) if place.revision else latest
-        frame = frame_of(session, ctx, session.get_one(Wiki, page.wiki_id), latest.shelf)
+        frame = frame_around(session, ctx, latest)
     timeline = Timeline(timeline=[], next_cursor=None)
     if page is latest and page.status != "deleted":
         timeline = get_timeline(ctx, page.id, place.earlier)

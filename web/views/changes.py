@@ -14,9 +14,9 @@ from wikifold.base.urls import change_path
 from wikifold.operations.history import ChangeHead, get_change, get_history
 from wikifold.operations.rendering import to_html_in_session
 from wikifold.services.context import RequestContext
-from wikifold.store.tables import Change, Page, Revision, Wiki
+from wikifold.store.tables import Change, Page, Revision
 from wikifold.web.views.diffs import Row, diff_rows
-from wikifold.web.views.frame import Frame, frame_of, read_frame
+from wikifold.web.views.frame import Frame, frame_around, frame_of, read_frame
 from wikifold.wiki.history.evidence import kept_by_hand
 from wikifold.wiki.history.imports import hidden_by, import_arrivals
 from wikifold.wiki.history.log import page_as_it_was, revisions_of, state_before
@@ -103,7 +103,7 @@ def read_page_log(ctx: RequestContext, page_id: str, cursor: str | None) -> Log:
             for entry in _log_rows(session, ctx, page.wiki_id, history.changes)
             if (number := numbers.get(entry.change.change_id))
         ]
-        frame = frame_of(session, ctx, session.get_one(Wiki, page.wiki_id), page.shelf)
+        frame = frame_around(session, ctx, page)
         return Log(frame, page, entries, history.next_cursor)
 
 
@@ -142,7 +142,7 @@ def compare_revisions(ctx: RequestContext, page_id: str, old: int, new: int | No
         page = open_page(session, ctx, page_id, deleted=True)
         before, after = (page_as_it_was(session, page, number or page.revision) for number in (old, new))
         difference = _difference(page.id, after.revision, before.model_dump(), after.model_dump())
-        frame = frame_of(session, ctx, session.get_one(Wiki, page.wiki_id), page.shelf)
+        frame = frame_around(session, ctx, page)
         return Comparison(frame, *_paginate([difference], part))
 
 

@@ -16,7 +16,7 @@ from wikifold.operations.wikis import update_wiki
 from wikifold.services.context import RequestContext
 from wikifold.store.tables import Page, Wiki
 from wikifold.web.views.diffs import Row, diff_rows
-from wikifold.web.views.frame import Frame, frame_of
+from wikifold.web.views.frame import Frame, frame_around, frame_of
 from wikifold.wiki.forgetting.stale import LEFT_OUT, StaleCopy
 from wikifold.wiki.history.log import revision_of
 
@@ -62,7 +62,7 @@ def edit_page(ctx: RequestContext, page_id: str) -> EditorView:
         page = open_page(session, ctx, page_id)
         if page.id != bare_id(page_id, "Page"):  # its draft must not replace the other page's text
             raise ConflictError(f"This page has been merged into {page.title!r}. Make your edit there.")
-        frame = frame_of(session, ctx, session.get_one(Wiki, page.wiki_id), page.shelf)
+        frame = frame_around(session, ctx, page)
         return EditorView(frame, page.id, _draft(page.revision, page.model_dump()))
 
 

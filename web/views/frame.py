@@ -77,6 +77,10 @@ def frame_of(session: Session, ctx: RequestContext, wiki: Wiki, shelf: str | Non
     )
 
 
+def frame_around(session: Session, ctx: RequestContext, page: Page) -> Frame:
+    return frame_of(session, ctx, session.get_one(Wiki, page.wiki_id), page.shelf)
+
+
 def _dream_counts(session: Session, wiki: Wiki) -> tuple[int, int]:
     """How many findings wait for review, and how many runs are unfinished."""
     return session.exec(_DREAM_COUNTS, params={"wiki": wiki.id}).one()

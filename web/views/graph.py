@@ -9,8 +9,8 @@ from wikifold.accounts.access import open_page, open_wiki
 from wikifold.base.errors import NotFoundError
 from wikifold.operations.graph import graph_among, walk
 from wikifold.services.context import RequestContext
-from wikifold.store.tables import Page, Wiki
-from wikifold.web.views.frame import Frame, frame_of
+from wikifold.store.tables import Page
+from wikifold.web.views.frame import Frame, frame_around, frame_of
 from wikifold.wiki.graph import NODES, Graph, Links, Node, wiki_links
 from wikifold.wiki.pages.lookup import EXISTS
 
@@ -61,7 +61,7 @@ def read_listed_graph(ctx: RequestContext, wiki: str, part: int) -> ListedGraph:
 def read_frame_around(ctx: RequestContext, page_id: str) -> Frame:
     with ctx.services.database.reading() as session:
         page = open_page(session, ctx, page_id)
-        return frame_of(session, ctx, session.get_one(Wiki, page.wiki_id), page.shelf)
+        return frame_around(session, ctx, page)
 
 
 def read_graph_around(ctx: RequestContext, page_id: str, depth: int) -> Graph:
