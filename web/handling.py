@@ -52,9 +52,10 @@ def redirect(path: str) -> Response:
 def submit(ctx: RequestContext, operation: Callable[..., _Result], form: Mapping[str, str], /, **given: Any) -> _Result:
     """Call an operation with a form's fields, which are named after its arguments, and with those that are `given`.
 
-    A blank field is left out, unless blank is a value of that argument. So is a button that has only a name.
+    Other fields, such as a button's name, are left out. So is a blank one, unless blank is a value of that argument.
     """
-    filled = {name: value for name, value in form.items() if value or name in _may_be_blank(operation)}
+    arguments = argument_fields(operation).keys() & form.keys()
+    filled = {name: form[name] for name in arguments if form[name] or name in _may_be_blank(operation)}
     return call_validated(operation, ctx, **(filled | given))
 
 

@@ -14,7 +14,7 @@ router = new_router()
 
 @router.get("/wikis/{wiki}/forget")
 def ask_what_to_forget(ctx: Caller, wiki: Name) -> Response:
-    return render_screen("forget_text.html", frame=read_frame(ctx, wiki), report=None, text="", error=None)
+    return render_screen("forget_text.html", frame=read_frame(ctx, wiki), report=None, text="")
 
 
 @router.post("/wikis/{wiki}/forget")
@@ -26,4 +26,4 @@ def preview_or_forget_text(ctx: Caller, wiki: Name, form: Form) -> Response:
         return render_screen("forget_text.html", frame=read_frame(ctx, wiki), report=None, text=text, error=error)
     titles = page_titles(ctx, report.wiki_id, [*report.pages_changed, *report.pages_deleted])
     frame = read_frame(ctx, report.wiki_id)
-    return render_screen("forget_text.html", frame=frame, report=report, titles=titles, text=text, error=None)
+    return render_screen("forget_text.html", frame=frame, report=report, titles=titles, text=text)

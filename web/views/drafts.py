@@ -74,12 +74,13 @@ def save_new_page(ctx: RequestContext, wiki: str, draft: PageDraft) -> str:
 
 def save(ctx: RequestContext, editor: EditorView, draft: PageDraft) -> EditConflict | None:
     """Saves the draft, unless the text has changed since it was begun."""
-    fields = _edited_fields(draft, editor.saved) | {"base_revision": draft.base_revision}
+    fields = _edited_fields(draft, editor.saved)
     try:
         if editor.page_id:
-            call_validated(update_page, ctx, page_id=editor.page_id, **fields)
+            call_validated(update_page, ctx, page_id=editor.page_id, base_revision=draft.base_revision, **fields)
         else:
-            call_validated(update_wiki, ctx, wiki=editor.frame.wiki_id, **fields)
+            wiki_id, content = editor.frame.wiki_id, fields["content"]
+            call_validated(update_wiki, ctx, wiki=wiki_id, content=content, base_revision=draft.base_revision)
     except ConflictError:
         with ctx.services.database.reading() as session:
             if editor.page_id:
