@@ -16,7 +16,6 @@ with workflow.unsafe.imports_passed_through():
 _ALL_SLOTS = 64  # the claim lowers this to what the settings allow
 # A restarted worker replays two dozen histories at once. If that takes longer than a task may, it starts over.
 _EVENTS_PER_RUN = 200
-_EVENTS_PER_EARLIER_RUN = 1_000
 
 
 def librarian_id(wiki_id: str) -> str:
@@ -43,7 +42,7 @@ class LibrarianWorkflow:
 
     @workflow.run
     async def run(self, state: LibrarianState) -> None:
-        while not _has_run_long_enough():
+        while workflow.info().get_current_history_length() < _EVENTS_PER_RUN:
             # Cleared before the database is read, or a transcript stored in between would not be noticed.
             self._woken = False
             claim: ClaimedJobs = await run_local_activity(
@@ -55,6 +54,7 @@ class LibrarianWorkflow:
                 await self._file(claim.jobs)
             else:
                 await self._wait_for_work(claim)
+        workflow.deprecate_patch("shorter-runs")  # 0.1.0 wrote this marker. The line can go after the next release.
         workflow.continue_as_new(state)
 
     @workflow.signal
@@ -101,11 +101,6 @@ class LibrarianWorkflow:
         workflow.set_current_details(
             f"Wiki:{state.wiki_id} is {doing}. So far {state.filed} filed, {state.failed} failed."
         )
-
-
-def _has_run_long_enough() -> bool:
-    events = workflow.info().get_current_history_length()
-    return events >= _EVENTS_PER_RUN and (events >= _EVENTS_PER_EARLIER_RUN or workflow.patched("shorter-runs"))
 
 
 def _next_slots(slots: int, results: list[str]) -> int:

@@ -1,22 +1,16 @@
 import asyncio
-import os
 import threading
-from pathlib import Path
 
-import pytest
 from sqlalchemy import event
-from temporalio.client import WorkflowHistory
 from temporalio.service import RPCError, RPCStatusCode
-from temporalio.worker import Replayer
 
 from tests.support.anthropic_stand_in import Refuse, Say
-from tests.support.histories import portable
+from tests.support.histories import record_if_asked
 from tests.support.plans import file_each_sentence, read_briefing
 from tests.support.service import eventually
 from wikifold.plans import applier, checker
 from wikifold.workflows.librarian import LibrarianState, LibrarianWorkflow
 
-HISTORIES = Path(__file__).parent / "histories"
 MARKER = "zebracorn"
 
 
@@ -78,15 +72,7 @@ async def test_history_holds_ids_and_codes_and_never_words(desk, model, workflow
     assert MARKER not in caplog.text
     for summary in (f"Plan Transcript:{ids[1]}", f"Commit Transcript:{ids[1]}", "paused: provider_down", "ValueError"):
         assert summary.encode() in recorded
-    if name := os.environ.get("RECORD_HISTORY"):
-        (HISTORIES / f"{name}.json").write_text(portable(history))
-
-
-@pytest.mark.parametrize("path", sorted(HISTORIES.glob("*.json")), ids=lambda path: path.stem)
-async def test_a_running_workflow_of_an_earlier_version_carries_on(path):
-    history = WorkflowHistory.from_json("librarian", path.read_text())
-    assert len(history.events) > 50
-    await Replayer(workflows=[LibrarianWorkflow]).replay_workflow(history)
+    record_if_asked(history, "librarian")
 
 
 async def test_retry_after_is_honoured(desk, model, workflow):

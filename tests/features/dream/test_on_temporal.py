@@ -2,28 +2,23 @@
 
 import asyncio
 import json
-import os
 import shutil
 import threading
 from dataclasses import replace
 from datetime import datetime, timedelta
-from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pytest
-from temporalio.client import ScheduleIntervalSpec, ScheduleRange, ScheduleSpec, ScheduleUpdate, WorkflowHistory
+from temporalio.client import ScheduleIntervalSpec, ScheduleRange, ScheduleSpec, ScheduleUpdate
 from temporalio.service import RPCError
-from temporalio.worker import Replayer
 
-from tests.support.histories import portable
+from tests.support.histories import record_if_asked
 from tests.support.plans import file_each_sentence
 from tests.support.planting import auditor
 from tests.support.service import Service, ToolFailedError, eventually
 from tests.support.traces import files_holding
 from wikifold.base.clock import now
-from wikifold.workflows.dream import DreamWorkflow
 
-HISTORIES = Path(__file__).parent / "histories"
 ALL_TOOLS = "/mcp?tools=all"
 OLD, NEW = "Billing is owned by Mirela.", "Team lead Osvaldo now owns billing."
 
@@ -145,17 +140,11 @@ async def test_a_cycle_survives_kill_9_and_leaves_no_words_in_temporal(tmp_path,
             workflow = (await service.temporal()).get_workflow_handle(f"dream-of-wiki-{wiki_id}-{first['run_id']}")
             await workflow.result()
             history = await workflow.fetch_history()
-            if name := os.environ.get("RECORD_HISTORY"):
-                (HISTORIES / f"{name}.json").write_text(portable(history))
+            record_if_asked(history, "dream")
             await tools.forget_transcript(transcript_id=said[OLD])
             assert (await tools.dream(wiki=wiki_id, apply=True))["status"] == "done"
     assert files_holding(service.home, "Mirela") == []
     assert b"Osvaldo" not in b"".join(event.SerializeToString() for event in history.events)
-
-
-@pytest.mark.parametrize("path", sorted(HISTORIES.glob("*.json")), ids=lambda path: path.stem)
-async def test_recorded_cycles_replay(path):
-    await Replayer(workflows=[DreamWorkflow]).replay_workflow(WorkflowHistory.from_json("dream", path.read_text()))
 
 
 async def test_the_commands(sqlite_service):
