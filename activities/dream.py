@@ -2,16 +2,22 @@
 
 import asyncio
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from temporalio import activity
 
-from wikifold.activities.heartbeat import heartbeating
-from wikifold.features.dream.cycle import DreamCycle
+from wikifold.activities.errors import StepError
 from wikifold.features.dream.steps import Step
+from wikifold.plans.jobs import HELD
+
+if TYPE_CHECKING:
+    from wikifold.features.dream.cycle import DreamCycle
+
+_AUDIT_ATTEMPTS = 3
 
 
 class DreamActivities:
-    def __init__(self, cycle: DreamCycle) -> None:
+    def __init__(self, cycle: "DreamCycle") -> None:
         self._cycle = cycle
 
     @property
@@ -24,19 +30,19 @@ class DreamActivities:
 
     @activity.defn
     async def lint(self, run_id: str, round: int) -> Step:
-        with heartbeating():
-            return await asyncio.to_thread(self._cycle.lint, run_id)
+        return await asyncio.to_thread(self._cycle.lint, run_id)
 
     @activity.defn
     async def audit(self, run_id: str, round: int) -> Step:
         """One model call, whose findings are saved in the database so that no text enters the history."""
-        with heartbeating():
-            return await self._cycle.audit(run_id)
+        step = await self._cycle.audit(run_id, may_retry=activity.info().attempt < _AUDIT_ATTEMPTS)
+        if step.hold:
+            raise StepError(HELD, step.hold, retry=step.more, retry_after=step.retry_after)
+        return step
 
     @activity.defn
     async def mend(self, run_id: str, round: int) -> Step:
-        with heartbeating():
-            return await asyncio.to_thread(self._cycle.mend, run_id, round)
+        return await asyncio.to_thread(self._cycle.mend, run_id, round)
 
     @activity.defn
     async def finish_dream(self, run_id: str, code: str) -> Step:

@@ -1,4 +1,4 @@
-"""Activity interceptors: logs, metrics and traces, and errors reduced to codes that hold no user's text."""
+"""Activity interceptors: heartbeats, logs, metrics and traces, and errors reduced to codes that hold no user's text."""
 
 import asyncio
 import logging
@@ -13,30 +13,52 @@ from temporalio import activity
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, Interceptor
 
+from wikifold.activities.errors import INTERNAL, StepError
 from wikifold.base.telemetry import metrics
 from wikifold.base.telemetry.logs import log_context, log_event
 from wikifold.base.telemetry.tracing import span
 from wikifold.base.tracebacks import describe_exception, log_exception
 from wikifold.plans import jobs
 from wikifold.plans.jobs import Job, Outcome
-from wikifold.workflows.retries import INTERNAL
 
 logger = logging.getLogger(__name__)
 
+_HEARTBEAT_SECONDS = 1
 # A full disk or a database that is away: no transcript is to blame, so the step waits it out.
 # SQLAlchemy does not wrap what SQLite raises as a transaction begins.
 _STORAGE_ERRORS = (OperationalError, sqlite3.OperationalError, InterfaceError, PoolTimeoutError, OSError)
 
 
-class ErrorCodeInterceptor(Interceptor):
+class StepInterceptor(Interceptor):
     def intercept_activity(self, next: ActivityInboundInterceptor) -> ActivityInboundInterceptor:
-        return _ErrorCodeInbound(next)
+        return _TelemetryInbound(_ErrorCodeInbound(_HeartbeatInbound(next)))
+
+
+class _HeartbeatInbound(ActivityInboundInterceptor):
+    """Tells Temporal that a long activity is alive, so that a dead worker's is soon taken up by another."""
+
+    async def execute_activity(self, input: ExecuteActivityInput) -> Any:
+        if activity.info().is_local:
+            return await super().execute_activity(input)
+        heartbeats = asyncio.create_task(_send_heartbeats())
+        try:
+            return await super().execute_activity(input)
+        finally:
+            heartbeats.cancel()
+
+
+async def _send_heartbeats() -> None:
+    while True:
+        await asyncio.sleep(_HEARTBEAT_SECONDS)
+        activity.heartbeat()
 
 
 class _ErrorCodeInbound(ActivityInboundInterceptor):
     async def execute_activity(self, input: ExecuteActivityInput) -> Any:
         try:
             return await super().execute_activity(input)
+        except StepError:
+            raise
         except Exception as error:
             info = activity.info()
             log_exception(logger, f"The step {info.activity_type} of {info.workflow_id} failed", error)
@@ -46,11 +68,6 @@ class _ErrorCodeInbound(ActivityInboundInterceptor):
             raise ApplicationError(
                 describe_exception(error), type=kind, category=ApplicationErrorCategory.BENIGN
             ) from None
-
-
-class TelemetryInterceptor(Interceptor):
-    def intercept_activity(self, next: ActivityInboundInterceptor) -> ActivityInboundInterceptor:
-        return _TelemetryInbound(next)
 
 
 class _TelemetryInbound(ActivityInboundInterceptor):
@@ -66,6 +83,11 @@ class _TelemetryInbound(ActivityInboundInterceptor):
             try:
                 result = await super().execute_activity(input)
                 result_fields = _record_outcome(result) if isinstance(result, Outcome) else {"result": "ok"}
+            except StepError as error:
+                result_fields = {"result": error.kind, "code": error.message}
+                if "job" in context:
+                    metrics.FILING_FAILURES.labels(error.message).inc()
+                raise
             except asyncio.CancelledError:
                 result_fields = {"result": "cancelled"}
                 raise
@@ -82,7 +104,7 @@ def _record_outcome(outcome: Outcome) -> dict[str, str | int]:
     if outcome.result == jobs.FILED:
         metrics.TRANSCRIPTS_FILED.inc(outcome.finished)
         metrics.STATEMENTS_FILED.inc(outcome.statements)
-    elif outcome.result in (jobs.FAILED, jobs.HELD):
+    elif outcome.result == jobs.FAILED:
         metrics.FILING_FAILURES.labels(outcome.code).inc()
     return {name: value for name, value in vars(outcome).items() if value}
 

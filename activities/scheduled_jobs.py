@@ -1,42 +1,36 @@
-"""Runs a scheduled job of one step, and notes on its schedule how that went."""
+"""A scheduled job of one step, such as a backup, as an activity."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Final
 
 from temporalio import activity
 
-from wikifold.activities.heartbeat import heartbeating
-from wikifold.base.errors import WikifoldError
-from wikifold.base.tracebacks import describe_exception
-from wikifold.services.context import Services
-from wikifold.store.schedules import get_schedule, record_schedule_run
-from wikifold.workflows.scheduled_job import ScheduledJob
+from wikifold.activities.errors import StepError
+from wikifold.features.mirrors.interface import BusyError
+
+BUSY: Final = "busy"
+
+
+@dataclass(frozen=True)
+class ScheduledJob:
+    kind: str
+    wiki_id: str = ""  # empty if it serves the whole installation
 
 
 class ScheduledJobActivities:
-    def __init__(self, services: Services, handlers: Mapping[str, Callable[[Services, str], None]]) -> None:
-        self._services = services
-        self._handlers = handlers
+    def __init__(self, run: Callable[[ScheduledJob, Callable[[], bool]], None]) -> None:
+        self._run = run
 
-    @activity.defn
-    async def chore(self, job: ScheduledJob) -> None:
-        with heartbeating():
-            await asyncio.to_thread(self._run, job)
-
-    def _run(self, job: ScheduledJob) -> None:
-        with self._services.database.reading() as session:
-            schedule = get_schedule(session, job.kind, job.wiki_id)
-        if schedule is None or not schedule.enabled:
-            return  # Temporal has yet to be told
-        error_message = ""
+    @activity.defn(name="chore")
+    async def run_job(self, job: ScheduledJob) -> None:
         try:
-            self._handlers[job.kind](self._services, job.wiki_id)
-        except Exception as error:
-            is_explained = isinstance(error, WikifoldError)
-            error_message = (
-                str(error) if is_explained else f"It failed ({describe_exception(error)}). The service's log says more."
-            )
-            raise
-        finally:
-            with self._services.database.writing() as session:
-                record_schedule_run(session, job.kind, job.wiki_id, error_message)
+            await asyncio.to_thread(self._run, job, _must_stop)
+        except BusyError:
+            raise StepError(BUSY, "already_running") from None
+
+
+def _must_stop() -> bool:
+    """Whether the job should end early. A mirror's first run can take an hour, too long for a stopping service."""
+    return activity.is_cancelled() or activity.is_worker_shutdown()

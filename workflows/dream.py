@@ -1,18 +1,20 @@
 """One Dream Cycle: lint and audit, repair what may be repaired, and look again until nothing is left to do."""
 
 from dataclasses import dataclass
-from datetime import timedelta
 
 from temporalio import workflow
 from temporalio.common import Priority
-from temporalio.exceptions import ActivityError
+from temporalio.exceptions import ActivityError, ApplicationError
 
 with workflow.unsafe.imports_passed_through():
+    from wikifold.activities.dream import DreamActivities
     from wikifold.features.dream.steps import BUSY, MOST_ROUNDS, OVER, ROUND, Step
-    from wikifold.workflows.retries import RETRY_FOREVER, RETRY_UNLESS_BUG, failure_code, run_local_activity
+    from wikifold.plans.jobs import FAILED, HELD
+    from wikifold.workflows.steps import failure_of, run_local_step, start_long_step
 
 _EVENTS_PER_RUN = 200  # a restarted worker replays them all
 _MAX_PAUSE_SECONDS = 30
+_ACTIVITIES = {"lint": DreamActivities.lint, "audit": DreamActivities.audit, "mend": DreamActivities.mend}
 
 
 @dataclass
@@ -45,8 +47,10 @@ class DreamWorkflow:
                     break
                 state.round, state.progress = state.round + 1, 0
         except ActivityError as error:
-            code = failure_code(error)
-        await run_local_activity("finish_dream", [state.run_id, code], Step, "Report", RETRY_FOREVER)
+            _, code = failure_of(error)
+        await run_local_step(DreamActivities.finish_dream, state.run_id, code, summary="Report")
+        if code:
+            raise ApplicationError(code, type=FAILED)
 
     @workflow.query
     def status(self) -> DreamState:
@@ -56,8 +60,13 @@ class DreamWorkflow:
         """Wait for any earlier run, and for the librarian. False if there is nothing to run any more."""
         state, pause = self._state, 0.25
         while True:
-            arguments: list[object] = [state.wiki_id, state.run_id, workflow.info().workflow_id]
-            step: Step = await run_local_activity("begin_dream", arguments, Step, "Take its turn", RETRY_FOREVER)
+            step = await run_local_step(
+                DreamActivities.begin_dream,
+                state.wiki_id,
+                state.run_id,
+                workflow.info().workflow_id,
+                summary="Take its turn",
+            )
             state.run_id = step.run_id
             if step.code != BUSY:
                 return step.code != OVER
@@ -70,17 +79,16 @@ class DreamWorkflow:
         state = self._state
         state.doing, step = name, Step(more=True)
         workflow.set_current_details(f"Wiki:{state.wiki_id}: round {state.round}, {name}")
+        after_all_filing = Priority(priority_key=5, fairness_key=state.wiki_id)
         while step.more:
             self._continue_as_new_if_long()
-            step = await workflow.execute_activity(
-                name,
-                args=[state.run_id, state.round],
-                result_type=Step,
-                start_to_close_timeout=timedelta(hours=2),
-                heartbeat_timeout=timedelta(seconds=5),
-                retry_policy=RETRY_UNLESS_BUG,
-                priority=Priority(priority_key=5, fairness_key=state.wiki_id),  # after all filing
-            )
+            try:
+                step = await start_long_step(_ACTIVITIES[name], state.run_id, state.round, priority=after_all_filing)
+            except ActivityError as error:
+                kind, _ = failure_of(error)
+                if kind != HELD:
+                    raise
+                return  # the other steps need no model, and the report says why the audit stopped
             state.progress += step.done
 
     def _continue_as_new_if_long(self) -> None:

@@ -5,6 +5,12 @@ old histories, so add fields with defaults and never rename one.
 """
 
 from dataclasses import dataclass, field
+from typing import Final
+
+
+def librarian_id(wiki_id: str) -> str:
+    """The id of a wiki's workflow."""
+    return f"librarian-of-wiki-{wiki_id}"
 
 
 @dataclass(frozen=True)
@@ -47,14 +53,16 @@ class ClaimedJobs:
     hold: str = ""  # why there are none, though work may be waiting
     wait_seconds: float | None = None  # when to ask again without being woken
     wiki_gone: bool = False
+    # Whether Temporal has our search attributes. Only a worker knows, and setting one that it lacks stalls a workflow.
+    searchable: bool = False
 
 
 PLANNED = "planned"
 FILED = "filed"
 STALE = "stale"  # the transcript or the pages changed meanwhile; the next claim starts afresh
 SHRUNK = "shrunk"  # too much at once; the next claim takes less
-HELD = "held"
-FAILED = "failed"
+HELD: Final = "held"
+FAILED: Final = "failed"
 
 NO_PLAN = "no_plan"  # the code of a stale commit that met no collision: most likely it is a repeat
 

@@ -6,15 +6,18 @@ import time
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from sqlalchemy import false
 from sqlmodel import col, delete, select, update
 from temporalio import client as temporal
 from temporalio.client import Client
+from temporalio.common import SearchAttributePair, TypedSearchAttributes
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
+from wikifold.activities.scheduled_jobs import ScheduledJob
 from wikifold.base.clock import now
 from wikifold.base.tracebacks import log_exception
 from wikifold.server.temporal_client import TASK_TIMEOUT
@@ -22,7 +25,8 @@ from wikifold.services.context import Services
 from wikifold.store.schedules import DREAM, in_words, zone_of
 from wikifold.store.tables.dream import DreamRun, Schedule
 from wikifold.workflows.dream import DreamState, DreamWorkflow
-from wikifold.workflows.scheduled_job import ScheduledJob
+from wikifold.workflows.librarian import WIKI_ID
+from wikifold.workflows.scheduled_job import ScheduledJobWorkflow
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +37,7 @@ _YEARS_AHEAD = 10
 _RPC_TIMEOUT = timedelta(seconds=10)
 
 
-async def keep_schedules(services: Services, client: Client) -> None:
+async def keep_schedules(services: Services, client: Client, *, searchable: bool) -> None:
     """Keep Temporal's schedules in step with the database until cancelled. Any number of nodes may run this."""
     loop, nudged = asyncio.get_running_loop(), asyncio.Event()
 
@@ -41,7 +45,7 @@ async def keep_schedules(services: Services, client: Client) -> None:
         loop.call_soon_threadsafe(nudged.set)
 
     services.reschedule = nudge
-    scheduler = _Scheduler(services, client)
+    scheduler = _Scheduler(services, client, searchable)
     try:
         while True:
             nudged.clear()
@@ -63,8 +67,8 @@ def schedule_id(services: Services, kind: str, wiki_id: str) -> str:
 
 
 class _Scheduler:
-    def __init__(self, services: Services, client: Client) -> None:
-        self._services, self._client = services, client
+    def __init__(self, services: Services, client: Client, searchable: bool) -> None:
+        self._services, self._client, self._searchable = services, client, searchable
         self._compared = False
         self._checked_at = 0.0
         self._started: set[str] = set()
@@ -105,6 +109,7 @@ class _Scheduler:
                 id=run.workflow_id,
                 task_queue=self._services.task_queue,
                 task_timeout=TASK_TIMEOUT,
+                search_attributes=self._search_attributes(run.wiki_id),
                 static_summary=f"{'Repairs' if run.apply else 'Checks'} Wiki:{run.wiki_id}",
                 rpc_timeout=_RPC_TIMEOUT,
             )
@@ -115,11 +120,14 @@ class _Scheduler:
         if row.removed:
             return await self._delete(name)
         schedule, memo = self._temporal_schedule(row), {"installation": self._services.installation_id}
+        attributes = self._search_attributes(row.wiki_id)
         try:
-            await self._client.create_schedule(name, schedule, memo=memo, rpc_timeout=_RPC_TIMEOUT)
+            await self._client.create_schedule(
+                name, schedule, memo=memo, search_attributes=attributes, rpc_timeout=_RPC_TIMEOUT
+            )
         except temporal.ScheduleAlreadyRunningError:
             handle = self._client.get_schedule_handle(name)
-            await handle.update(lambda _: temporal.ScheduleUpdate(schedule), rpc_timeout=_RPC_TIMEOUT)
+            await handle.update(lambda _: temporal.ScheduleUpdate(schedule, attributes), rpc_timeout=_RPC_TIMEOUT)
 
     def _record_rejection(self, row: Schedule, reason: str) -> None:
         with self._services.database.writing() as session:
@@ -152,25 +160,28 @@ class _Scheduler:
         return False
 
     async def _compare_all(self) -> None:
-        """Compare every schedule with Temporal's, since either side may have been restored or deleted.
-
-        A Temporal schedule's note says how it is set.
-        """
-        temporal_notes: dict[str, str | None] = {}
+        """Compare every schedule with Temporal's, since either side may have been restored or deleted."""
+        listed_by_id: dict[str, temporal.ScheduleListDescription] = {}
         async for listed in await self._client.list_schedules(rpc_timeout=_RPC_TIMEOUT):
             if await listed.memo_value("installation", "") == self._services.installation_id:
-                temporal_notes[listed.id] = listed.schedule.state.note if listed.schedule else None
-        for name in await asyncio.to_thread(self._mark_outdated, temporal_notes):
+                listed_by_id[listed.id] = listed
+        for name in await asyncio.to_thread(self._mark_outdated, listed_by_id):
             await self._delete(name)
 
-    def _mark_outdated(self, temporal_notes: dict[str, str | None]) -> set[str]:
+    def _mark_outdated(self, listed_by_id: dict[str, temporal.ScheduleListDescription]) -> set[str]:
         """Mark the rows that differ from Temporal's as unsynced. Returns the schedules that only Temporal has."""
         with self._services.database.writing() as session:
             rows = {self._id(row): row for row in session.exec(select(Schedule))}
             for name, row in rows.items():
-                if temporal_notes.get(name) != in_words(row):
+                if not self._matches(row, listed_by_id.get(name)):
                     row.synced = False
-        return temporal_notes.keys() - rows.keys()
+        return listed_by_id.keys() - rows.keys()
+
+    def _matches(self, row: Schedule, listed: temporal.ScheduleListDescription | None) -> bool:
+        """Whether Temporal has the schedule as the row does. Its note says how it is set."""
+        if not (listed and listed.schedule and listed.schedule.state.note == in_words(row)):
+            return False
+        return listed.typed_search_attributes.get(WIKI_ID) == self._search_attributes(row.wiki_id).get(WIKI_ID)
 
     def _read_any_synced(self) -> Schedule | None:
         with self._services.database.reading() as session:
@@ -185,15 +196,21 @@ class _Scheduler:
     def _id(self, row: Schedule) -> str:
         return schedule_id(self._services, row.kind, row.wiki_id)
 
+    def _search_attributes(self, wiki_id: str) -> TypedSearchAttributes:
+        return TypedSearchAttributes([SearchAttributePair(WIKI_ID, wiki_id)] if wiki_id and self._searchable else [])
+
     def _temporal_schedule(self, row: Schedule) -> temporal.Schedule:
-        is_dream = row.kind == DREAM
-        action = temporal.ScheduleActionStartWorkflow(
-            "DreamCycle" if is_dream else "Chore",
-            DreamState(row.wiki_id) if is_dream else ScheduledJob(row.kind, row.wiki_id),
-            id=self._id(row),
-            task_queue=self._services.task_queue,
-            task_timeout=TASK_TIMEOUT,
-        )
+        options: dict[str, Any] = {
+            "id": self._id(row),
+            "task_queue": self._services.task_queue,
+            "task_timeout": TASK_TIMEOUT,
+            "typed_search_attributes": self._search_attributes(row.wiki_id),
+        }
+        start = temporal.ScheduleActionStartWorkflow
+        if row.kind == DREAM:
+            action = start(DreamWorkflow.run, DreamState(row.wiki_id), **options)
+        else:
+            action = start(ScheduledJobWorkflow.run, ScheduledJob(row.kind, row.wiki_id), **options)
         if row.every_minutes:
             period = timedelta(minutes=row.every_minutes)
             spec = temporal.ScheduleSpec(intervals=[temporal.ScheduleIntervalSpec(period)])

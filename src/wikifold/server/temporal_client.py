@@ -6,6 +6,8 @@ import time
 from datetime import timedelta
 from pathlib import Path
 
+from temporalio.api.enums.v1 import IndexedValueType
+from temporalio.api.operatorservice.v1 import AddSearchAttributesRequest
 from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client, TLSConfig
 from temporalio.service import RPCError, RPCStatusCode
@@ -13,6 +15,7 @@ from temporalio.service import RPCError, RPCStatusCode
 from wikifold.base.errors import SetupError
 from wikifold.base.settings import Settings
 from wikifold.services.context import Services
+from wikifold.workflows.librarian import SEARCH_ATTRIBUTES
 
 RPC_TIMEOUT = timedelta(seconds=5)
 TASK_TIMEOUT = timedelta(seconds=5)  # how long a killed worker's step is waited for
@@ -56,6 +59,25 @@ async def check_connection(settings: Settings, client: Client) -> None:
         await client.workflow_service.describe_namespace(request, timeout=RPC_TIMEOUT)
     except RPCError as error:
         raise _as_setup_error(settings, client.service_client.config.target_host, error) from None
+
+
+async def prepare_search_attributes(client: Client, *, may_register: bool) -> bool:
+    """Whether workflows may set our search attributes. On a server that isn't ours, its operator registers them."""
+    types = {key.name: IndexedValueType.ValueType(key.indexed_value_type) for key in SEARCH_ATTRIBUTES}
+    try:
+        if may_register:
+            request = AddSearchAttributesRequest(namespace=client.namespace, search_attributes=types)
+            await client.operator_service.add_search_attributes(request, retry=True, timeout=RPC_TIMEOUT)
+        else:
+            # Listing the attributes takes an operator's rights, but anyone's query fails on an unknown or mistyped one.
+            samples = (f"{key.name} = {'0' if key.value_type is int else repr('none')}" for key in SEARCH_ATTRIBUTES)
+            await client.count_workflows(" AND ".join(samples), rpc_timeout=RPC_TIMEOUT)
+    except RPCError as error:
+        if may_register and error.status == RPCStatusCode.UNAVAILABLE:
+            raise  # ours is being started again, and so will the worker be
+        logger.info("Workflows can't be listed by wiki (%s). See docs/operating.md.", error.status.name)
+        return False
+    return True
 
 
 def read_tls(settings: Settings) -> TLSConfig | bool:

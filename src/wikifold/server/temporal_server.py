@@ -13,6 +13,7 @@ import psutil
 
 from wikifold.base.settings import Settings
 from wikifold.server.temporal_binary import find_temporal
+from wikifold.workflows.librarian import SEARCH_ATTRIBUTES
 
 logger = logging.getLogger(__name__)
 
@@ -66,6 +67,8 @@ class LocalTemporal:
                 # Priorities hold only within a partition of the queue, and wikis take turns only with fairness on.
                 *("--dynamic-config-value", "matching.numTaskqueueWritePartitions=1"),
                 *("--dynamic-config-value", "matching.enableFairness=true"),
+                # Only a new state file gets these, as after damage. The worker adds them to one from an older version.
+                *(f"--search-attribute={key.name}={key.indexed_value_type.name.title()}" for key in SEARCH_ATTRIBUTES),
                 *("--log-level", "error"),
                 stdin=asyncio.subprocess.DEVNULL,
                 stdout=log,

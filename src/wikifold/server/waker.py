@@ -11,9 +11,10 @@ from temporalio.service import RPCError
 
 from wikifold.base.tracebacks import log_exception
 from wikifold.librarian.queue import wikis_with_work
+from wikifold.plans.jobs import librarian_id
 from wikifold.server.temporal_client import RPC_TIMEOUT, TASK_TIMEOUT
 from wikifold.services.context import Services
-from wikifold.workflows.librarian import LibrarianState, LibrarianWorkflow, librarian_id
+from wikifold.workflows.librarian import LibrarianState, LibrarianWorkflow
 
 logger = logging.getLogger(__name__)
 

@@ -1,14 +1,12 @@
 """The Temporal worker, and all that it runs."""
 
 import asyncio
-import time
 from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
 from importlib.metadata import version
-from typing import get_args
+from typing import cast
 
-from temporalio import activity
 from temporalio.client import Client
 from temporalio.common import WorkerDeploymentVersion
 from temporalio.worker import Worker, WorkerDeploymentConfig
@@ -16,19 +14,21 @@ from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxR
 
 from wikifold.activities.dream import DreamActivities
 from wikifold.activities.filing import FilingActivities
-from wikifold.activities.interceptors import ErrorCodeInterceptor, TelemetryInterceptor
-from wikifold.activities.scheduled_jobs import ScheduledJobActivities
-from wikifold.base.errors import SetupError
+from wikifold.activities.interceptors import StepInterceptor
+from wikifold.activities.scheduled_jobs import ScheduledJob, ScheduledJobActivities
+from wikifold.base.errors import SetupError, WikifoldError
+from wikifold.base.tracebacks import describe_exception
 from wikifold.features.backups.schedules import BACKUP
 from wikifold.features.dream.cycle import DreamCycle
-from wikifold.features.mirrors.runner import BusyError
+from wikifold.features.mirrors.interface import BusyError
 from wikifold.librarian.librarian import Librarian
 from wikifold.operations.backups import make_scheduled_backup
 from wikifold.operations.mirrors import run_scheduled_mirror
 from wikifold.server.memory import collect_less_often
 from wikifold.server.scheduler import keep_schedules
-from wikifold.server.temporal_client import TemporalLink
+from wikifold.server.temporal_client import TemporalLink, prepare_search_attributes
 from wikifold.services.context import Services
+from wikifold.store.schedules import get_schedule, record_schedule_run
 from wikifold.store.tables.mirrors import MirrorKind
 from wikifold.workflows.dream import DreamWorkflow
 from wikifold.workflows.librarian import LibrarianWorkflow
@@ -36,7 +36,6 @@ from wikifold.workflows.scheduled_job import ScheduledJobWorkflow
 
 WORKFLOWS: list[type] = [LibrarianWorkflow, DreamWorkflow, ScheduledJobWorkflow]
 
-_MIRROR_RETRY_SECONDS = 1
 _MAX_DRAIN_SECONDS = 24 * 3600
 # Our workflows keep nothing in their modules, which would otherwise be imported afresh for every wiki.
 _SANDBOX = SandboxedWorkflowRunner(restrictions=SandboxRestrictions.default.with_passthrough_modules("wikifold"))
@@ -44,44 +43,46 @@ _SANDBOX = SandboxedWorkflowRunner(restrictions=SandboxRestrictions.default.with
 _BUILD = WorkerDeploymentConfig(WorkerDeploymentVersion("wikifold", version("wikifold")), use_worker_versioning=False)
 
 
-def _must_stop() -> bool:
-    """Whether the activity should end early. A mirror's first run can take an hour, too long for a stopping service."""
-    return activity.is_cancelled() or activity.is_worker_shutdown()
+def run_scheduled_job(services: Services, job: ScheduledJob, must_stop: Callable[[], bool]) -> None:
+    """Make a backup or run a mirror, and note on its schedule how that went. It blocks, and may be run again."""
+    with services.database.reading() as session:
+        schedule = get_schedule(session, job.kind, job.wiki_id)
+    if schedule is None or not schedule.enabled:
+        return  # Temporal has yet to be told
+
+    def record(problem: str) -> None:
+        with services.database.writing() as session:
+            record_schedule_run(session, job.kind, job.wiki_id, problem)
+
+    try:
+        if job.kind == BACKUP:
+            make_scheduled_backup(services, job.wiki_id)
+        else:
+            while not run_scheduled_mirror(services, job.wiki_id, cast(MirrorKind, job.kind), must_stop).done:
+                if must_stop():  # returning would tell Temporal that the run is complete
+                    raise SetupError("The service stopped in mid-run. The next attempt goes on from there.")
+    except BusyError:
+        raise  # it has not run yet
+    except Exception as error:
+        unexplained = f"It failed ({describe_exception(error)}). The service's log says more."
+        record(str(error) if isinstance(error, WikifoldError) else unexplained)
+        raise
+    record("")
 
 
-def _run_mirror(kind: MirrorKind, services: Services, wiki_id: str) -> None:
-    while not _must_stop():
-        try:
-            if run_scheduled_mirror(services, wiki_id, kind, _must_stop).done:
-                return
-        except BusyError:  # that run may have begun before the latest changes, so this one is not skipped
-            time.sleep(_MIRROR_RETRY_SECONDS)
-    # Returning would tell Temporal that the run is complete.
-    raise SetupError("The service stopped in mid-run. The next attempt goes on from there.")
-
-
-# Each job is given its wiki's id, or "" if it serves the whole installation. It may block, and may be run again.
-SCHEDULED_JOBS: dict[str, Callable[[Services, str], None]] = {
-    BACKUP: make_scheduled_backup,
-    **{kind: partial(_run_mirror, kind) for kind in get_args(MirrorKind)},
-}
-
-
-def all_activities(services: Services, librarian: Librarian) -> list[Callable[..., object]]:
-    return [
-        *FilingActivities(librarian).all,
-        *DreamActivities(DreamCycle(services)).all,
-        ScheduledJobActivities(services, SCHEDULED_JOBS).chore,
-    ]
-
-
-def build_worker(client: Client, services: Services, librarian: Librarian, drain_seconds: float = 0) -> Worker:
+def build_worker(
+    client: Client, services: Services, librarian: Librarian, *, searchable: bool, drain_seconds: float = 0
+) -> Worker:
     return Worker(
         client,
         task_queue=services.task_queue,
         workflows=WORKFLOWS,
-        activities=all_activities(services, librarian),
-        interceptors=[TelemetryInterceptor(), ErrorCodeInterceptor()],
+        activities=[
+            *FilingActivities(librarian, searchable=searchable).all,
+            *DreamActivities(DreamCycle(services)).all,
+            ScheduledJobActivities(partial(run_scheduled_job, services)).run_job,
+        ],
+        interceptors=[StepInterceptor()],
         max_concurrent_activities=services.settings.concurrency,
         max_concurrent_local_activities=8,
         # Not many more than can take a step, so that a backlog waits in Temporal, where any worker can have it.
@@ -103,12 +104,10 @@ async def run_worker(services: Services, link: TemporalLink) -> None:
     warm_up_task = asyncio.create_task(asyncio.to_thread(_warm_up, librarian))
     try:
         client = await link.client()
-        async with (
-            build_worker(client, services, librarian, services.settings.drain_seconds),
-            asyncio.TaskGroup() as tasks,
-        ):
-            tasks.create_task(keep_schedules(services, client))
-            await asyncio.Event().wait()
+        searchable = await prepare_search_attributes(client, may_register=not services.settings.temporal_address)
+        drain_seconds = services.settings.drain_seconds
+        async with build_worker(client, services, librarian, searchable=searchable, drain_seconds=drain_seconds):
+            await keep_schedules(services, client, searchable=searchable)
     finally:
         warm_up_task.cancel()
 

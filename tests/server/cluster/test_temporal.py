@@ -10,9 +10,9 @@ from tests.support.gateway import API_KEY, SERVER_NAME, Gateway
 from tests.support.service import Service, eventually
 from wikifold.base.errors import SetupError
 from wikifold.base.settings import Settings
+from wikifold.plans.jobs import librarian_id
 from wikifold.server import waker
 from wikifold.server.temporal_client import connect
-from wikifold.workflows.librarian import librarian_id
 
 
 @pytest.fixture(scope="module")

@@ -17,3 +17,5 @@ class Step:
     run_id: str = ""
     done: int = 0
     more: bool = False
+    hold: str = ""  # why the model could not be asked; with `more`, it is worth asking again
+    retry_after: float | None = None  # seconds, if the provider named them

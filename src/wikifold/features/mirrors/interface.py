@@ -5,7 +5,12 @@ from dataclasses import astuple, dataclass
 from datetime import datetime
 from typing import Protocol
 
+from wikifold.base.errors import ConflictError
 from wikifold.base.text import digest
+
+
+class BusyError(ConflictError):
+    """Another run has the mirror."""
 
 
 class RefusedError(Exception):

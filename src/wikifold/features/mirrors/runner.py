@@ -10,10 +10,10 @@ from sqlmodel import Session, col, select
 
 from wikifold.accounts.access import open_wiki, require_administrator
 from wikifold.base.clock import now
-from wikifold.base.errors import ConflictError, ForbiddenError, NotFoundError, SetupError, WikifoldError
+from wikifold.base.errors import ForbiddenError, NotFoundError, SetupError, WikifoldError
 from wikifold.base.text import digest, new_id
 from wikifold.base.tracebacks import describe_exception
-from wikifold.features.mirrors.interface import Memory, PageCopy, RefusedError, Remote
+from wikifold.features.mirrors.interface import BusyError, Memory, PageCopy, RefusedError, Remote
 from wikifold.features.mirrors.kinds import remote_for
 from wikifold.features.mirrors.memories import store_memory
 from wikifold.features.mirrors.portable import portable_markdown
@@ -28,10 +28,6 @@ TURN_SECONDS = 10.0
 _LEASE = timedelta(minutes=5)  # renewed at every step; how long a killed run keeps the next one waiting
 _PAGES_AT_ONCE = 100
 _SETTLED = timedelta(minutes=1)  # a memory's time comes in whole seconds, from another clock
-
-
-class BusyError(ConflictError):
-    pass
 
 
 class MirrorRun(BaseModel):

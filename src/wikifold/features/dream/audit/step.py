@@ -47,10 +47,12 @@ class AuditStep:
 
         return Auditor(self._services)
 
-    async def step(self, run_id: str) -> Step:
-        """Audit the next batch. Waits and retries after a provider error; halves the batch after a bad answer."""
-        halvings = 0
-        for tries_left in reversed(range(_TRIES)):
+    async def step(self, run_id: str, *, may_retry: bool = False) -> Step:
+        """Audit the next batch, halving it after a bad answer.
+
+        A provider's error ends the run's audit, unless it may soon pass and the caller `may_retry`.
+        """
+        for halvings in range(_TRIES):
             budget, context = Budget.for_model(self._services.settings.context_tokens, halvings), None
             try:
                 if (context := await asyncio.to_thread(self._prepare, run_id, budget, bool(halvings))) is None:
@@ -58,19 +60,14 @@ class AuditStep:
                 result = AuditResult(*await self._auditor.audit(context, budget.output))
             except HoldError as hold:
                 result = AuditResult(usage=hold.usage)
-                pause = hold.retry_after or 2 ** (_TRIES - 1 - tries_left)
-                gives_up = not (hold.transient and tries_left and pause <= _MAX_WAIT_SECONDS)
-                await asyncio.to_thread(self._store, run_id, None, result, hold.reason if gives_up else "")
-                if gives_up:
-                    return Step(hold.code)
-                await asyncio.sleep(pause)
-                continue
+                retry = may_retry and hold.transient and (hold.retry_after or 0) <= _MAX_WAIT_SECONDS
+                await asyncio.to_thread(self._store, run_id, None, result, "" if retry else hold.reason)
+                return Step(hold=hold.code, more=retry, retry_after=hold.retry_after)
             except (TooLongError, UnplannableError) as error:
                 assert context
                 result = AuditResult(usage=error.usage)
-                if tries_left:
+                if halvings + 1 < _TRIES:
                     await asyncio.to_thread(self._store, run_id, None, result)
-                    halvings += 1
                     continue
                 result.findings = {finding.id: finding for finding in _unaudited_findings(context, str(error))}
             return await asyncio.to_thread(self._store, run_id, context, result)
