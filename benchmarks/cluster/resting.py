@@ -5,8 +5,8 @@ import time
 
 from benchmarks.cluster.rig import megabytes, say, wait_for
 from wikifold.base.settings import Settings
+from wikifold.plans.jobs import librarian_id
 from wikifold.server.temporal_client import connect
-from wikifold.workflows.librarian import librarian_id
 
 _WATCH_SECONDS = 30
 _QUIET_SECONDS = 5

@@ -9,13 +9,13 @@ from wikifold.base.text import Name
 from wikifold.base.urls import page_path
 from wikifold.base.vocabulary import TranscriptStatus
 from wikifold.operations.transcripts import list_transcripts
+from wikifold.plans.jobs import librarian_id
 from wikifold.web.handling import Caller, new_router, render_screen
 from wikifold.web.views.article import ArticleQuery, read_article
 from wikifold.web.views.changes import read_log
 from wikifold.web.views.frame import read_frame, read_pulse
 from wikifold.web.views.shelves import ShelfFilter, find_page_id, read_shelves
 from wikifold.web.views.transcript import TranscriptQuery, read_transcript_screen
-from wikifold.workflows.librarian import librarian_id
 
 router = new_router()
 

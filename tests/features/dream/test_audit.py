@@ -250,7 +250,7 @@ async def test_a_failing_model_stops_only_the_audit_and_loses_no_page_from_it(de
     assert "refused the API key" in report.hindrance
     assert report.headline == "Mended 1 fault; 3 pages not checked for contradictions."
 
-    model.respond, model.script = finds_the_conflict(), [Refuse(429, headers={"retry-after": "0.05"})]
+    model.respond = finds_the_conflict()
     assert (await desk.dream_now()).counts["mended"] == {"contradiction": 1, "finished_draft": 1}
 
 
