@@ -1,6 +1,7 @@
 """The whole HTTP application in this process, without Temporal."""
 
 import asyncio
+from dataclasses import replace
 
 import httpx2
 
@@ -18,7 +19,9 @@ def holder(services, token):
 
 class Site:
     def __init__(self, services, desk=None):
-        services.url = URL
+        services = replace(services, url=URL)
+        if desk:
+            desk.__init__(services)
         self.services, self.desk = services, desk
         self.app = create_app(services, "127.0.0.1", web)
 

@@ -4,6 +4,7 @@ import asyncio
 import json
 import shutil
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -87,10 +88,10 @@ async def test_behind_a_backlog_the_latest_write_is_still_found_by_meaning(wiki)
     assert wiki.services.search.health()["passages_waiting"] > 512
 
 
-async def test_a_write_by_another_node_is_found(wiki):
+async def test_a_write_by_another_node_is_found(wiki, monkeypatch):
     await wiki.write("Ours", "A ferret.")
     assert await wiki.titles("ferret") == ["Ours"]
-    wiki.services.database.on_change.clear()
+    monkeypatch.setattr(wiki.services.search, "notice", lambda wiki_id: None)
     await wiki.write("Theirs", "A ferret.")
     assert len(await wiki.titles("ferret")) == 2
 
@@ -212,8 +213,8 @@ async def test_a_change_of_model_re_embeds_in_the_background(wiki, restart):
 
 
 async def test_without_a_model_search_goes_by_keyword_and_health_says_so(wiki, tmp_path):
-    services = wiki.services
-    services.search = Search(services.database, tmp_path / "index", Embedder("no/such-model", tmp_path))
+    search = Search(wiki.services.database, tmp_path / "index", Embedder("no/such-model", tmp_path))
+    wiki.__init__(services := replace(wiki.services, search=search))
     page = await wiki.write("Pets", "We have a ferret.")
 
     reply = await wiki.search(query="ferret")

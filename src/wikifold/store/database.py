@@ -38,14 +38,21 @@ class NewerSchemaError(SchemaError):
 
 
 class Database:
-    def __init__(self, url: str, connections: int = Settings.database_connections) -> None:
+    def __init__(
+        self,
+        url: str,
+        connections: int = Settings.database_connections,
+        *,
+        on_change: Callable[[str], None] = lambda wiki_id: None,
+        process_lock: AbstractContextManager[object] | None = None,
+    ) -> None:
         address = make_url(url)
-        self.on_change: list[Callable[[str], None]] = []
+        self._on_change = on_change
         self.is_sqlite = address.get_backend_name() == "sqlite"
         self.sqlite_file = Path(address.database or "") if self.is_sqlite else None
         self._writer: AbstractContextManager[object] = nullcontext()
         # Also held where other processes write to the same SQLite file: see `home_lock.shared_writer_lock`.
-        self.process_lock: AbstractContextManager[object] = nullcontext()
+        self.process_lock = process_lock or nullcontext()
         if self.is_sqlite:
             self.engine, self._writing_engine = sqlite.engines(address)
             # SQLite has one writer. Queueing here is fair and prompt, where its own busy handler sleeps.
@@ -71,8 +78,7 @@ class Database:
             yield session
             session.commit()
         for wiki_id in session.info.get("changed_wikis", ()):
-            for listener in self.on_change:
-                listener(wiki_id)
+            self._on_change(wiki_id)
 
     def migrate(self, revision: str = "head") -> None:
         """Upgrade the schema in one transaction. Of nodes that start at once, one migrates and the others wait."""

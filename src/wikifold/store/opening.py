@@ -2,8 +2,10 @@
 
 import logging
 import shutil
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel
 from sqlalchemy.exc import ArgumentError, DBAPIError
@@ -15,7 +17,7 @@ from wikifold.base.settings import Settings
 from wikifold.base.text import one_line
 from wikifold.store.copying import copy_tables
 from wikifold.store.database import Database, SchemaError, lock_name
-from wikifold.store.home_lock import while_stopped
+from wikifold.store.home_lock import shared_writer_lock, while_stopped
 from wikifold.store.tables import Installation, Wiki
 
 logger = logging.getLogger(__name__)
@@ -23,8 +25,8 @@ logger = logging.getLogger(__name__)
 _MOVED_MARKER = "moved-to-postgres"
 
 
-def open_database(settings: Settings) -> tuple[Database, str]:
-    """The database, migrated, and its installation's id."""
+def open_database(settings: Settings, on_change: Callable[[str], None] = lambda wiki_id: None) -> tuple[Database, str]:
+    """The database, migrated, and its installation's id. `on_change` hears of each wiki that a commit changed."""
     moved_marker = settings.home / _MOVED_MARKER
     if not settings.database_url and moved_marker.exists() and not settings.database_file.exists():
         raise SetupError(
@@ -34,7 +36,10 @@ def open_database(settings: Settings) -> tuple[Database, str]:
     if settings.database_url.startswith("postgres") and settings.database_file.exists():
         logger.warning("%s is not in use. `wikifold move-to-postgres` brings its wikis along.", settings.database_file)
     where = "that WIKIFOLD_DATABASE_URL names" if settings.database_url else f"in {settings.home}"
-    database = open_migrated(settings.database, where, settings.database_connections)
+    with (lock := shared_writer_lock(settings)):
+        database = open_migrated(
+            settings.database, where, settings.database_connections, on_change=on_change, process_lock=lock
+        )
     with database.writing() as session:
         lock_name(session, "installation")
         installation = session.exec(select(Installation)).first() or Installation()
@@ -42,10 +47,10 @@ def open_database(settings: Settings) -> tuple[Database, str]:
     return database, installation.id
 
 
-def open_migrated(url: str, where: str, connections: int = Settings.database_connections) -> Database:
+def open_migrated(url: str, where: str, connections: int = Settings.database_connections, **options: Any) -> Database:
     """Open and migrate a database. `where` names it in errors, since its URL may hold a password."""
     try:
-        database = Database(url, connections)
+        database = Database(url, connections, **options)
     except (ArgumentError, ValueError) as error:
         # What could not be read as a port is often a part of the password.
         cause = error if isinstance(error, ArgumentError) else "its URL is malformed"

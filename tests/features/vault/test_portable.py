@@ -1,9 +1,13 @@
+from dataclasses import replace
+
+from tests.support.desk import Desk
+from wikifold.base.settings import DEFAULT_CLAUDE
 from wikifold.features.mirrors.portable import portable_markdown
 from wikifold.store.tables import Page
 
 
-async def test_a_portable_page_links_to_the_web_view_and_shows_its_timeline(desk):
-    desk.services.url = "https://wiki.example"
+async def test_a_portable_page_links_to_the_web_view_and_shows_its_timeline(open_services, model):
+    desk = await Desk(replace(open_services(model=DEFAULT_CLAUDE), url="https://wiki.example")).open()
     said = await desk.file("We deploy on Tuesdays.", on="2026-03-02")
     other = await desk.create_page(wiki=desk.wiki, title="C#", content="A language.")
     notes = await desk.page()

@@ -15,7 +15,6 @@ from tests.support.invariants import assert_sound
 from wikifold.base.errors import ConflictError, NotFoundError, WikifoldError
 from wikifold.base.settings import DEFAULT_CLAUDE
 from wikifold.store.changes import lock_wiki
-from wikifold.store.home_lock import shared_writer_lock
 from wikifold.store.tables import Change, Spending, Transcript, Wiki
 
 pytestmark = pytest.mark.both_databases
@@ -142,7 +141,6 @@ async def test_no_step_needs_two_connections(open_services, model):
 @pytest.mark.sqlite_only
 def test_processes_that_share_a_sqlite_file_write_in_turns(open_services):
     services = open_services(temporal_address="named, so the home is shared")
-    services.database.process_lock = shared_writer_lock(services.settings)
     another = FileLock(services.settings.home / "writer.lock", blocking=False)
     with services.database.writing(), ThreadPoolExecutor(1) as elsewhere, pytest.raises(Timeout):
         elsewhere.submit(another.acquire).result()
