@@ -1,9 +1,11 @@
 import asyncio
 import contextlib
+from dataclasses import replace
 
 import pytest
 
-from wikifold.base.settings import Settings
+from tests.support.desk import Desk
+from wikifold.base.settings import DEFAULT_CLAUDE, Settings
 from wikifold.plans.jobs import librarian_id
 from wikifold.server.temporal_client import connect
 from wikifold.server.waker import Waker
@@ -17,12 +19,20 @@ async def temporal(existing_temporal):
 
 
 @pytest.fixture
-async def workflow(desk, temporal):
+async def waker():
+    return Waker(asyncio.get_running_loop())
+
+
+@pytest.fixture
+async def desk(open_services, model, waker):
+    return await Desk(replace(open_services(model=DEFAULT_CLAUDE), wake=waker.wake)).open()
+
+
+@pytest.fixture
+async def workflow(desk, temporal, waker):
     """The desk's wiki's workflow, with a worker and a waker running in this process."""
-    waker = Waker(desk.services)
-    desk.services.wake = waker.wake
     async with build_worker(temporal, desk.services, desk.librarian, searchable=False):
-        waking = asyncio.create_task(waker.run(temporal))
+        waking = asyncio.create_task(waker.run(temporal, desk.services.task_queue))
         yield temporal.get_workflow_handle(librarian_id(desk.wiki))
         waking.cancel()
         with contextlib.suppress(asyncio.CancelledError):

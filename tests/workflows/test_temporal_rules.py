@@ -18,7 +18,7 @@ async def schedules_sent(desk, temporal):
     async def unsent():
         return [row for row in desk.rows(Schedule) if not row.synced]
 
-    keeping = asyncio.create_task(keep_schedules(desk.services, temporal, searchable=False))
+    keeping = asyncio.create_task(keep_schedules(desk.services, temporal, asyncio.Event(), searchable=False))
     try:
         await eventually(unsent, lambda rows: not rows, seconds=20)
         yield

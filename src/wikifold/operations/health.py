@@ -129,7 +129,7 @@ def why_not_ready(services: Services, *, needs_temporal: bool) -> str:
 async def get_wiki_health(ctx: RequestContext, wiki: WikiName) -> WikiHealth:
     """A wiki's statistics, and what is wrong with its filing or search, if anything, with how to mend it."""
     health = await asyncio.to_thread(_read_wiki_health, ctx, wiki)
-    _add_temporal_check(health, ctx.services, await _count_workers(ctx.services))
+    await _add_temporal_check(health, ctx.services)
     return health
 
 
@@ -137,18 +137,16 @@ async def get_service_health(ctx: RequestContext) -> ServiceHealth:
     """For administrators: statistics over all wikis, and the state of the database, Temporal, index, model and disk."""
     require_administrator(ctx)
     health = await asyncio.to_thread(_read_service_health, ctx.services)
-    health.workers = await _count_workers(ctx.services)
-    _add_temporal_check(health, ctx.services, health.workers)
+    health.workers = await _add_temporal_check(health, ctx.services)
     return health
 
 
-async def _count_workers(services: Services) -> int | None:
-    return await filing.count_workers(services.temporal.client, services.task_queue)
-
-
-def _add_temporal_check(health: Health, services: Services, workers: int | None) -> None:
+async def _add_temporal_check(health: Health, services: Services) -> int | None:
+    """Put Temporal's check first, and return the number of workers that it reports."""
+    workers = await services.temporal.count_workers(services.task_queue)
     health.checks.insert(0, filing.check_temporal(services.temporal.state, workers))
     health.state = worst(health.checks)
+    return workers
 
 
 def _read_wiki_health(ctx: RequestContext, name: str) -> WikiHealth:

@@ -14,7 +14,7 @@ from wikifold.features.health.backlog import NO_BACKLOG, read_backlog
 from wikifold.features.health.checks import Check, fail, fail_from_error, ok, warn
 from wikifold.features.health.storage import check_disk
 from wikifold.server.temporal_binary import installed_temporal
-from wikifold.server.temporal_client import connect
+from wikifold.server.temporal_client import connect, count_workers
 from wikifold.services.context import task_queue_of
 from wikifold.store.database import Database
 from wikifold.store.tables import Installation
@@ -91,4 +91,4 @@ async def _examine_temporal(settings: Settings, installation_id: str | None) -> 
         return fail_from_error("temporal", str(error))
     if installation_id is None:
         return ok("temporal", f"Running at {settings.temporal_address}.")
-    return filing.check_temporal("running", await filing.count_workers(client, task_queue_of(installation_id)))
+    return filing.check_temporal("running", await count_workers(client, task_queue_of(installation_id)))

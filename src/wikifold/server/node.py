@@ -6,29 +6,30 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from wikifold.base.errors import SetupError
+from wikifold.base.settings import Settings
 from wikifold.base.tracebacks import log_exception
 from wikifold.llm import holds
 from wikifold.server.http import HttpServer
 from wikifold.server.memory import collect_less_often
 from wikifold.server.temporal_client import TemporalLink
 from wikifold.server.temporal_server import LocalTemporal
-from wikifold.server.waker import Waker
+from wikifold.server.waker import Waker, sweep
 from wikifold.services.cleanup import finish_cleanups
 from wikifold.services.context import Services
 from wikifold.store.database import lock_name
 from wikifold.wiki.date_repair import repair_unchecked_dates
 
-_GRACE_SECONDS = 3
-_EXIT_SECONDS = 5
-
 logger = logging.getLogger(__name__)
 
+_GRACE_SECONDS = 3
+_EXIT_SECONDS = 5
 _THREADS = 32
 _RESTART_SECONDS = 5
 _REFETCH_SECONDS = 60
@@ -75,107 +76,127 @@ class Shutdown:
 
 
 class ServiceNode:
-    """One process of the service: an API node, a worker or both.
+    """One process of the service: an API node, a worker or both. Lock the home first, and close the node afterwards."""
 
-    `make_api` builds the API's server. `monitor` serves only the node's health, and keeps doing so while it drains.
-    """
+    def __init__(self, settings: Settings, url: str, local_temporal: LocalTemporal | None = None) -> None:
+        self._runner = asyncio.Runner()
+        self._loop = self._runner.get_loop()
+        self._local_temporal = local_temporal
+        self._link = TemporalLink(settings, local_temporal)
+        self._waker = Waker(self._loop)
+        self._schedules_changed = asyncio.Event()
+        self.services = Services.open(
+            settings, url=url, temporal=self._link, wake=self._waker.wake, reschedule=self._reschedule
+        )
+        finish_cleanups(self.services)
 
-    def __init__(
+    def close(self) -> None:
+        self._runner.close()
+        self.services.close()
+
+    def run(
         self,
-        services: Services,
+        announce: Callable[[], None],
         *,
         worker: bool,
         make_api: Callable[[], HttpServer] | None = None,
         monitor: HttpServer | None = None,
-        temporal: LocalTemporal | None = None,
+        extra_parts: Mapping[str, Part] | None = None,
     ) -> None:
-        self._services = services
-        self._has_worker = worker
-        self._make_api, self._monitor, self._temporal = make_api, monitor, temporal
-        # By name, the parts that start as the node comes up and have nothing to drain.
-        self.background_parts: dict[str, Part] = {"The cleanup": self._keep_cleaning}
-
-    async def run(self, announce: Callable[[], None]) -> None:
         """Start every part, and keep them running until a signal.
 
-        Python loads one thing at a time, so what callers wait for goes first: the API, then the embedding model, then
-        the worker. Temporal's server is a process of its own, and starts meanwhile.
+        `monitor` serves only the node's health, and keeps doing so while it drains. `extra_parts`, by name, start as
+        the node comes up and have nothing to drain.
         """
-        services = self._services
-        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS, "wikifold"))
+        parts = {"The cleanup": self._keep_cleaning, **(extra_parts or {})}
+        self._runner.run(self._run(announce, worker, make_api, monitor, parts))
+
+    async def _run(
+        self,
+        announce: Callable[[], None],
+        worker: bool,
+        make_api: Callable[[], HttpServer] | None,
+        monitor: HttpServer | None,
+        parts: Mapping[str, Part],
+    ) -> None:
+        # Python loads one thing at a time, so what callers wait for goes first: the API, then the embedding model,
+        # then the worker. Temporal's server is a process of its own, and starts meanwhile.
+        services, link = self.services, self._link
+        self._loop.set_default_executor(ThreadPoolExecutor(_THREADS, "wikifold"))
         shutdown = Shutdown(services.settings.drain_seconds)
-        link = TemporalLink(services, self._temporal.address if self._temporal else "")
-        waker = Waker(services)
-        services.wake = waker.wake
-
-        async def run_waker() -> None:
-            await waker.run(await link.client(), sweeping=self._has_worker)
-
         api: HttpServer | None = None
         # Cancelled at the signal; waited for after it; and stopped last, since the worker needs Temporal to sign off.
         cancel_first: list[asyncio.Task[None]] = []
         draining: list[asyncio.Task[None]] = []
-        cancel_last = [self._start("The waker", run_waker)]
+        cancel_last = [self._start("The waker", self._keep_waking)]
         try:
-            if self._temporal:
-                cancel_last.append(self._start("Temporal", self._temporal.run))
+            if self._local_temporal:
+                cancel_last.append(self._start("Temporal", self._local_temporal.run))
             await asyncio.to_thread(repair_unchecked_dates, services.database)
-            if self._has_worker:
+            if worker:
                 await asyncio.to_thread(self._lift_holds)
-            if self._make_api:
-                api = await asyncio.to_thread(self._make_api)
-            cancel_first += [self._start(name, part) for name, part in self.background_parts.items()]
-            for http in filter(None, (api, self._monitor)):
+            if make_api:
+                api = await asyncio.to_thread(make_api)
+            cancel_first += [self._start(name, part) for name, part in parts.items()]
+            for http in filter(None, (api, monitor)):
                 await http.start()
             services.search.start()
             announce()
             await self._wait_for_embedder()
-            if self._has_worker:
+            if worker:
                 from wikifold.server.worker import run_worker  # an API node does without its libraries
 
-                draining.append(self._start("The worker", partial(run_worker, services, link)))
-            cancel_first += [*draining, self._start("The link to Temporal", link.run)]
+                draining.append(self._start("The worker", partial(run_worker, services, link, self._schedules_changed)))
+                cancel_first += [*draining, self._start("The sweep", partial(sweep, services))]
+            cancel_first.append(self._start("The link to Temporal", link.run))
             collect_less_often()
             await shutdown.requested.wait()
         finally:
-            services.temporal.state = "draining"
+            link.state = "draining"
             for task in cancel_first:
                 task.cancel()
             await shutdown.drain([*draining, asyncio.create_task(api.drain())] if api else draining)
-            await waker.flush()
+            await self._waker.flush()
             for task in cancel_last:
                 task.cancel()
                 await asyncio.wait([task], timeout=_GRACE_SECONDS + 1)
-            if self._monitor:
-                await self._monitor.drain()
+            if monitor:
+                await monitor.drain()
             shutdown.exit_soon()
+
+    def _reschedule(self) -> None:
+        with suppress(RuntimeError):  # the node has stopped, and leaves it to the next scheduler
+            self._loop.call_soon_threadsafe(self._schedules_changed.set)
+
+    async def _keep_waking(self) -> None:
+        await self._waker.run(await self._link.client(), self.services.task_queue)
 
     def _lift_holds(self) -> None:
         """Resume the wikis held for a key, a model or a budget, which only a worker's restart can have fixed."""
-        with self._services.database.writing() as session:
+        with self.services.database.writing() as session:
             lock_name(session, "holds")  # two workers might otherwise lock the same wikis in different orders
             holds.lift_after_restart(session)
 
     async def _wait_for_embedder(self) -> None:
-        embedder, deadline = self._services.embedder, time.monotonic() + _EMBEDDER_SECONDS
+        embedder, deadline = self.services.embedder, time.monotonic() + _EMBEDDER_SECONDS
         while not (embedder.is_ready() or embedder.problem) and time.monotonic() < deadline:  # noqa: ASYNC110 (a thread)
             await asyncio.sleep(0.05)
 
     async def _keep_cleaning(self) -> None:
         while True:
             await asyncio.sleep(_CLEANUP_SECONDS)
-            await asyncio.to_thread(finish_cleanups, self._services, wait_for_readers=False)
+            await asyncio.to_thread(finish_cleanups, self.services, wait_for_readers=False)
 
     def _start(self, name: str, part: Part) -> asyncio.Task[None]:
         return asyncio.create_task(self._keep_running(name, part))
 
     async def _keep_running(self, name: str, part: Part) -> None:
         """Run a part, restarting it when it fails. Meanwhile transcripts are accepted, and wait."""
-        while self._services.temporal.state != "draining":
+        while self._link.state != "draining":
             try:
                 await part()
             except SetupError as error:
-                self._services.temporal.state = str(error)
+                self._link.state = str(error)
                 logger.error("%s", error)
                 await asyncio.sleep(_REFETCH_SECONDS)
             except Exception as error:

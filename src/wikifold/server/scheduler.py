@@ -37,29 +37,20 @@ _YEARS_AHEAD = 10
 _RPC_TIMEOUT = timedelta(seconds=10)
 
 
-async def keep_schedules(services: Services, client: Client, *, searchable: bool) -> None:
+async def keep_schedules(services: Services, client: Client, changed: asyncio.Event, *, searchable: bool) -> None:
     """Keep Temporal's schedules in step with the database until cancelled. Any number of nodes may run this."""
-    loop, nudged = asyncio.get_running_loop(), asyncio.Event()
-
-    def nudge() -> None:
-        loop.call_soon_threadsafe(nudged.set)
-
-    services.reschedule = nudge
     scheduler = _Scheduler(services, client, searchable)
-    try:
-        while True:
-            nudged.clear()
-            try:
-                if await scheduler.tick():
-                    continue
-            except RPCError as error:
-                logger.debug("Schedules wait for Temporal (%s)", error.status.name)
-            except Exception as error:
-                log_exception(logger, "Schedules could not be brought up to date", error)
-            with suppress(TimeoutError):
-                await asyncio.wait_for(nudged.wait(), _TICK_SECONDS)
-    finally:
-        services.reschedule = lambda: None
+    while True:
+        changed.clear()
+        try:
+            if await scheduler.tick():
+                continue
+        except RPCError as error:
+            logger.debug("Schedules wait for Temporal (%s)", error.status.name)
+        except Exception as error:
+            log_exception(logger, "Schedules could not be brought up to date", error)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(changed.wait(), _TICK_SECONDS)
 
 
 def schedule_id(services: Services, kind: str, wiki_id: str) -> str:

@@ -1,11 +1,10 @@
 """The roles that a process can play: `wikifold serve`, with or without a worker, and `wikifold worker`."""
 
 import asyncio
-import contextlib
 import socket
 from asyncio.subprocess import DEVNULL
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from functools import partial
 
 from filelock import FileLock, Timeout
@@ -22,9 +21,8 @@ from wikifold.server import temporal_client
 from wikifold.server.http import HttpServer, address_of, listen
 from wikifold.server.node import ServiceNode
 from wikifold.server.temporal_server import LocalTemporal
-from wikifold.services.cleanup import finish_cleanups
 from wikifold.services.context import Services
-from wikifold.store.home_lock import lock_home, shared_writer_lock
+from wikifold.store.home_lock import lock_home
 
 _ADDRESS_RETRY_SECONDS = 0.5
 _SPOOL_SECONDS = 300
@@ -58,7 +56,7 @@ async def keep_sending_spool(settings: Settings) -> None:
             try:
                 await sender.wait()
             finally:
-                with contextlib.suppress(ProcessLookupError):
+                with suppress(ProcessLookupError):
                     sender.terminate()
         await asyncio.sleep(_SPOOL_SECONDS)
 
@@ -67,48 +65,51 @@ def serve(settings: Settings, host: str, port: int, announce: Announce, *, worke
     """Run the API and the web view; a worker, unless it runs elsewhere; and a Temporal server, unless one is named."""
     if not worker:
         _require_existing_temporal(settings)
-    with _open_services(settings) as services, listen(host, port) as listener:
+    with _lock_home(settings), listen(host, port) as listener:
         address = address_of(host, listener)
-        services.url = settings.public_url.rstrip("/") or address
-        with FileLock(settings.home / "token.lock"):  # nodes that share a home share its token
-            owner = ensure_owner(services)
         temporal = None if settings.temporal_address else LocalTemporal(settings)
-        services.temporal.ui_url = temporal.ui_url if temporal else settings.temporal_ui_url
-        addresses = {
-            "url": services.url,
-            "sign_in": create_sign_in_link(owner).url,
-            "mcp": services.url + MCP_PATH,
-            "temporal_ui": services.temporal.ui_url,
-            "temporal_address": temporal.address if temporal else settings.temporal_address,
-            "librarian": settings.model,
-            "token_file": str(settings.token_file),
-        }
-        node = ServiceNode(
-            services, worker=worker, make_api=partial(_make_api, services, host, listener), temporal=temporal
-        )
-        node.background_parts["The address file"] = partial(publish_address, settings, address)
-        node.background_parts["The spool"] = partial(keep_sending_spool, settings)
-        asyncio.run(node.run(lambda: announce(addresses)))
+        with closing(ServiceNode(settings, settings.public_url.rstrip("/") or address, temporal)) as node:
+            services = node.services
+            with FileLock(settings.home / "token.lock"):  # nodes that share a home share its token
+                owner = ensure_owner(services)
+            addresses = {
+                "url": services.url,
+                "sign_in": create_sign_in_link(owner).url,
+                "mcp": services.url + MCP_PATH,
+                "temporal_ui": services.temporal.ui_url,
+                "temporal_address": temporal.address if temporal else settings.temporal_address,
+                "librarian": settings.model,
+                "token_file": str(settings.token_file),
+            }
+            node.run(
+                partial(announce, addresses),
+                worker=worker,
+                make_api=partial(_make_api, services, host, listener),
+                extra_parts={
+                    "The address file": partial(publish_address, settings, address),
+                    "The spool": partial(keep_sending_spool, settings),
+                },
+            )
 
 
 def serve_worker(settings: Settings, host: str, port: int | None, announce: Announce) -> None:
     """Run a worker alone. Given a port, it serves its health and metrics there."""
     _require_existing_temporal(settings)
     # A worker waits for a Temporal server that is unreachable, but fails at once if the server refuses it.
-    with contextlib.suppress(temporal_client.UnreachableError):
+    with suppress(temporal_client.UnreachableError):
         asyncio.run(temporal_client.connect(settings))
     with (
-        _open_services(settings) as services,
-        contextlib.nullcontext() if port is None else listen(host, port) as listener,
+        _lock_home(settings),
+        nullcontext() if port is None else listen(host, port) as listener,
+        closing(ServiceNode(settings, settings.public_url.rstrip("/"))) as node,
     ):
-        services.url = settings.public_url.rstrip("/")
         addresses = {
             "url": address_of(host, listener) if listener else "",
             "temporal_address": settings.temporal_address,
             "librarian": settings.model,
         }
-        monitor = HttpServer(monitoring_app(services), listener, drain_seconds=1) if listener else None
-        asyncio.run(ServiceNode(services, worker=True, monitor=monitor).run(lambda: announce(addresses)))
+        monitor = HttpServer(monitoring_app(node.services), listener, drain_seconds=1) if listener else None
+        node.run(partial(announce, addresses), worker=True, monitor=monitor)
 
 
 def _make_api(services: Services, host: str, listener: socket.socket) -> HttpServer:
@@ -127,14 +128,7 @@ def _require_existing_temporal(settings: Settings) -> None:
         )
 
 
-@contextlib.contextmanager
-def _open_services(settings: Settings) -> Iterator[Services]:
+def _lock_home(settings: Settings) -> AbstractContextManager[object]:
     temporal_client.read_tls(settings)  # to report a wrong path at once
     # A local Temporal server keeps its state in the home, and so must have it to itself.
-    with lock_home(settings, shared=bool(settings.temporal_address)):
-        with (writer_lock := shared_writer_lock(settings)):
-            services = Services.open(settings)
-        services.database.process_lock = writer_lock
-        with contextlib.closing(services):
-            finish_cleanups(services)
-            yield services
+    return lock_home(settings, shared=bool(settings.temporal_address))

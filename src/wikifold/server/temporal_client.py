@@ -3,18 +3,21 @@
 import asyncio
 import logging
 import time
-from datetime import timedelta
+from datetime import UTC, timedelta
 from pathlib import Path
 
-from temporalio.api.enums.v1 import IndexedValueType
+from temporalio.api.enums.v1 import IndexedValueType, TaskQueueType
 from temporalio.api.operatorservice.v1 import AddSearchAttributesRequest
-from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
+from temporalio.api.taskqueue.v1 import TaskQueue
+from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest, DescribeTaskQueueRequest
 from temporalio.client import Client, TLSConfig
 from temporalio.service import RPCError, RPCStatusCode
 
+from wikifold.base.clock import now
 from wikifold.base.errors import SetupError
 from wikifold.base.settings import Settings
-from wikifold.services.context import Services
+from wikifold.server.temporal_server import LocalTemporal
+from wikifold.services.context import TemporalStatus
 from wikifold.workflows.librarian import SEARCH_ATTRIBUTES
 
 RPC_TIMEOUT = timedelta(seconds=5)
@@ -26,6 +29,10 @@ logger = logging.getLogger(__name__)
 
 _REPORT_AFTER_SECONDS = 15
 _CHECK_SECONDS = 5
+_FIRST_POLL_SECONDS = 2
+# Temporal lists a worker for five minutes after its last poll, and a living one polls at least every minute.
+_POLLED_WITHIN = timedelta(seconds=75)
+_HEALTH_TIMEOUT = timedelta(seconds=3)
 
 
 class UnreachableError(SetupError):
@@ -80,6 +87,28 @@ async def prepare_search_attributes(client: Client, *, may_register: bool) -> bo
     return True
 
 
+async def count_workers(client: Client, task_queue: str) -> int | None:
+    """Count the workers that poll a task queue, or return None if Temporal can't be reached."""
+    if (workers := await _count_pollers(client, task_queue)) != 0:
+        return workers
+    await asyncio.sleep(_FIRST_POLL_SECONDS)  # one that has just connected may not have polled yet
+    return await _count_pollers(client, task_queue)
+
+
+async def _count_pollers(client: Client, task_queue: str) -> int | None:
+    request = DescribeTaskQueueRequest(
+        namespace=client.namespace,
+        task_queue=TaskQueue(name=task_queue),
+        task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW,  # a worker with no free slot still polls for these
+    )
+    try:
+        response = await client.workflow_service.describe_task_queue(request, timeout=_HEALTH_TIMEOUT)
+    except RPCError:
+        return None
+    since = now() - _POLLED_WITHIN
+    return len({poller.identity for poller in response.pollers if poller.last_access_time.ToDatetime(UTC) > since})
+
+
 def read_tls(settings: Settings) -> TLSConfig | bool:
     """The TLS configuration. A key or certificate turns TLS on, so a key is sent in clear only on request."""
     config = TLSConfig(
@@ -124,10 +153,11 @@ def _as_setup_error(settings: Settings, address: str, error: Exception) -> Setup
     return UnreachableError(f"{where} does not answer. Check its address, and the WIKIFOLD_TEMPORAL_TLS settings.")
 
 
-class TemporalLink:
-    def __init__(self, services: Services, local_address: str) -> None:
-        self._services = services
-        self._local_address = local_address
+class TemporalLink(TemporalStatus):
+    def __init__(self, settings: Settings, local: LocalTemporal | None) -> None:
+        self.ui_url = local.ui_url if local else settings.temporal_ui_url
+        self._settings = settings
+        self._local_address = local.address if local else ""
         self._client: Client | None = None
         self._connected = asyncio.Event()
 
@@ -137,12 +167,15 @@ class TemporalLink:
         assert self._client
         return self._client
 
+    async def count_workers(self, task_queue: str) -> int | None:
+        return await count_workers(self._client, task_queue) if self._client else None
+
     async def run(self) -> None:
         """Connect, and then keep checking the connection until cancelled."""
         started = time.monotonic()
         while self._client is None:
             try:
-                self._client = await connect(self._services.settings, self._local_address)
+                self._client = await connect(self._settings, self._local_address)
             except SetupError as error:
                 waited = time.monotonic() - started
                 # The local server may take long to download, and reports its own errors.
@@ -150,18 +183,17 @@ class TemporalLink:
                 if should_report and not self._local_address:
                     self._report(error)
                 await asyncio.sleep(min(max(waited / 10, 0.05), 2))
-        self._services.temporal.client = self._client
         self._connected.set()
         while True:
             try:
-                await check_connection(self._services.settings, self._client)
-                self._services.temporal.state = "running"
+                await check_connection(self._settings, self._client)
+                self.state = "running"
             except SetupError as error:
                 self._report(error)
             await asyncio.sleep(_CHECK_SECONDS)
 
     def _report(self, error: SetupError) -> None:
         state = "unreachable" if isinstance(error, UnreachableError) else str(error)
-        if state != self._services.temporal.state:
-            self._services.temporal.state = state
+        if state != self.state:
+            self.state = state
             logger.warning("%s Transcripts are accepted, and wait.", error)

@@ -98,7 +98,7 @@ def build_worker(
     )
 
 
-async def run_worker(services: Services, link: TemporalLink) -> None:
+async def run_worker(services: Services, link: TemporalLink, schedules_changed: asyncio.Event) -> None:
     """Run the worker until cancelled. It then takes no more work, and gives the plans under way time to finish."""
     librarian = Librarian(services)
     warm_up_task = asyncio.create_task(asyncio.to_thread(_warm_up, librarian))
@@ -107,7 +107,7 @@ async def run_worker(services: Services, link: TemporalLink) -> None:
         searchable = await prepare_search_attributes(client, may_register=not services.settings.temporal_address)
         drain_seconds = services.settings.drain_seconds
         async with build_worker(client, services, librarian, searchable=searchable, drain_seconds=drain_seconds):
-            await keep_schedules(services, client, searchable=searchable)
+            await keep_schedules(services, client, schedules_changed, searchable=searchable)
     finally:
         warm_up_task.cancel()
 

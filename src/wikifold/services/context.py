@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from wikifold.base.settings import Settings
 from wikifold.base.urls import page_path, transcript_path, wiki_path
@@ -13,9 +12,6 @@ from wikifold.services.rate_limits import RateLimits
 from wikifold.store.changes import Author
 from wikifold.store.database import Database
 from wikifold.store.opening import open_database
-
-if TYPE_CHECKING:
-    from temporalio.client import Client
 
 
 def task_queue_of(installation_id: str) -> str:
@@ -41,14 +37,18 @@ class Scope:
 UNLIMITED = Scope()
 
 
-@dataclass
 class TemporalStatus:
-    state: str = "starting"  # `running`, or a word for what is wrong
-    ui_url: str = ""
-    client: "Client | None" = None
+    """What operations can learn about Temporal. A node's link fills it in; other processes have no Temporal."""
+
+    state = "starting"  # `running`, or a word for what is wrong
+    ui_url = ""
+
+    async def count_workers(self, task_queue: str) -> int | None:
+        """Count the workers that poll a task queue, or return None if Temporal can't be reached."""
+        return None
 
 
-@dataclass
+@dataclass(frozen=True)
 class Services:
     """What one process shares between all of its requests."""
 
@@ -56,25 +56,43 @@ class Services:
     database: Database
     embedder: Embedder
     search: Search
+    rate_limits: RateLimits
     installation_id: str
-    temporal: TemporalStatus = field(default_factory=TemporalStatus)
-    url: str = ""  # where people reach the web view
+    url: str  # where people reach the web view
+    temporal: TemporalStatus
     # Tells a wiki's librarian that there is work. It must not block, and may be lost: a sweep makes up for that.
-    wake: Callable[[str], None] = field(default=lambda wiki_id: None)
+    wake: Callable[[str], None]
     # Tells the scheduler that a schedule has changed, or a Dream Cycle is wanted. It too may be lost.
-    reschedule: Callable[[], None] = field(default=lambda: None)
-
-    def __post_init__(self) -> None:
-        self.rate_limits = RateLimits(self.settings)
+    reschedule: Callable[[], None]
 
     @classmethod
-    def open(cls, settings: Settings, embedder: Embedder | None = None) -> "Services":
+    def open(
+        cls,
+        settings: Settings,
+        embedder: Embedder | None = None,
+        *,
+        url: str = "",
+        temporal: TemporalStatus | None = None,
+        wake: Callable[[str], None] = lambda wiki_id: None,
+        reschedule: Callable[[], None] = lambda: None,
+    ) -> "Services":
         settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        database, installation_id = open_database(settings)
+        # Each of these two needs the other, but opening the database changes no wiki.
+        database, installation_id = open_database(settings, on_change=lambda wiki_id: search.notice(wiki_id))
         embedder = embedder or Embedder(settings.embedding_model, settings.cache / "models")
-        search = Search(database, settings.home / "index", embedder)
-        database.on_change.append(search.notice)
-        return cls(settings, database, embedder, search, installation_id)
+        search: Search = Search(database, settings.home / "index", embedder)
+        return cls(
+            settings=settings,
+            database=database,
+            embedder=embedder,
+            search=search,
+            rate_limits=RateLimits(settings),
+            installation_id=installation_id,
+            url=url,
+            temporal=temporal or TemporalStatus(),
+            wake=wake,
+            reschedule=reschedule,
+        )
 
     def close(self) -> None:
         self.search.close()

@@ -1,6 +1,7 @@
 """An existing Temporal server: its namespace, TLS and API key; and waking librarians on it."""
 
 import asyncio
+from dataclasses import replace
 
 import pytest
 from temporalio.service import RPCError, RPCStatusCode
@@ -94,8 +95,8 @@ class Signals:
 
 async def test_a_node_that_does_not_sweep_sends_a_failed_signal_again(desk, monkeypatch):
     monkeypatch.setattr(waker, "_RETRY_SECONDS", 0)
-    signals, waking = Signals(failures=3), waker.Waker(desk.services)
-    running = asyncio.create_task(waking.run(signals, sweeping=False))
+    signals, waking = Signals(failures=3), waker.Waker(asyncio.get_running_loop())
+    running = asyncio.create_task(waking.run(signals, desk.services.task_queue))
     waking.wake(desk.wiki)
     await eventually(lambda: signals.sent)
     running.cancel()
@@ -111,8 +112,8 @@ async def test_the_sweep_takes_waiting_wikis_in_turns_and_leaves_the_others_alon
         await (await desk.open(name)).say("The hedge was trimmed.")
         waiting.add(desk.wiki)
     await desk.pause_filing(wiki=desk.wiki)
-    signals = Signals()
-    running = asyncio.create_task(waker.Waker(desk.services).run(signals))
-    await eventually(lambda: len(signals.sent) >= 10)
+    woken = []
+    running = asyncio.create_task(waker.sweep(replace(desk.services, wake=woken.append)))
+    await eventually(lambda: len(woken) >= 10)
     running.cancel()
-    assert set(signals.sent[:5]) == set(signals.sent[5:10]) == waiting - {desk.wiki}
+    assert set(woken[:5]) == set(woken[5:10]) == waiting - {desk.wiki}

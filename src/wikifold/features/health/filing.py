@@ -1,19 +1,11 @@
 """Checks of the background work: filing, the model and Temporal behind it, and scheduled jobs."""
 
-import asyncio
 from collections import Counter
-from datetime import UTC, timedelta
 from functools import cache
 
 from sqlalchemy import true
 from sqlmodel import Session, col, func, select
-from temporalio.api.enums.v1 import TaskQueueType
-from temporalio.api.taskqueue.v1 import TaskQueue
-from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
-from temporalio.client import Client
-from temporalio.service import RPCError
 
-from wikifold.base.clock import now
 from wikifold.base.settings import Settings
 from wikifold.base.text import plural
 from wikifold.features.health.backlog import FilingBacklog
@@ -23,10 +15,6 @@ from wikifold.store.tables.dream import Schedule
 from wikifold.store.tables.mirrors import Mirror
 
 _LATE_SECONDS = 600
-_STARTING_SECONDS = 2
-# Temporal lists a worker for five minutes after its last poll, and a living one polls at least every minute.
-_POLLED_WITHIN = timedelta(seconds=75)
-_RPC_TIMEOUT = timedelta(seconds=3)
 
 # A hold's own reason quotes the provider, so it is only for the members of its wiki.
 _HOLDS = {
@@ -76,30 +64,6 @@ def _setup_problem(model: str) -> str:
     except HoldError as error:
         return error.reason.removesuffix(" Then restart.")
     return ""
-
-
-async def count_workers(client: Client | None, task_queue: str) -> int | None:
-    """Count the workers that poll a task queue, or return None if Temporal can't be reached."""
-    if client is None:
-        return None
-    if (workers := await _count_pollers(client, task_queue)) != 0:
-        return workers
-    await asyncio.sleep(_STARTING_SECONDS)  # one that has just connected may not have polled yet
-    return await _count_pollers(client, task_queue)
-
-
-async def _count_pollers(client: Client, task_queue: str) -> int | None:
-    request = DescribeTaskQueueRequest(
-        namespace=client.namespace,
-        task_queue=TaskQueue(name=task_queue),
-        task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW,  # a worker with no free slot still polls for these
-    )
-    try:
-        response = await client.workflow_service.describe_task_queue(request, timeout=_RPC_TIMEOUT)
-    except RPCError:
-        return None
-    since = now() - _POLLED_WITHIN
-    return len({poller.identity for poller in response.pollers if poller.last_access_time.ToDatetime(UTC) > since})
 
 
 def check_temporal(state: str, workers: int | None) -> Check:
