@@ -58,7 +58,7 @@ start. [Deploying](deploying.md) explains those for PostgreSQL and Temporal.
 """
 _AFTER_SETTINGS = """
 Without an address, `serve` looks for the `temporal` program on `PATH` and then in the cache. Failing both, it downloads
-it from its makers, or else from conda-forge. Its UI is on port 8233 for the default home, and on a free port otherwise.
+it from conda-forge. Its UI is on port 8233 for the default home, and on a free port otherwise.
 
 `GET /healthz` answers 200 once transcripts can be added, and says how Temporal and search are doing.
 """
