@@ -4,12 +4,10 @@ import asyncio
 import logging
 import time
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta
-from functools import lru_cache
+from datetime import timedelta
 from typing import Any
-from zoneinfo import ZoneInfo
 
-from sqlalchemy import false
+from sqlalchemy import ColumnElement, and_, false
 from sqlmodel import col, delete, select, update
 from temporalio import client as temporal
 from temporalio.client import Client
@@ -18,8 +16,8 @@ from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
 from wikifold.activities.scheduled_jobs import ScheduledJob
-from wikifold.base.clock import now
 from wikifold.base.tracebacks import log_exception
+from wikifold.features.dream.runs import UNFINISHED
 from wikifold.server.temporal_client import TASK_TIMEOUT
 from wikifold.services.context import Services
 from wikifold.store.schedules import DREAM, in_words, zone_of
@@ -33,7 +31,6 @@ logger = logging.getLogger(__name__)
 _TICK_SECONDS = 2  # two indexed reads, however many wikis there are
 _CHECK_SECONDS = 10  # between looks at whether Temporal has lost its state
 _BATCH_SIZE = 20
-_YEARS_AHEAD = 10
 _RPC_TIMEOUT = timedelta(seconds=10)
 
 
@@ -88,7 +85,7 @@ class _Scheduler:
 
     def _read_work(self) -> tuple[list[DreamRun], list[Schedule]]:
         with self._services.database.reading() as session:
-            runs = session.exec(select(DreamRun).where(col(DreamRun.status).in_(["waiting", "running"]))).all()
+            runs = session.exec(select(DreamRun).where(UNFINISHED)).all()
             unsent = select(Schedule).where(col(Schedule.synced) == false()).limit(_BATCH_SIZE)
             return [run for run in runs if run.id not in self._started], list(session.exec(unsent))
 
@@ -122,10 +119,7 @@ class _Scheduler:
 
     def _record_rejection(self, row: Schedule, reason: str) -> None:
         with self._services.database.writing() as session:
-            this_row = (col(Schedule.kind) == row.kind, col(Schedule.wiki_id) == row.wiki_id)
-            session.exec(
-                update(Schedule).where(*this_row).values(last_error=f"Temporal refuses the schedule: {reason}")
-            )
+            session.exec(update(Schedule).where(_is(row)).values(last_error=f"Temporal refuses the schedule: {reason}"))
 
     def _mark_sent(self, rows: list[Schedule]) -> None:
         """Mark rows as synced, unless they have changed meanwhile.
@@ -134,11 +128,10 @@ class _Scheduler:
         """
         with self._services.database.writing() as session:
             for row in rows:
-                this_row = (col(Schedule.kind) == row.kind, col(Schedule.wiki_id) == row.wiki_id)
                 unchanged = col(Schedule.version) == row.version
-                session.exec(update(Schedule).where(*this_row).values(synced=unchanged))
+                session.exec(update(Schedule).where(_is(row)).values(synced=unchanged))
                 if row.removed:
-                    session.exec(delete(Schedule).where(*this_row, unchanged))
+                    session.exec(delete(Schedule).where(_is(row), unchanged))
 
     async def _has_lost_state(self) -> bool:
         """Whether Temporal has lost its schedules, judged by looking up any one of them."""
@@ -203,36 +196,20 @@ class _Scheduler:
         else:
             action = start(ScheduledJobWorkflow.run, ScheduledJob(row.kind, row.wiki_id), **options)
         if row.every_minutes:
-            period = timedelta(minutes=row.every_minutes)
-            spec = temporal.ScheduleSpec(intervals=[temporal.ScheduleIntervalSpec(period)])
+            catchup_window = interval = timedelta(minutes=row.every_minutes)
+            spec = temporal.ScheduleSpec(intervals=[temporal.ScheduleIntervalSpec(interval)])
         else:
-            period, (hour, minute) = timedelta(hours=25), map(int, row.at.split(":"))  # a day, when the clocks go back
-            spec = temporal.ScheduleSpec(
-                cron_expressions=[
-                    f"{minute} {hour} * * *",
-                    *_daylight_saving_crons(hour, minute, zone_of(row), now().year),
-                ],
-                time_zone_name=zone_of(row),
-            )
-        # However long the server was off, only the last time that it missed falls in the window.
-        policy = temporal.SchedulePolicy(overlap=temporal.ScheduleOverlapPolicy.SKIP, catchup_window=period)
+            catchup_window = timedelta(days=2)  # Temporal leaves out a day on which the clocks jump over the time
+            hour, minute = map(int, row.at.split(":"))
+            spec = temporal.ScheduleSpec(cron_expressions=[f"{minute} {hour} * * *"], time_zone_name=zone_of(row))
+        # However long the server was off, the last time that it missed is in the window. Any other there is skipped.
+        policy = temporal.SchedulePolicy(overlap=temporal.ScheduleOverlapPolicy.SKIP, catchup_window=catchup_window)
         state = temporal.ScheduleState(note=in_words(row), paused=not row.enabled)
         return temporal.Schedule(action=action, spec=spec, policy=policy, state=state)
 
 
-@lru_cache
-def _daylight_saving_crons(hour: int, minute: int, zone: str, year: int) -> list[str]:
-    """Cron expressions for the days on which the clocks jump over the time, which Temporal would skip.
-
-    On such days the run follows the jump.
-    """
-    moments = []
-    for day in range(date(year, 1, 1).toordinal(), date(year + _YEARS_AHEAD, 1, 1).toordinal()):
-        scheduled = datetime.fromordinal(day).replace(hour=hour, minute=minute)
-        actual = scheduled.replace(tzinfo=ZoneInfo(zone)).astimezone(UTC).astimezone(ZoneInfo(zone))
-        if actual.replace(tzinfo=None) != scheduled:
-            moments.append(actual)
-    return [f"{moment.minute} {moment.hour} {moment.day} {moment.month} * {moment.year}" for moment in moments]
+def _is(row: Schedule) -> ColumnElement[bool]:
+    return and_(col(Schedule.kind) == row.kind, col(Schedule.wiki_id) == row.wiki_id)
 
 
 def _raise_unless_missing(error: RPCError) -> None:

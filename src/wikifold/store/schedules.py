@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 import tzlocal
+from dateutil.tz import datetime_exists
 from pydantic import AfterValidator, BaseModel, Field
 from sqlmodel import Session, select
 
@@ -132,4 +133,5 @@ def _next_run(schedule: Schedule) -> datetime:
         return datetime.fromtimestamp((now().timestamp() // seconds + 1) * seconds, UTC)
     local_now = now().astimezone(ZoneInfo(zone_of(schedule)))
     today = datetime.combine(local_now.date(), time.fromisoformat(schedule.at), local_now.tzinfo)
-    return today if today > local_now else today + timedelta(days=1)
+    days = (today + timedelta(days=ahead) for ahead in range(3))
+    return next(moment for moment in days if moment > local_now and datetime_exists(moment))  # the clocks may skip it
