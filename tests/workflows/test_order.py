@@ -1,7 +1,6 @@
 """The order in which the local Temporal server hands out waiting work."""
 
 import asyncio
-import contextlib
 from datetime import timedelta
 
 import pytest
@@ -13,10 +12,6 @@ from temporalio.common import Priority
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from tests.support.service import eventually
-from wikifold.base.errors import SetupError
-from wikifold.base.settings import Settings
-from wikifold.server import temporal_client
-from wikifold.server.temporal_server import LocalTemporal
 
 
 @workflow.defn
@@ -27,45 +22,26 @@ class Backlog:
         await asyncio.gather(*(workflow.start_activity("note", wiki, **options) for _ in range(count)))
 
 
-@contextlib.asynccontextmanager
-async def local_server(home):
-    settings = Settings(home=home, cache=Settings.from_environment().cache)
-    server = LocalTemporal(settings)
-
-    async def connected():
-        with contextlib.suppress(SetupError):
-            return await temporal_client.connect(settings, server.address)
-
-    running = asyncio.create_task(server.run())
-    try:
-        yield await eventually(connected, seconds=120)
-    finally:
-        running.cancel()
-        await asyncio.wait([running])
-
-
 @pytest.mark.slow
-async def test_live_work_goes_first_and_wikis_take_turns_at_the_rest(tmp_path):
-    order, handles = [], []
+async def test_live_work_goes_first_and_wikis_take_turns_at_the_rest(local_temporal):
+    client, order, handles = local_temporal, [], []
 
     @activity.defn
     async def note(wiki: str) -> None:
         order.append(wiki)
 
-    async with local_server(tmp_path) as client:
+    async def waiting():
+        kind = TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY
+        asking = DescribeTaskQueueRequest(
+            namespace=client.namespace, task_queue=TaskQueue(name="q"), task_queue_type=kind, report_stats=True
+        )
+        return (await client.workflow_service.describe_task_queue(asking)).stats.approximate_backlog_count
 
-        async def waiting():
-            kind = TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY
-            asking = DescribeTaskQueueRequest(
-                namespace=client.namespace, task_queue=TaskQueue(name="q"), task_queue_type=kind, report_stats=True
-            )
-            return (await client.workflow_service.describe_task_queue(asking)).stats.approximate_backlog_count
-
-        async with Worker(client, task_queue="q", workflows=[Backlog], workflow_runner=UnsandboxedWorkflowRunner()):
-            for *arguments, total in [("big", 4, 20, 20), ("small", 4, 3, 23), ("live", 1, 8, 31)]:
-                handles.append(await client.start_workflow("Backlog", args=arguments, id=arguments[0], task_queue="q"))
-                await eventually(waiting, total.__le__, seconds=60)
-            async with Worker(client, task_queue="q", activities=[note], max_concurrent_activities=1):
-                await asyncio.gather(*(handle.result() for handle in handles))
+    async with Worker(client, task_queue="q", workflows=[Backlog], workflow_runner=UnsandboxedWorkflowRunner()):
+        for *arguments, total in [("big", 4, 20, 20), ("small", 4, 3, 23), ("live", 1, 8, 31)]:
+            handles.append(await client.start_workflow("Backlog", args=arguments, id=arguments[0], task_queue="q"))
+            await eventually(waiting, total.__le__, seconds=60)
+        async with Worker(client, task_queue="q", activities=[note], max_concurrent_activities=1):
+            await asyncio.gather(*(handle.result() for handle in handles))
     assert order[:8] == ["live"] * 8
     assert order[8:18].count("small") == 3
