@@ -122,3 +122,21 @@ async def test_a_mirror_waits_on_a_timer_for_another_run_and_then_takes_all_its_
     done = await mirror()
     assert (done.pages, done.schedule.last_error) == (3, "") and done.schedule.last_run_at
     record_if_asked(await handle.fetch_history(), "mirror")
+
+
+async def test_a_mirror_whose_service_is_down_shows_a_code_and_is_tried_again(open_services, temporal):
+    with OpenVikingStandIn() as server:
+        desk = await Desk(open_services(openviking_url=server.url, openviking_key=server.KEY)).open()
+        await desk.set_mirror(wiki=desk.wiki, kind="openviking")
+    async with build_worker(temporal, desk.services, desk.librarian, searchable=False):
+        job = ScheduledJob("openviking", desk.wiki)
+        handle = await temporal.start_workflow(
+            ScheduledJobWorkflow.run, job, id=desk.wiki, task_queue=desk.services.task_queue
+        )
+
+        async def retrying():
+            return [step for step in (await handle.describe()).raw_description.pending_activities if step.attempt > 1]
+
+        failure = (await eventually(retrying))[0].last_failure
+    assert (failure.application_failure_info.type, failure.message) == ("failed", "setup")
+    assert "can't be reached" in (await desk.list_mirrors()).mirrors[0].schedule.last_error
