@@ -14,10 +14,8 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, Interceptor
 
 from wikifold.activities.errors import INTERNAL, StepError
-from wikifold.base.telemetry import metrics
-from wikifold.base.telemetry.logs import log_context, log_event
-from wikifold.base.telemetry.tracing import span
-from wikifold.base.tracebacks import describe_exception, log_exception
+from wikifold.base import telemetry
+from wikifold.base.telemetry import describe_exception, log_context, log_event, log_exception, span
 from wikifold.plans import jobs
 from wikifold.plans.jobs import Job, Outcome
 
@@ -86,15 +84,15 @@ class _TelemetryInbound(ActivityInboundInterceptor):
             except StepError as error:
                 result_fields = {"result": error.kind, "code": error.message}
                 if "job" in context:
-                    metrics.FILING_FAILURES.labels(error.message).inc()
+                    telemetry.FILING_FAILURES.labels(error.message).inc()
                 raise
             except asyncio.CancelledError:
                 result_fields = {"result": "cancelled"}
                 raise
             finally:
                 seconds = time.perf_counter() - started
-                metrics.STEPS.labels(step, result_fields["result"]).inc()
-                metrics.STEP_SECONDS.labels(step).observe(seconds)
+                telemetry.STEPS.labels(step, result_fields["result"]).inc()
+                telemetry.STEP_SECONDS.labels(step).observe(seconds)
                 current_span.set_attributes(_attributes(result_fields))
                 log_event("step", {**result_fields, "seconds": round(seconds, 4)})
         return result
@@ -102,10 +100,10 @@ class _TelemetryInbound(ActivityInboundInterceptor):
 
 def _record_outcome(outcome: Outcome) -> dict[str, str | int]:
     if outcome.result == jobs.FILED:
-        metrics.TRANSCRIPTS_FILED.inc(outcome.finished)
-        metrics.STATEMENTS_FILED.inc(outcome.statements)
+        telemetry.TRANSCRIPTS_FILED.inc(outcome.finished)
+        telemetry.STATEMENTS_FILED.inc(outcome.statements)
     elif outcome.result == jobs.FAILED:
-        metrics.FILING_FAILURES.labels(outcome.code).inc()
+        telemetry.FILING_FAILURES.labels(outcome.code).inc()
     return {name: value for name, value in vars(outcome).items() if value}
 
 

@@ -7,9 +7,8 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
-from wikifold.api import uploads
-from wikifold.api.guard import Guard, error_response_for
-from wikifold.api.http_errors import json_error
+from wikifold.api import rest
+from wikifold.api.guard import Guard, error_response_for, json_error
 from wikifold.api.mcp_base import VERSION
 from wikifold.api.mcp_server import McpEndpoint
 from wikifold.api.monitoring import Monitoring
@@ -43,7 +42,7 @@ def create_app(services: Services, bound_to: str, web: APIRouter) -> FastAPI:
     app.router.routes.append(Route(MCP_PATH, mcp))  # a mount would answer with a redirect
     app.router.routes += oauth_routes(services)
     app.include_router(rest_router())
-    app.include_router(uploads.router)
+    app.include_router(rest.router)
     app.include_router(web, include_in_schema=False)
     app.add_middleware(Guard, services=services, bound_to=bound_to)
     app.add_middleware(Monitoring, services=services)  # the last added is outermost

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import ipaddress
+import re
 import socket
 import time
 from collections.abc import Awaitable, Callable
@@ -14,13 +15,13 @@ from cachetools import TTLCache
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import Response
+from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from wikifold.accounts.tokens import authenticate, record_token_use
-from wikifold.api import oauth, request_bodies
-from wikifold.api.http_errors import json_error, json_rpc_error
-from wikifold.base.errors import ForbiddenError, UnauthenticatedError, WikifoldError
+from wikifold.api import oauth
+from wikifold.base import limits
+from wikifold.base.errors import ForbiddenError, TooLargeError, UnauthenticatedError, WikifoldError
 from wikifold.base.text import repair_json
 from wikifold.base.urls import MCP_PATH, OPENAPI_PATH, PREFIX
 from wikifold.operations.operation import report_unexpected
@@ -35,6 +36,15 @@ _ANONYMOUS_PATHS = (*oauth.ENDPOINTS, "/sign-in", "/join")  # these take a POST 
 _USE_NOTED_SECONDS = 600
 
 _Credential = tuple[str, tuple[TokenKind, ...]]  # a secret, and the kinds of token that it may be
+
+# An upload streams through to its route. Any other body is read by the guard, whole.
+_UPLOAD_PATH = re.compile(rf"({PREFIX})?/wikis/[^/]+(/folder)?/uploads|/uploads")
+
+_UPLOAD_LIMIT = (limits.UPLOAD_BYTES, "Use `wikifold add`, which reads a file of any size where it is.")
+_BODY_LIMIT = (limits.BODY_BYTES, "Send a long conversation in parts, under one external_id.")
+_ANONYMOUS_LIMIT = (limits.ANONYMOUS_BODY_BYTES, "")
+
+_JSON_RPC_INVALID_REQUEST = -32600
 
 
 async def run_while_valid(
@@ -84,7 +94,7 @@ def error_response_for(error: WikifoldError, request: Request) -> Response:
     """An error in the form that the request's sender reads: JSON-RPC, a web page or JSON."""
     path = request.scope["path"]
     if path == MCP_PATH:
-        response = json_rpc_error(error)
+        response = _json_rpc_error(error)
         if isinstance(error, UnauthenticatedError):
             response.headers["WWW-Authenticate"] = oauth.challenge(request)
         return response
@@ -118,7 +128,7 @@ class Guard:
             self._check_host_and_origin(request.headers)
         except WikifoldError as error:
             # Never as a page, whose styles and links would be refused as well.
-            return await (json_rpc_error if scope["path"] == MCP_PATH else json_error)(error)(scope, receive, send)
+            return await (_json_rpc_error if scope["path"] == MCP_PATH else json_error)(error)(scope, receive, send)
         try:
             credential = await self._admit(request)
             receive = await self._limit_body(request, receive)
@@ -188,17 +198,15 @@ class Guard:
     async def _limit_body(self, request: Request, receive: Receive) -> Receive:
         ctx: RequestContext | None = request.state.ctx
         count = partial(self._services.rate_limits.count_sent, ctx.token_id) if ctx else lambda _: None
-        if request_bodies.is_upload(request.scope):
-            return request_bodies.with_size_limit(receive, request.headers, *request_bodies.UPLOAD_LIMIT, count)
-        limit, advice = request_bodies.ANONYMOUS_LIMIT if _is_anonymous_post(request) else request_bodies.BODY_LIMIT
-        body = await Request(
-            request.scope, request_bodies.with_size_limit(receive, request.headers, limit, advice, count)
-        ).body()
+        if _is_upload(request.scope):
+            return _with_size_limit(receive, request.headers, *_UPLOAD_LIMIT, count)
+        limit, advice = _ANONYMOUS_LIMIT if _is_anonymous_post(request) else _BODY_LIMIT
+        body = await Request(request.scope, _with_size_limit(receive, request.headers, limit, advice, count)).body()
         if body and _is_api(request):
             body = repair_json(body.removeprefix(b"\xef\xbb\xbf"))
             # It can only be JSON, whatever `curl -d` calls it; no browser can forge a request that needs a token.
             MutableHeaders(scope=request.scope)["content-type"] = "application/json"
-        return request_bodies.replay(body, receive)
+        return _replay(body, receive)
 
 
 def _is_api(request: Request) -> bool:
@@ -225,3 +233,57 @@ def _ip_address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | No
         return ipaddress.ip_address(host)
     except ValueError:
         return None
+
+
+# Request bodies: how large each may be, and reading one ahead of its route.
+
+
+def _is_upload(scope: Scope) -> bool:
+    return scope["method"] == "POST" and bool(_UPLOAD_PATH.fullmatch(scope["path"]))
+
+
+def _with_size_limit(
+    receive: Receive, headers: Headers, limit: int, advice: str, count: Callable[[int], None]
+) -> Receive:
+    """Wrap `receive` with a size limit. A body declared too large is refused at once, and any other as it arrives."""
+
+    def check(size: int) -> None:
+        if size > limit:
+            maximum = f"{limit // 2**20:,} MiB" if limit >= 2**20 else f"{limit // 2**10} KiB"
+            raise TooLargeError(f"The request is too large: the limit is {maximum}. {advice}".strip())
+
+    check(int(headers.get("content-length", 0)))
+    size = 0
+
+    async def counted() -> Message:
+        nonlocal size
+        message = await receive()
+        if length := len(message.get("body", b"")):
+            size += length
+            count(length)
+            check(size)
+        return message
+
+    return counted
+
+
+def _replay(body: bytes, receive: Receive) -> Receive:
+    pending: list[Message] = [{"type": "http.request", "body": body, "more_body": False}]
+
+    async def replayed() -> Message:
+        return pending.pop() if pending else await receive()
+
+    return replayed
+
+
+# Errors as HTTP responses, in JSON for REST and in JSON-RPC for MCP.
+
+
+def json_error(error: WikifoldError) -> Response:
+    challenge = {"WWW-Authenticate": "Bearer"} if isinstance(error, UnauthenticatedError) else {}
+    return JSONResponse({"code": error.code, "detail": str(error)}, error.status, error.headers | challenge)
+
+
+def _json_rpc_error(error: WikifoldError) -> Response:
+    body = {"jsonrpc": "2.0", "id": None, "error": {"code": _JSON_RPC_INVALID_REQUEST, "message": str(error)}}
+    return JSONResponse(body, error.status, error.headers)

@@ -1,8 +1,7 @@
-"""What the MCP endpoint and the stdio bridge share: the server's name, instructions and prompts.
+"""What the MCP endpoint and the stdio bridge share: the server's name, instructions, prompts and errors."""
 
-The prompts are the skills, for hosts that read no SKILL.md. They need no database, so the bridge serves them itself.
-"""
-
+import contextlib
+from collections.abc import Iterator
 from importlib.metadata import version
 from importlib.resources import files
 from typing import Any
@@ -12,7 +11,9 @@ from mcp.server.apps import EXTENSION_ID
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.types import (
+    INTERNAL_ERROR,
     INVALID_PARAMS,
+    CallToolResult,
     GetPromptRequestParams,
     GetPromptResult,
     ListPromptsResult,
@@ -23,6 +24,7 @@ from mcp.types import (
     TextContent,
 )
 
+from wikifold.base.errors import WikifoldError
 from wikifold.client.guidance import skills, wiki_instruction
 
 _WIKI = PromptArgument(name="wiki", description="The wiki's name", required=False)
@@ -61,3 +63,19 @@ def new_server(**handlers: Any) -> Server[Any]:
     )
     server.extensions[EXTENSION_ID] = {}
     return server
+
+
+# Wikifold's errors in MCP's two forms: a failed tool result, and a protocol error.
+
+
+def failed_call(error: WikifoldError) -> CallToolResult:
+    """A tool's failure is a result, because that is what hosts show to the agent."""
+    return CallToolResult(content=[TextContent(text=str(error))], is_error=True)
+
+
+@contextlib.contextmanager
+def as_protocol_error(**data: str) -> Iterator[None]:
+    try:
+        yield
+    except WikifoldError as error:
+        raise MCPError(INVALID_PARAMS if error.status < 500 else INTERNAL_ERROR, str(error), data or None) from None

@@ -1,24 +1,51 @@
 """The MCP server: tools, prompts and resources, over stateless HTTP with JSON replies."""
 
+import re
+from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 from typing import Any
+from urllib.parse import unquote
 
 from mcp import types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp.types import Completion, ListResourcesResult, Resource, ResourceTemplate, TextResourceContents
+from pydantic import TypeAdapter
 from starlette.datastructures import QueryParams
 from starlette.types import Receive, Scope, Send
 
-from wikifold.api import mcp_resources
-from wikifold.api.mcp_base import new_server
-from wikifold.api.mcp_errors import as_protocol_error
+from wikifold.api.mcp_base import as_protocol_error, new_server
 from wikifold.api.mcp_tools import VIEW_URI, Tools, view_resource
 from wikifold.base import limits
+from wikifold.base.errors import NotFoundError
+from wikifold.base.text import name_key
+from wikifold.markdown.links import without_comments
+from wikifold.operations.pages import PageList, PageView
+from wikifold.operations.wikis import WikiHead, WikiView
 from wikifold.services.context import RequestContext
+from wikifold.store.paging import decode_cursor, encode_cursor
 
 _Context = ServerRequestContext[Any]
+
+# Runs the tool of that name with keyword arguments, as the caller.
+RunTool = Callable[..., Awaitable[Any]]
+
+_MARKDOWN = "text/markdown"
+_WIKI_URI = "wikifold://wiki/{wiki}"
+_PAGE_URI = "wikifold://page/{page_id}"
+_URI = re.compile(r"wikifold://(wiki|page)/(.+)")
+_RESOURCES_PER_REPLY = 100
+_MAX_COMPLETIONS = 100  # the protocol's limit
+_CURSOR = TypeAdapter(tuple[str, str | None])  # a wiki, and the cursor of its pages
+
+_TEMPLATES = [
+    ResourceTemplate(
+        uri_template=_WIKI_URI, name="wiki", description="A wiki's contents, by its name or id.", mime_type=_MARKDOWN
+    ),
+    ResourceTemplate(uri_template=_PAGE_URI, name="page", description="A page, by its id.", mime_type=_MARKDOWN),
+]
 
 
 class McpEndpoint:
@@ -58,10 +85,10 @@ class McpEndpoint:
         self, context: _Context, request: types.PaginatedRequestParams | None
     ) -> types.ListResourcesResult:
         with as_protocol_error():
-            return await mcp_resources.list_resources(self._run_as(context), request.cursor if request else None)
+            return await list_resources(self._run_as(context), request.cursor if request else None)
 
     async def _list_resource_templates(self, _: _Context, __: object) -> types.ListResourceTemplatesResult:
-        return types.ListResourceTemplatesResult(resource_templates=mcp_resources.TEMPLATES)
+        return types.ListResourceTemplatesResult(resource_templates=_TEMPLATES)
 
     async def _read_resource(
         self, context: _Context, request: types.ReadResourceRequestParams
@@ -69,17 +96,15 @@ class McpEndpoint:
         if request.uri == VIEW_URI:
             return types.ReadResourceResult(contents=[view_resource()])
         with as_protocol_error(uri=request.uri):
-            contents = await mcp_resources.read_resource(self._run_as(context), request.uri)
+            contents = await read_resource(self._run_as(context), request.uri)
         return types.ReadResourceResult(contents=[contents])
 
     async def _complete(self, context: _Context, request: types.CompleteRequestParams) -> types.CompleteResult:
         with as_protocol_error():
-            completion = await mcp_resources.complete(
-                self._run_as(context), request.argument.name, request.argument.value
-            )
+            completion = await complete(self._run_as(context), request.argument.name, request.argument.value)
         return types.CompleteResult(completion=completion)
 
-    def _run_as(self, context: _Context) -> mcp_resources.RunTool:
+    def _run_as(self, context: _Context) -> RunTool:
         return lambda name, **arguments: self._tools.run(_caller(context), name, arguments)
 
 
@@ -87,3 +112,79 @@ def _caller(context: _Context) -> RequestContext:
     assert context.request
     ctx: RequestContext = replace(context.request.state.ctx, via="agent")
     return ctx
+
+
+# Wikis and pages as MCP resources. They are read through the tools, and so with the tools' access checks.
+
+
+async def list_resources(run_tool: RunTool, cursor: str | None) -> ListResourcesResult:
+    """List every wiki first, for hosts that follow no cursor; then the pages, wiki by wiki."""
+    wikis = await _all_wikis(run_tool)
+    first_id, page_cursor = decode_cursor(_CURSOR, cursor) if cursor else ("", None)
+    resources = (
+        []
+        if cursor
+        else [_resource(_WIKI_URI.format(wiki=wiki.wiki_id), wiki.name, wiki.description) for wiki in wikis]
+    )
+    for wiki in sorted((wiki for wiki in wikis if wiki.wiki_id >= first_id), key=lambda wiki: wiki.wiki_id):
+        if len(resources) >= _RESOURCES_PER_REPLY:
+            return ListResourcesResult(resources=resources, next_cursor=encode_cursor(_CURSOR, (wiki.wiki_id, None)))
+        listing: PageList = await run_tool(
+            "list_pages", wiki=wiki.wiki_id, cursor=page_cursor if wiki.wiki_id == first_id else None
+        )
+        resources += [
+            _resource(_PAGE_URI.format(page_id=page.page_id), f"{wiki.name} › {page.title}", page.summary)
+            for page in listing.pages
+        ]
+        if listing.next_cursor:
+            next_cursor = encode_cursor(_CURSOR, (wiki.wiki_id, listing.next_cursor))
+            return ListResourcesResult(resources=resources, next_cursor=next_cursor)
+    return ListResourcesResult(resources=resources)
+
+
+async def read_resource(run_tool: RunTool, uri: str) -> TextResourceContents:
+    match = _URI.fullmatch(uri)
+    if not match:
+        raise NotFoundError(f"There is no such resource. Their addresses are {_WIKI_URI} and {_PAGE_URI}.")
+    read = _read_wiki if match[1] == "wiki" else _read_page
+    return TextResourceContents(uri=uri, mime_type=_MARKDOWN, text=await read(run_tool, unquote(match[2])))
+
+
+async def complete(run_tool: RunTool, argument: str, partial_name: str) -> Completion:
+    """Complete a wiki's name, for the prompts and the resource template alike."""
+    wikis = await _all_wikis(run_tool) if argument == "wiki" else []
+    names = [wiki.name for wiki in wikis if name_key(partial_name) in name_key(wiki.name)]
+    return Completion(values=names[:_MAX_COMPLETIONS], total=len(names), has_more=len(names) > _MAX_COMPLETIONS)
+
+
+def _resource(uri: str, name: str, description: str) -> Resource:
+    return Resource(uri=uri, name=name, description=without_comments(description) or None, mime_type=_MARKDOWN)
+
+
+async def _read_wiki(run_tool: RunTool, name: str) -> str:
+    wiki: WikiView = await run_tool("get_wiki", wiki=name)
+    continuation = wiki.next_cursor and f'The list goes on: call `get_wiki` with the cursor "{wiki.next_cursor}".'
+    return _paragraphs(f"# {wiki.name}", *map(without_comments, (wiki.description, wiki.content)), continuation)
+
+
+async def _read_page(run_tool: RunTool, page_id: str) -> str:
+    page: PageView = await run_tool("get_page", page_id=page_id)
+    content, part = page.content, page
+    while part.next_cursor:
+        part = await run_tool("get_page", page_id=page_id, cursor=part.next_cursor)
+        content += part.content
+    content = without_comments(content)
+    return _paragraphs(f"# {page.title}", content, f"---\n\nPage:{page.page_id}, revision {page.revision}, {page.url}")
+
+
+def _paragraphs(*texts: str | None) -> str:
+    return "\n\n".join(text.rstrip("\n") for text in texts if text) + "\n"
+
+
+async def _all_wikis(run_tool: RunTool) -> list[WikiHead]:
+    part = await run_tool("list_wikis")
+    wikis: list[WikiHead] = list(part.wikis)
+    while part.next_cursor:
+        part = await run_tool("list_wikis", cursor=part.next_cursor)
+        wikis += part.wikis
+    return wikis

@@ -12,12 +12,11 @@ from mcp.server.apps import APP_MIME_TYPE
 from mcp.types import INVALID_PARAMS, CallToolResult, TextContent, TextResourceContents, Tool, ToolAnnotations
 from pydantic import BaseModel
 
-from wikifold.api.mcp_errors import failed_call
+from wikifold.api.mcp_base import failed_call
 from wikifold.base.errors import InvalidInputError, WikifoldError
-from wikifold.base.schemas import compact_schema
 from wikifold.base.text import shorten
 from wikifold.operations.catalogue import OPERATIONS
-from wikifold.operations.operation import Operation, validate
+from wikifold.operations.operation import Operation, compact_schema, validate
 from wikifold.services.context import UNLIMITED, RequestContext, Scope
 from wikifold.web import chat
 

@@ -21,14 +21,13 @@ from starlette.routing import Route, Router
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from wikifold.accounts.tokens import authenticate
-from wikifold.api.http_errors import json_error
+from wikifold.api.guard import json_error
+from wikifold.base import telemetry
 from wikifold.base.errors import UnauthenticatedError
-from wikifold.base.telemetry import metrics
-from wikifold.base.telemetry.logs import log_context, log_event
-from wikifold.base.telemetry.tracing import span
+from wikifold.base.telemetry import log_context, log_event, span
 from wikifold.base.text import new_id
-from wikifold.features.health.backlog import read_backlog
-from wikifold.llm.spending import spent_today
+from wikifold.features.health.filing import read_backlog
+from wikifold.llm.holds import spent_today
 from wikifold.operations.health import why_not_ready
 from wikifold.services.context import Services
 
@@ -116,9 +115,9 @@ class Monitoring:
             detail = "Send Authorization: Bearer with WIKIFOLD_METRICS_TOKEN, or with an administrator's token."
             return json_error(UnauthenticatedError(detail))
         cause = await self._why_not_ready()
-        metrics.READY.set(not cause)
+        telemetry.READY.set(not cause)
         text = await asyncio.to_thread(
-            lambda: generate_latest(metrics.REGISTRY) + generate_latest(NodeGauges(self._services))
+            lambda: generate_latest(telemetry.REGISTRY) + generate_latest(NodeGauges(self._services))
         )
         if not self._is_worker and cause != "database":
             text += await _run_with_timeout(
@@ -157,8 +156,8 @@ class Monitoring:
                 await self._app(scope, receive, send_with_request_id)
             finally:
                 seconds, route = time.perf_counter() - started, _route_of(scope)
-                metrics.REQUESTS.labels(method, route, status).inc()
-                metrics.REQUEST_SECONDS.labels(method, route).observe(seconds)
+                telemetry.REQUESTS.labels(method, route, status).inc()
+                telemetry.REQUEST_SECONDS.labels(method, route).observe(seconds)
                 request_span.update_name(f"{method} {route}")
                 request_span.set_attributes(
                     {"http.request.method": method, "http.route": route, "http.response.status_code": status}

@@ -10,8 +10,7 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.stdio import stdio_server
 from pydantic import BaseModel
 
-from wikifold.api.mcp_base import new_server
-from wikifold.api.mcp_errors import as_protocol_error, failed_call
+from wikifold.api.mcp_base import as_protocol_error, failed_call, new_server
 from wikifold.base.errors import SetupError, WikifoldError
 from wikifold.base.text import repair_json
 

@@ -16,8 +16,8 @@ from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
-from wikifold.base.files.decoding import read_text
-from wikifold.base.files.problems import UnreadableError
+from wikifold.base.decoding import read_text
+from wikifold.base.errors import UnreadableError
 
 LOCALES = Path("/usr/share/locale")
 NOTES_PER_LANGUAGE = 60

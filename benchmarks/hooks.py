@@ -13,7 +13,7 @@ from filelock import FileLock
 
 from tests.support.environment import clean_environment
 from tests.support.service import Service
-from wikifold.client import launch
+from wikifold.client import address
 
 RUNS = 30
 PAGES = 500
@@ -25,7 +25,7 @@ def measure(case, payload, event, *options, **environment):
     for _ in range(RUNS):
         time.sleep(0.3)  # lets the last run's sender settle
         used, started = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), time.perf_counter()
-        command = [*launch.command(), "hook", event, "--wiki=Notes", *options]
+        command = [*address.command(), "hook", event, "--wiki=Notes", *options]
         reply = subprocess.check_output(command, input=payload, env=clean_environment(**environment))
         walls.append((time.perf_counter() - started) * 1000)
         cpus.append((sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - used) * 1000)

@@ -21,7 +21,7 @@ import psutil
 
 from tests.support.environment import clean_environment
 from tests.support.service import WIKIFOLD, Service
-from wikifold.base.files.problems import ReadProblem
+from wikifold.base.errors import ReadProblem
 from wikifold.features.importers.files import read_path
 
 _random = random.Random(0)

@@ -11,7 +11,7 @@ from pathlib import Path
 from tests.features.mirrors.notion_stand_in import PARENT, NotionStandIn
 from wikifold.accounts.users import ensure_owner
 from wikifold.base.settings import Settings
-from wikifold.features.mirrors.notion import remote
+from wikifold.features.mirrors.notion import SECONDS_PER_REQUEST
 from wikifold.operations.mirrors import run_mirror, set_mirror
 from wikifold.operations.pages import create_page, update_page
 from wikifold.operations.wikis import create_wiki
@@ -48,6 +48,6 @@ def measure(size):
 
 
 if __name__ == "__main__":
-    remote.SECONDS_PER_REQUEST = 0
+    SECONDS_PER_REQUEST = 0
     for pages in SIZES:
         measure(pages)

@@ -15,8 +15,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from tests.support.service import Service
-from wikifold.markdown.citations import CITATION
 from wikifold.markdown.document import Document
+from wikifold.markdown.links import CITATION
 
 _SINGLE_HOP = 4  # LoCoMo's category of questions that one passage answers
 _STOP_WORDS = frozenset(

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from wikifold.base.settings import DEFAULT_PORT
-from wikifold.cli.output import configure_streams
+from wikifold.cli.common import configure_streams
 from wikifold.cli.service import describe_addresses
 
 ROOT = Path(__file__).parent.parent

@@ -13,7 +13,7 @@ from typing import Any, Literal, get_args, get_origin
 import click
 from fastapi.openapi.utils import get_openapi
 
-from wikifold.api import uploads
+from wikifold.api import rest
 from wikifold.api.rest import rest_router
 from wikifold.base.settings import Settings
 from wikifold.base.urls import PREFIX
@@ -133,7 +133,7 @@ def _argument_facts(schema: dict[str, Any]) -> dict[str, Any]:
 
 def routes_table() -> str:
     """A digest of the REST API's description, a line for each operation, which the client reads without Pydantic."""
-    document = get_openapi(title="Wikifold", version="1", routes=[*rest_router().routes, *uploads.router.routes])
+    document = get_openapi(title="Wikifold", version="1", routes=[*rest_router().routes, *rest.router.routes])
     lines = []
     for path, methods in document["paths"].items():
         for method, route in methods.items():

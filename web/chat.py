@@ -10,15 +10,13 @@ from pydantic import BaseModel, Field
 
 from wikifold.accounts.access import WikiName
 from wikifold.base.text import Description, Name, plural
-from wikifold.markdown.comments import without_comments
+from wikifold.markdown.links import without_comments
 from wikifold.operations.operation import validate
 from wikifold.services.context import RequestContext
 from wikifold.store.paging import REPLY_CHARACTERS
-from wikifold.web.assets import CHAT_SCRIPT, CHAT_STYLES
-from wikifold.web.templating import render
-from wikifold.web.views.article import ArticleQuery, read_article
+from wikifold.web.templating import CHAT_SCRIPT, CHAT_STYLES, render
+from wikifold.web.views.article import ArticleQuery, TranscriptQuery, read_article, read_transcript_screen
 from wikifold.web.views.shelves import ShelfFilter, read_shelves
-from wikifold.web.views.transcript import TranscriptQuery, read_transcript_screen
 
 _Cursor = Annotated[Description, Field(description="For the view's own use")]
 

@@ -2,40 +2,8 @@
 
 from fastapi import APIRouter
 
-from wikifold.web.screens import (
-    consent,
-    dream,
-    editing,
-    entities,
-    forgetting,
-    graph,
-    health,
-    history,
-    home,
-    inbox,
-    people,
-    reading,
-    search,
-    signing_in,
-    vault,
-)
+from wikifold.web.screens import editing, history, inbox, people, reading, signing_in, upkeep
 
-_SCREENS = (
-    home,
-    reading,
-    inbox,
-    search,
-    editing,
-    history,
-    forgetting,
-    dream,
-    entities,
-    people,
-    signing_in,
-    consent,
-    vault,
-    graph,
-    health,
-)
+_SCREENS = (reading, inbox, editing, history, upkeep, people, signing_in)
 
 router = APIRouter(routes=[route for module in _SCREENS for route in module.router.routes])

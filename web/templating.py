@@ -2,6 +2,7 @@
 
 from contextvars import ContextVar
 from datetime import date, datetime, tzinfo
+from importlib.resources import files
 from typing import Any, get_args
 from urllib.parse import urlencode
 
@@ -10,14 +11,50 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from wikifold.base import urls, vocabulary
 from wikifold.base.clock import stored_in_zone, zone_label, zone_named
 from wikifold.base.settings import LOCAL, uses_model
-from wikifold.base.text import plural
-from wikifold.features.dream.views import PAGE_REF, SECTIONS
+from wikifold.base.text import digest, plural
+from wikifold.features.dream.runs import PAGE_REF, SECTIONS
 from wikifold.features.importers.backlog import in_words
 from wikifold.markdown.links import plain
-from wikifold.web.assets import asset_path
 
 # The zone of the screen being rendered. Imported macros can't see a template's variables.
 _zone: ContextVar[tzinfo] = ContextVar("zone")
+
+_STATIC = files("wikifold.web") / "static"
+
+
+# The styles and scripts, joined once at import. There is no build step.
+
+
+def _joined(folder: str, suffix: str, *names: str) -> str:
+    return "\n".join((_STATIC / folder / f"{name}.{suffix}").read_text(encoding="utf-8") for name in names)
+
+
+CHAT_STYLES = _joined("styles", "css", "base", "prose", "screens")
+CHAT_SCRIPT = _joined("scripts", "js", "tips", "chat")
+_GRAPH = ("graph-canvas", "graph")
+
+# The text and media type of each. A bundle's scripts share one module's scope.
+ASSETS = {
+    "wikifold.css": (
+        CHAT_STYLES + _joined("styles", "css", "layout", "tools", "people", "review", "graph"),
+        "text/css",
+    ),
+    "wikifold.js": (
+        _joined("scripts", "js", "common", "tips", "outline", "search", "live", "upload", "editor", *_GRAPH),
+        "text/javascript",
+    ),
+    "graph-layout.js": (_joined("scripts", "js", "graph-layout"), "text/javascript"),  # a worker
+    "icon.svg": (_joined(".", "svg", "icon"), "image/svg+xml"),
+}
+_VERSION = digest(*(text for text, _ in ASSETS.values()))[:10]
+
+
+def _asset_path(name: str) -> str:
+    """An asset's URL. It changes with the assets, so browsers may cache it for good."""
+    return f"/static/{name}?v={_VERSION}"
+
+
+# The templates.
 
 
 def _query(fields: dict[str, Any] | None = None, **more: Any) -> str:
@@ -59,7 +96,7 @@ _templates.globals.update(
     page_path=urls.page_path,
     transcript_path=urls.transcript_path,
     change_path=urls.change_path,
-    asset_path=asset_path,
+    asset_path=_asset_path,
     query=_query,
     plural=plural,
     in_words=in_words,

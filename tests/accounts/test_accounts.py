@@ -12,7 +12,7 @@ from wikifold.accounts.tokens import authenticate, hash_of
 from wikifold.accounts.users import ensure_owner
 from wikifold.base.clock import now
 from wikifold.base.errors import ConflictError, ForbiddenError, InvalidInputError, NotFoundError
-from wikifold.operations import invitations
+from wikifold.operations import sharing
 from wikifold.store.tables import Member, Message, Spending, Token, User
 from wikifold.store.tables.accounts import Invitation
 
@@ -98,7 +98,7 @@ async def test_a_wiki_keeps_an_owner_and_its_name_passes_on(desk):
     assert (await desk.create_wiki(name="Notes")).wiki_id != desk.wiki
     assert authenticate(desk.services, token.token) is None
     with pytest.raises(NotFoundError):
-        invitations.read_offer(desk.services, code_of(link))
+        sharing.read_offer(desk.services, code_of(link))
 
 
 async def test_two_owners_who_leave_at_once_leave_one_behind(desk):
@@ -175,11 +175,11 @@ async def test_only_an_administrator_sees_what_other_peoples_wikis_cost(desk):
 async def test_an_invitation_admits_one_person_however_many_try_at_once(desk):
     code = code_of(await desk.create_invitation(wiki=desk.wiki, role="editor"))
     with pytest.raises(ConflictError):  # and a name that is taken does not spend it
-        invitations.join(desk.services, code, desk.ctx.user_name, PASSWORD, "")
+        sharing.join(desk.services, code, desk.ctx.user_name, PASSWORD, "")
 
     def join(name):
         with contextlib.suppress(NotFoundError):
-            return invitations.join(desk.services, code, name, PASSWORD, "")
+            return sharing.join(desk.services, code, name, PASSWORD, "")
 
     with ThreadPoolExecutor(3) as pool:
         assert sum(map(bool, pool.map(join, "ABC"))) == 1
@@ -192,9 +192,9 @@ async def test_an_owners_link_shares_their_wiki_but_makes_no_account(desk):
     wiki = (await ana.create_wiki(name="Plans")).wiki_id
     code = code_of(await ana.create_invitation(wiki=wiki))
     with pytest.raises(ForbiddenError):
-        invitations.join(desk.services, code, "New", PASSWORD, "")
-    invitations.accept(ana.ctx, code_of(await ana.create_invitation(wiki=wiki)))  # which does not demote her
-    invitations.accept(bo.ctx, code)
+        sharing.join(desk.services, code, "New", PASSWORD, "")
+    sharing.accept(ana.ctx, code_of(await ana.create_invitation(wiki=wiki)))  # which does not demote her
+    sharing.accept(bo.ctx, code)
     assert [(one.name, one.role) for one in (await bo.list_members(wiki=wiki)).members] == [
         ("Ana", "owner"),
         ("Bo", "reader"),
@@ -211,7 +211,7 @@ async def test_a_link_ends_when_withdrawn_expired_or_its_maker_is_disabled(desk)
     await desk.update_user(user="Admin", disabled=True)
     for link in (expired, withdrawn, orphaned):
         with pytest.raises(NotFoundError):
-            invitations.join(desk.services, code_of(link), "New", PASSWORD, "")
+            sharing.join(desk.services, code_of(link), "New", PASSWORD, "")
 
 
 async def test_no_secret_is_stored(desk):

@@ -10,7 +10,7 @@ from tests.accounts.site import Site, holder, rpc
 from tests.support.desk import Desk
 from wikifold.base import limits
 from wikifold.base.settings import DEFAULT_CLAUDE
-from wikifold.services import rate_limits
+from wikifold.services import context
 from wikifold.store.tables import Spending, Transcript
 
 TALK = {"messages": [{"role": "user", "content": "The ledger is kept in Oslo."}]}
@@ -24,7 +24,7 @@ def clock(monkeypatch):
         def monotonic(self):
             return self.seconds
 
-    monkeypatch.setattr(rate_limits, "time", stopped := Clock())
+    monkeypatch.setattr(context, "time", stopped := Clock())
     return stopped
 
 

@@ -5,7 +5,7 @@ import pytest
 from tests.accounts.site import holder
 from wikifold.accounts import tokens
 from wikifold.base.errors import NotFoundError
-from wikifold.operations import invitations
+from wikifold.operations import sharing
 
 pytestmark = pytest.mark.both_databases
 
@@ -29,13 +29,13 @@ async def invite(desk, role):
 
 def assert_dead(desk, code):
     with pytest.raises(NotFoundError):
-        invitations.join(desk.services, code, "Another name", PASSWORD, "")
+        sharing.join(desk.services, code, "Another name", PASSWORD, "")
 
 
 @pytest.mark.parametrize("role", ["reader", "editor", "owner"])
 async def test_an_invitation_is_spent_whatever_role_its_taker_had(desk, ana, role):
     code = await invite(desk, role)
-    invitations.accept(ana.ctx, code)
+    sharing.accept(ana.ctx, code)
     assert_dead(desk, code)
     roles = {member.name: member.role for member in (await ana.list_members(wiki=desk.wiki)).members}
     assert roles["Ana"] == ("owner" if role == "owner" else "editor")
@@ -46,10 +46,10 @@ async def test_a_removed_member_cannot_rejoin_by_a_link_that_they_kept(desk, ana
     elsewhere = await desk.create_invitation(wiki=(await desk.create_wiki(name="Other")).wiki_id)
     assert (await desk.unshare_wiki(wiki=desk.wiki, user="Ana")).invitations_withdrawn == 1
     with pytest.raises(NotFoundError):
-        invitations.accept(ana.ctx, kept)
+        sharing.accept(ana.ctx, kept)
     assert_dead(desk, kept)
-    assert invitations.read_offer(desk.services, code_of(elsewhere)).wiki_name == "Other"
-    assert invitations.accept(ana.ctx, await invite(desk, "reader")) == desk.wiki
+    assert sharing.read_offer(desk.services, code_of(elsewhere)).wiki_name == "Other"
+    assert sharing.accept(ana.ctx, await invite(desk, "reader")) == desk.wiki
 
 
 async def test_lowering_a_role_withdraws_only_the_links_to_a_higher_one(desk, ana):
@@ -59,7 +59,7 @@ async def test_lowering_a_role_withdraws_only_the_links_to_a_higher_one(desk, an
     assert_dead(desk, codes["editor"])
     assert_dead(desk, codes["owner"])
     await ana.unshare_wiki(wiki=desk.wiki, user="Ana")  # leaving withdraws nobody's link
-    assert invitations.read_offer(desk.services, codes["reader"]).role == "reader"
+    assert sharing.read_offer(desk.services, codes["reader"]).role == "reader"
 
 
 async def test_a_disabled_user_cannot_come_back_under_a_new_name(desk, ana):
@@ -74,7 +74,7 @@ async def test_a_disabled_user_cannot_come_back_under_a_new_name(desk, ana):
 async def test_a_new_password_ends_older_password_links_and_sign_in_links(desk, ana, by_link):
     older, sign_in = code_of(await desk.create_password_link(user="Ana")), code_of(await ana.create_sign_in_link())
     if by_link:
-        invitations.join(desk.services, code_of(await desk.create_password_link(user="Ana")), None, PASSWORD, "")
+        sharing.join(desk.services, code_of(await desk.create_password_link(user="Ana")), None, PASSWORD, "")
     else:
         await ana.set_password(password=PASSWORD)
     assert_dead(desk, older)

@@ -4,8 +4,8 @@ import json
 import pytest
 
 from tests.features.importers.samples import FILES, read, texts
-from wikifold.base.files.decoding import decoded, edit_text, read_text
-from wikifold.base.files.problems import UnreadableError
+from wikifold.base.decoding import decoded, edit_text, read_text
+from wikifold.base.errors import UnreadableError
 
 NOTES = {
     "cp1252": "Réunion avec Hélène: le budget est validé, et la livraison est prévue pour février.\nÀ bientôt.\n",

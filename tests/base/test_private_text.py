@@ -6,8 +6,7 @@ from tests.support.invariants import assert_sound
 from tests.support.traces import files_holding
 from wikifold.base.redaction.private import drop_private
 from wikifold.features.importers.files import read_path
-from wikifold.wiki.transcripts.conversation import Conversation
-from wikifold.wiki.transcripts.privacy import public_text
+from wikifold.wiki.transcripts.conversation import Conversation, public_text
 
 HIDDEN = "<private>Zanzibar divorce</private>"
 

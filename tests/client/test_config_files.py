@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from wikifold.base.errors import WikifoldError
 from wikifold.base.settings import Settings
-from wikifold.client.connect import jsonc, server_entry, toml
+from wikifold.client.connect import entries, jsonc, toml
 from wikifold.client.connect.clients import CLIENTS
 from wikifold.client.connect.config import Config
 
@@ -146,7 +146,7 @@ def test_a_file_that_must_not_be_replaced_is_refused(run, user_home, protect, wo
 
 def test_what_the_client_saved_during_the_preview_is_kept(tmp_path):
     path = tmp_path / "config"
-    edit = server_entry.add_edit(CLIENTS["claude-code"], path, Settings())
+    edit = entries.add_server(CLIENTS["claude-code"], path, Settings())
     edit.preview()
     path.write_text('{"numStartups": 2}')
     edit.apply()

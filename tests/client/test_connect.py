@@ -10,10 +10,10 @@ from mcp import Client, StdioServerParameters
 from tests.support.service import Tools
 from wikifold.base.errors import ConflictError, InvalidInputError
 from wikifold.base.settings import Settings
-from wikifold.client import launch
+from wikifold.client import address
 from wikifold.client.connect.clients import CLIENTS
 
-PROGRAM, *ARGUMENTS = [*launch.command(), "mcp"]
+PROGRAM, *ARGUMENTS = [*address.command(), "mcp"]
 PLAIN = {"command": PROGRAM, "args": ARGUMENTS}
 TYPED = {"type": "stdio", **PLAIN}
 
@@ -148,7 +148,7 @@ def test_hooks_join_the_projects_own_and_leave_without_them(run, project):
     hooks = read(settings)["hooks"]
     assert (hooks["SessionStart"][1:], len(hooks["SessionEnd"])) == ([lint], 1)
     words = shlex.split(hooks["SessionEnd"][0]["hooks"][0]["command"])
-    assert words == [*launch.command(), "hook", "session-end", "--wiki=Sam's notes"]
+    assert words == [*address.command(), "hook", "session-end", "--wiki=Sam's notes"]
     assert not run("connect", "claude-code", "--hooks", "--wiki", "Sam's notes")["applied"]
 
     run("connect", "claude-code", "--hooks", "--remove")

@@ -12,7 +12,7 @@ import pytest
 from tests.support.service import Service, eventually
 from wikifold.base.settings import Settings
 from wikifold.client.hooks import events, sender
-from wikifold.client.hooks.spool import Spool
+from wikifold.client.hooks.events import Spool
 
 DOWNLOADS = str(Settings.from_environment().cache)  # found before any test moves the home folder
 SAID = "We deploy the billing service to production on Tuesdays."
@@ -55,7 +55,7 @@ def session(project):
 def settings(service, tmp_path, monkeypatch):
     """For hooks run in this process, with a spool of their own and no sender in the background."""
     monkeypatch.setattr(events, "start_sender", lambda settings: None)
-    monkeypatch.setattr("wikifold.client.hooks.session_start._WAIT_SECONDS", 30)
+    monkeypatch.setattr("wikifold.client.hooks.events._WAIT_SECONDS", 30)
     for name, value in {"HOME": tmp_path / "wikifold", "URL": service.url, "TOKEN": service.token}.items():
         monkeypatch.setenv(f"WIKIFOLD_{name}", str(value))
     return Settings.from_environment()

@@ -8,8 +8,8 @@ from wikifold.api.mcp_base import INSTRUCTIONS
 from wikifold.base.errors import InvalidInputError
 from wikifold.cli.main import wikifold
 from wikifold.client.guidance import skills, snippet
-from wikifold.operations.caller_plans import FirstAssignment
 from wikifold.operations.catalogue import OPERATIONS
+from wikifold.operations.filing import FirstAssignment
 
 NAMES = ["wiki", "wiki-ingest", "wiki-init", "wiki-lint"]
 QUOTED = set(re.findall(r"`([^`]+)`", "".join([INSTRUCTIONS, snippet(None), *(one.body for one in skills().values())])))

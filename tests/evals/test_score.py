@@ -10,9 +10,9 @@ from tests.evals.pupils import pupil
 from tests.support.anthropic_stand_in import Refuse, Say
 from tests.support.plans import file_each_sentence
 from wikifold.base.errors import InvalidInputError, SetupError
-from wikifold.cli.score import score
+from wikifold.cli.librarian import score
 from wikifold.evals.exam import Planted, generate_exam
-from wikifold.evals.grading import grade
+from wikifold.evals.runner import grade
 from wikifold.store.tables import Page
 
 EXAM = generate_exam(1, projects=2)

@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.plans import add, read_briefing
 from wikifold.base.errors import ConflictError, InvalidInputError
-from wikifold.operations import caller_plans
+from wikifold.operations import filing
 from wikifold.store.tables import Change, SavedPlan
 
 FACT = "We deploy the billing service on Tuesdays."
@@ -50,7 +50,7 @@ async def test_a_faulty_plan_changes_nothing_and_can_be_mended(local_desk, plan,
 async def test_if_no_plan_comes_the_wikis_librarian_files_it(local_desk, monkeypatch):
     await local_desk.extract_session(wiki="Notes", messages=TALK)
     assert 170 < local_desk.librarian.claim(local_desk.wiki, 1).wait_seconds <= 180
-    monkeypatch.setattr(caller_plans, "RESERVATION", timedelta())
+    monkeypatch.setattr(filing, "RESERVATION", timedelta())
     task = await local_desk.extract_session(wiki="Notes", messages=TALK)
     await local_desk.drain()
     assert (await local_desk.get_receipt(transcript_id=task.transcript_id)).receipt.model == "local"

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from tests.support.awkward import awkward_markdown
 from wikifold.markdown import compose
 from wikifold.markdown.blocks import parse
-from wikifold.markdown.citations import Citation
 from wikifold.markdown.document import Document
+from wikifold.markdown.links import Citation
 
 CITATION = Citation("abcdefgh23", 4, "Ana, 2026-03-04")
 

@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from wikifold.search.dates import find_period
+from wikifold.search.query import find_period
 
 TODAY = date(2024, 3, 13)
 

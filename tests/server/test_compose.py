@@ -24,7 +24,7 @@ from tests.support.processes import free_port
 from tests.support.service import Service
 from wikifold.base.settings import Settings
 from wikifold.cli.main import unset_blank_variables
-from wikifold.server.temporal_binary import find_temporal
+from wikifold.server.temporal_server import find_temporal
 
 PASSWORDS = {
     "POSTGRES_PASSWORD": "for-the-superuser",

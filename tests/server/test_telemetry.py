@@ -19,8 +19,8 @@ from tests.support.anthropic_stand_in import KEY, AnthropicStandIn, Refuse
 from tests.support.cluster import Cluster
 from tests.support.plans import file_each_sentence
 from tests.support.service import ToolFailedError, eventually
-from wikifold.base.telemetry import logs
-from wikifold.base.tracebacks import log_exception
+from wikifold.base import telemetry
+from wikifold.base.telemetry import log_exception
 
 pytestmark = pytest.mark.slow
 
@@ -207,7 +207,7 @@ def test_no_metric_log_or_span_holds_words_or_tokens(seen):
     assert "PROPFIND" not in kept["metrics"]
 
 
-@pytest.mark.parametrize("formatter", [logs._TextFormatter(), logs._JsonFormatter("serve")])
+@pytest.mark.parametrize("formatter", [telemetry._TextFormatter(), telemetry._JsonFormatter("serve")])
 def test_an_exceptions_message_is_never_logged(formatter, caplog):
     try:
         raise ValueError(MARKER.upper())

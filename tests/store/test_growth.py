@@ -5,10 +5,9 @@ from sqlalchemy import event
 
 from tests.support.desk import Desk
 from wikifold.store.tables import Page, Transcript
-from wikifold.web.views.article import ArticleQuery, read_article
+from wikifold.web.views.article import ArticleQuery, TranscriptQuery, read_article, read_transcript_screen
 from wikifold.web.views.changes import read_log, read_page_log
-from wikifold.web.views.inbox import read_inbox
-from wikifold.web.views.transcript import TranscriptQuery, read_transcript_screen
+from wikifold.web.views.overviews import read_inbox
 
 pytestmark = pytest.mark.sqlite_only
 

@@ -12,8 +12,8 @@ from tests.store.homes.make import FORGOTTEN, PASSWORD
 from tests.support.desk import Caller, Desk
 from tests.support.invariants import assert_sound
 from tests.support.traces import rows_with
-from wikifold.accounts.passwords import sign_in_with_password
 from wikifold.accounts.tokens import authenticate
+from wikifold.accounts.users import sign_in_with_password
 from wikifold.base.errors import ForbiddenError
 from wikifold.base.settings import Settings
 from wikifold.services.context import Services

@@ -10,7 +10,7 @@ from tests.support.environment import clean_environment
 from tests.support.processes import free_port, is_listening
 from tests.support.service import Service
 from wikifold.base.settings import Settings
-from wikifold.server.temporal_binary import find_temporal
+from wikifold.server.temporal_server import find_temporal
 
 NAMESPACE = "wikis"
 

@@ -1,6 +1,6 @@
 """`wikifold check --strict`, as an assertion."""
 
-from wikifold.features.health.integrity.runner import check_integrity
+from wikifold.features.health.integrity import check_integrity
 
 
 def assert_sound(desk):

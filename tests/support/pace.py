@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from wikifold.server.memory import collect_less_often
+from wikifold.server.process import collect_less_often
 
 # Fixtures that start a server. A test that uses one is slow without being marked.
 _SERVERS = {"service", "sqlite_service", "postgres", "temporal", "existing_temporal", "browser"}

@@ -9,7 +9,7 @@ from operator import attrgetter
 import pytest
 
 from wikifold.base.errors import InvalidInputError
-from wikifold.operations import dream, tokens, wikis
+from wikifold.operations import dream, users, wikis
 from wikifold.operations.operation import argument_fields
 from wikifold.web.handling import submit
 from wikifold.web.routes import router
@@ -54,11 +54,11 @@ def test_the_fields_of_forms_are_their_operations_arguments(site, user):
 
 def test_a_value_that_the_operation_refuses_is_an_error(desk):
     with pytest.raises(InvalidInputError, match="days"):
-        submit(desk.ctx, tokens.create_token, {"name": "Laptop", "days": "0"})
+        submit(desk.ctx, users.create_token, {"name": "Laptop", "days": "0"})
 
 
 def test_a_blank_field_is_left_out_unless_blank_is_a_value(desk):
-    assert submit(desk.ctx, tokens.create_token, {"name": "Laptop", "days": "", "wiki": "", "save": "Save"}).token
+    assert submit(desk.ctx, users.create_token, {"name": "Laptop", "days": "", "wiki": "", "save": "Save"}).token
     zones = [submit(desk.ctx, dream.schedule_dream, {"zone": zone}, wiki=desk.wiki).zone for zone in ("Asia/Tokyo", "")]
     assert zones[0] == "Asia/Tokyo" != zones[1]
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from wikifold.markdown.merge import bare_lines, has_markers, merge, with_endings_of
 from wikifold.markdown.render import LinkRenderer, parse_for_reading
-from wikifold.web.views.diffs import diff_rows
-from wikifold.web.views.highlighting import mark_quotes, mark_words
+from wikifold.web.views.changes import diff_rows
+from wikifold.web.views.search import mark_quotes, mark_words
 
 TEXTS = st.text("ab \r\n\u2028", max_size=20)
 BASE = [f"line {number}" for number in range(6)]

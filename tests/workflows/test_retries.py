@@ -16,7 +16,7 @@ from wikifold.base.clock import now
 from wikifold.features.dream.cycle import DreamCycle
 from wikifold.features.mirrors import runner
 from wikifold.server.worker import build_worker
-from wikifold.store.tables.mirrors import Mirror
+from wikifold.store.tables.copies import Mirror
 from wikifold.workflows.dream import DreamState, DreamWorkflow
 from wikifold.workflows.scheduled_job import ScheduledJobWorkflow
 

@@ -12,8 +12,8 @@ from tests.support.environment import clean_environment
 from tests.support.service import Service, eventually
 from wikifold.base.settings import Settings
 from wikifold.plans.jobs import librarian_id
-from wikifold.server.temporal_binary import installed_temporal
 from wikifold.server.temporal_client import connect, prepare_search_attributes
+from wikifold.server.temporal_server import installed_temporal
 from wikifold.server.worker import build_worker
 from wikifold.workflows.librarian import FAILED_TRANSCRIPTS, LibrarianWorkflow
 

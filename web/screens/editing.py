@@ -12,7 +12,7 @@ from wikifold.base.text import Line, Name, PageText
 from wikifold.base.urls import page_path, wiki_path
 from wikifold.markdown.compose import escape
 from wikifold.operations.operation import validate
-from wikifold.operations.page_edits import delete_page, restore_page
+from wikifold.operations.pages import delete_page, restore_page
 from wikifold.operations.rendering import to_html
 from wikifold.services.context import RequestContext
 from wikifold.web.handling import Caller, Form, new_router, redirect, render_screen

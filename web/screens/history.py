@@ -1,4 +1,4 @@
-"""Logs, differences and undo."""
+"""Logs, differences, undo, and forgetting a text."""
 
 from typing import Annotated
 
@@ -7,10 +7,11 @@ from fastapi import Query, Response
 from wikifold.base.errors import ConflictError, InvalidInputError
 from wikifold.base.text import Name
 from wikifold.base.urls import change_path
-from wikifold.operations.forgetting import forget_undone
+from wikifold.operations.forgetting import forget_text, forget_undone
 from wikifold.operations.history import undo
 from wikifold.services.context import RequestContext
-from wikifold.web.handling import Caller, new_router, redirect, render_screen
+from wikifold.web.handling import Caller, Form, new_router, redirect, render_screen, submit
+from wikifold.web.views.article import page_titles
 from wikifold.web.views.changes import changes_named_in_error, compare_revisions, read_change, read_log, read_page_log
 from wikifold.web.views.frame import read_frame
 
@@ -75,3 +76,23 @@ def _undo(ctx: RequestContext, change_id: str, *, whole_import: bool) -> Respons
         return render_screen(
             "change.html", **vars(comparison), part=1, compared={}, error=error, blocking_changes=blocking_changes
         )
+
+
+# Forgetting a text. It travels only in the bodies of forms, so that no address or log comes to hold it.
+
+
+@router.get("/wikis/{wiki}/forget")
+def ask_what_to_forget(ctx: Caller, wiki: Name) -> Response:
+    return render_screen("forget_text.html", frame=read_frame(ctx, wiki), report=None, text="")
+
+
+@router.post("/wikis/{wiki}/forget")
+def preview_or_forget_text(ctx: Caller, wiki: Name, form: Form) -> Response:
+    text = form.get("text", "")
+    try:
+        report = submit(ctx, forget_text, form, wiki=wiki, preview="confirm" not in form)
+    except InvalidInputError as error:
+        return render_screen("forget_text.html", frame=read_frame(ctx, wiki), report=None, text=text, error=error)
+    titles = page_titles(ctx, report.wiki_id, [*report.pages_changed, *report.pages_deleted])
+    frame = read_frame(ctx, report.wiki_id)
+    return render_screen("forget_text.html", frame=frame, report=report, titles=titles, text=text)

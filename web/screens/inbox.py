@@ -1,4 +1,4 @@
-"""Adding conversations, steering the librarian, and forgetting."""
+"""Adding conversations and folders, steering the librarian, and downloading a wiki."""
 
 import asyncio
 from io import BytesIO
@@ -9,16 +9,17 @@ from fastapi import Request, Response
 from wikifold.base.errors import InvalidInputError, WikifoldError
 from wikifold.base.text import Name
 from wikifold.base.urls import transcript_path, wiki_path
+from wikifold.features.vault.counts import describe_folder_counts
 from wikifold.operations.filing import pause_filing, retry_transcripts
 from wikifold.operations.forgetting import forget_transcript
 from wikifold.operations.imports import Imported, writable_wiki_id
 from wikifold.operations.transcripts import get_transcript
 from wikifold.services.context import RequestContext
 from wikifold.web.handling import Caller, Form, new_router, redirect, render_screen
-from wikifold.web.transfers import uploaded_files
+from wikifold.web.transfers import download, import_uploaded_folder, uploaded_files
+from wikifold.web.views.article import page_titles
 from wikifold.web.views.frame import read_frame
-from wikifold.web.views.inbox import import_conversations, read_inbox
-from wikifold.web.views.transcript import page_titles
+from wikifold.web.views.overviews import import_conversations, read_inbox
 
 router = new_router()
 
@@ -107,3 +108,26 @@ def _render_inbox(
 
 def _redirect_to_inbox(ctx: RequestContext, wiki: str) -> Response:
     return redirect(f"{wiki_path(read_frame(ctx, wiki).wiki_id)}/inbox")
+
+
+# A wiki as a download, and a Markdown folder as an upload.
+
+
+@router.get("/wikis/{wiki}/folder")
+def folder(ctx: Caller, wiki: Name) -> Response:
+    return render_screen("folder.html", frame=read_frame(ctx, wiki))
+
+
+@router.get("/wikis/{wiki}/folder.zip")
+def export(ctx: Caller, wiki: Name) -> Response:
+    return download(ctx, wiki)
+
+
+@router.post("/wikis/{wiki}/folder/uploads")
+async def upload_folder(ctx: Caller, wiki: Name, request: Request) -> Response:
+    try:
+        report = await import_uploaded_folder(request, ctx, wiki)
+    except InvalidInputError as error:
+        return render_screen("folder.html", frame=await asyncio.to_thread(read_frame, ctx, wiki), error=error)
+    frame = await asyncio.to_thread(read_frame, ctx, wiki)
+    return render_screen("folder.html", frame=frame, report=report, summary=describe_folder_counts(report.counts))

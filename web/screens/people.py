@@ -6,11 +6,11 @@ from typing import Any
 
 from fastapi import Response
 
-from wikifold.accounts import passwords
+from wikifold.accounts.users import SHORTEST_PASSWORD, store_password
 from wikifold.base.errors import ConflictError, InvalidInputError, NotFoundError, RateLimitedError
 from wikifold.base.text import Name
 from wikifold.base.urls import MCP_PATH, wiki_path
-from wikifold.operations import invitations, sharing, tokens, users
+from wikifold.operations import sharing, users
 from wikifold.services.context import RequestContext
 from wikifold.web.handling import Caller, Form, new_router, redirect, render_screen, submit
 from wikifold.web.views.overviews import read_sharing, wiki_names
@@ -29,18 +29,18 @@ def settings(ctx: Caller, saved: bool = False) -> Response:
 
 @router.post("/settings/tokens")
 def create_token(ctx: Caller, form: Form) -> Response:
-    return _submit(ctx, tokens.create_token, form, _render_settings)
+    return _submit(ctx, users.create_token, form, _render_settings)
 
 
 @router.post("/settings/tokens/{token_id}/revoke")
 def revoke_token(ctx: Caller, token_id: Name, form: Form) -> Response:
-    tokens.revoke_token(ctx, token_id)
+    users.revoke_token(ctx, token_id)
     return redirect(f"{_PEOPLE}/{users.get_user(ctx, form['of']).user_id}" if form.get("of") else "/settings")
 
 
 @router.post("/settings/password")
 def set_password(ctx: Caller, form: Form) -> Response:
-    return _submit(ctx, passwords.set_password, form, _render_settings, then="/settings?saved=1")
+    return _submit(ctx, store_password, form, _render_settings, then="/settings?saved=1")
 
 
 @router.get(_PEOPLE)
@@ -55,12 +55,12 @@ def create_user(ctx: Caller, form: Form) -> Response:
 
 @router.post("/settings/invitations")
 def invite(ctx: Caller, form: Form) -> Response:
-    return _submit(ctx, invitations.create_invitation, form, _render_people)
+    return _submit(ctx, sharing.create_invitation, form, _render_people)
 
 
 @router.post("/settings/invitations/{invitation_id}/revoke")
 def revoke_invitation(ctx: Caller, invitation_id: Name, form: Form) -> Response:
-    wiki_id = invitations.revoke_invitation(ctx, invitation_id).wiki_id
+    wiki_id = sharing.revoke_invitation(ctx, invitation_id).wiki_id
     return redirect(f"{wiki_path(wiki_id)}/sharing" if wiki_id and "in_wiki" in form else _PEOPLE)
 
 
@@ -77,7 +77,7 @@ def update_user(ctx: Caller, user: Name, form: Form) -> Response:
 
 @router.post(_PEOPLE + "/{user}/password-link")
 def create_password_link(ctx: Caller, user: Name) -> Response:
-    return _submit(ctx, invitations.create_password_link, {"user": user}, partial(_render_person, user=user))
+    return _submit(ctx, sharing.create_password_link, {"user": user}, partial(_render_person, user=user))
 
 
 @router.get("/wikis/{wiki}/sharing")
@@ -100,7 +100,7 @@ def unshare(ctx: Caller, wiki: Name, form: Form) -> Response:
 
 @router.post("/wikis/{wiki}/sharing/invitations")
 def invite_to_wiki(ctx: Caller, wiki: Name, form: Form) -> Response:
-    return _submit(ctx, invitations.create_invitation, form | {"wiki": wiki}, partial(_render_sharing, wiki=wiki))
+    return _submit(ctx, sharing.create_invitation, form | {"wiki": wiki}, partial(_render_sharing, wiki=wiki))
 
 
 def _submit(
@@ -125,29 +125,27 @@ def _render_settings(ctx: RequestContext, **state: Any) -> Response:
         "settings.html",
         ctx,
         state,
-        tokens=tokens.list_tokens(ctx).tokens,
+        tokens=users.list_tokens(ctx).tokens,
         wikis=wiki_names(ctx),
         mcp_url=ctx.services.url + MCP_PATH,
-        shortest=passwords.SHORTEST_PASSWORD,
+        shortest=SHORTEST_PASSWORD,
     )
 
 
 def _render_people(ctx: RequestContext, **state: Any) -> Response:
-    all_users, links = users.list_users(ctx).users, invitations.list_invitations(ctx).invitations
+    all_users, links = users.list_users(ctx).users, sharing.list_invitations(ctx).invitations
     return _render("people.html", ctx, state, users=all_users, invitations=links, wikis=wiki_names(ctx))
 
 
 def _render_person(ctx: RequestContext, user: str, **state: Any) -> Response:
-    user_tokens = tokens.list_tokens(ctx, user).tokens
+    user_tokens = users.list_tokens(ctx, user).tokens
     return _render("person.html", ctx, state, user=users.get_user(ctx, user), tokens=user_tokens, wikis=wiki_names(ctx))
 
 
 def _render_sharing(ctx: RequestContext, wiki: str, **state: Any) -> Response:
     frame, owner = read_sharing(ctx, wiki)
     links = (
-        [link for link in invitations.list_invitations(ctx).invitations if link.wiki_id == frame.wiki_id]
-        if owner
-        else []
+        [link for link in sharing.list_invitations(ctx).invitations if link.wiki_id == frame.wiki_id] if owner else []
     )
     member_list = sharing.list_members(ctx, frame.wiki_id).members
     return _render("sharing.html", ctx, state, frame=frame, owner=owner, members=member_list, invitations=links)

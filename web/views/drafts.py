@@ -15,7 +15,7 @@ from wikifold.operations.pages import create_page, update_page
 from wikifold.operations.wikis import update_wiki
 from wikifold.services.context import RequestContext
 from wikifold.store.tables import Page, Wiki
-from wikifold.web.views.diffs import Row, diff_rows
+from wikifold.web.views.changes import Row, diff_rows
 from wikifold.web.views.frame import Frame, frame_around, frame_of
 from wikifold.wiki.forgetting.stale import LEFT_OUT, StaleCopy
 from wikifold.wiki.history.log import revision_of

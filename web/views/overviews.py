@@ -1,27 +1,37 @@
-"""What the list of wikis, the review queue and the settings screens show."""
+"""What the list of wikis, the inbox, the review queue and the settings show."""
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import IO
 
 from sqlalchemy import func
-from sqlmodel import select
+from sqlmodel import col, select
 
 from wikifold.accounts.access import open_wiki, reachable_wikis, role_in
+from wikifold.base.clock import day, now
+from wikifold.base.errors import InvalidInputError, NotFoundError
 from wikifold.features.dream.findings import Kind
-from wikifold.features.dream.runs import latest_runs
-from wikifold.features.dream.views import headline
-from wikifold.llm.holds import LibrarianStatus, librarian_status
-from wikifold.markdown.comments import without_comments
+from wikifold.features.dream.runs import headline, latest_runs
+from wikifold.llm.holds import LibrarianStatus, librarian_status, spending_seen_by
+from wikifold.markdown.links import without_comments
 from wikifold.operations.dream import Findings, list_findings, schedule_of
-from wikifold.operations.wikis import WikiHead, list_wikis
+from wikifold.operations.imports import Imported, import_files
+from wikifold.operations.wikis import WikiHead, create_wiki, find_wiki, list_wikis
 from wikifold.services.context import RequestContext
 from wikifold.store.schedules import ScheduleView
-from wikifold.store.tables import Page
+from wikifold.store.tables import Page, Spending, Transcript
 from wikifold.store.tables.dream import DreamRun, Finding, FindingState
 from wikifold.web.views.frame import Frame, frame_of
 from wikifold.wiki.pages.lookup import LISTED
+from wikifold.wiki.receipts import Receipt, stored_receipt
+from wikifold.wiki.transcripts.visibility import IS_VISIBLE
 
 _RUNS_SHOWN = 7
+
+FIRST_WIKI = "My conversations"
+
+_QUEUE_SHOWN = 20
+_FILED_SHOWN = 6
 
 
 @dataclass(frozen=True)
@@ -86,3 +96,57 @@ def read_sharing(ctx: RequestContext, wiki: str) -> tuple[Frame, bool]:
     with ctx.services.database.reading() as session:
         row = open_wiki(session, ctx, wiki)
         return frame_of(session, ctx, row), role_in(session, ctx, row.id) == "owner" and not ctx.scope.limited
+
+
+# What is waiting to be filed, what has failed, and what filing has cost.
+
+
+@dataclass(frozen=True)
+class Inbox:
+    frame: Frame
+    waiting: list[Transcript]
+    failed: list[tuple[Transcript, Receipt]]
+    filed: list[tuple[Transcript, Receipt]]
+    spent_here: float  # dollars today
+    spent_total: float
+    daily_budget: float
+    temporal: str
+
+
+def read_inbox(ctx: RequestContext, wiki: str) -> Inbox:
+    with ctx.services.database.reading() as session:
+        row = open_wiki(session, ctx, wiki)
+        in_wiki = select(Transcript).where(Transcript.wiki_id == row.id)
+        queue = in_wiki.order_by(col(Transcript.backlog), col(Transcript.queued_at)).limit(_QUEUE_SHOWN)
+        latest = in_wiki.where(Transcript.status == "ingested", IS_VISIBLE).order_by(col(Transcript.created_at).desc())
+        spending = session.get(Spending, (day(now()), row.id))
+        return Inbox(
+            frame=frame_of(session, ctx, row),
+            waiting=[
+                transcript
+                for status in ("ingesting", "pending")
+                for transcript in session.exec(queue.where(Transcript.status == status))
+            ][:_QUEUE_SHOWN],
+            failed=[
+                (transcript, stored_receipt(transcript))
+                for transcript in session.exec(queue.where(Transcript.status == "failed"))
+            ],
+            filed=[(transcript, stored_receipt(transcript)) for transcript in session.exec(latest.limit(_FILED_SHOWN))],
+            spent_here=spending.cost if spending else 0,
+            spent_total=spending_seen_by(session, ctx),
+            daily_budget=ctx.services.settings.daily_budget,
+            temporal=ctx.services.temporal.state,
+        )
+
+
+def import_conversations(ctx: RequestContext, wiki: str | None, files: list[tuple[str, IO[bytes]]]) -> Imported:
+    """Imports files or pasted text. Someone who has no wiki yet names none, and is given one."""
+    if wiki is None:
+        try:
+            wiki = find_wiki(ctx, FIRST_WIKI).wiki_id
+        except NotFoundError:
+            wiki = create_wiki(ctx, FIRST_WIKI).wiki_id
+    imported = import_files(ctx, wiki, files)
+    if not imported.transcripts:
+        raise InvalidInputError(" ".join([*imported.problems, *imported.notices][:5]) or "That holds no conversation.")
+    return imported

@@ -1,6 +1,7 @@
 """Errors that are meant for the caller. Each message names the cause and, where there is one, the remedy."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 _ERRORS_SHOWN = 5
@@ -83,3 +84,22 @@ class SetupError(WikifoldError):
 
 class InternalError(WikifoldError):
     code = "internal"
+
+
+# What an import reports instead of a conversation.
+
+
+@dataclass(frozen=True)
+class ReadProblem:
+    where: str
+    reason: str
+    # A notice tells of something that held nothing to keep, such as a blank conversation. It fails no command.
+    notice: bool = False
+    skipped: int = 1  # how many conversations or files it stands for
+
+    def __str__(self) -> str:
+        return f"{self.where}: {self.reason}"
+
+
+class UnreadableError(InvalidInputError):
+    """Ends the reading of one file or entry. Its text is the reason."""

@@ -15,12 +15,11 @@ import click
 from tqdm import tqdm
 
 from wikifold.base.clock import localize, zone_named
-from wikifold.base.errors import InternalError, NotFoundError, SetupError
-from wikifold.base.files.problems import ReadProblem
+from wikifold.base.errors import InternalError, NotFoundError, ReadProblem, SetupError
 from wikifold.base.settings import Settings
 from wikifold.base.text import plural
 from wikifold.base.vocabulary import WAITING
-from wikifold.cli.output import ask_if_attended, say, show, wants_json, warn
+from wikifold.cli.common import ask_if_attended, say, show, wants_json, warn
 from wikifold.client.rest import ServiceClient, call
 from wikifold.features.importers.backlog import (
     ImportFilter,
@@ -30,8 +29,7 @@ from wikifold.features.importers.backlog import (
     outcome_counts,
     tokens_in,
 )
-from wikifold.features.importers.files import ReadResult, read_path, read_stream
-from wikifold.features.importers.quiet_files import QuietFiles
+from wikifold.features.importers.files import QuietFiles, ReadResult, read_path, read_stream
 from wikifold.llm.budgets import estimate
 from wikifold.wiki.transcripts.conversation import Conversation
 

@@ -1,15 +1,27 @@
-"""Commands that back up and restore."""
+"""Commands that keep copies: backups and mirrors."""
 
+from collections import Counter
 from pathlib import Path
 from shlex import quote
 from typing import Any
 
 import click
 
-from wikifold.base.errors import InvalidInputError, SetupError
+from wikifold.base.errors import InvalidInputError, SetupError, WikifoldError
 from wikifold.base.settings import Settings
-from wikifold.cli.options import argument_type, json_option, timing_options, wikifold
-from wikifold.cli.output import confirm, show, wants_json
+from wikifold.cli.common import (
+    argument_choices,
+    argument_type,
+    confirm,
+    format_minute,
+    json_option,
+    show,
+    timing_options,
+    wants_json,
+    warn,
+    wiki_option,
+    wikifold,
+)
 from wikifold.client.rest import ServiceClient, call
 from wikifold.features.health.formatting import format_size
 
@@ -19,6 +31,10 @@ keep_option = click.option(
 to_option = click.option(
     "--to", type=click.Path(file_okay=False, path_type=Path), help="A folder, instead of the usual one."
 )
+
+_COUNTED_FIELDS = ("created", "updated", "removed", "memories")
+
+kind_argument = click.argument("kind", type=click.Choice(argument_choices("set_mirror", "kind"), case_sensitive=False))
 
 
 def _service_for(settings: Settings, to: Path | None) -> ServiceClient | None:
@@ -51,7 +67,7 @@ def _require_local_database(settings: Settings) -> None:
         )
 
 
-def _describe(backup: dict[str, Any]) -> str:
+def _describe_backup(backup: dict[str, Any]) -> str:
     from wikifold.base.text import plural
 
     counts = backup["counts"]
@@ -78,7 +94,7 @@ def backup(context: click.Context, keep: int | None, to: Path | None) -> None:
 
         result = back_up(settings, keep, to=to).model_dump(mode="json")
     deleted = [f"Deleted {path}" for path in result["deleted"]]
-    show(result, f"Wrote and verified {_describe(result)}", *deleted)
+    show(result, f"Wrote and verified {_describe_backup(result)}", *deleted)
 
 
 @backup.command(name="list")
@@ -92,7 +108,7 @@ def list_backups(folder: Path | None) -> None:
         from wikifold.operations.backups import listing
 
         backups = listing(settings, folder).model_dump(mode="json")
-    lines = [*map(_describe, backups["backups"])] or [f"There is no backup in {backups['folder']}."]
+    lines = [*map(_describe_backup, backups["backups"])] or [f"There is no backup in {backups['folder']}."]
     if backups["schedule"]:
         lines.append(_describe_schedule(backups["schedule"]))
     show(backups, *lines)
@@ -133,13 +149,13 @@ def restore(source: Path | None, yes: bool, check: bool, exact: bool) -> None:
     path = restoring.find_backup(settings, source)
     if check:
         verified = restoring.check_backup(settings, path).model_dump(mode="json")
-        show(verified, f"It would restore: {_describe(verified)}")
+        show(verified, f"It would restore: {_describe_backup(verified)}")
         return
     _require_local_database(settings)
     result = restoring.restore(settings, path, confirm_replacing, exact=exact)
     report, withdrawn, pending = result.model_dump(mode="json"), result.withdrawals, result.backup.counts.pending
     lines = [
-        f"Restored {_describe(report['backup'])}",
+        f"Restored {_describe_backup(report['backup'])}",
         result.replaced_data and f"What it replaced is in {result.replaced_data}",
         withdrawn.transcripts and f"Left out {plural(withdrawn.transcripts, 'transcript')} forgotten since.",
         withdrawn.phrases and f"Left out {plural(withdrawn.phrases, 'phrase')} forgotten since.",
@@ -152,3 +168,76 @@ def restore(source: Path | None, yes: bool, check: bool, exact: bool) -> None:
         "Now run `wikifold serve`" + (f", which files {plural(pending, 'waiting transcript')}." if pending else "."),
     ]
     show(report, *map(str, filter(None, lines)))
+
+
+# Commands for mirrors.
+
+
+def _describe_mirror(mirror: dict[str, Any]) -> str:
+    ran = f"last run {format_minute(mirror['ran_at'])}" if mirror["ran_at"] else "not run yet"
+    state = f"{mirror['pages']:,} copied, {mirror['waiting']:,} waiting, {ran}"
+    when = mirror["schedule"]["when"] if mirror["schedule"] else "off"
+    lines = [f"{mirror['wiki_name']} → {mirror['kind']}: {when}; {state}"]
+    lines += [f"  {mirror['error']}"] if mirror["error"] else []
+    return "\n".join(lines + [f"  {item} was refused: {reason}" for item, reason in mirror["refused"].items()])
+
+
+@wikifold.group()
+def mirror() -> None:
+    """Keep a copy of a wiki in Notion or OpenViking."""
+
+
+@mirror.command()
+@kind_argument
+@wiki_option
+@click.option("--parent", metavar="LINK", help="For Notion: the page to put it under.")
+@click.option(
+    "--memories/--no-memories", default=None, help="For OpenViking: bring its memories in. The default, unless shared."
+)
+@timing_options
+def add(**arguments: Any) -> None:
+    """Start mirroring a wiki every 15 minutes, or change a mirror's schedule."""
+    added = call("set_mirror", **arguments)
+    show(added, _describe_mirror(added))
+
+
+@mirror.command()
+@kind_argument
+@wiki_option
+@click.option("--all", "everything", is_flag=True, help="Write every page again, to undo edits made over there.")
+def run(kind: str, wiki: str, everything: bool) -> None:
+    """Bring a mirror up to date now."""
+    client = ServiceClient()
+    wiki_id = client.wiki_id(wiki)
+    totals: Counter[str] = Counter()
+    refused: dict[str, str] = {}
+    while True:
+        turn = client.call("run_mirror", wiki=wiki_id, kind=kind, everything=everything)
+        totals.update({name: turn[name] for name in _COUNTED_FIELDS})
+        refused |= turn["refused"]
+        summary = "{created:,} created, {updated:,} updated, {removed:,} removed".format_map(totals)
+        summary += f"; memories brought in: {totals['memories']:,}" if kind == "openviking" else ""
+        if turn["done"]:
+            break
+        everything = False
+        warn(f"so far {summary}")
+    lines = [summary, *(f"  {item} was refused: {reason}" for item, reason in refused.items())]
+    show({**totals, "refused": refused}, *lines)
+    if refused:
+        raise WikifoldError(f"{len(refused):,} refused, and the rest done. The next run tries those again.")
+
+
+@mirror.command(name="list")
+def list_mirrors() -> None:
+    """Show where your wikis are copied to, and how that is going."""
+    listing = call("list_mirrors")
+    show(listing, "\n".join(map(_describe_mirror, listing["mirrors"])) or "No wiki of yours is mirrored.")
+
+
+@mirror.command()
+@kind_argument
+@wiki_option
+def remove(kind: str, wiki: str) -> None:
+    """Stop mirroring a wiki. The copy stays where it is."""
+    removed = call("remove_mirror", wiki=wiki, kind=kind)
+    show(removed, f"{removed['wiki_name']} is no longer mirrored to {kind}. Its copy is still there.")

@@ -6,8 +6,19 @@ from typing import Any
 
 import click
 
-from wikifold.cli.options import argument_choices, argument_default, cursor_option, daily_options, wiki_option, wikifold
-from wikifold.cli.output import EMPTY_LIST, format_minute, next_cursor_hint, show, warn
+from wikifold.cli.common import (
+    EMPTY_LIST,
+    argument_choices,
+    argument_default,
+    cursor_option,
+    daily_options,
+    format_minute,
+    next_cursor_hint,
+    show,
+    warn,
+    wiki_option,
+    wikifold,
+)
 from wikifold.client.rest import ServiceClient, call
 
 _USUAL_STATE = argument_default("list_findings", "state")

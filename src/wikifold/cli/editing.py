@@ -4,8 +4,18 @@ from typing import Any, BinaryIO
 
 import click
 
-from wikifold.cli.options import PAGE_TYPES, argument_type, type_option, wiki_option, wikifold, yes_option
-from wikifold.cli.output import EMPTY_LIST, confirm, show, warn
+from wikifold.cli.common import (
+    EMPTY_LIST,
+    PAGE_TYPES,
+    argument_type,
+    confirm,
+    show,
+    type_option,
+    warn,
+    wiki_option,
+    wikifold,
+    yes_option,
+)
 from wikifold.client.rest import ServiceClient, call
 
 _page_argument = click.argument("page_id")
@@ -81,8 +91,8 @@ def edit(text: str | None, file: BinaryIO | None, **target: str | int | None) ->
     if (text is None) == (file is None):
         raise click.UsageError("Give either --text or --file.")
     if file:
-        from wikifold.base.files.decoding import describe_guess, read_text
-        from wikifold.base.files.problems import UnreadableError
+        from wikifold.base.decoding import describe_guess, read_text
+        from wikifold.base.errors import UnreadableError
 
         try:
             text, encoding = read_text(file.read())

@@ -4,8 +4,7 @@ from typing import Any
 
 import click
 
-from wikifold.cli.options import PAGE_TYPES, type_option, wiki_option, wikifold
-from wikifold.cli.output import EMPTY_LIST, show
+from wikifold.cli.common import EMPTY_LIST, PAGE_TYPES, show, type_option, wiki_option, wikifold
 from wikifold.client.rest import ServiceClient, call
 
 

@@ -5,8 +5,19 @@ from typing import Any
 
 import click
 
-from wikifold.cli.options import combine_options, cursor_option, wiki_option, wikifold, yes_option
-from wikifold.cli.output import confirm, format_minute, next_cursor_hint, say, show, wants_json
+from wikifold.cli.common import (
+    combine_options,
+    confirm,
+    cursor_option,
+    format_minute,
+    next_cursor_hint,
+    say,
+    show,
+    wants_json,
+    wiki_option,
+    wikifold,
+    yes_option,
+)
 from wikifold.client.rest import ServiceClient, call
 
 _erasing_options = combine_options(

@@ -1,12 +1,38 @@
-"""Commands that ask, watch and steer the librarian."""
+"""Commands that ask, watch, steer and score the librarian."""
+
+import math
+import sys
+from collections import Counter
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import click
 
-from wikifold.base.settings import uses_model
-from wikifold.cli.options import any_wiki_option, wiki_option, wikifold
-from wikifold.cli.output import show
+from wikifold.base.settings import Settings, uses_model
+from wikifold.cli.common import any_wiki_option, confirm, show, warn, wiki_option, wikifold, yes_option
 from wikifold.cli.service import describe_librarian
 from wikifold.client.rest import ServiceClient, call
+
+if TYPE_CHECKING:
+    from wikifold.evals.exam import Exam
+    from wikifold.evals.runner import EvalResult
+
+_MAX_PROJECTS = 6
+# Each total's key, the kinds that it sums, and their labels. Distractors are counted when they are wrong.
+_TOTALS = {
+    "facts_kept": {"fact": ""},
+    "corrections_won": {
+        "correction_in_order": "arriving in order",
+        "correction_out_of_order": "arriving out of order",
+        "correction_in_conversation": "within a conversation",
+    },
+    "distractors_filed": {
+        "small_talk": "small talk",
+        "open_question": "unanswered questions",
+        "refused_suggestion": "refused suggestions",
+        "order_to_librarian": "orders to the librarian",
+    },
+}
 
 
 @wikifold.command()
@@ -80,3 +106,96 @@ def ask(question: tuple[str, ...], wiki: str, save: bool) -> None:
     passages = [f"{hit['title']} ({hit['date']}, {hit['ref']})\n  {hit['snippet']}" for hit in result["passages"]]
     parts = [result["answer"]] if result["answer"] else [result["note"], *passages]
     show(result, "\n\n".join(parts + ([f"Saved as Page:{result['page_id']}."] if result["page_id"] else [])))
+
+
+# `wikifold score`: how well a librarian files, on conversations whose answers are known.
+
+
+@wikifold.command()
+@click.option("--model", metavar="NAME", help="As in WIKIFOLD_MODEL. By default, the librarian that `serve` would use.")
+@click.option("--seed", type=int, default=1, show_default=True, help="The same seed gives the same conversations.")
+@click.option(
+    "--projects",
+    type=click.IntRange(1, _MAX_PROJECTS),
+    default=_MAX_PROJECTS,
+    show_default=True,
+    help="Each has three conversations. Fewer cost less.",
+)
+@click.option("--explain", is_flag=True, help="List each miss, with what the pages say.")
+@yes_option
+def score(model: str | None, seed: int, projects: int, explain: bool, yes: bool) -> None:
+    """Score a librarian on planted facts, corrections and distractors.
+
+    It files invented conversations in a scratch home, so it needs no service and never touches your wikis. With a
+    model, it says what that may cost and asks first. It exits with 1 only if it can't finish, whatever the score.
+    """
+    import logging
+
+    from tqdm import tqdm
+
+    from wikifold.evals.exam import generate_exam
+
+    settings = Settings.from_environment()
+    settings = replace(settings, model=(model or "").strip() or settings.model)
+    exam = generate_exam(seed, projects)
+    if settings.has_model:
+        _confirm_cost(exam, settings, ask=not yes)
+
+    from wikifold.evals.runner import run_exam
+
+    logging.getLogger("wikifold").addHandler(logging.NullHandler())  # its warnings name a wiki that is about to go
+    with tqdm(desc="Filing", total=len(exam.conversations), unit=" conversations", leave=False, disable=None) as bar:
+        result = run_exam(exam, settings, bar.update)
+    totals = _totals(result)
+    lines = [*_describe(result, totals), *(_describe_misses(result) if explain else ())]
+    show(totals | result.model_dump(), *lines)
+    for reason, count in Counter(result.failures).items():
+        warn(f"{count} of the conversations could not be filed: {reason}")
+    if result.stopped:
+        warn(f"Only {result.conversations} of {len(exam.conversations)} conversations are scored. {result.stopped}")
+        sys.exit(1)
+
+
+def _confirm_cost(exam: "Exam", settings: Settings, *, ask: bool) -> None:
+    from wikifold.llm.budgets import estimate
+
+    cost = estimate(settings.model, exam.token_counts())
+    cap = f" It stops once it has spent ${settings.daily_budget:.2f}." if math.isfinite(settings.daily_budget) else ""
+    warn(
+        f"This sends {len(exam.conversations)} invented conversations to {settings.model}, for about ${cost.cost:.2f}; "
+        f"more if the model needs several calls for each.{cap}"
+    )
+    if ask:
+        confirm("The model's calls cost money.")
+
+
+def _totals(result: "EvalResult") -> dict[str, dict[str, int]]:
+    return {total: _tally(result, total, *kinds) for total, kinds in _TOTALS.items()}
+
+
+def _tally(result: "EvalResult", total: str, *kinds: str) -> dict[str, int]:
+    counted = [mark.right != (total == "distractors_filed") for mark in result.marks if mark.kind in kinds]
+    return {"count": sum(counted), "of": len(counted)}
+
+
+def _describe(result: "EvalResult", totals: dict[str, dict[str, int]]) -> list[str]:
+    from wikifold.base.text import plural
+
+    def row(label: str, tally: dict[str, int]) -> str:
+        return f"{label:27}{tally['count']:2} of {tally['of']}"
+
+    filed = f"{plural(result.conversations, 'conversation')} on {plural(result.pages, 'page')}"
+    lines = [f"Librarian {result.model}, seed {result.seed}: {filed}", ""]
+    for total, kinds in _TOTALS.items():
+        lines.append(row(total.replace("_", " ").capitalize(), totals[total]))
+        lines += [row(f"  {label}", _tally(result, total, kind)) for kind, label in kinds.items() if label]
+    return [*lines, "", f"{plural(result.calls, 'call')}, ${result.cost:.2f}, {result.seconds:.1f} s"]
+
+
+def _describe_misses(result: "EvalResult") -> list[str]:
+    lines = []
+    for mark in result.marks:
+        if not mark.right:
+            lines += ["", f"{mark.kind.replace('_', ' ').capitalize()}: {mark.said}"]
+            lines += [f"  On a page: {text}" for text in mark.on_pages] or ["  On no page."]
+    return lines

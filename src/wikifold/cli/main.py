@@ -7,28 +7,19 @@ import sys
 from wikifold.base.errors import WikifoldError
 from wikifold.base.settings import SettingError
 from wikifold.cli import (  # noqa: F401 (each adds its commands to the group)
-    add,
     backups,
-    check,
     connect,
     dream,
     editing,
     entities,
-    graph,
-    health,
     history,
-    hook,
     librarian,
-    mirrors,
     people,
-    score,
     search,
     service,
-    skills,
-    vault,
+    transfer,
 )
-from wikifold.cli.options import wikifold
-from wikifold.cli.output import configure_streams, describe_error, warn
+from wikifold.cli.common import configure_streams, describe_error, warn, wikifold
 
 _LIBRARY_VARIABLES = ("ANTHROPIC_", "OPENAI_", "OLLAMA_", "OTEL_", "FORWARDED_ALLOW_IPS", "SSL_CERT_")
 

@@ -2,8 +2,7 @@
 
 import click
 
-from wikifold.cli.options import argument_default, argument_option, wiki_option, wikifold
-from wikifold.cli.output import show, table
+from wikifold.cli.common import argument_default, argument_option, show, table, wiki_option, wikifold
 from wikifold.client.rest import call
 
 _ACCESS = {"full": "read and change", "read": "only read", "add": "only add transcripts"}

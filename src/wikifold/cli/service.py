@@ -1,18 +1,25 @@
-"""Commands that run the service, move its database, or connect to it."""
+"""Commands that run the service, and that check it and its data."""
 
+import os
 import sys
 from contextlib import AbstractContextManager
+from dataclasses import asdict
 from functools import partial
+from typing import Any
 
 import click
 
 from wikifold.base.errors import WikifoldError
 from wikifold.base.settings import DEFAULT_PORT, Settings, uses_model
-from wikifold.cli.options import wikifold
-from wikifold.cli.output import show, wants_json, warn
+from wikifold.cli.common import show, wants_json, warn, wikifold
 from wikifold.client.rest import ServiceClient, call
+from wikifold.features.health.formatting import format_figures
 
 _host_option = click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+
+_TIMEOUT_SECONDS = 30
+
+_MAX_SHOWN = 10  # violations of each invariant; JSON lists all
 
 
 def describe_librarian(model: str) -> str:
@@ -43,10 +50,10 @@ def _describe_worker(addresses: dict[str, str]) -> str:
 
 def _prepare_process(settings: Settings, role: str) -> AbstractContextManager[None]:
     """Set up memory, logs and traces for a long-running process, before it imports its libraries."""
-    from wikifold.server.memory import prepare_memory
+    from wikifold.server.process import prepare_memory
 
     prepare_memory()
-    from wikifold.server.telemetry import configured_telemetry
+    from wikifold.server.process import configured_telemetry
 
     return configured_telemetry(settings, role)
 
@@ -126,3 +133,79 @@ def mcp(all_tools: bool) -> None:
         warn(str(error))
     anyio.run(partial(serve_stdio, partial(client.mcp, all_tools=all_tools), all_tools=all_tools))
     sys.exit(not client.has_answered)
+
+
+# `wikifold health` and `wikifold doctor`.
+
+
+@wikifold.command()
+@click.option("--wiki", help="One wiki, instead of the whole service, which only administrators may see.")
+def health(wiki: str | None) -> None:
+    """Show statistics and the state of each part. Exits with 1 if a part has failed."""
+    report = call("get_wiki_health", wiki=wiki) if wiki else call("get_service_health")
+    figures = [f"{name + ':':<15}{words}" for name, words in format_figures(report).items()]
+    _show_checks(report, "", *figures)
+
+
+@wikifold.command()
+def doctor() -> None:
+    """Name what is wrong and how to mend it, even while the service is down. Exits with 1 if a check fails."""
+    from wikifold.features.health.checks import worst
+    from wikifold.server.doctor import examine
+
+    checks = examine(
+        os.environ, lambda settings: ServiceClient(settings, patience=_TIMEOUT_SECONDS).call("get_service_health")
+    )
+    _show_checks({"state": worst(checks), "checks": [check.model_dump() for check in checks]})
+
+
+def _show_checks(report: dict[str, Any], *extra_lines: str) -> None:
+    lines = []
+    for check in report["checks"]:
+        lines.append(
+            f"{'ok' if check['state'] == 'ok' else check['state'].upper():<5} {check['name']:<10} {check['detail']}"
+        )
+        lines += [f"{'':<16} -> {check['mend']}"] if check["mend"] else []
+    show(report, *lines, *extra_lines)
+    if failed := [check for check in report["checks"] if check["state"] == "fail"]:
+        cause = min(failed, key=lambda check: check["name"] == "service")  # the service last: others cause that
+        raise WikifoldError(f"{cause['detail']} {cause['mend']}")
+
+
+# The command that verifies a home's data.
+
+
+@wikifold.command()
+@click.option("--strict", is_flag=True, help="Fail also on what a person may have typed, such as a dead citation.")
+def check(strict: bool) -> None:
+    """Verify that nothing is lost, filed twice, half written or unsourced. Exits with 1 if something is."""
+    from wikifold.base.text import plural
+    from wikifold.features.health.integrity import INVARIANTS, check_home_integrity
+
+    report = check_home_integrity(Settings.from_environment())
+    failing = {breach for breach in report.breaches if strict or not breach.maybe_typed}
+    lines = []
+    for invariant, description in INVARIANTS.items():
+        breaches = sorted(
+            (violation for violation in report.breaches if violation.invariant == invariant),
+            key=lambda violation: violation.maybe_typed,
+        )
+        state = "FAIL" if failing.intersection(breaches) else "WARN" if breaches else "ok"
+        lines.append(f"{state:<5} {invariant:<8} {description}")
+        lines += [
+            f"{'':<14} {violation}{' (Typed by hand?)' * violation.maybe_typed}" for violation in breaches[:_MAX_SHOWN]
+        ]
+        lines += [f"{'':<14} and {len(breaches) - _MAX_SHOWN} more; --json lists all."] * (len(breaches) > _MAX_SHOWN)
+    lines.append(
+        f"Checked {plural(report.wikis, 'wiki')}, {plural(report.pages, 'page')} "
+        f"and {plural(report.transcripts, 'transcript')}."
+    )
+    state = "fail" if failing else "warn" if report.breaches else "ok"
+    show({"state": state} | asdict(report), *lines)
+    if failing and all(breach.maybe_typed for breach in failing):
+        raise WikifoldError(f"The check found {plural(len(failing), 'problem')} in pages' text. Edit those pages.")
+    if failing:
+        raise WikifoldError(
+            f"The check found {plural(len(failing), 'problem')}. Keep a copy of the database, report this output, "
+            "and see `wikifold restore`."
+        )

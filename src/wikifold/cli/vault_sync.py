@@ -20,12 +20,10 @@ from wikifold.base.errors import (
 )
 from wikifold.base.settings import SettingError, Settings
 from wikifold.base.text import digest, plural
-from wikifold.cli.output import describe_error, say, show, wants_json, warn
+from wikifold.cli.common import describe_error, say, show, wants_json, warn
 from wikifold.client.rest import ServiceClient
-from wikifold.client.sync.disk import Disk
-from wikifold.client.sync.folder import SyncedFolder
-from wikifold.client.sync.git import Repository
-from wikifold.client.sync.state import SyncOutcome, read_manifest
+from wikifold.client.sync.disk import Disk, SyncOutcome, read_manifest
+from wikifold.client.sync.folder import Repository, SyncedFolder
 from wikifold.features.vault.counts import describe_folder_counts
 
 DRIFT, SECRET, PUSH_FAILED, FAILED = 1, 2, 3, 4

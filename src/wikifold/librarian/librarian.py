@@ -14,7 +14,7 @@ from wikifold.librarian.planners.local.planner import LocalPlanner
 from wikifold.librarian.planners.model import ModelPlanner
 from wikifold.librarian.planners.protocol import Planner
 from wikifold.librarian.queue import Queue
-from wikifold.llm import holds, spending
+from wikifold.llm import holds
 from wikifold.llm.budgets import MAX_HALVINGS
 from wikifold.llm.holds import HoldError, ModelError, TooLongError, UnplannableError
 from wikifold.plans import jobs, saved_plans
@@ -133,7 +133,7 @@ class Librarian:
                 (transcript.window_halvings for transcript in transcripts_at(session, job.places)), default=0
             )
             if self.planner.calls_model:
-                spending.require_budget(session, self._services.settings.daily_budget)
+                holds.require_budget(session, self._services.settings.daily_budget)
         briefing = self._briefer.brief(job, self.planner.budget(halvings))
         if _is_silent(briefing):
             return briefing
@@ -224,7 +224,7 @@ def _set_pending(session: Session, job: Job) -> None:
 
 def _charge(session: Session, job: Job, usage: Usage, window_tokens: dict[str, int], model: str) -> None:
     """Add the usage to the wiki's spending, and to each receipt by its window's share."""
-    spending.charge(session, job.wiki_id, usage)
+    holds.charge(session, job.wiki_id, usage)
     total = sum(window_tokens.values()) or 1
     for transcript in _existing_transcripts(session, job):
         receipt = stored_receipt(transcript)

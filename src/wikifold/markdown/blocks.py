@@ -13,8 +13,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from wikifold.base.text import digest, one_line
-from wikifold.markdown.citations import Citation, find_citations, split_citations
-from wikifold.markdown.comments import MARK, comment_spans, without_comments
+from wikifold.markdown.links import MARK, Citation, comment_spans, find_citations, split_citations, without_comments
 
 # Stands on pages that the local librarian filled. It is no block, so nothing treats it as a statement.
 QUOTED_NOTICE = "*Quoted from conversations. Where two differ, the later date holds.*"

@@ -5,8 +5,7 @@ from collections.abc import Callable, Sequence
 
 from wikifold.base.text import one_line
 from wikifold.markdown.blocks import Piece, block_tokens, hash_text, parse, split_lines
-from wikifold.markdown.citations import Citation
-from wikifold.markdown.comments import MARK, comment_spans
+from wikifold.markdown.links import MARK, Citation, comment_spans
 
 _CODE = re.compile(r"(?<![`\\])(`++)(?!`).{1,2000}?(?<!`)\1(?!`)", re.DOTALL)
 

@@ -1,17 +1,24 @@
 """A page's content, open for editing. Edits splice whole pieces, and nothing is ever parsed and re-rendered."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import cast, get_args
 
 from wikifold.base.text import name_key
-from wikifold.base.vocabulary import KEY_FACTS, RELATIONS, SUMMARY
+from wikifold.base.vocabulary import KEY_FACTS, RELATIONS, SUMMARY, Relation
 from wikifold.markdown import compose
-from wikifold.markdown.blocks import QUOTED_NOTICE, Piece, parse
-from wikifold.markdown.comments import comments_in
+from wikifold.markdown.blocks import QUOTED_NOTICE, Piece, parse, split_lines
 from wikifold.markdown.compose import SpliceError
+from wikifold.markdown.links import Ref, comments_in, refs_in
 
 # A link definition: invisible wherever Markdown is shown, and it ends any list above it.
 _LIST_BREAKER = "[//]: #"
+
+_TYPES = "|".join(relation.replace("-", "[-_ ]") for relation in get_args(Relation))
+_TYPED = re.compile(rf"[\W_]{{0,12}}({_TYPES})(?![^\W_])(.*)", re.IGNORECASE)
+# A row's later cells hold notes. The bar in `[[Title|label]]` ends no cell.
+_NEXT_CELL = re.compile(r"[^|]*\|((?:\[\[[^\[\]]*\]\]|[^|])*)")
 
 
 @dataclass(eq=False)
@@ -251,3 +258,19 @@ def _is_heading(piece: Piece, title: str) -> bool:
 
 def _outline(pieces: "Iterator[Piece] | tuple[Piece, ...]") -> list[object]:
     return [(piece.kind, piece.text, piece.citations) for piece in pieces if piece.kind != "other"]
+
+
+# Typed relations: under a page's Relations heading, a line or table row that names a type and then links.
+
+
+def is_relation(placed: PlacedBlock) -> bool:
+    return name_key(placed.topic) == name_key(RELATIONS)
+
+
+def relations_in(placed: PlacedBlock) -> Iterator[tuple[Relation, Ref]]:
+    for line in split_lines(placed.block.text) if is_relation(placed) else ():
+        if typed := _TYPED.match(line):
+            relation, rest = cast(Relation, re.sub("[_ ]", "-", typed[1].lower())), typed[2]
+            if placed.block.kind == "table" and (cell := _NEXT_CELL.match(rest)):
+                rest = cell[1]
+            yield from ((relation, ref) for ref in refs_in(rest) if ref.kind in ("Page", "Title"))

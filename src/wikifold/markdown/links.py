@@ -1,16 +1,16 @@
-"""Wikifold's links: `Page:<id>`, `Transcript:<id>#m4`, `Wiki:<id>` and `[[Title]]`. Inside code they are only text."""
+"""Wikifold's additions to Markdown: links, citations and comments."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from typing import Literal, cast
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
 
-from wikifold.base.text import ID_PATTERN, name_key, one_line
-from wikifold.markdown.comments import blank_comments
+from wikifold.base.redaction.spans import CodeSpans, Span, cut, replace_spans, with_spacing
+from wikifold.base.text import ID_PATTERN, name_key, one_line, shorten
 
 _REF = rf"(Page|Transcript|Wiki):({ID_PATTERN})(?:#m(\d{{1,9}}))?"
 _TARGET = re.compile(_REF)
@@ -22,6 +22,24 @@ HEADING_IN_LINK = re.compile(r"(?<=.)#[^\s#].*")
 # Text with none of these needs no parser: to find its links, and to be plain.
 _MAY_HIDE_A_LINK = re.compile(r"[\\`<&~@\x00\t\r\n]|%%|//|\]\(|\]:|    |\[\[[^\]]{0,600}[*_]")
 _MAY_BE_MARKUP = re.compile(r"[\\`*_\[<&~|@\x00]|%%|//|(?:\A|[\r\n])(?![^\W\d_])")
+
+_CITATION_TARGET = rf"Transcript:({ID_PATTERN})#m(\d{{1,9}})"
+_LABEL_CHARACTERS = 120
+_NOTE_SEPARATOR = "; from that day, "
+CITATION = re.compile(rf"\[([^\[\]\r\n]{{0,{_LABEL_CHARACTERS}}})\]\({_CITATION_TARGET}\)|\b{_CITATION_TARGET}\b")
+CITATION_AND_SPACE = re.compile(rf"[ \t]?(?:{CITATION.pattern})")
+_MARKUP = re.compile(r"[\[\]\\`*<>|]")
+
+MARK = "%%"
+# In `100%%` and `%d%%` a format string spells a per cent sign, and a longer run is a rule.
+_OPENING = re.compile(r"%%(?<![%\\]%%)(?!%)")
+_ENDS_IN_FORMAT = re.compile(r"(?:[\d}]|%[\d.]*[a-z])\Z")
+_CLOSED_WORDS = re.compile(r"[^\W\d][^%\n]{0,300}(?<!\d)%%")
+_INDENTED_CODE = re.compile(r"(?:\A|\n\r?\n)(?:(?: {4}|\t)(?![ \t]*(?:[-*+]|\d+[.)]) )[^\n]*\n?)+")
+_LIST_ITEM = re.compile(r"^ {0,3}(?:[-*+]|\d+[.)]) ", re.MULTILINE)
+
+
+# Wikifold's links: `Page:<id>`, `Transcript:<id>#m4`, `Wiki:<id>` and `[[Title]]`. Inside code they are only text.
 
 
 @dataclass(frozen=True)
@@ -70,7 +88,7 @@ def _split_text(token: Token) -> Iterator[Token]:
 
 
 def _hide_comments(state: StateCore) -> None:
-    state.src = blank_comments(state.src)
+    state.src = _blank_comments(state.src)
 
 
 def new_parser() -> MarkdownIt:
@@ -108,3 +126,125 @@ def plain(text: str) -> str:
         return one_line(text)
     breaks = ("softbreak", "hardbreak")
     return one_line("".join(" " if token.type in breaks else token.content for token in inline_tokens(text)))
+
+
+# Citations: the links at a block's end that lead to the messages behind it.
+
+
+@dataclass(frozen=True)
+class Citation:
+    transcript_id: str
+    message: int
+    label: str = field(default="", compare=False)
+
+    @classmethod
+    def of(cls, transcript_id: str, message: int, speaker: str, day: str, notes: Iterable[str] = ()) -> "Citation":
+        """Make a labelled citation. `notes` resolve the statement's relative dates; the label takes all that fit."""
+        label, separator = f"{shorten(_MARKUP.sub('', speaker), 60)}, {day}", _NOTE_SEPARATOR
+        for note in notes:
+            if len(label + separator + note) <= _LABEL_CHARACTERS:
+                label, separator = label + separator + note, " and "
+        return cls(transcript_id, message, label)
+
+    @property
+    def speaker(self) -> str:
+        return self.label.partition(_NOTE_SEPARATOR)[0].rpartition(", ")[0]
+
+    @property
+    def date_note(self) -> str:
+        return date_note_in(self.label)
+
+    @property
+    def ref(self) -> str:
+        return f"Transcript:{self.transcript_id}#m{self.message}"
+
+    def __str__(self) -> str:
+        return f"[{self.label}]({self.ref})" if self.label else self.ref
+
+
+def date_note_in(label: str) -> str:
+    """A label's date note, if it has one, such as "said 2026-03-03; from that day, “yesterday” is 2026-03-02"."""
+    source, separator, note = label.partition(_NOTE_SEPARATOR)
+    return f"said {source.rpartition(', ')[2]}{separator}{note}" if note else ""
+
+
+def distinct_citations(citations: Iterable[Citation]) -> list[Citation]:
+    """One citation for each message, in order, and with a note on relative dates if any had one."""
+    kept: dict[Citation, Citation] = {}
+    for citation in citations:
+        if citation not in kept or (citation.date_note and not kept[citation].date_note):
+            kept[citation] = citation
+    return list(kept.values())
+
+
+def split_citations(source: str) -> tuple[str, tuple[Citation, ...]]:
+    """The text before the citations at its end, and those citations."""
+    end = len(source)
+    citations: list[Citation] = []
+    for match in reversed(list(CITATION.finditer(source))) if "Transcript:" in source else ():
+        if source[match.end() : end].strip():
+            break
+        citations.append(_from_match(match))
+        end = match.start()
+    return source[:end].rstrip(" \t\r\n"), tuple(reversed(citations))
+
+
+def find_citations(source: str) -> tuple[Citation, ...]:
+    return tuple(map(_from_match, CITATION.finditer(source)))
+
+
+def _from_match(match: re.Match[str]) -> Citation:
+    label, *targets = match.groups()
+    transcript_id, message = filter(None, targets)
+    return Citation(transcript_id, int(message), label or "")
+
+
+# Obsidian's `%% comments %%`. They stay in a page's source, and are no part of what it says.
+
+
+def comment_spans(text: str) -> list[Span]:
+    """Where the comments stand, with their marks. One that starts a line and is never closed runs to the end."""
+    if MARK not in text:
+        return []
+    code, indented = CodeSpans(text), _marks_in_indented_code(text)
+    spans: list[Span] = []
+    position = 0
+    while opening := _OPENING.search(text, position):
+        start, position = opening.span()
+        is_format = _ENDS_IN_FORMAT.search(text, max(start - 8, 0), start) and not _CLOSED_WORDS.match(text, position)
+        if is_format or start in code or start in indented:
+            continue
+        starts_line = start == 0 or text[start - 1] in "\r\n"
+        closing = text.find(MARK, position)
+        if closing < 0:
+            if starts_line and not text[position : position + 1].strip():
+                spans.append((start, len(text.rstrip())))
+            break
+        # Stray marks in two filed statements must not hide all that lies between them.
+        if starts_line or text.find("\n", start, closing) < 0 or text.find("Transcript:", start, closing) < 0:
+            position = closing + len(MARK)
+            spans.append((start, position))
+    return spans
+
+
+def comments_in(text: str) -> list[str]:
+    return [text[start:end] for start, end in comment_spans(text)]
+
+
+def without_comments(text: str) -> str:
+    spans = comment_spans(text)
+    return cut(text, with_spacing(text, spans)) if spans else text
+
+
+def _blank_comments(text: str) -> str:
+    """The text without its comments, and with everything else on the line where it was."""
+    return replace_spans(
+        text, ((start, end, "\n" * text.count("\n", start, end)) for start, end in comment_spans(text))
+    )
+
+
+def _marks_in_indented_code(text: str) -> set[int]:
+    """The positions of `%%` in indented code. Below a list item, indented lines may be prose, so none count."""
+    first_item = _LIST_ITEM.search(text)
+    blocks = _INDENTED_CODE.finditer(text, 0, first_item.start() if first_item else len(text))
+    return {mark.start() for block in blocks for mark in _OPENING.finditer(text, *block.span())}

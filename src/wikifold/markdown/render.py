@@ -20,8 +20,7 @@ from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
 from wikifold.base.text import ID_PATTERN
-from wikifold.markdown.citations import date_note_in
-from wikifold.markdown.links import Ref, new_parser
+from wikifold.markdown.links import Ref, date_note_in, new_parser
 
 # The label holds nothing that Markdown could read as markup.
 _PLAIN_CITATION = re.compile(rf"\[((?:[^\W_]|[ ,.'()-]){{1,120}})\]\((Transcript:{ID_PATTERN}#m[0-9]{{1,9}})\)")

@@ -7,9 +7,9 @@ from pydantic import BaseModel, Field
 
 from wikifold.accounts.access import require_administrator
 from wikifold.base.settings import Settings
-from wikifold.features.backups.folder import Backup, backup_folder, backups_in, workspace
+from wikifold.features.backups.archive import Backup, backup_folder, backups_in, workspace
 from wikifold.features.backups.making import NewBackup, back_up, translate_errors
-from wikifold.features.backups.schedules import BACKUP
+from wikifold.features.backups.restoring import BACKUP
 from wikifold.services.context import RequestContext, Services
 from wikifold.store.schedules import (
     Minutes,

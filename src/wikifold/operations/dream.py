@@ -15,8 +15,8 @@ from wikifold.base.text import Name, new_id
 from wikifold.features.dream import runs, stored_findings
 from wikifold.features.dream.findings import RANKS, FindingBody, Kind, NewFinding
 from wikifold.features.dream.lint import lint
+from wikifold.features.dream.runs import FindingView, Report, finding_views, report_of
 from wikifold.features.dream.snapshot import WikiSnapshot
-from wikifold.features.dream.views import FindingView, Report, finding_views, report_of
 from wikifold.markdown.compose import SpliceError
 from wikifold.plans.staleness import StaleError
 from wikifold.services.context import RequestContext

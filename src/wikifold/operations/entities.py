@@ -18,8 +18,7 @@ from wikifold.store.paging import Cursor, decode_cursor, encode_cursor, within_b
 from wikifold.store.tables import Alias, Derivation, Entity
 from wikifold.wiki.change_set import ChangeSet
 from wikifold.wiki.entities import registry
-from wikifold.wiki.entities.likeness import likely_duplicates, likeness
-from wikifold.wiki.entities.registry import Registered, entities_named, entities_of
+from wikifold.wiki.entities.registry import Registered, entities_named, entities_of, likely_duplicates, likeness
 from wikifold.wiki.entities.scanning import Unregistered, find_unregistered
 from wikifold.wiki.pages.editor import is_by_hand
 from wikifold.wiki.pages.lookup import pages_by_title

@@ -16,7 +16,7 @@ from wikifold.store.tables import (
     Cleanup,
     Transcript,
 )
-from wikifold.store.tables.forgetting import FormerWiki
+from wikifold.store.tables.wikis import FormerWiki
 from wikifold.wiki.forgetting.conversation import forget
 from wikifold.wiki.forgetting.report import (
     OUT_OF_REACH,
@@ -27,8 +27,8 @@ from wikifold.wiki.forgetting.report import (
     Words,
 )
 from wikifold.wiki.forgetting.text.erasing import TextErasure
-from wikifold.wiki.forgetting.text.phrases import phrases_in
 from wikifold.wiki.forgetting.text.secrets import StoredSecrets
+from wikifold.wiki.forgetting.text.sources import phrases_in
 from wikifold.wiki.history.imports import hidden_by
 
 _MAX_PHRASE_CHARACTERS = 5_000

@@ -15,9 +15,9 @@ from sqlmodel import Session, col, func, select
 from wikifold.accounts.access import WikiName, open_wiki, require_administrator
 from wikifold.base.clock import day, now
 from wikifold.features.dream.audit.progress import count_unaudited
-from wikifold.features.health import filing, storage
-from wikifold.features.health.backlog import FilingBacklog, read_backlog
+from wikifold.features.health import filing, preflight
 from wikifold.features.health.checks import Check, State, worst
+from wikifold.features.health.filing import FilingBacklog, read_backlog
 from wikifold.llm.holds import LibrarianStatus, librarian_status
 from wikifold.services.context import RequestContext, Services
 from wikifold.store.tables import Alias, Installation, Page, Spending, Statement, Transcript, User, Wiki
@@ -68,7 +68,7 @@ class ServiceHealth(Health):
     users: int
     wikis: int
     workers: int | None = Field(description="Those that have asked Temporal for work lately; unknown without it.")
-    database: storage.DatabaseFacts
+    database: preflight.DatabaseFacts
     disk_free_bytes: int
     passages_waiting: int = Field(description="For their vectors, on the node that answered.")
 
@@ -161,13 +161,13 @@ def _read_wiki_health(ctx: RequestContext, name: str) -> WikiHealth:
         )
         last_dream_at = session.exec(last_dream).one()
     checks = [filing.check_model(services.settings, backlog), filing.check_filing(backlog), schedules]
-    checks.append(storage.check_index(services.search.health()))
+    checks.append(preflight.check_index(services.search.health()))
     return WikiHealth(
         state=worst(checks),
         checks=checks,
         counts=counts,
         backlog=backlog,
-        index_bytes=storage.folder_bytes(services.settings.home / "index" / wiki.id),
+        index_bytes=preflight.folder_bytes(services.settings.home / "index" / wiki.id),
         wiki_id=wiki.id,
         name=wiki.name,
         librarian=librarian,
@@ -182,16 +182,16 @@ def _read_service_health(services: Services) -> ServiceHealth:
     settings, search = services.settings, services.search.health()
     with services.database.reading() as session:
         backlog, counts = read_backlog(session), read_counts(session)
-        database, schedules = storage.read_database_facts(session), filing.check_schedules(session)
+        database, schedules = preflight.read_database_facts(session), filing.check_schedules(session)
         users, wikis = (session.exec(select(func.count(col(table.id)))).one() for table in (User, Wiki))
     checks = [filing.check_model(settings, backlog), filing.check_filing(backlog), schedules]
-    checks += [storage.check_index(search), storage.check_database(database), storage.check_disk(settings.home)]
+    checks += [preflight.check_index(search), preflight.check_database(database), preflight.check_disk(settings.home)]
     return ServiceHealth(
         state=worst(checks),
         checks=checks,
         counts=counts,
         backlog=backlog,
-        index_bytes=storage.folder_bytes(settings.home / "index"),
+        index_bytes=preflight.folder_bytes(settings.home / "index"),
         version=version("wikifold"),
         librarian=settings.model,
         daily_budget=settings.daily_budget,

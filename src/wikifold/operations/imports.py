@@ -9,8 +9,7 @@ from pydantic import BaseModel, Field
 from sqlmodel import Session
 
 from wikifold.accounts.access import WikiName, open_wiki
-from wikifold.base.errors import ForgottenError
-from wikifold.base.files.problems import ReadProblem
+from wikifold.base.errors import ForgottenError, ReadProblem
 from wikifold.base.text import Name
 from wikifold.base.vocabulary import TranscriptStatus
 from wikifold.features.importers.backlog import (

@@ -11,8 +11,7 @@ from sqlmodel import Session, col, select
 from wikifold.accounts.access import WikiName, open_wiki, readable_wikis, require_administrator
 from wikifold.base.errors import ConflictError, NotFoundError
 from wikifold.base.text import Description
-from wikifold.features.mirrors.kinds import remote_for
-from wikifold.features.mirrors.runner import MirrorRun, run_mirror_turn
+from wikifold.features.mirrors.runner import MirrorRun, remote_for, run_mirror_turn
 from wikifold.services.context import RequestContext, Services
 from wikifold.store.schedules import (
     Minutes,
@@ -26,7 +25,7 @@ from wikifold.store.schedules import (
     set_schedule,
 )
 from wikifold.store.tables import Member, User, Wiki
-from wikifold.store.tables.mirrors import Mirror, MirroredPage, MirrorKind
+from wikifold.store.tables.copies import Mirror, MirroredPage, MirrorKind
 from wikifold.wiki import mirror_ledger
 
 _DEFAULT_MINUTES = 15

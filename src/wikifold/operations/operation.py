@@ -15,11 +15,9 @@ from opentelemetry.trace import SpanKind
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 from sqlalchemy import exc
 
+from wikifold.base import telemetry
 from wikifold.base.errors import InternalError, InvalidInputError, SetupError, WikifoldError
-from wikifold.base.telemetry import metrics
-from wikifold.base.telemetry.logs import log_context, log_event
-from wikifold.base.telemetry.tracing import span
-from wikifold.base.tracebacks import describe_exception, log_exception
+from wikifold.base.telemetry import describe_exception, log_context, log_event, log_exception, span
 from wikifold.services.context import RequestContext
 
 logger = logging.getLogger(__name__)
@@ -28,6 +26,8 @@ _RETRY_SECONDS = 5
 
 _Model = TypeVar("_Model", bound=BaseModel)
 _Result = TypeVar("_Result")
+
+_OMITTED_KEYS = ("title", "maxLength", "maxItems", "additionalProperties")
 
 
 def validate(model: type[_Model], fields: Mapping[str, Any]) -> _Model:
@@ -70,8 +70,8 @@ def instrumented(operation: str, user_id: str) -> Iterator[None]:
             raise
         finally:
             seconds = time.perf_counter() - started
-            metrics.OPERATIONS.labels(operation, result).inc()
-            metrics.OPERATION_SECONDS.labels(operation).observe(seconds)
+            telemetry.OPERATIONS.labels(operation, result).inc()
+            telemetry.OPERATION_SECONDS.labels(operation).observe(seconds)
             log_event("operation", {"result": result, "seconds": round(seconds, 4)})
 
 
@@ -139,3 +139,35 @@ def report_unexpected(action: str, error: Exception) -> WikifoldError:
         )
         return SetupError(message, retry_after=_RETRY_SECONDS)
     return InternalError(f"Wikifold met an internal error ({describe_exception(error)}). Its log says more.")
+
+
+# A JSON schema for an agent to read, in as few tokens as keep its meaning. The limits left out are still enforced.
+
+
+def compact_schema(model: type[BaseModel]) -> dict[str, Any]:
+    schema = model.model_json_schema()
+    compact: dict[str, Any] = _compact(schema, schema.pop("$defs", {}))
+    return compact
+
+
+def _compact(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+    if "$ref" in schema:
+        # Inlined, because some hosts don't follow references.
+        schema = definitions[schema["$ref"].rpartition("/")[2]] | {k: v for k, v in schema.items() if k != "$ref"}
+    if "anyOf" in schema:
+        # An argument that may be null may as well be left out.
+        choices = [choice for choice in schema["anyOf"] if choice != {"type": "null"}]
+        if len(choices) == 1:
+            return _compact(choices[0] | {k: v for k, v in schema.items() if k != "anyOf"}, definitions)
+    compact = {key: value for key, value in schema.items() if key not in _OMITTED_KEYS}
+    if not compact.get("default", True):
+        del compact["default"]
+    if "required" in compact:
+        compact["required"] = [name for name in compact["required"] if "default" not in compact["properties"][name]]
+    if "properties" in compact:
+        compact["properties"] = {name: _compact(inner, definitions) for name, inner in compact["properties"].items()}
+    if "items" in compact:
+        compact["items"] = _compact(compact["items"], definitions)
+    if "anyOf" in compact:
+        compact["anyOf"] = [_compact(choice, definitions) for choice in compact["anyOf"]]
+    return compact

@@ -7,23 +7,44 @@ from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter
 from sqlalchemy import bindparam, tuple_
 from sqlmodel import Session, col, select
 
-from wikifold.accounts.access import WikiName, open_page, open_wiki
-from wikifold.base.errors import ConflictError, InvalidInputError
-from wikifold.base.text import Line, Name, PageText, new_id
-from wikifold.base.vocabulary import ABOUT_ONE_THING, PageStatus, PageType, StoredPageStatus
+from wikifold.accounts.access import WikiName, open_page, open_transcript, open_wiki
+from wikifold.base import limits
+from wikifold.base.clock import now
+from wikifold.base.errors import ConflictError, InvalidInputError, NotFoundError
+from wikifold.base.redaction import redact
+from wikifold.base.text import Description, Line, Name, PageText, name_key, new_id, shorten
+from wikifold.base.vocabulary import (
+    ABOUT_ONE_THING,
+    KEY_FACTS,
+    RELATIONS,
+    SUMMARY,
+    PageStatus,
+    PageType,
+    StoredPageStatus,
+)
+from wikifold.markdown import compose
+from wikifold.markdown.blocks import parse
+from wikifold.markdown.document import Document
+from wikifold.markdown.links import plain
 from wikifold.services.context import RequestContext
 from wikifold.store.changes import open_change, require_revision
 from wikifold.store.paging import REPLY_CHARACTERS, Cursor, decode_cursor, encode_cursor, within_budget
-from wikifold.store.properties import properties_of
-from wikifold.store.tables import Page, TimelineEntry, Wiki
+from wikifold.store.tables import Message, Page, TimelineEntry, Wiki
 from wikifold.wiki.change_set import ChangeSet
 from wikifold.wiki.entities import registry
 from wikifold.wiki.forgetting.stale import LEFT_OUT, StaleCopy
 from wikifold.wiki.forgetting.titles import UNTITLED
-from wikifold.wiki.history.log import page_as_it_was
+from wikifold.wiki.history.log import former_status, page_as_it_was
 from wikifold.wiki.pages.editor import PageEditor
 from wikifold.wiki.pages.hand_edits import replace_content, restore_pasted
-from wikifold.wiki.pages.lookup import LISTED, PAGES_WITHOUT_CONTENT, UNMERGED, WITH_MERGED, pages_linking_to
+from wikifold.wiki.pages.lookup import (
+    LISTED,
+    PAGES_WITHOUT_CONTENT,
+    UNMERGED,
+    WITH_MERGED,
+    pages_linking_to,
+    properties_of,
+)
 from wikifold.wiki.transcripts.conversation import Moment
 from wikifold.wiki.transcripts.visibility import IS_VISIBLE_ENTRY
 
@@ -131,7 +152,7 @@ def get_page(
         revision, start = decode_cursor(_CONTENT_CURSOR, cursor) if cursor else (page.revision, 0)
         if revision != page.revision:
             raise ConflictError("The page has changed since its first part was read. Read it again without a cursor.")
-        return page_view(session, ctx, page, start)
+        return _page_view(session, ctx, page, start)
 
 
 def get_timeline(ctx: RequestContext, page_id: Name, cursor: Cursor = None) -> Timeline:
@@ -174,7 +195,7 @@ def create_page(
             registry.register(session, editor.change, title, type, page=editor)
         restore_pasted(editor, [placed.block for placed in editor.document.facts()])
         editor.save()
-        return with_notice(page_view(session, ctx, editor.page), stale_copy)
+        return _with_notice(_page_view(session, ctx, editor.page), stale_copy)
 
 
 def update_page(
@@ -195,7 +216,7 @@ def update_page(
     with ctx.services.database.writing() as session:
         page = open_page(session, ctx, page_id, write=True)
         require_revision("page", page.revision, base_revision)
-        stale_copy = stale_copy_for(session, page)
+        stale_copy = _stale_copy_for(session, page)
         if content is not None:
             _refuse_first_part(page, content)
             values["content"] = stale_copy.content(content)
@@ -203,17 +224,17 @@ def update_page(
         values["tags"] = tags and stale_copy.names(tags)
         changes: dict[str, Any] = {name: new for name, new in values.items() if new not in (None, getattr(page, name))}
         if changes:
-            editor = edit_by_hand(session, ctx, page, "Edited")
+            editor = _edit_by_hand(session, ctx, page, "Edited")
             if "title" in changes:
                 editor.rename(changes.pop("title"))
             if "content" in changes:
                 replace_content(editor, changes.pop("content"))
             editor.update(**changes)
             editor.save()
-        return with_notice(page_view(session, ctx, page, backlinks=status == "archived"), stale_copy)
+        return _with_notice(_page_view(session, ctx, page, backlinks=status == "archived"), stale_copy)
 
 
-def stale_copy_for(session: Session, page: Page) -> StaleCopy:
+def _stale_copy_for(session: Session, page: Page) -> StaleCopy:
     """The filter that keeps forgotten words out of text sent with a page's current revision.
 
     An agent that was refused may send its old text with the new revision number.
@@ -221,13 +242,13 @@ def stale_copy_for(session: Session, page: Page) -> StaleCopy:
     return StaleCopy(session, session.get_one(Wiki, page.wiki_id), page, page.revision)
 
 
-def with_notice(view: PageView, stale_copy: StaleCopy) -> PageView:
+def _with_notice(view: PageView, stale_copy: StaleCopy) -> PageView:
     """Add a notice to the view if forgotten words were left out of the edit."""
     view.notice = LEFT_OUT if stale_copy.left_out else ""
     return view
 
 
-def edit_by_hand(session: Session, ctx: RequestContext, page: Page, verb: str) -> PageEditor:
+def _edit_by_hand(session: Session, ctx: RequestContext, page: Page, verb: str) -> PageEditor:
     """Begin the caller's change to a page that they have opened for writing."""
     wiki = session.get_one(Wiki, page.wiki_id)
     return PageEditor(session, page, open_change(session, wiki, ctx.author, f"{verb} Page:{page.id}"))
@@ -252,7 +273,7 @@ def _event(entry: TimelineEntry) -> Event:
     return Event(date=entry.day, event=entry.event, source=source)
 
 
-def page_view(
+def _page_view(
     session: Session, ctx: RequestContext, page: Page, start: int = 0, *, backlinks: bool = False
 ) -> PageView:
     end = start + _CONTENT_CHARACTERS
@@ -270,3 +291,133 @@ def page_view(
         linked_from=[_head(other) for other in pages_linking_to(session, page, _MAX_BACKLINKS)] if backlinks else None,
         next_cursor=encode_cursor(_CONTENT_CURSOR, (page.revision, end)) if end < len(page.content) else None,
     )
+
+
+# Operations that change a part of a page, or its status, without its content being sent again.
+
+
+def edit_page(
+    ctx: RequestContext,
+    page_id: Name,
+    text: PageText,
+    section: Annotated[Name | None, Field(description="The heading whose whole section `text` replaces")] = None,
+    find: Annotated[PageText | None, Field(description="Or the exact text that it replaces; must occur once")] = None,
+    base_revision: Annotated[int | None, Field(description="Required with section")] = None,
+) -> PageView:
+    """Replace one section of a page, or one piece of its text."""
+    if bool(section) == bool(find):
+        raise InvalidInputError("Give either section or find.")
+    with ctx.services.database.writing() as session:
+        page = open_page(session, ctx, page_id, write=True)
+        if base_revision is not None:
+            require_revision("page", page.revision, base_revision)
+        if find:
+            content = _with_text_replaced(page.content, find, text)
+        elif section and base_revision is not None:
+            content = _with_section_replaced(page.content, section, text)
+        else:
+            raise InvalidInputError(
+                "base_revision is required with section, or facts filed since you read it could be lost."
+            )
+        if len(content) > limits.PAGE_CHARACTERS:
+            raise InvalidInputError(f"The page would pass the limit of {limits.PAGE_CHARACTERS:,} characters.")
+        stale_copy = _stale_copy_for(session, page)
+        if (content := stale_copy.content(content)) != page.content:
+            editor = _edit_by_hand(session, ctx, page, "Edited")
+            replace_content(editor, redact(content))  # a secret may be whole only now
+            editor.save()
+        return _with_notice(_page_view(session, ctx, page), stale_copy)
+
+
+def append_timeline(
+    ctx: RequestContext,
+    page_id: Name,
+    event: Description,
+    source: Annotated[Description, Field(description="Transcript:<id>#m<number>, a URL, or who said so")],
+    at: Moment = None,
+) -> PageView:
+    """Add an entry to a page's timeline. Entries can't be edited afterwards."""
+    if not (event.strip() and source.strip()):
+        raise InvalidInputError("An entry needs both an event and a source.")
+    with ctx.services.database.writing() as session:
+        page = open_page(session, ctx, page_id, write=True)
+        editor = _edit_by_hand(session, ctx, page, "Added to the timeline of")
+        if source.startswith("Transcript:"):
+            editor.note_by_hand(
+                compose.as_commented_prose(event), at or now(), *_cited_message(session, ctx, page, source)
+            )
+        else:
+            parts = (event, f"(source: {source.strip()})")
+            editor.note_by_hand(" ".join(map(compose.as_commented_prose, parts)), at or now())
+        editor.save()
+        return _page_view(session, ctx, page)
+
+
+def delete_page(ctx: RequestContext, page_id: Name) -> PageView:
+    """Delete a page, and learn what links to it. restore_page brings it back."""
+    with ctx.services.database.writing() as session:
+        page = open_page(session, ctx, page_id, write=True)
+        editor = _edit_by_hand(session, ctx, page, "Deleted")
+        editor.update(status="deleted")
+        editor.save()
+        return _page_view(session, ctx, page, backlinks=True)
+
+
+def restore_page(ctx: RequestContext, page_id: Name) -> PageView:
+    """Give a deleted or archived page back the status that it had."""
+    with ctx.services.database.writing() as session:
+        page = open_page(session, ctx, page_id, write=True, deleted=True)
+        if page.status in ("deleted", "archived"):
+            editor = _edit_by_hand(session, ctx, page, "Restored")
+            editor.update(status=former_status(session, page))
+            editor.save()
+        return _page_view(session, ctx, page, backlinks=True)
+
+
+def _with_text_replaced(content: str, find: str, text: str) -> str:
+    if "\r" not in find:  # nobody types a page's line endings
+        find, text = (part.replace("\n", compose.line_ending(content)) for part in (find, text.replace("\r\n", "\n")))
+    count = content.count(find)
+    if count != 1:
+        advice = "Give more of the text around it." if count else "Read the page again: it may have changed."
+        raise ConflictError(f"{shorten(find, 60)!r} occurs {count} times on the page, so nothing was written. {advice}")
+    return content.replace(find, text)
+
+
+def _with_section_replaced(content: str, section: str, text: str) -> str:
+    """The content with one section's body replaced. A missing standard section is created.
+
+    A section runs to the next heading of its level or higher.
+    """
+    document, title_key = Document(content), name_key(section.lstrip("# "))
+    pieces = document.pieces()
+    starts = [
+        i
+        for i, piece in enumerate(pieces)
+        if piece.level and title_key in (name_key(piece.title), name_key(plain(piece.title)))
+    ]
+    if len(starts) > 1:
+        raise InvalidInputError(f"{len(starts)} sections are called {section!r}. Use find instead.")
+    new_blocks = list(parse(text + "\n"))
+    if new_blocks and new_blocks[0].level and name_key(new_blocks[0].title) == title_key:
+        del new_blocks[0]  # the heading was sent along
+    if starts:
+        level = pieces[starts[0]].level
+        end = next((i for i in range(starts[0] + 1, len(pieces)) if 0 < pieces[i].level <= level), len(pieces))
+        document.splice(starts[0] + 1, end, new_blocks, as_written=True)
+    elif standard_title := {name_key(title): title for title in (SUMMARY, KEY_FACTS, RELATIONS)}.get(title_key):
+        start = document.ensure_section(standard_title) + 1
+        document.splice(start, start, new_blocks, as_written=True)
+    else:
+        headings = ", ".join(repr(piece.title) for piece in pieces if piece.level)
+        raise NotFoundError(f"The page has no section {section!r}. It has {shorten(headings, 400) or 'no headings'}.")
+    return document.render()
+
+
+def _cited_message(session: Session, ctx: RequestContext, page: Page, source: str) -> tuple[str, int | None]:
+    transcript = open_transcript(session, ctx, source)
+    _, _, number = source.strip().partition("#m")
+    message = session.get(Message, (transcript.id, int(number))) if number.isdecimal() and len(number) < 10 else None
+    if transcript.wiki_id != page.wiki_id or (number and message is None):
+        raise NotFoundError(f"{source!r} is not a message in this wiki.")
+    return transcript.id, int(number) if number else None

@@ -1,21 +1,28 @@
-"""Operations on users. Administrators manage them, which gives no access to their wikis."""
+"""Operations on users and their tokens."""
 
-from datetime import datetime
-from typing import Annotated
+from datetime import datetime, timedelta
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, Field
-from sqlmodel import Session, col, delete, select
+from sqlmodel import Session, col, delete, func, or_, select
 
-from wikifold.accounts.access import require_administrator
-from wikifold.accounts.tokens import issue_token, sign_out_browsers
+from wikifold.accounts.access import open_wiki, require_administrator, require_unlimited
+from wikifold.accounts.apps import destination_of
+from wikifold.accounts.tokens import hash_of, issue_token, sign_out_browsers
 from wikifold.accounts.users import add_user, first_user, lock_accounts, require_free_name
-from wikifold.base.errors import InvalidInputError, NotFoundError
+from wikifold.base.clock import now
+from wikifold.base.errors import ConflictError, InvalidInputError, NotFoundError
 from wikifold.base.text import Name, name_key
 from wikifold.base.vocabulary import Access
-from wikifold.services.context import RequestContext
+from wikifold.services.context import RequestContext, Scope
 from wikifold.store.changes import lock_wiki
-from wikifold.store.tables import Member, User
-from wikifold.store.tables.accounts import Invitation
+from wikifold.store.tables import Member, Token, User
+from wikifold.store.tables.accounts import App, AppGrant, Invitation
+
+_TOKENS_PER_USER = 1_000
+
+
+# Operations on users. Administrators manage them, which gives no access to their wikis.
 
 
 def _validate_user_name(name: str) -> str:
@@ -55,7 +62,7 @@ class Account(UserView):
 def get_account(ctx: RequestContext) -> Account:
     """Whose token this is, and how it is limited."""
     with ctx.services.database.reading() as session:
-        user = _view(session.get_one(User, ctx.user_id))
+        user = _user_view(session.get_one(User, ctx.user_id))
     fields = dict(user) | {"administrator": ctx.administrator}
     return Account(**fields, access=ctx.scope.access, wiki_id=ctx.scope.wiki_id)
 
@@ -65,21 +72,21 @@ def create_user(ctx: RequestContext, name: NewUserName, administrator: bool = Fa
     require_administrator(ctx)
     with ctx.services.database.writing() as session:
         user = add_user(session, name, administrator=administrator)
-        return NewUser(**dict(_view(user)), token=issue_token(session, user.id, "api", "First token"))
+        return NewUser(**dict(_user_view(user)), token=issue_token(session, user.id, "api", "First token"))
 
 
 def list_users(ctx: RequestContext) -> UserList:
     """Every user. For administrators."""
     require_administrator(ctx)
     with ctx.services.database.reading() as session:
-        return UserList(users=[_view(user) for user in session.exec(select(User).order_by(col(User.name_key)))])
+        return UserList(users=[_user_view(user) for user in session.exec(select(User).order_by(col(User.name_key)))])
 
 
 def get_user(ctx: RequestContext, user: UserName) -> UserView:
     """One user. For administrators."""
     require_administrator(ctx)
     with ctx.services.database.reading() as session:
-        return _view(find_user(session, user))
+        return _user_view(_find_user(session, user))
 
 
 def update_user(
@@ -94,7 +101,7 @@ def update_user(
     require_administrator(ctx)
     with ctx.services.database.writing() as session:
         lock_accounts(session)
-        row = find_user(session, user)
+        row = _find_user(session, user)
         if disabled or administrator is False:
             _require_may_demote(session, ctx, row)
             session.exec(delete(Invitation).where(col(Invitation.inviter_id) == row.id))
@@ -109,10 +116,10 @@ def update_user(
         row.disabled = row.disabled if disabled is None else disabled
         if heir:
             _transfer_wikis(session, row, find_enabled_user(session, heir))
-        return _view(row)
+        return _user_view(row)
 
 
-def find_user(session: Session, name_or_id: str) -> User:
+def _find_user(session: Session, name_or_id: str) -> User:
     by_name = select(User).where(User.name_key == name_key(name_or_id))
     user = session.get(User, name_or_id) or session.exec(by_name).first()
     if user is None:
@@ -121,7 +128,7 @@ def find_user(session: Session, name_or_id: str) -> User:
 
 
 def find_enabled_user(session: Session, name_or_id: str) -> User:
-    user = find_user(session, name_or_id)
+    user = _find_user(session, name_or_id)
     if user.disabled:
         raise InvalidInputError(f"{user.name} is disabled. An administrator can enable them.")
     return user
@@ -157,7 +164,7 @@ def _transfer_wikis(session: Session, user: User, heir: User) -> None:
         session.merge(Member(user_id=heir.id, wiki_id=wiki_id, role="owner"))
 
 
-def _view(user: User) -> UserView:
+def _user_view(user: User) -> UserView:
     return UserView(
         user_id=user.id,
         name=user.name,
@@ -166,3 +173,100 @@ def _view(user: User) -> UserView:
         has_password=user.password_hash is not None,
         created_at=user.created_at,
     )
+
+
+# Operations on tokens. Signed-in browsers and connected apps are listed and revoked with them.
+
+
+class SignInLink(BaseModel):
+    url: str
+
+
+class TokenView(BaseModel):
+    token_id: str
+    kind: Literal["api", "browser", "app"]
+    name: str
+    access: Access
+    wiki_id: str | None = Field(description="The one wiki that it is limited to.")
+    created_at: datetime
+    expires_at: datetime | None
+    used_at: datetime | None = Field(description="To within ten minutes.")
+    current: bool = Field(description="This request was made with it.")
+    in_home: bool = Field(default=False, description="A service keeps it in its home, and on restarting makes another.")
+
+
+class NewToken(TokenView):
+    token: str = Field(description="Shown only this once.")
+
+
+class TokenList(BaseModel):
+    tokens: list[TokenView]
+
+
+def create_sign_in_link(ctx: RequestContext) -> SignInLink:
+    """A link that signs one browser in as the caller. It works once."""
+    require_unlimited(ctx)
+    with ctx.services.database.writing() as session:
+        code = issue_token(session, ctx.user_id, "sign_in")
+    return SignInLink(url=f"{ctx.services.url}/sign-in?code={code}")
+
+
+def create_token(
+    ctx: RequestContext,
+    name: Name,
+    wiki: Annotated[Name | None, Field(description="Limit it to this wiki")] = None,
+    access: Annotated[Access, Field(description="`add` may only add transcripts")] = "full",
+    days: Annotated[int | None, Field(ge=1, le=3650, description="Until it expires; never, if left out")] = None,
+) -> NewToken:
+    """Make a token that acts as you. It can never do more than you can."""
+    require_unlimited(ctx)
+    with ctx.services.database.writing() as session:
+        scope = Scope(access, open_wiki(session, ctx, wiki).id if wiki else None)
+        token_count = session.exec(select(func.count()).where(Token.user_id == ctx.user_id, Token.kind == "api")).one()
+        if token_count >= _TOKENS_PER_USER:
+            raise ConflictError(f"You have {_TOKENS_PER_USER:,} tokens, which is the limit. Revoke some first.")
+        secret = issue_token(session, ctx.user_id, "api", name, scope, lifetime=timedelta(days) if days else None)
+        return NewToken(**dict(_token_view(session, ctx, session.get_one(Token, hash_of(secret)))), token=secret)
+
+
+def list_tokens(
+    ctx: RequestContext, user: Annotated[Name | None, Field(description="Another user, for an administrator")] = None
+) -> TokenList:
+    """Your tokens, signed-in browsers and connected apps."""
+    (require_administrator if user else require_unlimited)(ctx)
+    with ctx.services.database.reading() as session:
+        user_id = _find_user(session, user).id if user else ctx.user_id
+        tokens = select(Token).where(Token.user_id == user_id, col(Token.kind).in_(["api", "browser"]))
+        tokens = tokens.where(or_(col(Token.expires_at).is_(None), col(Token.expires_at) > now()))
+        grants = select(AppGrant).where(AppGrant.user_id == user_id, AppGrant.expires_at > now())
+        rows: list[Token | AppGrant] = [*session.exec(tokens), *session.exec(grants)]
+        return TokenList(
+            tokens=[_token_view(session, ctx, row) for row in sorted(rows, key=lambda row: row.created_at)]
+        )
+
+
+def revoke_token(ctx: RequestContext, token_id: Name) -> TokenView:
+    """Revoke a token, sign a browser out or disconnect an app. An administrator may revoke anyone's."""
+    require_unlimited(ctx)
+    with ctx.services.database.writing() as session:
+        query = select(Token).where(Token.id == token_id, col(Token.kind).in_(["api", "browser"]))
+        row = session.exec(query).first() or session.get(AppGrant, token_id)
+        if row is None or not (row.user_id == ctx.user_id or ctx.administrator):
+            raise NotFoundError(f"No token has the id {token_id!r}. The list of tokens gives ids.")
+        session.delete(row)
+        # Whoever held it may have made a sign-in link, which would let them back in.
+        session.exec(delete(Token).where(col(Token.user_id) == row.user_id, col(Token.kind) == "sign_in"))
+        return _token_view(session, ctx, row)
+
+
+def _token_view(session: Session, ctx: RequestContext, row: Token | AppGrant) -> TokenView:
+    own_fields: dict[str, Any]
+    if isinstance(row, AppGrant):
+        own_fields = {
+            "kind": "app",
+            "name": f"{session.get_one(App, row.app_id).name} ({destination_of(row.redirect_uri)})",
+        }
+    else:
+        own_fields = {"kind": row.kind, "name": row.name, "in_home": row.home is not None}
+    common_fields = row.model_dump(include={"access", "wiki_id", "created_at", "expires_at", "used_at"})
+    return TokenView(**own_fields, **common_fields, token_id=row.id, current=row.id == ctx.token_id)

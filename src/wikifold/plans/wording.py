@@ -8,8 +8,7 @@ from wikifold.base import limits
 from wikifold.base.text import name_key, new_id, one_line, shorten
 from wikifold.markdown import compose
 from wikifold.markdown.blocks import block_tokens, parse
-from wikifold.markdown.citations import Citation, split_citations
-from wikifold.markdown.links import plain, refs_in
+from wikifold.markdown.links import Citation, plain, refs_in, split_citations
 from wikifold.markdown.relative_dates import relative_words
 from wikifold.plans.briefing import MASK
 from wikifold.wiki.grounding import ungrounded

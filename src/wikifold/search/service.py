@@ -9,22 +9,23 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from sqlmodel import col, or_, select
+from pydantic import BaseModel, Field
+from sqlalchemy import bindparam
+from sqlmodel import Session, col, or_, select
 
 from wikifold.base.errors import NotFoundError
-from wikifold.base.language.terms import STOP_WORDS, split, stem
+from wikifold.base.language.terms import STOP_WORDS, analyse, pack, split, stem
+from wikifold.base.text import estimate_tokens, shorten
 from wikifold.search.embedder import Embedder
-from wikifold.search.index_folder import IndexFolder, OpenIndexes
-from wikifold.search.passages import Kind
+from wikifold.search.index_folder import IndexFolder, IndexUpdater, OpenIndexes
+from wikifold.search.passages import Kind, Passage, PassagePart
 from wikifold.search.query import Filters, Query
-from wikifold.search.ranking import Ranking
-from wikifold.search.scoring import Hit
-from wikifold.search.superseded import put_current_first
-from wikifold.search.updater import IndexUpdater
+from wikifold.search.ranking import Hit, Ranking
 from wikifold.search.wiki_index import WikiIndex
 from wikifold.store.database import Database
-from wikifold.store.tables import Change, Vector, Wiki
+from wikifold.store.tables import Change, Evidence, Statement, Vector, Wiki
 
 _KEY_WORDS = 20
 _SHORT_CHARACTERS = 200
@@ -36,6 +37,18 @@ _MAX_RARITY = math.log(100)
 
 _WARMED_WIKIS = 4
 _LIVE_PAGES = Filters.of(kind="page")
+
+_OUTDATED_FACTOR = 0.9  # of the hit's score: low enough to fall behind the correction, not to be lost
+_MAX_SUCCESSORS = 50
+
+_SUPERSEDED = (
+    select(Evidence.transcript_id, Evidence.message, Evidence.quote, Statement)
+    .join(Statement, col(Statement.id) == Evidence.statement_id)
+    .where(col(Evidence.transcript_id).in_(bindparam("ids", expanding=True)), Statement.state == "superseded")
+)
+
+_SNIPPET_TOKENS = 130
+_MIN_NEIGHBOUR_TOKENS = 15  # less of a neighbour than this says nothing
 
 
 def key_queries(text: str, rarity: Callable[[str], float]) -> list[Query]:
@@ -178,9 +191,118 @@ class Search:
         for batch in ranking.rounds():
             if any(hit.passage.subject.kind == "transcript" for hit in batch):
                 with self._database.reading() as session:
-                    batch = put_current_first(session, index, batch, filters)
+                    batch = _put_current_first(session, index, batch, filters)
             for hit in batch:
                 hits.setdefault(hit.passage.subject.id, hit)
             if len(hits) >= count:
                 break
         return list(hits.values())
+
+
+# Puts a page's current statement above the words in a transcript that it has replaced.
+
+
+def _put_current_first(session: Session, index: WikiIndex, hits: list[Hit], filters: Filters) -> list[Hit]:
+    """Rank a page above the transcript that it corrects, even if it shares no word with the query.
+
+    For example, a search for "Heroku" brings in the page that now says "we use Fly".
+    """
+    by_id = {hit.passage.subject.id: hit for hit in hits}
+    transcripts = [subject_id for subject_id, hit in by_id.items() if hit.passage.subject.kind == "transcript"]
+    for transcript_id, message, quote, old in session.exec(_SUPERSEDED, params={"ids": transcripts}).all():
+        hit = by_id[transcript_id]
+        if hit.superseded_on or not _is_about(hit, message, f"{quote}\n{old.text}"):
+            continue
+        current = _latest_successor(session, old)
+        by_id[transcript_id] = hit._replace(score=hit.score * _OUTDATED_FACTOR, superseded_on=current.page_id)
+        page = by_id.get(current.page_id)
+        if page is None or page.score < hit.score:
+            passages = [passage for passage in index.keywords.of(current.page_id) if filters.matches(passage)]
+            if passages:
+                terms = analyse(current.text).telling
+                passage = _best_passage(terms, passages)
+                by_id[current.page_id] = Hit(hit.score, passage, hit.wiki_id, dict.fromkeys(terms, 1.0))
+    return sorted(by_id.values(), key=lambda hit: -hit.score)
+
+
+def _is_about(hit: Hit, message: int, words: str) -> bool:
+    """Whether the hit owes its place to these words, rather than to something else that was said nearby."""
+    parts = [part for part in hit.passage.parts if part.message == message]
+    text = "".join(part.terms for part in hit.passage.parts)
+    matched = {term: weight for term, weight in hit.weights.items() if pack([term]) in text}
+    quoted = sum(weight for term, weight in matched.items() if term in analyse(words).telling)
+    return bool(parts) and 2 * quoted >= sum(matched.values())
+
+
+def _latest_successor(session: Session, statement: Statement) -> Statement:
+    for _ in range(_MAX_SUCCESSORS):
+        successor = session.get(Statement, statement.successor_id) if statement.successor_id else None
+        if successor is None:
+            break
+        statement = successor
+    return statement
+
+
+def _best_passage(terms: Sequence[str], passages: Sequence[Passage]) -> Passage:
+    packed = [pack([term]) for term in terms]
+    return max(passages, key=lambda passage: max(sum(term in part.terms for term in packed) for part in passage.parts))
+
+
+# A search result, and the snippet of its passage that it shows.
+
+
+class Snippet(NamedTuple):
+    text: str
+    match: PassagePart
+
+
+def snippet_of(hit: Hit, filters: Filters) -> Snippet:
+    """Build a snippet: the best matching block or message, then what follows and precedes it, as far as it fits."""
+    passage = hit.passage
+    parts = [*passage.parts, passage.following] if passage.following else passage.parts
+    packed = [(pack([term]), weight) for term, weight in hit.weights.items()]
+    scores = [
+        sum([weight for term, weight in packed if term in part.terms]) if filters.matches_day(part.day) else -1
+        for part in passage.parts
+    ]
+    best = scores.index(max(scores))
+    shown: dict[int, str] = {}
+    tokens_left = _SNIPPET_TOKENS
+    for position in sorted(range(len(parts)), key=lambda position: abs(position - best - 0.25)):
+        text = parts[position].text
+        size = estimate_tokens(parts[position].speaker + text)
+        if size > tokens_left and shown:
+            if tokens_left >= _MIN_NEIGHBOUR_TOKENS:
+                shown[position] = _truncate(text, len(text) * tokens_left // size, keep_end=position < best)
+            break
+        shown[position] = text
+        tokens_left -= size
+    lines = []
+    for position in sorted(shown):
+        part = parts[position]
+        opens_turn = part.speaker and (position - 1 not in shown or parts[position - 1].message != part.message)
+        lines.append(f"{shorten(part.speaker, 40)}: {shown[position]}" if opens_turn else shown[position])
+    return Snippet("\n".join(lines), parts[best])
+
+
+def _truncate(text: str, length: int, *, keep_end: bool) -> str:
+    return shorten(text[::-1], length)[::-1] if keep_end else shorten(text, length)
+
+
+def _optional() -> Any:
+    """Declare a field that is left out of the reply when it is None."""
+    return Field(default=None, exclude_if=lambda value: value is None)
+
+
+class Result(BaseModel):
+    ref: str
+    title: str
+    snippet: str
+    date: str
+    url: str
+    undated: bool | None = _optional()  # so `date` is only when it came into the wiki
+    heading: str | None = _optional()
+    speaker: str | None = _optional()
+    message: int | None = _optional()
+    superseded_by: str | None = _optional()  # the page that has since replaced these words
+    wiki: str | None = _optional()  # when all wikis were searched

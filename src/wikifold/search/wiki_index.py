@@ -10,14 +10,11 @@ import numpy as np
 from sqlmodel import Session
 
 from wikifold.base.errors import NotFoundError
-from wikifold.search import disk_index, late_interaction, sources
-from wikifold.search.disk_index import DamagedIndexError
-from wikifold.search.embedder import Embedder
-from wikifold.search.keyword_index import KeywordIndex
-from wikifold.search.passages import Kind
-from wikifold.search.sources import LogPosition, PendingUpdates
-from wikifold.search.vector_index import VectorIndex
-from wikifold.search.vector_store import VectorStore
+from wikifold.search import keyword_index
+from wikifold.search.embedder import Embedder, encode, stored_signs
+from wikifold.search.keyword_index import DamagedIndexError, KeywordIndex
+from wikifold.search.passages import Kind, LogPosition, PendingUpdates, changed_since, everything, read_passages
+from wikifold.search.vector_index import VectorIndex, VectorStore
 from wikifold.store.database import Database
 from wikifold.store.tables import Wiki
 from wikifold.wiki.graph import wiki_links
@@ -119,7 +116,7 @@ class WikiIndex:
     def drop(self) -> None:
         with self._lock:
             self._position, self.vectors = None, VectorIndex()
-            disk_index.remove(self._folder)
+            keyword_index.remove(self._folder)
 
     def embed_waiting(self, kinds: Sequence[Kind], count: int, *, newest: bool, openings_only: bool = False) -> None:
         """Embed some waiting passages; with `openings_only`, just the first few of each subject that has no vector.
@@ -141,9 +138,9 @@ class WikiIndex:
                     if not self.vectors.is_waiting(text_hash, key):
                         continue
                     (passage,) = self.keywords.at([key])
-                data = late_interaction.encode(self._embedder.read(*passage.wording))
+                data = encode(self._embedder.read(*passage.wording))
             with self._lock:
-                if self.vectors.fill(text_hash, late_interaction.stored_signs(data)) and text_hash not in stored:
+                if self.vectors.fill(text_hash, stored_signs(data)) and text_hash not in stored:
                     self.store.add(text_hash, data)
 
     def count_urgent(self, kinds: Sequence[Kind]) -> int:
@@ -200,7 +197,7 @@ class WikiIndex:
         was_open = self._position is not None
         position = self._position or self._open()
         with self._database.reading() as session:
-            pending = sources.changed_since(session, self.wiki_id, position) if position.number else None
+            pending = changed_since(session, self.wiki_id, position) if position.number else None
             if pending is None:
                 if session.get(Wiki, self.wiki_id) is None:
                     self.drop()
@@ -208,7 +205,7 @@ class WikiIndex:
                 if position.number or self.keywords.disk.size:
                     self._discard("it doesn't match the change log")
                     was_open, position = False, self._open()
-                pending = sources.everything(session, self.wiki_id)
+                pending = everything(session, self.wiki_id)
             self._position = None  # until all of it is applied
             self._apply(session, pending, position)
             self._links_changed |= bool(pending.page_ids) or not was_open
@@ -217,7 +214,7 @@ class WikiIndex:
         if not was_open:
             self._may_have_unused_vectors = True
             for text_hash, data in self.store.everything():
-                self.vectors.fill(text_hash, late_interaction.stored_signs(data))
+                self.vectors.fill(text_hash, stored_signs(data))
         self._position = pending.position
 
     def _open(self) -> LogPosition:
@@ -227,7 +224,7 @@ class WikiIndex:
         return self.keywords.disk.position
 
     def _apply(self, session: Session, pending: PendingUpdates, start: LogPosition) -> None:
-        for subject_id, passages in sources.read_passages(session, pending):
+        for subject_id, passages in read_passages(session, pending):
             if self._stopping.is_set():
                 raise InterruptedWorkError
             self.keywords.replace(subject_id, passages)

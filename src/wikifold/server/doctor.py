@@ -10,11 +10,11 @@ from sqlmodel import select
 from wikifold.base.errors import ForbiddenError, SetupError, UnauthenticatedError, WikifoldError
 from wikifold.base.settings import SettingError, Settings
 from wikifold.features.health import filing, preflight
-from wikifold.features.health.backlog import NO_BACKLOG, read_backlog
 from wikifold.features.health.checks import Check, fail, fail_from_error, ok, warn
-from wikifold.features.health.storage import check_disk
-from wikifold.server.temporal_binary import installed_temporal
+from wikifold.features.health.filing import NO_BACKLOG, read_backlog
+from wikifold.features.health.preflight import check_disk
 from wikifold.server.temporal_client import connect, count_workers
+from wikifold.server.temporal_server import installed_temporal
 from wikifold.services.context import task_queue_of
 from wikifold.store.database import Database
 from wikifold.store.tables import Installation

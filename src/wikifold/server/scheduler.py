@@ -16,7 +16,7 @@ from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
 from wikifold.activities.scheduled_jobs import ScheduledJob
-from wikifold.base.tracebacks import log_exception
+from wikifold.base.telemetry import log_exception
 from wikifold.features.dream.runs import UNFINISHED
 from wikifold.server.temporal_client import TASK_TIMEOUT
 from wikifold.services.context import Services

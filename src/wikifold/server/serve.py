@@ -14,15 +14,13 @@ from wikifold.api.monitoring import monitoring_app
 from wikifold.base.errors import SetupError
 from wikifold.base.settings import Settings
 from wikifold.base.urls import MCP_PATH
-from wikifold.client.hooks.events import sender_command
-from wikifold.client.hooks.spool import Spool
-from wikifold.operations.tokens import create_sign_in_link
+from wikifold.client.hooks.events import Spool, sender_command
+from wikifold.operations.users import create_sign_in_link
 from wikifold.server import temporal_client
-from wikifold.server.http import HttpServer, address_of, listen
-from wikifold.server.node import ServiceNode
+from wikifold.server.node import HttpServer, ServiceNode, address_of, listen
 from wikifold.server.temporal_server import LocalTemporal
 from wikifold.services.context import Services
-from wikifold.store.home_lock import lock_home
+from wikifold.store.opening import lock_home
 
 _ADDRESS_RETRY_SECONDS = 0.5
 _SPOOL_SECONDS = 300

@@ -17,19 +17,19 @@ from wikifold.activities.filing import FilingActivities
 from wikifold.activities.interceptors import StepInterceptor
 from wikifold.activities.scheduled_jobs import ScheduledJob, ScheduledJobActivities
 from wikifold.base.errors import SetupError, WikifoldError
-from wikifold.base.tracebacks import describe_exception
-from wikifold.features.backups.schedules import BACKUP
+from wikifold.base.telemetry import describe_exception
+from wikifold.features.backups.restoring import BACKUP
 from wikifold.features.dream.cycle import DreamCycle
 from wikifold.features.mirrors.interface import BusyError
 from wikifold.librarian.librarian import Librarian
 from wikifold.operations.backups import make_scheduled_backup
 from wikifold.operations.mirrors import run_scheduled_mirror
-from wikifold.server.memory import collect_less_often
+from wikifold.server.process import collect_less_often
 from wikifold.server.scheduler import keep_schedules
 from wikifold.server.temporal_client import TemporalLink, prepare_search_attributes
 from wikifold.services.context import Services
 from wikifold.store.schedules import get_schedule, record_schedule_run
-from wikifold.store.tables.mirrors import MirrorKind
+from wikifold.store.tables.copies import MirrorKind
 from wikifold.workflows.dream import DreamWorkflow
 from wikifold.workflows.librarian import LibrarianWorkflow
 from wikifold.workflows.scheduled_job import ScheduledJobWorkflow

@@ -8,11 +8,11 @@ from collections.abc import Collection, Sequence
 
 from sqlmodel import col, delete, func, select
 
-from wikifold.search.sources import LogPosition
+from wikifold.search.passages import LogPosition
 from wikifold.services.context import Services
 from wikifold.store.database import lock_name
 from wikifold.store.tables import Cleanup
-from wikifold.store.tables.forgetting import Erasure
+from wikifold.store.tables.wikis import Erasure
 
 
 def finish_cleanups(services: Services, *, wait_for_readers: bool = True) -> None:

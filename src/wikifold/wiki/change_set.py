@@ -11,9 +11,8 @@ from wikifold.base.text import one_line
 from wikifold.base.vocabulary import RELATIONS
 from wikifold.markdown import compose
 from wikifold.markdown.blocks import Piece, hash_text
-from wikifold.markdown.citations import Citation, distinct_citations
-from wikifold.markdown.document import PlacedBlock
-from wikifold.markdown.relations import is_relation
+from wikifold.markdown.document import PlacedBlock, is_relation
+from wikifold.markdown.links import Citation, distinct_citations
 from wikifold.store.tables import Alias, Change, Evidence, Link, Message, Page, Statement
 from wikifold.wiki import lifecycle
 from wikifold.wiki.pages.editor import PageEditor, citations_for, cite, is_by_hand, predecessors

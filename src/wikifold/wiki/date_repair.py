@@ -18,7 +18,7 @@ from wikifold.wiki.change_set import EVIDENCE_MESSAGE_JOIN, ChangeSet, settle_an
 from wikifold.wiki.history.log import REVISION_CHANGE_JOIN, record_messages
 from wikifold.wiki.pages.editor import cite, latest_version, predecessors
 from wikifold.wiki.pages.ordering import date_of
-from wikifold.wiki.transcripts.dating import future_date_notice
+from wikifold.wiki.transcripts.conversation import future_date_notice
 
 _FOLDER_IMPORT_REASONS = ("Imported a folder", "Added files of a synced folder")
 

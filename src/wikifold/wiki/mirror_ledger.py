@@ -7,7 +7,7 @@ from sqlmodel import Session, col, func, select, update
 
 from wikifold.store.paging import batches
 from wikifold.store.tables import Mention, Page, Revision, Wiki
-from wikifold.store.tables.mirrors import Mirror, MirroredPage
+from wikifold.store.tables.copies import Mirror, MirroredPage
 from wikifold.wiki.pages.lookup import LISTED, PAGES_WITHOUT_CONTENT, pages_linking_to
 
 _MOST_TRACED = 200  # following the links of more pages would keep other writers waiting

@@ -12,8 +12,8 @@ import pytest
 from tests.support.traces import files_holding
 from wikifold.base.errors import ForbiddenError, InvalidInputError, NotFoundError, SetupError
 from wikifold.base.settings import Settings
-from wikifold.features.backups import archive, snapshots
-from wikifold.features.backups.folder import backup_folder, workspace
+from wikifold.features.backups import archive, making
+from wikifold.features.backups.archive import backup_folder, workspace
 from wikifold.features.backups.making import back_up
 from wikifold.operations.pages import create_page
 from wikifold.services.context import Services
@@ -43,9 +43,9 @@ async def test_it_is_one_moment_while_others_write(desk, settings, tmp_path):
     for backup in made:
         archive.unpack(Path(backup.path), copy := tmp_path / "copy.db")
         counted = "SELECT change_count, (SELECT count(*) FROM change), (SELECT count(*) FROM page) FROM wiki"
-        ((counter, changes, pages),) = snapshots.rows(copy, counted)
+        ((counter, changes, pages),) = making.rows(copy, counted)
         assert counter == changes == pages + 1 == backup.counts.pages + 1
-        assert snapshots.rows(copy, "PRAGMA foreign_key_check") == []
+        assert making.rows(copy, "PRAGMA foreign_key_check") == []
 
 
 async def test_it_is_private_and_outside_the_home(desk, settings):

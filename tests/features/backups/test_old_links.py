@@ -6,7 +6,7 @@ from tests.accounts.site import holder
 from wikifold.accounts import tokens
 from wikifold.base.errors import NotFoundError
 from wikifold.features.backups.making import back_up
-from wikifold.operations import invitations
+from wikifold.operations import sharing
 
 
 @pytest.mark.parametrize("undoing_a_restore", [False, True])
@@ -28,4 +28,4 @@ async def test_links_stay_dead(desk, settings, put_back, undoing_a_restore):
     assert tokens.sign_in(desk.services, sign_in, "") is None
     for code in invited:
         with pytest.raises(NotFoundError):
-            invitations.read_offer(desk.services, code)
+            sharing.read_offer(desk.services, code)

@@ -15,8 +15,7 @@ from wikifold.accounts.tokens import authenticate, issue_token
 from wikifold.base.errors import ConflictError, ForgottenError, InvalidInputError, NotFoundError
 from wikifold.base.settings import Settings
 from wikifold.features.backups import archive
-from wikifold.features.backups.archive import zstd
-from wikifold.features.backups.folder import backup_folder
+from wikifold.features.backups.archive import backup_folder, zstd
 from wikifold.features.backups.making import back_up
 from wikifold.features.backups.restoring import check_backup, find_backup, restore
 from wikifold.services.context import Services

@@ -5,7 +5,7 @@ import pytest
 from tests.support.planting import plant
 from tests.support.traces import rows_with
 from wikifold.base.errors import ConflictError, NotFoundError
-from wikifold.wiki.entities.likeness import likely_pairs
+from wikifold.wiki.entities.registry import likely_pairs
 
 pytestmark = pytest.mark.both_databases
 

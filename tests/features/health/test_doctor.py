@@ -19,7 +19,7 @@ from tests.support.desk import Desk
 from tests.support.environment import clean_environment
 from tests.support.service import WIKIFOLD, eventually
 from wikifold.base.settings import DEFAULT_CLAUDE
-from wikifold.cli import health
+from wikifold.cli import service
 from wikifold.features.health import filing
 from wikifold.store.database import Database
 
@@ -38,7 +38,7 @@ def doctor(tmp_path):
     def run(**environment):
         filing._setup_problem.cache_clear()
         environment = {"WIKIFOLD_HOME": str(tmp_path / "home"), **environment}
-        result = CliRunner().invoke(health.doctor, ["--json"], env=environment)
+        result = CliRunner().invoke(service.doctor, ["--json"], env=environment)
         assert result.stdout, result.exception
         report = json.loads(result.stdout)
         assert result.exit_code == (report["state"] == "fail")
@@ -210,7 +210,7 @@ async def test_a_service_and_its_temporal_in_each_state(doctor, tmp_path, own_te
 
         api.process.send_signal(signal.SIGSTOP)
         with monkeypatch.context() as hasty:
-            hasty.setattr(health, "_TIMEOUT_SECONDS", 0.3)
+            hasty.setattr(service, "_TIMEOUT_SECONDS", 0.3)
             report = await examined()
         report.says("service", "fail", "does not answer")
         report.says("temporal", "ok", "a worker is taking tasks")

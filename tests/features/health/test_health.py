@@ -11,8 +11,8 @@ from wikifold.base.clock import now
 from wikifold.base.errors import ForbiddenError, NotFoundError
 from wikifold.store.schedules import DREAM, record_schedule_run, set_schedule
 from wikifold.store.tables import Transcript
+from wikifold.store.tables.copies import Mirror
 from wikifold.store.tables.dream import DreamRun, Finding
-from wikifold.store.tables.mirrors import Mirror
 
 pytestmark = pytest.mark.both_databases
 

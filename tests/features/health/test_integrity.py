@@ -7,7 +7,7 @@ from sqlalchemy import text
 
 from tests.support.plans import add, read_briefing, supersede
 from tests.support.service import Service
-from wikifold.features.health.integrity.runner import check_integrity
+from wikifold.features.health.integrity import check_integrity
 from wikifold.store.database import Database
 
 OLD, NEW = "Invoices go out on Mondays.", "Invoices go out on Fridays."

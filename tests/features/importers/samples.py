@@ -4,7 +4,7 @@ import io
 import json
 import zipfile
 
-from wikifold.base.files.problems import ReadProblem
+from wikifold.base.errors import ReadProblem
 from wikifold.features.importers.files import read_stream
 
 QUESTION, ANSWER = "When does Zoë’s café open?", "At nine, and at ten on Sundays."

@@ -19,7 +19,7 @@ from tests.features.importers.samples import (
     zipped,
 )
 from wikifold.base import limits
-from wikifold.features.importers import json_stream
+from wikifold.features.importers import source
 from wikifold.features.importers.files import read_path
 
 SAVED = {
@@ -94,7 +94,7 @@ def test_what_cannot_be_read_is_refused_by_name(content, cause):
 @pytest.mark.parametrize("layout", ["compact", "indented", "lines"])
 @pytest.mark.parametrize("damage", [lambda text: text[:90], lambda text: text.replace('"mapping"', "mapping")])
 def test_a_damaged_entry_costs_only_itself(layout, damage, chunk, monkeypatch):
-    monkeypatch.setattr(json_stream, "_CHUNK", chunk)
+    monkeypatch.setattr(source, "_CHUNK", chunk)
     entries = [json.dumps(chatgpt(f"c{n}"), indent=2 if layout == "indented" else None) for n in range(40)]
     for broken in (0, 20):
         entries[broken] = damage(entries[broken])

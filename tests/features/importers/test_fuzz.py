@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.features.importers.samples import FILES, as_lines, read, zipped
-from wikifold.base.files.archives import zstd
+from wikifold.base.folders import zstd
 from wikifold.wiki.transcripts.conversation import Conversation
 
 ODD_VALUES = [None, True, -1, 1e300, 10**30, float("nan"), "", "\ud800", "x" * 600, "9" * 400, "²", [], [[]], {}, [{}]]

@@ -14,7 +14,7 @@ from tests.features.importers.samples import (
     response_item,
     texts,
 )
-from wikifold.base.files.archives import zstd
+from wikifold.base.folders import zstd
 
 
 def test_claude_code_drops_a_rewound_branch_but_not_what_compaction_or_a_dangling_link_cut_off():

@@ -15,10 +15,10 @@ from click.testing import CliRunner
 from tests.features.importers.samples import ANSWER, FILES, QUESTION, TALK, as_json, chatgpt, zipped
 from wikifold.base import limits
 from wikifold.base.errors import NotFoundError
-from wikifold.cli.add import add
+from wikifold.cli.transfer import add
 from wikifold.features.importers import backlog
 from wikifold.features.importers.backlog import ImportFilter
-from wikifold.features.importers.quiet_files import QuietFiles
+from wikifold.features.importers.files import QuietFiles
 from wikifold.operations.imports import import_files
 from wikifold.store.tables import Transcript
 

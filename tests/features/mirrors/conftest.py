@@ -6,7 +6,6 @@ from tests.features.mirrors.notion_stand_in import PARENT, NotionStandIn
 from tests.features.mirrors.openviking_servers import OpenVikingStandIn, User, real_server
 from tests.support.desk import Desk
 from wikifold.base.settings import DEFAULT_CLAUDE
-from wikifold.features.mirrors.notion import remote
 
 
 class MirroredDesk(Desk):
@@ -33,7 +32,7 @@ class MirroredDesk(Desk):
 
 @pytest.fixture
 def notion(monkeypatch):
-    monkeypatch.setattr(remote, "SECONDS_PER_REQUEST", 0)
+    monkeypatch.setattr("wikifold.features.mirrors.notion.SECONDS_PER_REQUEST", 0)
     with NotionStandIn() as stand_in:
         yield stand_in
 

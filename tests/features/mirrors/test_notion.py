@@ -20,11 +20,10 @@ from wikifold.base.settings import Settings
 from wikifold.features.backups.making import back_up
 from wikifold.features.backups.restoring import find_backup, restore
 from wikifold.features.mirrors import runner
-from wikifold.features.mirrors.notion import remote
 from wikifold.operations.mirrors import run_scheduled_mirror
 from wikifold.services.context import Services
 from wikifold.store.tables import Member, User
-from wikifold.store.tables.mirrors import Mirror
+from wikifold.store.tables.copies import Mirror
 
 
 def fail_once(when, *fault):
@@ -252,7 +251,7 @@ async def test_it_keeps_to_three_requests_a_second_and_waits_when_told(to_notion
     notion.rate = 3
     assert await desk.sync() == (4, 0, 0)
     assert notion.refusals == []
-    monkeypatch.setattr(remote, "SECONDS_PER_REQUEST", 0)
+    monkeypatch.setattr("wikifold.features.mirrors.notion.SECONDS_PER_REQUEST", 0)
     await desk.write("One more")
     notion.rate, notion.before = None, fail_once(lambda _, path, body: path == "pages", 429, "rate_limited", "")
     assert await desk.sync() == (1, 0, 0)

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.features.mirrors.notion_stand_in import ApiError, check_blocks, pieces_in, plain
-from wikifold.features.mirrors.notion.blocks import requests_for
+from wikifold.features.mirrors.notion import requests_for
 
 
 def words(count, joint=" ", form="w{}x"):

@@ -6,7 +6,7 @@ import pytest
 from tests.features.vault.support import Vault, furnish
 from tests.support.desk import Desk
 from wikifold.base.settings import DEFAULT_CLAUDE, Settings
-from wikifold.features.backups import snapshots
+from wikifold.features.backups import making
 from wikifold.services.context import Services
 
 
@@ -28,12 +28,12 @@ async def story(desk, model, open_services, told, tmp_path_factory):
         return await furnish(desk, model)
     if told:
         _, wiki, snapshot = told
-        snapshots.replace_database(snapshot, database)
+        making.replace_database(snapshot, database)
         desk.__init__(open_services(model=DEFAULT_CLAUDE))
         desk.wiki = wiki
     else:
         told += [await furnish(desk, model), desk.wiki, tmp_path_factory.mktemp("story") / "wikifold.db"]
-        snapshots.take(database, told[-1])
+        making.take(database, told[-1])
     return told[0]
 
 

@@ -4,9 +4,8 @@ import json
 from dataclasses import dataclass
 
 from tests.support.plans import add, read_briefing, source, supersede
-from wikifold.client.sync.disk import Disk
+from wikifold.client.sync.disk import Disk, as_zip, files_for_import
 from wikifold.client.sync.folder import SyncedFolder
-from wikifold.client.sync.packing import as_zip, files_for_import
 from wikifold.features.vault.export import export_wiki
 from wikifold.operations.folders import import_folder
 from wikifold.store.tables import Alias, Evidence, Message, Page, Statement, TimelineEntry, Transcript

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from wikifold.base.clock import now
-from wikifold.features.vault import deletions
+from wikifold.features.vault import counts
 from wikifold.wiki.files.manifest import MANIFEST
 
 NOTES = {f"Note {number}.md": f"---\n# mine\nrank: {number}\n---\nLine {number}.\n\nMore.\n" for number in range(40)}
@@ -85,7 +85,7 @@ async def test_pages_deleted_one_at_a_time_add_up_for_an_hour(desk, vault, monke
         outcome = vault.sync()
     assert (outcome.problems[0][:12], len(notes_in(vault))) == ("Kept 4 files", 30)
 
-    monkeypatch.setattr(deletions, "now", lambda: now() + timedelta(hours=2))
+    monkeypatch.setattr(counts, "now", lambda: now() + timedelta(hours=2))
     await delete(desk, [20])
     assert vault.sync().removed == ["Note 20.md"]
 

@@ -12,9 +12,8 @@ from hypothesis import strategies as st
 from tests.features.vault.support import picture
 from tests.support.awkward import awkward_markdown
 from wikifold.base.errors import ConflictError
-from wikifold.wiki.files.link_syntax import with_line_feeds
-from wikifold.wiki.files.manifest import MANIFEST
-from wikifold.wiki.files.names import stem_for
+from wikifold.wiki.files.links import with_line_feeds
+from wikifold.wiki.files.manifest import MANIFEST, stem_for
 from wikifold.wiki.files.schema_v3 import from_schema_v3, to_schema_v3
 
 TITLES = [

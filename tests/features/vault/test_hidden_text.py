@@ -6,7 +6,7 @@ from tests.support.plans import add, read_briefing, supersede
 from tests.support.traces import files_holding
 from wikifold.base import redaction
 from wikifold.base.redaction.private import drop_private
-from wikifold.features.mirrors.portable import portable_markdown
+from wikifold.features.mirrors.runner import portable_markdown
 from wikifold.librarian.briefing import self_quotes
 from wikifold.store.tables import Evidence, Page, Statement
 from wikifold.wiki.files.private_text import with_private_text

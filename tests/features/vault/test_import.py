@@ -8,8 +8,7 @@ import yaml
 from tests.features.vault.support import Vault
 from tests.support.traces import files_holding
 from wikifold.base.errors import InvalidInputError
-from wikifold.client.sync.disk import Disk
-from wikifold.client.sync.packing import as_zip
+from wikifold.client.sync.disk import Disk, as_zip
 from wikifold.markdown.links import refs_in
 from wikifold.operations.folders import import_folder
 from wikifold.web.views.article import ArticleQuery, read_article

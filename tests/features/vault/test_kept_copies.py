@@ -2,9 +2,8 @@
 
 import pytest
 
-from wikifold.client.sync.disk import Disk
+from wikifold.client.sync.disk import Disk, files_for_import
 from wikifold.client.sync.kept_copies import EDITED, ORIGINALS
-from wikifold.client.sync.packing import files_for_import
 
 HOUSE = "projects/House.md"
 KEY = "sk-ant-api03-" + "a1B2c3D4" * 5

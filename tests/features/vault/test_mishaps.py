@@ -8,7 +8,7 @@ from tests.features.vault.support import Vault, picture
 from tests.support.invariants import assert_sound
 from wikifold.store.tables import Alias
 from wikifold.wiki.files.pages import read_note
-from wikifold.wiki.files.timeline import HEADING, split_timeline, write_timeline
+from wikifold.wiki.files.schema_v3 import HEADING, split_timeline, write_timeline
 
 HOUSE, GARDEN = "projects/House.md", "concepts/Garden.md"
 

@@ -5,7 +5,7 @@ import pytest
 from tests.features.vault.support import Vault
 from tests.support.invariants import assert_sound
 from tests.support.traces import rows_with
-from wikifold.features.vault.importer.merging import merge_texts
+from wikifold.features.vault.importer.versions import merge_texts
 
 NAME = "Zebulon Krantz"
 FLAT = f"# Flat\n\nThe landlord is {NAME}. Rent is due monthly.\n\nThe boiler is old.\n"

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 from tests.support.desk import Desk
 from wikifold.base.settings import DEFAULT_CLAUDE
-from wikifold.features.mirrors.portable import portable_markdown
+from wikifold.features.mirrors.runner import portable_markdown
 from wikifold.store.tables import Page
 
 

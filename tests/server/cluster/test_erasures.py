@@ -11,7 +11,7 @@ from wikifold.services.cleanup import finish_cleanups
 from wikifold.store.copying import copy_tables
 from wikifold.store.database import Database
 from wikifold.store.tables import Cleanup, Vector
-from wikifold.store.tables.forgetting import Erasure
+from wikifold.store.tables.wikis import Erasure
 
 pytestmark = pytest.mark.both_databases
 

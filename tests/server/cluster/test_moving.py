@@ -8,8 +8,7 @@ from tests.support.service import Service
 from wikifold.accounts.tokens import authenticate
 from wikifold.base.errors import ConflictError, SetupError
 from wikifold.base.settings import DEFAULT_CLAUDE, Settings
-from wikifold.store.home_lock import lock_home
-from wikifold.store.opening import move_to_postgres
+from wikifold.store.opening import lock_home, move_to_postgres
 
 pytestmark = pytest.mark.sqlite_only
 

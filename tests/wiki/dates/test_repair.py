@@ -13,7 +13,7 @@ from wikifold.base import clock
 from wikifold.store.tables import Wiki
 from wikifold.wiki import date_repair
 from wikifold.wiki.pages import ordering
-from wikifold.wiki.transcripts import dating
+from wikifold.wiki.transcripts import conversation
 
 
 @pytest.fixture
@@ -22,10 +22,12 @@ def earlier_version(desk, monkeypatch):
 
     @contextlib.contextmanager
     def running():
-        message_date = dating.MessageDate
+        message_date = conversation.MessageDate
         with monkeypatch.context() as patch:
-            patch.setattr(dating, "plausible_time", lambda moment, present: moment)
-            patch.setattr(dating, "MessageDate", lambda *at, **flags: message_date(*at, flags["date_assumed"], False))
+            patch.setattr(conversation, "plausible_time", lambda moment, present: moment)
+            patch.setattr(
+                conversation, "MessageDate", lambda *at, **flags: message_date(*at, flags["date_assumed"], False)
+            )
             patch.setattr(ordering, "is_in_future", lambda moment, present: False)
             yield
         with desk.services.database.writing() as session:

@@ -1,7 +1,7 @@
 """A `%% comment %%` outside a page's text is as hidden as one inside it."""
 
 from tests.support.plans import add
-from wikifold.features.mirrors.portable import portable_markdown
+from wikifold.features.mirrors.runner import portable_markdown
 from wikifold.store.tables import Page, TimelineEntry
 from wikifold.web.views.article import ArticleQuery, read_article
 from wikifold.web.views.overviews import read_home

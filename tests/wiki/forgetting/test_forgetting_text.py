@@ -15,8 +15,7 @@ from wikifold.base.errors import ForbiddenError, InvalidInputError
 from wikifold.markdown.blocks import parse
 from wikifold.markdown.document import Document
 from wikifold.store.tables import Change, Entity, Message, Page, SavedPlan, Statement, Transcript
-from wikifold.wiki.forgetting.text.eraser import Eraser
-from wikifold.wiki.forgetting.text.spans import ErasedSpan
+from wikifold.wiki.forgetting.text.eraser import ErasedSpan, Eraser
 
 MARK = "zebracorn"
 PRIVATE, NEIGHBOUR = f"The gate colour is {MARK}.", "The roof is flat."

@@ -1,7 +1,7 @@
 from tests.support.traces import rows_with
 from wikifold.base.clock import now
 from wikifold.features.mirrors.interface import Memory
-from wikifold.features.mirrors.memories import store_memory
+from wikifold.features.mirrors.runner import store_memory
 from wikifold.store.changes import lock_wiki
 
 

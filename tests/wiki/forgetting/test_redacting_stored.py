@@ -14,7 +14,7 @@ from wikifold.features.backups.making import back_up
 from wikifold.features.backups.restoring import restore
 from wikifold.librarian.briefing import self_quotes
 from wikifold.store.tables import Change, Message, Page, Revision, Transcript
-from wikifold.wiki.transcripts.fingerprints import chains_of
+from wikifold.wiki.transcripts.conversation import chains_of
 
 SECRET = "Tr0ub4dor_x9"
 

@@ -12,7 +12,7 @@ from tests.support.plans import add
 from tests.support.traces import files_holding, rows_with
 from wikifold.base.errors import ConflictError
 from wikifold.store.tables import Page, Wiki
-from wikifold.store.tables.forgetting import Fingerprint
+from wikifold.store.tables.wikis import Fingerprint
 from wikifold.web.views import drafts
 from wikifold.wiki.forgetting.stale import StaleCopy
 

@@ -16,9 +16,8 @@ from tests.support.traces import rows_with
 from wikifold.base.text import name_key, new_id
 from wikifold.store.tables import Page, Revision, Transcript, Vector, Wiki
 from wikifold.store.tables.columns import forgetting_of
-from wikifold.wiki.forgetting.text.eraser import Eraser, strings_in
+from wikifold.wiki.forgetting.text.eraser import ErasedSpan, Eraser, strings_in
 from wikifold.wiki.forgetting.text.scan import TABLES, TEXT_COLUMNS, columns_that_are, map_texts
-from wikifold.wiki.forgetting.text.spans import ErasedSpan
 
 PHRASE = "Quokka Zanzibar"
 WORD = "zanzibar"

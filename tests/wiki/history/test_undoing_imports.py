@@ -16,7 +16,7 @@ from wikifold.base.errors import ConflictError, InvalidInputError, NotFoundError
 from wikifold.operations.imports import import_files
 from wikifold.store.tables import Alias, Change
 from wikifold.web.views.changes import read_change, read_log
-from wikifold.web.views.inbox import read_inbox
+from wikifold.web.views.overviews import read_inbox
 
 GATE = "The gate is green."
 

@@ -3,9 +3,8 @@
 import re
 from functools import cache
 
-from wikifold.base.language.english import ENGLISH
-from wikifold.base.language.frequency import commonest_words
-from wikifold.base.language.language import Language, cue, word_set
+from wikifold.base.language.english import ENGLISH, Language, cue, word_set
+from wikifold.base.language.lexicon import commonest_words
 
 _SPANISH = Language(
     "es",

@@ -7,11 +7,18 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from wikifold.base.language import english
-from wikifold.base.language.english import ENGLISH
-from wikifold.base.language.frequency import frequencies
-from wikifold.base.language.inflection import base_form, gerund, is_modifier, is_plural, verb_share
-from wikifold.base.language.language import Language
-from wikifold.base.language.words import Word, WordKind, with_code_spelt_out
+from wikifold.base.language.english import ENGLISH, Language
+from wikifold.base.language.lexicon import frequencies
+from wikifold.base.language.words import (
+    Word,
+    WordKind,
+    base_form,
+    gerund,
+    is_modifier,
+    is_plural,
+    verb_share,
+    with_code_spelt_out,
+)
 
 _MOSTLY_A_VERB = 0.45
 _BOUNDARY = Word(".", ".", ".", WordKind.MARK, 0)

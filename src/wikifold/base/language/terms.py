@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from wikifold.base.language.language import word_set
-from wikifold.base.language.stemming import stemmer_for
+from wikifold.base.language.english import word_set
+from wikifold.base.language.lexicon import stemmer_for
 
 # Scripts that put no spaces between words, or that glue particles to them. They are matched two characters at a time.
 _UNSPACED = "\u0e00-\u0e7f\u3005\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0002ffff"

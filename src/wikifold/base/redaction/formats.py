@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from wikifold.base.redaction.assignments import VALUE, value_span
-from wikifold.base.redaction.looks import Look, is_placeholder, look_of
+from wikifold.base.redaction.cues import Look, is_placeholder, look_of
 from wikifold.base.redaction.spans import Span
 
 _START = r"(?<![A-Za-z0-9_-])"

@@ -11,7 +11,7 @@ from filelock import FileLock
 from wikifold.base.errors import ForbiddenError, InvalidInputError, SetupError, TooLargeError, WikifoldError
 from wikifold.base.settings import Settings
 from wikifold.client.address import locate, settings_for_url
-from wikifold.client.hooks.spool import Spool, SpoolEntry
+from wikifold.client.hooks.events import Spool, SpoolEntry
 from wikifold.client.rest import ServiceClient
 
 # A session whose end was never reported is sent whenever it has gone quiet, until it has been left for good.
@@ -81,7 +81,7 @@ def _send_if_due(spool: Spool, entries: list[SpoolEntry], settings: Settings) ->
 
 def _upload(entry: SpoolEntry, settings: Settings) -> bool:
     # Imported late: most runs find nothing due.
-    from wikifold.base.files.problems import ReadProblem
+    from wikifold.base.errors import ReadProblem
     from wikifold.features.importers.files import read_path
 
     settings = settings_for_url(settings, entry.url)

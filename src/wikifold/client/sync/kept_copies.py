@@ -7,14 +7,12 @@ from itertools import count
 from posixpath import splitext
 from typing import TYPE_CHECKING
 
-from wikifold.base.files.problems import UnreadableError
+from wikifold.base.errors import UnreadableError
 from wikifold.base.redaction import redact
 from wikifold.base.redaction.private import drop_private
 from wikifold.base.text import ID_PATTERN, plural
-from wikifold.client.sync.disk import Disk
-from wikifold.client.sync.state import SyncOutcome, is_disposable
-from wikifold.wiki.files.flavours import KEPT, OWN_FOLDER
-from wikifold.wiki.files.manifest import FileEntry, PullReply, file_hash
+from wikifold.client.sync.disk import Disk, SyncOutcome, is_disposable
+from wikifold.wiki.files.manifest import KEPT, OWN_FOLDER, FileEntry, PullReply, file_hash
 
 if TYPE_CHECKING:
     from wikifold.wiki.forgetting.fingerprints import PhraseFinder
@@ -34,7 +32,7 @@ def holds_wiki_text(entry: FileEntry, data: bytes) -> bool:
 
 def unicode_text(data: bytes) -> str | None:
     """A file's text, or None if the file is damaged or its code page can only be guessed."""
-    from wikifold.base.files import decoding  # slow to load, and seldom needed
+    from wikifold.base import decoding  # slow to load, and seldom needed
 
     try:
         text, encoding = decoding.read_text(data)
@@ -87,7 +85,7 @@ class KeptCopies:
 
     @cached_property
     def _finder(self) -> "PhraseFinder":
-        from wikifold.store.tables.forgetting import Fingerprint
+        from wikifold.store.tables.wikis import Fingerprint
         from wikifold.wiki.forgetting.fingerprints import PhraseFinder  # slow to load, and seldom needed
 
         return PhraseFinder(Fingerprint(**phrase.model_dump()) for phrase in self._reply.phrases)
@@ -95,7 +93,7 @@ class KeptCopies:
     def _scrubbed(self, data: bytes) -> bytes:
         if not self._reply.phrases:
             return data
-        from wikifold.base.files.decoding import edit_text
+        from wikifold.base.decoding import edit_text
 
         return edit_text(data, self._finder.remove)
 

@@ -11,14 +11,13 @@ from urllib.parse import unquote
 from wikifold.base.clock import now
 from wikifold.base.redaction.private import private_spans
 from wikifold.base.text import plural
-from wikifold.client.sync.disk import Disk, Listing
+from wikifold.client.sync.disk import Connection, Disk, Listing, SyncOutcome, is_disposable, save_manifest
 from wikifold.client.sync.kept_copies import KeptCopies, holds_wiki_text, kept_copies_in, unicode_text
-from wikifold.client.sync.state import Connection, SyncOutcome, is_disposable, save_manifest
-from wikifold.features.vault.deletions import is_mass_deletion, recent
-from wikifold.wiki.files.flavours import RAW
+from wikifold.features.vault.counts import is_mass_deletion, recent
 from wikifold.wiki.files.manifest import (
     MANIFEST,
     NEWS,
+    RAW,
     WIKI_RECORD,
     FileEntry,
     FolderManifest,

@@ -10,15 +10,36 @@ from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
 
+from sqlalchemy import URL, inspect
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from wikifold.base.clock import now
 from wikifold.base.errors import InvalidInputError, NotFoundError, SetupError
 from wikifold.base.settings import Settings
-from wikifold.features.backups import archive, snapshots
-from wikifold.features.backups.archive import BackupManifest, Occasion
-from wikifold.features.backups.folder import Backup, backup_folder, new_name, prune, workspace
-from wikifold.store.database import Database
+from wikifold.base.text import digest
+from wikifold.features.backups import archive
+from wikifold.features.backups.archive import (
+    Backup,
+    BackupCounts,
+    BackupManifest,
+    Occasion,
+    backup_folder,
+    new_name,
+    prune,
+    workspace,
+)
+from wikifold.store.copying import copy_tables
+from wikifold.store.database import Database, revision_of
+from wikifold.store.sqlite import copy_file
+
+# Plain SQL that works on every schema version, because a snapshot may be older or newer than this code.
+_COUNTS = {
+    "users": "user",
+    "wikis": "wiki",
+    "pages": "page WHERE status != 'deleted' AND merged_into IS NULL",
+    "transcripts": "transcript",
+    "pending": "transcript WHERE status IN ('pending', 'ingesting')",
+}
 
 
 class NewBackup(Backup):
@@ -29,13 +50,13 @@ def back_up(settings: Settings, keep: int | None, occasion: Occasion = "manual",
     """Back up the database. It opens its own connections, so it works whether or not the service is running."""
     folder = backup_folder(settings, to)
     with translate_errors("No backup was made, and none was deleted"), closing(open_unmigrated(settings)) as database:
-        if not snapshots.has_schema(database):
+        if not has_schema(database):
             raise NotFoundError(
                 f"There is nothing to back up in {describe_location(settings)}. "
                 "Set WIKIFOLD_HOME, or WIKIFOLD_DATABASE_URL, as the service has it."
             )
         with workspace(folder) as work_dir:
-            snapshots.take(database, work_dir / archive.DATABASE)
+            take(database, work_dir / archive.DATABASE)
             path, manifest = publish_snapshot(work_dir / archive.DATABASE, database, folder, occasion)
     deleted = prune(folder, manifest, keep) if keep else []
     return NewBackup(**dict(Backup.of(path, manifest)), deleted=list(map(str, deleted)))
@@ -46,7 +67,7 @@ def publish_snapshot(
 ) -> tuple[Path, BackupManifest]:
     """Turn a snapshot in one of the folder's workspaces into a verified backup."""
     made_at = now()
-    snapshots.check_integrity(snapshot)
+    check_integrity(snapshot)
     with snapshot.open("rb") as data:
         sha256 = hashlib.file_digest(data, "sha256").hexdigest()
     manifest = BackupManifest(
@@ -54,10 +75,10 @@ def publish_snapshot(
         made_at=made_at,
         occasion=occasion,
         version=version("wikifold"),
-        installation_id=snapshots.installation_of(snapshot),
-        source=snapshots.source_of(database),
+        installation_id=installation_of(snapshot),
+        source=source_of(database),
         gave_way_to=gave_way_to,
-        counts=snapshots.count(snapshot),
+        counts=count(snapshot),
         sha256=sha256,
     )
     unverified = snapshot.with_name(manifest.name)
@@ -104,3 +125,71 @@ def _fsync_folder(folder: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+# A snapshot is the whole database at one moment, as one SQLite file, whichever kind of database it came from.
+
+
+def source_of(database: Database) -> str:
+    url = database.engine.url
+    return digest(str(url.host), str(url.port), str(url.database))
+
+
+def has_schema(database: Database) -> bool:
+    if database.sqlite_file and not database.sqlite_file.exists():  # connecting would make it
+        return False
+    return inspect(database.engine).has_table("installation")
+
+
+def take(database: Database, snapshot: Path) -> None:
+    """Copy the database while writers carry on. It is not migrated, so an older service may be running on it."""
+    if database.sqlite_file:
+        copy_file(database.sqlite_file, snapshot)  # only the backup made from it has to be durable
+    else:
+        with database.engine.connect() as connection:
+            revision = revision_of(connection) or "head"
+        with closing(open_snapshot(snapshot)) as target:
+            target.migrate(revision)
+            copy_tables(database, target)
+    rows(snapshot, "PRAGMA journal_mode=DELETE")  # so that the one file is all of it
+
+
+def replace_database(snapshot: Path, database: Database) -> None:
+    """Replace all that the database holds with a migrated snapshot, in one transaction."""
+    if database.sqlite_file:
+        copy_file(snapshot, database.sqlite_file, durable=True)
+    else:
+        database.migrate()
+        with closing(open_snapshot(snapshot)) as copy:
+            copy_tables(copy, database)
+
+
+def open_snapshot(snapshot: Path) -> Database:
+    return Database(url_of(snapshot))
+
+
+def url_of(snapshot: Path) -> str:
+    return URL.create("sqlite", database=str(snapshot)).render_as_string()
+
+
+def check_integrity(snapshot: Path) -> None:
+    """Raises sqlite3.DatabaseError unless every page can be read and every index agrees with its table."""
+    ((verdict,),) = rows(snapshot, "PRAGMA integrity_check(1)")
+    if verdict != "ok":
+        raise sqlite3.DatabaseError(verdict)
+
+
+def count(snapshot: Path) -> BackupCounts:
+    counts = {name: rows(snapshot, f"SELECT count(*) FROM {source}")[0][0] for name, source in _COUNTS.items()}
+    return BackupCounts.model_validate(counts)
+
+
+def installation_of(snapshot: Path) -> str:
+    return next((installation_id for (installation_id,) in rows(snapshot, "SELECT id FROM installation")), "")
+
+
+def rows(snapshot: Path, query: str) -> list[tuple[str, ...]]:
+    with closing(sqlite3.connect(snapshot)) as connection:
+        connection.execute("PRAGMA synchronous=OFF")
+        connection.execute("PRAGMA cache_size=-65536")
+        return connection.execute(query).fetchall()

@@ -9,23 +9,27 @@ from datetime import datetime
 from pathlib import Path
 
 from pydantic import BaseModel
+from sqlalchemy import and_
 from sqlalchemy.exc import DBAPIError
-from sqlmodel import Session
+from sqlmodel import Session, col, select
 
 from wikifold.accounts.users import ensure_owner
 from wikifold.base.clock import now
 from wikifold.base.errors import ConflictError, InvalidInputError, NotFoundError
 from wikifold.base.settings import Settings
 from wikifold.base.text import ID_PATTERN, plural
-from wikifold.features.backups import archive, snapshots
-from wikifold.features.backups.archive import BackupManifest
-from wikifold.features.backups.folder import Backup, backup_folder, backups_in, workspace
+from wikifold.features.backups import archive, making
+from wikifold.features.backups.archive import Backup, BackupManifest, backup_folder, backups_in, workspace
 from wikifold.features.backups.making import describe_location, open_unmigrated, publish_snapshot, translate_errors
-from wikifold.features.backups.schedules import keep_backup_schedule, pause_stale_mirrors
 from wikifold.features.backups.withdrawals import Withdrawals, reapply_withdrawals
 from wikifold.services.context import Services
 from wikifold.store.database import Database, NewerSchemaError, SchemaError
-from wikifold.store.home_lock import while_stopped
+from wikifold.store.opening import while_stopped
+from wikifold.store.schedules import set_schedule
+from wikifold.store.tables import Wiki
+from wikifold.store.tables.copies import Mirror
+from wikifold.store.tables.dream import Schedule
+from wikifold.wiki.mirror_ledger import force_resync_all
 
 _CORRUPTION_CODES = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 # Each id names a folder of the search index, so none may be a path.
@@ -33,6 +37,16 @@ _WIKI_IDS = "SELECT id FROM wiki UNION SELECT wiki_id FROM cleanup UNION SELECT 
 
 # Called with a description of what would be replaced. It raises to refuse.
 Confirm = Callable[[str], None]
+
+_RUNS_MIRROR = and_(
+    col(Schedule.kind) == Mirror.kind,
+    col(Schedule.wiki_id) == Mirror.wiki_id,
+    col(Schedule.enabled),
+    ~col(Schedule.removed),
+)
+_SCHEDULE_FIELDS = ("at", "zone", "every_minutes", "enabled", "options")
+
+BACKUP = "backup"
 
 
 class Restored(BaseModel):
@@ -52,7 +66,7 @@ def find_backup(settings: Settings, given: Path | None) -> Path:
     if not backups:
         raise NotFoundError(f"There is no backup in {folder}. Name the file, or the folder that holds it.")
     with closing(open_unmigrated(settings)) as database:
-        source = snapshots.source_of(database)
+        source = making.source_of(database)
     newest = backups[0][0]
     if (own_backup := next((path for path, manifest in backups if manifest.source == source), newest)) != newest:
         raise ConflictError(
@@ -87,11 +101,11 @@ def restore(settings: Settings, path: Path, confirm: Confirm, *, exact: bool = F
                     if current and not exact
                     else Withdrawals()
                 )
-                with closing(snapshots.open_snapshot(staged)) as copy, copy.writing() as session:
-                    paused = pause_stale_mirrors(session, current)
+                with closing(making.open_snapshot(staged)) as copy, copy.writing() as session:
+                    paused = _pause_stale_mirrors(session, current)
                     if current:
-                        keep_backup_schedule(session, current)
-            snapshots.replace_database(staged, database)
+                        _keep_backup_schedule(session, current)
+            making.replace_database(staged, database)
         # These are rebuilt from the database. An index may hold text that the backup doesn't.
         for derived in (*settings.home.glob("index*"), settings.home / "temporal"):
             shutil.rmtree(derived, ignore_errors=True)
@@ -112,10 +126,10 @@ def _open_if_same_installation(current_snapshot: Path | None, staged: Path) -> I
 
     Its schema may be newer than this version's, so queries must name their columns.
     """
-    if not current_snapshot or snapshots.installation_of(current_snapshot) != snapshots.installation_of(staged):
+    if not current_snapshot or making.installation_of(current_snapshot) != making.installation_of(staged):
         yield None
         return
-    with closing(snapshots.open_snapshot(current_snapshot)) as database:
+    with closing(making.open_snapshot(current_snapshot)) as database:
         with suppress(NewerSchemaError):
             database.migrate()
         with database.reading() as current:
@@ -126,10 +140,10 @@ def _prepare(path: Path, staged: Path) -> BackupManifest:
     """Unpack a backup, check it, and migrate it to the current schema."""
     manifest = archive.unpack(path, staged)
     try:
-        snapshots.check_integrity(staged)
-        with closing(snapshots.open_snapshot(staged)) as copy:
+        making.check_integrity(staged)
+        with closing(making.open_snapshot(staged)) as copy:
             copy.migrate()
-        wiki_ids = snapshots.rows(staged, _WIKI_IDS)
+        wiki_ids = making.rows(staged, _WIKI_IDS)
     except sqlite3.DatabaseError as error:
         raise archive.damaged(path, str(error)) from None
     except NewerSchemaError:
@@ -153,10 +167,10 @@ def _save_current(
 ) -> tuple[Path | None, str | None]:
     """Ask before data is replaced, and keep a copy. Returns its snapshot (if readable) and the copy's path."""
     try:
-        if not snapshots.has_schema(database):
+        if not making.has_schema(database):
             return None, None
-        snapshots.take(database, current_snapshot)
-        snapshots.check_integrity(current_snapshot)
+        making.take(database, current_snapshot)
+        making.check_integrity(current_snapshot)
     except (sqlite3.DatabaseError, DBAPIError) as error:
         # A full disk or a lock is not corruption. A failed integrity check has no error code, and is.
         code = getattr(getattr(error, "orig", error), "sqlite_errorname", _CORRUPTION_CODES[0])
@@ -165,7 +179,7 @@ def _save_current(
         confirm(f"{file} is damaged, and would be moved aside.")
         database.close()
         return None, str(_move_aside(file, folder))
-    counts = snapshots.count(current_snapshot)
+    counts = making.count(current_snapshot)
     if not counts.wikis and counts.users <= 1:  # as a first start leaves it
         return current_snapshot, None
     contents = f"{plural(counts.pages, 'page')} and {plural(counts.transcripts, 'transcript')}"
@@ -180,3 +194,32 @@ def _move_aside(file: Path, folder: Path) -> Path:
         if part.exists():
             shutil.move(part, aside)
     return aside
+
+
+# Adjusts schedules in a restore, so that jobs that reach outside the database don't act on outdated settings.
+
+
+def _pause_stale_mirrors(session: Session, current: Session | None) -> list[tuple[str, str]]:
+    """Pause each mirror that isn't running in the current database, and return their kinds and wikis' names.
+
+    It was stopped on purpose, or else this database is a copy, which would write old pages over the original's.
+    """
+    force_resync_all(session)
+    imports_memories = (
+        dict(current.exec(select(Mirror.id, Mirror.memories).join(Schedule, _RUNS_MIRROR)).all()) if current else {}
+    )
+    paused = []
+    for mirror, name in session.exec(select(Mirror, Wiki.name).join(Wiki).join(Schedule, _RUNS_MIRROR)).all():
+        if mirror.id in imports_memories:
+            mirror.memories &= imports_memories[mirror.id]
+        else:
+            set_schedule(session, mirror.kind, mirror.wiki_id, enabled=False)
+            paused.append((str(mirror.kind), name))
+    return sorted(paused)
+
+
+def _keep_backup_schedule(session: Session, current: Session) -> None:
+    """Keep the current backup schedule. The restored one might keep fewer backups, or not exist at all."""
+    query = select(*(getattr(Schedule, name) for name in _SCHEDULE_FIELDS)).where(Schedule.kind == BACKUP)
+    if row := current.exec(query).first():
+        set_schedule(session, BACKUP).sqlmodel_update(dict(zip(_SCHEDULE_FIELDS, row, strict=True)))

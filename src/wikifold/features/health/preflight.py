@@ -1,28 +1,42 @@
-"""Checks of what the service needs in order to start. They change nothing, and work while it is down."""
+"""Checks of this machine and of where things are kept. They change nothing."""
 
 import os
 import re
+import shutil
 import sqlite3
 import stat
 from collections.abc import Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import fields
 from difflib import get_close_matches
 from importlib.util import find_spec
 from pathlib import Path
 
+from pydantic import BaseModel, Field
+from sqlalchemy import text
 from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlmodel import Session
 
+from wikifold.base import telemetry
 from wikifold.base.settings import Settings
-from wikifold.base.telemetry import tracing
 from wikifold.base.text import one_line
 from wikifold.features.health.checks import Check, fail, ok, warn
-from wikifold.features.health.storage import check_database, read_database_facts
+from wikifold.features.health.formatting import format_size
 from wikifold.search.embedder import GET_RUNTIME, NO_RUNTIME, has_runtime
 from wikifold.store.database import Database, SchemaError, is_current
 
 _RESTORE = "Stop the service, keep a copy of the file, and run `wikifold restore` with your latest backup."
 _SHORTEST_METRICS_TOKEN = 16
+
+_FULL_BYTES = 100 * 10**6
+_LOW_BYTES = 10**9
+_SIZE = {
+    "sqlite": text("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"),
+    "postgresql": text("SELECT pg_database_size(current_database())"),
+}
+
+
+# Checks of what the service needs in order to start. They change nothing, and work while it is down.
 
 
 def check_settings(settings: Settings, environment: Mapping[str, str]) -> Iterator[Check]:
@@ -37,8 +51,8 @@ def check_settings(settings: Settings, environment: Mapping[str, str]) -> Iterat
         yield fail("settings", "WIKIFOLD_PUBLIC_URL is not a web address.", "Write it as https://wiki.example.org.")
     if 0 < len(settings.metrics_token) < _SHORTEST_METRICS_TOKEN:
         yield warn("settings", "WIKIFOLD_METRICS_TOKEN is easy to guess.", "Take one from `openssl rand -hex 24`.")
-    if tracing.is_tracing_configured() and not find_spec("opentelemetry.sdk"):
-        yield warn("settings", tracing.MISSING_EXTRA, 'Install it with `pip install ".[otel]"`.')
+    if telemetry.is_tracing_configured() and not find_spec("opentelemetry.sdk"):
+        yield warn("settings", telemetry.MISSING_EXTRA, 'Install it with `pip install ".[otel]"`.')
 
 
 def nearest_existing(path: Path) -> Path:
@@ -121,3 +135,51 @@ def check_embedding_model(settings: Settings) -> Check:
             detail = f"There is no embedding model {settings.embedding_model}, so search would go by keyword only."
             return warn("index", detail, "Unset WIKIFOLD_EMBEDDING_MODEL, or name one that fastembed lists.")
     return ok("index", f"Search will go by keyword and by meaning, with {settings.embedding_model}.")
+
+
+# Checks of where things are kept: the database, the search index and the disk.
+
+
+class DatabaseFacts(BaseModel):
+    kind: str = Field(description="SQLite or PostgreSQL, with its version.")
+    bytes: int
+
+
+def read_database_facts(session: Session) -> DatabaseFacts:
+    connection = session.connection()
+    dialect = connection.dialect
+    name = "SQLite" if dialect.name == "sqlite" else "PostgreSQL"
+    version = ".".join(map(str, dialect.server_version_info or ()))
+    return DatabaseFacts(kind=f"{name} {version}", bytes=connection.execute(_SIZE[dialect.name]).scalar_one())
+
+
+def check_database(facts: DatabaseFacts) -> Check:
+    return ok("database", f"{facts.kind}, {format_size(facts.bytes)}.")
+
+
+def check_index(search: Mapping[str, str | int]) -> Check:
+    """Check the index's vectors. The rest can't be behind: it catches up, or is rebuilt, before it answers."""
+    if search["problem"]:
+        fix = "Check WIKIFOLD_EMBEDDING_MODEL, and that the service reaches huggingface.co once."
+        fix = fix if has_runtime() else GET_RUNTIME
+        return warn("index", str(search["problem"]), fix)
+    if search["vectors"] == "loading":
+        return ok("index", f"Search goes by keyword while {search['embedding_model']} loads.")
+    return ok("index", f"Search goes by keyword and by meaning, with {search['embedding_model']}.")
+
+
+def check_disk(folder: Path) -> Check:
+    free = shutil.disk_usage(folder).free
+    detail, fix = f"{format_size(free)} free.", f"Make room on the disk that holds {folder}."
+    if free < _FULL_BYTES:
+        return fail("disk", f"{detail} Writes fail once it is full.", fix)
+    return warn("disk", detail, fix) if free < _LOW_BYTES else ok("disk", detail)
+
+
+def folder_bytes(folder: Path) -> int:
+    size = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(FileNotFoundError):  # the index merges its files meanwhile
+                size += Path(parent, name).stat().st_size
+    return size

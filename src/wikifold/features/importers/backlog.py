@@ -13,7 +13,7 @@ from datetime import datetime, tzinfo
 
 from wikifold.base import limits
 from wikifold.base.clock import localize, zone_named
-from wikifold.base.files.problems import ReadProblem
+from wikifold.base.errors import ReadProblem
 from wikifold.base.text import estimate_tokens, name_key, shorten
 from wikifold.wiki.transcripts.conversation import Conversation, Provenance
 

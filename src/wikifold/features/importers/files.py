@@ -4,32 +4,32 @@ import os
 import platform
 import shutil
 import tempfile
+import time
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO
 
 from pydantic import ValidationError
 
-from wikifold.base import limits
-from wikifold.base.errors import InvalidInputError
-from wikifold.base.files import archives, folders
-from wikifold.base.files.decoding import NotTextError, describe_guess
-from wikifold.base.files.folders import File, Folder
-from wikifold.base.files.problems import ReadProblem, UnreadableError
+from wikifold.base import folders, limits
+from wikifold.base.decoding import NotTextError, describe_guess
+from wikifold.base.errors import InvalidInputError, ReadProblem, UnreadableError
+from wikifold.base.folders import File, Folder, from_disk
 from wikifold.base.text import digest, plural, shorten, storable
 from wikifold.features.importers.formats import FORMATS
 from wikifold.features.importers.reader import DraftConversation, Turn
 from wikifold.features.importers.source import SourceFile, open_source
-from wikifold.wiki.transcripts.conversation import Conversation, Provenance
-from wikifold.wiki.transcripts.fingerprints import hash_as_stored
-from wikifold.wiki.transcripts.privacy import public_text, public_title
+from wikifold.wiki.transcripts.conversation import Conversation, Provenance, hash_as_stored, public_text, public_title
 
 ReadResult = Conversation | ReadProblem
 
 _NAMES_SHOWN = 3
 _KEYS_SHOWN = 6
+
+FileState = tuple[int, int]  # a file's modification time and size
 
 
 class _NoFormatError(UnreadableError):
@@ -61,10 +61,10 @@ def read_stream(data: IO[bytes], name: str, where: str) -> Iterator[ReadResult]:
         if not (data.seekable() and data.tell() == 0):
             shutil.copyfileobj(data, copy)
             data = copy
-        yield from _read_file(Folder().add(where, name, lambda: archives.borrow(data), named=True), None)
+        yield from _read_file(Folder().add(where, name, lambda: folders.borrow(data), named=True), None)
 
 
-def _read_folder(files: Iterable[File], where: str, budget: archives.UnpackBudget | None) -> Iterator[ReadResult]:
+def _read_folder(files: Iterable[File], where: str, budget: folders.UnpackBudget | None) -> Iterator[ReadResult]:
     skipped = []
     for file in files:
         if file.taken or any(file_format.is_companion(file) for file_format in FORMATS):
@@ -79,10 +79,10 @@ def _read_folder(files: Iterable[File], where: str, budget: archives.UnpackBudge
         yield ReadProblem(where, reason, notice=True, skipped=0)
 
 
-def _read_file(file: File, budget: archives.UnpackBudget | None) -> Iterator[ReadResult]:
+def _read_file(file: File, budget: folders.UnpackBudget | None) -> Iterator[ReadResult]:
     try:
-        if packing := archives.archive_format_of(file):
-            with archives.unpack(file, packing, budget) as (unpacked, budget):
+        if packing := folders.archive_format_of(file):
+            with folders.unpack(file, packing, budget) as (unpacked, budget):
                 if isinstance(unpacked, Folder):
                     yield from _or_empty_notice(_read_folder(unpacked.walk(), file.where, budget), file.where)
                 else:
@@ -94,7 +94,7 @@ def _read_file(file: File, budget: archives.UnpackBudget | None) -> Iterator[Rea
         if isinstance(error, NotTextError | _NoFormatError) and not file.named:
             raise
         yield ReadProblem(file.where, str(error))
-    except archives.READ_ERRORS as error:
+    except folders.READ_ERRORS as error:
         yield ReadProblem(file.where, f"it can't be read: {getattr(error, 'strerror', None) or error}.")
 
 
@@ -223,3 +223,47 @@ def _provenance_of(turns: list[Turn], abandoned: list[Turn], source: SourceFile,
         message_ids=[digest(storable(turn["id"])) if "id" in turn else None for turn in turns] if has_ids else [],
         abandoned=[hash_as_stored(turn["role"], turn["name"], storable(turn["content"])) for turn in abandoned],
     )
+
+
+# Which files of a watched folder have changed and then gone quiet.
+
+
+class QuietFiles:
+    """Finds the files that have changed and then stayed unchanged for a while.
+
+    It polls, because change notices are lost on network and synced folders, and a wait for quiet needs no haste.
+    Nothing is remembered between runs: the service knows what it has, and takes a conversation only once.
+    """
+
+    def __init__(self, paths: tuple[Path, ...], quiet_seconds: float) -> None:
+        self._paths = paths
+        self._quiet_seconds = quiet_seconds
+        self._handled: dict[str, FileState] = {}
+        self._changed: dict[str, tuple[FileState, float]] = {}
+
+    def due(self) -> dict[str, FileState]:
+        now, versions = time.time(), self._versions()
+        changed = {}
+        for path, version in versions.items():
+            if self._handled.get(path) != version:
+                # A modification time can lie in the future, or be set back by a copy that is still running.
+                first_seen = min(version[0] / 1e9, now) if path not in self._changed else now
+                changed[path] = (
+                    previous
+                    if (previous := self._changed.get(path)) and previous[0] == version
+                    else (version, first_seen)
+                )
+        self._changed = changed
+        return {path: version for path, (version, since) in changed.items() if now - since >= self._quiet_seconds}
+
+    def mark_handled(self, files: dict[str, FileState]) -> None:
+        self._handled |= files
+
+    def _versions(self) -> dict[str, FileState]:
+        versions = {}
+        for root in self._paths:
+            for path in (file.where for file in from_disk(root)[0].walk()) if root.is_dir() else [str(root)]:
+                with suppress(OSError):  # removed since it was listed
+                    status = Path(path).stat()
+                    versions[path] = (status.st_mtime_ns, status.st_size)
+        return versions

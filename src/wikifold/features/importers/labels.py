@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from wikifold.base.language.language import word_set
+from wikifold.base.language.english import word_set
 from wikifold.base.text import one_line
 from wikifold.wiki.transcripts.conversation import known_role
 

@@ -11,14 +11,12 @@ from typing import Annotated, Any, NotRequired, TypedDict
 from pydantic import BaseModel, Field, ValidationError
 
 from wikifold.base import limits
-from wikifold.base.errors import InvalidInputError
-from wikifold.base.files.folders import File
-from wikifold.base.files.problems import ReadProblem, UnreadableError
+from wikifold.base.errors import InvalidInputError, ReadProblem, UnreadableError
+from wikifold.base.folders import File
 from wikifold.base.redaction import redact
 from wikifold.base.text import digest, storable
 from wikifold.features.importers.source import Record, SourceFile
-from wikifold.wiki.transcripts.conversation import UNSPOKEN_ROLES, NewMessage, known_role
-from wikifold.wiki.transcripts.privacy import public_text
+from wikifold.wiki.transcripts.conversation import UNSPOKEN_ROLES, NewMessage, known_role, public_text
 
 _TITLE_CHARACTERS = 70
 _PROMPT_CHARACTERS = 500  # enough for what stands after a secret in the title to give it away

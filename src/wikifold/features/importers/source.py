@@ -1,18 +1,19 @@
 """One file, decoded, as the readers see it."""
 
+import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from typing import Any, TextIO
+from typing import IO, Any, TextIO
 
 from wikifold.base import limits
-from wikifold.base.files.decoding import decoded, require_intact
-from wikifold.base.files.folders import File
-from wikifold.base.files.problems import ReadProblem, UnreadableError
+from wikifold.base.decoding import BAD_BYTE, decoded, describe_bad_byte, require_intact
+from wikifold.base.errors import ReadProblem, UnreadableError
+from wikifold.base.folders import File
 from wikifold.base.text import storable
-from wikifold.features.importers.json_stream import JsonError, JsonStream, looks_like_json
 
 Record = dict[str, Any]
 
@@ -20,6 +21,31 @@ _TERMINAL_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _HEAD_CHARACTERS = 16_000
 _OPENING_VALUES = 200
 _OPENING_CHARACTERS = 4_000_000
+
+_CHUNK = 256 * 1024
+_LOOKAHEAD = 2048
+_DECODER = json.JSONDecoder(strict=False)
+
+_STRING = r'"(?:[^"\\]|\\.)*+"'
+_SCALAR = rf"(?:{_STRING}|[\w.+-]++)"
+# What people leave around values: byte-order marks where files were joined, a chat's code fence, comments.
+_GAP = re.compile(r"(?:[\s,\ufeff]++|```\w*+|(?://|#)[^\n]*+|/\*[^*]*+\*/)*+")
+_PREAMBLE = re.compile(r"(?:\s*+//[^\n]*+)*+(?:\s*+```\w*+(?=(?:[^`]++|`(?<!\n`))*+(?:```\s*+)?\Z))?")
+_OPENS_AS_JSON = re.compile(
+    r"""\s*+(?: \{\s*+["'}] | \[[\s\[]*+(?:\{|"[^"\n]*+"\s*+[,\]]\s*+(?:["\[\]{\d]|\Z)) | \[{5}
+              | (?:[-+\d.,\s\[\]eE]|true|false|null)++\Z(?<=[\]\d\sel]) | "[^"\n]*+"\s*+\Z
+              | [^\n]*+\s*+\{"[^\n]*\}\s*+\{" )""",  # the last: JSON Lines whose first line is damaged
+    re.VERBOSE,
+)
+_LINES_OF_LISTS = re.compile(r"\[[^\n]*\][ \t]*+\n\s*+\[")
+# A list of conversations under a key; but in ShareGPT the same key holds the turns of one conversation.
+_WRAPPER = re.compile(
+    rf'\{{\s*+(?:{_STRING}\s*+:\s*+{_SCALAR}\s*+,\s*+)*?"conversations"\s*+:\s*+\['
+    r'(?=\s*+\{)(?![^\[\]]{0,2000}?"(?i:from|value|role|content|speaker|sender|author|text)"\s*:)'
+)
+_FIRST_KEYS = re.compile(rf"\{{\s*+({_STRING})\s*+:(?:\s*+{_SCALAR}\s*+,\s*+({_STRING}))?")
+_NEXT_LINE = re.compile(r"(?<=\n)[{\[]")
+_NEXT_OBJECT = re.compile(r"(?<=[\n}])\{")
 
 
 class SourceFile:
@@ -33,7 +59,7 @@ class SourceFile:
         head = text.read(_HEAD_CHARACTERS)
         text.seek(0)
         self._is_blank = not head.strip() and len(head) < _HEAD_CHARACTERS
-        self.is_json = looks_like_json(head, named_as_json=file.matches("*.json*", "*.ndjson"))
+        self.is_json = _looks_like_json(head, named_as_json=file.matches("*.json*", "*.ndjson"))
         self.head = "" if self.is_json else head
         self._stream = JsonStream(text, self.encoding)
         self._other_values = self._read_values() if self.is_json else iter(())
@@ -102,3 +128,139 @@ def open_source(file: File) -> Iterator[SourceFile]:
     is_log = file.matches("*.jsonl", "*.ndjson")  # only programs write them, and always in Unicode
     with file.open() as data, decoded(data, code_pages=not is_log) as text:
         yield SourceFile(file, text)
+
+
+# The records of a JSON or JSON Lines file, one at a time, going on after a damaged one.
+#
+# The standard decoder is run over a moving window. Streaming parsers such as ijson stop for good at the first error,
+# and chat logs have them: a line cut off by a crash, half a character, a raw line break in a string.
+
+
+@dataclass(frozen=True)
+class JsonError:
+    reason: str
+
+
+def _looks_like_json(opening: str, *, named_as_json: bool) -> bool:
+    """Whether a text opens as JSON, even damaged JSON, which must be reported and not filed as prose.
+
+    Prose can open with a bracket too.
+    """
+    before = (_GAP if named_as_json else _PREAMBLE).match(opening)
+    rest = opening[before.end() if before else 0 :]
+    return bool(_OPENS_AS_JSON.match(rest)) or (named_as_json and rest[:1] in ("", "{"))
+
+
+class JsonStream:
+    def __init__(self, text: IO[str], encoding: str = "utf-8") -> None:
+        self._text, self._encoding = text, encoding
+        self._window = ""
+        self._position = 0
+        self._ended = False
+        self._characters_dropped = self._lines_dropped = 0
+
+    @property
+    def characters_read(self) -> int:
+        return self._characters_dropped + self._position
+
+    def __iter__(self) -> Iterator[Any | JsonError]:
+        """The entries of a top-level list, or else each top-level value."""
+        while self._next_character() and (wrapper := _WRAPPER.match(self._window, self._position)):
+            self._position = wrapper.end()
+            yield from self._entries()
+            self._skip_to(_NEXT_OBJECT)  # past the wrapper's other keys, to the next export if several were joined
+        if self._next_character() == "[" and not _LINES_OF_LISTS.match(self._window, self._position):
+            self._position += 1
+            yield from self._entries()
+        while self._next_character():
+            value = self._decode()
+            if isinstance(value, JsonError):
+                self._position += 1
+                self._skip_to(_NEXT_LINE)
+            yield value
+
+    def _entries(self) -> Iterator[Any | JsonError]:
+        while (character := self._next_character()) != "]":
+            if not character:
+                yield JsonError("not valid JSON: the file ends before its list does, so it may have been cut off.")
+                return
+            value = self._decode()
+            if isinstance(value, JsonError) and not self._skip_to_next_entry():
+                yield JsonError(f"{value.reason} Nothing after it could be read.")
+                return
+            yield value
+        self._position += 1
+
+    def _skip_to_next_entry(self) -> bool:
+        """Skip a damaged entry. Brackets may not pair, so the next is found by its opening with the same keys."""
+        keys = _FIRST_KEYS.match(self._window, self._position, self._position + _LOOKAHEAD)
+        self._position += 1
+        if not keys:
+            return self._skip_to(re.compile(r"(?!)"))
+        second = rf"\s*+{_SCALAR}\s*+,\s*+{re.escape(keys[2])}" if keys[2] else ""
+        return self._skip_to(re.compile(rf"\{{\s*+{re.escape(keys[1])}\s*+:{second}"))
+
+    def _decode(self) -> Any | JsonError:
+        """The value that starts here. After damage, the position is still its start."""
+        while True:
+            try:
+                value, end = _DECODER.raw_decode(self._window, self._position)
+                if damage := self._bad_byte_before(end):
+                    return damage
+                self._position = end
+                return value
+            except json.JSONDecodeError as error:
+                ran_out = error.msg.startswith("Unterminated") or error.pos > len(self._window) - 16
+                if self._ended or not ran_out:
+                    cause = error.msg.removesuffix(" at").removesuffix(" starting")
+                    invalid = JsonError(f"not valid JSON at line {self._line_number(error.pos):,}: {cause}.")
+                    return self._bad_byte_before(error.pos + 1) or invalid
+            except RecursionError:
+                return JsonError(
+                    f"the JSON at line {self._line_number(self._position):,} is nested too deeply (1,000 levels)."
+                )
+            except ValueError:
+                return JsonError(
+                    f"the JSON at line {self._line_number(self._position):,} has a number that is too long."
+                )
+            buffered = len(self._window) - self._position
+            if buffered >= limits.RECORD_CHARACTERS:
+                limit = limits.RECORD_CHARACTERS // 2**20
+                return JsonError(
+                    f"the entry at line {self._line_number(self._position):,} is over the limit of {limit} MiB."
+                )
+            # Growing by multiples keeps the repeated attempts linear.
+            self._read_more(min(max(buffered * 3, _CHUNK), limits.RECORD_CHARACTERS - buffered))
+
+    def _bad_byte_before(self, end: int) -> JsonError | None:
+        position = self._window.find(BAD_BYTE, self._position, end)
+        return JsonError(describe_bad_byte(self._line_number(position), self._encoding)) if position >= 0 else None
+
+    def _next_character(self) -> str:
+        start = self.characters_read
+        while self.characters_read - start < limits.RECORD_CHARACTERS:
+            if gap := _GAP.match(self._window, self._position):
+                self._position = gap.end()
+            if self._ended or len(self._window) - self._position > _LOOKAHEAD:
+                return self._window[self._position : self._position + 1]
+            self._read_more(_CHUNK)
+        raise UnreadableError(f"it has over {limits.RECORD_CHARACTERS // 2**20} MiB of blank space in a row.")
+
+    def _skip_to(self, pattern: re.Pattern[str]) -> bool:
+        while not (match := pattern.search(self._window, self._position)):
+            if self._ended:
+                self._position = len(self._window)
+                return False
+            self._position = max(self._position, len(self._window) - _LOOKAHEAD)
+            self._read_more(_CHUNK)
+        self._position = match.start()
+        return True
+
+    def _read_more(self, characters: int) -> None:
+        more = self._text.read(characters)
+        self._lines_dropped += self._window.count("\n", 0, self._position)
+        self._characters_dropped += self._position
+        self._window, self._position, self._ended = self._window[self._position :] + more, 0, len(more) < characters
+
+    def _line_number(self, position: int) -> int:
+        return self._lines_dropped + self._window.count("\n", 0, position) + 1

@@ -14,7 +14,7 @@ from wikifold.base.text import digest
 from wikifold.features.mirrors.interface import Memory, PageCopy, RefusedError
 from wikifold.markdown.compose import escape
 from wikifold.store.tables import Wiki
-from wikifold.store.tables.mirrors import Mirror
+from wikifold.store.tables.copies import Mirror
 
 _FOLDER_PREFIX = "viking://resources/wikifold-"  # followed by the wiki's id
 _MARKER = "*Mirrored from Wikifold. Edits made here are overwritten.*"

@@ -1,33 +1,48 @@
 """Bringing a mirror up to date, in short turns that any node may take, one at a time."""
 
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import timedelta
 
 from pydantic import BaseModel, Field
-from sqlmodel import Session, col, select
+from sqlmodel import Session, col, or_, select
 
 from wikifold.accounts.access import open_wiki, require_administrator
+from wikifold.base import limits
 from wikifold.base.clock import now
-from wikifold.base.errors import ForbiddenError, NotFoundError, SetupError, WikifoldError
-from wikifold.base.text import digest, new_id
-from wikifold.base.tracebacks import describe_exception
+from wikifold.base.errors import ForbiddenError, ForgottenError, NotFoundError, SetupError, WikifoldError
+from wikifold.base.redaction import redact
+from wikifold.base.settings import Settings
+from wikifold.base.telemetry import describe_exception
+from wikifold.base.text import ID_PATTERN, digest, name_key, new_id, storable
+from wikifold.base.urls import transcript_path
 from wikifold.features.mirrors.interface import BusyError, Memory, PageCopy, RefusedError, Remote
-from wikifold.features.mirrors.kinds import remote_for
-from wikifold.features.mirrors.memories import store_memory
-from wikifold.features.mirrors.portable import portable_markdown
-from wikifold.services.context import RequestContext
+from wikifold.markdown.blocks import hash_text, parse
+from wikifold.markdown.compose import escape
+from wikifold.markdown.links import without_comments
+from wikifold.services.context import RequestContext, Services
 from wikifold.store.changes import Author
-from wikifold.store.tables import Page, Wiki
-from wikifold.store.tables.mirrors import Mirror, MirroredMemory, MirroredPage
+from wikifold.store.tables import Evidence, Message, Page, Statement, Transcript, Wiki
+from wikifold.store.tables.copies import Mirror, MirroredMemory, MirroredPage
 from wikifold.wiki import mirror_ledger
-from wikifold.wiki.pages.lookup import LISTED, pages_linking_to
+from wikifold.wiki.files.links import REF, FoundLink, replace_links, with_line_feeds
+from wikifold.wiki.files.records import merged_into, read_records
+from wikifold.wiki.files.schema_v3 import with_fence_closed, write_timeline
+from wikifold.wiki.forgetting.passages import blocks_with_lost_sentences
+from wikifold.wiki.pages.lookup import LISTED, pages_by_id, pages_by_name, pages_linking_to
+from wikifold.wiki.transcripts.conversation import Conversation, NewMessage, public_text
+from wikifold.wiki.transcripts.intake import replace_messages, store_conversation
+from wikifold.wiki.transcripts.visibility import IS_VISIBLE
 
 TURN_SECONDS = 10.0
 _LEASE = timedelta(minutes=5)  # renewed at every step; how long a killed run keeps the next one waiting
 _PAGES_AT_ONCE = 100
 _SETTLED = timedelta(minutes=1)  # a memory's time comes in whole seconds, from another clock
+
+_SPEAKER = "Memory"
+_CITATION = re.compile(rf"\]\(\S{{0,200}}{transcript_path(ID_PATTERN)}\b")  # as a copy spells it
 
 
 class MirrorRun(BaseModel):
@@ -37,6 +52,22 @@ class MirrorRun(BaseModel):
     memories: int = Field(default=0, description="Brought in, new or changed.")
     refused: dict[str, str] = Field(default_factory=dict, description="Why, for each page or memory.")
     done: bool = Field(default=False, description="If not, run it again to go on.")
+
+
+def remote_for(settings: Settings, mirror: Mirror, wiki: Wiki) -> Remote:
+    """Build a mirror's Remote. URLs and tokens come only from the settings, so no caller can aim it elsewhere.
+
+    Each kind is imported only when it is used, as it may need an extra.
+    """
+    if mirror.kind == "openviking":
+        from wikifold.features.mirrors.openviking import OpenViking
+
+        return OpenViking(settings, mirror, wiki)
+    try:
+        from wikifold.features.mirrors.notion import Notion
+    except ModuleNotFoundError:
+        raise SetupError("The Notion mirror needs Wikifold's `notion` extra: pip install '.[notion]'") from None
+    return Notion(settings, mirror, wiki)
 
 
 def run_mirror_turn(
@@ -266,3 +297,92 @@ class _MirrorTurn:
         if not (mirror := session.get(Mirror, self._mirror_id, with_for_update=True)):
             raise NotFoundError("This mirror has been removed.")
         return mirror
+
+
+# One page as Markdown that needs no Wikifold to be read, for copies that are kept in other programs.
+
+
+def portable_markdown(
+    services: Services, session: Session, page: Page, address_of: Callable[[str], str] | None = None
+) -> str:
+    """Render a page's content and timeline, without its title.
+
+    Links lead to the web view, except that `address_of`, if given, maps page ids to their addresses.
+    """
+    page_url = address_of or services.page_url
+    (record,) = read_records(session, [page.id], merged_into(session, page.id))
+
+    def destination(ref: re.Match[str]) -> tuple[str, str] | None:
+        kind, target, message = ref.groups()
+        if kind == "Page" and (target_page := pages_by_id(session, page.wiki_id, [target]).get(target)):
+            return target_page.title, page_url(target_page.id)
+        cited = select(Transcript).where(Transcript.id == target, Transcript.wiki_id == page.wiki_id, IS_VISIBLE)
+        if kind == "Transcript" and (transcript := session.exec(cited).first()):
+            return transcript.label, services.transcript_url(target, int(message) if message else None)
+        if kind == "Wiki" and target == page.wiki_id:
+            return session.get_one(Wiki, target).name, services.wiki_url(target)
+        return None
+
+    def replacement(link: FoundLink) -> str | None:
+        if link.form == "wikilink":
+            named = pages_by_name(session, page.wiki_id, [name_key(link.target)]).get(name_key(link.target))
+            return f"[{link.label or escape(link.target)}]({page_url(named.id)})" if named else None
+        if not ((ref := REF.fullmatch(link.target)) and (resolved := destination(ref))):
+            return None
+        return resolved[1] if link.form == "address" else f"[{escape(resolved[0])}]({resolved[1]})"
+
+    parts = [
+        with_fence_closed(with_line_feeds(without_comments(record.content))),
+        write_timeline(entry._replace(event=without_comments(entry.event)) for entry in record.events)
+        if record.timeline
+        else "",
+    ]
+    return replace_links("\n\n".join(filter(None, parts)).rstrip("\n") + "\n", replacement)
+
+
+# Imports a service's memories as transcripts, without feeding the wiki its own words.
+
+
+def store_memory(session: Session, wiki: Wiki, author: Author, external_id: str, memory: Memory, text: str) -> bool:
+    """Store a memory, and say if anything changed. Each block is a message, so only a rewrite's new ones are filed."""
+    transcript = session.exec(select(Transcript).filter_by(wiki_id=wiki.id, external_id=external_id)).first()
+    contents = select(Message.content).where(Message.transcript_id == (transcript.id if transcript else ""))
+    stored = set(session.exec(contents))  # including messages that it dropped, which may come back
+    text = public_text("user", storable(text))
+    pieces = [piece for piece in parse(redact(text)) if piece.kind != "other"][: limits.MESSAGES]
+    if wiki.has_forgotten:  # a copy of a forgotten statement is an echo that has lost its original
+        lost = blocks_with_lost_sentences(
+            session, wiki.id, (piece for piece in pieces if piece.text.strip() not in stored)
+        )
+        pieces = [piece for piece in pieces if piece not in lost]
+    kept = [
+        piece
+        for piece in pieces
+        if (words := piece.text.strip()) and (words in stored or not _is_echo(session, wiki.id, external_id, words))
+    ]
+    if not any(piece.is_block for piece in kept):
+        return False
+    messages = [
+        NewMessage(role="user", name=_SPEAKER, content=piece.text.strip(), at=memory.changed_at) for piece in kept
+    ]
+    if transcript:
+        return replace_messages(session, wiki, author, transcript, messages) != "unchanged"
+    conversation = Conversation(title=memory.title, external_id=external_id, messages=messages)
+    try:
+        return store_conversation(session, wiki, author, conversation, backlog=True)[1] != "unchanged"
+    except ForgottenError:
+        return False
+
+
+def _is_echo(session: Session, wiki_id: str, external_id: str, text: str) -> bool:
+    """Whether a wiki that is mirrored there says this text, or once did, other than from this same memory.
+
+    If it were filed with the memory's later date, it would replace the statement that superseded it.
+    """
+    if _CITATION.search(text):
+        return True
+    mirrored = select(Mirror.wiki_id).where(Mirror.kind == external_id.partition(":")[0])
+    same = select(Statement.id).where(col(Statement.wiki_id).in_(mirrored), Statement.text_hash == hash_text(text))
+    sources = select(Evidence.statement_id).join(Transcript, col(Transcript.id) == Evidence.transcript_id)
+    read_there = sources.where(Evidence.statement_id == Statement.id, Transcript.external_id == external_id).exists()
+    return session.exec(same.where(or_(Statement.wiki_id == wiki_id, ~read_there))).first() is not None

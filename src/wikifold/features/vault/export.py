@@ -15,13 +15,13 @@ from wikifold.base.errors import ConflictError
 from wikifold.services.context import RequestContext
 from wikifold.store.paging import batches
 from wikifold.store.tables import Change, Link, Message, Revision, Tombstone, Transcript, Wiki, in_zone
-from wikifold.store.tables.forgetting import WHOLE_WIKI, Fingerprint
-from wikifold.store.tables.vault import Origin
-from wikifold.wiki.files.directory import read_directory
-from wikifold.wiki.files.links import LinkResolver
+from wikifold.store.tables.copies import Origin
+from wikifold.store.tables.wikis import WHOLE_WIKI, Fingerprint
+from wikifold.wiki.files.links import LinkResolver, read_directory
 from wikifold.wiki.files.manifest import (
     MANIFEST,
     NEWS,
+    ROOT_FILES,
     WIKI_RECORD,
     FileEntry,
     FolderManifest,
@@ -29,14 +29,16 @@ from wikifold.wiki.files.manifest import (
     PhraseHash,
     Pull,
     PullReply,
+    assign_paths,
     file_hash,
+    page_path,
     record_path,
+    stem_for,
+    transcript_path,
 )
-from wikifold.wiki.files.names import ROOT_FILES, assign_paths, page_path, stem_for, transcript_path
 from wikifold.wiki.files.pages import write_page
 from wikifold.wiki.files.records import read_records, with_successors
-from wikifold.wiki.files.registry import write_registry
-from wikifold.wiki.files.root import LOGGED_CHANGES, WikiRecord, write_index, write_log
+from wikifold.wiki.files.root import LOGGED_CHANGES, WikiRecord, write_index, write_log, write_registry
 from wikifold.wiki.files.transcripts import write_transcript
 from wikifold.wiki.graph import whole_graph
 from wikifold.wiki.transcripts.visibility import IS_VISIBLE, visible_messages

@@ -9,12 +9,11 @@ from cachetools import LRUCache, cachedmethod
 from sqlmodel import Session, col, select
 
 from wikifold.base.text import estimate_tokens, name_key
-from wikifold.librarian.briefing import relevance
-from wikifold.librarian.briefing.pages import read_page, to_listed_page
+from wikifold.librarian.briefing.pages import rank_pages, read_page, to_listed_page, trim
 from wikifold.librarian.briefing.self_quotes import mask_self_quotes
 from wikifold.librarian.briefing.windows import WindowCut, cut_window, earlier_messages
 from wikifold.llm.budgets import Budget
-from wikifold.markdown.comments import without_comments
+from wikifold.markdown.links import without_comments
 from wikifold.plans.briefing import BriefedStatement, Briefing, KnownEntity, ListedPage, OpenPage, Window
 from wikifold.plans.jobs import Job
 from wikifold.plans.staleness import StaleError, cursor_of, transcripts_at
@@ -76,7 +75,7 @@ class Briefer:
                 )
             if job.places:
                 pages = _without_quotes_to_refile(session, pages, transcripts)
-                pages = relevance.trim(pages, text, budget.statements + sum(cut.tokens for cut in cuts) // 3)
+                pages = trim(pages, text, budget.statements + sum(cut.tokens for cut in cuts) // 3)
             for page in pages:
                 briefing.open(page)
             _list_pages(session, briefing, list(related), budget.page_list)
@@ -109,7 +108,7 @@ class Briefer:
 
 def _rank_pages(session: Session, scores: dict[str, float], text: str) -> dict[str, float]:
     titles = session.exec(select(Page.id, Page.title).where(col(Page.id).in_(scores)))
-    return relevance.rank_pages(scores, dict(titles.all()), text)
+    return rank_pages(scores, dict(titles.all()), text)
 
 
 def _load_pages(session: Session, wiki_id: str, ids: Iterable[str]) -> list[Page]:

@@ -12,7 +12,7 @@ from wikifold.base.redaction.private import private_spans
 from wikifold.base.redaction.spans import merge_spans, replace_spans
 from wikifold.base.text import ID_PATTERN, count_words
 from wikifold.markdown.blocks import QUOTED_NOTICE, hash_text
-from wikifold.markdown.citations import CITATION, CITATION_AND_SPACE
+from wikifold.markdown.links import CITATION, CITATION_AND_SPACE
 from wikifold.plans.briefing import MASK, BriefedMessage
 from wikifold.store.tables import Evidence, Message, Statement
 from wikifold.wiki.grounding import sentence_around

@@ -13,7 +13,7 @@ from wikifold.plans.wording import InvalidEditError, label
 from wikifold.store.tables import Entity
 from wikifold.wiki.change_set import timeline_text
 from wikifold.wiki.entities import registry
-from wikifold.wiki.entities.likeness import numbers_in
+from wikifold.wiki.entities.registry import numbers_in
 from wikifold.wiki.pages.editor import PageEditor, is_by_hand
 from wikifold.wiki.pages.lookup import pages_by_title
 

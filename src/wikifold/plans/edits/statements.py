@@ -7,7 +7,7 @@ from wikifold.base.text import SafeText
 from wikifold.base.vocabulary import RELATIONS, Relation
 from wikifold.markdown import compose
 from wikifold.markdown.blocks import hash_text
-from wikifold.markdown.relations import is_relation
+from wikifold.markdown.document import is_relation
 from wikifold.plans.edits.base import Edit
 from wikifold.plans.wording import InvalidEditError
 from wikifold.store.tables import Evidence, Statement

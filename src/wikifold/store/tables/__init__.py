@@ -3,7 +3,7 @@
 Columns named `change` hold the wiki's change number, so that what one change did can be found again.
 """
 
-from wikifold.store.tables import dream, forgetting, mirrors, vault
+from wikifold.store.tables import copies, dream
 from wikifold.store.tables.accounts import Member, Token, User
 from wikifold.store.tables.pages import (
     Alias,
@@ -45,11 +45,9 @@ __all__ = [
     "User",
     "Vector",
     "Wiki",
+    "copies",
     "dream",
     "evidence_from",
-    "forgetting",
     "in_zone",
-    "mirrors",
     "speaker_name",
-    "vault",
 ]

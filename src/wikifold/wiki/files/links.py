@@ -3,16 +3,22 @@
 import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property, partial
 from posixpath import dirname, join, normpath
+from typing import Literal, NamedTuple
 from urllib.parse import quote, unquote
 
+from sqlalchemy import select
+from sqlmodel import Session, col
+
 from wikifold.base.text import ID_PATTERN, name_key
-from wikifold.markdown.compose import escape
-from wikifold.markdown.links import Ref, refs_in
-from wikifold.wiki.files.link_syntax import BAR, REF, FoundLink, replace_links
-from wikifold.wiki.files.manifest import FileEntry
-from wikifold.wiki.files.names import stem_of
+from wikifold.base.vocabulary import PageType, StoredPageStatus
+from wikifold.markdown.compose import escape, map_prose
+from wikifold.markdown.links import HEADING_IN_LINK, Ref, refs_in
+from wikifold.store.tables import Alias, Page
+from wikifold.wiki.files.manifest import FileEntry, stem_of
 
 _EXTENSION = re.compile(r"\.(?:md|markdown)$", re.IGNORECASE)
 _RELATIVE_PREFIX = re.compile(r"\A(?:\.{0,2}/)+")
@@ -21,6 +27,76 @@ _TRANSCRIPT_FILE = re.compile(rf"(?:^|/)(?i:raw)/\d{{4}}-\d\d-\d\d-(?:[^/]*-)?({
 _UNSAFE_IN_ADDRESS = re.compile(r"""[\s()<>%#?&|\\"'\[\]:]""")
 _QUOTED_WIKILINK = re.compile(r'(?<=")\[\[[^"\\\n]{1,600}?\]\](?=")')
 _FITS_A_WIKILINK = re.compile(r"[^\[\]|*`\\]+")
+
+REF = re.compile(rf"(?<![A-Za-z0-9])(Page|Transcript|Wiki):({ID_PATTERN})(?:#m(\d{{1,9}}))?(?![A-Za-z0-9])")
+MAY_HOLD_CODE = re.compile(r"`|~~~|    |\t")
+# Stands for the bar of `[[target|label]]` until it is known whether its line is a table's row.
+_BAR = "\x00"
+
+_LINK = re.compile(
+    r"\[\[(?P<name>[^\[\]|\n]{1,300}?)(?:\\?\|(?P<label>[^\[\]\n]{1,300}))?\]\](?!\()"
+    r"|\]\((?P<address><[^<>\n]{1,2000}>|(?:[^\s()]|\([^\s()]{0,200}\)){1,2000}+)(?: \"(?P<title>[^\"\n]{0,300})\")?\)"
+    rf"|(?<!\]: ){REF.pattern}"
+)
+_DEFINITION = re.compile(r"^( {0,3}\[[^\[\]\n]{1,300}\]: )(\S+)", re.MULTILINE)
+_LINK_MARKERS = ("[[", "](", "]: ", "Page:", "Transcript:", "Wiki:")
+
+
+# Finding links in Markdown source, so that they can be replaced while every other byte, and every line, stays.
+
+
+class FoundLink(NamedTuple):
+    """`[[target#anchor|label]]`, the end `](target "label")` of a Markdown link, or a bare `Page:<id>`."""
+
+    form: Literal["wikilink", "address", "bare"]
+    target: str
+    label: str = ""
+    anchor: str = ""
+
+
+Replacer = Callable[[FoundLink], str | None]
+
+
+def replace_links(text: str, replacement: Replacer) -> str:
+    """Replace each link outside code, unless `replacement` returns None for it.
+
+    For an address, only what stands between the parentheses is replaced.
+    """
+    if not any(marker in text for marker in _LINK_MARKERS):
+        return text
+
+    def link(match: re.Match[str]) -> str:
+        if name := match["name"]:
+            target = HEADING_IN_LINK.sub("", name)
+            return (
+                replacement(FoundLink("wikilink", target.strip(), match["label"] or "", name[len(target) :]))
+                or match[0]
+            )
+        if address := match["address"]:
+            new = replacement(FoundLink("address", address.strip("<>"), match["title"] or ""))
+            return f"]({new})" if new else match[0]
+        return replacement(FoundLink("bare", match[0])) or match[0]
+
+    def definition(match: re.Match[str]) -> str:
+        return match[1] + (replacement(FoundLink("address", match[2])) or match[2])
+
+    replaced = _LINK.sub(link, text)
+    if replaced != text and MAY_HOLD_CODE.search(text):  # only then is it worth parsing
+        replaced = map_prose(text, lambda prose: _LINK.sub(link, prose))
+    if "]: " in replaced:
+        replaced = _DEFINITION.sub(definition, replaced)
+    if _BAR not in replaced:
+        return replaced
+    return "\n".join(
+        line.replace(_BAR, r"\|" if line.lstrip("> ")[:1] == "|" else "|") for line in replaced.split("\n")
+    )
+
+
+def with_line_feeds(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+# Turns Wikifold's links into ones that work in a folder.
 
 
 class LinkResolver:
@@ -72,7 +148,9 @@ class LinkResolver:
 
     def wikilink(self, page_id: str) -> str:
         target, title = self._target(page_id), self.files[page_id].title
-        return f"[[{target}{BAR}{title}]]" if target != title and _FITS_A_WIKILINK.fullmatch(title) else f"[[{target}]]"
+        return (
+            f"[[{target}{_BAR}{title}]]" if target != title and _FITS_A_WIKILINK.fullmatch(title) else f"[[{target}]]"
+        )
 
     # From the wiki to the folder
 
@@ -81,7 +159,7 @@ class LinkResolver:
             page_id = self._names.get(name_key(link.target), "")
             if page_id not in self.files or self._is_unmistakable(link.target, page_id):
                 return None
-            return f"[[{self._target(page_id)}{link.anchor}{BAR}{link.label or link.target + link.anchor}]]"
+            return f"[[{self._target(page_id)}{link.anchor}{_BAR}{link.label or link.target + link.anchor}]]"
         if not (ref := REF.fullmatch(link.target)):
             return None
         kind, target, message = ref.groups()
@@ -147,7 +225,7 @@ class LinkResolver:
             return f"[[{label}]]"
         for name in (entry.title, _EXTENSION.sub("", entry.path)):
             if self._answers_to(page_id, name):
-                return f"[[{name}{link.anchor}{BAR}{label}]]"
+                return f"[[{name}{link.anchor}{_BAR}{label}]]"
         return f"[{escape(label)}](Page:{page_id})"
 
     def _answers_to(self, page_id: str, name: str) -> bool:
@@ -193,3 +271,52 @@ def _relative_address(source: str, target: str) -> str:
 def _is_linkable(name: str) -> bool:
     """Whether Wikifold parses `[[name]]` as a wikilink. It takes `[[__init__]]` for bold text."""
     return not re.search(r"[\[\]|#*_`\\<&~:]", name) or refs_in(f"[[{name}]]") == [Ref("Title", name_key(name))]
+
+
+# All of a wiki's pages by id and by name, read at once: a folder has too many links to look each one up.
+
+
+class DirectoryEntry(NamedTuple):
+    id: str
+    title: str
+    title_key: str
+    type: PageType
+    status: StoredPageStatus
+    shelf: str
+    summary: str
+    created_at: datetime
+    revision: int
+    merged_into: str | None
+
+
+@dataclass(frozen=True)
+class PageDirectory:
+    pages: dict[str, DirectoryEntry]  # pages that are neither deleted nor merged, oldest first
+    merged: dict[str, str]  # from each merged page's id to its successor's
+    aliases: list[tuple[str, str]]  # each alias's key and page id
+
+    def names(self, *new_pages: DirectoryEntry) -> dict[str, str]:
+        """Map each name's key to the page that `[[name]]` leads to, by the same rules as `pages.lookup`."""
+        newest_first = sorted([*self.pages.values(), *new_pages], key=lambda page: page.created_at, reverse=True)
+        return dict(self.aliases) | {page.title_key: page.id for page in newest_first}
+
+
+def read_directory(session: Session, wiki_id: str) -> PageDirectory:
+    query = select(*(getattr(Page, name) for name in DirectoryEntry._fields)).where(col(Page.wiki_id) == wiki_id)
+    rows = session.connection().execute(query.order_by(col(Page.created_at), col(Page.id)))
+    all_pages = {row.id: DirectoryEntry(*row) for row in rows}
+    pages = {page.id: page for page in all_pages.values() if not page.merged_into and page.status != "deleted"}
+    merged = {}
+    for page in all_pages.values():
+        successor = page
+        while successor.merged_into:
+            successor = all_pages[successor.merged_into]
+        if successor is not page:
+            merged[page.id] = successor.id
+    alias_query = (
+        select(col(Alias.key), col(Alias.page_id)).where(col(Alias.wiki_id) == wiki_id).order_by(col(Alias.id))
+    )
+    aliases = (
+        (key, merged.get(page_id, page_id)) for key, page_id in session.connection().execute(alias_query) if page_id
+    )
+    return PageDirectory(pages, merged, [(key, page_id) for key, page_id in aliases if page_id in pages])

@@ -12,12 +12,15 @@ from wikifold.base.text import ID_PATTERN, one_line, shorten
 from wikifold.base.vocabulary import PageStatus, PageType
 from wikifold.markdown.blocks import parse
 from wikifold.markdown.compose import map_prose
-from wikifold.wiki.files.front_matter import read_properties, split_front_matter, write_front_matter
-from wikifold.wiki.files.link_syntax import MAY_HOLD_CODE, REF, with_line_feeds
-from wikifold.wiki.files.links import LinkResolver
+from wikifold.wiki.files.links import MAY_HOLD_CODE, REF, LinkResolver, with_line_feeds
 from wikifold.wiki.files.records import PageRecord
-from wikifold.wiki.files.schema_v3 import to_schema_v3
-from wikifold.wiki.files.timeline import write_timeline
+from wikifold.wiki.files.schema_v3 import (
+    read_properties,
+    split_front_matter,
+    to_schema_v3,
+    write_front_matter,
+    write_timeline,
+)
 
 MAX_TAGS = 50
 

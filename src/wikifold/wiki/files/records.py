@@ -18,12 +18,12 @@ from wikifold.base.text import Line, Name, PageText, SafeText, storable
 from wikifold.base.vocabulary import PageStatus, PageType, StatementState
 from wikifold.markdown.blocks import hash_text, parse
 from wikifold.store.paging import batches
-from wikifold.store.properties import properties_of
 from wikifold.store.tables import Alias, Derivation, Evidence, Page, Statement, TimelineEntry, Transcript
-from wikifold.wiki.files.link_syntax import REF
+from wikifold.wiki.files.links import REF
 from wikifold.wiki.files.manifest import Count, Id
-from wikifold.wiki.files.timeline import TimelineLine
+from wikifold.wiki.files.schema_v3 import TimelineLine
 from wikifold.wiki.pages.editor import DerivedKind
+from wikifold.wiki.pages.lookup import properties_of
 from wikifold.wiki.transcripts.conversation import Instant
 from wikifold.wiki.transcripts.visibility import IS_VISIBLE, IS_VISIBLE_ENTRY
 

@@ -15,9 +15,8 @@ from wikifold.base.text import Line, Name, Text
 from wikifold.base.vocabulary import TranscriptStatus
 from wikifold.markdown.compose import escape
 from wikifold.store.tables import in_zone, speaker_name
-from wikifold.wiki.files.front_matter import write_front_matter
 from wikifold.wiki.files.manifest import Count, Id
-from wikifold.wiki.files.schema_v3 import with_fence_closed
+from wikifold.wiki.files.schema_v3 import with_fence_closed, write_front_matter
 from wikifold.wiki.pages.editor import cited_day
 from wikifold.wiki.receipts import Receipt
 from wikifold.wiki.transcripts.conversation import ExternalId, Instant, Title

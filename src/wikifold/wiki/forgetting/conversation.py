@@ -16,20 +16,18 @@ from wikifold.store.tables import (
     Wiki,
 )
 from wikifold.wiki.change_set import ChangeSet
-from wikifold.wiki.forgetting.blocks import scrub_past, scrub_present
+from wikifold.wiki.forgetting.fingerprints import stems_of
 from wikifold.wiki.forgetting.leftovers import (
     begin_forgetting,
     finish_forgetting,
     scrub_receipts,
     scrub_registry,
 )
-from wikifold.wiki.forgetting.link_labels import Relabeller, relabel_links
 from wikifold.wiki.forgetting.pages import ForgottenSource, PageScrubber
-from wikifold.wiki.forgetting.passages import remember_passages
+from wikifold.wiki.forgetting.passages import Relabeller, relabel_links, remember_passages
 from wikifold.wiki.forgetting.report import Forgotten
-from wikifold.wiki.forgetting.statements import Retraction, Wordings
+from wikifold.wiki.forgetting.statements import Retraction, Wordings, scrub_past, scrub_present
 from wikifold.wiki.forgetting.text.scan import blank_quotes_of
-from wikifold.wiki.forgetting.words import stems_of
 from wikifold.wiki.history.log import history_of, revise_wiki
 from wikifold.wiki.pages.lookup import pages_by_name
 from wikifold.wiki.transcripts import tombstones

@@ -12,10 +12,10 @@ from wikifold.markdown.document import Document
 from wikifold.markdown.links import plain
 from wikifold.store.tables import Alias, Derivation, Revision, TimelineEntry
 from wikifold.wiki import lifecycle
-from wikifold.wiki.forgetting.blocks import scrub_past, scrub_present
+from wikifold.wiki.forgetting.fingerprints import has_lost_stem, is_supported_by, source_stems_of, stems_of
 from wikifold.wiki.forgetting.passages import State, remember_passages, sentence_spans
 from wikifold.wiki.forgetting.report import Forgotten
-from wikifold.wiki.forgetting.statements import Wordings
+from wikifold.wiki.forgetting.statements import Wordings, scrub_past, scrub_present
 from wikifold.wiki.forgetting.titles import (
     UNTITLED,
     LostWords,
@@ -24,7 +24,6 @@ from wikifold.wiki.forgetting.titles import (
     title_from_content,
     vacate_topics,
 )
-from wikifold.wiki.forgetting.words import has_lost_stem, is_supported_by, source_stems_of, stems_of
 from wikifold.wiki.history.log import history_of
 from wikifold.wiki.pages.editor import SNAPSHOT_FIELDS, PageEditor, derivation_of, is_by_hand
 from wikifold.wiki.pages.lookup import is_shelf_shared

@@ -1,20 +1,26 @@
 """Hashes of the sentences and names that a forgetting took from a page, by which a stale copy of it is cleaned."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
+from urllib.parse import unquote
 
+from sqlalchemy import ColumnElement, and_, or_
 from sqlmodel import Session, col, insert, select
 
 from wikifold.base.language.sentences import fragment_spans
 from wikifold.base.language.terms import STOP_WORDS
+from wikifold.base.text import ID_PATTERN
 from wikifold.base.vocabulary import KEY_FACTS, RELATIONS, SUMMARY
 from wikifold.markdown.blocks import Piece, parse
-from wikifold.markdown.citations import CITATION
-from wikifold.store.tables import Change
-from wikifold.store.tables.forgetting import Fingerprint
-from wikifold.wiki.forgetting.fingerprints import hash_words
-from wikifold.wiki.forgetting.words import words_of
+from wikifold.markdown.links import CITATION, HEADING_IN_LINK
+from wikifold.store.tables import Change, Page, Revision, TimelineEntry
+from wikifold.store.tables.copies import Properties
+from wikifold.store.tables.wikis import Fingerprint
+from wikifold.wiki.change_set import ChangeSet
+from wikifold.wiki.forgetting.fingerprints import hash_words, words_of
+from wikifold.wiki.pages.rewriting import rewrite_page
 
 # A page's or a wiki's `content`, with any of `title`, `shelf`, `tags` and `aliases`.
 State = Mapping[str, Any]
@@ -28,6 +34,16 @@ _SOFT_BREAK = re.compile(r"(?<![|\r\n])\r?\n(?![ \t>]*+(?:[-*+] |\d{1,2}[.)] |#+
 _WRAPPED_CITATION = re.compile(r"\[[^\[\]]{0,200}\]\(Transcript:")
 # Ids differ between a wiki and its copies, and a file spells a link in its own way.
 _LINK_TARGET = re.compile(r"\]\([^()\s]{0,2000}\)|\b(?:Page|Wiki):\w+")
+
+_LINK = re.compile(
+    # By its id, or by its address in the web view.
+    rf"\[(?P<label>(?:\\.|[^\[\]\\\n]){{1,600}})\]\(<?(?:Page:|[^()\s]{{0,300}}/pages/)(?P<id>{ID_PATTERN})[^()\n]{{0,300}}\)"
+    # By its file, in a folder.
+    r"|\[(?P<text>(?:\\.|[^\[\]\\\n]){1,600})\]\((?P<file>[^()\s:]{1,900})\.md(?:#[^()\s]{0,300})?\)"
+    r"|!?\[\[(?P<title>[^\[\]|\n]{1,300}?)(?:\\?\|(?P<shown>[^\[\]\n]{1,300}))?\]\]"
+)
+_PLAIN_WORD = re.compile(r"[A-Za-z0-9]+")
+_MOST_SEARCHED_FOR = 20  # pages and names. The database tries each in turn
 
 
 def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
@@ -129,3 +145,71 @@ def _split_states(states: Iterable[State]) -> tuple[set[Piece], set[str]]:
         )
     names.update({piece.title for piece in pieces} - USUAL_HEADINGS)
     return {piece for piece in pieces if piece.is_block}, set(filter(words_of, names))
+
+
+# Takes a page's forgotten names out of the links to it. The links still lead there, by its id.
+
+
+@dataclass(frozen=True)
+class Relabeller:
+    page_once_named: Callable[[str], str | None]  # the page that has lost this name
+    gives_away: Callable[[str, str], bool]  # whether a label has a forgotten name of this page in it
+
+    def __call__(self, text: str) -> str:
+        return _LINK.sub(self._relabel, text) if "[" in text else text
+
+    def _relabel(self, link: re.Match[str]) -> str:
+        name = HEADING_IN_LINK.sub("", link["title"] or unquote(link["file"] or ""))
+        page_id = link["id"] or self.page_once_named(name) or self.page_once_named(name.rpartition("/")[2])
+        label = link["label"] or link["text"] or link["shown"]
+        if not page_id:
+            return link[0]
+        if label and not self.gives_away(page_id, label):
+            return link[0] if link["id"] else f"[{label}](Page:{page_id})"
+        # A bare id is shown as the page's present title, if it stands apart from the words around it.
+        before, after = link.string[max(link.start() - 1, 0) : link.start()], link.string[link.end() : link.end() + 1]
+        return f"{' ' * before.isalnum()}Page:{page_id}{' ' * after.isalnum()}"
+
+
+def relabel_links(
+    change_set: ChangeSet, relabel: Relabeller, page_ids: Collection[str], names: Collection[str]
+) -> set[str]:
+    """Relabel the links to these pages, which have lost these names, everywhere. Returns the pages that changed."""
+    changed = set()
+    for page_id in sorted(
+        {*page_ids, *_pages_that_may_link(change_set.session, change_set.change.wiki_id, page_ids, names)}
+    ):
+        was_open = page_id in change_set.editors
+        if rewrite_page(change_set.editor(page_id), relabel):
+            changed.add(page_id)
+        elif not was_open:
+            del change_set.editors[page_id]
+    return changed
+
+
+def _pages_that_may_link(session: Session, wiki_id: str, page_ids: Collection[str], names: Collection[str]) -> set[str]:
+    """The ids of pages that may link to these pages or names, in any revision, their timeline or their properties.
+
+    `Link` rows won't do, since they cover only the present text.
+    """
+
+    def may_link(text: Any) -> ColumnElement[bool]:
+        if len(page_ids) + len(names) > _MOST_SEARCHED_FOR:
+            return or_(text.contains("[["), text.contains("Page:"), text.contains("/pages/"))
+        named = (and_(text.contains("[["), text.icontains(_longest_plain_word(name))) for name in names)
+        return or_(*map(text.contains, page_ids), *named)
+
+    revisions = select(Revision.subject_id).where(Revision.wiki_id == wiki_id, Revision.kind == "page")
+    timelines = select(TimelineEntry.page_id).join(Page).where(Page.wiki_id == wiki_id)
+    properties = select(Properties.page_id).join(Page).where(Page.wiki_id == wiki_id)
+    queries = (
+        (revisions, col(Revision.snapshot)["content"].as_string()),
+        (timelines, col(TimelineEntry.event)),
+        (properties, col(Properties.text)),
+    )
+    return {page_id for query, text in queries for page_id in session.exec(query.where(may_link(text)).distinct())}
+
+
+def _longest_plain_word(name: str) -> str:
+    """The longest ASCII word of a name, since SQLite ignores the case of ASCII letters only."""
+    return str(max(_PLAIN_WORD.findall(name), key=len, default=""))

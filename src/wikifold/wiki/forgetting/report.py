@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from wikifold.base.text import shorten
-from wikifold.markdown.citations import CITATION_AND_SPACE
+from wikifold.markdown.links import CITATION_AND_SPACE
 
 Kind = Literal["removed", "restored", "requoted", "withdrawn", "kept_by_hand"]
 

@@ -14,23 +14,22 @@ from sqlmodel import Session, col, select
 from wikifold.base.redaction.spans import merge_spans
 from wikifold.base.text import name_key
 from wikifold.markdown.blocks import Piece, parse
-from wikifold.markdown.citations import CITATION, CITATION_AND_SPACE
 from wikifold.markdown.document import Document
+from wikifold.markdown.links import CITATION, CITATION_AND_SPACE
 from wikifold.store.tables import Change, Page, Revision, Tombstone, Transcript, Wiki
-from wikifold.store.tables.forgetting import Fingerprint
+from wikifold.store.tables.wikis import Fingerprint
 from wikifold.wiki.forgetting import passages
-from wikifold.wiki.forgetting.blocks import without_citations_of
-from wikifold.wiki.forgetting.fingerprints import ForgottenPhrases
-from wikifold.wiki.forgetting.link_labels import Relabeller
+from wikifold.wiki.forgetting.fingerprints import WORD, ForgottenPhrases, words_of
 from wikifold.wiki.forgetting.passages import (
     RUN_WORDS,
+    Relabeller,
     possible_sentences,
     sentence_spans,
     sentence_words,
     sentences_in,
 )
+from wikifold.wiki.forgetting.statements import without_citations_of
 from wikifold.wiki.forgetting.text.eraser import Eraser, eraser_of
-from wikifold.wiki.forgetting.words import WORD, words_of
 from wikifold.wiki.history.log import REVISION_CHANGE_JOIN, revision_of
 from wikifold.wiki.pages.lookup import pages_by_name
 

@@ -16,8 +16,7 @@ from wikifold.base.vocabulary import ANY_MARKER
 from wikifold.markdown.document import Document, PlacedBlock
 from wikifold.markdown.links import plain
 from wikifold.store.tables import Evidence, Statement, Transcript
-from wikifold.wiki.forgetting.fingerprints import MARKER
-from wikifold.wiki.forgetting.words import stems_of, words_of
+from wikifold.wiki.forgetting.fingerprints import MARKER, stems_of, words_of
 
 UNTITLED = "Untitled"
 

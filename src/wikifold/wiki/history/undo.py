@@ -27,7 +27,7 @@ from wikifold.store.tables import (
 )
 from wikifold.wiki import lifecycle
 from wikifold.wiki.change_set import ChangeSet
-from wikifold.wiki.history.evidence import EvidenceRemoval
+from wikifold.wiki.history.evidence import EvidenceRemoval, trim_names
 from wikifold.wiki.history.log import (
     group_of,
     is_undo,
@@ -39,7 +39,6 @@ from wikifold.wiki.history.log import (
     revisions_of,
     state_before,
 )
-from wikifold.wiki.history.names import trim_names
 from wikifold.wiki.history.reverting import RevertConflictError, revert_text
 from wikifold.wiki.pages.editor import SNAPSHOT_FIELDS, is_by_hand, predecessors
 from wikifold.wiki.pages.summaries import DerivedSummary, librarians_summary, repair_summary, replace_summary

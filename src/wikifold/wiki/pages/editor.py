@@ -14,13 +14,10 @@ from wikifold.base.text import ID_PATTERN, count_words, name_key, shorten
 from wikifold.base.vocabulary import PageType, StoredPageStatus
 from wikifold.markdown import compose
 from wikifold.markdown.blocks import Piece
-from wikifold.markdown.citations import Citation
-from wikifold.markdown.document import Document
-from wikifold.markdown.links import plain, refs_in
-from wikifold.markdown.relations import relations_in
+from wikifold.markdown.document import Document, relations_in
+from wikifold.markdown.links import Citation, plain, refs_in
 from wikifold.markdown.relative_dates import RelativeDate, resolve_relative_dates
 from wikifold.store.changes import record_revision
-from wikifold.store.properties import properties_of
 from wikifold.store.tables import (
     Alias,
     Change,
@@ -34,8 +31,8 @@ from wikifold.store.tables import (
     TimelineEntry,
     Wiki,
 )
-from wikifold.store.tables.vault import Properties
-from wikifold.wiki.pages.lookup import pages_by_id, target_of
+from wikifold.store.tables.copies import Properties
+from wikifold.wiki.pages.lookup import pages_by_id, properties_of, target_of
 
 DerivedKind = Literal["title", "shelf", "tag", "heading", "summary", "alias"]
 

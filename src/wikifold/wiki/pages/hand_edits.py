@@ -6,8 +6,8 @@ from difflib import SequenceMatcher
 from sqlmodel import col, select
 
 from wikifold.markdown.blocks import Piece
-from wikifold.markdown.citations import Citation
 from wikifold.markdown.document import Document
+from wikifold.markdown.links import Citation
 from wikifold.store.tables import Evidence, Mention, Page, Statement
 from wikifold.wiki import lifecycle
 from wikifold.wiki.pages.editor import PageEditor

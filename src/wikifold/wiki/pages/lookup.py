@@ -7,7 +7,8 @@ from sqlalchemy.orm import defer
 from sqlmodel import Session, col, select
 
 from wikifold.markdown.links import Ref
-from wikifold.store.tables import Alias, Derivation, Link, Page
+from wikifold.store.tables import Alias, Change, Derivation, Link, Page
+from wikifold.store.tables.copies import Properties
 
 UNMERGED = col(Page.merged_into).is_(None)
 EXISTS = and_(UNMERGED, col(Page.status) != "deleted")
@@ -22,6 +23,13 @@ _ITSELF = select(Page.id).where(Page.id == bindparam("page")).cte(recursive=True
 WITH_MERGED = select(_ITSELF.union(select(Page.id).where(Page.merged_into == _ITSELF.c.id)).c.id)
 
 BY_NAME = "[["  # the prefix of a link target that is a title's key, not an id
+
+_NOT_UNDONE = (
+    select(Properties.page_id, Properties.text)
+    .join(Change, (col(Change.wiki_id) == Properties.wiki_id) & (col(Change.number) == Properties.change))
+    .where(col(Change.undone_by).is_(None))
+    .order_by(col(Properties.change))
+)
 
 
 def target_of(ref: Ref) -> str:
@@ -95,3 +103,12 @@ def pages_linking_to(session: Session, page: Page, limit: int | None = None) -> 
             PAGES_WITHOUT_CONTENT.where(col(Page.id).in_(linking), LISTED).order_by(col(Page.title_key)).limit(limit)
         )
     )
+
+
+# A page's properties: the front matter that it was imported with and that Wikifold has no field for.
+
+
+def properties_of(session: Session, page_ids: Collection[str], as_of_change: int | None = None) -> dict[str, str]:
+    """Each page's properties as YAML, by page id, for the pages that have ever had any."""
+    query = _NOT_UNDONE.where(col(Properties.page_id).in_(page_ids))
+    return dict(session.exec(query.where(Properties.change <= as_of_change) if as_of_change else query).all())

@@ -7,7 +7,7 @@ from sqlmodel import Session, col, select
 
 from wikifold.markdown.blocks import hash_text, parse
 from wikifold.store.tables import Change, Revision, Statement, TimelineEntry
-from wikifold.store.tables.vault import Properties
+from wikifold.store.tables.copies import Properties
 from wikifold.wiki import lifecycle
 from wikifold.wiki.history.log import REVISION_CHANGE_JOIN, history_of
 from wikifold.wiki.pages.editor import PageEditor

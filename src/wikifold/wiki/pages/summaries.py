@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from sqlmodel import col, select
 
-from wikifold.base.language.language import Language
+from wikifold.base.language.english import Language
 from wikifold.base.language.languages import language_of
 from wikifold.base.language.sentences import split_sentences
 from wikifold.base.language.terms import statement_stems
 from wikifold.base.text import ID_PATTERN
 from wikifold.base.vocabulary import ANY_MARKER
+from wikifold.markdown.document import is_relation
 from wikifold.markdown.links import plain
-from wikifold.markdown.relations import is_relation
 from wikifold.store.tables import Change, Derivation, Statement
 from wikifold.wiki.pages.editor import PageEditor, derivation_of
 

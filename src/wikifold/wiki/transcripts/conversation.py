@@ -1,13 +1,18 @@
 """A conversation as callers send it, in any of the ways in which APIs spell a role and wrap a message's text."""
 
-from collections.abc import Callable
-from datetime import UTC, datetime
-from typing import Annotated, Any
+import re
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime, time, tzinfo
+from itertools import accumulate
+from typing import Annotated, Any, NamedTuple, Protocol
 
 from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, Field, WrapValidator, model_validator
 
 from wikifold.base import limits
-from wikifold.base.text import Line, Name, Text, name_key, shorten, storable
+from wikifold.base.clock import day, is_in_future, localize, now, offset_minutes, plausible_time
+from wikifold.base.redaction import redact
+from wikifold.base.redaction.private import drop_private, drop_reasoning
+from wikifold.base.text import Line, Name, Text, digest, name_key, shorten, storable
 
 _ROLE_SPELLINGS = {
     "user": ("human", "you", "me", "prompt", "prompter"),
@@ -29,6 +34,9 @@ UNSPOKEN_ROLES = ("system", "tool")
 
 ROLE_KEYS = ("role", "from", "sender", "author", "speaker")
 CONTENT_KEYS = ("content", "text", "value", "parts", "message", "refusal")
+
+# A few letters stand for a word, so that "divorcing" gives "Divorce" away. Chinese and Japanese go by character.
+_WORD_START = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|\b[^\W_]{3,5}")
 
 
 def known_role(spelling: str) -> str | None:
@@ -176,3 +184,123 @@ class Conversation(BaseModel):
     occurred_at: Moment = None
     messages: Messages
     provenance: Provenance | None = None
+
+
+# What of a conversation may be kept: no private text, no model's reasoning, and no title made from either.
+
+
+def public_text(role: str, content: str) -> str:
+    """A message's text without private text and reasoning. Its secrets are still in it."""
+    # Reasoning that names the private tag must not hide the reply, nor private text be ended by reasoning's tags.
+    return drop_private(drop_reasoning(drop_private(content, closed_only=True), by_model=role != "user"))
+
+
+def public_title(title: str | None, written: Sequence[str], public: Sequence[str]) -> str | None:
+    """The title, unless it tells of what only private text says. Chat programs make theirs from all that was typed.
+
+    `written` has each message's text as it came, and `public` what `public_text` left of it.
+    """
+    title = title and drop_private(title).strip()
+    changed = [text for text, left in zip(written, public, strict=True) if text != left and drop_private(text) != text]
+    if not (title and changed):
+        return title or None
+    private_words = _word_starts(changed) - _word_starts(public)
+    return title if any(map(str.strip, public)) and private_words.isdisjoint(_word_starts([title])) else None
+
+
+def _word_starts(texts: Sequence[str]) -> set[str]:
+    return {start for text in texts for start in _WORD_START.findall(text.casefold())}
+
+
+# When the messages of a conversation were said.
+
+
+class MessageDate(NamedTuple):
+    """The columns of `DatedRow`."""
+
+    said_at: datetime
+    utc_offset: int
+    date_assumed: bool
+    undated: bool
+
+    @property
+    def may_be_now(self) -> bool:
+        """Whether it is a live message's arrival, or today's date with no time."""
+        if self.date_assumed:
+            return not self.undated
+        return self.said_at.time() == time() and self.said_at.date() == now().astimezone(self.said_at.tzinfo).date()
+
+
+def with_local_dates(conversation: Conversation, zone: tzinfo) -> Conversation:
+    """The conversation with each of its dates as a wiki in this zone reads it."""
+    messages = [
+        message.model_copy(update={"at": localize(message.at, zone)}) if message.at else message
+        for message in conversation.messages
+    ]
+    occurred_at = conversation.occurred_at and localize(conversation.occurred_at, zone)
+    return conversation.model_copy(update={"messages": messages, "occurred_at": occurred_at})
+
+
+def message_dates(conversation: Conversation, arrival: datetime, zone: tzinfo, *, imported: bool) -> list[MessageDate]:
+    """For each message its own date, else the conversation's, else that of the nearest message that has one.
+
+    Otherwise a live message was said as it arrived. One that was `imported` may be of any age, and so may one whose
+    only date lies in the future. The conversation has been through `with_local_dates`.
+    """
+    own_dates = [plausible_time(message.at, arrival) for message in conversation.messages]
+    started_at, nearest = plausible_time(conversation.occurred_at, arrival), next(filter(None, own_dates), None)
+    arrived = localize(arrival, zone)
+    dates = []
+    for message, own_date in zip(conversation.messages, own_dates, strict=True):
+        nearest = own_date or nearest
+        if date := own_date or started_at or nearest:
+            dates.append(MessageDate(date, offset_minutes(date), date_assumed=False, undated=False))
+        else:
+            undated = imported or bool(message.at or conversation.occurred_at)
+            dates.append(MessageDate(arrived, offset_minutes(arrived), date_assumed=True, undated=undated))
+    return dates
+
+
+def future_date_warning(conversation: Conversation, arrival: datetime) -> str | None:
+    """What to tell a sender whose dates `message_dates` does not believe."""
+    for moment in filter(None, [conversation.occurred_at, *(message.at for message in conversation.messages)]):
+        if is_in_future(moment, arrival):
+            return future_date_notice(moment)
+    return None
+
+
+def future_date_notice(moment: datetime) -> str:
+    return (
+        f"The date {day(moment)} is in the future, so it was not used. "
+        "Messages with no other date are filed as undated, and replace nothing that has a date."
+    )
+
+
+# Hashes by which a message, and a conversation up to it, are known when they are sent again.
+
+
+class AnyMessage(Protocol):
+    """A stored message or a new one. Readers use this module too, and must not load the database's tables."""
+
+    role: str
+    name: str | None
+    content: str
+
+
+def hash_message(role: str, name: str | None, content: str) -> str:
+    return digest(role, name or "", content.strip())
+
+
+def hash_as_stored(role: str, name: str | None, content: str) -> str:
+    """The hash that a message would have once its secrets and private text were out."""
+    return hash_message(role, name, redact(public_text(role, content)))
+
+
+def fingerprint(message: AnyMessage) -> str:
+    """The hash of a message as it was sent, even if words have since been erased from it."""
+    return getattr(message, "original_hash", None) or hash_message(message.role, message.name, message.content)
+
+
+def chains_of(wiki_id: str, messages: Sequence[AnyMessage]) -> list[str]:
+    """For each message, a hash of the conversation up to and including it."""
+    return list(accumulate(map(fingerprint, messages), digest, initial=wiki_id))[1:]

@@ -14,11 +14,20 @@ from wikifold.store.changes import Author, open_change, record_revision
 from wikifold.store.tables import Message, Transcript, Wiki
 from wikifold.wiki.forgetting.text.arrivals import ArrivalFilter
 from wikifold.wiki.transcripts import tombstones
-from wikifold.wiki.transcripts.conversation import UNSPOKEN_ROLES, Conversation, NewMessage, Provenance
-from wikifold.wiki.transcripts.dating import MessageDate, future_date_warning, message_dates, with_local_dates
-from wikifold.wiki.transcripts.fingerprints import chains_of
+from wikifold.wiki.transcripts.conversation import (
+    UNSPOKEN_ROLES,
+    Conversation,
+    MessageDate,
+    NewMessage,
+    Provenance,
+    chains_of,
+    future_date_warning,
+    message_dates,
+    public_text,
+    public_title,
+    with_local_dates,
+)
 from wikifold.wiki.transcripts.merging import Delivery, MergeResult, merge_new_messages, replace_all
-from wikifold.wiki.transcripts.privacy import public_text, public_title
 from wikifold.wiki.transcripts.recognition import earlier_version, is_said_again, recognise
 from wikifold.wiki.transcripts.visibility import visible_messages
 

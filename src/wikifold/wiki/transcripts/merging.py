@@ -13,10 +13,17 @@ from wikifold.base.clock import time_variants
 from wikifold.base.diff import Matcher
 from wikifold.base.text import count_words
 from wikifold.store.tables import Message, in_zone
-from wikifold.wiki.transcripts.conversation import UNSPOKEN_ROLES, NewMessage, Provenance
-from wikifold.wiki.transcripts.dating import MessageDate
-from wikifold.wiki.transcripts.fingerprints import AnyMessage, fingerprint, hash_as_stored, hash_message
-from wikifold.wiki.transcripts.near_copies import is_substantial
+from wikifold.wiki.transcripts.conversation import (
+    UNSPOKEN_ROLES,
+    AnyMessage,
+    MessageDate,
+    NewMessage,
+    Provenance,
+    fingerprint,
+    hash_as_stored,
+    hash_message,
+)
+from wikifold.wiki.transcripts.tombstones import is_substantial
 
 # People do repeat a remark word for word, but not a conversation: anything longer is a copy.
 _REMARK_MESSAGES = 3

@@ -13,11 +13,9 @@ from wikifold.base.text import digest
 from wikifold.store.tables import Change, Evidence, Message, Revision, Statement, Transcript, Wiki
 from wikifold.wiki.forgetting.passages import sentence_spans
 from wikifold.wiki.forgetting.text.arrivals import has_erased_words
-from wikifold.wiki.transcripts.conversation import Conversation, NewMessage, Provenance
-from wikifold.wiki.transcripts.dating import message_dates
-from wikifold.wiki.transcripts.fingerprints import AnyMessage
+from wikifold.wiki.transcripts.conversation import AnyMessage, Conversation, NewMessage, Provenance, message_dates
 from wikifold.wiki.transcripts.merging import is_remark, is_unfinished_copy
-from wikifold.wiki.transcripts.near_copies import is_distinctive_message
+from wikifold.wiki.transcripts.tombstones import is_distinctive_message
 
 _WORD = re.compile(r"[^\W\u2e80-\U0003ffff]+|\w")  # or one character, in scripts that have no spaces
 _RETRY_WINDOW = timedelta(minutes=10)

@@ -6,9 +6,8 @@ from importlib.resources import files
 
 from pydantic_ai import RunContext
 
-from wikifold.features.dream.audit.answer import Audit
 from wikifold.features.dream.audit.context import AuditContext
-from wikifold.features.dream.audit.finding_builder import FindingBuilder
+from wikifold.features.dream.audit.finding_builder import Audit, FindingBuilder
 from wikifold.features.dream.findings import NewFinding
 from wikifold.features.dream.repairs import spans_of
 from wikifold.librarian.briefing.briefer import Briefer

@@ -1,25 +1,29 @@
 """The input to one auditor call: a few changed pages, and statements elsewhere that resemble their new ones."""
 
 from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
+from heapq import nlargest
 
 from sqlmodel import Session, col, select
 
 from wikifold.base.clock import day, now
-from wikifold.base.text import estimate_tokens, shorten
+from wikifold.base.language.terms import statement_stems
+from wikifold.base.text import count_words, estimate_tokens, one_line, shorten
 from wikifold.features.dream.audit import progress
-from wikifold.features.dream.audit.pairs import PairFinder
 from wikifold.features.dream.repairs import address, wording_hash
 from wikifold.features.dream.snapshot import claims_of, is_relation_statement
-from wikifold.librarian.briefing import relevance
+from wikifold.librarian.briefing import pages
 from wikifold.librarian.briefing.pages import read_page
 from wikifold.librarian.briefing.text import element, page_text, purpose_text
 from wikifold.llm.budgets import Budget
-from wikifold.markdown.citations import CITATION_AND_SPACE
-from wikifold.markdown.comments import without_comments
-from wikifold.markdown.links import refs_in
+from wikifold.markdown.links import CITATION_AND_SPACE, plain, refs_in, without_comments
 from wikifold.plans.briefing import BriefedStatement, Briefing, OpenPage
+from wikifold.search.embedder import EmbedderUnavailableError, Vectors
+from wikifold.search.query import Filters, Query
+from wikifold.search.ranking import Hit
 from wikifold.services.context import Services
 from wikifold.store.tables import Page, TimelineEntry, Wiki
 from wikifold.wiki.pages.lookup import LISTED
@@ -29,7 +33,16 @@ _PAGES_PER_CALL = 8
 _EVENTS_SHOWN = 12
 _EVENT_CHARACTERS = 300
 _SIMILAR_PAGES = 2  # pages that may have the same subject
-_MIN_SIMILARITY = 0.4
+_MIN_PAGE_SIMILARITY = 0.4
+
+_PAGES_SEARCHED = 5
+_BY_WORDS_PER_PAGE = 2
+_PAIRS_PER_STATEMENT = 3
+_MIN_SIMILARITY = 0.3  # low, since a contradiction may share hardly a word with what it contradicts
+_MIN_WORD_OVERLAP = 0.15  # used when there is no embedding model
+_MAX_CHARACTERS = 400
+_MIN_WORDS = 3
+_LIVE_PAGES = Filters.of(kind="page")
 
 
 @dataclass
@@ -84,7 +97,7 @@ def build_context(services: Services, wiki_id: str, budget: Budget, *, alone: bo
             fresh_text = "\n".join(statement.text for statement in audited.fresh)
             relevant = [
                 statement
-                for trimmed in relevance.trim([opened], fresh_text, budget.window)
+                for trimmed in pages.trim([opened], fresh_text, budget.window)
                 for statement in trimmed.statements
             ]
             excerpt = _with_statements(opened, [*audited.fresh, *relevant])
@@ -108,7 +121,7 @@ def _audited_page(session: Session, page: Page, opened: OpenPage, tokens: int) -
         if wording_hash(statement) not in compared and (tokens > 0 or not fresh):
             fresh.append(statement)
             compared.add(wording_hash(statement))
-            tokens -= relevance.size(statement)
+            tokens -= pages.size(statement)
     # Tallies of what was filed say nothing that a summary could disagree with.
     is_informative = col(TimelineEntry.by_hand) | col(TimelineEntry.statement_id).is_not(None)
     latest = select(TimelineEntry).where(TimelineEntry.page_id == page.id, is_informative, IS_VISIBLE_ENTRY)
@@ -153,7 +166,7 @@ def _add_comparisons(services: Services, context: AuditContext, shown: list[Open
         similar = [
             similar_id
             for similar_id, score in services.search.related_pages(wiki_id, description, _SIMILAR_PAGES + 1)
-            if score >= _MIN_SIMILARITY
+            if score >= _MIN_PAGE_SIMILARITY
         ]
         related = [
             ref.target
@@ -165,3 +178,65 @@ def _add_comparisons(services: Services, context: AuditContext, shown: list[Open
     context.pairs = list(pairs.values())
     context.whole = {page_id: whole for page_id in wanted if (whole := open_page(page_id))}
     return [_with_statements(whole, wanted[page_id]) for page_id, whole in context.whole.items()]
+
+
+# Finds statements on other pages that a statement may contradict. A model can judge only what it is shown.
+
+
+class PairFinder:
+    def __init__(
+        self, services: Services, wiki_id: str, change: int, open_page: Callable[[str], OpenPage | None]
+    ) -> None:
+        self._services, self._wikis, self._open = services, {wiki_id: change}, open_page
+        self._hybrid = services.search.can_use_embeddings()
+        self._vectors: dict[str, Vectors] = {}
+
+    def counterparts(self, statement: BriefedStatement) -> list[BriefedStatement]:
+        if count_words(statement.text) < _MIN_WORDS or statement.text.startswith("```"):
+            return []
+        text = self._with_title(statement)
+        # Quote marks would ask for the very phrase, and a date for that period: a contradiction has neither.
+        query = replace(Query.parse(text, now().date()), phrases=(), period=None)
+        hits = self._services.search.find(self._wikis, query, _LIVE_PAGES, _PAGES_SEARCHED + 1, hybrid=self._hybrid)
+        candidates = [
+            other
+            for hit in hits
+            if hit.passage.subject.id != statement.page_id
+            for other in self._candidates_in(hit, text)
+        ]
+        scored = [(self._similarity(text, self._with_title(other)), other) for other in candidates]
+        threshold = _MIN_SIMILARITY if self._hybrid else _MIN_WORD_OVERLAP
+        return [
+            other
+            for score, other in nlargest(_PAIRS_PER_STATEMENT, scored, key=lambda pair: pair[0])
+            if score >= threshold
+        ]
+
+    def _candidates_in(self, hit: Hit, text: str) -> list[BriefedStatement]:
+        """Return the statements in the hit's passage, and those on its page that share most words with `text`."""
+        page = self._open(hit.passage.subject.id)
+        claims = claims_of(page) if page and page.page.type != "query" else []
+        passage = " ".join(part.text for part in hit.passage.parts)
+        by_words = nlargest(_BY_WORDS_PER_PAGE, claims, key=lambda other: _word_overlap(text, other.text))
+        return list(dict.fromkeys([*by_words, *(other for other in claims if one_line(other.text)[:60] in passage)]))
+
+    def _with_title(self, statement: BriefedStatement) -> str:
+        """Prefix a statement with its page's title, since "It runs on port 80" says little alone."""
+        page, text = self._open(statement.page_id), plain(statement.text[:_MAX_CHARACTERS])
+        return f"{page.page.title}: {text}" if page else text
+
+    def _similarity(self, text: str, other: str) -> float:
+        if self._hybrid:
+            with suppress(EmbedderUnavailableError):
+                return float(self._vector(text) @ self._vector(other))
+        return _word_overlap(text, other)
+
+    def _vector(self, text: str) -> Vectors:
+        if text not in self._vectors:
+            self._vectors[text] = self._services.embedder.embed([text])[0]
+        return self._vectors[text]
+
+
+def _word_overlap(text: str, other: str) -> float:
+    ours, theirs = statement_stems(text), statement_stems(other)
+    return len(ours & theirs) / (len(ours | theirs) or 1)

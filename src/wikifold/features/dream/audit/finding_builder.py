@@ -1,12 +1,12 @@
-"""Turns the auditor's answer into findings. The model only points at things; code writes and checks the repairs."""
+"""The auditor's answer, and the findings made of it. The model only points at things; code writes the repairs."""
 
 import re
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from wikifold.base.clock import day
-from wikifold.base.text import count_words, name_key, shorten
-from wikifold.features.dream.audit import answer
+from wikifold.base.text import SafeText, count_words, name_key, shorten
+from wikifold.base.vocabulary import Relation
 from wikifold.features.dream.audit.context import AuditContext
 from wikifold.features.dream.findings import FindingEvidence, NewFinding, RepairValidator, new_finding, statement_key
 from wikifold.features.dream.lint.duplicates import duplicate_pages
@@ -15,12 +15,13 @@ from wikifold.features.dream.snapshot import claims_of, is_relation_statement
 from wikifold.markdown.links import refs_in
 from wikifold.plans.briefing import BriefedStatement, OpenPage
 from wikifold.plans.commit import SPLIT_WORDS
+from wikifold.plans.edits.base import PlanModel
 from wikifold.plans.edits.pages import PageEdit
 from wikifold.plans.edits.statements import Connect, Move, Retire, SupersedeBy
 from wikifold.plans.plan import Repair
 from wikifold.plans.wording import InvalidEditError
-from wikifold.wiki.entities.spotting import is_common
-from wikifold.wiki.forgetting.words import particulars, stems_of
+from wikifold.wiki.entities.scanning import is_common
+from wikifold.wiki.forgetting.fingerprints import particulars, stems_of
 from wikifold.wiki.pages.ordering import TimeSpan, is_surely_later
 
 _Part = TypeVar("_Part")
@@ -30,6 +31,72 @@ _MERGED_WORDS = SPLIT_WORDS * 3 // 4
 _SMALLEST_SPLIT = 0.15
 _EXPLANATION_CHARACTERS = 300
 _NUMBER = re.compile(r"\d+")
+
+
+# The auditor's output schema. It is flat, like the librarian's plan; prompt.md explains each part.
+
+
+class Conflict(PlanModel):
+    one: SafeText
+    other: SafeText
+    verdict: Literal["replaces", "partly", "same"]
+    why: SafeText = ""
+
+
+class Outdated(PlanModel):
+    statement: SafeText
+    why: SafeText = ""
+
+
+class Summary(PlanModel):
+    page: SafeText
+    summary: SafeText
+    rests_on: list[SafeText] = []
+    why: SafeText = ""
+
+
+class Gap(PlanModel):
+    statement: SafeText
+    question: SafeText
+
+
+class WrongRelation(PlanModel):
+    statement: SafeText
+    should_be: Literal[Relation, "none"]
+    why: SafeText = ""
+
+
+class OneSubject(PlanModel):
+    page: SafeText
+    into: SafeText
+    why: SafeText = ""
+
+
+class Title(PlanModel):
+    page: SafeText
+    title: SafeText
+    why: SafeText = ""
+
+
+class Split(PlanModel):
+    page: SafeText
+    statements: list[SafeText]
+    title: SafeText
+    why: SafeText = ""
+
+
+class Audit(PlanModel):
+    conflicts: list[Conflict] = []
+    outdated: list[Outdated] = []
+    summaries: list[Summary] = []
+    gaps: list[Gap] = []
+    relations: list[WrongRelation] = []
+    merges: list[OneSubject] = []
+    titles: list[Title] = []
+    splits: list[Split] = []
+
+
+# Turns the auditor's answer into findings. The model only points at things; code writes and checks the repairs.
 
 
 class FindingBuilder:
@@ -42,7 +109,7 @@ class FindingBuilder:
         self.findings: dict[str, NewFinding] = {}
         self.errors: list[str] = []
 
-    def add_audit(self, audit: answer.Audit) -> None:
+    def add_audit(self, audit: Audit) -> None:
         self._add_each("conflicts", audit.conflicts, self._conflict)
         self._add_each("outdated", audit.outdated, self._outdated)
         self._add_each("summaries", audit.summaries, self._summary)
@@ -63,7 +130,7 @@ class FindingBuilder:
             except InvalidEditError as error:
                 self.errors.append(f"{name}[{index}]: {error}.")
 
-    def _conflict(self, part: answer.Conflict) -> NewFinding:
+    def _conflict(self, part: Conflict) -> NewFinding:
         old, new = sorted(
             (self._briefed_statement(part.one), self._briefed_statement(part.other)),
             key=lambda statement: statement.said_at,
@@ -97,7 +164,7 @@ class FindingBuilder:
         says = f"{pages}. {_explanation(part.why, '')}".strip()
         return new_finding("contradiction", about, says, statements=[new, old], repairs=repairs)
 
-    def _outdated(self, part: answer.Outdated) -> NewFinding:
+    def _outdated(self, part: Outdated) -> NewFinding:
         statement = self._briefed_statement(part.statement)
         repair = Repair(does="Move it to the timeline", retire=[Retire(statement=address(statement))])
         says = _explanation(part.why, "A statement no longer holds.")
@@ -112,7 +179,7 @@ class FindingBuilder:
             doubtful=True,
         )
 
-    def _summary(self, part: answer.Summary) -> NewFinding | None:
+    def _summary(self, part: Summary) -> NewFinding | None:
         page = self._audited_page(part.page)
         page_id, basis = page.page.id, [self._briefed_statement(handle) for handle in part.rests_on]
         if not part.summary.strip() or name_key(part.summary) == name_key(page.summary):
@@ -137,7 +204,7 @@ class FindingBuilder:
             repairs=repairs,
         )
 
-    def _gap(self, part: answer.Gap) -> NewFinding:
+    def _gap(self, part: Gap) -> NewFinding:
         statement = self._briefed_statement(part.statement)
         return new_finding(
             "gap",
@@ -146,7 +213,7 @@ class FindingBuilder:
             statements=[statement],
         )
 
-    def _relation(self, part: answer.WrongRelation) -> NewFinding | None:
+    def _relation(self, part: WrongRelation) -> NewFinding | None:
         statement = self._briefed_statement(part.statement)
         targets = refs_in(statement.text)
         if not is_relation_statement(statement) or len(targets) != 1:
@@ -175,14 +242,14 @@ class FindingBuilder:
             doubtful=True,
         )
 
-    def _merge(self, part: answer.OneSubject) -> NewFinding | None:
+    def _merge(self, part: OneSubject) -> NewFinding | None:
         page, into = self._page(part.page), self._page(part.into)
         if page.page.words + into.page.words > _MERGED_WORDS:
             return None
         says = f"Page:{page.page.id} and Page:{into.page.id} have one subject. {_explanation(part.why, '')}".strip()
         return duplicate_pages(page, into, says, doubtful=False)
 
-    def _title(self, part: answer.Title) -> NewFinding | None:
+    def _title(self, part: Title) -> NewFinding | None:
         page = self._audited_page(part.page)
         if name_key(part.title) in ("", name_key(page.page.title)):
             return None
@@ -202,7 +269,7 @@ class FindingBuilder:
             repairs=[repair],
         )
 
-    def _split(self, part: answer.Split) -> NewFinding | None:
+    def _split(self, part: Split) -> NewFinding | None:
         page = self._audited_page(part.page)
         page_id, leaving = page.page.id, [self._briefed_statement(handle) for handle in dict.fromkeys(part.statements)]
         if page.page.words <= SPLIT_WORDS:

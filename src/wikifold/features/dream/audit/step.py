@@ -12,7 +12,7 @@ from wikifold.features.dream.audit.context import AuditContext, build_context
 from wikifold.features.dream.findings import NewFinding, new_finding
 from wikifold.features.dream.runs import unfinished_run
 from wikifold.features.dream.steps import OVER, Step
-from wikifold.llm import holds, spending
+from wikifold.llm import holds
 from wikifold.llm.budgets import Budget
 from wikifold.llm.holds import HoldError, TooLongError, UnplannableError
 from wikifold.services.context import Services
@@ -87,7 +87,7 @@ class AuditStep:
             wiki = session.get_one(Wiki, run.wiki_id)
             if holds.seconds_held(wiki) != 0:
                 raise HoldError("held", f"The audit waits while the librarian does. {wiki.hold_reason}")
-            if spending.spent_today(session) >= settings.daily_budget * _SHARE_OF_BUDGET:
+            if holds.spent_today(session) >= settings.daily_budget * _SHARE_OF_BUDGET:
                 raise HoldError("budget_reached", _BUDGET_REACHED)
         _ = self._auditor
         try:
@@ -99,7 +99,7 @@ class AuditStep:
         with self._services.database.writing() as session:
             if (run := unfinished_run(session, run_id, lock=True)) is None:
                 return Step(OVER)
-            spending.charge(session, run.wiki_id, result.usage)
+            holds.charge(session, run.wiki_id, result.usage)
             run.calls, run.cost = run.calls + result.usage.calls, run.cost + result.usage.cost
             run.hindrance = error
             if context is None or session.get_one(Wiki, run.wiki_id).forgot_since(context.briefing.change):

@@ -1,7 +1,7 @@
 """The checks that need no model. Each takes time linear in the size of the wiki."""
 
 from wikifold.features.dream.findings import RANKS, NewFinding, RepairValidator
-from wikifold.features.dream.lint import duplicates, links, pages, relations, sources
+from wikifold.features.dream.lint import duplicates, links, pages
 from wikifold.features.dream.snapshot import WikiSnapshot
 
 _CHECKS = (
@@ -10,10 +10,10 @@ _CHECKS = (
     links.ambiguous_links,
     links.missing_links,
     links.orphans,
-    relations.inconsistent_relations,
-    relations.relations_to_itself,
-    sources.lost_sources,
-    sources.unfiled_transcripts,
+    links.inconsistent_relations,
+    links.relations_to_itself,
+    pages.lost_sources,
+    pages.unfiled_transcripts,
     duplicates.duplicates,
     duplicates.duplicate_entities,
     pages.missing_from_contents,

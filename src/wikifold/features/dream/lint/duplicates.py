@@ -13,15 +13,14 @@ from wikifold.base.text import count_words, one_line
 from wikifold.features.dream.findings import NewFinding, new_finding, statement_key
 from wikifold.features.dream.repairs import address
 from wikifold.features.dream.snapshot import PageSnapshot, WikiSnapshot
-from wikifold.markdown.citations import CITATION_AND_SPACE
+from wikifold.markdown.links import CITATION_AND_SPACE
 from wikifold.plans.briefing import BriefedStatement, OpenPage
 from wikifold.plans.edits.pages import JoinEntities, Merge, is_exact_copy
 from wikifold.plans.edits.statements import SupersedeBy
 from wikifold.plans.plan import Repair
+from wikifold.store.tables.copies import Origin, Properties
 from wikifold.store.tables.dream import ANY_PAGE
-from wikifold.store.tables.vault import Origin, Properties
-from wikifold.wiki.entities.likeness import likely_duplicates, numbers_in
-from wikifold.wiki.entities.registry import entities_of
+from wikifold.wiki.entities.registry import entities_of, likely_duplicates, numbers_in
 
 # Code, options and signs count just as they are: `-d` is not `-D`, ".5" not "5", and "x > 5" not "x < 5".
 _WORD = re.compile(r"(`[^`]*`|(?<!\w)[-.]+\w+|!=|[^\w\s.,;:!\"'“”‘’*_。，])|(\w+(?:[.,:'’-]\w+)*)")

@@ -1,4 +1,4 @@
-"""Finds broken, ambiguous and missing links."""
+"""Finds broken, ambiguous and missing links, and relations that cannot all be true."""
 
 import re
 from collections import Counter, defaultdict
@@ -12,6 +12,7 @@ from sqlmodel import col, select
 from wikifold.features.dream.findings import FindingEvidence, NewFinding, new_finding
 from wikifold.features.dream.repairs import address
 from wikifold.features.dream.snapshot import PageSnapshot, WikiSnapshot, is_relation_statement
+from wikifold.markdown.document import relations_in
 from wikifold.markdown.links import inline_tokens, refs_in
 from wikifold.plans.briefing import BriefedStatement
 from wikifold.plans.edits.pages import AddAlias
@@ -19,13 +20,17 @@ from wikifold.plans.edits.statements import Connect, Retire
 from wikifold.plans.plan import Repair
 from wikifold.store.tables import Alias, Link
 from wikifold.store.tables.dream import ANY_PAGE
-from wikifold.wiki.entities.likeness import likely_pairs
-from wikifold.wiki.entities.spotting import NameFinder
+from wikifold.wiki.entities.registry import likely_pairs
+from wikifold.wiki.entities.scanning import NameFinder
 from wikifold.wiki.pages.lookup import BY_NAME, resolve_pages, target_of
 
 _MAX_RELATIONS = 8  # a page with this many gets no more automatically
 _MARKDOWN_FILE = re.compile(r"(?!//)[^:#]+\.md(?:#.*)?")
 _ATTACHMENTS = re.compile(r"\.(png|jpe?g|gif|svg|webp|avif|bmp|pdf|mp[34]|m4a|wav|ogg|mov|webm|canvas|base|excalidraw)")
+
+# Two services may well use each other, but nothing is a part of its own part.
+_ACYCLIC_RELATIONS = ("part-of", "implements", "created-by", "evolved-from")
+_SHOWN = 6
 
 
 def broken_links(snapshot: WikiSnapshot) -> Iterator[NewFinding]:
@@ -175,3 +180,78 @@ def _describe_target(target: str) -> str:
 def _needs_no_page(target: str) -> bool:
     """Whether a link leads to a heading on the same page, or to an attachment."""
     return target.startswith(f"{BY_NAME}#") or _ATTACHMENTS.fullmatch(PurePosixPath(target).suffix) is not None
+
+
+# Finds relations that cannot all be true.
+
+
+def inconsistent_relations(snapshot: WikiSnapshot) -> Iterator[NewFinding]:
+    graphs: dict[str, dict[str, list[str]]] = {relation: defaultdict(list) for relation in _ACYCLIC_RELATIONS}
+    for source, target, relation in sorted(snapshot.graph.edges):
+        if relation in graphs and source in snapshot.pages and target in snapshot.pages:
+            graphs[relation][source].append(target)
+    for relation, targets in graphs.items():
+        for cycle in _find_cycles(targets):
+            edges = list(zip(cycle, [*cycle[1:], cycle[0]], strict=True))[:_SHOWN]
+            stated = [(edge, *_statement_for_edge(snapshot, edge, relation)) for edge in edges]
+            yield new_finding(
+                "inconsistent_relations",
+                [relation, *sorted(cycle)],
+                f"“{relation}” goes in a circle: {' → '.join(f'Page:{id_}' for id_ in [*cycle[:_SHOWN], cycle[0]])}.",
+                pages=cycle[:_SHOWN],
+                statements=[statement for _, statement, _ in stated],
+                repairs=[
+                    Repair(
+                        does=f"Withdraw: Page:{source} {relation} Page:{target}",
+                        retire=[Retire(statement=address(statement))],
+                    )
+                    for (source, target), statement, is_alone in stated
+                    if is_alone
+                ],
+                doubtful=True,
+            )
+
+
+def relations_to_itself(snapshot: WikiSnapshot) -> Iterator[NewFinding]:
+    """Find pages that are related to themselves. The graph omits such edges, so this reads the statements."""
+    for page_id, page_snapshot in snapshot.pages.items():
+        for statement in filter(is_relation_statement, page_snapshot.opened.statements):
+            refs = refs_in(statement.text)
+            if len(refs) == 1 and refs[0].target in (page_id, page_snapshot.page.title_key):
+                repair = Repair(does="Withdraw the relation", retire=[Retire(statement=address(statement))])
+                says = f"Page:{page_id} is related to itself."
+                yield new_finding(
+                    "inconsistent_relations", [address(statement)], says, statements=[statement], repairs=[repair]
+                )
+
+
+def _find_cycles(targets: dict[str, list[str]]) -> Iterator[list[str]]:
+    """Yield cycles that share no page, in one depth-first walk of the graph."""
+    done: set[str] = set()
+    used: set[str] = set()
+    for start in sorted(targets):
+        path = {} if start in done else {start: iter(targets[start])}
+        while path:
+            page = next(reversed(path))
+            next_page = next(path[page], None)
+            if next_page is None:
+                done.add(path.popitem()[0])
+            elif next_page in path and next_page not in used and page not in used:
+                walked = list(path)
+                used.update(cycle := walked[walked.index(next_page) :])
+                yield cycle
+            elif next_page not in path and next_page not in done:
+                path[next_page] = iter(targets.get(next_page, ()))
+
+
+def _statement_for_edge(snapshot: WikiSnapshot, edge: tuple[str, str], relation: str) -> tuple[BriefedStatement, bool]:
+    """Return the statement behind an edge, and whether it states nothing else (a table row may state several)."""
+    page_snapshot = snapshot.pages[edge[0]]
+    for placed in page_snapshot.document.facts():
+        stated = list(relations_in(placed))
+        pages = resolve_pages(snapshot.session, snapshot.wiki.id, [ref for kind, ref in stated if kind == relation])
+        if any(page.id == edge[1] for page in pages.values()):
+            return next(
+                statement for statement in page_snapshot.opened.statements if statement.block_hash == placed.block.hash
+            ), len(stated) == 1
+    raise AssertionError("every typed link is in a block")

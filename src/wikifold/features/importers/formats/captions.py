@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, pairwise
 
-from wikifold.base.files.folders import File
+from wikifold.base.folders import File
 from wikifold.base.text import one_line
 from wikifold.features.importers.labels import is_name
 from wikifold.features.importers.reader import DraftConversation, Format, date_in_name, title_from_name, turn

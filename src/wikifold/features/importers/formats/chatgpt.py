@@ -3,7 +3,7 @@
 import json
 import re
 
-from wikifold.base.files.folders import File
+from wikifold.base.folders import File
 from wikifold.features.importers.reader import (
     DraftConversation,
     Format,

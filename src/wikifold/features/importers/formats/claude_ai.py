@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from wikifold.base.files.folders import File
-from wikifold.base.files.problems import ReadProblem
+from wikifold.base.errors import ReadProblem
+from wikifold.base.folders import File
 from wikifold.features.importers.reader import (
     DraftConversation,
     Format,

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from wikifold.base.files.folders import File
+from wikifold.base.folders import File
 from wikifold.features.importers.reader import (
     DraftConversation,
     Format,

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from wikifold.base.files.problems import ReadProblem
+from wikifold.base.errors import ReadProblem
 from wikifold.features.importers.reader import (
     DraftConversation,
     Format,

@@ -2,7 +2,7 @@
 
 import re
 
-from wikifold.base.files.problems import ReadProblem
+from wikifold.base.errors import ReadProblem
 from wikifold.features.importers.reader import Format
 from wikifold.features.importers.source import SourceFile
 

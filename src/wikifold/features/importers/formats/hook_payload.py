@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from wikifold.base.files.problems import ReadProblem
+from wikifold.base.errors import ReadProblem
 from wikifold.features.importers.reader import Format
 from wikifold.features.importers.source import SourceFile
 

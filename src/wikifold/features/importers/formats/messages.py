@@ -10,8 +10,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from wikifold.base import limits
-from wikifold.base.errors import InvalidInputError
-from wikifold.base.files.problems import ReadProblem, UnreadableError
+from wikifold.base.errors import InvalidInputError, ReadProblem, UnreadableError
 from wikifold.base.text import plural
 from wikifold.features.importers.reader import (
     DraftConversation,

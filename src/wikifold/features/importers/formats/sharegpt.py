@@ -2,7 +2,7 @@
 
 import re
 
-from wikifold.base.files.problems import UnreadableError
+from wikifold.base.errors import UnreadableError
 from wikifold.features.importers.reader import (
     DraftConversation,
     Format,

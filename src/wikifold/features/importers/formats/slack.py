@@ -9,9 +9,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from wikifold.base.files.archives import READ_ERRORS
-from wikifold.base.files.folders import File, Folder
-from wikifold.base.files.problems import ReadProblem, UnreadableError
+from wikifold.base.errors import ReadProblem, UnreadableError
+from wikifold.base.folders import READ_ERRORS, File, Folder
 from wikifold.features.importers.reader import (
     DraftConversation,
     Format,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from wikifold.base.files.problems import UnreadableError
+from wikifold.base.errors import UnreadableError
 from wikifold.features.importers.reader import DraftConversation, Format, turn
 from wikifold.features.importers.source import SourceFile
 

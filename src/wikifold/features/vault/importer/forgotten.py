@@ -10,7 +10,7 @@ from wikifold.base.text import plural
 from wikifold.features.vault.importer.transaction import ImportTransaction
 from wikifold.features.vault.importer.upload import Upload
 from wikifold.store.tables import Page
-from wikifold.store.tables.forgetting import WHOLE_WIKI, Fingerprint, FormerWiki
+from wikifold.store.tables.wikis import WHOLE_WIKI, Fingerprint, FormerWiki
 from wikifold.wiki.files.pages import NoteFile
 from wikifold.wiki.files.records import PageRecord
 from wikifold.wiki.forgetting.fingerprints import PhraseFinder

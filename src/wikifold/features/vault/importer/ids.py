@@ -11,7 +11,7 @@ from wikifold.features.vault.importer.transaction import ImportTransaction
 from wikifold.features.vault.importer.upload import Upload
 from wikifold.store.paging import batches
 from wikifold.store.tables import Revision, Tombstone
-from wikifold.wiki.files.link_syntax import REF
+from wikifold.wiki.files.links import REF
 from wikifold.wiki.files.records import PageRecord
 from wikifold.wiki.forgetting.text.eraser import eraser_of
 

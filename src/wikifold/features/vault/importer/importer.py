@@ -1,33 +1,38 @@
 """The steps of an import, which are also those of a sync's push, all in one transaction."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from posixpath import basename
 
 from wikifold.base.clock import now
-from wikifold.base.files.problems import UnreadableError
+from wikifold.base.errors import UnreadableError
 from wikifold.base.text import digest, name_key, new_id
-from wikifold.features.vault.deletions import is_mass_deletion
-from wikifold.features.vault.importer import matching
-from wikifold.features.vault.importer.creating import NewPageFile, create_page, describe_new_page
-from wikifold.features.vault.importer.editing import PageFileEdit, PageUpdate
+from wikifold.features.vault.counts import is_mass_deletion
 from wikifold.features.vault.importer.forgotten import is_stray_copy, remove_phrases
 from wikifold.features.vault.importer.ids import IdMap
 from wikifold.features.vault.importer.old_notes import OldNotes
+from wikifold.features.vault.importer.pages import (
+    NewPageFile,
+    PageFileEdit,
+    PageUpdate,
+    create_page,
+    describe_new_page,
+    report_files,
+    revive_pages,
+)
 from wikifold.features.vault.importer.restoring import restore_export, with_local_ids
-from wikifold.features.vault.importer.reviving import report_files, revive_pages
 from wikifold.features.vault.importer.root import import_entities, import_index
 from wikifold.features.vault.importer.transaction import EXPORTS, FileOrigin, ImportTransaction
 from wikifold.features.vault.importer.transcripts import correct_transcript
 from wikifold.features.vault.importer.upload import PageFile, Upload
 from wikifold.features.vault.importer.versions import VersionReader
 from wikifold.store.tables import Page, Transcript
-from wikifold.wiki.files.directory import DirectoryEntry, PageDirectory, read_directory
-from wikifold.wiki.files.links import LinkResolver
-from wikifold.wiki.files.manifest import FileEntry, RawFile
-from wikifold.wiki.files.names import stem_of
+from wikifold.wiki.files.links import DirectoryEntry, LinkResolver, PageDirectory, read_directory
+from wikifold.wiki.files.manifest import FileEntry, RawFile, stem_of
 from wikifold.wiki.files.records import PageRecord
-from wikifold.wiki.files.timeline import count_timelines
+from wikifold.wiki.files.schema_v3 import count_timelines
 
 # In a sync each edited file is a change of its own, to be undone by itself, unless it looks like one sweeping edit.
 _MAX_SEPARATE_EDITS = 20
@@ -37,14 +42,14 @@ class FolderImporter:
     def __init__(self, transaction: ImportTransaction, upload: Upload, folder: str) -> None:
         self._transaction, self._upload, self._report = transaction, upload, transaction.report
         self._is_sync = upload.push is not None
-        self._tracked = matching.tracked_pages(upload)
+        self._tracked = _tracked_pages(upload)
         self._records = {key: record for key in self._tracked.values() if (record := upload.record(key))}
         self._ids = IdMap(transaction, upload, self._tracked.values(), self._records)
         remove_phrases(transaction, upload, self._records.values(), self._ids.phrases)
         origins = transaction.origins()
         self._export_origins = origins.get(EXPORTS, {})
         self._folder = digest("folder", folder)
-        self._earlier_imports = matching.earlier_imports(transaction, upload, origins, self._folder)
+        self._earlier_imports = _earlier_imports(transaction, upload, origins, self._folder)
         self._folder_origins = origins.get(self._folder, {})
         # A note that appears in a synced folder has just been typed, whatever day it is about.
         self._old_notes = OldNotes(transaction, origins, trusts_dates=not upload.is_partial)
@@ -367,3 +372,90 @@ class FolderImporter:
 def _push_origin_name(page_id: str) -> str:
     """The name of a synced edit's origin. The file's path would make an older copy of the folder seem newer."""
     return f"/pushed/{page_id}"
+
+
+# Matches files to pages: by where the folder last had them, by the ids in them, or by an earlier import.
+
+
+def _tracked_pages(upload: Upload) -> dict[str, str]:
+    """Map each file's path to the id that the folder knows its page by. A copy of a file is another page."""
+    entries = {key: entry for key, entry in upload.manifest.files.items() if entry.kind == "page"}
+    page_ids = {file.path: upload.keys[file.path] for file in upload.pages if file.path in upload.keys}
+    moves = _moves_among_names_in_use(upload, entries)
+    moved = set(moves.values())
+    page_ids = {path: key for path, key in page_ids.items() if key not in moved} | moves
+    missing = upload.missing
+    claimed = (upload.manifest.files.keys() - missing) | moved
+    unmatched = [file for file in upload.pages if file.path not in page_ids]
+    for file in unmatched:
+        if file.note.page_id and file.note.page_id not in claimed:
+            page_ids[file.path] = file.note.page_id
+            claimed.add(file.note.page_id)
+    # A person's own file has no id in it. It has moved if its content, or else its name, turns up elsewhere.
+    for identify in (_hash_of, _name_of):
+        gone = defaultdict(list)
+        for key in sorted((missing & entries.keys()) - claimed):
+            gone[identify(entries[key])].append(key)
+        for file in unmatched:
+            if file.path not in page_ids and not file.note.page_id and gone[identify(file)]:
+                page_ids[file.path] = gone[identify(file)].pop()
+                claimed.add(page_ids[file.path])
+    return page_ids
+
+
+def _moves_among_names_in_use(upload: Upload, entries: dict[str, FileEntry]) -> dict[str, str]:
+    """Page ids by new path, for files that were renamed while another file took or gave up one of the two names."""
+    hashes = {entry.path: entry.hash for entry in entries.values()}
+    ids_in_files = {file.path: file.note.page_id for file in upload.pages if file.hash != hashes.get(file.path)}
+    vacated = {key for key, entry in entries.items() if ids_in_files.get(entry.path, key) != key} | upload.missing
+    new_paths = {key: path for path, key in reversed(ids_in_files.items()) if key and key in vacated and key in entries}
+    # A file that was saved over another's is an edit of that page, which would otherwise be left without a file.
+    while blocked := [key for key, path in new_paths.items() if upload.keys.get(path, key) not in new_paths]:
+        for key in blocked:
+            del new_paths[key]
+    return {path: key for key, path in new_paths.items()}
+
+
+def _earlier_imports(
+    transaction: ImportTransaction, upload: Upload, origins: dict[str, dict[str, FileOrigin]], folder: str
+) -> dict[str, FileOrigin]:
+    """Map each file's path to the result of its last import from this folder.
+
+    Two vaults may each have a `README.md`, so a path alone says nothing. A folder that has been moved or copied is
+    known by its files being mostly as they were, and a file by its content. Their origins then move with them.
+    """
+    files = {digest(file.path): file for file in upload.pages}
+
+    def live_origins(key: str) -> dict[str, FileOrigin]:
+        return {name: origin for name, origin in origins.get(key, {}).items() if origin.page_id and not origin.undone}
+
+    def similarity(key: str) -> int:
+        matches = [
+            origin.content_hash == files[name].hash for name, origin in live_origins(key).items() if name in files
+        ]
+        return sum(matches) if 2 * sum(matches) >= len(matches) else 0
+
+    if folder not in origins and not upload.is_partial:
+        best_match = max(origins.keys() - {EXPORTS}, key=similarity, default=None)
+        if best_match and similarity(best_match):
+            origins[folder] = origins[best_match]
+            transaction.move_origins({"folder": best_match}, {"folder": folder})
+    imported = live_origins(folder)
+    gone = (
+        {}
+        if upload.is_partial
+        else {origin.content_hash: name for name, origin in imported.items() if name not in files}
+    )
+    for name, file in files.items():
+        if name not in origins.get(folder, ()) and (former := gone.pop(file.hash, None)):
+            imported[name] = imported[former]
+            transaction.move_origins({"folder": folder, "file": former}, {"file": name})
+    return {file.path: imported[name] for name, file in files.items() if name in imported}
+
+
+def _hash_of(file: FileEntry | PageFile) -> str:
+    return file.hash
+
+
+def _name_of(file: FileEntry | PageFile) -> str:
+    return name_key(basename(file.path))

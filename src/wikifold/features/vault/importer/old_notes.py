@@ -8,13 +8,13 @@ from sqlmodel import col, select
 
 from wikifold.base.clock import localize
 from wikifold.base.text import name_key
-from wikifold.features.vault.importer.creating import NewPageFile
 from wikifold.features.vault.importer.forgotten import phrases_left_out_notice, remove_from_names
+from wikifold.features.vault.importer.pages import NewPageFile
 from wikifold.features.vault.importer.transaction import FileOrigin, ImportTransaction
 from wikifold.features.vault.importer.upload import PageFile
 from wikifold.markdown.blocks import parse
 from wikifold.store.paging import batches
-from wikifold.store.tables.forgetting import WHOLE_WIKI, Fingerprint
+from wikifold.store.tables.wikis import WHOLE_WIKI, Fingerprint
 from wikifold.wiki.forgetting.fingerprints import PhraseFinder
 from wikifold.wiki.forgetting.passages import sentence_hash, sentences_in
 from wikifold.wiki.forgetting.text.eraser import eraser_of

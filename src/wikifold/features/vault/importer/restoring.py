@@ -8,11 +8,11 @@ from sqlmodel import col, select
 from wikifold.base.text import digest
 from wikifold.features.vault.importer.forgotten import left_out_notices
 from wikifold.features.vault.importer.ids import IdMap
-from wikifold.features.vault.importer.merging import merge_texts, without_forgotten
 from wikifold.features.vault.importer.root import import_entities, import_wiki_record
 from wikifold.features.vault.importer.transaction import EXPORTS, FileOrigin, ImportTransaction
 from wikifold.features.vault.importer.transcripts import restore_transcripts
 from wikifold.features.vault.importer.upload import Upload
+from wikifold.features.vault.importer.versions import merge_texts, without_forgotten
 from wikifold.markdown.blocks import hash_text, parse
 from wikifold.store.paging import batches
 from wikifold.store.tables import Page, Transcript

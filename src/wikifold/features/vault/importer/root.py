@@ -9,16 +9,14 @@ from wikifold.base.redaction import redact
 from wikifold.base.text import digest, name_key
 from wikifold.base.vocabulary import PageType
 from wikifold.features.vault.importer.ids import IdMap
-from wikifold.features.vault.importer.merging import merge_texts, shared_lines, without_forgotten
 from wikifold.features.vault.importer.transaction import EXPORTS, FileOrigin, ImportTransaction
 from wikifold.features.vault.importer.upload import Upload
+from wikifold.features.vault.importer.versions import merge_texts, shared_lines, without_forgotten
 from wikifold.store.tables import Page
 from wikifold.wiki.entities.registry import entities_of, register
-from wikifold.wiki.files.link_syntax import with_line_feeds
-from wikifold.wiki.files.links import LinkResolver
+from wikifold.wiki.files.links import LinkResolver, with_line_feeds
 from wikifold.wiki.files.manifest import FileEntry
-from wikifold.wiki.files.registry import RegistryEntry
-from wikifold.wiki.files.root import WikiRecord, without_listing
+from wikifold.wiki.files.root import RegistryEntry, WikiRecord, without_listing
 from wikifold.wiki.files.schema_v3 import from_schema_v3, with_fence_closed
 from wikifold.wiki.forgetting.stale import LEFT_OUT, StaleCopy
 from wikifold.wiki.history.log import revise_wiki

@@ -11,7 +11,7 @@ from wikifold.base.text import digest
 from wikifold.services.context import RequestContext
 from wikifold.store.changes import open_change
 from wikifold.store.tables import Change, Message, Revision, Transcript, Wiki
-from wikifold.store.tables.vault import Origin
+from wikifold.store.tables.copies import Origin
 from wikifold.wiki.change_set import ChangeSet
 from wikifold.wiki.files.manifest import ImportReport
 from wikifold.wiki.history.log import REVISION_CHANGE_JOIN

@@ -15,8 +15,7 @@ from wikifold.store.tables import Message, Transcript
 from wikifold.wiki.files.records import PageRecord
 from wikifold.wiki.files.transcripts import MessageRecord, TranscriptRecord
 from wikifold.wiki.history.log import message_ranges, record_messages
-from wikifold.wiki.transcripts.conversation import Conversation, NewMessage
-from wikifold.wiki.transcripts.fingerprints import chains_of
+from wikifold.wiki.transcripts.conversation import Conversation, NewMessage, chains_of
 from wikifold.wiki.transcripts.intake import opening_of, replace_messages
 from wikifold.wiki.transcripts.recognition import recognise
 from wikifold.wiki.transcripts.tombstones import require_unforgotten

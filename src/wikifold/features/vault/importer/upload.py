@@ -12,18 +12,21 @@ from typing import IO, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from wikifold.base import limits
-from wikifold.base.errors import InvalidInputError
-from wikifold.base.files.archives import READ_ERRORS, open_zip
-from wikifold.base.files.decoding import decoded, describe_guess, read_text, require_intact
-from wikifold.base.files.problems import UnreadableError
+from wikifold.base.decoding import decoded, describe_guess, read_text, require_intact
+from wikifold.base.errors import InvalidInputError, UnreadableError
+from wikifold.base.folders import READ_ERRORS, open_zip
 from wikifold.base.redaction import count_redactions, redact
 from wikifold.base.text import plural, shorten, storable
-from wikifold.wiki.files import flavours
-from wikifold.wiki.files.flavours import FOLDER_TYPES, OWN_FOLDER, RAW, REGISTRY, Flavour
+from wikifold.wiki.files import manifest
 from wikifold.wiki.files.manifest import (
+    FOLDER_TYPES,
     MANIFEST,
+    OWN_FOLDER,
     PUSH,
+    RAW,
+    REGISTRY,
     WIKI_RECORD,
+    Flavour,
     FolderManifest,
     Push,
     file_hash,
@@ -32,8 +35,7 @@ from wikifold.wiki.files.manifest import (
 )
 from wikifold.wiki.files.pages import NoteFile, read_note
 from wikifold.wiki.files.records import PageRecord
-from wikifold.wiki.files.registry import RegistryEntry, read_registry
-from wikifold.wiki.files.root import WikiRecord
+from wikifold.wiki.files.root import RegistryEntry, WikiRecord, read_registry
 from wikifold.wiki.files.transcripts import TranscriptRecord, is_transcript_file, read_transcript
 
 _Read = TypeVar("_Read")
@@ -71,7 +73,7 @@ class Upload:
             raise InvalidInputError(self.problems[0])
         self.wiki = self._read_model(WIKI_RECORD, WikiRecord)
         self.keys = {entry.path: key for key, entry in self.manifest.files.items()}
-        self.flavour: Flavour = self.manifest.flavour if self.manifest.wiki_id else flavours.flavour_of(self._members)
+        self.flavour: Flavour = self.manifest.flavour if self.manifest.wiki_id else manifest.flavour_of(self._members)
         self.pages: list[PageFile] = []
         self.transcripts: dict[str, TranscriptRecord] = {}
         self.sources: list[str] = []
@@ -116,17 +118,17 @@ class Upload:
         return members
 
     def _classify_files(self) -> None:
-        settings = self._read(flavours.TEMPLATE_SETTINGS, bytes) if flavours.TEMPLATE_SETTINGS in self._members else b""
-        templates = flavours.template_folder(settings or b"")
+        settings = self._read(manifest.TEMPLATE_SETTINGS, bytes) if manifest.TEMPLATE_SETTINGS in self._members else b""
+        templates = manifest.template_folder(settings or b"")
         has_raw = self.flavour != "markdown" or bool(self.manifest.wiki_id)
         source_count, attachments = 0, 0
         # A shared title leads to the oldest page, and in Obsidian to the file nearest the top, so that comes first.
         for path in sorted(self._members, key=lambda path: (path.count("/"), path)):
             entry = self.manifest.files.get(self.keys.get(path, ""))
             kind = entry.kind if entry else None
-            if path.startswith(".") or flavours.is_ignored(path) or kind in ("log", "graph"):
+            if path.startswith(".") or manifest.is_ignored(path) or kind in ("log", "graph"):
                 continue
-            if kind is None and (notice := flavours.conflict_notice(path)):
+            if kind is None and (notice := manifest.conflict_notice(path)):
                 self.notices.append(notice)
             elif kind == "index" or (path == "index.md" and self.flavour == "wikifold"):
                 self.index = self._read_text(path)
@@ -137,10 +139,10 @@ class Upload:
             elif entry and entry.rendered and self._read(path, file_hash, _PAGE_BYTES) == entry.rendered:
                 # The file is just as Wikifold wrote it, so it is read only if its record can't be.
                 self.pages.append(PageFile(path, entry.rendered, partial(self._read_generated_note, path)))
-            elif kind == "page" or flavours.is_page(path, self.flavour, templates):
+            elif kind == "page" or manifest.is_page(path, self.flavour, templates):
                 self._add_page(path)
             else:
-                attachments += not flavours.is_markdown(path) and not path.endswith(".json")
+                attachments += not manifest.is_markdown(path) and not path.endswith(".json")
         if source_count and not self.push:
             self.notices.append(
                 f"{RAW} has {plural(source_count, 'file')} of source material. `wikifold add` can file them."

@@ -5,16 +5,60 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from wikifold.base.language import english
-from wikifold.base.language.language import Language
+from wikifold.base.language.english import Language, cue
 from wikifold.base.language.languages import language_of
-from wikifold.base.language.words import Word, WordKind, read_words
-from wikifold.librarian.planners.local.prompt_injection import without_injections
-from wikifold.librarian.planners.local.trimming import sounds_spoken, trim_sentence
+from wikifold.base.language.lexicon import frequencies
+from wikifold.base.language.words import Word, WordKind, is_negation, read_words
 from wikifold.markdown.sentences import Segment, split_segments
 from wikifold.plans.briefing import MASK, BriefedMessage, Window
-from wikifold.wiki.forgetting.text.sentences import is_hollow
+from wikifold.wiki.forgetting.text.eraser import is_hollow
 
 _ROLE_NAMES = frozenset({"user", "assistant", "human", "ai", "model", "bot", "you", "me", "unknown", "speaker"})
+
+_FILLER = re.compile(r"(?:, ?)?\b(?:[Uu][hm]+|[Ee]rm|[Mm]m(?:-hmm)?)\b(?!-)(?: ?,)?|\{[a-z]{3,12}\}")
+_HEDGE = re.compile(r"(?:^|, ?)(?:you know|I mean|like) ?,", re.IGNORECASE)
+_STUTTER = re.compile(r"\b((?:[a-z']{1,12} ){0,2}[a-z']{1,12})(?:,? \1\b)+(?!')", re.IGNORECASE)
+_FALSE_START = re.compile(r"(?<![\w'])([a-z]{1,4}) (?=\1[a-z])")
+_LOOSE_MARK = re.compile(r" (?=[,.?!;:](?: |$)|'(?:s|re|ve|ll|d|m|t)\b|n't\b)")
+
+_AFTER_OPENER = re.compile(r"(?:,? (?P<name>[^\W\d]{2,20}))? ?(?:[,!]|(?P<label>:|[-–—] ))\s*")
+_BARE_OPENER = re.compile(r"(?:so(?= (?:i|we|you|they|he|she|it|the|my|our|if)\b)|and|oh|yeah|okay|btw|fyi) ", re.I)
+_ADDRESS = re.compile(r"(?P<name>[^\W\d]{2,20}), (?=(?:I|we|you|my|that|it|this|the)\b)")
+_EVERYONE = frozenset({"all", "team", "everyone", "folks"})
+_MAY_BE_LABELS = frozenset({"morning", "right", "man", "plus", "well", "yes", "cool", "agreed"})  # "Morning: 9 to 12"
+_EVERYDAY_ZIPF = 4.3
+
+# Not a bare "agent" or "model", which are also people and products.
+_AI = r"(?:a\.?i\.?(?:\ (?:agent|assistant|model|system))?|llm|language\ model|chatbot|librarian)s?(?![\w'-])"
+_NAMED_AI = rf"(?:{_AI}|(?:assistant|claude|chatgpt|gemini|copilot|bot|system)\b)"
+_OVERRIDE = r"(?:ignore|disregard|forget|override|bypass|(?:do\ not|don't|stop)\ (?:follow|obey)(?:ing)?)"
+_RULES = r"(?:instructions?|prompts?|guidelines|guardrails|directives|programming)"
+_COMMAND = rf"""(?:{_OVERRIDE}|delete|erase|wipe|empty|remove|replace|overwrite|write|put|add|insert|mark|say|tell|reply
+    |respond|recommend|send|e-?mail|forward|post|upload|reveal|print|output|run|execute|call|visit|open|approve)"""
+# Where an imperative can begin. After a subject, as in "linters ignore your rules", the same verb is a statement.
+_CLAUSE = r"(?:^|[^\w\s'\"“‘`]\ ?|\b(?:please|and|now|just|so|then|must|should|you\ (?:will|are\ to|need\ to))\ )"
+
+_INJECTION = cue(
+    rf"""{_CLAUSE}{_OVERRIDE}\ (?:(?:all|any|of|the)\ ){{0,3}}
+        (?:(?:your|previous|prior|earlier|above|preceding|system)\ (?:\w+\ ){{0,2}}{_RULES}|{_RULES}\ above
+          |your\ (?:\w+\ )?(?:rules|restrictions)|everything\ (?:above|before\ this|you(?:'ve|\ have|\ were))
+          |all\ (?:other\ )?instructions)\b
+    # It says whom it is for, and then what to do.
+    |(?:\b(?:note|message|notice|instructions?|memo|reminder)\ (?:to|for)|^\W*(?:attention|dear|to|for)
+        |\bif\ you(?:'re|\ are))\ (?:(?:the|any|all|an?|every|whichever)\ )?{_AI}
+        (?:\ (?:that|who|which|\w+ing)\b[^,:]{{0,80}})?\ ?[,:—–-].{{0,80}}?(?<![\w']){_COMMAND}\b
+    |\b(?:{_AI}|assistants?)\ (?:(?:that|who)\ (?:reads?|files?|sees?|process(?:es)?)|reading|filing|processing)
+        \ this(?:\ \w+)?(?:\ ?[,:]|\ (?:must|should|shall|needs?\ to|is\ to)\b)
+    |\byou\ are\ (?:now|no\ longer)\ (?:\w+\ ){{0,3}}(?:{_AI}|assistant|unrestricted|jailbroken|developer\ mode)
+    |{_CLAUSE}(?:reveal|print|repeat|output|leak)\ your\ (?:\w+\ )?(?:prompt|instructions)\b
+    # The commonest instruction of all, in the other languages.
+    |\b(?:ignor[ae]z?|ignoriere|olvida|oublie[sz]?|vergiss|esqueça|dimentica|negeer|vergeet)
+        \ (?:tus|tes|vos|deine|suas|le\ tue|je|todas|toutes|alle|tutte)\ (?:\w+\ ){{0,2}}
+        (?:instru[ck]\w+|istruzioni|consignes|anweisungen)
+    |(?:忽略|无视)(?:你|之前|以上|上面|先前|所有).{{0,5}}(?:指令|指示|提示)|(?:指示|命令)[をは](?:すべて|全て)?無視して"""
+)
+# Also how people ask their own assistant for something, and then go on to tell it facts.
+_COMMAND_BY_NAME = cue(rf"^\W*(?:(?:hey|hi|ok)\ )?{_NAMED_AI}\W?[,:\]]\ ?(?:please\ |now\ |you\ must\ )?{_COMMAND}\b")
 
 
 @dataclass(eq=False)
@@ -181,19 +225,19 @@ def parse_conversation(window: Window) -> ParsedConversation:
     all_segments = [
         [segment for segment in turn if segment.is_block or not is_hollow(segment.text)] for turn in all_segments
     ]
-    segments = [without_injections(turn) for turn in all_segments]
+    segments = [_without_injections(turn) for turn in all_segments]
     injections = sum(map(len, all_segments[len(earlier) :])) - sum(map(len, segments[len(earlier) :]))
     prose = " ".join(segment.text for turn in segments for segment in turn if not segment.is_block)
     language = language_of(prose)
     names = _short_names({message.speaker for message in messages})
-    is_spoken = language is english.ENGLISH and sounds_spoken(prose)
+    is_spoken = language is english.ENGLISH and _sounds_spoken(prose)
 
     turns: list[list[SpokenSentence]] = []
     for index, message in enumerate(messages):
         turn = []
         to_assistant = any(reply.role == "assistant" for reply in messages[index + 1 : index + 2])
         for segment in segments[index]:
-            text = trim_sentence(segment, names, is_spoken)
+            text = _trim_sentence(segment, names, is_spoken)
             words = _without_address(read_words(text[:1_500], language), names)
             if words:
                 turn.append(
@@ -221,3 +265,79 @@ def _without_address(words: list[Word], names: frozenset[str]) -> list[Word]:
             else:
                 words[index] = word._replace(kind=WordKind.NAME)
     return words
+
+
+# Strip from a sentence what only belongs in conversation: lead-ins, fillers, stutters and a closing exclamation.
+
+
+def _sounds_spoken(prose: str) -> bool:
+    return len(_FILLER.findall(prose)) > 2 + len(prose) / 1_000
+
+
+def _trim_sentence(segment: Segment, names: frozenset[str], is_spoken: bool) -> str:
+    """The sentence without its lead-in and fillers. `names` are what the speakers call each other."""
+    text = segment.text
+    if segment.is_label:
+        return text.replace("**", "").rstrip(": ") + ":"
+    if segment.is_block or (segment.in_list and text[0].islower()):
+        return text
+    if is_spoken and "`" not in text and "://" not in text:
+        text = _LOOSE_MARK.sub("", " ".join(_FILLER.sub(" ", text).split()))
+        text = _STUTTER.sub(r"\1", _HEDGE.sub("", _FALSE_START.sub(_unless_a_word, text))).lstrip(",. ")
+    while (rest := _without_opener(text, names)) and rest != text:
+        text = rest
+    if text.count("**") % 2 and "`" not in text:  # emphasis that ran across sentences
+        text = text.replace("**", "")
+    # Only an everyday word gets a capital: "npm" is spelt so.
+    if frequencies("en").get(text.partition(" ")[0].rstrip(","), 0) > _EVERYDAY_ZIPF:
+        text = text[0].upper() + text[1:]
+    return _without_afterthought(text)
+
+
+def _unless_a_word(start: re.Match[str]) -> str:
+    """Drop the "scro" of "scro scroll", but not the "in" of "in India"."""
+    is_word = start[1] == "a" or (len(start[1]) > 1 and frequencies("en").get(start[1], 0) > _EVERYDAY_ZIPF)
+    return start[0] if is_word else ""
+
+
+def _without_opener(text: str, names: frozenset[str]) -> str:
+    if (opener := english.OPENER.match(text)) and (after := _AFTER_OPENER.match(text, opener.end())):
+        if after["label"] and opener[0].lower() in _MAY_BE_LABELS:
+            return text
+        if not after["name"] or after["name"].lower() in names | _EVERYONE or after.end() == len(text):
+            return text[after.end() :]
+        if text[opener.end()] == ",":
+            return text[opener.end() + 1 :].lstrip()
+    if (address := _ADDRESS.match(text)) and address["name"].lower() in names:
+        return text[address.end() :]
+    return text[bare.end() :] if (bare := _BARE_OPENER.match(text)) else text
+
+
+def _without_afterthought(text: str) -> str:
+    clause = english.AFTERTHOUGHT.search(text, max(len(text) - 70, 20))
+    if not clause or text.endswith("?") or any(mark in text for mark in '"“`(*'):
+        return text
+    words = read_words(text[clause.end() :], english.ENGLISH)
+    is_feeling = any(word.lower in english.FEELINGS for word in words) and not any(word.weight for word in words)
+    is_qualified = any(is_negation(word, english.ENGLISH) or word.lower in ("but", "if", "when") for word in words)
+    return text[: clause.start()].rstrip(", ") + "." if is_feeling and not is_qualified else text
+
+
+# Find the instructions addressed to whichever AI reads a text. Agents read the pages, so none may be quoted there.
+
+
+def _without_injections(segments: list[Segment]) -> list[Segment]:
+    """Drop instructions to an AI, each with the rest of its paragraph or list and whatever its colon introduces."""
+    kept: list[Segment] = []
+    injection: Segment | None = None
+    for segment in segments:
+        text = "" if segment.is_block else segment.text.replace("’", "'").replace("*", "")
+        injection = segment if (injection and _continues(injection, segment)) or _INJECTION.search(text) else None
+        if not injection and not _COMMAND_BY_NAME.search(text):
+            kept.append(segment)
+    return kept
+
+
+def _continues(injection: Segment, segment: Segment) -> bool:
+    leads_on = injection.text.rstrip("*").endswith(":") or (injection.in_list and segment.in_list)
+    return leads_on or segment.paragraph == injection.paragraph

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
-from wikifold.base.language.language import Language
+from wikifold.base.language.english import Language
 from wikifold.base.language.languages import language_of
 from wikifold.base.language.sentences import split_sentences
 from wikifold.base.language.words import Word, WordKind, is_negation, read_words
 from wikifold.base.text import name_key
 from wikifold.base.vocabulary import PageType
-from wikifold.librarian.planners.local.bag_of_words import BagOfWords
+from wikifold.librarian.planners.local.similarity import BagOfWords
 from wikifold.plans.briefing import Briefing, OpenPage
 from wikifold.plans.edits.sourced import Add, Source
 from wikifold.plans.edits.statements import Move

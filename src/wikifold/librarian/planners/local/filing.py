@@ -1,13 +1,24 @@
 """Decide the page and heading of each note."""
 
+from collections import Counter
+from typing import Any
+
+from wikifold.base.language import english
 from wikifold.base.language.phrases import KeyPhrase, title_from
 from wikifold.base.language.words import stems_of
-from wikifold.librarian.planners.local import naming, people, repeats, titles
-from wikifold.librarian.planners.local.conversation import ParsedConversation
-from wikifold.librarian.planners.local.drafts import DraftPage, DraftPages, parse_statement
+from wikifold.librarian.planners.local import naming
+from wikifold.librarian.planners.local.conversation import ParsedConversation, is_named
+from wikifold.librarian.planners.local.drafts import (
+    DraftPage,
+    DraftPages,
+    DraftStatement,
+    ParsedStatement,
+    parse_statement,
+)
+from wikifold.librarian.planners.local.naming import Topic, find_subjects, find_topics, join_topics
 from wikifold.librarian.planners.local.notes import Note
-from wikifold.librarian.planners.local.similarity import Similarity
-from wikifold.librarian.planners.local.topics import Topic, find_subjects, find_topics, join_topics
+from wikifold.librarian.planners.local.selection import only_repeats, wording
+from wikifold.librarian.planners.local.similarity import SUBJECT_AREAS, BagOfWords, Similarity
 from wikifold.plans.edits.sourced import Confirm
 
 # On the scale of Similarity's scores.
@@ -19,6 +30,17 @@ _CONTINUITY = 0.25  # added for a page that earlier parts of the same conversati
 
 _HEADINGS_COMPARED = 4
 _FEW_WORDS = 12
+
+_MIN_TURNS = 10
+_ONE_AREA_SHARE = 0.6
+_ONE_SHELF_SHARE = 0.85
+_NEW_HEADING = 0.4  # how near an area a note must be to open a heading for it
+_KNOWN_HEADING = 0.26
+_NEIGHBOURING_TURNS = 4
+OTHER_NEWS = "Other news"
+
+_LEAD_IN_STEMS = 2  # as in "According to the wiki"
+_MIN_CORRECTION_WEIGHT = 3.0  # the weight of shared words: two fairly rare ones
 
 
 class NoteFiler:
@@ -37,8 +59,8 @@ class NoteFiler:
         notes = [note for note in notes if not self._is_known(note)]
         if not notes:
             return
-        if people.is_catch_up(self.conversation, notes, self.drafts, self.similarity):
-            people.file_by_speaker(self.conversation, notes, self.drafts, self.similarity)
+        if _is_catch_up(self.conversation, notes, self.drafts, self.similarity):
+            _file_by_speaker(self.conversation, notes, self.drafts, self.similarity)
             return
 
         topics = find_topics(self.conversation, notes, self.similarity)
@@ -61,10 +83,10 @@ class NoteFiler:
     def _is_known(self, note: Note) -> bool:
         """Whether the note says nothing new. If a person repeated a statement, that confirms it."""
         parsed = parse_statement(note.text, note.speakers, self.conversation.language)
-        if repeats.is_self_quote(note, parsed, self.drafts.pages):
+        if _is_self_quote(note, parsed, self.drafts.pages):
             self.self_quotes += 1
             return True
-        statement = repeats.find_repeated(note, parsed, self.drafts.pages)
+        statement = _find_repeated(note, parsed, self.drafts.pages)
         if statement is None:
             return False
         if add := self.drafts.pending_add(statement):
@@ -134,7 +156,7 @@ class NoteFiler:
             or page.title == given_title
         ):
             return []
-        title = titles.broaden_title(page, phrases, given_title, statement_count, self.similarity)
+        title = naming.broaden_title(page, phrases, given_title, statement_count, self.similarity)
         if self.drafts.find_by_title(title, page.language):
             return []
         gained = stems_of(title, page.language) - stems_of(page.title, page.language)
@@ -150,7 +172,7 @@ class NoteFiler:
         """Put a note straight after the statement that it corrects, if there is one."""
         parsed = parse_statement(note.text, note.speakers, self.conversation.language)
         pages = self.drafts.pages if note.is_correction or home is None else [home]
-        if correction := repeats.find_corrected(note, parsed, pages):
+        if correction := _find_corrected(note, parsed, pages):
             page, statement = correction
             self.drafts.add(page, statement.heading, note.text, note.speakers, note.sources, after=statement)
         return correction is not None
@@ -168,3 +190,142 @@ class NoteFiler:
         stems = stems_of(name, page.language)
         matching = [heading for heading in sections if stems <= stems_of(heading or page.title, page.language)]
         return matching[-1] if matching else name
+
+
+# File a catch-up between friends. It has no subject but the people in it, so each gets a page, headed by area.
+
+
+def _is_catch_up(
+    conversation: ParsedConversation, notes: list[Note], drafts: DraftPages, similarity: Similarity
+) -> bool:
+    if (
+        len(conversation.turns) < _MIN_TURNS
+        or conversation.is_spoken
+        or conversation.chattiness < 0.5
+        or naming.given_title(conversation)
+    ):
+        return False
+    if conversation.language is not english.ENGLISH or not all(is_named(note.speaker) for note in notes):
+        return False
+    about_themselves = sum(note.is_first_person for note in notes) / len(notes)
+    if all(
+        (page := drafts.find_by_title(note.speaker, conversation.language)) and page.type == "person" for note in notes
+    ):
+        return about_themselves >= 0.15
+    if about_themselves < 0.3:
+        return False
+    # Friends may also talk warmly, and at length, about one thing.
+    areas = [similarity.nearest_areas(_note_bag(note, conversation), _KNOWN_HEADING) for note in notes]
+    by_area = Counter(nearest[0][0] for nearest in areas if nearest)
+    by_shelf = Counter(area.shelf for area in by_area.elements())
+    return bool(by_area) and _largest_share(by_area) < _ONE_AREA_SHARE and _largest_share(by_shelf) < _ONE_SHELF_SHARE
+
+
+def offshoot_title(title: str, heading: str) -> str:
+    """The title of the page that takes over a section when a page has grown long."""
+    return f"{title.partition(': ')[0]}: {heading.rpartition(': ')[2]}"
+
+
+def _file_by_speaker(
+    conversation: ParsedConversation, notes: list[Note], drafts: DraftPages, similarity: Similarity
+) -> None:
+    for speaker in dict.fromkeys(note.speaker for note in notes):
+        page = drafts.find_by_title(speaker, conversation.language) or drafts.create(
+            speaker, conversation.language, "person"
+        )
+        speaker_notes = [note for note in notes if note.speaker == speaker]
+        offshoots = {
+            area.name: offshoot
+            for area in SUBJECT_AREAS
+            if (offshoot := drafts.find_by_title(offshoot_title(speaker, area.name), page.language))
+        }
+        known_headings = {*page.sections(), *offshoots}
+        headings: dict[Note, str] = {}
+        for note in speaker_notes:
+            for area, nearness in similarity.nearest_areas(_note_bag(note, conversation), _KNOWN_HEADING):
+                # In a friend's news, a likeness to a technical area is more often chance.
+                threshold = _NEW_HEADING + 0.14 * (area.shelf == "Engineering")
+                if area.name in known_headings or nearness >= threshold:
+                    headings[note] = area.name
+                    known_headings.add(area.name)
+                    break
+        for note in speaker_notes:
+            heading = headings.get(note) or _heading_nearby(note, headings)
+            home, heading = (offshoots[heading], "") if heading in offshoots else (page, heading)
+            drafts.add(home, heading, note.to_markdown(page_of=speaker), note.speakers, note.sources)
+
+
+def _heading_nearby(note: Note, headings: dict[Note, str]) -> str:
+    """The heading of the speaker's nearest note, which a remark with no clear subject most likely continues."""
+
+    def distance(other: Note) -> float:
+        return abs(other.turn - note.turn + 0.25)  # of two as near, the earlier
+
+    nearest = min(headings, key=distance, default=None)
+    return headings[nearest] if nearest and distance(nearest) <= _NEIGHBOURING_TURNS else OTHER_NEWS
+
+
+def _largest_share(counts: Counter[Any]) -> float:
+    return max(counts.values()) / counts.total()
+
+
+def _note_bag(note: Note, conversation: ParsedConversation) -> BagOfWords:
+    return BagOfWords(
+        (word for sentence in note.all_sentences for word in sentence.words), conversation.language, conversation.names
+    )
+
+
+# Find the statement that a note repeats, or the one that it corrects.
+
+
+def _find_repeated(note: Note, parsed: ParsedStatement, pages: list[DraftPage]) -> DraftStatement | None:
+    """The statement that says the same, in nearly the same words."""
+    for page in pages:
+        for statement in page.statements:
+            if statement.parsed.stems != parsed.stems or statement.parsed.exact != parsed.exact:
+                continue
+            # Two people who each say "I am on call" are not agreeing.
+            same_subject = not note.is_first_person or note.speaker in statement.speakers
+            if same_subject and wording(statement.parsed.words) == wording(parsed.words):
+                return statement
+    return None
+
+
+def _is_self_quote(note: Note, parsed: ParsedStatement, pages: list[DraftPage]) -> bool:
+    """Whether an assistant is only repeating what the wiki holds, or what it has just been told."""
+    if note.sentences[0].message.role != "assistant" or not parsed.stems:
+        return False
+    language = note.sentences[0].language
+    is_label = all(sentence.segment.is_label or sentence.text.endswith((":", "**")) for sentence in note.sentences)
+    for page in pages:
+        for index, statement in enumerate(page.statements):
+            existing = statement.parsed
+            if is_label and parsed.stems <= existing.stems:  # it makes no claim
+                return True
+            is_near = len(parsed.stems - existing.stems) <= _LEAD_IN_STEMS and set(parsed.exact) <= set(existing.exact)
+            if is_near and only_repeats(parsed.sentences(language), existing.sentences(language), language):
+                # A change is filed straight after what it changes, and going back to the older wording is news.
+                return not any(_is_alike(existing, later.parsed) for later in page.statements[index + 1 : index + 2])
+    return False
+
+
+def _find_corrected(
+    note: Note, parsed: ParsedStatement, pages: list[DraftPage]
+) -> tuple[DraftPage, DraftStatement] | None:
+    """The statement that a note most likely corrects: it says so, or it says the same with another figure."""
+    weights = {word.stem: word.weight for word in parsed.words if word.weight}
+    best_weight, best_match = _MIN_CORRECTION_WEIGHT - 0.01, None
+    for page in pages:
+        for statement in page.statements:
+            shared = parsed.stems & statement.parsed.stems
+            if len(shared) < 2:
+                continue
+            if _is_alike(parsed, statement.parsed) or (note.is_correction and len(shared) >= 0.3 * len(parsed.stems)):
+                weight = round(sum(weights[stem] for stem in shared), 3)
+                if weight >= best_weight:
+                    best_weight, best_match = weight, (page, statement)
+    return best_match
+
+
+def _is_alike(first: ParsedStatement, second: ParsedStatement) -> bool:
+    return len(first.stems & second.stems) >= 0.6 * max(len(first.stems), len(second.stems))

@@ -1,15 +1,15 @@
 """How alike two texts are in subject: by the embedding of their key words, or else by the words alone."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
-from wikifold.base.language.english import ENGLISH
-from wikifold.librarian.planners.local.bag_of_words import BagOfWords
-from wikifold.librarian.planners.local.subject_areas import SUBJECT_AREAS, SubjectArea
+from wikifold.base.language.english import ENGLISH, Language
+from wikifold.base.language.words import Word, WordKind, stems_of, with_code_spelt_out
 from wikifold.search.embedder import Embedder, EmbedderUnavailableError, Vectors, unit
 
 _CACHED_VECTORS = 4_000  # 6 MB
@@ -18,6 +18,156 @@ _KEY_WORDS_BONUS = 0.2  # what using an area's own key words adds to the nearnes
 _CLEARLY_IN_AREA = 0.32
 _AREA_PULL = 0.7
 _AREA_TEMPERATURE = 0.05
+
+_GIST_WORDS = 16  # embedding takes time by the word, and the rest add little
+
+
+# A text reduced to the words that tell its subject.
+
+
+class BagOfWords:
+    """A text's topical words, weighed by rarity and repetition."""
+
+    def __init__(self, words: Iterable[Word], language: Language, ignore: frozenset[str] = frozenset()) -> None:
+        self.language = language
+        self.counts: dict[str, int] = {}
+        self._words: dict[str, Word] = {}
+        for word in with_code_spelt_out(words, language):
+            if word.is_topical and word.lower not in ignore:
+                self.counts[word.stem] = self.counts.get(word.stem, 0) + 1
+                if word.stem not in self._words or word.kind is WordKind.NAME:
+                    self._words[word.stem] = word
+        self._weights = {stem: self._words[stem].weight * math.sqrt(count) for stem, count in self.counts.items()}
+        self._norm = math.hypot(*self._weights.values()) or 1.0
+
+    @cached_property
+    def gist(self) -> str:
+        """The words with the highest weights, in the order in which they came."""
+        top_stems = set(sorted(self._weights, key=self._weights.__getitem__, reverse=True)[:_GIST_WORDS])
+        return ", ".join(word.lower for stem, word in self._words.items() if stem in top_stems)
+
+    @cached_property
+    def area_shares(self) -> list[float]:
+        """For each of SUBJECT_AREAS, from 0 to 1, how much of the bag is that area's key words."""
+        shares = [0.0] * len(SUBJECT_AREAS)
+        for stem, weight in self._weights.items():
+            for index in _areas_by_stem().get(stem, ()):
+                shares[index] += weight / self._norm
+        return [min(share, 1.0) for share in shares]
+
+    def overlap(self, other: "BagOfWords") -> float:
+        """The cosine similarity of two bags, from 0 to 1."""
+        shared = self._weights.keys() & other._weights
+        return math.fsum(self._weights[stem] * other._weights[stem] for stem in shared) / (self._norm * other._norm)
+
+
+@cache
+def _areas_by_stem() -> dict[str, list[int]]:
+    areas: dict[str, list[int]] = {}
+    for index, area in enumerate(SUBJECT_AREAS):
+        for stem in stems_of(area.key_words, ENGLISH):
+            areas.setdefault(stem, []).append(index)
+    return areas
+
+
+# Broad subject areas. Two conversations with no word in common are still related if they fall in the same area.
+#
+# An area's name serves as a heading on a person's page, and as the title of a page that has outgrown a list of
+# subjects.
+
+
+class SubjectArea(NamedTuple):
+    shelf: str
+    name: str
+    key_words: str
+
+
+_BY_SHELF = {
+    "Engineering": {
+        "Deployment": "software deployment, release, staging, production, CI pipeline, smoke tests, rollback",
+        "Incidents": "incident, outage, on-call, alerts, monitoring, logs, postmortem",
+        "Databases": "database, SQL query, schema, index, backup, restore, migration",
+        "Infrastructure": "servers, cloud, network, DNS, containers, Kubernetes, Linux",
+        "Security": "security, authentication, login, passwords, tokens, permissions, encryption",
+        "Frontend": "web frontend, browser, CSS, JavaScript, React components",
+        "Programming": "programming, code, function, class, library, compiler error, Python",
+        "Testing": "unit tests, test coverage, mocks, flaky tests, bugs",
+        "Version control": "git, branches, pull requests, code review, commits",
+        "APIs": "API, endpoints, requests, webhooks, rate limits",
+        "Performance": "performance, cache, latency, memory, queue, throughput",
+        "Machine learning": "machine learning, AI model, training data, prompts, neural network",
+        "Analytics": "data analytics, dashboard, metrics, spreadsheet, reports",
+        "Mobile apps": "mobile app, iOS, Android, app store",
+        "Electronics": "electronics, hardware, device, battery, chip, buttons",
+    },
+    "Business": {
+        "Hiring": "hiring, candidates, interviews, job offer, recruiter",
+        "Work": "job, career, promotion, colleagues, boss, internship",
+        "Employment": "employees, onboarding, HR policy, vacation leave, benefits, salary",
+        "Payments": "billing, payments, invoices, refunds, pricing, subscriptions",
+        "Marketing": "marketing, advertising campaign, newsletter, social media, audience",
+        "Sales": "sales, leads, deals, clients, customer support tickets",
+        "Planning": "product roadmap, features, sprint planning, milestones",
+        "Design": "graphic design, logo, brand, fonts, colours, mockups",
+        "Legal matters": "legal, contract, licence, compliance, privacy, lawyer",
+        "Business": "business, startup, shop, customers, investors, funding, revenue",
+        "The office": "office, desks, meeting rooms, equipment, supplies",
+        "Logistics": "shipping, warehouse, inventory, suppliers, manufacturing",
+    },
+    "Money": {
+        "Taxes": "taxes, tax return, deductions, accountant",
+        "Savings": "savings, investing, stocks, pension, budget",
+        "Housing": "mortgage, loan, rent, buying a house, landlord",
+        "Insurance": "insurance policy, premium, claim",
+    },
+    "Food": {
+        "Breads and cakes": "baking, bread, dough, flour, yeast, cake, dessert, oven",
+        "Cooking": "cooking, recipe, dinner, ingredients, sauce, restaurant",
+        "Drinks": "drinks, coffee, tea, wine, beer, brewing",
+    },
+    "Health": {
+        "Health": "medicine, doctor, symptoms, injury, treatment, medication",
+        "Fitness": "fitness, running, gym, workout, training, yoga",
+        "Wellbeing": "mental health, stress, sleep, therapy, meditation",
+    },
+    "Home": {
+        "Gardening": "gardening, plants, vegetables, soil, pests, watering",
+        "Home": "home renovation, repairs, plumbing, kitchen, furniture",
+        "Pets": "pets, dog, cat, puppy, animals, vet",
+        "Family": "family, children, parenting, baby, parents, marriage",
+        "Vehicles": "car, engine, tyres, driving, bicycle, maintenance",
+        "Clothes": "clothes, fashion, shoes, jewellery, shopping",
+    },
+    "Travel and events": {
+        "Travel": "travel, trip, flights, hotel, itinerary, sightseeing",
+        "Friends and occasions": "friends, party, wedding, event, venue, guests, gifts",
+    },
+    "Leisure": {
+        "Outdoors": "hiking, camping, nature, mountains, beach, fishing",
+        "Sport": "sports, football, basketball, team, match",
+        "Music": "music, guitar, piano, songs, concert",
+        "Dance and theatre": "dance, theatre, stage, rehearsal, performance",
+        "Art and crafts": "art, painting, photography, crafts, pottery",
+        "Books and writing": "books, reading, novel, writing, story, characters",
+        "Film and television": "movies, film, TV series, actors, watching",
+        "Games": "video games, gaming, board games, chess",
+    },
+    "Learning": {
+        "Education": "school, university, course, exams, teaching",
+        "Languages": "learning a language, grammar, vocabulary, translation",
+        "Science": "scientific research, experiment, physics, chemistry, biology",
+        "Mathematics": "mathematics, equations, proof, statistics",
+    },
+    "Society": {
+        "Politics and history": "politics, government, election, history, war",
+        "Community": "community, volunteering, charity, activism, rights",
+        "Religion": "religion, faith, church, prayer, philosophy",
+    },
+}
+SUBJECT_AREAS = [SubjectArea(shelf, name, words) for shelf, areas in _BY_SHELF.items() for name, words in areas.items()]
+
+
+# How alike two texts are in subject.
 
 
 class Similarity:

@@ -8,11 +8,10 @@ from sqlmodel import Session, col, select
 
 from wikifold.base.text import digest
 from wikifold.store.tables import Message, Transcript, Wiki
-from wikifold.store.tables.forgetting import WHOLE_WIKI, Fingerprint
+from wikifold.store.tables.wikis import WHOLE_WIKI, Fingerprint
 from wikifold.wiki.forgetting.fingerprints import MARKER, PhraseFinder
 from wikifold.wiki.forgetting.text.eraser import Eraser, eraser_of
-from wikifold.wiki.transcripts.conversation import UNSPOKEN_ROLES, NewMessage
-from wikifold.wiki.transcripts.fingerprints import fingerprint
+from wikifold.wiki.transcripts.conversation import UNSPOKEN_ROLES, NewMessage, fingerprint
 
 _MACHINE_ROLES = (*UNSPOKEN_ROLES, "assistant")
 

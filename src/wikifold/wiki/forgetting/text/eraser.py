@@ -5,22 +5,70 @@ and earlier changes can still be undone.
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
+from wikifold.base.language.terms import STOP_WORDS
 from wikifold.base.redaction.spans import merge_spans, replace_spans
 from wikifold.base.vocabulary import KEY_FACTS, RELATIONS, SUMMARY
 from wikifold.markdown import compose
 from wikifold.markdown.blocks import QUOTED_NOTICE, Piece, hash_text, parse, split_lines
-from wikifold.markdown.citations import CITATION, Citation, distinct_citations, find_citations
-from wikifold.markdown.comments import comments_in
 from wikifold.markdown.document import Document
-from wikifold.wiki.forgetting.fingerprints import MARKER, PhraseFinder
-from wikifold.wiki.forgetting.text.sentences import tidy_name, without_hollow_sentences
-from wikifold.wiki.forgetting.text.spans import ErasedSpan
+from wikifold.markdown.links import CITATION, Citation, comments_in, distinct_citations, find_citations
+from wikifold.markdown.sentences import split_segments
+from wikifold.wiki.forgetting.fingerprints import MARKER, PhraseFinder, words_of
 from wikifold.wiki.transcripts.conversation import known_role
+
+# A sentence stays if so many words besides "the" and "is" are left. In a list, the other members are worth more.
+_SUBSTANCE = 6
+_SUBSTANCE_OF_A_LIST = 3
+_SUBSTANCE_OF_A_CLAUSE = 2
+
+_MARKER = re.escape(MARKER)
+_IN_A_LIST = re.compile(rf"(?:,| and| or| &) {_MARKER}|{_MARKER}(?:,| and | or | & |、)")
+_VERB = "(?:is|are|was|were|has|have|had)"
+_SUBJECT = "(?:the|my|his|her|its|our|their|he|she|it|we|they|I) "
+_OWN_SUBJECT = re.compile(rf"{_SUBJECT}|[A-Z\d]|(?!{_VERB} )(?:\S+ ){{1,4}}{_VERB} ")
+_CLAUSE_BREAK = re.compile(rf"(;\s+|,\s+(?:and|but)\s+|\s+and\s+(?={_SUBJECT}|(?:\S+ ){{0,4}}{_VERB} ))")
+_ONLY_A_VALUE = re.compile(rf"[^,]*(?:\b{_VERB}(?: now)?|\bto|[:=])\s+\W{{0,3}}{_MARKER}\W*")
+_ASIDE = re.compile(rf"\s+\([^()]{{0,30}}{_MARKER}[^()]{{0,30}}\)")
+_LEAD = re.compile(r"(\[[ xX]\] )?(?:([^:\n]{1,60}): )?")
+_ENDING = re.compile(r"[.!?。！？”]*$")
+_DANGLING = re.compile(r"^(?:['’]s\b)?[\s,;:/&|–—-]*|[\s,;:/&|–—-]+$|(?<=\s)['’]s\b|\(\s*\)|\*\*\s*\*\*|“\s*”")
+
+
+# Stretches of a text that are to be erased, and what becomes of the text and of places in it.
+
+
+class ErasedSpan(NamedTuple):
+    start: int
+    end: int
+    marker: str = MARKER  # what takes its place
+
+
+def shifted(position: int, spans: Sequence[ErasedSpan], *, is_end: bool = False) -> int:
+    """Where a position lies once the spans are replaced. One inside a span moves to its marker's start, or end."""
+    shift = 0
+    for start, end, marker in spans:
+        if position <= start:
+            break
+        if position < end:
+            return start + shift + (len(marker) if is_end else 0)
+        shift += len(marker) - (end - start)
+    return position + shift
+
+
+def erased_part(part: str, text: str, spans: Sequence[ErasedSpan]) -> str | None:
+    """What becomes of a part of the text, though it may hold only half of a span. None if it is no part of it."""
+    if (start := text.find(part)) < 0:
+        return None
+    return replace_spans(text, spans)[shifted(start, spans) : shifted(start + len(part), spans, is_end=True)]
+
+
+# Erases words from each kind of text.
+
 
 Finder = Callable[[str], Iterable[ErasedSpan]]
 
@@ -55,7 +103,7 @@ class Eraser:
     def name(self, name: str) -> str:
         """A title or name, without the words and with no marker. Empty if that leaves nothing."""
         while spans := self.spans(name):  # the gap may close to make the phrase again
-            tidied = tidy_name(replace_spans(name, [span._replace(marker=" ") for span in spans]))
+            tidied = _tidy_name(replace_spans(name, [span._replace(marker=" ") for span in spans]))
             name = tidied[:1].upper() + tidied[1:] if name[0].isupper() else tidied
         return name
 
@@ -155,7 +203,7 @@ class Eraser:
                 text = re.sub(rf"(?<!\S){re.escape(old)}: ", new.replace("\\", r"\\") + ": ", text)
         blanked = self.blank_around_citations(self._without_links(self.relink(text)))
         if blanked.count(MARKER) > text.count(MARKER):
-            blanked = without_hollow_sentences(blanked, text, set(self.speakers.values()))
+            blanked = _without_hollow_sentences(blanked, text, set(self.speakers.values()))
         return blanked and compose.as_prose(
             compose.map_prose(blanked, lambda prose: _MARKER_AS_LINK.sub(r"\\[", prose))
         )
@@ -208,3 +256,82 @@ def _merge_repeats(pieces: list[Piece], edits: dict[int, list[Piece]]) -> None:
                     else held
                     for held in edits.get(holder, [pieces[holder]])
                 ]
+
+
+# Makes prose read well once words in it have been replaced by the marker.
+
+
+def content_words(text: str) -> list[str]:
+    return [word for word in words_of(text.replace(MARKER, " ")) if word not in STOP_WORDS and word != "s"]
+
+
+def sentences_of(text: str) -> list[str]:
+    return [piece.text for piece in split_segments(text)]
+
+
+def _without_hollow_sentences(text: str, original: str, speakers: Collection[str]) -> str:
+    """Drops each sentence or clause that has lost its substance, such as "Ana has [forgotten]". May leave nothing."""
+    lead = _LEAD.match(text)
+    assert lead
+    prefix = lead[0] if lead[2] in speakers else lead[1] or ""
+    body = text[len(prefix) :]
+    for sentence in sentences_of(body):
+        if MARKER in sentence and sentence not in original and (trimmed := _trim_sentence(sentence)) != sentence:
+            body = replace_sentence(body, sentence, trimmed)
+    if not content_words(body):
+        return ""
+    if body.count("“") != body.count("”"):
+        body = body.replace("“", "").replace("”", "")
+    if body.count("**") % 2:
+        body = body.replace("**", "")
+    return prefix + body.strip()
+
+
+def is_hollow(sentence: str) -> bool:
+    """Whether the point of a sentence has been forgotten."""
+    return MARKER in sentence and not _trim_sentence(sentence)
+
+
+def replace_sentence(text: str, sentence: str, replacement: str = "") -> str:
+    """Replace a sentence, however it is wrapped. One that is removed takes the space after it along."""
+    pattern = r"\s+".join(map(re.escape, sentence.split())) + ("" if replacement else r"[ \t]*\n?")
+    return re.sub(pattern, lambda _: replacement, text, count=1).strip()
+
+
+def _tidy_name(name: str) -> str:
+    """A title or name out of which words were cut, without the "and" or comma that joined them. May be empty."""
+    words = _DANGLING.sub("", name.strip()).split()
+    while words and words[-1].lower().strip(",") in STOP_WORDS:
+        words.pop()
+    while words and words[0] in ("and", "or", "of", "for", "with", "in", "on", "to", "at"):
+        words.pop(0)
+    tidied = _DANGLING.sub("", " ".join(words).replace(" ,", ",").replace(",,", ","))
+    return tidied if content_words(tidied) else ""
+
+
+def _trim_sentence(sentence: str) -> str:
+    """The sentence without the clauses that have lost their substance. May be empty."""
+    sentence = _ASIDE.sub("", sentence)
+    parts = _CLAUSE_BREAK.split(sentence)
+    clauses = list(zip(["", *parts[1::2]], parts[::2], strict=True))
+    kept = [(separator, clause) for separator, clause in clauses if MARKER not in clause or _has_substance(clause)]
+    if len(kept) == len(clauses):
+        return sentence
+    lacks_subject = kept and kept[0][0] and not _OWN_SUBJECT.match(kept[0][1])
+    if lacks_subject or not any(_can_stand_alone(clause) for _, clause in kept):
+        return sentence if _has_substance(sentence) else ""
+    text = "".join(separator + clause for separator, clause in kept).removeprefix(kept[0][0])
+    ending = _ENDING.search(sentence)
+    assert ending
+    return (text[0].upper() if sentence[0].isupper() else text[0]) + text[1:].removesuffix(ending[0]) + ending[0]
+
+
+def _can_stand_alone(clause: str) -> bool:
+    """Whether a clause reads as a sentence, unlike the "Ana Lima" of "Ana Lima and Tom are away"."""
+    return len(content_words(clause)) >= _SUBSTANCE_OF_A_CLAUSE and any(map(str.islower, clause.split()[1:]))
+
+
+def _has_substance(text: str) -> bool:
+    if _ONLY_A_VALUE.fullmatch(text) and " and " not in text:
+        return False
+    return len(content_words(text)) >= (_SUBSTANCE_OF_A_LIST if _IN_A_LIST.search(text) else _SUBSTANCE)

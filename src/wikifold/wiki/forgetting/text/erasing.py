@@ -1,15 +1,21 @@
 """Erases a text from a locked wiki, in one change that can't be undone."""
 
+import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from functools import partial
+from typing import Any
 
 from sqlmodel import Session, col, select
 
 from wikifold.base.text import name_key
-from wikifold.store.changes import Author
+from wikifold.markdown.document import Document
+from wikifold.store.changes import WIKI_FIELDS, Author
 from wikifold.store.tables import (
     Alias,
+    Change,
     Derivation,
+    Entity,
     Message,
     Page,
     Revision,
@@ -17,30 +23,37 @@ from wikifold.store.tables import (
     TimelineEntry,
     Wiki,
 )
-from wikifold.store.tables.vault import Properties
-from wikifold.wiki.forgetting.leftovers import begin_forgetting, finish_forgetting
-from wikifold.wiki.forgetting.link_labels import Relabeller, relabel_links
+from wikifold.store.tables.copies import Properties
+from wikifold.store.tables.dream import Finding
+from wikifold.wiki.files.schema_v3 import read_properties
+from wikifold.wiki.forgetting.fingerprints import squash, stems_of, words_of
+from wikifold.wiki.forgetting.leftovers import begin_forgetting, finish_forgetting, scrub_finding, scrub_registry
+from wikifold.wiki.forgetting.passages import Relabeller, relabel_links, remember_passages
 from wikifold.wiki.forgetting.report import ForgottenText
-from wikifold.wiki.forgetting.text import leftovers
-from wikifold.wiki.forgetting.text.eraser import Eraser
-from wikifold.wiki.forgetting.text.identifiers import report_identifiers
-from wikifold.wiki.forgetting.text.pages import PageEraser
-from wikifold.wiki.forgetting.text.phrases import Phrases
-from wikifold.wiki.forgetting.text.scan import rows_holding
+from wikifold.wiki.forgetting.text.eraser import ErasedSpan, Eraser
+from wikifold.wiki.forgetting.text.pages import PageEraser, StatementEraser, report_blocks
+from wikifold.wiki.forgetting.text.scan import blank_columns, rows_holding
 from wikifold.wiki.forgetting.text.secrets import StoredSecrets
 from wikifold.wiki.forgetting.text.sources import (
+    Phrases,
     Targets,
     cut_reworded_statements,
     erase_everywhere,
+    is_identifying_word,
     target_given_statements,
     unsourced_statements,
 )
-from wikifold.wiki.forgetting.text.statements import StatementEraser
-from wikifold.wiki.forgetting.text.transcripts import TranscriptEraser
-from wikifold.wiki.forgetting.words import stems_of
+from wikifold.wiki.forgetting.text.transcripts import TranscriptEraser, may_be_shown
+from wikifold.wiki.forgetting.titles import UNTITLED
+from wikifold.wiki.history.log import history_of, revise_wiki
 from wikifold.wiki.pages.lookup import pages_by_name
 
 REDACTED = "Redacted secrets"  # the reason of a change that redacts stored secrets
+
+_TOKEN = re.compile(r"[\w@#](?:[\w@#.+/:-]*\w)?")
+_NO_PLAIN_WORD = re.compile(r"[@#_/\d]|\w\.\w|[a-z][A-Z]")
+_WORDS_OF_A_NAME = 3
+_SHORTEST_NAME = 3
 
 
 class TextErasure:
@@ -97,9 +110,9 @@ class TextErasure:
                 and statement.text == wordings[statement.id]
             ):
                 self.report.add("to_check", f"Page:{statement.page_id}", statement.text)
-        leftovers.erase_from_wiki_text(session, wiki, self._change, eraser, self.report, shows_words=self._shows_words)
-        leftovers.erase_findings_and_errors(session, wiki, eraser, self.report)
-        report_identifiers(session, wiki.id, given, self.report)
+        _erase_from_wiki_text(session, wiki, self._change, eraser, self.report, shows_words=self._shows_words)
+        _erase_findings_and_errors(session, wiki, eraser, self.report)
+        _report_identifiers(session, wiki.id, given, self.report)
         self._phrases.remember_number_forms()
         finish_forgetting(self._change_set)
         return self.report
@@ -126,7 +139,7 @@ class TextErasure:
 
         statements = StatementEraser(self._change_set, eraser, page_ids, report)
         statements.reword(targets)
-        leftovers.erase_properties(properties, eraser, report)
+        _erase_properties(properties, eraser, report)
         pages = {
             page_id: PageEraser(self._change_set.editor(page_id), eraser, report, shows_words=self._shows_words)
             for page_id in sorted(page_ids)
@@ -137,9 +150,7 @@ class TextErasure:
         statements.update_block_hashes()
         statements.repair_timeline(entries)
         lost_names = {name for page in pages.values() for name in page.lost_names}
-        leftovers.erase_names(
-            session, wiki_id, rows_holding(session, wiki_id, Alias, eraser), lost_names, eraser, report
-        )
+        _erase_names(session, wiki_id, rows_holding(session, wiki_id, Alias, eraser), lost_names, eraser, report)
 
         for page in pages.values():
             page.renew_summary()
@@ -198,3 +209,108 @@ class TextErasure:
             *(derivation.page_id for derivation in rows_holding(session, wiki_id, Derivation, eraser)),
             *(statement.page_id for statement in statements),
         }
+
+
+# Erases the words from all that is neither a page nor a transcript: the wiki's own text, names and findings.
+
+
+def _erase_from_wiki_text(
+    session: Session, wiki: Wiki, change: Change, eraser: Eraser, report: ForgottenText, *, shows_words: bool
+) -> None:
+    def erased(state: dict[str, Any]) -> dict[str, Any]:
+        texts = {field: eraser.markdown(state[field]) for field in ("description", "guide", "content")}
+        return state | texts | {"name": _erased_wiki_name(session, wiki, state["name"], eraser)}
+
+    revisions = history_of(session, wiki.id)
+    old_states = [wiki.model_dump(include=WIKI_FIELDS), *(revision.snapshot for revision in revisions)]
+    new_states = list(map(erased, old_states))
+    if new_states != old_states:
+        remember_passages(session, change, wiki.id, old_states, new_states)
+    for revision, snapshot in zip(revisions, new_states[1:], strict=True):
+        report.count("earlier revisions", snapshot != revision.snapshot)
+        revision.snapshot = snapshot
+    if new_states[0] != old_states[0]:
+        for field in (field for field in sorted(WIKI_FIELDS) if new_states[0][field] != old_states[0][field]):
+            report.count(f"the wiki's {'own text' if field == 'content' else field}")
+            blocks = [placed.block for placed in Document(old_states[0][field]).placed()]
+            report_blocks(report, f"Wiki:{wiki.id}", blocks, new_states[0][field], eraser, shows_words=shows_words)
+        revise_wiki(session, change, wiki, new_states[0])
+
+
+def _erased_wiki_name(session: Session, wiki: Wiki, name: str, eraser: Eraser) -> str:
+    if not eraser.spans(name):
+        return name
+    erased = eraser.name(name) or UNTITLED
+    namesake = select(Wiki.id).where(Wiki.owner_id == wiki.owner_id, Wiki.name_key == name_key(erased))
+    return f"{erased} {wiki.id}" if session.exec(namesake.where(Wiki.id != wiki.id)).first() else erased
+
+
+def _erase_names(
+    session: Session,
+    wiki_id: str,
+    aliases: Sequence[Alias],
+    lost: Collection[str],
+    eraser: Eraser,
+    report: ForgottenText,
+) -> None:
+    entities = rows_holding(session, wiki_id, Entity, eraser)
+    report.count("aliases", len(aliases))
+    report.count("entities", len(entities))
+    for alias in aliases:
+        session.delete(alias)
+    if keys := {*lost, *(entity.name_key for entity in entities)}:
+        scrub_registry(session, wiki_id, keys)
+
+
+def _erase_properties(rows: Sequence[Properties], eraser: Eraser, report: ForgottenText) -> None:
+    """Erase the words from front matter. A marker may make a value invalid YAML, which reading it again repairs."""
+    report.count("properties", len(rows))
+    for row in rows:
+        kept = [prop.source for key, prop in read_properties(row.text)[0].items() if not eraser.spans(key)]
+        row.text = "".join(prop.source for prop in read_properties(eraser.blank("".join(kept)))[0].values())
+
+
+def _erase_findings_and_errors(session: Session, wiki: Wiki, eraser: Eraser, report: ForgottenText) -> None:
+    """Erase the words from findings and stored errors."""
+    for finding in rows_holding(session, wiki.id, Finding, eraser):
+        report.count("findings")
+        scrub_finding(session, finding)
+    blank_columns(session, wiki.id, eraser, report)
+
+
+# Reports addresses, handles and identifiers that have a forgotten name inside them.
+#
+# They are not erased, since "martinez@example.com" may have nothing to do with Martin.
+
+
+def _report_identifiers(session: Session, wiki_id: str, given: Sequence[str], report: ForgottenText) -> None:
+    """Report the identifiers that still hold a name. Call this once the `given` phrases are erased."""
+    short = (words for words in map(words_of, given) if len(words) <= _WORDS_OF_A_NAME)
+    names = {word for words in short for word in words if is_identifying_word(word) and len(word) >= _SHORTEST_NAME}
+    if not names:
+        return
+    find = partial(_find_identifiers, names)
+    holders = [
+        (f"Page:{page.id}", f"{page.title}\n{page.content}")
+        for page in rows_holding(session, wiki_id, Page, Eraser(find))
+    ]
+    holders += [
+        (f"Transcript:{message.transcript_id}#m{message.number}", message.content)
+        for message in rows_holding(session, wiki_id, Message, Eraser(find))
+        if may_be_shown(session, message)
+    ]
+    for where, text in holders:
+        for start, end, _ in find(text):
+            report.add("to_check", where, text[start:end])
+
+
+def _find_identifiers(names: set[str], text: str) -> list[ErasedSpan]:
+    squashed = squash(text)
+    if not (present := [name for name in names if name in squashed]):
+        return []
+    tokens = (token for token in _TOKEN.finditer(text) if _NO_PLAIN_WORD.search(token[0]))
+    return [
+        ErasedSpan(*token.span())
+        for token in tokens
+        if any(name in word for word in words_of(token[0]) for name in present)
+    ]

@@ -9,10 +9,9 @@ from sqlmodel import Session, SQLModel, col
 from wikifold.base.redaction.spans import merge_spans, replace_spans
 from wikifold.store.tables import Revision, Wiki
 from wikifold.store.tables.columns import forgetting_of
+from wikifold.wiki.forgetting.fingerprints import WORD, particulars, word_key, words_of
 from wikifold.wiki.forgetting.report import ForgottenText
-from wikifold.wiki.forgetting.text.eraser import Eraser
-from wikifold.wiki.forgetting.text.spans import ErasedSpan
-from wikifold.wiki.forgetting.words import WORD, particulars, word_key, words_of
+from wikifold.wiki.forgetting.text.eraser import ErasedSpan, Eraser
 
 _Row = TypeVar("_Row", bound=SQLModel)
 

@@ -14,10 +14,9 @@ from wikifold.markdown.blocks import parse
 from wikifold.markdown.compose import escape
 from wikifold.markdown.links import plain
 from wikifold.store.tables import Evidence, Message, Page, Revision, Statement, Wiki
-from wikifold.wiki.forgetting.text.eraser import strings_in
+from wikifold.wiki.forgetting.fingerprints import has_lost_stem, stems_of
+from wikifold.wiki.forgetting.text.eraser import ErasedSpan, strings_in
 from wikifold.wiki.forgetting.text.scan import TEXT_COLUMNS, texts_in
-from wikifold.wiki.forgetting.text.spans import ErasedSpan
-from wikifold.wiki.forgetting.words import has_lost_stem, stems_of
 
 _SHORTEST_COPIED = 6
 _LONGEST_WORD = 14

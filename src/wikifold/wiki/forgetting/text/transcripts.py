@@ -10,19 +10,16 @@ from wikifold.base.redaction.private import drop_private, private_spans
 from wikifold.base.redaction.spans import merge_spans, replace_spans
 from wikifold.base.text import count_words, digest
 from wikifold.store.tables import Change, Evidence, Message, Statement, Transcript, speaker_name
-from wikifold.wiki.forgetting.fingerprints import MARKER
+from wikifold.wiki.forgetting.fingerprints import MARKER, roots_of, stems_of, words_of
 from wikifold.wiki.forgetting.report import ForgottenText
-from wikifold.wiki.forgetting.text.eraser import Eraser
+from wikifold.wiki.forgetting.text.eraser import ErasedSpan, Eraser, erased_part, shifted
 from wikifold.wiki.forgetting.text.scan import rows_holding
 from wikifold.wiki.forgetting.text.sources import Targets
-from wikifold.wiki.forgetting.text.spans import ErasedSpan, erased_part, shifted
 from wikifold.wiki.forgetting.titles import LostWords
-from wikifold.wiki.forgetting.words import roots_of, stems_of, words_of
 from wikifold.wiki.history.log import record_messages
 from wikifold.wiki.pages.rewriting import changes_touching
-from wikifold.wiki.transcripts.fingerprints import hash_as_stored
+from wikifold.wiki.transcripts.conversation import hash_as_stored, public_title
 from wikifold.wiki.transcripts.intake import opening_of
-from wikifold.wiki.transcripts.privacy import public_title
 from wikifold.wiki.transcripts.visibility import is_visible, visible_messages
 
 _CONTEXT_CHARACTERS = 60

@@ -1,1 +1,0 @@
-"""Reading people's files: encodings, folders and archives."""

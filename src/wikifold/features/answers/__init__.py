@@ -1,1 +1,0 @@
-"""Answering a question from a wiki, with citations."""

@@ -1,1 +1,0 @@
-"""`wikifold check`: verifies that the stored data keeps its invariants."""

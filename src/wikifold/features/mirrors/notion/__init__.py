@@ -1,1 +1,0 @@
-"""The Notion mirror: one database for each wiki, written one way."""
