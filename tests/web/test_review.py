@@ -34,10 +34,10 @@ async def test_a_person_runs_a_cycle_decides_its_findings_and_keeps_the_registry
     await tab.goto(wiki["url"])
     await tab.get_by_role("link", name="Review").click()
     await press("Dry run")
-    await expect(tab.get_by_role("status")).to_have_text("Dry run: 1 fault to mend, 1 for your review.")
+    await expect(tab.get_by_role("status")).to_have_text("Dry run: 1 fault to repair, 1 for your review.")
     await check()
-    await press("Mend these now")
-    await expect(tab.get_by_role("status")).to_have_text("Mended 1 fault, 1 for your review.")
+    await press("Repair these now")
+    await expect(tab.get_by_role("status")).to_have_text("Repaired 1 fault, 1 for your review.")
 
     await tab.get_by_role("link", name="Review 1").click()
     await expect(tab.locator(".finding blockquote")).to_contain_text([f"Ana: “{NEW}”", OLD])

@@ -149,7 +149,7 @@ def health(wiki: str | None) -> None:
 
 @wikifold.command()
 def doctor() -> None:
-    """Name what is wrong and how to mend it, even while the service is down. Exits with 1 if a check fails."""
+    """Name what is wrong and how to fix it, even while the service is down. Exits with 1 if a check fails."""
     from wikifold.features.health.checks import worst
     from wikifold.server.doctor import examine
 

@@ -43,7 +43,7 @@ async def dream(
     apply: Annotated[bool, Field(description="Make the repairs; otherwise a dry run")] = False,
     wait: Wait = 45,
 ) -> Report:
-    """Run a Dream Cycle: find and mend duplicates, broken links and, if a model is set, contradictions."""
+    """Run a Dream Cycle: find and repair duplicates, broken links and, if a model is set, contradictions."""
     run_id = await asyncio.to_thread(_request_run, ctx, wiki, apply)
     ctx.services.reschedule()
     return await get_dream_report(ctx, wiki, run_id, wait)

@@ -127,7 +127,7 @@ def why_not_ready(services: Services, *, needs_temporal: bool) -> str:
 
 
 async def get_wiki_health(ctx: RequestContext, wiki: WikiName) -> WikiHealth:
-    """A wiki's statistics, and what is wrong with its filing or search, if anything, with how to mend it."""
+    """A wiki's statistics, and what is wrong with its filing or search, if anything, with how to fix it."""
     health = await asyncio.to_thread(_read_wiki_health, ctx, wiki)
     await _add_temporal_check(health, ctx.services)
     return health

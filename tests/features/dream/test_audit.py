@@ -248,7 +248,7 @@ async def test_a_failing_model_stops_only_the_audit_and_loses_no_page_from_it(de
     report = await desk.dream_now()
     assert (report.status, report.counts["mended"], report.pages_unaudited) == ("done", {"duplicate_statement": 1}, 3)
     assert "refused the API key" in report.hindrance
-    assert report.headline == "Mended 1 fault; 3 pages not checked for contradictions."
+    assert report.headline == "Repaired 1 fault; 3 pages not checked for contradictions."
 
     model.respond = finds_the_conflict()
     assert (await desk.dream_now()).counts["mended"] == {"contradiction": 1, "finished_draft": 1}

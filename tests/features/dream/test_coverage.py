@@ -6,7 +6,7 @@ from wikifold.features.health.formatting import format_figures
 
 async def test_a_keyless_run_says_that_it_could_not_look_for_contradictions(local_desk):
     desk = local_desk
-    assert (await desk.dream_now()).headline == "Nothing to mend."  # in an empty wiki
+    assert (await desk.dream_now()).headline == "Nothing to repair."  # in an empty wiki
     await desk.create_page(wiki=desk.wiki, title="Deploying", content="We deploy on Tuesdays. We never deploy then.")
 
     report = await desk.dream_now(apply=False)

@@ -69,7 +69,7 @@ async def test_stale_oversized_and_unsummarised_pages(local_desk):
     three = ("The boiler is in the cellar.", "The boiler burns gas.", "The boiler is serviced in May.")
     await plant(desk, "Boiler", *three, on="2020-01-05")
     await plant(desk, "Roof", "The roof is slate.", on="2020-01-05", summary="It is slate.")
-    await plant(desk, "Roof", "The roof was mended.")
+    await plant(desk, "Roof", "The roof was repaired.")
     await plant(desk, "Kick-off", "We agreed to begin.", on="2020-01-05", type="meeting")
     await write(desk, "Long", "Opening.\n\n" + "\n".join(f"- Fact {n} has some more words in it." for n in range(300)))
     assert await lint(desk, "stale_page") == ["Nothing on “Boiler” has been said or written since 2020-01-05."]

@@ -133,7 +133,7 @@ async def test_a_cycle_survives_kill_9_and_leaves_no_words_in_temporal(tmp_path,
                 await tools.get_dream_report(wiki=wiki_id, run_id=run["run_id"], wait=120) for run in (first, second)
             ]
             assert first["counts"]["mended"] == {"contradiction": 1, "duplicate_pages": 1}
-            assert (second["headline"], second["calls"]) == ("Dry run: nothing to mend.", 0)
+            assert (second["headline"], second["calls"]) == ("Dry run: nothing to repair.", 0)
             changes = (await tools.get_history(wiki=wiki_id))["changes"]
             assert [change["author_kind"] for change in changes].count("dream") == 2
 
@@ -159,7 +159,7 @@ async def test_the_commands(sqlite_service):
         return result.stdout + result.stderr
 
     assert "broken_link: “Bread” links “stew”" in await run("lint", "--check", code=1)
-    assert (await run("dream")).startswith("Dry run: 1 fault to mend; 3 pages not checked for contradictions.")
+    assert (await run("dream")).startswith("Dry run: 1 fault to repair; 3 pages not checked for contradictions.")
     assert json.loads(await run("dream", "--apply", "--json"))["counts"]["mended"] == {"duplicate_pages": 1}
     assert "daily at 22:30 Europe/Lisbon" in await run("dream-schedule", "--at", "10:30pm", "--zone", "Europe/Lisbon")
     assert "must be a time zone's name" in await run("dream-schedule", "--zone", "Mars/Olympus", code=1)
@@ -170,5 +170,5 @@ async def test_the_commands(sqlite_service):
     await run("dream")
     waiting = await run("review")
     assert "duplicate_entities" in waiting and "2. Merge them as" in waiting
-    assert "Mended, as change" in await run("review", "--accept", waiting.split()[0], "--choice", "1")
+    assert "Repaired, as change" in await run("review", "--accept", waiting.split()[0], "--choice", "1")
     assert len(json.loads(await run("entity", "list", "--json"))["entities"]) == 1

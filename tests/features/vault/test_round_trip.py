@@ -83,7 +83,7 @@ async def test_superseding_and_forgetting_work_in_the_new_home(desk, story, vaul
 async def test_a_statement_whose_successor_is_on_a_deleted_page_comes_back(desk, story, vault, is_forgotten_first):
     paints = (await desk.page("Zanzibar Paints")).page_id
     with desk.services.database.writing() as session:  # as the Dream Cycle settles a contradiction between two pages
-        bench = ChangeSet(session, open_change(session, lock_wiki(session, desk.wiki), desk.ctx.author, "Mended"))
+        bench = ChangeSet(session, open_change(session, lock_wiki(session, desk.wiki), desk.ctx.author, "Repaired"))
         roses = next(one for one in bench.editor(story.garden).statements if "Roses" in one.text)
         bench.retire(roses, "Superseded", successor=bench.editor(paints).statements[0])
         bench.editor(story.garden).save()

@@ -24,7 +24,7 @@ _FINDINGS_LISTED = 10  # findings of each state, in a report
 
 PAGE_REF = re.compile(rf"\bPage:({ID_PATTERN})\b")
 
-SECTIONS = {"mended": "Mended", "due": "To be mended", "review": "Waiting for your review", "note": "Worth a look"}
+SECTIONS = {"mended": "Repaired", "due": "To be repaired", "review": "Waiting for your review", "note": "Worth a look"}
 
 
 # A wiki's Dream Cycle runs. They take turns, oldest first, so no two ever overlap.
@@ -184,14 +184,14 @@ def headline(run: DreamRun) -> str:
     if run.finished_at is None:
         return "Still running." if run.status == "running" else "Waiting for its turn."
     mended, due, review = (sum(run.counts.get(state, {}).values()) for state in ("mended", "due", "review"))
-    parts = [f"mended {plural(mended, 'fault')}"] if mended else []
-    parts += [f"{plural(due, 'fault')} to mend"] if due else []
+    parts = [f"repaired {plural(mended, 'fault')}"] if mended else []
+    parts += [f"{plural(due, 'fault')} to repair"] if due else []
     parts += [f"{review:,} for your review"] if review else []
     # Pages that the audit didn't reach, and those that the model gave no usable answer for.
     unchecked = run.pages_unaudited + run.counts.get("note", {}).get("unaudited_page", 0)
     if run.status == "failed":
         parts.append("stopped early")
-    outcome = ", ".join(parts) or ("no repairs found" if unchecked else "nothing to mend")
+    outcome = ", ".join(parts) or ("no repairs found" if unchecked else "nothing to repair")
     outcome += f"; {plural(unchecked, 'page')} not checked for contradictions" if unchecked else ""
     return f"{outcome.capitalize()}." if run.apply else f"Dry run: {outcome}."
 

@@ -113,7 +113,7 @@ def apply_repair(session: Session, wiki: Wiki, finding: Finding, choice: int = 0
         if user
         else Author(DREAM_CYCLE, "dream")
     )
-    reason = f"Mended: {finding.kind.replace('_', ' ')}"
+    reason = f"Repaired: {finding.kind.replace('_', ' ')}"
     change_set = commit_repair(session, wiki, body.repairs[choice], body.page_ids, author, reason)
     progress.carry_over(change_set, before)
     finding.state, finding.change = "mended", change_set.change.number

@@ -10,7 +10,7 @@ State = Literal["ok", "warn", "fail"]
 
 class Check(BaseModel):
     name: str
-    state: State = Field(description="With `fail`, something stays broken until a person mends it.")
+    state: State = Field(description="With `fail`, something stays broken until a person fixes it.")
     detail: str
     mend: str = Field(default="", description="What to do about it.")
 

@@ -6,9 +6,9 @@ from typing import Any
 _SIZES = ((10**12, "TB"), (10**9, "GB"), (10**6, "MB"))
 _FINDINGS = {
     "review": "to review",
-    "due": "to be mended",
+    "due": "to be repaired",
     "note": "noted",
-    "mended": "mended",
+    "mended": "repaired",
     "dismissed": "dismissed",
 }
 _TRANSCRIPTS = {"ingested": "filed", "ingesting": "being filed", "pending": "waiting", "failed": "failed"}

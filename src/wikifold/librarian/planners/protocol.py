@@ -47,4 +47,4 @@ def review(briefer: Briefer, briefing: Briefing, plan: Plan) -> tuple[Verdict, s
             parts.append(f"- {_UNREAD_PAGE_FEEDBACK}\n{page_text(page)}")
     if not parts:
         return verdict, ""
-    return verdict, "\n".join(["Nothing is filed yet.", *parts, "Send the whole plan again, with these mended."])
+    return verdict, "\n".join(["Nothing is filed yet.", *parts, "Send the whole plan again, with these fixed."])

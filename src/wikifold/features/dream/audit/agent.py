@@ -53,5 +53,5 @@ class Auditor:
             builder = FindingBuilder(context, spans_of(session, context.whole.values()))
         builder.add_audit(audit)
         errors = "\n".join(f"- {error}" for error in builder.errors[:_ERRORS_SHOWN])
-        feedback = f"The other findings are kept. Mend these, or leave them out:\n{errors}" if errors else ""
+        feedback = f"The other findings are kept. Fix these, or leave them out:\n{errors}" if errors else ""
         return list(builder.findings.values()), feedback

@@ -134,7 +134,7 @@ async def test_a_second_run_is_quiet(local_desk):
     await plant(desk, "Hosting", FACT, "Invoices come from Billing each month.")
     await desk.create_page(wiki=desk.wiki, title="Racks", content="We rent two racks.")
     first = await desk.dream_now()
-    assert first.report.startswith("Mended 1 fault;")
+    assert first.report.startswith("Repaired 1 fault;")
     history = await desk.get_history(wiki=desk.wiki)
     second = await desk.dream_now()
     assert second.report.split("\n\n")[:2] == [
