@@ -6,7 +6,7 @@ from typing import Any
 
 from fastapi import Response
 
-from wikifold.accounts.users import SHORTEST_PASSWORD, store_password
+from wikifold.accounts.users import SHORTEST_PASSWORD, set_password
 from wikifold.base.errors import ConflictError, InvalidInputError, NotFoundError, RateLimitedError
 from wikifold.base.text import Name
 from wikifold.base.urls import MCP_PATH, wiki_path
@@ -39,8 +39,8 @@ def revoke_token(ctx: Caller, token_id: Name, form: Form) -> Response:
 
 
 @router.post("/settings/password")
-def set_password(ctx: Caller, form: Form) -> Response:
-    return _submit(ctx, store_password, form, _render_settings, then="/settings?saved=1")
+def change_password(ctx: Caller, form: Form) -> Response:
+    return _submit(ctx, set_password, form, _render_settings, then="/settings?saved=1")
 
 
 @router.get(_PEOPLE)

@@ -94,7 +94,7 @@ class PasswordSet(BaseModel):
     name: str
 
 
-def store_password(ctx: RequestContext, password: NewPassword, current: Password = "") -> PasswordSet:
+def set_password(ctx: RequestContext, password: NewPassword, current: Password = "") -> PasswordSet:
     """Set the password with which you sign in to the web view. Your other browsers are signed out."""
     require_unlimited(ctx)
     with ctx.services.database.reading() as session:

@@ -99,7 +99,11 @@ def review(wiki: str, choice: int | None, state: str, kind: str | None, cursor: 
         return
     ((decision, finding_id),) = decisions.items()
     finding = call("review_finding", wiki=wiki, finding_id=finding_id, decision=decision, choice=choice)
-    outcomes = {"accept": f"Repaired, as change {finding['change_id']}.", "dismiss": "Dismissed.", "reopen": "Reopened."}
+    outcomes = {
+        "accept": f"Repaired, as change {finding['change_id']}.",
+        "dismiss": "Dismissed.",
+        "reopen": "Reopened.",
+    }
     show(finding, outcomes[decision])
 
 

@@ -3,7 +3,7 @@
 After a change here or to an operation's signature, `scripts/reference.py` updates the client's routes and the docs.
 """
 
-from wikifold.accounts.users import store_password
+from wikifold.accounts.users import set_password
 from wikifold.operations import (
     backups,
     dream,
@@ -100,7 +100,7 @@ OPERATIONS = [
     Operation(mirrors.remove_mirror, "DELETE", "/wikis/{wiki}/mirrors/{kind}", tool="never", destructive=True),
     # Users, sharing and tokens. None is a tool: text that an agent reads must not be able to hand out access.
     Operation(users.get_account, "GET", "/account", tool="never"),
-    Operation(store_password, "PUT", "/account/password", tool="never"),
+    Operation(set_password, "PUT", "/account/password", tool="never"),
     Operation(users.create_sign_in_link, "POST", "/sign-in-links", tool="never"),
     Operation(users.list_tokens, "GET", "/tokens", tool="never"),
     Operation(users.create_token, "POST", "/tokens", tool="never"),

@@ -204,7 +204,7 @@ def _advance(transcript: Transcript, end: TranscriptCursor, plan: CheckedPlan, w
     transcript.refiling = transcript.refiling and not finished
 
 
-# Takes statements off their pages when their source no longer stands. The timeline keeps their words.
+# Withdrawal: taking statements off their pages when their source no longer stands. The timeline keeps their words.
 
 
 def _withdraw_retired(change_set: ChangeSet, transcript_id: str) -> int:

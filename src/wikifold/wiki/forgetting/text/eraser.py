@@ -1,4 +1,4 @@
-"""Erases words from each kind of text: a message, a name, a block of Markdown, a whole page.
+"""`Eraser`, which takes words out of strings: a message, a name, a block of Markdown, a page. It touches no rows.
 
 The same block always becomes the same block, on its page, in old revisions and in its statement. So hashes still match,
 and earlier changes can still be undone.
@@ -67,7 +67,7 @@ def erased_part(part: str, text: str, spans: Sequence[ErasedSpan]) -> str | None
     return replace_spans(text, spans)[shifted(start, spans) : shifted(start + len(part), spans, is_end=True)]
 
 
-# Erases words from each kind of text.
+# The eraser.
 
 
 Finder = Callable[[str], Iterable[ErasedSpan]]
@@ -258,7 +258,7 @@ def _merge_repeats(pieces: list[Piece], edits: dict[int, list[Piece]]) -> None:
                 ]
 
 
-# Makes prose read well once words in it have been replaced by the marker.
+# Making prose read well once words in it have been replaced by the marker.
 
 
 def content_words(text: str) -> list[str]:

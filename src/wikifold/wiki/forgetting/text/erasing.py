@@ -1,4 +1,4 @@
-"""Erases a text from a locked wiki, in one change that can't be undone."""
+"""Forgetting a text: the steps that take an `Eraser` through a locked wiki, in one change that can't be undone."""
 
 import re
 from collections import defaultdict
@@ -111,7 +111,7 @@ class TextErasure:
             ):
                 self.report.add("to_check", f"Page:{statement.page_id}", statement.text)
         _erase_from_wiki_text(session, wiki, self._change, eraser, self.report, shows_words=self._shows_words)
-        _erase_findings_and_errors(session, wiki, eraser, self.report)
+        _erase_findings_and_blank_columns(session, wiki, eraser, self.report)
         _report_identifiers(session, wiki.id, given, self.report)
         self._phrases.remember_number_forms()
         finish_forgetting(self._change_set)
@@ -211,7 +211,7 @@ class TextErasure:
         }
 
 
-# Erases the words from all that is neither a page nor a transcript: the wiki's own text, names and findings.
+# All that is neither a page nor a transcript: the wiki's own text, names and findings.
 
 
 def _erase_from_wiki_text(
@@ -270,15 +270,15 @@ def _erase_properties(rows: Sequence[Properties], eraser: Eraser, report: Forgot
         row.text = "".join(prop.source for prop in read_properties(eraser.blank("".join(kept)))[0].values())
 
 
-def _erase_findings_and_errors(session: Session, wiki: Wiki, eraser: Eraser, report: ForgottenText) -> None:
-    """Erase the words from findings and stored errors."""
+def _erase_findings_and_blank_columns(session: Session, wiki: Wiki, eraser: Eraser, report: ForgottenText) -> None:
+    """Erase the words from findings, and from every `Blanked` column."""
     for finding in rows_holding(session, wiki.id, Finding, eraser):
         report.count("findings")
         scrub_finding(session, finding)
     blank_columns(session, wiki.id, eraser, report)
 
 
-# Reports addresses, handles and identifiers that have a forgotten name inside them.
+# Reporting addresses, handles and identifiers that have a forgotten name inside them.
 #
 # They are not erased, since "martinez@example.com" may have nothing to do with Martin.
 
