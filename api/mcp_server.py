@@ -21,7 +21,7 @@ from wikifold.api.mcp_tools import VIEW_URI, Tools, view_resource
 from wikifold.base import limits
 from wikifold.base.errors import NotFoundError
 from wikifold.base.text import name_key
-from wikifold.markdown.links import without_comments
+from wikifold.markdown.comments import without_comments
 from wikifold.operations.pages import PageList, PageView
 from wikifold.operations.wikis import WikiHead, WikiView
 from wikifold.services.context import RequestContext

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from wikifold.accounts.access import WikiName
 from wikifold.base.text import Description, Name, plural
-from wikifold.markdown.links import without_comments
+from wikifold.markdown.comments import without_comments
 from wikifold.operations.operation import validate
 from wikifold.services.context import RequestContext
 from wikifold.store.paging import REPLY_CHARACTERS

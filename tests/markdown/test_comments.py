@@ -1,9 +1,10 @@
 import pytest
 
 from wikifold.markdown.blocks import parse
+from wikifold.markdown.comments import without_comments
 from wikifold.markdown.compose import as_prose, statement_block
 from wikifold.markdown.document import Document
-from wikifold.markdown.links import plain, refs_in, without_comments
+from wikifold.markdown.links import plain, refs_in
 from wikifold.markdown.render import parse_for_reading
 
 

@@ -131,6 +131,7 @@ async def test_the_drawing_is_dragged_zoomed_and_pinched(linked, open_tab):
     assert await places() == pytest.approx(fitted + np.array([30, 20]), abs=2)
 
     await tab.get_by_role("button", name="Fit").click()
+    assert await places() == pytest.approx(fitted, abs=2)
     await tab.mouse.move(*corner + fitted[0])
     await expect(tab.locator(".graph-names .hovered")).to_have_text("Ana")
     await tab.mouse.wheel(0, 100)

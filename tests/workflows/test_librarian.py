@@ -34,10 +34,10 @@ def break_on(monkeypatch, owner, name, word):
     """Makes a step raise, with the transcript's words in the exception and its cause, when it meets this word."""
     original = getattr(owner, name)
 
-    def broken(self):
-        if word in (plan := self._plan.model_dump_json()):
-            raise ValueError(plan) from KeyError(plan)
-        return original(self)
+    def broken(self, *plan):
+        if word in (words := (plan[0] if plan else self.plan).model_dump_json()):
+            raise ValueError(words) from KeyError(words)
+        return original(self, *plan)
 
     monkeypatch.setattr(owner, name, broken)
 

@@ -11,7 +11,7 @@ from wikifold.accounts.access import open_wiki, role_in
 from wikifold.base.text import digest
 from wikifold.features.dream.runs import UNFINISHED
 from wikifold.llm.holds import LibrarianStatus, librarian_status
-from wikifold.markdown.links import without_comments
+from wikifold.markdown.comments import without_comments
 from wikifold.services.context import RequestContext
 from wikifold.store.tables import Page, Wiki
 from wikifold.store.tables.dream import DreamRun, Finding

@@ -13,7 +13,7 @@ from wikifold.base.errors import InvalidInputError, NotFoundError
 from wikifold.features.dream.findings import Kind
 from wikifold.features.dream.runs import headline, latest_runs
 from wikifold.llm.holds import LibrarianStatus, librarian_status, spending_seen_by
-from wikifold.markdown.links import without_comments
+from wikifold.markdown.comments import without_comments
 from wikifold.operations.dream import Findings, list_findings, schedule_of
 from wikifold.operations.imports import Imported, import_files
 from wikifold.operations.wikis import WikiHead, create_wiki, find_wiki, list_wikis

@@ -13,7 +13,8 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from wikifold.base.text import digest, one_line
-from wikifold.markdown.links import MARK, Citation, comment_spans, find_citations, split_citations, without_comments
+from wikifold.markdown.comments import MARK, comment_spans, without_comments
+from wikifold.markdown.links import Citation, find_citations, split_citations
 
 # Stands on pages that the local librarian filled. It is no block, so nothing treats it as a statement.
 QUOTED_NOTICE = "*Quoted from conversations. Where two differ, the later date holds.*"

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 
 from wikifold.base.text import one_line
 from wikifold.markdown.blocks import Piece, block_tokens, hash_text, parse, split_lines
-from wikifold.markdown.links import MARK, Citation, comment_spans
+from wikifold.markdown.comments import MARK, comment_spans
+from wikifold.markdown.links import Citation
 
 _CODE = re.compile(r"(?<![`\\])(`++)(?!`).{1,2000}?(?<!`)\1(?!`)", re.DOTALL)
 

@@ -9,8 +9,9 @@ from wikifold.base.text import name_key
 from wikifold.base.vocabulary import KEY_FACTS, RELATIONS, SUMMARY, Relation
 from wikifold.markdown import compose
 from wikifold.markdown.blocks import QUOTED_NOTICE, Piece, parse, split_lines
+from wikifold.markdown.comments import comments_in
 from wikifold.markdown.compose import SpliceError
-from wikifold.markdown.links import Ref, comments_in, refs_in
+from wikifold.markdown.links import Ref, refs_in
 
 # A link definition: invisible wherever Markdown is shown, and it ends any list above it.
 _LIST_BREAKER = "[//]: #"

@@ -11,7 +11,8 @@ from wikifold.accounts.access import open_wiki, readable_wikis
 from wikifold.base.text import shorten
 from wikifold.base.urls import page_path, transcript_path, wiki_path
 from wikifold.markdown.blocks import parse, split_lines
-from wikifold.markdown.links import Ref, without_comments
+from wikifold.markdown.comments import without_comments
+from wikifold.markdown.links import Ref
 from wikifold.markdown.render import CitedSource, LinkRenderer, ParsedMarkdown, RenderedLink, Target, parse_for_reading
 from wikifold.services.context import RequestContext
 from wikifold.store.tables import Evidence, Statement, Transcript, in_zone

@@ -88,8 +88,8 @@ async def test_an_obsidian_vault_keeps_its_bodies_properties_and_links(desk, vau
     assert (kyoto.content, kyoto.tags, kyoto.shelf) == ("Temples. #asia/japan\n", ["travel", "asia/japan"], "Places")
     assert pages["Plan"].tags == []
     assert targets(desk, pages["Plan"]) == [
-        *("On work.", "On places.", "Temples. #asia/japan", "Temples. #asia/japan", "Empty", "Python.", None),
-        "Temples. #asia/japan",
+        *("On work.", "On places.", "Temples.", "Temples.", "Empty", "Python.", None),
+        "Temples.",
     ]
     assert "[[Places/Notes|those]] [[kyoto#Temples]] [[Miyako]] ![[Empty]]" in pages["Plan"].content
     assert "(https://example.com/Kyoto.md) `[[Notes]] #code`" in pages["Plan"].content

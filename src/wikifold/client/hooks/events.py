@@ -19,7 +19,7 @@ from wikifold.client import address
 from wikifold.client.address import is_https, locate
 from wikifold.client.connect.files import write_atomically
 from wikifold.client.rest import build_request
-from wikifold.markdown.links import without_comments
+from wikifold.markdown.comments import without_comments
 
 _WAIT_SECONDS = 0.1  # starting Python takes about as long again
 _CONTENTS_CHARACTERS = 4_000  # about 1,000 tokens, in every session

@@ -20,8 +20,8 @@ from wikifold.base.text import ID_PATTERN, digest, name_key, new_id, storable
 from wikifold.base.urls import transcript_path
 from wikifold.features.mirrors.interface import BusyError, Memory, PageCopy, RefusedError, Remote
 from wikifold.markdown.blocks import hash_text, parse
+from wikifold.markdown.comments import without_comments
 from wikifold.markdown.compose import escape
-from wikifold.markdown.links import without_comments
 from wikifold.services.context import RequestContext, Services
 from wikifold.store.changes import Author
 from wikifold.store.tables import Evidence, Message, Page, Statement, Transcript, Wiki

@@ -13,7 +13,7 @@ from wikifold.librarian.briefing.pages import rank_pages, read_page, to_listed_p
 from wikifold.librarian.briefing.self_quotes import mask_self_quotes
 from wikifold.librarian.briefing.windows import WindowCut, cut_window, earlier_messages
 from wikifold.llm.budgets import Budget
-from wikifold.markdown.links import without_comments
+from wikifold.markdown.comments import without_comments
 from wikifold.plans.briefing import BriefedStatement, Briefing, KnownEntity, ListedPage, OpenPage, Window
 from wikifold.plans.jobs import Job
 from wikifold.plans.staleness import StaleError, cursor_of, transcripts_at

@@ -19,7 +19,8 @@ from wikifold.librarian.briefing import pages
 from wikifold.librarian.briefing.pages import read_page
 from wikifold.librarian.briefing.text import element, page_text, purpose_text
 from wikifold.llm.budgets import Budget
-from wikifold.markdown.links import CITATION_AND_SPACE, plain, refs_in, without_comments
+from wikifold.markdown.comments import without_comments
+from wikifold.markdown.links import CITATION_AND_SPACE, plain, refs_in
 from wikifold.plans.briefing import BriefedStatement, Briefing, OpenPage
 from wikifold.search.embedder import EmbedderUnavailableError, Vectors
 from wikifold.search.query import Filters, Query

@@ -20,7 +20,7 @@ from wikifold.features.importers.reader import (
     turn,
 )
 from wikifold.features.importers.source import Record, SourceFile
-from wikifold.markdown.links import without_comments
+from wikifold.markdown.comments import without_comments
 from wikifold.wiki.transcripts.conversation import UNSPOKEN_ROLES
 
 _SUFFIXES = ("", ".txt", ".text", ".md", ".markdown", ".mdx", ".rst", ".org")

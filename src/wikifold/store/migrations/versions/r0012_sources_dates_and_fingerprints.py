@@ -65,8 +65,9 @@ def _hide_comments(connection: sa.Connection, page_id: str, content: str, summar
     imports it, and tests/store/test_older_homes.py holds the outcome fixed.
     """
     from wikifold.base.text import shorten
+    from wikifold.markdown.comments import comments_in
     from wikifold.markdown.document import Document
-    from wikifold.markdown.links import comments_in, plain, refs_in
+    from wikifold.markdown.links import plain, refs_in
 
     def run(statement: str, **values: object) -> sa.CursorResult[Any]:
         return connection.execute(sa.text(statement), {"page": page_id, **values})

@@ -15,8 +15,9 @@ from wikifold.base.redaction.spans import merge_spans, replace_spans
 from wikifold.base.vocabulary import KEY_FACTS, RELATIONS, SUMMARY
 from wikifold.markdown import compose
 from wikifold.markdown.blocks import QUOTED_NOTICE, Piece, hash_text, parse, split_lines
+from wikifold.markdown.comments import comments_in
 from wikifold.markdown.document import Document
-from wikifold.markdown.links import CITATION, Citation, comments_in, distinct_citations, find_citations
+from wikifold.markdown.links import CITATION, Citation, distinct_citations, find_citations
 from wikifold.markdown.sentences import split_segments
 from wikifold.wiki.forgetting.fingerprints import MARKER, PhraseFinder, words_of
 from wikifold.wiki.transcripts.conversation import known_role
