@@ -8,6 +8,8 @@ StoredPageStatus = Literal[PageStatus, "deleted"]
 Relation = Literal["uses", "part-of", "related", "contrasts", "implements", "created-by", "evolved-from"]
 TranscriptStatus = Literal["pending", "ingesting", "ingested", "failed"]
 StatementState = Literal["current", "superseded", "removed", "undone"]
+StatementKind = Literal["fact", "decision", "task", "question", "rule", "idea"]
+Progress = Literal["open", "done", "dropped"]  # of a task or a question
 AuthorKind = Literal["person", "agent", "librarian", "dream"]
 Access = Literal["full", "read", "add"]  # what a token may do. `add`: add transcripts, and nothing else
 Role = Literal["owner", "editor", "reader"]
@@ -18,6 +20,8 @@ WAITING: tuple[TranscriptStatus, ...] = ("pending", "ingesting")  # not yet file
 SUMMARY = "Executive Summary"
 KEY_FACTS = "Key Facts"
 RELATIONS = "Relations"
+TASKS = "Tasks and Questions"
+SECTIONS = (SUMMARY, KEY_FACTS, RELATIONS, TASKS)
 
 # The title of such a page is the name of an entity.
 ABOUT_ONE_THING: tuple[PageType, ...] = ("person", "project", "entity", "tool")

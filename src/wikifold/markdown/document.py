@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import cast, get_args
 
 from wikifold.base.text import name_key
-from wikifold.base.vocabulary import KEY_FACTS, RELATIONS, SUMMARY, Relation
+from wikifold.base.vocabulary import KEY_FACTS, RELATIONS, SECTIONS, SUMMARY, TASKS, Relation
 from wikifold.markdown import compose
 from wikifold.markdown.blocks import QUOTED_NOTICE, Piece, parse, split_lines
 from wikifold.markdown.comments import comments_in
@@ -15,6 +15,7 @@ from wikifold.markdown.links import Ref, refs_in
 
 # A link definition: invisible wherever Markdown is shown, and it ends any list above it.
 _LIST_BREAKER = "[//]: #"
+_SECTION_KEYS = [name_key(title) for title in SECTIONS]
 
 _TYPES = "|".join(relation.replace("-", "[-_ ]") for relation in get_args(Relation))
 _TYPED = re.compile(rf"[\W_]{{0,12}}({_TYPES})(?![^\W_])(.*)", re.IGNORECASE)
@@ -187,11 +188,9 @@ class Document:
             topic = KEY_FACTS
         if (existing := self._find_heading(topic)) is not None:
             return existing
-        if name_key(topic) == name_key(RELATIONS):
-            index, level = len(self._slots), 2
-        elif name_key(topic) == name_key(KEY_FACTS):
-            relations = self._find_heading(RELATIONS)
-            index, level = len(self._slots) if relations is None else relations, 2
+        if name_key(topic) in _SECTION_KEYS:
+            later = map(self._find_heading, SECTIONS[_SECTION_KEYS.index(name_key(topic)) + 1 :])
+            index, level = min((index for index in later if index is not None), default=len(self._slots)), 2
         else:
             index, level = self._next_heading(self._ensure_topic(""), 2), 3
         self._insert(index, compose.heading(level, topic))
@@ -207,7 +206,9 @@ class Document:
             return
         facts = self._find_heading(KEY_FACTS)
         is_topic = facts is not None and facts < index < self._next_heading(facts, 2)
-        if (is_topic or _is_heading(piece, RELATIONS) or _is_heading(piece, SUMMARY)) and not comments_in(piece.source):
+        if (is_topic or any(_is_heading(piece, title) for title in (SUMMARY, RELATIONS, TASKS))) and not comments_in(
+            piece.source
+        ):
             del self._slots[index]
 
     def _with_page_newlines(self, piece: Piece) -> Piece:

@@ -15,9 +15,7 @@ from wikifold.base.redaction import redact
 from wikifold.base.text import Description, Line, Name, PageText, name_key, new_id, shorten
 from wikifold.base.vocabulary import (
     ABOUT_ONE_THING,
-    KEY_FACTS,
-    RELATIONS,
-    SUMMARY,
+    SECTIONS,
     PageStatus,
     PageType,
     StoredPageStatus,
@@ -405,7 +403,7 @@ def _with_section_replaced(content: str, section: str, text: str) -> str:
         level = pieces[starts[0]].level
         end = next((i for i in range(starts[0] + 1, len(pieces)) if 0 < pieces[i].level <= level), len(pieces))
         document.splice(starts[0] + 1, end, new_blocks, as_written=True)
-    elif standard_title := {name_key(title): title for title in (SUMMARY, KEY_FACTS, RELATIONS)}.get(title_key):
+    elif standard_title := {name_key(title): title for title in SECTIONS}.get(title_key):
         start = document.ensure_section(standard_title) + 1
         document.splice(start, start, new_blocks, as_written=True)
     else:

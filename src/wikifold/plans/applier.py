@@ -7,9 +7,9 @@ from functools import cached_property
 from sqlmodel import and_, col, or_, select
 
 from wikifold.base.text import plural
-from wikifold.base.vocabulary import RELATIONS
+from wikifold.base.vocabulary import SECTIONS
 from wikifold.markdown.blocks import hash_text
-from wikifold.plans.edits.sourced import CheckedQuote
+from wikifold.plans.edits.sources import CheckedQuote
 from wikifold.plans.plan import CheckedPlan
 from wikifold.store.tables import Derivation, Evidence, Page, Statement
 from wikifold.wiki.change_set import ChangeSet
@@ -66,7 +66,7 @@ class PlanApplier:
             edit.describe(self)
         for page_id, before in self._topics.items():
             if editor := self.surviving_editor(page_id):
-                for topic in sorted({placed.topic for placed in editor.document.facts()} - before - {"", RELATIONS}):
+                for topic in sorted({placed.topic for placed in editor.document.facts()} - before - {"", *SECTIONS}):
                     self.derive(editor, "heading", topic)
         for (page_id, transcript_id), (tally, latest) in self._tallies.items():
             editor = self.surviving_editor(page_id, follow_merge=True)

@@ -7,7 +7,7 @@ from wikifold.base.text import new_id, shorten
 from wikifold.markdown.compose import escape
 from wikifold.plans.briefing import Briefing
 from wikifold.plans.edits.base import Edit
-from wikifold.plans.edits.sourced import Source
+from wikifold.plans.edits.sources import Source
 from wikifold.plans.plan import BlockRef, CheckedPlan, Plan
 from wikifold.plans.wording import InvalidEditError, TextChecker, heading
 from wikifold.wiki.pages.ordering import TimeSpan
@@ -55,11 +55,13 @@ class PlanChecker:
         self._spans = spans
         self._headings = {briefed.heading for briefed in self.briefed.values()}
         self._errors: list[str] = []
+        self._chosen_ids: set[str] = set()
         self._index = 0  # of the edit in hand, in its list
 
     def run(self, plan: Plan) -> Verdict:
         self.checked.note = shorten(plan.left_out, 400)
         edits = list(plan.edits())
+        self._chosen_ids = {getattr(edit, "id", "") for _, _, edit in edits}
         for name, self._index, edit in edits:
             try:
                 self.checked.edits.append(edit.check(self))
@@ -123,13 +125,17 @@ class PlanChecker:
         return handle
 
     def handle(self, letter: str) -> str:
-        """The handle of what the edit in hand makes."""
-        return f"{letter}{self._index + 1}"
+        """The handle of what the edit in hand makes: a1 for the first add, unless the plan gave that to another."""
+        handle = f"{letter}{self._index + 1}"
+        return f"{handle}'" if handle in self._chosen_ids else handle
 
-    def new_statement(self, letter: str, page_id: str, text: str) -> str:
-        """Let later edits name a statement that the edit in hand makes. Returns its handle."""
-        self.statements[self.handle(letter)] = PlanStatement(page_id, text)
-        return self.handle(letter)
+    def new_statement(self, letter: str, page_id: str, text: str, chosen: str = "") -> str:
+        """Let later edits name a statement that the edit in hand makes. Returns its handle: `chosen`, if given."""
+        if chosen in self.statements:
+            raise InvalidEditError(f"the id {shorten(chosen, 20)!r} is taken")
+        handle = chosen or self.handle(letter)
+        self.statements[handle] = PlanStatement(page_id, text)
+        return handle
 
     def last_said(self, handle: str) -> TimeSpan | None:
         return self.briefed[handle].span_in(self._spans)

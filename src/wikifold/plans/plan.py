@@ -13,8 +13,8 @@ from wikifold.base.settings import uses_model
 from wikifold.base.text import SafeText
 from wikifold.plans.edits.base import Edit, PlanModel
 from wikifold.plans.edits.pages import AddAlias, JoinEntities, Merge, Name, PageEdit, SetStatus
-from wikifold.plans.edits.sourced import Add, Confirm, Relate, Supersede, Write
 from wikifold.plans.edits.statements import Connect, Consolidate, Move, Retire, SupersedeBy
+from wikifold.plans.edits.writes import Add, Close, Confirm, Open, Relate, Supersede, Write
 from wikifold.plans.jobs import TranscriptCursor
 from wikifold.wiki.receipts import LeftOut
 
@@ -27,6 +27,8 @@ class Plan(PlanModel):
     add: list[Add] = []
     confirm: list[Confirm] = []
     supersede: list[Supersede] = []
+    open: list[Open] = []
+    close: list[Close] = []
     relate: list[Relate] = []
     move: list[Move] = []
     consolidate: list[Consolidate] = []

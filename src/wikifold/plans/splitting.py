@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from wikifold.base.language.terms import statement_stems
 from wikifold.plans.edits.pages import Name, PageEdit
-from wikifold.plans.edits.sourced import Write
+from wikifold.plans.edits.writes import Write
 from wikifold.plans.jobs import TranscriptCursor
 from wikifold.plans.plan import CheckedPlan
 

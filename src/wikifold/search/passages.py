@@ -15,7 +15,7 @@ from wikifold.base.clock import UNDATED, stored_in_zone
 from wikifold.base.language.sentences import possible_ends
 from wikifold.base.language.terms import analyse, pack
 from wikifold.base.text import digest, estimate_tokens, name_key, one_line, shorten
-from wikifold.base.vocabulary import KEY_FACTS, RELATIONS, SUMMARY
+from wikifold.base.vocabulary import SECTIONS, SUMMARY
 from wikifold.markdown.blocks import Piece, parse
 from wikifold.store.paging import batches
 from wikifold.store.tables import Alias, Change, Message, Page, Revision, Statement, Transcript, Wiki
@@ -31,7 +31,7 @@ Key = tuple[str, int]  # a passage's subject id, and its position in that subjec
 NO_DAY = UNDATED.toordinal()
 PASSAGE_TOKENS = 100  # a passage ends with the part that brings it to this size
 _PART_TOKENS = 75
-_SECTIONS = {name_key(section) for section in (SUMMARY, KEY_FACTS, RELATIONS)}
+_SECTIONS = {name_key(section) for section in SECTIONS}
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _GAP = re.compile(r"[ ，、；]")
 

@@ -21,6 +21,9 @@ _STATEMENT_FIELDS = (
     "reworded",
     "quoted",
     "ended_change",
+    "kind",
+    "progress",
+    "disputes_id",
 )
 _NAME_FIELDS: dict[type[Alias | Entity], tuple[str, ...]] = {
     Alias: ("page_id", "entity_id"),

@@ -8,22 +8,22 @@ from sqlmodel import Session, col, select
 
 from wikifold.base.clock import UNDATED
 from wikifold.base.text import one_line
-from wikifold.base.vocabulary import RELATIONS
+from wikifold.base.vocabulary import RELATIONS, TASKS
 from wikifold.markdown import compose
 from wikifold.markdown.blocks import Piece, hash_text
 from wikifold.markdown.document import PlacedBlock, is_relation
 from wikifold.markdown.links import Citation, distinct_citations
+from wikifold.markdown.tasks import read_task
 from wikifold.store.tables import Alias, Change, Evidence, Link, Message, Page, Statement
 from wikifold.wiki import lifecycle
 from wikifold.wiki.pages.editor import PageEditor, citations_for, cite, is_by_hand, predecessors
 from wikifold.wiki.pages.lookup import WITH_MERGED
-from wikifold.wiki.pages.ordering import TimeSpan, displaces, is_surely_later, last_said, newest
+from wikifold.wiki.pages.ordering import date_of, displaces, is_surely_later, last_said, newest
 from wikifold.wiki.pages.summaries import repair_summary
 
 # A much-repeated statement shows its first citation and its latest; the database keeps them all.
 _CITATIONS_SHOWN = 6
 _UNDATED_REASON = "Said with no date, so it may be older or newer than what the page says"
-_UNORDERED_REMARK = "(The dates can't tell which of the two is newer.)"
 
 EVIDENCE_MESSAGE_JOIN = (col(Message.transcript_id) == Evidence.transcript_id) & (
     col(Message.number) == Evidence.message
@@ -68,7 +68,8 @@ class ChangeSet:
         return statements[0] if statements else lifecycle.adopt(editor, block)
 
     def add(self, editor: PageEditor, topic: str, text: str, evidence: list[Evidence]) -> Statement:
-        editor.document.add(compose.statement_block(text, citations_for(text, evidence)), topic)
+        after = _last_open_task(editor) if topic == TASKS else None
+        editor.document.add(compose.statement_block(text, citations_for(text, evidence)), topic, after)
         return lifecycle.create(editor, text, evidence)
 
     def confirm(self, statement: Statement, evidence: Sequence[Evidence]) -> bool:
@@ -98,7 +99,7 @@ class ChangeSet:
         block = self.placed(statement).block
         self.editor(statement.page_id).document.replace(block.hash, compose.with_citations(block, citations))
 
-    def supersede(self, old: Statement, text: str, evidence: list[Evidence]) -> Statement:
+    def supersede(self, old: Statement, text: str, evidence: list[Evidence], why: str = "Superseded") -> Statement:
         """Keep the newer statement on the page and put the older on the timeline. Returns the one made from `text`."""
         editor = self.editor(old.page_id)
         latest = max(evidence, key=lambda source: source.dated_at)
@@ -108,7 +109,6 @@ class ChangeSet:
             reason = _UNDATED_REASON if latest.undated else "Said then, and since superseded"
             editor.note(f"{reason}: {timeline_text(text)}", latest.local_time, outdated.id, latest)
             return outdated
-        remark = "" if self._surely_follows(evidence, old) else _UNORDERED_REMARK
         if existing := editor.document.find(hash_text(text)):
             new, block = self.adopt(editor, existing.block), None
             self.confirm(new, evidence)
@@ -117,18 +117,32 @@ class ChangeSet:
             new = lifecycle.create(editor, text, evidence)
             block = compose.statement_block(text, citations_for(text, evidence), bullet=bullet)
         lifecycle.redate(old, min(old.said_at, new.said_at))  # so that later comparisons of the two agree
-        self.retire(old, "Superseded", latest, successor=new, replacement=block, remark=remark)
+        self.retire(old, why, latest, successor=new, replacement=block)
         return new
 
-    def _surely_follows(self, evidence: list[Evidence], old: Statement) -> bool:
-        """Whether the evidence is later than the old statement: by the dates, or by order in the same conversation."""
+    def dispute(self, old: Statement, text: str, evidence: list[Evidence]) -> Statement:
+        """Put a statement beside one that it may conflict with, and leave the choice to a person."""
         editor = self.editor(old.page_id)
-        if old.by_hand:
-            span = TimeSpan(old.said_at, editor.page.created_at if old.said_at == UNDATED else old.said_at)
-            return is_surely_later(last_said(evidence), span)
+        if existing := editor.document.find(hash_text(text)):
+            new = self.adopt(editor, existing.block)
+            self.confirm(new, evidence)
+        else:
+            editor.document.add(compose.statement_block(text, citations_for(text, evidence)), after=old.block_hash)
+            new = lifecycle.create(editor, text, evidence)
+        lifecycle.dispute(new, old)
+        return new
+
+    def cannot_order(self, evidence: list[Evidence], old: Statement) -> bool:
+        """Whether neither the dates nor the order of one conversation tell if these words follow a filed statement."""
+        is_undated = date_of(evidence) == UNDATED
+        if is_undated != (old.said_at == UNDATED):
+            return False  # undated words come before every date
         transcript_ids = {source.transcript_id for source in evidence}
-        others = [source for source in editor.evidence_of([old]) if source.transcript_id not in transcript_ids]
-        return not others or is_surely_later(last_said(evidence), last_said(others))
+        earlier = self.editor(old.page_id).evidence_of([old])
+        if not (others := [source for source in earlier if source.transcript_id not in transcript_ids]):
+            return False
+        new_span, old_span = last_said(evidence), last_said(others)
+        return not (is_surely_later(new_span, old_span) or is_surely_later(old_span, new_span))
 
     def retire(
         self,
@@ -137,7 +151,6 @@ class ChangeSet:
         source: Evidence | None = None,
         successor: Statement | None = None,
         replacement: Piece | None = None,
-        remark: str = "",
     ) -> None:
         """Take a statement off its page, leaving its words on the timeline."""
         editor, placed = self.editor(old.page_id), self.placed(old)
@@ -150,7 +163,6 @@ class ChangeSet:
             [
                 timeline_text(block.text if retires_whole_block else old.text),
                 *map(str, citations[:1]),
-                *filter(None, [remark]),
             ]
         )
         editor.note(f"{why}: {words}", source.local_time if source else self.change.at, old.id, source)
@@ -289,6 +301,14 @@ class ChangeSet:
             for piece in source.document.definitions():
                 if piece.source.strip() not in present:
                     target.document.append(replace(piece, gap=""))
+
+
+def _last_open_task(editor: PageEditor) -> str | None:
+    """The hash of the block after which a new task stands, so that open ones stay together."""
+    tasks = (
+        (placed.block, read_task(placed.block.text)) for placed in editor.document.facts() if placed.topic == TASKS
+    )
+    return next(reversed([block.hash for block, task in tasks if task and task.progress == "open"]), None)
 
 
 def settle_and_save(editor: PageEditor) -> bool:

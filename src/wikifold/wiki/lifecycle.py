@@ -15,10 +15,14 @@ from typing import Any
 
 from sqlmodel import Session, col, select, update
 
+from wikifold.base.vocabulary import StatementKind
 from wikifold.markdown.blocks import Piece, hash_text
+from wikifold.markdown.tasks import read_task
 from wikifold.store.tables import Evidence, Statement, TimelineEntry
 from wikifold.wiki.pages.editor import PageEditor, predecessors, written_at
 from wikifold.wiki.pages.ordering import date_of
+
+_WITH_CHECKBOX = ("task", "question")
 
 # Beginning
 
@@ -36,6 +40,7 @@ def create(editor: PageEditor, text: str, evidence: Sequence[Evidence] = ()) -> 
     )
     if evidence:
         statement.said_at = date_of(evidence)
+    _follow_checkbox(statement, text)
     editor.session.add(statement)
     add_evidence(editor.session, statement, evidence, editor.change.number)
     editor.hold(statement)
@@ -56,8 +61,32 @@ def load(editor: PageEditor, fields: Mapping[str, Any], stored: Statement | None
     ended_change = None if fields["state"] == "current" else editor.change.number
     values = {**fields, "wiki_id": editor.page.wiki_id, "page_id": editor.page.id, "ended_change": ended_change}
     statement = stored.sqlmodel_update(values) if stored else Statement(**values)
+    if statement.progress is None and not statement.reworded:  # version 0.1 exported no kinds
+        _follow_checkbox(statement, statement.text)
     editor.session.add(statement)
     return statement
+
+
+# Kinds and disputes
+
+
+def set_kind(statement: Statement, kind: StatementKind) -> None:
+    """Say what kind a statement is. Only one with a checkbox is a task or a question, and it is nothing else."""
+    if (kind in _WITH_CHECKBOX) == (statement.progress is not None):
+        statement.kind = kind
+
+
+def dispute(statement: Statement, other: Statement | None) -> None:
+    """Record that a statement may conflict with another, or with None that a person has found that it doesn't."""
+    statement.disputes_id = other.id if other else None
+
+
+def _follow_checkbox(statement: Statement, text: str) -> None:
+    """Take a statement's progress from the text that now stands for it."""
+    task = read_task(text)
+    statement.progress = task.progress if task else None
+    if bool(task) != (statement.kind in _WITH_CHECKBOX):
+        statement.kind = "task" if task else "fact"
 
 
 # Evidence and dates
@@ -97,18 +126,21 @@ def keep_newest(session: Session, statement: Statement) -> None:
 def reword(statement: Statement, text: str) -> None:
     """Change a statement's filed wording. It stays tied to the block that it had."""
     statement.text, statement.text_hash = text, hash_text(text)
+    if not statement.reworded:
+        _follow_checkbox(statement, text)
 
 
 def requote(statement: Statement, quote: str) -> None:
     """Put a source's words in place of a wording that must go, whoever wrote that."""
-    reword(statement, quote)
     statement.by_hand = statement.reworded = False
+    reword(statement, quote)
 
 
 def reword_by_hand(editor: PageEditor, statement: Statement, block: Piece) -> None:
     """Tie a statement to a person's rewording of its block. It then dates from their edit."""
     statement.block_hash = block.hash
     statement.by_hand = statement.reworded = True
+    _follow_checkbox(statement, block.text)
     statement.said_at = max(statement.said_at, editor.change.at)
 
 
@@ -207,6 +239,7 @@ def paste_back(editor: PageEditor, statement: Statement, pasted: Collection[str]
     else:  # it is back as it was filed, not as it was reworded or consolidated
         statement.by_hand &= not statement.reworded
         statement.reworded = False
+        _follow_checkbox(statement, statement.text)
         restore(editor, statement)
 
 

@@ -50,6 +50,8 @@ class Receipt(BaseModel):
     added: int = 0
     confirmed: int = 0
     superseded: int = 0
+    closed: int = Field(default=0, description="Tasks and questions that are now done or dropped.")
+    disputed: int = Field(default=0, description="Filed beside a statement that they could not replace, for review.")
     outdated: int = Field(
         default=0, description="Older than what the wiki says, or undated, so put on the timeline only."
     )
@@ -65,10 +67,10 @@ class Receipt(BaseModel):
 
     @property
     def kept(self) -> int:
-        return self.added + self.confirmed + self.superseded + self.outdated
+        return self.added + self.confirmed + self.superseded + self.closed + self.disputed + self.outdated
 
     def include(self, window: "Receipt") -> None:
-        for count in ("added", "confirmed", "superseded", "outdated", "withdrawn"):
+        for count in ("added", "confirmed", "superseded", "closed", "disputed", "outdated", "withdrawn"):
             setattr(self, count, getattr(self, count) + getattr(window, count))
         self.left_out = (self.left_out + window.left_out)[:_LEFT_OUT_KEPT]
         self.pages = list({page.page_id: page for page in self.pages + window.pages}.values())

@@ -2,6 +2,7 @@
 
 from typing import Protocol
 
+from wikifold.base.vocabulary import RELATIONS
 from wikifold.librarian.briefing.briefer import Briefer
 from wikifold.librarian.briefing.text import page_text
 from wikifold.llm.budgets import Budget
@@ -40,7 +41,7 @@ def review(briefer: Briefer, briefing: Briefing, plan: Plan) -> tuple[Verdict, s
     # A statement filed on a page unseen could repeat or contradict what is there.
     seen = {open_page.page.id for open_page in briefing.open_pages} | set(verdict.plan.new_pages)
     unseen = [
-        write.page_id for write in verdict.plan.writes if write.page_id not in seen and not write.handle.startswith("r")
+        write.page_id for write in verdict.plan.writes if write.page_id not in seen and write.heading != RELATIONS
     ]
     for page_id in list(dict.fromkeys(unseen))[:_PAGES_SHOWN]:
         if (page := briefer.open_page(briefing, page_id)) and page.statements:

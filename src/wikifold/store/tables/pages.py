@@ -7,8 +7,17 @@ from sqlalchemy import JSON, Index, String, event
 from sqlmodel import Field, SQLModel
 
 from wikifold.base.text import name_key
-from wikifold.base.vocabulary import PageType, StatementState, StoredPageStatus
-from wikifold.store.tables.columns import Derived, Scrubbed, Wordless, belongs_to, index_where_set, new_key, timestamp
+from wikifold.base.vocabulary import PageType, Progress, StatementKind, StatementState, StoredPageStatus
+from wikifold.store.tables.columns import (
+    Derived,
+    Scrubbed,
+    Wordless,
+    belongs_to,
+    index_where_set,
+    new_key,
+    optional_timestamp,
+    timestamp,
+)
 from wikifold.store.tables.transcripts import DatedRow, Message
 
 
@@ -64,6 +73,8 @@ class Statement(SQLModel, table=True):
         Index(None, "page_id", "state"),
         Index(None, "wiki_id", "text_hash"),
         Index(None, "wiki_id", "change"),
+        Index(None, "wiki_id", "kind", "said_at", "id"),
+        index_where_set("wiki_id", "disputes_id"),
     )
 
     id: str = new_key()
@@ -80,6 +91,10 @@ class Statement(SQLModel, table=True):
     quoted: bool = False  # the local librarian filed it, in the speaker's own words
     change: int = 0
     ended_change: int | None = None
+    kind: Wordless[StatementKind] = Field(default="fact", sa_type=String)
+    progress: Wordless[Progress | None] = Field(default=None, sa_type=String)  # what its block's checkbox shows
+    # A statement that it may conflict with, but could not replace. They are disputed for as long as both are current.
+    disputes_id: Wordless[str | None] = None
 
 
 class Evidence(DatedRow, table=True):
@@ -91,6 +106,11 @@ class Evidence(DatedRow, table=True):
     quote: Scrubbed[str]  # exactly as it stands in the message
     speaker: Scrubbed[str]
     change: int = 0
+    as_of: datetime | None = optional_timestamp()  # when it was true, if the words say that this was earlier
+
+    @property
+    def dated_at(self) -> datetime:
+        return self.as_of or super().dated_at
 
 
 def evidence_from(message: Message, quote: str) -> Evidence:

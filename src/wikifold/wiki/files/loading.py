@@ -32,7 +32,9 @@ class RecordLoader:
         statements = [statement for record in records for statement in record.all_statements]
         own_ids = {statement.id for statement in statements}
         # A successor may be on a page that an earlier import has brought.
-        referenced_ids = own_ids | {statement.successor_id for statement in statements if statement.successor_id}
+        referenced_ids = own_ids | {
+            other for statement in statements for other in (statement.successor_id, statement.disputes_id) if other
+        }
         derived = {key: id_from(self._wiki_id, key) for key in referenced_ids}
         self._stored = self._read_statements([*derived, *derived.values()])
         local_ids = {key: key if key in self._stored else derived_id for key, derived_id in derived.items()}
@@ -80,6 +82,7 @@ class RecordLoader:
         fields = record.model_dump(exclude={"evidence"}) | {
             "id": statement_id,
             "successor_id": self._local_ids.get(record.successor_id or ""),
+            "disputes_id": self._local_ids.get(record.disputes_id or ""),
             "state": "removed" if record.state == "current" and not is_on_page else record.state,
             # Without a source in this wiki, it stands on the word of whoever imported it.
             "by_hand": record.by_hand or not self._cited[statement_id],
@@ -98,6 +101,7 @@ class RecordLoader:
             if message and (quote := find_quote(source.quote, message.content)):
                 cited.add(key)
                 evidence = evidence_from(message, source.quote if source.quote in message.content else quote)
+                evidence.as_of = source.as_of
                 found.append((evidence, source.change))
         return found
 

@@ -15,7 +15,7 @@ from sqlalchemy.orm import aliased
 from sqlmodel import Session, SQLModel, col
 
 from wikifold.base.text import Line, Name, PageText, SafeText, storable
-from wikifold.base.vocabulary import PageStatus, PageType, StatementState
+from wikifold.base.vocabulary import PageStatus, PageType, Progress, StatementKind, StatementState
 from wikifold.markdown.blocks import hash_text, parse
 from wikifold.store.paging import batches
 from wikifold.store.tables import Alias, Derivation, Evidence, Page, Statement, TimelineEntry, Transcript
@@ -44,6 +44,7 @@ class EvidenceRecord(BaseModel):
     message: Count
     quote: SafeText
     change: Order
+    as_of: Instant | None = None
 
 
 class StatementRecord(BaseModel):
@@ -59,6 +60,9 @@ class StatementRecord(BaseModel):
     quoted: bool
     change: Order
     evidence: list[EvidenceRecord] = []
+    kind: StatementKind = "fact"
+    progress: Progress | None = None
+    disputes_id: Id | None = None
 
 
 class EventRecord(BaseModel):

@@ -12,7 +12,7 @@ from sqlmodel import Session, col, insert, select
 from wikifold.base.language.sentences import fragment_spans
 from wikifold.base.language.terms import STOP_WORDS
 from wikifold.base.text import ID_PATTERN
-from wikifold.base.vocabulary import KEY_FACTS, RELATIONS, SUMMARY
+from wikifold.base.vocabulary import SECTIONS
 from wikifold.markdown.blocks import Piece, parse
 from wikifold.markdown.links import CITATION, HEADING_IN_LINK
 from wikifold.store.tables import Change, Page, Revision, TimelineEntry
@@ -25,7 +25,7 @@ from wikifold.wiki.pages.rewriting import rewrite_page
 # A page's or a wiki's `content`, with any of `title`, `shelf`, `tags` and `aliases`.
 State = Mapping[str, Any]
 
-USUAL_HEADINGS = {SUMMARY, KEY_FACTS, RELATIONS}
+USUAL_HEADINGS = set(SECTIONS)
 RUN_WORDS = 6  # so many words in a row are no coincidence, and too many to guess
 LONGEST_COMPARED = 60  # words. Longer sentences are known by their runs alone
 

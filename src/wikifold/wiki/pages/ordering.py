@@ -1,7 +1,7 @@
 """Which of two statements is the newer. Filing, undo, forgetting, the Dream Cycle and search all go by this.
 
 A statement dates from its latest dated evidence, or from a person's edit. With neither, its date is `UNDATED`, which
-comes before every other. Of two with the same date, the one that was filed later stands.
+comes before every other. Evidence whose words tell of an earlier time dates from then.
 """
 
 from collections.abc import Iterable
@@ -14,6 +14,8 @@ from sqlmodel import Session, col, select
 from wikifold.base.clock import UNDATED, is_in_future, now
 from wikifold.store.tables import Evidence, Statement, in_zone
 from wikifold.store.tables.transcripts import DatedRow
+
+_A_DAY = timedelta(days=1, microseconds=-1)
 
 
 class TimeSpan(NamedTuple):
@@ -35,12 +37,12 @@ def last_said(sources: Iterable[DatedRow]) -> TimeSpan:
 
 
 def _time_span(source: DatedRow) -> TimeSpan:
+    if isinstance(source, Evidence) and source.as_of:
+        return TimeSpan(source.as_of, source.as_of + _A_DAY)
     if source.undated:
         return TimeSpan(UNDATED, source.said_at)
     is_bare_date = source.local_time.time() == time()
-    return TimeSpan(
-        source.said_at, source.said_at + (timedelta(days=1, microseconds=-1) if is_bare_date else timedelta())
-    )
+    return TimeSpan(source.said_at, source.said_at + (_A_DAY if is_bare_date else timedelta()))
 
 
 def is_surely_later(new: TimeSpan | None, old: TimeSpan | None) -> bool:
@@ -51,7 +53,7 @@ def displaces(evidence: list[Evidence], standing: Statement) -> bool:
     """Whether words with this evidence take the place of a statement that they conflict with."""
     if standing.said_at == UNDATED or is_in_future(standing.said_at, now()):  # an undo can bring back such a date
         return True
-    dated = [item for item in evidence if not item.undated]
+    dated = [item for item in evidence if item.dated_at != UNDATED]
     return bool(dated) and last_said(dated).latest >= standing.said_at
 
 

@@ -13,8 +13,9 @@ from wikifold.base.text import name_key
 from wikifold.base.vocabulary import PageType
 from wikifold.librarian.planners.local.similarity import BagOfWords
 from wikifold.plans.briefing import Briefing, OpenPage
-from wikifold.plans.edits.sourced import Add, Source
+from wikifold.plans.edits.sources import Source
 from wikifold.plans.edits.statements import Move
+from wikifold.plans.edits.writes import Add
 from wikifold.plans.plan import Plan
 
 _SAMPLE = 32  # statements that stand for a page, so that a long one costs no more than a short one

@@ -19,7 +19,7 @@ from wikifold.librarian.planners.local.naming import Topic, find_subjects, find_
 from wikifold.librarian.planners.local.notes import Note
 from wikifold.librarian.planners.local.selection import only_repeats, wording
 from wikifold.librarian.planners.local.similarity import SUBJECT_AREAS, BagOfWords, Similarity
-from wikifold.plans.edits.sourced import Confirm
+from wikifold.plans.edits.writes import Confirm
 
 # On the scale of Similarity's scores.
 _SAME_PAGE = 0.45

@@ -8,7 +8,7 @@ from wikifold.base.language import english
 from wikifold.base.language.words import WordKind
 from wikifold.librarian.planners.local.conversation import ParsedConversation, SpokenSentence
 from wikifold.plans.briefing import MASK
-from wikifold.plans.edits.sourced import Source
+from wikifold.plans.edits.sources import Source
 
 _LONGEST_NOTE = 60  # words; a sentence that refers to the one before may go past it
 _SHORT_ITEM = 12  # words, on average

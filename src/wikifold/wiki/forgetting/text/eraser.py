@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from wikifold.base.language.terms import STOP_WORDS
 from wikifold.base.redaction.spans import merge_spans, replace_spans
-from wikifold.base.vocabulary import KEY_FACTS, RELATIONS, SUMMARY
+from wikifold.base.vocabulary import SECTIONS
 from wikifold.markdown import compose
 from wikifold.markdown.blocks import QUOTED_NOTICE, Piece, hash_text, parse, split_lines
 from wikifold.markdown.comments import comments_in
@@ -237,7 +237,7 @@ def strings_in(value: Any) -> Iterator[str]:
 
 def _is_boilerplate(piece: Piece) -> bool:
     """Whether a piece is a standard heading or notice, which a forgotten word such as "summary" must not break."""
-    return piece.source.strip("# \r\n") in (KEY_FACTS, RELATIONS, SUMMARY, QUOTED_NOTICE)
+    return piece.source.strip("# \r\n") in (*SECTIONS, QUOTED_NOTICE)
 
 
 def eraser_of(phrases: PhraseFinder) -> Eraser:

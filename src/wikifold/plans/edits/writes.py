@@ -1,0 +1,265 @@
+"""Edits that rest on quotes from a transcript. Once checked, each is a `Write`."""
+
+from contextlib import suppress
+from dataclasses import replace
+from datetime import date, datetime, time
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import Field
+
+from wikifold.base.text import SafeText, shorten
+from wikifold.base.vocabulary import RELATIONS, TASKS, Relation, StatementKind
+from wikifold.markdown.blocks import hash_text
+from wikifold.markdown.compose import escape
+from wikifold.markdown.tasks import Task, read_task, without_checkbox
+from wikifold.plans.edits.base import Edit
+from wikifold.plans.edits.sources import CheckedQuote, Source, check_quotes, check_sourced_text
+from wikifold.plans.wording import InvalidEditError, label
+from wikifold.store.tables import Evidence, Statement
+from wikifold.wiki import lifecycle
+from wikifold.wiki.pages.editor import PageEditor
+from wikifold.wiki.pages.ordering import displaces
+from wikifold.wiki.receipts import LeftOut
+
+if TYPE_CHECKING:
+    from wikifold.plans.applier import PlanApplier
+    from wikifold.plans.checker import PlanChecker
+
+_LONG_BLOCK = 160  # characters
+# What the timeline says, by whether it is a question and how it ended.
+_CLOSED = {
+    (False, "done"): "Done",
+    (True, "done"): "Answered",
+    (False, "dropped"): "Dropped",
+    (True, "dropped"): "Dropped",
+}
+
+
+class Add(Edit):
+    """A new statement."""
+
+    id: SafeText = ""
+    page: SafeText
+    heading: SafeText = Field(default="", description="Its topic under Key Facts, or empty.")
+    kind: Literal["fact", "decision", "rule", "idea"] = "fact"
+    text: SafeText
+    sources: list[Source]
+
+    def check(self, checker: "PlanChecker") -> "Write":
+        page_id, heading = checker.page_id(self.page), checker.heading(self.heading)
+        quotes, text = check_sourced_text(checker, self.text, self.sources)
+        handle = checker.new_statement("a", page_id, text, self.id)
+        return Write(
+            kind="add", handle=handle, page_id=page_id, heading=heading, text=text, quotes=quotes, files_as=self.kind
+        )
+
+
+class Confirm(Edit):
+    """A statement was said again."""
+
+    statement: SafeText
+    sources: list[Source]
+
+    def check(self, checker: "PlanChecker") -> "Write":
+        page_id, quotes = checker.statement(self.statement).page_id, check_quotes(checker, self.sources)
+        return Write(kind="confirm", handle=checker.handle("c"), page_id=page_id, target=self.statement, quotes=quotes)
+
+
+class Supersede(Edit):
+    """A statement conflicts with what was said."""
+
+    statement: SafeText
+    kind: Literal["fact", "decision", "rule", "idea", ""] = Field(default="", description="Empty: as it was.")
+    text: SafeText
+    as_of: SafeText = Field(default="", description="YYYY-MM-DD, if the words tell of an earlier time. Else empty.")
+    sources: list[Source]
+
+    def check(self, checker: "PlanChecker") -> "Write":
+        old = checker.statement(self.statement)
+        if read_task(old.text):
+            raise InvalidEditError("that is a task or question: `close` it, or `open` one that `replaces` it")
+        quotes, text = check_sourced_text(checker, self.text, self.sources, old.text)
+        if old.by_hand and len(old.text) > _LONG_BLOCK and len(text) < len(old.text) / 2:
+            raise InvalidEditError(
+                "this replaces all of a person's block, so it must repeat every part that still holds"
+            )
+        if as_of := _parse_day(self.as_of, "as_of"):
+            for quote in quotes:
+                if quote.undated or as_of < quote.said_at.date():
+                    quote.as_of = datetime.combine(as_of, time(), quote.said_at.tzinfo)
+        return _replacement(checker, "s", self.statement, text, quotes, self.kind or None)
+
+
+class Open(Edit):
+    """A task that somebody took on, or a question that is still to be answered."""
+
+    id: SafeText = ""
+    page: SafeText
+    kind: Literal["task", "question"] = "task"
+    text: SafeText
+    owner: SafeText = ""
+    due: SafeText = Field(default="", description="YYYY-MM-DD, or empty.")
+    replaces: SafeText = Field(default="", description="The handle of one that it changes or reopens, or empty.")
+    sources: list[Source]
+
+    def check(self, checker: "PlanChecker") -> "Write":
+        replaced = _task_named(checker, self.replaces) if self.replaces else None
+        quotes, words = check_sourced_text(checker, without_checkbox(self.text), self.sources, str(replaced or ""))
+        if "\n" in words:
+            raise InvalidEditError("a task or question is one line; add its details as a statement")
+        owner = escape(label(self.owner, "owner")).translate(str.maketrans(";", ",", "()"))
+        text = str(Task(words, "open", owner, _parse_day(self.due, "due")))
+        if replaced:
+            return _replacement(checker, "o", self.replaces, text, quotes, self.kind)
+        page_id = checker.page_id(self.page)
+        handle = checker.new_statement("o", page_id, text, self.id)
+        return Write(
+            kind="add", handle=handle, page_id=page_id, heading=TASKS, text=text, quotes=quotes, files_as=self.kind
+        )
+
+
+class Close(Edit):
+    """A task was done, a question answered, or either dropped."""
+
+    statement: SafeText
+    state: Literal["done", "dropped"] = "done"
+    sources: list[Source]
+
+    def check(self, checker: "PlanChecker") -> "Write":
+        task, quotes = _task_named(checker, self.statement), check_quotes(checker, self.sources)
+        # Its closed form supersedes it, so dates, undo and forgetting treat this like any other change of mind.
+        return _replacement(checker, "x", self.statement, str(replace(task, progress=self.state)), quotes, None)
+
+
+class Relate(Edit):
+    page: SafeText
+    relation: Relation
+    target: SafeText
+    sources: list[Source]
+
+    def check(self, checker: "PlanChecker") -> "Write":
+        page_id, target = checker.related_page_ids(self.page, self.target)
+        text, quotes = f"{self.relation} Page:{target}", check_quotes(checker, self.sources)
+        handle = checker.new_statement("r", page_id, text)
+        return Write(kind="add", handle=handle, page_id=page_id, heading=RELATIONS, text=text, quotes=quotes)
+
+
+class Write(Edit):
+    """A checked edit that rests on quotes. A relation is an `add` under Relations."""
+
+    kind: Literal["add", "confirm", "supersede"]
+    handle: str  # by which later edits name its result
+    page_id: str
+    heading: str = ""
+    target: str = ""  # the handle of what it confirms or supersedes
+    text: str = ""
+    quotes: list[CheckedQuote]
+    files_as: StatementKind | None = None  # unset: the kind of what it supersedes
+    is_doubtful: bool = False  # it may be about something other than what it would supersede
+
+    def without_page(self, page_id: str, title: str) -> "Write | None":
+        link = f"Page:{page_id}"
+        if self.heading == RELATIONS and link in self.text:
+            return None
+        return self.model_copy(update={"text": self.text.replace(link, title)})
+
+    @property
+    def page_ids(self) -> list[str]:
+        return [self.page_id]
+
+    @property
+    def handles(self) -> list[str]:
+        return [self.target]
+
+    def apply(self, applier: "PlanApplier") -> None:
+        change_set, editor = applier.change_set, applier.editor(self.page_id)
+        target = applier.current_version(applier.statements.get(self.target))
+        if self.kind != "confirm":
+            if self._was_settled_by_hand(applier, editor):
+                left_out = LeftOut(text=shorten(self.text, 200), reason="a person has deleted or reworded this")
+                applier.receipts[self.quotes[0].transcript_id].left_out.append(left_out)
+                return
+            # Words that the page has, or once had, need no judgement: they are a repeat, or a known conflict.
+            if target is None and (duplicate := editor.document.find(hash_text(self.text))):
+                target = change_set.adopt(editor, duplicate.block)
+            earlier = (
+                statement
+                for statement in applier.statements_worded(self.text)
+                if statement.page_id == self.page_id and statement.state in ("current", "superseded")
+            )
+            target = target or applier.current_version(next(earlier, None))
+
+        evidence = [quote.as_evidence() for quote in self.quotes]
+        if target is None:
+            if self.kind == "confirm":
+                return
+            statement, outcome = change_set.add(editor, self.heading, self.text, evidence), "added"
+        elif self.kind == "confirm" or hash_text(self.text) in (target.text_hash, target.block_hash):
+            statement, outcome = target, "confirmed" if change_set.confirm(target, evidence) else ""
+        else:
+            statement, outcome = self._contend(applier, target, evidence)
+        is_new = outcome not in ("confirmed", "")
+        if is_new or self.files_as not in (None, "fact"):  # a model that refiles a quote may know its kind
+            lifecycle.set_kind(statement, self.files_as or (target.kind if target else "fact"))
+        if not applier.plan.only_quotes:
+            lifecycle.mark_quoted(statement, quoted=False)
+        elif is_new:
+            lifecycle.mark_quoted(statement, quoted=True)
+        applier.statements[self.handle] = statement
+        if outcome:
+            applier.tally(statement.page_id, self.quotes, outcome)
+
+    def _contend(self, applier: "PlanApplier", old: Statement, evidence: list[Evidence]) -> tuple[Statement, str]:
+        """File these words against a statement that they conflict with. Returns their statement, and the outcome."""
+        change_set, task = applier.change_set, read_task(self.text)
+        old_task = read_task(change_set.placed(old).block.text) if task else None
+        only_ticks = task and old_task and replace(old_task, progress=task.progress) == task
+        if only_ticks:
+            may_replace = True  # it keeps every word, whoever wrote them
+        elif old.by_hand:
+            may_replace = not (self.is_doubtful or displaces(evidence, old))  # then it goes to the timeline itself
+        else:
+            may_replace = not (self.is_doubtful or change_set.cannot_order(evidence, old))
+        if not may_replace:
+            return change_set.dispute(old, self.text, evidence), "disputed"
+        closes = task is not None and task.progress != "open"
+        why = "Superseded" if not (task and closes) else _CLOSED[old.kind == "question", task.progress]
+        statement = change_set.supersede(old, self.text, evidence, why)
+        return statement, "outdated" if statement.state != "current" else "closed" if closes else "superseded"
+
+    def _was_settled_by_hand(self, applier: "PlanApplier", editor: PageEditor) -> bool:
+        """Whether a person removed or reworded this when it was filed before."""
+        if editor.document.find(hash_text(self.text)):
+            return False
+        if any(earlier.state == "removed" or earlier.reworded for earlier in applier.statements_worded(self.text)):
+            return True
+        return any(
+            (old.transcript_id, old.message) == (new.transcript_id, new.message)
+            and (old.quote in new.quote or new.quote in old.quote)
+            for old in applier.quotes_settled_by_hand
+            for new in self.quotes
+        )
+
+
+def _replacement(
+    checker: "PlanChecker", letter: str, target: str, text: str, quotes: list[CheckedQuote], kind: StatementKind | None
+) -> Write:
+    old = checker.statement(target)
+    old.replaced_by = handle = checker.new_statement(letter, old.page_id, text)
+    return Write(
+        kind="supersede", handle=handle, page_id=old.page_id, target=target, text=text, quotes=quotes, files_as=kind
+    )
+
+
+def _task_named(checker: "PlanChecker", handle: str) -> Task:
+    if task := read_task(checker.statement(handle).text):
+        return task
+    raise InvalidEditError(f"{handle} is not a task or question, which starts with a checkbox")
+
+
+def _parse_day(text: str, field: str) -> date | None:
+    if not text.strip():
+        return None
+    with suppress(ValueError):
+        return date.fromisoformat(text.strip())
+    raise InvalidEditError(f"{field} must be a day such as 2026-03-09, or empty")
