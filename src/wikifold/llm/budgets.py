@@ -36,6 +36,7 @@ class Budget:
     page_list: int
     statements: int  # for an ordinary transcript
     output: int
+    for_reading: bool = True  # by a model, which pays for every line and can close tasks
 
     @classmethod
     def for_model(cls, context_tokens: int = _ROOMY_CONTEXT, halvings: int = 0) -> "Budget":

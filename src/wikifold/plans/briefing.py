@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import count
 
-from wikifold.base.vocabulary import PageType
+from wikifold.base.vocabulary import PageType, StatementKind
 from wikifold.plans.jobs import TranscriptCursor
 from wikifold.wiki.pages.ordering import TimeSpan
 
@@ -54,6 +54,13 @@ class BriefedStatement:
     quoted: bool = False
     consolidated: bool = False  # it shares its block, a paragraph, with other statements
     date_note: str = ""  # what its relative dates come to, from its citations
+    kind: StatementKind = "fact"
+    disputed: bool = False
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it is a task or question that is still open."""
+        return self.text.startswith("[ ] ")
 
     def span_in(self, spans: Mapping[str, TimeSpan]) -> TimeSpan | None:
         """When it was last said, given that of each statement by id. A person's words may date from any time."""

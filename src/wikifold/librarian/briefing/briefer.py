@@ -8,8 +8,9 @@ from dataclasses import replace
 from cachetools import LRUCache, cachedmethod
 from sqlmodel import Session, col, select
 
+from wikifold.base.language.terms import count_stems, statement_stems
 from wikifold.base.text import estimate_tokens, name_key
-from wikifold.librarian.briefing.pages import rank_pages, read_page, to_listed_page, trim
+from wikifold.librarian.briefing.pages import focus, rank_pages, read_page, to_listed_page, trim
 from wikifold.librarian.briefing.self_quotes import mask_self_quotes
 from wikifold.librarian.briefing.windows import WindowCut, cut_window, earlier_messages
 from wikifold.llm.budgets import Budget
@@ -18,13 +19,14 @@ from wikifold.plans.briefing import BriefedStatement, Briefing, KnownEntity, Lis
 from wikifold.plans.jobs import Job
 from wikifold.plans.staleness import StaleError, cursor_of, transcripts_at
 from wikifold.services.context import Services
-from wikifold.store.tables import Alias, Evidence, Page, Transcript, Wiki
+from wikifold.store.tables import Alias, Evidence, Page, Statement, Transcript, Wiki
 from wikifold.wiki.entities.registry import entities_of
 from wikifold.wiki.pages.lookup import LISTED, pages_by_id, pages_by_title
 from wikifold.wiki.receipts import stored_receipt
 
 _OPEN_PAGES = 5
 _RELATED_PAGES = 15
+_OPEN_ITEMS_COMPARED = 300
 _LISTED_PAGE_TOKENS = 12  # its id and length
 _ENTITIES_SHOWN = 20
 _LATIN_WORD = re.compile(r"[a-z0-9]+")
@@ -56,8 +58,11 @@ class Briefer:
         with self._services.database.reading() as session:
             related = _rank_pages(session, related, text)
             filed_on = {transcript.id: _pages_filed_on(session, transcript) for transcript in transcripts}
-            continued = [page_id for page_ids in filed_on.values() for page_id in page_ids[-2:]]
-            page_ids_to_open = [*list(related)[:_OPEN_PAGES], *continued, *_speakers_pages(session, wiki.id, cuts)]
+            likely = [page_id for page_ids in filed_on.values() for page_id in page_ids[-2:]]
+            likely += _speakers_pages(session, wiki.id, cuts)
+            page_ids_to_open = [*list(related)[:_OPEN_PAGES], *likely]
+            if has_words and budget.for_reading:
+                page_ids_to_open += _pages_with_open_items(session, wiki.id, text)
             # A saved answer records what was known on its day, so nothing new is filed on it.
             stored_pages = [
                 page
@@ -75,6 +80,7 @@ class Briefer:
                 )
             if job.places:
                 pages = _without_quotes_to_refile(session, pages, transcripts)
+                pages = focus(pages, text, [*list(related)[:1], *likely]) if budget.for_reading else pages
                 pages = trim(pages, text, budget.statements + sum(cut.tokens for cut in cuts) // 3)
             for page in pages:
                 briefing.open(page)
@@ -121,6 +127,20 @@ def _load_pages(session: Session, wiki_id: str, ids: Iterable[str]) -> list[Page
 def _speakers_pages(session: Session, wiki_id: str, cuts: list[WindowCut]) -> list[str]:
     speakers = {name_key(message.speaker) for cut in cuts for message in cut.messages}
     return [page.id for page in pages_by_title(session, wiki_id, speakers).values() if page.type == "person"]
+
+
+def _pages_with_open_items(session: Session, wiki_id: str, text: str) -> list[str]:
+    """The pages whose open tasks and questions share the most words with the text; of equals, the latest."""
+    is_open = (
+        col(Statement.kind).in_(("task", "question")),
+        Statement.progress == "open",
+        Statement.state == "current",
+    )
+    query = select(Statement.page_id, Statement.text).where(Statement.wiki_id == wiki_id, *is_open)
+    items = session.exec(query.order_by(col(Statement.said_at).desc()).limit(_OPEN_ITEMS_COMPARED)).all()
+    stems = count_stems(text).keys() if items else set()
+    ranked = sorted(items, key=lambda item: -len(statement_stems(item[1]) & stems))
+    return list(dict.fromkeys(page_id for page_id, _ in ranked))[:_OPEN_PAGES]
 
 
 def _pages_filed_on(session: Session, transcript: Transcript) -> list[str]:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime, tzinfo
 
@@ -24,6 +24,9 @@ _TITLE_BONUS = 0.5  # what a page's score gains if the conversation has a word t
 # The best page is shown whole if it is this far ahead of the next, and takes no more than this much of the budget.
 _CLEAR_LEAD = 1.15
 _WHOLE_PAGE_SHARE = 0.85
+_OPEN_ITEMS_SHARE = 0.3
+# A page that search scores below this is unlikely to be where anything goes.
+_LIKELY_SCORE = 0.25
 
 
 def to_listed_page(page: Page) -> ListedPage:
@@ -61,6 +64,14 @@ def to_open_page(
     by_block: dict[str, list[Statement]] = defaultdict(list)
     for statement in current:
         by_block[statement.block_hash].append(statement)
+    current_ids = {statement.id for statements in by_block.values() for statement in statements}
+    disputed = {
+        statement_id
+        for statements in by_block.values()
+        for statement in statements
+        if statement.disputes_id in current_ids
+        for statement_id in (statement.id, statement.disputes_id)
+    }
     briefed = []
     for placed in document.facts():
         block, statements = placed.block, by_block[placed.block.hash]
@@ -77,6 +88,8 @@ def to_open_page(
             speakers=tuple(dict.fromkeys(citation.speaker for citation in block.citations if citation.speaker)),
             by_hand=by_hand,
             quoted=any(statement.quoted for statement in statements),
+            kind=statements[0].kind if statements else "fact",
+            disputed=any(statement.id in disputed for statement in statements),
         )
         if by_hand or len(statements) == 1:
             briefed.append(whole)
@@ -89,6 +102,8 @@ def to_open_page(
                     said_at=said_at(part),
                     date_note=_date_note(block, part.text),
                     consolidated=True,
+                    kind=part.kind,
+                    disputed=part.id in disputed,
                 )
                 for part in statements
             ]
@@ -123,6 +138,22 @@ def rank_pages(scores: dict[str, float], titles: dict[str, str], text: str) -> d
     return dict(sorted(fits.items(), key=lambda item: -item[1]))
 
 
+def focus(pages: list[OpenPage], text: str, likely_ids: Collection[str]) -> list[OpenPage]:
+    """Cut each unlikely page down to its open items, and the statements that share two words with the text."""
+    text_stems = frozenset(count_stems(text))
+
+    def bears_on_text(statement: BriefedStatement) -> bool:
+        return statement.is_open or len(statement_stems(statement.text) & text_stems) > 1
+
+    focused = []
+    for page in pages:
+        if page.score >= _LIKELY_SCORE or page.page.id in likely_ids:
+            focused.append(page)
+        elif shown := list(filter(bears_on_text, page.statements)):
+            focused.append(replace(page, statements=shown, hidden=len(page.statements) - len(shown)))
+    return focused
+
+
 def trim(pages: list[OpenPage], text: str, tokens: int) -> list[OpenPage]:
     """Keep the statements that share the rarest words with the text, which may repeat or contradict them."""
     statements = [statement for page in pages for statement in page.statements]
@@ -141,13 +172,20 @@ def trim(pages: list[OpenPage], text: str, tokens: int) -> list[OpenPage]:
     best = pages[0].statements
     leads = all(pages[0].score >= _CLEAR_LEAD * page.score for page in pages[1:])
     kept = set(best) if leads and sum(map(size, best)) <= tokens * _WHOLE_PAGE_SHARE else set()
+    ranked = sorted(statements, key=value, reverse=True)
+
+    def fill(candidates: Iterable[BriefedStatement], room: float) -> None:
+        for statement in candidates:
+            if statement not in kept and size(statement) <= room:
+                kept.add(statement)
+                room -= size(statement)
+
+    # A task is often finished in other words than it was opened in, and can be closed only if it is shown.
     room = tokens - sum(map(size, kept))
-    for statement in sorted(statements, key=value, reverse=True):
-        if statement not in kept and size(statement) <= room:
-            kept.add(statement)
-            room -= size(statement)
+    fill((statement for statement in ranked if statement.is_open), min(room, tokens * _OPEN_ITEMS_SHARE))
+    fill(ranked, tokens - sum(map(size, kept)))
     trimmed = []
     for page in pages:
         if shown := [statement for statement in page.statements if statement in kept]:
-            trimmed.append(replace(page, statements=shown, hidden=len(page.statements) - len(shown)))
+            trimmed.append(replace(page, statements=shown, hidden=page.hidden + len(page.statements) - len(shown)))
     return trimmed

@@ -22,7 +22,11 @@ _OUR_TAGS = re.compile(
 
 
 def instructions() -> str:
-    return files("wikifold.librarian.briefing").joinpath("prompt.md").read_text(encoding="utf-8")
+    return _read("prompt.md")
+
+
+def _read(name: str) -> str:
+    return files("wikifold.librarian.briefing").joinpath(name).read_text(encoding="utf-8")
 
 
 def purpose_text(briefing: Briefing) -> list[str]:
@@ -41,7 +45,7 @@ def briefing_text(briefing: Briefing) -> str:
     if briefing.windows:
         parts.append(element("task", f"File the transcript{'s' if len(briefing.windows) > 1 else ''} above."))
     else:
-        parts.append(element("task", f"Tidy the page {briefing.open_pages[0].page.id}."))
+        parts.append(element("task", f"Tidy the page {briefing.open_pages[0].page.id}. {_read('tidying.md').strip()}"))
     return "\n\n".join(parts)
 
 
@@ -63,7 +67,7 @@ def page_text(open_page: OpenPage, *, auditing: bool = False) -> str:
         lines += [f"### {heading}"] if heading else []
         lines += map(_audited_line if auditing else _statement_line, statements)
     if open_page.hidden:
-        lines.append(f"({open_page.hidden} more, which seem beside the point; read_page shows them)")
+        lines.append(f"({open_page.hidden} more, which seem beside the point)")
     attributes = {"words": str(page.words)} if auditing else {"title_fixed": "yes"} if open_page.title_by_hand else {}
     return element("page", "\n".join(lines), id=page.id, title=page.title, type=page.type, **attributes)
 
@@ -84,7 +88,9 @@ def _entity_line(entity: KnownEntity) -> str:
 
 
 def _statement_line(statement: BriefedStatement) -> str:
-    return _line(statement, "by hand" if statement.by_hand else "in a paragraph" if statement.consolidated else "")
+    form = "by hand" if statement.by_hand else "in a paragraph" if statement.consolidated else ""
+    kind = statement.kind if statement.kind not in ("fact", "task") else ""  # a task shows by its checkbox
+    return _line(statement, ", ".join(filter(None, [kind, form, "disputed" * statement.disputed])))
 
 
 def _line(statement: BriefedStatement, remark: str) -> str:

@@ -59,13 +59,13 @@ class ModelPlanner(Planner):
         from wikifold.llm.models import AgentRunner
 
         async def search(run: RunContext[Briefing], query: str) -> str:
-            """Find pages that the briefing does not list, by subject. The best one is shown whole."""
+            """Find pages by subject, if the briefing lists only `some` and none fits. The best one is shown whole."""
             pages = await asyncio.to_thread(self._briefer.find_pages, run.deps, query)
             # The model would ask to read the best page next, at the price of another call.
             return f"{page_list_text(pages)}\n\n{await read_page(run, pages[0].id)}" if pages else "No pages found."
 
         async def read_page(run: RunContext[Briefing], page_id: str) -> str:
-            """Read all of a page's statements, with their handles."""
+            """Read a listed page before you file on it, unless the briefing shows it. Most plans need no tool."""
             page = await asyncio.to_thread(self._briefer.open_page, run.deps, page_id.removeprefix("Page:"))
             return page_text(page) if page else "This wiki has no such page."
 

@@ -79,7 +79,7 @@ class LocalPlanner(Planner):
         self._meaning = Similarity(embedder)
 
     def budget(self, halvings: int = 0) -> Budget:
-        return Budget(window=6_000, page_list=4_000, statements=30_000, output=0)
+        return Budget(window=6_000, page_list=4_000, statements=30_000, output=0, for_reading=False)
 
     def load(self) -> None:
         """It needs only the embedder, which search loads."""
