@@ -40,14 +40,17 @@ async def test_the_examples_become_three_current_pages(local_desk):
 
 async def test_the_prompts_own_examples_pass_the_checker(local_desk):
     examples = re.findall(r"```\n(<.*?)\n```\n\n```json\n(.*?)\n```", instructions(), re.DOTALL)
-    assert len(examples) == 3
+    assert len(examples) == 2
     for shown, answer in examples:
         said = re.findall(r'by="(\w+)".*?>(.*?)</m>', shown, re.DOTALL)
+        day = re.search(r'date="\w+ (.*?)"', shown)[1]
         task = await local_desk.extract_session(
-            wiki="Notes", messages=[{"role": "user", "name": n, "content": c} for n, c in said]
+            wiki="Notes", occurred_at=day, messages=[{"role": "user", "name": n, "content": c} for n, c in said]
         )
         page_id = next(iter(read_briefing(task.briefing).pages.values()), "")
         await local_desk.apply_plan(
             transcript_id=task.transcript_id, plan=json.loads(answer.replace("k7m2x9abqe", page_id))
         )
-    assert "### Rolling back" in (await local_desk.page("Deploying and Rolling Back")).content
+    content = (await local_desk.page("Deploying and Rolling Back")).content
+    assert "### Rolling back" in content
+    assert "## Tasks and Questions\n\n- [x] Write a rollback script. (owner: Ana; due: 2026-03-06)" in content

@@ -179,15 +179,18 @@ async def test_what_a_person_titled_and_summarised_is_never_overwritten(desk, mo
     assert page.shelf == "Mine"
 
 
-@pytest.mark.parametrize(("said_on", "stands"), [("2020-01-01", "The gate is old."), (None, "The gate is new.")])
-async def test_a_persons_words_yield_only_to_what_was_said_later(desk, model, said_on, stands):
+@pytest.mark.parametrize(("said_on", "is_later"), [("2020-01-01", False), (None, True)])
+async def test_a_persons_words_stay_and_are_disputed_only_by_what_was_said_later(desk, model, said_on, is_later):
     await desk.create_page(wiki="Notes", title="Notes", content="The gate is old.")
     plan(model, lambda b: {"supersede": [supersede(b.handle("gate"), "The gate is new.")]})
-    await desk.file("The gate is new.", on=said_on)
+    receipt = (await desk.file("The gate is new.", on=said_on)).receipt
     page = await desk.page()
-    assert stands in page.content
-    assert page.content.count("The gate is") == 1
-    assert ("old" if "new" in stands else "new") in events(page)[0]
+    assert "The gate is old." in page.content
+    assert ("The gate is new." in page.content, receipt.disputed, receipt.outdated) == (
+        is_later,
+        is_later,
+        not is_later,
+    )
 
 
 async def test_a_new_page_with_a_title_in_use_is_that_page(desk, model, filed):

@@ -30,6 +30,7 @@ async def test_a_saved_plan_comes_back_with_every_kind_of_edit(desk):
 async def test_a_plan_that_the_first_release_saved_is_found_and_read(desk):
     """The file and the key are what that release made of `EDITS` and `CURSORS`."""
     plan = verdict(**EDITS).plan
+    plan.writes[0].files_as = None  # it knew no kinds
     saved = Path(__file__).with_name("saved_by_0.1.json").read_text().replace("abcdefgh24", plan.new_pages[0])
     with desk.services.database.writing() as session:
         key = "e68e32c8635594577e415afe"

@@ -41,8 +41,8 @@ RESERVATION = timedelta(minutes=3)
 _CALLER_INSTRUCTIONS = """
 # Sending your plan
 
-Call `apply_plan` with this transcript's id and your plan, leaving out empty arrays and fields. You have no `read_page`
-here: if you file on a listed page that isn't shown, the reply shows it and asks you to look again.
+Call `apply_plan` with this transcript's id and your plan, leaving out empty arrays and fields. If you file on a
+listed page that isn't shown, the reply shows it and asks you to look again.
 """
 
 

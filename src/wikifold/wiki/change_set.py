@@ -13,7 +13,7 @@ from wikifold.markdown import compose
 from wikifold.markdown.blocks import Piece, hash_text
 from wikifold.markdown.document import PlacedBlock, is_relation
 from wikifold.markdown.links import Citation, distinct_citations
-from wikifold.markdown.tasks import read_task
+from wikifold.markdown.tasks import read_task, without_checkbox
 from wikifold.store.tables import Alias, Change, Evidence, Link, Message, Page, Statement
 from wikifold.wiki import lifecycle
 from wikifold.wiki.pages.editor import PageEditor, citations_for, cite, is_by_hand, predecessors
@@ -24,6 +24,7 @@ from wikifold.wiki.pages.summaries import repair_summary
 # A much-repeated statement shows its first citation and its latest; the database keeps them all.
 _CITATIONS_SHOWN = 6
 _UNDATED_REASON = "Said with no date, so it may be older or newer than what the page says"
+_UNORDERED_REMARK = "(The dates can't tell which of the two is newer.)"
 
 EVIDENCE_MESSAGE_JOIN = (col(Message.transcript_id) == Evidence.transcript_id) & (
     col(Message.number) == Evidence.message
@@ -109,6 +110,8 @@ class ChangeSet:
             reason = _UNDATED_REASON if latest.undated else "Said then, and since superseded"
             editor.note(f"{reason}: {timeline_text(text)}", latest.local_time, outdated.id, latest)
             return outdated
+        undated = self._evidence_from_elsewhere(old, evidence) if old.said_at == UNDATED else []
+        remark = _UNORDERED_REMARK if undated and not is_surely_later(last_said(evidence), last_said(undated)) else ""
         if existing := editor.document.find(hash_text(text)):
             new, block = self.adopt(editor, existing.block), None
             self.confirm(new, evidence)
@@ -117,7 +120,7 @@ class ChangeSet:
             new = lifecycle.create(editor, text, evidence)
             block = compose.statement_block(text, citations_for(text, evidence), bullet=bullet)
         lifecycle.redate(old, min(old.said_at, new.said_at))  # so that later comparisons of the two agree
-        self.retire(old, why, latest, successor=new, replacement=block)
+        self.retire(old, why, latest, successor=new, replacement=block, remark=remark)
         return new
 
     def dispute(self, old: Statement, text: str, evidence: list[Evidence]) -> Statement:
@@ -137,12 +140,20 @@ class ChangeSet:
         is_undated = date_of(evidence) == UNDATED
         if is_undated != (old.said_at == UNDATED):
             return False  # undated words come before every date
-        transcript_ids = {source.transcript_id for source in evidence}
-        earlier = self.editor(old.page_id).evidence_of([old])
-        if not (others := [source for source in earlier if source.transcript_id not in transcript_ids]):
+        others = self._evidence_from_elsewhere(old, evidence)
+        if is_undated:
+            return bool(others)
+        if not (dated := [source for source in others if source.dated_at != UNDATED]):
             return False
-        new_span, old_span = last_said(evidence), last_said(others)
-        return not (is_surely_later(new_span, old_span) or is_surely_later(old_span, new_span))
+        new_span, old_span = last_said(source for source in evidence if source.dated_at != UNDATED), last_said(dated)
+        is_of_today = new_span.latest >= self.change.at  # then it is being said now, whatever the hour
+        return not (is_of_today or is_surely_later(new_span, old_span) or is_surely_later(old_span, new_span))
+
+    def _evidence_from_elsewhere(self, statement: Statement, evidence: list[Evidence]) -> list[Evidence]:
+        """A statement's evidence from other conversations than those of this evidence."""
+        transcript_ids = {source.transcript_id for source in evidence}
+        earlier = self.editor(statement.page_id).evidence_of([statement])
+        return [source for source in earlier if source.transcript_id not in transcript_ids]
 
     def retire(
         self,
@@ -151,6 +162,7 @@ class ChangeSet:
         source: Evidence | None = None,
         successor: Statement | None = None,
         replacement: Piece | None = None,
+        remark: str = "",
     ) -> None:
         """Take a statement off its page, leaving its words on the timeline."""
         editor, placed = self.editor(old.page_id), self.placed(old)
@@ -163,6 +175,7 @@ class ChangeSet:
             [
                 timeline_text(block.text if retires_whole_block else old.text),
                 *map(str, citations[:1]),
+                *filter(None, [remark]),
             ]
         )
         editor.note(f"{why}: {words}", source.local_time if source else self.change.at, old.id, source)
@@ -324,6 +337,7 @@ def settle_and_save(editor: PageEditor) -> bool:
 
 def timeline_text(text: str) -> str:
     """A statement's text, formatted to follow a timeline entry's opening. A fence or table must start its own line."""
+    text = without_checkbox(text)
     return one_line(text) if "\n" not in text else f"\n\n{text}\n\n"
 
 

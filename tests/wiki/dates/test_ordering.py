@@ -60,13 +60,16 @@ async def test_a_dated_statement_stands_over_an_undated_one_and_the_page_says_wh
 
 @pytest.mark.parametrize(
     ("front_matter", "stands"),
-    [("", FLY), ("updated: 2062-01-01", FLY), ("date: 2023-01-01", FLY), ("updated: 2025-01-01", HEROKU)],
+    [
+        *((older, [FLY, HEROKU]) for older in ("", "updated: 2062-01-01", "date: 2023-01-01")),
+        ("updated: 2025-01-01", [HEROKU]),
+    ],
 )
 async def test_an_imported_page_dates_from_its_front_matter_only(desk, tmp_path, front_matter, stands):
     note = f"---\n{front_matter}\n---\n{HEROKU}\n" if front_matter else f"{HEROKU}\n"
     Vault(desk, tmp_path / "vault").write({"Notes.md": note}).import_into(desk)
     await desk.file(FLY, on="2024-05-01")
-    assert await standing(desk) == [stands]
+    assert await standing(desk) == stands  # a person's words are only ever disputed
 
 
 async def test_a_live_message_was_said_just_now(desk):
@@ -85,11 +88,25 @@ async def test_an_undated_repeat_does_not_make_a_statement_newer(desk):
     assert await standing(desk) == [FLY]
 
 
-async def test_of_two_undated_statements_the_later_arrival_stands_with_a_remark(desk):
+async def test_two_undated_statements_are_disputed(desk):
     await desk.file(HEROKU, backlog=True)
-    await desk.file(FLY, backlog=True)
-    assert await standing(desk) == [FLY]
-    assert any(HEROKU in event and "can't tell" in event for event in await events(desk))
+    assert (await desk.file(FLY, backlog=True)).receipt.disputed == 1
+    assert await standing(desk) == [FLY, HEROKU]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "stand"),
+    [
+        ("2024-05-01", "2024-05-01", [FLY, HEROKU]),
+        ("2024-05-01T10:00", "2024-05-01", [FLY, HEROKU]),
+        ("2024-05-01", "2024-05-01T10:00", [FLY, HEROKU]),
+        ("2024-05-01T10:00", "2024-05-01T11:00", [FLY]),
+    ],
+)
+async def test_two_conversations_of_one_past_day_need_their_times(desk, first, second, stand):
+    await desk.file(HEROKU, on=first)
+    await desk.file(FLY, on=second)
+    assert await standing(desk) == stand
 
 
 @pytest.mark.parametrize("order", list(permutations(range(3))))

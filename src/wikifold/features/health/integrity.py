@@ -24,6 +24,7 @@ from wikifold.store.opening import open_migrated
 from wikifold.store.paging import batches
 from wikifold.store.sqlite import copy_file
 from wikifold.store.tables import Change, Evidence, Message, Page, Revision, Statement, TimelineEntry, Transcript, Wiki
+from wikifold.wiki.change_set import timeline_text
 from wikifold.wiki.history.log import REVISION_CHANGE_JOIN
 from wikifold.wiki.pages.editor import SNAPSHOT_FIELDS
 
@@ -114,7 +115,7 @@ def _check_statements(page: Row[Any], document: Document, statements: list[Row[A
 def _check_superseded(page: Row[Any], statements: list[Row[Any]], timeline: list[Row[Any]]) -> Iterator[Breach]:
     name, latest = f"Page:{page.id}", {entry.statement_id: entry.event for entry in timeline}
     for statement in (row for row in statements if row.state == "superseded" and not row.reworded):
-        words = one_line(statement.text)
+        words = one_line(timeline_text(statement.text))
         # Nearly always in its own entry. Statements that shared a block have one between them.
         events = (one_line(entry.event) for entry in timeline)
         if words not in one_line(latest.get(statement.id, "")) and not any(words in event for event in events):

@@ -323,7 +323,9 @@ class StatementEraser:
         prefix = match[0] if not entry.by_hand and (match := _REASON_PREFIX.match(entry.event)) else ""
         words, _ = split_citations(entry.event[len(prefix) :])
         citations = eraser.relabel(entry.event[len(prefix) + len(words) :])
-        if entry.statement_id in texts and one_line(words) == one_line(self._old_texts[entry.statement_id]):
+        if entry.statement_id in texts and one_line(words) == one_line(
+            timeline_text(self._old_texts[entry.statement_id])
+        ):
             wording = texts[entry.statement_id]
         else:
             wording = eraser.wording(words.strip())
