@@ -161,3 +161,31 @@ async def test_kinds_survive_an_export_and_a_tick_in_a_synced_file(desk, opened,
     await desk.open("Copy")
     vault.import_into(desk)
     assert current(desk) == current(desk, original)
+
+
+async def test_a_closed_task_sinks_below_the_open_ones_and_comes_back_on_undo(desk, model, opened):
+    said = "Do we need a second domain?"
+    question = {"page": opened.receipt.pages[0].page_id, "kind": "question", "text": said, "sources": source(1, said)}
+    model.script = [{"open": [question]}]
+    await desk.file(said, on="2026-03-03")
+    before = (await desk.page()).content
+    await close(desk, model)
+    content = (await desk.page()).content
+    assert content.index(f"- [ ] {said}") < content.index("- [x] Renew")
+    await undo_last(desk)
+    assert (await desk.page()).content == before
+    assert current(desk) == [("decision", ""), ("question", "open"), ("task", "open")]
+
+
+async def test_one_change_supersedes_several_statements(desk, model):
+    old, new = ["Jobs run on Celery.", "Celery runs four workers."], "Celery is removed, and jobs run on Procrastinate."
+    await desk.file(*old, on="2026-03-02")
+    model.script = [{"supersede": [supersede("b1", new), supersede("b2", new)]}]
+    replacing = await desk.file(new, on="2026-04-01")
+    assert current(desk) == [("fact", "")]
+    await undo_last(desk)
+    assert current(desk) == [("fact", "")] * 2
+    await undo_last(desk)
+    await desk.forget_transcript(transcript_id=replacing.transcript_id)
+    content = (await desk.page()).content
+    assert all(fact in content for fact in old)

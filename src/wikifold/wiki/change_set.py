@@ -16,7 +16,7 @@ from wikifold.markdown.links import Citation, distinct_citations
 from wikifold.markdown.tasks import read_task, without_checkbox
 from wikifold.store.tables import Alias, Change, Evidence, Link, Message, Page, Statement
 from wikifold.wiki import lifecycle
-from wikifold.wiki.pages.editor import PageEditor, citations_for, cite, is_by_hand, predecessors
+from wikifold.wiki.pages.editor import PageEditor, citations_for, cite, direct_predecessors, is_by_hand, predecessors
 from wikifold.wiki.pages.lookup import WITH_MERGED
 from wikifold.wiki.pages.ordering import date_of, displaces, is_surely_later, last_said, newest
 from wikifold.wiki.pages.summaries import repair_summary
@@ -123,6 +123,13 @@ class ChangeSet:
         self.retire(old, why, latest, successor=new, replacement=block, remark=remark)
         return new
 
+    def keep_open_tasks_first(self, statement: Statement) -> None:
+        """Move a task that has just been closed to below the open ones. A person's own list stays in their order."""
+        editor, placed = self.editor(statement.page_id), self.placed(statement)
+        if placed.topic == TASKS and statement.progress != "open" and (after := _last_open_task(editor)):
+            editor.document.remove(placed.block.hash, with_comments=True)
+            editor.document.add(placed.block, after=after)
+
     def dispute(self, old: Statement, text: str, evidence: list[Evidence]) -> Statement:
         """Put a statement beside one that it may conflict with, and leave the choice to a person."""
         editor = self.editor(old.page_id)
@@ -200,10 +207,27 @@ class ChangeSet:
         earlier = predecessors(self.session, statement)
         return newest(other for other in earlier if other.by_hand or live_evidence(self, other))
 
+    def fellows_of(self, heir: Statement) -> list[tuple[Statement, list[Statement]]]:
+        """The statements that stood beside an heir until one replaced them all, each with those that it had superseded.
+
+        They conflict with their successor and not with each other, so they come back together.
+        """
+        replaced = direct_predecessors(self.session, [heir.successor_id]) if heir.successor_id else []
+        on_page = [other for other in replaced if other.ended_change == heir.ended_change != other.change]
+        return [
+            (other, predecessors(self.session, other))
+            for other in (on_page if any(other is heir for other in on_page) else [])
+            if other is not heir and other.state == "superseded" and (other.by_hand or live_evidence(self, other))
+        ]
+
     def withdraw(self, statement: Statement, why: str) -> None:
         """Retire a statement that has lost its source. What it had superseded comes back."""
         if heir := self.heir_of(statement):
+            fellows = self.fellows_of(heir)
             self.retire_in_favour(statement, heir, why, superseded=False)
+            for fellow, earlier in fellows:
+                self.put_back(fellow)
+                lifecycle.set_successor(earlier, fellow.id)
         else:
             self.retire(statement, why)
 

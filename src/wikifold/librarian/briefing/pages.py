@@ -14,6 +14,7 @@ from wikifold.base.text import estimate_tokens
 from wikifold.markdown.blocks import Piece
 from wikifold.markdown.document import Document
 from wikifold.markdown.relative_dates import relative_words
+from wikifold.markdown.tasks import read_task
 from wikifold.plans.briefing import BriefedStatement, ListedPage, OpenPage
 from wikifold.store.tables import Page, Statement, Wiki
 from wikifold.wiki.pages.editor import DerivedKind, current_statements, is_by_hand, written_at
@@ -139,7 +140,7 @@ def rank_pages(scores: dict[str, float], titles: dict[str, str], text: str) -> d
 
 
 def focus(pages: list[OpenPage], text: str, likely_ids: Collection[str]) -> list[OpenPage]:
-    """Cut each unlikely page down to its open items, and the statements that share two words with the text."""
+    """Leave out closed tasks, and all but the open ones of an unlikely page, unless the text has two of their words."""
     text_stems = frozenset(count_stems(text))
 
     def bears_on_text(statement: BriefedStatement) -> bool:
@@ -147,9 +148,13 @@ def focus(pages: list[OpenPage], text: str, likely_ids: Collection[str]) -> list
 
     focused = []
     for page in pages:
-        if page.score >= _LIKELY_SCORE or page.page.id in likely_ids:
-            focused.append(page)
-        elif shown := list(filter(bears_on_text, page.statements)):
+        is_likely = page.score >= _LIKELY_SCORE or page.page.id in likely_ids
+        shown = [
+            statement
+            for statement in page.statements
+            if (is_likely and not read_task(statement.text)) or bears_on_text(statement)
+        ]
+        if shown or is_likely:
             focused.append(replace(page, statements=shown, hidden=len(page.statements) - len(shown)))
     return focused
 

@@ -91,7 +91,7 @@ class Supersede(Edit):
 
 
 class Open(Edit):
-    """A task that somebody took on, or a question that is still to be answered."""
+    """A task that is still to be done, or a question that is still to be answered."""
 
     id: SafeText = ""
     page: SafeText
@@ -225,7 +225,11 @@ class Write(Edit):
         closes = task is not None and task.progress != "open"
         why = "Superseded" if not (task and closes) else _CLOSED[old.kind == "question", task.progress]
         statement = change_set.supersede(old, self.text, evidence, why)
-        return statement, "outdated" if statement.state != "current" else "closed" if closes else "superseded"
+        if statement.state != "current":
+            return statement, "outdated"
+        if task:
+            change_set.keep_open_tasks_first(statement)
+        return statement, "closed" if closes else "superseded"
 
     def _was_settled_by_hand(self, applier: "PlanApplier", editor: PageEditor) -> bool:
         """Whether a person removed or reworded this when it was filed before."""

@@ -58,7 +58,7 @@ class Retraction:
         self.wordings = Wordings()
         self._dropped: dict[str, Statement] = {}
         self._requoted: set[str] = set()
-        self._heirs_elsewhere: list[Statement] = []  # heirs that belong on another page than the statement they follow
+        self._heirs_elsewhere: list[Statement] = []  # heirs that don't take the very place of the statement they follow
 
     def run(self) -> None:
         session = self._session
@@ -177,7 +177,12 @@ class Retraction:
         heir = newest(eligible, head) if on_page else None
         latest = heir or (head if head.id not in self._dropped else None)
         earlier = [statement for statement in remaining if statement is not head]
+        fellows = self._change_set.fellows_of(heir) if heir and head.id in self._dropped else []
         lifecycle.set_successor(earlier, latest.id if latest else None)
+        for fellow, its_earlier in fellows:
+            if fellow.id not in self._dropped:
+                self._heirs_elsewhere.append(fellow)
+                lifecycle.set_successor(its_earlier, fellow.id)
         if heir and heir is not head:
             lifecycle.restore(self._editor(heir), heir)
             if head.id not in self._dropped:
