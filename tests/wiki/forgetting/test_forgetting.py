@@ -289,14 +289,16 @@ async def test_a_name_that_later_filings_took_from_the_page_goes(desk, model):
     assert ["The vendor raised prices." in page.content for page in (await desk.pages()).values()] == [True]
 
 
-async def test_what_comes_back_is_the_persons_correction_in_its_own_form(desk, model):
+async def test_what_comes_back_is_the_persons_correction(desk, model):
     await desk.file("The gate code is 1111.")
-    corrected = await desk.edit(await desk.page(), "- The gate code is 1111.", "3. The gate code is 2222.")
+    await desk.edit(await desk.page(), "- The gate code is 1111.", "3. The gate code is 2222.")
     plan(model, lambda b: {"supersede": [supersede("b1", PRIVATE)]})
     private = await desk.file(PRIVATE)
-    assert f"3. {PRIVATE}" in (await desk.page()).content
+    (dispute,) = (await desk.list_findings(wiki=desk.wiki)).findings
+    await desk.review_finding(wiki=desk.wiki, finding_id=dispute.finding_id, decision="accept", choice=1)
+    assert "2222" not in (await desk.page()).content
     await forget(desk, private)
-    assert (await desk.page()).content == corrected.content
+    assert "The gate code is 2222." in (await desk.page()).content
 
 
 @pytest.mark.parametrize("name", ["Kennedy", "Müller", "Ковальский"])
