@@ -83,7 +83,7 @@ def lint(check: bool, **arguments: str | None) -> None:
 @wiki_option
 @click.option("--accept", metavar="ID", help="Make this finding's repair.")
 @click.option("--choice", type=int, help="Which repair, if it offers several.")
-@click.option("--dismiss", metavar="ID", help="Never raise this finding again.")
+@click.option("--dismiss", metavar="ID", help="Never raise this finding again. Of a dispute, keep both.")
 @click.option("--reopen", metavar="ID", help="Take a dismissal back.")
 @click.option("--state", type=click.Choice(_STATES), default=_USUAL_STATE, show_default=True, help="Which to list.")
 @kind_option
@@ -104,6 +104,9 @@ def review(wiki: str, choice: int | None, state: str, kind: str | None, cursor: 
         "dismiss": "Dismissed.",
         "reopen": "Reopened.",
     }
+    if finding["kind"] == "dispute":
+        as_change = f"as change {finding['change_id']}."
+        outcomes |= {"accept": f"Settled, {as_change}", "dismiss": f"Kept both, {as_change}"}
     show(finding, outcomes[decision])
 
 
@@ -119,5 +122,7 @@ def _describe_finding(finding: dict[str, Any]) -> str:
         details = filter(None, [f"Page:{evidence['page_id']}", evidence["said_on"], source])
         lines.append(f"    > {evidence['text']} ({', '.join(details)})")
     lines += [f"    {number}. {repair}" for number, repair in enumerate(finding["repairs"], start=1)]
+    if finding["kind"] == "dispute" and finding["state"] == "review":
+        lines.append("    Or keep both, with --dismiss.")
     titles = finding["titles"]
     return re.sub(r"Page:(\w+)", lambda ref: f"“{titles[ref[1]]}”" if ref[1] in titles else ref[0], "\n".join(lines))

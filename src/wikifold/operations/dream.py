@@ -12,7 +12,7 @@ from sqlmodel import Session, col, func, select
 from wikifold.accounts.access import WikiName, open_wiki
 from wikifold.base.errors import ConflictError, InvalidInputError, NotFoundError
 from wikifold.base.text import Name, new_id
-from wikifold.features.dream import runs, stored_findings
+from wikifold.features.dream import disputes, runs, stored_findings
 from wikifold.features.dream.findings import RANKS, FindingBody, Kind, NewFinding
 from wikifold.features.dream.lint import lint
 from wikifold.features.dream.runs import FindingView, Report, finding_views, report_of
@@ -24,6 +24,7 @@ from wikifold.store.paging import Cursor, decode_cursor, encode_cursor, within_b
 from wikifold.store.schedules import DREAM, ScheduleView, TimeOfDay, Zone, get_schedule, schedule_view, set_schedule
 from wikifold.store.tables import Wiki
 from wikifold.store.tables.dream import DreamRun, Finding, FindingState
+from wikifold.wiki.pages.marks import Dispute
 
 Wait = Annotated[float, Field(ge=0, le=300, description="Seconds to wait for the report")]
 
@@ -99,15 +100,23 @@ def lint_wiki(ctx: RequestContext, wiki: WikiName, kind: Kind | None = None, cur
 def list_findings(
     ctx: RequestContext, wiki: WikiName, state: FindingState = "review", kind: Kind | None = None, cursor: Cursor = None
 ) -> Findings:
-    """List what the Dream Cycle has found, with evidence and repairs. By default, what waits for a decision."""
+    """List disputes and the Dream Cycle's findings, with evidence and repairs. By default, what awaits a decision."""
     with ctx.services.database.reading() as session:
         wiki_id = open_wiki(session, ctx, wiki).id
-        conditions = [col(Finding.wiki_id) == wiki_id, col(Finding.state) == state]
+        disputed = disputes.open_disputes(session, wiki_id)
+        # A stored row with a dispute's id is a decision that was undone.
+        conditions = [col(Finding.wiki_id) == wiki_id, col(Finding.state) == state, col(Finding.id).not_in(disputed)]
         conditions += [col(Finding.kind) == kind] if kind else []
         counts = session.exec(select(Finding.kind, func.count()).where(*conditions).group_by(col(Finding.kind))).all()
         order = (col(Finding.rank), col(Finding.id))
-        conditions += [tuple_(*order) > decode_cursor(_CURSOR, cursor)] if cursor else []
+        after = decode_cursor(_CURSOR, cursor) if cursor else (-1, "")
+        conditions += [tuple_(*order) > after] if cursor else []
         rows = list(session.exec(select(Finding).where(*conditions).order_by(*order).limit(_PER_REPLY + 1)))
+        if disputed and state == "review" and kind in (None, disputes.DISPUTE):
+            later = [dispute for key, dispute in disputed.items() if (RANKS[disputes.DISPUTE], key) > after]
+            rows += disputes.as_findings(session, later[: _PER_REPLY + 1])
+            rows = sorted(rows, key=lambda row: (row.rank, row.id))[: _PER_REPLY + 1]
+            counts = [(disputes.DISPUTE, len(disputed)), *counts]
         return _findings_reply(session, wiki_id, rows, dict(sorted(counts, key=lambda pair: RANKS[pair[0]])))
 
 
@@ -122,6 +131,8 @@ def review_finding(
     unstored = _find_by_linting(ctx, wiki, finding_id)
     with ctx.services.database.writing() as session:
         row = open_wiki(session, ctx, wiki, write=True)
+        if dispute := disputes.open_disputes(session, row.id).get(finding_id):
+            return finding_views(session, row.id, [_decide_dispute(session, ctx, row, dispute, decision, choice)])[0]
         finding = session.get(Finding, (row.id, finding_id))
         if unstored and not row.forgot_since(unstored[1]) and (finding is None or (finding.change or 0) <= unstored[1]):
             finding = session.merge(stored_findings.to_row(row.id, unstored[0]))
@@ -129,7 +140,11 @@ def review_finding(
             raise NotFoundError(f"This wiki has no finding {finding_id!r}. What it was about may have changed since.")
         if finding.state == "mended":
             raise ConflictError("That finding has been repaired. To take the repair back, undo its change.")
-        if decision != "accept":
+        if finding.kind == disputes.DISPUTE:
+            if decision == "accept":
+                raise ConflictError("Both statements were kept. Reopen the dispute to choose between them.")
+            finding = disputes.reopen(session, row, ctx.author, finding) if decision == "reopen" else finding
+        elif decision != "accept":
             finding.state = (
                 "dismissed" if decision == "dismiss" else "review" if finding.body.get("repairs") else "note"
             )
@@ -181,22 +196,43 @@ def _find_by_linting(ctx: RequestContext, wiki: str, finding_id: str) -> tuple[N
         stored = session.get(Finding, (row.id, finding_id))
         if (stored and stored.state != "mended") or stored_findings.closed_ids(session, row.id, [finding_id]):
             return None
+        if finding_id in disputes.open_disputes(session, row.id):
+            return None
         return next(
             ((finding, row.change_count) for finding in lint(WikiSnapshot(session, row)) if finding.id == finding_id),
             None,
         )
 
 
-def _accept(session: Session, ctx: RequestContext, wiki: Wiki, finding: Finding, choice: int | None) -> bool:
-    """Apply a finding's chosen repair. Returns False if the repair has become stale."""
+def _decide_dispute(
+    session: Session, ctx: RequestContext, wiki: Wiki, dispute: Dispute, decision: str, choice: int | None
+) -> Finding:
+    if decision == "dismiss":
+        return disputes.keep_both(session, wiki, ctx.author, dispute)
+    (finding,) = disputes.as_findings(session, [dispute])
+    if decision == "reopen":
+        return finding
+    try:
+        return disputes.keep_one(session, wiki, ctx.author, dispute, _chosen_repair(finding, choice))
+    except (StaleError, SpliceError):
+        raise ConflictError("The other statement can't be taken off its page for you. Edit the page by hand.") from None
+
+
+def _chosen_repair(finding: Finding, choice: int | None) -> int:
+    """The index of the repair that was chosen."""
     repairs = FindingBody.model_validate(finding.body).repairs
     if not repairs:
         raise InvalidInputError("That finding has no repair to accept. Edit the page, or dismiss the finding.")
     if (choice is None and len(repairs) > 1) or (choice or 1) > len(repairs):
         offered = "; ".join(f"{number}: {repair.does}" for number, repair in enumerate(repairs, start=1))
         raise InvalidInputError(f"Say which repair you choose. {offered}.")
+    return (choice or 1) - 1
+
+
+def _accept(session: Session, ctx: RequestContext, wiki: Wiki, finding: Finding, choice: int | None) -> bool:
+    """Apply a finding's chosen repair. Returns False if the repair has become stale."""
     try:
-        stored_findings.apply_repair(session, wiki, finding, (choice or 1) - 1, ctx.author)
+        stored_findings.apply_repair(session, wiki, finding, _chosen_repair(finding, choice), ctx.author)
     except StaleError:
         return False
     except SpliceError as error:

@@ -23,6 +23,7 @@ from wikifold.store.changes import lock_wiki_if_exists
 from wikifold.store.schedules import DREAM, get_schedule, record_schedule_run
 from wikifold.store.tables import Transcript, Wiki
 from wikifold.store.tables.dream import DreamRun, Finding
+from wikifold.wiki.pages.marks import disputes_in
 
 # How long a run lets the librarian finish first. After that they take turns, each commit under the wiki's lock.
 _MAX_WAIT = timedelta(hours=1)
@@ -115,6 +116,7 @@ class DreamCycle:
             page_id for finding in findings if finding.kind in _BLOCKS_DRAFT for page_id in finding.body.page_ids
         }
         blocked |= {page_id for row in audit_rows if row.kind in _BLOCKS_DRAFT for page_id in row.body["page_ids"]}
+        blocked |= {side.page_id for dispute in disputes_in(snapshot.session, snapshot.wiki.id) for side in dispute}
         return findings + [finished_draft(page_id) for page_id in drafts if page_id not in blocked]
 
     def _repair_next(self, run_id: str) -> bool:

@@ -43,8 +43,10 @@ Kind = Literal[
     "missing_from_contents",
     "orphan",
     "stale_page",
+    "dispute",
 ]
-RANKS: dict[str, int] = {kind: rank for rank, kind in enumerate(get_args(Kind))}
+# Ranks are stored, so a dispute shares the first and shifts none.
+RANKS: dict[str, int] = {kind: rank for rank, kind in enumerate(get_args(Kind))} | {"dispute": 0}
 
 _EVIDENCE_CHARACTERS = 400
 
@@ -112,7 +114,11 @@ def new_finding(
         repairs=list(repairs),
     )
     state: FindingState = "note" if not repairs else "review" if doubtful or len(repairs) > 1 else "due"
-    return NewFinding(digest(kind, *about)[:12], kind, state, body)
+    return NewFinding(finding_id(kind, about), kind, state, body)
+
+
+def finding_id(kind: Kind, about: Iterable[str]) -> str:
+    return digest(kind, *about)[:12]
 
 
 def statement_key(statement: BriefedStatement) -> str:

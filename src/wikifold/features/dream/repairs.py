@@ -22,6 +22,7 @@ from wikifold.store.tables import Evidence, Page, Statement, Wiki
 from wikifold.wiki.change_set import ChangeSet
 from wikifold.wiki.entities import registry
 from wikifold.wiki.pages.lookup import LISTED
+from wikifold.wiki.pages.marks import disputes_in
 from wikifold.wiki.pages.ordering import TimeSpan, last_said
 
 
@@ -70,7 +71,7 @@ def commit_repair(
     if verdict.errors or is_gone or reuse_existing_pages(session, wiki.id, verdict.plan) != verdict.plan:
         raise StaleError
     has_consent = author.user_id is not None
-    if verdict.needs_consent and not has_consent:
+    if not has_consent and (verdict.needs_consent or _retires_disputed(session, wiki, repair, opened)):
         raise NeedsConsentError
 
     change_set = ChangeSet(session, open_change(session, wiki, author, reason))
@@ -83,3 +84,11 @@ def commit_repair(
     for editor in change_set.editors.values():
         save_page(editor, tidied=False, by_model=False)
     return change_set
+
+
+def _retires_disputed(session: Session, wiki: Wiki, repair: Repair, pages: Iterable[OpenPage]) -> bool:
+    """Whether a repair would take one side of a dispute off its page, and so settle it."""
+    leaving = {edit.statement for edit in repair.yields} | {edit.statement for edit in repair.retire}
+    leaving |= {edit.basis for edit in repair.connect if edit.replaces_basis}
+    ids = {statement.statement_id for page in pages for statement in page.statements if address(statement) in leaving}
+    return bool(ids) and any(side.id in ids for dispute in disputes_in(session, wiki.id) for side in dispute)

@@ -11,6 +11,7 @@ from sqlmodel import Session, col, delete, func, select
 from wikifold.base.clock import now
 from wikifold.base.text import ID_PATTERN, plural
 from wikifold.features.dream.audit.progress import count_unaudited
+from wikifold.features.dream.disputes import DISPUTE, as_findings, open_disputes
 from wikifold.features.dream.findings import FindingBody
 from wikifold.store.changes import lock_wiki_if_exists
 from wikifold.store.tables import Change, Evidence, Page
@@ -63,6 +64,9 @@ def conclude(session: Session, run: DreamRun) -> None:
         conditions += [col(Finding.run_id) == run.id] if state == "note" else []
         first = select(Finding.id).where(*conditions).order_by(col(Finding.rank), col(Finding.id))
         listed[state] = list(session.exec(first.limit(_FINDINGS_LISTED)))
+    if disputes := open_disputes(session, run.wiki_id):
+        counts["review"] = {DISPUTE: len(disputes)} | counts["review"]
+        listed["review"] = list(dict.fromkeys([*disputes, *listed["review"]]))[:_FINDINGS_LISTED]
     run.counts, run.listed, run.finished_at = dict(counts), listed, now()
     run.pages_unaudited = count_unaudited(session, run.wiki_id)
     old_ids = [old_run.id for old_run in latest_runs(session, run.wiki_id, _RUNS_KEPT, offset=_RUNS_KEPT)]
@@ -143,13 +147,15 @@ def finding_views(session: Session, wiki_id: str, rows: Sequence[Finding]) -> li
         Change.wiki_id == wiki_id, col(Change.number).in_([row.change or 0 for row in rows])
     )
     changes = {change.number: change for change in session.exec(repair_changes)}
-    row_changes = [changes.get(row.change or 0) if row.state == "mended" else None for row in rows]
+    row_changes = [
+        changes.get(row.change or 0) if row.state == "mended" or row.kind == DISPUTE else None for row in rows
+    ]
     return [
         FindingView(
             finding_id=row.id,
             kind=row.kind,
             state=row.state,
-            found_by="audit" if row.by_model else "lint",
+            found_by="filing" if row.kind == DISPUTE else "audit" if row.by_model else "lint",
             says=body.says,
             titles={page_id: titles[page_id] for page_id in sorted(ids) if page_id in titles},
             evidence=[
@@ -166,7 +172,9 @@ def finding_views(session: Session, wiki_id: str, rows: Sequence[Finding]) -> li
 
 def report_of(session: Session, run: DreamRun) -> Report:
     ids = [finding_id for listed in run.listed.values() for finding_id in listed]
-    rows = session.exec(select(Finding).where(Finding.wiki_id == run.wiki_id, col(Finding.id).in_(ids))).all()
+    disputes = {key: dispute for key, dispute in open_disputes(session, run.wiki_id).items() if key in ids}
+    stored = select(Finding).where(Finding.wiki_id == run.wiki_id, col(Finding.id).in_(set(ids) - disputes.keys()))
+    rows = [*as_findings(session, disputes.values()), *session.exec(stored)]
     views = finding_views(session, run.wiki_id, sorted(rows, key=lambda row: ids.index(row.id)))
     return Report(
         **run.model_dump(exclude={"asked_by"}),

@@ -6,6 +6,7 @@ from sqlmodel import Session, col, delete, select
 
 from wikifold.base.vocabulary import SUMMARY
 from wikifold.features.dream.audit import progress
+from wikifold.features.dream.disputes import without_disputed
 from wikifold.features.dream.findings import RANKS, FindingBody, NewFinding
 from wikifold.features.dream.repairs import address, commit_repair
 from wikifold.features.dream.snapshot import WikiSnapshot
@@ -80,7 +81,7 @@ def store_lint_findings(session: Session, run: DreamRun, findings: list[NewFindi
     earlier = {row.id: row for row in open_findings(session, wiki_id, by_model=False)}
     states = dict(session.exec(select(Finding.id, Finding.state).where(Finding.wiki_id == wiki_id)).all())
     closed = closed_ids(session, wiki_id)
-    for finding in findings:
+    for finding in without_disputed(session, wiki_id, findings):
         if row := earlier.pop(finding.id, None):
             if row.body != finding.body.model_dump(mode="json", exclude_defaults=True):
                 _upsert(session, run, finding, by_model=False)
@@ -98,7 +99,7 @@ def store_audit_findings(session: Session, run: DreamRun, page_ids: list[str], f
             session.delete(row)
     session.flush()
     closed = closed_ids(session, run.wiki_id, [finding.id for finding in findings])
-    for finding in findings:
+    for finding in without_disputed(session, run.wiki_id, findings):
         if finding.id not in closed:
             _upsert(session, run, finding, by_model=True)
 
