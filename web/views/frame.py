@@ -16,6 +16,7 @@ from wikifold.services.context import RequestContext
 from wikifold.store.tables import Page, Wiki
 from wikifold.store.tables.dream import DreamRun, Finding
 from wikifold.wiki.pages.lookup import LISTED
+from wikifold.wiki.pages.marks import DISPUTE_COUNT
 
 _SIDEBAR_PAGES = 30
 
@@ -27,7 +28,8 @@ _BY_SHELF = (
 )
 _ON_SHELF = _BY_SHELF.where(Page.shelf == bindparam("shelf"))
 _DREAM_COUNTS = select(
-    select(func.count()).where(Finding.wiki_id == bindparam("wiki"), Finding.state == "review").scalar_subquery(),
+    select(func.count()).where(Finding.wiki_id == bindparam("wiki"), Finding.state == "review").scalar_subquery()
+    + DISPUTE_COUNT.scalar_subquery(),
     select(func.count()).where(DreamRun.wiki_id == bindparam("wiki"), UNFINISHED).scalar_subquery(),
 )
 

@@ -10,6 +10,7 @@ from sqlmodel import col, select
 from wikifold.accounts.access import open_wiki, reachable_wikis, role_in
 from wikifold.base.clock import day, now
 from wikifold.base.errors import InvalidInputError, NotFoundError
+from wikifold.features.dream.disputes import count_by_state
 from wikifold.features.dream.findings import Kind
 from wikifold.features.dream.runs import headline, latest_runs
 from wikifold.llm.holds import LibrarianStatus, librarian_status, spending_seen_by
@@ -20,7 +21,7 @@ from wikifold.operations.wikis import WikiHead, create_wiki, find_wiki, list_wik
 from wikifold.services.context import RequestContext
 from wikifold.store.schedules import ScheduleView
 from wikifold.store.tables import Page, Spending, Transcript
-from wikifold.store.tables.dream import DreamRun, Finding, FindingState
+from wikifold.store.tables.dream import DreamRun, FindingState
 from wikifold.web.views.frame import Frame, frame_of
 from wikifold.wiki.pages.lookup import LISTED
 from wikifold.wiki.receipts import Receipt, stored_receipt
@@ -68,11 +69,10 @@ def read_review(ctx: RequestContext, wiki: str, state: FindingState, kind: Kind 
     listing = list_findings(ctx, wiki, state, kind, cursor)
     with ctx.services.database.reading() as session:
         row = open_wiki(session, ctx, wiki)
-        states = select(Finding.state, func.count()).where(Finding.wiki_id == row.id).group_by(Finding.state)
         return Review(
             frame=frame_of(session, ctx, row),
             listing=listing,
-            in_state=dict(session.exec(states).all()),
+            in_state=count_by_state(session, row.id),
             schedule=schedule_of(session, row.id),
             is_owner=role_in(session, ctx, row.id) == "owner",
             runs=[(run, headline(run)) for run in latest_runs(session, row.id, _RUNS_SHOWN)],

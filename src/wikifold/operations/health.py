@@ -24,6 +24,7 @@ from wikifold.store.tables import Alias, Installation, Page, Spending, Statement
 from wikifold.store.tables.dream import DreamRun, Finding
 from wikifold.wiki.graph import PLAIN, wiki_links
 from wikifold.wiki.pages.lookup import UNMERGED
+from wikifold.wiki.pages.marks import count_disputes
 from wikifold.wiki.transcripts.visibility import IS_VISIBLE
 
 
@@ -94,6 +95,7 @@ def read_counts(session: Session, wiki_id: str | None = None) -> Counts:
     failed_audits = total(
         func.count(col(Finding.id)), Finding.wiki_id, Finding.state == "note", Finding.kind == "unaudited_page"
     )
+    findings = Counter(count_by(Finding.state, Finding.wiki_id)) + Counter(review=count_disputes(session, wiki_id))
     return Counts(
         pages=statuses,
         page_types=dict(types.most_common()),
@@ -101,7 +103,7 @@ def read_counts(session: Session, wiki_id: str | None = None) -> Counts:
         transcripts=count_by(Transcript.status, Transcript.wiki_id, IS_VISIBLE),
         statements=count_by(Statement.state, Statement.wiki_id),
         entities=total(func.count(col(Alias.entity_id).distinct()), Alias.wiki_id),
-        findings=count_by(Finding.state, Finding.wiki_id),
+        findings=findings,
         dream_runs=total(func.count(col(DreamRun.id)), DreamRun.wiki_id),
         pages_unaudited=count_unaudited(session, wiki_id) + failed_audits,
         changes=total(func.sum(Wiki.change_count), Wiki.id),
