@@ -24,6 +24,7 @@ from wikifold.markdown import compose
 from wikifold.markdown.blocks import parse
 from wikifold.markdown.document import Document
 from wikifold.markdown.links import plain
+from wikifold.operations.marks import MarkView, mark_views
 from wikifold.services.context import RequestContext
 from wikifold.store.changes import open_change, require_revision
 from wikifold.store.paging import REPLY_CHARACTERS, Cursor, decode_cursor, encode_cursor, within_budget
@@ -101,6 +102,7 @@ class PageView(PageHead):
     wiki_id: str
     tags: list[str]
     content: str
+    marks: list[MarkView] = Field(exclude_if=lambda marks: not marks, description="Disputed or reworded statements.")
     properties: str = Field(exclude_if=lambda text: not text, description="Imported front matter, as YAML.")
     revision: int
     updated_at: datetime
@@ -281,6 +283,7 @@ def _page_view(
         wiki_id=page.wiki_id,
         tags=page.tags,
         content=page.content[start:end],
+        marks=mark_views(session, page, start, end),
         properties="" if start else properties_of(session, [page.id]).get(page.id, ""),
         revision=page.revision,
         updated_at=page.updated_at,
