@@ -50,6 +50,7 @@ def search(words: tuple[str, ...], **options: Any) -> None:
 def _describe_hit(result: dict[str, Any]) -> str:
     location = " › ".join(result[field] for field in ("wiki", "title", "heading") if result.get(field))
     outdated = f", superseded by {result['superseded_by']}" if result.get("superseded_by") else ""
+    outdated += ", disputed" if result.get("disputed") else ""
     date = "undated" if result.get("undated") else result["date"]
     lines = [f"{location} ({result['ref']}, {date}{outdated})", result["snippet"], result["url"]]
     return textwrap.indent("\n".join(filter(None, lines)), "  ").lstrip()

@@ -19,6 +19,7 @@ from wikifold.features.answers import CitedSentence, answer_question, passages_f
 from wikifold.llm import holds
 from wikifold.llm.holds import HoldError, ModelError
 from wikifold.markdown import compose
+from wikifold.operations.marks import mark_results
 from wikifold.search.passages import Kind
 from wikifold.search.query import Filters, Query
 from wikifold.search.ranking import Hit
@@ -86,6 +87,8 @@ def search(
         if results and room < 0:
             break
         results.append(result)
+    with ctx.services.database.reading() as session:
+        mark_results(session, results, [hit.wiki_id for hit in hits])
     next_cursor = encode_cursor(_CURSOR, start + len(results)) if len(hits) > len(results) else None
     return Results(results=results, mode="hybrid" if hybrid else "keyword", next_cursor=next_cursor)
 

@@ -305,4 +305,6 @@ class Result(BaseModel):
     speaker: str | None = _optional()
     message: int | None = _optional()
     superseded_by: str | None = _optional()  # the page that has since replaced these words
+    disputed: bool | None = _optional()  # it shows one side of a conflict that nobody has settled
+    edited: bool | None = _optional()  # it shows a statement that a person has reworded
     wiki: str | None = _optional()  # when all wikis were searched
