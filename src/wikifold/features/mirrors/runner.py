@@ -32,6 +32,7 @@ from wikifold.wiki.files.records import merged_into, read_records
 from wikifold.wiki.files.schema_v3 import with_fence_closed, write_timeline
 from wikifold.wiki.forgetting.passages import blocks_with_lost_sentences
 from wikifold.wiki.pages.lookup import LISTED, pages_by_id, pages_by_name, pages_linking_to
+from wikifold.wiki.pages.marks import marks_on, with_marks, without_marks
 from wikifold.wiki.transcripts.conversation import Conversation, NewMessage, public_text
 from wikifold.wiki.transcripts.intake import replace_messages, store_conversation
 from wikifold.wiki.transcripts.visibility import IS_VISIBLE
@@ -332,7 +333,7 @@ def portable_markdown(
         return resolved[1] if link.form == "address" else f"[{escape(resolved[0])}]({resolved[1]})"
 
     parts = [
-        with_fence_closed(with_line_feeds(without_comments(record.content))),
+        with_fence_closed(with_line_feeds(without_comments(with_marks(record.content, marks_on(session, page))))),
         write_timeline(entry._replace(event=without_comments(entry.event)) for entry in record.events)
         if record.timeline
         else "",
@@ -382,7 +383,9 @@ def _is_echo(session: Session, wiki_id: str, external_id: str, text: str) -> boo
     if _CITATION.search(text):
         return True
     mirrored = select(Mirror.wiki_id).where(Mirror.kind == external_id.partition(":")[0])
-    same = select(Statement.id).where(col(Statement.wiki_id).in_(mirrored), Statement.text_hash == hash_text(text))
+    same = select(Statement.id).where(
+        col(Statement.wiki_id).in_(mirrored), Statement.text_hash == hash_text(without_marks(text))
+    )
     sources = select(Evidence.statement_id).join(Transcript, col(Transcript.id) == Evidence.transcript_id)
     read_there = sources.where(Evidence.statement_id == Statement.id, Transcript.external_id == external_id).exists()
     return session.exec(same.where(or_(Statement.wiki_id == wiki_id, ~read_there))).first() is not None
