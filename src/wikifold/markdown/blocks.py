@@ -135,6 +135,11 @@ def parse(content: str) -> tuple[Piece, ...]:
     return _parse_with_comments(content, comments) if comments else _parse(content)
 
 
+def block_of_each_line(content: str) -> list[Piece]:
+    """For each line, the piece that it is in. A blank line goes with the piece below it."""
+    return [piece for piece in parse(content) for _ in split_lines(piece.gap + piece.source)]
+
+
 def _parse_with_comments(content: str, comments: list[tuple[int, int]]) -> tuple[Piece, ...]:
     """Parse with a placeholder for each comment, since a comment may hold blank lines, headings and fences."""
     masked, ends, shifts, copied_to = [], [0], [0], 0
