@@ -7,10 +7,12 @@ import click
 from wikifold.cli.common import (
     EMPTY_LIST,
     PAGE_TYPES,
+    argument_option,
     argument_type,
     confirm,
     show,
     type_option,
+    wants_json,
     warn,
     wiki_option,
     wikifold,
@@ -55,6 +57,22 @@ def show_page(**arguments: str | int | None) -> None:
     """Print a page's Markdown."""
     page_view = ServiceClient().call_in_parts("get_page", "content", **arguments)
     show(page_view, f"# {page_view['title']} (revision {page_view['revision']})\n\n{page_view['content']}")
+    for mark in [] if wants_json() else page_view.get("marks", []):
+        for other in mark.get("disputed_by", []):
+            warn(f"Disputed: “{mark['text']}” may conflict with “{other}”")
+        if quotes := mark.get("edited_from"):
+            warn(f"Edited by a person: “{mark['text']}” Its source is {quotes[0]}")
+
+
+@page.command()
+@_page_argument
+@click.argument("task")
+@argument_option("set_task_state", "state", help="`open` reopens it.")
+def tick(**arguments: str | None) -> None:
+    """Tick the task or question that has the words TASK, or that statement id."""
+    task = call("set_task_state", **arguments)
+    outcome = f"now {task['state']}, as change {task['change_id']}" if task["change_id"] else f"{task['state']} already"
+    show(task, f"“{task['text']}” is {outcome}.")
 
 
 @page.command()
