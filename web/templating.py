@@ -40,7 +40,7 @@ ASSETS = {
         "text/css",
     ),
     "wikifold.js": (
-        _joined("scripts", "js", "common", "tips", "outline", "search", "live", "upload", "editor", *_GRAPH),
+        _joined("scripts", "js", "common", "tips", "outline", "search", "live", "upload", "editor", "tasks", *_GRAPH),
         "text/javascript",
     ),
     "graph-layout.js": (_joined("scripts", "js", "graph-layout"), "text/javascript"),  # a worker

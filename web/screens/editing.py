@@ -7,16 +7,19 @@ from fastapi import Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 
-from wikifold.base.errors import InvalidInputError
+from wikifold.base.errors import ConflictError, InvalidInputError
 from wikifold.base.text import Line, Name, PageText
 from wikifold.base.urls import page_path, wiki_path
+from wikifold.base.vocabulary import Progress
 from wikifold.markdown.compose import escape
 from wikifold.operations.operation import validate
 from wikifold.operations.pages import delete_page, restore_page
 from wikifold.operations.rendering import to_html
+from wikifold.operations.tasks import set_task_state
 from wikifold.services.context import RequestContext
-from wikifold.web.handling import Caller, Form, new_router, redirect, render_screen
+from wikifold.web.handling import Caller, Form, new_router, redirect, render_screen, submit
 from wikifold.web.views import drafts
+from wikifold.web.views.article import ArticleQuery, read_article
 from wikifold.web.views.drafts import EditConflict, EditorView, PageDraft
 from wikifold.web.views.frame import read_frame
 from wikifold.web.views.shelves import complete_title
@@ -75,6 +78,17 @@ def delete(ctx: Caller, page_id: Name) -> Response:
 @router.post("/pages/{page_id}/restore")
 def restore(ctx: Caller, page_id: Name) -> Response:
     return redirect(page_path(restore_page(ctx, page_id).page_id))
+
+
+@router.post("/pages/{page_id}/tasks")
+def tick(ctx: Caller, page_id: Name, form: Form, state: Progress = "done") -> Response:
+    """Tick a checkbox. If its line has changed, show the page as it now is."""
+    try:
+        ticked = submit(ctx, set_task_state, form, page_id=page_id, state=state)
+    except ConflictError as error:
+        article = read_article(ctx, page_id, place := ArticleQuery(), may_tick=True)
+        return render_screen("page.html", **vars(article), place=place, error=error)
+    return redirect(f"{page_path(ticked.page_id)}#{ticked.url.partition('#')[2]}")
 
 
 @router.post("/wikis/{wiki}/preview")

@@ -58,7 +58,7 @@ def page_by_title(ctx: Caller, wiki: Name, title: Name) -> Response:
 
 @router.get("/pages/{page_id}")
 def page(ctx: Caller, page_id: Name, place: Annotated[ArticleQuery, Query()]) -> Response:
-    article = read_article(ctx, page_id, place)
+    article = read_article(ctx, page_id, place, may_tick=True)
     if article.page.id != page_id:  # never permanently, since a merge can be undone
         return RedirectResponse(page_path(article.page.id), 302)
     gone = article.page.status == "deleted" and not place.revision

@@ -10,12 +10,15 @@ from sqlalchemy import tuple_
 from sqlmodel import Session, col, select
 
 from wikifold.accounts.access import open_page, open_transcript, open_wiki
+from wikifold.base.clock import now
 from wikifold.base.text import shorten
+from wikifold.base.urls import page_path
 from wikifold.markdown.compose import as_prose, escape_comments
 from wikifold.markdown.links import plain
-from wikifold.markdown.render import Heading, LinkRenderer, ParsedMarkdown, parse_for_reading
+from wikifold.markdown.render import Heading, LinkRenderer, PageStyle, ParsedMarkdown, parse_for_reading
+from wikifold.markdown.tasks import without_checkbox
 from wikifold.operations.pages import Timeline, get_timeline
-from wikifold.operations.rendering import link_targets, quotes_on_page, to_html_in_session
+from wikifold.operations.rendering import labels_on_page, link_targets, quotes_on_page, to_html_in_session
 from wikifold.operations.transcripts import MessageView, TranscriptView, get_transcript
 from wikifold.services.context import RequestContext
 from wikifold.store.tables import Evidence, Message, Page, Statement, Transcript, Wiki, speaker_name
@@ -24,6 +27,7 @@ from wikifold.web.views.search import mark_quotes, mark_verbatim
 from wikifold.wiki.files.schema_v3 import read_properties
 from wikifold.wiki.history.log import page_as_it_was
 from wikifold.wiki.pages.lookup import pages_by_id, pages_linking_to, properties_of
+from wikifold.wiki.pages.marks import marks_on, marks_on_pages
 from wikifold.wiki.transcripts.visibility import visible_messages
 
 RevisionNumber = Annotated[int, Field(ge=1, lt=2**31)]
@@ -51,7 +55,7 @@ class Article:
     earlier: str | None
 
 
-def read_article(ctx: RequestContext, page_id: str, place: ArticleQuery) -> Article:
+def read_article(ctx: RequestContext, page_id: str, place: ArticleQuery, *, may_tick: bool = False) -> Article:
     """Read a page for display. A deleted page can be read too, so that a person can decide whether to restore it."""
     with ctx.services.database.reading() as session:
         latest = open_page(session, ctx, page_id, deleted=True)
@@ -61,7 +65,11 @@ def read_article(ctx: RequestContext, page_id: str, place: ArticleQuery) -> Arti
     if page is latest and page.status != "deleted":
         timeline = get_timeline(ctx, page.id, place.earlier)
     with ctx.services.database.reading() as session:
-        body = parse_for_reading(page.content, anchors=True)
+        marks = marks_on(session, page)
+        may_tick &= frame.can_write and page is latest and page.status != "deleted"
+        tick_url = f"{page_path(page.id)}/tasks" if may_tick else ""
+        style = PageStyle(now().astimezone(frame.zone).date(), tick_url, labels_on_page(session, page, marks))
+        body = parse_for_reading(page.content, anchors=True, page=style)
         events = [
             (
                 event.date,
@@ -73,7 +81,7 @@ def read_article(ctx: RequestContext, page_id: str, place: ArticleQuery) -> Arti
         properties = _properties(session, page) if page is latest else []
         texts = [body, *(value for _, value in properties), *(text for _, *texts in events for text in texts)]
         targets = link_targets(session, ctx, page.wiki_id, texts)
-        renderer = LinkRenderer(targets, quotes_on_page(session, page.id, page.content))
+        renderer = LinkRenderer(targets, quotes_on_page(session, page.id, page.content, marks))
         return Article(
             frame=frame,
             page=page,
@@ -108,6 +116,10 @@ class FiledQuote:
     page: Page | None
     quote: str
     block: str
+    kind: str
+    progress: str | None
+    disputed: bool
+    edited: bool  # its page has other words for it now, or had last
 
 
 @dataclass(frozen=True)
@@ -163,11 +175,18 @@ def _filed_quotes(session: Session, transcript: Transcript, numbers: list[int]) 
     query = query.where(Evidence.transcript_id == transcript.id, col(Evidence.message).in_(numbers))
     rows = session.exec(query.where(Statement.state != "undone").order_by(col(Statement.change))).all()
     pages = pages_by_id(session, transcript.wiki_id, {statement.page_id for _, _, statement in rows})
+    marks = marks_on_pages(session, transcript.wiki_id, {statement.page_id for _, _, statement in rows})
     filed = defaultdict(list)
     for number, quote, statement in rows:
-        text = shorten(plain(statement.text), _STATEMENT_CHARACTERS)
+        text = shorten(plain(without_checkbox(statement.text)), _STATEMENT_CHARACTERS)
+        if statement.state == "current":
+            mark = marks[statement.page_id].get(statement.block_hash)
+            disputed, edited = bool(mark and mark.rivals), bool(mark and mark.reworded)
+        else:  # with a checkbox, a tick can no longer be told from a rewording
+            disputed, edited = False, statement.reworded and statement.progress is None
+        labels = (statement.kind, statement.progress, disputed, edited)
         filed[number].append(
-            FiledQuote(text, statement.state, pages.get(statement.page_id), quote, statement.block_hash)
+            FiledQuote(text, statement.state, pages.get(statement.page_id), quote, statement.block_hash, *labels)
         )
     return filed
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from functools import lru_cache
 from html import escape
 from threading import Lock
@@ -20,6 +21,7 @@ from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
 from wikifold.base.text import ID_PATTERN
+from wikifold.markdown.checkboxes import as_task, find_checkboxes, html_token
 from wikifold.markdown.links import Ref, date_note_in, new_parser
 
 # The label holds nothing that Markdown could read as markup.
@@ -71,6 +73,25 @@ class CitedSource:
     quotes: Sequence[str]
     speaker: str
     date: str
+    edited: bool = False  # a person has reworded the block, so the quotes are not its words
+
+
+class BlockLabel(NamedTuple):
+    """What is shown with the block on these lines."""
+
+    lines: range
+    kind: str = ""
+    edited: bool = False
+    dispute_url: str = ""  # where its dispute can be settled, if it has one
+
+
+@dataclass(frozen=True)
+class PageStyle:
+    """How a text is shown when it is a page: with checkboxes, and with labels on its blocks."""
+
+    today: date  # which tells what is overdue
+    tick_url: str = ""  # empty for a reader who can't tick
+    labels: tuple[BlockLabel, ...] = ()
 
 
 class Heading(NamedTuple):
@@ -127,7 +148,11 @@ class LinkRenderer:
         attribution = escape(f"{source.speaker}, {source.date}" if source else "" if link.bare else link.text)
         quotes = "".join(f"<q>{escape(quote)}</q>" for quote in source.quotes) if source else ""
         url, title = escape(source.url if source else target.url), escape(target.title)
-        attributes = f'class="citation" href="{url}" aria-label="Source {number}: {attribution or title}"'
+        classes, name = "citation", f"Source {number}"
+        if source and source.edited:
+            classes, name = "citation edited", f"{name}, since edited by a person"
+            quotes = f"<em>A person has edited this. The source says:</em>{quotes}"
+        attributes = f'class="{classes}" href="{url}" aria-label="{name}: {attribution or title}"'
         mark = self._render_anchor(
             attributes, str(number), f"{quotes}<strong>{attribution}</strong><cite>{title}</cite>"
         )
@@ -150,12 +175,14 @@ def _cache_size(parsed: ParsedMarkdown) -> int:
 
 
 @cached(LRUCache(_CACHED_CHARACTERS, getsizeof=_cache_size), lock=Lock())
-def parse_for_reading(text: str, anchors: bool = False) -> ParsedMarkdown:
+def parse_for_reading(text: str, anchors: bool = False, page: PageStyle | None = None) -> ParsedMarkdown:
     """Render a text, with slots for its links. Only one text on a screen may have `anchors`, or ids could clash."""
     environment: dict[str, object] = {}
     tokens = _parser.parse(text, environment)
     outline = _anchor_headings(tokens) if anchors else []
     links: list[RenderedLink] = []
+    if page:
+        _show_checkboxes(tokens, text, page)
     for index, token in enumerate(tokens):
         if token.children:
             token.children = _extract_links(token.children, token.map[0] if token.map else 0, links)
@@ -168,8 +195,45 @@ def parse_for_reading(text: str, anchors: bool = False) -> ParsedMarkdown:
             token.type, token.content = "html_block", opening if token.nesting == 1 else "</table></div>\n"
         elif style := token.attrs.pop("style", None):  # the content security policy forbids inline styles
             token.attrs["class"] = str(style).replace("text-align:", "align-")
+    if page and page.labels:
+        _show_labels(tokens, page.labels)
     html = str(_parser.renderer.render(tokens, _parser.options, environment))
     return ParsedMarkdown(html.split(_SLOT), links, outline)
+
+
+def _show_checkboxes(tokens: list[Token], text: str, page: PageStyle) -> None:
+    checkboxes = {checkbox.line: checkbox for checkbox in find_checkboxes(text)}
+    for index, token in enumerate(tokens) if checkboxes else ():
+        if token.children and token.map and (checkbox := checkboxes.get(token.map[0])):
+            end = _citations_start(token.children)
+            token.children[:end] = as_task(token.children[:end], checkbox, page.today, page.tick_url)
+            if index > 1 and tokens[index - 2].type == "list_item_open" and tokens[index - 2].markup in "-*+":
+                tokens[index - 2].attrs["class"] = "with-tick"  # in place of its bullet
+
+
+def _show_labels(tokens: list[Token], labels: Sequence[BlockLabel]) -> None:
+    """Put each block's kind before its first words, and its marks after its last citation."""
+    prose_or_code = {
+        token.map[0]: token
+        for index, token in enumerate(tokens)
+        if token.map and (token.type == "html_block" or (token.children and tokens[index - 1].type == "paragraph_open"))
+    }
+    for label in labels:
+        if not (shown := [prose_or_code[line] for line in label.lines if line in prose_or_code]):
+            continue
+        kind = label.kind and f'<span class="kind">{label.kind.capitalize()}</span> '
+        marks = ' <span class="edited-mark" title="A person has changed these words">edited</span>' * label.edited
+        if label.dispute_url:
+            marks += f' <a class="badge warn" href="{escape(label.dispute_url)}">Disputed</a>'
+        first, last = shown[0], shown[-1]
+        if first.children:
+            first.children.insert(1 if first.children[0].meta.get("is_checkbox") else 0, html_token(kind))
+        elif kind:
+            first.content = f"<p>{kind}</p>{first.content}"
+        if last.children:
+            last.children.append(html_token(marks))
+        elif marks:
+            last.content = f"<p>{marks}</p>{last.content}"
 
 
 def _anchor_headings(tokens: list[Token]) -> list[Heading]:
@@ -209,10 +273,10 @@ def _extract_links(children: list[Token], line: int, links: list[RenderedLink]) 
             html = _parser.renderer.render([Token("inline", "", 0, children=label)], _parser.options, {})
             text = "".join(part.content for part in label)
             links.append(RenderedLink(ref, html, text, bool(token.meta.get("bare")), index >= citations_start, line))
-            result.append(_html(_SLOT))
+            result.append(html_token(_SLOT))
         else:
             token.attrs["rel"] = "noreferrer nofollow"
-            result += [token, *label, _html("</a>")]
+            result += [token, *label, html_token("</a>")]
     return result
 
 
@@ -249,8 +313,4 @@ def _image_link(image: Token) -> Token:
     """A link in place of an image, since loading a remote one would tell its host who is reading what."""
     address = escape(str(image.attrs["src"]))
     attributes = f'class="image" target="_blank" rel="noreferrer nofollow" href="{address}" title="{address}"'
-    return _html(f"<a {attributes}>{escape(image.content) or address}</a>")
-
-
-def _html(markup: str) -> Token:
-    return Token("html_inline", "", 0, content=markup)
+    return html_token(f"<a {attributes}>{escape(image.content) or address}</a>")

@@ -1,23 +1,34 @@
 """Markdown as HTML for a reader, with its links resolved to what that reader may see."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import Select, bindparam
 from sqlmodel import Session, col, select
 
 from wikifold.accounts.access import open_wiki, readable_wikis
+from wikifold.base.clock import now
 from wikifold.base.text import shorten
 from wikifold.base.urls import page_path, transcript_path, wiki_path
-from wikifold.markdown.blocks import parse, split_lines
+from wikifold.markdown.blocks import block_of_each_line, parse, split_lines
 from wikifold.markdown.comments import without_comments
 from wikifold.markdown.links import Ref
-from wikifold.markdown.render import CitedSource, LinkRenderer, ParsedMarkdown, RenderedLink, Target, parse_for_reading
+from wikifold.markdown.render import (
+    BlockLabel,
+    CitedSource,
+    LinkRenderer,
+    PageStyle,
+    ParsedMarkdown,
+    RenderedLink,
+    Target,
+    parse_for_reading,
+)
 from wikifold.services.context import RequestContext
-from wikifold.store.tables import Evidence, Statement, Transcript, in_zone
+from wikifold.store.tables import Evidence, Page, Statement, Transcript, in_zone
 from wikifold.wiki.pages.editor import cited_day
 from wikifold.wiki.pages.lookup import resolve_pages
+from wikifold.wiki.pages.marks import Mark, kinds_on
 from wikifold.wiki.transcripts.visibility import IS_VISIBLE
 
 SourceOf = Callable[[RenderedLink], CitedSource | None]
@@ -36,12 +47,15 @@ _ON_PAGE = _QUOTES.where(col(Statement.page_id) == bindparam("page"))
 
 def to_html(ctx: RequestContext, wiki_id: str, *texts: str) -> list[str]:
     with ctx.services.database.reading() as session:
-        return to_html_in_session(session, ctx, open_wiki(session, ctx, wiki_id).id, texts)
+        wiki = open_wiki(session, ctx, wiki_id)
+        return to_html_in_session(session, ctx, wiki.id, texts, PageStyle(now().astimezone(wiki.zone).date()))
 
 
-def to_html_in_session(session: Session, ctx: RequestContext, wiki_id: str, texts: Sequence[str]) -> list[str]:
+def to_html_in_session(
+    session: Session, ctx: RequestContext, wiki_id: str, texts: Sequence[str], style: PageStyle | None = None
+) -> list[str]:
     """Render texts as HTML, within a session that has already opened the wiki."""
-    parsed = [parse_for_reading(text) for text in texts]
+    parsed = [parse_for_reading(text, page=style) for text in texts]
     targets = link_targets(session, ctx, wiki_id, parsed)
     renderer = LinkRenderer(targets, _quotes_of_messages(session, [ref for ref in targets if ref.message]))
     return [renderer.fill(markdown) for markdown in parsed]
@@ -75,22 +89,35 @@ def link_targets(
     return targets
 
 
+def labels_on_page(session: Session, page: Page, marks: Mapping[str, Mark]) -> tuple[BlockLabel, ...]:
+    """What to show with each block that is no plain fact. A task needs no label, since it has its checkbox."""
+    kinds = {block_hash: kind for block_hash, kind in kinds_on(session, page).items() if kind != "task"}
+    review_url, labels, end = f"{wiki_path(page.wiki_id)}/review?kind=dispute", [], 0
+    for piece in parse(page.content) if kinds or marks else ():
+        start, end = end, end + len(split_lines(piece.gap + piece.source))
+        kind, mark = kinds.get(piece.hash, ""), marks.get(piece.hash, Mark(piece))
+        if piece.is_block and (kind or piece.hash in marks):
+            labels.append(BlockLabel(range(start, end), kind, bool(mark.reworded), review_url * bool(mark.rivals)))
+    return tuple(labels)
+
+
 # The quotes behind citations.
 
 
-def quotes_on_page(session: Session, page_id: str, content: str) -> SourceOf:
+def quotes_on_page(session: Session, page_id: str, content: str, marks: Mapping[str, Mark]) -> SourceOf:
     """A lookup of the quotes behind a page's citations.
 
     One message often stands behind several blocks, so each citation shows the words that its own block rests on.
     """
     quotes = _group_by_message(session.connection().execute(_ON_PAGE, {"page": page_id}).all())
-    blocks = _block_of_each_line(content) if quotes else []
+    blocks = block_of_each_line(content) if quotes else []
 
     def source_of(link: RenderedLink) -> CitedSource | None:
-        block = blocks[link.line] if link.line < len(blocks) else ""
+        block = blocks[link.line].hash if link.line < len(blocks) else ""
         rows = quotes.get(link.ref, [])
         block_rows = [row for row in rows if row.block_hash == block]
-        return _cited_source(block_rows, block) if block_rows else _cited_source(rows)
+        edited = block in marks and bool(marks[block].reworded)
+        return _cited_source(block_rows, block, edited=edited) if block_rows else _cited_source(rows)
 
     return source_of
 
@@ -112,7 +139,7 @@ def _group_by_message(rows: Sequence[Any]) -> dict[Ref, list[Any]]:
     return quotes
 
 
-def _cited_source(rows: Sequence[Any], block: str = "") -> CitedSource | None:
+def _cited_source(rows: Sequence[Any], block: str = "", *, edited: bool = False) -> CitedSource | None:
     if not rows:
         return None
     first = rows[0]
@@ -121,8 +148,5 @@ def _cited_source(rows: Sequence[Any], block: str = "") -> CitedSource | None:
         quotes=list(dict.fromkeys(shorten(row.quote, _QUOTE_CHARACTERS) for row in rows))[:_QUOTES_SHOWN],
         speaker=first.speaker,
         date=cited_day(in_zone(first.said_at, first.utc_offset), assumed=first.date_assumed, undated=first.undated),
+        edited=edited,
     )
-
-
-def _block_of_each_line(content: str) -> list[str]:
-    return [piece.hash for piece in parse(content) for _ in split_lines(piece.gap + piece.source)]
