@@ -30,6 +30,7 @@ EXAMPLES = {
     "question": "kept",
     "words": "kept",
     "find": "kept",
+    "task": "kept",
     "user": "Editor",
     "password": "a long enough password",
     "plan": {},
