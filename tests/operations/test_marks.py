@@ -7,9 +7,11 @@ from tests.support.invariants import assert_sound
 from wikifold.base.errors import ConflictError, InvalidInputError
 from wikifold.features import answers
 from wikifold.features.mirrors.runner import portable_markdown
+from wikifold.markdown.blocks import parse
 from wikifold.markdown.checkboxes import find_checkboxes
 from wikifold.store.tables import Page, Statement
 from wikifold.web.views.article import ArticleQuery, TranscriptQuery, read_article, read_transcript_screen
+from wikifold.wiki.pages.marks import Mark, with_marks
 
 OLD, NEW, EDITED = (f"The harbour shop opens at {hour} on weekdays." for hour in ("nine", "ten", "noon"))
 PLAIN, TASK = "The bakery sells rye bread.", "Tom will renew the lease by 2026-03-09."
@@ -175,3 +177,26 @@ async def test_a_key_holds_only_for_the_line_as_it_was_shown(local_desk, changed
     await desk.edit(page, "[ ] Pay Ana", changed)
     with pytest.raises(ConflictError, match="may have changed"):
         await desk.set_task_state(page_id=page.page_id, task=find_checkboxes(page.content)[0].key)
+
+
+def test_a_mark_in_a_copy_leaves_code_and_tables_whole():
+    content = "```\nport = 80\n```\n\n| a |\n|---|\n| 1 |\n\n- Run:\n  ```\n  go\n  ```\n"
+    marks = {block.hash: Mark(block, rivals=[Statement()]) for block in parse(content)}
+    assert with_marks(content, marks) == (
+        "```\nport = 80\n```\n\n*(disputed)*\n\n| a |\n|---|\n| 1 |\n\n*(disputed)*\n\n"
+        "- Run:\n  ```\n  go\n  ```\n\n  *(disputed)*\n"
+    )
+
+
+async def test_the_commands_show_and_settle_a_dispute_and_tick_a_task(service):
+    async with service.mcp() as tools:
+        wiki = (await tools.create_wiki(name="Harbour shop"))["wiki_id"]
+        await file_plan(tools, wiki, f"{OLD} {TASK}", new_page("Shop", OLD, open=[opening(TASK)]))
+        await file_plan(tools, wiki, NEW, superseding(OLD, NEW), name="Ben")
+        page_id = (await tools.list_pages(wiki=wiki))["pages"][0]["page_id"]
+    assert "is now dropped" in service.cli("page", "tick", page_id, "lease", "--state", "dropped").stdout
+    shown = service.cli("page", "show", page_id)
+    assert ("[-] Tom" in shown.stdout, "Disputed" in shown.stdout, shown.stderr.count("Disputed")) == (True, False, 2)
+    finding_id, kind, *_ = service.cli("review", "--wiki", wiki).stdout.split()
+    assert kind == "dispute:"
+    assert service.cli("review", "--wiki", wiki, "--dismiss", finding_id).stdout.startswith("Kept both")
