@@ -95,6 +95,7 @@ class KnownEntity:
     name: str
     aliases: list[str]
     page_id: str
+    needs_page: bool = False  # a person or an organisation that recurs, and has no page of its own
 
 
 @dataclass

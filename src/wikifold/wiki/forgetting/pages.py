@@ -292,7 +292,11 @@ class PageScrubber:
                 self._session.delete(entry)
 
     def _drop_names(self) -> None:
-        for alias in self._session.exec(select(Alias).where(Alias.page_id == self._page.id)).all():
+        # A name that this page only spoke of is registered without a page.
+        keys = [name_key(derivation.value) for derivation in self._derivations if derivation.kind == "alias"]
+        pageless = select(Alias).filter_by(wiki_id=self._page.wiki_id, page_id=None).where(col(Alias.key).in_(keys))
+        own = select(Alias).where(Alias.page_id == self._page.id)
+        for alias in [*self._session.exec(own), *(self._session.exec(pageless) if keys else ())]:
             if self._is_lost(alias.name):
                 self._session.delete(alias)
 

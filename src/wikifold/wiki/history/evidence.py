@@ -151,6 +151,8 @@ class EvidenceRemoval:
                     stems_by_page[page_id] = stems_of(placed.block.text for placed in facts)
                 if not stems_of([alias.name]) <= stems_by_page[page_id]:
                     alias.page_id = alias.entity_id = None
+            else:
+                alias.entity_id = None
 
     def _save(self, editor: PageEditor) -> None:
         page, document = editor.page, editor.document
