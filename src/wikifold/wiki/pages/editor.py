@@ -15,7 +15,7 @@ from wikifold.base.vocabulary import PageType, StoredPageStatus
 from wikifold.markdown import compose
 from wikifold.markdown.blocks import Piece
 from wikifold.markdown.document import Document, relations_in
-from wikifold.markdown.links import Citation, plain, refs_in
+from wikifold.markdown.links import Citation, refs_in
 from wikifold.markdown.relative_dates import RelativeDate, resolve_relative_dates
 from wikifold.store.changes import record_revision
 from wikifold.store.tables import (
@@ -32,7 +32,7 @@ from wikifold.store.tables import (
     Wiki,
 )
 from wikifold.store.tables.copies import Properties
-from wikifold.wiki.pages.lookup import pages_by_id, properties_of, target_of
+from wikifold.wiki.pages.lookup import properties_of, spell_out, target_of
 
 DerivedKind = Literal["title", "shelf", "tag", "heading", "summary", "alias"]
 
@@ -376,12 +376,7 @@ class PageEditor:
         opening = (self.document.summary() or next(prose, ""))[: _SUMMARY_CHARACTERS * 6]
         line_ends = (end for _, end in sentence_spans(opening) if opening.startswith("\n", end))
         opening = opening[: next(line_ends, None)].removeprefix("> ")  # the rest needs no parsing
-        linked = pages_by_id(
-            self.session, self.page.wiki_id, (ref.target for ref in refs_in(opening) if ref.kind == "Page")
-        )
-        text = plain(opening)
-        for page_id, page in linked.items():
-            text = text.replace(f"Page:{page_id}", page.title)
+        text = spell_out(self.session, self.page.wiki_id, opening)
         _, end = next(sentence_spans(text), (0, 0))
         return shorten(text[:end], _SUMMARY_CHARACTERS)
 

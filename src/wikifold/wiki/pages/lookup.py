@@ -6,7 +6,7 @@ from sqlalchemy import ColumnElement, and_, bindparam
 from sqlalchemy.orm import defer
 from sqlmodel import Session, col, select
 
-from wikifold.markdown.links import Ref
+from wikifold.markdown.links import Ref, plain, refs_in
 from wikifold.store.tables import Alias, Change, Derivation, Link, Page
 from wikifold.store.tables.copies import Properties
 
@@ -56,6 +56,15 @@ def pages_by_id(session: Session, wiki_id: str, ids: Iterable[str]) -> dict[str,
     ]
     pages = {page.id: successor(session, page) for page in in_wiki}
     return {page_id: page for page_id, page in pages.items() if page.status != "deleted"}
+
+
+def spell_out(session: Session, wiki_id: str, markdown: str) -> str:
+    """Markdown as one line of plain text, with pages' titles in place of their ids."""
+    text = plain(markdown)
+    linked = pages_by_id(session, wiki_id, (ref.target for ref in refs_in(markdown) if ref.kind == "Page"))
+    for page_id, page in linked.items():
+        text = text.replace(f"Page:{page_id}", page.title)
+    return text
 
 
 def pages_by_title(session: Session, wiki_id: str, keys: Collection[str]) -> dict[str, Page]:
