@@ -40,7 +40,7 @@ async def test_a_new_page_is_cited_summarised_shelved_and_receipted(desk, model)
         f"- {GATE} [Ana, 2026-03-01](Transcript:{transcript.transcript_id}#m2)\n"
     )
     assert (page.type, page.shelf, page.tags, page.summary) == ("project", "Home", ["paint"], "Colours.")
-    assert [(entry.date, entry.event) for entry in page.timeline] == [("2026-03-01", "1 statement added")]
+    assert [(entry.date, entry.event) for entry in page.timeline] == [("2026-03-01", f"Learned: {GATE}")]
     assert desk.rows(Evidence)[0].quote == "gate’s green"
     assert {(row.kind, row.transcript_id) for row in desk.rows(Derivation)} == {
         (kind, transcript.transcript_id) for kind in ("title", "shelf", "tag", "heading", "summary")
@@ -150,9 +150,9 @@ async def test_relating_and_naming(desk, model, filed):
     await desk.file(said)
     painters = await desk.page("Painters")
     assert f"## Relations\n\n- uses Page:{painters.page_id} [Ana," in (await desk.page()).content
-    assert [(entity.name, entity.page_id) for entity in desk.rows(Entity)] == [("Bob", painters.page_id)]
+    assert [(entity.name, entity.page_id) for entity in desk.rows(Entity)] == [("Bob", None)]
     await desk.file("We paid Bobby on Monday.")
-    assert f"Bob = Bobby (on {painters.page_id})" in model.requests[-1].briefing
+    assert "Bob = Bobby\n" in model.requests[-1].briefing
     await desk.file("The bobbin is empty.")
     assert "<entities>" not in model.requests[-1].briefing
 

@@ -14,6 +14,7 @@ from wikifold.base.clock import now
 from wikifold.base.text import shorten
 from wikifold.base.urls import page_path
 from wikifold.markdown.compose import as_prose, escape_comments
+from wikifold.markdown.document import with_relations_in_words
 from wikifold.markdown.links import plain
 from wikifold.markdown.render import Heading, LinkRenderer, PageStyle, ParsedMarkdown, parse_for_reading
 from wikifold.markdown.tasks import without_checkbox
@@ -24,6 +25,8 @@ from wikifold.services.context import RequestContext
 from wikifold.store.tables import Evidence, Message, Page, Statement, Transcript, Wiki, speaker_name
 from wikifold.web.views.frame import Frame, frame_around, frame_of
 from wikifold.web.views.search import mark_quotes, mark_verbatim
+from wikifold.wiki.digests import Digest, read_digest
+from wikifold.wiki.entities.elsewhere import Elsewhere, read_elsewhere
 from wikifold.wiki.files.schema_v3 import read_properties
 from wikifold.wiki.history.log import page_as_it_was
 from wikifold.wiki.pages.lookup import pages_by_id, pages_linking_to, properties_of
@@ -51,6 +54,7 @@ class Article:
     properties: list[tuple[str, str]]  # from imported front matter: each name, and its value as HTML
     outline: Sequence[Heading]
     backlinks: list[Page]
+    elsewhere: Elsewhere | None
     events: list[tuple[str, str, str]]  # the date, then what happened and its source as HTML
     earlier: str | None
 
@@ -69,7 +73,7 @@ def read_article(ctx: RequestContext, page_id: str, place: ArticleQuery, *, may_
         may_tick &= frame.can_write and page is latest and page.status != "deleted"
         tick_url = f"{page_path(page.id)}/tasks" if may_tick else ""
         style = PageStyle(now().astimezone(frame.zone).date(), tick_url, labels_on_page(session, page, marks))
-        body = parse_for_reading(page.content, anchors=True, page=style)
+        body = parse_for_reading(with_relations_in_words(page.content), anchors=True, page=style)
         events = [
             (
                 event.date,
@@ -90,6 +94,7 @@ def read_article(ctx: RequestContext, page_id: str, place: ArticleQuery, *, may_
             properties=[(name, renderer.fill(value)) for name, value in properties],
             outline=body.outline,
             backlinks=pages_linking_to(session, latest, _MAX_BACKLINKS),
+            elsewhere=read_elsewhere(session, page) if page is latest else None,
             events=[(date, renderer.fill(event), renderer.fill(source)) for date, event, source in events],
             earlier=timeline.next_cursor,
         )
@@ -137,6 +142,7 @@ class TranscriptScreen:
     messages: list[ShownMessage]
     previous: int | None  # the message before this part
     last_number: int
+    digest: Digest | None
 
 
 def read_transcript_screen(ctx: RequestContext, transcript_id: str, place: TranscriptQuery) -> TranscriptScreen:
@@ -161,7 +167,10 @@ def read_transcript_screen(ctx: RequestContext, transcript_id: str, place: Trans
                 html = mark_quotes(html, quotes) or mark_verbatim(message.content, quotes)
             shown_messages.append(ShownMessage(message, speaker_name(message.name, message.role), html, message_quotes))
         previous = _previous_number(session, row, messages[0].number) if messages else None
-        return TranscriptScreen(frame, transcript, shown_messages, previous, row.last_number)
+        digest = transcript.receipt.digest if transcript.receipt else None
+        if place.at and previous is None:  # a citation led here, to a part that has the conversation's start
+            digest = read_digest(session, row)
+        return TranscriptScreen(frame, transcript, shown_messages, previous, row.last_number, digest)
 
 
 def page_titles(ctx: RequestContext, wiki: str, page_ids: list[str]) -> dict[str, str]:

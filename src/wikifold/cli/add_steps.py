@@ -39,6 +39,9 @@ _Item = TypeVar("_Item")
 _CONFIRM_FROM_DOLLARS = 1
 _TEMPORARY_PAUSES = ("rate_limited", "provider_down")
 
+_DIGESTS_SHOWN = 5
+_RECEIPT_COUNTS = ("added", "confirmed", "superseded", "closed", "disputed", "outdated", "withdrawn")
+
 _POLL_SECONDS = (0.2, 10)  # shortest and longest
 
 
@@ -121,9 +124,34 @@ def add_to_wiki(backlog: ImportQueue, wiki: str, *, ask: bool, wait: bool = Fals
     ending = " All filed." if wait else " `wikifold status` shows how filing is going." if has_news else ""
     result = {"wiki_id": wiki_id, "counts": counts, "transcripts": stored, "problems": problems, "notices": notices}
     summary = f"{in_words(counts)}.{ending if arrivals and not problems else ''}"
-    show(result | {"import_id": import_id}, summary)
+    show(result | {"import_id": import_id}, "\n".join([*(_receipt_lines(stored) if wait else ()), summary]))
     if import_id and len(backlog) > 1 and not wants_json():
         warn(f"To take them back: wikifold undo {import_id} --whole-import")
+
+
+def _receipt_lines(stored: list[StoredTranscript]) -> Iterator[str]:
+    """The digests of a few conversations, and the counts of all."""
+    receipts = [(transcript["title"], transcript["receipt"]) for transcript in stored if transcript.get("receipt")]
+    for title, receipt in receipts if len(stored) <= _DIGESTS_SHOWN else ():
+        if digest := receipt.get("digest"):
+            yield from (title, *(f"  {line}" for line in _digest_lines(digest)), "")
+    totals = {name: sum(receipt.get(name, 0) for _, receipt in receipts) for name in _RECEIPT_COUNTS}
+    if any(totals.values()):
+        yield f"Statements: {', '.join(f'{count:,} {name}' for name, count in totals.items() if count)}."
+
+
+def _digest_lines(digest: dict[str, Any]) -> Iterator[str]:
+    more = digest.get("more", {})
+    for name, items in ((name, items) for name, items in digest.items() if name != "more"):
+        yield name.capitalize()
+        for item in items:
+            if "old" in item:
+                yield from (f"  - {item['old']}", f"    {'or' if name == 'disputed' else 'now'}: {item['new']}")
+            else:
+                details = [item.get("owner"), item.get("due") and f"due {item['due']}", item.get("status")]
+                yield f"  - {item['text']}" + (f" ({', '.join(filter(None, details))})" if any(details) else "")
+        if name in more:
+            yield f"  and {more[name]:,} more"
 
 
 def _with_progress_bar(items: Iterable[_Item], verb: str, total: int | None = None) -> Iterable[_Item]:

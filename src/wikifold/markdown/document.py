@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import cast, get_args
 
-from wikifold.base.text import name_key
-from wikifold.base.vocabulary import KEY_FACTS, RELATIONS, SECTIONS, SUMMARY, TASKS, Relation
+from wikifold.base.text import ID_PATTERN, name_key
+from wikifold.base.vocabulary import KEY_FACTS, RELATION_WORDS, RELATIONS, SECTIONS, SUMMARY, TASKS, Relation
 from wikifold.markdown import compose
 from wikifold.markdown.blocks import QUOTED_NOTICE, Piece, parse, split_lines
 from wikifold.markdown.comments import comments_in
@@ -19,6 +19,8 @@ _SECTION_KEYS = [name_key(title) for title in SECTIONS]
 
 _TYPES = "|".join(relation.replace("-", "[-_ ]") for relation in get_args(Relation))
 _TYPED = re.compile(rf"[\W_]{{0,12}}({_TYPES})(?![^\W_])(.*)", re.IGNORECASE)
+_FILED_RELATION = re.compile(rf"(?:{'|'.join(get_args(Relation))}) Page:{ID_PATTERN}")
+_TYPE_BEFORE_LINK = re.compile(rf"^( *[-*+] +)({_TYPES}):?(?= +(?:Page:|\[))", re.IGNORECASE | re.ASCII)
 # A row's later cells hold notes. The bar in `[[Title|label]]` ends no cell.
 _NEXT_CELL = re.compile(r"[^|]*\|((?:\[\[[^\[\]]*\]\]|[^|])*)")
 
@@ -272,7 +274,35 @@ def is_relation(placed: PlacedBlock) -> bool:
 def relations_in(placed: PlacedBlock) -> Iterator[tuple[Relation, Ref]]:
     for line in split_lines(placed.block.text) if is_relation(placed) else ():
         if typed := _TYPED.match(line):
-            relation, rest = cast(Relation, re.sub("[_ ]", "-", typed[1].lower())), typed[2]
+            relation, rest = _relation_named(typed[1]), typed[2]
             if placed.block.kind == "table" and (cell := _NEXT_CELL.match(rest)):
                 rest = cell[1]
             yield from ((relation, ref) for ref in refs_in(rest) if ref.kind in ("Page", "Title"))
+
+
+def is_filed_relation(text: str) -> bool:
+    """Whether a statement's text is a relation, as the librarian writes one."""
+    return _FILED_RELATION.fullmatch(text) is not None
+
+
+def with_relations_in_words(content: str) -> str:
+    """The content for display: "Works at" for `works-at`, and no empty Relations heading. Lines keep their numbers."""
+    if RELATIONS.lower() not in content.lower():
+        return content
+    pieces, parts, is_inside = parse(content), [], False
+    for piece, following in zip(pieces, [*pieces[1:], None], strict=False):
+        source = piece.source
+        if piece.level:
+            is_inside = _is_heading(piece, RELATIONS)
+            if is_inside and (following is None or 0 < following.level <= piece.level):
+                source = re.sub(r"[^\r\n]", "", source)
+        elif is_inside and piece.kind == "item":
+            source = _TYPE_BEFORE_LINK.sub(
+                lambda match: match[1] + RELATION_WORDS[_relation_named(match[2])][0], source
+            )
+        parts += [piece.gap, source]
+    return "".join(parts)
+
+
+def _relation_named(words: str) -> Relation:
+    return cast(Relation, re.sub("[_ ]", "-", words.lower()))

@@ -219,8 +219,11 @@ def register_scanned_entities(
             raise ConflictError("Something was forgotten during the scan, so nothing was registered. Ask again.")
         change_set = ChangeSet(session, open_change(session, row, ctx.author, "Registered the names that a scan found"))
         for candidate in candidates:
+            editor = change_set.editor(candidate.page_id)
+            editor.touch()
+            # A page that only mentions a name must not answer to it.
             registry.register(
-                session, change_set.change, candidate.name, candidate.type, page=change_set.editor(candidate.page_id)
+                session, change_set.change, candidate.name, candidate.type, page=editor if candidate.is_title else None
             )
             if not (candidate.is_title and is_by_hand(session, candidate.page_id, "title", candidate.page_title)):
                 # It may have come from a transcript, and must go when that is forgotten.

@@ -1,5 +1,6 @@
 """Operations on pages."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -31,6 +32,7 @@ from wikifold.store.paging import REPLY_CHARACTERS, Cursor, decode_cursor, encod
 from wikifold.store.tables import Message, Page, TimelineEntry, Wiki
 from wikifold.wiki.change_set import ChangeSet
 from wikifold.wiki.entities import registry
+from wikifold.wiki.entities.elsewhere import Elsewhere, read_elsewhere
 from wikifold.wiki.forgetting.stale import LEFT_OUT, StaleCopy
 from wikifold.wiki.forgetting.titles import UNTITLED
 from wikifold.wiki.history.log import former_status, page_as_it_was
@@ -44,6 +46,7 @@ from wikifold.wiki.pages.lookup import (
     pages_linking_to,
     properties_of,
 )
+from wikifold.wiki.pages.timeline import longest_reading, read_events
 from wikifold.wiki.transcripts.conversation import Moment
 from wikifold.wiki.transcripts.visibility import IS_VISIBLE_ENTRY
 
@@ -108,6 +111,9 @@ class PageView(PageHead):
     updated_at: datetime
     url: str
     timeline: list[Event] = Field(description="The latest entries; get_timeline has them all.")
+    elsewhere: Elsewhere | None = Field(
+        default=None, exclude_if=lambda found: not found, description="What other pages say of its subject."
+    )
     linked_from: list[PageHead] | None = Field(
         exclude_if=lambda pages: pages is None, description="Given when a page is archived, deleted or restored."
     )
@@ -152,7 +158,9 @@ def get_page(
         revision, start = decode_cursor(_CONTENT_CURSOR, cursor) if cursor else (page.revision, 0)
         if revision != page.revision:
             raise ConflictError("The page has changed since its first part was read. Read it again without a cursor.")
-        return _page_view(session, ctx, page, start)
+        view = _page_view(session, ctx, page, start)
+        view.elsewhere = read_elsewhere(session, page) if page in session and not start else None  # of the present only
+        return view
 
 
 def get_timeline(ctx: RequestContext, page_id: Name, cursor: Cursor = None) -> Timeline:
@@ -163,10 +171,12 @@ def get_timeline(ctx: RequestContext, page_id: Name, cursor: Cursor = None) -> T
             tuple_(col(TimelineEntry.at), col(TimelineEntry.id)) < decode_cursor(_TIMELINE_CURSOR, cursor)
         )
     with ctx.services.database.reading() as session:
-        rows = session.exec(query, params={"page": open_page(session, ctx, page_id).id, "limit": _EVENTS_PER_REPLY + 1})
-        entries, has_more = within_budget(rows, lambda entry: len(entry.event) + 60, _EVENTS_PER_REPLY)
+        page = open_page(session, ctx, page_id)
+        rows = session.exec(query, params={"page": page.id, "limit": _EVENTS_PER_REPLY + 1})
+        entries, has_more = within_budget(rows, lambda entry: longest_reading(entry) + 60, _EVENTS_PER_REPLY)
+        events = _events(session, page, entries)
     next_cursor = encode_cursor(_TIMELINE_CURSOR, (entries[-1].at, entries[-1].id or 0)) if has_more else None
-    return Timeline(timeline=[_event(entry) for entry in entries], next_cursor=next_cursor)
+    return Timeline(timeline=events, next_cursor=next_cursor)
 
 
 def create_page(
@@ -268,9 +278,13 @@ def _head(page: Page) -> PageHead:
     )
 
 
-def _event(entry: TimelineEntry) -> Event:
+def _events(session: Session, page: Page, entries: Sequence[TimelineEntry]) -> list[Event]:
+    return list(map(_event, entries, read_events(session, page.id, entries)))
+
+
+def _event(entry: TimelineEntry, words: str) -> Event:
     source = entry.transcript_id and f"Transcript:{entry.transcript_id}{f'#m{entry.message}' if entry.message else ''}"
-    return Event(date=entry.day, event=entry.event, source=source)
+    return Event(date=entry.day, event=words, source=source)
 
 
 def _page_view(
@@ -288,7 +302,7 @@ def _page_view(
         revision=page.revision,
         updated_at=page.updated_at,
         url=ctx.services.page_url(page.id),
-        timeline=[_event(entry) for entry in recent],
+        timeline=_events(session, page, recent.all()),
         linked_from=[_head(other) for other in pages_linking_to(session, page, _MAX_BACKLINKS)] if backlinks else None,
         next_cursor=encode_cursor(_CONTENT_CURSOR, (page.revision, end)) if end < len(page.content) else None,
     )

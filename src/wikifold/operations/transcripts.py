@@ -18,7 +18,8 @@ from wikifold.llm.holds import Pause, pause_of
 from wikifold.services.context import RequestContext
 from wikifold.store.paging import REPLY_CHARACTERS, Cursor, decode_cursor, encode_cursor, within_budget
 from wikifold.store.tables import Message, Transcript, Wiki, in_zone
-from wikifold.wiki.receipts import Receipt, read_receipt
+from wikifold.wiki.digests import ReceiptView, read_digest
+from wikifold.wiki.receipts import read_receipt
 from wikifold.wiki.transcripts.conversation import Conversation, ExternalId, Messages, Moment, Title
 from wikifold.wiki.transcripts.intake import Arrival, replace_messages, store_conversation
 from wikifold.wiki.transcripts.visibility import IS_VISIBLE, visible_messages
@@ -37,7 +38,7 @@ class Progress(BaseModel):
     transcript_id: str
     status: TranscriptStatus
     url: str
-    receipt: Receipt | None
+    receipt: ReceiptView | None
     paused: Pause | None = Field(description="Why the librarian is not filing just now.")
 
 
@@ -74,7 +75,7 @@ class TranscriptView(TranscriptHead):
     external_id: str | None
     occurred_at: datetime | None
     url: str
-    receipt: Receipt | None
+    receipt: ReceiptView | None
     messages: list[MessageView]
     next_cursor: str | None
 
@@ -139,7 +140,7 @@ def get_transcript(
             external_id=transcript.external_id,
             occurred_at=transcript.occurred_at and transcript.occurred_at.astimezone(head.date.tzinfo),
             url=ctx.services.transcript_url(transcript.id),
-            receipt=read_receipt(session, transcript),
+            receipt=_receipt(session, transcript, with_digest=message is None and not cursor),
             messages=messages,
             next_cursor=encode_cursor(_MESSAGE_CURSOR, next_start) if next_start else None,
         )
@@ -188,9 +189,15 @@ def _accepted(session: Session, ctx: RequestContext, transcript: Transcript, arr
     return Accepted(**dict(_progress(session, ctx, transcript)), arrival=arrival)
 
 
+def _receipt(session: Session, transcript: Transcript, *, with_digest: bool) -> ReceiptView | None:
+    if (receipt := read_receipt(session, transcript)) is None:
+        return None
+    return ReceiptView(**dict(receipt), digest=read_digest(session, transcript) if with_digest else None)
+
+
 def _progress(session: Session, ctx: RequestContext, transcript: Transcript) -> Progress:
     waiting = transcript.status in WAITING
-    receipt = read_receipt(session, transcript)
+    receipt = _receipt(session, transcript, with_digest=ctx.scope.access != "add")
     if receipt and ctx.scope.access == "add":  # its words may come from the wiki, which this token can't read
         receipt = receipt.model_copy(
             update={"pages": [], "left_out": [], "note": "", "error": receipt.error and _GENERIC_ERROR}

@@ -70,7 +70,8 @@ class PlanApplier:
                     self.derive(editor, "heading", topic)
         for (page_id, transcript_id), (tally, latest) in self._tallies.items():
             editor = self.surviving_editor(page_id, follow_merge=True)
-            counts = {"added": tally.added, "confirmed": tally.confirmed}
+            # Only counts are stored: `wiki/pages/timeline.py` puts them in words on reading.
+            counts = {"added": tally.added, "confirmed": tally.confirmed, "disputed": tally.disputed}
             event = ", ".join(f"{plural(count, 'statement')} {verb}" for verb, count in counts.items() if count)
             if editor and event:
                 editor.note(event, latest.said_at, source=transcript_id)

@@ -1,15 +1,23 @@
 """A wiki's graph, from the `Link` rows that every save keeps current. No page's content is read."""
 
 from collections.abc import Collection, Iterable
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, cast
 
 from pydantic import BaseModel, Field
-from sqlalchemy import Row, Select
+from sqlalchemy import Row, Select, bindparam, literal, union
 from sqlmodel import Session, col, select
 
-from wikifold.base.vocabulary import PageStatus, PageType, Relation
-from wikifold.store.tables import Link, Page
-from wikifold.wiki.pages.lookup import BEST_NAMESAKE_LAST, BY_NAME, EXISTS, pages_by_id, pages_by_name
+from wikifold.base.vocabulary import RELATION_WORDS, PageStatus, PageType, Relation
+from wikifold.store.tables import Alias, Link, Page
+from wikifold.wiki.pages.lookup import (
+    BEST_NAMESAKE_LAST,
+    BY_NAME,
+    EXISTS,
+    LISTED,
+    WITH_MERGED,
+    pages_by_id,
+    pages_by_name,
+)
 
 PLAIN: Literal["link"] = "link"
 EdgeKind = Literal["link", Relation]
@@ -19,6 +27,21 @@ Triple = tuple[str, str, str]  # source, target, relation
 _COLUMNS = [col(Page.id), col(Page.title), col(Page.type), col(Page.status), col(Page.shelf), col(Page.tags)]
 NODES = Select[Any](*_COLUMNS, col(Page.title_key)).where(EXISTS)
 LINKS = select(Link.page_id, Link.target, Link.relation)
+
+_MAX_INCOMING = 50
+_WAYS_TO_LINK = union(
+    WITH_MERGED,
+    select(literal(BY_NAME) + col(Page.title_key)).where(Page.id == bindparam("page")),
+    select(literal(BY_NAME) + col(Alias.key)).where(Alias.page_id == bindparam("page")),
+)
+_INCOMING = (
+    select(Link.relation, Link.target, Page.id, Page.title)
+    .join(Page)
+    .where(Link.wiki_id == bindparam("wiki"), col(Link.target).in_(_WAYS_TO_LINK), Link.relation != "")
+    .where(LISTED, Page.id != bindparam("page"))
+    .order_by(col(Link.relation) == "related", col(Link.relation), col(Page.title_key), col(Page.id))
+    .limit(_MAX_INCOMING)
+)
 
 
 class Node(BaseModel):
@@ -46,6 +69,12 @@ class Graph(BaseModel):
     broken: list[Edge] = Field(description="Links that lead to no page. The target is an id, or `[[` and a name.")
 
 
+class IncomingRelation(BaseModel):
+    reads: str = Field(description="How it reads from this side, before the other page's title: Owned by.")
+    title: str
+    page_id: str
+
+
 class Links(NamedTuple):
     edges: set[Triple]
     broken: set[Triple]
@@ -62,6 +91,20 @@ def wiki_links(session: Session, wiki_id: str) -> Links:
     leads_to = resolve_targets(session, wiki_id, {target for _, target, _ in links})
     broken = {(source, target, relation or PLAIN) for source, target, relation in links if target not in leads_to}
     return Links(resolved_edges(links, leads_to), broken)
+
+
+def incoming_relations(session: Session, page: Page) -> list[IncomingRelation]:
+    """The typed relations that listed pages state with this one."""
+    rows = session.exec(_INCOMING, params={"wiki": page.wiki_id, "page": page.id}).all()
+    # A name may lead to a namesake instead.
+    names = {target for _, target, _, _ in rows if target.startswith(BY_NAME)}
+    leads_to = resolve_targets(session, page.wiki_id, names) if names else {}
+    relations = {
+        (RELATION_WORDS[cast(Relation, relation)][1], title, source): None
+        for relation, target, source, title in rows
+        if target not in names or leads_to.get(target) == page.id
+    }
+    return [IncomingRelation(reads=reads, title=title, page_id=source) for reads, title, source in relations]
 
 
 def graph_of(pages: Iterable[Row[Any]], edges: set[Triple], broken: set[Triple]) -> Graph:

@@ -92,7 +92,7 @@ async def furnish(desk, model):
                 add("new2", "Roses grow by the wall.", 2),
             ],
             "relate": [{"page": "new2", "relation": "part-of", "target": "new1", "sources": source(2, "by the wall")}],
-            "name": [{"name": "Rose Cottage", "aliases": ["the cottage"], "page": "new1"}],
+            "name": [{"name": "Rose Cottage", "aliases": ["the cottage"], "type": "project", "page": "new1"}],
         }
     )
     roses = "Roses grow by the wall. That is at Rose Cottage, or just the cottage."

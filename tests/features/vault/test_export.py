@@ -56,7 +56,7 @@ async def test_a_page_is_written_in_schema_v3_among_the_root_files(desk, story, 
         f"- Roses grow by the wall. [Ana, 2026-03-01](../{raw}#m2)\n\n"
         "## Relations\n\n| Relation | Target | Source |\n|---|---|---|\n"
         f"| part-of | [[House]] | [Ana, 2026-03-01](../{raw}#m2) |\n\n"
-        f"---\n\n## Timeline\n\n- **2026-03-01** | 2 statements added\n  [Source: [Colours](../{raw})]\n"
+        f"---\n\n## Timeline\n\n- **2026-03-01** | Learned: Roses grow by the wall.\n  [Source: [Colours](../{raw})]\n"
     )
     assert broken_links(vault) == []
     assert "- [[House]]: Its colours." in vault.read("index.md")

@@ -18,4 +18,4 @@ async def test_a_portable_page_links_to_the_web_view_and_shows_its_timeline(open
 
     assert f"See [C#]({other.url}), [it]({other.url}) and `[[C#]]`." in text
     assert f"[Ana, 2026-03-02](https://wiki.example/transcripts/{said.transcript_id}?at=1#m1)" in text
-    assert "\n---\n\n## Timeline\n\n- **2026-03-02** | 1 statement added\n  [Source: [We deploy" in text
+    assert "\n---\n\n## Timeline\n\n- **2026-03-02** | Learned: We deploy on Tuesdays.\n  [Source: [We deploy" in text

@@ -10,6 +10,7 @@ from sqlmodel import Session, col, select
 
 from wikifold.base.language.terms import count_stems, statement_stems
 from wikifold.base.text import estimate_tokens, name_key
+from wikifold.base.vocabulary import PEOPLE_AND_ORGANISATIONS
 from wikifold.librarian.briefing.pages import focus, rank_pages, read_page, to_listed_page, trim
 from wikifold.librarian.briefing.self_quotes import mask_self_quotes
 from wikifold.librarian.briefing.windows import WindowCut, cut_window, earlier_messages
@@ -20,8 +21,9 @@ from wikifold.plans.jobs import Job
 from wikifold.plans.staleness import StaleError, cursor_of, transcripts_at
 from wikifold.services.context import Services
 from wikifold.store.tables import Alias, Evidence, Page, Statement, Transcript, Wiki
-from wikifold.wiki.entities.registry import entities_of
-from wikifold.wiki.pages.lookup import LISTED, pages_by_id, pages_by_title
+from wikifold.wiki.entities.registry import Registered, entities_of, is_page_of
+from wikifold.wiki.entities.scanning import name_pattern
+from wikifold.wiki.pages.lookup import LISTED, pages_by_id, pages_by_name, pages_by_title
 from wikifold.wiki.receipts import stored_receipt
 
 _OPEN_PAGES = 5
@@ -29,6 +31,7 @@ _RELATED_PAGES = 15
 _OPEN_ITEMS_COMPARED = 300
 _LISTED_PAGE_TOKENS = 12  # its id and length
 _ENTITIES_SHOWN = 20
+_RECURS_FROM = 2  # statements, from before this conversation
 _LATIN_WORD = re.compile(r"[a-z0-9]+")
 
 
@@ -78,6 +81,7 @@ class Briefer:
                 briefing.windows.append(
                     _build_window(session, briefing, transcript, cut, filed_on[transcript.id], page_texts)
                 )
+            briefing.entities = _known_entities(session, briefing, text, pages)
             if job.places:
                 pages = _without_quotes_to_refile(session, pages, transcripts)
                 pages = focus(pages, text, [*list(related)[:1], *likely]) if budget.for_reading else pages
@@ -85,7 +89,6 @@ class Briefer:
             for page in pages:
                 briefing.open(page)
             _list_pages(session, briefing, list(related), budget.page_list)
-            briefing.entities = _mentioned_entities(session, wiki.id, text)
         return briefing
 
     def open_page(self, briefing: Briefing, page_id: str) -> OpenPage | None:
@@ -207,7 +210,42 @@ def _list_pages(session: Session, briefing: Briefing, related: list[str], tokens
             briefing.pages.append(page)
 
 
-def _mentioned_entities(session: Session, wiki_id: str, text: str) -> list[KnownEntity]:
+def _known_entities(session: Session, briefing: Briefing, text: str, pages: list[OpenPage]) -> list[KnownEntity]:
+    """The entities that the conversation mentions, and its speakers who need a page.
+
+    Somebody recurs if the likely pages speak of them already, which takes no look at the rest of the wiki.
+    """
+    statements = [statement.text for page in pages for statement in page.statements if not statement.quoted]
+
+    def needs_page(names: list[str]) -> bool:
+        pattern = name_pattern(names)
+        if sum(bool(pattern.search(statement)) for statement in statements) < _RECURS_FROM:
+            return False
+        named = pages_by_name(session, briefing.wiki_id, set(map(name_key, names))).values()
+        heads = [(page.title, page.type) for page in named] + [(page.page.title, page.page.type) for page in pages]
+        return not any(page.type == "person" for page in named) and not any(is_page_of(names, *head) for head in heads)
+
+    speakers = dict.fromkeys(
+        message.speaker
+        for message in briefing.messages.values()
+        if message.role != "assistant" and name_key(message.speaker) != name_key(message.role)
+    )
+    entities = _mentioned_entities(session, briefing.wiki_id, "\n".join([text, *speakers]))
+    known = [
+        KnownEntity(
+            entity.name,
+            entity.aliases,
+            entity.page_id or "",
+            entity.type in PEOPLE_AND_ORGANISATIONS and needs_page(entity.names),
+        )
+        for entity in entities
+    ]
+    registered = {name_key(name) for entity in entities for name in entity.names}
+    unregistered = [name for name in speakers if name_key(name) not in registered][:_ENTITIES_SHOWN]
+    return known + [KnownEntity(name, [], "", needs_page=True) for name in unregistered if needs_page([name])]
+
+
+def _mentioned_entities(session: Session, wiki_id: str, text: str) -> list[Registered]:
     """The registered entities that the conversation mentions by any of their names."""
     registered = (Alias.wiki_id == wiki_id, col(Alias.entity_id).is_not(None))
     names = session.exec(select(Alias.key, Alias.entity_id).where(*registered)).all()
@@ -216,5 +254,4 @@ def _mentioned_entities(session: Session, wiki_id: str, text: str) -> list[Known
     # The set test is quick, and keeps "Al" from being found in "also".
     mentioned = [entity for key, entity in names if words.issuperset(_LATIN_WORD.findall(key)) and key in text_key]
     entity_ids = list(dict.fromkeys(filter(None, mentioned)))[:_ENTITIES_SHOWN]
-    entities = entities_of(session, wiki_id, entity_ids) if entity_ids else []
-    return [KnownEntity(entity.name, entity.aliases, entity.page_id or "") for entity in entities]
+    return entities_of(session, wiki_id, entity_ids) if entity_ids else []

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, Self
 from pydantic import Field
 
 from wikifold.base.text import SafeText, name_key
-from wikifold.base.vocabulary import PageType
+from wikifold.base.vocabulary import PEOPLE_AND_ORGANISATIONS, PageType
 from wikifold.plans.briefing import OpenPage
 from wikifold.plans.edits.base import Edit
 from wikifold.plans.wording import InvalidEditError, label
@@ -93,7 +93,15 @@ class PageEdit(Edit):
         if (editor := applier.surviving_editor(self.page)) is None:
             return
         page, session = editor.page, editor.session
-        if editor.is_new or applier.has_consent or not is_by_hand(session, page.id, "title", page.title):
+        # A former title stays as an alias, so a person's page is never broadened to another subject.
+        keeps_subject = page.type != "person" or registry.is_page_of(
+            [page.title], self.title or page.title, self.type or page.type
+        )
+        if (
+            editor.is_new
+            or applier.has_consent
+            or (keeps_subject and not is_by_hand(session, page.id, "title", page.title))
+        ):
             editor.update(type=self.type or page.type)
             if editor.is_new or (self.title not in ("", page.title) and _is_title_free(editor, self.title)):
                 applier.derive(editor, "title", self.title or page.title, "" if editor.is_new else page.title)
@@ -158,7 +166,7 @@ class Merge(Edit):
 
 
 class Name(Edit):
-    """Register a person or thing, and the page that covers it."""
+    """Register a person or thing, with its own page or else one that speaks of it."""
 
     name: SafeText
     aliases: list[SafeText] = []
@@ -189,10 +197,27 @@ class Name(Edit):
         home = (applier.surviving_editor(entity_page_id, follow_merge=True) if entity_page_id else None) or editor
         if home.page.status == "deleted":
             home = editor
-        kind = None if len(entities) == 1 else self.type
-        _, new_names = registry.register(editor.session, editor.change, self.name, kind, self.aliases, home)
+        entity = entities[0] if len(entities) == 1 else None
+        page = home if self._may_name(home, entity) else editor if self._may_name(editor, entity) else None
+        if entity and page and page is not home:
+            registry.move_names(applier.change_set, entity, page)
+        kind = None if entity else self.type
+        _, new_names = registry.register(editor.session, editor.change, self.name, kind, self.aliases, page)
+        # Names without a page are recorded on the one that spoke of them, where forgetting will look.
         for name in new_names:
-            applier.derive(home, "alias", name)
+            applier.derive(page or editor, "alias", name)
+            (page or editor).touch()
+
+    def _may_name(self, editor: PageEditor, entity: Entity | None) -> bool:
+        """Whether the page may answer to these names. A person's or an organisation's go only to their own page."""
+        page = editor.page
+        if self.type != "person" and (entity.type if entity else self.type) not in PEOPLE_AND_ORGANISATIONS:
+            return True
+        if entity and entity.page_id == page.id and entity.type == page.type:
+            return True
+        return registry.is_page_of(
+            [self.name, *self.aliases, *([entity.name] if entity else [])], page.title, page.type
+        )
 
 
 class SetStatus(Edit):

@@ -16,8 +16,8 @@ from sqlmodel import Session, col, select
 
 from wikifold.base.language.terms import fold
 from wikifold.base.text import name_key
-from wikifold.base.vocabulary import PageType
-from wikifold.store.tables import Alias, Change, Derivation, Entity, Mention
+from wikifold.base.vocabulary import PEOPLE_AND_ORGANISATIONS, PageType
+from wikifold.store.tables import Alias, Change, Derivation, Entity, Mention, Page
 from wikifold.wiki.change_set import ChangeSet
 from wikifold.wiki.pages.editor import PageEditor
 from wikifold.wiki.pages.lookup import pages_by_id
@@ -29,6 +29,7 @@ _ENTITIES_WITH_ALIASES = (
 )
 
 _WORD = re.compile(r"\w+[+#]*")
+_NOT_A_NAME = re.compile(r"['’]s\b|[&:,]| (?:and|of|for|with|at) ")
 _ROMAN = re.compile(r"[IVX]+")
 _DIGITS = re.compile(r"\d+")
 _IGNORED_WORDS = frozenset(("the", "dr", "mr", "mrs", "ms", "prof", "inc", "ltd", "llc", "gmbh", "corp", "co"))
@@ -99,6 +100,7 @@ def register(
     if page:
         for alias in existing_aliases:
             if alias.page_id is None:
+                _copy_derivations(alias, page)
                 alias.page_id = page.page.id
                 page.touch()
     existing_keys = {alias.key for alias in existing_aliases}
@@ -111,6 +113,25 @@ def register(
         key = name_key(text)
         session.add(Alias(wiki_id=entity.wiki_id, key=key, name=text, entity_id=entity.id, change=change.number))
     return entity, new_names
+
+
+def _copy_derivations(alias: Alias, page: PageEditor) -> None:
+    """Bring along the record of where a name without a page came from, which is on the page that spoke of it."""
+    origins = select(Derivation).join(Page).where(Page.wiki_id == alias.wiki_id, Page.id != page.page.id)
+    for origin in page.session.exec(origins.where(Derivation.kind == "alias", Derivation.value == alias.name)).all():
+        page.derive("alias", alias.name, origin.transcript_id)
+        if origin.transcript_id is None:  # any conversation behind that page may have had it
+            page.inherited.update(page.session.exec(select(Mention.transcript_id).filter_by(page_id=origin.page_id)))
+
+
+def is_page_of(names: Iterable[str], title: str, type: PageType) -> bool:
+    """Whether a page is about whoever has these names: "Tom Baker" may be Tom's, "Tom's Car" isn't."""
+    words = set(_split_name(title))
+    may_be_fuller = type in PEOPLE_AND_ORGANISATIONS and not _NOT_A_NAME.search(title)
+    return any(
+        words == own or (may_be_fuller and words and own and (words < own or own < words))
+        for own in (set(_split_name(name)) for name in names)
+    )
 
 
 def move_names(change_set: ChangeSet, entity: Entity, page: PageEditor) -> None:

@@ -103,6 +103,12 @@ def _may_be_a_name(text: str) -> bool:
 # Telling names from other words in running text.
 
 
+def name_pattern(names: Iterable[str]) -> re.Pattern[str]:
+    """Matches any of one subject's names as whole words. "Tom Baker" is somebody else than "Tom", for all we know."""
+    letter = rf"[^\W{_UNSPACED}]"
+    return re.compile(rf"(?<!{letter})(?:{'|'.join(map(re.escape, names))})(?!{letter}| [A-Z][a-z])")
+
+
 class NameFinder:
     """Finds known names in texts, in time that follows the text and not the number of names."""
 

@@ -24,6 +24,7 @@ from wikifold.wiki.files.manifest import Count, Id
 from wikifold.wiki.files.schema_v3 import TimelineLine
 from wikifold.wiki.pages.editor import DerivedKind
 from wikifold.wiki.pages.lookup import properties_of
+from wikifold.wiki.pages.timeline import Point, tell_events
 from wikifold.wiki.transcripts.conversation import Instant
 from wikifold.wiki.transcripts.visibility import IS_VISIBLE, IS_VISIBLE_ENTRY
 
@@ -45,6 +46,7 @@ class EvidenceRecord(BaseModel):
     quote: SafeText
     change: Order
     as_of: Instant | None = None
+    said_at: Instant | None = None  # only for the timeline's words. Version 0.1 wrote none, and its files have counts
 
 
 class StatementRecord(BaseModel):
@@ -127,7 +129,20 @@ class PageRecord(BaseModel):
 
     @property
     def events(self) -> list[TimelineLine]:
-        return [TimelineLine(entry.day, entry.event, entry.transcript_id, entry.message) for entry in self.timeline]
+        """The timeline as it is read."""
+        points = (
+            Point(
+                *(source.transcript_id, source.message, source.said_at, source.change, statement.change),
+                *(statement.text, statement.kind, statement.state, statement.successor_id, statement.reworded),
+            )
+            for statement in self.statements
+            for source in statement.evidence
+            if source.said_at
+        )
+        return [
+            TimelineLine(entry.day, event, entry.transcript_id, entry.message)
+            for entry, event in zip(self.timeline, tell_events(self.timeline, points), strict=True)
+        ]
 
     @property
     def all_statements(self) -> list[StatementRecord]:

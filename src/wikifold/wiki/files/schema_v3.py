@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from wikifold.base.vocabulary import KEY_FACTS, RELATIONS, SUMMARY
+from wikifold.base.vocabulary import KEY_FACTS, RELATIONS, SUMMARY, TASKS
 from wikifold.markdown.blocks import parse
 from wikifold.markdown.compose import escape
 from wikifold.markdown.links import plain
@@ -18,6 +18,7 @@ from wikifold.wiki.files.links import REF, with_line_feeds
 
 _TITLE = re.compile(r"\n*# +([^\n]*)(?:\n+|\Z)")
 _SECTIONS = tuple(f"## {title}" for title in (SUMMARY, KEY_FACTS, RELATIONS))
+_AFTER_FACTS = (f"## {RELATIONS}", f"## {TASKS}")
 _TABLE_HEAD = "| Relation | Target | Source |\n|---|---|---|\n"
 _BULLET = r"- ([a-z-]+) (Page:\w+)(?: ([^|\n]*[^|\s]))?\n"
 _BULLETS = re.compile(rf"(?<=^## {RELATIONS}\n\n)(?:{_BULLET})+(?=\n*(?:#|\Z))", re.MULTILINE)
@@ -64,17 +65,20 @@ def heading_of(text: str) -> str:
 
 
 def to_schema_v3(content: str, title: str) -> str:
-    """The content in Schema v3 form. A page with none of the three sections is a person's own, and is given none."""
+    """The content in Schema v3 form, but with no empty Relations.
+
+    A page with none of the three sections is a person's own, and is given none.
+    """
     text = with_fence_closed(content) + "\n"
     lines = text.split("\n")
     if missing := _missing_sections(lines):
-        summary, facts, relations = (f"{section}\n\n" if section in missing else "" for section in _SECTIONS)
+        summary, facts = (f"{section}\n\n" if section in missing else "" for section in _SECTIONS[:2])
         first = next(number for number, line in enumerate(lines) if line in _SECTIONS)
+        after_facts = next((number for number, line in enumerate(lines) if line in _AFTER_FACTS), len(lines))
+        lines.append("")
+        lines[after_facts] = facts + lines[after_facts]
         lines[first] = summary + lines[first]
-        if facts and not relations:
-            at = next(number for number, line in enumerate(lines) if line.endswith(_SECTIONS[2]))
-            lines[at] = lines[at].removesuffix(_SECTIONS[2]) + facts + _SECTIONS[2]
-        text = "\n".join(lines) + (f"\n{facts}{relations}" if relations else "")
+        text = "\n".join(lines)
     if not _TABLE.search(text):
         text = _BULLETS.sub(lambda run: _TABLE_HEAD + re.sub(_BULLET, r"| \1 | \2 | \3 |\n", run[0]), text)
     return (text if _TITLE.match(text) else f"# {escape(title)}\n\n{text}").rstrip("\n")
@@ -87,7 +91,7 @@ def from_schema_v3(text: str, base: str) -> tuple[str, str]:
         text, title = "\n" * (len(base) - len(base.lstrip("\n"))) + text[heading.end() :], plain(heading[0])
     if not _TABLE.search(base + "\n"):
         text = _TABLE.sub(lambda table: "".join(map(_row_as_bullet, table[1].split("\n")[:-1])), text)
-    for section in _missing_sections(base.split("\n")):
+    for section in _missing_sections(base.split("\n")):  # version 0.1 added an empty Relations too
         text = re.sub(rf"^{section}\n+(?=## |\Z)", "", text, count=1, flags=re.MULTILINE)
     text = text.rstrip("\n")
     return (text.removesuffix(f"\n{closer}") if (closer := _closing_fence(base)) else text), title

@@ -29,7 +29,7 @@ _MARKDOWN_FILE = re.compile(r"(?!//)[^:#]+\.md(?:#.*)?")
 _ATTACHMENTS = re.compile(r"\.(png|jpe?g|gif|svg|webp|avif|bmp|pdf|mp[34]|m4a|wav|ogg|mov|webm|canvas|base|excalidraw)")
 
 # Two services may well use each other, but nothing is a part of its own part.
-_ACYCLIC_RELATIONS = ("part-of", "implements", "created-by", "evolved-from")
+_ACYCLIC_RELATIONS = ("part-of", "implements", "created-by", "evolved-from", "reports-to")
 _SHOWN = 6
 
 
