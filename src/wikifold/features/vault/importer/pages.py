@@ -111,7 +111,7 @@ def create_page(
     editor.add_aliases(_unique_names([entry.title, *new_page.aliases, *map(_as_name, more_names)])[1:])
     if version.properties:
         editor.set_properties(version.properties)
-    append_events(transaction, editor, version.events)
+    append_events(transaction, editor, version.events, exported=bool(note.page_id))
     if note.page_id:
         load_from_citations(editor, transaction.find_message)
     transaction.counts["new"] += 1

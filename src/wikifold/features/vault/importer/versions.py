@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -25,6 +25,7 @@ from wikifold.wiki.files.schema_v3 import TimelineLine, count_timelines, from_sc
 from wikifold.wiki.forgetting.stale import StaleCopy
 from wikifold.wiki.forgetting.statements import without_citations_of
 from wikifold.wiki.pages.editor import PageEditor
+from wikifold.wiki.pages.timeline import reads_as_filing
 
 CONFLICT = "**Conflict:** this was edited in a file too, where it read:"
 
@@ -108,19 +109,34 @@ class VersionReader:
 
 def new_events(events: list[TimelineLine], timeline: list[TimelineLine]) -> list[TimelineLine]:
     """The events that `timeline` lacks. Its entries are compared as they would be read back from a file."""
-    unmatched = Counter(map(_comparison_key, split_timeline(write_timeline(timeline))[1]))
-    added = []
+    written = split_timeline(write_timeline(timeline))[1]
+    # A filing's words follow the page's statements, so an earlier copy of the file may have others.
+    gone = _unmatched(written, events, _comparison_key)
+    return _unmatched(_unmatched(events, written, _comparison_key), gone, _filing_key)
+
+
+def _unmatched(
+    events: list[TimelineLine], others: list[TimelineLine], key: Callable[[TimelineLine], TimelineLine]
+) -> list[TimelineLine]:
+    remaining = Counter(map(key, others))
+    unmatched = []
     for event in events:
-        unmatched[_comparison_key(event)] -= 1
-        added += [event] if unmatched[_comparison_key(event)] < 0 else []
-    return added
+        remaining[key(event)] -= 1
+        unmatched += [event] if remaining[key(event)] < 0 else []
+    return unmatched
 
 
-def append_events(transaction: ImportTransaction, editor: PageEditor, events: list[TimelineLine]) -> None:
+def append_events(
+    transaction: ImportTransaction, editor: PageEditor, events: list[TimelineLine], *, exported: bool = False
+) -> None:
+    """Add a file's entries. In an `exported` file some are filings', which must go when their source is forgotten."""
     for day, event, transcript_id, message in sorted(events, key=lambda line: line.day):
         at = datetime.fromisoformat(f"{day}-01"[:10]).replace(tzinfo=UTC)
         if transcript_id and transaction.has_transcript(transcript_id):
-            editor.note_by_hand(event, at, transcript_id, message, day=day)
+            if exported and not message and reads_as_filing(event):
+                editor.note(event, at, source=transcript_id)
+            else:
+                editor.note_by_hand(event, at, transcript_id, message, day=day)
         else:
             editor.note_by_hand(event, at, day=day)
 
@@ -131,6 +147,11 @@ def _cited_ids(event: TimelineLine) -> set[str | None]:
 
 def _comparison_key(event: TimelineLine) -> TimelineLine:
     return event._replace(event=one_line(event.event))
+
+
+def _filing_key(event: TimelineLine) -> TimelineLine:
+    is_filing = event.transcript_id and not event.message and reads_as_filing(event.event)
+    return event._replace(event="") if is_filing else event
 
 
 # Merges a file's version of a text with the wiki's. Where they conflict, the page shows both.
