@@ -59,6 +59,13 @@ async def test_the_timeline_puts_first_what_still_holds(desk, follow_up):
     assert (await events(desk))[-1] == f"Tom took on: {RENEW} · Asked: {DPA} · Learned: {REVIEW} · and 1 more"
 
 
+async def test_superseded_words_are_on_the_timeline_once(desk, model):
+    await desk.file(LAUNCH, on="2026-03-01")
+    plan(model, lambda b: {"supersede": [supersede(b.handle("19 January"), LATER)]})
+    await desk.file(LATER, on="2026-03-08")
+    assert [LAUNCH in event for event in await events(desk, "Notes")] == [True, False]
+
+
 async def test_the_timeline_drops_what_is_forgotten_or_deleted(desk, meeting):
     await desk.forget_text(wiki=desk.wiki, text="certificate")
     page = await desk.page("Launch")
@@ -120,5 +127,7 @@ async def test_a_digest_is_bounded_and_not_repeated_for_a_citation(desk):
     transcript = await desk.file(" ".join(f"Gate {number} is {'very ' * 60}green." for number in range(30)))
     digest = transcript.receipt.digest
     assert digest.more == {"learned": 25}
+    (event,) = await events(desk, "Notes")
+    assert (event.count("Gate"), event.endswith("… · and 29 more")) == (1, True)
     assert len(digest.model_dump_json()) < 1500
     assert (await desk.get_transcript(transcript_id=transcript.transcript_id, message=1)).receipt.digest is None

@@ -135,15 +135,22 @@ def _tell(points: list[Point]) -> str:
 
     ranked = list({point.text: point for point in sorted(filter(_is_worth_telling, points), key=rank)}.values())
     parts, last_label = [], ""
-    for point in ranked[:_POINTS_TOLD]:
+    # One plain fact says what it was about. More would repeat the page.
+    plain_facts = [point for point in ranked if point.kind in ("fact", "idea") or _is_repeat(point)]
+    untold = set(plain_facts[1:])
+    for point in [point for point in ranked if point not in untold][:_POINTS_TOLD]:
         task = read_task(point.text)
         label = f"{task.owner} took on" if task and task.owner and point.kind == "task" else _LABELS[point.kind]
         label = _REPEATED if _is_repeat(point) else label
-        words = _in_brief(task.words if task else point.text) + " (since superseded)" * _is_superseded(point)
+        words = _in_brief(task.words if task else point.text)
+        if _is_superseded(point):  # an old fact's words have an entry of their own, but a decision's day is history
+            words = (
+                "something that has since been superseded" if point.kind == "fact" else f"{words} (since superseded)"
+            )
         parts.append(words if label == last_label else f"{label}: {words}")
         last_label = label
-    if len(ranked) > _POINTS_TOLD:
-        parts.append(f"and {len(ranked) - _POINTS_TOLD:,} more")
+    if len(ranked) > len(parts):
+        parts.append(f"and {len(ranked) - len(parts):,} more")
     return " · ".join(parts)
 
 
