@@ -189,3 +189,15 @@ async def test_one_change_supersedes_several_statements(desk, model):
     await desk.forget_transcript(transcript_id=replacing.transcript_id)
     content = (await desk.page()).content
     assert all(fact in content for fact in old)
+
+
+@pytest.mark.parametrize(("replaced", "disputes"), [(["Fly"], 1), (["Heroku"], 1), (["Fly", "Heroku"], 0)])
+async def test_a_dispute_ends_only_when_both_sides_are_replaced(desk, model, replaced, disputes):
+    fly, heroku, render = (f"The shop is hosted on {host}." for host in ("Fly", "Heroku", "Render"))
+    await desk.file(fly, on="2026-03-02")
+    model.script = [{"supersede": [supersede("b1", heroku)]}]
+    await desk.file(heroku, on="2026-03-02")
+    answer(model, lambda b: {"supersede": [supersede(b.handle(host), render) for host in replaced]})
+    await desk.file(render, on="2026-04-01")
+    assert "(disputed)" in model.requests[-1].briefing
+    assert len((await desk.list_findings(wiki=desk.wiki)).findings) == disputes

@@ -13,7 +13,8 @@ from wikifold.base.redaction.spans import replace_spans
 from wikifold.base.text import digest, one_line, shorten
 from wikifold.base.vocabulary import Progress
 from wikifold.markdown.blocks import block_tokens, split_lines
-from wikifold.markdown.links import comment_spans, plain, split_citations
+from wikifold.markdown.comments import comment_spans
+from wikifold.markdown.links import plain, split_citations
 from wikifold.markdown.tasks import Task, read_task, without_checkbox
 
 _BOX = re.compile(r"\[[ xX-]\][ \t]")

@@ -84,7 +84,8 @@ def _audited_line(statement: BriefedStatement) -> str:
 
 
 def _entity_line(entity: KnownEntity) -> str:
-    return " = ".join([entity.name, *entity.aliases]) + (f" (on {entity.page_id})" if entity.page_id else "")
+    place = f" (on {entity.page_id})" if entity.page_id else " (recurs)" if entity.needs_page else ""
+    return " = ".join([entity.name, *entity.aliases]) + place
 
 
 def _statement_line(statement: BriefedStatement) -> str:
