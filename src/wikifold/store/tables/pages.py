@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from sqlalchemy import JSON, Index, String, event
+from sqlalchemy import JSON, Index, String, event, text
 from sqlmodel import Field, SQLModel
 
 from wikifold.base.text import name_key
@@ -20,6 +20,14 @@ from wikifold.store.tables.columns import (
 )
 from wikifold.store.tables.transcripts import DatedRow, Message
 
+# SQL for the pages that may have a checkbox. A query must repeat `HAS_CHECKBOX` word for word to use its index.
+SHOWS_PROGRESS: dict[Progress, str] = {
+    "open": "content LIKE '%[ ]%'",
+    "done": "content LIKE '%[x]%' OR content LIKE '%[X]%'",
+    "dropped": "content LIKE '%[-]%'",
+}
+HAS_CHECKBOX = " OR ".join(SHOWS_PROGRESS.values())
+
 
 class Page(SQLModel, table=True):
     __table_args__ = (
@@ -31,6 +39,7 @@ class Page(SQLModel, table=True):
         Index(None, "wiki_id", "change"),
         Index(None, "untidy", "wiki_id"),
         index_where_set("merged_into"),
+        Index("ix_page_with_checkbox", "wiki_id", sqlite_where=text(HAS_CHECKBOX), postgresql_where=text(HAS_CHECKBOX)),
     )
 
     id: str = new_key()

@@ -21,6 +21,10 @@ def upgrade() -> None:
         sqlite_where=is_set,
         postgresql_where=is_set,
     )
+    has_checkbox = sa.text(" OR ".join(f"content LIKE '%[{mark}]%'" for mark in " xX-"))
+    op.create_index(
+        "ix_page_with_checkbox", "page", ["wiki_id"], sqlite_where=has_checkbox, postgresql_where=has_checkbox
+    )
     mark_task = sa.text(
         "UPDATE statement SET kind = 'task', progress = :progress WHERE lower(substr(text, 1, 4)) = :checkbox"
     )
