@@ -17,6 +17,7 @@ from wikifold.cli import (  # noqa: F401 (each adds its commands to the group)
     people,
     search,
     service,
+    statements,
     transfer,
 )
 from wikifold.cli.common import configure_streams, describe_error, warn, wikifold
