@@ -12,6 +12,7 @@ from wikifold.base.language.terms import analyse, fold, split
 from wikifold.base.text import Text, shorten
 from wikifold.base.urls import page_path, transcript_path
 from wikifold.markdown.links import plain
+from wikifold.markdown.tasks import without_checkbox
 from wikifold.operations.operation import arguments_model
 from wikifold.operations.search import search
 from wikifold.search.service import Result
@@ -86,7 +87,7 @@ def _path(result: Result) -> str:
 def _highlight(path: str, title: str, snippet: str, query: str, result: Result | None = None) -> SearchHit:
     query = query[:_MARKED_CHARACTERS]
     # A snippet's lines are blocks or turns. Those before the first match would push it out of sight.
-    lines = _TITLE_LINK.sub(r"\1", snippet).split("\n")
+    lines = _TITLE_LINK.sub(r"\1", without_checkbox(snippet) if result and result.state else snippet).split("\n")
     first = next((index for index, line in enumerate(lines) if "<mark>" in mark_words(line, query)), 0)
     excerpt = shorten(" ".join(lines[first:]), _SNIPPET_CHARACTERS)
     return SearchHit(path, mark_words(title, query), mark_words(excerpt, query), result)

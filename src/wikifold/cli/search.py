@@ -30,7 +30,8 @@ from wikifold.client.rest import ROUTES, ServiceClient, call
 @click.argument("words", nargs=-1, required=True)
 @any_wiki_option
 @click.option("--limit", type=int, help="How many results.")
-@argument_option("search", "kind", help="Only pages, or only transcripts.")
+@argument_option("search", "kind", help="Only pages, only transcripts, or only statements of one kind.")
+@argument_option("search", "state", help="Only statements in this state.")
 @click.option("--mode", type=argument_type("search", "mode"), help="Hybrid, the default, also goes by meaning.")
 @type_option
 @argument_option("search", "status", help="Archived pages are found only with this.")
@@ -51,8 +52,9 @@ def _describe_hit(result: dict[str, Any]) -> str:
     location = " › ".join(result[field] for field in ("wiki", "title", "heading") if result.get(field))
     outdated = f", superseded by {result['superseded_by']}" if result.get("superseded_by") else ""
     outdated += ", disputed" if result.get("disputed") else ""
+    disputed = ", disputed" if result.get("state") == "disputed" else ""
     date = "undated" if result.get("undated") else result["date"]
-    lines = [f"{location} ({result['ref']}, {date}{outdated})", result["snippet"], result["url"]]
+    lines = [f"{location} ({result['ref']}, {date}{outdated}{disputed})", result["snippet"], result["url"]]
     return textwrap.indent("\n".join(filter(None, lines)), "  ").lstrip()
 
 

@@ -5,7 +5,7 @@ import heapq
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import BaseModel, Field, TypeAdapter
 
@@ -14,7 +14,7 @@ from wikifold.base import limits
 from wikifold.base.clock import day, now
 from wikifold.base.errors import ConflictError, InvalidInputError
 from wikifold.base.text import Description, Name, Text, estimate_tokens, new_id, shorten
-from wikifold.base.vocabulary import PageStatus, PageType
+from wikifold.base.vocabulary import PageStatus, PageType, StatementKind
 from wikifold.features.answers import CitedSentence, answer_question, passages_for
 from wikifold.llm import holds
 from wikifold.llm.holds import HoldError, ModelError
@@ -29,6 +29,7 @@ from wikifold.store.changes import lock_wiki, open_change
 from wikifold.store.paging import Cursor, decode_cursor, encode_cursor
 from wikifold.store.tables import Evidence, Wiki
 from wikifold.wiki.change_set import ChangeSet
+from wikifold.wiki.pages.statements import ShownState
 from wikifold.wiki.receipts import Usage
 
 Mode = Literal["hybrid", "keyword"]
@@ -39,6 +40,8 @@ _MAX_RESULTS = 500  # however many cursors are followed
 _TOKENS_PER_RESULT = 220
 _REPLY_TOKENS = 8_000
 _CURSOR = TypeAdapter(Annotated[int, Field(ge=0, lt=_MAX_RESULTS)])
+
+_STATES = get_args(ShownState)
 
 _RESULTS_READ = 8
 
@@ -59,7 +62,7 @@ def search(
     query: Text,
     wiki: Annotated[Name | None, Field(description="Name or id; omit for all")] = None,
     limit: Annotated[int, Field(ge=1, le=100)] = DEFAULT_LIMIT,
-    kind: Kind | None = None,
+    kind: Literal[Kind, StatementKind] | None = None,
     mode: Mode = "hybrid",
     type: PageType | None = None,
     status: PageStatus | None = None,
@@ -67,6 +70,7 @@ def search(
     since: date | None = None,
     until: date | None = None,
     cursor: Cursor = None,
+    state: ShownState | None = None,
 ) -> Results:
     """Search pages (current knowledge) and transcripts (what was said) with a question, words or a "quoted phrase"."""
     if since and until and since > until:
@@ -74,7 +78,9 @@ def search(
     start = decode_cursor(_CURSOR, cursor) if cursor else 0
     with ctx.services.database.reading() as session:
         wikis = [open_wiki(session, ctx, wiki)] if wiki else readable_wikis(session, ctx)
-    filters = Filters.of(since, until, kind=kind, type=type, status=status, tag=tag)
+    statement_kind, subject_kind = (None, kind) if kind in get_args(Kind) else (kind, None)
+    filters = Filters.of(since, until, kind=subject_kind, type=type, status=status, tag=tag)
+    filters = filters.of_statements(statement_kind, state)
     hybrid = mode == "hybrid" and ctx.services.search.can_use_embeddings()
     hits = _find(ctx, wikis, query, filters, min(start + limit + 1, _MAX_RESULTS), hybrid=hybrid)[start:]
 
@@ -130,6 +136,7 @@ def _result(ctx: RequestContext, hit: Hit, filters: Filters, wiki_name: str | No
         speaker=match.speaker or None,
         message=match.message or None,
         superseded_by=hit.superseded_on and f"Page:{hit.superseded_on}",
+        state=next((trait for trait in match.traits.split() if trait in _STATES), None) if hit.statement else None,
         wiki=wiki_name,
     )
 

@@ -9,8 +9,9 @@ import os
 import shutil
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
@@ -24,11 +25,13 @@ from wikifold.base.language.terms import analyse, pack
 from wikifold.search.passages import Key, LogPosition, Passage, PassagePart, Subject
 from wikifold.search.query import Filters
 
+_Test = Callable[[Passage], bool]
+
 _MAX_PER_SUBJECT = 6  # or one long transcript would take every place
 _MAX_NAME_MATCHES = 8
 
 # Raise this with any change to the schema, to terms or to passages: indexes of another format are rebuilt.
-FORMAT = 4
+FORMAT = 5
 
 _MANIFEST = "manifest.json"
 _WRITER_BYTES = 16_000_000
@@ -89,15 +92,16 @@ class KeywordIndex:
         """Return up to `count` matches from the disk and as many recent ones, leaving out the skipped subjects."""
         hits = self.disk.best(list(weights), phrases, filters, count + count // 2)
         recent = self._best_recent(weights, phrases)
-        return self._take_saved(hits, filters, skipped, count) + _take(recent, filters, skipped, count)
+        passes = partial(filters.matches_words, terms=weights, phrases=phrases) if filters.traits else filters.matches
+        return self._take_saved(hits, passes, skipped, count) + _take(recent, passes, skipped, count)
 
     def named(self, name: str, filters: Filters, skipped: Collection[str]) -> list[Passage]:
         """Return the first passage of each subject with exactly this title or alias."""
         postings = self._postings.get(name.split()[0], {}) if name.strip() else {}
         first_passages = (self._recent[subject_id][0] for subject_id, position in sorted(postings) if position == 0)
         recent = (passage for passage in first_passages if name in passage.subject.names)
-        saved = self._take_saved(self.disk.named(name, _MAX_NAME_MATCHES), filters, skipped, _MAX_NAME_MATCHES)
-        return saved + _take(recent, filters, skipped, _MAX_NAME_MATCHES)
+        saved = self._take_saved(self.disk.named(name, _MAX_NAME_MATCHES), filters.matches, skipped, _MAX_NAME_MATCHES)
+        return saved + _take(recent, filters.matches, skipped, _MAX_NAME_MATCHES)
 
     def at(self, keys: Sequence[Key]) -> list[Passage]:
         saved = [key for key in keys if key[0] not in self._recent]
@@ -118,27 +122,27 @@ class KeywordIndex:
                 yield self._recent[key[0]][key[1]]
 
     def _take_saved(
-        self, hits: Iterable[tuple[int, tantivy.DocAddress]], filters: Filters, skipped: Collection[str], count: int
+        self, hits: Iterable[tuple[int, tantivy.DocAddress]], passes: _Test, skipped: Collection[str], count: int
     ) -> list[Passage]:
         selected: list[Passage] = []
         counts = dict.fromkeys(map(_subject_number, skipped), _MAX_PER_SUBJECT)
         for subject, address in hits:
             if subject in self._outdated or (used := counts.get(subject, 0)) == _MAX_PER_SUBJECT:
                 continue
-            counts[subject] = used + 1
-            if filters.matches(passage := self.disk.load(address)):
+            if passes(passage := self.disk.load(address)):
+                counts[subject] = used + 1
                 selected.append(passage)
                 if len(selected) == count:
                     break
         return selected
 
 
-def _take(passages: Iterable[Passage], filters: Filters, skipped: Collection[str], count: int) -> list[Passage]:
+def _take(passages: Iterable[Passage], passes: _Test, skipped: Collection[str], count: int) -> list[Passage]:
     selected: list[Passage] = []
     counts: Counter[str] = Counter()
     for passage in passages:
         subject_id = passage.subject.id
-        if subject_id not in skipped and counts[subject_id] < _MAX_PER_SUBJECT and filters.matches(passage):
+        if subject_id not in skipped and counts[subject_id] < _MAX_PER_SUBJECT and passes(passage):
             counts[subject_id] += 1
             selected.append(passage)
             if len(selected) == count:
@@ -362,7 +366,7 @@ def _document(passage: Passage) -> tantivy.Document:
     document.add_text("key", _key_term(passage.key))
     document.add_unsigned("subject", _subject_number(passage.subject.id))
     document.add_bytes("passage", to_json(passage))
-    for label in passage.subject.labels:
+    for label in passage.labels:
         document.add_text("label", label)
     for name in passage.subject.names if passage.position == 0 else ():
         document.add_text("name", name)
@@ -382,7 +386,7 @@ def _phrase_query(terms: Sequence[str]) -> tantivy.Query:
 
 
 def _filter_queries(filters: Filters) -> list[tantivy.Query]:
-    queries = [tantivy.Query.term_query(_SCHEMA, "label", label, "basic") for label in filters.labels]
+    queries = [tantivy.Query.term_query(_SCHEMA, "label", label, "basic") for label in filters.index_labels]
     if filters.is_dated:
         bounds = (filters.since, filters.until)
         queries.append(

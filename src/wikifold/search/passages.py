@@ -2,10 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, tzinfo
-from itertools import accumulate, groupby
+from itertools import accumulate, count, groupby
 from typing import Literal, NamedTuple
 
 from sqlalchemy import BindParameter, bindparam
@@ -16,12 +16,14 @@ from wikifold.base.language.sentences import possible_ends
 from wikifold.base.language.terms import analyse, pack
 from wikifold.base.text import digest, estimate_tokens, name_key, one_line, shorten
 from wikifold.base.vocabulary import SECTIONS, SUMMARY
-from wikifold.markdown.blocks import Piece, parse
+from wikifold.markdown.blocks import Piece
+from wikifold.markdown.document import Document
 from wikifold.store.paging import batches
 from wikifold.store.tables import Alias, Change, Message, Page, Revision, Statement, Transcript, Wiki
 from wikifold.wiki.pages.editor import written_at
 from wikifold.wiki.pages.lookup import EXISTS, properties_of
 from wikifold.wiki.pages.ordering import local_dates
+from wikifold.wiki.pages.statements import StatementRow, disputed_statements, lines_of, rows_by_page
 from wikifold.wiki.transcripts.conversation import UNSPOKEN_ROLES
 from wikifold.wiki.transcripts.visibility import IS_VISIBLE
 
@@ -46,9 +48,6 @@ _CHANGES_FROM = (
     .order_by(col(Change.number))
 )
 _PAGES = select(Page, Alias.name).outerjoin(Alias).where(col(Page.id).in_(_IDS), EXISTS)
-_STATEMENTS = select(Statement.id, Statement.page_id, Statement.block_hash, Statement.said_at).where(
-    col(Statement.page_id).in_(_IDS), Statement.state == "current"
-)
 _TRANSCRIPTS = select(Transcript).where(col(Transcript.id).in_(_IDS), IS_VISIBLE)
 _MESSAGES = (
     select(Message)
@@ -67,6 +66,8 @@ class PassagePart(NamedTuple):
     terms: str = ""  # packed, without stop words
     arrived: int = 0  # the day on which a part with NO_DAY came into the wiki
     mentions: Sequence[int] = ()  # the days that its "yesterday" and the like come to
+    statement: int = 0  # if it is or has a statement, a number that no other on its page has
+    traits: str = ""  # that statement's kind and states, between spaces
 
 
 class Subject(NamedTuple):
@@ -98,6 +99,11 @@ class Passage(NamedTuple):
         return self.subject.id, self.position
 
     @property
+    def labels(self) -> Sequence[str]:
+        """Its subject's labels, and the traits of its statements."""
+        return [*self.subject.labels, *{trait for part in self.parts if part.traits for trait in part.traits.split()}]
+
+    @property
     def days(self) -> tuple[int, int]:
         days = [part.day for part in self.parts]
         return min(days), max(days)
@@ -118,24 +124,40 @@ def label(field: str, value: str) -> str:
 
 
 def _page_passages(
-    page: Page, aliases: Sequence[str], said_at: Mapping[str, datetime], zone: tzinfo, properties: str = ""
+    page: Page,
+    aliases: Sequence[str],
+    rows: Mapping[str, list[StatementRow]],
+    disputed: Collection[str],
+    dates: Mapping[str, datetime],
+    zone: tzinfo,
+    properties: str,
 ) -> list[Passage]:
-    """Cut a page into passages. `said_at` dates the filed statements, by the hash of their block."""
+    """Cut a page into passages. `rows` are its statements by block hash, and `dates` their local dates by id."""
     labels = [label("type", page.type), label("status", page.status), *(label("tag", tag) for tag in page.tags)]
     subject = _build_subject(page.id, "page", page.title, labels, aliases, page.tags)
     created = stored_in_zone(page.created_at, zone).toordinal()
     sections = [_Section([], [])]
     above: dict[int, str] = {}
-    for piece in parse(page.content):
+    document, numbers = Document(page.content), count(1)
+    blocks = enumerate(document.placed())
+    for piece in document.pieces():
         if piece.level:
             above = {level: title for level, title in above.items() if level < piece.level}
             if name_key(piece.title) != name_key(page.title):
                 above[piece.level] = shorten(piece.title, 200)
             sections.append(_Section(list(above.values()), []))
         elif piece.is_block:
-            block_hash = piece.hash if said_at or page.written_at else ""  # hashing is a tenth of the work
-            day = (said_at.get(block_hash) or stored_in_zone(written_at(page, block_hash), zone)).toordinal()
-            sections[-1].parts.extend(_block_parts(piece, day, created))
+            block_hash = piece.hash if rows or page.written_at else ""  # hashing is a tenth of the work
+            said_at = [dates.get(row.id) or stored_in_zone(row.said_at, zone) for row in rows.get(block_hash, ())]
+            day = (max(said_at) if said_at else stored_in_zone(written_at(page, block_hash), zone)).toordinal()
+            number, placed = next(blocks)
+            for text, statements in lines_of(page, placed, number, rows, disputed):
+                parts = _block_parts(piece, text, day, created)
+                if statements:
+                    traits = dict.fromkeys(trait for found in statements for trait in (found.kind, *found.states))
+                    statement = next(numbers)
+                    parts = [part._replace(statement=statement, traits=" ".join(traits)) for part in parts]
+                sections[-1].parts.extend(parts)
     # A heading with nothing under it, and a page with nothing on it, must still be found.
     own_day = NO_DAY if UNDATED.isoformat() in page.written_at.values() else created
     for section, below in zip(sections, [*sections[1:], None], strict=True):
@@ -175,14 +197,14 @@ def _terms(*texts: str) -> str:
     return pack([term for text in texts for term in analyse(text).telling])
 
 
-def _block_parts(block: Piece, day: int, arrived: int) -> Iterator[PassagePart]:
-    """Cut a block into parts, adding the dates that its citations give for relative ones such as "yesterday"."""
+def _block_parts(block: Piece, text: str, day: int, arrived: int) -> Iterable[PassagePart]:
+    """Cut a block's text into parts, adding the dates that its citations give for relative ones such as "yesterday"."""
     resolved_dates = " ".join(citation.date_note.partition("” is ")[2] for citation in block.citations).strip()
     mentions = []
     for written in _ISO_DAY.findall(resolved_dates):
         with suppress(ValueError):  # a person may have edited the citation
             mentions.append(date.fromisoformat(written).toordinal())
-    for part in _cut_parts(block.text, day, arrived):
+    for part in _cut_parts(text, day, arrived):
         yield part._replace(terms=part.terms + _terms(resolved_dates), mentions=mentions) if resolved_dates else part
 
 
@@ -325,18 +347,16 @@ def _read_pages(session: Session, ids: Sequence[str]) -> Iterator[tuple[str, lis
         pages[page.id] = page
         aliases[page.id] += [alias] if alias else []
     zone = session.get_one(Wiki, next(iter(pages.values())).wiki_id).zone if pages else UTC
-    said_at: dict[str, dict[str, datetime]] = defaultdict(dict)
+    rows: dict[str, dict[str, list[StatementRow]]] = {}
+    dates: dict[str, datetime] = {}
+    disputed: Collection[str] = ()
     if citing := [page.id for page in pages.values() if "Transcript:" in page.content]:
         dates = local_dates(session, col(Statement.page_id).in_(citing))
-        for statement_id, page_id, block_hash, stored in session.exec(_STATEMENTS, params={"ids": citing}):
-            moment = dates.get(statement_id) or stored_in_zone(stored, zone)
-            said_at[page_id][block_hash] = max(moment, said_at[page_id].get(block_hash, moment))
+        rows, disputed = rows_by_page(session, citing), disputed_statements(session, pages[citing[0]].wiki_id)
     properties = properties_of(session, ids)
     for page_id in ids:
         if page_id in pages:
-            yield (
-                page_id,
-                _page_passages(pages[page_id], aliases[page_id], said_at[page_id], zone, properties.get(page_id, "")),
-            )
+            page, own_rows, own_properties = pages[page_id], rows.get(page_id, {}), properties.get(page_id, "")
+            yield page_id, _page_passages(page, aliases[page_id], own_rows, disputed, dates, zone, own_properties)
         else:
             yield page_id, []

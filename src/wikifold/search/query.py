@@ -2,17 +2,19 @@
 
 import calendar
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from itertools import pairwise
 from typing import NamedTuple
 
 from wikifold.base.language.terms import STOP_WORDS, analyse, pack, split, stem, stem_uncached
-from wikifold.search.passages import NO_DAY, Kind, Passage, label
+from wikifold.search.passages import NO_DAY, Kind, Passage, PassagePart, label
 
 ARCHIVED = label("status", "archived")
 FIRST_DAY, LAST_DAY = date.min.toordinal(), date.max.toordinal()
+
+_BLANK = PassagePart("", NO_DAY)
 
 _QUOTED = re.compile('["“„«「]([^"“”„«»「」]+)["”“»」]')
 _MAX_WORDS = 48
@@ -122,6 +124,7 @@ class Filters:
     labels: frozenset[str] = frozenset()  # all of them are required
     since: int = FIRST_DAY
     until: int = LAST_DAY
+    traits: frozenset[str] = frozenset()  # a kind, a state or both, which one statement must have
 
     @classmethod
     def of(cls, since: date | None = None, until: date | None = None, **labels: str | None) -> "Filters":
@@ -135,15 +138,27 @@ class Filters:
     def is_dated(self) -> bool:
         return (self.since, self.until) != (FIRST_DAY, LAST_DAY)
 
+    @property
+    def index_labels(self) -> frozenset[str]:
+        """The labels that a passage must have. Its traits may still be those of different statements."""
+        return self.labels | self.traits if self.traits else self.labels
+
+    def of_statements(self, *traits: str | None) -> "Filters":
+        """These filters, narrowed to the statements of a kind or in a state, if any is given."""
+        wanted = frozenset(filter(None, traits))
+        return replace(self, traits=wanted) if wanted else self
+
     def within(self, since: int, until: int) -> "Filters":
         return replace(self, since=max(self.since, since), until=min(self.until, until))
 
     def matches_labels(self, labels: Collection[str]) -> bool:
-        """Whether a subject with these labels passes. Archived pages are left out unless they are asked for."""
-        return self.labels.issubset(labels) and (ARCHIVED in self.labels or ARCHIVED not in labels)
+        """Whether a passage with these labels may pass. Archived pages are left out unless they are asked for."""
+        return self.index_labels.issubset(labels) and (ARCHIVED in self.labels or ARCHIVED not in labels)
 
     def matches_kind(self, kind: Kind) -> bool:
-        """Whether a subject of this kind can pass. Only pages have a type, a status and tags."""
+        """Whether a subject of this kind can pass. Only pages have a type, a status, tags and statements."""
+        if self.traits and kind != "page":
+            return False
         kind_label = label("kind", kind)
         return all(
             required == kind_label or (kind == "page" and not required.startswith("kind:")) for required in self.labels
@@ -153,9 +168,36 @@ class Filters:
         return self.since <= day <= self.until
 
     def matches(self, passage: Passage) -> bool:
+        if self.traits:
+            return self.matches_labels(passage.labels) and any(map(self._matches_part, passage.parts))
         if not self.matches_labels(passage.subject.labels):
             return False
         return not self.is_dated or any(self.matches_day(part.day) for part in passage.parts)
+
+    def matches_words(self, passage: Passage, terms: Iterable[str], phrases: Sequence[Sequence[str]]) -> bool:
+        """Whether a statement that passes has every phrase, or else one of the terms in it or in a name above it."""
+        statements = list(self.statements_in(passage, phrases)) if self.matches(passage) else []
+        if phrases or not statements:
+            return bool(statements)
+        subject = passage.subject
+        own_terms = [part.terms for statement in statements for part in statement.parts]
+        text = "".join([subject.title_terms, subject.alias_terms, passage.heading_terms, *own_terms])
+        return any(pack([term]) in text for term in terms)
+
+    def statements_in(self, passage: Passage, phrases: Sequence[Sequence[str]]) -> Iterator[Passage]:
+        """A copy of the passage for each statement in it that passes and has the phrases.
+
+        The other parts are blanked, not dropped, since the passage's vector knows its lines by their positions.
+        """
+        for number in dict.fromkeys(part.statement for part in passage.parts if self._matches_part(part)):
+            parts = [part if part.statement == number else _BLANK for part in passage.parts]
+            words = pack(analyse(" ".join(part.text for part in parts)).every) if phrases else ""
+            if all(pack(phrase) in words for phrase in phrases):
+                length = sum(part.terms.count("  ") + 1 for part in parts if part.text)
+                yield passage._replace(parts=parts, following=None, length=length)
+
+    def _matches_part(self, part: PassagePart) -> bool:
+        return self.traits.issubset(part.traits.split()) and self.matches_day(part.day)
 
 
 @dataclass(frozen=True)

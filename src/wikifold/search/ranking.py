@@ -71,13 +71,18 @@ _HYBRID = Signals(
 
 
 class Hit(NamedTuple):
-    """A page or transcript, by its best passage."""
+    """A page or transcript, by its best passage. Under a filter for statements, it is one statement."""
 
     score: float
     passage: Passage
     wiki_id: str
     weights: Mapping[str, float]  # of the query's terms, for choosing a snippet
     superseded_on: str | None = None  # the page whose statement has replaced these words
+    statement: int = 0  # its number on its page
+
+    @property
+    def key(self) -> tuple[str, int]:
+        return self.passage.subject.id, self.statement
 
 
 class CandidatePool:
@@ -103,7 +108,8 @@ class CandidatePool:
         if ranks:
             self._signals["links"] = np.array([ranks.get(passage.subject.id, 0) for passage in self.passages])
 
-    def add_meaning(self, meaning: QueryMeaning, vectors: Mapping[str, bytes]) -> None:
+    def add_meaning(self, meaning: QueryMeaning, vectors: Mapping[str, bytes], *, in_part: bool = False) -> None:
+        """Add meaning's signals. With `in_part`, each passage is one statement, whose neighbours don't count."""
         # The model cuts words in its own way, so its terms are matched to ours by their spelling.
         same = np.array(
             [[query_term == model_term for model_term in meaning.terms] for query_term in self._weights], np.float64
@@ -115,8 +121,13 @@ class CandidatePool:
             embedded = [self.passages[row] for row in rows]
             data = [vectors[passage.vector_hash] for passage in embedded]
             cosines[rows], nearest[rows] = meaning.compare(data, self._line_weights(embedded))
+            if in_part:  # the vector is the whole passage's, so take off what its other lines have added
+                _, anywhere = meaning.compare(data, [[1] * (len(passage.parts) + 1) for passage in embedded])
+                cosines[rows] -= (anywhere - nearest[rows]) @ meaning.weights
         # Aliases, tags and outer headings are not embedded.
-        nearest = self._with_neighbours(np.maximum(nearest, _SAME_WORD * (self._elsewhere @ same > 0)))
+        nearest = np.maximum(nearest, _SAME_WORD * (self._elsewhere @ same > 0))
+        if not in_part:
+            nearest = self._with_neighbours(nearest)
         if meaning.is_intelligible:
             self.relevant |= (cosines + nearest @ meaning.weights) / 2 >= _MIN_COSINE
         self._signals["meaning"] = cosines
@@ -133,7 +144,9 @@ class CandidatePool:
         named = {speaker: sum(term in self._weights for term in analyse(speaker).telling) for speaker in speakers}
         most = max(named.values(), default=0)
         weights = {speaker: _OTHER_SPEAKER for speaker, words in named.items() if words < most}
-        return [[1, *(weights.get(part.speaker, 1) for part in passage.parts)] for passage in passages]
+        return [
+            [1, *(weights.get(part.speaker, 1) if part.text else 0 for part in passage.parts)] for passage in passages
+        ]
 
     def _with_neighbours(self, nearest: Scores) -> Scores:
         """Credit a passage with most of its neighbours' matches, since the cut between them is arbitrary."""
@@ -230,20 +243,23 @@ class Ranking:
 
     def rounds(self, *, everything: bool = False) -> Iterator[list[Hit]]:
         """Yield batches of hits, best first. Each skips the subjects of those before, so paging is stable."""
+        by_statement = bool(self._filters.traits)
         while passages := self._candidates():
             pool = CandidatePool(passages, self._query, self._weights)
             pool.add_links(self._index.link_ranks)
             if self._meaning:
-                pool.add_meaning(self._meaning, self._index.store.get({passage.vector_hash for passage in passages}))
+                vectors = self._index.store.get({passage.vector_hash for passage in passages})
+                pool.add_meaning(self._meaning, vectors, in_part=by_statement)
             scores = pool.scores(_HYBRID if self._meaning else _KEYWORD)
-            best: dict[str, Hit] = {}
+            best: dict[tuple[str, int], Hit] = {}
             for row in (-scores).argsort(kind="stable").tolist():
-                if (everything or pool.relevant[row]) and passages[row].subject.id not in best:
-                    hit = Hit(float(scores[row]), passages[row], self._index.wiki_id, self._weights)
-                    best[passages[row].subject.id] = hit
+                passage = passages[row]
+                key = passage.subject.id, max(part.statement for part in passage.parts) if by_statement else 0
+                if (everything or pool.relevant[row]) and key not in best:
+                    best[key] = Hit(float(scores[row]), passage, self._index.wiki_id, self._weights, statement=key[1])
             if not best:
                 return
-            self._seen.update(best)
+            self._seen.update(subject_id for subject_id, _ in best)
             yield list(best.values())
 
     def _candidates(self) -> list[Passage]:
@@ -263,4 +279,6 @@ class Ranking:
                 near += vectors.nearest(signs, period_filters, seen, _BY_PERIOD)
             passages = keywords.at([key for key in near if key not in pool])
             pool |= {passage.key: passage for passage in passages if filters.matches(passage)}
+        if filters.traits:
+            return [statement for key in sorted(pool) for statement in filters.statements_in(pool[key], query.phrases)]
         return [pool[key] for key in sorted(pool)]

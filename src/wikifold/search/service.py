@@ -187,13 +187,13 @@ class Search:
                 yield index
 
     def _first_hits(self, index: WikiIndex, ranking: Ranking, filters: Filters, count: int) -> list[Hit]:
-        hits: dict[str, Hit] = {}
+        hits: dict[tuple[str, int], Hit] = {}
         for batch in ranking.rounds():
             if any(hit.passage.subject.kind == "transcript" for hit in batch):
                 with self._database.reading() as session:
                     batch = _put_current_first(session, index, batch, filters)
             for hit in batch:
-                hits.setdefault(hit.passage.subject.id, hit)
+                hits.setdefault(hit.key, hit)
             if len(hits) >= count:
                 break
         return list(hits.values())
@@ -259,6 +259,9 @@ class Snippet(NamedTuple):
 def snippet_of(hit: Hit, filters: Filters) -> Snippet:
     """Build a snippet: the best matching block or message, then what follows and precedes it, as far as it fits."""
     passage = hit.passage
+    if hit.statement:
+        own_parts = [part for part in passage.parts if part.statement]
+        return Snippet(" ".join(part.text for part in own_parts), own_parts[0])
     parts = [*passage.parts, passage.following] if passage.following else passage.parts
     packed = [(pack([term]), weight) for term, weight in hit.weights.items()]
     scores = [
@@ -307,4 +310,5 @@ class Result(BaseModel):
     superseded_by: str | None = _optional()  # the page that has since replaced these words
     disputed: bool | None = _optional()  # it shows one side of a conflict that nobody has settled
     edited: bool | None = _optional()  # it shows a statement that a person has reworded
+    state: str | None = _optional()  # under a filter for statements
     wiki: str | None = _optional()  # when all wikis were searched

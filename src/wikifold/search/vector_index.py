@@ -76,7 +76,7 @@ class VectorIndex:
     def add(self, passage: Passage) -> None:
         row = self._free.pop() if self._free else self._new_row()
         self._keys[row], self._hashes[row] = passage.key, passage.vector_hash
-        labels = self._label_sets.setdefault(frozenset(passage.subject.labels), len(self._label_sets))
+        labels = self._label_sets.setdefault(frozenset(passage.labels), len(self._label_sets))
         self._rows[row] = (False, labels, *passage.days)
         self._rows_of.setdefault(passage.subject.id, []).append(row)
         self._waiting[passage.subject.kind].setdefault(passage.vector_hash, []).append(row)
