@@ -3,8 +3,10 @@
 import pytest
 from sqlalchemy import event
 
+from tests.support import launch
 from tests.support.desk import Desk
-from wikifold.store.tables import Page, Transcript
+from wikifold.base.clock import UNDATED
+from wikifold.store.tables import Page, Statement, Transcript
 from wikifold.web.views.article import ArticleQuery, TranscriptQuery, read_article, read_transcript_screen
 from wikifold.web.views.changes import read_log, read_page_log
 from wikifold.web.views.overviews import read_inbox
@@ -43,6 +45,8 @@ async def visit(desk, name):
     await desk.list_pages(wiki=desk.wiki, type="person")
     await desk.list_pages(wiki=desk.wiki, status="draft")
     await desk.list_transcripts(wiki=desk.wiki, status="ingested")
+    await desk.list_statements(wiki=desk.wiki)
+    await desk.get_page(page_id=page_id, as_of="2999-01-01", dated_by="said")
     read_article(desk.ctx, page_id, ArticleQuery())
     read_transcript_screen(desk.ctx, transcript_id, TranscriptQuery())
     read_page_log(desk.ctx, page_id, None)
@@ -66,3 +70,23 @@ async def test_other_wikis_cost_nothing_and_no_request_holds_two_connections(des
     await visit(desk, "Third")
     assert meter.steps < 1.5 * alone + OTHERS
     assert meter.most_held == 1
+
+
+async def test_a_list_of_statements_costs_what_it_shows(desk, model):
+    await launch.january(desk, model)
+    await launch.dispute_budget(desk, model)
+    meter = Meter(desk.services.database.engine)
+
+    async def steps():
+        meter.steps = 0
+        for filters in ({"state": "open"}, {"kind": "decision"}, {"state": "disputed"}, {"since": "2025-01-01"}):
+            assert (await desk.list_statements(wiki=desk.wiki, **filters)).statements
+        return meter.steps
+
+    alone = await steps()
+    with desk.services.database.writing() as session:
+        for number in range(OTHERS):
+            page = Page(wiki_id=desk.wiki, title=f"Page {number}", content="- A fact.")
+            fact = {"text": "A fact.", "text_hash": "", "block_hash": "", "said_at": UNDATED}
+            session.add_all([page, Statement(wiki_id=desk.wiki, page_id=page.id, **fact)])
+    assert await steps() < alone + OTHERS

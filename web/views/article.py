@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date, datetime, time
 from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field
 from sqlalchemy import tuple_
 from sqlmodel import Session, col, select
 
@@ -29,6 +30,7 @@ from wikifold.wiki.digests import Digest, read_digest
 from wikifold.wiki.entities.elsewhere import Elsewhere, read_elsewhere
 from wikifold.wiki.files.schema_v3 import read_properties
 from wikifold.wiki.history.log import page_as_it_was
+from wikifold.wiki.pages.as_of import page_in_history
 from wikifold.wiki.pages.lookup import pages_by_id, pages_linking_to, properties_of
 from wikifold.wiki.pages.marks import marks_on, marks_on_pages
 from wikifold.wiki.transcripts.visibility import visible_messages
@@ -42,6 +44,7 @@ _STATEMENT_CHARACTERS = 300
 
 class ArticleQuery(BaseModel):
     revision: RevisionNumber | None = None
+    as_of: Annotated[date | None, BeforeValidator(lambda day: day or None)] = None  # a form sends a blank one
     earlier: str | None = None  # the timeline's cursor
 
 
@@ -64,6 +67,8 @@ def read_article(ctx: RequestContext, page_id: str, place: ArticleQuery, *, may_
     with ctx.services.database.reading() as session:
         latest = open_page(session, ctx, page_id, deleted=True)
         page = page_as_it_was(session, latest, place.revision) if place.revision else latest
+        if place.as_of and not place.revision:
+            page = page_in_history(session, latest, datetime.combine(place.as_of, time.max))
         frame = frame_around(session, ctx, latest)
     timeline = Timeline(timeline=[], next_cursor=None)
     if page is latest and page.status != "deleted":

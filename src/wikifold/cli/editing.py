@@ -53,10 +53,16 @@ def list_pages(**arguments: str | None) -> None:
 @_page_argument
 @click.option("--revision", type=int, help="As it was at this revision.")
 @click.option("--as-of", help="As it was on this date.")
+@click.option(
+    "--dated-by",
+    type=argument_type("get_page", "dated_by"),
+    help="Whether --as-of goes by when things were said, or filed. By default filed, if the page existed then.",
+)
 def show_page(**arguments: str | int | None) -> None:
     """Print a page's Markdown."""
     page_view = ServiceClient().call_in_parts("get_page", "content", **arguments)
-    show(page_view, f"# {page_view['title']} (revision {page_view['revision']})\n\n{page_view['content']}")
+    version = f"revision {page_view['revision']}" if page_view["revision"] else f"as of {arguments['as_of']}"
+    show(page_view, f"# {page_view['title']} ({version})\n\n{page_view['content']}")
     for mark in [] if wants_json() else page_view.get("marks", []):
         for other in mark.get("disputed_by", []):
             warn(f"Disputed: “{mark['text']}” may conflict with “{other}”")

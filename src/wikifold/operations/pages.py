@@ -10,7 +10,7 @@ from sqlmodel import Session, col, select
 
 from wikifold.accounts.access import WikiName, open_page, open_transcript, open_wiki
 from wikifold.base import limits
-from wikifold.base.clock import now
+from wikifold.base.clock import day, now
 from wikifold.base.errors import ConflictError, InvalidInputError, NotFoundError
 from wikifold.base.redaction import redact
 from wikifold.base.text import Description, Line, Name, PageText, name_key, new_id, shorten
@@ -36,6 +36,7 @@ from wikifold.wiki.entities.elsewhere import Elsewhere, read_elsewhere
 from wikifold.wiki.forgetting.stale import LEFT_OUT, StaleCopy
 from wikifold.wiki.forgetting.titles import UNTITLED
 from wikifold.wiki.history.log import former_status, page_as_it_was
+from wikifold.wiki.pages.as_of import NO_REVISION, DatedBy, page_as_of
 from wikifold.wiki.pages.editor import PageEditor
 from wikifold.wiki.pages.hand_edits import replace_content, restore_pasted
 from wikifold.wiki.pages.lookup import (
@@ -149,17 +150,24 @@ def get_page(
     revision: Annotated[int | None, Field(ge=1, lt=2**31)] = None,
     as_of: Annotated[Moment, BeforeValidator(_end_of_day)] = None,
     cursor: Cursor = None,
+    dated_by: Annotated[DatedBy | None, Field(description="For as_of. Default: filed, if the page existed")] = None,
 ) -> PageView:
     """Read a page, as it is or was. Each statement ends with citations, Transcript:<id>#m<message number>."""
     with ctx.services.database.reading() as session:
         page = open_page(session, ctx, page_id, deleted=bool(revision or as_of))
-        if revision or as_of:
-            page = page_as_it_was(session, page, revision, as_of)
+        if revision:
+            page = page_as_it_was(session, page, revision)
+        elif as_of:
+            page = page_as_of(session, page, as_of, dated_by)
         revision, start = decode_cursor(_CONTENT_CURSOR, cursor) if cursor else (page.revision, 0)
         if revision != page.revision:
             raise ConflictError("The page has changed since its first part was read. Read it again without a cursor.")
         view = _page_view(session, ctx, page, start)
         view.elsewhere = read_elsewhere(session, page) if page in session and not start else None  # of the present only
+        if as_of and page.revision == NO_REVISION:
+            until = _TIMELINE.where(TimelineEntry.day <= day(as_of))
+            entries = session.exec(until, params={"page": page.id, "limit": _RECENT_EVENTS}).all()
+            view.timeline = _events(session, page, entries)
         return view
 
 
