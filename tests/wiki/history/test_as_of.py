@@ -1,6 +1,9 @@
 """A page as of a date in its own history, whenever its conversations were filed."""
 
+import os
 import re
+from contextlib import suppress
+from random import Random
 
 import pytest
 
@@ -8,9 +11,11 @@ from tests.accounts.site import Site
 from tests.support import launch
 from tests.support.launch import BANNER, BUDGET, CERTIFICATE, FLY, HEROKU, PRESS, QUESTION, RENDER, RULE
 from tests.support.plans import add, supersede
+from tests.support.random_plans import RandomWiki
 from tests.support.undoing import undo_filing
 from wikifold.base.clock import now
 from wikifold.base.errors import ConflictError, NotFoundError
+from wikifold.store.tables import Evidence
 
 IN_JANUARY = f"""\
 ## Executive Summary
@@ -57,7 +62,7 @@ async def test_it_shows_what_held_then_in_whatever_order_that_was_filed(desk, mo
     assert (await as_of(desk, "2025-05-10")).content == (await desk.page("Launch")).content
     with pytest.raises(NotFoundError, match="2025-01-09"):
         await as_of(desk, "2025-01-09")
-    with pytest.raises(NotFoundError, match="revisions"):
+    with pytest.raises(NotFoundError, match="The page has revisions"):
         await as_of(desk, "2025-03-10", dated_by="filed")
     with pytest.raises(ConflictError):
         await desk.update_page(page_id=february.page_id, base_revision=february.revision, content=february.content)
@@ -128,3 +133,20 @@ async def test_the_web_view_reads_a_page_as_of_a_date_and_searches_by_state(desk
         assert f"{path}/edit" in (await client.get(path, params={"as_of": ""})).text
         found = (await client.get("/search", params={"q": "launch", "kind": "task", "state": "done"})).text
         assert ("banner" in found, "certificate" in found) == (True, False)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(int(os.environ.get("EXAMPLES", 3))))
+async def test_after_random_histories_the_present_is_the_page_and_the_past_cites_nothing_later(desk, seed):
+    random = Random(seed)
+    wiki = RandomWiki(desk, random)
+    await wiki.file_a_plan()
+    for _ in range(10):
+        await random.choice([wiki.file_a_plan, wiki.file_a_plan, wiki.edit_by_hand])()
+    days = {str(source.local_time.date()) for source in desk.rows(Evidence)}
+    for page in (await desk.pages()).values():
+        for when in ["2999-01-01", *days]:
+            with suppress(NotFoundError):
+                past = await desk.get_page(page_id=page.page_id, as_of=when, dated_by="said")
+                assert all(cited <= when for cited in re.findall(r", (\d{4}-\d\d-\d\d)\]\(Transcript", past.content))
+                assert when in days or past.content.strip() == page.content.strip()

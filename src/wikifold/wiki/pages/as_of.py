@@ -37,7 +37,10 @@ def page_as_of(session: Session, page: Page, moment: datetime, dated_by: DatedBy
         return page_as_it_was(session, page, None, moment)
     past = page_in_history(session, page, moment)
     if not past.content:
-        raise NotFoundError(f"Nothing on this page had been said or written by {day(moment)}.")
+        raise NotFoundError(
+            f"Nothing on this page had been said or written by {day(moment)}. "
+            f"It has revisions 1 to {page.revision}, the first from {day(stored_in_zone(page.created_at, zone))}."
+        )
     return past
 
 
