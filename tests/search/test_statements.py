@@ -54,3 +54,14 @@ async def test_a_match_is_found_behind_many_that_are_only_beside_one(wiki, settl
     await settle()
     assert await snippets(wiki, "zebra", kind="task", mode="keyword") == [task]
     assert await snippets(wiki, '"the zebra"', kind="task", mode="keyword") == [task]
+
+
+async def test_a_dispute_between_two_pages_ends_on_both(wiki, model):
+    await launch.dispute_budget(wiki, model)
+    page = await wiki.page("Launch")
+    line = next(line for line in page.content.splitlines(keepends=True) if "5000" in line)
+    other = await wiki.create_page(wiki=wiki.wiki, title="Money", content=line)
+    await wiki.edit(page, line, "")
+    assert len(await snippets(wiki, "euros", state="disputed")) == 2
+    await wiki.edit(other, line, "Nothing.")
+    assert await snippets(wiki, "euros", state="disputed") == []

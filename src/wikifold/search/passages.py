@@ -15,15 +15,20 @@ from wikifold.base.clock import UNDATED, stored_in_zone
 from wikifold.base.language.sentences import possible_ends
 from wikifold.base.language.terms import analyse, pack
 from wikifold.base.text import digest, estimate_tokens, name_key, one_line, shorten
-from wikifold.base.vocabulary import SECTIONS, SUMMARY
-from wikifold.markdown.blocks import Piece
-from wikifold.markdown.document import Document
+from wikifold.base.vocabulary import RELATIONS, SECTIONS, SUMMARY
+from wikifold.markdown.blocks import Piece, parse
 from wikifold.store.paging import batches
 from wikifold.store.tables import Alias, Change, Message, Page, Revision, Statement, Transcript, Wiki
 from wikifold.wiki.pages.editor import written_at
 from wikifold.wiki.pages.lookup import EXISTS, properties_of
 from wikifold.wiki.pages.ordering import local_dates
-from wikifold.wiki.pages.statements import StatementRow, disputed_statements, lines_of, rows_by_page
+from wikifold.wiki.pages.statements import (
+    DISPUTES_ACROSS_PAGES,
+    StatementRow,
+    disputed_statements,
+    rows_by_page,
+    traits_in,
+)
 from wikifold.wiki.transcripts.conversation import UNSPOKEN_ROLES
 from wikifold.wiki.transcripts.visibility import IS_VISIBLE
 
@@ -138,26 +143,24 @@ def _page_passages(
     created = stored_in_zone(page.created_at, zone).toordinal()
     sections = [_Section([], [])]
     above: dict[int, str] = {}
-    document, numbers = Document(page.content), count(1)
-    blocks = enumerate(document.placed())
-    for piece in document.pieces():
+    numbers, in_relations, in_summary = count(1), False, False
+    for piece in parse(page.content):
         if piece.level:
+            key = name_key(piece.title) if piece.level > 1 else ""
+            in_relations, in_summary = key == name_key(RELATIONS), key == name_key(SUMMARY)
             above = {level: title for level, title in above.items() if level < piece.level}
             if name_key(piece.title) != name_key(page.title):
                 above[piece.level] = shorten(piece.title, 200)
             sections.append(_Section(list(above.values()), []))
         elif piece.is_block:
             block_hash = piece.hash if rows or page.written_at else ""  # hashing is a tenth of the work
-            said_at = [dates.get(row.id) or stored_in_zone(row.said_at, zone) for row in rows.get(block_hash, ())]
+            own_rows = rows.get(block_hash, ())
+            said_at = [dates.get(row.id) or stored_in_zone(row.said_at, zone) for row in own_rows]
             day = (max(said_at) if said_at else stored_in_zone(written_at(page, block_hash), zone)).toordinal()
-            number, placed = next(blocks)
-            for text, statements in lines_of(page, placed, number, rows, disputed):
-                parts = _block_parts(piece, text, day, created)
-                if statements:
-                    traits = dict.fromkeys(trait for found in statements for trait in (found.kind, *found.states))
-                    statement = next(numbers)
-                    parts = [part._replace(statement=statement, traits=" ".join(traits)) for part in parts]
-                sections[-1].parts.extend(parts)
+            stated = () if in_summary else own_rows  # a summary may repeat a statement word for word
+            for text, traits in [(piece.text, "")] if in_relations else traits_in(page, piece, stated, disputed):
+                parts = _cut_parts(text, day, created, statement=next(numbers) if traits else 0, traits=traits)
+                sections[-1].parts.extend(_with_resolved_dates(parts, piece))
     # A heading with nothing under it, and a page with nothing on it, must still be found.
     own_day = NO_DAY if UNDATED.isoformat() in page.written_at.values() else created
     for section, below in zip(sections, [*sections[1:], None], strict=True):
@@ -197,21 +200,24 @@ def _terms(*texts: str) -> str:
     return pack([term for text in texts for term in analyse(text).telling])
 
 
-def _block_parts(block: Piece, text: str, day: int, arrived: int) -> Iterable[PassagePart]:
-    """Cut a block's text into parts, adding the dates that its citations give for relative ones such as "yesterday"."""
+def _with_resolved_dates(parts: Iterable[PassagePart], block: Piece) -> Iterator[PassagePart]:
+    """Give a block's parts the dates that its citations give for relative ones such as "yesterday"."""
     resolved_dates = " ".join(citation.date_note.partition("” is ")[2] for citation in block.citations).strip()
     mentions = []
     for written in _ISO_DAY.findall(resolved_dates):
         with suppress(ValueError):  # a person may have edited the citation
             mentions.append(date.fromisoformat(written).toordinal())
-    for part in _cut_parts(text, day, arrived):
+    for part in parts:
         yield part._replace(terms=part.terms + _terms(resolved_dates), mentions=mentions) if resolved_dates else part
 
 
-def _cut_parts(text: str, day: int, arrived: int, speaker: str = "", message: int = 0) -> Iterator[PassagePart]:
+def _cut_parts(
+    text: str, day: int, arrived: int, speaker: str = "", message: int = 0, statement: int = 0, traits: str = ""
+) -> Iterator[PassagePart]:
     name = "" if speaker in ("User", "Assistant") else speaker  # those two would match every transcript
     for piece in _split_text(one_line(text)):
-        yield PassagePart(piece, day, speaker, message, _terms(name, piece), arrived if day == NO_DAY else 0)
+        terms = _terms(name, piece)
+        yield PassagePart(piece, day, speaker, message, terms, arrived if day == NO_DAY else 0, (), statement, traits)
 
 
 def _split_text(text: str) -> Iterator[str]:
@@ -297,6 +303,9 @@ def changed_since(session: Session, wiki_id: str, position: LogPosition) -> Pend
     ):
         return None
     pages, transcripts = ([subject for kind, subject in touched if kind == wanted] for wanted in ("page", "transcript"))
+    if pages:  # a dispute ends on both of its pages when either statement goes
+        disputes = session.exec(DISPUTES_ACROSS_PAGES, params={"wiki": wiki_id}).all()
+        pages += {page_id for pair in disputes if not set(pair).isdisjoint(pages) for page_id in pair}.difference(pages)
     return PendingUpdates(LogPosition(*rows[-1][:2]), pages, transcripts)
 
 

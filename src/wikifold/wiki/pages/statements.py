@@ -17,7 +17,7 @@ from sqlmodel import Session, col, select
 from wikifold.base.text import one_line
 from wikifold.base.vocabulary import Progress, StatementKind
 from wikifold.markdown.blocks import Piece, block_tokens, split_lines
-from wikifold.markdown.document import Document, PlacedBlock, is_relation
+from wikifold.markdown.document import Document, is_relation
 from wikifold.markdown.links import CITATION_AND_SPACE, without_comments
 from wikifold.markdown.tasks import Task, read_task
 from wikifold.store.tables import Page, Statement
@@ -35,6 +35,13 @@ _DISPUTES = (
     .join(_OTHER, col(_OTHER.id) == Statement.disputes_id)
     .where(Statement.wiki_id == bindparam("wiki"), col(Statement.disputes_id).is_not(None))
     .where(Statement.state == "current", _OTHER.state == "current")
+)
+# The two pages of each dispute whose statements have been moved apart, whether or not it still stands.
+DISPUTES_ACROSS_PAGES = (
+    select(Statement.page_id, _OTHER.page_id)
+    .join(_OTHER, col(_OTHER.id) == Statement.disputes_id)
+    .where(Statement.wiki_id == bindparam("wiki"), col(Statement.disputes_id).is_not(None))
+    .where(Statement.page_id != _OTHER.page_id)
 )
 
 
@@ -91,39 +98,43 @@ def disputed_statements(session: Session, wiki_id: str) -> dict[str, str]:
     return {statement_id: page_id for row in rows for statement_id, page_id in (row[:2], row[2:])}
 
 
-class BlockLine(NamedTuple):
-    """A block's own words, or a checkbox that is nested in it, with the statements that those words make."""
-
-    text: str
-    statements: Sequence[PageStatement] = ()
-
-
 def statements_on(page: Page, rows: Mapping[str, list[StatementRow]], disputed: Collection[str]) -> list[PageStatement]:
     """A page's statements in the page's order, without its relations."""
     return [
         statement
         for number, placed in enumerate(Document(page.content).placed())
-        for line in lines_of(page, placed, number, rows, disputed)
-        for statement in line.statements
+        if not is_relation(placed)
+        for _, statements in _lines_of(
+            page, placed.block, () if placed.in_summary else rows.get(placed.block.hash, ()), disputed, number
+        )
+        for statement in statements
     ]
 
 
-def lines_of(
-    page: Page, placed: PlacedBlock, number: int, rows: Mapping[str, list[StatementRow]], disputed: Collection[str]
-) -> list[BlockLine]:
-    """Cut the page's block of this number into the words that each of its statements stands in."""
-    block = placed.block
-    own_rows = sorted(rows.get(block.hash, ())) if rows and not placed.in_summary else []
-    if not (own_rows or _CHECKBOX.search(block.text)) or is_relation(placed):
-        return [BlockLine(block.text)]
+def traits_in(
+    page: Page, block: Piece, rows: Sequence[StatementRow], disputed: Collection[str]
+) -> list[tuple[str, str]]:
+    """A block's own words and each checkbox in it, with the kinds and states of their statements, between spaces."""
+    if len(rows) < 2 and not _CHECKBOX.search(block.text):  # nearly every block, and search reads them all
+        return [(block.text, rows[0].kind + " disputed" * (rows[0].id in disputed) if rows else "")]
+    return [
+        (text, " ".join(dict.fromkeys(trait for found in statements for trait in (found.kind, *found.states))))
+        for text, statements in _lines_of(page, block, rows, disputed)
+    ]
+
+
+def _lines_of(
+    page: Page, block: Piece, rows: Sequence[StatementRow], disputed: Collection[str], number: int = 0
+) -> list[tuple[str, list[PageStatement]]]:
+    """Cut a block into its own words and each checkbox nested in it, and give each the statements that it makes."""
+    if not (rows or _CHECKBOX.search(block.text)):
+        return [(block.text, [])]
     texts = _split_off_checkboxes(block)
-    tasks = [
-        _read_task(text) if index or own_rows or block.kind == "item" else None for index, text in enumerate(texts)
-    ]
+    tasks = [_read_task(text) if index or rows or block.kind == "item" else None for index, text in enumerate(texts)]
     # A filed task that a person has indented is tied to the whole of its new parent's block.
     places = {task.words: index for index, task in enumerate(tasks) if task and index}
     filed: dict[int, list[StatementRow]] = defaultdict(list)
-    for row in own_rows:
+    for row in sorted(rows):
         filed_task = _read_task(row.text) if places else None
         filed[places.get(filed_task.words, 0) if filed_task else 0].append(row)
 
@@ -133,7 +144,7 @@ def lines_of(
         if task and not statements:
             key = f"{page.id}:{number:06}:{index:04}"
             statements = [PageStatement(key, page, task.words, "task", written_at(page, block.hash), task)]
-        lines.append(BlockLine(text, statements))
+        lines.append((text, statements))
     return lines
 
 
