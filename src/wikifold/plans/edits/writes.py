@@ -199,8 +199,9 @@ class Write(Edit):
         else:
             statement, outcome = self._contend(applier, target, evidence)
         is_new = outcome not in ("confirmed", "")
-        if is_new or self.files_as not in (None, "fact"):  # a model that refiles a quote may know its kind
+        if is_new or self.files_as not in (None, "fact", statement.kind):  # a model that refiles a quote knows its kind
             lifecycle.set_kind(statement, self.files_as or (target.kind if target else "fact"))
+            change_set.editor(statement.page_id).touch()
         if not applier.plan.only_quotes:
             lifecycle.mark_quoted(statement, quoted=False)
         elif is_new:

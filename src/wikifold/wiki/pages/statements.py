@@ -17,8 +17,9 @@ from sqlmodel import Session, col, select
 from wikifold.base.text import one_line
 from wikifold.base.vocabulary import Progress, StatementKind
 from wikifold.markdown.blocks import Piece, block_tokens, split_lines
+from wikifold.markdown.comments import without_comments
 from wikifold.markdown.document import Document, is_relation
-from wikifold.markdown.links import CITATION_AND_SPACE, without_comments
+from wikifold.markdown.links import CITATION_AND_SPACE
 from wikifold.markdown.tasks import Task, read_task
 from wikifold.store.tables import Page, Statement
 from wikifold.wiki.pages.editor import written_at
