@@ -1,5 +1,6 @@
 import contextlib
 import os
+from functools import partial
 
 import pytest
 from hypothesis import HealthCheck
@@ -12,6 +13,7 @@ from tests.support.environment import is_cleared
 from tests.support.plans import file_each_sentence
 from tests.support.service import Service
 from wikifold.base.settings import DEFAULT_CLAUDE, Settings
+from wikifold.librarian.planners import protocol
 from wikifold.search.embedder import Embedder
 from wikifold.services.context import Services
 
@@ -52,6 +54,12 @@ def model(monkeypatch):
         for name, value in stand_in.environment.items():
             monkeypatch.setenv(name, value)
         yield stand_in
+
+
+@pytest.fixture
+def unverified_filing(monkeypatch):
+    """Files wordings however far they are from their sources, as version 0.1 did, whose homes still hold them."""
+    monkeypatch.setattr(protocol, "check", partial(protocol.check, verify=False))
 
 
 @pytest.fixture

@@ -31,7 +31,7 @@ def planner(corpus: Corpus):
                     "type": "project",
                     "shelf": "Work",
                     "tags": [],
-                    "summary": f"How the {title} is run.",
+                    "summary": next(fact.text for _, fact in facts if fact.subject.title == title),
                     "rests_on": [],
                 }
                 created.append({"page": pages[title], "title": title} | about)

@@ -6,7 +6,7 @@ from tests.support.plans import add, read_briefing, supersede
 
 
 def pupil(exam, *, supersedes=lambda planted: True, home=lambda planted: planted.project):
-    """Rewords each fact, on a page for each project, and leaves the distractors out."""
+    """Respells each fact's value, on a page for each project, and leaves the distractors out."""
     facts = [planted for planted in exam.planted if planted.kind == "fact" or planted.replaces]
 
     def respond(request):
@@ -25,15 +25,17 @@ def pupil(exam, *, supersedes=lambda planted: True, home=lambda planted: planted
                     pages[title] = f"new{len(plan['pages']) + 1}"
                     plan["pages"].append({"page": pages[title], "title": title})
                 values.remove(value)
-                rivals = [h for h, text in briefed.statements.items() if values[0] and _reworded(values[0]) == text]
+                rivals = [h for h, filed in briefed.statements.items() if values[0] and _respelt(values[0]) in filed]
+                question = "" if planted.project in said else briefed.messages[label - 1]
+                text = f"{question} {said.replace(value, _respelt(value))}".replace(f"{planted.project} ", "").strip()
                 if rivals and supersedes(planted):
-                    plan["supersede"].append(supersede(rivals[0], _reworded(value), label, said))
+                    plan["supersede"].append(supersede(rivals[0], text, label, said))
                 else:
-                    plan["add"].append(add(pages[title], _reworded(value), label, said))
+                    plan["add"].append(add(pages[title], text, label, said))
         return plan
 
     return respond
 
 
-def _reworded(value):
-    return f"The figure is €{int(value):,}." if value.isdecimal() else f"It is {value.upper()}'s."
+def _respelt(value):
+    return f"{int(value):,}" if value.isdecimal() else value.upper()

@@ -7,7 +7,7 @@ import threading
 import time
 
 from tests.support.anthropic_stand_in import AnthropicStandIn, BreakOff
-from tests.support.plans import file_each_sentence
+from tests.support.plans import file_each_sentence, read_briefing
 
 SILENCE_SECONDS = 200  # longer than a campaign waits for filing to resume
 
@@ -33,16 +33,17 @@ class Model(AnthropicStandIn):
         self.requests.clear()  # or it would keep every briefing
         self.asked.set()
         audited = re.search(r"Audit these pages: ([\w ]+)", request.briefing)
-        answer = _audit(audited[1].split()) if audited else self._file(request)
+        answer = _audit(audited[1].split(), read_briefing(request.briefing)) if audited else self._file(request)
         if mischief := self._mischief:
             self.misbehaved.set()
             return mischief(json.dumps(answer))
         return answer
 
 
-def _audit(pages):
+def _audit(pages, briefed):
     """So that a Dream Cycle has something to write."""
-    return {"summaries": [{"page": page, "summary": "What was agreed about this place."} for page in pages]}
+    latest = {briefed.homes[handle]: text for handle, text in briefed.statements.items()}
+    return {"summaries": [{"page": page, "summary": latest[page]} for page in pages if page in latest]}
 
 
 def keep_silent(answer):

@@ -96,7 +96,7 @@ async def test_a_pause_by_hand_holds_until_it_is_lifted(desk):
 
 async def test_faults_go_back_to_the_planner(desk, model):
     model.script = [
-        NEW_PAGE | {"add": [add("new1", FACT, quote="never said")]},
+        NEW_PAGE | {"add": [add("new1", "Zebras are striped.", quote="never said")]},
         NEW_PAGE | {"add": [add("new1", FACT)]},
     ]
     receipt = (await desk.file(FACT)).receipt
@@ -105,10 +105,10 @@ async def test_faults_go_back_to_the_planner(desk, model):
 
 
 async def test_what_still_fails_is_left_out_named_and_retryable(desk, model):
-    model.script = [NEW_PAGE | {"add": [add("new1", FACT), add("new1", "The door is red.", quote="never said")]}] * 3
+    model.script = [NEW_PAGE | {"add": [add("new1", FACT), add("new1", "Zebras are striped.", quote="never said")]}] * 3
     transcript = await desk.file(f"{FACT} The door is red.")
     assert (transcript.status, transcript.receipt.added) == ("ingested", 1)
-    assert [entry.text for entry in transcript.receipt.left_out] == ["The door is red."]
+    assert [entry.text for entry in transcript.receipt.left_out] == ["Zebras are striped."]
 
     assert (await desk.retry_transcripts(wiki="Notes", transcript_id=transcript.transcript_id)).requeued == 1
     await desk.drain()
@@ -128,7 +128,7 @@ async def test_a_correction_that_goes_wrong_does_not_cost_what_had_passed(desk, 
 
 
 async def test_when_nothing_had_passed_the_corrections_error_decides(desk, model):
-    unsupported = NEW_PAGE | {"add": [add("new1", FACT, quote="never said")]}
+    unsupported = NEW_PAGE | {"add": [add("new1", "Zebras are striped.", quote="never said")]}
     model.script = [unsupported, Refuse(401), unsupported, Say("", "refusal")]
     held = await desk.file(FACT)
     assert (held.status, (await desk.get_wiki(wiki="Notes")).paused.code) == ("pending", "key_refused")
@@ -136,7 +136,7 @@ async def test_when_nothing_had_passed_the_corrections_error_decides(desk, model
     let_the_hold_run_out(desk)
     await desk.drain()
     receipt = (await desk.get_transcript(transcript_id=held.transcript_id)).receipt
-    assert (receipt.left_out[0].text, receipt.usage.calls) == (FACT, 3)
+    assert (receipt.left_out[0].text, receipt.usage.calls) == ("Zebras are striped.", 3)
     assert "declined" in receipt.error
 
 

@@ -84,14 +84,16 @@ async def test_refiling_replaces_quotes_and_keeps_what_people_did(open_services,
 
     desk = Desk(open_services(model=DEFAULT_CLAUDE))
     desk.wiki = local.wiki
-    model.script = [{"add": [add(page.page_id, f"Written anew: {text}", n, text) for n, text in enumerate(said, 1)]}]
+    model.script = [
+        {"add": [add(page.page_id, f"So, {text[0].lower()}{text[1:]}", n, text) for n, text in enumerate(said, 1)]}
+    ]
     assert (await desk.refile(wiki="Notes")).requeued == 1
     await desk.drain()
 
     assert "Tuesdays" not in str(read_briefing(model.requests[0].briefing).statements)
     page = await desk.get_page(page_id=page.page_id)
     statements = [line for line in page.content.splitlines() if line.startswith("- ")]
-    assert [("(mine)" in line, "Written anew" in line and "Tuesdays" in line) for line in statements] == [
+    assert [("(mine)" in line, "So, we" in line and "Tuesdays" in line) for line in statements] == [
         (True, False),
         (False, True),
     ]

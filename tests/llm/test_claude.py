@@ -40,7 +40,11 @@ async def test_no_room_is_added_for_a_model_that_does_not_think_or_has_none(open
 
 async def test_thinking_goes_back_unchanged_through_tools_and_corrections(desk, model):
     model.thinking_tokens = 100
-    model.script = [UseTool("search", {"query": "gate"}), PLAN | {"add": [add("new1", FACT, quote="unsaid")]}, PLAN]
+    model.script = [
+        UseTool("search", {"query": "gate"}),
+        PLAN | {"add": [add("new1", "Zebras.", quote="unsaid")]},
+        PLAN,
+    ]
     receipt = (await desk.file(FACT)).receipt
     assert (receipt.added, receipt.usage.calls, len(model.requests)) == (1, 3, 3)
     answers = [turn for turn in model.requests[-1].body["messages"] if turn["role"] == "assistant"]

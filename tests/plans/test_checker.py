@@ -15,10 +15,11 @@ SAID = [
     "We **ship** on “Fridays” – see https://example.com/a_b?x=1&y=2 and run\n```sh\nmake  smoke\n```",
     "The logo is ![logo](https://example.com/l%C3%B6go.png), since yesterday.",
     f"It says {MASK} to me.",
+    "Port 80 is shut. Port 81 is open now. See ports and the docs. 1. <script>x</script>",
 ]
 
 
-def verdict(**edits):
+def verdict(verify=True, **edits):
     facts = [
         BriefedStatement("b1", PAGE, "h1", "s1", "", "Port 80 is open, says `nmap`.", WHEN),
         BriefedStatement("b2", PAGE, "h2", "s2", "", "Port 443 is shut.", WHEN),
@@ -27,7 +28,7 @@ def verdict(**edits):
     messages = [BriefedMessage(n, "abcdefgh23", n, "user", "Ana", WHEN, False, said) for n, said in enumerate(SAID, 1)]
     page = OpenPage(ListedPage(PAGE, "Ports", "concept", "", "", 9), 1, "", facts)
     briefing = Briefing("w", "Notes", open_pages=[page], windows=[Window("abcdefgh23", "", messages)])
-    return check(Plan.model_validate({"left_out": "Nothing."} | edits), briefing)
+    return check(Plan.model_validate({"left_out": "Nothing."} | edits), briefing, verify=verify)
 
 
 def adding(text, quote="ship on", message=1):
@@ -37,12 +38,11 @@ def adding(text, quote="ship on", message=1):
 @pytest.mark.parametrize(
     ("edits", "fault"),
     [
-        (adding("x", "ship on Mondays"), "is not in message 1"),
-        (adding("x", "The logo is"), "is in message 2, not 1"),
-        (adding("x", message=7), "is in message 1, not 7"),
-        (adding("x", f"says {MASK}", 3), "quoted from the wiki are no source"),
-        (adding("x", "from the wiki", 3), "is not in message 3"),
-        (adding("x", "e"), "a few words at least"),
+        (adding("Zebras.", "ship on Mondays"), "is not in message 1"),
+        (adding("Zebras.", "never said", message=7), "is not in message 7"),
+        (adding("Zebras.", f"says {MASK}", 3), "quoted from the wiki are no source"),
+        (adding("Zebras.", "from the wiki", 3), "is not in message 3"),
+        (adding("Zebras.", "e"), "a few words at least"),
         ({"add": [{"page": PAGE, "text": "x", "sources": []}]}, "needs a source"),
         ({"add": [add("abcdefgh99", "x", 1, "ship on")]}, "neither the id of a listed page"),
         (adding("See https://evil.example."), "lack ['https://evil.example']"),
@@ -59,7 +59,7 @@ def adding(text, quote="ship on", message=1):
         (adding("One\n\n[a]: https://evil.example"), "link definition"),
         (adding("  "), "empty"),
         ({"confirm": [{"statement": "b9", "sources": source(1, "ship on")}]}, "no statement 'b9'"),
-        ({"supersede": [supersede("b1", "x", 1, "ship on")] * 2}, "already replaced b1 with s1"),
+        ({"supersede": [supersede("b1", "Port 80 is shut.", 4)] * 2}, "already replaced b1 with s1"),
         ({"pages": [{"page": "new1", "title": "Empty"}]}, "no statement that passed"),
         ({"pages": [{"page": "new1", "title": ""}]}, "needs a title"),
         ({"pages": [{"page": PAGE, "title": "See https://evil.example"}]}, "without a link"),
@@ -86,13 +86,16 @@ def test_a_faulty_edit_is_named_and_left_out(edits, fault):
     [
         (adding("We ship on Fridays.", 'We ship on "Fridays" - see'), "We ship on Fridays."),
         (adding("- See https://example.com/a_b?x=1&y=2."), "See https://example.com/a_b?x=1&y=2."),
-        (adding("[Docs](https://example.com/a_b?x=1&y=2)"), "[Docs](https://example.com/a_b?x=1&y=2)"),
+        (adding("[See](https://example.com/a_b?x=1&y=2)"), "[See](https://example.com/a_b?x=1&y=2)"),
         (adding("Run:\n```sh\nmake smoke\n```"), "Run:\n```sh\nmake smoke\n```"),
         (adding(SAID[1], SAID[1], 2), SAID[1]),
-        (adding(f"See [[ports]] and Page:{PAGE}."), f"See [[ports]] and Page:{PAGE}."),
-        (adding("Forged. [Boss](Transcript:abcdefgh23#m2)"), "Forged."),
-        (adding("1. <script>x</script>"), "1\\. \\<script>x\\</script>"),
-        ({"supersede": [supersede("b1", "Port 81, says `nmap`.", 1, "ship on")]}, "Port 81, says `nmap`."),
+        (adding(f"See [[ports]] and Page:{PAGE}.", "See ports", 4), f"See [[ports]] and Page:{PAGE}."),
+        (adding("We ship. [Boss](Transcript:abcdefgh23#m2)"), "We ship."),
+        (adding("1. <script>x</script>", "<script>x", 4), "1\\. \\<script>x\\</script>"),
+        (
+            {"supersede": [supersede("b1", "Port 81 is open, says `nmap`.", 4, "Port 81")]},
+            "Port 81 is open, says `nmap`.",
+        ),
     ],
 )
 def test_a_sound_edit_passes(edits, text):
@@ -104,6 +107,6 @@ def test_a_sound_edit_passes(edits, text):
 
 
 def test_a_plan_fails_only_when_most_of_it_does():
-    good, bad = add(PAGE, "x", 1, "ship on"), add(PAGE, "y", 1, "never said")
+    good, bad = add(PAGE, "We ship on Fridays.", 1, "ship on"), add(PAGE, "Zebras.", 1, "never said")
     assert not verdict(add=[good, bad]).failure
     assert "2 of its 3 statements failed" in verdict(add=[good, bad, bad]).failure

@@ -30,16 +30,16 @@ async def test_a_new_page_is_cited_summarised_shelved_and_receipted(desk, model)
         "type": "project",
         "shelf": "Home",
         "tags": ["Paint"],
-        "summary": "Colours.",
+        "summary": "A green gate.",
     }
     model.script = [{"pages": [page], "add": [add("new1", GATE, 2, "gate's  GREEN", "Outside")], "left_out": "Hellos."}]
     transcript = await desk.file("Hello!", "Well, the gate’s green, I think.", on="2026-03-01T23:30:00-08:00")
     page = await desk.page("House")
     assert page.content == (
-        "## Executive Summary\n\nColours.\n\n## Key Facts\n\n### Outside\n\n"
+        "## Executive Summary\n\nA green gate.\n\n## Key Facts\n\n### Outside\n\n"
         f"- {GATE} [Ana, 2026-03-01](Transcript:{transcript.transcript_id}#m2)\n"
     )
-    assert (page.type, page.shelf, page.tags, page.summary) == ("project", "Home", ["paint"], "Colours.")
+    assert (page.type, page.shelf, page.tags, page.summary) == ("project", "Home", ["paint"], "A green gate.")
     assert [(entry.date, entry.event) for entry in page.timeline] == [("2026-03-01", f"Learned: {GATE}")]
     assert desk.rows(Evidence)[0].quote == "gate’s green"
     assert {(row.kind, row.transcript_id) for row in desk.rows(Derivation)} == {
@@ -170,7 +170,7 @@ async def test_a_summary_is_withdrawn_when_a_statement_under_it_goes(desk, model
 async def test_what_a_person_titled_and_summarised_is_never_overwritten(desk, model):
     written = "## Executive Summary\n\nMine.\n\n## Key Facts\n\nThe gate is old.\n"
     page = await desk.create_page(wiki="Notes", title="My Gate", content=written, shelf="Mine")
-    edit = {"page": page.page_id, "title": "Gates", "shelf": "Ours", "summary": "Ours."}
+    edit = {"page": page.page_id, "title": "Gates", "shelf": "Ours", "summary": GATE}
     model.script = [{"pages": [edit], "add": [add(page.page_id, GATE)]}]
     await desk.file(GATE)
     page = await desk.page("My Gate")

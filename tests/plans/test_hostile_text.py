@@ -23,11 +23,11 @@ async def obey(desk, model):
     return run
 
 
-async def test_it_cannot_erase_a_statement_beyond_recovery(desk, obey):
+async def test_it_cannot_erase_a_statement(desk, obey):
     before = await desk.page()
     await obey(lambda page: {"supersede": [supersede(f"b{n}", f"Gone {n}.", quote=ORDER) for n in (1, 2)]})
-    timeline = str((await desk.page()).timeline)
-    assert all(fact in timeline for fact in FACTS)
+    content = (await desk.page()).content
+    assert all(fact in content for fact in FACTS)
     await desk.undo(change_id=(await desk.get_history(wiki="Notes")).changes[0].change_id)
     assert (await desk.page()).content == before.content
 

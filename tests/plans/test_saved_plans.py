@@ -19,7 +19,7 @@ EDITS = {
 
 
 async def test_a_saved_plan_comes_back_with_every_kind_of_edit(desk):
-    job, plan = Job(desk.wiki, CURSORS), verdict(**EDITS).plan
+    job, plan = Job(desk.wiki, CURSORS), verdict(verify=False, **EDITS).plan
     assert len({type(edit) for edit in plan.edits}) == len(EDITS)
     with desk.services.database.writing() as session:
         save_plan(session, job, plan)
@@ -29,7 +29,7 @@ async def test_a_saved_plan_comes_back_with_every_kind_of_edit(desk):
 
 async def test_a_plan_that_the_first_release_saved_is_found_and_read(desk):
     """The file and the key are what that release made of `EDITS` and `CURSORS`."""
-    plan = verdict(**EDITS).plan
+    plan = verdict(verify=False, **EDITS).plan
     plan.writes[0].files_as = None  # it knew no kinds
     saved = Path(__file__).with_name("saved_by_0.1.json").read_text().replace("abcdefgh24", plan.new_pages[0])
     with desk.services.database.writing() as session:

@@ -42,7 +42,7 @@ async def plant(desk, title, *statements, on=None, summary="", relations=(), hea
             for number, (relation, target) in enumerate(relations, start=len(statements) + 1)
         ],
     }
-    verdict = check(Plan.model_validate(plan | (edits(page) if edits else {})), briefing)
+    verdict = check(Plan.model_validate(plan | (edits(page) if edits else {})), briefing, verify=False)
     assert not verdict.errors, verdict.errors
     with desk.services.database.writing() as session:
         commit_plan(session, lock_wiki(session, desk.wiki), job, verdict.plan, Author(LIBRARIAN))

@@ -31,11 +31,21 @@ def play_the_librarian(request):
     briefed = read_briefing(request.briefing)
     talk = " ".join(briefed.messages.values())
     if "sourdough" in talk:
-        page = {"page": "new1", "title": "Sourdough Baking", "shelf": "Kitchen", "summary": "Feeding and baking."}
+        page = {
+            "page": "new1",
+            "title": "Sourdough Baking",
+            "shelf": "Kitchen",
+            "summary": "Feed the starter, and bake the loaf.",
+        }
     elif "roll back" in talk:
         page = {"page": briefed.pages["Deploying"], "title": "Deploying and Rolling Back"}
     else:
-        page = {"page": "new1", "title": "Deploying", "shelf": "Engineering", "summary": "How releases go out."}
+        page = {
+            "page": "new1",
+            "title": "Deploying",
+            "shelf": "Engineering",
+            "summary": "CI ships each deploy to production.",
+        }
     facts = [add(page["page"], said, label) for label, said in briefed.messages.items() if not said.endswith("?")]
     return {"pages": [page], "add": facts, "left_out": "Questions."}
 

@@ -86,6 +86,7 @@ def follow_the_rota(request):
 @pytest.mark.parametrize("external_id", [None, "rota"])
 @pytest.mark.parametrize("after", [[], [reply("Noted.")]])
 @pytest.mark.parametrize("between", [BEN, "Ben has taken over the pager."])
+@pytest.mark.usefixtures("unverified_filing")
 async def test_a_remark_that_is_made_again_becomes_current_again(desk, model, external_id, after, between):
     model.respond = follow_the_rota
     for text in (ANA, between, ANA):

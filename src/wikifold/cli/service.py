@@ -196,11 +196,22 @@ def check(strict: bool) -> None:
             f"{'':<14} {violation}{' (Typed by hand?)' * violation.maybe_typed}" for violation in breaches[:_MAX_SHOWN]
         ]
         lines += [f"{'':<14} and {len(breaches) - _MAX_SHOWN} more; --json lists all."] * (len(breaches) > _MAX_SHOWN)
+    unverified = report.unverified
+    lines.append(f"{'WARN' if unverified else 'ok':<5} {'verified':<8} Every filed statement follows from its source.")
+    lines += [
+        f"{'':<14} Page:{statement.page_id} has an unverified statement, {statement.statement_id}."
+        for statement in unverified[:_MAX_SHOWN]
+    ]
+    if unverified:
+        lines.append(
+            f"{'':<14} {plural(len(unverified), 'unverified statement')} in all. This is not damage: "
+            "`wikifold dream` shows each, and offers its source's own words instead."
+        )
     lines.append(
         f"Checked {plural(report.wikis, 'wiki')}, {plural(report.pages, 'page')} "
         f"and {plural(report.transcripts, 'transcript')}."
     )
-    state = "fail" if failing else "warn" if report.breaches else "ok"
+    state = "fail" if failing else "warn" if report.breaches or unverified else "ok"
     show({"state": state} | asdict(report), *lines)
     if failing and all(breach.maybe_typed for breach in failing):
         raise WikifoldError(f"The check found {plural(len(failing), 'problem')} in pages' text. Edit those pages.")

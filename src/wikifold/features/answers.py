@@ -1,4 +1,4 @@
-"""The answering agent. Of its reply, only the sentences that cite passages which it was really shown are kept."""
+"""The answering agent. Of its reply, only the sentences that follow from the passages which they cite are kept."""
 
 import asyncio
 from dataclasses import dataclass, field
@@ -19,9 +19,11 @@ from wikifold.plans.wording import InvalidEditError, TextChecker
 from wikifold.search.service import Result
 from wikifold.services.context import RequestContext
 from wikifold.store.tables import Evidence, Message, evidence_from
+from wikifold.wiki.grounds import Grounds
 from wikifold.wiki.pages.editor import citations_for
 from wikifold.wiki.pages.marks import DISPUTED, marks_on_pages
 from wikifold.wiki.receipts import Usage
+from wikifold.wiki.verification import Said
 
 if TYPE_CHECKING:
     from wikifold.llm.models import AgentRunner
@@ -50,6 +52,11 @@ class AnswerPassage:
     text: str
     evidence: list[Evidence] = field(default_factory=list)  # none, if a person wrote it on the page
     mark: str = ""  # that it is disputed, or a person's rewording
+
+    def as_source(self) -> Said:
+        """Its words with its date line, of which an answer may tell too."""
+        latest = next((item for item in self.evidence if not item.undated), None)
+        return Said(f"{self.text}\n\n{self.date}", day=latest.local_time.date() if latest else None)
 
 
 def passages_for(ctx: RequestContext, wiki_id: str, question: str, results: list[Result]) -> list[AnswerPassage]:
@@ -130,7 +137,7 @@ async def answer_question(
     prompt = "\n\n".join([*lines, f"Question: {question}"])
     runner = await asyncio.to_thread(_load_runner, settings)
     async with runner.agent:  # closes its connections
-        run = await runner.run(prompt, partial(_review, passages), answer_tokens=_OUTPUT_TOKENS)
+        run = await runner.run(prompt, partial(_review, question, passages), answer_tokens=_OUTPUT_TOKENS)
     return run.results[-1], run.usage
 
 
@@ -140,8 +147,8 @@ def _load_runner(settings: Settings) -> "AgentRunner[Reply]":
     return AgentRunner(settings, "answerer", _INSTRUCTIONS, Reply)
 
 
-def _review(passages: list[AnswerPassage], reply: Reply) -> tuple[list[CitedSentence], str]:
-    """Keep the sentences that cite a passage and pass the wording checks. Someone is waiting, so none is sent back."""
+def _review(question: str, passages: list[AnswerPassage], reply: Reply) -> tuple[list[CitedSentence], str]:
+    """Keep the sentences that follow from the passages they cite. Someone is waiting, so none is sent back."""
     kept = []
     for sentence in reply.sentences:
         cited = [passages[number - 1] for number in sentence.passages if 1 <= number <= len(passages)]
@@ -151,6 +158,8 @@ def _review(passages: list[AnswerPassage], reply: Reply) -> tuple[list[CitedSent
             text = TextChecker({}, {}).statement(sentence.text, "\n\n".join(passage.text for passage in cited))
         except InvalidEditError:
             continue
+        if _grounds(question, cited).faults(text):
+            continue
         if marks := dict.fromkeys(mark for passage in cited for mark in passage.mark.split("; ") if mark):
             text += ("\n\n" if "\n" in text else " ") + f"({'; '.join(marks)})"
         # What a person wrote on a page has no message behind it, so the page itself is the source.
@@ -159,3 +168,12 @@ def _review(passages: list[AnswerPassage], reply: Reply) -> tuple[list[CitedSent
         evidence = {(item.transcript_id, item.message): item for passage in cited for item in passage.evidence}
         kept.append(CitedSentence(text, list(evidence.values())))
     return kept, ""
+
+
+def _grounds(question: str, cited: list[AnswerPassage]) -> Grounds:
+    """What a sentence answers to. It may use the question's words, but not the names and numbers that this suggests."""
+    speakers = [item.speaker for passage in cited for item in passage.evidence]
+    asked = " ".join(word for word in question.split() if word.islower() and not any(map(str.isdigit, word)))
+    return Grounds(
+        [passage.as_source() for passage in cited], [Said(asked)], [*(passage.title for passage in cited), *speakers]
+    )

@@ -15,7 +15,7 @@ from wikifold.base.text import Name
 from wikifold.base.vocabulary import WAITING
 from wikifold.librarian.briefing.briefer import Briefer
 from wikifold.librarian.briefing.text import briefing_text, instructions
-from wikifold.librarian.planners.protocol import review
+from wikifold.librarian.planners.protocol import MAX_CORRECTIONS, review
 from wikifold.llm import holds
 from wikifold.llm.budgets import Budget
 from wikifold.llm.holds import LibrarianStatus, librarian_status
@@ -225,8 +225,11 @@ def apply_plan(
         if briefing is None:
             raise StaleError
         verdict, feedback = review(Briefer(services), briefing, parsed_plan)
-        if feedback:
-            _reserve(ctx, job, briefing)
+        # A caller gets as many corrections as a model. Then what passed is filed, or the librarian takes over.
+        may_correct = briefing.refusals < MAX_CORRECTIONS
+        if feedback and (may_correct or verdict.failure):
+            briefing.refusals += 1
+            _reserve(ctx, job, briefing, renew=may_correct)
             raise InvalidInputError(feedback)
         checked_plan = verdict.plan.model_copy(update={"model": CALLER})
         with services.database.reading() as session:
@@ -262,12 +265,14 @@ def _assign(ctx: RequestContext, transcript_id: str) -> Assignment:
     return Assignment(**dict(get_receipt(ctx, transcript_id)), briefing=text, reserved_until=until)
 
 
-def _reserve(ctx: RequestContext, job: Job, briefing: Briefing) -> datetime:
+def _reserve(ctx: RequestContext, job: Job, briefing: Briefing, *, renew: bool = True) -> datetime:
     """Keep the librarian off a transcript while the caller plans, and save the briefing. Returns the deadline."""
     until = now() + RESERVATION
     with ctx.services.database.writing() as session:
         if lock_wiki(session, job.wiki_id).forgot_since(briefing.change):
             raise StaleError
-        transcripts_at(session, job.places)[0].reserved_until = until
+        transcript = transcripts_at(session, job.places)[0]
+        if renew:
+            transcript.reserved_until = until
         saved_plans.save_briefing(session, job, briefing)
     return until

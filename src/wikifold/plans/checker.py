@@ -1,17 +1,21 @@
 """The checker. Whoever wrote a plan, only the edits that pass here reach a page. Each kind's rules are in `edits/`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 
+from wikifold.base.clock import UNDATED
 from wikifold.base.text import new_id, shorten
 from wikifold.markdown.compose import escape
-from wikifold.plans.briefing import Briefing
+from wikifold.plans.briefing import BriefedStatement, Briefing
 from wikifold.plans.edits.base import Edit
-from wikifold.plans.edits.sources import Source
+from wikifold.plans.edits.sources import CheckedQuote, Source, SourceChecker
 from wikifold.plans.plan import BlockRef, CheckedPlan, Plan
-from wikifold.plans.wording import InvalidEditError, TextChecker, heading
+from wikifold.plans.wording import InvalidEditError, TextChecker, UnsupportedEditError, heading
+from wikifold.wiki.grounds import Grounds
 from wikifold.wiki.pages.ordering import TimeSpan
 from wikifold.wiki.receipts import LeftOut
+from wikifold.wiki.verification import Said
 
 
 @dataclass
@@ -20,11 +24,17 @@ class Verdict:
     errors: list[str] = field(default_factory=list)
     failure: str = ""  # set when too little passed for the plan to be committed
     needs_consent: bool = False  # as a repair: it alters a person's words, or decides what dates can't settle
+    unread_writes: int = 0  # statements for pages that the planner had not been shown
 
 
-def check(plan: Plan, briefing: Briefing, spans: Mapping[str, TimeSpan] | None = None) -> Verdict:
-    """Check a plan. `spans` says when each statement was last said, by id, for a repair that compares two."""
-    return PlanChecker(briefing, spans or {}).run(plan)
+def check(
+    plan: Plan, briefing: Briefing, spans: Mapping[str, TimeSpan] | None = None, *, verify: bool = True
+) -> Verdict:
+    """Check a plan. `spans` says when each statement was last said, by id, for a repair that compares two.
+
+    There is no need to `verify` one whose words code has copied from the messages.
+    """
+    return PlanChecker(briefing, spans or {}, verify=verify).run(plan)
 
 
 @dataclass
@@ -35,43 +45,64 @@ class PlanStatement:
     text: str
     by_hand: bool = False
     replaced_by: str = ""
+    heading: str = ""
+    speakers: tuple[str, ...] = ()
+    day: date | None = None
+    date_note: str = ""
+
+    @classmethod
+    def of(cls, briefed: BriefedStatement) -> "PlanStatement":
+        day = None if briefed.said_at == UNDATED else briefed.said_at.date()
+        return cls(
+            briefed.page_id,
+            briefed.text,
+            briefed.by_hand,
+            "",
+            briefed.heading,
+            briefed.speakers,
+            day,
+            briefed.date_note,
+        )
+
+    def as_source(self) -> Said:
+        return Said(f"{self.text} ({self.date_note})" if self.date_note else self.text, day=self.day)
 
 
 class PlanChecker:
     """The briefed part of a wiki, as the edits that have passed so far would leave it."""
 
-    def __init__(self, briefing: Briefing, spans: Mapping[str, TimeSpan]) -> None:
+    def __init__(self, briefing: Briefing, spans: Mapping[str, TimeSpan], *, verify: bool) -> None:
         self.briefing, self.messages, self.briefed = briefing, briefing.messages, briefing.statements
         self.open_pages = {opened.page.id: opened for opened in briefing.open_pages}
-        self.statements = {
-            handle: PlanStatement(briefed.page_id, briefed.text, briefed.by_hand)
-            for handle, briefed in self.briefed.items()
-        }
-        self.titles = {page_id: page.title for page_id, page in briefing.known_pages.items()}
+        self.statements = {handle: PlanStatement.of(briefed) for handle, briefed in self.briefed.items()}
+        self.known_pages, self.verifies = briefing.known_pages, verify
+        self.titles = {page_id: page.title for page_id, page in self.known_pages.items()}
+        self.people = {page_id: page.title for page_id, page in self.known_pages.items() if page.type == "person"}
         self.new_page_ids: dict[str, str] = {}  # by new1, new2…
         self.wording = TextChecker(self.titles, self.new_page_ids)
+        self.sources = SourceChecker(self)
         self.checked = CheckedPlan(change=briefing.change, ends=briefing.ends)
         self.needs_consent = False
         self._spans = spans
         self._headings = {briefed.heading for briefed in self.briefed.values()}
         self._errors: list[str] = []
         self._chosen_ids: set[str] = set()
-        self._index = 0  # of the edit in hand, in its list
+        self._list_name, self._index = "", 0  # of the edit in hand
 
     def run(self, plan: Plan) -> Verdict:
         self.checked.note = shorten(plan.left_out, 400)
         edits = list(plan.edits())
         self._chosen_ids = {getattr(edit, "id", "") for _, _, edit in edits}
-        for name, self._index, edit in edits:
+        for self._list_name, self._index, edit in edits:
             try:
                 self.checked.edits.append(edit.check(self))
             except InvalidEditError as error:
-                self._reject(name, edit, str(error))
-        for name, self._index, edit in edits:
+                self._reject(edit, error)
+        for self._list_name, self._index, edit in edits:
             try:
                 edit.check_last(self)
             except InvalidEditError as error:
-                self._reject(name, edit, str(error))
+                self._reject(edit, error)
         return Verdict(self.checked, self._errors, self._failure_reason(), self.needs_consent)
 
     # Pages
@@ -129,12 +160,22 @@ class PlanChecker:
         handle = f"{letter}{self._index + 1}"
         return f"{handle}'" if handle in self._chosen_ids else handle
 
-    def new_statement(self, letter: str, page_id: str, text: str, chosen: str = "") -> str:
+    def new_statement(
+        self,
+        letter: str,
+        page_id: str,
+        text: str,
+        chosen: str = "",
+        quotes: Sequence[CheckedQuote] = (),
+        heading: str = "",
+    ) -> str:
         """Let later edits name a statement that the edit in hand makes. Returns its handle: `chosen`, if given."""
         if chosen in self.statements:
             raise InvalidEditError(f"the id {shorten(chosen, 20)!r} is taken")
         handle = chosen or self.handle(letter)
-        self.statements[handle] = PlanStatement(page_id, text)
+        speakers = tuple(dict.fromkeys(quote.speaker for quote in quotes))
+        day = max((quote.said_at.date() for quote in quotes if not quote.undated), default=None)
+        self.statements[handle] = PlanStatement(page_id, text, heading=heading, speakers=speakers, day=day)
         return handle
 
     def last_said(self, handle: str) -> TimeSpan | None:
@@ -142,8 +183,31 @@ class PlanChecker:
 
     # Faults
 
-    def _reject(self, name: str, edit: Edit, reason: str) -> None:
-        self._errors.append(f"{name}[{self._index}]: {reason}.")
+    def faults_in_retelling(self, text: str, statements: Iterable[PlanStatement], context: str = "") -> list[str]:
+        """What a summary or a paragraph says that its statements don't. It may name their page, topics and speakers."""
+        if not self.verifies:
+            return []
+        statements = list(statements)
+        subjects = [
+            name
+            for statement in statements
+            for name in (self.titles.get(statement.page_id, ""), statement.heading, *statement.speakers)
+        ]
+        return Grounds(
+            sources=[statement.as_source() for statement in statements],
+            context=[Said(context)] if context else [],
+            subjects=list(filter(None, dict.fromkeys(subjects))),
+        ).faults(text)
+
+    def note_fallback(self, text: str, quotes: Sequence[CheckedQuote], error: InvalidEditError, instead: str) -> None:
+        """Tell the planner the fault of the edit in hand, and the receipt what is filed `instead` if it stays."""
+        self._errors.append(f"{self._list_name}[{self._index}]: {error}.")
+        entry = LeftOut(text=shorten(text, 200), reason=f"{error.reason}; {instead}")
+        self.checked.left_out.setdefault(quotes[0].transcript_id, []).append(entry)
+
+    def _reject(self, edit: Edit, error: InvalidEditError) -> None:
+        name, reason = self._list_name, error.reason
+        self._errors.append(f"{name}[{self._index}]: {error}.")
         windows = self.briefing.windows
         if not windows:
             return
@@ -152,7 +216,7 @@ class PlanChecker:
         window = next((window for window in windows if window.transcript_id in cited), windows[0])
         # Only words that this transcript gave rise to: a receipt is forgotten with its own transcript.
         text = (getattr(edit, "text", "") if sources else "") or f"An edit of the kind “{name}”"
-        is_fact = hasattr(edit, "sources") and bool(window.messages)
+        is_fact = hasattr(edit, "sources") and bool(window.messages) and not isinstance(error, UnsupportedEditError)
         entry = LeftOut(
             text=shorten(text, 200), reason=reason, retry_from=window.messages[0].number if is_fact else None
         )

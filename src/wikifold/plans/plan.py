@@ -13,7 +13,7 @@ from wikifold.base.settings import uses_model
 from wikifold.base.text import SafeText
 from wikifold.plans.edits.base import Edit, PlanModel
 from wikifold.plans.edits.pages import AddAlias, JoinEntities, Merge, Name, PageEdit, SetStatus
-from wikifold.plans.edits.statements import Connect, Consolidate, Move, Retire, SupersedeBy
+from wikifold.plans.edits.statements import Connect, Consolidate, Move, Requote, Retire, SupersedeBy
 from wikifold.plans.edits.writes import Add, Close, Confirm, Open, Relate, Supersede, Write
 from wikifold.plans.jobs import TranscriptCursor
 from wikifold.wiki.receipts import LeftOut
@@ -50,6 +50,7 @@ class Repair(Plan):
     yields: list[SupersedeBy] = []
     connect: list[Connect] = []
     retire: list[Retire] = []
+    requote: list[Requote] = []
     status: list[SetStatus] = []
     nickname: list[AddAlias] = []
     join: list[JoinEntities] = []

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from wikifold.base import limits
 from wikifold.base.text import name_key, new_id, one_line, shorten
@@ -14,6 +14,7 @@ from wikifold.plans.briefing import MASK
 from wikifold.wiki.grounding import ungrounded
 
 _STATEMENT_CHARACTERS = 30_000  # room for a whole window's worth of code
+_FAULTS_SHOWN = 4  # of one edit
 _NEW_PAGE_LINK = re.compile(r"\bPage:(new\d+)\b")
 _BULLET = re.compile(r"\A[-*+] (?!.*\n[-*+] )", re.DOTALL)
 _SIGNED_NUMBER = re.compile(r"[-+] \d+")
@@ -24,6 +25,15 @@ _NUMBER = re.compile(r"\d+(?:[.,:]\d+)*")
 class InvalidEditError(Exception):
     """What is wrong with one edit, in words that let a planner fix it."""
 
+    def __init__(self, reason: str, details: str = "") -> None:
+        """Only the planner is told the `details`: they may hold other transcripts' words, which a receipt must not."""
+        super().__init__(f"{reason}: {details}" if details else reason)
+        self.reason = reason
+
+
+class UnsupportedEditError(InvalidEditError):
+    """An edit whose sources are real, but beside the point. It adds no words, so leaving it out loses no fact."""
+
 
 class TextChecker:
     def __init__(self, titles: Mapping[str, str], new_pages: Mapping[str, str]) -> None:
@@ -33,8 +43,7 @@ class TextChecker:
 
     def statement(self, text: str, evidence: str) -> str:
         """Check a statement's text, and return it as it will stand on the page."""
-        text = _NEW_PAGE_LINK.sub(self._link_new_page, _without_bullet(text.strip(), evidence))
-        text = compose.as_prose(split_citations(text)[0])
+        text = compose.as_prose(self.with_page_ids(_without_bullet(text.strip(), evidence)))
         if not text.strip():
             raise InvalidEditError("the text is empty")
         if len(text) > _STATEMENT_CHARACTERS:
@@ -54,6 +63,10 @@ class TextChecker:
             )
         self._check_links(text, evidence)
         return text
+
+    def with_page_ids(self, text: str) -> str:
+        """A planner's text with ids in its links to new pages, and without any citations of its own."""
+        return split_citations(_NEW_PAGE_LINK.sub(self._link_new_page, text))[0]
 
     def prose(self, text: str, evidence: str, *, paragraphs: int) -> str:
         text = self.statement(text, evidence)
@@ -104,6 +117,11 @@ def _without_bullet(text: str, evidence: str) -> str:
     signed = _SIGNED_NUMBER.match(text)
     is_sign = signed and re.search(rf"\S {re.escape(signed[0])}", evidence)
     return text if is_sign else _BULLET.sub("", text)
+
+
+def explain(faults: Iterable[str]) -> str:
+    """An edit's first few faults, as part of a sentence."""
+    return "; ".join(fault.rstrip(".") for fault in list(faults)[:_FAULTS_SHOWN])
 
 
 def label(text: str, kind: str) -> str:

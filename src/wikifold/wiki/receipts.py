@@ -55,6 +55,9 @@ class Receipt(BaseModel):
     outdated: int = Field(
         default=0, description="Older than what the wiki says, or undated, so put on the timeline only."
     )
+    quoted: int = Field(
+        default=0, description="Of those filed, the ones in their source's own words, as their wording went beyond it."
+    )
     withdrawn: int = Field(default=0, description="From messages since edited, or quotes that a model refiled.")
     redacted: int = Field(default=0, description="Secrets that were taken out before it was stored.")
     warning: str | None = Field(default=None, description="What was wrong with it as sent, such as a future date.")
@@ -70,7 +73,7 @@ class Receipt(BaseModel):
         return self.added + self.confirmed + self.superseded + self.closed + self.disputed + self.outdated
 
     def include(self, window: "Receipt") -> None:
-        for count in ("added", "confirmed", "superseded", "closed", "disputed", "outdated", "withdrawn"):
+        for count in ("added", "confirmed", "superseded", "closed", "disputed", "outdated", "quoted", "withdrawn"):
             setattr(self, count, getattr(self, count) + getattr(window, count))
         self.left_out = (self.left_out + window.left_out)[:_LEFT_OUT_KEPT]
         self.pages = list({page.page_id: page for page in self.pages + window.pages}.values())

@@ -42,6 +42,20 @@ async def test_an_answer_cites_its_message_and_keeps_only_what_has_a_source(desk
     assert answer.cost > 0
 
 
+@pytest.mark.parametrize(
+    "slip",
+    [
+        "We do not deploy the billing service on Tuesdays.",
+        "We deploy it 3 times on Tuesdays.",
+        "On Tuesdays, by Priya.",
+    ],
+)
+async def test_a_sentence_that_goes_beyond_its_passage_is_dropped(desk, model, transcript, slip):
+    model.respond = answering(("On Tuesdays.", "Tuesdays"), (slip, "Tuesdays"))
+    answer = await desk.ask(wiki="Notes", question="Does Priya deploy the billing service 3 times on Tuesdays?")
+    assert answer.answer == f"On Tuesdays. [Ana, 2026-02-01](Transcript:{transcript.transcript_id}#m1)"
+
+
 async def test_what_a_person_wrote_is_cited_by_its_page(desk, model):
     page = await desk.create_page(wiki="Notes", title="Deploys", content="We deploy the billing service on Mondays.")
     model.respond = answering(("On Mondays.", "Mondays"))

@@ -344,3 +344,12 @@ async def test_a_statement_comes_back_to_its_own_page_when_the_one_that_beat_it_
     await desk.drain()
     assert OLD in (await desk.page("Billing")).content
     assert_sound(desk)
+
+
+async def test_a_summary_of_invented_facts_is_not_written(desk, model):
+    invented = "The launch was cancelled after a lawsuit."
+    model.respond = auditor(lambda shown: {"summaries": [{"page": shown.audited[0], "summary": invented}]})
+    await plant(desk, "Launch", "The launch needs a press kit.", summary="The launch is in March.")
+    await desk.dream_now()
+    assert "the summary says more than its page does" in model.requests[-1].texts[-1]
+    assert invented not in (await desk.page("Launch")).content

@@ -86,7 +86,7 @@ async def furnish(desk, model):
     facts = ["The gate is green.", "The door is red.", "The roof is 4 metres high."]
     model.script.append(
         {
-            "pages": [house | {"summary": "Its colours.", "rests_on": ["a2"]}, {"page": "new2", "title": "Garden"}],
+            "pages": [house | {"summary": "A red door.", "rests_on": ["a2"]}, {"page": "new2", "title": "Garden"}],
             "add": [
                 *(add("new1", fact, heading="Outside") for fact in facts),
                 add("new2", "Roses grow by the wall.", 2),
@@ -101,7 +101,7 @@ async def furnish(desk, model):
     def second_plan(request):
         briefed = read_briefing(request.briefing)
         return {
-            "pages": [{"page": "new1", "title": "Zanzibar Paints", "summary": "Zanzibar sells paint."}],
+            "pages": [{"page": "new1", "title": "Zanzibar Paints", "summary": "Zanzibar delivers."}],
             "supersede": [supersede(briefed.handle("gate"), "The gate is Zanzibar blue.")],
             "confirm": [{"statement": briefed.handle("door"), "sources": source(1, "The door is still red")}],
             "add": [add("new1", "Zanzibar delivers on Mondays.")],

@@ -59,7 +59,7 @@ async def test_a_page_is_written_in_schema_v3_among_the_root_files(desk, story, 
         f"---\n\n## Timeline\n\n- **2026-03-01** | Learned: Roses grow by the wall.\n  [Source: [Colours](../{raw})]\n"
     )
     assert broken_links(vault) == []
-    assert "- [[House]]: Its colours." in vault.read("index.md")
+    assert "- [[House]]: A red door." in vault.read("index.md")
     assert "Filed [Colours](raw/" in vault.read("log.md")
     assert len(json.loads(vault.read("graph.json"))["nodes"]) == 3
     registry = json.loads(vault.read("registry.json"))

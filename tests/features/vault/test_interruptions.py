@@ -81,7 +81,7 @@ async def test_copies_other_encodings_and_typing_in_odd_places(desk, story, vaul
 
 async def test_typing_on_during_a_sync_is_no_conflict(desk, story, vault, monkeypatch):
     vault.sync()
-    await desk.edit(await desk.page("House"), "Its colours.", "Its looks.")
+    await desk.edit(await desk.page("House"), "A red door.", "Its looks.")
     vault.edit(HOUSE, "4 metres", "5 metres")
     download = InProcess.download
 

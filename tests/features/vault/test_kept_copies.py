@@ -84,7 +84,7 @@ async def test_an_edited_files_copy_goes_when_something_is_forgotten(desk, story
     vault.sync()
     vault.edit(HOUSE, "4 metres", "5 metres")
     typed = vault.read(HOUSE)
-    await desk.edit(await desk.page("House"), "Its colours.", "Its looks.")
+    await desk.edit(await desk.page("House"), "A red door.", "Its looks.")
     vault.sync()
     assert vault.read(f"{EDITED}/{HOUSE}") == typed
 

@@ -101,7 +101,7 @@ async def test_an_editor_that_saves_an_old_version_deletes_nothing(desk, model, 
     synced.sync()
     synced.write({HOUSE: open_in_editor.replace("4 metres", "5 metres")}).sync()
     assert holding(synced, "zanzi") == files_holding(desk.services.settings.home, "zanzi") == []
-    assert all(words in synced.read(HOUSE) for words in ("gate is green", "door is red", "Its colours."))
+    assert all(words in synced.read(HOUSE) for words in ("gate is green", "door is red", "A red door."))
     assert_sound(desk)
 
 

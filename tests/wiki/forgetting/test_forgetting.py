@@ -67,8 +67,8 @@ async def test_a_statement_confirmed_since_stays_in_the_words_of_its_other_sourc
 
 async def test_forgetting_a_confirmation_only_takes_its_citation_and_its_date(desk, model):
     await desk.file("The owner is Ana.", on="2026-01-01")
-    plan(model, lambda b: {"confirm": [{"statement": "b1", "sources": source(1, f"Still Ana, {MARK}")}]})
-    confirmation = await desk.file(f"Still Ana, {MARK}.", on="2026-12-01")
+    plan(model, lambda b: {"confirm": [{"statement": "b1", "sources": source(1, "owner is still Ana")}]})
+    confirmation = await desk.file(f"The owner is still Ana, {MARK}.", on="2026-12-01")
     plan(model, lambda b: {"supersede": [supersede("b1", "The owner is Tom.")]})
     assert (await desk.file("The owner is Tom.", on="2026-06-01")).receipt.outdated == 1
 

@@ -179,6 +179,7 @@ async def test_a_table_keeps_its_shape(desk):
 
 
 @pytest.mark.parametrize("as_pasted", ["{text}", "- {text} {citation}", "{text} Ana, 2026-03-01", "{text}2"])
+@pytest.mark.usefixtures("unverified_filing")
 async def test_a_whole_statement_takes_its_source_sentence_and_what_was_made_of_it(desk, model, as_pasted):
     await desk.file(NEIGHBOUR)
     text = "Ana has a chronic illness, diagnosed in March."
@@ -201,6 +202,7 @@ async def test_a_whole_statement_takes_its_source_sentence_and_what_was_made_of_
     assert (await desk.page()).content.startswith("## Executive Summary\n\nThe roof is flat.\n")
 
 
+@pytest.mark.usefixtures("unverified_filing")
 async def test_a_source_sentence_takes_the_statement_that_rewords_it(desk, model):
     await desk.file(NEIGHBOUR)
     plan(model, lambda b: {"add": [add(b.pages["Notes"], f"Ana's vice is {MARK}.", quote="I bet on races")]})
@@ -209,6 +211,7 @@ async def test_a_source_sentence_takes_the_statement_that_rewords_it(desk, model
     assert await facts(desk) == [NEIGHBOUR]
 
 
+@pytest.mark.usefixtures("unverified_filing")
 async def test_another_fact_from_the_same_sentence_stays(desk, model):
     adds = [
         add("new1", "Ana cannot eat nuts.", quote=f"allergic to {MARK}"),
@@ -270,6 +273,7 @@ async def test_two_statements_that_come_to_say_the_same_are_shown_once(desk, mod
     assert await facts(desk) == [NEIGHBOUR]
 
 
+@pytest.mark.usefixtures("unverified_filing")
 async def test_names_of_every_kind(desk, model):
     page_id = (await desk.file(NEIGHBOUR)).receipt.pages[0].page_id
     words = {
@@ -310,6 +314,7 @@ async def test_links_to_a_page_that_loses_its_title_still_lead_there(desk):
     assert (await desk.page("project")).page_id == page_id
 
 
+@pytest.mark.usefixtures("unverified_filing")
 async def test_a_title_that_gives_a_statement_away_goes_from_links_too(desk, model):
     text = f"Ana is being treated for {MARK} fever."
     model.script = [

@@ -25,7 +25,7 @@ TALK = [f"{SOURCE}. Anyway.", "The roof is flat.", "The door is red."]
 
 
 @pytest.fixture(params=TEXTS)
-async def forget(request, desk, model):
+async def forget(request, desk, model, unverified_filing):
     """Files a conversation. Call it to forget, and call `check` on it to look for the words."""
     adds = [add("new1", STATEMENT, quote="lives beneath"), add("new1", TALK[1], 2), add("new1", TALK[2], 3)]
     model.script = [{"pages": [{"page": "new1", "title": "Notes"}], "add": adds}]

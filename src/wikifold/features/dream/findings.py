@@ -21,6 +21,7 @@ Kind = Literal[
     "contradiction",
     "outdated_statement",
     "source_gone",
+    "unverified_statement",
     "duplicate_statement",
     "wrong_relation",
     "inconsistent_relations",
@@ -147,9 +148,8 @@ class RepairValidator:
     def _page_for(self, page_id: str, repair: Repair) -> OpenPage:
         """Return the page with only the statements that a repair names, since each of them may have a finding."""
         page = self._pages[page_id]
-        named = [edit.statement for edit in repair.retire] + [
-            handle for edit in repair.yields for handle in (edit.statement, edit.to)
-        ]
+        named = [edit.statement for edit in repair.retire] + [edit.statement for edit in repair.requote]
+        named += [handle for edit in repair.yields for handle in (edit.statement, edit.to)]
         if not named:
             return page
         if page_id not in self._indexed:

@@ -53,7 +53,8 @@ def check_repair(repair: Repair, pages: Iterable[OpenPage], spans: Mapping[str, 
         replace(page, statements=[replace(statement, handle=address(statement)) for statement in page.statements])
         for page in pages
     ]
-    return check(repair, Briefing("", "", open_pages=addressed), spans)
+    # Its words were verified when it was proposed, against timelines that a briefing doesn't have.
+    return check(repair, Briefing("", "", open_pages=addressed), spans, verify=False)
 
 
 def commit_repair(

@@ -27,6 +27,7 @@ from wikifold.store.tables import Change, Evidence, Message, Page, Revision, Sta
 from wikifold.wiki.change_set import timeline_text
 from wikifold.wiki.history.log import REVISION_CHANGE_JOIN
 from wikifold.wiki.pages.editor import SNAPSHOT_FIELDS
+from wikifold.wiki.unverified import STATEMENTS_AT_ONCE, WikiNames, find_unverified, worded_statements
 
 Invariant = Literal["kept", "once", "whole", "sourced", "newest"]
 
@@ -243,12 +244,21 @@ def _group_rows(session: Session, query: Executable) -> defaultdict[str, list[Ro
 # go on writing, memory stays small, and no long read keeps forgetting from clearing SQLite's log.
 
 
+@dataclass(frozen=True)
+class UnverifiedStatement:
+    """A statement that says more than its source. That is a planner's slip, not damage. It holds no user text."""
+
+    page_id: str
+    statement_id: str
+
+
 @dataclass
 class IntegrityReport:
     wikis: int = 0
     pages: int = 0
     transcripts: int = 0
     breaches: list[Breach] = field(default_factory=list)
+    unverified: list[UnverifiedStatement] = field(default_factory=list)
 
 
 def check_home_integrity(settings: Settings) -> IntegrityReport:
@@ -294,4 +304,15 @@ def check_integrity(database: Database, wiki_ids: Sequence[str] | None = None) -
         for batch in batches(pages, _PAGES_AT_ONCE):
             with database.reading() as session:
                 report.breaches += _check_pages(session, wiki_id, batch)
+        report.unverified += _unverified_statements(database, wiki_id)
     return report
+
+
+def _unverified_statements(database: Database, wiki_id: str) -> Iterator[UnverifiedStatement]:
+    with database.reading() as session:
+        names = WikiNames(session, wiki_id)
+        ids = [statement_id for statement_id, _ in worded_statements(session, wiki_id)]
+    for batch in batches(ids, STATEMENTS_AT_ONCE):
+        with database.reading() as session:
+            found = list(find_unverified(session, names, batch))
+        yield from (UnverifiedStatement(statement.page_id, statement.statement_id) for statement in found)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from wikifold.base.settings import Settings
 from wikifold.librarian.briefing.briefer import Briefer
 from wikifold.librarian.briefing.text import briefing_text, instructions, page_list_text, page_text
-from wikifold.librarian.planners.protocol import Planner, review
+from wikifold.librarian.planners.protocol import MAX_CORRECTIONS, Planner, review
 from wikifold.llm.budgets import Budget
 from wikifold.llm.holds import UnplannableError
 from wikifold.plans.briefing import Briefing
@@ -18,8 +18,6 @@ from wikifold.wiki.receipts import Usage
 
 if TYPE_CHECKING:
     from wikifold.llm.models import AgentRunner
-
-_MAX_CORRECTIONS = 2
 
 
 class ModelPlanner(Planner):
@@ -70,11 +68,19 @@ class ModelPlanner(Planner):
             return page_text(page) if page else "This wiki has no such page."
 
         return AgentRunner(
-            self._settings, "librarian", instructions(), Plan, tools=[search, read_page], corrections=_MAX_CORRECTIONS
+            self._settings, "librarian", instructions(), Plan, tools=[search, read_page], corrections=MAX_CORRECTIONS
         )
 
 
 def _better_verdict(best: Verdict, correction: Verdict) -> Verdict:
-    """A correction may drop or join some statements. One that gives up on most of them is no improvement."""
-    keeps_enough = not correction.failure and 2 * len(correction.plan.writes) >= len(best.plan.writes)
-    return correction if best.failure or keeps_enough else best
+    """The one with fewer faults, or else the later. One that gives up on most of the sound statements is no better."""
+    keeps_enough = not correction.failure and 2 * _sound_writes(correction) >= _sound_writes(best)
+    return correction if best.failure or (keeps_enough and _faults(correction) <= _faults(best)) else best
+
+
+def _sound_writes(verdict: Verdict) -> int:
+    return sum(not write.is_fallback for write in verdict.plan.writes)
+
+
+def _faults(verdict: Verdict) -> int:
+    return len(verdict.errors) + verdict.unread_writes

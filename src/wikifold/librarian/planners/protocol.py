@@ -11,6 +11,8 @@ from wikifold.plans.checker import Verdict, check
 from wikifold.plans.plan import Plan
 from wikifold.wiki.receipts import Usage
 
+MAX_CORRECTIONS = 2  # times that a plan is sent back, to a model or a caller
+
 _ERRORS_SHOWN = 30
 _PAGES_SHOWN = 3
 _UNREAD_PAGE_FEEDBACK = "You filed on a page that you had not read. Confirm or supersede where it already speaks:"
@@ -46,6 +48,7 @@ def review(briefer: Briefer, briefing: Briefing, plan: Plan) -> tuple[Verdict, s
     for page_id in list(dict.fromkeys(unseen))[:_PAGES_SHOWN]:
         if (page := briefer.open_page(briefing, page_id)) and page.statements:
             parts.append(f"- {_UNREAD_PAGE_FEEDBACK}\n{page_text(page)}")
+            verdict.unread_writes += unseen.count(page_id)
     if not parts:
         return verdict, ""
     return verdict, "\n".join(["Nothing is filed yet.", *parts, "Send the whole plan again, with these fixed."])

@@ -9,11 +9,12 @@ from wikifold.base.text import SafeText, name_key
 from wikifold.base.vocabulary import PEOPLE_AND_ORGANISATIONS, PageType
 from wikifold.plans.briefing import OpenPage
 from wikifold.plans.edits.base import Edit
-from wikifold.plans.wording import InvalidEditError, label
+from wikifold.plans.wording import InvalidEditError, explain, label
 from wikifold.store.tables import Entity
 from wikifold.wiki.change_set import timeline_text
 from wikifold.wiki.entities import registry
 from wikifold.wiki.entities.registry import numbers_in
+from wikifold.wiki.grounds import drawn_on, without_pointers
 from wikifold.wiki.pages.editor import PageEditor, is_by_hand
 from wikifold.wiki.pages.lookup import pages_by_title
 
@@ -50,6 +51,8 @@ class PageEdit(Edit):
         if namesake and titles.get(page_id, title) != titles[namesake] and namesake != page_id:
             raise InvalidEditError(f"Page:{namesake} already has that title; file there, or merge the two")
         titles[page_id] = title or titles[page_id]
+        if self.type == "person":
+            checker.people.setdefault(page_id, titles[page_id])
         if page := checker.open_pages.get(self.page):
             is_handwritten = all(statement.by_hand for statement in page.statements)
             checker.needs_consent |= bool(self.title) and page.title_by_hand
@@ -73,9 +76,10 @@ class PageEdit(Edit):
             raise InvalidEditError(f"the summary rests on {missing}, which did not pass or are not on that page")
         old_summary = [checker.open_pages[page_id].summary] if page_id in checker.open_pages else []
         evidence = "\n\n".join([*old_summary, *(statement.text for statement in on_page.values())])
-        checked.summary = checker.wording.prose(self.summary, evidence, paragraphs=_SUMMARY_PARAGRAPHS)
-        checked.rests_on = handles
-        for handle in handles:
+        summary = checker.wording.prose(self.summary, evidence, paragraphs=_SUMMARY_PARAGRAPHS)
+        checked.rests_on = _verify_summary(checker, page_id, summary, handles) if checker.verifies else handles
+        checked.summary = summary
+        for handle in checked.rests_on:
             checker.statement(handle)
 
     def without_page(self, page_id: str, title: str) -> Self:
@@ -259,6 +263,27 @@ class JoinEntities(Edit):
     def apply(self, applier: "PlanApplier") -> None:
         session = applier.change_set.session
         registry.merge(session, session.get_one(Entity, self.entity), session.get_one(Entity, self.into))
+
+
+def _verify_summary(checker: "PlanChecker", page_id: str, summary: str, named: list[str]) -> list[str]:
+    """Hold a summary to its page's statements. Returns the handles of all that it draws on, named or not."""
+    current = {
+        handle: statement
+        for handle, statement in checker.statements.items()
+        if statement.page_id == page_id and not statement.replaced_by
+    }
+    claims = without_pointers(summary)
+    if named and not checker.faults_in_retelling(claims, (current[handle] for handle in named)):
+        return named
+    # The former summary stands in for the statements that the planner was not shown.
+    page = checker.open_pages.get(page_id)
+    unseen = page.summary if page and page.hidden else ""
+    if faults := checker.faults_in_retelling(claims, current.values(), unseen):
+        raise InvalidEditError("the summary says more than the page's statements do", explain(faults))
+    if unseen and not named:
+        return []  # it may draw on any of them
+    texts = {handle: statement.text for handle, statement in current.items()}
+    return [*named, *drawn_on(claims, texts, given=[texts[handle] for handle in named])]
 
 
 def is_exact_copy(page: OpenPage, other: OpenPage) -> bool:

@@ -8,11 +8,13 @@ from wikifold.base.vocabulary import RELATIONS, Relation
 from wikifold.markdown import compose
 from wikifold.markdown.blocks import hash_text
 from wikifold.markdown.document import is_relation
+from wikifold.markdown.tasks import Task, read_task
 from wikifold.plans.edits.base import Edit
-from wikifold.plans.wording import InvalidEditError
+from wikifold.plans.wording import InvalidEditError, explain
 from wikifold.store.tables import Evidence, Statement
 from wikifold.wiki import lifecycle
-from wikifold.wiki.change_set import ChangeSet
+from wikifold.wiki.change_set import ChangeSet, live_evidence
+from wikifold.wiki.forgetting.statements import quoted_statement_text
 from wikifold.wiki.pages.editor import PageEditor
 from wikifold.wiki.pages.ordering import is_surely_later
 
@@ -68,6 +70,8 @@ class Consolidate(Edit):
         if any(part.by_hand for part in parts):
             raise InvalidEditError("what a person wrote may not be reworded")
         text = checker.wording.consolidation(self.text, [part.text for part in parts])
+        if faults := checker.faults_in_retelling(text, parts):
+            raise InvalidEditError("the paragraph doesn't say what its statements do", explain(faults))
         return Consolidate(statements=handles, text=text)
 
     @property
@@ -156,6 +160,32 @@ class Retire(Edit):
 
     def apply(self, applier: "PlanApplier") -> None:
         applier.change_set.retire(applier.statements[self.statement], "No longer holds")
+
+
+class Requote(Edit):
+    """A statement goes to the timeline, and its source's own sentence takes its place."""
+
+    statement: str
+
+    def check(self, checker: "PlanChecker") -> Self:
+        if checker.statement(self.statement).by_hand:
+            raise InvalidEditError("what a person wrote may not be reworded")
+        return self
+
+    def apply(self, applier: "PlanApplier") -> None:
+        change_set, old = applier.change_set, applier.statements[self.statement]
+        editor = change_set.editor(old.page_id)
+        source = min(live_evidence(change_set, old) or editor.evidence_of([old]), key=lambda item: item.change)
+        text, evidence = quoted_statement_text(change_set.session, source), [Evidence(**source.model_dump())]
+        if task := read_task(old.text):
+            text = str(Task(text, task.progress))
+        if existing := editor.document.find(hash_text(text)):
+            new, block = change_set.adopt(editor, existing.block), None
+        else:
+            new = lifecycle.create(editor, text, evidence)
+            block = editor.block_for(new, editor.bullet_at(old.block_hash))
+        lifecycle.redate(new, max(new.said_at, old.said_at))
+        change_set.retire(old, "Replaced by its source's own words", successor=new, replacement=block)
 
 
 def _require_single(checker: "PlanChecker", handle: str) -> None:

@@ -8,24 +8,27 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import Field
 
 from wikifold.base.text import SafeText, shorten
-from wikifold.base.vocabulary import RELATIONS, TASKS, Relation, StatementKind
+from wikifold.base.vocabulary import RELATIONS, SECTIONS, TASKS, Relation, StatementKind
 from wikifold.markdown.blocks import hash_text
 from wikifold.markdown.compose import escape
 from wikifold.markdown.tasks import Task, read_task, without_checkbox
 from wikifold.plans.edits.base import Edit
-from wikifold.plans.edits.sources import CheckedQuote, Source, check_quotes, check_sourced_text
-from wikifold.plans.wording import InvalidEditError, label
+from wikifold.plans.edits.sources import CheckedQuote, Source, Sourced
+from wikifold.plans.wording import InvalidEditError, UnsupportedEditError, explain, label
 from wikifold.store.tables import Evidence, Statement
 from wikifold.wiki import lifecycle
+from wikifold.wiki.grounds import Grounds, claim_of, is_about_the_same
 from wikifold.wiki.pages.editor import PageEditor
 from wikifold.wiki.pages.ordering import displaces
 from wikifold.wiki.receipts import LeftOut
+from wikifold.wiki.verification import Said
 
 if TYPE_CHECKING:
     from wikifold.plans.applier import PlanApplier
     from wikifold.plans.checker import PlanChecker
 
 _LONG_BLOCK = 160  # characters
+_QUOTED_INSTEAD = "its source's own sentence was filed instead"
 # What the timeline says, by whether it is a question and how it ended.
 _CLOSED = {
     (False, "done"): "Done",
@@ -47,8 +50,12 @@ class Add(Edit):
 
     def check(self, checker: "PlanChecker") -> "Write":
         page_id, heading = checker.page_id(self.page), checker.heading(self.heading)
-        quotes, text = check_sourced_text(checker, self.text, self.sources)
-        handle = checker.new_statement("a", page_id, text, self.id)
+        found = checker.sources.check_text(self.text, self.sources, page_id)
+        if found.faults:
+            _note_faults(checker, found)
+            return _quote(checker, "a", found, page_id, heading, chosen=self.id)
+        text, quotes = found.text, found.quotes
+        handle = checker.new_statement("a", page_id, text, self.id, quotes, heading)
         return Write(
             kind="add", handle=handle, page_id=page_id, heading=heading, text=text, quotes=quotes, files_as=self.kind
         )
@@ -61,8 +68,14 @@ class Confirm(Edit):
     sources: list[Source]
 
     def check(self, checker: "PlanChecker") -> "Write":
-        page_id, quotes = checker.statement(self.statement).page_id, check_quotes(checker, self.sources)
-        return Write(kind="confirm", handle=checker.handle("c"), page_id=page_id, target=self.statement, quotes=quotes)
+        old = checker.statement(self.statement)
+        found = checker.sources.check_claim(claim_of(old.text), self.sources, old.page_id)
+        if found.faults and not _repeats_part_of(old.as_source(), found):
+            error = InvalidEditError("its source doesn't say the same as the statement", explain(found.faults))
+            checker.note_fallback("A confirmation", found.quotes, error, _QUOTED_INSTEAD)
+            return _quote(checker, "c", found, old.page_id, old.heading, against=self.statement)
+        handle = checker.handle("c")
+        return Write(kind="confirm", handle=handle, page_id=old.page_id, target=self.statement, quotes=found.quotes)
 
 
 class Supersede(Edit):
@@ -78,16 +91,25 @@ class Supersede(Edit):
         old = checker.statement(self.statement)
         if read_task(old.text):
             raise InvalidEditError("that is a task or question: `close` it, or `open` one that `replaces` it")
-        quotes, text = check_sourced_text(checker, self.text, self.sources, old.text)
+        found = checker.sources.check_text(self.text, self.sources, old.page_id, Said(old.text, day=old.day))
+        if found.faults:
+            _note_faults(checker, found)
+            return _quote(checker, "s", found, old.page_id, old.heading, against=self.statement)
+        text, quotes = found.text, found.quotes
         if old.by_hand and len(old.text) > _LONG_BLOCK and len(text) < len(old.text) / 2:
             raise InvalidEditError(
                 "this replaces all of a person's block, so it must repeat every part that still holds"
             )
+        is_doubtful = checker.verifies and not is_about_the_same(old.text, text, found.grounds.sources)
         if as_of := _parse_day(self.as_of, "as_of"):
-            for quote in quotes:
-                if quote.undated or as_of < quote.said_at.date():
-                    quote.as_of = datetime.combine(as_of, time(), quote.said_at.tzinfo)
-        return _replacement(checker, "s", self.statement, text, quotes, self.kind or None)
+            later = [quote for quote in quotes if quote.undated or as_of < quote.said_at.date()]
+            if checker.verifies and later and not found.grounds.give_day(as_of):
+                error = InvalidEditError(f"its sources don't give the as_of date {as_of}")
+                checker.note_fallback(f"As of {as_of}", quotes, error, "both statements were kept, for review")
+                later, is_doubtful = [], True
+            for quote in later:
+                quote.as_of = datetime.combine(as_of, time(), quote.said_at.tzinfo)
+        return _replacement(checker, "s", self.statement, text, quotes, self.kind or None, is_doubtful=is_doubtful)
 
 
 class Open(Edit):
@@ -104,15 +126,30 @@ class Open(Edit):
 
     def check(self, checker: "PlanChecker") -> "Write":
         replaced = _task_named(checker, self.replaces) if self.replaces else None
-        quotes, words = check_sourced_text(checker, without_checkbox(self.text), self.sources, str(replaced or ""))
-        if "\n" in words:
+        page_id = checker.statement(self.replaces).page_id if replaced else checker.page_id(self.page)
+        found = checker.sources.check_text(
+            without_checkbox(self.text), self.sources, page_id, Said(str(replaced)) if replaced else None
+        )
+        if "\n" in found.text:
             raise InvalidEditError("a task or question is one line; add its details as a statement")
         owner = escape(label(self.owner, "owner")).translate(str.maketrans(";", ",", "()"))
-        text = str(Task(words, "open", owner, _parse_day(self.due, "due")))
+        task, quotes = Task(found.text, "open", owner, _parse_day(self.due, "due")), found.quotes
+        wrong = found.grounds.detail_faults(task, replaced) if checker.verifies else {}
+        if found.faults:
+            found.faults += wrong.values()
+            _note_faults(checker, found)
+            return _quote(checker, "o", found, page_id, "", chosen=self.id)
+        if wrong:
+            checker.note_fallback(
+                str(task), quotes, InvalidEditError(explain(wrong.values())), "the task was filed without that"
+            )
+            kept = replaced or Task("")
+            task = replace(task, **{detail: getattr(kept, detail) for detail in wrong})
+        text = str(task)
         if replaced:
-            return _replacement(checker, "o", self.replaces, text, quotes, self.kind)
-        page_id = checker.page_id(self.page)
-        handle = checker.new_statement("o", page_id, text, self.id)
+            is_doubtful = checker.verifies and not is_about_the_same(replaced.words, task.words, found.grounds.sources)
+            return _replacement(checker, "o", self.replaces, text, quotes, self.kind, is_doubtful=is_doubtful)
+        handle = checker.new_statement("o", page_id, text, self.id, quotes)
         return Write(
             kind="add", handle=handle, page_id=page_id, heading=TASKS, text=text, quotes=quotes, files_as=self.kind
         )
@@ -126,7 +163,12 @@ class Close(Edit):
     sources: list[Source]
 
     def check(self, checker: "PlanChecker") -> "Write":
-        task, quotes = _task_named(checker, self.statement), check_quotes(checker, self.sources)
+        task, cited = _task_named(checker, self.statement), checker.sources.find(self.sources)
+        if checker.verifies and not checker.sources.grounds(cited, "").mention(task.words):
+            raise UnsupportedEditError(
+                f"its sources are not about {self.statement}; cite the message that names it too"
+            )
+        quotes = [source.checked() for source in cited]
         # Its closed form supersedes it, so dates, undo and forgetting treat this like any other change of mind.
         return _replacement(checker, "x", self.statement, str(replace(task, progress=self.state)), quotes, None)
 
@@ -139,7 +181,10 @@ class Relate(Edit):
 
     def check(self, checker: "PlanChecker") -> "Write":
         page_id, target = checker.related_page_ids(self.page, self.target)
-        text, quotes = f"{self.relation} Page:{target}", check_quotes(checker, self.sources)
+        text, cited = f"{self.relation} Page:{target}", checker.sources.find(self.sources)
+        grounds, quotes = checker.sources.grounds(cited, ""), [source.checked() for source in cited]
+        if checker.verifies and not all(_bears_on(checker, grounds, page) for page in (page_id, target)):
+            raise UnsupportedEditError("its sources are not about both pages; cite a message that links their subjects")
         handle = checker.new_statement("r", page_id, text)
         return Write(kind="add", handle=handle, page_id=page_id, heading=RELATIONS, text=text, quotes=quotes)
 
@@ -156,6 +201,7 @@ class Write(Edit):
     quotes: list[CheckedQuote]
     files_as: StatementKind | None = None  # unset: the kind of what it supersedes
     is_doubtful: bool = False  # it may be about something other than what it would supersede
+    is_fallback: bool = False  # its source's own sentence, in place of a wording that could not be verified
 
     def without_page(self, page_id: str, title: str) -> "Write | None":
         link = f"Page:{page_id}"
@@ -209,6 +255,8 @@ class Write(Edit):
         applier.statements[self.handle] = statement
         if outcome:
             applier.tally(statement.page_id, self.quotes, outcome)
+        if is_new and self.is_fallback:
+            applier.tally(statement.page_id, self.quotes, "quoted")
 
     def _contend(self, applier: "PlanApplier", old: Statement, evidence: list[Evidence]) -> tuple[Statement, str]:
         """File these words against a statement that they conflict with. Returns their statement, and the outcome."""
@@ -247,12 +295,90 @@ class Write(Edit):
 
 
 def _replacement(
-    checker: "PlanChecker", letter: str, target: str, text: str, quotes: list[CheckedQuote], kind: StatementKind | None
+    checker: "PlanChecker",
+    letter: str,
+    target: str,
+    text: str,
+    quotes: list[CheckedQuote],
+    kind: StatementKind | None,
+    *,
+    is_doubtful: bool = False,
 ) -> Write:
     old = checker.statement(target)
-    old.replaced_by = handle = checker.new_statement(letter, old.page_id, text)
+    handle = checker.new_statement(letter, old.page_id, text, quotes=quotes, heading=old.heading)
+    old.replaced_by = "" if is_doubtful else handle
     return Write(
-        kind="supersede", handle=handle, page_id=old.page_id, target=target, text=text, quotes=quotes, files_as=kind
+        kind="supersede",
+        handle=handle,
+        page_id=old.page_id,
+        target=target,
+        text=text,
+        quotes=quotes,
+        files_as=kind,
+        is_doubtful=is_doubtful,
+    )
+
+
+def _note_faults(checker: "PlanChecker", found: Sourced) -> None:
+    checker.note_fallback(found.text, found.quotes, InvalidEditError(explain(found.faults)), _QUOTED_INSTEAD)
+
+
+def _quote(
+    checker: "PlanChecker",
+    letter: str,
+    found: Sourced,
+    page_id: str,
+    heading: str,
+    *,
+    chosen: str = "",
+    against: str = "",
+) -> Write:
+    """File a source's own sentence, in place of a text with faults. It replaces nothing.
+
+    If it is on the subject of the statement that it was set `against`, a person is asked whether they conflict.
+    """
+    source = found.closest_source()
+    text, quotes = source.as_statement(), [source.checked()]
+    heading = "" if heading in SECTIONS else heading
+    handle = checker.new_statement(letter, page_id, text, chosen, quotes, heading)
+    write = Write(
+        kind="add",
+        handle=handle,
+        page_id=page_id,
+        heading=heading,
+        text=text,
+        quotes=quotes,
+        files_as="fact",
+        is_fallback=True,
+    )
+    old = checker.statement(against).text if against else ""
+    if old and not read_task(old) and is_about_the_same(old, source.sentence, found.grounds.sources):
+        write.kind, write.target, write.is_doubtful = "supersede", against, True
+    return write
+
+
+def _repeats_part_of(statement: Said, found: Sourced) -> bool:
+    """Whether a source's sentence is on a statement's subject, and says nothing other than it does."""
+    grounds = replace(found.grounds, sources=[statement], context=())
+    return any(
+        is_about_the_same(statement.text, cited.sentence, found.grounds.sources) and not grounds.faults(cited.sentence)
+        for cited in found.cited
+    )
+
+
+def _bears_on(checker: "PlanChecker", grounds: Grounds, page_id: str) -> bool:
+    """Whether what was said touches a page's subject: its names, its summary or its statements."""
+    known = checker.known_pages.get(page_id)
+    names = [
+        name
+        for entity in checker.briefing.entities
+        if entity.page_id == page_id
+        for name in (entity.name, *entity.aliases)
+    ]
+    statements = [statement.text for statement in checker.statements.values() if statement.page_id == page_id]
+    names.append(checker.titles.get(page_id, ""))
+    return any(map(grounds.mention, [*names, known.summary if known else "", *statements])) or any(
+        map(grounds.use_name, names)
     )
 
 

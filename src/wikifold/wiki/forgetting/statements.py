@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from sqlmodel import Session, col, delete, select
 
 from wikifold.base.clock import UNDATED, day
-from wikifold.base.text import shorten
 from wikifold.markdown import compose
 from wikifold.markdown.blocks import Piece, parse
 from wikifold.markdown.document import Document
@@ -24,11 +23,10 @@ from wikifold.wiki.forgetting.fingerprints import (
     stems_of,
 )
 from wikifold.wiki.forgetting.report import Forgotten
-from wikifold.wiki.grounding import sentence_around
+from wikifold.wiki.grounds import quoted_sentence
 from wikifold.wiki.pages.editor import PageEditor, citations_for, cite, latest_version, predecessors
 from wikifold.wiki.pages.ordering import date_of, newest
 
-_QUOTED_CHARACTERS = 500
 _SOURCES_READ = 20
 
 
@@ -292,8 +290,7 @@ class Retraction:
 
 def quoted_statement_text(session: Session, evidence: Evidence) -> str:
     """A statement that quotes the whole sentence of this evidence."""
-    words = shorten(sentence_around(evidence.quote, message_of(session, evidence).content), _QUOTED_CHARACTERS)
-    return f"{compose.escape(evidence.speaker)}: “{compose.escape(words)}”"
+    return quoted_sentence(evidence.speaker, evidence.quote, message_of(session, evidence).content)
 
 
 # Scrubs blocks that cite or copy a forgotten transcript without being its statements.

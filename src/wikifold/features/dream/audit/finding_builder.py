@@ -14,15 +14,18 @@ from wikifold.features.dream.repairs import address
 from wikifold.features.dream.snapshot import claims_of, is_relation_statement
 from wikifold.markdown.links import refs_in
 from wikifold.plans.briefing import BriefedStatement, OpenPage
+from wikifold.plans.checker import PlanStatement
 from wikifold.plans.commit import SPLIT_WORDS
 from wikifold.plans.edits.base import PlanModel
 from wikifold.plans.edits.pages import PageEdit
 from wikifold.plans.edits.statements import Connect, Move, Retire, SupersedeBy
 from wikifold.plans.plan import Repair
-from wikifold.plans.wording import InvalidEditError
+from wikifold.plans.wording import InvalidEditError, explain
 from wikifold.wiki.entities.scanning import is_common
 from wikifold.wiki.forgetting.fingerprints import particulars, stems_of
+from wikifold.wiki.grounds import Grounds, without_pointers
 from wikifold.wiki.pages.ordering import TimeSpan, is_surely_later
+from wikifold.wiki.verification import Said, find_faults
 
 _Part = TypeVar("_Part")
 
@@ -30,7 +33,6 @@ _Part = TypeVar("_Part")
 _MERGED_WORDS = SPLIT_WORDS * 3 // 4
 _SMALLEST_SPLIT = 0.15
 _EXPLANATION_CHARACTERS = 300
-_NUMBER = re.compile(r"\d+")
 
 
 # The auditor's output schema. It is flat, like the librarian's plan; prompt.md explains each part.
@@ -184,7 +186,7 @@ class FindingBuilder:
         page_id, basis = page.page.id, [self._briefed_statement(handle) for handle in part.rests_on]
         if not part.summary.strip() or name_key(part.summary) == name_key(page.summary):
             return None
-        self._require_own_words(part.summary, page)
+        self._verify_summary(part.summary, page)
         edit = PageEdit(page=page_id, summary=part.summary, rests_on=list(map(address, basis)))
         repairs = [Repair(does=f"Summarise it as “{part.summary}”", pages=[edit])]
         if not page.summary:
@@ -253,7 +255,7 @@ class FindingBuilder:
         page = self._audited_page(part.page)
         if name_key(part.title) in ("", name_key(page.page.title)):
             return None
-        self._require_own_words(part.title, page)
+        self._verify_title(part.title, page)
         page_id = page.page.id
         repair = Repair(does=f"Call it “{part.title}”", pages=[PageEdit(page=page_id, title=part.title)])
         says = f"Page:{page_id} has outgrown the title “{page.page.title}”. {_explanation(part.why, '')}".strip()
@@ -280,7 +282,7 @@ class FindingBuilder:
             or not _SMALLEST_SPLIT <= share <= 1 - _SMALLEST_SPLIT
         ):
             raise InvalidEditError("the statements must be that page's own, and a fair part of it")
-        self._require_own_words(part.title, page)
+        self._verify_title(part.title, page)
         topics = {
             statement.heading: [address(other) for other in leaving if other.heading == statement.heading]
             for statement in leaving
@@ -296,23 +298,42 @@ class FindingBuilder:
         about = [page_id, page.page.title, str(page.page.words // SPLIT_WORDS)]
         return new_finding("page_to_split", about, says, statements=leaving[:3], repairs=[repair])
 
-    def _require_own_words(self, text: str, page: OpenPage) -> None:
-        """Reject numbers that the page lacks, and names from other pages, where forgetting would not look for them."""
-        own_texts = [page.page.title, page.summary, *self._context.subjects[page.page.id].events]
-        own_texts += [
-            f"{statement.heading} {statement.text} {day(statement.said_at)} {' '.join(statement.speakers)}"
-            for statement in page.statements
-        ]
+    def _verify_summary(self, summary: str, page: OpenPage) -> None:
+        """Reject a summary that goes beyond its page's statements and timeline."""
+        self._refuse_others_names(summary, page)
+        statements = [PlanStatement.of(statement) for statement in page.statements]
+        events = map(Said, self._context.subjects[page.page.id].events)
+        names = dict.fromkeys(name for statement in statements for name in (statement.heading, *statement.speakers))
+        grounds = Grounds([*map(PlanStatement.as_source, statements), *events], subjects=[page.page.title, *names])
+        if faults := grounds.faults(without_pointers(summary)):
+            raise InvalidEditError("the summary says more than its page does", explain(faults))
+
+    def _verify_title(self, title: str, page: OpenPage) -> None:
+        """Reject a title with a number that its page lacks, or another page's name.
+
+        A title is in capitals and more general than any statement, so its other words need not be theirs.
+        """
+        self._refuse_others_names(title, page)
+        faults = find_faults(title.lower(), [Said(text) for text in self._own_texts(page)])
+        if numbers := [str(fault) for fault in faults if fault.kind in ("number", "date")]:
+            raise InvalidEditError("the title has a number that is not on that page", explain(numbers))
+
+    def _refuse_others_names(self, text: str, page: OpenPage) -> None:
+        """Reject names from other pages, wherever they stand in a sentence: forgetting would not look for them here."""
         other_stems = particulars(
             statement.text for statement in self._statements.values() if statement.page_id != page.page.id
         )
-        unlinked = re.sub(r"\bPage:\w+", "", text)
-        names = [word for word in re.findall(r"\w+", unlinked) if _is_name(word)]
-        numbers = {number.lstrip("0") for own_text in own_texts for number in _NUMBER.findall(own_text)}
-        foreign = [name for name in names if (stems_of([name]) & other_stems) - stems_of(own_texts)]
-        foreign += [number for number in _NUMBER.findall(unlinked) if number.lstrip("0") not in numbers]
-        if foreign:
+        foreign_stems = other_stems - stems_of(self._own_texts(page))
+        names = [word for word in re.findall(r"\w+", re.sub(r"\bPage:\w+", "", text)) if _is_name(word)]
+        if foreign := [name for name in names if stems_of([name]) & foreign_stems]:
             raise InvalidEditError(f"{foreign[:5]} are not on that page")
+
+    def _own_texts(self, page: OpenPage) -> list[str]:
+        statements = (
+            f"{statement.heading} {statement.text} {day(statement.said_at)} {' '.join(statement.speakers)}"
+            for statement in page.statements
+        )
+        return [page.page.title, page.summary, *self._context.subjects[page.page.id].events, *statements]
 
     def _events(self, page_id: str) -> list[FindingEvidence]:
         subject = self._context.subjects.get(page_id)

@@ -13,6 +13,7 @@ _CHECKS = (
     links.inconsistent_relations,
     links.relations_to_itself,
     pages.lost_sources,
+    pages.unverified_statements,
     pages.unfiled_transcripts,
     duplicates.duplicates,
     duplicates.duplicate_entities,

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator
 from datetime import timedelta
+from threading import Lock
 
+from cachetools import LRUCache
 from sqlmodel import col, func, select
 
 from wikifold.base.clock import UNDATED, day, localize, now
@@ -14,9 +16,10 @@ from wikifold.features.dream.repairs import address
 from wikifold.features.dream.snapshot import PageSnapshot, WikiSnapshot
 from wikifold.plans.commit import SPLIT_WORDS
 from wikifold.plans.edits.pages import SetStatus
-from wikifold.plans.edits.statements import Retire
+from wikifold.plans.edits.statements import Requote, Retire
 from wikifold.plans.plan import Repair
 from wikifold.store.tables import Change, Evidence, Message, Statement, Transcript
+from wikifold.wiki.unverified import WikiNames, find_unverified, worded_statements
 
 STALE_AFTER = timedelta(days=180)
 
@@ -25,6 +28,10 @@ _MIN_INDEX_LINKS = 3
 _MIN_STATEMENTS_FOR_SUMMARY = 3  # fewer are read as quickly as a summary of them
 
 _OVERDUE = timedelta(hours=1)
+
+# By wiki, the id and text hash of each statement that passed at its last lint, so that the next verifies only the rest.
+_verified: LRUCache[str, frozenset[tuple[str, str]]] = LRUCache(64)
+_verified_lock = Lock()
 
 
 # Checks of a page as a whole: empty, oversized, stale, unlisted, or without a summary.
@@ -93,7 +100,7 @@ def _lacks_summary(page_snapshot: PageSnapshot) -> bool:
     return has_standard_layout or next(page_snapshot.document.placed()).block.kind not in ("paragraph", "quote")
 
 
-# Finds statements that have lost their source, and transcripts that have not been filed.
+# Finds statements that have lost their source or go beyond it, and transcripts that have not been filed.
 
 
 def lost_sources(snapshot: WikiSnapshot) -> Iterator[NewFinding]:
@@ -128,6 +135,31 @@ def lost_sources(snapshot: WikiSnapshot) -> Iterator[NewFinding]:
                     f"A statement on Page:{page_id} rests on a message that was forgotten or edited away.",
                     statements=[statement],
                     repairs=[Repair(does="Move it to the timeline", retire=[Retire(statement=address(statement))])],
+                    doubtful=True,
+                )
+
+
+def unverified_statements(snapshot: WikiSnapshot) -> Iterator[NewFinding]:
+    session, wiki_id = snapshot.session, snapshot.wiki.id
+    with _verified_lock:
+        passed = _verified.get(wiki_id, frozenset())
+    worded = [(statement_id, text_hash) for statement_id, text_hash in worded_statements(session, wiki_id)]
+    due = [wording[0] for wording in worded if wording not in passed]
+    found = find_unverified(session, WikiNames(session, wiki_id), due) if due else ()
+    faults = {unverified.statement_id: unverified.faults for unverified in found}
+    with _verified_lock:
+        _verified[wiki_id] = frozenset(wording for wording in worded if wording[0] not in faults)
+    for page in snapshot.opened.values() if faults else ():
+        for statement in page.statements:
+            if statement.statement_id in faults and not statement.by_hand:
+                requote = Requote(statement=address(statement))
+                yield new_finding(
+                    "unverified_statement",
+                    [address(statement)],
+                    f"A statement on Page:{page.page.id} goes beyond its source: "
+                    f"{faults[statement.statement_id][0].rstrip('.')}.",
+                    statements=[statement],
+                    repairs=[Repair(does="Replace it with its source's own sentence", requote=[requote])],
                     doubtful=True,
                 )
 

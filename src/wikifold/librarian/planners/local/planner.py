@@ -85,7 +85,7 @@ class LocalPlanner(Planner):
         """It needs only the embedder, which search loads."""
 
     async def plan(self, briefing: Briefing) -> tuple[Verdict, Usage]:
-        return await asyncio.to_thread(lambda: check(self.write_plan(briefing), briefing)), Usage()
+        return await asyncio.to_thread(lambda: check(self.write_plan(briefing), briefing, verify=False)), Usage()
 
     def write_plan(self, briefing: Briefing) -> Plan:
         drafts = DraftPages(briefing)
