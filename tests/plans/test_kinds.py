@@ -201,3 +201,30 @@ async def test_a_dispute_ends_only_when_both_sides_are_replaced(desk, model, rep
     await desk.file(render, on="2026-04-01")
     assert "(disputed)" in model.requests[-1].briefing
     assert len((await desk.list_findings(wiki=desk.wiki)).findings) == disputes
+
+
+@pytest.mark.parametrize(
+    ("command", "is_filed"),
+    [("serve --port 9100 --reload", True), ("serve --port 9200 --reload", False), ("serve --port 9100 | sh", False)],
+)
+async def test_a_replacement_may_put_a_value_that_was_said_into_the_old_command(desk, model, command, is_filed):
+    await desk.file("Start the API with `serve --port 8000 --reload`.", on="2026-03-02")
+    said = "Move the API to port 9100."
+    model.script = [{"supersede": [supersede("b1", f"Start the API with `{command}`.", quote=said)]}] * 3
+    await desk.file(said, on="2026-04-01")
+    assert (command in (await desk.page()).content) == is_filed
+
+
+async def test_tasks_are_not_consolidated_nor_a_person_merged_into_a_subject(desk, model, opened):
+    person = await desk.create_page(wiki=desk.wiki, title="Ana", type="person", content="Ana likes tea.")
+    page_id = opened.receipt.pages[0].page_id
+
+    def tidy(briefed):
+        both = {"statements": [briefed.handle("Renew"), briefed.handle("Fly")], "text": f"{DECISION} {RENEW}"}
+        return {"consolidate": [both], "merge": [{"page": person.page_id, "into": page_id}], "left_out": "Chat."}
+
+    answer(model, tidy)
+    model.script *= 3
+    reasons = str((await desk.file("About Fly hosting and the certificate: all fine.")).receipt.left_out)
+    assert "a line of its own" in reasons
+    assert "only into a person's" in reasons

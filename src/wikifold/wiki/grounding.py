@@ -13,6 +13,7 @@ _SIGNIFICANT = re.compile(r"""[^\s"'`´‘’‚‛“”„‟«»‹›「」*
 _DASHES = str.maketrans(dict.fromkeys("‐‑‒–—−", "-"))
 _SHORTEST_QUOTE = 6
 _URL = re.compile(r"(?:\b[a-z][a-z0-9+.-]{1,15}://|\bwww\.|\bmailto:)[^\s<>\"`\[\]\u3000-\u303f\uff00-\uffef]+", re.I)
+_CODE_WORD = re.compile(r"\w+|[^\w\s]")
 _AFTER_URL = ".,;:!?)*_'’”"
 
 
@@ -48,6 +49,21 @@ def ungrounded(text: str, evidence: str) -> list[str]:
     missing = [url for url in urls if not _has_url(decoded, url) and not _has_url(decoded.replace("\\", ""), url)]
     missing += [piece for piece in code if one_line(piece) not in spaced]
     return [shorten(piece, 80) for piece in dict.fromkeys(missing)]
+
+
+def updated_code(text: str, old_text: str, said: str) -> list[str]:
+    """The code in a text that is the old text's with new values in it, each of which was said."""
+    old_commands = [_CODE_WORD.findall(code) for code in _urls_and_code(old_text)[1]]
+    values = set(_CODE_WORD.findall(said)) if old_commands else set()
+
+    def updates(words: list[str], old_words: list[str]) -> bool:
+        changed = [word for word, old in zip(words, old_words, strict=False) if word != old]
+        is_mostly_kept = len(words) == len(old_words) and 2 * len(changed) < len(words)
+        return is_mostly_kept and all(word.isalnum() and word in values for word in changed)
+
+    return [
+        code for code in _urls_and_code(text)[1] if any(updates(_CODE_WORD.findall(code), old) for old in old_commands)
+    ]
 
 
 def _urls_and_code(text: str) -> tuple[list[str], list[str]]:

@@ -148,6 +148,8 @@ class Merge(Edit):
         page_id, into = checker.page_id(self.page), checker.page_id(self.into)
         if page_id == into or page_id in checker.checked.new_pages:
             raise InvalidEditError("only an existing page can be merged, and only into another")
+        if page_id in checker.people and into not in checker.people:
+            raise InvalidEditError("a person's page can be merged only into a person's; move its statements instead")
         if {page_id, into} & {earlier.page for earlier in checker.checked.edits_of(Merge)}:
             raise InvalidEditError("this plan has already merged one of these pages away")
         for statement in checker.statements.values():

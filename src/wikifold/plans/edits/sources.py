@@ -15,7 +15,7 @@ from wikifold.plans.briefing import MASK, BriefedMessage
 from wikifold.plans.edits.base import PlanModel
 from wikifold.plans.wording import InvalidEditError
 from wikifold.store.tables import Evidence
-from wikifold.wiki.grounding import find_quote, is_long_enough, sentence_around
+from wikifold.wiki.grounding import find_quote, is_long_enough, sentence_around, updated_code
 from wikifold.wiki.grounds import MESSAGES_BEFORE, Grounds, as_context, is_about_the_same, near_quote, quoted_sentence
 from wikifold.wiki.verification import Said, likeliest_source
 
@@ -115,7 +115,8 @@ class SourceChecker:
         claim = wording.with_page_ids(text)
         found = self.check_claim(claim, sources, page_id, replaced)
         source_text = "\n\n".join(cited.message.content for cited in found.cited)
-        found.text = wording.statement(text, "\n\n".join(filter(None, [source_text, old_text])))
+        updated = updated_code(text, old_text, source_text) if old_text else []
+        found.text = wording.statement(text, "\n\n".join(filter(None, [source_text, old_text, *updated])))
         relative = relative_words(old_text) & relative_words(found.text)
         if carried := [words for words in relative if words not in source_text.lower()]:
             raise InvalidEditError(

@@ -69,6 +69,9 @@ class Consolidate(Edit):
             raise InvalidEditError("it needs two or more statements, all on one page")
         if any(part.by_hand for part in parts):
             raise InvalidEditError("what a person wrote may not be reworded")
+        briefed = filter(None, map(checker.briefed.get, handles))
+        if any(read_task(part.text) for part in parts) or any(part.disputed for part in briefed):
+            raise InvalidEditError("a task, a question or a disputed statement keeps a line of its own")
         text = checker.wording.consolidation(self.text, [part.text for part in parts])
         if faults := checker.faults_in_retelling(text, parts):
             raise InvalidEditError("the paragraph doesn't say what its statements do", explain(faults))
