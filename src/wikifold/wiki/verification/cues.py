@@ -84,7 +84,8 @@ NEGATING_AFFIX = re.compile(r"(?:un|non|dis|in(?=[a-z]{6})|im(?=p)|ir(?=r)|il(?=
 IDIOM = re.compile(
     r"""(?:can'?t|cannot|can\ not|couldn't|could\ not)\ (?:wait|believe|help|stop|resist|imagine|get\ enough|agree\ more
         |thank|be\ (?:more|\w+er)\b)
-    |n't\ (?:i|you|we|it|they|s?he)\W*$|not-so|not\ (?:only|just|alone|to\ mention|gonna\ lie|(?:so|too)\ long\ ago|long\ ago)
+    |n't\ (?:i|you|we|it|they|s?he)\W*$|not-so
+    |not\ (?:only|just|alone|to\ mention|gonna\ lie|(?:so|too)\ long\ ago|long\ ago)
     |no\ (?:matter|doubt|wonder|worries|problem|see|talk)
     |nothing\ (?:like|beats|better|but)
     |never\ (?:forget|fails?|gets\ old|felt\ (?:so|more|better)|been\ (?:so|more|\w+er))\b
