@@ -127,10 +127,9 @@ async def test_a_purchase_does_not_supersede_an_allergy(desk, model, filed):
     ("old", "new"),
     [
         ("The door is red.", "The door is dark blue."),
-        pytest.param(
+        (
             "Ana is on call this week.",
             "Ben is on call this week.",
-            marks=pytest.mark.xfail(strict=True, reason="`is_same_subject` finds the shared words too common"),
         ),
     ],
 )

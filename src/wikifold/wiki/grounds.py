@@ -50,6 +50,11 @@ class Grounds:
     def give_day(self, day: date) -> bool:
         return supports_day(day, [*self.sources, *self.context])
 
+    def give_start(self, day: date) -> bool:
+        """Whether they give a day, or a month or year that begins on it."""
+        periods = [f"{day:%Y-%m}"] * (day.day == 1) + [f"{day:%Y}"] * (day.day == day.month == 1)
+        return self.give_day(day) or any(not self.faults(period) for period in periods)
+
     def mention(self, text: str) -> bool:
         """Whether anything that was said has to do with a text."""
         words = statement_stems(_PAGE_LINK.sub("", text))

@@ -103,7 +103,7 @@ class Supersede(Edit):
         is_doubtful = checker.verifies and not is_about_the_same(old.text, text, found.grounds.sources)
         if as_of := _parse_day(self.as_of, "as_of"):
             later = [quote for quote in quotes if quote.undated or as_of < quote.said_at.date()]
-            if checker.verifies and later and not found.grounds.give_day(as_of):
+            if checker.verifies and later and not found.grounds.give_start(as_of):
                 error = InvalidEditError(f"its sources don't give the as_of date {as_of}")
                 checker.note_fallback(f"As of {as_of}", quotes, error, "both statements were kept, for review")
                 later, is_doubtful = [], True

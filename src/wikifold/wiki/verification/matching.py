@@ -81,6 +81,8 @@ def is_same_subject(old: str, new: str, sources: Sequence[Said] = ()) -> bool:
     people = [_opening_name(reading) for reading in (earlier, later)]
     if all(people) and not later.weigh(people[0]) and not earlier.weigh(people[1]) and _PERSONAL & earlier.keys:
         return False
+    if all(people) and [word.key for word in earlier.words[1:]] == [word.key for word in later.words[1:]]:
+        return True  # someone else in the same role
 
     # That both are about Priya, or about the API, is not enough: they must say the same kind of thing of it.
     subject = [word for word in _subject(earlier) if later.has(word)]
