@@ -206,3 +206,22 @@ def test_any_text_gets_an_answer(text: str, source: str, day: date) -> None:
     assert (found := likeliest_source(text, said)) is None or found[1] in source
     supports_day(day, said)
     is_same_subject(text, source, said)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said", "is_same"),
+    [
+        ("Nginx listens on port 81.", "The team replaced Apache and Nginx with Caddy.", "", True),
+        ("Priya is allergic to nuts.", "Priya replaced her bicycle.", "", False),
+        ("Priya is allergic to nuts.", "The team replaced Priya as lead.", "", False),
+        ("Leases expire after 2 hours.", "The permit expires after 3 days.", "We replaced the old scheme.", True),
+        ("Leases expire after 2 hours.", "The bicycle cost 300 euros.", "We replaced the old one.", False),
+    ],
+)
+def test_a_replacement_ends_what_was_said_of_the_thing_replaced(old, new, said, is_same):
+    assert is_same_subject(old, new, [Said(f"{said} {new}")]) == is_same
+
+
+def test_an_aside_stands_under_the_denial_of_its_sentence():
+    said = [Said("never wipe without asking me", "Ana"), Said("I won't run `make wipe` unasked.", role="assistant")]
+    assert not find_faults("Never wipe (`make wipe`) without asking Ana.", said)

@@ -140,7 +140,8 @@ def _tell(points: list[Point]) -> str:
     untold = set(plain_facts[1:])
     for point in [point for point in ranked if point not in untold][:_POINTS_TOLD]:
         task = read_task(point.text)
-        label = f"{task.owner} took on" if task and task.owner and point.kind == "task" else _LABELS[point.kind]
+        owner = task.owner if task and point.kind == "task" else ""
+        label = f"{owner[0].upper()}{owner[1:]} took on" if owner else _LABELS[point.kind]
         label = _REPEATED if _is_repeat(point) else label
         words = _in_brief(task.words if task else point.text)
         if _is_superseded(point):  # an old fact's words have an entry of their own, but a decision's day is history

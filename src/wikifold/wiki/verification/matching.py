@@ -33,6 +33,7 @@ _ATTRIBUTES = [
 ]
 _ENDED = cues.stems("remove drop cancel replace retire abandon close shut end stop delete uninstall sell die longer")
 _PERSONAL = cues.stems("allergic allergy live born like love prefer favorite favourite married birthday age")
+_REPLACING = re.compile(r"\b(?:replac|switch|migrat|swap|remov|ditch|dropp|instead)")
 _CHANGE = re.compile(
     r"\b(?:instead|replac|switch|mov(?:e|ing)|migrat|chang|swap|no longer|any ?more|not|now|drop|remov|rip|ditch|gone"
     r"|sold|gave up|quit|stop|rather|statt|jetzt|ahora|maintenant|теперь|вместо)|n't|改|换|変"
@@ -101,7 +102,15 @@ def is_same_subject(old: str, new: str, sources: Sequence[Said] = ()) -> bool:
         if any(attribute & earlier.keys and attribute & later.keys for attribute in _ATTRIBUTES):
             return True
         if _ENDED & later.keys and total_weight(word for word in right if word.key not in _ENDED) < 1:
-            return True
+            return not _PERSONAL & earlier.keys
+        # "The team replaced Redis" ends whatever was said of Redis.
+        change = _REPLACING.search(later.plain)
+        if change and subject[0].weight > 1 and subject[0].plain in later.plain[change.end() :]:
+            return not _PERSONAL & earlier.keys
+    # Where something was replaced, the same measure of its successor takes the place of its own.
+    is_same_measure = shared > LIGHT and _kinds_of_value(earlier) & _kinds_of_value(later)
+    if is_same_measure and any(_REPLACING.search(read(said.text, language).plain) for said in sources):
+        return True
     if all(map(earlier.has, _topic(later))) and all(map(later.has, _topic(earlier))):
         return True
     return _is_linked(left, right, sources, language)

@@ -85,6 +85,9 @@ def reversed_words(
         if sentence.is_question:
             continue
         for clause in sentence.clauses:
+            start = clause.words[0].start
+            if sentence.negates and not clause.negates and "(" in statement.text[max(start - 2, 0) : start]:
+                continue  # an aside stands under its sentence's denial
             # What came before may be the very thing that the source corrects, so it counts only where that is silent.
             said = cited if any(other.words.weigh(clause.content) > 0.5 for other in cited) else everything
             if clause.negates:
