@@ -38,6 +38,63 @@ async def test_the_examples_become_three_current_pages(local_desk):
     assert ("went live" in payments.content, "is due" in payments.content) == (True, False)
 
 
+def resolved(value, briefed):
+    """A recorded plan, with this run's ids and handles."""
+    if isinstance(value, dict):
+        return {key: resolved(inner, briefed) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [resolved(inner, briefed) for inner in value]
+    if not isinstance(value, str):
+        return value
+    if value.startswith("@"):
+        return briefed.handle(value[2:-1]) if value.startswith('@"') else briefed.pages[value[1:]]
+    return re.sub(r"Page:@\{(.*?)\}", lambda title: f"Page:{briefed.pages[title[1]]}", value)
+
+
+async def replay(desk, name):
+    """File each conversation by its plan, which must pass at the first try. Returns all that the pages say."""
+    for line in (PLANS / "with_kinds" / name).read_text(encoding="utf-8").splitlines():
+        recorded = json.loads(line)
+        conversation = recorded.get("conversation") or json.loads((EXAMPLES / recorded["example"]).read_text())
+        task = await desk.extract_session(wiki="Notes", **conversation)
+        plan = resolved(recorded["plan"], read_briefing(task.briefing))
+        receipt = (await desk.apply_plan(transcript_id=task.transcript_id, plan=plan)).receipt
+        assert not (receipt.quoted or receipt.disputed or receipt.left_out)
+    assert_sound(desk)
+    return "\n".join(page.content for page in (await desk.pages()).values())
+
+
+async def listed(desk, **filters):
+    return (await desk.list_statements(wiki="Notes", **filters)).statements
+
+
+def has_one_for_each(statements, *words):
+    return len(statements) == len(words) and all(any(word in one.text for one in statements) for word in words)
+
+
+async def test_a_projects_history_ends_as_its_current_facts_rules_and_open_items(local_desk):
+    pages = await replay(local_desk, "project.jsonl")
+    for current in ("--port 9100", "14 invoice PDFs", "$40 a month", "uv run procrastinate", "--no-owner --no-acl"):
+        assert current in pages
+    for gone in ("--port 80", "celery -A", "6379", "Kafka", "RabbitMQ", "time zone", "timezone", "font cache"):
+        assert gone not in pages
+    assert has_one_for_each(await listed(local_desk, kind="rule"), "never pip", "Never deploy")
+    assert has_one_for_each(await listed(local_desk, kind="question", state="open"), "DPA")
+    still_open = ("password reset", "credit notes", "reverse-charge", "browser tests", "customers", "certificate")
+    assert has_one_for_each(await listed(local_desk, kind="task", state="open"), *still_open)
+    done = ("dead-letter", "rate limiting", "revocation", "duplicate payment rows")
+    assert has_one_for_each(await listed(local_desk, state="done"), *done)
+    (priyas,) = await listed(local_desk, owner="priya")
+    assert str(priyas.due) == "2026-12-23"
+
+
+async def test_the_examples_end_with_their_decisions_and_a_finished_task(local_desk):
+    pages = await replay(local_desk, "examples.jsonl")
+    assert ("Mondays and Wednesdays" in pages, "Tuesdays" in pages) == (True, False)
+    assert any("Adyen" in decision.text for decision in await listed(local_desk, kind="decision"))
+    assert [(task.owner, str(task.due)) for task in await listed(local_desk, state="done")] == [("Tom", "2026-11-30")]
+
+
 async def test_the_prompts_own_examples_pass_the_checker(local_desk):
     examples = re.findall(r"```\n(<.*?)\n```\n\n```json\n(.*?)\n```", instructions(), re.DOTALL)
     assert len(examples) == 2

@@ -84,7 +84,8 @@ async def test_the_newest_statement_is_current_in_whatever_order_they_arrive(des
         await desk.file(text, on=f"2026-{month}-15")
     page = await desk.page()
     assert re.findall(r"person (\d+)", page.content) == ["11"]
-    assert sorted(re.findall(r"person (\d+)", str(page.timeline))) == ["01", "04"]
+    superseded = [entry.event for entry in page.timeline if not entry.event.startswith("Learned")]
+    assert sorted(re.findall(r"person (\d+)", str(superseded))) == ["01", "04"]
 
 
 async def test_superseded_words_said_again_are_weighed_by_date_without_a_models_help(desk, model):

@@ -41,7 +41,7 @@ async def answer_from(desk, words):
     passages = answers.passages_for(desk.ctx, desk.wiki, "When does the harbour shop open?", results)
     number = [passage.text for passage in passages].index(words) + 1
     reply = answers.Reply(sentences=[answers.AnswerSentence(text=words, passages=[number])])
-    return str(answers._review(passages, reply)[0][0])
+    return str(answers._review("", passages, reply)[0][0])
 
 
 @pytest.mark.both_databases

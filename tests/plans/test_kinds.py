@@ -228,3 +228,20 @@ async def test_tasks_are_not_consolidated_nor_a_person_merged_into_a_subject(des
     reasons = str((await desk.file("About Fly hosting and the certificate: all fine.")).receipt.left_out)
     assert "a line of its own" in reasons
     assert "only into a person's" in reasons
+
+
+async def test_a_decision_ends_an_idea_that_has_none_of_its_words(desk, model):
+    idea, decision = "Ana proposed two scroll wheels.", "The remote gets plain push-buttons."
+    model.script = [{"pages": [{"page": "new1", "title": "Notes"}], "add": [add("new1", idea) | {"kind": "idea"}]}]
+    await desk.file(idea, on="2026-03-02")
+    model.script = [{"supersede": [supersede("b1", decision) | {"kind": "decision"}]}]
+    await desk.file(decision, on="2026-04-01")
+    assert current(desk) == [("decision", "")]
+
+
+async def test_a_planner_is_told_when_a_transcript_goes_on(desk, model):
+    model.respond = lambda request: {"left_out": "Chat."}
+    await desk.file(*(f"Remark {number} goes round and round. " * 40 for number in range(30)))
+    goes_on = ["It goes on in the next briefing" in request.briefing for request in model.requests]
+    assert len(goes_on) > 1
+    assert goes_on == [*[True] * (len(goes_on) - 1), False]

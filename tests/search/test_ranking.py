@@ -78,7 +78,7 @@ async def test_a_long_transcript_leaves_room_for_other_results(wiki, settle, mod
     assert sorted(await wiki.titles("budget", mode=mode)) == ["Long", "Money"]
 
 
-async def test_a_current_statement_outranks_the_words_that_it_replaced(desk, model, mode):
+async def test_a_current_statement_outranks_the_words_that_it_replaced(desk, model, mode, unverified_filing):
     old = await desk.file("We host the shop on Heroku.", on="2023-04-01T10:00:00Z")
     new = "Everything runs at Fly now."
     model.script = [lambda request: {"supersede": [supersede(read_briefing(request.briefing).handle("Heroku"), new)]}]

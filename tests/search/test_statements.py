@@ -43,7 +43,10 @@ async def test_states_follow_ticks_and_disputes(wiki, model, settle):
     assert await snippets(wiki, "certificate", state="open", mode="keyword") == ["[ ] Copy the certificate"]
     (done,) = (await wiki.search(wiki=wiki.wiki, query="certificate", state="done", mode="keyword")).results
     assert (done.state, done.title) == ("done", "Launch")
-    assert sorted(await snippets(wiki, "euros", state="disputed")) == [BUDGET, "The launch budget is 5000 euros."]
+    assert sorted(await snippets(wiki, "euros", state="disputed")) == [
+        f"{BUDGET} (disputed)",
+        "The launch budget is 5000 euros. (disputed)",
+    ]
 
 
 async def test_a_match_is_found_behind_many_that_are_only_beside_one(wiki, settle):

@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 from collections import defaultdict
+from pathlib import Path
 
 import pytest
 
@@ -64,11 +65,11 @@ def test_the_source_keeps_the_rule_and_every_planted_write_is_found(tmp_path):
     command = [sys.executable, "-m", "mypy", "--show-absolute-path", "src", *map(str, planted)]
     output = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False).stdout
 
-    found = defaultdict(set)
+    found = defaultdict(set)  # by name, since mypy's cache may give the folder of an earlier run
     for path, number in re.findall(r"(?m)^(.+):(\d+): error: .*\[one-writer\]$", output):
-        found[path].add(int(number))
+        found[Path(path).name].add(int(number))
     first = _OPENING.count("\n") + 1
-    assert found == {str(path): {first + lines.index(line) for line in writes} for path, writes in planted.items()}, (
+    assert found == {path.name: {first + lines.index(line) for line in writes} for path, writes in planted.items()}, (
         output
     )
 

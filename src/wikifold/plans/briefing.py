@@ -36,6 +36,7 @@ class Window:
     messages: list[BriefedMessage]
     earlier: list[BriefedMessage] = field(default_factory=list)  # just before the window: context, filed already
     filed_on: list[str] = field(default_factory=list)  # pages that earlier windows of this transcript went to
+    has_more: bool = False  # the transcript goes on after it
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from tests.support.invariants import assert_sound
 from tests.support.planting import auditor
 from tests.support.random_plans import RandomWiki
 from tests.support.traces import rows_with
-from wikifold.base.errors import ConflictError
+from wikifold.base.errors import ConflictError, NotFoundError
 from wikifold.markdown.document import Document
 from wikifold.store.tables import Change, Evidence, Page, Statement
 
@@ -72,7 +72,7 @@ async def test_cycles_lose_nothing_settle_and_can_be_taken_back(desk, model, see
         await desk.dream_now()
         assert (len(model.requests), state(desk)) == (calls, settled)
         for finding in (await desk.list_findings(wiki=desk.wiki)).findings:
-            with contextlib.suppress(ConflictError):
+            with contextlib.suppress(ConflictError, NotFoundError):  # one decision may settle another
                 choice = random.randint(1, len(finding.repairs))
                 await desk.review_finding(
                     wiki=desk.wiki, finding_id=finding.finding_id, decision="accept", choice=choice

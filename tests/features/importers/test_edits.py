@@ -199,8 +199,8 @@ def rent_after(desk, model, tmp_path):
         path.write_text(f"---\ntitle: Flat\n{front_matter}\n---\nThe rent is {rent} euros a month.\n\n{more}")
         add(desk, path)
         await desk.drain()
-        (shown,) = re.findall(r"(?m)^- The rent is (\d+)", (await desk.page("Flat")).content)
-        return int(shown)
+        shown = sorted(map(int, re.findall(r"(?m)^- The rent is (\d+)", (await desk.page("Flat")).content)))
+        return shown[0] if len(shown) == 1 else shown
 
     return write
 
@@ -221,8 +221,10 @@ async def test_an_edited_note_speaks_as_of_its_new_date(rent_after, desk, dates)
     assert len(desk.rows(Transcript)) == 2
 
 
-async def test_editing_one_line_does_not_say_the_others_anew(rent_after):
+async def test_editing_one_line_does_not_say_the_others_anew(rent_after, desk):
     await rent_after("flat.md", 1200, more="The door is red.")
-    await rent_after("other.md", 1300)
+    assert await rent_after("other.md", 1300) == [1200, 1300]  # neither has a date
+    (dispute,) = (await desk.list_findings(wiki=desk.wiki)).findings
+    await desk.review_finding(wiki=desk.wiki, finding_id=dispute.finding_id, decision="accept", choice=1)
     assert [await rent_after("flat.md", 1200, more=f"The door is {paint}.") for paint in ("blue", "grey")] == [1300] * 2
-    assert [await rent_after("flat.md", rent) for rent in (1400, 1200)] == [1400, 1200]
+    assert await rent_after("flat.md", 1400) == [1300, 1400]

@@ -28,7 +28,7 @@ async def test_timeline_entries_follow_a_statement_that_has_moved(desk, model, s
             "move": [{"statements": [briefed.handle("gate is Zanzibar")], "page": page}],
         }
 
-    model.script.append(plan)
+    model.respond = plan  # again, if it is first shown a page that it had not read
     await desk.file("The gate has a latch.")
     assert "Zanzibar blue" in (await desk.page(title)).content
 

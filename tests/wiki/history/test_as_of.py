@@ -33,9 +33,9 @@ IN_JANUARY = f"""\
 
 ## Tasks and Questions
 
-- [ ] {CERTIFICATE} (owner: Tom Baker; due: 2025-03-09)
 - [ ] {BANNER} (owner: Zoë)
 - [ ] {QUESTION}
+- [ ] {CERTIFICATE} (owner: Tom Baker; due: 2025-03-09)
 """
 
 
@@ -44,7 +44,9 @@ async def as_of(desk, when, **options):
 
 
 def uncited(page):
-    return re.sub(r" \[[^\]]*\]\(Transcript:[^)]*\)", "", page.content)
+    """A page without citations, and with its tasks sorted, since they stand in today's order."""
+    content = re.sub(r" \[[^\]]*\]\(Transcript:[^)]*\)", "", page.content)
+    return re.sub(r"(?m)(?:^- \[.\] .*\n)+", lambda tasks: "".join(sorted(tasks[0].splitlines(True))), content)
 
 
 @pytest.mark.parametrize("order", [("january", "march", "may"), ("january", "may", "march")])

@@ -169,6 +169,7 @@ def _build_window(
         messages=mask_self_quotes(session, briefing.wiki_id, messages, page_texts),
         earlier=earlier_messages(session, cursor_of(transcript)),
         filed_on=filed_on,
+        has_more=cut.end.number <= transcript.last_number,
     )
 
 

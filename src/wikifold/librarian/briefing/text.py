@@ -114,6 +114,7 @@ def _window_text(window: Window) -> str:
         lines.append(f"<m{opening}>{_escape_tags(message.content)}</m>")
     continues = {"continues_on": " ".join(window.filed_on[-5:])} if window.filed_on else {}
     title = {"title": window.title} if window.title else {}
+    lines += ["(It goes on in the next briefing, so leave what is still being discussed.)"] if window.has_more else []
     return "\n".join([f"<transcript{_attributes(**title, **continues)}>", *lines, "</transcript>"])
 
 

@@ -100,7 +100,9 @@ class Supersede(Edit):
             raise InvalidEditError(
                 "this replaces all of a person's block, so it must repeat every part that still holds"
             )
-        is_doubtful = checker.verifies and not is_about_the_same(old.text, text, found.grounds.sources)
+        # What is decided seldom has the words of the idea that it rules out, and an idea was never a claim.
+        ends_idea = self.statement in checker.briefed and checker.briefed[self.statement].kind == "idea"
+        is_doubtful = checker.verifies and not (ends_idea or is_about_the_same(old.text, text, found.grounds.sources))
         if as_of := _parse_day(self.as_of, "as_of"):
             later = [quote for quote in quotes if quote.undated or as_of < quote.said_at.date()]
             if checker.verifies and later and not found.grounds.give_start(as_of):

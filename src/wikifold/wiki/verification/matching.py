@@ -31,7 +31,9 @@ _ATTRIBUTES = [
         "due deadline postpone reschedule schedule delay",
     )
 ]
-_ENDED = cues.stems("remove drop cancel replace retire abandon close shut end stop delete uninstall sell die longer")
+_ENDED = cues.stems(
+    "gone remove drop cancel replace retire abandon close shut end stop delete uninstall sell die longer"
+)
 _PERSONAL = cues.stems("allergic allergy live born like love prefer favorite favourite married birthday age")
 _REPLACING = re.compile(r"\b(?:replac|switch|migrat|swap|remov|ditch|dropp|instead)")
 _CHANGE = re.compile(
