@@ -10,6 +10,7 @@ from sqlmodel import Session
 
 from wikifold.base.text import estimate_tokens
 from wikifold.librarian.briefing.briefer import Briefer
+from wikifold.librarian.planners.local.model import EMBEDDING_MODEL
 from wikifold.librarian.planners.local.planner import LocalPlanner
 from wikifold.librarian.planners.model import ModelPlanner
 from wikifold.librarian.planners.protocol import Planner
@@ -24,7 +25,7 @@ from wikifold.plans.commit import LIBRARIAN, commit_plan
 from wikifold.plans.jobs import ClaimedJobs, Job, Outcome
 from wikifold.plans.plan import Plan
 from wikifold.plans.staleness import StaleError, similar_content_appeared, transcripts_at
-from wikifold.search.embedder import EmbedderUnavailableError
+from wikifold.search.embedder import Embedder, EmbedderUnavailableError
 from wikifold.services.context import Services
 from wikifold.store.changes import Author, lock_wiki_if_exists
 from wikifold.store.tables import Page, Transcript
@@ -37,7 +38,10 @@ logger = logging.getLogger(__name__)
 def choose_planner(services: Services, briefer: Briefer) -> Planner:
     if services.settings.has_model:
         return ModelPlanner(services.settings, briefer)
-    return LocalPlanner(services.embedder)
+    # Its classifier was trained on one model's vectors, whichever model search uses.
+    is_same = services.embedder.model == EMBEDDING_MODEL
+    embedder = services.embedder if is_same else Embedder(EMBEDDING_MODEL, services.settings.cache / "models")
+    return LocalPlanner(embedder, briefer)
 
 
 class Librarian:

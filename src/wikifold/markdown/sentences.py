@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 
 from markdown_it import MarkdownIt
 
@@ -26,9 +25,13 @@ class Segment:
     paragraph: int
     section: str = ""  # the heading that it stands under in its message
     is_block: bool = False
-    in_list: bool = False
-    opens_section: bool = False
+    depth: int = 0  # how many lists it is inside
+    marker: str = ""  # "-" or "2.", if it opens a list item
     is_label: bool = False  # a heading, or a line in bold that serves as one
+
+    @property
+    def in_list(self) -> bool:
+        return self.depth > 0
 
 
 def split_segments(content: str) -> list[Segment]:
@@ -39,17 +42,21 @@ def split_segments(content: str) -> list[Segment]:
     lines = re.split(r"\r\n|\r|\n", content)
     tokens = _PARSER.parse(content)
     section, depth, paragraph = "", 0, 0
+    markers: dict[int, str] = {}  # by the index of the segment that opens the item
     for index, token in enumerate(tokens):
         paragraph += 1
-        if token.type in ("list_item_open", "list_item_close"):
-            depth += token.nesting
+        if token.type == "list_item_open":
+            depth += 1
+            markers[len(segments)] = f"{token.info}." if token.info else "-"
+        elif token.type == "list_item_close":
+            depth -= 1
         elif token.type in ("fence", "code_block") and token.content.strip():
             mark = token.markup or "````"
             fence = f"{mark}{token.info.strip()}\n{token.content.rstrip()}\n{mark}"
-            segments.append(Segment(fence, paragraph, section, is_block=True))
+            segments.append(Segment(fence, paragraph, section, is_block=True, depth=depth))
         elif token.type == "table_open" and token.map:
             table = "\n".join(line.strip() for line in lines[token.map[0] : token.map[1]])
-            segments.append(Segment(table, paragraph, section, is_block=True))
+            segments.append(Segment(table, paragraph, section, is_block=True, depth=depth))
         elif token.type == "inline" and tokens[index - 1].type in ("heading_open", "paragraph_open"):
             is_heading = tokens[index - 1].markup.startswith("#")
             for line in _unwrap_lines(token.content):
@@ -58,11 +65,9 @@ def split_segments(content: str) -> list[Segment]:
                     section = line
                     segments.append(Segment(line, paragraph, section, is_label=True))
                 else:
-                    segments.extend(
-                        Segment(text, paragraph, section, in_list=depth > 0) for text in _short_sentences(line)
-                    )
-    for before, segment in pairwise(segments):
-        segment.opens_section = before.is_label
+                    segments.extend(Segment(text, paragraph, section, depth=depth) for text in _short_sentences(line))
+    for index, segment in enumerate(segments):
+        segment.marker = markers.get(index, "") if segment.in_list else ""
     return segments
 
 

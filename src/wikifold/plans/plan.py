@@ -13,6 +13,7 @@ from wikifold.base.settings import uses_model
 from wikifold.base.text import SafeText
 from wikifold.plans.edits.base import Edit, PlanModel
 from wikifold.plans.edits.pages import AddAlias, JoinEntities, Merge, Name, PageEdit, SetStatus
+from wikifold.plans.edits.quotes import KeepPart, MarkEarlier
 from wikifold.plans.edits.statements import Connect, Consolidate, Move, Requote, Retire, SupersedeBy
 from wikifold.plans.edits.writes import Add, Close, Confirm, Open, Relate, Supersede, Write
 from wikifold.plans.jobs import TranscriptCursor
@@ -41,6 +42,13 @@ class Plan(PlanModel):
         for name, edits in self:
             if isinstance(edits, list):
                 yield from ((name, index, edit) for index, edit in enumerate(edits))
+
+
+class QuotingPlan(Plan):
+    """A plan with the edits that only the local librarian needs."""
+
+    keep_part: list[KeepPart] = []
+    mark_earlier: list[MarkEarlier] = []
 
 
 class Repair(Plan):

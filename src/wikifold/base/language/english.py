@@ -42,6 +42,7 @@ class Language:
     covers: str = "{}."
     said_by: str = "({})"
     see_also: str = "→ {}"
+    earlier: str = "←"
 
     def listing(self, items: list[str]) -> str:
         if len(items) < 2:
@@ -172,6 +173,7 @@ ENGLISH = Language(
     conjunction=" and ",
     covers="Covers {}.",
     see_also="See also {}.",
+    earlier="Earlier",
     said_by="From conversations with {}.",
 )
 

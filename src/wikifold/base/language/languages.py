@@ -21,6 +21,7 @@ _SPANISH = Language(
     change_of_subject=cue(r"^(?:por\ cierto|otra\ cosa|cambiando\ de\ tema)\b"),
     conjunction=" y ",
     covers="Trata de: {}.",
+    earlier="Antes",
     said_by="De conversaciones con {}.",
 )
 _FRENCH = Language(
@@ -36,6 +37,7 @@ _FRENCH = Language(
     change_of_subject=cue(r"^(?:au\ fait|autre\ chose|autre\ sujet|rien\ à\ voir)\b"),
     conjunction=" et ",
     covers="Sujets : {}.",
+    earlier="Auparavant",
     said_by="D’après des conversations avec {}.",
 )
 _GERMAN = Language(
@@ -53,6 +55,7 @@ _GERMAN = Language(
     change_of_subject=cue(r"^(?:übrigens|anderes\ thema|noch\ etwas)\b"),
     conjunction=" und ",
     covers="Themen: {}.",
+    earlier="Früher",
     said_by="Aus Gesprächen mit {}.",
 )
 _PORTUGUESE = Language(
@@ -66,6 +69,7 @@ _PORTUGUESE = Language(
     correction=cue(r"\b(?:correção|na\ verdade|me\ enganei|já\ não)\b"),
     conjunction=" e ",
     covers="Assuntos: {}.",
+    earlier="Antes",
     said_by="De conversas com {}.",
 )
 _ITALIAN = Language(
@@ -79,6 +83,7 @@ _ITALIAN = Language(
     correction=cue(r"\b(?:correzione|in\ realtà|ho\ sbagliato|anzi)\b"),
     conjunction=" e ",
     covers="Argomenti: {}.",
+    earlier="Prima",
     said_by="Da conversazioni con {}.",
 )
 _DUTCH = Language(
@@ -92,6 +97,7 @@ _DUTCH = Language(
     correction=cue(r"\b(?:correctie|niet\ meer|vergist)\b"),
     conjunction=" en ",
     covers="Onderwerpen: {}.",
+    earlier="Eerder",
     said_by="Uit gesprekken met {}.",
 )
 _CHINESE = Language(
@@ -113,6 +119,7 @@ _CHINESE = Language(
     comma="、",
     conjunction="与",
     covers="内容包括{}。",
+    earlier="此前",
     said_by="来自与{}的对话。",
 )
 _JAPANESE = Language(

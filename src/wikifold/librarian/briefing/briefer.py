@@ -64,7 +64,7 @@ class Briefer:
             likely = [page_id for page_ids in filed_on.values() for page_id in page_ids[-2:]]
             likely += _speakers_pages(session, wiki.id, cuts)
             page_ids_to_open = [*list(related)[:_OPEN_PAGES], *likely]
-            if has_words and budget.for_reading:
+            if has_words:
                 page_ids_to_open += _pages_with_open_items(session, wiki.id, text)
             # A saved answer records what was known on its day, so nothing new is filed on it.
             stored_pages = [

@@ -1,65 +1,61 @@
 """The pages as they will be once the plan is applied, so that each decision sees those made before it."""
 
 import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
-from typing import NamedTuple
+from datetime import datetime
+from itertools import count
+from typing import Any, cast
 
+from wikifold.base.clock import UNDATED
 from wikifold.base.language.english import Language
 from wikifold.base.language.languages import language_of
-from wikifold.base.language.sentences import split_sentences
-from wikifold.base.language.words import Word, WordKind, is_negation, read_words
-from wikifold.base.text import name_key
-from wikifold.base.vocabulary import PageType
-from wikifold.librarian.planners.local.similarity import BagOfWords
+from wikifold.base.text import count_words, name_key
+from wikifold.base.vocabulary import RELATIONS, TASKS, PageType, StatementKind
+from wikifold.librarian.planners.local.comparing import Claim, claim_of
+from wikifold.librarian.planners.local.model import Meanings
+from wikifold.librarian.planners.local.notes import Note
+from wikifold.librarian.planners.local.subjects import Gist
+from wikifold.librarian.planners.local.tasks import as_task
+from wikifold.markdown.tasks import read_task
 from wikifold.plans.briefing import Briefing, OpenPage
-from wikifold.plans.edits.sources import Source
 from wikifold.plans.edits.statements import Move
-from wikifold.plans.edits.writes import Add
-from wikifold.plans.plan import Plan
+from wikifold.plans.edits.writes import Add, Open, Supersede
+from wikifold.plans.plan import QuotingPlan
 
-_SAMPLE = 32  # statements that stand for a page, so that a long one costs no more than a short one
-_SECTION_SAMPLE = 8
-_CHARACTERS_READ = 3_000  # the rest of a statement is compared as code is, letter by letter
-_FENCE = re.compile(r"\n *(?:```|~~~)")
-
-
-class ParsedStatement(NamedTuple):
-    """The parts of a statement that are used to compare it with others."""
-
-    prose: str  # without its speakers and code
-    words: list[Word]  # of its prose
-    stems: frozenset[str]
-    exact: tuple[str, ...]  # numbers, dates, code and negations, in order
-
-    def sentences(self, language: Language) -> list[list[Word]]:
-        return [read_words(sentence, language) for sentence in split_sentences(self.prose)]
-
-
-@lru_cache(maxsize=8_000)
-def parse_statement(text: str, speakers: tuple[str, ...], language: Language) -> ParsedStatement:
-    for speaker in speakers:
-        text = text.replace(f"{speaker}: ", "").replace(f"{speaker.capitalize()}: ", "")
-    prose, *code = _FENCE.split("\n" + text, maxsplit=1)
-    words = read_words(prose[:_CHARACTERS_READ], language)
-    code += [prose[_CHARACTERS_READ:]] if len(prose) > _CHARACTERS_READ else []
-    exact = [
-        "not" if is_negation(word, language) else word.stem
-        for word in words
-        if word.kind in (WordKind.NUMBER, WordKind.TIME, WordKind.LITERAL) or is_negation(word, language)
-    ]
-    stems = frozenset(word.stem for word in words if word.weight)
-    return ParsedStatement(prose[:_CHARACTERS_READ], words, stems, (*exact, *code))
+_SAMPLE = 16  # statements that stand for a page, so that a long one costs no more than a short one
+_EARLIER = re.compile(r"\*[^*\n]{1,20} \(\d{4}-\d\d-\d\d\):\*\s+")
 
 
 @dataclass(eq=False)
 class DraftStatement:
     handle: str
+    page: "DraftPage"
     heading: str
     text: str
     speakers: tuple[str, ...]
-    parsed: ParsedStatement
-    by_hand: bool = False
+    said_at: datetime
+    kind: StatementKind = "fact"
+    is_fixed: bool = False  # a person wrote it, or it is in dispute: it stays as and where it is
+    is_quoted: bool = True
+    edit: Add | Open | Supersede | None = None  # that files it, if it is not on its page yet
+
+    @property
+    def claim(self) -> Claim:
+        words = task.words if (task := read_task(self.text)) else self.text
+        return claim_of(_EARLIER.sub("", words, count=1) if self.is_earlier else words, self.speakers, self.page.language)
+
+    @property
+    def is_earlier(self) -> bool:
+        return bool(_EARLIER.match(self.text))
+
+    @property
+    def is_open(self) -> bool:
+        return self.text.startswith("[ ] ")
+
+    def marked_earlier(self) -> str:
+        gap = "\n\n" if self.text.startswith(("`" * 3, "~" * 3, "|", "- ", "1. ")) else " "
+        return f"*{self.page.language.earlier} ({self.said_at.date()}):*{gap}{self.text}"
 
 
 @dataclass(eq=False)
@@ -67,130 +63,120 @@ class DraftPage:
     id: str
     title: str
     language: Language
-    statements: list[DraftStatement] = field(default_factory=list)
     type: PageType = "concept"
-    briefed: OpenPage | None = None  # the page before this plan
-    parent: "DraftPage | None" = None  # what it was split from
-    is_new: bool = False
+    shelf: str = ""
+    statements: list[DraftStatement] = field(default_factory=list)
+    briefed: OpenPage | None = None  # the page before this plan, unless it is new
+    links: set[str] = field(default_factory=set)  # the ids in its relations
+    see_also: list["DraftPage"] = field(default_factory=list)  # the other halves of a split
     is_changed: bool = False
 
     @property
     def may_rename(self) -> bool:
-        is_renamable = self.is_new or not (self.briefed is None or self.briefed.title_by_hand or self.briefed.hidden)
-        return is_renamable and self.type != "person" and ": " not in self.title  # an offshoot keeps its family name
+        is_free = self.briefed is None or not (self.briefed.title_by_hand or self.briefed.hidden)
+        return is_free and self.type not in ("person", "meeting") and ": " not in self.title  # an offshoot's stays
 
-    def sample(self) -> list[DraftStatement]:
-        return self.statements[:: len(self.statements) // _SAMPLE + 1]
+    @property
+    def facts(self) -> list[DraftStatement]:
+        return [statement for statement in self.statements if statement.heading != TASKS]
 
     def sections(self) -> dict[str, list[DraftStatement]]:
         sections: dict[str, list[DraftStatement]] = {}
-        for statement in self.statements:
+        for statement in self.facts:
             sections.setdefault(statement.heading, []).append(statement)
         return sections
 
-    def bag(self) -> BagOfWords:
-        return self.bag_of(self.title, self.sample())
 
-    def section_bags(self) -> dict[str, BagOfWords]:
-        # From its opening statements, which stay the same as the section grows, and so does their embedding.
-        return {
-            heading: self.bag_of(heading, statements[:_SECTION_SAMPLE])
-            for heading, statements in self.sections().items()
-        }
-
-    def bag_of(self, name: str, statements: list[DraftStatement]) -> BagOfWords:
-        name_words = parse_statement(name, (), self.language).words
-        statement_words = [word for statement in statements for word in statement.parsed.words]
-        return BagOfWords([*name_words, *name_words, *statement_words], self.language, first_names(statements))
+def word_count(statements: Iterable[DraftStatement]) -> int:
+    return sum(count_words(statement.text) for statement in statements)
 
 
-def first_names(statements: list[DraftStatement]) -> frozenset[str]:
-    """The speakers' first names in lower case. They come up often, and are not the subject."""
-    return frozenset(speaker.partition(" ")[0].lower() for statement in statements for speaker in statement.speakers)
-
-
-class DraftPages:
+class Drafts:
     """The open pages and the new ones, and the plan that gets them there."""
 
-    def __init__(self, briefing: Briefing) -> None:
-        self.plan = Plan()
-        self.pages = [_to_draft_page(page) for page in briefing.open_pages]
-        self._listed = {name_key(page.title): page for page in briefing.pages}
-        self._pairs: list[tuple[DraftPage, DraftStatement, DraftStatement]] = []
+    def __init__(self, briefing: Briefing, meanings: Meanings, open_page: Callable[[str], OpenPage | None]) -> None:
+        self.plan = QuotingPlan()
+        self.meanings = meanings
+        self.pages = [_to_draft(page) for page in briefing.open_pages]
+        self._briefing, self._open_page = briefing, open_page
+        self._numbers = count(1)
 
-    def find_by_title(self, title: str, language: Language) -> DraftPage | None:
-        """The page with this title, even if it was only listed."""
+    def open(self, page_id: str) -> DraftPage | None:
+        if all(page.id != page_id for page in self.pages) and (opened := self._open_page(page_id)):
+            self.pages.append(_to_draft(opened))
+        return next((page for page in self.pages if page.id == page_id), None)
+
+    def find(self, title: str) -> DraftPage | None:
+        """The page with this title, which is opened if it was only listed."""
         key = name_key(title)
-        draft = next((page for page in self.pages if page.title.casefold() == title.casefold()), None)
-        if draft or not (listed := self._listed.get(key)):
-            return draft
-        if all(page.id != listed.id for page in self.pages):
-            self.pages.append(DraftPage(listed.id, listed.title, language, type=listed.type))
-        return next(page for page in self.pages if page.id == listed.id)
+        draft = next((page for page in self.pages if name_key(page.title) == key), None)
+        listed = (page.id for page in self._briefing.pages if name_key(page.title) == key)
+        return draft or next(map(self.open, listed), None)
 
-    def create(self, title: str, language: Language, type: PageType = "concept") -> DraftPage:
-        number = sum(page.is_new for page in self.pages) + 1
-        self.pages.append(DraftPage(f"new{number}", title, language, type=type, is_new=True))
+    def find_or_create(self, title: str, language: Language, shelf: str = "", type: PageType = "concept") -> DraftPage:
+        if page := self.find(title):
+            page.language = page.language if page.statements else language
+            return page
+        self.pages.append(DraftPage(f"new{next(self._numbers)}", title, language, type, shelf))
         return self.pages[-1]
 
-    def add(
-        self,
-        page: DraftPage,
-        heading: str,
-        text: str,
-        speakers: tuple[str, ...],
-        sources: list[Source],
-        after: DraftStatement | None = None,
-    ) -> None:
-        self.plan.add.append(Add(page=page.id, heading=heading, text=text, sources=sources))
-        parsed = parse_statement(text, speakers, page.language)
-        page.statements.append(DraftStatement(f"a{len(self.plan.add)}", heading, text, speakers, parsed))
+    def gist(self, statements: Sequence[DraftStatement], language: Language, name: str = "") -> Gist:
+        """What some statements are about, judging by the first and the last, which are mostly embedded already."""
+        if len(statements) > _SAMPLE:
+            statements = [*statements[: _SAMPLE // 2], *statements[-_SAMPLE // 2 :]]
+        claims = [claim_of(name, (), language), *(statement.claim for statement in statements)]
+        vector = self.meanings.mean((claim.prose for claim in claims), language)
+        return Gist((word for claim in claims for word in claim.words), language, vector)
+
+    def add(self, note: Note, page: DraftPage, heading: str) -> DraftStatement:
+        handle, message = f"n{next(self._numbers)}", note.message
+        edit: Add | Open
+        if note.kind in ("task", "question"):
+            task, heading = as_task(note), TASKS
+            text, details = str(task), {"owner": task.owner, "due": str(task.due or "")}
+            edit = Open(id=handle, page=page.id, kind=cast(Any, note.kind), text=task.words, sources=note.sources, **details)
+            self.plan.open.append(edit)
+        else:
+            text = note.text(page_of=page.title.partition(": ")[0] if page.type == "person" else "")
+            edit = Add(id=handle, page=page.id, heading=heading, kind=cast(Any, note.kind), text=text, sources=note.sources)
+            self.plan.add.append(edit)
+        said_at = UNDATED if message.undated else message.said_at
+        page.statements.append(DraftStatement(handle, page, heading, text, note.speakers, said_at, note.kind, edit=edit))
         page.is_changed = True
-        if after:
-            self._pairs.append((page, after, page.statements[-1]))
+        return page.statements[-1]
 
-    def finish(self) -> Plan:
-        # Last, when headings are settled. A move keeps its statements together, the first staying where it is.
-        for page, first, second in self._pairs:
-            if not first.by_hand and first.heading == second.heading:
-                self.plan.move.append(
-                    Move(statements=[first.handle, second.handle], page=page.id, heading=first.heading)
-                )
-        return self.plan
+    def discard(self, statement: DraftStatement) -> None:
+        """Leave out a statement that is not on its page yet."""
+        self.plan.add = [edit for edit in self.plan.add if edit is not statement.edit]
+        self.plan.open = [edit for edit in self.plan.open if edit is not statement.edit]
+        statement.page.statements.remove(statement)
 
-    def move(self, statements: list[DraftStatement], origin: DraftPage, page: DraftPage, heading: str) -> None:
-        filed_handles = []
+    def move(self, statements: Sequence[DraftStatement], page: DraftPage, heading: str, *, together: bool = False) -> None:
+        filed = []
         for statement in statements:
-            statement.heading = heading
-            if add := self.pending_add(statement):
-                add.page, add.heading = page.id, heading
-            else:
-                filed_handles.append(statement.handle)
-        if filed_handles:
-            self.plan.move.append(Move(statements=filed_handles, page=page.id, heading=heading))
-        if page is not origin:
-            moved = set(statements)
-            origin.statements = [statement for statement in origin.statements if statement not in moved]
-            page.statements += statements
-        origin.is_changed = page.is_changed = True
-
-    def pending_add(self, statement: DraftStatement) -> Add | None:
-        """The edit that adds this statement, if it is not on its page yet."""
-        return self.plan.add[int(statement.handle[1:]) - 1] if statement.handle.startswith("a") else None
+            statement.heading, statement.page.is_changed = heading, True
+            if isinstance(statement.edit, Add):
+                statement.edit.page, statement.edit.heading = page.id, heading
+            if together or not isinstance(statement.edit, Add):
+                filed.append(statement.handle)
+            if statement.page is not page:
+                statement.page.statements.remove(statement)
+                page.statements.append(statement)
+                statement.page = page
+        if filed:
+            self.plan.move.append(Move(statements=filed, page=page.id, heading=heading))
+        page.is_changed = True
 
 
-def _to_draft_page(page: OpenPage) -> DraftPage:
-    opening = " ".join(statement.text[:300] for statement in page.statements[:6])
-    language = language_of(f"{page.page.title} {opening}")
-    drafts = [
-        DraftStatement(
-            briefed.handle,
-            briefed.heading,
-            briefed.text,
-            briefed.speakers,
-            parse_statement(briefed.text, briefed.speakers, language),
-            briefed.by_hand,
-        )
-        for briefed in page.statements
-    ]
-    return DraftPage(page.page.id, page.page.title, language, drafts, page.page.type, briefed=page)
+def _to_draft(opened: OpenPage) -> DraftPage:
+    listed, opening = opened.page, " ".join(statement.text[:300] for statement in opened.statements[:6])
+    page = DraftPage(listed.id, listed.title, language_of(f"{listed.title} {opening}"), listed.type, listed.shelf)
+    page.briefed = opened
+    for each in opened.statements:
+        if each.heading == RELATIONS:
+            page.links.add(each.text.rpartition("Page:")[2])
+            continue
+        is_fixed = each.by_hand or each.disputed or each.consolidated
+        fields = each.heading, each.text, each.speakers, each.said_at, each.kind
+        page.statements.append(DraftStatement(each.handle, page, *fields, is_fixed, each.quoted))
+    return page

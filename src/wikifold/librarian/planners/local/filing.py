@@ -1,331 +1,209 @@
-"""Decide the page and heading of each note."""
+"""Decides the page of each note: a meeting's own, a person's, or that of its subject."""
 
-from collections import Counter
-from typing import Any
+from collections.abc import Sequence
+from functools import cached_property
 
-from wikifold.base.language import english
-from wikifold.base.language.phrases import KeyPhrase, title_from
-from wikifold.base.language.words import stems_of
+from wikifold.base.language.english import ENGLISH
+from wikifold.base.language.words import read_words, stems_of
 from wikifold.librarian.planners.local import naming
-from wikifold.librarian.planners.local.conversation import ParsedConversation, is_named
-from wikifold.librarian.planners.local.drafts import (
-    DraftPage,
-    DraftPages,
-    DraftStatement,
-    ParsedStatement,
-    parse_statement,
-)
-from wikifold.librarian.planners.local.naming import Topic, find_subjects, find_topics, join_topics
+from wikifold.librarian.planners.local.conversation import Clause, ParsedConversation, is_named
+from wikifold.librarian.planners.local.drafts import DraftPage, Drafts
+from wikifold.librarian.planners.local.headings import heading_for, offshoot_title
+from wikifold.librarian.planners.local.linking import relate
 from wikifold.librarian.planners.local.notes import Note
-from wikifold.librarian.planners.local.selection import only_repeats, wording
-from wikifold.librarian.planners.local.similarity import SUBJECT_AREAS, BagOfWords, Similarity
-from wikifold.plans.edits.writes import Confirm
+from wikifold.librarian.planners.local.revising import Reviser
+from wikifold.librarian.planners.local.subjects import Gist, shelves
 
-# On the scale of Similarity's scores.
+STANDING_INSTRUCTIONS = "Standing instructions"
+
+# On the scale of `Gist.likeness`.
 _SAME_PAGE = 0.45
-_SAME_PAGE_FOR_AN_ASIDE = 0.65
-_SAME_HEADING = 0.8
-_LOOSEST_HEADING = 0.4
-_CONTINUITY = 0.25  # added for a page that earlier parts of the same conversation went to
+_SAME_TALK = 0.2  # below it, a note is on another matter than the rest of its conversation
+_SURE_SUBJECT = 0.42
+_LIKELY_SUBJECT = 0.27
+_NEARLY_AS_CLOSE = 0.1  # as the nearest subject
+_SHARED_SUBJECT = 0.2  # added for a page on the same subject
+_CONTINUITY = 0.2  # added for a page that earlier parts of the same conversation went to
 
-_HEADINGS_COMPARED = 4
-_FEW_WORDS = 12
-
-_MIN_TURNS = 10
-_ONE_AREA_SHARE = 0.6
-_ONE_SHELF_SHARE = 0.85
-_NEW_HEADING = 0.4  # how near an area a note must be to open a heading for it
-_KNOWN_HEADING = 0.26
-_NEIGHBOURING_TURNS = 4
-OTHER_NEWS = "Other news"
-
-_LEAD_IN_STEMS = 2  # as in "According to the wiki"
-_MIN_CORRECTION_WEIGHT = 3.0  # the weight of shared words: two fairly rare ones
+_OPENING_CLAUSES = 6
+_MEETING_WORDS = 1_500
+_CATCH_UP_TURNS = 10
+_PERSONAL_SHELVES = ("Career", "Family and friends", "Food", "Health", "Home", "Leisure", "Travel")
 
 
-class NoteFiler:
+class Filer:
     """Files one conversation's notes onto the drafts."""
 
-    def __init__(
-        self, conversation: ParsedConversation, drafts: DraftPages, similarity: Similarity, filed_on: list[str]
-    ) -> None:
-        self.conversation = conversation
-        self.drafts = drafts
-        self.similarity = similarity
-        self.filed_on = filed_on
-        self.self_quotes = 0
+    def __init__(self, conversation: ParsedConversation, drafts: Drafts, reviser: Reviser, filed_on: list[str]) -> None:
+        self._conversation, self._drafts, self._reviser, self._filed_on = conversation, drafts, reviser, filed_on
+        self._language, self._title = conversation.language, naming.given_title(conversation)
 
     def file(self, notes: list[Note]) -> None:
-        notes = [note for note in notes if not self._is_known(note)]
         if not notes:
             return
-        if _is_catch_up(self.conversation, notes, self.drafts, self.similarity):
-            _file_by_speaker(self.conversation, notes, self.drafts, self.similarity)
-            return
-
-        topics = find_topics(self.conversation, notes, self.similarity)
-        main, *side_subjects = find_subjects(topics, self.similarity, self.conversation.title)
-        total = sum(topic.length for topic in topics)
-        elsewhere: list[tuple[list[Topic], DraftPage | None]] = []
-        for subject in side_subjects:
-            combined = join_topics(subject)
-            stands_alone = not self.conversation.is_spoken and (combined.announced or combined.length > total / 3)
-            home = self._find_page(combined, _SAME_PAGE if stands_alone else _SAME_PAGE_FOR_AN_ASIDE)
-            if home or stands_alone:
-                elsewhere.append((subject, home))
-            else:
-                main = [*main, *subject]
-        main.sort(key=topics.index)
-        self._file_subject(main, self._find_page(join_topics(main), _SAME_PAGE), is_titled=True)
-        for subject, home in elsewhere:
-            self._file_subject(subject, home, is_titled=False)
-
-    def _is_known(self, note: Note) -> bool:
-        """Whether the note says nothing new. If a person repeated a statement, that confirms it."""
-        parsed = parse_statement(note.text, note.speakers, self.conversation.language)
-        if _is_self_quote(note, parsed, self.drafts.pages):
-            self.self_quotes += 1
-            return True
-        statement = _find_repeated(note, parsed, self.drafts.pages)
-        if statement is None:
-            return False
-        if add := self.drafts.pending_add(statement):
-            add.sources += note.sources
+        if self._is_meeting():
+            homes = self._meeting_homes(notes)
+        elif self._is_catch_up(notes):
+            homes = {note: self._persons_page(note) for note in notes}
         else:
-            self.drafts.plan.confirm.append(Confirm(statement=statement.handle, sources=note.sources))
-        return True
+            homes = self._subject_homes(notes)
+        # In the order said, since a note may repeat or correct one before it.
+        added = {}
+        for note in notes:
+            if not self._reviser.revise(note):
+                page, heading = homes[note]
+                added[note] = self._drafts.add(note, page, heading)
+        for note, statement in added.items():
+            if statement in statement.page.statements:
+                relate(note, statement.page, self._drafts)
 
-    def _find_page(self, subject: Topic, threshold: float) -> DraftPage | None:
-        pages = [page for page in self.drafts.pages if page.type != "person" or self._is_about(subject, page)]
-        scores = self.similarity.area_scores(subject.bag, [page.bag() for page in pages])
-        for index, page in enumerate(pages):
-            if page.id in self.filed_on and not subject.announced:
-                scores[index] += _CONTINUITY
-        # A few words can't resemble anything closely, and would make a poor page.
-        if scores and max(scores) >= threshold - 0.015 * max(_FEW_WORDS - len(subject.bag.counts), 0):
-            return pages[scores.index(max(scores))]
-        return None
+    def _gist(self, notes: Sequence[Note], context: Sequence[Clause] = (), title: str = "") -> Gist:
+        clauses = [*context, *(clause for note in notes for clause in note.clauses if clause.words)]
+        texts = [title] * (1 + len(clauses) // 4) + [clause.text for clause in clauses]
+        words = [word for clause in clauses for word in clause.words if word.lower not in self._conversation.names]
+        title_words = read_words(title, self._language)
+        return Gist([*title_words, *title_words, *words], self._language, self._drafts.meanings.mean(texts, self._language))
 
-    def _is_about(self, subject: Topic, person: DraftPage) -> bool:
-        if ":" in person.title:  # an offshoot, which holds one area
-            return False
-        name = person.title.partition(" ")[0]
-        return sum(name in note.text for note in subject.notes) > len(subject.notes) / 2
+    @cached_property
+    def _opening(self) -> list[Clause]:
+        """What people first said of substance. It names the subject, even when it holds no fact."""
+        said = (clause for clause in self._conversation.clauses if not clause.by_assistant and len(clause.stems) > 1)
+        return [clause for clause in said if clause.chance("chat") < 0.5][:_OPENING_CLAUSES]
 
-    def _file_subject(self, topics: list[Topic], page: DraftPage | None, is_titled: bool) -> None:
-        combined = join_topics(topics)
-        corrections = {note for note in combined.notes if self._file_correction(note, page)}
-        topics = [topic for topic in topics if not corrections.issuperset(topic.notes)]
-        if not topics:
-            return
+    # By subject
 
-        phrases = naming.topic_phrases(combined, self.similarity, self.conversation.title if is_titled else "")
-        given_title = naming.given_title(self.conversation) if is_titled else ""
-        name = given_title or title_from(phrases, self.conversation.language) or naming.fallback_title(combined)
-        page = (
-            page
-            or self.drafts.find_by_title(name, self.conversation.language)
-            or self.drafts.create(name, self.conversation.language)
-        )
+    def _subject_homes(self, notes: list[Note]) -> dict[Note, tuple[DraftPage, str]]:
+        homes = {note: (self._instructions_page(), "") for note in notes if self._is_instruction(note)}
+        if not (notes := [note for note in notes if note not in homes]):
+            return homes
+        main, *asides = self._separate_asides(notes)
+        for group in (main, *asides):
+            turns = {note.turn for note in group}
+            context = [clause for clause in self._opening if group is main and (not asides or clause.turn in turns)]
+            title = self._title if group is main else ""
+            gist = self._gist(group, context, title)
+            page = self._existing_page(gist, title) or self._new_page(group, gist, title)
+            home = heading_for(page, gist, title, self._drafts)
+            homes |= dict.fromkeys(group, home)
+        return homes
 
-        former_title = page.title
-        gained = self._broaden(page, phrases, given_title, len(combined.notes) - len(corrections))
-        for topic in topics:
-            if len(topics) > 1:
-                heading = self._choose_heading(topic, page)
-            elif page.statements:
-                heading = given_title or naming.heading_from(gained or phrases, page, former_title) or name
-                heading = heading if gained else self._choose_heading(topic, page, heading)
+    def _is_instruction(self, note: Note) -> bool:
+        """Whether a person tells their assistant how to behave, whatever the subject."""
+        opening = note.clauses[0]
+        is_order = self._conversation.has_assistant and not opening.by_assistant and self._language is ENGLISH
+        return note.kind == "rule" and is_order and not note.is_about_the_speakers
+
+    def _instructions_page(self) -> DraftPage:
+        return self._drafts.find_or_create(STANDING_INSTRUCTIONS, self._language, "Preferences")
+
+    def _separate_asides(self, notes: list[Note]) -> list[list[Note]]:
+        """The notes on the conversation's main subject, and then each run that is clearly on another."""
+        runs: list[list[Note]] = []
+        for note in notes:
+            alike = [self._gist([note]).likeness(self._gist(run[-_OPENING_CLAUSES:])) for run in runs]
+            if alike and not note.changes_subject:
+                alike[runs.index(last)] += _SAME_TALK / 2  # a conversation tends to stay where it was
+            if alike and max(alike) >= _SAME_TALK:
+                last = runs[alike.index(max(alike))]
+                last.append(note)
             else:
-                heading = ""
-            # A page's first topic needs no heading until there is a second.
-            if heading and (loose := page.sections().get("")) and not any(statement.by_hand for statement in loose):
-                self.drafts.move(loose, page, page, former_title)
-            for note in topic.notes:
-                if note not in corrections:
-                    self._file_note(note, page, heading)
+                runs.append(last := [note])
+        title = self._gist([], title=self._title)
+        main = max(runs, key=lambda run: len(run) * (0.2 + max(self._gist(run).likeness(title), 0)))
+        whole = self._gist(main, title=self._title)
+        home, subject = self._existing_page(whole, self._title, may_broaden=False), whole.subject(_LIKELY_SUBJECT)
 
-    def _broaden(
-        self, page: DraftPage, phrases: list[KeyPhrase], given_title: str, statement_count: int
-    ) -> list[KeyPhrase]:
-        """Widen the page's title if it must, and return the phrases that it gained."""
-        if (
-            not page.statements
-            or not page.may_rename
-            or page.language is not self.conversation.language
-            or page.title == given_title
-        ):
-            return []
-        title = naming.broaden_title(page, phrases, given_title, statement_count, self.similarity)
-        if self.drafts.find_by_title(title, page.language):
-            return []
-        gained = stems_of(title, page.language) - stems_of(page.title, page.language)
-        page.title = title
-        return [phrase for phrase in phrases if phrase.stems <= gained]
-
-    def _file_note(self, note: Note, page: DraftPage, heading: str) -> None:
-        # Checked again, since it may repeat or correct a note of this same conversation.
-        if not self._is_known(note) and not (note.is_correction and self._file_correction(note, page)):
-            self.drafts.add(page, heading, note.text, note.speakers, note.sources)
-
-    def _file_correction(self, note: Note, home: DraftPage | None) -> bool:
-        """Put a note straight after the statement that it corrects, if there is one."""
-        parsed = parse_statement(note.text, note.speakers, self.conversation.language)
-        pages = self.drafts.pages if note.is_correction or home is None else [home]
-        if correction := _find_corrected(note, parsed, pages):
-            page, statement = correction
-            self.drafts.add(page, statement.heading, note.text, note.speakers, note.sources, after=statement)
-        return correction is not None
-
-    def _choose_heading(self, topic: Topic, page: DraftPage, name: str = "") -> str:
-        """An existing heading that fits the topic, or else a new one. The more there are, the looser the fit."""
-        sections = page.section_bags()
-        nearest = sorted(sections, key=lambda heading: -topic.bag.overlap(sections[heading]))[:_HEADINGS_COMPARED]
-        scores = self.similarity.topic_scores(topic.bag, [sections[heading] for heading in nearest])
-        threshold = max(_SAME_HEADING - 0.04 * len(sections), _LOOSEST_HEADING)
-        if scores and max(scores) >= (threshold if len(topic.notes) > 1 else threshold - 0.15):
-            return nearest[scores.index(max(scores))]
-
-        name = name or naming.heading_from(naming.topic_phrases(topic, self.similarity), page)
-        stems = stems_of(name, page.language)
-        matching = [heading for heading in sections if stems <= stems_of(heading or page.title, page.language)]
-        return matching[-1] if matching else name
-
-
-# File a catch-up between friends. It has no subject but the people in it, so each gets a page, headed by area.
-
-
-def _is_catch_up(
-    conversation: ParsedConversation, notes: list[Note], drafts: DraftPages, similarity: Similarity
-) -> bool:
-    if (
-        len(conversation.turns) < _MIN_TURNS
-        or conversation.is_spoken
-        or conversation.chattiness < 0.5
-        or naming.given_title(conversation)
-    ):
-        return False
-    if conversation.language is not english.ENGLISH or not all(is_named(note.speaker) for note in notes):
-        return False
-    about_themselves = sum(note.is_first_person for note in notes) / len(notes)
-    if all(
-        (page := drafts.find_by_title(note.speaker, conversation.language)) and page.type == "person" for note in notes
-    ):
-        return about_themselves >= 0.15
-    if about_themselves < 0.3:
-        return False
-    # Friends may also talk warmly, and at length, about one thing.
-    areas = [similarity.nearest_areas(_note_bag(note, conversation), _KNOWN_HEADING) for note in notes]
-    by_area = Counter(nearest[0][0] for nearest in areas if nearest)
-    by_shelf = Counter(area.shelf for area in by_area.elements())
-    return bool(by_area) and _largest_share(by_area) < _ONE_AREA_SHARE and _largest_share(by_shelf) < _ONE_SHELF_SHARE
-
-
-def offshoot_title(title: str, heading: str) -> str:
-    """The title of the page that takes over a section when a page has grown long."""
-    return f"{title.partition(': ')[0]}: {heading.rpartition(': ')[2]}"
-
-
-def _file_by_speaker(
-    conversation: ParsedConversation, notes: list[Note], drafts: DraftPages, similarity: Similarity
-) -> None:
-    for speaker in dict.fromkeys(note.speaker for note in notes):
-        page = drafts.find_by_title(speaker, conversation.language) or drafts.create(
-            speaker, conversation.language, "person"
-        )
-        speaker_notes = [note for note in notes if note.speaker == speaker]
-        offshoots = {
-            area.name: offshoot
-            for area in SUBJECT_AREAS
-            if (offshoot := drafts.find_by_title(offshoot_title(speaker, area.name), page.language))
-        }
-        known_headings = {*page.sections(), *offshoots}
-        headings: dict[Note, str] = {}
-        for note in speaker_notes:
-            for area, nearness in similarity.nearest_areas(_note_bag(note, conversation), _KNOWN_HEADING):
-                # In a friend's news, a likeness to a technical area is more often chance.
-                threshold = _NEW_HEADING + 0.14 * (area.shelf == "Engineering")
-                if area.name in known_headings or nearness >= threshold:
-                    headings[note] = area.name
-                    known_headings.add(area.name)
-                    break
-        for note in speaker_notes:
-            heading = headings.get(note) or _heading_nearby(note, headings)
-            home, heading = (offshoots[heading], "") if heading in offshoots else (page, heading)
-            drafts.add(home, heading, note.to_markdown(page_of=speaker), note.speakers, note.sources)
-
-
-def _heading_nearby(note: Note, headings: dict[Note, str]) -> str:
-    """The heading of the speaker's nearest note, which a remark with no clear subject most likely continues."""
-
-    def distance(other: Note) -> float:
-        return abs(other.turn - note.turn + 0.25)  # of two as near, the earlier
-
-    nearest = min(headings, key=distance, default=None)
-    return headings[nearest] if nearest and distance(nearest) <= _NEIGHBOURING_TURNS else OTHER_NEWS
-
-
-def _largest_share(counts: Counter[Any]) -> float:
-    return max(counts.values()) / counts.total()
-
-
-def _note_bag(note: Note, conversation: ParsedConversation) -> BagOfWords:
-    return BagOfWords(
-        (word for sentence in note.all_sentences for word in sentence.words), conversation.language, conversation.names
-    )
-
-
-# Find the statement that a note repeats, or the one that it corrects.
-
-
-def _find_repeated(note: Note, parsed: ParsedStatement, pages: list[DraftPage]) -> DraftStatement | None:
-    """The statement that says the same, in nearly the same words."""
-    for page in pages:
-        for statement in page.statements:
-            if statement.parsed.stems != parsed.stems or statement.parsed.exact != parsed.exact:
-                continue
-            # Two people who each say "I am on call" are not agreeing.
-            same_subject = not note.is_first_person or note.speaker in statement.speakers
-            if same_subject and wording(statement.parsed.words) == wording(parsed.words):
-                return statement
-    return None
-
-
-def _is_self_quote(note: Note, parsed: ParsedStatement, pages: list[DraftPage]) -> bool:
-    """Whether an assistant is only repeating what the wiki holds, or what it has just been told."""
-    if note.sentences[0].message.role != "assistant" or not parsed.stems:
-        return False
-    language = note.sentences[0].language
-    is_label = all(sentence.segment.is_label or sentence.text.endswith((":", "**")) for sentence in note.sentences)
-    for page in pages:
-        for index, statement in enumerate(page.statements):
-            existing = statement.parsed
-            if is_label and parsed.stems <= existing.stems:  # it makes no claim
+        def is_aside(run: list[Note]) -> bool:
+            gist = self._gist(run)
+            if (other := self._existing_page(gist, "", may_broaden=False)) and other is not home:
                 return True
-            is_near = len(parsed.stems - existing.stems) <= _LEAD_IN_STEMS and set(parsed.exact) <= set(existing.exact)
-            if is_near and only_repeats(parsed.sentences(language), existing.sentences(language), language):
-                # A change is filed straight after what it changes, and going back to the older wording is news.
-                return not any(_is_alike(existing, later.parsed) for later in page.statements[index + 1 : index + 2])
-    return False
+            is_clear = gist.subject(_LIKELY_SUBJECT if run[0].changes_subject else _SURE_SUBJECT)
+            return bool(is_clear and not _is_on(gist, subject, 2 * _NEARLY_AS_CLOSE))
 
+        asides = [run for run in runs if run is not main and is_aside(run)]
+        return [[note for note in notes if not any(note in run for run in asides)], *asides]
 
-def _find_corrected(
-    note: Note, parsed: ParsedStatement, pages: list[DraftPage]
-) -> tuple[DraftPage, DraftStatement] | None:
-    """The statement that a note most likely corrects: it says so, or it says the same with another figure."""
-    weights = {word.stem: word.weight for word in parsed.words if word.weight}
-    best_weight, best_match = _MIN_CORRECTION_WEIGHT - 0.01, None
-    for page in pages:
-        for statement in page.statements:
-            shared = parsed.stems & statement.parsed.stems
-            if len(shared) < 2:
+    def _existing_page(self, gist: Gist, title: str, *, may_broaden: bool = True) -> DraftPage | None:
+        """The page that fits best, among those whose titles cover the notes or can be made to."""
+        drafts, subject = self._drafts, gist.subject(_LIKELY_SUBJECT)
+        if title and (namesake := drafts.find(title)):
+            return namesake
+        drafts.find(subject)
+        fits: dict[tuple[DraftPage, str], float] = {}
+        for page in drafts.pages:
+            if page.type in ("person", "meeting") or page.title == STANDING_INSTRUCTIONS or not page.statements:
                 continue
-            if _is_alike(parsed, statement.parsed) or (note.is_correction and len(shared) >= 0.3 * len(parsed.stems)):
-                weight = round(sum(weights[stem] for stem in shared), 3)
-                if weight >= best_weight:
-                    best_weight, best_match = weight, (page, statement)
-    return best_match
+            own = drafts.gist(page.statements, page.language, page.title)
+            family = page.title.partition(": ")[0]
+            common = family if family in shelves() else own.subject(_LIKELY_SUBJECT)
+            is_same_subject = _is_on(gist, common)
+            fit = gist.likeness(own) + _SHARED_SUBJECT * is_same_subject + _CONTINUITY * (page.id in self._filed_on)
+            is_covered = is_same_subject if family in shelves() else self._covers(page, gist)
+            if is_covered or (not page.may_rename and is_same_subject) or self._language is not ENGLISH:
+                fits[page, page.title] = fit
+            elif is_same_subject and page.may_rename and not drafts.find(common):
+                fits[page, common] = fit
+        if not fits or max(fits.values()) < _SAME_PAGE:
+            return None
+        page, new_title = max(fits, key=fits.__getitem__)
+        if may_broaden and new_title != page.title:
+            if (loose := page.sections().get("")) and not any(statement.is_fixed for statement in loose):
+                drafts.move(loose, page, page.title)
+            page.title, page.is_changed = new_title, True
+        return page
+
+    def _covers(self, page: DraftPage, gist: Gist) -> bool:
+        stems = stems_of(page.title, page.language)
+        return 2 * len(stems & gist.weights.keys()) > len(stems)
+
+    def _new_page(self, notes: list[Note], gist: Gist, title: str) -> DraftPage:
+        subject = gist.subject(_LIKELY_SUBJECT)
+        title = title or subject or naming.key_phrase(notes, self._language, self._conversation.names)
+        return self._drafts.find_or_create(title, self._language, shelves().get(subject, ""))
+
+    # A meeting wanders over many subjects, and what is said in it makes most sense together.
+
+    def _is_meeting(self) -> bool:
+        conversation = self._conversation
+        if any(page.type == "meeting" and page.id in self._filed_on for page in self._drafts.pages):
+            return True
+        if conversation.has_assistant or len(conversation.people) < 2:
+            return False
+        is_long = len(conversation.people) > 2 and sum(clause.length for clause in conversation.clauses) > _MEETING_WORDS
+        return conversation.is_spoken or is_long or not naming.MEETINGS.isdisjoint(conversation.title.lower().split())
+
+    def _meeting_homes(self, notes: list[Note]) -> dict[Note, tuple[DraftPage, str]]:
+        drafts, gist = self._drafts, self._gist(notes)
+        page = next((page for page in drafts.pages if page.type == "meeting" and page.id in self._filed_on), None)
+        title = naming.meeting_title(self._conversation, gist.subject(_LIKELY_SUBJECT))
+        page = page or drafts.find_or_create(title, self._language, "Meetings", "meeting")
+        headings = {"decision": "Decisions", "rule": "Decisions", "idea": "Ideas"}
+        return {note: (page, headings.get(note.kind, "Points made") if self._language is ENGLISH else "") for note in notes}
+
+    # A catch-up between friends has no subject but the people in it.
+
+    def _is_catch_up(self, notes: list[Note]) -> bool:
+        conversation = self._conversation
+        if conversation.has_assistant or self._title or not all(map(is_named, conversation.people)):
+            return False
+        if len(conversation.turns) < _CATCH_UP_TURNS or sum(note.is_first_person for note in notes) < len(notes) / 3:
+            return False
+        if all((page := self._drafts.find(name)) and page.type == "person" for name in conversation.people):
+            return True
+        on_shelves = [shelves().get(self._gist([note]).subject(_LIKELY_SUBJECT)) for note in notes]
+        is_sociable = sum(clause.chance("chat") for clause in conversation.clauses) > len(conversation.clauses) / 2
+        return is_sociable and 3 * sum(shelf in _PERSONAL_SHELVES for shelf in on_shelves) >= len(notes)
+
+    def _persons_page(self, note: Note) -> tuple[DraftPage, str]:
+        page = self._drafts.find_or_create(note.message.speaker, self._language, "People", "person")
+        gist = self._gist([note])
+        known = [heading for heading in page.sections() if _is_on(gist, heading)]
+        heading = max(known, key=gist.subjects.__getitem__, default=gist.subject(_LIKELY_SUBJECT))
+        offshoot = self._drafts.find(offshoot_title(page.title, heading)) if heading else None
+        return (offshoot, "") if offshoot else (page, heading)
 
 
-def _is_alike(first: ParsedStatement, second: ParsedStatement) -> bool:
-    return len(first.stems & second.stems) >= 0.6 * max(len(first.stems), len(second.stems))
+def _is_on(gist: Gist, subject: str, margin: float = _NEARLY_AS_CLOSE) -> bool:
+    """Whether a subject of the catalogue is the nearest one, or nearly so."""
+    nearest = next(iter(gist.subjects.values()), 0)
+    return subject in gist.subjects and gist.subjects[subject] >= max(nearest - margin, _LIKELY_SUBJECT - margin)

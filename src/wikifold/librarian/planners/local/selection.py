@@ -1,260 +1,150 @@
-"""Which sentences carry facts.
+"""Chooses what lasts in one message, and keeps with it whatever it would be false or senseless without."""
 
-There is no quota. A sentence is worth what its words tell, and must clear a threshold. That is low in a
-businesslike conversation and rises with the share of pleasantries, among which most apparent facts are none.
-"""
+import re
+from itertools import groupby, takewhile
+from typing import cast
 
-import math
-from collections.abc import Iterable, Iterator, Sequence
+from wikifold.base.language.english import ENGLISH, cue
+from wikifold.base.vocabulary import StatementKind
+from wikifold.librarian.planners.local.classifier import LASTING
+from wikifold.librarian.planners.local.conversation import Clause, ParsedConversation
+from wikifold.librarian.planners.local.notes import Note
 
-from wikifold.base.language import english
-from wikifold.base.language.english import Language
-from wikifold.base.language.words import Word, WordKind, is_modifier, is_negation, stems_of
-from wikifold.librarian.planners.local.conversation import ParsedConversation, SpokenSentence
+# The odds that a clause lasts, from which it is kept.
+_THRESHOLD = 0.5
+_SPEECH_THRESHOLD = 0.7  # transcribed speech wanders, and little of it can be read alone
+_FOREIGN_THRESHOLD = 0.35  # the classifier knows less there, and is less sure of anything
+_RECORD_THRESHOLD = 0.15  # someone who only tells things, and gets no answer, means them to be kept
+_SAME_SENTENCE = 0.3  # for a clause beside one that is kept
 
-# All in word weights: 0.8 for "office", 1.5 for a number, 2.4 for a rare word.
-_MIN_THRESHOLD = 1.4
-_MAX_THRESHOLD = 3.3
-_SPEECH_THRESHOLD = 5.0
-_AFTER_A_COURTESY = 4.5  # added to the threshold for the answer to "How was your weekend?"
-_MAX_PADDING = 6.0
-_ALWAYS_KEPT = 20.0
-
-_PER_SIGN = 1.4  # in a chat, each sign of news multiplies the worth, and each sign of reaction divides it
-_USUAL_LENGTH = 14  # words in a sentence
-_SHORT_ANSWER = 6  # sentences
-_SHORT_CONVERSATION = 1_000  # words
-_WORDS_PER_STEP = 300  # beyond a short conversation, the threshold rises by one for this many
-
-_IMMATERIAL = frozenset({"a", "an", "the", "our", "that", "also", "just", "still", "so", "and", "again", "remember"})
-# An assistant says "your" for "my", and "now" of what it has just been told.
-_IGNORED_IN_REPLY = frozenset({"now", "currently", "indeed"}) | english.FIRST_PERSON_PLURAL
-_PAUSES = frozenset(",;:\"'“”‘’()–—…\\，、")
-_FULL_STOPS = frozenset(".!?。！？")
-_ATTRIBUTION = frozenset({"wiki", "page", "accord", "note", "record"})  # stems of "according to the wiki" and so on
+_SHORT_RECORD = 12  # clauses
+_LONGEST_NOTE = 70  # words, up to which a sentence joins the one that it leans on
+_LOOKS_BACK = 3  # clauses
+_POINTS_AHEAD = cue(r"\b(?:following|these|below)\b")
+# Over an assistant's report, such a heading changes nothing in what stands under it.
+_REPORT_HEADING = cue(r"\W*(?:summary|changes|done|results?|(?:here's\ )?what\ (?:i\ did|(?:i\ )?changed))\W*$")
+_CHECKBOX = re.compile(r"\[ \] ")
 
 
-def select_sentences(conversation: ParsedConversation, purpose_stems: frozenset[str]) -> None:
-    """Mark the sentences to keep. `purpose_stems` holds the stems of what the wiki is meant to be about."""
-    seen_stems: set[str] = set()
-    for sentence in conversation.sentences:
-        sentence.worth = _worth(sentence, conversation, seen_stems)
-        if sentence.worth > 0 and sentence.stems & purpose_stems:
-            sentence.worth += 1.0
-        seen_stems |= sentence.stems
-        sentence.kept = sentence.worth >= _threshold(sentence, conversation)
-    for sentence in (
-        conversation.sentences if _is_only_pleasantries(conversation) else _small_talk(conversation, purpose_stems)
-    ):
-        sentence.kept = False
-
-
-def _worth(sentence: SpokenSentence, conversation: ParsedConversation, seen_stems: set[str]) -> float:
-    has_literal = sentence.has_kind(WordKind.LITERAL)
-    if sentence.segment.is_block or (has_literal and "://" in sentence.text):
-        return _ALWAYS_KEPT
-    if sentence.segment.is_label or sentence.is_aside or sentence.is_question or sentence.is_annotation:
-        return 0.0
-    if not sentence.stems or _only_acknowledges(sentence, conversation):
-        return 0.0
-
-    content_words = {word.stem: word for word in sentence.words if word.weight}.values()
-    worth = sum(
-        word.weight * (1 - conversation.chattiness * _chat_discount(word, conversation, seen_stems))
-        for word in content_words
-    )
-    if len(content_words) == 1 and (len(sentence.text) < 6 or not _is_exact(sentence)):
-        # One word is an answer at most, though "I'm vegan." is a fact where the conversation is all business.
-        worth = min(worth, _MIN_THRESHOLD if sentence.length > 1 and sentence.text.endswith(".") else 1.0)
-    worth -= 0.5 * (1 - conversation.chattiness) * sum(word.kind is WordKind.SOCIAL for word in sentence.words)
-    if (has_literal and sentence.length > 1) or sentence.is_correction or sentence.matches_cue(english.DECISION):
-        worth += 2.0
-    if conversation.is_answer(sentence):
-        worth += 1.2
-    brevity = math.sqrt(_USUAL_LENGTH / max(sentence.length, _USUAL_LENGTH / 2))
-    return worth * math.pow(brevity * _PER_SIGN ** _signs_of_news(sentence, conversation), conversation.chattiness)
-
-
-def _only_acknowledges(sentence: SpokenSentence, conversation: ParsedConversation) -> bool:
-    """Whether an assistant is only repeating what it was just told."""
-    previous = [other for other in conversation.turn_before(sentence) if not other.is_question]
-    if sentence.message.role != "assistant" or conversation.question_before(sentence) or not previous:
-        return False
-    if sentence.has_kind(WordKind.SOCIAL) and sentence.text.endswith("!"):  # "Great job on those 22 articles!"
-        return sentence.stems <= frozenset().union(*(other.stems for other in previous))
-    return any(
-        sentence.stems & other.stems and only_repeats([sentence.words], [other.words], conversation.language)
-        for other in previous
-    )
-
-
-def _chat_discount(word: Word, conversation: ParsedConversation, seen_stems: set[str]) -> float:
-    """How much of its weight a word loses in a chatty conversation."""
-    if word.kind is WordKind.PLAIN and conversation.language is english.ENGLISH:
-        if word.lower in english.ABSTRACT:
-            return 0.7
-        if is_modifier(word.lower):
-            return 0.5
-    return 0.4 if word.stem in seen_stems else 0.0
-
-
-def _signs_of_news(sentence: SpokenSentence, conversation: ParsedConversation) -> int:
-    """Signs of news less signs of reaction. Among friends, one tells and one reacts, and both end on good wishes."""
-    turn = conversation.turns[sentence.turn]
-    reply = conversation.turns[sentence.turn + 1] if sentence.turn + 1 < len(conversation.turns) else []
-    news = (
-        sentence.has_kind(WordKind.NAME, WordKind.NUMBER),
-        sentence.has_kind(WordKind.TIME),
-        sentence.is_first_person or sentence.has_any(english.FIRST_PERSON_PLURAL),
-        conversation.question_before(sentence) is not None,
-        any(sentence.stems & other.stems for other in reply[:6]),
-    )
-    reaction = (
-        sentence.has_any(sentence.language.second_person),
-        sentence.is_about_listener,
-        sentence.matches_cue(english.REACTION),
-        any(other.is_question for other in turn[-2:]),
-        len(conversation.turns) >= 10 and sentence.turn >= len(conversation.turns) - 3,
-    )
-    return sum(news) - sum(reaction)
-
-
-def _threshold(sentence: SpokenSentence, conversation: ParsedConversation) -> float:
+def threshold_for(conversation: ParsedConversation) -> float:
+    clauses = conversation.clauses
+    is_record = len({clause.message.speaker for clause in clauses}) == 1 and len(clauses) <= _SHORT_RECORD
+    if is_record and not any(clause.is_question for clause in clauses):
+        return _RECORD_THRESHOLD
     if conversation.is_spoken:
-        return _speech_threshold(sentence, conversation)
-    threshold = _MIN_THRESHOLD + (_MAX_THRESHOLD - _MIN_THRESHOLD) * conversation.chattiness
-    is_courtesy = _answers_a_courtesy(sentence, conversation) and not _is_exact(sentence)
-    return threshold + (_AFTER_A_COURTESY if is_courtesy else _padding(sentence, conversation)) * (
-        1 - conversation.chattiness
-    )
+        return _SPEECH_THRESHOLD
+    return _THRESHOLD if conversation.language is ENGLISH else _FOREIGN_THRESHOLD
 
 
-def _speech_threshold(sentence: SpokenSentence, conversation: ParsedConversation) -> float:
-    """The threshold for transcribed speech, which wanders and breaks off into sentences that can't be read alone."""
-    stumbles = len(sentence.segment.text.split()) - len(sentence.text.split())
-    threshold = _MIN_THRESHOLD + (_SPEECH_THRESHOLD - _MIN_THRESHOLD) * min(
-        conversation.length / _SHORT_CONVERSATION, 1
-    )
-    threshold += 0.12 * sentence.length + 0.1 * stumbles - _is_exact(sentence)
-    return threshold if sentence.text.endswith((".", "!")) else 2 * threshold
+def leans(clause: Clause) -> bool:
+    """Whether a clause can't be understood without what came before it."""
+    refers_back = bool(clause.language.back_reference.search(clause.text))
+    return clause.chance("leans") >= (0.2 if refers_back else 0.55)
 
 
-def _padding(sentence: SpokenSentence, conversation: ParsedConversation) -> float:
-    """How far to raise the threshold in a long answer or meeting, most of which only leads up to the point."""
-    if (
-        sentence.segment.in_list
-        or sentence.segment.opens_section
-        or sentence.has_kind(WordKind.NUMBER, WordKind.LITERAL)
-    ):
-        return 0.0
-    answer_padding = (
-        (len(conversation.turns[sentence.turn]) - _SHORT_ANSWER) / 2 if sentence.message.role == "assistant" else 0
-    )
-    conversation_padding = (conversation.length - _SHORT_CONVERSATION) / _WORDS_PER_STEP
-    if sentence.is_first_person or sentence.matches_cue(english.HEDGE):
-        conversation_padding *= 2
-    padding = min(max(answer_padding, conversation_padding, 0), _MAX_PADDING + 0.1 * sentence.length)
-    return padding / 2 if _is_exact(sentence) else padding
+def kind_of(clauses: list[Clause]) -> StatementKind:
+    return cast(StatementKind, max(LASTING, key=lambda label: sum(clause.chance(label) for clause in clauses)))
 
 
-def _is_exact(sentence: SpokenSentence) -> bool:
-    has_particulars = sentence.has_kind(WordKind.NUMBER, WordKind.LITERAL, WordKind.NAME)
-    return (
-        has_particulars or sentence.segment.is_block or sentence.is_correction or sentence.matches_cue(english.DECISION)
-    )
+def select_notes(turn: list[Clause], conversation: ParsedConversation, threshold: float) -> list[Note]:
+    """A message's notes. The first may still lean on the message before."""
+    notes: list[Note] = []
+    index = 0
+    while index < len(turn):
+        clause = turn[index]
+        if clause.segment.in_list or clause.segment.is_block:
+            body = list(takewhile(lambda part: part.segment.in_list or part.segment.is_block, turn[index:]))
+            _add_body(body, turn[:index], notes, conversation, threshold)
+            index += len(body)
+            continue
+        sentence = list(takewhile(lambda part, segment=clause.segment: part.segment is segment, turn[index:]))  # type: ignore[misc]
+        for run in _kept_runs(sentence, threshold):
+            _add_run(run, turn[: turn.index(run[0], index)], notes, conversation)
+        index += len(sentence)
+    # "Here are the steps:" is nothing without them.
+    for note in notes:
+        while note.clauses and note.clauses[-1].introduces:
+            note.clauses.pop()
+    return [note for note in notes if note.clauses]
 
 
-def _answers_a_courtesy(sentence: SpokenSentence, conversation: ParsedConversation) -> bool:
-    question = conversation.question_before(sentence)
-    return question is not None and question.matches_cue(english.COURTESY)
+def _kept_runs(sentence: list[Clause], threshold: float) -> list[list[Clause]]:
+    def may_stay(clause: Clause) -> bool:
+        return not clause.is_question and clause.chance(*LASTING) >= min(_SAME_SENTENCE, threshold)
+
+    runs = [list(run) for stays, run in groupby(sentence, key=may_stay) if stays]
+    return [run for run in runs if any(clause.stems and clause.chance(*LASTING) >= threshold for clause in run)]
 
 
-def _is_only_pleasantries(conversation: ParsedConversation) -> bool:
-    """Whether the conversation is all pleasantries, and only a stray remark or two cleared the threshold."""
-
-    def is_stray(sentence: SpokenSentence) -> bool:
-        is_sociable = (
-            sentence.has_kind(WordKind.SOCIAL)
-            or _answers_a_courtesy(sentence, conversation)
-            or conversation.chattiness > 0.5
-        )
-        return not _is_exact(sentence) and sentence.worth < (5.0 if is_sociable else 2.0)
-
-    return conversation.social_words >= 3 and all(
-        is_stray(sentence) for sentence in conversation.sentences if sentence.kept
-    )
-
-
-def _small_talk(conversation: ParsedConversation, purpose_stems: frozenset[str]) -> list[SpokenSentence]:
-    """Remarks on the speaker's day, in a conversation that is about something else and never takes them up."""
-    remarks = {
-        sentence for sentence in conversation.sentences if sentence.kept and _is_about_the_day(sentence, conversation)
-    }
-    business = [sentence for sentence in conversation.sentences if sentence.kept and sentence not in remarks]
-    # Between friends, how their days went is the news.
-    if not remarks or not business or conversation.chattiness > 0.5:
-        return []
-    subject = purpose_stems.union(
-        stems_of(conversation.title, conversation.language), *(sentence.stems for sentence in business)
-    )
-    return [
-        remark
-        for remark in remarks
-        if not any(word.is_topical and word.weight >= 1 and word.stem in subject for word in remark.words)
-    ]
-
-
-def _is_about_the_day(sentence: SpokenSentence, conversation: ParsedConversation) -> bool:
-    if (
-        not sentence.has_any(english.EVERYDAY)
-        or not sentence.matches_cue(english.IN_PASSING)
-        or conversation.is_answer(sentence)
-    ):
-        return False
-    return not (
-        sentence.has_kind(WordKind.NUMBER, WordKind.LITERAL)
-        or sentence.is_correction
-        or sentence.matches_cue(english.DECISION)
-    )
-
-
-# Tells whether two wordings make the same claim.
-#
-# Sharing most words shows nothing, since one word turns a claim round: private and public, before and after, may and
-# must. So every word counts, in its order, but for the few that are listed here.
-
-
-def wording(words: Sequence[Word]) -> list[str]:
-    """The words that make up a claim, normalised for comparison.
-
-    Signs and capitals count: "!= 200" is not "= 200", nor ".5" "5", nor "50%" "50€", nor "MB" "Mb".
-    """
-    material = (word for word in words if word.lower not in _IMMATERIAL and word.text not in _PAUSES)
-    kept = [word.text if word.text[1:].isupper() else word.lower for word in material]
-    while kept and kept[-1] in _FULL_STOPS:
-        kept.pop()
-    return kept
-
-
-def only_repeats(reply: Iterable[Sequence[Word]], known: Iterable[Sequence[Word]], language: Language) -> bool:
-    """Whether each sentence of a reply only says what a known sentence does, perhaps after a "Noted:"."""
-    claims = [_reply_wording(sentence, language) for sentence in known]
-    replies = (
-        [_reply_wording(words, language) for words in _with_and_without_lead_in(sentence, language)]
-        for sentence in reply
-    )
-    return all(any(form in claims for form in forms) for forms in replies)
-
-
-def _reply_wording(words: Sequence[Word], language: Language) -> list[str]:
-    persons = (language.first_person, language.second_person, _IGNORED_IN_REPLY)
-    return wording([word for word in words if not any(word.lower in group for group in persons)])
-
-
-def _with_and_without_lead_in(sentence: Sequence[Word], language: Language) -> Iterator[Sequence[Word]]:
-    yield sentence
-    for index, word in enumerate(sentence):
-        if (word.weight and word.stem not in _ATTRIBUTION) or is_negation(word, language):
+def _add_run(run: list[Clause], before: list[Clause], notes: list[Note], conversation: ParsedConversation) -> None:
+    last = notes[-1] if notes else None
+    if leans(run[0]):
+        telling = (clause for clause in reversed(before[-_LOOKS_BACK:]) if _may_be_leant_on(clause))
+        antecedent = next(telling, None)
+        if last and (antecedent is None or antecedent in last.clauses) and last.clauses[-1] in before[-_LOOKS_BACK:]:
+            if last.length < _LONGEST_NOTE:
+                last.clauses += run
             return
-        if word.text in _PAUSES or word.lower == "that":
-            yield sentence[index + 1 :]
+        if antecedent and antecedent.chance("guess", "offer", "advice") >= _THRESHOLD:
+            return  # it goes on about something that was only supposed
+        run = [antecedent, *run] if antecedent else run
+    heading = next((clause for clause in reversed(before) if clause.segment.is_label), None)
+    if heading and heading not in run and _is_needed(heading, run):
+        if last and heading in last.clauses and last.clauses[-1].segment.paragraph == run[0].segment.paragraph:
+            last.clauses += run
+            return
+        run = [heading, *run]
+    notes.append(Note(conversation, run, kind_of(run[-1:] if leans(run[-1]) else run)))
+
+
+def _may_be_leant_on(clause: Clause) -> bool:
+    return not clause.is_question and any(word.is_topical for word in clause.words)
+
+
+def _is_needed(heading: Clause, clauses: list[Clause]) -> bool:
+    """Whether a heading or a lead-in may change the sense of what it stands over, as "Myths" does."""
+    is_repeated = bool(heading.stems) and all(heading.stems <= clause.stems for clause in clauses)
+    return not (heading.by_assistant and _REPORT_HEADING.match(heading.text)) and not is_repeated
+
+
+def _add_body(
+    body: list[Clause], before: list[Clause], notes: list[Note], conversation: ParsedConversation, threshold: float
+) -> None:
+    """Keep a list or a block whole and with its lead-in, or else item by item if that loses nothing."""
+    lead_in, last = before[-1] if before else None, notes[-1] if notes else None
+    continues = last is not None and last.clauses[-1] is lead_in
+    prose = [clause for clause in body if not clause.segment.is_block]
+    if not prose:
+        is_pasted_for_help = conversation.has_assistant and not body[0].by_assistant
+        if last and continues and lead_in and (lead_in.introduces or not is_pasted_for_help):
+            last.clauses += body
+        elif threshold == _RECORD_THRESHOLD:
+            notes.append(Note(conversation, [*before[-1:], *body]))
+        return
+    if lead_in and not (lead_in.introduces or _POINTS_AHEAD.search(lead_in.text)):
+        lead_in, continues = next((clause for clause in reversed(before) if clause.segment.is_label), None), False
+    items = _items(body)
+    lasts = sum(clause.chance(*LASTING) for clause in prose) / len(prose) >= threshold
+    are_tasks = all(_CHECKBOX.match(item[0].text) for item in items) or (
+        kind_of([*filter(None, [lead_in]), *prose]) == "task" and (lasts or continues)
+    )
+    if are_tasks:
+        notes += [Note(conversation, item, "task") for item in items]
+    elif body[0].segment.marker == "-" and not (lead_in and _is_needed(lead_in, prose)):
+        kept = [item for item in items if max(clause.chance(*LASTING) for clause in item) >= threshold]
+        notes += [Note(conversation, item, kind_of(item)) for item in kept]
+    elif last and continues and lead_in and lead_in.chance(*LASTING) >= threshold:
+        last.clauses += body
+    elif lasts:
+        sentence = [clause for clause in before if lead_in and clause.segment is lead_in.segment]
+        notes.append(Note(conversation, [*sentence, *body], kind_of(prose)))
+
+
+def _items(body: list[Clause]) -> list[list[Clause]]:
+    """A list's outermost items, each with all that is nested in it."""
+    items: list[list[Clause]] = []
+    for clause in body:
+        if not items or (clause.segment.marker and clause.segment.depth == 1):
+            items.append([])
+        items[-1].append(clause)
+    return items

@@ -1,0 +1,153 @@
+"""How a new statement bears on an older one: it replaces it, repeats it, finishes it, or leaves it standing."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import pairwise
+
+import numpy as np
+
+from wikifold.base.language.english import FIRST_PERSON_PLURAL, Language, cue
+from wikifold.base.language.words import Word, WordKind, is_negation, read_words
+from wikifold.librarian.planners.local.model import Meanings, Network, softmax
+
+BEARINGS = ("replaces", "updates", "apart", "repeats", "finishes")
+
+_CHARACTERS_READ = 3_000  # the rest of a statement is compared as code is, letter by letter
+_FENCE = re.compile(r"\n *(?:```|~~~)")
+_VALUES = (WordKind.NUMBER, WordKind.TIME, WordKind.NAME, WordKind.LITERAL)
+# What follows is a value that no longer holds.
+_FORMER = cue(
+    r"""\b(?:not|from|instead\ of|rather\ than|no\ longer|was|were|used\ to\ be|off|dropped|replac\w+|remov\w+|out)
+    \ (?P<value>(?:(?!to\b|with\b)[^\s,;]+(?:,\d+)*\ ?){1,4})"""
+)
+_ADDS = cue(r"\b(?:also|too|another|second|as\ well|additional|extra|separate|still)\b")
+_IMMATERIAL = frozenset({"a", "an", "the", "our", "that", "also", "just", "still", "so", "and", "again", "remember"})
+_PAUSES = frozenset(",;:\"'“”‘’()–—…\\，、.!?。！？")
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A statement as it is compared with others."""
+
+    prose: str
+    code: str
+    language: Language
+
+    @cached_property
+    def words(self) -> list[Word]:
+        return read_words(self.prose, self.language)
+
+    @cached_property
+    def weights(self) -> dict[str, float]:
+        return {word.stem: word.weight for word in self.words if word.weight}
+
+    @cached_property
+    def wording(self) -> tuple[str, ...]:
+        """What must match for two statements to be the same one.
+
+        One word turns a claim round: private and public, before and after, may and must. So all but a few count, in
+        their order, and so do signs and capitals: "!= 200" is not "= 200", nor ".5" "5", nor "MB" "Mb".
+        """
+        signs = re.findall(r"!=|(?<!\w)\.\d", self.prose)
+        material = (word for word in self.words if word.lower not in _IMMATERIAL and word.text not in _PAUSES)
+        return *(word.text if word.text[1:].isupper() else word.lower for word in material), *signs, self.code
+
+    @cached_property
+    def impersonal_wording(self) -> tuple[str, ...]:
+        """The same for an assistant, which says "your" for "my", and "now" of what it has just been told."""
+        language = self.language
+        ignored = language.first_person | language.second_person | FIRST_PERSON_PLURAL | {"now", "currently"}
+        return tuple(word for word in self.wording if word not in ignored)
+
+    @cached_property
+    def former(self) -> frozenset[str]:
+        """The stems of what it says is no longer so: the "Tuesdays" of "on Mondays, not Tuesdays"."""
+        values = " . ".join(match["value"] for match in _FORMER.finditer(self.prose))
+        return frozenset(word.stem for word in read_words(values, self.language) if word.weight)
+
+    @cached_property
+    def names(self) -> set[str]:
+        return self.stems(WordKind.NAME)
+
+    @cached_property
+    def is_first_person(self) -> bool:
+        return any(word.lower in self.language.first_person for word in self.words)
+
+    def adds_nothing_to(self, other: "Claim") -> bool:
+        """Whether it has no value that the other lacks, and agrees with it in what it denies."""
+        denials = [sum(is_negation(word, self.language) for word in claim.words) for claim in (self, other)]
+        return self.stems(*_VALUES) <= other.weights.keys() and denials[0] == denials[1] and self.code in other.code
+
+    def stems(self, *kinds: WordKind) -> set[str]:
+        return {word.stem for word in self.words if word.kind in kinds}
+
+    @cached_property
+    def qualifiers(self) -> dict[str, set[str]]:
+        """For each word, those that narrow it down: the "staging" of "staging server", the "4" of "room 4"."""
+        found: dict[str, set[str]] = {}
+        words = [word for word in self.words if word.kind is not WordKind.MARK or word.text in ",.;:"]
+        for first, second in pairwise(words):
+            if first.is_topical and second.is_topical:
+                found.setdefault(second.stem, set()).add(first.stem)
+            elif first.is_topical and second.kind is WordKind.NUMBER:
+                found.setdefault(first.stem, set()).add(second.stem)
+        return found
+
+
+@lru_cache(maxsize=8_000)
+def claim_of(text: str, speakers: tuple[str, ...], language: Language) -> Claim:
+    for speaker in speakers:
+        text = text.replace(f"{speaker}: ", "").replace(f"{speaker.capitalize()}: ", "")
+    prose, *code = _FENCE.split("\n" + text, maxsplit=1)
+    return Claim(prose[:_CHARACTERS_READ].strip(), "".join([*code, prose[_CHARACTERS_READ:]]), language)
+
+
+@dataclass(frozen=True)
+class Pair:
+    old: Claim
+    new: Claim
+    is_task: bool  # the old one
+    changes: float  # the odds that the new one announces a change
+    reports_done: float
+
+
+def bearings(pairs: Sequence[Pair], meanings: Meanings) -> list[dict[str, float]]:
+    """For each pair, the odds of each of BEARINGS."""
+    if not pairs:
+        return []
+    rows = np.array([pair_features(pair, meanings) for pair in pairs], np.float32)
+    return [dict(zip(BEARINGS, odds, strict=True)) for odds in softmax(Network.named("pairs")(rows)).tolist()]
+
+
+def pair_features(pair: Pair, meanings: Meanings | None) -> list[float]:
+    old, new = pair.old, pair.new
+    vectors = [meanings.of(claim.prose, claim.language) if meanings else None for claim in (old, new)]
+    cosine = None if vectors[0] is None or vectors[1] is None else float(vectors[0] @ vectors[1])
+    shared = old.weights.keys() & new.weights
+    features = [pair.is_task, pair.changes, pair.reports_done, cosine is not None, 2 * (cosine or 0)]
+    for kinds in [(WordKind.PLAIN,), *((kind,) for kind in _VALUES)]:
+        before, after = old.stems(*kinds), new.stems(*kinds)
+        lost, gained = before - new.weights.keys(), after - old.weights.keys()
+        features += [np.log1p(len(stems)) for stems in ((before | after) & shared, lost, gained)]
+        features += [bool(lost and gained), bool(before & new.former)]
+    for claim in (old, new):
+        plain = {stem: claim.weights[stem] for stem in claim.stems(WordKind.PLAIN)}
+        opening = [word.stem for word in claim.words if word.weight][:2]
+        features += [
+            sum(claim.weights[stem] for stem in sorted(shared)) / (sum(claim.weights.values()) or 1),
+            sum(weight for stem, weight in sorted(plain.items()) if stem in shared) / (sum(plain.values()) or 1),
+            sum(stem in shared for stem in opening) / 2,
+            bool(opening) and opening[0] in shared,
+            any(is_negation(word, claim.language) for word in claim.words),
+        ]
+    narrowed = [(old.qualifiers.get(stem, set()), new.qualifiers.get(stem, set())) for stem in shared]
+    return [
+        *features,
+        any(before and after and not before & after for before, after in narrowed),
+        any(after - old.weights.keys() for _, after in narrowed),
+        any(before & after for before, after in narrowed),
+        bool(new.former - old.weights.keys()),
+        bool(_ADDS.search(new.prose)),
+    ]

@@ -1,0 +1,166 @@
+"""Writes a conversation's notes. A reply may complete, accept or take back what came before it."""
+
+from wikifold.base.language.words import WordKind
+from wikifold.librarian.planners.local.classifier import LASTING
+from wikifold.librarian.planners.local.conversation import Clause, ParsedConversation
+from wikifold.librarian.planners.local.notes import Note
+from wikifold.librarian.planners.local.selection import leans, select_notes, threshold_for
+
+_REPLIES = ("yes", "no", "worked", "later")
+_LIKELY = 0.4
+_TAKES_BACK = 0.3  # lower, since a false statement costs more than a missing one
+_OPENING = 3  # clauses of a message, among which its reply stands
+_TURNS_TO_REPLY = 2
+_TURNS_TO_DISPROVE = 8
+_TELLING_WORDS = 3.0  # the weight of shared words: two fairly rare ones
+_SHORT_MESSAGE = 5  # clauses
+_LONGEST_QUESTION = 30  # words
+
+
+def write_notes(conversation: ParsedConversation) -> list[Note]:
+    return _NoteWriter(conversation).write()
+
+
+class _NoteWriter:
+    def __init__(self, conversation: ParsedConversation) -> None:
+        self._conversation = conversation
+        self._threshold = threshold_for(conversation)
+        self._notes: list[Note] = []
+        self._answered: set[Clause] = set()
+
+    def write(self) -> list[Note]:
+        for turn in self._conversation.turns:
+            if turn[0].is_context:
+                continue
+            notes = select_notes(turn, self._conversation, self._threshold)
+            notes = self._with_reply(turn, notes)
+            self._notes += [note for note in notes if self._complete(note)]
+            for clause in turn:
+                if clause.chance("wrong") >= _TAKES_BACK:
+                    self._take_back(clause)
+        return self._notes
+
+    def _heard_before(self, turn: list[Clause], turns: int = 1) -> list[Clause]:
+        """What others said just before a message, and has had no answer."""
+        earlier = self._conversation.turns[max(turn[0].turn - turns, 0) : turn[0].turn]
+        said = [clause for other in earlier for clause in other if other[0].message.speaker != turn[0].message.speaker]
+        return [clause for clause in said if not clause.is_context and clause not in self._answered]
+
+    def _complete(self, note: Note) -> bool:
+        """Give a note that leans on an earlier message what it needs. False if it is now part of another, or useless."""
+        first = note.clauses[0]
+        if len(note.speakers) > 1 or not leans(first):
+            return True
+        turn = self._conversation.turns[first.turn]
+        questions = [clause for clause in self._heard_before(turn, _TURNS_TO_REPLY) if clause.is_question]
+        if questions and questions[-1].stems and questions[-1].length <= _LONGEST_QUESTION:
+            self._answered.add(questions[-1])
+            note.clauses.insert(0, questions[-1])
+            return True
+        last = self._notes[-1] if self._notes else None
+        if last and 0 < first.turn - last.turn <= _TURNS_TO_REPLY and last.kind != "task" and last.turn != first.turn:
+            last.clauses += note.clauses
+            return False
+        return not first.language.back_reference.search(first.text) and len(note.stems) > 1
+
+    def _with_reply(self, turn: list[Clause], notes: list[Note]) -> list[Note]:
+        """A message's notes, and one for whatever its opening accepts, refuses, confirms or leaves open."""
+        odds, label, reply = max(
+            ((clause.chance(label), label, clause) for clause in turn[:_OPENING] for label in _REPLIES),
+            key=lambda candidate: candidate[0],
+        )
+        if odds < _LIKELY or reply.by_assistant:
+            return notes
+        heard = self._heard_before(turn, _TURNS_TO_REPLY)
+        prompts = {"yes": ("assign", "offer", "query"), "no": ("offer", "query"), "later": ("query", "offer")}
+        candidates = [clause for clause in heard if clause.chance(*prompts.get(label, ("offer",))) >= _LIKELY]
+        prompt = max(candidates, key=lambda clause: (len(clause.stems & reply.stems), clause.turn), default=None)
+        if prompt is None:
+            note = self._accepted_answer(turn, reply) if label in ("yes", "worked") else None
+        else:
+            self._answered.add(prompt)
+            note = self._settled(prompt, label, reply)
+        if note is None:
+            return notes
+        reasons = [other for other in notes[:1] if note.kind == "decision" and leans(other.clauses[0])]
+        note.clauses += [clause for other in reasons for clause in other.clauses if clause not in note.clauses]
+        self._notes = [other for other in self._notes if set(other.clauses).isdisjoint(note.clauses)]
+        return [note, *(other for other in notes if set(other.clauses).isdisjoint(note.clauses))]
+
+    def _settled(self, prompt: Clause, label: str, reply: Clause) -> Note | None:
+        conversation, asked = self._conversation, max(("assign", "offer", "query"), key=prompt.chance)
+        last = self._notes[-1] if self._notes else None
+        if last and last.kind == "task" and leans(prompt) and prompt.turn - last.turn <= _TURNS_TO_REPLY:
+            last.replies += [prompt, reply]  # "By Wednesday?" "Sure."
+            return None
+        passage = self._passage_around(prompt)
+        if sum(len(clause.stems) for clause in passage) < 2 or (conversation.is_spoken and leans(passage[0])):
+            return None
+        if asked == "assign":
+            return Note(conversation, passage, "task", [reply], reply.message.speaker) if label == "yes" else None
+        if label == "later":
+            is_open = not prompt.by_assistant and asked == "query"
+            return Note(conversation, passage, "question", [reply]) if is_open else None
+        if label == "worked":
+            return Note(conversation, [*self._problem_before(prompt), *passage], "fact", [reply])
+        return Note(conversation, [*passage, reply], "fact" if asked == "query" else "decision")
+
+    def _accepted_answer(self, turn: list[Clause], reply: Clause) -> Note | None:
+        """What an assistant advised and a person then took up, if it is clear which part that is."""
+        heard = [clause for clause in self._heard_before(turn) if clause.by_assistant]
+        if any(note.turn == turn[0].turn - 1 for note in self._notes):
+            return None
+        blocks = [clause for clause in heard if clause.segment.is_block]
+        advice = [clause for clause in heard if clause.segment.is_block or clause.chance("advice", "offer") >= _LIKELY]
+        named = max(advice, key=lambda clause: _shared_weight(clause, reply.stems), default=None)
+        if len(blocks) == 1:
+            passage = [*filter(None, [blocks[0].lead_in]), blocks[0]]
+        elif named and _shared_weight(named, reply.stems) >= _TELLING_WORDS:
+            passage = self._passage_around(named)
+        elif advice and len(advice) <= _SHORT_MESSAGE and reply.chance("worked") >= _LIKELY:
+            passage = advice
+        else:
+            return None
+        problem = self._problem_before(passage[0]) if reply.chance("worked") >= _LIKELY else []
+        return Note(self._conversation, [*problem, *passage], "fact", [reply])
+
+    def _problem_before(self, fix: Clause) -> list[Clause]:
+        """The words to which a fix replied, so that it says what it fixes."""
+        told = [clause for clause in self._heard_before(self._conversation.turns[fix.turn]) if len(clause.stems) > 1]
+        fitting = [clause for clause in told if clause.length <= _LONGEST_QUESTION]
+        return [max(fitting, key=lambda clause: len(clause.stems))] if fitting else []
+
+    def _passage_around(self, clause: Clause) -> list[Clause]:
+        """A clause with those that it leans on, and the block that it introduces."""
+        turn = self._conversation.turns[clause.turn]
+        start = end = turn.index(clause)
+        while start and leans(turn[start]) and end - start < _OPENING and not turn[start - 1].segment.is_block:
+            start -= 1
+        while end + 1 < len(turn) and turn[end + 1].lead_in is clause and (clause.introduces or turn[end + 1].segment.is_block):
+            end += 1
+        return turn[start : end + 1]
+
+    def _take_back(self, denial: Clause) -> None:
+        """Drop the claim that a clause says is wrong: one that it names, or else the last that was made."""
+        place = {clause: index for index, clause in enumerate(self._conversation.turns[denial.turn])}
+        claims = [
+            note
+            for note in self._notes
+            if note.kind not in ("task", "question")
+            and denial.turn - note.turn <= _TURNS_TO_DISPROVE
+            and place.get(note.clauses[-1], -1) < place[denial]
+        ]
+        recent = [note for note in claims if denial.turn - note.turn <= 1]
+        recent = [note for note in recent if note.turn == recent[-1].turn]
+        shared = {note: max(_shared_weight(clause, denial.stems) for clause in note.clauses) for note in claims}
+        denied = [note for note in claims if shared[note] >= (1 if note in recent else _TELLING_WORDS)]
+        denied = denied or (recent if recent and recent[-1].message.role == "assistant" else recent[-1:])
+        gives_value = any(word.kind in (WordKind.NUMBER, WordKind.TIME) for word in denial.words)
+        if denied and gives_value and denial.chance("change") >= _LIKELY and denial.chance(*LASTING) < self._threshold:
+            denied[-1].clauses.append(denial)  # "Sorry, I meant Wednesday."
+        else:
+            self._notes = [note for note in self._notes if note not in denied]
+
+
+def _shared_weight(clause: Clause, stems: frozenset[str]) -> float:
+    return sum({word.stem: word.weight for word in clause.words if word.stem in stems}.values())

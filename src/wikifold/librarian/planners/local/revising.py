@@ -1,0 +1,171 @@
+"""Sets a note against what the pages already say. It may repeat a statement, change one, or finish a task."""
+
+from collections.abc import Callable
+from heapq import nlargest
+from typing import Any, cast
+
+from wikifold.base.clock import UNDATED
+from wikifold.librarian.planners.local.classifier import flags_of
+from wikifold.librarian.planners.local.comparing import Claim, Pair, bearings, claim_of
+from wikifold.librarian.planners.local.drafts import Drafts, DraftStatement
+from wikifold.librarian.planners.local.notes import Note
+from wikifold.librarian.planners.local.remainders import still_holding, without_former_value
+from wikifold.markdown.tasks import read_task
+from wikifold.plans.edits.quotes import KeepPart, MarkEarlier
+from wikifold.plans.edits.writes import Add, Close, Confirm, Supersede
+
+_PLAINLY = 0.5  # the odds from which a statement is replaced, or a task closed
+_LIKELY = 0.4  # and from which it is marked as earlier
+_SURELY_REPEATS = 0.7
+_ANNOUNCED = 0.3  # the odds of a change or of finished work, from which other pages are searched too
+_COMPARED = 6
+_FEWEST_SHARED = 1.0  # the weight of the words that two statements must have in common
+_LEAD_IN_WORDS = 4  # as in "According to the wiki"
+
+
+class Reviser:
+    def __init__(self, drafts: Drafts, search: Callable[[str], list[str]]) -> None:
+        """`search` gives the ids of the pages that best fit a text."""
+        self._drafts, self._search = drafts, search
+        self.self_quotes = 0
+
+    def is_known(self, note: Note) -> bool:
+        """Whether a note says, in nearly the same words, what a page does. If a person said it, that confirms it."""
+        claim = self._claim(note)
+        for statement in self._statements():
+            known = statement.claim
+            if statement.is_earlier or not known.weights.keys() <= claim.weights.keys():
+                continue
+            if note.clauses[0].by_assistant and _says_back(claim, known):
+                self.self_quotes += 1
+                return True
+            # Two people who each say "I am on call" are not agreeing.
+            is_same_subject = not note.is_first_person or note.message.speaker in statement.speakers
+            if is_same_subject and known.wording == claim.wording and not read_task(statement.text):
+                self._confirm(statement, note)
+                return True
+        return False
+
+    def revise(self, note: Note) -> bool:
+        """File a note by what it does to other statements. False if it is still to be placed."""
+        if self.is_known(note):
+            return True
+        if note.chance("change", "done") >= _ANNOUNCED:
+            for page_id in self._search(note.text()):
+                self._drafts.open(page_id)
+        odds = self._compare(note)
+
+        def likeliest(threshold: float, *labels: str) -> list[DraftStatement]:
+            chances = {statement: sum(each[label] for label in labels) for statement, each in odds.items()}
+            return sorted((old for old in chances if chances[old] >= threshold), key=lambda old: -chances[old])
+
+        if note.kind in ("task", "question"):
+            return any(old.is_open for old in likeliest(_SURELY_REPEATS, "repeats"))
+        finished = [old for old in likeliest(_PLAINLY, "finishes") if old.is_open]
+        for task in finished:
+            self._close(task, note)
+        if replaced := [old for old in likeliest(_PLAINLY, "replaces") if self._may_replace(old)]:
+            for old in replaced:
+                self._replace(old, note)
+            return True
+        if changed := [old for old in likeliest(_LIKELY, "replaces", "updates") if not read_task(old.text)]:
+            self._keep_both(changed[0], note)
+            return True
+        # Other words may hide another claim, so a repeat is only left out, and never cited for the statement.
+        repeated = likeliest(_SURELY_REPEATS, "repeats")
+        return any(self._claim(note).adds_nothing_to(old.claim) for old in repeated if not read_task(old.text))
+
+    def _claim(self, note: Note) -> Claim:
+        return claim_of(note.text(), note.speakers, note.conversation.language)
+
+    def _statements(self) -> list[DraftStatement]:
+        return [statement for page in self._drafts.pages for statement in page.statements]
+
+    def _compare(self, note: Note) -> dict[DraftStatement, dict[str, float]]:
+        claim, meanings = self._claim(note), self._drafts.meanings
+        own_messages = {source.message for source in note.sources}
+
+        def shared(statement: DraftStatement) -> float:
+            return sum(claim.weights[stem] for stem in sorted(claim.weights.keys() & statement.claim.weights))
+
+        def is_candidate(old: DraftStatement) -> bool:
+            is_same_breath = old.edit and own_messages.issuperset(source.message for source in old.edit.sources)
+            is_anothers = old.claim.is_first_person and claim.is_first_person and not {*old.speakers} & {*note.speakers}
+            is_closed = read_task(old.text) and not old.is_open
+            return not (old.is_earlier or is_closed or is_same_breath or (is_anothers and not old.is_open))
+
+        def pair(old: DraftStatement) -> Pair:
+            if _is_newer(old, note) and not old.is_open:
+                return Pair(claim, old.claim, False, *flags_of(old.claim.prose, meanings))
+            return Pair(old.claim, claim, old.is_open, note.chance("change"), note.chance("done"))
+
+        alike = [old for old in self._statements() if shared(old) >= _FEWEST_SHARED and is_candidate(old)]
+        nearest = nlargest(_COMPARED, alike[::-1], key=shared)
+        return dict(zip(nearest, bearings([pair(old) for old in nearest], meanings), strict=True))
+
+    def _confirm(self, statement: DraftStatement, note: Note) -> None:
+        if statement.edit:
+            statement.edit.sources += note.sources
+        else:
+            self._drafts.plan.confirm.append(Confirm(statement=statement.handle, sources=note.sources))
+
+    def _close(self, task: DraftStatement, note: Note) -> None:
+        if task.edit:
+            self._drafts.discard(task)
+        else:
+            self._drafts.plan.close.append(Close(statement=task.handle, sources=note.sources))
+            task.text = f"[x]{task.text[3:]}"
+
+    def _may_replace(self, old: DraftStatement) -> bool:
+        return not (old.is_fixed or read_task(old.text))
+
+    def _replace(self, old: DraftStatement, note: Note) -> None:
+        drafts, claim, plan = self._drafts, self._claim(note), self._drafts.plan
+        kind, said_at = cast(Any, "" if note.kind == "fact" else note.kind), note.message.said_at
+        if _is_newer(old, note):  # the commit will put the note on the timeline
+            plan.supersede.append(Supersede(statement=old.handle, text=note.text(), sources=note.sources))
+            old.is_fixed = True
+            return
+        text = without_former_value(note.text(page_of=old.page.title if old.page.type == "person" else ""), old.claim)
+        rest = still_holding(old.text, claim)
+        if isinstance(old.edit, Add) and rest:
+            old.text = old.edit.text = rest
+            drafts.add(note, old.page, old.heading)
+            return
+        if old.edit:  # it was never on a page, so it need not go to the timeline
+            old.edit.text, old.edit.sources = text, note.sources
+        else:
+            old.edit = Supersede(statement=old.handle, kind=kind, text=text, sources=note.sources)
+            plan.supersede.append(old.edit)
+            plan.keep_part += [KeepPart(statement=old.handle, text=rest)] if rest else []
+        old.text, old.speakers, old.said_at, old.page.is_changed = text, note.speakers, said_at, True
+
+    def _keep_both(self, old: DraftStatement, note: Note) -> None:
+        """Put the two together, the newer first. The other is marked as earlier, if dates can tell."""
+        plan, new = self._drafts.plan, self._drafts.add(note, old.page, old.heading)
+        assert isinstance(new.edit, Add)
+        if UNDATED in (old.said_at, new.said_at) or isinstance(old.edit, Supersede):
+            return
+        if _is_newer(old, note):
+            new.text = new.edit.text = new.marked_earlier()
+            if not old.is_fixed:
+                self._drafts.move([old, new], old.page, old.heading, together=True)
+        elif old.edit:
+            old.text = old.edit.text = old.marked_earlier()
+            plan.add.insert(plan.add.index(cast(Add, old.edit)), plan.add.pop())
+        elif old.is_quoted and not old.is_fixed:
+            old.text, old.is_fixed = old.marked_earlier(), True
+            plan.mark_earlier.append(MarkEarlier(statement=old.handle, text=old.text, below=new.handle))
+
+
+def _is_newer(statement: DraftStatement, note: Note) -> bool:
+    said_at = UNDATED if note.message.undated else note.message.said_at
+    return statement.edit is None and statement.said_at > said_at
+
+
+def _says_back(reply: Claim, known: Claim) -> bool:
+    """Whether an assistant only repeats a statement, perhaps after a "Noted:"."""
+    said, wording = reply.impersonal_wording, known.impersonal_wording
+    lead_in = said[: len(said) - len(wording)]
+    is_denied = any(word in reply.language.negations or word.endswith("n't") for word in lead_in)
+    return said[len(lead_in) :] == wording and len(lead_in) <= _LEAD_IN_WORDS and not is_denied

@@ -1,0 +1,50 @@
+"""A page's summary: its few most central statements that can be read alone."""
+
+import re
+
+from wikifold.base.language.words import WordKind
+from wikifold.base.text import ID_PATTERN, count_words
+from wikifold.librarian.planners.local.drafts import DraftPage, Drafts, DraftStatement
+
+_PAGE_LINK = re.compile(f"Page:{ID_PATTERN}")
+_MOST_STATEMENTS = 3
+_MOST_WORDS = 55
+_CONSIDERED = 24  # the page's first statements, and as many of its latest
+_MOST_LINKS = 8
+_TOO_ALIKE = 0.65
+
+
+def summary_of(page: DraftPage, drafts: Drafts) -> tuple[str, list[str]]:
+    """The summary, and the handles of the statements in it. It keeps its links to the other parts of a split page."""
+    facts = [statement for statement in page.facts if _may_open_a_page(statement)]
+    by_date = sorted(facts, key=lambda statement: statement.said_at)
+    considered = list(dict.fromkeys([*facts[: _CONSIDERED // 2], *by_date[-_CONSIDERED:]]))
+    whole = drafts.gist(page.facts, page.language, page.title)
+    gists = {statement: drafts.gist([statement], page.language) for statement in considered}
+
+    def worth(statement: DraftStatement) -> float:
+        has_particulars = bool(statement.claim.stems(WordKind.NUMBER, WordKind.NAME, WordKind.TIME))
+        recency = by_date.index(statement) / len(by_date) if statement.said_at > by_date[0].said_at else 0
+        is_clumsy = " — " in statement.text or statement.claim.prose != statement.text
+        bonus = 0.15 * (statement.kind == "decision") + 0.15 * has_particulars + 0.1 * recency - 0.15 * is_clumsy
+        return gists[statement].likeness(whole) + bonus - 0.012 * abs(count_words(statement.text) - 14)
+
+    chosen: list[DraftStatement] = []
+    for statement in sorted(considered, key=worth, reverse=True):
+        fits = sum(count_words(each.text) for each in (*chosen, statement)) <= _MOST_WORDS
+        is_new = all(gists[statement].likeness(gists[other]) < _TOO_ALIKE for other in chosen)
+        if fits and is_new and len(chosen) < min(_MOST_STATEMENTS, 1 + len(page.facts) // 3):
+            chosen.append(statement)
+    chosen.sort(key=facts.index)
+    sentences = [statement.text for statement in chosen]
+    former = _PAGE_LINK.findall(page.briefed.summary) if page.briefed else []
+    links = [link for link in former if all(link not in sentence for sentence in sentences)]
+    if links := list(dict.fromkeys([*links, *(f"Page:{other.id}" for other in page.see_also)]))[-_MOST_LINKS:]:
+        sentences.append(page.language.see_also.format(page.language.listing(links)))
+    return (" " if page.language.spaced else "").join(sentences), [statement.handle for statement in chosen]
+
+
+def _may_open_a_page(statement: DraftStatement) -> bool:
+    is_plain = "\n" not in statement.text and "Page:" not in statement.text and not statement.text.startswith("[")
+    leans = statement.page.language.back_reference.search(statement.claim.prose)
+    return is_plain and not (leans or statement.is_earlier or statement.is_fixed or statement.kind == "idea")

@@ -1,0 +1,107 @@
+"""Cuts a sentence into clauses, and strips what only belongs in conversation: lead-ins, fillers and stutters."""
+
+import re
+from itertools import pairwise
+
+from wikifold.base.language import english
+from wikifold.base.language.english import cue
+from wikifold.base.language.lexicon import frequencies
+
+_FILLER = re.compile(r"(?:, ?)?\b(?:[Uu][hm]+|[Ee]rm|[Mm]m(?:-hmm)?)\b(?!-)(?: ?,)?|\{[a-z]{3,12}\}")
+_HEDGE = re.compile(r"(?:^|, ?)(?:you know|I mean|like) ?(?:,|(?=[.?]?$))", re.IGNORECASE)
+_STUTTER = re.compile(r"\b((?:[a-z']{1,12} ){0,2}[a-z']{1,12})(?:,? \1\b)+(?!')", re.IGNORECASE)
+_FALSE_START = re.compile(r"(?<![\w'])([a-z]{1,4}) (?=\1[a-z])")
+_LOOSE_MARK = re.compile(r" (?=[,.?!;:](?: |$)|'(?:s|re|ve|ll|d|m|t)\b|n't\b)")
+_SPELT_OUT = re.compile(r"\b(?:[A-Z]_){2,8}")  # "L_C_D_", as transcribers write letters
+
+_AFTER_OPENER = re.compile(r"(?:,? (?P<name>[^\W\d]{2,20}))? ?(?:[,!]|(?P<label>:|[-–—] ))\s*")
+_BARE_OPENER = cue(r"(?:(?:so|but|also)(?=\ (?:i|we|you|they|he|she|it|the|my|our|if)\b)|and|oh|yeah|ok|okay|btw|fyi)\ ")
+_ADDRESS = re.compile(r"(?P<name>[^\W\d]{2,20}), (?=(?:I|we|you|my|that|it|this|the)\b)")
+_EVERYONE = frozenset({"all", "team", "everyone", "folks"})
+_MAY_BE_LABELS = frozenset({"morning", "right", "man", "plus", "well", "yes", "cool", "agreed"})  # "Morning: 9 to 12"
+_EVERYDAY_ZIPF = 4.3
+
+_ASKS = r"""(?:(?:can|could|would|will|should|shall|do|does|did|is|are|am)\ (?:you|i|we|it|that|there|this|anyone)\b
+    |(?:how|what|why|any|got\ any|please|(?:help|tell|give|show)\ me)\b|(?:which|where|when|who)\ (?:one|should|do|can)\b)"""
+_SUBJECT = r"(?:i|we|my|our|here)\b"
+_BOUNDARY = cue(
+    rf"""(?:[,;]|\ [-–—]|—)\ ?(?:(?:and|but|so|also)\ )?(?={_ASKS}|{_SUBJECT})
+    |\ (?:and|but|so)\ (?=(?:i|we)\b|(?:can|could)\ you\b)
+    |(?P<colon>:\ )(?=(?:\S+\ ){{4}})
+    |(?P<given>,?\ (?:especially\ )?(?:considering|given|now\ that|(?:since|because)(?=\ {_SUBJECT}))\ (?:that\ )?
+        |\ (?:remind\ me|remember|note)\ that\ )"""
+)
+_OPENS_QUESTION = cue(_ASKS)
+# What follows such a clause is not claimed without it.
+_CONDITION = cue(
+    r"""\b(?:if|unless|suppose|supposing|imagine|assuming|say|said|says|thought|hypothetically|pretend)\b
+    |^\W*(?:when|whenever|once|after|before|until|while|although|as\ long\ as)\b"""
+)
+_ENCLOSED = re.compile(r"`[^`]*`|\([^()]*\)|\"[^\"]*\"|“[^“”]*”")
+_LONG_SENTENCE = 18  # words; a shorter one is cut only where it turns into a question
+
+
+def sounds_spoken(prose: str) -> bool:
+    return len(_FILLER.findall(prose)) > 2 + len(prose) / 1_000
+
+
+def without_fillers(text: str) -> str:
+    if "`" in text or "://" in text:
+        return text
+    text = _LOOSE_MARK.sub("", " ".join(_FILLER.sub(" ", text).split()))
+    text = _SPELT_OUT.sub(lambda letters: letters[0].replace("_", ""), text)
+    return _STUTTER.sub(r"\1", _HEDGE.sub("", _FALSE_START.sub(_unless_a_word, text))).lstrip(",. ")
+
+
+def _unless_a_word(start: re.Match[str]) -> str:
+    """Drop the "scro" of "scro scroll", but not the "in" of "in India"."""
+    is_word = start[1] == "a" or (len(start[1]) > 1 and frequencies("en").get(start[1], 0) > _EVERYDAY_ZIPF)
+    return start[0] if is_word else ""
+
+
+def clause_spans(sentence: str) -> list[tuple[int, int]]:
+    """Where an English sentence's clauses begin and end, so that a fact can be taken out of the question around it."""
+    masked = _ENCLOSED.sub(lambda enclosed: "_" * len(enclosed[0]), sentence)
+    is_long = sentence.count(" ") >= _LONG_SENTENCE
+    cuts = [(0, 0)]
+    for boundary in _BOUNDARY.finditer(masked):
+        before = masked[cuts[-1][1] : boundary.start()]
+        was_question, is_question = _OPENS_QUESTION.match(before), _OPENS_QUESTION.match(masked, boundary.end())
+        if boundary["given"]:
+            is_cut = bool(was_question)
+        else:
+            is_free = not _CONDITION.search(before)
+            is_cut = bool(is_question or (is_free and (is_long or was_question or boundary["colon"])))
+        if is_cut and before.count(" ") >= 1:
+            cuts.append(boundary.span())
+    return [(start, end) for (_, start), (end, _) in pairwise([*cuts, (len(sentence), 0)])]
+
+
+def asks(clause: str) -> bool:
+    return bool(_OPENS_QUESTION.match(clause))
+
+
+def as_sentence(text: str, names: frozenset[str]) -> str:
+    """Some clauses as a sentence of their own, without a lead-in. `names` are what the speakers call each other."""
+    while (rest := _without_opener(text, names)) and rest != text:
+        text = rest
+    text = _HEDGE.sub(lambda hedge: "," if hedge[0].count(",") > 1 else "", text).lstrip() or text
+    if text.count("**") % 2 and "`" not in text:  # emphasis that ran across sentences
+        text = text.replace("**", "")
+    # Only an everyday word gets a capital: "npm" is spelt so.
+    if frequencies("en").get(text.partition(" ")[0].rstrip(","), 0) > _EVERYDAY_ZIPF:
+        text = text[0].upper() + text[1:]
+    return text
+
+
+def _without_opener(text: str, names: frozenset[str]) -> str:
+    if (opener := english.OPENER.match(text)) and (after := _AFTER_OPENER.match(text, opener.end())):
+        if after["label"] and opener[0].lower() in _MAY_BE_LABELS:
+            return text
+        if not after["name"] or after["name"].lower() in names | _EVERYONE or after.end() == len(text):
+            return text[after.end() :]
+        if text[opener.end()] == ",":
+            return text[opener.end() + 1 :].lstrip()
+    if (address := _ADDRESS.match(text)) and address["name"].lower() in names:
+        return text[address.end() :]
+    return text[bare.end() :] if (bare := _BARE_OPENER.match(text)) else text
