@@ -23,7 +23,7 @@ from wikifold.base.language.words import WordKind
 from wikifold.base.settings import Settings
 from wikifold.librarian.planners.local import classifier, model
 from wikifold.librarian.planners.local.classifier import FLAGS, LABELS, LASTING
-from wikifold.librarian.planners.local.comparing import BEARINGS, Pair, claim_of, pair_features
+from wikifold.librarian.planners.local.comparing import BEARINGS, Pair, claim_of, pair_features, pair_terms
 from wikifold.librarian.planners.local.conversation import Clause, ParsedConversation, parse_conversation
 from wikifold.librarian.planners.local.model import Meanings, Network
 from wikifold.plans.briefing import BriefedMessage, Window
@@ -32,6 +32,7 @@ from wikifold.search.embedder import Embedder, unit
 DATA = Path(__file__).parent / "training"
 FOLDS = 5
 NETWORKS = 4  # are averaged, which makes one wider network
+_RAREST = 3  # a term must be met this often
 _STARTS_LINE = re.compile(r"\s*(?:[-*] |\d+\. |#)")
 
 
@@ -118,8 +119,7 @@ def train_clauses(examples: list[Example], meanings: Meanings) -> dict[str, np.n
     folds = list(GroupKFold(FOLDS).split(groups, groups=groups))
 
     all_terms = [classifier.terms_of(clause) for clause in clauses]
-    counts = Counter(term for terms in all_terms for term in terms)
-    vocabulary = {term: index for index, term in enumerate(sorted(term for term in counts if counts[term] >= 3))}
+    vocabulary = _vocabulary(all_terms)
     # An unknown language leaves only the kinds of word.
     foreign = [{term for term in terms if not re.search(r"(?<![<\w])\w", term)} for terms in all_terms]
     words, kinds = (_term_rows(each, all_terms, vocabulary) for each in (all_terms, foreign))
@@ -167,7 +167,7 @@ def train_clauses(examples: list[Example], meanings: Meanings) -> dict[str, np.n
     (word_weights, word_bias), (meaning_weights, meaning_bias) = fit_both(np.arange(len(clauses)))
     print(f"{len(examples)} conversations, {(targets[:, 0] >= 0).sum()} clauses, {len(vocabulary)} terms")
     return {
-        "terms": _packed(vocabulary),
+        "words_terms": _packed(vocabulary),
         "words": word_weights,
         "words_bias": word_bias,
         "meaning": meaning_weights,
@@ -175,6 +175,11 @@ def train_clauses(examples: list[Example], meanings: Meanings) -> dict[str, np.n
         "common_direction": meaning[embedded, : width // 2].mean(axis=0),
         **_named("context", fit_context(np.arange(len(clauses)))),
     }
+
+
+def _vocabulary(rows: list[set[str]]) -> dict[str, int]:
+    counts = Counter(term for terms in rows for term in terms)
+    return {term: index for index, term in enumerate(sorted(term for term in counts if counts[term] >= _RAREST))}
 
 
 def _term_rows(rows: list[set[str]], whole: list[set[str]], vocabulary: dict[str, int]) -> sparse.csr_array:
@@ -220,22 +225,33 @@ def train_pairs(examples: list[Example], meanings: Meanings) -> dict[str, np.nda
                 old, target = max(alike, key=lambda item: len(item[0].stems & new.stems))
                 pairs.append((pair(old.text, new.text, LABELS[target[0]] == "task"), "apart"))
     for index, (own, _) in enumerate(pairs[: len(written)]):
-        others = (other for other, _ in pairs[: max(index - 3, 0)] + pairs[index + 4 : len(written)])
+        others = (other for other, _ in pairs[(index + 7) % 10 : len(written) : 10])
         stranger = max(others, key=lambda other: sum(own.new.weights.get(stem, 0) for stem in other.old.stems(WordKind.PLAIN)))
         pairs += [(replace(own, old=stranger.old, is_task=stranger.is_task), "apart")] * (index % 2)
 
     labels = np.array([[BEARINGS.index(label)] for _, label in pairs])
     full, bare = (np.array([pair_features(each, source) for each, _ in pairs], np.float32) for source in (meanings, None))
 
-    def fit(rows: np.ndarray) -> Network:
-        return fit_network(np.vstack([full[rows], bare[rows]]), np.vstack([labels[rows]] * 2), 24, 0.1, 150)
+    terms = [pair_terms(each) for each, _ in pairs]
+    vocabulary = _vocabulary(terms)
+    words, rows = _term_rows(terms, terms, vocabulary), np.arange(len(pairs))
+    by_terms = np.zeros((len(pairs), len(BEARINGS)))
+    for fold in range(FOLDS):
+        unseen = rows % FOLDS == fold
+        matrix, bias = fit_linear(words[~unseen], labels[~unseen], 15)
+        by_terms[unseen] = model.softmax(words[unseen] @ matrix + bias)
+    full, bare = np.hstack([by_terms, full]), np.hstack([by_terms, bare])
 
-    rows = np.arange(len(pairs))
-    unseen = rows % FOLDS == 0
+    def fit(rows: np.ndarray) -> Network:
+        return fit_network(np.vstack([full[rows], bare[rows]]), np.vstack([labels[rows]] * 2), 24, 0.3, 80)
+
+    unseen &= rows < len(written)
     guesses = fit(rows[~unseen])(full[unseen]).argmax(axis=1)
-    print(f"Unseen pairs, of {len(written)} written and {len(pairs) - len(written)} that only share words:")
+    print(f"Unseen pairs, of {len(written)} written:")
     print(classification_report(labels[unseen, 0], guesses, target_names=BEARINGS, zero_division=0))
-    return _named("pairs", fit(rows))
+    matrix, bias = fit_linear(words, labels, 15)
+    linear = {"pair_words": matrix, "pair_words_bias": bias, "pair_words_terms": _packed(vocabulary)}
+    return linear | _named("pairs", fit(rows))
 
 
 def embed_subjects(meanings: Meanings) -> dict[str, np.ndarray]:

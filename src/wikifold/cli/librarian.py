@@ -91,9 +91,9 @@ def resume(wiki: str) -> None:
 @wikifold.command()
 @wiki_option
 def refile(wiki: str) -> None:
-    """Have the model file again what the local librarian quoted, keeping hand edits."""
+    """File again what the local librarian quoted, keeping hand edits."""
     result = call("refile", wiki=wiki)
-    show(result, f"{result['requeued']:,} queued for the model. `wikifold status` shows progress.")
+    show(result, f"{result['requeued']:,} queued to be filed again. `wikifold status` shows progress.")
 
 
 @wikifold.command()

@@ -84,9 +84,8 @@ def retry_transcripts(ctx: RequestContext, wiki: WikiName, transcript_id: Name |
 
 
 def refile(ctx: RequestContext, wiki: WikiName) -> Requeued:
-    """Have the model file again what the local librarian quoted. What people wrote, reworded or deleted stays so."""
-    if not ctx.services.settings.has_model:
-        raise InvalidInputError("Refiling needs a model. Set ANTHROPIC_API_KEY or WIKIFOLD_MODEL, and restart.")
+    """File again what the local librarian quoted: by the model if there is one, and otherwise by today's local
+    librarian. What people wrote, reworded or deleted stays so."""
     with ctx.services.database.writing() as session:
         row = open_wiki(session, ctx, wiki, write=True)
         transcripts = quoted_transcripts(session, row)

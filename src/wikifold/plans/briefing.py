@@ -114,6 +114,7 @@ class Briefing:
     # is to tidy the one open page, which has grown long.
     windows: list[Window] = field(default_factory=list)
     ends: list[TranscriptCursor] = field(default_factory=list)  # each transcript's cursor once its window is filed
+    is_refiling: bool = False
     refusals: int = 0  # of a caller's plans for it
 
     @property

@@ -98,6 +98,8 @@ class _Commit:
         reason = f"Tidied {job.label}" if job.page_id else f"Filed Transcript:{part.plan.ends[0].transcript_id}"
         change_set = ChangeSet(session, open_change(session, self._wiki, self._author, reason))
         applier = PlanApplier(change_set, self._adjust_for_earlier_parts(part.plan), self._statements)
+        for end in part.plan.ends if self._plan.only_quotes else ():
+            self._receipts[end.transcript_id].withdrawn += _clear_for_refiling(change_set, end.transcript_id)
         applier.apply_edits()
         for end in part.plan.ends if part.is_last else ():
             self._receipts[end.transcript_id].withdrawn += self._withdraw(change_set, end)
@@ -253,29 +255,42 @@ def _withdraw_quotes(change_set: ChangeSet, plan: CheckedPlan, start: Transcript
     ]
     # Only a plan that filed something, and lost nothing to the checker, is trusted to have meant to drop the rest.
     trusted = filed_quotes and not any(entry.retry_from for entry in plan.left_out.get(end.transcript_id, []))
-    query = (
-        select(Evidence, Statement)
-        .join(Statement)
-        .join(Page)
-        .where(Evidence.transcript_id == end.transcript_id, LISTED)
+    return sum(
+        _withdraw_quote(change_set, statement, evidence, "Refiled by a model")
+        for evidence, statement in _quotes_of(change_set.session, end.transcript_id)
+        if start.number <= evidence.message < end.number
+        and (trusted or any(new.message == evidence.message and new.quote in evidence.quote for new in filed_quotes))
     )
-    query = query.where(col(Statement.quoted), ~col(Statement.by_hand), Statement.state == "current")
-    query = query.where(col(Evidence.message).between(start.number, end.number - 1))
-    withdrawn = 0
-    for evidence, statement in change_set.session.exec(query).all():
-        if not (
-            trusted
-            or any(quote.message == evidence.message and quote.quote in evidence.quote for quote in filed_quotes)
-        ):
-            continue
-        if len(change_set.editor(statement.page_id).evidence_of([statement])) > 1:
-            # Another message said it too, so it stays until that one is refiled.
-            lifecycle.drop_evidence(change_set.session, [evidence])
-            change_set.uncite(statement, [evidence], change_set.editor(statement.page_id).evidence_of([statement]))
-        else:
-            change_set.retire(statement, "Refiled by a model")
-            withdrawn += 1
-    return withdrawn
+
+
+def _clear_for_refiling(change_set: ChangeSet, transcript_id: str) -> int:
+    """Withdraw a transcript's quotes as the local librarian starts on it again, since it may choose the same ones."""
+    transcript = change_set.session.get_one(Transcript, transcript_id)
+    if not transcript.refiling or (transcript.next_number, transcript.next_offset) != (1, 0):
+        return 0
+    return sum(
+        _withdraw_quote(change_set, statement, evidence, "Refiled")
+        for evidence, statement in _quotes_of(change_set.session, transcript_id)
+        if statement.progress in (None, "open")  # a closed task's words came from another conversation
+    )
+
+
+def _quotes_of(session: Session, transcript_id: str) -> Sequence[tuple[Evidence, Statement]]:
+    query = select(Evidence, Statement).join(Statement).join(Page).where(Evidence.transcript_id == transcript_id, LISTED)
+    return session.exec(query.where(col(Statement.quoted), ~col(Statement.by_hand), Statement.state == "current")).all()
+
+
+def _withdraw_quote(change_set: ChangeSet, statement: Statement, evidence: Evidence, why: str) -> bool:
+    """Take a source from a quote, and return whether that was its last. Otherwise it stays until the rest are refiled."""
+    editor = change_set.editor(statement.page_id)
+    if statement.state != "current":
+        return False
+    if len(editor.evidence_of([statement])) > 1:
+        lifecycle.drop_evidence(change_set.session, [evidence])
+        change_set.uncite(statement, [evidence], editor.evidence_of([statement]))
+        return False
+    change_set.retire(statement, why)
+    return True
 
 
 def _renew_evidence(evidence: Evidence, old: Message, replacements: Sequence[Message]) -> Evidence | None:

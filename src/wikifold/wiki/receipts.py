@@ -58,7 +58,7 @@ class Receipt(BaseModel):
     quoted: int = Field(
         default=0, description="Of those filed, the ones in their source's own words, as their wording went beyond it."
     )
-    withdrawn: int = Field(default=0, description="From messages since edited, or quotes that a model refiled.")
+    withdrawn: int = Field(default=0, description="From messages since edited, or quotes that were refiled.")
     redacted: int = Field(default=0, description="Secrets that were taken out before it was stored.")
     warning: str | None = Field(default=None, description="What was wrong with it as sent, such as a future date.")
     left_out: list[LeftOut] = []

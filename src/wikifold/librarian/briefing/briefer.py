@@ -16,7 +16,7 @@ from wikifold.librarian.briefing.self_quotes import mask_self_quotes
 from wikifold.librarian.briefing.windows import WindowCut, cut_window, earlier_messages
 from wikifold.llm.budgets import Budget
 from wikifold.markdown.comments import without_comments
-from wikifold.plans.briefing import BriefedStatement, Briefing, KnownEntity, ListedPage, OpenPage, Window
+from wikifold.plans.briefing import Briefing, KnownEntity, ListedPage, OpenPage, Window
 from wikifold.plans.jobs import Job
 from wikifold.plans.staleness import StaleError, cursor_of, transcripts_at
 from wikifold.services.context import Services
@@ -83,7 +83,8 @@ class Briefer:
                 )
             briefing.entities = _known_entities(session, briefing, text, pages)
             if job.places:
-                pages = _without_quotes_to_refile(session, pages, transcripts)
+                briefing.is_refiling = any(transcript.refiling for transcript in transcripts)
+                pages = [self._without_quotes_to_refile(session, briefing, page) for page in pages]
                 pages = focus(pages, text, [*list(related)[:1], *likely]) if budget.for_reading else pages
                 pages = trim(pages, text, budget.statements + sum(cut.tokens for cut in cuts) // 3)
             for page in pages:
@@ -95,7 +96,9 @@ class Briefer:
         """Add a whole page to a briefing, for a planner that asks to read it."""
         with self._services.database.reading() as session:
             pages = _load_pages(session, briefing.wiki_id, [page_id])
-            return briefing.open(self._read_page(session, pages[0])) if pages else None
+            if not pages:
+                return None
+            return briefing.open(self._without_quotes_to_refile(session, briefing, self._read_page(session, pages[0])))
 
     def find_pages(self, briefing: Briefing, query: str) -> list[ListedPage]:
         """Search for a planner, adding what is found to the briefing's page list."""
@@ -105,6 +108,18 @@ class Briefer:
             pages = [to_listed_page(page) for page in _load_pages(session, briefing.wiki_id, best)]
         briefing.pages += [page for page in pages if page not in briefing.pages]
         return pages
+
+    def _without_quotes_to_refile(self, session: Session, briefing: Briefing, page: OpenPage) -> OpenPage:
+        """Hide the quotes that are about to be withdrawn, so that nothing is filed by their example."""
+        if not briefing.is_refiling:
+            return page
+        # The local librarian withdraws a transcript's quotes all at once, and a model a window at a time.
+        is_waiting = (col(Transcript.next_number) == 1) & (col(Transcript.next_offset) == 0)
+        in_hand = [window.transcript_id for window in briefing.windows if self._services.settings.has_model]
+        query = select(Evidence.statement_id).join(Statement).join(Transcript).where(Statement.page_id == page.page.id)
+        refiled = set(session.exec(query.where(col(Transcript.refiling), is_waiting | col(Transcript.id).in_(in_hand))))
+        kept = [each for each in page.statements if each.by_hand or not each.quoted or each.statement_id not in refiled]
+        return replace(page, statements=kept)
 
     @cachedmethod(
         lambda self: self._page_cache,
@@ -171,21 +186,6 @@ def _build_window(
         filed_on=filed_on,
         has_more=cut.end.number <= transcript.last_number,
     )
-
-
-def _without_quotes_to_refile(session: Session, pages: list[OpenPage], transcripts: list[Transcript]) -> list[OpenPage]:
-    """Hide the local librarian's quotes from a model that refiles them, since they are about to be withdrawn."""
-    transcript_ids = [transcript.id for transcript in transcripts if transcript.refiling]
-    if not transcript_ids:
-        return pages
-    refiled_ids = set(
-        session.exec(select(Evidence.statement_id).where(col(Evidence.transcript_id).in_(transcript_ids)))
-    )
-
-    def is_kept(statement: BriefedStatement) -> bool:
-        return statement.by_hand or not statement.quoted or statement.statement_id not in refiled_ids
-
-    return [replace(page, statements=list(filter(is_kept, page.statements))) for page in pages]
 
 
 def _list_pages(session: Session, briefing: Briefing, related: list[str], tokens: int) -> None:

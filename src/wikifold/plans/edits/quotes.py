@@ -42,11 +42,12 @@ class MarkEarlier(Edit):
     statement: str
     text: str  # with its mark
     below: str
+    keeps_place: bool = True  # the other comes to it; otherwise it goes to the other
 
     def check(self, checker: "PlanChecker") -> Self:
-        checker.statement(self.below)
-        whole = checker.statement(self.statement).text
-        return self.model_copy(update={"text": checker.wording.statement(self.text, whole)})
+        whole, below = checker.statement(self.statement).text, checker.latest_handle(self.below)
+        checker.statement(below)
+        return self.model_copy(update={"text": checker.wording.statement(self.text, whole), "below": below})
 
     @property
     def handles(self) -> list[str]:
@@ -58,9 +59,10 @@ class MarkEarlier(Edit):
         if len(statements) < len(self.handles) or editor.document.find(hash_text(self.text)):
             return
         old, new = statements
-        topic = change_set.placed(old).topic
-        change_set.move(new, editor, topic, after=old)
-        change_set.move(old, editor, topic, after=new)
+        if self.keeps_place:
+            change_set.move(new, editor, change_set.placed(old).topic, after=old)
+        if new.page_id == old.page_id:
+            change_set.move(old, editor, change_set.placed(new).topic, after=new)
         marked = _copy(change_set, old, self.text)
         block = editor.block_for(marked, editor.bullet_at(old.block_hash))
         change_set.retire(old, "Marked as earlier", successor=marked, replacement=block)

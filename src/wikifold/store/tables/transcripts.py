@@ -58,7 +58,7 @@ class Transcript(SQLModel, table=True):
     next_number: int = 1
     next_offset: int = 0
     window_halvings: int = 0
-    refiling: bool = False  # a model is replacing what the local librarian quoted
+    refiling: bool = False  # what the local librarian quoted from it is being replaced
     receipt: Scrubbed[dict[str, Any]] = Field(default_factory=dict, sa_type=JSON)
 
     @property

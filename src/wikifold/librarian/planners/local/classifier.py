@@ -5,7 +5,6 @@ those of its neighbours and with its place in the conversation. `scripts/trainin
 """
 
 import math
-from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -14,7 +13,7 @@ from wikifold.base.clock import UNDATED
 from wikifold.base.language.english import ENGLISH
 from wikifold.base.language.words import Word, WordKind, is_negation
 from wikifold.librarian.planners.local.conversation import Clause, ParsedConversation, is_named, parse_conversation
-from wikifold.librarian.planners.local.model import Meanings, Network, product, softmax, weights
+from wikifold.librarian.planners.local.model import Meanings, Network, product, score_terms, softmax, weights
 from wikifold.plans.briefing import BriefedMessage, Window
 from wikifold.search.embedder import Vectors
 
@@ -31,7 +30,7 @@ def classify(conversation: ParsedConversation, meanings: Meanings) -> None:
     """Give each clause its odds."""
     if not (clauses := conversation.clauses):
         return
-    by_words = np.array([_score_terms(terms_of(clause)) for clause in clauses]) + weights()["words_bias"]
+    by_words = score_terms("words", map(terms_of, clauses))
     by_meaning = np.zeros_like(by_words)
     for index in np.flatnonzero(is_unsettled(by_words)):
         if (vector := meaning_features(clauses[index], meanings)) is not None:
@@ -81,18 +80,6 @@ def _kind_of(word: Word, clause: Clause) -> str:
     if is_negation(word, clause.language):
         return "<not"
     return "<me" if word.lower in clause.language.first_person else f"<{word.kind.name}"
-
-
-@cache
-def _vocabulary() -> dict[str, int]:
-    return {term: index for index, term in enumerate(weights()["terms"].tobytes().decode().split("\n"))}
-
-
-def _score_terms(terms: set[str]) -> Vectors:
-    vocabulary = _vocabulary()
-    rows = sorted(vocabulary[term] for term in terms if term in vocabulary)
-    scores: Vectors = weights()["words"][rows].sum(axis=0) / math.sqrt(len(terms))
-    return scores
 
 
 def meaning_features(clause: Clause, meanings: Meanings) -> Vectors | None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from wikifold.base.language.english import FIRST_PERSON_PLURAL, Language, cue
 from wikifold.base.language.words import Word, WordKind, is_negation, read_words
-from wikifold.librarian.planners.local.model import Meanings, Network, softmax
+from wikifold.librarian.planners.local.model import Meanings, Network, score_terms, softmax
 
 BEARINGS = ("replaces", "updates", "apart", "repeats", "finishes")
 
@@ -21,6 +21,12 @@ _VALUES = (WordKind.NUMBER, WordKind.TIME, WordKind.NAME, WordKind.LITERAL)
 _FORMER = cue(
     r"""\b(?:not|from|instead\ of|rather\ than|no\ longer|was|were|used\ to\ be|off|dropped|replac\w+|remov\w+|out)
     \ (?P<value>(?:(?!to\b|with\b)[^\s,;]+(?:,\d+)*\ ?){1,4})"""
+)
+# What it names is no longer used at all.
+_GIVEN_UP = cue(
+    r"""\b(?:replaced|dropped|removed|uninstalled|ditched|(?:moved|migrated|switched)\ (?:off|away\ from)|no\ longer\ use)
+        \ (?P<object>[\w.-]+(?:\ and\ [\w.-]+)?)
+    |(?P<subject>(?:[\w.-]+\ and\ )?[\w.-]+)\ (?:is|are|has\ been|have\ been)\ (?:removed|uninstalled|gone|retired)\b"""
 )
 _ADDS = cue(r"\b(?:also|too|another|second|as\ well|additional|extra|separate|still)\b")
 _IMMATERIAL = frozenset({"a", "an", "the", "our", "that", "also", "just", "still", "so", "and", "again", "remember"})
@@ -65,7 +71,14 @@ class Claim:
     def former(self) -> frozenset[str]:
         """The stems of what it says is no longer so: the "Tuesdays" of "on Mondays, not Tuesdays"."""
         values = " . ".join(match["value"] for match in _FORMER.finditer(self.prose))
-        return frozenset(word.stem for word in read_words(values, self.language) if word.weight)
+        return frozenset(word.stem for word in read_words(values, self.language) if word.weight) | self.given_up
+
+    @cached_property
+    def given_up(self) -> frozenset[str]:
+        """The stems of the named things that it says are out of use: "Celery and Redis are removed"."""
+        things = " . ".join(match["object"] or match["subject"] for match in _GIVEN_UP.finditer(self.prose))
+        words = read_words(things, self.language)
+        return frozenset(word.stem for word in words if word.is_topical and not word.text.islower() and word.weight > 1.5)
 
     @cached_property
     def names(self) -> set[str]:
@@ -117,8 +130,21 @@ def bearings(pairs: Sequence[Pair], meanings: Meanings) -> list[dict[str, float]
     """For each pair, the odds of each of BEARINGS."""
     if not pairs:
         return []
-    rows = np.array([pair_features(pair, meanings) for pair in pairs], np.float32)
+    by_terms = softmax(score_terms("pair_words", map(pair_terms, pairs)))
+    rows = np.hstack([by_terms, [pair_features(pair, meanings) for pair in pairs]], dtype=np.float32)
     return [dict(zip(BEARINGS, odds, strict=True)) for odds in softmax(Network.named("pairs")(rows)).tolist()]
+
+
+def pair_terms(pair: Pair) -> set[str]:
+    """The shape of each statement, with every word of substance reduced to its kind and whether the other has it."""
+    terms = set()
+    for side, own, other in (("old", pair.old, pair.new), ("new", pair.new, pair.old)):
+        shape = [f"{'=' if word.stem in other.weights else '+'}{word.kind.name}" if word.weight else word.lower for word in own.words]
+        shape = ["<", *shape, ">"]
+        runs = [" ".join(shape[start : start + size]) for size in (1, 2, 3) for start in range(len(shape) - size + 1)]
+        unshared = [word.lower for word in own.words if word.kind is WordKind.PLAIN and word.stem not in other.weights]
+        terms |= {f"{side} {term}" for term in (*runs, *unshared)}
+    return terms
 
 
 def pair_features(pair: Pair, meanings: Meanings | None) -> list[float]:

@@ -50,9 +50,12 @@ class Clause:
 
     @cached_property
     def is_question(self) -> bool:
-        has_mark = self.sentence.rstrip('!*_"”) ').endswith(("?", "？", "か。"))
-        is_whole = self.text == self.sentence
-        return not self.segment.is_block and (has_mark if is_whole else asks(self.text))
+        has_mark = not self.segment.is_block and self.sentence.rstrip('!*_"”) ').endswith(("?", "？", "か。"))
+        if self.text == self.sentence:
+            return has_mark
+        # With no clause that opens as a question does, the mark may belong to any.
+        asking = [span for span in clause_spans(self.sentence) if asks(self.sentence[slice(*span)], has_mark)]
+        return self.span in asking or (has_mark and not asking)
 
     @cached_property
     def is_first_person(self) -> bool:

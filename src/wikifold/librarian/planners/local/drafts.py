@@ -19,6 +19,7 @@ from wikifold.librarian.planners.local.subjects import Gist
 from wikifold.librarian.planners.local.tasks import as_task
 from wikifold.markdown.tasks import read_task
 from wikifold.plans.briefing import Briefing, OpenPage
+from wikifold.plans.edits.pages import Merge
 from wikifold.plans.edits.statements import Move
 from wikifold.plans.edits.writes import Add, Open, Supersede
 from wikifold.plans.plan import QuotingPlan
@@ -100,9 +101,11 @@ class Drafts:
         self.pages = [_to_draft(page) for page in briefing.open_pages]
         self._briefing, self._open_page = briefing, open_page
         self._numbers = count(1)
+        self._merged: set[str] = set()
 
     def open(self, page_id: str) -> DraftPage | None:
-        if all(page.id != page_id for page in self.pages) and (opened := self._open_page(page_id)):
+        is_closed = page_id not in self._merged and all(page.id != page_id for page in self.pages)
+        if is_closed and (opened := self._open_page(page_id)):
             self.pages.append(_to_draft(opened))
         return next((page for page in self.pages if page.id == page_id), None)
 
@@ -166,6 +169,16 @@ class Drafts:
         if filed:
             self.plan.move.append(Move(statements=filed, page=page.id, heading=heading))
         page.is_changed = True
+
+    def gather(self, statements: Sequence[DraftStatement], page: DraftPage) -> None:
+        """Move statements to a page, and merge into it any other that is left with nothing."""
+        origins = dict.fromkeys(statement.page for statement in statements)
+        self.move(statements, page, "")
+        for origin in origins:
+            if origin.briefed and origin.may_rename and not (origin.statements or origin.briefed.summary_by_hand):
+                self.plan.merge.append(Merge(page=origin.id, into=page.id))
+                self._merged.add(origin.id)
+                self.pages.remove(origin)
 
 
 def _to_draft(opened: OpenPage) -> DraftPage:

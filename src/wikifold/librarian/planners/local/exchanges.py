@@ -4,10 +4,11 @@ from wikifold.base.language.words import WordKind
 from wikifold.librarian.planners.local.classifier import LASTING
 from wikifold.librarian.planners.local.conversation import Clause, ParsedConversation
 from wikifold.librarian.planners.local.notes import Note
-from wikifold.librarian.planners.local.selection import leans, select_notes, threshold_for
+from wikifold.librarian.planners.local.selection import is_fluent, leans, select_notes, threshold_for
 
 _REPLIES = ("yes", "no", "worked", "later")
 _LIKELY = 0.4
+_SURE = 0.75
 _TAKES_BACK = 0.3  # lower, since a false statement costs more than a missing one
 _OPENING = 3  # clauses of a message, among which its reply stands
 _TURNS_TO_REPLY = 2
@@ -15,6 +16,7 @@ _TURNS_TO_DISPROVE = 8
 _TELLING_WORDS = 3.0  # the weight of shared words: two fairly rare ones
 _SHORT_MESSAGE = 5  # clauses
 _LONGEST_QUESTION = 30  # words
+_BARE_ANSWER = 4
 
 
 def write_notes(conversation: ParsedConversation) -> list[Note]:
@@ -33,7 +35,7 @@ class _NoteWriter:
             if turn[0].is_context:
                 continue
             notes = select_notes(turn, self._conversation, self._threshold)
-            notes = self._with_reply(turn, notes)
+            notes = self._with_reply(turn, notes) or self._bare_answer(turn)
             self._notes += [note for note in notes if self._complete(note)]
             for clause in turn:
                 if clause.chance("wrong") >= _TAKES_BACK:
@@ -46,10 +48,17 @@ class _NoteWriter:
         said = [clause for other in earlier for clause in other if other[0].message.speaker != turn[0].message.speaker]
         return [clause for clause in said if not clause.is_context and clause not in self._answered]
 
+    def _bare_answer(self, turn: list[Clause]) -> list[Note]:
+        """A name or a figure, which is a fact with the question that it answers."""
+        asked = [clause for clause in self._heard_before(turn)[-1:] if clause.chance("query") >= 0.5 and clause.stems]
+        is_bare = turn[0].length <= _BARE_ANSWER and turn[0].stems and not turn[0].is_question
+        is_answer = (is_bare and turn[0].chance(*_REPLIES, "guess", "step") < _LIKELY) or turn[0].segment.is_block
+        return [Note(self._conversation, [*asked, turn[0]])] if asked and is_answer and not self._conversation.is_spoken else []
+
     def _complete(self, note: Note) -> bool:
         """Give a note that leans on an earlier message what it needs. False if it is now part of another, or useless."""
         first = note.clauses[0]
-        if len(note.speakers) > 1 or not leans(first):
+        if len(note.speakers) > 1 or not leans(first) or first.segment.is_block:
             return True
         turn = self._conversation.turns[first.turn]
         questions = [clause for clause in self._heard_before(turn, _TURNS_TO_REPLY) if clause.is_question]
@@ -94,7 +103,10 @@ class _NoteWriter:
             last.replies += [prompt, reply]  # "By Wednesday?" "Sure."
             return None
         passage = self._passage_around(prompt)
-        if sum(len(clause.stems) for clause in passage) < 2 or (conversation.is_spoken and leans(passage[0])):
+        if sum(len(clause.stems) for clause in passage) < 2:
+            return None
+        # In speech, "Yeah." mostly means "go on".
+        if conversation.is_spoken and not (is_fluent(prompt) and min(prompt.chance(asked), reply.chance(label)) >= _SURE):
             return None
         if asked == "assign":
             return Note(conversation, passage, "task", [reply], reply.message.speaker) if label == "yes" else None
@@ -103,6 +115,8 @@ class _NoteWriter:
             return Note(conversation, passage, "question", [reply]) if is_open else None
         if label == "worked":
             return Note(conversation, [*self._problem_before(prompt), *passage], "fact", [reply])
+        if label == "yes" and prompt.by_assistant and reply.stems and not leans(reply) and reply.chance(*LASTING) >= _LIKELY:
+            return None  # it says in its own words what was chosen
         return Note(conversation, [*passage, reply], "fact" if asked == "query" else "decision")
 
     def _accepted_answer(self, turn: list[Clause], reply: Clause) -> Note | None:

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from wikifold.base.language.english import ENGLISH
+from wikifold.base.language.phrases import capitalised, key_phrases
 from wikifold.base.language.words import read_words, stems_of
 from wikifold.librarian.planners.local import naming
 from wikifold.librarian.planners.local.conversation import Clause, ParsedConversation, is_named
 from wikifold.librarian.planners.local.drafts import DraftPage, Drafts
 from wikifold.librarian.planners.local.headings import heading_for, offshoot_title
-from wikifold.librarian.planners.local.linking import relate
+from wikifold.librarian.planners.local.linking import relate, relate_by_names
 from wikifold.librarian.planners.local.notes import Note
 from wikifold.librarian.planners.local.revising import Reviser
 from wikifold.librarian.planners.local.subjects import Gist, shelves
@@ -26,6 +27,8 @@ _SHARED_SUBJECT = 0.2  # added for a page on the same subject
 _CONTINUITY = 0.2  # added for a page that earlier parts of the same conversation went to
 
 _OPENING_CLAUSES = 6
+_THEMES_TRIED = 6
+_THEME_STATEMENTS = 4
 _MEETING_WORDS = 1_500
 _CATCH_UP_TURNS = 10
 _PERSONAL_SHELVES = ("Career", "Family and friends", "Food", "Health", "Home", "Leisure", "Travel")
@@ -37,6 +40,7 @@ class Filer:
     def __init__(self, conversation: ParsedConversation, drafts: Drafts, reviser: Reviser, filed_on: list[str]) -> None:
         self._conversation, self._drafts, self._reviser, self._filed_on = conversation, drafts, reviser, filed_on
         self._language, self._title = conversation.language, naming.given_title(conversation)
+        self._meeting: DraftPage | None = None
 
     def file(self, notes: list[Note]) -> None:
         if not notes:
@@ -54,8 +58,10 @@ class Filer:
                 page, heading = homes[note]
                 added[note] = self._drafts.add(note, page, heading)
         for note, statement in added.items():
-            if statement in statement.page.statements:
-                relate(note, statement.page, self._drafts)
+            if self._meeting and self._meeting.statements:
+                relate(self._meeting, statement.page, note, self._drafts)
+            elif statement in statement.page.statements:
+                relate_by_names(note, statement.page, self._drafts)
 
     def _gist(self, notes: Sequence[Note], context: Sequence[Clause] = (), title: str = "") -> Gist:
         clauses = [*context, *(clause for note in notes for clause in note.clauses if clause.words)]
@@ -81,8 +87,9 @@ class Filer:
             turns = {note.turn for note in group}
             context = [clause for clause in self._opening if group is main and (not asides or clause.turn in turns)]
             title = self._title if group is main else ""
-            gist = self._gist(group, context, title)
-            page = self._existing_page(gist, title) or self._new_page(group, gist, title)
+            gist = self._gist(group, context, self._conversation.title if group is main else "")
+            page = self._theme_page(group, context) or self._existing_page(gist, title)
+            page = page or self._new_page(group, gist, title)
             home = heading_for(page, gist, title, self._drafts)
             homes |= dict.fromkeys(group, home)
         return homes
@@ -91,7 +98,7 @@ class Filer:
         """Whether a person tells their assistant how to behave, whatever the subject."""
         opening = note.clauses[0]
         is_order = self._conversation.has_assistant and not opening.by_assistant and self._language is ENGLISH
-        return note.kind == "rule" and is_order and not note.is_about_the_speakers
+        return note.kind == "rule" and is_order and note.is_order
 
     def _instructions_page(self) -> DraftPage:
         return self._drafts.find_or_create(STANDING_INSTRUCTIONS, self._language, "Preferences")
@@ -138,7 +145,7 @@ class Filer:
             common = family if family in shelves() else own.subject(_LIKELY_SUBJECT)
             is_same_subject = _is_on(gist, common)
             fit = gist.likeness(own) + _SHARED_SUBJECT * is_same_subject + _CONTINUITY * (page.id in self._filed_on)
-            is_covered = is_same_subject if family in shelves() else self._covers(page, gist)
+            is_covered = is_same_subject if family in shelves() else self._covers(page, gist, title)
             if is_covered or (not page.may_rename and is_same_subject) or self._language is not ENGLISH:
                 fits[page, page.title] = fit
             elif is_same_subject and page.may_rename and not drafts.find(common):
@@ -152,9 +159,31 @@ class Filer:
             page.title, page.is_changed = new_title, True
         return page
 
-    def _covers(self, page: DraftPage, gist: Gist) -> bool:
+    def _covers(self, page: DraftPage, gist: Gist, title: str) -> bool:
         stems = stems_of(page.title, page.language)
+        if title and not stems & stems_of(title, self._language):
+            return False
         return 2 * len(stems & gist.weights.keys()) > len(stems)
+
+    def _theme_page(self, notes: list[Note], context: list[Clause]) -> DraftPage | None:
+        """The page of something that people keep coming back to, such as a "personal statement", and that the
+        catalogue would scatter. It is made, from what other pages say of that, once there is enough."""
+        if self._title or self._language is not ENGLISH:
+            return None
+        clauses = dict.fromkeys([*context, *(clause for note in notes for clause in note.clauses)])
+        phrases = key_phrases([(clause.words, 1.0) for clause in clauses], ENGLISH, self._conversation.names)
+        for phrase in (phrase for phrase in phrases[:_THEMES_TRIED] if len(phrase.stems) == 2 and phrase.text.islower()):
+            title = capitalised(phrase.text)
+            if (page := self._drafts.find(title)) and page.type == "concept":
+                return page
+            pages = [page for page in self._drafts.pages if page.title in shelves()]
+            telling = [each for page in pages for each in page.facts if phrase.text in each.text and not each.is_fixed]
+            if len(telling) >= _THEME_STATEMENTS and len({statement.page for statement in telling}) > 1:
+                shelf = shelves().get(self._drafts.gist(telling, ENGLISH, title).subject(_LIKELY_SUBJECT), "")
+                page = self._drafts.find_or_create(title, ENGLISH, shelf)
+                self._drafts.gather(telling, page)
+                return page
+        return None
 
     def _new_page(self, notes: list[Note], gist: Gist, title: str) -> DraftPage:
         subject = gist.subject(_LIKELY_SUBJECT)
@@ -169,16 +198,31 @@ class Filer:
             return True
         if conversation.has_assistant or len(conversation.people) < 2:
             return False
-        is_long = len(conversation.people) > 2 and sum(clause.length for clause in conversation.clauses) > _MEETING_WORDS
-        return conversation.is_spoken or is_long or not naming.MEETINGS.isdisjoint(conversation.title.lower().split())
+        is_called_one = not naming.MEETINGS.isdisjoint(conversation.title.lower().split())
+        return conversation.is_spoken or is_called_one or (self._is_long and len(conversation.people) > 2)
+
+    @property
+    def _is_long(self) -> bool:
+        return sum(clause.length for clause in self._conversation.clauses) > _MEETING_WORDS
 
     def _meeting_homes(self, notes: list[Note]) -> dict[Note, tuple[DraftPage, str]]:
-        drafts, gist = self._drafts, self._gist(notes)
-        page = next((page for page in drafts.pages if page.type == "meeting" and page.id in self._filed_on), None)
-        title = naming.meeting_title(self._conversation, gist.subject(_LIKELY_SUBJECT))
-        page = page or drafts.find_or_create(title, self._language, "Meetings", "meeting")
-        headings = {"decision": "Decisions", "rule": "Decisions", "idea": "Ideas"}
-        return {note: (page, headings.get(note.kind, "Points made") if self._language is ENGLISH else "") for note in notes}
+        """What was settled or left open goes on the meeting's page, and what was learnt on its subject's."""
+        drafts, conversation, language = self._drafts, self._conversation, self._language
+        theme = naming.theme(conversation)
+        meeting = next((page for page in drafts.pages if page.type == "meeting" and page.id in self._filed_on), None)
+        title = naming.meeting_title(conversation, theme or self._gist(notes).subject(_LIKELY_SUBJECT))
+        self._meeting = meeting = meeting or drafts.find_or_create(title, language, "Meetings", "meeting")
+        headings = {"decision": "Decisions", "rule": "Decisions", "idea": "Ideas"} if language is ENGLISH else {}
+        homes = {note: (meeting, headings.get(note.kind, "")) for note in notes}
+        facts = [note for note in notes if note.kind == "fact"]
+        if not facts or (len(facts) == len(notes) and not meeting.statements):
+            return homes
+        if not conversation.is_spoken and not self._is_long:
+            return homes | self._subject_homes(facts)
+        gist = self._gist(facts)
+        earlier = (page for page in drafts.pages if page.type == "concept" and page.id in meeting.links)
+        subject = next(earlier, None) or (drafts.find(theme) if theme else self._existing_page(gist, ""))
+        return homes | dict.fromkeys(facts, (subject or self._new_page(facts, gist, theme), ""))
 
     # A catch-up between friends has no subject but the people in it.
 

@@ -1,5 +1,6 @@
 """The weights that `scripts/train_librarian.py` learns, and the embeddings that they were learnt on."""
 
+import math
 from collections.abc import Iterable
 from functools import cache, lru_cache
 from importlib.resources import as_file, files
@@ -22,6 +23,26 @@ _CHARACTERS_EMBEDDED = 400
 def weights() -> dict[str, NDArray[Any]]:
     with as_file(WEIGHTS) as path, np.load(path) as stored:
         return {name: array.astype(np.float32) if array.dtype.kind == "f" else array for name, array in stored.items()}
+
+
+def lines_of(name: str) -> list[str]:
+    return weights()[name].tobytes().decode().split("\n")
+
+
+def score_terms(name: str, rows: Iterable[set[str]]) -> Vectors:
+    """A linear model's scores for each set of terms."""
+    vocabulary, matrix = _vocabulary(name), weights()[name]
+    sums = [
+        matrix[sorted(vocabulary[term] for term in terms if term in vocabulary)].sum(axis=0) / math.sqrt(len(terms))
+        for terms in rows
+    ]
+    scores: Vectors = np.array(sums) + weights()[f"{name}_bias"]
+    return scores
+
+
+@cache
+def _vocabulary(name: str) -> dict[str, int]:
+    return {term: index for index, term in enumerate(lines_of(f"{name}_terms"))}
 
 
 class Network(NamedTuple):

@@ -17,6 +17,8 @@ _OCCASIONS = MEETINGS | word_set(
     daily monthly part question questions quick help follow-up followup misc general random channel dm import export
     update updates recap"""
 )
+_THEME_AMONG = 3  # key phrases
+_THEME_MENTIONS = 6
 _LONGEST_TITLE = 6  # words
 _TITLE_CHARACTERS = 64
 _UNFIT = re.compile(r"[?？…`*_\[\]<>|#/\\]|\.\.\.|\d{4}-\d\d|\.\w{2,5}$|\w*\d{3}\w*[a-z]\b|^(?:re|fwd?):", re.IGNORECASE)
@@ -37,6 +39,14 @@ def given_title(conversation: ParsedConversation) -> str:
 
 def _is_order(word: Word) -> bool:
     return base_form(word.lower) == word.lower and verb_share(word.lower) > 0.3
+
+
+def theme(conversation: ParsedConversation) -> str:
+    """The thing that a long talk keeps coming back to, if there is one."""
+    passages = [(clause.words, 1.0) for clause in conversation.clauses]
+    phrases = key_phrases(passages, conversation.language, conversation.names)[:_THEME_AMONG]
+    recurring = (phrase for phrase in phrases if len(phrase.stems) > 1 and phrase.mentions >= _THEME_MENTIONS)
+    return capitalised(next((phrase.text for phrase in recurring), ""))
 
 
 def meeting_title(conversation: ParsedConversation, subject: str) -> str:

@@ -4,13 +4,16 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from textwrap import indent
 
-from wikifold.base.language.english import DETERMINERS, FIRST_PERSON_PLURAL
+from wikifold.base.language.english import cue
+from wikifold.base.language.words import base_form, verb_share
 from wikifold.base.vocabulary import StatementKind
 from wikifold.librarian.planners.local.conversation import Clause, ParsedConversation, is_named
 from wikifold.librarian.planners.local.trimming import as_sentence
 from wikifold.plans.briefing import MASK, BriefedMessage
 from wikifold.plans.edits.sources import Source
 
+_ORDER = cue(r"^(?:always|never|don't|do\ not|please|no|when(?:ever)?\ i)\b|\b(?:you|your|me)\b")
+_OFTEN_A_VERB = 0.2
 _QUOTE_CHARACTERS = 800
 _SENTENCE_ENDS = tuple('.!?:;。！？：)"”`*')
 
@@ -48,10 +51,11 @@ class Note:
         return any(clause.is_first_person for clause in self.clauses)
 
     @property
-    def is_about_the_speakers(self) -> bool:
-        """Whether it opens with "I" or "we", or with a subject of theirs, and not with an order."""
-        opening = as_sentence(self.clauses[0].text, self.conversation.names).partition(" ")[0].lower().replace("’", "'")
-        return opening in self.conversation.language.first_person | FIRST_PERSON_PLURAL | DETERMINERS - {"no"}
+    def is_order(self) -> bool:
+        """Whether it tells its listener what to do, as a rule that is about the world does not."""
+        opening = as_sentence(self.clauses[0].text, self.conversation.names).replace("’", "'")
+        first = opening.partition(" ")[0].lower().strip(",")
+        return bool(_ORDER.search(opening)) or (base_form(first) == first and verb_share(first) > _OFTEN_A_VERB)
 
     @property
     def changes_subject(self) -> bool:
@@ -119,8 +123,7 @@ def _sentence(clauses: list[Clause], names: frozenset[str], *, keeps_opener: boo
         return text.replace("**", "").rstrip(": ") + ":"
     if first.segment.is_block or (first.segment.in_list and text[0].islower()):
         return text
-    if text != first.sentence and not last.is_question:
-        text = text.rstrip("?, ")
+    text = text.rstrip(", " if last.is_question or text == first.sentence else "?, ")
     text = text if keeps_opener else as_sentence(text, names)
     is_open_ended = not text.endswith(_SENTENCE_ENDS) and first.language.spaced and "://" not in text.split()[-1]
     return f"{text}." if is_open_ended and not first.segment.in_list else text

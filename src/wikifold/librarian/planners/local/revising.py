@@ -5,6 +5,7 @@ from heapq import nlargest
 from typing import Any, cast
 
 from wikifold.base.clock import UNDATED
+from wikifold.base.language.words import WordKind
 from wikifold.librarian.planners.local.classifier import flags_of
 from wikifold.librarian.planners.local.comparing import Claim, Pair, bearings, claim_of
 from wikifold.librarian.planners.local.drafts import Drafts, DraftStatement
@@ -19,7 +20,6 @@ _LIKELY = 0.4  # and from which it is marked as earlier
 _SURELY_REPEATS = 0.7
 _ANNOUNCED = 0.3  # the odds of a change or of finished work, from which other pages are searched too
 _COMPARED = 6
-_FEWEST_SHARED = 1.0  # the weight of the words that two statements must have in common
 _LEAD_IN_WORDS = 4  # as in "According to the wiki"
 
 
@@ -64,12 +64,21 @@ class Reviser:
         finished = [old for old in likeliest(_PLAINLY, "finishes") if old.is_open]
         for task in finished:
             self._close(task, note)
-        if replaced := [old for old in likeliest(_PLAINLY, "replaces") if self._may_replace(old)]:
-            for old in replaced:
-                self._replace(old, note)
-            return True
-        if changed := [old for old in likeliest(_LIKELY, "replaces", "updates") if not read_task(old.text)]:
-            self._keep_both(changed[0], note)
+        is_plain = note.chance("change") >= _ANNOUNCED
+        replaced = [old for old in likeliest(_PLAINLY, "replaces") if is_plain or _is_newer(old, note)]
+        replaced = [old for old in replaced if not (old.is_fixed or read_task(old.text))]
+        changed = [] if replaced else likeliest(_LIKELY, "replaces", "updates")[:1]
+        if is_plain and (given_up := self._claim(note).given_up):
+            using = (old for old in self._statements() if given_up & old.claim.weights.keys() - old.claim.given_up)
+            changed += [old for old in using if self._is_comparable(old, note) and old not in (*replaced, *changed)]
+        changed = [old for old in changed if not read_task(old.text)]
+        for old in replaced:
+            self._replace(old, note)
+        if changed:
+            new = replaced[0] if replaced else self._drafts.add(note, changed[0].page, changed[0].heading)
+            for old in changed:
+                self._mark_earlier(old, new, keeps_place=old is changed[0] and not replaced)
+        if replaced or changed:
             return True
         # Other words may hide another claim, so a repeat is only left out, and never cited for the statement.
         repeated = likeliest(_SURELY_REPEATS, "repeats")
@@ -81,25 +90,27 @@ class Reviser:
     def _statements(self) -> list[DraftStatement]:
         return [statement for page in self._drafts.pages for statement in page.statements]
 
+    def _is_comparable(self, old: DraftStatement, note: Note) -> bool:
+        own_messages = {source.message for source in note.sources}
+        is_same_breath = old.edit and own_messages.issuperset(source.message for source in old.edit.sources)
+        is_anothers = old.claim.is_first_person and note.is_first_person and not {*old.speakers} & {*note.speakers}
+        is_closed = read_task(old.text) and not old.is_open
+        return not (old.is_earlier or is_closed or is_same_breath or (is_anothers and not old.is_open))
+
     def _compare(self, note: Note) -> dict[DraftStatement, dict[str, float]]:
         claim, meanings = self._claim(note), self._drafts.meanings
-        own_messages = {source.message for source in note.sources}
+        subjects = claim.weights.keys() - claim.stems(WordKind.TIME, WordKind.NUMBER)
 
         def shared(statement: DraftStatement) -> float:
             return sum(claim.weights[stem] for stem in sorted(claim.weights.keys() & statement.claim.weights))
-
-        def is_candidate(old: DraftStatement) -> bool:
-            is_same_breath = old.edit and own_messages.issuperset(source.message for source in old.edit.sources)
-            is_anothers = old.claim.is_first_person and claim.is_first_person and not {*old.speakers} & {*note.speakers}
-            is_closed = read_task(old.text) and not old.is_open
-            return not (old.is_earlier or is_closed or is_same_breath or (is_anothers and not old.is_open))
 
         def pair(old: DraftStatement) -> Pair:
             if _is_newer(old, note) and not old.is_open:
                 return Pair(claim, old.claim, False, *flags_of(old.claim.prose, meanings))
             return Pair(old.claim, claim, old.is_open, note.chance("change"), note.chance("done"))
 
-        alike = [old for old in self._statements() if shared(old) >= _FEWEST_SHARED and is_candidate(old)]
+        alike = [old for old in self._statements() if not subjects.isdisjoint(old.claim.weights)]
+        alike = [old for old in alike if self._is_comparable(old, note)]
         nearest = nlargest(_COMPARED, alike[::-1], key=shared)
         return dict(zip(nearest, bearings([pair(old) for old in nearest], meanings), strict=True))
 
@@ -115,9 +126,6 @@ class Reviser:
         else:
             self._drafts.plan.close.append(Close(statement=task.handle, sources=note.sources))
             task.text = f"[x]{task.text[3:]}"
-
-    def _may_replace(self, old: DraftStatement) -> bool:
-        return not (old.is_fixed or read_task(old.text))
 
     def _replace(self, old: DraftStatement, note: Note) -> None:
         drafts, claim, plan = self._drafts, self._claim(note), self._drafts.plan
@@ -140,22 +148,22 @@ class Reviser:
             plan.keep_part += [KeepPart(statement=old.handle, text=rest)] if rest else []
         old.text, old.speakers, old.said_at, old.page.is_changed = text, note.speakers, said_at, True
 
-    def _keep_both(self, old: DraftStatement, note: Note) -> None:
-        """Put the two together, the newer first. The other is marked as earlier, if dates can tell."""
-        plan, new = self._drafts.plan, self._drafts.add(note, old.page, old.heading)
-        assert isinstance(new.edit, Add)
-        if UNDATED in (old.said_at, new.said_at) or isinstance(old.edit, Supersede):
+    def _mark_earlier(self, old: DraftStatement, new: DraftStatement, *, keeps_place: bool) -> None:
+        """Put two statements together, the newer first. The other is marked as earlier, if dates can tell."""
+        plan = self._drafts.plan
+        if UNDATED in (old.said_at, new.said_at) or isinstance(old.edit, Supersede) or new.is_earlier or not new.edit:
             return
-        if _is_newer(old, note):
+        if old.edit is None and old.said_at > new.said_at:
             new.text = new.edit.text = new.marked_earlier()
-            if not old.is_fixed:
+            if isinstance(new.edit, Add) and not old.is_fixed:
                 self._drafts.move([old, new], old.page, old.heading, together=True)
-        elif old.edit:
+        elif isinstance(old.edit, Add):
             old.text = old.edit.text = old.marked_earlier()
-            plan.add.insert(plan.add.index(cast(Add, old.edit)), plan.add.pop())
+            plan.add = sorted(plan.add, key=lambda edit: edit is old.edit)
         elif old.is_quoted and not old.is_fixed:
-            old.text, old.is_fixed = old.marked_earlier(), True
-            plan.mark_earlier.append(MarkEarlier(statement=old.handle, text=old.text, below=new.handle))
+            old.text, old.is_fixed, old.page.is_changed = old.marked_earlier(), True, True
+            edit = MarkEarlier(statement=old.handle, text=old.text, below=new.handle, keeps_place=keeps_place)
+            plan.mark_earlier.append(edit)
 
 
 def _is_newer(statement: DraftStatement, note: Note) -> bool:

@@ -1,25 +1,31 @@
 """Chooses what lasts in one message, and keeps with it whatever it would be false or senseless without."""
 
 import re
-from itertools import groupby, takewhile
+from itertools import groupby, pairwise, takewhile
 from typing import cast
 
-from wikifold.base.language.english import ENGLISH, cue
+from wikifold.base.language.english import ENGLISH, PREPOSITIONS, cue
 from wikifold.base.vocabulary import StatementKind
 from wikifold.librarian.planners.local.classifier import LASTING
 from wikifold.librarian.planners.local.conversation import Clause, ParsedConversation
 from wikifold.librarian.planners.local.notes import Note
+from wikifold.librarian.planners.local.trimming import is_word_fragment
 
 # The odds that a clause lasts, from which it is kept.
 _THRESHOLD = 0.5
-_SPEECH_THRESHOLD = 0.7  # transcribed speech wanders, and little of it can be read alone
+_SPEECH_THRESHOLD = 0.6  # transcribed speech wanders, and little of it can be read alone
 _FOREIGN_THRESHOLD = 0.35  # the classifier knows less there, and is less sure of anything
 _RECORD_THRESHOLD = 0.15  # someone who only tells things, and gets no answer, means them to be kept
-_SAME_SENTENCE = 0.3  # for a clause beside one that is kept
+_SAME_SENTENCE = 0.4  # for a clause beside one that is kept
 
 _SHORT_RECORD = 12  # clauses
 _LONGEST_NOTE = 70  # words, up to which a sentence joins the one that it leans on
+_LONGEST_RUN = 35  # words, past which a sentence's clauses are statements of their own
+_LONGEST_SPOKEN = 40
+_LEAST_SAID = 3.0  # the weight of a spoken sentence's words
+_SHORT_BLOCK = 300  # characters
 _LOOKS_BACK = 3  # clauses
+_POINTS_BACK = ("that", "this", "those", "these")
 _POINTS_AHEAD = cue(r"\b(?:following|these|below)\b")
 # Over an assistant's report, such a heading changes nothing in what stands under it.
 _REPORT_HEADING = cue(r"\W*(?:summary|changes|done|results?|(?:here's\ )?what\ (?:i\ did|(?:i\ )?changed))\W*$")
@@ -38,8 +44,24 @@ def threshold_for(conversation: ParsedConversation) -> float:
 
 def leans(clause: Clause) -> bool:
     """Whether a clause can't be understood without what came before it."""
-    refers_back = bool(clause.language.back_reference.search(clause.text))
-    return clause.chance("leans") >= (0.2 if refers_back else 0.55)
+    if clause.language.back_reference.search(clause.text):
+        return clause.chance("leans") >= 0.1 or clause.language is not ENGLISH
+    is_fragment = bool(clause.words) and clause.words[0].lower in PREPOSITIONS and "," not in clause.text
+    return clause.chance("leans") >= (0.2 if is_fragment else 0.55)
+
+
+def _points_at(clause: Clause, before: Clause) -> bool:
+    """Whether a clause speaks of "that fee", which the one before has named."""
+    return any(word.lower in _POINTS_BACK and noun.stem in before.stems for word, noun in pairwise(clause.words))
+
+
+def is_fluent(clause: Clause) -> bool:
+    """Whether a transcribed sentence is whole and steady enough to be read."""
+    stumbles = len(re.findall(r"\w+", clause.segment.text)) - clause.length
+    broken = sum(word.text.islower() and is_word_fragment(word.lower) for word in clause.words)
+    is_whole = clause.text.endswith((".", "?")) and (not clause.text[0].islower() or stumbles > 0)
+    has_substance = sum(word.weight for word in clause.words) >= _LEAST_SAID
+    return is_whole and has_substance and not broken and clause.length + stumbles <= _LONGEST_SPOKEN and not leans(clause)
 
 
 def kind_of(clauses: list[Clause]) -> StatementKind:
@@ -48,6 +70,8 @@ def kind_of(clauses: list[Clause]) -> StatementKind:
 
 def select_notes(turn: list[Clause], conversation: ParsedConversation, threshold: float) -> list[Note]:
     """A message's notes. The first may still lean on the message before."""
+    if turn[0].by_assistant:  # amid general advice, what looks like a fact is mostly an example
+        threshold += (1 - threshold) * min(2 * sum(clause.chance("advice") for clause in turn) / len(turn), 1)
     notes: list[Note] = []
     index = 0
     while index < len(turn):
@@ -57,8 +81,8 @@ def select_notes(turn: list[Clause], conversation: ParsedConversation, threshold
             _add_body(body, turn[:index], notes, conversation, threshold)
             index += len(body)
             continue
-        sentence = list(takewhile(lambda part, segment=clause.segment: part.segment is segment, turn[index:]))  # type: ignore[misc]
-        for run in _kept_runs(sentence, threshold):
+        sentence = list(next(groupby(turn[index:], key=lambda part: id(part.segment)))[1])
+        for run in _kept_runs(sentence, threshold) if not conversation.is_spoken or is_fluent(clause) else []:
             _add_run(run, turn[: turn.index(run[0], index)], notes, conversation)
         index += len(sentence)
     # "Here are the steps:" is nothing without them.
@@ -73,12 +97,24 @@ def _kept_runs(sentence: list[Clause], threshold: float) -> list[list[Clause]]:
         return not clause.is_question and clause.chance(*LASTING) >= min(_SAME_SENTENCE, threshold)
 
     runs = [list(run) for stays, run in groupby(sentence, key=may_stay) if stays]
+    runs = [part for run in runs for part in _cut_short(run)]
     return [run for run in runs if any(clause.stems and clause.chance(*LASTING) >= threshold for clause in run)]
+
+
+def _cut_short(run: list[Clause]) -> list[list[Clause]]:
+    """A run of clauses, or its parts if it is long or holds statements of different kinds."""
+    is_long = sum(clause.length for clause in run) > _LONGEST_RUN
+    parts = [run[:1]]
+    for before, clause in pairwise(run):
+        joint = clause.sentence[before.span[1] : clause.span[0]]
+        is_apart = "and" in joint and not leans(clause) and (is_long or kind_of([before]) != kind_of([clause]))
+        parts[-1:] = [parts[-1], [clause]] if is_apart else [[*parts[-1], clause]]
+    return parts
 
 
 def _add_run(run: list[Clause], before: list[Clause], notes: list[Note], conversation: ParsedConversation) -> None:
     last = notes[-1] if notes else None
-    if leans(run[0]):
+    if leans(run[0]) or (before and _points_at(run[0], before[-1])):
         telling = (clause for clause in reversed(before[-_LOOKS_BACK:]) if _may_be_leant_on(clause))
         antecedent = next(telling, None)
         if last and (antecedent is None or antecedent in last.clauses) and last.clauses[-1] in before[-_LOOKS_BACK:]:
@@ -116,8 +152,12 @@ def _add_body(
     prose = [clause for clause in body if not clause.segment.is_block]
     if not prose:
         is_pasted_for_help = conversation.has_assistant and not body[0].by_assistant
-        if last and continues and lead_in and (lead_in.introduces or not is_pasted_for_help):
+        if is_pasted_for_help and (len(body[0].text) > _SHORT_BLOCK or any(part.is_question for part in before)):
+            return
+        if last and continues:
             last.clauses += body
+        elif last and lead_in and lead_in.introduces and last.clauses[-1] in before[-2:] and leans(lead_in):
+            last.clauses += [lead_in, *body]  # "Start it with:"
         elif threshold == _RECORD_THRESHOLD:
             notes.append(Note(conversation, [*before[-1:], *body]))
         return
@@ -126,7 +166,7 @@ def _add_body(
     items = _items(body)
     lasts = sum(clause.chance(*LASTING) for clause in prose) / len(prose) >= threshold
     are_tasks = all(_CHECKBOX.match(item[0].text) for item in items) or (
-        kind_of([*filter(None, [lead_in]), *prose]) == "task" and (lasts or continues)
+        lead_in is not None and kind_of([lead_in, *prose]) == kind_of(prose) == "task" and (lasts or continues)
     )
     if are_tasks:
         notes += [Note(conversation, item, "task") for item in items]

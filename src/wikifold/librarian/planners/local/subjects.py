@@ -10,7 +10,7 @@ import numpy as np
 
 from wikifold.base.language.english import ENGLISH, Language
 from wikifold.base.language.words import Word, read_words, with_code_spelt_out
-from wikifold.librarian.planners.local.model import product, weights
+from wikifold.librarian.planners.local.model import lines_of, product, weights
 from wikifold.search.embedder import Vectors, unit
 
 _SHARED_WORDS = 0.5  # what having every word in common adds to a cosine
@@ -79,7 +79,7 @@ class Gist:
 
 @cache
 def catalogue() -> list[Topic]:
-    return [Topic(*line.split("\t")) for line in weights()["topics"].tobytes().decode().split("\n")]
+    return [Topic(*line.split("\t")) for line in lines_of("topics")]
 
 
 @cache

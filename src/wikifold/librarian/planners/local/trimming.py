@@ -20,25 +20,27 @@ _ADDRESS = re.compile(r"(?P<name>[^\W\d]{2,20}), (?=(?:I|we|you|my|that|it|this|
 _EVERYONE = frozenset({"all", "team", "everyone", "folks"})
 _MAY_BE_LABELS = frozenset({"morning", "right", "man", "plus", "well", "yes", "cool", "agreed"})  # "Morning: 9 to 12"
 _EVERYDAY_ZIPF = 4.3
+_SHORT_WORDS = english.ENGLISH.grammar | english.ENGLISH.vague | english.ENGLISH.social | english.UNITS
 
 _ASKS = r"""(?:(?:can|could|would|will|should|shall|do|does|did|is|are|am)\ (?:you|i|we|it|that|there|this|anyone)\b
     |(?:how|what|why|any|got\ any|please|(?:help|tell|give|show)\ me)\b|(?:which|where|when|who)\ (?:one|should|do|can)\b)"""
-_SUBJECT = r"(?:i|we|my|our|here)\b"
+_SUBJECT = r"(?:i|we|you|my|our|here|there)\b"
 _BOUNDARY = cue(
     rf"""(?:[,;]|\ [-–—]|—)\ ?(?:(?:and|but|so|also)\ )?(?={_ASKS}|{_SUBJECT})
     |\ (?:and|but|so)\ (?=(?:i|we)\b|(?:can|could)\ you\b)
     |(?P<colon>:\ )(?=(?:\S+\ ){{4}})
-    |(?P<given>,?\ (?:especially\ )?(?:considering|given|now\ that|(?:since|because)(?=\ {_SUBJECT}))\ (?:that\ )?
-        |\ (?:remind\ me|remember|note)\ that\ )"""
+    |(?P<given>,?\ (?:especially\ )?(?:considering|given|now\ that|seeing\ as|(?:since|because)(?=\ {_SUBJECT}))
+        \ (?:that\ )?|\ (?:remind\ me|remember|note|matter|things)\ that\ )"""
 )
-_OPENS_QUESTION = cue(_ASKS)
+_OPENS_QUESTION = cue(rf"(?:(?:so|and|but|also|ok|okay|hmm),?\ )?{_ASKS}")
+_INVERTED = cue(r"(?:can|could|would|will|should|do|does|is|are|which|where|when|who)\b")
 # What follows such a clause is not claimed without it.
 _CONDITION = cue(
-    r"""\b(?:if|unless|suppose|supposing|imagine|assuming|say|said|says|thought|hypothetically|pretend)\b
+    r"""\b(?:(?<!sure\ )(?<!wondering\ )if|unless|suppose|supposing|imagine|assuming|say|said|says|thought|hypothetically|pretend)\b
     |^\W*(?:when|whenever|once|after|before|until|while|although|as\ long\ as)\b"""
 )
 _ENCLOSED = re.compile(r"`[^`]*`|\([^()]*\)|\"[^\"]*\"|“[^“”]*”")
-_LONG_SENTENCE = 18  # words; a shorter one is cut only where it turns into a question
+_LONG_SENTENCE = 9  # words; a shorter one is cut only where it turns into a question
 
 
 def sounds_spoken(prose: str) -> bool:
@@ -59,6 +61,12 @@ def _unless_a_word(start: re.Match[str]) -> str:
     return start[0] if is_word else ""
 
 
+def is_word_fragment(word: str) -> bool:
+    """Whether something transcribed is the start of a word that its speaker broke off: "th", "eas"."""
+    is_short = word.isalpha() and len(word) <= 3
+    return is_short and (frequencies("en").get(word, 0) < 3.5 or (len(word) < 3 and word not in _SHORT_WORDS))
+
+
 def clause_spans(sentence: str) -> list[tuple[int, int]]:
     """Where an English sentence's clauses begin and end, so that a fact can be taken out of the question around it."""
     masked = _ENCLOSED.sub(lambda enclosed: "_" * len(enclosed[0]), sentence)
@@ -66,7 +74,7 @@ def clause_spans(sentence: str) -> list[tuple[int, int]]:
     cuts = [(0, 0)]
     for boundary in _BOUNDARY.finditer(masked):
         before = masked[cuts[-1][1] : boundary.start()]
-        was_question, is_question = _OPENS_QUESTION.match(before), _OPENS_QUESTION.match(masked, boundary.end())
+        was_question, is_question = asks(before, sentence.endswith("?")), asks(masked[boundary.end() :])
         if boundary["given"]:
             is_cut = bool(was_question)
         else:
@@ -77,15 +85,15 @@ def clause_spans(sentence: str) -> list[tuple[int, int]]:
     return [(start, end) for (_, start), (end, _) in pairwise([*cuts, (len(sentence), 0)])]
 
 
-def asks(clause: str) -> bool:
-    return bool(_OPENS_QUESTION.match(clause))
+def asks(clause: str, has_question_mark: bool = False) -> bool:
+    return bool(_OPENS_QUESTION.match(clause) or (has_question_mark and _INVERTED.match(clause)))
 
 
 def as_sentence(text: str, names: frozenset[str]) -> str:
     """Some clauses as a sentence of their own, without a lead-in. `names` are what the speakers call each other."""
     while (rest := _without_opener(text, names)) and rest != text:
         text = rest
-    text = _HEDGE.sub(lambda hedge: "," if hedge[0].count(",") > 1 else "", text).lstrip() or text
+    text = _HEDGE.sub(lambda hedge: "," if hedge[0].count(",") > 1 else "", text).strip(", ") or text
     if text.count("**") % 2 and "`" not in text:  # emphasis that ran across sentences
         text = text.replace("**", "")
     # Only an everyday word gets a capital: "npm" is spelt so.
