@@ -22,6 +22,30 @@ def kinds(text: str, *sources: Said, context: tuple[Said, ...] = ()) -> set[str]
     [
         ("negation", "I'm not allergic to nuts.", "Priya has no nut allergy.", "Priya is allergic to nuts."),
         ("negation", "Sam is not allergic.", "Sam isn't allergic.", "Sam is allergic."),
+        ("name", "We sell U_S_B_s and T_V_s .", "The team sells USBs and TVs.", "The team sells DVDs."),
+        ("name", "The old C_P_U_ overheats .", "The old CPU's overheating.", "The old GPUs overheat."),
+        ("name", "I hike with my kids.", "Priya and her kids hike.", "Rose and her kids hike."),
+        ("negation", "no no we keep the oven", "The team keeps the oven.", "The team doesn't keep the oven."),
+        ("negation", "Oh no not just bread , yeah", "It is not only bread.", "It is not bread."),
+        ("negation", "we don't uh we bake rye", "The team bakes rye.", "The team doesn't bake rye."),
+        ("negation", "it's not {disfmarker} we bake rye", "The team bakes rye.", "The team doesn't bake rye."),
+        ("negation", "we don't uh {disfmarker} bake rye", "The team doesn't bake rye.", "The team bakes rye."),
+        ("negation", "We have no IT staff.", "The team has no IT staff.", "The team has IT staff."),
+        ("negation", "no sofas , they're too bulky", "Priya objected to sofas as too bulky.", "Priya wants sofas."),
+        ("negation", "No sofas in the lobby.", "Priya vetoed sofas in the lobby.", "Priya proposed sofas."),
+        ("negation", "I want sofas in the lobby.", "Priya wants sofas.", "Priya objected to sofas in the lobby."),
+        ("negation", "I object to sofas.", "Priya objected to sofas.", "Priya has no sofas."),
+        ("negation", "No sofas. Too bulky.", "A sofa is too bulky.", "The lobby gets sofas."),
+        ("negation", "rye , as nobody has rye bagels", "Priya proposed rye bagels.", "The shop has rye bagels."),
+        ("negation", "We don't have to sell bagels.", "Bagels need not be sold.", "Priya proposed selling bagels."),
+        (
+            "negation",
+            "from not spicy to spicy it got six",
+            "It got six for spiciness.",
+            "It got six, and is not spicy.",
+        ),
+        ("negation", "I went to the opera.", "Priya attended the opera.", "Priya never attended the opera."),
+        ("negation", "The soup is quite salty.", "The soup is salty.", "The soup is not salty."),
         ("negation", "I eat meat.", "Priya eats meat.", "Priya no longer eats meat."),
         (
             "negation",
@@ -132,6 +156,22 @@ def test_a_translation_is_held_to_its_numbers() -> None:
     assert kinds("The new flat has five rooms.", source) == {"number"}
 
 
+def test_a_reply_may_deny_what_only_the_question_named() -> None:
+    asked, text = Said("Did you consider uh underfloor heating ?", "Tom"), "Priya didn't consider underfloor heating."
+    assert not kinds(text, asked, priya("Um that point we didn't consider"))
+    assert kinds(text, asked, priya("Yes , that we considered . We didn't sleep")) == {"negation"}
+
+
+def test_a_whole_name_goes_before_a_short_form() -> None:
+    messages = Said("Anything the caterer should know?", "Sam"), Said("I'm allergic to peanuts.", "Samira")
+    assert kinds("Sam is allergic to peanuts.", messages[1], context=messages[:1]) == {"name"}
+
+
+def test_going_somewhere_ends_nothing() -> None:
+    assert is_same_subject("Redis caches the sessions.", "Redis is gone.")
+    assert not is_same_subject("Redis caches the sessions.", "Redis is going well.")
+
+
 def test_a_fault_tells_the_planner_its_words() -> None:
     (fault,) = find_faults("Priya takes 50 mg.", [priya("I take 5 mg.")])
     assert "“50 mg”" in str(fault)
@@ -143,6 +183,11 @@ def test_a_fault_tells_the_planner_its_words() -> None:
         ("by Wednesday", date(2026, 12, 23), date(2026, 12, 16)),
         ("by 19 January", date(2027, 1, 19), date(2026, 1, 19)),
         ("tomorrow", date(2026, 12, 22), MONDAY),
+        ("in thirty minutes", MONDAY, date(2026, 12, 22)),
+        ("within half an hour", MONDAY, date(2026, 12, 22)),
+        ("this afternoon", MONDAY, date(2026, 12, 22)),
+        ("in 48 hours", date(2026, 12, 23), MONDAY),
+        ("tomorrow, and it takes thirty minutes", date(2026, 12, 22), MONDAY),
         ("in two weeks", date(2027, 1, 4), date(2027, 1, 5)),
         ("by the end of the month", date(2026, 12, 31), date(2026, 12, 30)),
         ("by the twelfth", date(2027, 1, 12), date(2027, 1, 13)),

@@ -3,6 +3,6 @@
 from wikifold.wiki.verification.dates import supports_day
 from wikifold.wiki.verification.faults import Fault, find_faults
 from wikifold.wiki.verification.matching import is_same_subject, likeliest_source
-from wikifold.wiki.verification.reading import Said
+from wikifold.wiki.verification.reading import Said, with_letters_joined
 
-__all__ = ["Fault", "Said", "find_faults", "is_same_subject", "likeliest_source", "supports_day"]
+__all__ = ["Fault", "Said", "find_faults", "is_same_subject", "likeliest_source", "supports_day", "with_letters_joined"]

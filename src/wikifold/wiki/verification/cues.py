@@ -59,18 +59,23 @@ NEGATING_PARTS = {
     "ko": re.compile("않|없|아니|아닙|^못|^안$"),
     "tr": re.compile(r"\w\w(?:m[iu]yor|m[ae](?:d[iu]|z|y[ae]c[ae]|m[iu]s))"),
 }
-# These deny in effect, so they may stand for a "not".
+# These deny in effect, so they may stand for a "not". The second lot count only as written, or "gone" would bring
+# in "go", and "hardly" "hard".
 SOFT_NEGATIONS = stems(
-    """without instead rather against unless until only except hardly barely rarely seldom scarcely stop quit avoid
+    """without instead rather against unless until only except seldom stop quit avoid
     reject refuse decline deny drop remove replace abandon cancel ban forbid forbidden prohibit prevent exclude skip
-    omit disable lack miss fail lose hate dislike oppose doubt impossible absent absence gone zero postpone defer
-    disprove wrong false ignore forget regardless revert former left leave vegetarian vegan ditch scrap rip"""
+    omit disable lack miss fail lose hate dislike oppose doubt impossible absent absence zero postpone defer
+    disprove wrong false ignore forget regardless revert former left leave vegetarian vegan ditch scrap rip
+    veto dismiss discard disagree disapprove discourage"""
 ) | folded(
-    """ohne statt anstatt nur abgelehnt verworfen verboten verzichtet gegen sin solo carece rechazó rechazado descartó
+    """gone hardly barely rarely scarcely
+    ohne statt anstatt nur abgelehnt verworfen verboten verzichtet gegen sin solo carece rechazó rechazado descartó
     descartado prohibido sans seulement rejeté refusé écarté interdit sem apenas rejeitado descartou senza invece
     scartato rifiutato vietato zonder alleen afgewezen без вместо только отказались отказалась отказался отклонили
     запрещено bez zamiast tylko odrzucił odrzucono utan uden uten ilman 拒 弃 禁 免 否 停 只 却 送 止 未 不 無 非"""
 )
+# "Object" is mostly a thing, so only these forms are read as "oppose".
+OBJECTING = folded("objected objecting objection objections")
 # A statement may put its source's "not" in one of these words. They are too common to be grounds for a "not".
 CONSTRAINTS = stems(
     """struggle difficult difficulty trouble hard tough off free delay rule despite require need must before
@@ -86,6 +91,7 @@ IDIOM = re.compile(
         |thank|be\ (?:more|\w+er)\b)
     |n't\ (?:i|you|we|it|they|s?he)\W*$|not-so
     |not\ (?:only|just|alone|to\ mention|gonna\ lie|(?:so|too)\ long\ ago|long\ ago)
+    |not\ (?P<end>\w+)\ to\ (?P=end)\b  # the ends of a scale
     |no\ (?:matter|doubt|wonder|worries|problem|see|talk)
     |nothing\ (?:like|beats|better|but)
     |never\ (?:forget|fails?|gets\ old|felt\ (?:so|more|better)|been\ (?:so|more|\w+er))\b
@@ -127,6 +133,19 @@ FREQUENCIES = folded("hourly daily weekly fortnightly monthly quarterly yearly")
 OPPOSITES = {key: (one, other) for pair in _OPPOSED for one, other in (pair, pair[::-1]) for key in one}
 
 
+# Speech.
+
+
+FILLERS = folded("uh uhm um erm mm hm hmm")
+# What transcribers write for a noise, or for a word that was cut off.
+TRANSCRIBERS_MARK = (
+    r"\{(?:disfmarker|vocalsound|nonvocalsound|gap|pause|comment)\}|\[(?:inaudible|crosstalk|laughter|laughs)\]"
+)
+SUBJECTS = folded("i we you he she it they there that")
+# A "no" before one of these answers someone, and denies nothing that follows.
+AFTER_A_REPLY = SUBJECTS | folded("the a an this these those my our your but yeah yes okay well just let no not")
+
+
 # Certainty.
 
 
@@ -144,6 +163,7 @@ SUGGESTION = re.compile(
     r"\b(?:i (?:think|believe|suggest|recommend|propose)|i'd (?:suggest|recommend)|my recommendation|(?:we|you) could"
     r"|should we|how about|looks like|seems|appears)\b"
 )
+PROPOSING = stems("propose suggest recommend want wish")
 PUTTING_OFF = re.compile(r"\b(?:think about it|no idea|not sure|come back to|maybe|we'll see)\b")
 # A statement with any of these leaves the matter open.
 OPEN = re.compile(

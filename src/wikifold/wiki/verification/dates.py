@@ -53,6 +53,10 @@ _NEAR_DAYS = {
     0: re.compile(r"\b(?:today|eod|end of (?:the )?day|сегодня|dzis|dzisiaj|idag|bugun)\b|今日|오늘"),
     1: re.compile(r"\b(?:tomorrow|tmrw?|morgen|manana|завтра|jutr[oa]|imorgon|yarin)\b|明日|내일"),
 }
+_LATER_TODAY = re.compile(
+    r"\b(?:this (?:morning|afternoon|evening)|tonight|(?:after|before) lunch|in a few (?:minutes|hours))\b"
+)
+_FROM_NOW = r"\b(?:in|within|binnen|dans|en|em|tra|fra|через|za|om) (?:(?:about|around|a|the next|another|uh|um) )*"
 _THIS_WEEK = re.compile(r"\b(?:weekend|end of (?:the )?week|eow|the other day|(?:few|couple(?: of)?) days|past week)\b")
 _THIS_MONTH = re.compile(r"\b(?:end of (?:the )?month|month.end|eom)\b")
 _SEASON = re.compile(r"\b(?:last|next) (?:spring|summer|autumn|fall|winter|season|christmas)\b|[去明昨来]年")
@@ -244,6 +248,8 @@ class Calendar:
             digits = re.fullmatch(r"(\d\d?)(?:st|nd|rd|th)?", "".join(word))
             if 1 <= (number := int(digits[1] if digits else spelt.get(word[0], 0))) <= 31:
                 self.days.update(day + relativedelta(months=step, day=number) for step in (-1, 0, 1))
+        if _is_within_hours(plain, language):
+            self.days.add(day)
         for size, count in _durations(plain, language):
             self._add_distance(day, size, count)
 
@@ -260,6 +266,16 @@ class Calendar:
             else:
                 moved = day + relativedelta(months=sign * round(size * count / (30.44 * _DAY_SECONDS)))
                 self.days.add(moved)
+
+
+def _is_within_hours(plain: str, language: str) -> bool:
+    """Whether something is to happen later that day: "in thirty minutes", but not "it takes thirty minutes"."""
+    return bool(_LATER_TODAY.search(plain)) or any(
+        quantity.measure == "time"
+        and quantity.size * quantity.values[0] < _DAY_SECONDS
+        and re.search(_FROM_NOW + re.escape(quantity.words), plain)
+        for quantity in read_quantities(plain, language)
+    )
 
 
 def _durations(plain: str, language: str) -> set[tuple[float, float]]:

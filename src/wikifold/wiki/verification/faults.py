@@ -20,6 +20,7 @@ from wikifold.wiki.verification.reading import (
     detect_language,
     read,
     total_weight,
+    with_letters_joined,
 )
 
 _ADVICE = {
@@ -122,7 +123,7 @@ def _unsaid(statement: Reading, said: Stretch, sources: Sequence[Reading], free:
     cited = Stretch([word for reading in sources for word in reading.words])
     for sentence in statement.sentences:
         # Numbers and dates have checks of their own, and a known name neither claims nor proves anything.
-        rest = dates.read_dates(sentence.text, statement.language).rest
+        rest = dates.read_dates(with_letters_joined(sentence.text), statement.language).rest
         words = [
             word
             for word in sentence.content

@@ -32,8 +32,8 @@ _ATTRIBUTES = [
     )
 ]
 _ENDED = cues.stems(
-    "gone remove drop cancel replace retire abandon close shut end stop delete uninstall sell die longer"
-)
+    "remove drop cancel replace retire abandon close shut end stop delete uninstall sell die longer"
+) | {"gone"}  # whose stem is "go"
 _PERSONAL = cues.stems("allergic allergy live born like love prefer favorite favourite married birthday age")
 _REPLACING = re.compile(r"\b(?:replac|switch|migrat|swap|remov|ditch|dropp|instead)")
 _CHANGE = re.compile(

@@ -85,6 +85,7 @@ def _acts_as_person(sentence: Sentence) -> bool:
     third = sentence.words[2].key if second.plain in ("is", "has", "was") and len(sentence.words) > 2 else ""
     return (
         first.text.endswith(("'s", "’s"))
+        or [word.plain for word in sentence.words[1:3]] in (["and", "his"], ["and", "her"])
         or (is_verb and not cues.PERSONAL_VERBS.isdisjoint([second.key, third]))
         or (is_verb and not sentence.plain_words.isdisjoint(["his", "her", "he", "she", "himself", "herself"]))
     )
@@ -155,7 +156,7 @@ def misattributed(statement: Reading, sources: Sequence[Said], context: Sequence
     speakers = {said.speaker for said in (*sources, *context) if said.speaker and said.role == "user"}
     speakers |= {name for said in sources for name in _addressed(said, speakers, language)}
     for sentence in statement.sentences:
-        bearers = ((word, [speaker for speaker in speakers if _names(word, speaker)]) for word in sentence.words)
+        bearers = ((word, _bearers(word, speakers)) for word in sentence.words)
         # "Grad A" and "Grad B" share a word, which tells nothing.
         named = [(word, found[0]) for word, found in bearers if len(found) == 1]
         if named:
@@ -166,6 +167,12 @@ def misattributed(statement: Reading, sources: Sequence[Said], context: Sequence
                 continue
         if statement.language == "en" and _takes_anothers_place(sentence, sources, language):
             yield sentence.words[0].text
+
+
+def _bearers(word: Word, speakers: set[str]) -> list[str]:
+    """The speakers whom a word may name. "Sam" is short for "Samira" only if nobody is called Sam."""
+    found = [speaker for speaker in speakers if _names(word, speaker)]
+    return [speaker for speaker in found if word.plain in re.findall(r"\w+", fold(speaker))] or found
 
 
 def _addressed(said: Said, speakers: set[str], language: str) -> Iterator[str]:

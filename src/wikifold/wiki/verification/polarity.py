@@ -1,6 +1,7 @@
 """Whether a statement denies what its source affirms or the reverse, and whether it is surer than its source."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from wikifold.base.language.english import AUXILIARIES, REQUEST
@@ -23,6 +24,7 @@ _SHORT_REPLY = 5  # words
 _NEAR = 3  # words of substance after a "not" that it is taken to bear on
 _CONDITIONS = cues.folded("if unless wenn falls si se если")
 _FORBIDDING = cues.folded("never must mustn should shouldn")
+_HAVING = cues.folded("has have had hasn haven there")
 _HEDGING = cues.CONSTRAINTS | cues.UNFINISHED
 _ASKS_WHETHER = cues.folded("is are was were do does should shall will")
 
@@ -39,7 +41,10 @@ class _Clause(NamedTuple):
 
 def _may_deny(stretch: Stretch) -> bool:
     return any(
-        word.is_negation or word.key in cues.SOFT_NEGATIONS or word.plain in cues.SOFT_NEGATIONS or _negated_base(word)
+        word.is_negation
+        or word.plain in cues.SOFT_NEGATIONS
+        or (word.key in cues.SOFT_NEGATIONS and word.plain != "quite")  # which has the stem of "quit"
+        or _negated_base(word)
         for word in stretch.words
     )
 
@@ -119,6 +124,8 @@ def _adds_denial(clause: Clause, sentence: Sentence, said: list[_Clause]) -> boo
         return not any(other.words.negates for other in said)
     # Where it has its own words for what it denies, the denial may be anywhere in the sentence.
     is_reworded = words[0] not in clause.denied or not any(other.words.has(words[0]) for other in said)
+    if _answers_a_question(clause, words, said):
+        return False
     whole = [other.words.weigh(clause.content) for other in said]
     best_fit = max(whole)
     is_contrast = clause.words[0].is_negation or (clause.words[0].plain == "and" and clause.words[1].is_negation)
@@ -150,6 +157,18 @@ def _adds_denial(clause: Clause, sentence: Sentence, said: list[_Clause]) -> boo
     return not ("yet" in clause.plain_words and any("open" in other.words.plain_words for other in said))
 
 
+def _answers_a_question(clause: Clause, words: list[Word], said: list[_Clause]) -> bool:
+    """Whether the words were only asked about, and a reply denies the verb: "Did you try X?" "That we didn't try"."""
+    verb = clause.denied[:1]
+    rest = [word for word in words if word not in verb]
+    about = [other for other in said if other.words.weigh(rest)]
+    return (
+        any(other.words.weigh(verb) for other in about)
+        and all(other.sentence.is_question for other in about)
+        and any(Stretch(other.words.denied[:1]).weigh(verb) and not other.sentence.is_question for other in said)
+    )
+
+
 def _is_imperative(sentence: Sentence) -> bool:
     first = sentence.words[0]
     is_verb = first.weight > 0 and not first.plain.endswith(("ing", "ed", "s")) and verb_share(first.plain) > 0.15
@@ -162,6 +181,23 @@ def _is_imperative(sentence: Sentence) -> bool:
 
 def _forbids(clause: Clause) -> bool:
     return clause.words[0].plain in ("don", "do") or not clause.plain_words.isdisjoint(_FORBIDDING)
+
+
+def _is_beside_the_point(denial: Clause, clause: Clause, sentence: Sentence, said: list[_Clause]) -> bool:
+    """Whether a denial of the clause's words leaves its claim standing."""
+    at = next((index for index, word in enumerate(denial.words) if word.is_negation), None)
+    if at is None:
+        return False
+    # That nobody has a thing is a reason to propose it.
+    around = {word.plain for word in denial.words[max(at - 2, 0) : at + 2]}
+    is_lack = bool(around & _HAVING) and not denial.keys & cues.PROPOSING and "to" not in denial.plain_words
+    if is_lack and cues.PROPOSING & {word.key for word in sentence.words} and not _forbids(denial):
+        return True
+    # "No screens" agrees with "a screen is too dear", if that was said too.
+    if not at and denial.words[0].plain == "no" and "too" in clause.plain_words:
+        complaint = [word for before, word in pairwise(clause.words) if before.plain == "too"]
+        return any(other.words.weigh(complaint) and not other.words.negates for other in said)
+    return False
 
 
 def _drops_denial(clause: Clause, sentence: Sentence, said: list[_Clause], is_order: bool) -> bool:
@@ -194,6 +230,8 @@ def _drops_denial(clause: Clause, sentence: Sentence, said: list[_Clause], is_or
             continue
         if (is_order and not _forbids(other.words)) or (not _telling(denied) and score < best):
             continue
+        if _is_beside_the_point(other.words, clause, sentence, said):
+            continue
         rest = Stretch([word for word in clause.words if word.key not in other.words.keys])
         if all(affirmed.get(key, 0) < score for key in head[0].keys) and not (_may_deny(rest) or _HEDGING & rest.keys):
             return True
@@ -206,6 +244,8 @@ def _says_opposite(clause: Clause, said: list[_Clause]) -> bool:
         base = _negated_base(word)
         alike, opposites = cues.OPPOSITES.get(word.key, (frozenset([word.key]), frozenset[str]()))
         if not (base or opposites or word.key in cues.REFUSALS) or any(alike & other.words.keys for other in said):
+            continue
+        if word.plain in cues.OBJECTING and any("object" in other.words.plain_words for other in said):
             continue
         rest = [other for other in clause.content if other is not word and other is not clause.words[0]]
         # A dislike must be voiced of the thing itself, but a rejection may lie in choosing something else.
@@ -288,6 +328,8 @@ def _guessed(clause: Clause) -> Stretch:
 def _takes_up(reply: Said, language: str) -> bool:
     """Whether a message is a person's, and neither only asks, nor says no, nor puts the matter off."""
     reading = read(reply.text, language)
+    if not reading.sentences:
+        return reply.role == "user" and "hmm" in reply.text.lower()  # "Mm-hmm"
     if reply.role != "user" or all(sentence.is_question for sentence in reading.sentences):
         return False
     return not (_is_bare_denial(reading.sentences[0]) or cues.PUTTING_OFF.search(reading.plain))

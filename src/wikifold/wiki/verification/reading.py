@@ -30,10 +30,12 @@ _HAN = "\u3005\u3400-\u9fff"
 _KANA = "\u3040-\u30ff"
 _THAI = "\u0e00-\u0e7f"
 _LETTER = rf"(?:[^\W_{_HAN}{_KANA}{_THAI}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])"
+_SPELT = re.compile(r"(?<!\w)(?:[A-Z]_){2,}(?:['’]?s)?(?!\w)")  # "T_V_s", as transcribers write letters
 _TOKEN = re.compile(
-    rf"(?P<word>--[a-z][\w-]*|[{_HAN}]|[\u30a1-\u30fa\u30fc]+|[\u3040-\u309f]+|[{_THAI}]{{1,2}}"
+    rf"(?P<mark>{cues.TRANSCRIBERS_MARK})|(?P<word>{_SPELT.pattern}|--[a-z][\w-]*|[{_HAN}]|[\u30a1-\u30fa\u30fc]+|[\u3040-\u309f]+|[{_THAI}]{{1,2}}"
     rf"|{_LETTER}+(?:['’]{_LETTER}+)?)|[;:()—–，、；：|]|,(?!\d)|-\s"
 )
+_PLURAL_ACRONYM = re.compile(r"[A-Z]{2,}s")
 _UNSPACED = re.compile(f"[{_HAN}{_KANA}{_THAI}]")
 _HIRAGANA = re.compile("[\u3040-\u309f]")
 _ELISION = re.compile(r"^([cdjlmnst]|qu|dell|all|nell)'(?=\w\w|[ay])")
@@ -136,6 +138,11 @@ def is_unspaced(text: str) -> bool:
     return _UNSPACED.match(text) is not None
 
 
+def with_letters_joined(text: str) -> str:
+    """The text with "TVs" for "T_V_s"."""
+    return _SPELT.sub(lambda match: match[0].replace("_", ""), text)
+
+
 def zipf(word: str, language: str) -> float:
     return frequencies(language).get(word.casefold(), UNLISTED) if language else UNLISTED
 
@@ -182,11 +189,18 @@ def read(text: str, language: str) -> Reading:
 
 def _read_sentence(text: str, offset: int, language: str) -> Sentence:
     clauses: list[list[Word]] = [[]]
+    has_hesitated = False
     for token, start in _tokens(text, language):
         if not token:
             clauses.append([])
             continue
+        if token[0] in "{[" or (language == "en" and token.lower() in cues.FILLERS and not token.isupper()):
+            has_hesitated = True
+            continue
         plain, key, weight, is_negation = _look_up(token, language)
+        if language == "en" and clauses[-1] and (plain == "i" or not token.isupper()):  # but "no IT staff" denies
+            clauses[-1:] = _cut_before(plain, clauses[-1], has_hesitated)
+        has_hesitated = False
         if pattern := cues.NEGATING_PARTS.get(language) if is_unspaced(token) else None:
             found = pattern.search(text, start, start + len(token) + 2)
             is_negation = found is not None and found.start() < start + len(token)
@@ -202,6 +216,16 @@ def _read_sentence(text: str, offset: int, language: str) -> Sentence:
     return Sentence(words, text, offset, [Clause(clause, _denied(clause, language)) for clause in clauses if clause])
 
 
+def _cut_before(plain: str, clause: list[Word], has_hesitated: bool) -> list[list[Word]]:
+    """The clauses so far, the last of which takes the next word. Speech has no commas to show where a denial ends."""
+    last = clause[-1]
+    if last.plain == "no" and last.is_negation and plain in cues.AFTER_A_REPLY:
+        return [clause[:-1], [last], []]  # "no we keep it"
+    if has_hesitated and plain in cues.SUBJECTS - {"that"} and any(word.is_negation for word in clause[-2:]):
+        return [clause, []]  # "we don't uh we keep it"
+    return [clause]
+
+
 def _denied(clause: list[Word], language: str) -> list[Word]:
     at = next((index for index, word in enumerate(clause) if word.is_negation), None)
     if at is None:
@@ -213,7 +237,7 @@ def _denied(clause: list[Word], language: str) -> list[Word]:
 def _tokens(text: str, language: str) -> Iterator[tuple[str, int]]:
     """Each word and where it starts. An empty one stands for a mark that ends a clause."""
     for match in _TOKEN.finditer(text):
-        token = match["word"] or ""
+        token = match["word"] or match["mark"] or ""
         if language != "en" and (elided := _ELISION.match(token.lower().replace("’", "'"))):
             yield token[: elided.end(1)], match.start()
             yield token[elided.end() :], match.start() + elided.end()
@@ -223,6 +247,7 @@ def _tokens(text: str, language: str) -> Iterator[tuple[str, int]]:
 
 @lru_cache(maxsize=30_000)
 def _look_up(token: str, language: str) -> tuple[str, str, float, bool]:
+    token = with_letters_joined(token)
     whole = fold(token) or token  # a lone accent folds to nothing
     plain = whole.partition("'")[0] if language in ("en", "tr") and not re.match(r"[od]'\w\w", whole) else whole
     plain = plain or whole
@@ -233,7 +258,7 @@ def _look_up(token: str, language: str) -> tuple[str, str, float, bool]:
     if plain[0].isdigit():
         return plain, plain, 1.0, False
     if language == "en":
-        key = stem(plain)
+        key = plain[:-1] if _PLURAL_ACRONYM.fullmatch(token) else stem("oppose" if plain in cues.OBJECTING else plain)
         if plain in cues.GRAMMAR or len(plain) == 1:
             return plain, key, 0, False
         weight = min(max(6.2 - max(zipf(plain, "en"), zipf(key, "en")), 0.6), 2.4)
