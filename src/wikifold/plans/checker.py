@@ -12,7 +12,7 @@ from wikifold.plans.edits.base import Edit
 from wikifold.plans.edits.sources import CheckedQuote, Source, SourceChecker
 from wikifold.plans.plan import BlockRef, CheckedPlan, Plan
 from wikifold.plans.wording import InvalidEditError, TextChecker, UnsupportedEditError, heading
-from wikifold.wiki.grounds import Grounds
+from wikifold.wiki.grounds import Grounds, names_of
 from wikifold.wiki.pages.ordering import TimeSpan
 from wikifold.wiki.receipts import LeftOut
 from wikifold.wiki.verification import Said
@@ -78,6 +78,7 @@ class PlanChecker:
         self.known_pages, self.verifies = briefing.known_pages, verify
         self.titles = {page_id: page.title for page_id, page in self.known_pages.items()}
         self.people = {page_id: page.title for page_id, page in self.known_pages.items() if page.type == "person"}
+        self.full_names = [[entity.name, *entity.aliases] for entity in briefing.entities]
         self.new_page_ids: dict[str, str] = {}  # by new1, new2…
         self.wording = TextChecker(self.titles, self.new_page_ids)
         self.sources = SourceChecker(self)
@@ -93,6 +94,8 @@ class PlanChecker:
         self.checked.note = shorten(plan.left_out, 400)
         edits = list(plan.edits())
         self._chosen_ids = {getattr(edit, "id", "") for _, _, edit in edits}
+        # Names are checked last, but the plan's statements may already use them.
+        self.full_names += [names for edit in plan.name if (names := edit.names_to_trust(self, plan.pages))]
         for self._list_name, self._index, edit in edits:
             try:
                 self.checked.edits.append(edit.check(self))
@@ -193,6 +196,8 @@ class PlanChecker:
             for statement in statements
             for name in (self.titles.get(statement.page_id, ""), statement.heading, *statement.speakers)
         ]
+        speakers = {speaker for statement in statements for speaker in statement.speakers}
+        subjects += [name for speaker in sorted(speakers) for name in names_of(speaker, self.full_names)]
         return Grounds(
             sources=[statement.as_source() for statement in statements],
             context=[Said(context)] if context else [],

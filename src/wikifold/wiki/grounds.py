@@ -12,7 +12,7 @@ from wikifold.base.text import ID_PATTERN, name_key, shorten
 from wikifold.markdown import compose
 from wikifold.markdown.tasks import Task, read_task
 from wikifold.wiki.grounding import sentence_around
-from wikifold.wiki.verification import Said, find_faults, is_same_subject, supports_day
+from wikifold.wiki.verification import Said, find_faults, is_same_subject, supports_day, with_letters_joined
 
 MESSAGES_BEFORE = 3  # of each cited message, which may be an answer or say "it"
 REACH = 2_000  # characters around a quote that surely count, so that a huge message costs no more than a long one
@@ -22,6 +22,10 @@ _QUOTED_CHARACTERS = 500
 _POINTER_WORDS = 2
 _VALUE_WORDS = 2
 _PAGE_LINK = re.compile(rf"(?<!\]\()\bPage:({ID_PATTERN})\b")
+_INTRODUCTION = (
+    r"\b(?:i am|i ?['’]m|my name(?: is| ?['’]s)|(?:call|know) me(?: as)?|ich bin|ich heisse|je suis|je m['’]appelle|soy"
+    r"|me llamo)[ ,]+(?:(?:uh|um|mister|mrs?|ms|dr)[ ,.]+)*"
+)
 _WORD = re.compile(r"\w+")
 
 
@@ -36,7 +40,8 @@ class Grounds:
     def faults(self, text: str) -> list[str]:
         """What a text says that these grounds don't. A link to a person's page counts as their name."""
         text = _PAGE_LINK.sub(lambda link: self.people.get(link[1], ""), text)
-        return list(dict.fromkeys(map(str, find_faults(text, self.sources, self.context, self._known))))
+        sources, context = ([self._with_all_names(said) for said in group] for group in (self.sources, self.context))
+        return list(dict.fromkeys(map(str, find_faults(text, sources, context, self._known))))
 
     def detail_faults(self, task: Task, replaced: Task | None = None) -> dict[str, str]:
         """The faults in a task's `owner` and `due`, by field. It may keep those of the task that it replaces."""
@@ -57,8 +62,7 @@ class Grounds:
 
     def mention(self, text: str) -> bool:
         """Whether anything that was said has to do with a text."""
-        words = statement_stems(_PAGE_LINK.sub("", text))
-        return any(words & statement_stems(said.text) for said in (*self.sources, *self.context))
+        return any(share_words(text, said.text) for said in (*self.sources, *self.context))
 
     def use_name(self, name: str) -> bool:
         """Whether a word of a name was said, or is a speaker's."""
@@ -70,15 +74,38 @@ class Grounds:
         wording = name_key(" ".join([self._wording, *self._known]))
         return all(word.islower() or _has_name(wording, word) for word in _WORD.findall(owner))
 
+    def _with_all_names(self, said: Said) -> Said:
+        """The message, with a speaker who answers to each of their names, unless another speaker goes by it."""
+        speakers = {name_key(other.speaker) for other in (*self.sources, *self.context)}
+        others = [name for name in names_of(said.speaker, self.full_names) if name_key(name) not in speakers]
+        return replace(said, speaker=", ".join([said.speaker, *others])) if others else said
+
     @cached_property
     def _wording(self) -> str:
-        return name_key(" ".join(f"{said.speaker} {said.text}" for said in (*self.sources, *self.context)))
+        messages = map(self._with_all_names, (*self.sources, *self.context))
+        return name_key(with_letters_joined(" ".join(f"{said.speaker} {said.text}" for said in messages)))
 
     @cached_property
     def _known(self) -> list[str]:
         groups = [*self.full_names, *([title, *title.split()] for title in self.people.values())]
         used = [names[0] for names in groups if any(_has_name(self._wording, name) for name in names)]
         return [*self.subjects, *used]
+
+
+def names_of(speaker: str, full_names: Iterable[Sequence[str]]) -> list[str]:
+    """The registered names and aliases of whoever speaks under this one."""
+    key = name_key(speaker)
+    return list(dict.fromkeys(name for names in full_names if key in map(name_key, names) for name in names))
+
+
+def introduces(text: str, name: str) -> bool:
+    """Whether its speaker gives a name as their own. "I'm Ana's deputy" doesn't."""
+    return bool(re.search(rf"{_INTRODUCTION}{re.escape(name_key(name))}(?![\w'’]| 's)", name_key(text)))
+
+
+def share_words(one: str, other: str) -> bool:
+    ours, theirs = (statement_stems(with_letters_joined(_PAGE_LINK.sub("", text))) for text in (one, other))
+    return not ours.isdisjoint(theirs)
 
 
 def _has_name(wording: str, name: str) -> bool:

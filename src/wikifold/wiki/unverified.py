@@ -81,7 +81,7 @@ class WikiNames:
     def _names_by_stem(self) -> dict[str, list[tuple[str, ...]]]:
         index = defaultdict(list)
         for names in [*self._entities.values(), *([title, *title.split()] for title in self._people.values())]:
-            for stem in statement_stems(names[0]):
+            for stem in statement_stems(" ".join(names)):
                 index[stem].append(tuple(names))
         return index
 

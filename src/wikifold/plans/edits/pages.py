@@ -1,9 +1,11 @@
 """Edits to whole pages, and to the names of pages and entities."""
 
 import re
+from contextlib import suppress
 from typing import TYPE_CHECKING, Literal, Self
 
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from wikifold.base.text import SafeText, name_key
 from wikifold.base.vocabulary import PEOPLE_AND_ORGANISATIONS, PageType
@@ -14,9 +16,10 @@ from wikifold.store.tables import Entity
 from wikifold.wiki.change_set import timeline_text
 from wikifold.wiki.entities import registry
 from wikifold.wiki.entities.registry import numbers_in
-from wikifold.wiki.grounds import drawn_on, without_pointers
+from wikifold.wiki.grounds import drawn_on, introduces, without_pointers
 from wikifold.wiki.pages.editor import PageEditor, is_by_hand
 from wikifold.wiki.pages.lookup import pages_by_title
+from wikifold.wiki.verification import with_letters_joined
 
 if TYPE_CHECKING:
     from wikifold.plans.applier import PlanApplier
@@ -178,17 +181,35 @@ class Name(Edit):
     aliases: list[SafeText] = []
     type: PageType = "entity"
     page: SafeText
+    spoke_as: SkipJsonSchema[SafeText] = ""  # set by the check: the alias under which they introduced themselves
+
+    def names_to_trust(self, checker: "PlanChecker", pages: list[PageEdit]) -> list[str]:
+        """Its names, if the plan's statements may use them. Making two speakers one would excuse any misattribution."""
+        has_page = self.page.removeprefix("Page:") in {*checker.titles, *(edit.page for edit in pages)}
+        with suppress(InvalidEditError):
+            names = self._used_names(checker)
+            if has_page and len(_speakers_among(names, checker)) < 2:
+                return names
+        return []
 
     def check(self, checker: "PlanChecker") -> "Name":
-        page_id, messages = checker.page_id(self.page), checker.messages.values()
-        texts = [message.content for message in messages]
+        page_id, (name, *aliases) = checker.page_id(self.page), self._used_names(checker)
+        speakers = _speakers_among([name, *aliases], checker)
+        messages = [message for message in checker.messages.values() if name_key(message.speaker) in speakers]
+        is_introduced = self.type == "person" and len(speakers) == 1
+        spoke_as = next((said.speaker for said in messages if is_introduced and introduces(said.content, name)), "")
+        return Name(name=name, aliases=aliases, type=self.type, page=page_id, spoke_as=spoke_as)
+
+    def _used_names(self, checker: "PlanChecker") -> list[str]:
+        messages = checker.messages.values()
+        texts = [text for message in messages for text in {message.content, with_letters_joined(message.content)}]
         texts += [statement.text for statement in checker.statements.values()]
         texts += [message.speaker for message in messages] + [entity.name for entity in checker.briefing.entities]
         known_text = name_key(" ".join(texts))
         name, *aliases = [label(text, "name") for text in (self.name, *filter(str.strip, self.aliases))]
         if unused := [text for text in (name, *aliases) if not text or name_key(text) not in known_text]:
             raise InvalidEditError(f"nobody used the name {unused[0]!r}")
-        return Name(name=name, aliases=aliases, type=self.type, page=page_id)
+        return [name, *aliases]
 
     @property
     def page_ids(self) -> list[str]:
@@ -208,11 +229,27 @@ class Name(Edit):
         if entity and page and page is not home:
             registry.move_names(applier.change_set, entity, page)
         kind = None if entity else self.type
-        _, new_names = registry.register(editor.session, editor.change, self.name, kind, self.aliases, page)
+        new_names = [] if entities else self._take_over_speaker(editor, page)
+        new_names += registry.register(editor.session, editor.change, self.name, kind, self.aliases, page)[1]
         # Names without a page are recorded on the one that spoke of them, where forgetting will look.
         for name in new_names:
             applier.derive(page or editor, "alias", name)
             (page or editor).touch()
+
+    def _take_over_speaker(self, editor: PageEditor, page: PageEditor | None) -> list[str]:
+        """Register a new name, and give it those of the entity that was known only by its speaker's label.
+
+        One with a page of its own stays, since merging pages is for a person to agree to. Returns the new names.
+        """
+        session = editor.session
+        known = registry.entities_named(session, editor.page.wiki_id, self.spoke_as) if self.spoke_as else []
+        if len(known) != 1 or name_key(known[0].name) != name_key(self.spoke_as):
+            return []
+        if known[0].type != "person" or known[0].page_id not in (None, page and page.page.id):
+            return []
+        entity, new_names = registry.register(session, editor.change, self.name, self.type, page=page)
+        registry.merge(session, known[0], entity)
+        return new_names
 
     def _may_name(self, editor: PageEditor, entity: Entity | None) -> bool:
         """Whether the page may answer to these names. A person's or an organisation's go only to their own page."""
@@ -265,6 +302,10 @@ class JoinEntities(Edit):
     def apply(self, applier: "PlanApplier") -> None:
         session = applier.change_set.session
         registry.merge(session, session.get_one(Entity, self.entity), session.get_one(Entity, self.into))
+
+
+def _speakers_among(names: list[str], checker: "PlanChecker") -> set[str]:
+    return {name_key(message.speaker) for message in checker.messages.values()} & set(map(name_key, names))
 
 
 def _verify_summary(checker: "PlanChecker", page_id: str, summary: str, named: list[str]) -> list[str]:

@@ -168,7 +168,7 @@ class SourceChecker:
             sources=[near_quote(_said(source.message), source.quote) for source in cited],
             context=[*before, *filter(None, [replaced])],
             subjects=list(filter(None, [*titles, *self._titles_of(page_id)])),
-            full_names=[[entity.name, *entity.aliases] for entity in checker.briefing.entities],
+            full_names=checker.full_names,
             people=checker.people,
         )
 

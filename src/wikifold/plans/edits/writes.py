@@ -17,7 +17,7 @@ from wikifold.plans.edits.sources import CheckedQuote, Source, Sourced
 from wikifold.plans.wording import InvalidEditError, UnsupportedEditError, explain, label
 from wikifold.store.tables import Evidence, Statement
 from wikifold.wiki import lifecycle
-from wikifold.wiki.grounds import Grounds, claim_of, is_about_the_same
+from wikifold.wiki.grounds import Grounds, claim_of, is_about_the_same, share_words
 from wikifold.wiki.pages.editor import PageEditor
 from wikifold.wiki.pages.ordering import displaces
 from wikifold.wiki.receipts import LeftOut
@@ -166,13 +166,32 @@ class Close(Edit):
 
     def check(self, checker: "PlanChecker") -> "Write":
         task, cited = _task_named(checker, self.statement), checker.sources.find(self.sources)
-        if checker.verifies and not checker.sources.grounds(cited, "").mention(task.words):
-            raise UnsupportedEditError(
-                f"its sources are not about {self.statement}; cite the message that names it too"
-            )
         quotes = [source.checked() for source in cited]
+        is_mentioned = not checker.verifies or checker.sources.grounds(cited, "").mention(task.words)
+        if not is_mentioned and not self._is_overtaken(checker, task, quotes):
+            raise UnsupportedEditError(
+                f"its sources are not about {self.statement}; cite the message that names it too. If a decision has "
+                "overtaken it, file that on its page, cite the same message in both, and close it as `dropped`. "
+                "Otherwise leave it open"
+            )
         # Its closed form supersedes it, so dates, undo and forgetting treat this like any other change of mind.
         return _replacement(checker, "x", self.statement, str(replace(task, progress=self.state)), quotes, None)
+
+    def _is_overtaken(self, checker: "PlanChecker", task: Task, quotes: list[CheckedQuote]) -> bool:
+        """Whether a statement that this plan files from the same message shows that it bears on the task."""
+        messages = {(quote.transcript_id, quote.message) for quote in quotes}
+        page_id = checker.statement(self.statement).page_id
+        for write in checker.checked.writes:
+            is_sound = write.text and not (write.is_fallback or write.is_doubtful or read_task(write.text))
+            if not is_sound or messages.isdisjoint((quote.transcript_id, quote.message) for quote in write.quotes):
+                continue
+            replaced = checker.statements[write.target].text if write.target else ""
+            if share_words(task.words, f"{write.text}\n{replaced}"):
+                return True
+            # A decision seldom has the words of the work that it makes needless.
+            if self.state == "dropped" and write.files_as == "decision" and write.page_id == page_id:
+                return True
+        return False
 
 
 class Relate(Edit):
