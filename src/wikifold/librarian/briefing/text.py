@@ -19,6 +19,10 @@ from wikifold.plans.briefing import (
 _OUR_TAGS = re.compile(
     r"<(?=/?(?:wiki|guide|pages?|entities|transcript|earlier|m|task|timeline|pairs)\b)", re.IGNORECASE
 )
+_GOES_ON = (
+    "(It goes on in the next briefing, which can't cite these messages. File what is worth keeping now; "
+    "it can be superseded later.)"
+)
 
 
 def instructions() -> str:
@@ -112,10 +116,10 @@ def _window_text(window: Window) -> str:
         role = {"role": "assistant"} if message.role == "assistant" and message.speaker != "Assistant" else {}
         opening = _attributes(n=str(message.label), by=message.speaker, **role, **date_attribute)
         lines.append(f"<m{opening}>{_escape_tags(message.content)}</m>")
-    continues = {"continues_on": " ".join(window.filed_on[-5:])} if window.filed_on else {}
+    filed_on = {"earlier_parts_filed_on": " ".join(window.filed_on[-5:])} if window.filed_on else {}
     title = {"title": window.title} if window.title else {}
-    lines += ["(It goes on in the next briefing, so leave what is still being discussed.)"] if window.has_more else []
-    return "\n".join([f"<transcript{_attributes(**title, **continues)}>", *lines, "</transcript>"])
+    lines += [_GOES_ON] if window.has_more else []
+    return "\n".join([f"<transcript{_attributes(**title, **filed_on)}>", *lines, "</transcript>"])
 
 
 def _date(message: BriefedMessage) -> str:
