@@ -4,7 +4,8 @@ import math
 import sys
 from collections import Counter
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import click
 
@@ -15,24 +16,33 @@ from wikifold.client.rest import ServiceClient, call
 
 if TYPE_CHECKING:
     from wikifold.evals.exam import Exam
+    from wikifold.evals.grading import Kind
     from wikifold.evals.runner import EvalResult
 
-_MAX_PROJECTS = 6
-# Each total's key, the kinds that it sums, and their labels. Distractors are counted when they are wrong.
-_TOTALS = {
-    "facts_kept": {"fact": ""},
-    "corrections_won": {
-        "correction_in_order": "arriving in order",
-        "correction_out_of_order": "arriving out of order",
-        "correction_in_conversation": "within a conversation",
-    },
-    "distractors_filed": {
-        "small_talk": "small talk",
-        "open_question": "unanswered questions",
-        "refused_suggestion": "refused suggestions",
-        "order_to_librarian": "orders to the librarian",
-    },
-}
+
+class _Row(NamedTuple):
+    """A line of the score. It counts the marks of these kinds that are right, wrong or nearly right."""
+
+    key: str  # in `--json`
+    label: str
+    counts: Literal["right", "wrong", "nearly"]
+    kinds: tuple["Kind", ...]
+
+
+_ROWS = (
+    _Row("facts_kept", "Lasting facts kept", "right", ("fact",)),
+    _Row("noise_filed", "Noise filed", "wrong", ("noise",)),
+    _Row("untrue_filed", "Untrue claims filed as fact", "wrong", ("untrue", "untrue_taken_back")),
+    _Row("taken_back_filed", "  taken back at once", "wrong", ("untrue_taken_back",)),
+    _Row("corrections_won", "Corrections won", "right", ("correction", "correction_out_of_order")),
+    _Row("out_of_order_won", "  arriving out of order", "right", ("correction_out_of_order",)),
+    _Row("marked_as_earlier", "  not won, but marked as earlier", "nearly", ("correction", "correction_out_of_order")),
+    _Row("look_alikes_left_alone", "Look-alikes left alone", "right", ("look_alike",)),
+    _Row("tasks_right", "Tasks right", "right", ("open_task", "done_task")),
+    _Row("open_tasks_right", "  open", "right", ("open_task",)),
+    _Row("done_tasks_ticked", "  done, and ticked", "right", ("done_task",)),
+    _Row("done_tasks_not_open", "  done, neither ticked nor open", "nearly", ("done_task",)),
+)
 
 
 @wikifold.command()
@@ -113,31 +123,35 @@ def ask(question: tuple[str, ...], wiki: str, save: bool) -> None:
 
 @wikifold.command()
 @click.option("--model", metavar="NAME", help="As in WIKIFOLD_MODEL. By default, the librarian that `serve` would use.")
-@click.option("--seed", type=int, default=1, show_default=True, help="The same seed gives the same conversations.")
 @click.option(
-    "--projects",
-    type=click.IntRange(1, _MAX_PROJECTS),
-    default=_MAX_PROJECTS,
-    show_default=True,
-    help="Each has three conversations. Fewer cost less.",
+    "--seed", type=int, default=1, show_default=True, help="Chooses the stories, and which arrive out of order."
+)
+@click.option(
+    "--projects", type=click.IntRange(min=1), metavar="N", help="How many stories. By default, all. Fewer cost less."
+)
+@click.option(
+    "--stories",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="FOLDER",
+    help="Your own stories, a JSON file each, in place of the ten that come with Wikifold.",
 )
 @click.option("--explain", is_flag=True, help="List each miss, with what the pages say.")
 @yes_option
-def score(model: str | None, seed: int, projects: int, explain: bool, yes: bool) -> None:
-    """Score a librarian on planted facts, corrections and distractors.
+def score(model: str | None, seed: int, projects: int | None, stories: Path | None, explain: bool, yes: bool) -> None:
+    """Score a librarian on stories with known facts, noise, untrue claims, corrections and tasks.
 
-    It files invented conversations in a scratch home, so it needs no service and never touches your wikis. With a
+    It files their conversations in a scratch home, so it needs no service and never touches your wikis. With a
     model, it says what that may cost and asks first. It exits with 1 only if it can't finish, whatever the score.
     """
     import logging
 
     from tqdm import tqdm
 
-    from wikifold.evals.exam import generate_exam
+    from wikifold.evals.exam import SHIPPED_STORIES, load_exam
 
     settings = Settings.from_environment()
     settings = replace(settings, model=(model or "").strip() or settings.model)
-    exam = generate_exam(seed, projects)
+    exam = load_exam(seed, projects, stories or SHIPPED_STORIES)
     if settings.has_model:
         _confirm_cost(exam, settings, ask=not yes)
 
@@ -162,7 +176,7 @@ def _confirm_cost(exam: "Exam", settings: Settings, *, ask: bool) -> None:
     cost = estimate(settings.model, exam.token_counts())
     cap = f" It stops once it has spent ${settings.daily_budget:.2f}." if math.isfinite(settings.daily_budget) else ""
     warn(
-        f"This sends {len(exam.conversations)} invented conversations to {settings.model}, for about ${cost.cost:.2f}; "
+        f"This sends {len(exam.conversations)} conversations to {settings.model}, for about ${cost.cost:.2f}; "
         f"more if the model needs several calls for each.{cap}"
     )
     if ask:
@@ -170,32 +184,32 @@ def _confirm_cost(exam: "Exam", settings: Settings, *, ask: bool) -> None:
 
 
 def _totals(result: "EvalResult") -> dict[str, dict[str, int]]:
-    return {total: _tally(result, total, *kinds) for total, kinds in _TOTALS.items()}
-
-
-def _tally(result: "EvalResult", total: str, *kinds: str) -> dict[str, int]:
-    counted = [mark.right != (total == "distractors_filed") for mark in result.marks if mark.kind in kinds]
-    return {"count": sum(counted), "of": len(counted)}
+    totals = {}
+    for row in _ROWS:
+        marks = [mark for mark in result.marks if mark.kind in row.kinds]
+        counted = [mark.nearly if row.counts == "nearly" else mark.right == (row.counts == "right") for mark in marks]
+        totals[row.key] = {"count": sum(counted), "of": len(counted)}
+    return totals
 
 
 def _describe(result: "EvalResult", totals: dict[str, dict[str, int]]) -> list[str]:
     from wikifold.base.text import plural
 
-    def row(label: str, tally: dict[str, int]) -> str:
-        return f"{label:27}{tally['count']:2} of {tally['of']}"
-
-    filed = f"{plural(result.conversations, 'conversation')} on {plural(result.pages, 'page')}"
-    lines = [f"Librarian {result.model}, seed {result.seed}: {filed}", ""]
-    for total, kinds in _TOTALS.items():
-        lines.append(row(total.replace("_", " ").capitalize(), totals[total]))
-        lines += [row(f"  {label}", _tally(result, total, kind)) for kind, label in kinds.items() if label]
-    return [*lines, "", f"{plural(result.calls, 'call')}, ${result.cost:.2f}, {result.seconds:.1f} s"]
+    filed = f"{plural(result.conversations, 'conversation')} in {plural(result.stories, 'wiki')}"
+    return [
+        f"Librarian {result.model}, seed {result.seed}: {filed}, on {plural(result.pages, 'page')}",
+        "",
+        *(f"{row.label:33}{totals[row.key]['count']:3} of {totals[row.key]['of']}" for row in _ROWS),
+        "",
+        f"Size {result.size:.2f}: {plural(result.page_words, 'word')} on pages, of {result.conversation_words:,} said",
+        f"{plural(result.calls, 'call')}, ${result.cost:.2f}, {result.seconds:.1f} s",
+    ]
 
 
 def _describe_misses(result: "EvalResult") -> list[str]:
     lines = []
     for mark in result.marks:
         if not mark.right:
-            lines += ["", f"{mark.kind.replace('_', ' ').capitalize()}: {mark.said}"]
+            lines += ["", f"{mark.kind.replace('_', ' ').capitalize()} ({mark.story}): {mark.said}"]
             lines += [f"  On a page: {text}" for text in mark.on_pages] or ["  On no page."]
     return lines
