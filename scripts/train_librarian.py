@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
+from zlib import crc32
 
 import numpy as np
 from scipy import sparse
@@ -92,7 +93,7 @@ def _target(clause: Clause, lines: list[tuple[str, str]]) -> list[int]:
 def fit_linear(rows, targets: np.ndarray, strength: float) -> tuple[np.ndarray, np.ndarray]:
     """Weights and biases, with a column for each label and then each flag."""
     known = targets[:, 0] >= 0
-    fits = [LogisticRegression(C=strength, max_iter=300).fit(rows[known], column[known]) for column in targets.T]
+    fits = [LogisticRegression(C=strength, max_iter=300, tol=3e-4).fit(rows[known], column[known]) for column in targets.T]
     return np.vstack([fit.coef_ for fit in fits]).T, np.hstack([fit.intercept_ for fit in fits])
 
 
@@ -157,7 +158,7 @@ def train_clauses(examples: list[Example], meanings: Meanings) -> dict[str, np.n
         rows = rows[targets[rows, 0] >= 0]
         first, second, third = variants.values()
         features = np.vstack([first[rows], second[rows[::2]], third[rows[1::2]]])
-        return fit_network(features, targets[np.hstack([rows, rows[::2], rows[1::2]])], 48, 0.03, 40)
+        return fit_network(features, targets[np.hstack([rows, rows[::2], rows[1::2]])], 48, 0.1, 25)
 
     seen, unseen = folds[0]
     network, unseen = fit_context(seen), unseen[targets[unseen, 0] >= 0]
@@ -236,14 +237,15 @@ def train_pairs(examples: list[Example], meanings: Meanings) -> dict[str, np.nda
     vocabulary = _vocabulary(terms)
     words, rows = _term_rows(terms, terms, vocabulary), np.arange(len(pairs))
     by_terms = np.zeros((len(pairs), len(BEARINGS)))
+    folds = np.array([crc32(each.old.prose.encode()) % FOLDS for each, _ in pairs])  # an old statement may recur
     for fold in range(FOLDS):
-        unseen = rows % FOLDS == fold
+        unseen = folds == fold
         matrix, bias = fit_linear(words[~unseen], labels[~unseen], 15)
         by_terms[unseen] = model.softmax(words[unseen] @ matrix + bias)
     full, bare = np.hstack([by_terms, full]), np.hstack([by_terms, bare])
 
     def fit(rows: np.ndarray) -> Network:
-        return fit_network(np.vstack([full[rows], bare[rows]]), np.vstack([labels[rows]] * 2), 24, 0.3, 80)
+        return fit_network(np.vstack([full[rows], bare[rows]]), np.vstack([labels[rows]] * 2), 24, 0.5, 50)
 
     unseen &= rows < len(written)
     guesses = fit(rows[~unseen])(full[unseen]).argmax(axis=1)

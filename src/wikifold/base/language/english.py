@@ -6,9 +6,6 @@ from dataclasses import dataclass
 NEVER = re.compile(r"(?!)")
 
 
-# What the local librarian must know about a language, beyond how common its words are.
-
-
 def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
@@ -36,7 +33,7 @@ class Language:
     correction: re.Pattern[str] = NEVER
     change_of_subject: re.Pattern[str] = NEVER
 
-    # The few words that the librarian writes itself.
+    # The few words that the librarian writes itself. `covers` and `said_by` only stand in stored summaries.
     comma: str = ", "
     conjunction: str = " & "
     covers: str = "{}."
@@ -68,7 +65,6 @@ BEFORE_VERBS = word_set(
 )
 FIRST_PERSON_PLURAL = word_set("we we're we've we'll we'd our ours us")
 OBJECTS = word_set("me us him them it everything something anything")
-PRONOUNS = word_set("it they them he she him there")
 PARTICLES = word_set("back out up off over down")
 AUXILIARIES = word_set("is are was were has have had will would can could should must isn't aren't wasn't does")
 NUMBERS = word_set(
@@ -76,11 +72,11 @@ NUMBERS = word_set(
     eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred thousand million billion half twice
     dozen"""
 )
-TIMES = word_set(
+MONTHS = word_set("january february march april june july august september october november december")  # May is a verb
+TIMES = MONTHS | word_set(
     """monday tuesday wednesday thursday friday saturday sunday mondays tuesdays wednesdays thursdays fridays saturdays
-    sundays january february march april june july august september october november december yesterday tomorrow tonight
-    ago recently noon midnight second seconds minute minutes hour hours week weeks month months year years weekend
-    weekends daily weekly monthly nightly yearly quarter am pm utc"""
+    sundays yesterday tomorrow tonight ago recently noon midnight second seconds minute minutes hour hours week weeks
+    month months year years weekend weekends daily weekly monthly nightly yearly quarter am pm utc"""
 )
 UNITS = word_set("g kg mg ml cm mm km ms kb mb gb tb euro euros dollars pounds cents percent grams degrees miles")
 
@@ -186,71 +182,10 @@ OPENER = cue(
     |man|unrelated|separately|on\ another\ note|one\ more\ thing|heads[ -]up|for\ the\ record|speaking\ of\ which
     |good\ news|additionally|in\ addition|furthermore|moreover)\b"""
 )
-# Said about the conversation itself, or by an agent about its next step.
-ASIDE = cue(
-    r"""^(?:(?:now|first|next),?\ )?(?:let\ me|let's\ (?:see|look|check|start\ by|dive|talk|move\ on|get\ started)
-        |(?:i'll|i\ will|i'm\ going\ to|i\ need\ to)\ (?:now|start\ by|check|look|read|search|examine|help|remember))\b
-    |^see\ (?:you|ya)\b
-    |\b(?:let\ (?:me|us)\ know|feel\ free|hope\ (?:this|that)\ helps|happy\ to\ help|as\ an\ ai|i\ apologi[sz]e
-        |don't\ hesitate|if\ you\ have\ any\ (?:\w+\ )?questions|i'm\ here\ (?:to|if|when)
-        |there\ are\ (?:several|a\ few|many)\ (?:\w+\ )?(?:ways|reasons|things|factors|approaches)
-        |would\ you\ like\ me|(?:do\ you\ )?want\ me\ to|is\ a\ common\ \w+,|(?:nice|pleased)\ to\ meet
-        |(?:talk|speak|see\ you)\ (?:to\ you\ )?(?:soon|later)|just\ (?:testing|checking\ in|saying\ hi)
-        |long\ time\ no|can\ you\ hear\ me|on\ mute|(?:take\ care|(?:gotta|have\ to|got\ to)\ (?:go|run))[.!]?$)"""
-)
-# Comments on what the other said, or cheers them on.
-REACTION = cue(r"^(?:that(?:'s|\ (?:is|was|sounds|must|looks))|sounds|looks|glad|keep|let's|good\ luck|what\ an?)\b")
-# A closing clause, which can go if all it holds is a feeling: "…, and it was so much fun!"
-AFTERTHOUGHT = cue(r"(?:\ ?[-–—]\ |,\ (?:and\ )?|\ and\ )(?=(?:it|it's|that's|which|i'm|i\ (?:feel|felt)|so|such)\b)")
-POINTS_AT = cue(
-    r"\b(?:here's|here\ (?:is|are)|(?:at|out)\ (?:this|these)|this\ (?:is|one)|attached|pic(?:ture)?|photo)\b"
-)
 # Asks for something without a question mark.
 REQUEST = cue(
     r"""^(?:please\ )?(?:(?:can|could|would|will)\ you|(?:tell|show|give|help|walk|remind|write)\ (?:me|us)|explain
     |summari[sz]e|describe|(?:how|what|where|why|when)\ (?:do|does|did|is|are|should|can|would)\ )\b"""
-)
-# Asks for a piece of work, if it is said to an assistant.
-TASK = cue(r"^(?:please\ )?(?:fix|write|create|implement|refactor|generate|draft|translate|debug|review|list|commit)\b")
-# Asked out of courtesy, and usually answered in kind.
-COURTESY = cue(
-    r"""\bhow(?:'s|'ve|\ (?:are|is|was|were|have))\ (?:you|it\ going|things|life|everything|everyone
-        |(?:your|the)\ (?:day|week|weekend|morning|evening|holiday|break))\b
-    |\b(?:what'?s\ (?:up|new)|(?:nice|good)\ (?:weekend|evening|holiday|break)|plans\ for\ the\ weekend)\b
-    |^(?:(?:and|how\ about|what\ about)\ )?(?:you|yours|yourself)\?"""
-)
-# Small talk is one of these matters, said of the moment: "The traffic was awful this morning."
-EVERYDAY = word_set(
-    """weather rain rained raining pouring snow snowed snowing freezing sunny windy drizzle heatwave soaked umbrella
-    commute bus tram jam roadworks coffee espresso latte breakfast lunch sandwich snack starving café cafe canteen
-    sleep slept asleep overslept nap tired exhausted yawning headache film movie tv telly episode netflix binge binged
-    noise noisy barking meowing drilling doorbell neighbour neighbor neighbours neighbors neighbour's neighbor's"""
-)
-IN_PASSING = cue(
-    r"""\b(?:sorry|apologies|excuse|again|today|yesterday|tonight|last\ night|this\ (?:morning|afternoon|evening)
-    |right\ now|(?:at|over)\ the\ weekend|all\ (?:day|night|morning)|out(?:side|\ there)|on\ (?:the|my)\ way)\b"""
-)
-CAPTION = cue(r"^(?:an?\ (?:photo\w{0,6}|picture|image|screenshot)\ of\b|\((?:\w+\ ){0,2}(?:photo|image)\b).*[^.!?]$")
-ANYTHING_ELSE = cue(r"\b(?:anything\ else|any\ (?:other|more)|is\ that\ all)\b")
-SALUTATION = cue(r"^(?:hi|hey|hello|thanks|thank\ you|bye|welcome|congrats|cheers),?\ \w+[.!]*$")
-YES_OR_NO = cue(
-    r"(?:yes|yeah|yep|yup|correct|no|nope|(?:probably|definitely)(?:\ not)?|not\ (?:yet|really))(?:[,.!]|$)"
-)
-# An assistant on what it is and can do.
-SELF_DESCRIPTION = cue(
-    r"\b(?:i(?:'m|\ am|\ can|\ cannot|\ don't\ have|\ was\ (?:created|trained))|my\ name|for\ you)\b"
-)
-HEDGE = cue(r"\b(?:maybe|perhaps|probably|might|sort\ of|kind\ of|you\ know|i\ (?:think|guess|suppose|mean))\b")
-DECISION = cue(
-    r"""\b(?:decided|decision|agreed\ (?:to|on|that)|(?:go|going)\ with|settled\ on|deadline|is\ due|owns|in\ charge
-    |responsible\ for|policy|the\ rule|action\ item|allergic|prefers?|favou?rite|(?:is|are)\ (?:called|named)
-    |name\ is|remember\ that)\b"""
-)
-# Titles that say what kind of conversation it was, not what it was about.
-OCCASIONS = word_set(
-    """chat conversation session meeting call talk thread transcript untitled new notes note discussion sync standup
-    stand-up catch-up catchup check-in weekly daily monthly team part question questions quick help follow-up followup
-    misc general random channel dm import export update updates recap huddle"""
 )
 # In a friendly conversation these mostly make up encouragement, though at work they may be the point.
 ABSTRACT = word_set(

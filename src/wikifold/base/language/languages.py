@@ -139,6 +139,7 @@ _JAPANESE = Language(
     comma="、",
     conjunction="と",
     covers="内容：{}。",
+    earlier="以前",
     said_by="{}との会話より。",
 )
 _BY_FREQUENCY_ALONE = {

@@ -32,13 +32,6 @@ class KeyPhrase(NamedTuple):
     score: float
     mentions: int
     position: int  # of its first mention among all the phrases
-    names_field: bool = False  # it is the usual word for the whole field, as "deploying" is beside "staging"
-    is_usual: bool = False  # a common topic within the field
-
-    @property
-    def as_topic(self) -> float:
-        """The phrase's score as the name of one part of a page."""
-        return self.score * (1.4 if self.is_usual else 1)
 
 
 @dataclass
@@ -250,17 +243,7 @@ def _cased(word: Word, mention: _Mention, language: Language) -> str:
 
 
 def title_from(phrases: list[KeyPhrase], language: Language) -> str:
-    """A page title from key phrases. A page should be broad, so the general word is preferred."""
-    return name_from(
-        ranked(phrase._replace(score=phrase.score * (2.5 if phrase.names_field else 1)) for phrase in phrases), language
-    )
-
-
-def ranked(phrases: Iterable[KeyPhrase]) -> list[KeyPhrase]:
-    return sorted(phrases, key=lambda phrase: -phrase.score)
-
-
-def name_from(phrases: list[KeyPhrase], language: Language) -> str:
+    """The best of some key phrases, with the runner-up if that is nearly as good."""
     chosen = phrases[:1] + [
         phrase for phrase in phrases[1:2] if phrase.mentions > 1 and phrase.score >= _RUNNER_UP_RATIO * phrases[0].score
     ]

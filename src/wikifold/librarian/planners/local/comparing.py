@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 
-from wikifold.base.language.english import FIRST_PERSON_PLURAL, Language, cue
+from wikifold.base.language.english import FIRST_PERSON_PLURAL, MONTHS, Language, cue
+from wikifold.base.language.sentences import split_sentences
 from wikifold.base.language.words import Word, WordKind, is_negation, read_words
 from wikifold.librarian.planners.local.model import Meanings, Network, score_terms, softmax
 
@@ -28,6 +29,8 @@ _GIVEN_UP = cue(
         \ (?P<object>[\w.-]+(?:\ and\ [\w.-]+)?)
     |(?P<subject>(?:[\w.-]+\ and\ )?[\w.-]+)\ (?:is|are|has\ been|have\ been)\ (?:removed|uninstalled|gone|retired)\b"""
 )
+CLAUSE_JOINT = re.compile(r"[,;] (?:(?:and|but) )?(?!\d{4}\b)| (?:and|but) (?=(?:the|my|our|I|i|we)\b)")
+_MOST_PARTS = 12
 _ADDS = cue(r"\b(?:also|too|another|second|as\ well|additional|extra|separate|still)\b")
 _IMMATERIAL = frozenset({"a", "an", "the", "our", "that", "also", "just", "still", "so", "and", "again", "remember"})
 _PAUSES = frozenset(",;:\"'“”‘’()–—…\\，、.!?。！？")
@@ -90,11 +93,48 @@ class Claim:
 
     def adds_nothing_to(self, other: "Claim") -> bool:
         """Whether it has no value that the other lacks, and agrees with it in what it denies."""
-        denials = [sum(is_negation(word, self.language) for word in claim.words) for claim in (self, other)]
-        return self.stems(*_VALUES) <= other.weights.keys() and denials[0] == denials[1] and self.code in other.code
+        return self.stems(*_VALUES) <= other.weights.keys() and self.denials == other.denials and self.code in other.code
 
     def stems(self, *kinds: WordKind) -> set[str]:
         return {word.stem for word in self.words if word.kind in kinds}
+
+    @cached_property
+    def parts(self) -> list["Claim"]:
+        """Itself, and each of its sentences and clauses."""
+        sentences = [sentence for line in self.prose.split("\n") for sentence in split_sentences(line)]
+        texts = dict.fromkeys([*sentences, *(clause for each in sentences for clause in CLAUSE_JOINT.split(each))])
+        parts = [Claim(text, "", self.language) for text in texts if text != self.prose and text.count(" ") > 1]
+        return [self, *parts[:_MOST_PARTS]]
+
+    @cached_property
+    def measures(self) -> dict[str, set[str]]:
+        """Its figures and days, by what they measure: "$", "%", the "minutes" after one or the "port" before it."""
+        found: dict[str, set[str]] = {}
+        for before, word, after in zip([None, *self.words], self.words, [*self.words[1:], None], strict=False):
+            units = []
+            if word.kind is WordKind.NUMBER:
+                units = [each.stem for each in (before, after) if each and (each.weight or each.text in "$€£¥%")]
+                units += [":"] * (":" in word.text or word.lower.endswith(("am", "pm")))
+                units += ["date"] * any(each and each.stem in MONTHS for each in (before, after))
+            elif word.stem in MONTHS or (word.kind is WordKind.TIME and word.stem.endswith("day")):
+                units = ["date" if word.stem in MONTHS else "weekday"]
+            for unit in units:
+                found.setdefault(unit, set()).add(word.stem)
+        return found
+
+    def differs_in_measure(self, old: "Claim") -> bool:
+        """Whether it gives another figure or day for something that an older claim gives one for."""
+        shared = self.measures.keys() & old.measures
+        return any(self.measures[unit] - old.measures[unit] and old.measures[unit] - (self.measures[unit] - self.former) for unit in shared)
+
+    def differs_in_value(self, old: "Claim") -> bool:
+        """Whether each has a value of one kind that the other lacks, or one denies what the other says."""
+        is_swapped = (old.stems(kind) - self.weights.keys() and self.stems(kind) - old.weights.keys() for kind in _VALUES)
+        return any(is_swapped) or self.differs_in_measure(old) or (self.denials > 0) != (old.denials > 0)
+
+    @cached_property
+    def denials(self) -> int:
+        return sum(is_negation(word, self.language) for word in self.words)
 
     @cached_property
     def qualifiers(self) -> dict[str, set[str]]:
@@ -125,6 +165,18 @@ class Pair:
     changes: float  # the odds that the new one announces a change
     reports_done: float
 
+    @cached_property
+    def focused(self) -> "Pair":
+        """The sentence or clause of each that is most like one of the other's. A correction seldom touches more."""
+
+        def likeness(parts: tuple[Claim, Claim]) -> float:
+            old, new = (part.weights for part in parts)
+            shared = sum(old[stem] for stem in sorted(old.keys() & new)) + 1.5 * parts[1].differs_in_measure(parts[0])
+            return float(shared / (1 + sum(old.values()) + sum(new.values())) ** 0.3)
+
+        old, new = max(product(self.old.parts, self.new.parts), key=likeness)
+        return replace(self, old=old, new=new)
+
 
 def bearings(pairs: Sequence[Pair], meanings: Meanings) -> list[dict[str, float]]:
     """For each pair, the odds of each of BEARINGS."""
@@ -138,7 +190,7 @@ def bearings(pairs: Sequence[Pair], meanings: Meanings) -> list[dict[str, float]
 def pair_terms(pair: Pair) -> set[str]:
     """The shape of each statement, with every word of substance reduced to its kind and whether the other has it."""
     terms = set()
-    for side, own, other in (("old", pair.old, pair.new), ("new", pair.new, pair.old)):
+    for side, own, other in (("old", pair.focused.old, pair.new), ("new", pair.new, pair.old)):
         shape = [f"{'=' if word.stem in other.weights else '+'}{word.kind.name}" if word.weight else word.lower for word in own.words]
         shape = ["<", *shape, ">"]
         runs = [" ".join(shape[start : start + size]) for size in (1, 2, 3) for start in range(len(shape) - size + 1)]
@@ -148,11 +200,17 @@ def pair_terms(pair: Pair) -> set[str]:
 
 
 def pair_features(pair: Pair, meanings: Meanings | None) -> list[float]:
-    old, new = pair.old, pair.new
+    views = (_features(each.old, each.new, meanings) for each in (pair, pair.focused))
+    return [pair.is_task, pair.changes, pair.reports_done, *(feature for view in views for feature in view)]
+
+
+def _features(old: Claim, new: Claim, meanings: Meanings | None) -> list[float]:
     vectors = [meanings.of(claim.prose, claim.language) if meanings else None for claim in (old, new)]
     cosine = None if vectors[0] is None or vectors[1] is None else float(vectors[0] @ vectors[1])
     shared = old.weights.keys() & new.weights
-    features = [pair.is_task, pair.changes, pair.reports_done, cosine is not None, 2 * (cosine or 0)]
+    same_measures = old.measures.keys() & new.measures
+    features = [cosine is not None, 3 * (cosine or 0), bool(same_measures), new.differs_in_measure(old)]
+    features += [np.log1p(sum(old.weights[stem] for stem in sorted(shared)))]
     for kinds in [(WordKind.PLAIN,), *((kind,) for kind in _VALUES)]:
         before, after = old.stems(*kinds), new.stems(*kinds)
         lost, gained = before - new.weights.keys(), after - old.weights.keys()
@@ -166,7 +224,7 @@ def pair_features(pair: Pair, meanings: Meanings | None) -> list[float]:
             sum(weight for stem, weight in sorted(plain.items()) if stem in shared) / (sum(plain.values()) or 1),
             sum(stem in shared for stem in opening) / 2,
             bool(opening) and opening[0] in shared,
-            any(is_negation(word, claim.language) for word in claim.words),
+            claim.denials > 0,
         ]
     narrowed = [(old.qualifiers.get(stem, set()), new.qualifiers.get(stem, set())) for stem in shared]
     return [

@@ -6,11 +6,10 @@ from wikifold.base.language.english import AUXILIARIES, DETERMINERS, PREPOSITION
 from wikifold.base.language.phrases import capitalised
 from wikifold.base.language.sentences import split_sentences
 from wikifold.base.language.words import Word, WordKind, read_words
-from wikifold.librarian.planners.local.comparing import Claim
+from wikifold.librarian.planners.local.comparing import CLAUSE_JOINT, Claim
 
 _VALUES = (WordKind.NUMBER, WordKind.TIME, WordKind.NAME, WordKind.LITERAL)
 _SPEAKER = re.compile(r"[^\W\d][\w .'-]{0,40}: (?=\S)")
-_JOINT = re.compile(r"[,;] (?:(?:and|but) )?(?!\d{4}\b)| (?:and|but) (?=(?:the|my|our|I|we)\b)")
 _FORMER_VALUE = re.compile(r",? (?:not|instead of|rather than) (?P<value>[^,;:]{1,60}?)(?=[.!]?$)")
 _SUBJECTS = DETERMINERS | {"i", "we", "i'm", "we're", "i've", "we've"}
 _WORTH_KEEPING = 2.4  # the weight of the words that the correction lacks
@@ -71,7 +70,7 @@ def _has_news(text: str, correction: Claim) -> bool:
 
 
 def _rest_of(sentence: str, correction: Claim, outdated: set[str]) -> str:
-    clauses = _JOINT.split(sentence.rstrip(".!"))
+    clauses = CLAUSE_JOINT.split(sentence.rstrip(".!"))
     touched = _most_touched(clauses, correction, outdated)
     others = [clause for clause in clauses if clause is not touched and _has_news(clause, correction)]
     outdated &= _stems(touched, correction)  # a like value in another clause is another matter
