@@ -23,8 +23,9 @@ from wikifold.base.language.english import ENGLISH
 from wikifold.base.language.words import WordKind
 from wikifold.base.settings import Settings
 from wikifold.librarian.planners.local import classifier, model
+from wikifold.librarian.planners.local.claims import claim_of
 from wikifold.librarian.planners.local.classifier import FLAGS, LABELS, LASTING
-from wikifold.librarian.planners.local.comparing import BEARINGS, Pair, claim_of, pair_features, pair_terms
+from wikifold.librarian.planners.local.comparing import BEARINGS, Pair, pair_features, pair_terms
 from wikifold.librarian.planners.local.conversation import Clause, ParsedConversation, parse_conversation
 from wikifold.librarian.planners.local.model import Meanings, Network
 from wikifold.plans.briefing import BriefedMessage, Window
@@ -93,7 +94,9 @@ def _target(clause: Clause, lines: list[tuple[str, str]]) -> list[int]:
 def fit_linear(rows, targets: np.ndarray, strength: float) -> tuple[np.ndarray, np.ndarray]:
     """Weights and biases, with a column for each label and then each flag."""
     known = targets[:, 0] >= 0
-    fits = [LogisticRegression(C=strength, max_iter=300, tol=3e-4).fit(rows[known], column[known]) for column in targets.T]
+    fits = [
+        LogisticRegression(C=strength, max_iter=300, tol=3e-4).fit(rows[known], column[known]) for column in targets.T
+    ]
     return np.vstack([fit.coef_ for fit in fits]).T, np.hstack([fit.intercept_ for fit in fits])
 
 
@@ -104,7 +107,9 @@ def fit_network(rows: np.ndarray, columns: np.ndarray, size: int, decay: float, 
         for column in columns.T:
             fit = MLPClassifier(size if column.max() > 1 else 8, alpha=decay, max_iter=epochs, random_state=seed)
             parts.append(fit.fit(rows, column))
-    outputs = [sparse.block_diag([fit.coefs_[1] for fit in group]).toarray() for group in np.split(np.array(parts), NETWORKS)]
+    outputs = [
+        sparse.block_diag([fit.coefs_[1] for fit in group]).toarray() for group in np.split(np.array(parts), NETWORKS)
+    ]
     return Network(
         np.hstack([fit.coefs_[0] for fit in parts]),
         np.hstack([fit.intercepts_[0] for fit in parts]),
@@ -131,7 +136,7 @@ def train_clauses(examples: list[Example], meanings: Meanings) -> dict[str, np.n
 
     def fit_both(rows: np.ndarray) -> tuple[tuple[np.ndarray, np.ndarray], ...]:
         known = rows[embedded[rows]]
-        return fit_linear(words[rows], targets[rows], 30), fit_linear(meaning[known], targets[known], 6)
+        return fit_linear(words[rows], targets[rows], 15), fit_linear(meaning[known], targets[known], 6)
 
     # The network must learn from scores such as it will meet: those of clauses that the linear models have not seen.
     by_words, by_kinds, by_meaning = (np.zeros((len(clauses), len(LABELS) + len(FLAGS))) for _ in range(3))
@@ -145,7 +150,9 @@ def train_clauses(examples: list[Example], meanings: Meanings) -> dict[str, np.n
         rows = []
         for index, example in enumerate(examples):
             conversation = replace(example.conversation, language=language or example.conversation.language)
-            rows.append(classifier.context_features(conversation, *(s[groups == index] for s in (word_scores, meaning_scores))))
+            rows.append(
+                classifier.context_features(conversation, *(s[groups == index] for s in (word_scores, meaning_scores)))
+            )
         return np.vstack(rows)
 
     variants = {
@@ -196,12 +203,16 @@ def _term_rows(rows: list[set[str]], whole: list[set[str]], vocabulary: dict[str
 def _report(name: str, odds: np.ndarray, targets: np.ndarray, *, in_full: bool) -> None:
     lasting, chance = targets[:, 0] < len(LASTING), odds[:, : len(LASTING)].sum(axis=1)
     kept = chance >= 0.5
-    print(f"Unseen clauses, {name}: {kept[lasting].mean():.1%} of lasting ones kept, {kept[~lasting].mean():.1%} of others")
+    print(
+        f"Unseen clauses, {name}: {kept[lasting].mean():.1%} of lasting ones kept, {kept[~lasting].mean():.1%} of others"
+    )
     if in_full:
         guesses = odds[:, : len(LABELS)].argmax(axis=1)
         print(classification_report(targets[:, 0], guesses, target_names=LABELS, zero_division=0))
         for index, flag in enumerate(FLAGS, 1):
-            print(f"{flag}: area under the curve {roc_auc_score(targets[:, index], odds[:, len(LABELS) + index - 1]):.3f}")
+            print(
+                f"{flag}: area under the curve {roc_auc_score(targets[:, index], odds[:, len(LABELS) + index - 1]):.3f}"
+            )
 
 
 def train_pairs(examples: list[Example], meanings: Meanings) -> dict[str, np.ndarray]:
@@ -209,7 +220,7 @@ def train_pairs(examples: list[Example], meanings: Meanings) -> dict[str, np.nda
     written = [[part.strip() for part in line.split(" | ")] for line in lines if line.strip()]
 
     def pair(old: str, new: str, is_task: bool) -> Pair:
-        return Pair(claim_of(old, (), ENGLISH), claim_of(new, (), ENGLISH), is_task, *classifier.flags_of(new, meanings))
+        return Pair(claim_of(old, (), ENGLISH), claim_of(new, (), ENGLISH), is_task)
 
     def is_task(label: str, old: str) -> bool:
         odds = (clause.chance("task", "assign") for clause in classifier.classified_alone(old, meanings))
@@ -219,7 +230,9 @@ def train_pairs(examples: list[Example], meanings: Meanings) -> dict[str, np.nda
     # Most statements that share a word have nothing more to do with each other.
     for example in examples:
         said = zip(example.conversation.clauses, example.targets, strict=True)
-        facts = [(clause, target) for clause, target in said if 0 <= target[0] < len(LASTING) and clause.language is ENGLISH]
+        facts = [
+            (clause, target) for clause, target in said if 0 <= target[0] < len(LASTING) and clause.language is ENGLISH
+        ]
         for index, (new, (_, changes, done, _)) in enumerate(facts):
             alike = [(old, target) for old, target in facts[:index] if old.stems & new.stems and old.turn < new.turn]
             if alike and not (changes or done):
@@ -227,11 +240,15 @@ def train_pairs(examples: list[Example], meanings: Meanings) -> dict[str, np.nda
                 pairs.append((pair(old.text, new.text, LABELS[target[0]] == "task"), "apart"))
     for index, (own, _) in enumerate(pairs[: len(written)]):
         others = (other for other, _ in pairs[(index + 7) % 10 : len(written) : 10])
-        stranger = max(others, key=lambda other: sum(own.new.weights.get(stem, 0) for stem in other.old.stems(WordKind.PLAIN)))
+        stranger = max(
+            others, key=lambda other: sum(own.new.weights.get(stem, 0) for stem in other.old.stems(WordKind.PLAIN))
+        )
         pairs += [(replace(own, old=stranger.old, is_task=stranger.is_task), "apart")] * (index % 2)
 
     labels = np.array([[BEARINGS.index(label)] for _, label in pairs])
-    full, bare = (np.array([pair_features(each, source) for each, _ in pairs], np.float32) for source in (meanings, None))
+    full, bare = (
+        np.array([pair_features(each, source) for each, _ in pairs], np.float32) for source in (meanings, None)
+    )
 
     terms = [pair_terms(each) for each, _ in pairs]
     vocabulary = _vocabulary(terms)
@@ -244,16 +261,16 @@ def train_pairs(examples: list[Example], meanings: Meanings) -> dict[str, np.nda
         by_terms[unseen] = model.softmax(words[unseen] @ matrix + bias)
     full, bare = np.hstack([by_terms, full]), np.hstack([by_terms, bare])
 
-    def fit(rows: np.ndarray) -> Network:
-        return fit_network(np.vstack([full[rows], bare[rows]]), np.vstack([labels[rows]] * 2), 24, 0.5, 50)
+    def fit(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return fit_linear(np.vstack([full[rows], bare[rows]]), np.vstack([labels[rows]] * 2), 0.5)
 
     unseen &= rows < len(written)
-    guesses = fit(rows[~unseen])(full[unseen]).argmax(axis=1)
+    matrix, bias = fit(rows[folds != fold])
     print(f"Unseen pairs, of {len(written)} written:")
+    guesses = (full[unseen] @ matrix + bias).argmax(axis=1)
     print(classification_report(labels[unseen, 0], guesses, target_names=BEARINGS, zero_division=0))
-    matrix, bias = fit_linear(words, labels, 15)
-    linear = {"pair_words": matrix, "pair_words_bias": bias, "pair_words_terms": _packed(vocabulary)}
-    return linear | _named("pairs", fit(rows))
+    arrays = dict(zip(("pair_words", "pair_words_bias"), fit_linear(words, labels, 15), strict=True))
+    return arrays | dict(zip(("pairs", "pairs_bias"), fit(rows), strict=True)) | {"pair_words_terms": _packed(vocabulary)}
 
 
 def embed_subjects(meanings: Meanings) -> dict[str, np.ndarray]:

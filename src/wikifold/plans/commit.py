@@ -276,7 +276,9 @@ def _clear_for_refiling(change_set: ChangeSet, transcript_id: str) -> int:
 
 
 def _quotes_of(session: Session, transcript_id: str) -> Sequence[tuple[Evidence, Statement]]:
-    query = select(Evidence, Statement).join(Statement).join(Page).where(Evidence.transcript_id == transcript_id, LISTED)
+    query = (
+        select(Evidence, Statement).join(Statement).join(Page).where(Evidence.transcript_id == transcript_id, LISTED)
+    )
     return session.exec(query.where(col(Statement.quoted), ~col(Statement.by_hand), Statement.state == "current")).all()
 
 

@@ -157,8 +157,10 @@ ENGLISH = Language(
     ),
     correction=cue(
         r"""^(?:actually|update|edit)\ ?[,:]|\b(?:correction|to\ correct|i\ was\ wrong|i\ misspoke|my\ mistake|i\ meant
-        |(?:scratch|strike)\ that|no\ longer|any\ ?more|change\ of\ plans?|from\ now\ on|(?:is|are)\ now
-        |(?:has|have|been|was)\ (?:moved|changed|postponed|cancell?ed|renamed))\b|,\ not\ (?!just|only|to\b|much|too)"""
+        |(?:scratch|strike)\ that|no\ longer|any\ ?more|instead|change\ of\ plans?|from\ here\ on|(?<!right\ )(?<!for\ )now
+        |(?:mov|chang|switch|rais|lower|increas|reduc|bump|push|postpon|reschedul|renam|replac|extend|upgrad|updat)e?[ds]
+        |cancell?ed|(?:up|down)\ to\ \W?\d|(?:goes|went|cut|dropped)\ (?:\S+\ ){0,3}to\ \W?\d\w*)\b
+        |,\ not\ (?!just|only|to\b|much|too)"""
     ),
     change_of_subject=cue(
         r"""^(?:\w{1,10}[,.]?\ ){0,2}(?:by\ the\ way|btw|unrelated|separately|off[ -]topic|moving\ on|switching\ topics?

@@ -13,7 +13,7 @@ from wikifold.base.clock import UNDATED
 from wikifold.base.language.english import ENGLISH
 from wikifold.base.language.words import Word, WordKind, is_negation
 from wikifold.librarian.planners.local.conversation import Clause, ParsedConversation, is_named, parse_conversation
-from wikifold.librarian.planners.local.model import Meanings, Network, product, score_terms, softmax, weights
+from wikifold.librarian.planners.local.model import Meanings, Network, score_rows, score_terms, softmax
 from wikifold.plans.briefing import BriefedMessage, Window
 from wikifold.search.embedder import Vectors
 
@@ -34,7 +34,7 @@ def classify(conversation: ParsedConversation, meanings: Meanings) -> None:
     by_meaning = np.zeros_like(by_words)
     for index in np.flatnonzero(is_unsettled(by_words)):
         if (vector := meaning_features(clauses[index], meanings)) is not None:
-            by_meaning[index] = product(vector[np.newaxis], weights()["meaning"])[0] + weights()["meaning_bias"]
+            by_meaning[index] = score_rows("meaning", vector[np.newaxis])[0]
     scores = Network.named("context")(context_features(conversation, by_words, by_meaning))
     for clause, odds in zip(clauses, as_odds(scores).tolist(), strict=True):
         if not clause.segment.is_block:

@@ -1,160 +1,24 @@
 """How a new statement bears on an older one: it replaces it, repeats it, finishes it, or leaves it standing."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
-from itertools import pairwise, product
+from functools import cached_property
+from itertools import product
 
 import numpy as np
 
-from wikifold.base.language.english import FIRST_PERSON_PLURAL, MONTHS, Language, cue
-from wikifold.base.language.sentences import split_sentences
-from wikifold.base.language.words import Word, WordKind, is_negation, read_words
-from wikifold.librarian.planners.local.model import Meanings, Network, score_terms, softmax
+from wikifold.base.language.english import cue
+from wikifold.base.language.words import WordKind
+from wikifold.librarian.planners.local.claims import VALUES, Claim
+from wikifold.librarian.planners.local.model import Meanings, score_rows, score_terms, softmax
 
 BEARINGS = ("replaces", "updates", "apart", "repeats", "finishes")
 
-_CHARACTERS_READ = 3_000  # the rest of a statement is compared as code is, letter by letter
-_FENCE = re.compile(r"\n *(?:```|~~~)")
-_VALUES = (WordKind.NUMBER, WordKind.TIME, WordKind.NAME, WordKind.LITERAL)
-# What follows is a value that no longer holds.
-_FORMER = cue(
-    r"""\b(?:not|from|instead\ of|rather\ than|no\ longer|was|were|used\ to\ be|off|dropped|replac\w+|remov\w+|out)
-    \ (?P<value>(?:(?!to\b|with\b)[^\s,;]+(?:,\d+)*\ ?){1,4})"""
-)
-# What it names is no longer used at all.
-_GIVEN_UP = cue(
-    r"""\b(?:replaced|dropped|removed|uninstalled|ditched|(?:moved|migrated|switched)\ (?:off|away\ from)|no\ longer\ use)
-        \ (?P<object>[\w.-]+(?:\ and\ [\w.-]+)?)
-    |(?P<subject>(?:[\w.-]+\ and\ )?[\w.-]+)\ (?:is|are|has\ been|have\ been)\ (?:removed|uninstalled|gone|retired)\b"""
-)
-CLAUSE_JOINT = re.compile(r"[,;] (?:(?:and|but) )?(?!\d{4}\b)| (?:and|but) (?=(?:the|my|our|I|i|we)\b)")
-_MOST_PARTS = 12
+_PLAINLY = 0.5  # the odds from which a statement is replaced, or a task closed
+_SURELY = 0.7
+_POSSIBLY = 0.3
+ANNOUNCED = 0.3  # the odds of a change or of finished work, from which words are taken to announce it
 _ADDS = cue(r"\b(?:also|too|another|second|as\ well|additional|extra|separate|still)\b")
-_IMMATERIAL = frozenset({"a", "an", "the", "our", "that", "also", "just", "still", "so", "and", "again", "remember"})
-_PAUSES = frozenset(",;:\"'“”‘’()–—…\\，、.!?。！？")
-
-
-@dataclass(frozen=True)
-class Claim:
-    """A statement as it is compared with others."""
-
-    prose: str
-    code: str
-    language: Language
-
-    @cached_property
-    def words(self) -> list[Word]:
-        return read_words(self.prose, self.language)
-
-    @cached_property
-    def weights(self) -> dict[str, float]:
-        return {word.stem: word.weight for word in self.words if word.weight}
-
-    @cached_property
-    def wording(self) -> tuple[str, ...]:
-        """What must match for two statements to be the same one.
-
-        One word turns a claim round: private and public, before and after, may and must. So all but a few count, in
-        their order, and so do signs and capitals: "!= 200" is not "= 200", nor ".5" "5", nor "MB" "Mb".
-        """
-        signs = re.findall(r"!=|(?<!\w)\.\d", self.prose)
-        material = (word for word in self.words if word.lower not in _IMMATERIAL and word.text not in _PAUSES)
-        return *(word.text if word.text[1:].isupper() else word.lower for word in material), *signs, self.code
-
-    @cached_property
-    def impersonal_wording(self) -> tuple[str, ...]:
-        """The same for an assistant, which says "your" for "my", and "now" of what it has just been told."""
-        language = self.language
-        ignored = language.first_person | language.second_person | FIRST_PERSON_PLURAL | {"now", "currently"}
-        return tuple(word for word in self.wording if word not in ignored)
-
-    @cached_property
-    def former(self) -> frozenset[str]:
-        """The stems of what it says is no longer so: the "Tuesdays" of "on Mondays, not Tuesdays"."""
-        values = " . ".join(match["value"] for match in _FORMER.finditer(self.prose))
-        return frozenset(word.stem for word in read_words(values, self.language) if word.weight) | self.given_up
-
-    @cached_property
-    def given_up(self) -> frozenset[str]:
-        """The stems of the named things that it says are out of use: "Celery and Redis are removed"."""
-        things = " . ".join(match["object"] or match["subject"] for match in _GIVEN_UP.finditer(self.prose))
-        words = read_words(things, self.language)
-        return frozenset(word.stem for word in words if word.is_topical and not word.text.islower() and word.weight > 1.5)
-
-    @cached_property
-    def names(self) -> set[str]:
-        return self.stems(WordKind.NAME)
-
-    @cached_property
-    def is_first_person(self) -> bool:
-        return any(word.lower in self.language.first_person for word in self.words)
-
-    def adds_nothing_to(self, other: "Claim") -> bool:
-        """Whether it has no value that the other lacks, and agrees with it in what it denies."""
-        return self.stems(*_VALUES) <= other.weights.keys() and self.denials == other.denials and self.code in other.code
-
-    def stems(self, *kinds: WordKind) -> set[str]:
-        return {word.stem for word in self.words if word.kind in kinds}
-
-    @cached_property
-    def parts(self) -> list["Claim"]:
-        """Itself, and each of its sentences and clauses."""
-        sentences = [sentence for line in self.prose.split("\n") for sentence in split_sentences(line)]
-        texts = dict.fromkeys([*sentences, *(clause for each in sentences for clause in CLAUSE_JOINT.split(each))])
-        parts = [Claim(text, "", self.language) for text in texts if text != self.prose and text.count(" ") > 1]
-        return [self, *parts[:_MOST_PARTS]]
-
-    @cached_property
-    def measures(self) -> dict[str, set[str]]:
-        """Its figures and days, by what they measure: "$", "%", the "minutes" after one or the "port" before it."""
-        found: dict[str, set[str]] = {}
-        for before, word, after in zip([None, *self.words], self.words, [*self.words[1:], None], strict=False):
-            units = []
-            if word.kind is WordKind.NUMBER:
-                units = [each.stem for each in (before, after) if each and (each.weight or each.text in "$€£¥%")]
-                units += [":"] * (":" in word.text or word.lower.endswith(("am", "pm")))
-                units += ["date"] * any(each and each.stem in MONTHS for each in (before, after))
-            elif word.stem in MONTHS or (word.kind is WordKind.TIME and word.stem.endswith("day")):
-                units = ["date" if word.stem in MONTHS else "weekday"]
-            for unit in units:
-                found.setdefault(unit, set()).add(word.stem)
-        return found
-
-    def differs_in_measure(self, old: "Claim") -> bool:
-        """Whether it gives another figure or day for something that an older claim gives one for."""
-        shared = self.measures.keys() & old.measures
-        return any(self.measures[unit] - old.measures[unit] and old.measures[unit] - (self.measures[unit] - self.former) for unit in shared)
-
-    def differs_in_value(self, old: "Claim") -> bool:
-        """Whether each has a value of one kind that the other lacks, or one denies what the other says."""
-        is_swapped = (old.stems(kind) - self.weights.keys() and self.stems(kind) - old.weights.keys() for kind in _VALUES)
-        return any(is_swapped) or self.differs_in_measure(old) or (self.denials > 0) != (old.denials > 0)
-
-    @cached_property
-    def denials(self) -> int:
-        return sum(is_negation(word, self.language) for word in self.words)
-
-    @cached_property
-    def qualifiers(self) -> dict[str, set[str]]:
-        """For each word, those that narrow it down: the "staging" of "staging server", the "4" of "room 4"."""
-        found: dict[str, set[str]] = {}
-        words = [word for word in self.words if word.kind is not WordKind.MARK or word.text in ",.;:"]
-        for first, second in pairwise(words):
-            if first.is_topical and second.is_topical:
-                found.setdefault(second.stem, set()).add(first.stem)
-            elif first.is_topical and second.kind is WordKind.NUMBER:
-                found.setdefault(first.stem, set()).add(second.stem)
-        return found
-
-
-@lru_cache(maxsize=8_000)
-def claim_of(text: str, speakers: tuple[str, ...], language: Language) -> Claim:
-    for speaker in speakers:
-        text = text.replace(f"{speaker}: ", "").replace(f"{speaker.capitalize()}: ", "")
-    prose, *code = _FENCE.split("\n" + text, maxsplit=1)
-    return Claim(prose[:_CHARACTERS_READ].strip(), "".join([*code, prose[_CHARACTERS_READ:]]), language)
 
 
 @dataclass(frozen=True)
@@ -162,8 +26,8 @@ class Pair:
     old: Claim
     new: Claim
     is_task: bool  # the old one
-    changes: float  # the odds that the new one announces a change
-    reports_done: float
+    changes: float = 0  # the odds that the new one announces a change
+    reports_done: float = 0
 
     @cached_property
     def focused(self) -> "Pair":
@@ -178,20 +42,72 @@ class Pair:
         return replace(self, old=old, new=new)
 
 
-def bearings(pairs: Sequence[Pair], meanings: Meanings) -> list[dict[str, float]]:
-    """For each pair, the odds of each of BEARINGS."""
+@dataclass(frozen=True)
+class Bearing:
+    """What the newer statement of a pair does to the older."""
+
+    pair: Pair
+    odds: dict[str, float]  # of each of BEARINGS
+
+    @property
+    def change(self) -> float:
+        """The odds that the older no longer holds. "Staging has 4 GB" says nothing of "Production has 8 GB"."""
+        old, new = self.pair.focused.old, self.pair.focused.new
+        is_another = new.is_of_another(old) and new.differs_in_measure(old)
+        return 0 if is_another else self.odds["replaces"] + self.odds["updates"]
+
+    @property
+    def is_announced(self) -> bool:
+        return self.pair.changes >= ANNOUNCED or self.pair.new.announces
+
+    @property
+    def replaces(self) -> bool:
+        """Whether its words say plainly that the older no longer holds."""
+        old, new = self.pair.focused.old, self.pair.focused.new
+        odds = self.change if new.differs_in_measure(old) else min(self.change, self.odds["replaces"])
+        return self.is_announced and odds >= (_POSSIBLY if new.has_frame_of(old) else _PLAINLY)
+
+    @property
+    def may_replace(self) -> bool:
+        """Whether it seems to give another value for the same thing."""
+        old, new = self.pair.focused.old, self.pair.focused.new
+        if self.pair.old.code and self.pair.new.code:  # "Start the worker with:", and another command
+            return self.pair.old.wording[:-1] == self.pair.new.wording[:-1] and len(old.weights) > 0
+        if self.is_announced:
+            return new.differs_in_measure(old) and self.change >= _POSSIBLY
+        is_alike = len(old.weights.keys() & new.weights) > 1 and new.differs_in_value(old)
+        return is_alike and self.change >= (_PLAINLY if new.differs_in_measure(old) else _SURELY)
+
+    @property
+    def finishes(self) -> bool:
+        return self.pair.is_task and self.odds["finishes"] >= (
+            _POSSIBLY if self.pair.reports_done >= _PLAINLY else _PLAINLY
+        )
+
+    @property
+    def repeats(self) -> bool:
+        old, new = self.pair.old, self.pair.new
+        is_contained = new.weights.keys() <= old.weights.keys() and self.change < _POSSIBLY
+        return (is_contained or self.odds["repeats"] >= _SURELY) and new.adds_nothing_to(old)
+
+
+def bearings(pairs: Sequence[Pair], meanings: Meanings) -> list[Bearing]:
     if not pairs:
         return []
     by_terms = softmax(score_terms("pair_words", map(pair_terms, pairs)))
     rows = np.hstack([by_terms, [pair_features(pair, meanings) for pair in pairs]], dtype=np.float32)
-    return [dict(zip(BEARINGS, odds, strict=True)) for odds in softmax(Network.named("pairs")(rows)).tolist()]
+    all_odds = softmax(score_rows("pairs", rows)).tolist()
+    return [Bearing(pair, dict(zip(BEARINGS, odds, strict=True))) for pair, odds in zip(pairs, all_odds, strict=True)]
 
 
 def pair_terms(pair: Pair) -> set[str]:
     """The shape of each statement, with every word of substance reduced to its kind and whether the other has it."""
     terms = set()
     for side, own, other in (("old", pair.focused.old, pair.new), ("new", pair.new, pair.old)):
-        shape = [f"{'=' if word.stem in other.weights else '+'}{word.kind.name}" if word.weight else word.lower for word in own.words]
+        shape = [
+            f"{'=' if word.stem in other.weights else '+'}{word.kind.name}" if word.weight else word.lower
+            for word in own.words
+        ]
         shape = ["<", *shape, ">"]
         runs = [" ".join(shape[start : start + size]) for size in (1, 2, 3) for start in range(len(shape) - size + 1)]
         unshared = [word.lower for word in own.words if word.kind is WordKind.PLAIN and word.stem not in other.weights]
@@ -201,7 +117,7 @@ def pair_terms(pair: Pair) -> set[str]:
 
 def pair_features(pair: Pair, meanings: Meanings | None) -> list[float]:
     views = (_features(each.old, each.new, meanings) for each in (pair, pair.focused))
-    return [pair.is_task, pair.changes, pair.reports_done, *(feature for view in views for feature in view)]
+    return [pair.is_task, pair.new.announces, *(feature for view in views for feature in view)]
 
 
 def _features(old: Claim, new: Claim, meanings: Meanings | None) -> list[float]:
@@ -211,7 +127,7 @@ def _features(old: Claim, new: Claim, meanings: Meanings | None) -> list[float]:
     same_measures = old.measures.keys() & new.measures
     features = [cosine is not None, 3 * (cosine or 0), bool(same_measures), new.differs_in_measure(old)]
     features += [np.log1p(sum(old.weights[stem] for stem in sorted(shared)))]
-    for kinds in [(WordKind.PLAIN,), *((kind,) for kind in _VALUES)]:
+    for kinds in [(WordKind.PLAIN,), *((kind,) for kind in VALUES)]:
         before, after = old.stems(*kinds), new.stems(*kinds)
         lost, gained = before - new.weights.keys(), after - old.weights.keys()
         features += [np.log1p(len(stems)) for stems in ((before | after) & shared, lost, gained)]
@@ -229,7 +145,8 @@ def _features(old: Claim, new: Claim, meanings: Meanings | None) -> list[float]:
     narrowed = [(old.qualifiers.get(stem, set()), new.qualifiers.get(stem, set())) for stem in shared]
     return [
         *features,
-        any(before and after and not before & after for before, after in narrowed),
+        new.is_of_another(old),
+        new.has_frame_of(old),
         any(after - old.weights.keys() for _, after in narrowed),
         any(before & after for before, after in narrowed),
         bool(new.former - old.weights.keys()),

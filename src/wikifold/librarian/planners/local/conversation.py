@@ -8,7 +8,8 @@ from wikifold.base.language.english import ENGLISH, Language
 from wikifold.base.language.languages import language_of
 from wikifold.base.language.words import Word, WordKind, read_words
 from wikifold.librarian.planners.local.injections import without_injections
-from wikifold.librarian.planners.local.trimming import asks, clause_spans, sounds_spoken, without_fillers
+from wikifold.librarian.planners.local.speech import sounds_spoken, tidied
+from wikifold.librarian.planners.local.trimming import asks, clause_spans
 from wikifold.markdown.sentences import Segment, split_segments
 from wikifold.plans.briefing import MASK, BriefedMessage, Window
 from wikifold.wiki.forgetting.text.eraser import is_hollow
@@ -109,7 +110,7 @@ def parse_conversation(window: Window) -> ParsedConversation:
     for index, message in enumerate(messages):
         turn: list[Clause] = []
         for segment in segments[index]:
-            sentence = without_fillers(segment.text) if is_spoken and not segment.is_block else segment.text
+            sentence = tidied(segment.text) if is_spoken and not segment.is_block else segment.text
             is_prose = not (segment.is_block or segment.is_label or segment.in_list)
             may_cut = is_prose and language is ENGLISH and message.role != "assistant" and not is_spoken
             for start, end in clause_spans(sentence) if may_cut else [(0, len(sentence))]:

@@ -12,7 +12,7 @@ from wikifold.base.language.english import Language
 from wikifold.base.language.languages import language_of
 from wikifold.base.text import count_words, name_key
 from wikifold.base.vocabulary import RELATIONS, TASKS, PageType, StatementKind
-from wikifold.librarian.planners.local.comparing import Claim, claim_of
+from wikifold.librarian.planners.local.claims import Claim, claim_of
 from wikifold.librarian.planners.local.model import Meanings
 from wikifold.librarian.planners.local.notes import Note
 from wikifold.librarian.planners.local.subjects import Gist
@@ -44,7 +44,9 @@ class DraftStatement:
     @property
     def claim(self) -> Claim:
         words = task.words if (task := read_task(self.text)) else self.text
-        return claim_of(_EARLIER.sub("", words, count=1) if self.is_earlier else words, self.speakers, self.page.language)
+        return claim_of(
+            _EARLIER.sub("", words, count=1) if self.is_earlier else words, self.speakers, self.page.language
+        )
 
     @property
     def is_earlier(self) -> bool:
@@ -131,20 +133,27 @@ class Drafts:
         vector = self.meanings.mean((claim.prose for claim in claims), language)
         return Gist((word for claim in claims for word in claim.words), language, vector)
 
-    def add(self, note: Note, page: DraftPage, heading: str) -> DraftStatement:
+    def add(self, note: Note, page: DraftPage, heading: str, text: str = "") -> DraftStatement:
+        """File a note, or only that `text` of it."""
         handle, message = f"n{next(self._numbers)}", note.message
         edit: Add | Open
         if note.kind in ("task", "question"):
             task, heading = as_task(note), TASKS
             text, details = str(task), {"owner": task.owner, "due": str(task.due or "")}
-            edit = Open(id=handle, page=page.id, kind=cast(Any, note.kind), text=task.words, sources=note.sources, **details)
+            edit = Open(
+                id=handle, page=page.id, kind=cast(Any, note.kind), text=task.words, sources=note.sources, **details
+            )
             self.plan.open.append(edit)
         else:
-            text = note.text(page_of=page.title.partition(": ")[0] if page.type == "person" else "")
-            edit = Add(id=handle, page=page.id, heading=heading, kind=cast(Any, note.kind), text=text, sources=note.sources)
+            text = text or note.text(page_of=page.title.partition(": ")[0] if page.type == "person" else "")
+            edit = Add(
+                id=handle, page=page.id, heading=heading, kind=cast(Any, note.kind), text=text, sources=note.sources
+            )
             self.plan.add.append(edit)
         said_at = UNDATED if message.undated else message.said_at
-        page.statements.append(DraftStatement(handle, page, heading, text, note.speakers, said_at, note.kind, edit=edit))
+        page.statements.append(
+            DraftStatement(handle, page, heading, text, note.speakers, said_at, note.kind, edit=edit)
+        )
         page.is_changed = True
         return page.statements[-1]
 
@@ -154,7 +163,9 @@ class Drafts:
         self.plan.open = [edit for edit in self.plan.open if edit is not statement.edit]
         statement.page.statements.remove(statement)
 
-    def move(self, statements: Sequence[DraftStatement], page: DraftPage, heading: str, *, together: bool = False) -> None:
+    def move(
+        self, statements: Sequence[DraftStatement], page: DraftPage, heading: str, *, together: bool = False
+    ) -> None:
         filed = []
         for statement in statements:
             statement.heading, statement.page.is_changed = heading, True

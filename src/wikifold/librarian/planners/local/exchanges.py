@@ -53,7 +53,11 @@ class _NoteWriter:
         asked = [clause for clause in self._heard_before(turn)[-1:] if clause.chance("query") >= 0.5 and clause.stems]
         is_bare = turn[0].length <= _BARE_ANSWER and turn[0].stems and not turn[0].is_question
         is_answer = (is_bare and turn[0].chance(*_REPLIES, "guess", "step") < _LIKELY) or turn[0].segment.is_block
-        return [Note(self._conversation, [*asked, turn[0]])] if asked and is_answer and not self._conversation.is_spoken else []
+        return (
+            [Note(self._conversation, [*asked, turn[0]])]
+            if asked and is_answer and not self._conversation.is_spoken
+            else []
+        )
 
     def _complete(self, note: Note) -> bool:
         """Give a note that leans on an earlier message what it needs. False if it is now part of another, or useless."""
@@ -106,7 +110,9 @@ class _NoteWriter:
         if sum(len(clause.stems) for clause in passage) < 2:
             return None
         # In speech, "Yeah." mostly means "go on".
-        if conversation.is_spoken and not (is_fluent(prompt) and min(prompt.chance(asked), reply.chance(label)) >= _SURE):
+        if conversation.is_spoken and not (
+            is_fluent(prompt) and min(prompt.chance(asked), reply.chance(label)) >= _SURE
+        ):
             return None
         if asked == "assign":
             return Note(conversation, passage, "task", [reply], reply.message.speaker) if label == "yes" else None
@@ -115,7 +121,13 @@ class _NoteWriter:
             return Note(conversation, passage, "question", [reply]) if is_open else None
         if label == "worked":
             return Note(conversation, [*self._problem_before(prompt), *passage], "fact", [reply])
-        if label == "yes" and prompt.by_assistant and reply.stems and not leans(reply) and reply.chance(*LASTING) >= _LIKELY:
+        if (
+            label == "yes"
+            and prompt.by_assistant
+            and reply.stems
+            and not leans(reply)
+            and reply.chance(*LASTING) >= _LIKELY
+        ):
             return None  # it says in its own words what was chosen
         return Note(conversation, [*passage, reply], "fact" if asked == "query" else "decision")
 
@@ -150,7 +162,11 @@ class _NoteWriter:
         start = end = turn.index(clause)
         while start and leans(turn[start]) and end - start < _OPENING and not turn[start - 1].segment.is_block:
             start -= 1
-        while end + 1 < len(turn) and turn[end + 1].lead_in is clause and (clause.introduces or turn[end + 1].segment.is_block):
+        while (
+            end + 1 < len(turn)
+            and turn[end + 1].lead_in is clause
+            and (clause.introduces or turn[end + 1].segment.is_block)
+        ):
             end += 1
         return turn[start : end + 1]
 

@@ -21,6 +21,7 @@ STANDING_INSTRUCTIONS = "Standing instructions"
 _SAME_PAGE = 0.45
 _SAME_TALK = 0.2  # below it, a note is on another matter than the rest of its conversation
 _SURE_SUBJECT = 0.42
+_SHELVED = 0.33  # a wrong shelf is worse than none
 _LIKELY_SUBJECT = 0.27
 _NEARLY_AS_CLOSE = 0.1  # as the nearest subject
 _SHARED_SUBJECT = 0.2  # added for a page on the same subject
@@ -30,6 +31,7 @@ _OPENING_CLAUSES = 6
 _THEMES_TRIED = 6
 _THEME_STATEMENTS = 4
 _MEETING_WORDS = 1_500
+_MINUTES = {"decision": "Decisions", "rule": "Decisions", "idea": "Ideas", "fact": "Noted"}
 _CATCH_UP_TURNS = 10
 _PERSONAL_SHELVES = ("Career", "Family and friends", "Food", "Health", "Home", "Leisure", "Travel")
 
@@ -41,6 +43,7 @@ class Filer:
         self._conversation, self._drafts, self._reviser, self._filed_on = conversation, drafts, reviser, filed_on
         self._language, self._title = conversation.language, naming.given_title(conversation)
         self._meeting: DraftPage | None = None
+        self._subject_of_meeting: DraftPage | None = None
 
     def file(self, notes: list[Note]) -> None:
         if not notes:
@@ -60,6 +63,7 @@ class Filer:
         for note, statement in added.items():
             if self._meeting and self._meeting.statements:
                 relate(self._meeting, statement.page, note, self._drafts)
+                relate(self._meeting, self._subject_of_meeting or self._meeting, note, self._drafts)
             elif statement in statement.page.statements:
                 relate_by_names(note, statement.page, self._drafts)
 
@@ -68,7 +72,9 @@ class Filer:
         texts = [title] * (1 + len(clauses) // 4) + [clause.text for clause in clauses]
         words = [word for clause in clauses for word in clause.words if word.lower not in self._conversation.names]
         title_words = read_words(title, self._language)
-        return Gist([*title_words, *title_words, *words], self._language, self._drafts.meanings.mean(texts, self._language))
+        return Gist(
+            [*title_words, *title_words, *words], self._language, self._drafts.meanings.mean(texts, self._language)
+        )
 
     @cached_property
     def _opening(self) -> list[Clause]:
@@ -105,12 +111,12 @@ class Filer:
 
     def _separate_asides(self, notes: list[Note]) -> list[list[Note]]:
         """The notes on the conversation's main subject, and then each run that is clearly on another."""
-        runs: list[list[Note]] = []
-        for note in notes:
+        runs = [last := notes[:1]]
+        for note in notes[1:]:
             alike = [self._gist([note]).likeness(self._gist(run[-_OPENING_CLAUSES:])) for run in runs]
-            if alike and not note.changes_subject:
+            if not note.changes_subject:
                 alike[runs.index(last)] += _SAME_TALK / 2  # a conversation tends to stay where it was
-            if alike and max(alike) >= _SAME_TALK:
+            if max(alike) >= _SAME_TALK:
                 last = runs[alike.index(max(alike))]
                 last.append(note)
             else:
@@ -172,7 +178,9 @@ class Filer:
             return None
         clauses = dict.fromkeys([*context, *(clause for note in notes for clause in note.clauses)])
         phrases = key_phrases([(clause.words, 1.0) for clause in clauses], ENGLISH, self._conversation.names)
-        for phrase in (phrase for phrase in phrases[:_THEMES_TRIED] if len(phrase.stems) == 2 and phrase.text.islower()):
+        for phrase in (
+            phrase for phrase in phrases[:_THEMES_TRIED] if len(phrase.stems) == 2 and phrase.text.islower()
+        ):
             title = capitalised(phrase.text)
             if (page := self._drafts.find(title)) and page.type == "concept":
                 return page
@@ -187,8 +195,9 @@ class Filer:
 
     def _new_page(self, notes: list[Note], gist: Gist, title: str) -> DraftPage:
         subject = gist.subject(_LIKELY_SUBJECT)
+        shelf = shelves().get(gist.subject(_SHELVED) if title else subject, "")
         title = title or subject or naming.key_phrase(notes, self._language, self._conversation.names)
-        return self._drafts.find_or_create(title, self._language, shelves().get(subject, ""))
+        return self._drafts.find_or_create(title, self._language, shelf)
 
     # A meeting wanders over many subjects, and what is said in it makes most sense together.
 
@@ -208,21 +217,20 @@ class Filer:
     def _meeting_homes(self, notes: list[Note]) -> dict[Note, tuple[DraftPage, str]]:
         """What was settled or left open goes on the meeting's page, and what was learnt on its subject's."""
         drafts, conversation, language = self._drafts, self._conversation, self._language
-        theme = naming.theme(conversation)
         meeting = next((page for page in drafts.pages if page.type == "meeting" and page.id in self._filed_on), None)
-        title = naming.meeting_title(conversation, theme or self._gist(notes).subject(_LIKELY_SUBJECT))
+        subjects = [page.title for page in drafts.pages if page.type == "concept" and page.statements]
+        theme = naming.theme(conversation, subjects)
+        title = naming.meeting_title(conversation, theme)
         self._meeting = meeting = meeting or drafts.find_or_create(title, language, "Meetings", "meeting")
-        headings = {"decision": "Decisions", "rule": "Decisions", "idea": "Ideas"} if language is ENGLISH else {}
-        homes = {note: (meeting, headings.get(note.kind, "")) for note in notes}
+        homes = {note: (meeting, _MINUTES.get(note.kind, "") if language is ENGLISH else "") for note in notes}
         facts = [note for note in notes if note.kind == "fact"]
-        if not facts or (len(facts) == len(notes) and not meeting.statements):
-            return homes
         if not conversation.is_spoken and not self._is_long:
-            return homes | self._subject_homes(facts)
-        gist = self._gist(facts)
-        earlier = (page for page in drafts.pages if page.type == "concept" and page.id in meeting.links)
-        subject = next(earlier, None) or (drafts.find(theme) if theme else self._existing_page(gist, ""))
-        return homes | dict.fromkeys(facts, (subject or self._new_page(facts, gist, theme), ""))
+            return homes | self._subject_homes(facts) if facts and len(facts) < len(notes) else homes
+        if facts := [note for note in facts if note.stems & stems_of(theme, language)]:
+            homes |= dict.fromkeys(facts, (self._new_page(facts, self._gist(facts), theme), ""))
+        if theme and (subject := drafts.find(theme)) and subject.statements:
+            self._subject_of_meeting = subject
+        return homes
 
     # A catch-up between friends has no subject but the people in it.
 

@@ -21,7 +21,9 @@ def relate(page: DraftPage, target: DraftPage, note: Note, drafts: Drafts) -> bo
 def relate_by_names(note: Note, page: DraftPage, drafts: Drafts) -> None:
     """Relate the page that a note went to with one other that speaks of somebody or something that it names."""
     others = [other for other in drafts.pages if other is not page and len(page.links) < _MOST_RELATIONS]
-    for name in dict.fromkeys(word.stem for clause in note.clauses for word in clause.words if word.kind is WordKind.NAME):
+    for name in dict.fromkeys(
+        word.stem for clause in note.clauses for word in clause.words if word.kind is WordKind.NAME
+    ):
         sharing = [other for other in others if _mentions(other, name)]
         if len(sharing) <= _RARE_NAME and any(relate(page, other, note, drafts) for other in sharing):
             return

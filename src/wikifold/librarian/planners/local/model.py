@@ -40,6 +40,12 @@ def score_terms(name: str, rows: Iterable[set[str]]) -> Vectors:
     return scores
 
 
+def score_rows(name: str, rows: Vectors) -> Vectors:
+    """A linear model's scores for each row of features."""
+    scores: Vectors = product(rows, weights()[name]) + weights()[f"{name}_bias"]
+    return scores
+
+
 @cache
 def _vocabulary(name: str) -> dict[str, int]:
     return {term: index for index, term in enumerate(lines_of(f"{name}_terms"))}

@@ -21,7 +21,9 @@ _THEME_AMONG = 3  # key phrases
 _THEME_MENTIONS = 6
 _LONGEST_TITLE = 6  # words
 _TITLE_CHARACTERS = 64
-_UNFIT = re.compile(r"[?？…`*_\[\]<>|#/\\]|\.\.\.|\d{4}-\d\d|\.\w{2,5}$|\w*\d{3}\w*[a-z]\b|^(?:re|fwd?):", re.IGNORECASE)
+_UNFIT = re.compile(
+    r"[?？…`*_\[\]<>|#/\\]|\.\.\.|\d{4}-\d\d|\.\w{2,5}$|\w*\d{3}\w*[a-z]\b|^(?:re|fwd?):", re.IGNORECASE
+)
 
 
 def given_title(conversation: ParsedConversation) -> str:
@@ -41,8 +43,12 @@ def _is_order(word: Word) -> bool:
     return base_form(word.lower) == word.lower and verb_share(word.lower) > 0.3
 
 
-def theme(conversation: ParsedConversation) -> str:
-    """The thing that a long talk keeps coming back to, if there is one."""
+def theme(conversation: ParsedConversation, subjects: list[str]) -> str:
+    """The thing that a long talk keeps coming back to, if there is one: for choice, a subject that has a page."""
+    said = " ".join(clause.text for clause in conversation.clauses).lower()
+    known = max(subjects, key=lambda subject: said.count(subject.lower()), default="")
+    if known and said.count(known.lower()) >= _THEME_MENTIONS / 2:
+        return known
     passages = [(clause.words, 1.0) for clause in conversation.clauses]
     phrases = key_phrases(passages, conversation.language, conversation.names)[:_THEME_AMONG]
     recurring = (phrase for phrase in phrases if len(phrase.stems) > 1 and phrase.mentions >= _THEME_MENTIONS)
@@ -65,7 +71,8 @@ def key_phrase(notes: list[Note], language: Language, ignore: frozenset[str]) ->
     passages = [(clause.words, 2.0 if clause is clauses[0] else 1.0) for clause in clauses]
     if phrases := key_phrases(passages, language, ignore):
         return capitalised(phrases[0].text)
-    if clauses[0].segment.is_block or "://" in clauses[0].text or refs_in(clauses[0].text.replace("`", "")):
-        return "Links and snippets"
+    is_snippet = clauses[0].segment.is_block or "://" in clauses[0].text or refs_in(clauses[0].text.replace("`", ""))
+    if is_snippet or language is ENGLISH:
+        return "Links and snippets" if is_snippet else "Notes"
     words = [word.text.strip("`") for word in clauses[0].words if word.kind is not WordKind.MARK]
     return capitalised(shorten((" " if language.spaced else "").join(words), 48)) or "Notes"

@@ -51,6 +51,19 @@ class Note:
         return any(clause.is_first_person for clause in self.clauses)
 
     @property
+    def is_background(self) -> bool:
+        """Whether someone says it of themselves, on the way to asking an assistant for help."""
+        turn = self.conversation.turns[self.turn]
+        asks = any(clause.is_question or clause.chance("errand") >= 0.5 for clause in turn)
+        return (
+            self.kind == "fact"
+            and self.is_first_person
+            and self.conversation.has_assistant
+            and not turn[0].by_assistant
+            and asks
+        )
+
+    @property
     def is_order(self) -> bool:
         """Whether it tells its listener what to do, as a rule that is about the world does not."""
         opening = as_sentence(self.clauses[0].text, self.conversation.names).replace("’", "'")

@@ -5,10 +5,9 @@ import re
 from wikifold.base.language.english import AUXILIARIES, DETERMINERS, PREPOSITIONS
 from wikifold.base.language.phrases import capitalised
 from wikifold.base.language.sentences import split_sentences
-from wikifold.base.language.words import Word, WordKind, read_words
-from wikifold.librarian.planners.local.comparing import CLAUSE_JOINT, Claim
+from wikifold.base.language.words import Word, read_words
+from wikifold.librarian.planners.local.claims import CLAUSE_JOINT, VALUES, Claim
 
-_VALUES = (WordKind.NUMBER, WordKind.TIME, WordKind.NAME, WordKind.LITERAL)
 _SPEAKER = re.compile(r"[^\W\d][\w .'-]{0,40}: (?=\S)")
 _FORMER_VALUE = re.compile(r",? (?:not|instead of|rather than) (?P<value>[^,;:]{1,60}?)(?=[.!]?$)")
 _SUBJECTS = DETERMINERS | {"i", "we", "i'm", "we're", "i've", "we've"}
@@ -46,9 +45,9 @@ def still_holding(text: str, correction: Claim) -> str:
 def _outdated(words: list[Word], correction: Claim) -> set[str]:
     """The old values: those that the correction names, or else the first of a kind for which it gives another."""
     stems = {word.stem for word in words}
-    if named := {word.stem for word in words if word.kind in _VALUES} & correction.former:
+    if named := {word.stem for word in words if word.kind in VALUES} & correction.former:
         return named
-    kinds = {word.kind for word in correction.words if word.kind in _VALUES and word.stem not in stems}
+    kinds = {word.kind for word in correction.words if word.kind in VALUES and word.stem not in stems}
     return {word.stem for word in words if word.kind in kinds and word.stem not in correction.weights} or (
         stems & correction.former
     )
@@ -59,13 +58,18 @@ def _stems(text: str, correction: Claim) -> set[str]:
 
 
 def _most_touched(parts: list[str], correction: Claim, outdated: set[str]) -> str:
-    return max(parts, key=lambda part: len((stems := _stems(part, correction)) & correction.weights.keys()) + 1.5 * bool(stems & outdated))
+    return max(
+        parts,
+        key=lambda part: (
+            len((stems := _stems(part, correction)) & correction.weights.keys()) + 1.5 * bool(stems & outdated)
+        ),
+    )
 
 
 def _has_news(text: str, correction: Claim) -> bool:
     words = read_words(text, correction.language)
     return sum(word.weight for word in words if word.stem not in correction.weights) >= _WORTH_KEEPING or any(
-        word.kind in _VALUES and word.stem not in correction.weights for word in words
+        word.kind in VALUES and word.stem not in correction.weights for word in words
     )
 
 

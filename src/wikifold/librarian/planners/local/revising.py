@@ -6,8 +6,9 @@ from typing import Any, cast
 
 from wikifold.base.clock import UNDATED
 from wikifold.base.language.words import WordKind
+from wikifold.librarian.planners.local.claims import VALUES, Claim, claim_of
 from wikifold.librarian.planners.local.classifier import flags_of
-from wikifold.librarian.planners.local.comparing import Claim, Pair, bearings, claim_of
+from wikifold.librarian.planners.local.comparing import ANNOUNCED, Bearing, Pair, bearings
 from wikifold.librarian.planners.local.drafts import Drafts, DraftStatement
 from wikifold.librarian.planners.local.notes import Note
 from wikifold.librarian.planners.local.remainders import still_holding, without_former_value
@@ -15,10 +16,8 @@ from wikifold.markdown.tasks import read_task
 from wikifold.plans.edits.quotes import KeepPart, MarkEarlier
 from wikifold.plans.edits.writes import Add, Close, Confirm, Supersede
 
-_PLAINLY = 0.5  # the odds from which a statement is replaced, or a task closed
-_LIKELY = 0.4  # and from which it is marked as earlier
-_SURELY_REPEATS = 0.7
-_ANNOUNCED = 0.3  # the odds of a change or of finished work, from which other pages are searched too
+_RESTATED = 0.6  # the cosine from which the background to a request says nothing new
+_TASK_MOVED = 0.6  # the odds of a change, from which a due date is news and not a promise
 _COMPARED = 6
 _LEAD_IN_WORDS = 4  # as in "According to the wiki"
 
@@ -50,39 +49,55 @@ class Reviser:
         """File a note by what it does to other statements. False if it is still to be placed."""
         if self.is_known(note):
             return True
-        if note.chance("change", "done") >= _ANNOUNCED:
+        if note.chance("change", "done", "wrong") >= ANNOUNCED or self._claim(note).announces:
             for page_id in self._search(note.text()):
                 self._drafts.open(page_id)
-        odds = self._compare(note)
-
-        def likeliest(threshold: float, *labels: str) -> list[DraftStatement]:
-            chances = {statement: sum(each[label] for label in labels) for statement, each in odds.items()}
-            return sorted((old for old in chances if chances[old] >= threshold), key=lambda old: -chances[old])
-
-        if note.kind in ("task", "question"):
-            return any(old.is_open for old in likeliest(_SURELY_REPEATS, "repeats"))
-        finished = [old for old in likeliest(_PLAINLY, "finishes") if old.is_open]
-        for task in finished:
-            self._close(task, note)
-        is_plain = note.chance("change") >= _ANNOUNCED
-        replaced = [old for old in likeliest(_PLAINLY, "replaces") if is_plain or _is_newer(old, note)]
-        replaced = [old for old in replaced if not (old.is_fixed or read_task(old.text))]
-        changed = [] if replaced else likeliest(_LIKELY, "replaces", "updates")[:1]
-        if is_plain and (given_up := self._claim(note).given_up):
-            using = (old for old in self._statements() if given_up & old.claim.weights.keys() - old.claim.given_up)
-            changed += [old for old in using if self._is_comparable(old, note) and old not in (*replaced, *changed)]
-        changed = [old for old in changed if not read_task(old.text)]
+        compared = self._compare(note)
+        if note.kind in ("task", "question") and note.chance("change") < _TASK_MOVED:
+            # A task that arrives after the news that it is done is not open.
+            return any(bearing.repeats if old.is_open else bearing.finishes for old, bearing in compared.items())
+        for old, bearing in compared.items():
+            if old.is_open and bearing.finishes:
+                self._close(old, note)
+        facts = sorted((old for old in compared if not read_task(old.text)), key=lambda old: -compared[old].change)
+        replaced = [old for old in facts if compared[old].replaces and not old.is_fixed]
+        changed = [old for old in facts if not replaced and self._may_be_changed(old, compared[old], note)][:1]
+        changed += [old for old in self._using_what_is_given_up(note) if old not in (*replaced, *changed)]
         for old in replaced:
             self._replace(old, note)
         if changed:
             new = replaced[0] if replaced else self._drafts.add(note, changed[0].page, changed[0].heading)
             for old in changed:
                 self._mark_earlier(old, new, keeps_place=old is changed[0] and not replaced)
-        if replaced or changed:
-            return True
         # Other words may hide another claim, so a repeat is only left out, and never cited for the statement.
-        repeated = likeliest(_SURELY_REPEATS, "repeats")
-        return any(self._claim(note).adds_nothing_to(old.claim) for old in repeated if not read_task(old.text))
+        repeated = (old for old in facts if not _is_newer(old, note) and compared[old].repeats)
+        return bool(replaced or changed) or any(repeated) or self._is_restated(note, facts)
+
+    def _may_be_changed(self, old: DraftStatement, bearing: Bearing, note: Note) -> bool:
+        # Someone who contradicts what was said a minute ago says so.
+        is_same_day = old.edit is not None and old.said_at.date() == note.message.said_at.date()
+        return bearing.replaces or (bearing.may_replace and (not is_same_day or bearing.is_announced))
+
+    def _using_what_is_given_up(self, note: Note) -> list[DraftStatement]:
+        given_up = self._claim(note).given_up if note.chance("change", "done") >= ANNOUNCED else None
+        return [
+            old
+            for old in (self._statements() if given_up else [])
+            if given_up and old.claim.uses(given_up) and old.edit is None and not _is_newer(old, note)
+            if self._is_comparable(old, note) and not read_task(old.text)
+        ]
+
+    def _is_restated(self, note: Note, alike: list[DraftStatement]) -> bool:
+        """Whether a note is background that someone gives again with each request, and has no particular that is new."""
+        if not note.is_background or note.chance("change", "done") >= ANNOUNCED:
+            return False
+        claim, meanings = self._claim(note), self._drafts.meanings
+        known = {stem for old in alike for stem in old.claim.weights}
+        vector = meanings.of(claim.prose, claim.language)
+        if vector is None or not claim.stems(*VALUES) <= known:
+            return False
+        others = (meanings.of(old.claim.prose, claim.language) for old in alike if old.claim.denials == claim.denials)
+        return any(other is not None and vector @ other >= _RESTATED for other in others)
 
     def _claim(self, note: Note) -> Claim:
         return claim_of(note.text(), note.speakers, note.conversation.language)
@@ -97,7 +112,7 @@ class Reviser:
         is_closed = read_task(old.text) and not old.is_open
         return not (old.is_earlier or is_closed or is_same_breath or (is_anothers and not old.is_open))
 
-    def _compare(self, note: Note) -> dict[DraftStatement, dict[str, float]]:
+    def _compare(self, note: Note) -> dict[DraftStatement, Bearing]:
         claim, meanings = self._claim(note), self._drafts.meanings
         subjects = claim.weights.keys() - claim.stems(WordKind.TIME, WordKind.NUMBER)
 
@@ -106,8 +121,8 @@ class Reviser:
 
         def pair(old: DraftStatement) -> Pair:
             if _is_newer(old, note) and not old.is_open:
-                return Pair(claim, old.claim, False, *flags_of(old.claim.prose, meanings))
-            return Pair(old.claim, claim, old.is_open, note.chance("change"), note.chance("done"))
+                return Pair(claim, old.claim, note.kind == "task", *flags_of(old.claim.prose, meanings))
+            return Pair(old.claim, claim, old.is_open, note.chance("change", "wrong"), note.chance("done"))
 
         alike = [old for old in self._statements() if not subjects.isdisjoint(old.claim.weights)]
         alike = [old for old in alike if self._is_comparable(old, note)]
@@ -133,6 +148,8 @@ class Reviser:
         if _is_newer(old, note):  # the commit will put the note on the timeline
             plan.supersede.append(Supersede(statement=old.handle, text=note.text(), sources=note.sources))
             old.is_fixed = True
+            if rest := still_holding(note.text(), old.claim):
+                drafts.add(note, old.page, old.heading, rest)
             return
         text = without_former_value(note.text(page_of=old.page.title if old.page.type == "person" else ""), old.claim)
         rest = still_holding(old.text, claim)

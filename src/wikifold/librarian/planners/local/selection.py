@@ -6,14 +6,16 @@ from typing import cast
 
 from wikifold.base.language.english import ENGLISH, PREPOSITIONS, cue
 from wikifold.base.vocabulary import StatementKind
+from wikifold.librarian.planners.local.claims import VALUES
 from wikifold.librarian.planners.local.classifier import LASTING
 from wikifold.librarian.planners.local.conversation import Clause, ParsedConversation
 from wikifold.librarian.planners.local.notes import Note
-from wikifold.librarian.planners.local.trimming import is_word_fragment
+from wikifold.librarian.planners.local.speech import SETTLES, is_readable
 
 # The odds that a clause lasts, from which it is kept.
-_THRESHOLD = 0.5
-_SPEECH_THRESHOLD = 0.6  # transcribed speech wanders, and little of it can be read alone
+_THRESHOLD = 0.45
+_SPEECH_THRESHOLD = 0.55  # transcribed speech wanders, and little of it can be read alone
+_SURE_IN_SPEECH = 0.85  # for a fact with no name or figure in it
 _FOREIGN_THRESHOLD = 0.35  # the classifier knows less there, and is less sure of anything
 _RECORD_THRESHOLD = 0.15  # someone who only tells things, and gets no answer, means them to be kept
 _SAME_SENTENCE = 0.4  # for a clause beside one that is kept
@@ -21,14 +23,22 @@ _SAME_SENTENCE = 0.4  # for a clause beside one that is kept
 _SHORT_RECORD = 12  # clauses
 _LONGEST_NOTE = 70  # words, up to which a sentence joins the one that it leans on
 _LONGEST_RUN = 35  # words, past which a sentence's clauses are statements of their own
-_LONGEST_SPOKEN = 40
-_LEAST_SAID = 3.0  # the weight of a spoken sentence's words
 _SHORT_BLOCK = 300  # characters
 _LOOKS_BACK = 3  # clauses
 _POINTS_BACK = ("that", "this", "those", "these")
 _POINTS_AHEAD = cue(r"\b(?:following|these|below)\b")
 # Over an assistant's report, such a heading changes nothing in what stands under it.
 _REPORT_HEADING = cue(r"\W*(?:summary|changes|done|results?|(?:here's\ )?what\ (?:i\ did|(?:i\ )?changed))\W*$")
+_PROMISE = cue(r"\bi(?:'ll|ll|\ will|\ (?:still\ )?(?:need|have)\ to|'?m\ (?:going\ to|gonna))\ (?!go\ with|use|stick|keep|be\b)")
+_PROMISE_WEIGHT = 4
+_OBLIGATION = cue(
+    r"""'ll\b|\b(?:will|must|should|needs?|ha(?:s|ve)\ to|got\ to|going\ to|gonna|to[\ -]?do|action|remind|please|by|before|due
+    |(?:is|are)\ to|yet|outstanding|pending|on\ (?:me|my\ list))\b"""
+)
+_ASSIGNED = cue(r"(?<!we)(?:'ll|\ will|\ (?:is|are)\ (?:going\ to|gonna))\ (?!be\ \w+(?:ed|ne)\b|have\ to)|\bnext\ (?:meeting|time)")
+_AT_ONCE = cue(r"\b(?:now|today|this\ meeting|first|briefly|quickly|just)\b")
+# An agent's diagnosis that it then goes on to test.
+_DIAGNOSIS = cue(r"\b(?:caus(?:e[ds]?|ing)|due\ to|explains?|accounts?\ for|culprit|(?:problem|issue|failure|bug)\ is)\b")
 _CHECKBOX = re.compile(r"\[ \] ")
 
 
@@ -56,16 +66,28 @@ def _points_at(clause: Clause, before: Clause) -> bool:
 
 
 def is_fluent(clause: Clause) -> bool:
-    """Whether a transcribed sentence is whole and steady enough to be read."""
-    stumbles = len(re.findall(r"\w+", clause.segment.text)) - clause.length
-    broken = sum(word.text.islower() and is_word_fragment(word.lower) for word in clause.words)
-    is_whole = clause.text.endswith((".", "?")) and (not clause.text[0].islower() or stumbles > 0)
-    has_substance = sum(word.weight for word in clause.words) >= _LEAST_SAID
-    return is_whole and has_substance and not broken and clause.length + stumbles <= _LONGEST_SPOKEN and not leans(clause)
+    return is_readable(clause.text, clause.words) and not leans(clause)
 
 
 def kind_of(clauses: list[Clause]) -> StatementKind:
-    return cast(StatementKind, max(LASTING, key=lambda label: sum(clause.chance(label) for clause in clauses)))
+    odds = {label: sum(clause.chance(label) for clause in clauses) / len(clauses) for label in LASTING}
+    first = clauses[0]
+    if first.language is ENGLISH and not (first.segment.in_list or first.by_assistant):
+        # What the classifier takes for a task is often a remark, and a promise often passes for a decision.
+        text = " ".join(clause.text for clause in clauses).replace("’", "'")
+        odds["task"] *= _PROMISE_WEIGHT if _PROMISE.search(text) else bool(_OBLIGATION.search(text))
+    return cast(StatementKind, max(odds, key=odds.__getitem__))
+
+
+def _is_for_the_minutes(note: Note) -> bool:
+    """Whether a spoken sentence is plainly what it is taken for. Most of a meeting sounds like a decision or a task."""
+    clause = note.clauses[-1]
+    if note.kind == "task":
+        return bool(_PROMISE.search(clause.text) or _ASSIGNED.search(clause.text)) and not _AT_ONCE.search(clause.text)
+    if note.kind in ("decision", "rule") and not SETTLES.search(clause.text):
+        note.kind = "fact"
+    has_particulars = any(word.kind in VALUES for word in clause.words)
+    return note.kind != "fact" or has_particulars or clause.chance(*LASTING) >= _SURE_IN_SPEECH
 
 
 def select_notes(turn: list[Clause], conversation: ParsedConversation, threshold: float) -> list[Note]:
@@ -89,7 +111,13 @@ def select_notes(turn: list[Clause], conversation: ParsedConversation, threshold
     for note in notes:
         while note.clauses and note.clauses[-1].introduces:
             note.clauses.pop()
-    return [note for note in notes if note.clauses]
+    notes = [note for note in notes if note.clauses and not _is_untested(note, turn)]
+    return [note for note in notes if _is_for_the_minutes(note)] if conversation.is_spoken else notes
+
+
+def _is_untested(note: Note, turn: list[Clause]) -> bool:
+    is_at_work = turn[-1].by_assistant and turn[-1].chance("step") >= _THRESHOLD
+    return is_at_work and any(_DIAGNOSIS.search(clause.text) for clause in note.clauses)
 
 
 def _kept_runs(sentence: list[Clause], threshold: float) -> list[list[Clause]]:
@@ -98,7 +126,11 @@ def _kept_runs(sentence: list[Clause], threshold: float) -> list[list[Clause]]:
 
     runs = [list(run) for stays, run in groupby(sentence, key=may_stay) if stays]
     runs = [part for run in runs for part in _cut_short(run)]
-    return [run for run in runs if any(clause.stems and clause.chance(*LASTING) >= threshold for clause in run)]
+    return [run for run in runs if any(_says_enough(clause) and clause.chance(*LASTING) >= threshold for clause in run)]
+
+
+def _says_enough(clause: Clause) -> bool:
+    return bool(clause.stems) and (clause.length > 2 or not clause.language.spaced or leans(clause))
 
 
 def _cut_short(run: list[Clause]) -> list[list[Clause]]:

@@ -25,7 +25,9 @@ def summary_of(page: DraftPage, drafts: Drafts) -> tuple[str, list[str]]:
     def worth(statement: DraftStatement) -> float:
         has_particulars = bool(statement.claim.stems(WordKind.NUMBER, WordKind.NAME, WordKind.TIME))
         recency = by_date.index(statement) / len(by_date) if statement.said_at > by_date[0].said_at else 0
-        is_clumsy = " — " in statement.text or statement.claim.prose != statement.text or statement.claim.is_first_person
+        is_clumsy = (
+            " — " in statement.text or statement.claim.prose != statement.text or statement.claim.is_first_person
+        )
         bonus = 0.15 * (statement.kind == "decision") + 0.15 * has_particulars + 0.1 * recency - 0.15 * is_clumsy
         return gists[statement].likeness(whole) + bonus - 0.012 * abs(count_words(statement.text) - 14)
 

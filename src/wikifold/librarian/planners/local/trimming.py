@@ -1,4 +1,4 @@
-"""Cuts a sentence into clauses, and strips what only belongs in conversation: lead-ins, fillers and stutters."""
+"""Cuts a sentence into clauses, and strips the lead-ins that only belong in conversation."""
 
 import re
 from itertools import pairwise
@@ -6,21 +6,16 @@ from itertools import pairwise
 from wikifold.base.language import english
 from wikifold.base.language.english import cue
 from wikifold.base.language.lexicon import frequencies
-
-_FILLER = re.compile(r"(?:, ?)?\b(?:[Uu][hm]+|[Ee]rm|[Mm]m(?:-hmm)?)\b(?!-)(?: ?,)?|\{[a-z]{3,12}\}")
-_HEDGE = re.compile(r"(?:^|, ?)(?:you know|I mean|like) ?(?:,|(?=[.?]?$))", re.IGNORECASE)
-_STUTTER = re.compile(r"\b((?:[a-z']{1,12} ){0,2}[a-z']{1,12})(?:,? \1\b)+(?!')", re.IGNORECASE)
-_FALSE_START = re.compile(r"(?<![\w'])([a-z]{1,4}) (?=\1[a-z])")
-_LOOSE_MARK = re.compile(r" (?=[,.?!;:](?: |$)|'(?:s|re|ve|ll|d|m|t)\b|n't\b)")
-_SPELT_OUT = re.compile(r"\b(?:[A-Z]_){2,8}")  # "L_C_D_", as transcribers write letters
+from wikifold.librarian.planners.local.speech import HEDGE
 
 _AFTER_OPENER = re.compile(r"(?:,? (?P<name>[^\W\d]{2,20}))? ?(?:[,!]|(?P<label>:|[-–—] ))\s*")
-_BARE_OPENER = cue(r"(?:(?:so|but|also)(?=\ (?:i|we|you|they|he|she|it|the|my|our|if)\b)|and|oh|yeah|ok|okay|btw|fyi)\ ")
+_BARE_OPENER = cue(
+    r"(?:(?:so|but|yep|yes|however,)(?=\ (?:i|we|you|they|he|she|it|the|my|our|if|each)\b)|also|and|oh|yeah|ok|okay|btw|fyi|lol|ugh)\ "
+)
 _ADDRESS = re.compile(r"(?P<name>[^\W\d]{2,20}), (?=(?:I|we|you|my|that|it|this|the)\b)")
 _EVERYONE = frozenset({"all", "team", "everyone", "folks"})
 _MAY_BE_LABELS = frozenset({"morning", "right", "man", "plus", "well", "yes", "cool", "agreed"})  # "Morning: 9 to 12"
-_EVERYDAY_ZIPF = 4.3
-_SHORT_WORDS = english.ENGLISH.grammar | english.ENGLISH.vague | english.ENGLISH.social | english.UNITS
+_KNOWN_ZIPF = 3.6
 
 _ASKS = r"""(?:(?:can|could|would|will|should|shall|do|does|did|is|are|am)\ (?:you|i|we|it|that|there|this|anyone)\b
     |(?:how|what|why|any|got\ any|please|(?:help|tell|give|show)\ me)\b|(?:which|where|when|who)\ (?:one|should|do|can)\b)"""
@@ -32,7 +27,7 @@ _BOUNDARY = cue(
     |(?P<given>,?\ (?:especially\ )?(?:considering|given|now\ that|seeing\ as|(?:since|because)(?=\ {_SUBJECT}))
         \ (?:that\ )?|\ (?:remind\ me|remember|note|matter|things)\ that\ )"""
 )
-_OPENS_QUESTION = cue(rf"(?:(?:so|and|but|also|ok|okay|hmm),?\ )?{_ASKS}")
+_OPENS_QUESTION = cue(rf"(?:(?:so|and|but|also|ok|okay|hmm),?\ |\w+,\ )?{_ASKS}")
 _INVERTED = cue(r"(?:can|could|would|will|should|do|does|is|are|which|where|when|who)\b")
 # What follows such a clause is not claimed without it.
 _CONDITION = cue(
@@ -41,30 +36,6 @@ _CONDITION = cue(
 )
 _ENCLOSED = re.compile(r"`[^`]*`|\([^()]*\)|\"[^\"]*\"|“[^“”]*”")
 _LONG_SENTENCE = 9  # words; a shorter one is cut only where it turns into a question
-
-
-def sounds_spoken(prose: str) -> bool:
-    return len(_FILLER.findall(prose)) > 2 + len(prose) / 1_000
-
-
-def without_fillers(text: str) -> str:
-    if "`" in text or "://" in text:
-        return text
-    text = _LOOSE_MARK.sub("", " ".join(_FILLER.sub(" ", text).split()))
-    text = _SPELT_OUT.sub(lambda letters: letters[0].replace("_", ""), text)
-    return _STUTTER.sub(r"\1", _HEDGE.sub("", _FALSE_START.sub(_unless_a_word, text))).lstrip(",. ")
-
-
-def _unless_a_word(start: re.Match[str]) -> str:
-    """Drop the "scro" of "scro scroll", but not the "in" of "in India"."""
-    is_word = start[1] == "a" or (len(start[1]) > 1 and frequencies("en").get(start[1], 0) > _EVERYDAY_ZIPF)
-    return start[0] if is_word else ""
-
-
-def is_word_fragment(word: str) -> bool:
-    """Whether something transcribed is the start of a word that its speaker broke off: "th", "eas"."""
-    is_short = word.isalpha() and len(word) <= 3
-    return is_short and (frequencies("en").get(word, 0) < 3.5 or (len(word) < 3 and word not in _SHORT_WORDS))
 
 
 def clause_spans(sentence: str) -> list[tuple[int, int]]:
@@ -93,11 +64,11 @@ def as_sentence(text: str, names: frozenset[str]) -> str:
     """Some clauses as a sentence of their own, without a lead-in. `names` are what the speakers call each other."""
     while (rest := _without_opener(text, names)) and rest != text:
         text = rest
-    text = _HEDGE.sub(lambda hedge: "," if hedge[0].count(",") > 1 else "", text).strip(", ") or text
+    text = HEDGE.sub(lambda hedge: "," if hedge[0].count(",") > 1 else "", text).strip(", ") or text
     if text.count("**") % 2 and "`" not in text:  # emphasis that ran across sentences
         text = text.replace("**", "")
-    # Only an everyday word gets a capital: "npm" is spelt so.
-    if frequencies("en").get(text.partition(" ")[0].rstrip(","), 0) > _EVERYDAY_ZIPF:
+    # Only a well-known word gets a capital: "npm" is spelt so.
+    if frequencies("en").get(text.partition(" ")[0].rstrip(",").removesuffix("'s"), 0) > _KNOWN_ZIPF:
         text = text[0].upper() + text[1:]
     return text
 
