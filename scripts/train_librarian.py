@@ -270,7 +270,9 @@ def train_pairs(examples: list[Example], meanings: Meanings) -> dict[str, np.nda
     guesses = (full[unseen] @ matrix + bias).argmax(axis=1)
     print(classification_report(labels[unseen, 0], guesses, target_names=BEARINGS, zero_division=0))
     arrays = dict(zip(("pair_words", "pair_words_bias"), fit_linear(words, labels, 15), strict=True))
-    return arrays | dict(zip(("pairs", "pairs_bias"), fit(rows), strict=True)) | {"pair_words_terms": _packed(vocabulary)}
+    return (
+        arrays | dict(zip(("pairs", "pairs_bias"), fit(rows), strict=True)) | {"pair_words_terms": _packed(vocabulary)}
+    )
 
 
 def embed_subjects(meanings: Meanings) -> dict[str, np.ndarray]:

@@ -157,7 +157,9 @@ class Claim:
     def is_of_another(self, old: "Claim") -> bool:
         """Whether the two narrow one word down differently, as "staging server" and "mail server" do."""
         own, others = self.qualifiers, old.qualifiers
-        return any(own[stem] - old.weights.keys() and others[stem] - self.weights.keys() for stem in own.keys() & others)
+        return any(
+            own[stem] - old.weights.keys() and others[stem] - self.weights.keys() for stem in own.keys() & others
+        )
 
     def has_frame_of(self, old: "Claim") -> bool:
         """Whether it has all that an older claim has but its figures and days, and narrows none of that down."""

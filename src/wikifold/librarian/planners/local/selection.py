@@ -29,16 +29,22 @@ _POINTS_BACK = ("that", "this", "those", "these")
 _POINTS_AHEAD = cue(r"\b(?:following|these|below)\b")
 # Over an assistant's report, such a heading changes nothing in what stands under it.
 _REPORT_HEADING = cue(r"\W*(?:summary|changes|done|results?|(?:here's\ )?what\ (?:i\ did|(?:i\ )?changed))\W*$")
-_PROMISE = cue(r"\bi(?:'ll|ll|\ will|\ (?:still\ )?(?:need|have)\ to|'?m\ (?:going\ to|gonna))\ (?!go\ with|use|stick|keep|be\b)")
+_PROMISE = cue(
+    r"\bi(?:'ll|ll|\ will|\ (?:still\ )?(?:need|have)\ to|'?m\ (?:going\ to|gonna))\ (?!go\ with|use|stick|keep|be\b)"
+)
 _PROMISE_WEIGHT = 4
 _OBLIGATION = cue(
     r"""'ll\b|\b(?:will|must|should|needs?|ha(?:s|ve)\ to|got\ to|going\ to|gonna|to[\ -]?do|action|remind|please|by|before|due
     |(?:is|are)\ to|yet|outstanding|pending|on\ (?:me|my\ list))\b"""
 )
-_ASSIGNED = cue(r"(?<!we)(?:'ll|\ will|\ (?:is|are)\ (?:going\ to|gonna))\ (?!be\ \w+(?:ed|ne)\b|have\ to)|\bnext\ (?:meeting|time)")
+_ASSIGNED = cue(
+    r"(?<!we)(?:'ll|\ will|\ (?:is|are)\ (?:going\ to|gonna))\ (?!be\ \w+(?:ed|ne)\b|have\ to)|\bnext\ (?:meeting|time)"
+)
 _AT_ONCE = cue(r"\b(?:now|today|this\ meeting|first|briefly|quickly|just)\b")
 # An agent's diagnosis that it then goes on to test.
-_DIAGNOSIS = cue(r"\b(?:caus(?:e[ds]?|ing)|due\ to|explains?|accounts?\ for|culprit|(?:problem|issue|failure|bug)\ is)\b")
+_DIAGNOSIS = cue(
+    r"\b(?:caus(?:e[ds]?|ing)|due\ to|explains?|accounts?\ for|culprit|(?:problem|issue|failure|bug)\ is)\b"
+)
 _CHECKBOX = re.compile(r"\[ \] ")
 
 

@@ -64,13 +64,22 @@ def is_readable(text: str, words: list[Word]) -> bool:
     """Whether a tidied sentence is whole and steady enough to be read by someone who wasn't there."""
     # A transcriber's capital shows where the speaker began again.
     restarts = (
-        word.text[0].isupper() and word.kind is not WordKind.NAME and not word.weight and word.lower[:2] not in ("i", "i'")
+        word.text[0].isupper()
+        and word.kind is not WordKind.NAME
+        and not word.weight
+        and word.lower[:2] not in ("i", "i'")
         for before, word in pairwise(words)
         if before.kind is not WordKind.MARK
     )
     has_substance = sum(word.is_topical for word in words) > 1 and sum(word.weight for word in words) >= _LEAST_SAID
     is_whole = text.endswith((".", "?")) and not text[0].islower() and not _UNREADABLE.search(text)
-    return is_whole and has_substance and text.count(" ") < _LONGEST and not any(restarts) and not any(map(_is_fragment, words))
+    return (
+        is_whole
+        and has_substance
+        and text.count(" ") < _LONGEST
+        and not any(restarts)
+        and not any(map(_is_fragment, words))
+    )
 
 
 def _is_fragment(word: Word) -> bool:
