@@ -120,17 +120,17 @@ class ChangeSet:
             new = lifecycle.create(editor, text, evidence)
             block = compose.statement_block(text, citations_for(text, evidence), bullet=bullet)
         lifecycle.redate(old, min(old.said_at, new.said_at))  # so that later comparisons of the two agree
-        self._pass_on_disputes(old, new)
         self.retire(old, why, latest, successor=new, replacement=block, remark=remark)
+        self._pass_on_disputes(old, new)
         return new
 
     def _pass_on_disputes(self, old: Statement, new: Statement) -> None:
         """Replacing one side of a dispute doesn't settle it: the other side is now in dispute with the replacement."""
         for other in self.editor(old.page_id).statements:
             if other is not new and other.disputes_id == old.id:
-                lifecycle.dispute(other, new)
+                lifecycle.dispute(self.session, other, new)
             elif other is not new and other.id == old.disputes_id:
-                lifecycle.dispute(new, other)
+                lifecycle.dispute(self.session, new, other)
 
     def keep_open_tasks_first(self, statement: Statement) -> None:
         """Move a task that has just been closed to below the open ones. A person's own list stays in their order."""
@@ -148,7 +148,7 @@ class ChangeSet:
         else:
             editor.document.add(compose.statement_block(text, citations_for(text, evidence)), after=old.block_hash)
             new = lifecycle.create(editor, text, evidence)
-        lifecycle.dispute(new, old)
+        lifecycle.dispute(self.session, new, old)
         return new
 
     def cannot_order(self, evidence: list[Evidence], old: Statement) -> bool:

@@ -76,9 +76,25 @@ def set_kind(statement: Statement, kind: StatementKind) -> None:
         statement.kind = kind
 
 
-def dispute(statement: Statement, other: Statement | None) -> None:
-    """Record that a statement may conflict with another, or with None that a person has found that it doesn't."""
-    statement.disputes_id = other.id if other else None
+def dispute(session: Session, statement: Statement, other: Statement) -> None:
+    """Record that two statements may conflict.
+
+    A row names one rival, so if the first has one the second records it. If both have, both are marked already.
+    """
+    if statement.disputes_id == other.id or other.disputes_id == statement.id:
+        return
+    for side, rival in ((statement, other), (other, statement)):
+        named = session.get(Statement, side.disputes_id) if side.disputes_id else None
+        if named is None or named.state != "current":
+            side.disputes_id = rival.id
+            return
+
+
+def end_dispute(statement: Statement, other: Statement) -> None:
+    """Record that a person has found that two statements don't conflict."""
+    for side, rival in ((statement, other), (other, statement)):
+        if side.disputes_id == rival.id:
+            side.disputes_id = None
 
 
 def _follow_checkbox(statement: Statement, text: str) -> None:

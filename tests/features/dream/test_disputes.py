@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.filing import file_plan, new_page, superseding
 from tests.support.invariants import assert_sound
+from tests.support.plans import supersede
 from tests.support.planting import auditor, plant
 from tests.support.traces import rows_with
 from wikifold.base.errors import ConflictError, InvalidInputError, NotFoundError
@@ -156,3 +157,17 @@ async def test_deleting_a_side_or_the_page_empties_the_queue(local_desk):
     assert await waiting(desk)
     page = await desk.edit(page, next(line for line in page.content.splitlines() if NEW in line), "")
     assert (page.marks, await waiting(desk)) == ([], [])
+
+
+@pytest.mark.parametrize(("decision", "choice"), [("dismiss", None), ("accept", 1)])
+@pytest.mark.parametrize("settled", [0, 1])
+async def test_a_statement_that_is_set_against_two_disputes_both(desk, model, settled, decision, choice):
+    old, new = ["Mia is allergic to peanuts.", "Mia plays the cello."], "Tom bought a red bicycle."
+    await desk.file(*old, on="2026-03-02")
+    model.script = [{"supersede": [supersede("b1", new), supersede("b2", new)]}]
+    await desk.file(new, on="2026-04-01")
+    findings = await waiting(desk)
+    assert sorted([item.text for item in finding.evidence] for finding in findings) == [[new, text] for text in old]
+    await decide(desk, findings.pop(settled), decision, choice)
+    assert await waiting(desk) == findings
+    assert_sound(desk)

@@ -111,7 +111,7 @@ def keep_one(session: Session, wiki: Wiki, author: Author, dispute: Dispute, cho
     change_set = commit_repair(session, wiki, body.repairs[choice], body.page_ids, author, reason)
     # A third account of the matter is no more settled than it was.
     for new, old in others:
-        lifecycle.dispute(*((kept, old) if new is lost else (new, kept)))
+        lifecycle.dispute(session, *((kept, old) if new is lost else (new, kept)))
     _save_pages(change_set, {kept.page_id})
     finding.state, finding.change = "mended", change_set.change.number
     finding.body = finding.body | {"repairs": [{"does": body.repairs[choice].does}]}
@@ -121,9 +121,7 @@ def keep_one(session: Session, wiki: Wiki, author: Author, dispute: Dispute, cho
 def keep_both(session: Session, wiki: Wiki, author: Author, dispute: Dispute) -> Finding:
     (finding,) = as_findings(session, [dispute])
     change = open_change(session, wiki, author, f"Kept both sides of a dispute on Page:{dispute.new.page_id}")
-    lifecycle.dispute(dispute.new, None)
-    if dispute.old.disputes_id == dispute.new.id:
-        lifecycle.dispute(dispute.old, None)
+    lifecycle.end_dispute(*dispute)
     _save_pages(ChangeSet(session, change), {side.page_id for side in dispute})
     finding.state, finding.change = "dismissed", change.number
     return session.merge(finding)
@@ -138,7 +136,7 @@ def reopen(session: Session, wiki: Wiki, author: Author, dismissed: Finding) -> 
         raise ConflictError("That dispute can't be reopened, because one of its statements has changed since.")
     dispute = Dispute(*sides)
     change = open_change(session, wiki, author, f"Reopened a dispute on Page:{dispute.new.page_id}")
-    lifecycle.dispute(*dispute)
+    lifecycle.dispute(session, *dispute)
     _save_pages(ChangeSet(session, change), {side.page_id for side in dispute})
     session.delete(dismissed)
     return as_findings(session, [dispute])[0]

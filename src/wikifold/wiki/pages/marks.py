@@ -73,7 +73,11 @@ class Mark:
 
 
 def disputes_in(session: Session, wiki_id: str) -> list[Dispute]:
-    return [Dispute(*pair) for pair in session.exec(_DISPUTES, params={"wiki": wiki_id})]
+    # Either side's row may record it. A person's block gets its row only in the change that disputes it.
+    return [
+        Dispute(*sorted(pair, key=lambda side: (side.change, not side.by_hand), reverse=True))
+        for pair in session.exec(_DISPUTES, params={"wiki": wiki_id})
+    ]
 
 
 def count_disputes(session: Session, wiki_id: str | None) -> int:
