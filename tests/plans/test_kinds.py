@@ -245,3 +245,38 @@ async def test_a_planner_is_told_when_a_transcript_goes_on(desk, model):
     goes_on = ["It goes on in the next briefing" in request.briefing for request in model.requests]
     assert len(goes_on) > 1
     assert goes_on == [*[True] * (len(goes_on) - 1), False]
+
+
+AWNING = "The kiosk will have a canvas awning over the counter, striped in green, with heaters for the winter queue."
+GRINDER = (
+    "The team will buy a secondhand industrial grinder, because customers complain about stale supermarket coffee."
+)
+
+
+@pytest.mark.parametrize(
+    ("kind", "old", "new", "replaces"),
+    [
+        ("fact", AWNING, "The team will omit the awning in favour of parasols, which need no council permit.", True),
+        ("fact", AWNING, "The team will omit the loyalty cards, as printing them is wasteful.", False),
+        ("decision", GRINDER, "The kiosk will serve capsules, with a manual grinder as a weekend spare.", True),
+        ("fact", GRINDER, "The kiosk will serve capsules, with a manual grinder as a weekend spare.", False),
+        ("decision", AWNING, "The kiosk will serve capsules, with a manual grinder as a weekend spare.", False),
+    ],
+)
+async def test_a_reversal_replaces_however_much_else_the_two_say(desk, model, kind, old, new, replaces):
+    model.script = [{"pages": [{"page": "new1", "title": "Notes"}], "add": [add("new1", old) | {"kind": kind}]}]
+    await desk.file(old, on="2026-03-02")
+    model.script = [{"supersede": [supersede("b1", new) | {"kind": "decision"}]}]
+    receipt = (await desk.file(new, on="2026-04-01")).receipt
+    assert (receipt.superseded, receipt.disputed) == (replaces, not replaces)
+
+
+@pytest.mark.parametrize("replaced", [["awning", "parasols"], ["parasols", "awning"], ["awning"]])
+async def test_one_text_for_both_sides_ends_a_dispute_whatever_its_words(desk, model, replaced):
+    parasols, indoors = "Guests sit under parasols.", "All seating moves indoors."
+    await desk.file(AWNING, on="2026-03-02")
+    model.script = [{"supersede": [supersede("b1", parasols)]}]
+    await desk.file(parasols, on="2026-03-09")
+    answer(model, lambda b: {"supersede": [supersede(b.handle(words), indoors) for words in replaced]})
+    await desk.file(indoors, on="2026-04-01")
+    assert len(current(desk)) == (1 if len(replaced) == 2 else 3)

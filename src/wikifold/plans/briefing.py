@@ -56,7 +56,11 @@ class BriefedStatement:
     consolidated: bool = False  # it shares its block, a paragraph, with other statements
     date_note: str = ""  # what its relative dates come to, from its citations
     kind: StatementKind = "fact"
-    disputed: bool = False
+    rivals: frozenset[str] = frozenset()  # the ids of the statements that it is in dispute with
+
+    @property
+    def disputed(self) -> bool:
+        return bool(self.rivals)
 
     @property
     def is_open(self) -> bool:

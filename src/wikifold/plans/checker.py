@@ -1,5 +1,6 @@
 """The checker. Whoever wrote a plan, only the edits that pass here reach a page. Each kind's rules are in `edits/`."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -84,6 +85,7 @@ class PlanChecker:
         self.sources = SourceChecker(self)
         self.checked = CheckedPlan(change=briefing.change, ends=briefing.ends)
         self.needs_consent = False
+        self.superseded_by: dict[str, set[str | None]] = defaultdict(set)  # statements' ids, by the plan's new text
         self._spans = spans
         self._headings = {briefed.heading for briefed in self.briefed.values()}
         self._errors: list[str] = []
@@ -94,6 +96,9 @@ class PlanChecker:
         self.checked.note = shorten(plan.left_out, 400)
         edits = list(plan.edits())
         self._chosen_ids = {getattr(edit, "id", "") for _, _, edit in edits}
+        for replacement in plan.supersede:
+            if briefed := self.briefed.get(replacement.statement):
+                self.superseded_by[replacement.text].add(briefed.statement_id)
         # Names are checked last, but the plan's statements may already use them.
         self.full_names += [names for edit in plan.name if (names := edit.names_to_trust(self, plan.pages))]
         for self._list_name, self._index, edit in edits:

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime, tzinfo
+from itertools import chain
 
 from sqlmodel import Session
 
@@ -66,13 +67,11 @@ def to_open_page(
     for statement in current:
         by_block[statement.block_hash].append(statement)
     current_ids = {statement.id for statements in by_block.values() for statement in statements}
-    disputed = {
-        statement_id
-        for statements in by_block.values()
-        for statement in statements
-        if statement.disputes_id in current_ids
-        for statement_id in (statement.id, statement.disputes_id)
-    }
+    rivals: dict[str, set[str]] = defaultdict(set)
+    for statement in chain.from_iterable(by_block.values()):
+        if statement.disputes_id in current_ids:
+            rivals[statement.id].add(statement.disputes_id)
+            rivals[statement.disputes_id].add(statement.id)
     briefed = []
     for placed in document.facts():
         block, statements = placed.block, by_block[placed.block.hash]
@@ -90,7 +89,7 @@ def to_open_page(
             by_hand=by_hand,
             quoted=any(statement.quoted for statement in statements),
             kind=statements[0].kind if statements else "fact",
-            disputed=any(statement.id in disputed for statement in statements),
+            rivals=frozenset(rival for statement in statements for rival in rivals[statement.id]),
         )
         if by_hand or len(statements) == 1:
             briefed.append(whole)
@@ -104,7 +103,7 @@ def to_open_page(
                     date_note=_date_note(block, part.text),
                     consolidated=True,
                     kind=part.kind,
-                    disputed=part.id in disputed,
+                    rivals=frozenset(rivals[part.id]),
                 )
                 for part in statements
             ]

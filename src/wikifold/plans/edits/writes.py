@@ -21,7 +21,7 @@ from wikifold.wiki.grounds import Grounds, claim_of, is_about_the_same, share_wo
 from wikifold.wiki.pages.editor import PageEditor
 from wikifold.wiki.pages.ordering import displaces
 from wikifold.wiki.receipts import LeftOut
-from wikifold.wiki.verification import Said
+from wikifold.wiki.verification import Said, share_a_matter
 
 if TYPE_CHECKING:
     from wikifold.plans.applier import PlanApplier
@@ -100,9 +100,7 @@ class Supersede(Edit):
             raise InvalidEditError(
                 "this replaces all of a person's block, so it must repeat every part that still holds"
             )
-        # What is decided seldom has the words of the idea that it rules out, and an idea was never a claim.
-        ends_idea = self.statement in checker.briefed and checker.briefed[self.statement].kind == "idea"
-        is_doubtful = checker.verifies and not (ends_idea or is_about_the_same(old.text, text, found.grounds.sources))
+        is_doubtful = checker.verifies and not self._is_on_its_subject(checker, old.text, found)
         if as_of := _parse_day(self.as_of, "as_of"):
             later = [quote for quote in quotes if quote.undated or as_of < quote.said_at.date()]
             if checker.verifies and later and not found.grounds.give_start(as_of):
@@ -112,6 +110,21 @@ class Supersede(Edit):
             for quote in later:
                 quote.as_of = datetime.combine(as_of, time(), quote.said_at.tzinfo)
         return _replacement(checker, "s", self.statement, text, quotes, self.kind or None, is_doubtful=is_doubtful)
+
+    def _is_on_its_subject(self, checker: "PlanChecker", old_text: str, found: Sourced) -> bool:
+        briefed = checker.briefed.get(self.statement)
+        kind = briefed.kind if briefed else None
+        # What is decided seldom has the words of the idea that it rules out, and an idea was never a claim.
+        if kind == "idea":
+            return True
+        # A planner that was shown a dispute, and gives one text for both sides, has judged them to be one matter.
+        if briefed and briefed.rivals & checker.superseded_by[self.text]:
+            return True
+        # A decision is mostly its reasons, which the next on the same matter doesn't repeat.
+        are_decisions = kind == "decision" and self.kind in ("decision", "")
+        if are_decisions and share_a_matter(old_text, found.text, found.grounds.subjects):
+            return True
+        return is_about_the_same(old_text, found.text, found.grounds.sources)
 
 
 class Open(Edit):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from wikifold.wiki.verification import cues
 from wikifold.wiki.verification.dates import read_dates
@@ -34,6 +35,7 @@ _ATTRIBUTES = [
 _ENDED = cues.stems(
     "remove drop cancel replace retire abandon close shut end stop delete uninstall sell die longer"
 ) | {"gone"}  # whose stem is "go"
+_GIVING_UP = cues.stems("omit drop remove ditch scrap abandon cancel discard reject")
 _PERSONAL = cues.stems("allergic allergy live born like love prefer favorite favourite married birthday age")
 _REPLACING = re.compile(r"\b(?:replac|switch|migrat|swap|remov|ditch|dropp|instead)")
 _CHANGE = re.compile(
@@ -97,6 +99,8 @@ def is_same_subject(old: str, new: str, sources: Sequence[Said] = ()) -> bool:
     needed = (0.3 if subject else 0.45) * min(total_weight(left), total_weight(right))
     if shared > LIGHT and shared + 0.5 * total_weight(subject) >= needed:
         return True
+    if _gives_up(later, earlier) and not _PERSONAL & earlier.keys:
+        return True
     if subject:
         is_person = subject[0].plain in speakers or (people[0] and people[0][0].text[1:].islower())
         if not is_person and subject[0].weight > LIGHT and _kinds_of_value(earlier) & _kinds_of_value(later):
@@ -116,6 +120,29 @@ def is_same_subject(old: str, new: str, sources: Sequence[Said] = ()) -> bool:
     if all(map(earlier.has, _topic(later))) and all(map(later.has, _topic(earlier))):
         return True
     return _is_linked(left, right, sources, language)
+
+
+def share_a_matter(old: str, new: str, titles: Sequence[str]) -> bool:
+    """Whether two statements have a telling word in common, besides their subjects, names and these titles."""
+    language = detect_language(f"{old}\n{new}")
+    earlier, later = read(prose_of(old), language), read(prose_of(new), language)
+    if not earlier.content or not later.content:
+        return False
+    setting = Stretch(
+        [*_subject(earlier), *_subject(later), *names_in(earlier), *read("\n".join(titles), language).words]
+    )
+    return any(word.weight > 1 and later.has(word) and not setting.has(word) for word in _topic(earlier))
+
+
+def _gives_up(later: Reading, earlier: Reading) -> bool:
+    """Whether it gives up a thing that the earlier one speaks of: "The team will omit the awning"."""
+    return any(
+        verb.key in _GIVING_UP and thing.weight > 1 and earlier.has(thing)
+        for sentence in later.sentences
+        for clause in sentence.clauses
+        if not clause.negates
+        for verb, thing in pairwise(word for word in clause.content if word.weight > LIGHT or word.key in _GIVING_UP)
+    )
 
 
 def _opening_name(reading: Reading) -> list[Word]:
