@@ -237,3 +237,11 @@ async def test_a_paragraph_may_not_reverse_its_statements(desk, model, filed, ve
     always(model, lambda _: {"consolidate": [{"statements": ["b1", "b2"], "text": paragraph}]})
     await desk.file("Let us talk about Mia and her peanuts.")
     assert (paragraph in (await desk.page()).content) is is_kept
+
+
+@pytest.mark.parametrize("kind", ["idea", "rule", "decision"])
+async def test_an_idea_that_is_filed_as_a_quote_is_still_an_idea(desk, model, kind):
+    said = "We could give Mia 5 mg."
+    always(model, lambda _: {"pages": NOTES, "add": [add("new1", "Mia gets 50 mg.", quote=said) | {"kind": kind}]})
+    await desk.file(said)
+    assert [row.kind for row in desk.rows(Statement)] == ["idea" if kind == "idea" else "fact"]

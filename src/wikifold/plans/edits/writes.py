@@ -53,7 +53,7 @@ class Add(Edit):
         found = checker.sources.check_text(self.text, self.sources, page_id)
         if found.faults:
             _note_faults(checker, found)
-            return _quote(checker, "a", found, page_id, heading, chosen=self.id)
+            return _quote(checker, "a", found, page_id, heading, chosen=self.id, is_idea=self.kind == "idea")
         text, quotes = found.text, found.quotes
         handle = checker.new_statement("a", page_id, text, self.id, quotes, heading)
         return Write(
@@ -94,7 +94,8 @@ class Supersede(Edit):
         found = checker.sources.check_text(self.text, self.sources, old.page_id, Said(old.text, day=old.day))
         if found.faults:
             _note_faults(checker, found)
-            return _quote(checker, "s", found, old.page_id, old.heading, against=self.statement)
+            is_idea = (self.kind or self._old_kind(checker)) == "idea"
+            return _quote(checker, "s", found, old.page_id, old.heading, against=self.statement, is_idea=is_idea)
         text, quotes = found.text, found.quotes
         if old.by_hand and len(old.text) > _LONG_BLOCK and len(text) < len(old.text) / 2:
             raise InvalidEditError(
@@ -111,9 +112,12 @@ class Supersede(Edit):
                 quote.as_of = datetime.combine(as_of, time(), quote.said_at.tzinfo)
         return _replacement(checker, "s", self.statement, text, quotes, self.kind or None, is_doubtful=is_doubtful)
 
-    def _is_on_its_subject(self, checker: "PlanChecker", old_text: str, found: Sourced) -> bool:
+    def _old_kind(self, checker: "PlanChecker") -> StatementKind | None:
         briefed = checker.briefed.get(self.statement)
-        kind = briefed.kind if briefed else None
+        return briefed.kind if briefed else None
+
+    def _is_on_its_subject(self, checker: "PlanChecker", old_text: str, found: Sourced) -> bool:
+        briefed, kind = checker.briefed.get(self.statement), self._old_kind(checker)
         # What is decided seldom has the words of the idea that it rules out, and an idea was never a claim.
         if kind == "idea":
             return True
@@ -366,6 +370,7 @@ def _quote(
     *,
     chosen: str = "",
     against: str = "",
+    is_idea: bool = False,
 ) -> Write:
     """File a source's own sentence, in place of a text with faults. It replaces nothing.
 
@@ -382,7 +387,7 @@ def _quote(
         heading=heading,
         text=text,
         quotes=quotes,
-        files_as="fact",
+        files_as="idea" if is_idea else "fact",  # "decision" or "rule" would vouch for a reading that was refused
         is_fallback=True,
     )
     old = checker.statement(against).text if against else ""
