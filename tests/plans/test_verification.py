@@ -245,3 +245,20 @@ async def test_an_idea_that_is_filed_as_a_quote_is_still_an_idea(desk, model, ki
     always(model, lambda _: {"pages": NOTES, "add": [add("new1", "Mia gets 50 mg.", quote=said) | {"kind": kind}]})
     await desk.file(said)
     assert [row.kind for row in desk.rows(Statement)] == ["idea" if kind == "idea" else "fact"]
+
+
+@pytest.mark.parametrize(
+    ("kept", "said"),
+    [
+        ("Tom found canvas awnings cheap to clean.", "The kiosk gets a canvas awning, then."),
+        ("Shutters would be cost prohibitive.", "The kiosk gets a canvas awning, at a cost of little."),
+    ],
+)
+async def test_a_replacement_may_keep_a_sentence_that_still_holds(desk, model, kept, said):
+    old = f"The kiosk could get a canvas awning. {kept}"
+    model.script = [{"pages": NOTES, "add": [add("new1", old)]}]
+    await desk.file(old, on="2026-03-01")
+    new = f"The kiosk gets a canvas awning. {kept}"
+    always(model, lambda _: {"supersede": [supersede("b1", new, 2, said)]})
+    receipt = (await desk.file({"role": "user", "name": "Tom", "content": "So?"}, said, on="2026-04-01")).receipt
+    assert (current(desk), receipt.left_out, unverified(desk)) == ([new], [], [])

@@ -270,3 +270,12 @@ def test_a_replacement_ends_what_was_said_of_the_thing_replaced(old, new, said, 
 def test_an_aside_stands_under_the_denial_of_its_sentence():
     said = [Said("never wipe without asking me", "Ana"), Said("I won't run `make wipe` unasked.", role="assistant")]
     assert not find_faults("Never wipe (`make wipe`) without asking Ana.", said)
+
+
+def test_a_replaced_statement_lends_a_name_but_does_not_outvote_the_source():
+    context = (Said("Well?", "Tom"), Said("Tom is allergic to peanuts. Tom owns billing.", is_replaced=True))
+    assert not kinds("Tom has a peanut allergy.", priya("I bought peanuts for the party."), context=context)
+    assert kinds("Tom is allergic to shellfish.", priya("I'm allergic to shellfish."), context=context) == {"name"}
+    assert kinds("Tom owns billing.", priya("I own billing now."), context=context) == {"name"}
+    assert "negation" in kinds("Tom is allergic to peanuts.", priya("He's not allergic after all."), context=context)
+    assert "negation" in kinds("Tom owns billing.", priya("Tom doesn't own billing since the reorg."), context=context)

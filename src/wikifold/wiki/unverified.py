@@ -180,7 +180,8 @@ def _replaced_by(session: Session, statements: Sequence[Statement]) -> dict[str,
     query = query.where(or_(col(Statement.successor_id).in_(ids), col(Statement.id).in_(disputed)))
     replaced: dict[str, list[Said]] = defaultdict(list)
     for old, evidence in session.exec(query):
-        said = Said(old.text, day=evidence.local_time.date() if evidence and not evidence.undated else None)
+        day = evidence.local_time.date() if evidence and not evidence.undated else None
+        said = Said(old.text, day=day, is_replaced=True)
         for statement in statements:
             is_its_own = statement.id == old.successor_id or statement.disputes_id == old.id
             if is_its_own and said not in replaced[statement.id]:

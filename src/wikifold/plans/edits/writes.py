@@ -91,7 +91,8 @@ class Supersede(Edit):
         old = checker.statement(self.statement)
         if read_task(old.text):
             raise InvalidEditError("that is a task or question: `close` it, or `open` one that `replaces` it")
-        found = checker.sources.check_text(self.text, self.sources, old.page_id, Said(old.text, day=old.day))
+        replaced = Said(old.text, day=old.day, is_replaced=True)
+        found = checker.sources.check_text(self.text, self.sources, old.page_id, replaced)
         if found.faults:
             _note_faults(checker, found)
             is_idea = (self.kind or self._old_kind(checker)) == "idea"
@@ -147,7 +148,10 @@ class Open(Edit):
         replaced = _task_named(checker, self.replaces) if self.replaces else None
         page_id = checker.statement(self.replaces).page_id if replaced else checker.page_id(self.page)
         found = checker.sources.check_text(
-            without_checkbox(self.text), self.sources, page_id, Said(str(replaced)) if replaced else None
+            without_checkbox(self.text),
+            self.sources,
+            page_id,
+            Said(str(replaced), is_replaced=True) if replaced else None,
         )
         if "\n" in found.text:
             raise InvalidEditError("a task or question is one line; add its details as a statement")

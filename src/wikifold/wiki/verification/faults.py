@@ -80,7 +80,9 @@ def find_faults(
         faults += [Fault("negation", words) for words in polarity.adds_denial_in_translation(statement, cited + before)]
     else:
         faults += [Fault("name", words) for words in names.misattributed(statement, sources, context, language)]
-        faults += [Fault("negation", words) for words in polarity.reversed_words(statement, cited, before, is_task)]
+        replaced = [read(said.text, language) for said in context if said.is_replaced]
+        reversals = polarity.reversed_words(statement, cited, before, replaced, is_task)
+        faults += [Fault("negation", words) for words in reversals]
         if not is_task:
             faults += [
                 Fault("certainty", words) for words in polarity.overstated_words(statement, sources, context, language)

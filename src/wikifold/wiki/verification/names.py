@@ -221,6 +221,9 @@ def _is_anothers(
                     others += clause.words if is_mine or not sentence.is_question else []
                     personal += clause.words if is_mine else []
     rival = Stretch(personal if is_cited or not is_subject else others).weigh(claim)
+    replaced = (sentence for said in context if said.is_replaced for sentence in read(said.text, language).sentences)
+    if any(_speaks_of(sentence, speaker) and sentence.weigh(claim) > rival for sentence in replaced):
+        return False
     before = Stretch([word for said in context if said.speaker == speaker for word in read(said.text, language).words])
     support = max(Stretch(own).weigh(claim), 0.5 * before.weigh(claim))
     if is_cited:

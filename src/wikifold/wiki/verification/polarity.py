@@ -81,7 +81,11 @@ def _quote(statement: Reading, words: Sequence[Word]) -> str:
 
 
 def reversed_words(
-    statement: Reading, sources: Sequence[Reading], context: Sequence[Reading], is_task: bool
+    statement: Reading,
+    sources: Sequence[Reading],
+    context: Sequence[Reading],
+    replaced: Sequence[Reading],
+    is_task: bool,
 ) -> Iterator[str]:
     """The clauses of a statement that say the opposite of those that they rest on."""
     everything = _clauses([*context, *sources])
@@ -93,6 +97,8 @@ def reversed_words(
             start = clause.words[0].start
             if sentence.negates and not clause.negates and "(" in statement.text[max(start - 2, 0) : start]:
                 continue  # an aside stands under its sentence's denial
+            if _is_kept(clause, replaced, cited):
+                continue
             # What came before may be the very thing that the source corrects, so it counts only where that is silent.
             said = cited if any(other.words.weigh(clause.content) > 0.5 for other in cited) else everything
             if clause.negates:
@@ -103,6 +109,15 @@ def reversed_words(
                 is_reversed = is_reversed or _changes_timing(clause, said)
             if is_reversed:
                 yield _quote(statement, clause.words)
+
+
+def _is_kept(clause: Clause, replaced: Sequence[Reading], cited: list[_Clause]) -> bool:
+    """Whether a clause repeats one of the statement that is replaced, and the sources only brush against it."""
+    return any(other.words.plain_words == clause.plain_words for other in _clauses(replaced)) and not any(
+        other.words.weigh(clause.content) >= 0.4 * total_weight(clause.content)
+        or clause.weigh(_telling(other.words.denied)[:1])
+        for other in cited
+    )
 
 
 def _telling(words: list[Word]) -> list[Word]:

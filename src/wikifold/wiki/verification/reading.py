@@ -24,6 +24,7 @@ class Said:
     speaker: str = ""
     day: date | None = None
     role: str = "user"
+    is_replaced: bool = False  # it is the statement that is superseded, of which a part may be kept
 
 
 _HAN = "\u3005\u3400-\u9fff"
