@@ -262,3 +262,13 @@ async def test_a_replacement_may_keep_a_sentence_that_still_holds(desk, model, k
     always(model, lambda _: {"supersede": [supersede("b1", new, 2, said)]})
     receipt = (await desk.file({"role": "user", "name": "Tom", "content": "So?"}, said, on="2026-04-01")).receipt
     assert (current(desk), receipt.left_out, unverified(desk)) == ([new], [], [])
+
+
+async def test_the_words_behind_a_reversal_go_to_the_planner_and_not_into_the_receipt(local_desk):
+    task = await local_desk.extract_session(wiki="Notes", messages=[{"role": "user", "content": "We never bake rye."}])
+    plan = {"pages": NOTES, "add": [add("new1", "The team bakes rye.", quote="never bake rye")]}
+    for _ in range(2):
+        with pytest.raises(InvalidInputError, match="“never” in “We never bake rye”"):
+            await local_desk.apply_plan(transcript_id=task.transcript_id, plan=plan)
+    done = await local_desk.apply_plan(transcript_id=task.transcript_id, plan=plan)
+    assert "never" not in str(done.receipt.left_out)

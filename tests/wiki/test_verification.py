@@ -44,6 +44,27 @@ def kinds(text: str, *sources: Said, context: tuple[Said, ...] = ()) -> set[str]
             "It got six for spiciness.",
             "It got six, and is not spicy.",
         ),
+        (
+            "negation",
+            "it wouldn't be a bad idea to sell rye",
+            "The shop could sell rye.",
+            "Selling rye would be a bad idea.",
+        ),
+        (
+            "negation",
+            "There's no way around the permit.",
+            "The team has to get the permit.",
+            "There is a way around the permit.",
+        ),
+        (
+            "negation",
+            "We can't do without the oven.",
+            "The team relies on the oven.",
+            "The team can do without the oven.",
+        ),
+        ("negation", "could we not sell bagels", "The shop could sell bagels.", "The shop sells bagels."),
+        ("negation", "why don't we sell bagels", "Priya suggested selling bagels.", "The shop sells bagels."),
+        ("negation", "We could not sell bagels.", "Bagels could not be sold.", "The shop could sell bagels."),
         ("negation", "I went to the opera.", "Priya attended the opera.", "Priya never attended the opera."),
         ("negation", "The soup is quite salty.", "The soup is salty.", "The soup is not salty."),
         ("negation", "I eat meat.", "Priya eats meat.", "Priya no longer eats meat."),
@@ -279,3 +300,22 @@ def test_a_replaced_statement_lends_a_name_but_does_not_outvote_the_source():
     assert kinds("Tom owns billing.", priya("I own billing now."), context=context) == {"name"}
     assert "negation" in kinds("Tom is allergic to peanuts.", priya("He's not allergic after all."), context=context)
     assert "negation" in kinds("Tom owns billing.", priya("Tom doesn't own billing since the reorg."), context=context)
+
+
+@pytest.mark.parametrize(
+    ("said", "slip", "cause"),
+    [
+        (
+            "Well, we never bake rye.",
+            "The team bakes rye.",
+            "“never” in “we never bake rye” was read as denying “bake”",
+        ),
+        ("The hall is too loud.", "The hall is not loud.", "“loud”, and no such denial was found in “The hall is too"),
+        ("Do we bake rye? No.", "The team bakes rye.", "the reply to “Do we bake rye” was read as a no"),
+        ("I love hiking.", "Priya dislikes hiking.", "“dislikes”"),
+        ("The water is safe to drink.", "The water is unsafe to drink.", "“unsafe” for the “safe” in"),
+        ("Backups run daily.", "Backups run weekly.", "“weekly” for “daily”"),
+    ],
+)
+def test_a_reversal_gives_the_words_that_it_was_read_from(said, slip, cause):
+    assert any(cause in fault.cause for fault in find_faults(slip, [priya(said)]))

@@ -203,11 +203,13 @@ class PlanChecker:
         ]
         speakers = {speaker for statement in statements for speaker in statement.speakers}
         subjects += [name for speaker in sorted(speakers) for name in names_of(speaker, self.full_names)]
-        return Grounds(
+        grounds = Grounds(
             sources=[statement.as_source() for statement in statements],
             context=[Said(context)] if context else [],
             subjects=list(filter(None, dict.fromkeys(subjects))),
-        ).faults(text)
+        )
+        faults = grounds.faults(text)
+        return faults and [*faults, *grounds.causes(text)]
 
     def note_fallback(self, text: str, quotes: Sequence[CheckedQuote], error: InvalidEditError, instead: str) -> None:
         """Tell the planner the fault of the edit in hand, and the receipt what is filed `instead` if it stays."""

@@ -12,7 +12,7 @@ from wikifold.base.text import ID_PATTERN, name_key, shorten
 from wikifold.markdown import compose
 from wikifold.markdown.tasks import Task, read_task
 from wikifold.wiki.grounding import sentence_around
-from wikifold.wiki.verification import Said, find_faults, is_same_subject, supports_day, with_letters_joined
+from wikifold.wiki.verification import Fault, Said, find_faults, is_same_subject, supports_day, with_letters_joined
 
 MESSAGES_BEFORE = 3  # of each cited message, which may be an answer or say "it"
 REACH = 2_000  # characters around a quote that surely count, so that a huge message costs no more than a long one
@@ -39,9 +39,16 @@ class Grounds:
 
     def faults(self, text: str) -> list[str]:
         """What a text says that these grounds don't. A link to a person's page counts as their name."""
+        return list(dict.fromkeys(map(str, self._find_faults(text))))
+
+    def causes(self, text: str) -> list[str]:
+        """The words that led to a text's faults, for a planner that is to correct it."""
+        return list(dict.fromkeys(fault.cause for fault in self._find_faults(text) if fault.cause))
+
+    def _find_faults(self, text: str) -> list[Fault]:
         text = _PAGE_LINK.sub(lambda link: self.people.get(link[1], ""), text)
         sources, context = ([self._with_all_names(said) for said in group] for group in (self.sources, self.context))
-        return list(dict.fromkeys(map(str, find_faults(text, sources, context, self._known))))
+        return find_faults(text, sources, context, self._known)
 
     def detail_faults(self, task: Task, replaced: Task | None = None) -> dict[str, str]:
         """The faults in a task's `owner` and `due`, by field. It may keep those of the task that it replaces."""

@@ -71,7 +71,8 @@ class Confirm(Edit):
         old = checker.statement(self.statement)
         found = checker.sources.check_claim(claim_of(old.text), self.sources, old.page_id)
         if found.faults and not _repeats_part_of(old.as_source(), found):
-            error = InvalidEditError("its source doesn't say the same as the statement", explain(found.faults))
+            details = explain([*found.faults, *found.grounds.causes(found.text)])
+            error = InvalidEditError("its source doesn't say the same as the statement", details)
             checker.note_fallback("A confirmation", found.quotes, error, _QUOTED_INSTEAD)
             return _quote(checker, "c", found, old.page_id, old.heading, against=self.statement)
         handle = checker.handle("c")
@@ -362,7 +363,8 @@ def _replacement(
 
 
 def _note_faults(checker: "PlanChecker", found: Sourced) -> None:
-    checker.note_fallback(found.text, found.quotes, InvalidEditError(explain(found.faults)), _QUOTED_INSTEAD)
+    error = InvalidEditError(explain(found.faults), explain(found.grounds.causes(found.text)))
+    checker.note_fallback(found.text, found.quotes, error, _QUOTED_INSTEAD)
 
 
 def _quote(

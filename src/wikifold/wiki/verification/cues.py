@@ -98,6 +98,16 @@ IDIOM = re.compile(
     |nicht\ nur|no\ solo|non\ seulement|не\ только""",
     re.VERBOSE,
 )
+# A denial of one of these affirms what follows: "not a bad idea to", "no way around".
+DENIED_TWICE = re.compile(
+    r"(?:(?:be|such|so|a|an|have|see|any|really|do) )*"
+    r"(bad (?:idea|thing)|hurt|harm in|way a?round|avoid(?:ing)?|without|(?:choice|option) but)\b"
+)
+# A question in form, which transcribers often leave without its mark, and a proposal in effect.
+NEGATIVE_QUESTION = re.compile(
+    r"\b(?:why (?:not|don (?:we|you))|(?:can|could|should) (?:we|you) not"
+    r"|(?<!\bwe )(?<!\bi )(?<!you )(?<!they )(?<!\bit )(?:can|couldn|shouldn|wouldn) (?:we|you|it))$"
+)
 # A statement that uses one of these needs a denial of some kind in its source.
 REFUSALS = stems("dislike hate lack refuse reject deny unable oppose forbid forbidden ban prohibit")
 _OPPOSED = [

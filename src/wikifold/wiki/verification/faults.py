@@ -48,6 +48,7 @@ _CLAUSE_MARGIN = 4.5
 class Fault:
     kind: str  # name, number, unit, date, negation, certainty or substance
     words: str
+    cause: str = ""  # the words that led to it. They may be another transcript's, so only a planner is told
 
     def __str__(self) -> str:
         return _ADVICE[self.kind].format(shorten(self.words, 100))
@@ -82,7 +83,7 @@ def find_faults(
         faults += [Fault("name", words) for words in names.misattributed(statement, sources, context, language)]
         replaced = [read(said.text, language) for said in context if said.is_replaced]
         reversals = polarity.reversed_words(statement, cited, before, replaced, is_task)
-        faults += [Fault("negation", words) for words in reversals]
+        faults += [Fault("negation", words, cause) for words, cause in reversals]
         if not is_task:
             faults += [
                 Fault("certainty", words) for words in polarity.overstated_words(statement, sources, context, language)

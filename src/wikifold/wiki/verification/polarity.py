@@ -22,6 +22,7 @@ from wikifold.wiki.verification.reading import (
 
 _SHORT_REPLY = 5  # words
 _NEAR = 3  # words of substance after a "not" that it is taken to bear on
+_SHOWN = 8  # words on each side of the one that a planner is pointed to
 _CONDITIONS = cues.folded("if unless wenn falls si se если")
 _FORBIDDING = cues.folded("never must mustn should shouldn")
 _HAVING = cues.folded("has have had hasn haven there")
@@ -37,6 +38,12 @@ class _Clause(NamedTuple):
     @property
     def may_deny(self) -> bool:
         return self.is_refused or _may_deny(self.words)
+
+    def around(self, word: Word) -> str:
+        """A few of its words each way from this one, as they were written and in quotation marks."""
+        at, offset = self.words.words.index(word), self.sentence.start
+        shown = self.words.words[max(at - _SHOWN, 0) : at + _SHOWN + 1]
+        return f"“{self.sentence.text[shown[0].start - offset : shown[-1].start + len(shown[-1].text) - offset]}”"
 
 
 def _may_deny(stretch: Stretch) -> bool:
@@ -86,8 +93,8 @@ def reversed_words(
     context: Sequence[Reading],
     replaced: Sequence[Reading],
     is_task: bool,
-) -> Iterator[str]:
-    """The clauses of a statement that say the opposite of those that they rest on."""
+) -> Iterator[tuple[str, str]]:
+    """The clauses of a statement that say the opposite of those that they rest on, each with the reason to think so."""
     everything = _clauses([*context, *sources])
     cited = everything[sum(len(sentence.clauses) for reading in context for sentence in reading.sentences) :]
     for sentence in statement.sentences:
@@ -102,13 +109,13 @@ def reversed_words(
             # What came before may be the very thing that the source corrects, so it counts only where that is silent.
             said = cited if any(other.words.weigh(clause.content) > 0.5 for other in cited) else everything
             if clause.negates:
-                is_reversed = _adds_denial(clause, sentence, said)
+                cause = _where_undenied(clause, said) if _adds_denial(clause, sentence, said) else ""
             else:
                 is_order = is_task or (statement.language == "en" and _is_imperative(sentence))
-                is_reversed = _drops_denial(clause, sentence, said, is_order) or _says_opposite(clause, said)
-                is_reversed = is_reversed or _changes_timing(clause, said)
-            if is_reversed:
-                yield _quote(statement, clause.words)
+                cause = _drops_denial(clause, sentence, said, is_order) or _says_opposite(clause, said)
+                cause = cause or _changes_timing(clause, said)
+            if cause:
+                yield _quote(statement, clause.words), cause
 
 
 def _is_kept(clause: Clause, replaced: Sequence[Reading], cited: list[_Clause]) -> bool:
@@ -172,6 +179,16 @@ def _adds_denial(clause: Clause, sentence: Sentence, said: list[_Clause]) -> boo
     return not ("yet" in clause.plain_words and any("open" in other.words.plain_words for other in said))
 
 
+def _where_undenied(clause: Clause, said: list[_Clause]) -> str:
+    """What a clause denies, and where that was said with no denial."""
+    for word in _telling(clause.denied) or clause.denied:
+        for other in said:
+            if theirs := [theirs for theirs in other.words.content if Stretch([word]).has(theirs)]:
+                return f"it denies “{word.text}”, and no such denial was found in {other.around(theirs[0])}"
+    negation = next(word for word in clause.words if word.is_negation)
+    return f"nothing that was said matches its “{negation.text}”"
+
+
 def _answers_a_question(clause: Clause, words: list[Word], said: list[_Clause]) -> bool:
     """Whether the words were only asked about, and a reply denies the verb: "Did you try X?" "That we didn't try"."""
     verb = clause.denied[:1]
@@ -203,6 +220,15 @@ def _is_beside_the_point(denial: Clause, clause: Clause, sentence: Sentence, sai
     at = next((index for index, word in enumerate(denial.words) if word.is_negation), None)
     if at is None:
         return False
+    plain = [word.plain for word in denial.words]
+    twice = cues.DENIED_TWICE.match(" ".join(plain[at + 1 :]))
+    if twice and not any(clause.has(word) for word in denial.words if word.plain == twice[1].split()[0]):
+        return True
+    # "Could we not…" may also ask to leave a thing, so it is no ground for more than a proposal.
+    if cues.OPEN.search(sentence.plain) and any(
+        cues.NEGATIVE_QUESTION.search(" ".join(plain[max(at - 2, 0) : end])) for end in (at + 1, at + 2)
+    ):
+        return True
     # That nobody has a thing is a reason to propose it.
     around = {word.plain for word in denial.words[max(at - 2, 0) : at + 2]}
     is_lack = bool(around & _HAVING) and not denial.keys & cues.PROPOSING and "to" not in denial.plain_words
@@ -215,8 +241,8 @@ def _is_beside_the_point(denial: Clause, clause: Clause, sentence: Sentence, sai
     return False
 
 
-def _drops_denial(clause: Clause, sentence: Sentence, said: list[_Clause], is_order: bool) -> bool:
-    """Whether it affirms words that were said only to be denied. An order may well ask for what is missing."""
+def _drops_denial(clause: Clause, sentence: Sentence, said: list[_Clause], is_order: bool) -> str:
+    """The denial, if it affirms words that were said only to be denied. An order may well ask for what is missing."""
     scores = [other.words.weigh(clause.content) for other in said]
     best = max(scores, default=0)
     # For each word, how well the best clause that affirms it fits.
@@ -230,7 +256,7 @@ def _drops_denial(clause: Clause, sentence: Sentence, said: list[_Clause], is_or
     # "Never X or Y" may be put in two clauses.
     is_list = clause.words[0].plain == "and" or len(clause.content) < 2
     if _may_deny(own) or _HEDGING & own.keys or (is_list and sentence.negates):
-        return False
+        return ""
     for other, score in zip(said, scores, strict=True):
         if not score or score < 0.5 * best or other.words.words[0].plain in _CONDITIONS:
             continue
@@ -249,12 +275,15 @@ def _drops_denial(clause: Clause, sentence: Sentence, said: list[_Clause], is_or
             continue
         rest = Stretch([word for word in clause.words if word.key not in other.words.keys])
         if all(affirmed.get(key, 0) < score for key in head[0].keys) and not (_may_deny(rest) or _HEDGING & rest.keys):
-            return True
-    return False
+            if other.sentence.is_question:
+                return f"the reply to {other.around(head[0])} was read as a no"
+            negation = next(word for word in other.words.words if word.is_negation)
+            return f"“{negation.text}” in {other.around(negation)} was read as denying “{head[0].text}”"
+    return ""
 
 
-def _says_opposite(clause: Clause, said: list[_Clause]) -> bool:
-    """Whether it has "hates" for "loves", or "unsafe" for "safe"."""
+def _says_opposite(clause: Clause, said: list[_Clause]) -> str:
+    """The words, if it has "hates" for "loves", or "unsafe" for "safe"."""
     for word in clause.content:
         base = _negated_base(word)
         alike, opposites = cues.OPPOSITES.get(word.key, (frozenset([word.key]), frozenset[str]()))
@@ -268,28 +297,28 @@ def _says_opposite(clause: Clause, said: list[_Clause]) -> bool:
             other for other in said if other.sentence.weigh(_telling(rest)[:_NEAR]) or word.key == "reject"
         ] or said
         if word.key in cues.REFUSALS and not any(o.may_deny or cues.COMPLAINTS & o.words.keys for o in about):
-            return True
+            return f"“{word.text}” was read as a refusal, and none was found"
         for other in said:
             is_plain = not other.words.negates and not other.is_refused and not other.sentence.is_question
-            is_opposite = any(theirs.key in opposites or theirs.plain == base for theirs in other.words.content)
-            if is_plain and is_opposite and other.words.weigh(rest) >= 0.4 * total_weight(rest):
-                return True
-    return False
+            contrary = [theirs for theirs in other.words.content if theirs.key in opposites or theirs.plain == base]
+            if is_plain and contrary and other.words.weigh(rest) >= 0.4 * total_weight(rest):
+                return f"it has “{word.text}” for the “{contrary[0].text}” in {other.around(contrary[0])}"
+    return ""
 
 
-def _changes_timing(clause: Clause, said: list[_Clause]) -> bool:
-    """Whether it has "before meals" for "after meals", or "weekly" for "daily"."""
+def _changes_timing(clause: Clause, said: list[_Clause]) -> str:
+    """The words, if it has "before meals" for "after meals", or "weekly" for "daily"."""
     order = ("before", "after")
     if clause.words[0].plain in order and (event := _telling(clause.content)[:1]):
         openers = {other.words.words[0].plain for other in said if Stretch(other.words.content[:1]).weigh(event)}
         if openers and openers <= set(order) - {clause.words[0].plain}:
-            return True
-    return any(
-        word.plain in cues.FREQUENCIES
-        and not any(other.words.has(word) for other in said)
-        and any(cues.FREQUENCIES & other.words.plain_words and other.words.weigh(clause.content) for other in said)
-        for word in clause.content
-    )
+            return f"it has “{clause.words[0].text}” for “{min(openers)}”"
+    for word in clause.content:
+        if word.plain in cues.FREQUENCIES and not any(other.words.has(word) for other in said):
+            for other in said:
+                if (theirs := cues.FREQUENCIES & other.words.plain_words) and other.words.weigh(clause.content):
+                    return f"it has “{word.text}” for “{min(theirs)}”"
+    return ""
 
 
 def adds_denial_in_translation(statement: Reading, said: Sequence[Reading]) -> Iterator[str]:
