@@ -237,3 +237,38 @@ async def test_a_paragraph_may_not_reverse_its_statements(desk, model, filed, ve
     always(model, lambda _: {"consolidate": [{"statements": ["b1", "b2"], "text": paragraph}]})
     await desk.file("Let us talk about Mia and her peanuts.")
     assert (paragraph in (await desk.page()).content) is is_kept
+
+
+@pytest.mark.parametrize("kind", ["idea", "rule", "decision"])
+async def test_an_idea_that_is_filed_as_a_quote_is_still_an_idea(desk, model, kind):
+    said = "We could give Mia 5 mg."
+    always(model, lambda _: {"pages": NOTES, "add": [add("new1", "Mia gets 50 mg.", quote=said) | {"kind": kind}]})
+    await desk.file(said)
+    assert [row.kind for row in desk.rows(Statement)] == ["idea" if kind == "idea" else "fact"]
+
+
+@pytest.mark.parametrize(
+    ("kept", "said"),
+    [
+        ("Tom found canvas awnings cheap to clean.", "The kiosk gets a canvas awning, then."),
+        ("Shutters would be cost prohibitive.", "The kiosk gets a canvas awning, at a cost of little."),
+    ],
+)
+async def test_a_replacement_may_keep_a_sentence_that_still_holds(desk, model, kept, said):
+    old = f"The kiosk could get a canvas awning. {kept}"
+    model.script = [{"pages": NOTES, "add": [add("new1", old)]}]
+    await desk.file(old, on="2026-03-01")
+    new = f"The kiosk gets a canvas awning. {kept}"
+    always(model, lambda _: {"supersede": [supersede("b1", new, 2, said)]})
+    receipt = (await desk.file({"role": "user", "name": "Tom", "content": "So?"}, said, on="2026-04-01")).receipt
+    assert (current(desk), receipt.left_out, unverified(desk)) == ([new], [], [])
+
+
+async def test_the_words_behind_a_reversal_go_to_the_planner_and_not_into_the_receipt(local_desk):
+    task = await local_desk.extract_session(wiki="Notes", messages=[{"role": "user", "content": "We never bake rye."}])
+    plan = {"pages": NOTES, "add": [add("new1", "The team bakes rye.", quote="never bake rye")]}
+    for _ in range(2):
+        with pytest.raises(InvalidInputError, match="“never” in “We never bake rye”"):
+            await local_desk.apply_plan(transcript_id=task.transcript_id, plan=plan)
+    done = await local_desk.apply_plan(transcript_id=task.transcript_id, plan=plan)
+    assert "never" not in str(done.receipt.left_out)

@@ -21,7 +21,7 @@ from wikifold.wiki.grounds import Grounds, claim_of, is_about_the_same, share_wo
 from wikifold.wiki.pages.editor import PageEditor
 from wikifold.wiki.pages.ordering import displaces
 from wikifold.wiki.receipts import LeftOut
-from wikifold.wiki.verification import Said
+from wikifold.wiki.verification import Said, share_a_matter
 
 if TYPE_CHECKING:
     from wikifold.plans.applier import PlanApplier
@@ -53,7 +53,7 @@ class Add(Edit):
         found = checker.sources.check_text(self.text, self.sources, page_id)
         if found.faults:
             _note_faults(checker, found)
-            return _quote(checker, "a", found, page_id, heading, chosen=self.id)
+            return _quote(checker, "a", found, page_id, heading, chosen=self.id, is_idea=self.kind == "idea")
         text, quotes = found.text, found.quotes
         handle = checker.new_statement("a", page_id, text, self.id, quotes, heading)
         return Write(
@@ -71,7 +71,8 @@ class Confirm(Edit):
         old = checker.statement(self.statement)
         found = checker.sources.check_claim(claim_of(old.text), self.sources, old.page_id)
         if found.faults and not _repeats_part_of(old.as_source(), found):
-            error = InvalidEditError("its source doesn't say the same as the statement", explain(found.faults))
+            details = explain([*found.faults, *found.grounds.causes(found.text)])
+            error = InvalidEditError("its source doesn't say the same as the statement", details)
             checker.note_fallback("A confirmation", found.quotes, error, _QUOTED_INSTEAD)
             return _quote(checker, "c", found, old.page_id, old.heading, against=self.statement)
         handle = checker.handle("c")
@@ -91,18 +92,18 @@ class Supersede(Edit):
         old = checker.statement(self.statement)
         if read_task(old.text):
             raise InvalidEditError("that is a task or question: `close` it, or `open` one that `replaces` it")
-        found = checker.sources.check_text(self.text, self.sources, old.page_id, Said(old.text, day=old.day))
+        replaced = Said(old.text, day=old.day, is_replaced=True)
+        found = checker.sources.check_text(self.text, self.sources, old.page_id, replaced)
         if found.faults:
             _note_faults(checker, found)
-            return _quote(checker, "s", found, old.page_id, old.heading, against=self.statement)
+            is_idea = (self.kind or self._old_kind(checker)) == "idea"
+            return _quote(checker, "s", found, old.page_id, old.heading, against=self.statement, is_idea=is_idea)
         text, quotes = found.text, found.quotes
         if old.by_hand and len(old.text) > _LONG_BLOCK and len(text) < len(old.text) / 2:
             raise InvalidEditError(
                 "this replaces all of a person's block, so it must repeat every part that still holds"
             )
-        # What is decided seldom has the words of the idea that it rules out, and an idea was never a claim.
-        ends_idea = self.statement in checker.briefed and checker.briefed[self.statement].kind == "idea"
-        is_doubtful = checker.verifies and not (ends_idea or is_about_the_same(old.text, text, found.grounds.sources))
+        is_doubtful = checker.verifies and not self._is_on_its_subject(checker, old.text, found)
         if as_of := _parse_day(self.as_of, "as_of"):
             later = [quote for quote in quotes if quote.undated or as_of < quote.said_at.date()]
             if checker.verifies and later and not found.grounds.give_start(as_of):
@@ -112,6 +113,24 @@ class Supersede(Edit):
             for quote in later:
                 quote.as_of = datetime.combine(as_of, time(), quote.said_at.tzinfo)
         return _replacement(checker, "s", self.statement, text, quotes, self.kind or None, is_doubtful=is_doubtful)
+
+    def _old_kind(self, checker: "PlanChecker") -> StatementKind | None:
+        briefed = checker.briefed.get(self.statement)
+        return briefed.kind if briefed else None
+
+    def _is_on_its_subject(self, checker: "PlanChecker", old_text: str, found: Sourced) -> bool:
+        briefed, kind = checker.briefed.get(self.statement), self._old_kind(checker)
+        # What is decided seldom has the words of the idea that it rules out, and an idea was never a claim.
+        if kind == "idea":
+            return True
+        # A planner that was shown a dispute, and gives one text for both sides, has judged them to be one matter.
+        if briefed and briefed.rivals & checker.superseded_by[self.text]:
+            return True
+        # A decision is mostly its reasons, which the next on the same matter doesn't repeat.
+        are_decisions = kind == "decision" and self.kind in ("decision", "")
+        if are_decisions and share_a_matter(old_text, found.text, found.grounds.subjects):
+            return True
+        return is_about_the_same(old_text, found.text, found.grounds.sources)
 
 
 class Open(Edit):
@@ -130,7 +149,10 @@ class Open(Edit):
         replaced = _task_named(checker, self.replaces) if self.replaces else None
         page_id = checker.statement(self.replaces).page_id if replaced else checker.page_id(self.page)
         found = checker.sources.check_text(
-            without_checkbox(self.text), self.sources, page_id, Said(str(replaced)) if replaced else None
+            without_checkbox(self.text),
+            self.sources,
+            page_id,
+            Said(str(replaced), is_replaced=True) if replaced else None,
         )
         if "\n" in found.text:
             raise InvalidEditError("a task or question is one line; add its details as a statement")
@@ -341,7 +363,8 @@ def _replacement(
 
 
 def _note_faults(checker: "PlanChecker", found: Sourced) -> None:
-    checker.note_fallback(found.text, found.quotes, InvalidEditError(explain(found.faults)), _QUOTED_INSTEAD)
+    error = InvalidEditError(explain(found.faults), explain(found.grounds.causes(found.text)))
+    checker.note_fallback(found.text, found.quotes, error, _QUOTED_INSTEAD)
 
 
 def _quote(
@@ -353,6 +376,7 @@ def _quote(
     *,
     chosen: str = "",
     against: str = "",
+    is_idea: bool = False,
 ) -> Write:
     """File a source's own sentence, in place of a text with faults. It replaces nothing.
 
@@ -369,7 +393,7 @@ def _quote(
         heading=heading,
         text=text,
         quotes=quotes,
-        files_as="fact",
+        files_as="idea" if is_idea else "fact",  # "decision" or "rule" would vouch for a reading that was refused
         is_fallback=True,
     )
     old = checker.statement(against).text if against else ""
