@@ -5,6 +5,7 @@ uv run --group training python scripts/train_librarian.py
 
 import math
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -14,6 +15,7 @@ from zlib import crc32
 
 import numpy as np
 from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import classification_report, roc_auc_score
 from sklearn.model_selection import GroupKFold
@@ -203,9 +205,7 @@ def _term_rows(rows: list[set[str]], whole: list[set[str]], vocabulary: dict[str
 def _report(name: str, odds: np.ndarray, targets: np.ndarray, *, in_full: bool) -> None:
     lasting, chance = targets[:, 0] < len(LASTING), odds[:, : len(LASTING)].sum(axis=1)
     kept = chance >= 0.5
-    print(
-        f"Unseen clauses, {name}: {kept[lasting].mean():.1%} of lasting ones kept, {kept[~lasting].mean():.1%} of others"
-    )
+    print(f"Unseen clauses, {name}: {kept[lasting].mean():.1%} of lasting kept, {kept[~lasting].mean():.1%} of others")
     if in_full:
         guesses = odds[:, : len(LABELS)].argmax(axis=1)
         print(classification_report(targets[:, 0], guesses, target_names=LABELS, zero_division=0))
@@ -306,6 +306,7 @@ def save(arrays: dict[str, np.ndarray]) -> None:
 
 
 def main() -> None:
+    warnings.simplefilter("ignore", ConvergenceWarning)  # the networks are stopped early on purpose
     meanings = Meanings(Embedder(model.EMBEDDING_MODEL, Settings.from_environment().cache / "models"))
     examples = list(read_conversations())
     arrays = train_clauses(examples, meanings)

@@ -283,7 +283,7 @@ def _quotes_of(session: Session, transcript_id: str) -> Sequence[tuple[Evidence,
 
 
 def _withdraw_quote(change_set: ChangeSet, statement: Statement, evidence: Evidence, why: str) -> bool:
-    """Take a source from a quote, and return whether that was its last. Otherwise it stays until the rest are refiled."""
+    """Take a source from a quote, and return whether that was its last. If not, it stays until all are refiled."""
     editor = change_set.editor(statement.page_id)
     if statement.state != "current":
         return False

@@ -19,8 +19,8 @@ _FORMER = cue(
 )
 # What it names is no longer used at all.
 _GIVEN_UP = cue(
-    r"""\b(?:replaced|dropped|removed|uninstalled|ditched|(?:moved|migrated|switched)\ (?:off|away\ from)|no\ longer\ use)
-        \ (?P<object>[\w.-]+(?:\ and\ [\w.-]+)?)
+    r"""\b(?:replaced|dropped|removed|uninstalled|ditched|(?:moved|migrated|switched)\ (?:off|away\ from)
+        |no\ longer\ use)\ (?P<object>[\w.-]+(?:\ and\ [\w.-]+)?)
     |(?P<subject>(?:[\w.-]+\ and\ )?[\w.-]+)\ (?:is|are|has\ been|have\ been)\ (?:removed|uninstalled|gone|retired)\b"""
 )
 CLAUSE_JOINT = re.compile(r"[,;] (?:(?:and|but) )?(?!\d{4}\b)| (?:and|but) (?=(?:the|my|our|I|i|we)\b)")

@@ -60,7 +60,7 @@ class _NoteWriter:
         )
 
     def _complete(self, note: Note) -> bool:
-        """Give a note that leans on an earlier message what it needs. False if it is now part of another, or useless."""
+        """Give a note that leans on an earlier message what it needs. False if it joined another, or is useless."""
         first = note.clauses[0]
         if len(note.speakers) > 1 or not leans(first) or first.segment.is_block:
             return True

@@ -13,9 +13,9 @@ from wikifold.markdown.links import refs_in
 MEETINGS = word_set("meeting standup stand-up sync weekly huddle retro retrospective committee minutes")
 # Titles with these say what kind of conversation it was, not what it was about.
 _OCCASIONS = MEETINGS | word_set(
-    """chat conversation session call talk thread transcript untitled new notes note discussion catch-up catchup check-in
-    daily monthly part question questions quick help follow-up followup misc general random channel dm import export
-    update updates recap"""
+    """chat conversation session call talk thread transcript untitled new notes note discussion catch-up catchup
+    check-in daily monthly part question questions quick help follow-up followup misc general random channel dm import
+    export update updates recap"""
 )
 _THEME_AMONG = 3  # key phrases
 _THEME_MENTIONS = 6

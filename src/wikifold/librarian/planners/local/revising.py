@@ -88,7 +88,7 @@ class Reviser:
         ]
 
     def _is_restated(self, note: Note, alike: list[DraftStatement]) -> bool:
-        """Whether a note is background that someone gives again with each request, and has no particular that is new."""
+        """Whether a note is background that someone gives again with each request, with no new particular."""
         if not note.is_background or note.chance("change", "done") >= ANNOUNCED:
             return False
         claim, meanings = self._claim(note), self._drafts.meanings

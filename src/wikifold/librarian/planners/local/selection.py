@@ -34,8 +34,8 @@ _PROMISE = cue(
 )
 _PROMISE_WEIGHT = 4
 _OBLIGATION = cue(
-    r"""'ll\b|\b(?:will|must|should|needs?|ha(?:s|ve)\ to|got\ to|going\ to|gonna|to[\ -]?do|action|remind|please|by|before|due
-    |(?:is|are)\ to|yet|outstanding|pending|on\ (?:me|my\ list))\b"""
+    r"""'ll\b|\b(?:will|must|should|needs?|ha(?:s|ve)\ to|got\ to|going\ to|gonna|to[\ -]?do|action|remind|please
+    |by|before|due|(?:is|are)\ to|yet|outstanding|pending|on\ (?:me|my\ list))\b"""
 )
 _ASSIGNED = cue(
     r"(?<!we)(?:'ll|\ will|\ (?:is|are)\ (?:going\ to|gonna))\ (?!be\ \w+(?:ed|ne)\b|have\ to)|\bnext\ (?:meeting|time)"

@@ -28,8 +28,8 @@ _UNREADABLE = cue(
     |\b(?:the|an?)\ (?:the|an?|we|i|it|you|they|all|in)\b|\ -\ |\b(?:the|an?|and|but|of|to)\W*$"""
 )
 SETTLES = cue(
-    r"""\b(?:decid\w+|decision|agreed?|settled|carried|approved?|committed|should|must|ha(?:s|ve)\ to|allowed|banned|needs
-    |(?:go|going)\ (?:in\ )?(?:for|with)|we(?:'re|'ll|\ are|\ will|\ won't|\ can't|\ want)|it\ is\W*$)|^no\ """
+    r"""\b(?:decid\w+|decision|agreed?|settled|carried|approved?|committed|should|must|ha(?:s|ve)\ to|allowed|banned
+    |needs|(?:go|going)\ (?:in\ )?(?:for|with)|we(?:'re|'ll|\ are|\ will|\ won't|\ can't|\ want)|it\ is\W*$)|^no\ """
 )
 _EVERYDAY_ZIPF = 4.3
 _SHORT_WORDS = ENGLISH.grammar | ENGLISH.vague | ENGLISH.social | english.UNITS | {"mr", "ms", "dr", "tv"}

@@ -10,7 +10,8 @@ from wikifold.librarian.planners.local.speech import HEDGE
 
 _AFTER_OPENER = re.compile(r"(?:,? (?P<name>[^\W\d]{2,20}))? ?(?:[,!]|(?P<label>:|[-–—] ))\s*")
 _BARE_OPENER = cue(
-    r"(?:(?:so|but|yep|yes|however,)(?=\ (?:i|we|you|they|he|she|it|the|my|our|if|each)\b)|also|and|oh|yeah|ok|okay|btw|fyi|lol|ugh)\ "
+    r"""(?:(?:so|but|yep|yes|however,)(?=\ (?:i|we|you|they|he|she|it|the|my|our|if|each)\b)
+    |also|and|oh|yeah|ok|okay|btw|fyi|lol|ugh)\ """
 )
 _ADDRESS = re.compile(r"(?P<name>[^\W\d]{2,20}), (?=(?:I|we|you|my|that|it|this|the)\b)")
 _EVERYONE = frozenset({"all", "team", "everyone", "folks"})
@@ -18,7 +19,8 @@ _MAY_BE_LABELS = frozenset({"morning", "right", "man", "plus", "well", "yes", "c
 _KNOWN_ZIPF = 3.6
 
 _ASKS = r"""(?:(?:can|could|would|will|should|shall|do|does|did|is|are|am)\ (?:you|i|we|it|that|there|this|anyone)\b
-    |(?:how|what|why|any|got\ any|please|(?:help|tell|give|show)\ me)\b|(?:which|where|when|who)\ (?:one|should|do|can)\b)"""
+    |(?:how|what|why|any|got\ any|please|(?:help|tell|give|show)\ me)\b
+    |(?:which|where|when|who)\ (?:one|should|do|can)\b)"""
 _SUBJECT = r"(?:i|we|you|my|our|here|there)\b"
 _BOUNDARY = cue(
     rf"""(?:[,;]|\ [-–—]|—)\ ?(?:(?:and|but|so|also)\ )?(?={_ASKS}|{_SUBJECT})
@@ -31,7 +33,8 @@ _OPENS_QUESTION = cue(rf"(?:(?:so|and|but|also|ok|okay|hmm),?\ |\w+,\ )?{_ASKS}"
 _INVERTED = cue(r"(?:can|could|would|will|should|do|does|is|are|which|where|when|who)\b")
 # What follows such a clause is not claimed without it.
 _CONDITION = cue(
-    r"""\b(?:(?<!sure\ )(?<!wondering\ )if|unless|suppose|supposing|imagine|assuming|say|said|says|thought|hypothetically|pretend)\b
+    r"""\b(?:(?<!sure\ )(?<!wondering\ )if|unless|suppose|supposing|imagine|assuming|hypothetically|pretend
+    |say|said|says|thought)\b
     |^\W*(?:when|whenever|once|after|before|until|while|although|as\ long\ as)\b"""
 )
 _ENCLOSED = re.compile(r"`[^`]*`|\([^()]*\)|\"[^\"]*\"|“[^“”]*”")
