@@ -220,7 +220,9 @@ def train_pairs(examples: list[Example], meanings: Meanings) -> dict[str, np.nda
     written = [[part.strip() for part in line.split(" | ")] for line in lines if line.strip()]
 
     def pair(old: str, new: str, is_task: bool) -> Pair:
-        return Pair(claim_of(old, (), ENGLISH), claim_of(new, (), ENGLISH), is_task)
+        return Pair(
+            claim_of(old, (), ENGLISH), claim_of(new, (), ENGLISH), is_task, *classifier.flags_of(new, meanings)
+        )
 
     def is_task(label: str, old: str) -> bool:
         odds = (clause.chance("task", "assign") for clause in classifier.classified_alone(old, meanings))
@@ -243,7 +245,9 @@ def train_pairs(examples: list[Example], meanings: Meanings) -> dict[str, np.nda
         stranger = max(
             others, key=lambda other: sum(own.new.weights.get(stem, 0) for stem in other.old.stems(WordKind.PLAIN))
         )
-        pairs += [(replace(own, old=stranger.old, is_task=stranger.is_task), "apart")] * (index % 2)
+        chance = replace(own, old=stranger.old, is_task=stranger.is_task)
+        if index % 2 and not chance.focused.new.revalues(chance.focused.old):  # in one wiki, that would be a correction
+            pairs.append((chance, "apart"))
 
     labels = np.array([[BEARINGS.index(label)] for _, label in pairs])
     full, bare = (

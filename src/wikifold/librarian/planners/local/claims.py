@@ -3,11 +3,11 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import pairwise
+from itertools import dropwhile, pairwise, takewhile
 
-from wikifold.base.language.english import FIRST_PERSON_PLURAL, MONTHS, Language, cue
+from wikifold.base.language.english import FIRST_PERSON_PLURAL, MONTHS, PREPOSITIONS, Language, cue
 from wikifold.base.language.sentences import split_sentences
-from wikifold.base.language.words import Word, WordKind, is_negation, read_words
+from wikifold.base.language.words import Word, WordKind, is_negation, read_words, verb_share
 
 _CHARACTERS_READ = 3_000  # the rest of a statement is compared as code is, letter by letter
 _FENCE = re.compile(r"\n *(?:```|~~~)")
@@ -24,6 +24,9 @@ _GIVEN_UP = cue(
     |(?P<subject>(?:[\w.-]+\ and\ )?[\w.-]+)\ (?:is|are|has\ been|have\ been)\ (?:removed|uninstalled|gone|retired)\b"""
 )
 CLAUSE_JOINT = re.compile(r"[,;] (?:(?:and|but) )?(?!\d{4}\b)| (?:and|but) (?=(?:the|my|our|I|i|we)\b)")
+_FIGURES = (WordKind.NUMBER, WordKind.TIME)
+_RARE = 2.3  # the weight of a word that may be a name, though it has no capital
+_MOSTLY_A_VERB = 0.4
 _MOST_PARTS = 12
 _IMMATERIAL = frozenset({"a", "an", "the", "our", "that", "also", "just", "still", "so", "and", "again", "remember"})
 _PAUSES = frozenset(",;:\"'“”‘’()–—…\\，、.!?。！？")
@@ -135,6 +138,27 @@ class Claim:
         )
         return any(is_swapped) or self.differs_in_measure(old) or (self.denials > 0) != (old.denials > 0)
 
+    def revalues(self, old: "Claim") -> bool:
+        """Whether it names a thing that an older claim speaks of, and straight after gives that another value."""
+        thing: list[Word] = []
+        for before, word in zip([None, *self.words], self.words, strict=False):
+            is_value = word.kind in VALUES or (before and before.lower in PREPOSITIONS and word.weight >= _RARE)
+            is_new = is_value and word.stem not in old.weights and word.stem not in self.former
+            if is_new and any(each.stem in old.weights for each in thing) and self._has_other_value(word, old):
+                return True
+            if word.weight and word.kind not in _FIGURES and not _is_verb(word):
+                thing = [*thing, word] if before in thing else [word]
+        return False
+
+    def _has_other_value(self, value: Word, old: "Claim") -> bool:
+        if value.kind in _FIGURES:
+            units = [unit for unit, values in self.measures.items() if value.stem in values]
+            if shared := [unit for unit in units if unit in old.measures]:
+                return any(old.measures[unit] - (self.measures[unit] - self.former) for unit in shared)
+            return value.kind is WordKind.NUMBER and "." in value.text and any("." in s for s in old.stems(value.kind))
+        others = (word for word in old.words if word.stem not in self.weights or word.stem in self.former)
+        return any(word.kind is value.kind and word.weight >= _RARE for word in others)
+
     @cached_property
     def denials(self) -> int:
         return sum(is_negation(word, self.language) for word in self.words)
@@ -154,18 +178,36 @@ class Claim:
                 found.setdefault(second.stem, set()).add(first.stem)
         return found
 
+    @cached_property
+    def subject(self) -> list[Word]:
+        """Its first run of words that could name something."""
+        words = dropwhile(lambda word: not word.weight or word.kind is WordKind.TIME or _is_verb(word), self.words)
+        return list(
+            takewhile(lambda word: word.weight and word.kind is not WordKind.TIME and not _is_verb(word), words)
+        )
+
     def is_of_another(self, old: "Claim") -> bool:
-        """Whether the two narrow one word down differently, as "staging server" and "mail server" do."""
+        """Whether the two narrow one word down differently, as "staging server" and "mail server" do, or "Ward 6" and
+        "Ward 8"."""
         own, others = self.qualifiers, old.qualifiers
-        return any(
+        is_qualified = any(
             own[stem] - old.weights.keys() and others[stem] - self.weights.keys() for stem in own.keys() & others
         )
+        labels = (
+            any(word.kind in VALUES and word.stem not in other.weights for word in claim.subject)
+            for claim, other in ((self, old), (old, self))
+        )
+        return is_qualified or all(labels)
 
     def has_frame_of(self, old: "Claim") -> bool:
         """Whether it has all that an older claim has but its figures and days, and narrows none of that down."""
         frame = old.weights.keys() - old.stems(WordKind.NUMBER, WordKind.TIME)
         is_narrowed = any(self.qualifiers.get(stem, set()) - frame for stem in frame)
         return bool(frame) and frame <= self.weights.keys() and not is_narrowed and not self.names - frame
+
+
+def _is_verb(word: Word) -> bool:
+    return word.kind is WordKind.PLAIN and (verb_share(word.lower) > _MOSTLY_A_VERB or word.lower.endswith("ed"))
 
 
 @lru_cache(maxsize=8_000)

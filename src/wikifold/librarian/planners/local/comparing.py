@@ -58,14 +58,18 @@ class Bearing:
 
     @property
     def is_announced(self) -> bool:
-        return self.pair.changes >= ANNOUNCED or self.pair.new.announces
+        return self.pair.changes >= ANNOUNCED or self.pair.new.announces or self.odds["replaces"] >= _SURELY
+
+    @property
+    def revalues(self) -> bool:
+        return self.pair.focused.new.revalues(self.pair.focused.old)
 
     @property
     def replaces(self) -> bool:
         """Whether its words say plainly that the older no longer holds."""
         old, new = self.pair.focused.old, self.pair.focused.new
         odds = self.change if new.differs_in_measure(old) else min(self.change, self.odds["replaces"])
-        return self.is_announced and odds >= (_POSSIBLY if new.has_frame_of(old) else _PLAINLY)
+        return self.is_announced and odds >= (_POSSIBLY if new.has_frame_of(old) or self.revalues else _PLAINLY)
 
     @property
     def may_replace(self) -> bool:
@@ -116,8 +120,11 @@ def pair_terms(pair: Pair) -> set[str]:
 
 
 def pair_features(pair: Pair, meanings: Meanings | None) -> list[float]:
-    views = (_features(each.old, each.new, meanings) for each in (pair, pair.focused))
-    return [pair.is_task, pair.new.announces, *(feature for view in views for feature in view)]
+    whole, focused = (_features(each.old, each.new, meanings) for each in (pair, pair.focused))
+    cues = [pair.is_task, pair.new.announces, pair.changes, pair.reports_done]
+    # What a likeness means depends on whether there is a task to finish, or a change is announced.
+    given = (pair.is_task, max(pair.changes, pair.new.announces))
+    return [*cues, *whole, *focused, *(cue * feature for cue in given for feature in focused)]
 
 
 def _features(old: Claim, new: Claim, meanings: Meanings | None) -> list[float]:
@@ -151,4 +158,10 @@ def _features(old: Claim, new: Claim, meanings: Meanings | None) -> list[float]:
         any(before & after for before, after in narrowed),
         bool(new.former - old.weights.keys()),
         bool(_ADDS.search(new.prose)),
+        revalues := new.revalues(old),
+        has_subject := bool(new.subject) and all(word.stem in old.weights for word in new.subject),
+        bool(old.subject) and all(word.stem in new.weights for word in old.subject),
+        revalues and has_subject,
+        revalues and not new.is_of_another(old),
+        max((old.weights[stem] for stem in shared & old.stems(WordKind.PLAIN, WordKind.NAME)), default=0) / 2,
     ]

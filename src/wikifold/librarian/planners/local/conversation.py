@@ -92,6 +92,11 @@ class ParsedConversation:
     def has_assistant(self) -> bool:
         return any(turn[0].by_assistant for turn in self.turns)
 
+    def asks_for_help(self, turn: list[Clause]) -> bool:
+        """Whether a message is a person's request to an assistant."""
+        is_to_assistant = self.has_assistant and not turn[0].by_assistant
+        return is_to_assistant and any(clause.is_question or clause.chance("errand") >= 0.5 for clause in turn)
+
 
 def is_named(speaker: str) -> bool:
     return bool(speaker) and speaker.lower() not in _ROLE_NAMES

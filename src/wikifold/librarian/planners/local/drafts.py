@@ -1,6 +1,7 @@
 """The pages as they will be once the plan is applied, so that each decision sees those made before it."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -25,6 +26,7 @@ from wikifold.plans.edits.writes import Add, Open, Supersede
 from wikifold.plans.plan import QuotingPlan
 
 _SAMPLE = 16  # statements that stand for a page, so that a long one costs no more than a short one
+_FEW_PAGES = 3  # which say little of what a wiki is for
 _EARLIER = re.compile(r"\*[^*\n]{1,20} \(\d{4}-\d\d-\d\d\):\*\s+")
 
 
@@ -102,6 +104,8 @@ class Drafts:
         self.meanings = meanings
         self.pages = [_to_draft(page) for page in briefing.open_pages]
         self._briefing, self._open_page = briefing, open_page
+        shelves = Counter(page.shelf for page in briefing.pages)
+        self.shelves_in_use = {shelf for shelf, pages in shelves.items() if pages > 1 and shelves.total() > _FEW_PAGES}
         self._numbers = count(1)
         self._merged: set[str] = set()
 

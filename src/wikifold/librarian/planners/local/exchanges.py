@@ -1,14 +1,16 @@
 """Writes a conversation's notes. A reply may complete, accept or take back what came before it."""
 
+from wikifold.base.language.english import cue
 from wikifold.base.language.words import WordKind
 from wikifold.librarian.planners.local.classifier import LASTING
 from wikifold.librarian.planners.local.conversation import Clause, ParsedConversation
 from wikifold.librarian.planners.local.notes import Note
-from wikifold.librarian.planners.local.selection import is_fluent, leans, select_notes, threshold_for
+from wikifold.librarian.planners.local.selection import is_fluent, leans, points_at, select_notes, threshold_for
 
 _REPLIES = ("yes", "no", "worked", "later")
 _LIKELY = 0.4
 _SURE = 0.75
+_HINTED = 0.15
 _TAKES_BACK = 0.3  # lower, since a false statement costs more than a missing one
 _OPENING = 3  # clauses of a message, among which its reply stands
 _TURNS_TO_REPLY = 2
@@ -17,6 +19,12 @@ _TELLING_WORDS = 3.0  # the weight of shared words: two fairly rare ones
 _SHORT_MESSAGE = 5  # clauses
 _LONGEST_QUESTION = 30  # words
 _BARE_ANSWER = 4
+_LONGEST_FIX = 800  # characters; a longer one is better read in its conversation
+_TURNS_TO_REPORT = 4
+_JOINABLE = {"fact", "decision", "rule", "idea"}
+_WHO_CAN = cue(r"who\ (?:can|could|will|wants\ to)\b")
+_TO_COME = cue(r"['’]ll\b|\b(?:will|let(?:['’]s|\ me)|going\ to|need\ to|should|if)\b|^\w+ing\b")
+_STANDING = cue(r"\b(?:always|never|don['’]?t|do\ not|no|only|every|whenever|from\ now)\b")
 
 
 def write_notes(conversation: ParsedConversation) -> list[Note]:
@@ -37,10 +45,38 @@ class _NoteWriter:
             notes = select_notes(turn, self._conversation, self._threshold)
             notes = self._with_reply(turn, notes) or self._bare_answer(turn)
             self._notes += [note for note in notes if self._complete(note)]
+            self._notes += self._tentative(turn)
             for clause in turn:
                 if clause.chance("wrong") >= _TAKES_BACK:
                     self._take_back(clause)
-        return self._notes
+        return [note for note in self._notes if not self._is_carried_out(note)]
+
+    def _tentative(self, turn: list[Clause]) -> list[Note]:
+        """A note for each passing remark that something has changed or is done. Only the pages can tell its worth."""
+        taken = {clause for note in self._notes[-len(turn) :] for clause in (*note.clauses, *note.replies)}
+        return [
+            Note(self._conversation, [clause], is_tentative=True)
+            for clause in turn
+            if clause not in taken and clause.stems and not (clause.is_question or clause.introduces or leans(clause))
+            if clause.chance("guess", "offer", "advice", "task") < _TAKES_BACK and not _TO_COME.search(clause.text)
+            if clause.chance(*LASTING, *["step"] * clause.by_assistant) >= _HINTED
+            if max(clause.chance("change"), clause.chance("done")) >= _HINTED
+            or clause.language.correction.search(clause.text)
+        ]
+
+    def _is_carried_out(self, note: Note) -> bool:
+        """Whether a note only asks an agent for work that it goes on to report, in better words."""
+        is_accepted = note.kind == "decision" and note.clauses[0].by_assistant and note.chance("yes") >= _LIKELY
+        is_order = not note.clauses[0].by_assistant and note.is_order and not _STANDING.search(note.clauses[0].text)
+        reports = (other for other in self._notes if 0 < other.turn - note.turn <= _TURNS_TO_REPORT)
+        return (is_accepted or is_order) and any(
+            _shared_weight(report.clauses[0], note.stems) >= _TELLING_WORDS
+            for report in reports
+            if report.clauses[0].by_assistant and not report.is_tentative and report.chance("change", "done") >= _LIKELY
+        )
+
+    def _last_note(self) -> Note | None:
+        return next((note for note in reversed(self._notes) if not note.is_tentative), None)
 
     def _heard_before(self, turn: list[Clause], turns: int = 1) -> list[Clause]:
         """What others said just before a message, and has had no answer."""
@@ -62,16 +98,23 @@ class _NoteWriter:
     def _complete(self, note: Note) -> bool:
         """Give a note that leans on an earlier message what it needs. False if it joined another, or is useless."""
         first = note.clauses[0]
-        if len(note.speakers) > 1 or not leans(first) or first.segment.is_block:
+        if len(note.speakers) > 1 or first.segment.is_block:
             return True
-        turn = self._conversation.turns[first.turn]
+        turn, last = self._conversation.turns[first.turn], self._last_note()
         questions = [clause for clause in self._heard_before(turn, _TURNS_TO_REPLY) if clause.is_question]
-        if questions and questions[-1].stems and questions[-1].length <= _LONGEST_QUESTION:
-            self._answered.add(questions[-1])
-            note.clauses.insert(0, questions[-1])
+        question = questions[-1] if questions and questions[-1].length <= _LONGEST_QUESTION else None
+        may_join = last and 0 < first.turn - last.turn <= _TURNS_TO_REPLY and {last.kind, note.kind} <= _JOINABLE
+        is_reason = question and question.words[0].lower == "why" and question.length <= _BARE_ANSWER
+        if last and may_join and first is turn[0] and (is_reason or points_at(first, last.clauses[-1])):
+            last.clauses += note.clauses
+            return False
+        if not leans(first):
             return True
-        last = self._notes[-1] if self._notes else None
-        if last and 0 < first.turn - last.turn <= _TURNS_TO_REPLY and last.kind != "task" and last.turn != first.turn:
+        if question and (question.stems or question.chance("query") >= _SURE):
+            self._answered.add(question)
+            note.clauses.insert(0, question)
+            return True
+        if last and may_join and first.language.back_reference.search(first.text):
             last.clauses += note.clauses
             return False
         return not first.language.back_reference.search(first.text) and len(note.stems) > 1
@@ -95,19 +138,22 @@ class _NoteWriter:
             note = self._settled(prompt, label, reply)
         if note is None:
             return notes
-        reasons = [other for other in notes[:1] if note.kind == "decision" and leans(other.clauses[0])]
+        reasons = [
+            other for other in notes[:1] if note.kind == "decision" and (label == "no" or leans(other.clauses[0]))
+        ]
         note.clauses += [clause for other in reasons for clause in other.clauses if clause not in note.clauses]
         self._notes = [other for other in self._notes if set(other.clauses).isdisjoint(note.clauses)]
         return [note, *(other for other in notes if set(other.clauses).isdisjoint(note.clauses))]
 
     def _settled(self, prompt: Clause, label: str, reply: Clause) -> Note | None:
         conversation, asked = self._conversation, max(("assign", "offer", "query"), key=prompt.chance)
-        last = self._notes[-1] if self._notes else None
+        asked = "assign" if label == "yes" and _WHO_CAN.match(prompt.text) else asked
+        last = self._last_note()
         if last and last.kind == "task" and leans(prompt) and prompt.turn - last.turn <= _TURNS_TO_REPLY:
             last.replies += [prompt, reply]  # "By Wednesday?" "Sure."
             return None
         passage = self._passage_around(prompt)
-        if sum(len(clause.stems) for clause in passage) < 2:
+        if sum(len(clause.stems) for clause in passage) < (1 if asked == "assign" else 2):
             return None
         # In speech, "Yeah." mostly means "go on".
         if conversation.is_spoken and not (
@@ -134,20 +180,25 @@ class _NoteWriter:
     def _accepted_answer(self, turn: list[Clause], reply: Clause) -> Note | None:
         """What an assistant advised and a person then took up, if it is clear which part that is."""
         heard = [clause for clause in self._heard_before(turn) if clause.by_assistant]
-        if any(note.turn == turn[0].turn - 1 for note in self._notes):
+        if (last := self._last_note()) and last.turn == turn[0].turn - 1:
             return None
+        has_worked = reply.chance("worked") >= _LIKELY
         blocks = [clause for clause in heard if clause.segment.is_block]
-        advice = [clause for clause in heard if clause.segment.is_block or clause.chance("advice", "offer") >= _LIKELY]
-        named = max(advice, key=lambda clause: _shared_weight(clause, reply.stems), default=None)
-        if len(blocks) == 1:
+        advice = [clause for clause in heard if clause.chance("advice", "offer") >= _LIKELY and not clause.introduces]
+        named = max([*blocks, *advice], key=lambda clause: _shared_weight(clause, reply.stems), default=None)
+        if len(blocks) == 1 and (has_worked or blocks[0].text.startswith("|")):
             passage = [*filter(None, [blocks[0].lead_in]), blocks[0]]
+        elif not has_worked:  # "I'll try X" is said of much that is never tried
+            return None
         elif named and _shared_weight(named, reply.stems) >= _TELLING_WORDS:
             passage = self._passage_around(named)
-        elif advice and len(advice) <= _SHORT_MESSAGE and reply.chance("worked") >= _LIKELY:
+        elif 0 < len(advice) <= _SHORT_MESSAGE and not blocks:
             passage = advice
         else:
             return None
-        problem = self._problem_before(passage[0]) if reply.chance("worked") >= _LIKELY else []
+        if sum(len(clause.text) for clause in passage) > _LONGEST_FIX:
+            return None
+        problem = self._problem_before(passage[0]) if has_worked else []
         return Note(self._conversation, [*problem, *passage], "fact", [reply])
 
     def _problem_before(self, fix: Clause) -> list[Clause]:
@@ -183,13 +234,26 @@ class _NoteWriter:
         recent = [note for note in claims if denial.turn - note.turn <= 1]
         recent = [note for note in recent if note.turn == recent[-1].turn]
         shared = {note: max(_shared_weight(clause, denial.stems) for clause in note.clauses) for note in claims}
-        denied = [note for note in claims if shared[note] >= (1 if note in recent else _TELLING_WORDS)]
+        is_own = {note for note in claims if note.message.speaker == denial.message.speaker}
+        is_fresh = {*recent, *(note for note in is_own if denial.turn - note.turn <= _TURNS_TO_REPLY)}
+        denied = [note for note in claims if shared[note] >= (1 if note in is_fresh else _TELLING_WORDS)]
         denied = denied or (recent if recent and recent[-1].message.role == "assistant" else recent[-1:])
-        gives_value = any(word.kind in (WordKind.NUMBER, WordKind.TIME) for word in denial.words)
-        if denied and gives_value and denial.chance("change") >= _LIKELY and denial.chance(*LASTING) < self._threshold:
-            denied[-1].clauses.append(denial)  # "Sorry, I meant Wednesday."
+        turn = self._conversation.turns[denial.turn]
+        if denied and (amendment := _amendment(denied[-1], turn[place[denial] :][:2])):
+            self._notes = [note for note in self._notes if set(note.clauses).isdisjoint(amendment)]
+            denied[-1].clauses += amendment
         else:
             self._notes = [note for note in self._notes if note not in denied]
+
+
+def _amendment(claim: Note, denial: list[Clause]) -> list[Clause]:
+    """The words that put a figure or a day right, and mean nothing alone: "Sorry, I meant Wednesday"."""
+    kinds = {word.kind for clause in claim.clauses for word in clause.words} & {WordKind.NUMBER, WordKind.TIME}
+    for index, clause in enumerate(denial):
+        if any(word.kind in kinds and word.stem not in claim.stems for word in clause.words):
+            is_bare = sum(word.is_topical for word in clause.words) <= 1 and not clause.is_question
+            return denial[: index + 1] if is_bare else []
+    return []
 
 
 def _shared_weight(clause: Clause, stems: frozenset[str]) -> float:

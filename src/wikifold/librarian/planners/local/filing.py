@@ -46,20 +46,15 @@ class Filer:
         self._subject_of_meeting: DraftPage | None = None
 
     def file(self, notes: list[Note]) -> None:
-        if not notes:
-            return
-        if self._is_meeting():
-            homes = self._meeting_homes(notes)
-        elif self._is_catch_up(notes):
-            homes = {note: self._persons_page(note) for note in notes}
-        else:
-            homes = self._subject_homes(notes)
+        homes = self._homes([note for note in notes if not note.is_tentative])
         # In the order said, since a note may repeat or correct one before it.
         added = {}
         for note in notes:
-            if not self._reviser.revise(note):
+            if not self._reviser.revise(note) and note in homes:
                 page, heading = homes[note]
                 added[note] = self._drafts.add(note, page, heading)
+        if self._meeting:  # a page's sections come in the order of their first statements
+            self._drafts.plan.add.sort(key=lambda edit: edit.page == self._meeting.id and edit.heading != "Decisions")
         for note, statement in added.items():
             if self._meeting and self._meeting.statements:
                 relate(self._meeting, statement.page, note, self._drafts)
@@ -67,14 +62,22 @@ class Filer:
             elif statement in statement.page.statements:
                 relate_by_names(note, statement.page, self._drafts)
 
+    def _homes(self, notes: list[Note]) -> dict[Note, tuple[DraftPage, str]]:
+        if not notes:
+            return {}
+        if self._is_meeting():
+            return self._meeting_homes(notes)
+        if self._is_catch_up(notes):
+            return {note: self._persons_page(note) for note in notes}
+        return self._subject_homes(notes)
+
     def _gist(self, notes: Sequence[Note], context: Sequence[Clause] = (), title: str = "") -> Gist:
         clauses = [*context, *(clause for note in notes for clause in note.clauses if clause.words)]
         texts = [title] * (1 + len(clauses) // 4) + [clause.text for clause in clauses]
         words = [word for clause in clauses for word in clause.words if word.lower not in self._conversation.names]
         title_words = read_words(title, self._language)
-        return Gist(
-            [*title_words, *title_words, *words], self._language, self._drafts.meanings.mean(texts, self._language)
-        )
+        vector = self._drafts.meanings.mean(texts, self._language)
+        return Gist([*title_words, *title_words, *words], self._language, vector, self._drafts.shelves_in_use)
 
     @cached_property
     def _opening(self) -> list[Clause]:
@@ -127,6 +130,8 @@ class Filer:
         home, subject = self._existing_page(whole, self._title, may_broaden=False), whole.subject(_LIKELY_SUBJECT)
 
         def is_aside(run: list[Note]) -> bool:
+            if self._conversation.has_assistant and not (run[0].changes_subject or main[0].changes_subject):
+                return False  # what people tell an assistant bears on what they ask of it
             gist = self._gist(run)
             if (other := self._existing_page(gist, "", may_broaden=False)) and other is not home:
                 return True

@@ -1,5 +1,7 @@
 """Keeps a page readable as it grows: headings for its topics, and a page of its own for a section once it is long."""
 
+from itertools import groupby
+
 from wikifold.base.clock import UNDATED
 from wikifold.base.text import name_key
 from wikifold.librarian.planners.local.drafts import DraftPage, Drafts, DraftStatement, word_count
@@ -49,9 +51,11 @@ def group_loose(page: DraftPage, drafts: Drafts) -> None:
         return
     groups: dict[str, list[DraftStatement]] = {}
     topic = ""
-    for statement in loose:
-        topic = topic if statement.is_earlier else _topic(drafts.gist([statement], page.language), page)
-        groups.setdefault(topic, []).append(statement)
+    # What was said in one conversation is read best together.
+    for _, same_day in groupby(loose, key=lambda statement: statement.is_earlier or statement.said_at.date()):
+        run = list(same_day)
+        topic = topic if run[0].is_earlier and groups else _topic(drafts.gist(run, page.language), page)
+        groups.setdefault(topic, []).extend(run)
     for topic, group in groups.items():
         if topic and (len(group) > 1 or topic in page.sections()) and len(group) < len(page.facts):
             drafts.move(group, page, topic)

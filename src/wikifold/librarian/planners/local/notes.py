@@ -25,6 +25,7 @@ class Note:
     kind: StatementKind = "fact"
     replies: list[Clause] = field(default_factory=list)  # cited, but not worth showing: "Yes, will do."
     owner: str = ""
+    is_tentative: bool = False  # it is worth filing only if it corrects a statement or finishes a task
 
     @property
     def message(self) -> BriefedMessage:
@@ -53,15 +54,8 @@ class Note:
     @property
     def is_background(self) -> bool:
         """Whether someone says it of themselves, on the way to asking an assistant for help."""
-        turn = self.conversation.turns[self.turn]
-        asks = any(clause.is_question or clause.chance("errand") >= 0.5 for clause in turn)
-        return (
-            self.kind == "fact"
-            and self.is_first_person
-            and self.conversation.has_assistant
-            and not turn[0].by_assistant
-            and asks
-        )
+        is_request = self.conversation.asks_for_help(self.conversation.turns[self.turn])
+        return self.kind == "fact" and self.is_first_person and is_request
 
     @property
     def is_order(self) -> bool:

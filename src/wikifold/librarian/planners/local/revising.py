@@ -1,6 +1,7 @@
 """Sets a note against what the pages already say. It may repeat a statement, change one, or finish a task."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from heapq import nlargest
 from typing import Any, cast
 
@@ -12,9 +13,10 @@ from wikifold.librarian.planners.local.comparing import ANNOUNCED, Bearing, Pair
 from wikifold.librarian.planners.local.drafts import Drafts, DraftStatement
 from wikifold.librarian.planners.local.notes import Note
 from wikifold.librarian.planners.local.remainders import still_holding, without_former_value
+from wikifold.librarian.planners.local.tasks import as_task
 from wikifold.markdown.tasks import read_task
 from wikifold.plans.edits.quotes import KeepPart, MarkEarlier
-from wikifold.plans.edits.writes import Add, Close, Confirm, Supersede
+from wikifold.plans.edits.writes import Add, Close, Confirm, Open, Supersede
 
 _RESTATED = 0.6  # the cosine from which the background to a request says nothing new
 _TASK_MOVED = 0.6  # the odds of a change, from which a due date is news and not a promise
@@ -47,21 +49,27 @@ class Reviser:
 
     def revise(self, note: Note) -> bool:
         """File a note by what it does to other statements. False if it is still to be placed."""
-        if self.is_known(note):
+        if not note.is_tentative and self.is_known(note):
             return True
         if note.chance("change", "done", "wrong") >= ANNOUNCED or self._claim(note).announces:
             for page_id in self._search(note.text()):
                 self._drafts.open(page_id)
         compared = self._compare(note)
         if note.kind in ("task", "question") and note.chance("change") < _TASK_MOVED:
+            if any(old.is_open and new.replaces and self._move_due_date(old, note) for old, new in compared.items()):
+                return True
             # A task that arrives after the news that it is done is not open.
             return any(bearing.repeats if old.is_open else bearing.finishes for old, bearing in compared.items())
         for old, bearing in compared.items():
             if old.is_open and bearing.finishes:
                 self._close(old, note)
+            elif old.is_open and bearing.replaces and self._move_due_date(old, note):
+                return True
         facts = sorted((old for old in compared if not read_task(old.text)), key=lambda old: -compared[old].change)
         replaced = [old for old in facts if compared[old].replaces and not old.is_fixed]
-        changed = [old for old in facts if not replaced and self._may_be_changed(old, compared[old], note)][:1]
+        replaced = [old for old in replaced if not note.is_tentative or compared[old].revalues]
+        likely = (old for old in facts if self._may_be_changed(old, compared[old], note))
+        changed = [] if replaced or note.is_tentative else [*likely][:1]
         changed += [old for old in self._using_what_is_given_up(note) if old not in (*replaced, *changed)]
         for old in replaced:
             self._replace(old, note)
@@ -79,7 +87,7 @@ class Reviser:
         return bearing.replaces or (bearing.may_replace and (not is_same_day or bearing.is_announced))
 
     def _using_what_is_given_up(self, note: Note) -> list[DraftStatement]:
-        given_up = self._claim(note).given_up if note.chance("change", "done") >= ANNOUNCED else None
+        given_up = self._claim(note).given_up if note.chance("change", "done") >= ANNOUNCED / 2 else None
         return [
             old
             for old in (self._statements() if given_up else [])
@@ -141,6 +149,15 @@ class Reviser:
         else:
             self._drafts.plan.close.append(Close(statement=task.handle, sources=note.sources))
             task.text = f"[x]{task.text[3:]}"
+
+    def _move_due_date(self, task: DraftStatement, note: Note) -> bool:
+        if task.edit or task.is_fixed or _is_newer(task, note) or not as_task(replace(note, kind="task")).due:
+            return False
+        task.page.statements.remove(task)
+        edit = self._drafts.add(replace(note, kind="task", owner=""), task.page, "").edit
+        assert isinstance(edit, Open)
+        edit.replaces, edit.owner = task.handle, (before := read_task(task.text)) and before.owner or ""
+        return True
 
     def _replace(self, old: DraftStatement, note: Note) -> None:
         drafts, claim, plan = self._drafts, self._claim(note), self._drafts.plan

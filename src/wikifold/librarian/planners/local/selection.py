@@ -5,6 +5,7 @@ from itertools import groupby, pairwise, takewhile
 from typing import cast
 
 from wikifold.base.language.english import ENGLISH, PREPOSITIONS, cue
+from wikifold.base.language.words import WordKind
 from wikifold.base.vocabulary import StatementKind
 from wikifold.librarian.planners.local.claims import VALUES
 from wikifold.librarian.planners.local.classifier import LASTING
@@ -19,7 +20,12 @@ _SURE_IN_SPEECH = 0.85  # for a fact with no name or figure in it
 _FOREIGN_THRESHOLD = 0.35  # the classifier knows less there, and is less sure of anything
 _RECORD_THRESHOLD = 0.15  # someone who only tells things, and gets no answer, means them to be kept
 _SAME_SENTENCE = 0.4  # for a clause beside one that is kept
+_PARTICULARS = 0.12  # taken off for a person's clause with a name, a figure or a command, which costs more to lose
+_BACKGROUND = 0.7  # for one with none, said on the way to a request
+_AT_WORK = 0.75  # for what an agent says before it has finished
+_SUPPOSING = 0.9  # for what follows a what-if
 
+_PARTICULAR = (WordKind.NUMBER, WordKind.NAME, WordKind.LITERAL)
 _SHORT_RECORD = 12  # clauses
 _LONGEST_NOTE = 70  # words, up to which a sentence joins the one that it leans on
 _LONGEST_RUN = 35  # words, past which a sentence's clauses are statements of their own
@@ -30,8 +36,9 @@ _POINTS_AHEAD = cue(r"\b(?:following|these|below)\b")
 # Over an assistant's report, such a heading changes nothing in what stands under it.
 _REPORT_HEADING = cue(r"\W*(?:summary|changes|done|results?|(?:here's\ )?what\ (?:i\ did|(?:i\ )?changed))\W*$")
 _PROMISE = cue(
-    r"\bi(?:'ll|ll|\ will|\ (?:still\ )?(?:need|have)\ to|'?m\ (?:going\ to|gonna))\ (?!go\ with|use|stick|keep|be\b)"
+    r"\bi(?:'ll|ll|\ will|\ (?:still\ )?(?:need|have)\ to|'?m\ (?:going\ to|gonna))\ (?!go\ with|use|stick|keep|need|be\b)"
 )
+_WILL = cue(r"\bi(?:['’]ll|\ will)\b")
 _PROMISE_WEIGHT = 4
 _OBLIGATION = cue(
     r"""'ll\b|\b(?:will|must|should|needs?|ha(?:s|ve)\ to|got\ to|going\ to|gonna|to[\ -]?do|action|remind|please
@@ -43,7 +50,8 @@ _ASSIGNED = cue(
 _AT_ONCE = cue(r"\b(?:now|today|this\ meeting|first|briefly|quickly|just)\b")
 # An agent's diagnosis that it then goes on to test.
 _DIAGNOSIS = cue(
-    r"\b(?:caus(?:e[ds]?|ing)|due\ to|explains?|accounts?\ for|culprit|(?:problem|issue|failure|bug)\ is)\b"
+    r"""\b(?:caus(?:e[ds]?|ing)|due\ to|explains?|accounts?\ for|culprit|(?:problem|issue|failure|bug)\ is
+    |looks\ like|seems|suspect|probably|likely)\b"""
 )
 _CHECKBOX = re.compile(r"\[ \] ")
 
@@ -66,7 +74,7 @@ def leans(clause: Clause) -> bool:
     return clause.chance("leans") >= (0.2 if is_fragment else 0.55)
 
 
-def _points_at(clause: Clause, before: Clause) -> bool:
+def points_at(clause: Clause, before: Clause) -> bool:
     """Whether a clause speaks of "that fee", which the one before has named."""
     return any(word.lower in _POINTS_BACK and noun.stem in before.stems for word, noun in pairwise(clause.words))
 
@@ -98,8 +106,7 @@ def _is_for_the_minutes(note: Note) -> bool:
 
 def select_notes(turn: list[Clause], conversation: ParsedConversation, threshold: float) -> list[Note]:
     """A message's notes. The first may still lean on the message before."""
-    if turn[0].by_assistant:  # amid general advice, what looks like a fact is mostly an example
-        threshold += (1 - threshold) * min(2 * sum(clause.chance("advice") for clause in turn) / len(turn), 1)
+    threshold = _threshold_in(turn, conversation, threshold)
     notes: list[Note] = []
     index = 0
     while index < len(turn):
@@ -110,15 +117,56 @@ def select_notes(turn: list[Clause], conversation: ParsedConversation, threshold
             index += len(body)
             continue
         sentence = list(next(groupby(turn[index:], key=lambda part: id(part.segment)))[1])
-        for run in _kept_runs(sentence, threshold) if not conversation.is_spoken or is_fluent(clause) else []:
+        needed = _threshold_of(sentence, turn, conversation, threshold)
+        for run in _kept_runs(sentence, needed) if not conversation.is_spoken or is_fluent(clause) else []:
             _add_run(run, turn[: turn.index(run[0], index)], notes, conversation)
         index += len(sentence)
     # "Here are the steps:" is nothing without them.
     for note in notes:
         while note.clauses and note.clauses[-1].introduces:
             note.clauses.pop()
-    notes = [note for note in notes if note.clauses and not _is_untested(note, turn)]
+    notes = [note for note in notes if note.clauses and not _is_untested(note, turn) and not _is_intention(note)]
     return [note for note in notes if _is_for_the_minutes(note)] if conversation.is_spoken else notes
+
+
+def _threshold_in(turn: list[Clause], conversation: ParsedConversation, threshold: float) -> float:
+    if not turn[0].by_assistant:
+        return threshold
+    # Amid general advice, what looks like a fact is mostly an example.
+    threshold += (1 - threshold) * min(2 * sum(clause.chance("advice") for clause in turn) / len(turn), 1)
+    before, after = (conversation.turns[max(turn[0].turn + step, 0) :][:1] for step in (-1, 1))
+    if any(_supposes(clause) for other in before for clause in other):
+        return max(threshold, _SUPPOSING)
+    return max(threshold, _AT_WORK) if after and after[0][0].by_assistant else threshold
+
+
+def _threshold_of(
+    sentence: list[Clause], turn: list[Clause], conversation: ParsedConversation, threshold: float
+) -> float:
+    if turn[0].by_assistant or threshold == _RECORD_THRESHOLD or conversation.language is not ENGLISH:
+        return threshold
+    place = turn.index(sentence[0])
+    if place and _supposes(turn[place - 1]):
+        return _SUPPOSING
+    following = turn[place + len(sentence) :][:1]
+    is_how_to = not conversation.has_assistant and any(clause.segment.is_block for clause in following)
+    if is_how_to or any(word.kind in _PARTICULAR for clause in sentence for word in clause.words):
+        return threshold - _PARTICULARS
+    is_plain_fact = all(clause.chance("rule", "decision", "task") < _SAME_SENTENCE for clause in sentence)
+    return _BACKGROUND if is_plain_fact and conversation.asks_for_help(turn) else threshold
+
+
+def _supposes(clause: Clause) -> bool:
+    return clause.is_question and not clause.by_assistant and clause.chance("guess") >= _BACKGROUND
+
+
+def _is_intention(note: Note) -> bool:
+    """Whether someone answers an assistant's advice with "I'll try that", and names no time for it."""
+    if note.kind != "task" or not note.turn or not note.conversation.has_assistant or note.clauses[0].by_assistant:
+        return False
+    is_advised = any(clause.chance("advice") >= _BACKGROUND for clause in note.conversation.turns[note.turn - 1])
+    has_time = any(word.kind is WordKind.TIME for clause in note.clauses for word in clause.words)
+    return is_advised and not has_time and any(_WILL.search(clause.text) for clause in note.clauses)
 
 
 def _is_untested(note: Note, turn: list[Clause]) -> bool:
@@ -152,7 +200,7 @@ def _cut_short(run: list[Clause]) -> list[list[Clause]]:
 
 def _add_run(run: list[Clause], before: list[Clause], notes: list[Note], conversation: ParsedConversation) -> None:
     last = notes[-1] if notes else None
-    if leans(run[0]) or (before and _points_at(run[0], before[-1])):
+    if leans(run[0]) or (before and points_at(run[0], before[-1])):
         telling = (clause for clause in reversed(before[-_LOOKS_BACK:]) if _may_be_leant_on(clause))
         antecedent = next(telling, None)
         if last and (antecedent is None or antecedent in last.clauses) and last.clauses[-1] in before[-_LOOKS_BACK:]:
@@ -190,7 +238,8 @@ def _add_body(
     prose = [clause for clause in body if not clause.segment.is_block]
     if not prose:
         is_pasted_for_help = conversation.has_assistant and not body[0].by_assistant
-        if is_pasted_for_help and (len(body[0].text) > _SHORT_BLOCK or any(part.is_question for part in before)):
+        turn = conversation.turns[body[0].turn]
+        if is_pasted_for_help and (len(body[0].text) > _SHORT_BLOCK or conversation.asks_for_help(turn)):
             return
         if last and continues:
             last.clauses += body

@@ -71,7 +71,7 @@ def is_readable(text: str, words: list[Word]) -> bool:
         for before, word in pairwise(words)
         if before.kind is not WordKind.MARK
     )
-    has_substance = sum(word.is_topical for word in words) > 1 and sum(word.weight for word in words) >= _LEAST_SAID
+    has_substance = sum(bool(word.weight) for word in words) > 1 and sum(word.weight for word in words) >= _LEAST_SAID
     is_whole = text.endswith((".", "?")) and not text[0].islower() and not _UNREADABLE.search(text)
     return (
         is_whole

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from wikifold.librarian.planners.local.model import lines_of, product, weights
 from wikifold.search.embedder import Vectors, unit
 
 _SHARED_WORDS = 0.5  # what having every word in common adds to a cosine
+_UNUSUAL_SHELF = 0.08
 _RUNNER_UP = 0.25  # how much a subject's second nearest topic counts
 
 
@@ -29,7 +30,11 @@ class Topic(NamedTuple):
 class Gist:
     """A text reduced to its vector, if it has one, and its topical words, weighed by rarity and repetition."""
 
-    def __init__(self, words: Iterable[Word], language: Language, vector: Vectors | None = None) -> None:
+    def __init__(
+        self, words: Iterable[Word], language: Language, vector: Vectors | None = None, usual: Collection[str] = ()
+    ) -> None:
+        """`usual` are the shelves that the wiki has. Among notes on a website, "images" are not photography."""
+        self._usual = usual
         topical = [word for word in with_code_spelt_out(words, language) if word.is_topical]
         counts = Counter(word.stem for word in topical)
         self.weights = {word.stem: word.weight * math.sqrt(counts[word.stem]) for word in topical}
@@ -67,7 +72,8 @@ class Gist:
         """Its likeness to each subject of the catalogue, nearest first."""
         scores: dict[str, list[float]] = {}
         for topic, score in sorted(self.topics.items(), key=lambda item: -item[1]):
-            scores.setdefault(topic.subject, []).append(score)
+            is_unusual = bool(self._usual) and topic.shelf not in self._usual
+            scores.setdefault(topic.subject, []).append(score - _UNUSUAL_SHELF * is_unusual)
         means = {subject: (1 - _RUNNER_UP) * best[0] + _RUNNER_UP * best[1] for subject, best in scores.items()}
         return dict(sorted(means.items(), key=lambda item: -item[1]))
 

@@ -2,7 +2,7 @@
 
 import re
 
-from wikifold.base.language.words import WordKind
+from wikifold.base.language.words import WordKind, stems_of
 from wikifold.base.text import ID_PATTERN, count_words
 from wikifold.librarian.planners.local.drafts import DraftPage, Drafts, DraftStatement
 
@@ -22,13 +22,15 @@ def summary_of(page: DraftPage, drafts: Drafts) -> tuple[str, list[str]]:
     whole = drafts.gist(page.facts, page.language, page.title)
     gists = {statement: drafts.gist([statement], page.language) for statement in considered}
 
+    title = stems_of(page.title, page.language)
+
     def worth(statement: DraftStatement) -> float:
         has_particulars = bool(statement.claim.stems(WordKind.NUMBER, WordKind.NAME, WordKind.TIME))
         recency = by_date.index(statement) / len(by_date) if statement.said_at > by_date[0].said_at else 0
-        is_clumsy = (
-            " — " in statement.text or statement.claim.prose != statement.text or statement.claim.is_first_person
-        )
-        bonus = 0.15 * (statement.kind == "decision") + 0.15 * has_particulars + 0.1 * recency - 0.15 * is_clumsy
+        is_clumsy = statement.claim.prose != statement.text or statement.claim.is_first_person
+        is_on_title = not title.isdisjoint(statement.claim.weights)
+        is_settled = statement.kind == "decision" or statement.claim.announces
+        bonus = 0.15 * (is_settled + has_particulars - is_clumsy) + 0.1 * (recency + is_on_title)
         return gists[statement].likeness(whole) + bonus - 0.012 * abs(count_words(statement.text) - 14)
 
     chosen: list[DraftStatement] = []
@@ -47,6 +49,6 @@ def summary_of(page: DraftPage, drafts: Drafts) -> tuple[str, list[str]]:
 
 
 def _may_open_a_page(statement: DraftStatement) -> bool:
-    is_plain = "\n" not in statement.text and "Page:" not in statement.text and not statement.text.startswith("[")
+    is_plain = not any(mark in statement.text for mark in ("\n", "Page:", " — ")) and statement.text[0] != "["
     leans = statement.page.language.back_reference.search(statement.claim.prose)
     return is_plain and not (leans or statement.is_earlier or statement.is_fixed or statement.kind == "idea")

@@ -20,6 +20,7 @@ _KNOWN_ZIPF = 3.6
 
 _ASKS = r"""(?:(?:can|could|would|will|should|shall|do|does|did|is|are|am)\ (?:you|i|we|it|that|there|this|anyone)\b
     |(?:how|what|why|any|got\ any|please|(?:help|tell|give|show)\ me)\b
+    |i(?:'m|\ am|\ was)\ wondering|i(?:'m|\ am)\ not\ sure\ (?:how|what|where|which|why)\b
     |(?:which|where|when|who)\ (?:one|should|do|can)\b)"""
 _SUBJECT = r"(?:i|we|you|my|our|here|there)\b"
 _BOUNDARY = cue(
