@@ -46,6 +46,12 @@ class Reader:
     async def statements(self):
         return [text for page in (await self.outline()).values() for section in page.values() for text in section]
 
+    async def text(self):
+        return "\n".join(await self.statements())
+
+    async def summary(self, title):
+        return Document((await self.desk.pages())[title].content).summary()
+
     async def title_of(self, words):
         [title] = [title for title, page in (await self.desk.pages()).items() if words in page.content]
         return title

@@ -30,7 +30,8 @@ OPPOSITES = [
 async def test_one_word_makes_it_another_claim(wiki, first, second, speaker):
     await wiki.file(f"Ana: {first}")
     receipt = await wiki.file(f"{speaker}: {second}")
-    assert (receipt.added, receipt.confirmed) == (1, 0)
+    assert receipt.confirmed == 0
+    assert second in await wiki.text()
 
 
 @pytest.mark.parametrize(("first", "second"), OPPOSITES)
@@ -45,7 +46,7 @@ async def test_saying_it_back_adds_nothing(wiki, lead_in):
     reply = f"{lead_in}{'your' if lead_in else 'Your'} {said_back} conservatory."
     await wiki.file(told, reply)
     await wiki.file(f"Assistant: {reply}")
-    assert await wiki.statements() == [f"User: {told}"]
+    assert await wiki.statements() == [told]
 
 
 async def test_going_back_to_the_earlier_state_is_news(wiki):

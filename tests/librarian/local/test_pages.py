@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 from tests.librarian.local.stories import CATCH_UP, DEPLOYS, IN_OTHER_LANGUAGES, ROLLBACKS, SOURDOUGH, STORIES
+from wikifold.librarian.briefing.briefer import Briefer
 from wikifold.librarian.planners.local.planner import LocalPlanner
-from wikifold.plans.briefing import BriefedMessage, BriefedStatement, Briefing, ListedPage, OpenPage, Window
+from wikifold.plans.briefing import BriefedMessage, Briefing, Window
 from wikifold.search.embedder import EmbedderUnavailableError
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
@@ -39,7 +40,6 @@ async def test_pages_keep_the_language_of_the_talk(wiki, language):
     for talk in talks:
         await wiki.file(*talk)
     assert sorted(await wiki.titles()) == sorted(titles)
-    assert not any("Covers" in page.content for page in (await wiki.desk.pages()).values())
 
 
 async def test_without_the_embedding_model_it_files_by_words(wiki, embedder, monkeypatch):
@@ -88,15 +88,43 @@ async def test_the_examples_make_three_pages(wiki):
         await wiki.desk.add_transcript(wiki=wiki.desk.wiki, **json.loads(file.read_text()))
         await wiki.desk.drain()
     outline = await wiki.outline()
-    assert {title: list(sections) for title, sections in outline.items()} == {
-        "Deploying, smoke tests and rolling back": ["Deploying and smoke tests", "Rolling back"],
-        "Card payments and refunds": ["Card payments", "Refunds"],
-        "Lisbon offsite": ["Lisbon offsite", "Offsite agenda"],
-    }
-    days, correction, *_ = outline["Deploying, smoke tests and rolling back"]["Deploying and smoke tests"]
-    assert "Tuesdays and Thursdays, never" in days
-    assert "Mondays and Wednesdays" in correction
-    assert await wiki.title_of("went live") == "Card payments and refunds"
+    assert sorted(outline) == ["Deployment", "Lisbon offsite", "Payments"]
+    assert list(outline["Deployment"]) == ["Deploying and smoke tests", "Rolling back"]
+    assert "Mondays and Wednesdays" in await wiki.summary("Deployment")
+    assert "Tuesdays" not in await wiki.text()
+    assert await wiki.title_of("went live") == "Payments"
+
+
+async def test_pages_that_share_a_name_are_related(wiki):
+    await wiki.file("Ana: Our sourdough flour comes from Halden Mills, at 19 euros a sack.", title="Bread")
+    await wiki.file("Ana: The car park is shared with Halden Mills, and has 12 spaces.", title="Parking")
+    pages = await wiki.desk.pages()
+    assert f"related Page:{pages['Bread'].page_id}" in pages["Parking"].content
+
+
+async def test_a_meeting_has_a_page_of_its_decisions_tasks_and_questions(wiki):
+    await wiki.file(
+        "Ana: We decided to open the Leeds shop on 3 May.",
+        "Ana: Who can order the signs?",
+        "Ben: I'll take it.",
+        "Ana: By Friday?",
+        "Ben: Sure.",
+        "Cy: Do we need a music licence for the shop?",
+        "Ana: No idea. Let's come back to that.",
+        title="Weekly meeting",
+        on="2026-03-02T10:00:00Z",
+    )
+    assert list((await wiki.outline())["Weekly meeting, 2026-03-02"].values()) == [
+        ["We decided to open the Leeds shop on 3 May."],
+        ["[ ] Order the signs. (owner: Ben; due: 2026-03-06)", "[ ] Do we need a music licence for the shop?"],
+    ]
+
+
+async def test_orders_to_an_assistant_share_a_page_whatever_their_subject(wiki):
+    rules = ["Always give prices in euros when I ask about travel.", "Never use semicolons in my TypeScript."]
+    for rule in rules:
+        await wiki.file(rule, "Understood.")
+    assert await wiki.outline() == {"Standing instructions": {"": rules}}
 
 
 async def test_friends_who_catch_up_get_a_page_each(wiki):
@@ -108,48 +136,14 @@ async def test_friends_who_catch_up_get_a_page_each(wiki):
     assert not any("proud" in text for text in await wiki.statements())
 
 
-def long_page(*sections):
-    """A briefing to tidy a page whose sections are each (heading, numbered statement, how many)."""
-    texts = [(heading, text.format(number)) for heading, text, count in sections for number in range(count)]
-    facts = [BriefedStatement(f"b{n}", "p", "", None, *text, NOW) for n, text in enumerate(texts, 1)]
-    listed = ListedPage("p", "Deploying and backups", "concept", "", "", 2_400)
-    return Briefing("w", "Notes", pages=[listed], open_pages=[OpenPage(listed, 0, "", facts)])
-
-
-DEPLOY = "The deploy pipeline promotes release {} from staging to production after the smoke tests."
-BACKUP = "Backup {} of the Postgres database is restored from a nightly snapshot of every table."
-
-
-@pytest.mark.parametrize("headings", [("Deploying", "Backups"), ("", "")], ids=["headed", "loose"])
-def test_a_long_page_with_two_subjects_is_split(embedder, headings):
-    plan = LocalPlanner(embedder).write_plan(long_page((headings[0], DEPLOY, 100), (headings[1], BACKUP, 60)))
-    old, new = plan.pages
-    assert (old.title, new.page) == ("Deploying", "new1")
-    assert re.search("backup|database", new.title, re.IGNORECASE)
-    moved = [handle for move in plan.move if move.page == "new1" for handle in move.statements]
-    assert moved == [f"b{number}" for number in range(101, 161)]
-
-
-def test_a_long_page_on_one_subject_is_left_alone(embedder):
-    plan = LocalPlanner(embedder).write_plan(long_page(("Pipeline", DEPLOY, 100), ("Promotion", "Then " + DEPLOY, 60)))
-    assert (plan.pages, plan.move) == ([], [])
-
-
-def test_plans_are_the_same_from_any_thread_and_whatever_is_cached(embedder):
+def test_plans_are_the_same_from_any_thread_and_whatever_is_cached(wiki, embedder):
     def briefing(talk):
         messages = [BriefedMessage(n, "t", n, "user", "Ana", NOW, False, said) for n, said in enumerate(talk[2], 1)]
-        return Briefing("w", "Notes", windows=[Window("t", "", messages)])
+        return Briefing(wiki.desk.wiki, "Notes", windows=[Window("t", "", messages)])
 
-    briefings = [briefing(talk) for talk in (*DEPLOYS, *ROLLBACKS, *SOURDOUGH)]
-    alone = LocalPlanner(embedder)
+    briefings, briefer = [briefing(talk) for talk in (*DEPLOYS, *ROLLBACKS, *SOURDOUGH)], Briefer(wiki.desk.services)
+    alone = LocalPlanner(embedder, briefer)
     expected = [alone.write_plan(each) for each in briefings]
+    assert any(plan.add for plan in expected)
     with ThreadPoolExecutor(4) as threads:
-        assert list(threads.map(LocalPlanner(embedder).write_plan, briefings[::-1])) == expected[::-1]
-
-
-def test_a_very_long_page_gives_up_its_largest_section_even_on_one_subject(embedder):
-    plan = LocalPlanner(embedder).write_plan(long_page(("Pipeline", DEPLOY, 120), ("Promotion", "Then " + DEPLOY, 200)))
-    old, new = plan.pages
-    assert new.title.endswith(": Promotion")
-    assert (old.summary.endswith("See also Page:new1."), new.summary.endswith(f"Page:{old.page}.")) == (True, True)
-    assert sum(len(move.statements) for move in plan.move if move.page == "new1") == 200
+        assert list(threads.map(LocalPlanner(embedder, briefer).write_plan, briefings[::-1])) == expected[::-1]

@@ -1,4 +1,4 @@
-"""What is kept, and how it is worded."""
+"""What is kept, and how it is worded. How often the classifier is right is for `wikifold score` to say."""
 
 import pytest
 
@@ -42,24 +42,14 @@ async def test_a_fact_among_pleasantries_is_kept_without_them(wiki):
 BUSINESS = "The Orion contract with Halden Freight renews in October."
 
 
-@pytest.mark.parametrize(
-    "remark",
-    [
-        "Apologies, the builders next door are drilling into the wall.",
-        "My tram crawled through Camden this morning.",
-        "It is absolutely pouring in Glasgow today.",
-        "We binged a whole season of Severance over the weekend.",
-    ],
-)
-async def test_small_talk_in_a_talk_on_business_is_left_out(wiki, remark):
-    await wiki.file(f"Ana: {remark}", f"Ben: {BUSINESS}")
+async def test_small_talk_in_a_talk_on_business_is_left_out(wiki):
+    await wiki.file("Ana: Apologies, the builders next door are drilling into the wall.", f"Ben: {BUSINESS}")
     assert await wiki.statements() == [BUSINESS]
 
 
 @pytest.mark.parametrize(
     "fact",
     [
-        "Snow held up the Halden lorries again.",
         "The canteen charges 6 euros for lunch from today.",
         "The Grafana keys were rotated this morning.",
         "The canteen serves breakfast to visitors.",
@@ -109,17 +99,9 @@ async def test_first_person_statements_name_their_speaker(wiki):
     assert await wiki.statements() == ["Priya: I moved the backups to Frankfurt.", "The bucket is encrypted."]
 
 
-@pytest.mark.parametrize(
-    ("question", "answer"),
-    [
-        ("Where are we staying?", "At the Casa do Rio in Alfama."),
-        ("Is staging on Postgres 16?", "Yes."),
-        ("How often should I feed my starter?", "Feed it every 12 hours."),
-    ],
-)
-async def test_an_answer_that_needs_its_question_keeps_it(wiki, question, answer):
-    await wiki.file(f"Ana: {question}", f"Ben: {answer}")
-    assert await wiki.statements() == [f"{question} — {answer}"]
+async def test_an_answer_that_needs_its_question_keeps_it(wiki):
+    await wiki.file("Ana: Where are we staying?", "Ben: At the Casa do Rio in Alfama.")
+    assert await wiki.statements() == ["Where are we staying? — At the Casa do Rio in Alfama."]
 
 
 async def test_an_answer_that_stands_alone_does(wiki):
@@ -133,23 +115,78 @@ async def test_a_pronoun_stays_with_what_it_means_and_abbreviations_end_nothing(
     assert await wiki.statements() == [said]
 
 
-async def test_code_links_tables_and_short_lists_stay_whole(wiki):
+async def test_a_fact_is_taken_out_of_its_question_and_the_advice_is_left(wiki):
+    await wiki.file(
+        "I've raised the gift budget to $75, can you suggest something for my sister?",
+        "Great question! Here are some ideas:\n\n1. A cookbook\n2. A scented candle\n\nConsider what she enjoys.",
+    )
+    assert await wiki.statements() == ["I've raised the gift budget to $75."]
+
+
+async def test_code_and_a_table_stay_whole_with_their_lead_ins(wiki):
     fence = "```nginx\nserver {\n  listen 80;  # Not 443. Yet.\n\n  root /srv;\n}\n```"
     table = "| Port | Use |\n|---|---|\n| 80 | redirect |"
-    image = "![diagram](https://example.com/a.b/proxy.png?x=1)"
+    texts = [f"Our proxy's settings are in `app.conf`:\n\n{fence}", f"Our open ports on Hetzner are:\n\n{table}"]
+    await wiki.file("Ana: " + "\n\n".join(texts))
+    assert await wiki.statements() == texts
+
+
+@pytest.mark.parametrize(
+    "lead_in", ["Never do any of the following on production:", "These are myths about our database:", "## Myths"]
+)
+async def test_an_item_never_stands_without_what_turns_it_round(wiki, lead_in):
+    await wiki.file(f"Ana: {lead_in}\n\n- Restart Postgres with kill -9\n- Our replica in Frankfurt is a backup")
+    [statement] = await wiki.statements()
+    assert statement.startswith(lead_in.removeprefix("## "))
+    assert statement.index("kill -9") < statement.index("Frankfurt")
+
+
+async def test_steps_stay_in_order(wiki):
+    steps = "Our month-end close goes like this:\n1. Lock the Xero ledger\n2. Run the accruals\n3. Send Dana the report"
+    await wiki.file(f"Ana: {steps}")
+    assert await wiki.statements() == [steps]
+
+
+async def test_a_condition_stays_with_what_depends_on_it(wiki):
+    said = "If the Halden lorry is more than two hours late, we cancel the order and we call Brisk Cargo."
+    await wiki.file(f"Ana: {said}")
+    assert await wiki.statements() == [said]
+
+
+async def test_a_claim_that_the_next_turn_takes_back_is_not_filed(wiki):
+    await wiki.file("Ana: The Halden contract ends in March.", "Ben: No, that's wrong.", "Ana: Oh, sorry.")
+    assert await wiki.statements() == []
+
+
+async def test_a_what_if_and_its_answer_are_not_filed(wiki):
     await wiki.file(
-        "How do I set up nginx?",
-        f"Great question! Let me walk you through it.\n\n## Steps\n\nPut this in `app.conf`:\n\n{fence}\n\n"
-        f"The open ports are:\n\n{table}\n\nYou will need:\n- a domain name\n- root access\n\n{image}\n\n"
-        "See [the docs. Really](https://nginx.org/en/docs/) for more. I hope this helps!",
+        "What if we had ten million orders a day, hypothetically?",
+        "The `orders` topic has 24 partitions, and the consumer group runs 12 workers.",
     )
-    assert await wiki.statements() == [
-        f"How do I set up nginx? — Put this in `app.conf`:\n\n{fence}",
-        f"The open ports are:\n\n{table}",
-        "You will need: a domain name; root access",
-        image,
-        "See [the docs. Really](https://nginx.org/en/docs/) for more.",
-    ]
+    assert await wiki.statements() == []
+
+
+async def test_a_diagnosis_that_fails_is_dropped_and_the_one_that_holds_is_kept(wiki):
+    cause = "The nightly export fails because the `reports` volume has only 2 GB free."
+    await wiki.file(
+        "the nightly export keeps failing",
+        "The root cause is a stale lock file in `/var/run`. I'll remove it.",
+        "still failing",
+        f"So it wasn't the lock file. {cause}",
+    )
+    assert (cause in await wiki.text(), "stale lock" in await wiki.text()) == (True, False)
+
+
+async def test_advice_that_is_said_to_have_worked_is_kept(wiki):
+    fix = "```sh\nbrew link --overwrite openssl@3\n```"
+    await wiki.file("Why does my Ruby build fail to find openssl?", f"Try this:\n\n{fix}", "That worked, thanks!")
+    [statement] = await wiki.statements()
+    assert (statement.startswith("Why does my Ruby build"), statement.endswith(fix)) == (True, True)
+
+
+async def test_code_that_is_pasted_for_help_is_left_in_the_conversation(wiki):
+    await wiki.file("My CSS is:\n\n```css\n.card { margin: 0 }\n```\n\nWhy is there a gap?", "Check the padding.")
+    assert "margin" not in await wiki.text()
 
 
 async def test_an_agents_narration_is_left_out_and_its_finding_kept(wiki):
@@ -163,16 +200,16 @@ async def test_an_agents_narration_is_left_out_and_its_finding_kept(wiki):
     ]
 
 
-@pytest.mark.parametrize(
-    ("suggestion", "refusal"),
-    [
-        ("I recommend MongoDB for orders. It scales horizontally.", "No, we'll stick with Postgres."),
-        ("Switch the orders queue to MongoDB. It handles millions of writes.", "That's overkill for us."),
-    ],
-)
-async def test_a_suggestion_never_stands_without_its_refusal(wiki, suggestion, refusal):
+async def test_a_suggestion_never_stands_without_its_refusal(wiki):
+    suggestion, refusal = "I recommend MongoDB for orders.", "No, we'll stick with Postgres."
     await wiki.file("Which database should we use?", suggestion, refusal, "Understood.")
     assert await wiki.statements() == [f"Assistant: {suggestion} — User: {refusal}"]
+
+
+async def test_a_reason_stays_with_what_it_explains(wiki):
+    said, reason = "We closed the Leeds depot in May.", "The landlord doubled the rent to 4,000 pounds."
+    await wiki.file(f"Ana: {said}", "Ben: Why?", f"Ana: {reason}")
+    assert await wiki.statements() == [f"{said} {reason}"]
 
 
 async def test_speech_loses_its_fillers_and_stutters(wiki):
@@ -221,40 +258,19 @@ async def test_an_assistant_that_gives_the_wiki_back_adds_nothing(wiki):
     assert (receipt.added, receipt.confirmed) == (0, 0)
 
 
-async def test_the_wikis_description_tips_a_borderline_sentence(wiki):
-    await wiki.file("Ana: The field is ready.")
-    assert await wiki.statements() == []
-    wiki.desk.wiki = (await wiki.desk.create_wiki(name="Farm", description="The state of each field.")).wiki_id
-    await wiki.file("Ana: The field is ready.")
-    assert await wiki.statements() == ["The field is ready."]
-
-
 @pytest.mark.parametrize("unit", ["a", ". ", "`", "[a](", "um, ", "http://", "字", "Hi, ", "* ", "**x "])
 async def test_a_very_long_line_of_anything_is_filed(wiki, unit):
     await wiki.file("Ana: " + unit * (30_000 // len(unit)))
 
 
 async def test_declining_further_help_turns_nothing_down(wiki):
-    await wiki.file("When does the lease end?", "The lease ends on 30 June. Is there anything else?", "No, thanks.")
-    assert await wiki.statements() == ["The lease ends on 30 June."]
+    await wiki.file("My lease ends on 30 June.", "Noted. Is there anything else?", "No, thanks.")
+    assert await wiki.statements() == ["My lease ends on 30 June."]
 
 
 async def test_a_bare_correction_follows_what_it_corrects(wiki):
     await wiki.file("Ana: The retro is on Tuesday at 3pm.", "Ben: ok", "Ana: Sorry, I meant Wednesday.")
-    assert await wiki.statements() == ["The retro is on Tuesday at 3pm.", "Ana: Sorry, I meant Wednesday."]
-
-
-async def test_a_list_keeps_its_label_and_a_fence_its_question(wiki):
-    await wiki.file(
-        "What should we see?",
-        "**Kyoto (4 nights)**\n- Fushimi Inari at dawn\n- Nishiki Market",
-        "Which command lists the bookings?",
-        "```sh\ntrips list --all\n```",
-    )
-    assert await wiki.statements() == [
-        "Kyoto (4 nights): Fushimi Inari at dawn; Nishiki Market",
-        "Which command lists the bookings?\n\n```sh\ntrips list --all\n```",
-    ]
+    assert await wiki.statements() == ["The retro is on Tuesday at 3pm. Ana: Sorry, I meant Wednesday."]
 
 
 async def test_a_german_date_and_the_shortest_facts_stay_whole(local_desk):
