@@ -148,26 +148,25 @@ def train_clauses(examples: list[Example], meanings: Meanings) -> dict[str, np.n
         by_meaning[unseen] = meaning[unseen] @ meaning_weights + meaning_bias
     by_meaning *= (embedded & classifier.is_unsettled(by_words))[:, np.newaxis]
 
-    def context(word_scores: np.ndarray, meaning_scores: np.ndarray, language=None) -> np.ndarray:
-        rows = []
-        for index, example in enumerate(examples):
-            conversation = replace(example.conversation, language=language or example.conversation.language)
-            rows.append(
-                classifier.context_features(conversation, *(s[groups == index] for s in (word_scores, meaning_scores)))
-            )
-        return np.vstack(rows)
+    def context(conversations: list[ParsedConversation], *scores: np.ndarray) -> np.ndarray:
+        ends = np.cumsum([len(conversation.clauses) for conversation in conversations])[:-1]
+        each = zip(conversations, *(np.split(rows, ends) for rows in scores), strict=True)
+        return np.vstack([classifier.context_features(*arguments) for arguments in each])
 
+    whole = [example.conversation for example in examples]
+    translated = [replace(conversation, language=replace(ENGLISH, code="other")) for conversation in whole]
     variants = {
-        "with the embedding model": context(by_words, by_meaning),
-        "without it": context(by_words, 0 * by_meaning),
-        "by kinds of word alone": context(by_kinds, 0 * by_meaning, replace(ENGLISH, code="other")),
+        "with the embedding model": context(whole, by_words, by_meaning),
+        "in short excerpts": context([part for each in whole for part in _excerpts(each)], by_words, by_meaning),
+        "without the model": context(whole, by_words, 0 * by_meaning),
+        "by kinds of word alone": context(translated, by_kinds, 0 * by_meaning),
     }
 
     def fit_context(rows: np.ndarray) -> Network:
         rows = rows[targets[rows, 0] >= 0]
-        first, second, third = variants.values()
-        features = np.vstack([first[rows], second[rows[::2]], third[rows[1::2]]])
-        return fit_network(features, targets[np.hstack([rows, rows[::2], rows[1::2]])], 48, 0.1, 25)
+        samples = [rows, rows, rows[::2], rows[1::2]]
+        features = np.vstack([variant[sample] for variant, sample in zip(variants.values(), samples, strict=True)])
+        return fit_network(features, targets[np.hstack(samples)], 48, 0.2, 14)
 
     seen, unseen = folds[0]
     network, unseen = fit_context(seen), unseen[targets[unseen, 0] >= 0]
@@ -185,6 +184,17 @@ def train_clauses(examples: list[Example], meanings: Meanings) -> dict[str, np.n
         "common_direction": meaning[embedded, : width // 2].mean(axis=0),
         **_named("context", fit_context(np.arange(len(clauses)))),
     }
+
+
+def _excerpts(conversation: ParsedConversation) -> Iterator[ParsedConversation]:
+    """Its turns, a few at a time. Writers open with small talk, and the network must not learn that everyone does."""
+    size = 2 + len(conversation.turns) % 3
+    for start in range(0, len(conversation.turns), size):
+        turns = conversation.turns[start : start + size]
+        copies = {clause: replace(clause, turn=clause.turn - start) for turn in turns for clause in turn}
+        for copy in copies.values():
+            copy.lead_in = copies.get(copy.lead_in)
+        yield replace(conversation, turns=[[copies[clause] for clause in turn] for turn in turns])
 
 
 def _vocabulary(rows: list[set[str]]) -> dict[str, int]:

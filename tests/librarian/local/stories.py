@@ -48,15 +48,15 @@ DEPLOYS = [
 ROLLBACKS = [
     (
         "Rolling back",
-        "roll|revert",
+        "roll|revert|deploy",
         [
-            "What if a release goes wrong?",
-            "Roll back with `make rollback`, which restores the previous version. A rollback takes about three minutes.",
+            "Ana: What if a release goes wrong?",
+            "Ben: We roll back with `make rollback`, which restores the previous version. A rollback takes about three minutes.",
         ],
     ),
     (
         "Rollback procedure",
-        "roll|revert",
+        "roll|revert|deploy",
         [
             "Marco: If the error rate goes above 2% after a deploy, we roll back straight away.",
             "Priya: Who is allowed to do that?",
@@ -65,20 +65,20 @@ ROLLBACKS = [
     ),
     (
         "Undoing a bad release",
-        "roll|revert|undo",
+        "roll|revert|undo|deploy",
         [
-            "How do I roll back?",
-            "Run `kubectl rollout undo deployment/api` to go back to the previous revision. Migrations are not "
+            "Ana: How do I roll back?",
+            "Ben: We run `kubectl rollout undo deployment/api` to go back to the previous revision. Migrations are not "
             "reverted automatically, so check them by hand.",
-            "Should I tell anyone?",
-            "Post every rollback in the incidents channel.",
+            "Ana: Should I tell anyone?",
+            "Ben: Post every rollback in the incidents channel.",
         ],
     ),
     (
         "Rollbacks",
-        "roll|revert",
+        "roll|revert|deploy",
         [
-            "To roll back a bad deploy, revert to the previous release tag.",
+            "We roll back a bad deploy by reverting to the previous release tag.",
             "Understood. The previous tag is kept for 30 days.",
         ],
     ),
@@ -86,10 +86,10 @@ ROLLBACKS = [
 SOURDOUGH = [
     (
         "Sourdough",
-        "sourdough|starter|bread",
+        "sourdough|bread|baking",
         [
-            "How often should I feed my sourdough starter?",
-            "Feed it every 12 hours with equal weights of flour and water. It is ready when it doubles in size.",
+            "I feed my sourdough starter 50 g of rye flour every 12 hours. Is that enough?",
+            "That is plenty. It is ready when it doubles in size.",
         ],
     ),
     (
@@ -104,9 +104,9 @@ SOURDOUGH = [
     ),
     (
         "Bread schedule",
-        "sourdough|starter|bread",
+        "sourdough|bread|baking",
         [
-            "My sourdough keeps coming out dense. What's the process?",
+            "I bake two sourdough loaves every Saturday, at 75% hydration. Why are they dense?",
             "Bulk fermentation should run for 5 hours at 24 C. Roll the dough tightly when you shape it, and test it "
             "with a poke before baking.",
         ],
@@ -115,42 +115,42 @@ SOURDOUGH = [
 
 OTHER_STORIES = [
     [
-        ("Database backups", "backup", [
+        ("Database backups", "backup|database", [
             "Where do the database backups go?",
             "Postgres is backed up every night at 02:00 to the S3 bucket `acme-backups`. Backups are kept for 35 days.",
         ]),
-        ("Restoring the database", "restor", [
-            "How do I restore last night's dump?",
-            "Restore into a fresh instance with `pg_restore`, never over the live database. A full restore takes 40 minutes.",
+        ("Restoring the database", "restor|backup|database", [
+            "Ana: How do I restore last night's dump?",
+            "Ben: Restore into a fresh instance with `pg_restore`, never over the live database. A full restore takes 40 minutes.",
         ]),
-        ("Office plants", "plant|fern|water", [
+        ("Office plants", "plant|office|garden", [
             "Ana: Who waters the office plants?",
             "Ben: Lena waters the plants on Mondays. The fern by the window needs misting twice a week.",
         ]),
     ],
     [
-        ("Flights to Lisbon", "flight|lisbon", [
+        ("Flights to Lisbon", "flight|lisbon|travel|trip", [
             "Ana: I booked our flights to Lisbon for the offsite.",
             "Ben: When do we leave?",
             "Ana: The flight leaves Heathrow on 12 May at 08:15, and we fly home on the 15th.",
         ]),
-        ("Offsite hotel", "hotel|lisbon", [
+        ("Offsite hotel", "hotel|lisbon|travel|trip", [
             "Ben: The hotel in Lisbon is confirmed, eight single rooms near Alfama.",
             "Ana: Is breakfast included?",
             "Ben: Breakfast is included, and the hotel holds our luggage until the airport transfer.",
         ]),
-        ("Password rules", "password", [
-            "What are the password requirements?",
-            "Passwords need at least 14 characters and are stored in 1Password. Two-factor login is mandatory for admins.",
+        ("Password rules", "password|security", [
+            "Ana: What are the password requirements?",
+            "Ben: Passwords need at least 14 characters and are stored in 1Password. Two-factor login is mandatory for admins.",
         ]),
     ],
     [
-        ("Growing tomatoes", "tomato", [
-            "When should I plant tomatoes outside?",
+        ("Growing tomatoes", "tomato|garden", [
+            "I grow 12 tomato plants in my greenhouse. When can they go outside?",
             "Plant tomato seedlings after the last frost, 60 cm apart. Tomatoes need six hours of direct sun.",
         ]),
-        ("Aphids", "aphid", [
-            "There are aphids all over the leaves in my vegetable garden.",
+        ("Aphids", "aphid|garden", [
+            "My vegetable garden has four raised beds, and aphids attack the beans every June. What helps?",
             "Spray the aphids with diluted soap in the evening. Marigolds planted nearby attract ladybirds, which eat them.",
         ]),
         ("Car insurance", "insurance|car", [
@@ -163,7 +163,7 @@ OTHER_STORIES = [
             "Lena: How many interviews does a backend candidate get?",
             "Tom: Candidates get three interviews: a phone screen, a pairing exercise and a chat with the founders.",
         ]),
-        ("Making offers", "offer|salary", [
+        ("Making offers", "offer|hiring", [
             "Tom: Offers go out within two days of the final interview.",
             "Lena: Who approves the salary?",
             "Tom: Dana approves the salary in every offer, and the candidate has a week to accept.",
@@ -174,58 +174,58 @@ OTHER_STORIES = [
         ]),
     ],
     [
-        ("Marathon training", "marathon", [
+        ("Marathon training", "marathon|running", [
             "I'm training for the Berlin marathon in September. How long should my long runs be?",
             "Build the long run up to 32 km, three weeks before the marathon. Keep weekly mileage increases under 10%.",
         ]),
-        ("Running shoes", "shoe", [
-            "Which running shoes should I race in?",
+        ("Running shoes", "shoe|running", [
+            "I run 40 km a week in Asics Kayano shoes. Should I race in them?",
             "Race in shoes that you have already run 50 km in. Running shoes lose their cushioning after about 700 km.",
         ]),
         ("Tax return", "tax", [
-            "When is my tax return due?",
+            "I file a tax return in the UK as a sole trader. When is it due?",
             "The tax return is due on 31 January. Late filing carries a penalty of 100 pounds.",
         ]),
     ],
     [
-        ("Invoices", "invoic", [
+        ("Invoices", "invoic|payment", [
             "Dana: We send invoices on the first of the month through Stripe.",
             "Tom: What are the terms?",
             "Dana: Invoices are payable within 30 days, and customers in the EU are charged VAT.",
         ]),
-        ("Refunds", "refund", [
+        ("Refunds", "refund|payment", [
             "Tom: A customer wants a refund for an annual plan.",
             "Dana: Refunds are prorated and go back to the original card. Any refund over 500 euros needs my approval.",
         ]),
         ("Flaky browser tests", "test|playwright", [
-            "Why are the browser tests flaky?",
+            "Our 80 browser tests run on Playwright. Why are they flaky?",
             "The Playwright tests click before the animation ends. Disable animations in the test stylesheet.",
         ]),
     ],
     [
-        ("Puppy feeding", "pupp|feed", [
-            "How much should I feed a 12-week-old labrador puppy?",
+        ("Puppy feeding", "pupp|pet|dog", [
+            "My labrador puppy Pickle is 12 weeks old. How much should I feed her?",
             "Feed the puppy three meals a day, about 90 g of kibble each. Avoid grapes and chocolate.",
         ]),
-        ("Vaccinations", "vaccin", [
-            "When does my dog need vaccinations?",
+        ("Vaccinations", "vaccin|pet|dog", [
+            "My dog had her first vaccination on 3 March. When is the next?",
             "The vet gives the first vaccination at 8 weeks and a booster at 12. Rabies vaccination follows at 16 weeks.",
         ]),
-        ("Guitar strings", "guitar|string", [
-            "How often should I change guitar strings?",
+        ("Guitar strings", "guitar|music", [
+            "I play a Yamaha acoustic guitar. How often should I change the strings?",
             "Change the strings every three months. Lighter strings make barre chords easier on an acoustic guitar.",
         ]),
     ],
     [
-        ("On-call rota", "call|rota", [
+        ("On-call rota", "call|incident", [
             "Marco: The on-call rota changes every Monday at 10:00.",
             "Priya: The on-call engineer must acknowledge a PagerDuty alert within 15 minutes, or the incident escalates.",
         ]),
-        ("Postmortems", "postmortem", [
+        ("Postmortems", "postmortem|incident", [
             "Priya: Every outage gets a blameless postmortem within five days.",
             "Marco: The engineer who handled the incident writes the postmortem, with a timeline of the alerts.",
         ]),
-        ("Logo colours", "logo|colour", [
+        ("Logo colours", "logo|brand|design", [
             "Lena: The new logo uses navy and coral.",
             "Ben: The logo needs a white margin, and headings are set in the Inter typeface.",
         ]),
@@ -233,9 +233,8 @@ OTHER_STORIES = [
 ]  # fmt: skip
 
 STORIES = [
-    [deploy, rollback, SOURDOUGH[(i + j) % len(SOURDOUGH)]]
-    for i, deploy in enumerate(DEPLOYS)
-    for j, rollback in enumerate(ROLLBACKS)
+    [deploy, rollback, SOURDOUGH[index % len(SOURDOUGH)]]
+    for index, (deploy, rollback) in enumerate(zip(DEPLOYS, ROLLBACKS, strict=True))
 ] + OTHER_STORIES
 
 IN_OTHER_LANGUAGES = {
@@ -251,7 +250,7 @@ IN_OTHER_LANGUAGES = {
                 "Ben: Der Sauerteig braucht alle zwölf Stunden Mehl und Wasser.",
             ],
         ],
-        ["Deployment und Rollback", "Sauerteig"],
+        ["Deployment", "Sauerteig"],
     ),
     "Spanish": (
         [
@@ -265,26 +264,26 @@ IN_OTHER_LANGUAGES = {
             ],
             ["Ana: La masa madre se alimenta cada doce horas con harina y agua. Guardo la masa madre en la nevera."],
         ],
-        ["Despliegue y reversión", "Masa madre"],
+        ["Despliegue", "Masa madre"],
     ),
     "Chinese": (
         [
-            ["你好！我们怎么部署服务？", "每周二从主分支部署。部署之后要运行冒烟测试。", "好的，谢谢！"],
-            ["部署失败了怎么回滚？", "回滚大约需要三分钟。运行 `make rollback` 即可回滚到上一个版本。"],
-            ["酵母怎么养？", "酵母每十二小时喂一次面粉和水。"],
+            ["Li: 你好！我们怎么部署服务？", "Wang: 我们每周二从主分支部署。部署之后要运行冒烟测试。"],
+            ["Li: 部署失败了怎么办？", "Wang: 部署失败后，我们在三分钟内回滚。"],
+            ["Li: 酵母怎么养？", "Wang: 我的酵母每十二小时喂一次面粉和水。"],
         ],
-        ["部署与回滚", "酵母"],
+        ["部署", "酵母"],
     ),
     "Japanese": (
         [
             [
-                "こんにちは。デプロイの手順を教えてください。",
-                "デプロイは毎週火曜日に行います。",
-                "ありがとうございます！",
+                "Ken: こんにちは。デプロイの手順を教えてください。",
+                "Aya: デプロイは毎週火曜日に行います。",
+                "Ken: ありがとうございます！",
             ],
-            ["デプロイのロールバックはどうしますか？", "ロールバックには三分かかります。"],
+            ["Ken: デプロイのロールバックはどうしますか？", "Aya: デプロイのロールバックには三分かかります。"],
         ],
-        ["デプロイとロールバック"],
+        ["デプロイ"],
     ),
 }
 

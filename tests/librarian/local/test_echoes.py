@@ -26,18 +26,23 @@ OPPOSITES = [
 
 
 @pytest.mark.parametrize(("first", "second"), OPPOSITES)
-@pytest.mark.parametrize("speaker", ["Assistant", "Ben"])
-async def test_one_word_makes_it_another_claim(wiki, first, second, speaker):
+async def test_one_word_makes_it_another_claim(wiki, first, second):
     await wiki.file(f"Ana: {first}")
-    receipt = await wiki.file(f"{speaker}: {second}")
+    receipt = await wiki.file(f"Ben: {second}")
     assert receipt.confirmed == 0
     assert second in await wiki.text()
 
 
-@pytest.mark.parametrize(("first", "second"), OPPOSITES)
-async def test_nor_is_it_an_acknowledgement_of_the_turn_before(wiki, first, second):
-    await wiki.file(first, second)
-    assert second in " ".join(await wiki.statements())
+async def test_nor_is_it_an_assistants_echo(wiki):
+    await wiki.file(f"Ana: {PRIVATE}")
+    await wiki.file(f"Assistant: {PUBLIC}")
+    assert PUBLIC in await wiki.statements()
+
+
+async def test_what_is_said_with_each_request_is_kept_once_unless_it_has_news(wiki):
+    for diet in ("I'm a vegetarian", "As I said, I'm vegetarian", "I'm vegan"):
+        await wiki.file(f"{diet}. What should I cook tonight?", "Try a lentil curry.")
+    assert sorted(await wiki.statements()) == ["I'm a vegetarian.", "I'm vegan."]
 
 
 @pytest.mark.parametrize("lead_in", ["", "Got it, ", "Noted. ", "I'll remember that "])

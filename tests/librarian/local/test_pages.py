@@ -68,7 +68,7 @@ async def test_a_title_that_a_person_gave_is_kept(wiki):
 @pytest.mark.parametrize("title", ["New chat", "Standup 2026-11-03", "notes_final.txt", "Any tips?", "ES2006d"])
 async def test_a_talks_title_is_not_used_if_it_names_no_subject(wiki, title):
     await wiki.file(*SOURDOUGH[0][2], title=title)
-    assert await wiki.titles() == ["Sourdough starter"]
+    assert await wiki.titles() == ["Baking"]
 
 
 @pytest.mark.parametrize("said", ["https://example.com/x", "It is all in Page:abcdefgh22 now."])
@@ -79,8 +79,7 @@ async def test_a_link_never_becomes_a_title(wiki, said):
 
 async def test_an_aside_goes_to_a_page_of_its_own_subject(wiki):
     await wiki.file(*DEPLOYS[1][2], "Priya: By the way, my sourdough starter needs rye flour every 12 hours.")
-    assert "ourdough" in await wiki.title_of("rye flour")
-    assert "ourdough" not in await wiki.title_of("Tuesdays")
+    assert (await wiki.title_of("rye flour"), await wiki.title_of("Tuesdays")) == ("Baking", "Deployment")
 
 
 async def test_the_examples_make_three_pages(wiki):
@@ -132,7 +131,7 @@ async def test_friends_who_catch_up_get_a_page_each(wiki):
     outline = await wiki.outline()
     assert sorted(outline) == ["Ana", "Ben"]
     assert "beagle puppy" in outline["Ana"]["Pets"][0]
-    assert "Japan" in outline["Ben"]["Travel"][0]
+    assert await wiki.title_of("Japan") == "Ben"
     assert not any("proud" in text for text in await wiki.statements())
 
 

@@ -126,7 +126,6 @@ def _shape(clause: Clause, position: int, conversation: ParsedConversation) -> l
         any(other.is_question for other in before),
         position == 0,
         clause is turn[-1],
-        clause.turn == 0,
         clause.text != clause.sentence,
         clause.is_question,
         clause.introduces,

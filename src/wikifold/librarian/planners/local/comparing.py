@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
 from functools import cached_property
 from itertools import product
 
 import numpy as np
 
-from wikifold.base.language.english import cue
+from wikifold.base.language.english import ENGLISH, cue
 from wikifold.base.language.words import WordKind
 from wikifold.librarian.planners.local.claims import VALUES, Claim
 from wikifold.librarian.planners.local.model import Meanings, score_rows, score_terms, softmax
@@ -17,6 +18,7 @@ BEARINGS = ("replaces", "updates", "apart", "repeats", "finishes")
 _PLAINLY = 0.5  # the odds from which a statement is replaced, or a task closed
 _SURELY = 0.7
 _POSSIBLY = 0.3
+_NEARLY_THE_SAME = 0.5
 ANNOUNCED = 0.3  # the odds of a change or of finished work, from which words are taken to announce it
 _ADDS = cue(r"\b(?:also|too|another|second|as\ well|additional|extra|separate|still)\b")
 
@@ -83,6 +85,13 @@ class Bearing:
         return is_alike and self.change >= (_PLAINLY if new.differs_in_measure(old) else _SURELY)
 
     @property
+    def postpones(self) -> bool:
+        """Whether it gives a task another date."""
+        old, new = self.pair.focused.old, self.pair.focused.new
+        is_same_matter = self.odds["apart"] < _PLAINLY and not new.is_of_another(old)
+        return self.pair.is_task and self.is_announced and is_same_matter and new.differs_in_measure(old)
+
+    @property
     def finishes(self) -> bool:
         return self.pair.is_task and self.odds["finishes"] >= (
             _POSSIBLY if self.pair.reports_done >= _PLAINLY else _PLAINLY
@@ -91,8 +100,11 @@ class Bearing:
     @property
     def repeats(self) -> bool:
         old, new = self.pair.old, self.pair.new
-        is_contained = new.weights.keys() <= old.weights.keys() and self.change < _POSSIBLY
-        return (is_contained or self.odds["repeats"] >= _SURELY) and new.adds_nothing_to(old)
+        is_contained = " ".join(("", *new.wording[:-1], "")) in " ".join(("", *old.wording))
+        # Where nearly all is the same, the little that differs is the point: "before" and "after", "may" and "must".
+        is_reworded = SequenceMatcher(None, old.wording, new.wording).ratio() < _NEARLY_THE_SAME
+        is_paraphrase = is_reworded and self.odds["repeats"] >= _SURELY and new.language is ENGLISH
+        return (is_contained or is_paraphrase) and new.adds_nothing_to(old)
 
 
 def bearings(pairs: Sequence[Pair], meanings: Meanings) -> list[Bearing]:

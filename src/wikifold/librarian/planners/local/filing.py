@@ -201,7 +201,7 @@ class Filer:
     def _new_page(self, notes: list[Note], gist: Gist, title: str) -> DraftPage:
         subject = gist.subject(_LIKELY_SUBJECT)
         shelf = shelves().get(gist.subject(_SHELVED) if title else subject, "")
-        title = title or subject or naming.key_phrase(notes, self._language, self._conversation.names)
+        title = title or subject or naming.key_phrase(notes, self._opening, self._language, self._conversation.names)
         return self._drafts.find_or_create(title, self._language, shelf)
 
     # A meeting wanders over many subjects, and what is said in it makes most sense together.

@@ -6,7 +6,7 @@ from wikifold.base.language.english import ENGLISH, Language, word_set
 from wikifold.base.language.phrases import capitalised, key_phrases
 from wikifold.base.language.words import Word, WordKind, base_form, read_words, verb_share
 from wikifold.base.text import one_line, shorten
-from wikifold.librarian.planners.local.conversation import ParsedConversation
+from wikifold.librarian.planners.local.conversation import Clause, ParsedConversation
 from wikifold.librarian.planners.local.notes import Note
 from wikifold.markdown.links import refs_in
 
@@ -65,10 +65,11 @@ def meeting_title(conversation: ParsedConversation, subject: str) -> str:
     return capitalised(title) if has_date else f"{capitalised(title)}, {message.said_at.date()}"
 
 
-def key_phrase(notes: list[Note], language: Language, ignore: frozenset[str]) -> str:
+def key_phrase(notes: list[Note], opening: list[Clause], language: Language, ignore: frozenset[str]) -> str:
     """What some notes keep coming back to. People begin by naming their subject, so the opening counts double."""
     clauses = [clause for note in notes for clause in note.clauses]
-    passages = [(clause.words, 2.0 if clause is clauses[0] else 1.0) for clause in clauses]
+    said = list(dict.fromkeys([*opening, *clauses]))
+    passages = [(clause.words, 2.0 if clause is said[0] else 1.0) for clause in said]
     if phrases := key_phrases(passages, language, ignore):
         return capitalised(phrases[0].text)
     is_snippet = clauses[0].segment.is_block or "://" in clauses[0].text or refs_in(clauses[0].text.replace("`", ""))

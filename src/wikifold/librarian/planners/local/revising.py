@@ -19,6 +19,7 @@ from wikifold.plans.edits.quotes import KeepPart, MarkEarlier
 from wikifold.plans.edits.writes import Add, Close, Confirm, Open, Supersede
 
 _RESTATED = 0.6  # the cosine from which the background to a request says nothing new
+_LITTLE_NEWS = 0.35  # of the weight of its words
 _TASK_MOVED = 0.6  # the odds of a change, from which a due date is news and not a promise
 _COMPARED = 6
 _LEAD_IN_WORDS = 4  # as in "According to the wiki"
@@ -55,16 +56,14 @@ class Reviser:
             for page_id in self._search(note.text()):
                 self._drafts.open(page_id)
         compared = self._compare(note)
+        if any(old.is_open and bearing.postpones and self._move_due_date(old, note) for old, bearing in compared.items()):
+            return True
         if note.kind in ("task", "question") and note.chance("change") < _TASK_MOVED:
-            if any(old.is_open and new.replaces and self._move_due_date(old, note) for old, new in compared.items()):
-                return True
             # A task that arrives after the news that it is done is not open.
             return any(bearing.repeats if old.is_open else bearing.finishes for old, bearing in compared.items())
         for old, bearing in compared.items():
             if old.is_open and bearing.finishes:
                 self._close(old, note)
-            elif old.is_open and bearing.replaces and self._move_due_date(old, note):
-                return True
         facts = sorted((old for old in compared if not read_task(old.text)), key=lambda old: -compared[old].change)
         replaced = [old for old in facts if compared[old].replaces and not old.is_fixed]
         replaced = [old for old in replaced if not note.is_tentative or compared[old].revalues]
@@ -102,7 +101,8 @@ class Reviser:
         claim, meanings = self._claim(note), self._drafts.meanings
         known = {stem for old in alike for stem in old.claim.weights}
         vector = meanings.of(claim.prose, claim.language)
-        if vector is None or not claim.stems(*VALUES) <= known:
+        news = sum(weight for stem, weight in sorted(claim.weights.items()) if stem not in known)
+        if vector is None or not claim.stems(*VALUES) <= known or news > _LITTLE_NEWS * sum(claim.weights.values()):
             return False
         others = (meanings.of(old.claim.prose, claim.language) for old in alike if old.claim.denials == claim.denials)
         return any(other is not None and vector @ other >= _RESTATED for other in others)

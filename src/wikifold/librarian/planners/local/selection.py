@@ -40,6 +40,7 @@ _PROMISE = cue(
 )
 _WILL = cue(r"\bi(?:['’]ll|\ will)\b")
 _PROMISE_WEIGHT = 4
+_DECIDED = cue(r"\b(?:i|we)(?:'ve|\ have)?\ (?:decided|chosen?|settled\ on|agreed)\b")
 _OBLIGATION = cue(
     r"""'ll\b|\b(?:will|must|should|needs?|ha(?:s|ve)\ to|got\ to|going\ to|gonna|to[\ -]?do|action|remind|please
     |by|before|due|(?:is|are)\ to|yet|outstanding|pending|on\ (?:me|my\ list))\b"""
@@ -90,6 +91,7 @@ def kind_of(clauses: list[Clause]) -> StatementKind:
         # What the classifier takes for a task is often a remark, and a promise often passes for a decision.
         text = " ".join(clause.text for clause in clauses).replace("’", "'")
         odds["task"] *= _PROMISE_WEIGHT if _PROMISE.search(text) else bool(_OBLIGATION.search(text))
+        odds["decision"] += odds["fact"] * bool(_DECIDED.search(text))
     return cast(StatementKind, max(odds, key=odds.__getitem__))
 
 
@@ -184,7 +186,8 @@ def _kept_runs(sentence: list[Clause], threshold: float) -> list[list[Clause]]:
 
 
 def _says_enough(clause: Clause) -> bool:
-    return bool(clause.stems) and (clause.length > 2 or not clause.language.spaced or leans(clause))
+    is_long_enough = clause.length > 2 or not clause.language.spaced or leans(clause)
+    return bool(clause.stems) and (is_long_enough or any(word.kind is WordKind.LITERAL for word in clause.words))
 
 
 def _cut_short(run: list[Clause]) -> list[list[Clause]]:

@@ -27,9 +27,9 @@ def summary_of(page: DraftPage, drafts: Drafts) -> tuple[str, list[str]]:
     def worth(statement: DraftStatement) -> float:
         has_particulars = bool(statement.claim.stems(WordKind.NUMBER, WordKind.NAME, WordKind.TIME))
         recency = by_date.index(statement) / len(by_date) if statement.said_at > by_date[0].said_at else 0
-        is_clumsy = statement.claim.prose != statement.text or statement.claim.is_first_person
+        is_clumsy = statement.claim.is_first_person or bool(statement.claim.stems(WordKind.LITERAL))
         is_on_title = not title.isdisjoint(statement.claim.weights)
-        is_settled = statement.kind == "decision" or statement.claim.announces
+        is_settled = statement.kind == "decision" or statement.claim.announces or statement is facts[0]
         bonus = 0.15 * (is_settled + has_particulars - is_clumsy) + 0.1 * (recency + is_on_title)
         return gists[statement].likeness(whole) + bonus - 0.012 * abs(count_words(statement.text) - 14)
 

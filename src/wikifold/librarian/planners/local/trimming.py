@@ -30,6 +30,7 @@ _BOUNDARY = cue(
     |(?P<given>,?\ (?:especially\ )?(?:considering|given|now\ that|seeing\ as|(?:since|because)(?=\ {_SUBJECT}))
         \ (?:that\ )?|\ (?:remind\ me|remember|note|matter|things)\ that\ )"""
 )
+_GREETING = cue(r"(?:hi|hey|hello|(?:good\ )?morning|thanks)(?:\ [^\W\d]{2,20})?,\ (?=\w)")
 _OPENS_QUESTION = cue(rf"(?:(?:so|and|but|also|ok|okay|hmm),?\ |\w+,\ )?{_ASKS}")
 _INVERTED = cue(r"(?:can|could|would|will|should|do|does|is|are|which|where|when|who)\b")
 # What follows such a clause is not claimed without it.
@@ -46,8 +47,8 @@ def clause_spans(sentence: str) -> list[tuple[int, int]]:
     """Where an English sentence's clauses begin and end, so that a fact can be taken out of the question around it."""
     masked = _ENCLOSED.sub(lambda enclosed: "_" * len(enclosed[0]), sentence)
     is_long = sentence.count(" ") >= _LONG_SENTENCE
-    cuts = [(0, 0)]
-    for boundary in _BOUNDARY.finditer(masked):
+    cuts = [(0, 0), *([(greeting.end() - 2, greeting.end())] if (greeting := _GREETING.match(masked)) else [])]
+    for boundary in _BOUNDARY.finditer(masked, cuts[-1][1]):
         before = masked[cuts[-1][1] : boundary.start()]
         was_question, is_question = asks(before, sentence.endswith("?")), asks(masked[boundary.end() :])
         if boundary["given"]:
