@@ -180,7 +180,7 @@ class ChangeSet:
         replacement: Piece | None = None,
         remark: str = "",
     ) -> None:
-        """Take a statement off its page, leaving its words on the timeline."""
+        """Take a statement off its page. Its words go on the timeline, if there is a reason to give."""
         editor, placed = self.editor(old.page_id), self.placed(old)
         block = placed.block
         sharing = editor.statements_in(block.hash)
@@ -194,7 +194,8 @@ class ChangeSet:
                 *filter(None, [remark]),
             ]
         )
-        editor.note(f"{why}: {words}", source.local_time if source else self.change.at, old.id, source)
+        if why:
+            editor.note(f"{why}: {words}", source.local_time if source else self.change.at, old.id, source)
 
         blocks = []
         for statement in sharing:

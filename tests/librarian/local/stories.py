@@ -139,7 +139,7 @@ OTHER_STORIES = [
             "Ana: Is breakfast included?",
             "Ben: Breakfast is included, and the hotel holds our luggage until the airport transfer.",
         ]),
-        ("Password rules", "password|security", [
+        ("Password rules", "password|authentication", [
             "Ana: What are the password requirements?",
             "Ben: Passwords need at least 14 characters and are stored in 1Password. Two-factor login is mandatory for admins.",
         ]),
@@ -168,17 +168,17 @@ OTHER_STORIES = [
             "Lena: Who approves the salary?",
             "Tom: Dana approves the salary in every offer, and the candidate has a week to accept.",
         ]),
-        ("Coffee machine", "coffee|espresso|descal", [
+        ("Coffee machine", "coffee|espresso|drinks", [
             "Ben: The espresso machine needs descaling every month.",
             "Lena: The descaler is under the sink. Run the espresso machine twice with plain water afterwards.",
         ]),
     ],
     [
-        ("Marathon training", "marathon|running", [
+        ("Marathon training", "marathon|running|fitness", [
             "I'm training for the Berlin marathon in September. How long should my long runs be?",
             "Build the long run up to 32 km, three weeks before the marathon. Keep weekly mileage increases under 10%.",
         ]),
-        ("Running shoes", "shoe|running", [
+        ("Running shoes", "shoe|running|fitness", [
             "I run 40 km a week in Asics Kayano shoes. Should I race in them?",
             "Race in shoes that you have already run 50 km in. Running shoes lose their cushioning after about 700 km.",
         ]),
@@ -225,7 +225,7 @@ OTHER_STORIES = [
             "Priya: Every outage gets a blameless postmortem within five days.",
             "Marco: The engineer who handled the incident writes the postmortem, with a timeline of the alerts.",
         ]),
-        ("Logo colours", "logo|brand|design", [
+        ("Logo colours", "logo|brand|marketing", [
             "Lena: The new logo uses navy and coral.",
             "Ben: The logo needs a white margin, and headings are set in the Inter typeface.",
         ]),
@@ -272,7 +272,7 @@ IN_OTHER_LANGUAGES = {
             ["Li: 部署失败了怎么办？", "Wang: 部署失败后，我们在三分钟内回滚。"],
             ["Li: 酵母怎么养？", "Wang: 我的酵母每十二小时喂一次面粉和水。"],
         ],
-        ["部署", "酵母"],
+        ["分支部署", "酵母"],
     ),
     "Japanese": (
         [

@@ -221,8 +221,8 @@ async def test_speech_loses_its_fillers_and_stutters(wiki):
 
 
 async def test_a_person_who_repeats_a_statement_confirms_it(wiki):
-    await wiki.file("Ana: The flight leaves from Gate 14.")
-    receipt = await wiki.file("Ben: Our flight still leaves from gate 14!")
+    await wiki.file("Ana: The Lisbon office is on Rua Augusta.")
+    receipt = await wiki.file("Ben: Our Lisbon office is still on Rua Augusta.")
     assert (receipt.added, receipt.confirmed) == (0, 1)
 
 

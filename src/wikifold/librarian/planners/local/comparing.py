@@ -88,7 +88,7 @@ class Bearing:
     def postpones(self) -> bool:
         """Whether it gives a task another date."""
         old, new = self.pair.focused.old, self.pair.focused.new
-        is_same_matter = self.odds["apart"] < _PLAINLY and not new.is_of_another(old)
+        is_same_matter = (self.odds["apart"] < _PLAINLY or self.revalues) and not new.is_of_another(old)
         return self.pair.is_task and self.is_announced and is_same_matter and new.differs_in_measure(old)
 
     @property

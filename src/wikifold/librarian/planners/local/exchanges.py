@@ -106,6 +106,7 @@ class _NoteWriter:
         may_join = last and 0 < first.turn - last.turn <= _TURNS_TO_REPLY and {last.kind, note.kind} <= _JOINABLE
         is_reason = question and question.words[0].lower == "why" and question.length <= _BARE_ANSWER
         if last and may_join and first is turn[0] and (is_reason or points_at(first, last.clauses[-1])):
+            self._answered.update(questions)
             last.clauses += note.clauses
             return False
         if not leans(first):
@@ -149,7 +150,8 @@ class _NoteWriter:
         conversation, asked = self._conversation, max(("assign", "offer", "query"), key=prompt.chance)
         asked = "assign" if label == "yes" and _WHO_CAN.match(prompt.text) else asked
         last = self._last_note()
-        if last and last.kind == "task" and leans(prompt) and prompt.turn - last.turn <= _TURNS_TO_REPLY:
+        is_bare = leans(prompt) or not any(word.is_topical for word in prompt.words)
+        if last and last.kind == "task" and is_bare and prompt.turn - last.turn <= _TURNS_TO_REPLY:
             last.replies += [prompt, reply]  # "By Wednesday?" "Sure."
             return None
         passage = self._passage_around(prompt)

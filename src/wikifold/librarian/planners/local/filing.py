@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import islice
 
 from wikifold.base.language.english import ENGLISH
 from wikifold.base.language.phrases import capitalised, key_phrases
@@ -23,10 +24,12 @@ _SAME_TALK = 0.2  # below it, a note is on another matter than the rest of its c
 _SURE_SUBJECT = 0.42
 _SHELVED = 0.33  # a wrong shelf is worse than none
 _LIKELY_SUBJECT = 0.27
+_POSSIBLE_SUBJECT = 0.17
 _NEARLY_AS_CLOSE = 0.1  # as the nearest subject
-_SHARED_SUBJECT = 0.2  # added for a page on the same subject
+_SHARED_SUBJECT = 0.27  # added for a page on the same subject
 _CONTINUITY = 0.2  # added for a page that earlier parts of the same conversation went to
 
+_GUESSES = 3
 _OPENING_CLAUSES = 6
 _THEMES_TRIED = 6
 _THEME_STATEMENTS = 4
@@ -201,7 +204,10 @@ class Filer:
     def _new_page(self, notes: list[Note], gist: Gist, title: str) -> DraftPage:
         subject = gist.subject(_LIKELY_SUBJECT)
         shelf = shelves().get(gist.subject(_SHELVED) if title else subject, "")
-        title = title or subject or naming.key_phrase(notes, self._opening, self._language, self._conversation.names)
+        # A fair guess that has a page is better than a page for one remark.
+        guesses = (name for name, score in islice(gist.subjects.items(), _GUESSES) if score >= _POSSIBLE_SUBJECT)
+        title = title or subject or next(filter(self._drafts.find, guesses), "")
+        title = title or naming.key_phrase(notes, self._opening, self._language, self._conversation.names)
         return self._drafts.find_or_create(title, self._language, shelf)
 
     # A meeting wanders over many subjects, and what is said in it makes most sense together.

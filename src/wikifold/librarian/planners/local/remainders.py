@@ -9,7 +9,7 @@ from wikifold.base.language.words import Word, read_words
 from wikifold.librarian.planners.local.claims import CLAUSE_JOINT, VALUES, Claim
 
 _SPEAKER = re.compile(r"[^\W\d][\w .'-]{0,40}: (?=\S)")
-_FORMER_VALUE = re.compile(r",? (?:not|instead of|rather than) (?P<value>[^,;:]{1,60}?)(?=[.!]?$)")
+_FORMER_VALUE = re.compile(r",? (?:not|instead of|rather than) (?P<value>[^,;:—]{1,60}?)(?=[.!]?$|\. )")
 _SUBJECTS = DETERMINERS | {"i", "we", "i'm", "we're", "i've", "we've"}
 _WORTH_KEEPING = 2.4  # the weight of the words that the correction lacks
 

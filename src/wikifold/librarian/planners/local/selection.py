@@ -19,11 +19,12 @@ _SPEECH_THRESHOLD = 0.55  # transcribed speech wanders, and little of it can be 
 _SURE_IN_SPEECH = 0.85  # for a fact with no name or figure in it
 _FOREIGN_THRESHOLD = 0.35  # the classifier knows less there, and is less sure of anything
 _RECORD_THRESHOLD = 0.15  # someone who only tells things, and gets no answer, means them to be kept
+_SURE = 0.7
 _SAME_SENTENCE = 0.4  # for a clause beside one that is kept
 _PARTICULARS = 0.12  # taken off for a person's clause with a name, a figure or a command, which costs more to lose
-_BACKGROUND = 0.7  # for one with none, said on the way to a request
+_BACKGROUND = 0.6  # for one with none, said on the way to a request
 _AT_WORK = 0.75  # for what an agent says before it has finished
-_SUPPOSING = 0.9  # for what follows a what-if
+_SUPPOSING = 0.98  # for what follows a what-if
 
 _PARTICULAR = (WordKind.NUMBER, WordKind.NAME, WordKind.LITERAL)
 _SHORT_RECORD = 12  # clauses
@@ -159,14 +160,14 @@ def _threshold_of(
 
 
 def _supposes(clause: Clause) -> bool:
-    return clause.is_question and not clause.by_assistant and clause.chance("guess") >= _BACKGROUND
+    return clause.is_question and not clause.by_assistant and clause.chance("guess") >= _SURE
 
 
 def _is_intention(note: Note) -> bool:
     """Whether someone answers an assistant's advice with "I'll try that", and names no time for it."""
     if note.kind != "task" or not note.turn or not note.conversation.has_assistant or note.clauses[0].by_assistant:
         return False
-    is_advised = any(clause.chance("advice") >= _BACKGROUND for clause in note.conversation.turns[note.turn - 1])
+    is_advised = any(clause.chance("advice") >= _SURE for clause in note.conversation.turns[note.turn - 1])
     has_time = any(word.kind is WordKind.TIME for clause in note.clauses for word in clause.words)
     return is_advised and not has_time and any(_WILL.search(clause.text) for clause in note.clauses)
 
@@ -178,7 +179,8 @@ def _is_untested(note: Note, turn: list[Clause]) -> bool:
 
 def _kept_runs(sentence: list[Clause], threshold: float) -> list[list[Clause]]:
     def may_stay(clause: Clause) -> bool:
-        return not clause.is_question and clause.chance(*LASTING) >= min(_SAME_SENTENCE, threshold)
+        is_preamble = clause.sentence[clause.span[1] :].startswith(":") and clause.chance("change") >= _SURE
+        return not (clause.is_question or is_preamble) and clause.chance(*LASTING) >= min(_SAME_SENTENCE, threshold)
 
     runs = [list(run) for stays, run in groupby(sentence, key=may_stay) if stays]
     runs = [part for run in runs for part in _cut_short(run)]
@@ -186,7 +188,7 @@ def _kept_runs(sentence: list[Clause], threshold: float) -> list[list[Clause]]:
 
 
 def _says_enough(clause: Clause) -> bool:
-    is_long_enough = clause.length > 2 or not clause.language.spaced or leans(clause)
+    is_long_enough = clause.length > 2 - clause.is_first_person or not clause.language.spaced or leans(clause)
     return bool(clause.stems) and (is_long_enough or any(word.kind is WordKind.LITERAL for word in clause.words))
 
 

@@ -7,6 +7,7 @@ from wikifold.base.text import ID_PATTERN, count_words
 from wikifold.librarian.planners.local.drafts import DraftPage, Drafts, DraftStatement
 
 _PAGE_LINK = re.compile(f"Page:{ID_PATTERN}")
+_REPLY = re.compile(r" — [^:]{1,40}: ")
 _MOST_STATEMENTS = 3
 _MOST_WORDS = 55
 _CONSIDERED = 24  # the page's first statements, and as many of its latest
@@ -49,6 +50,7 @@ def summary_of(page: DraftPage, drafts: Drafts) -> tuple[str, list[str]]:
 
 
 def _may_open_a_page(statement: DraftStatement) -> bool:
-    is_plain = not any(mark in statement.text for mark in ("\n", "Page:", " — ")) and statement.text[0] != "["
+    is_plain = not any(mark in statement.text for mark in ("\n", "Page:", "? — ")) and statement.text[0] != "["
     leans = statement.page.language.back_reference.search(statement.claim.prose)
+    is_plain = is_plain and not _REPLY.search(statement.text)
     return is_plain and not (leans or statement.is_earlier or statement.is_fixed or statement.kind == "idea")

@@ -1,0 +1,43 @@
+"""Filing again, without a model, what was only quoted."""
+
+from wikifold.librarian.planners.local import selection
+
+RENT, NEW_RENT = "The office rent is 900 euros a month.", "The office rent went up to 950 euros a month."
+CHAT = "Apologies, my tram was terribly slow."
+
+
+async def refile(wiki):
+    await wiki.desk.refile(wiki=wiki.desk.wiki)
+    await wiki.desk.drain()
+
+
+async def file_everything(wiki, monkeypatch, *talk, **options):
+    """As a less choosy librarian did."""
+    with monkeypatch.context() as patch:
+        patch.setattr(selection, "_THRESHOLD", 0)
+        patch.setattr(selection, "_RECORD_THRESHOLD", 0)
+        await wiki.file(*talk, **options)
+
+
+async def test_it_drops_what_does_not_last_and_keeps_what_a_person_wrote(wiki, monkeypatch):
+    await file_everything(wiki, monkeypatch, f"Ana: {CHAT}", f"Ben: {RENT} The lease has 14 pages.", title="Office")
+    assert "tram" in await wiki.text()
+    await wiki.desk.edit(await wiki.desk.page("Office"), "- The lease has 14 pages.", "- The lease has 15 pages.")
+    await refile(wiki)
+    assert sorted(await wiki.statements()) == ["The lease has 15 pages.", RENT]
+
+
+async def test_a_page_that_is_left_with_nothing_is_archived(wiki, monkeypatch):
+    await file_everything(wiki, monkeypatch, f"Ana: {CHAT}", "Ben: Never mind!")
+    assert await wiki.titles()
+    await refile(wiki)
+    assert await wiki.titles() == []
+
+
+async def test_it_changes_nothing_that_is_up_to_standard(wiki):
+    await wiki.file(f"Ana: {RENT} I'll renew the fire certificate by Friday.", title="Office", on="2026-03-02")
+    await wiki.file(f"Ana: {NEW_RENT} I've renewed the fire certificate.", title="Office", on="2026-06-01")
+    before, timeline = await wiki.statements(), (await wiki.desk.page("Office")).timeline
+    await refile(wiki)
+    assert sorted(await wiki.statements()) == sorted(before)
+    assert (await wiki.desk.page("Office")).timeline == timeline
