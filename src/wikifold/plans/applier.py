@@ -11,7 +11,7 @@ from wikifold.base.vocabulary import SECTIONS
 from wikifold.markdown.blocks import hash_text
 from wikifold.plans.edits.sources import CheckedQuote
 from wikifold.plans.plan import CheckedPlan
-from wikifold.store.tables import Derivation, Evidence, Page, Statement
+from wikifold.store.tables import Derivation, Evidence, Page, Statement, TimelineEntry, Transcript
 from wikifold.wiki.change_set import ChangeSet
 from wikifold.wiki.pages.editor import DerivedKind, PageEditor
 from wikifold.wiki.pages.lookup import LISTED
@@ -73,9 +73,15 @@ class PlanApplier:
             # Only counts are stored: `wiki/pages/timeline.py` puts them in words on reading.
             counts = {"added": tally.added, "confirmed": tally.confirmed, "disputed": tally.disputed}
             event = ", ".join(f"{plural(count, 'statement')} {verb}" for verb, count in counts.items() if count)
-            if editor and event:
+            if editor and event and not self._is_refiled_onto(page_id, transcript_id):
                 editor.note(event, latest.said_at, source=transcript_id)
             self.receipts[transcript_id].include(tally)
+
+    def _is_refiled_onto(self, page_id: str, transcript_id: str) -> bool:
+        """Whether a page's timeline has an entry for this conversation from its first filing, which serves again."""
+        session = self.change_set.session
+        entries = select(TimelineEntry.id).filter_by(page_id=page_id, transcript_id=transcript_id, statement_id=None)
+        return session.get_one(Transcript, transcript_id).refiling and session.exec(entries).first() is not None
 
     # Pages
 
