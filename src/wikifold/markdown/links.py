@@ -146,6 +146,13 @@ class Citation:
     def date_note(self) -> str:
         return date_note_in(self.label)
 
+    def with_notes_on(self, text: str) -> "Citation":
+        """The citation with only those of its date notes whose words are in the text."""
+        source, _, note = self.label.partition(_NOTE_SEPARATOR)
+        notes = [each for each in re.split(" and (?=“)", note) if each[1:].partition("”")[0].lower() in text.lower()]
+        label = source + _NOTE_SEPARATOR + " and ".join(notes) if any(notes) else source
+        return Citation(self.transcript_id, self.message, label)
+
     @property
     def ref(self) -> str:
         return f"Transcript:{self.transcript_id}#m{self.message}"

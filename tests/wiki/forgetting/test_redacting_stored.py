@@ -126,8 +126,8 @@ async def test_the_keyless_librarians_titles_and_summaries_lose_them_too(local_d
     await file_unredacted(desk)
     (report,) = (await desk.redact_secrets()).wikis
     assert sum(report.secrets.values()) == 2
-    assert_gone(desk, "divorc", "Quentin", "mPq2vLw")
-    assert (await desk.page("Redis")).content.startswith("## Executive Summary\n\nCovers Redis and session cache.")
+    assert_gone(desk, "divorc", "Quentin", "next month", "mPq2vLw")
+    assert "cache" in (await desk.page("Redis")).summary
 
 
 async def test_an_older_backup_restores_no_secret(desk, open_services):

@@ -170,7 +170,7 @@ class Eraser:
             return list(parse(self.relabel(piece.source))) if self.relabel(piece.source) != piece.source else [piece]
         if piece.kind in ("item", "paragraph"):
             with suppress(compose.SpliceError):
-                citations = list(map(self._relabel_citation, piece.citations))
+                citations = [self._relabel_citation(citation).with_notes_on(wording) for citation in piece.citations]
                 return [compose.statement_block(wording, citations, bullet=compose.bullet_of(piece))]
         # Code, tables and quotations keep their shape.
         blanked = list(parse(self.blank_around_citations(piece.source)))
