@@ -7,11 +7,13 @@ from tests.support.plans import add, read_briefing, supersede
 from tests.support.story import TALKS
 from tests.support.traces import rows_with
 from tests.support.undoing import summary, undo_filing
+from wikifold.base.language.sentences import split_sentences
+from wikifold.markdown.document import Document
 
 GATE, DOOR, ROOF = "The gate is green.", "The door is red.", "The roof is flat."
 
 
-async def file(desk, model, text, summed_up="", on="2026-01-01"):
+async def file(desk, model, text, summed_up="", on="2026-01-01", name="Ana"):
     def plan(request):
         briefed = read_briefing(request.briefing)
         page = briefed.pages.get("Notes", "new1")
@@ -19,7 +21,7 @@ async def file(desk, model, text, summed_up="", on="2026-01-01"):
         return {"pages": [edit], "add": [add(page, text)]}
 
     model.script = [plan]
-    return (await desk.file(text, on=on)).transcript_id
+    return (await desk.file(text, on=on, name=name)).transcript_id
 
 
 @pytest.mark.parametrize(
@@ -82,16 +84,41 @@ async def test_a_repaired_summary_is_forgotten_with_its_source(desk, model):
     assert rows_with(desk.services, "door") == []
 
 
-@pytest.mark.parametrize(("undone", "speaker", "words"), [(0, "Tom", "smoke"), (1, "Ana", "rolling")])
-async def test_the_keyless_summary_keeps_the_other_subjects_and_speakers(local_desk, undone, speaker, words):
-    ids = []
-    for talk, name in (("deploy", "Ana"), ("rollback", "Tom")):
-        messages = [message | {"role": "user", "name": name} for message in TALKS[talk]]
-        ids.append((await local_desk.file(*messages)).transcript_id)
+@pytest.mark.parametrize("undone", [0, 1])
+async def test_the_keyless_summary_quotes_only_what_is_left(local_desk, undone):
+    talks = [[message["content"] for message in TALKS[talk]] for talk in ("deploy", "rollback")]
+    ids = [(await local_desk.file(*said, title="Deploys")).transcript_id for said in talks]
     await undo_filing(local_desk, ids[undone])
-    left = await summary(local_desk)
-    assert (left.startswith("Covers "), words in left.lower()) == (True, False)
-    assert left.endswith(f"From conversations with {speaker}.")
+    left = split_sentences(await summary(local_desk))
+    assert left
+    assert all(sentence in " ".join(talks[1 - undone]) for sentence in left)
+
+
+async def test_an_earlier_versions_list_keeps_the_other_subjects_and_speakers(desk, model, unverified_filing):
+    first = await file(desk, model, GATE)
+    await file(desk, model, DOOR, name="Tom")
+    await file(desk, model, ROOF, "Covers gate, door and roof. From conversations with Ana and Tom.", name="Tom")
+    await undo_filing(desk, first)
+    assert await summary(desk) == "Covers door and roof. From conversations with Tom."
+
+
+@pytest.mark.parametrize("way", ["undone", "deleted", "forgotten", "erased"])
+async def test_a_summary_keeps_its_links_to_the_other_parts_of_a_split_page(desk, model, way):
+    see_also = f"See also Page:{(await desk.create_page(wiki='Notes', title='Garden', content='Roses.')).page_id}."
+    first = await file(desk, model, GATE)
+    await file(desk, model, DOOR, f"{GATE} {DOOR} {see_also}")
+    page = await desk.page()
+    if way == "undone":
+        await undo_filing(desk, first)
+    elif way == "deleted":
+        await desk.edit(page, next(line for line in page.content.splitlines(keepends=True) if f"- {GATE}" in line), "")
+    elif way == "forgotten":
+        await desk.forget_transcript(transcript_id=first)
+    else:
+        await desk.forget_text(wiki="Notes", text=GATE)
+    left = await desk.get_page(page_id=page.page_id)
+    assert Document(left.content).summary() == f"{DOOR} {see_also}"
+    assert_sound(desk)
 
 
 async def test_a_page_is_listed_with_its_whole_first_sentence(desk):

@@ -1,7 +1,5 @@
-import json
 import re
 import unicodedata
-from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -11,9 +9,10 @@ from tests.support.awkward import awkward_markdown
 from tests.support.invariants import assert_sound
 from tests.support.plans import add, read_briefing, source, supersede
 from tests.support.traces import files_holding, rows_with
+from tests.support.undoing import summary
 from wikifold.base.errors import ForbiddenError, InvalidInputError
+from wikifold.base.language.sentences import split_sentences
 from wikifold.markdown.blocks import parse
-from wikifold.markdown.document import Document
 from wikifold.store.tables import Change, Entity, Message, Page, SavedPlan, Statement, Transcript
 from wikifold.wiki.forgetting.text.eraser import ErasedSpan, Eraser
 
@@ -377,14 +376,21 @@ async def test_the_keyless_librarian_files_no_sentence_whose_point_is_gone(local
 
 
 async def test_the_keyless_librarians_summary_is_left_with_no_gap(local_desk):
-    for path in sorted((Path(__file__).parents[3] / "examples").glob("*offsite*.json")):
-        await local_desk.add_transcript(wiki=local_desk.wiki, **json.loads(path.read_text(encoding="utf-8")))
-    await local_desk.drain()
-    for word in ("hotel", "Priya"):
-        assert word in Document((await local_desk.page("Lisbon offsite")).content).summary()
+    said = (
+        "The team offsite is in Lisbon from 12 to 14 May.",
+        "The offsite hotel in Alfama has six single rooms.",
+        "Flights to the offsite may cost up to 250 euros.",
+        "Marco leads the roadmap workshop at the offsite.",
+    )
+    await local_desk.file(*said, title="Team offsite")
+    words = {"Lisbon", "Alfama", "euros", "Marco"}
+    for _ in range(2):
+        before = await summary(local_desk)
+        word = min(word for word in words if word in before)
         await forget(local_desk, word, gone=word)
-        summary = Document((await local_desk.page("Lisbon offsite")).content).summary()
-        assert (summary.startswith("Covers "), "[" in summary) == (True, False)
+        after = await summary(local_desk)
+        assert after
+        assert all(sentence in said for sentence in split_sentences(after))
 
 
 async def test_a_preview_shows_nothing_of_a_conversation_whose_arrival_was_undone(desk):

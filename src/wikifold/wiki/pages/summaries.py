@@ -63,8 +63,11 @@ def replace_summary(editor: PageEditor, former: DerivedSummary, taken_back: Coll
     summary = max(filter(None, [earlier, remainder]), key=lambda candidate: len(candidate.text), default=None)
     if summary is None and editor.change.author_kind != "dream":  # the Dream Cycle writes missing summaries itself
         summary = _quote_statements(basis) or (_quote_statements(page.texts) if taken_back else None)
+        summary = summary or DerivedSummary("", frozenset())
+    if summary and page.facts:
+        summary = _keep_links(page, summary, former.text)
     editor.document.set_summary(summary.text if summary else "")
-    if summary:
+    if summary and summary.text:
         editor.session.add(
             Derivation(
                 page_id=editor.page.id,
@@ -90,6 +93,10 @@ class _PageFacts:
             for statement in editor.statements
             if statement.block_hash in self.texts and not statement.reworded
         }
+
+    @property
+    def language(self) -> Language:
+        return language_of(" ".join(placed.block.text for placed in self.facts[:50]))
 
     def words_only_in(self, texts: Collection[str]) -> set[str]:
         return _stems(*texts) - _stems(*self.texts.values())
@@ -136,9 +143,19 @@ def _keep_sentences(
     return DerivedSummary(separator.join(sentences), frozenset(basis) | (earlier.rests_on if earlier else frozenset()))
 
 
+def _keep_links(page: _PageFacts, summary: DerivedSummary, former: str) -> DerivedSummary:
+    """End a summary as the former did, if that was with links to the other parts of a split page."""
+    language = page.language
+    links = _PAGE_LINK.findall(former.rpartition(language.see_also.partition("{}")[0])[2])
+    see_also = language.see_also.format(language.listing(links)) if links else ""
+    if not see_also or not former.endswith(see_also) or any(link in summary.text for link in links):
+        return summary
+    return summary._replace(text=(" " if language.spaced else "").join(filter(None, [summary.text, see_also])))
+
+
 def _trim_lists(page: _PageFacts, text: str) -> DerivedSummary | None:
-    """Trim the keyless librarian's summary, a list of subjects, speakers and pages, to those still on the page."""
-    language = language_of(" ".join(placed.block.text for placed in page.facts[:50]))
+    """Trim a list of subjects, speakers and pages, as the keyless librarian once wrote, to those still on the page."""
+    language = page.language
     if language.covers.startswith("{}") or not (lists := _read_lists(language, text)):
         return None  # with no fixed opening, any sentence would pass for a list
     subjects, speakers, links = ([item for item in items if not _MARKER.search(item)] for items in lists)
