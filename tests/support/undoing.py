@@ -18,6 +18,11 @@ async def facts(desk, title="Notes"):
     return [placed.block.text for placed in Document(page.content).facts()] if page else []
 
 
+async def all_facts(desk):
+    """Those of every page, whatever its title, and without the summaries that quote them."""
+    return [placed.block.text for page in (await desk.pages()).values() for placed in Document(page.content).facts()]
+
+
 async def summary(desk):
     (page,) = (await desk.pages()).values()
     return Document(page.content).summary()

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 from sqlmodel import Session, col, select
@@ -229,8 +230,42 @@ class ChangeSet:
             if other is not heir and other.state == "superseded" and (other.by_hand or live_evidence(self, other))
         ]
 
+    def copies_made_for(self, statement: Statement) -> list[Statement]:
+        """The local librarian's copies of older quotes, which are on the page only because of this current one.
+
+        Each is the rest of a quote that this one superseded, or a quote that stands below it, marked as earlier.
+        """
+        editor = self.editor(statement.page_id)
+        alongside = {
+            other.block_hash: other
+            for other in editor.statements
+            if other.change == statement.change and other.quoted and not other.by_hand and other is not statement
+        }
+        if not (statement.quoted and alongside):
+            return []
+
+        def sources(of: Statement) -> set[tuple[str, int]]:
+            return {(source.transcript_id, source.message) for source in editor.evidence_of([of])}
+
+        def copies_what_was_replaced(copy: Statement, by: Statement) -> bool:
+            replaced = (old for old in direct_predecessors(self.session, [by.id]) if old.ended_change == copy.change)
+            return any(sources(old) == sources(copy) for old in replaced)
+
+        hashes = [placed.block.hash for placed in editor.document.facts()]
+        below = hashes[hashes.index(statement.block_hash) + 1 :] if statement.block_hash in hashes else []
+        adjoining = map(alongside.__getitem__, takewhile(alongside.__contains__, below))
+        parts = [copy for copy in alongside.values() if copies_what_was_replaced(copy, statement)]
+        others = (copy for copy in adjoining if copy not in parts)
+        marked = takewhile(lambda copy: copies_what_was_replaced(copy, copy), others)
+        return [copy for copy in (*parts, *marked) if live_evidence(self, copy)]
+
     def withdraw(self, statement: Statement, why: str) -> None:
         """Retire a statement that has lost its source. What it had superseded comes back."""
+        for copy in self.copies_made_for(statement):
+            self._withdraw(copy, "Back as it was first quoted")
+        self._withdraw(statement, why)
+
+    def _withdraw(self, statement: Statement, why: str) -> None:
         if heir := self.heir_of(statement):
             fellows = self.fellows_of(heir)
             self.retire_in_favour(statement, heir, why, superseded=False)

@@ -75,7 +75,19 @@ class Retraction:
             if not statement.by_hand and statement.id not in still_sourced
         }
         borrowers = self._find_borrowers([affected[statement_id] for statement_id in originated], affected)
-        lineages = {lineage[0].id: lineage for lineage in map(self._lineage, [*affected.values(), *borrowers])}
+        copies = [
+            copy
+            for statement in affected.values()
+            if statement.state == "current"
+            and statement.quoted
+            and not (statement.by_hand or self._evidence(statement))
+            for copy in self._change_set.copies_made_for(statement)
+            if copy.id not in affected
+        ]
+        self._dropped |= {copy.id: copy for copy in copies}
+        borrowers = [statement for statement in borrowers if statement.id not in self._dropped]
+        unsettled = [*affected.values(), *borrowers, *copies]
+        lineages = {lineage[0].id: lineage for lineage in map(self._lineage, unsettled)}
 
         # The blocks as they stand are read before any statement changes.
         heads = (head for head, *_ in lineages.values() if head.state == "current")
