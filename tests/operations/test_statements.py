@@ -8,7 +8,7 @@ import pytest
 from tests.support import launch
 from tests.support.launch import BANNER, BUDGET, CERTIFICATE, FLY, PRESS, QUESTION, RULE
 from tests.support.plans import add
-from tests.support.undoing import undo_filing
+from tests.support.undoing import all_facts, undo_filing
 from wikifold.base.errors import InvalidInputError
 
 CHORES = """\
@@ -136,7 +136,7 @@ async def test_cursors_reach_every_statement_once(local_desk):
     desk = local_desk
     await desk.file(*(f"Server {number} has {number + 2} disks in rack {number * 7}." for number in range(130)))
     await desk.create_page(wiki=desk.wiki, title="Chores", content="".join(f"- [ ] Chore {n}\n" for n in range(130)))
-    expected = 130 + sum(page.content.count("disks in rack") for page in (await desk.pages()).values())
+    expected = 130 + sum("disks in rack" in fact for fact in await all_facts(desk))
     seen, cursor = [], None
     while True:
         part = await desk.list_statements(wiki=desk.wiki, cursor=cursor)

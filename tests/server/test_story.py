@@ -15,4 +15,5 @@ async def test_with_the_anthropic_sdk_against_a_stand_in(tmp_path, model, storag
             contents = await tell_the_story(tools)
     assert contents["librarian"] == "anthropic:claude-sonnet-5-6"
     assert "## Engineering\n\n- [Deploying and Rolling Back]" in contents["content"]
+    assert "## Kitchen\n\n- [Sourdough Baking]" in contents["content"]
     assert len(model.requests) == 3

@@ -86,7 +86,7 @@ async def test_a_repaired_summary_is_forgotten_with_its_source(desk, model):
 
 @pytest.mark.parametrize("undone", [0, 1])
 async def test_the_keyless_summary_quotes_only_what_is_left(local_desk, undone):
-    talks = [[message["content"] for message in TALKS[talk]] for talk in ("deploy", "rollback")]
+    talks = [[each["content"] for each in TALKS[talk] if each["role"] == "user"] for talk in ("deploy", "rollback")]
     ids = [(await local_desk.file(*said, title="Deploys")).transcript_id for said in talks]
     await undo_filing(local_desk, ids[undone])
     left = split_sentences(await summary(local_desk))

@@ -18,6 +18,7 @@ from tests.features.importers.samples import (
 )
 from tests.support import plans
 from tests.support.plans import read_briefing
+from tests.support.undoing import all_facts
 from wikifold.features.importers.files import read_path
 from wikifold.operations.imports import add_transcripts, import_files
 from wikifold.store.tables import Message, Transcript
@@ -118,7 +119,8 @@ async def test_a_note_that_is_added_again_is_a_new_version(local_desk, tmp_path,
         add(local_desk, path)
         await local_desk.drain()
         pages = "".join(page.content for page in (await local_desk.pages()).values())
-        assert (pages.count(f"${value}"), pages.count(f"${gone}"), pages.count("roses are pruned")) == (1, 0, 1)
+        stated = " ".join(await all_facts(local_desk))
+        assert (stated.count(f"${value}"), pages.count(f"${gone}"), stated.count("roses are pruned")) == (1, 0, 1)
     assert len(local_desk.rows(Transcript)) == 1
 
 

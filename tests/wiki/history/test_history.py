@@ -4,8 +4,7 @@ import json
 import pytest
 
 from tests.support.invariants import assert_sound
-from tests.support.plans import read_briefing, supersede
-from tests.support.story import TALKS
+from tests.support.plans import add, read_briefing, supersede
 from wikifold.base import diff as matching
 from wikifold.base.clock import day, now
 from wikifold.base.errors import ConflictError, InvalidInputError, NotFoundError
@@ -179,12 +178,20 @@ async def test_the_same_over_mcp_and_the_command_line(service):
         assert printed in service.cli(*command).stdout
 
 
-async def test_undoing_every_filing_oldest_first_leaves_no_empty_heading_or_page(local_desk):
-    for name in ("deploy", "rollback"):
-        await local_desk.file(*TALKS[name])
-    second, _, first, *_ = (await local_desk.get_history(wiki="Notes")).changes
-    await local_desk.undo(change_id=first.change_id)
-    (page,) = (await local_desk.pages()).values()
-    assert (page.content.count("###"), "smoke" in page.content) == (1, False)
-    await local_desk.undo(change_id=second.change_id)
-    assert await local_desk.pages() == {}
+async def test_undoing_every_filing_oldest_first_leaves_no_empty_heading_or_page(desk, model):
+    def under(heading, text):
+        def plan(request):
+            page = read_briefing(request.briefing).pages.get("Notes", "new1")
+            return {"pages": [{"page": page, "title": "Notes"}], "add": [add(page, text, heading=heading)]}
+
+        return plan
+
+    model.script = [under("Garden", GATE), under("House", DOOR)]
+    for said in (GATE, DOOR):
+        await desk.file(said)
+    second, _, first, *_ = (await desk.get_history(wiki="Notes")).changes
+    await desk.undo(change_id=first.change_id)
+    (page,) = (await desk.pages()).values()
+    assert (page.content.count("###"), "gate" in page.content) == (1, False)
+    await desk.undo(change_id=second.change_id)
+    assert await desk.pages() == {}
