@@ -75,15 +75,7 @@ class Retraction:
             if not statement.by_hand and statement.id not in still_sourced
         }
         borrowers = self._find_borrowers([affected[statement_id] for statement_id in originated], affected)
-        copies = [
-            copy
-            for statement in affected.values()
-            if statement.state == "current"
-            and statement.quoted
-            and not (statement.by_hand or self._evidence(statement))
-            for copy in self._change_set.copies_made_for(statement)
-            if copy.id not in affected
-        ]
+        copies = self._find_copies(affected)
         self._dropped |= {copy.id: copy for copy in copies}
         borrowers = [statement for statement in borrowers if statement.id not in self._dropped]
         unsettled = [*affected.values(), *borrowers, *copies]
@@ -140,6 +132,13 @@ class Retraction:
                 and has_lost_stem(statement.text, names, self._source_stems(self._evidence(statement)))
             ]
         return borrowers
+
+    def _find_copies(self, affected: dict[str, Statement]) -> list[Statement]:
+        """Other transcripts' quotes that were cut short or marked as earlier for a statement that has no source now."""
+        shown = (each for each in affected.values() if each.state == "current" and each.quoted and not each.by_hand)
+        leaving = (statement for statement in shown if not self._evidence(statement))
+        copies = (copy for statement in leaving for copy in self._change_set.copies_made_for(statement))
+        return [copy for copy in copies if copy.id not in affected]
 
     def _lineage(self, statement: Statement) -> list[Statement]:
         """The newest statement in this one's chain of successors, followed by all that it superseded."""
