@@ -47,8 +47,8 @@ class Plan(PlanModel):
 class QuotingPlan(Plan):
     """A plan with the edits that only the local librarian needs."""
 
-    keep_part: list[KeepPart] = []
     mark_earlier: list[MarkEarlier] = []
+    keep_part: list[KeepPart] = []  # last, since it follows whatever has taken the old statement's place
 
 
 class Repair(Plan):

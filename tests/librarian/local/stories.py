@@ -10,8 +10,8 @@ DEPLOYS = [
         "Deploying and smoke tests",
         "deploy|releas|ship",
         [
-            "How do we deploy the API to production?",
-            "Merge to main, then run `make deploy`. After every deploy, run the smoke tests against the health endpoint.",
+            "Ana: How do we deploy the API to production?",
+            "Ben: Merge to main, then run `make deploy`. After every deploy, run the smoke tests against the health endpoint.",
         ],
     ),
     (
@@ -65,7 +65,7 @@ ROLLBACKS = [
     ),
     (
         "Undoing a bad release",
-        "roll|revert|undo|deploy",
+        "roll|revert|undo|deploy|releas",
         [
             "Ana: How do I roll back?",
             "Ben: We run `kubectl rollout undo deployment/api` to go back to the previous revision. Migrations are not "

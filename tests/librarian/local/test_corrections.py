@@ -57,6 +57,16 @@ async def test_a_likely_change_keeps_both_with_the_older_marked(wiki):
     assert "900" not in await wiki.summary((await wiki.titles())[0])
 
 
+@pytest.mark.parametrize("new", ["Dad's warfarin has been cut to 3 mg.", "Dad takes 3 mg of warfarin."])
+@pytest.mark.parametrize("in_order", [True, False])
+async def test_a_fact_beside_the_changed_one_is_neither_retired_nor_marked(wiki, new, in_order):
+    old = "Dad takes 5 mg of warfarin, and my sister Ines holds his power of attorney."
+    for text, day in [(old, MARCH), (new, JUNE)][:: 1 if in_order else -1]:
+        await wiki.file(f"Ana: {text}", on=day)
+    current = [text for text in await wiki.statements() if not text.startswith("*Earlier")]
+    assert sorted(current) == sorted([new, "Ana: My sister Ines holds his power of attorney."])
+
+
 async def test_what_a_person_wrote_is_never_replaced(wiki):
     await wiki.file("Ana: The office rent is 900 euros a month.", on=MARCH)
     [page] = (await wiki.desk.pages()).values()

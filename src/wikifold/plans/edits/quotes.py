@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class KeepPart(Edit):
-    """The part that still holds of a statement which this plan supersedes."""
+    """The part that still holds of a statement which this plan supersedes, or marks as earlier."""
 
     statement: str
     text: str

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import dropwhile, pairwise, takewhile
 
-from wikifold.base.language.english import FIRST_PERSON_PLURAL, MONTHS, PREPOSITIONS, Language, cue
+from wikifold.base.language.english import DETERMINERS, FIRST_PERSON_PLURAL, MONTHS, PREPOSITIONS, Language, cue
 from wikifold.base.language.sentences import split_sentences
-from wikifold.base.language.words import Word, WordKind, is_negation, read_words, verb_share
+from wikifold.base.language.words import Word, WordKind, base_form, is_negation, read_words, verb_share
 
 _CHARACTERS_READ = 3_000  # the rest of a statement is compared as code is, letter by letter
 _FENCE = re.compile(r"\n *(?:```|~~~)")
@@ -27,6 +27,7 @@ CLAUSE_JOINT = re.compile(r"[,;] (?:(?:and|but) )?(?!\d{4}\b)| (?:and|but) (?=(?
 _FIGURES = (WordKind.NUMBER, WordKind.TIME)
 _RARE = 2.3  # the weight of a word that may be a name, though it has no capital
 _MOSTLY_A_VERB = 0.4
+_NEAR = 3  # words of substance
 _MOST_PARTS = 12
 _IMMATERIAL = frozenset({"a", "an", "the", "our", "that", "also", "just", "still", "so", "and", "again", "remember"})
 _PAUSES = frozenset(",;:\"'“”‘’()–—…\\，、.!?。！？")
@@ -144,10 +145,10 @@ class Claim:
         for before, word in zip([None, *self.words], self.words, strict=False):
             is_value = word.kind in VALUES or (before and before.lower in PREPOSITIONS and word.weight >= _RARE)
             is_new = is_value and word.stem not in old.weights and word.stem not in self.former
-            if is_new and any(each.stem in old.weights for each in thing) and self._has_other_value(word, old):
+            if is_new and any(each.stem in old.weights for each in thing[-_NEAR:]) and self._has_other_value(word, old):
                 return True
             if word.weight and word.kind not in _FIGURES and not _is_verb(word):
-                thing = [*thing, word] if before in thing else [word]
+                thing.append(word)
         return False
 
     def _has_other_value(self, value: Word, old: "Claim") -> bool:
@@ -180,11 +181,9 @@ class Claim:
 
     @cached_property
     def subject(self) -> list[Word]:
-        """Its first run of words that could name something."""
-        words = dropwhile(lambda word: not word.weight or word.kind is WordKind.TIME or _is_verb(word), self.words)
-        return list(
-            takewhile(lambda word: word.weight and word.kind is not WordKind.TIME and not _is_verb(word), words)
-        )
+        """The words of substance with which it opens, as far as its verb."""
+        words = dropwhile(lambda word: word.lower in DETERMINERS, self.words)
+        return list(takewhile(lambda word: word.weight and not (word.kind is WordKind.TIME or _is_verb(word)), words))
 
     def is_of_another(self, old: "Claim") -> bool:
         """Whether the two narrow one word down differently, as "staging server" and "mail server" do, or "Ward 6" and
@@ -207,7 +206,9 @@ class Claim:
 
 
 def _is_verb(word: Word) -> bool:
-    return word.kind is WordKind.PLAIN and (verb_share(word.lower) > _MOSTLY_A_VERB or word.lower.endswith("ed"))
+    """A bare "report" or "consult" is as likely a noun."""
+    is_inflected = word.kind is WordKind.PLAIN and base_form(word.lower) != word.lower
+    return is_inflected and (verb_share(word.lower) > _MOSTLY_A_VERB or word.lower.endswith("ed"))
 
 
 @lru_cache(maxsize=8_000)

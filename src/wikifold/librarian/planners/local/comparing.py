@@ -18,6 +18,7 @@ BEARINGS = ("replaces", "updates", "apart", "repeats", "finishes")
 _PLAINLY = 0.5  # the odds from which a statement is replaced, or a task closed
 _SURELY = 0.7
 _POSSIBLY = 0.3
+_CONCEIVABLY = 0.15  # with all else in its favour. Look-alikes are far rarer in a wiki than in the training data
 _NEARLY_THE_SAME = 0.5
 ANNOUNCED = 0.3  # the odds of a change or of finished work, from which words are taken to announce it
 _ADDS = cue(r"\b(?:also|too|another|second|as\ well|additional|extra|separate|still)\b")
@@ -70,8 +71,11 @@ class Bearing:
     def replaces(self) -> bool:
         """Whether its words say plainly that the older no longer holds."""
         old, new = self.pair.focused.old, self.pair.focused.new
-        odds = self.change if new.differs_in_measure(old) else min(self.change, self.odds["replaces"])
-        return self.is_announced and odds >= (_POSSIBLY if new.has_frame_of(old) or self.revalues else _PLAINLY)
+        if not new.differs_in_measure(old):
+            odds = min(self.change, self.odds["replaces"])
+            return self.is_announced and odds >= (_POSSIBLY if new.has_frame_of(old) or self.revalues else _PLAINLY)
+        needed = _CONCEIVABLY if self.revalues else _POSSIBLY if new.has_frame_of(old) else _PLAINLY
+        return self.is_announced and self.change >= needed
 
     @property
     def may_replace(self) -> bool:
@@ -80,7 +84,8 @@ class Bearing:
         if self.pair.old.code and self.pair.new.code:  # "Start the worker with:", and another command
             return self.pair.old.wording[:-1] == self.pair.new.wording[:-1] and len(old.weights) > 0
         if self.is_announced:
-            return new.differs_in_measure(old) and self.change >= _POSSIBLY
+            is_likely = new.differs_in_measure(old) and self.change >= _POSSIBLY
+            return is_likely or (self.revalues and self.change >= _CONCEIVABLY / 2)
         is_alike = len(old.weights.keys() & new.weights) > 1 and new.differs_in_value(old)
         return is_alike and self.change >= (_PLAINLY if new.differs_in_measure(old) else _SURELY)
 
@@ -93,9 +98,10 @@ class Bearing:
 
     @property
     def finishes(self) -> bool:
-        return self.pair.is_task and self.odds["finishes"] >= (
-            _POSSIBLY if self.pair.reports_done >= _PLAINLY else _PLAINLY
-        )
+        task, report = self.pair.focused.old.weights, self.pair.new.weights
+        is_on_it = 2 * sum(task[stem] for stem in sorted(task.keys() & report)) >= sum(task.values())
+        needed = _POSSIBLY if is_on_it and self.pair.reports_done >= _POSSIBLY else _PLAINLY if is_on_it else _SURELY
+        return self.pair.is_task and self.odds["finishes"] >= needed
 
     @property
     def repeats(self) -> bool:

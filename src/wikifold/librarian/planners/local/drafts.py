@@ -11,6 +11,7 @@ from typing import Any, cast
 from wikifold.base.clock import UNDATED
 from wikifold.base.language.english import Language
 from wikifold.base.language.languages import language_of
+from wikifold.base.language.phrases import capitalised
 from wikifold.base.text import count_words, name_key
 from wikifold.base.vocabulary import RELATIONS, TASKS, PageType, StatementKind
 from wikifold.librarian.planners.local.claims import Claim, claim_of
@@ -58,9 +59,12 @@ class DraftStatement:
     def is_open(self) -> bool:
         return self.text.startswith("[ ] ")
 
-    def marked_earlier(self) -> str:
-        gap = "\n\n" if self.text.startswith(("`" * 3, "~" * 3, "|", "- ", "1. ")) else " "
-        return f"*{self.page.language.earlier} ({self.said_at.date()}):*{gap}{self.text}"
+    def marked_earlier(self, part: str = "") -> str:
+        """Its text, or that part of it, under the mark."""
+        name = next((f"{speaker}: " for speaker in self.speakers if self.text.startswith(f"{speaker}: ")), "")
+        text = f"{name}{capitalised(part).rstrip('.')}." if part else self.text
+        gap = "\n\n" if text.startswith(("`" * 3, "~" * 3, "|", "- ", "1. ")) else " "
+        return f"*{self.page.language.earlier} ({self.said_at.date()}):*{gap}{text}"
 
 
 @dataclass(eq=False)

@@ -86,7 +86,8 @@ class _NoteWriter:
 
     def _bare_answer(self, turn: list[Clause]) -> list[Note]:
         """A name or a figure, which is a fact with the question that it answers."""
-        asked = [clause for clause in self._heard_before(turn)[-1:] if clause.chance("query") >= 0.5 and clause.stems]
+        asked = [clause for clause in self._heard_before(turn)[-1:] if clause.chance("query") >= 0.5]
+        asked = [clause for clause in asked if clause.stems and not _is_choice(clause, self._conversation)]
         is_bare = turn[0].length <= _BARE_ANSWER and turn[0].stems and not turn[0].is_question
         is_answer = (is_bare and turn[0].chance(*_REPLIES, "guess", "step") < _LIKELY) or turn[0].segment.is_block
         return (
@@ -240,12 +241,18 @@ class _NoteWriter:
         is_fresh = {*recent, *(note for note in is_own if denial.turn - note.turn <= _TURNS_TO_REPLY)}
         denied = [note for note in claims if shared[note] >= (1 if note in is_fresh else _TELLING_WORDS)]
         denied = denied or (recent if recent and recent[-1].message.role == "assistant" else recent[-1:])
+        denied = denied or [note for note in claims[-1:] if note in is_fresh and denial.chance("change") >= _SURE]
         turn = self._conversation.turns[denial.turn]
         if denied and (amendment := _amendment(denied[-1], turn[place[denial] :][:2])):
             self._notes = [note for note in self._notes if set(note.clauses).isdisjoint(amendment)]
             denied[-1].clauses += amendment
         else:
             self._notes = [note for note in self._notes if note not in denied]
+
+
+def _is_choice(question: Clause, conversation: ParsedConversation) -> bool:
+    """Whether it asks to pick from a list, so that its answer means nothing without that."""
+    return any(clause.segment.in_list for clause in conversation.turns[question.turn])
 
 
 def _amendment(claim: Note, denial: list[Clause]) -> list[Clause]:

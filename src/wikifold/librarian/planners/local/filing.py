@@ -157,7 +157,9 @@ class Filer:
             own = drafts.gist(page.statements, page.language, page.title)
             family = page.title.partition(": ")[0]
             common = family if family in shelves() else own.subject(_LIKELY_SUBJECT)
-            is_same_subject = _is_on(gist, common)
+            is_same_subject = _is_on(gist, common) or (
+                family not in shelves() and not page.may_rename and _is_on(own, subject)
+            )
             fit = gist.likeness(own) + _SHARED_SUBJECT * is_same_subject + _CONTINUITY * (page.id in self._filed_on)
             is_covered = is_same_subject if family in shelves() else self._covers(page, gist, title)
             if is_covered or (not page.may_rename and is_same_subject) or self._language is not ENGLISH:

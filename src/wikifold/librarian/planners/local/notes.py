@@ -75,6 +75,7 @@ class Note:
         """The statement's Markdown. On a speaker's own page, "I" needs no name before it."""
         parts = [list(part) for _, part in groupby(self.clauses, key=lambda clause: clause.turn)]
         is_exchange = len(self.speakers) > 1
+        names_both = self.kind == "decision" or self.clauses[0].is_first_person
         text = ""
         for part in parts:
             speaker = part[0].message.speaker
@@ -83,7 +84,7 @@ class Note:
             is_own = any(clause.is_first_person for clause in part) and not (speaker == page_of and not is_exchange)
             # Where one unnamed person talks to an assistant, "I" is that person.
             needs_name = is_named(speaker) or part[0].by_assistant or is_exchange
-            if (is_own and needs_name) or (is_exchange and self.kind == "decision"):
+            if (is_own and needs_name) or (is_exchange and names_both):
                 words = _attributed(speaker, words, part[0])
             has_lines = "\n" in text or part[0].segment.is_block or part[0].segment.in_list
             text += ("" if not text else "\n\n" if has_lines else " — " if is_exchange else " ") + words

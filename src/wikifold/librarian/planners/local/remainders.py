@@ -10,6 +10,7 @@ from wikifold.librarian.planners.local.claims import CLAUSE_JOINT, VALUES, Claim
 
 _SPEAKER = re.compile(r"[^\W\d][\w .'-]{0,40}: (?=\S)")
 _FORMER_VALUE = re.compile(r",? (?:not|instead of|rather than) (?P<value>[^,;:—]{1,60}?)(?=[.!]?$|\. )")
+_ASIDE = re.compile(r"(?:so|which|because|since|as|same|like|that's)\b")  # it falls with the clause that it is about
 _SUBJECTS = DETERMINERS | {"i", "we", "i'm", "we're", "i've", "we've"}
 _WORTH_KEEPING = 2.4  # the weight of the words that the correction lacks
 
@@ -22,8 +23,11 @@ def without_former_value(correction: str, old: Claim) -> str:
     return correction[: tail.start()] + correction[tail.end() :] if tail and is_former else correction
 
 
-def still_holding(text: str, correction: Claim) -> str:
-    """The sentences, list items and clauses of a statement that a correction leaves alone. Empty if there are none."""
+def still_holding(text: str, correction: Claim) -> str | None:
+    """The sentences, list items and clauses of a statement that a correction leaves alone.
+
+    Empty if there are none, and None if they can't be made to stand without the rest.
+    """
     speaker = match[0] if (match := _SPEAKER.match(text)) else ""
     text, language = text[len(speaker) :], correction.language
     if "```" in text or " — " in text:
@@ -35,10 +39,12 @@ def still_holding(text: str, correction: Claim) -> str:
     if is_list:
         rest = [line for line in parts if line is not touched or line is parts[0]]
         return speaker + "\n".join(rest) if 1 < len(rest) < len(parts) else ""
-    rest = [_rest_of(part, correction, outdated) if part is touched else part for part in parts]
+    remainder = _rest_of(touched, correction, outdated)
+    rest = [remainder or "" if part is touched else part for part in parts]
     rest = [part for part in rest if part and _has_news(part, correction) and not _stems(part, correction) & outdated]
-    while rest and language.back_reference.search(rest[0]):
-        rest.pop(0)
+    is_orphan = rest and language.back_reference.search(rest[0]) and not language.back_reference.search(text)
+    if remainder is None or is_orphan:
+        return None
     return speaker + " ".join(rest) if rest else ""
 
 
@@ -73,10 +79,12 @@ def _has_news(text: str, correction: Claim) -> bool:
     )
 
 
-def _rest_of(sentence: str, correction: Claim, outdated: set[str]) -> str:
+def _rest_of(sentence: str, correction: Claim, outdated: set[str]) -> str | None:
     clauses = CLAUSE_JOINT.split(sentence.rstrip(".!"))
     touched = _most_touched(clauses, correction, outdated)
-    others = [clause for clause in clauses if clause is not touched and _has_news(clause, correction)]
+    after = clauses[clauses.index(touched) + 1 :]
+    asides = [clause for clause in after[:1] if _ASIDE.match(clause)]
+    others = [clause for clause in clauses if clause not in (touched, *asides) and _has_news(clause, correction)]
     outdated &= _stems(touched, correction)  # a like value in another clause is another matter
     if not others:
         return ""
@@ -86,7 +94,7 @@ def _rest_of(sentence: str, correction: Claim, outdated: set[str]) -> str:
     tokens = touched.split(" ")
     places = [index for index, token in enumerate(tokens) if _stems(token, correction) & outdated]
     if not places or places[0] == 0:
-        return ""
+        return None
     opening = tokens[: places[0]]
     is_clean_cut = opening[-1].lower() in PREPOSITIONS
     return f"{' '.join(opening[: -1 if is_clean_cut else None])}{',' if is_clean_cut else ' …'} {', '.join(others)}."

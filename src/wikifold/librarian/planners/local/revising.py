@@ -38,7 +38,7 @@ class Reviser:
             known = statement.claim
             if statement.is_earlier or not known.weights.keys() <= claim.weights.keys():
                 continue
-            if note.clauses[0].by_assistant and _says_back(claim, known):
+            if note.clauses[0].by_assistant and _says_back(claim, known) and not _has_later_variant(statement):
                 self.self_quotes += 1
                 return True
             # Two people who each say "I am on call" are not agreeing.
@@ -56,7 +56,9 @@ class Reviser:
             for page_id in self._search(note.text()):
                 self._drafts.open(page_id)
         compared = self._compare(note)
-        if any(old.is_open and bearing.postpones and self._move_due_date(old, note) for old, bearing in compared.items()):
+        if any(
+            old.is_open and bearing.postpones and self._move_due_date(old, note) for old, bearing in compared.items()
+        ):
             return True
         if note.kind in ("task", "question") and note.chance("change") < _TASK_MOVED:
             # A task that arrives after the news that it is done is not open.
@@ -66,6 +68,7 @@ class Reviser:
                 self._close(old, note)
         facts = sorted((old for old in compared if not read_task(old.text)), key=lambda old: -compared[old].change)
         replaced = [old for old in facts if compared[old].replaces and not old.is_fixed]
+        replaced = [old for old in replaced if self._rest(old, note) is not None]
         replaced = [old for old in replaced if not note.is_tentative or compared[old].revalues]
         likely = (old for old in facts if self._may_be_changed(old, compared[old], note))
         changed = [] if replaced or note.is_tentative else [*likely][:1]
@@ -75,10 +78,17 @@ class Reviser:
         if changed:
             new = replaced[0] if replaced else self._drafts.add(note, changed[0].page, changed[0].heading)
             for old in changed:
-                self._mark_earlier(old, new, keeps_place=old is changed[0] and not replaced)
+                is_first = old is changed[0] and not replaced
+                self._mark_earlier(old, new, note, compared[old] if is_first and old in compared else None, is_first)
         # Other words may hide another claim, so a repeat is only left out, and never cited for the statement.
         repeated = (old for old in facts if not _is_newer(old, note) and compared[old].repeats)
         return bool(replaced or changed) or any(repeated) or self._is_restated(note, facts)
+
+    def _rest(self, old: DraftStatement, note: Note) -> str | None:
+        """What still holds of whichever of the two was said first."""
+        if _is_newer(old, note):
+            return still_holding(note.text(), old.claim)
+        return still_holding(old.text, self._claim(note))
 
     def _may_be_changed(self, old: DraftStatement, bearing: Bearing, note: Note) -> bool:
         # Someone who contradicts what was said a minute ago says so.
@@ -160,16 +170,15 @@ class Reviser:
         return True
 
     def _replace(self, old: DraftStatement, note: Note) -> None:
-        drafts, claim, plan = self._drafts, self._claim(note), self._drafts.plan
+        drafts, rest, plan = self._drafts, self._rest(old, note), self._drafts.plan
         kind, said_at = cast(Any, "" if note.kind == "fact" else note.kind), note.message.said_at
         if _is_newer(old, note):  # the commit will put the note on the timeline
             plan.supersede.append(Supersede(statement=old.handle, text=note.text(), sources=note.sources))
             old.is_fixed = True
-            if rest := still_holding(note.text(), old.claim):
+            if rest:
                 drafts.add(note, old.page, old.heading, rest)
             return
         text = without_former_value(note.text(page_of=old.page.title if old.page.type == "person" else ""), old.claim)
-        rest = still_holding(old.text, claim)
         if isinstance(old.edit, Add) and rest:
             old.text = old.edit.text = rest
             drafts.add(note, old.page, old.heading)
@@ -182,27 +191,43 @@ class Reviser:
             plan.keep_part += [KeepPart(statement=old.handle, text=rest)] if rest else []
         old.text, old.speakers, old.said_at, old.page.is_changed = text, note.speakers, said_at, True
 
-    def _mark_earlier(self, old: DraftStatement, new: DraftStatement, *, keeps_place: bool) -> None:
+    def _mark_earlier(
+        self, old: DraftStatement, new: DraftStatement, note: Note, bearing: Bearing | None, keeps_place: bool
+    ) -> None:
         """Put two statements together, the newer first. The other is marked as earlier, if dates can tell."""
-        plan = self._drafts.plan
+        drafts, plan = self._drafts, self._drafts.plan
         if UNDATED in (old.said_at, new.said_at) or isinstance(old.edit, Supersede) or new.is_earlier or not new.edit:
             return
+        # Only the part in doubt is marked: an allergy must not pass for outdated because a dose beside it is.
+        rest = (self._rest(old, note) or "") if bearing and bearing.pair.focused.old is not bearing.pair.old else ""
+        part = bearing.pair.focused.old.prose if bearing and rest else ""
         if old.edit is None and old.said_at > new.said_at:
-            new.text = new.edit.text = new.marked_earlier()
+            new.text = new.edit.text = new.marked_earlier(part)
             if isinstance(new.edit, Add) and not old.is_fixed:
-                self._drafts.move([old, new], old.page, old.heading, together=True)
+                drafts.move([old, new], old.page, old.heading, together=True)
+            if rest:
+                drafts.add(note, new.page, new.heading, rest)
         elif isinstance(old.edit, Add):
-            old.text = old.edit.text = old.marked_earlier()
+            if not rest:
+                old.text = old.edit.text = old.marked_earlier()
             plan.add = sorted(plan.add, key=lambda edit: edit is old.edit)
         elif old.is_quoted and not old.is_fixed:
-            old.text, old.is_fixed, old.page.is_changed = old.marked_earlier(), True, True
+            old.text, old.is_fixed, old.page.is_changed = old.marked_earlier(part), True, True
             edit = MarkEarlier(statement=old.handle, text=old.text, below=new.handle, keeps_place=keeps_place)
             plan.mark_earlier.append(edit)
+            plan.keep_part += [KeepPart(statement=old.handle, text=rest)] if rest else []
 
 
 def _is_newer(statement: DraftStatement, note: Note) -> bool:
     said_at = UNDATED if note.message.undated else note.message.said_at
     return statement.edit is None and statement.said_at > said_at
+
+
+def _has_later_variant(statement: DraftStatement) -> bool:
+    """Whether its page goes on to say the same but for one word. Going back to the first is then news."""
+    own = statement.claim.weights.keys()
+    later = (other for other in statement.page.statements if other.said_at > statement.said_at)
+    return any(len(own - other.claim.weights.keys()) == len(other.claim.weights.keys() - own) == 1 for other in later)
 
 
 def _says_back(reply: Claim, known: Claim) -> bool:

@@ -20,6 +20,7 @@ _SURE_IN_SPEECH = 0.85  # for a fact with no name or figure in it
 _FOREIGN_THRESHOLD = 0.35  # the classifier knows less there, and is less sure of anything
 _RECORD_THRESHOLD = 0.15  # someone who only tells things, and gets no answer, means them to be kept
 _SURE = 0.7
+_PLEASANTRY = 0.9
 _SAME_SENTENCE = 0.4  # for a clause beside one that is kept
 _PARTICULARS = 0.12  # taken off for a person's clause with a name, a figure or a command, which costs more to lose
 _BACKGROUND = 0.6  # for one with none, said on the way to a request
@@ -152,8 +153,9 @@ def _threshold_of(
     if place and _supposes(turn[place - 1]):
         return _SUPPOSING
     following = turn[place + len(sentence) :][:1]
-    is_how_to = not conversation.has_assistant and any(clause.segment.is_block for clause in following)
-    if is_how_to or any(word.kind in _PARTICULAR for clause in sentence for word in clause.words):
+    is_how_to = any(clause.segment.is_block for clause in following)
+    is_for_others = not conversation.has_assistant and (is_how_to or _WILL.search(sentence[0].sentence))
+    if is_for_others or any(word.kind in _PARTICULAR for clause in sentence for word in clause.words):
         return threshold - _PARTICULARS
     is_plain_fact = all(clause.chance("rule", "decision", "task") < _SAME_SENTENCE for clause in sentence)
     return _BACKGROUND if is_plain_fact and conversation.asks_for_help(turn) else threshold
@@ -178,11 +180,19 @@ def _is_untested(note: Note, turn: list[Clause]) -> bool:
 
 
 def _kept_runs(sentence: list[Clause], threshold: float) -> list[list[Clause]]:
-    def may_stay(clause: Clause) -> bool:
-        is_preamble = clause.sentence[clause.span[1] :].startswith(":") and clause.chance("change") >= _SURE
-        return not (clause.is_question or is_preamble) and clause.chance(*LASTING) >= min(_SAME_SENTENCE, threshold)
-
-    runs = [list(run) for stays, run in groupby(sentence, key=may_stay) if stays]
+    staying = {
+        clause
+        for clause in sentence
+        if not clause.is_question and clause.chance(*LASTING) >= min(_SAME_SENTENCE, threshold)
+    }
+    # What stands before a colon may turn the rest round, as "A common myth:" does.
+    for before, after in pairwise(sentence):
+        if before.sentence[before.span[1] :].startswith(":") and staying & {before, after} and not after.is_question:
+            is_preamble = max(map(before.chance, ("change", "errand"))) >= _SURE
+            staying = (
+                staying - {before} if is_preamble or before.chance("chat") >= _PLEASANTRY else staying | {before, after}
+            )
+    runs = [list(run) for stays, run in groupby(sentence, key=staying.__contains__) if stays]
     runs = [part for run in runs for part in _cut_short(run)]
     return [run for run in runs if any(_says_enough(clause) and clause.chance(*LASTING) >= threshold for clause in run)]
 
@@ -214,6 +224,8 @@ def _add_run(run: list[Clause], before: list[Clause], notes: list[Note], convers
             return
         if antecedent and antecedent.chance("guess", "offer", "advice") >= _THRESHOLD:
             return  # it goes on about something that was only supposed
+        if antecedent and antecedent.chance("chat") >= _PLEASANTRY:
+            return
         run = [antecedent, *run] if antecedent else run
     heading = next((clause for clause in reversed(before) if clause.segment.is_label), None)
     if heading and heading not in run and _is_needed(heading, run):

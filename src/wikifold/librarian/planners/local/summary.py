@@ -13,6 +13,7 @@ _MOST_WORDS = 55
 _CONSIDERED = 24  # the page's first statements, and as many of its latest
 _MOST_LINKS = 8
 _TOO_ALIKE = 0.65
+_SAME_SECTION = 0.2  # taken off, so that the summary speaks for the whole page
 
 
 def summary_of(page: DraftPage, drafts: Drafts) -> tuple[str, list[str]]:
@@ -30,16 +31,19 @@ def summary_of(page: DraftPage, drafts: Drafts) -> tuple[str, list[str]]:
         recency = by_date.index(statement) / len(by_date) if statement.said_at > by_date[0].said_at else 0
         is_clumsy = statement.claim.is_first_person or bool(statement.claim.stems(WordKind.LITERAL))
         is_on_title = not title.isdisjoint(statement.claim.weights)
-        is_settled = statement.kind == "decision" or statement.claim.announces or statement is facts[0]
+        is_settled = statement.kind in ("decision", "rule") or statement.claim.announces or statement is facts[0]
         bonus = 0.15 * (is_settled + has_particulars - is_clumsy) + 0.1 * (recency + is_on_title)
         return gists[statement].likeness(whole) + bonus - 0.012 * abs(count_words(statement.text) - 14)
 
+    worths = {statement: worth(statement) for statement in considered}
     chosen: list[DraftStatement] = []
-    for statement in sorted(considered, key=worth, reverse=True):
-        fits = sum(count_words(each.text) for each in (*chosen, statement)) <= _MOST_WORDS
-        is_new = all(gists[statement].likeness(gists[other]) < _TOO_ALIKE for other in chosen)
-        if fits and is_new and len(chosen) < min(_MOST_STATEMENTS, 1 + len(page.facts) // 3):
-            chosen.append(statement)
+    while worths and len(chosen) < min(_MOST_STATEMENTS, 1 + len(page.facts) // 3):
+        told = {statement.heading for statement in chosen}
+        best = max(worths, key=lambda statement: worths[statement] - _SAME_SECTION * (statement.heading in told))
+        del worths[best]
+        fits = sum(count_words(each.text) for each in (*chosen, best)) <= _MOST_WORDS
+        if fits and all(gists[best].likeness(gists[other]) < _TOO_ALIKE for other in chosen):
+            chosen.append(best)
     chosen.sort(key=facts.index)
     sentences = [statement.text for statement in chosen]
     former = _PAGE_LINK.findall(page.briefed.summary) if page.briefed else []

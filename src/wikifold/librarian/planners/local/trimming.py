@@ -10,8 +10,8 @@ from wikifold.librarian.planners.local.speech import HEDGE
 
 _AFTER_OPENER = re.compile(r"(?:,? (?P<name>[^\W\d]{2,20}))? ?(?:[,!]|(?P<label>:|[-–—] ))\s*")
 _BARE_OPENER = cue(
-    r"""(?:(?:so|but|yep|yes|however,)(?=\ (?:i|we|you|they|he|she|it|the|my|our|if|each)\b)
-    |also|and|oh|yeah|ok|okay|btw|fyi|lol|ugh)\ """
+    r"""(?:(?:but|yep|yes|however,)(?=\ (?:i|we|you|they|he|she|it|the|my|our|if|each)\b)
+    |so(?!\ (?:far|long|much|many|that|is|do))|also|and|oh|yeah|ok|okay|btw|fyi|lol|ugh)\ """
 )
 _ADDRESS = re.compile(r"(?P<name>[^\W\d]{2,20}), (?=(?:I|we|you|my|that|it|this|the)\b)")
 _EVERYONE = frozenset({"all", "team", "everyone", "folks"})
