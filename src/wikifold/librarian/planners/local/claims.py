@@ -23,6 +23,9 @@ _GIVEN_UP = cue(
         |no\ longer\ use)\ (?P<object>[\w.-]+(?:\ and\ [\w.-]+)?)
     |(?P<subject>(?:[\w.-]+\ and\ )?[\w.-]+)\ (?:is|are|has\ been|have\ been)\ (?:removed|uninstalled|gone|retired)\b"""
 )
+_DID = cue(r"(?:i|we)(?:'ve|\ have)?\ (?!got\b|was\b|were\b|am\b|are\b)")
+_PLANNED = cue(r"\b(?:(?:re)?scheduled|booked|planned|arranged|moved|postponed|deadline|due)\b")
+_ON_A_DATE = cue(rf"\bon\ (?:the\ )?(?:\d|{'|'.join(sorted(MONTHS))})")
 CLAUSE_JOINT = re.compile(r"[,;] (?:(?:and|but) )?(?!\d{4}\b)| (?:and|but) (?=(?:the|my|our|I|i|we)\b)")
 _FIGURES = (WordKind.NUMBER, WordKind.TIME)
 _RARE = 2.3  # the weight of a word that may be a name, though it has no capital
@@ -109,6 +112,13 @@ class Claim:
         return [self, *parts[:_MOST_PARTS]]
 
     @cached_property
+    def is_event(self) -> bool:
+        """Whether it tells of something that its speaker did, other than making a plan."""
+        verb = next((word.lower for word in self.words[1:] if word.kind in (WordKind.PLAIN, WordKind.VAGUE)), "")
+        is_past = base_form(verb) != verb and not verb.endswith(("s", "ing"))
+        return bool(_DID.match(self.prose)) and is_past and not _PLANNED.search(self.prose)
+
+    @cached_property
     def measures(self) -> dict[str, set[str]]:
         """Its figures and days, by what they measure: "$", "%", the "minutes" after one or the "port" before it."""
         found: dict[str, set[str]] = {}
@@ -120,6 +130,8 @@ class Claim:
                 units += ["date"] * any(each and each.stem in MONTHS for each in (before, after))
             elif word.stem in MONTHS or (word.kind is WordKind.TIME and word.stem.endswith("day")):
                 units = ["date" if word.stem in MONTHS else "weekday"]
+            if "date" in units and self.is_event and _ON_A_DATE.search(self.prose):
+                continue  # when something happened is not a value that can change
             for unit in units:
                 found.setdefault(unit, set()).add(word.stem)
         return found
@@ -156,7 +168,12 @@ class Claim:
             units = [unit for unit, values in self.measures.items() if value.stem in values]
             if shared := [unit for unit in units if unit in old.measures]:
                 return any(old.measures[unit] - (self.measures[unit] - self.former) for unit in shared)
-            return value.kind is WordKind.NUMBER and "." in value.text and any("." in s for s in old.stems(value.kind))
+            return (
+                value.kind is WordKind.NUMBER
+                and not old.is_event
+                and "." in value.text
+                and any("." in s for s in old.stems(value.kind))
+            )
         others = (word for word in old.words if word.stem not in self.weights or word.stem in self.former)
         return any(word.kind is value.kind and word.weight >= _RARE for word in others)
 

@@ -83,6 +83,8 @@ class Bearing:
         old, new = self.pair.focused.old, self.pair.focused.new
         if self.pair.old.code and self.pair.new.code:  # "Start the worker with:", and another command
             return self.pair.old.wording[:-1] == self.pair.new.wording[:-1] and len(old.weights) > 0
+        if old.is_event and not new.differs_in_measure(old):
+            return False
         if self.is_announced:
             is_likely = new.differs_in_measure(old) and self.change >= _POSSIBLY
             return is_likely or (self.revalues and self.change >= _CONCEIVABLY / 2)
@@ -94,7 +96,8 @@ class Bearing:
         """Whether it gives a task another date."""
         old, new = self.pair.focused.old, self.pair.focused.new
         is_same_matter = (self.odds["apart"] < _PLAINLY or self.revalues) and not new.is_of_another(old)
-        return self.pair.is_task and self.is_announced and is_same_matter and new.differs_in_measure(old)
+        is_moved = self.is_announced and new.differs_in_measure(old) and not new.is_event
+        return self.pair.is_task and is_same_matter and is_moved
 
     @property
     def finishes(self) -> bool:

@@ -16,8 +16,6 @@ from wikifold.librarian.planners.local.notes import Note
 from wikifold.librarian.planners.local.revising import Reviser
 from wikifold.librarian.planners.local.subjects import Gist, shelves
 
-STANDING_INSTRUCTIONS = "Standing instructions"
-
 # On the scale of `Gist.likeness`.
 _SAME_PAGE = 0.45
 _SAME_TALK = 0.2  # below it, a note is on another matter than the rest of its conversation
@@ -56,8 +54,8 @@ class Filer:
             if not self._reviser.revise(note) and note in homes:
                 page, heading = homes[note]
                 added[note] = self._drafts.add(note, page, heading)
-        if self._meeting:  # a page's sections come in the order of their first statements
-            self._drafts.plan.add.sort(key=lambda edit: edit.page == self._meeting.id and edit.heading != "Decisions")
+        if self._meeting:
+            self._put_decisions_first(self._meeting)
         for note, statement in added.items():
             if self._meeting and self._meeting.statements:
                 relate(self._meeting, statement.page, note, self._drafts)
@@ -84,9 +82,14 @@ class Filer:
 
     @cached_property
     def _opening(self) -> list[Clause]:
-        """What people first said of substance. It names the subject, even when it holds no fact."""
-        said = (clause for clause in self._conversation.clauses if not clause.by_assistant and len(clause.stems) > 1)
-        return [clause for clause in said if clause.chance("chat") < 0.5][:_OPENING_CLAUSES]
+        """What was first said of substance, and answered. It names the subject, even when it holds no fact."""
+        said = [
+            clause for clause in self._conversation.clauses if len(clause.stems) > 1 and clause.chance("chat") < 0.5
+        ]
+        answers = [clause for clause in said if clause.by_assistant and clause.chance("advice") >= 0.5]
+        return [clause for clause in said if not clause.by_assistant][:_OPENING_CLAUSES] + answers[
+            : _OPENING_CLAUSES // 2
+        ]
 
     # By subject
 
@@ -113,7 +116,7 @@ class Filer:
         return note.kind == "rule" and is_order and note.is_order
 
     def _instructions_page(self) -> DraftPage:
-        return self._drafts.find_or_create(STANDING_INSTRUCTIONS, self._language, "Preferences")
+        return self._drafts.find_or_create(naming.STANDING_INSTRUCTIONS, self._language, "Preferences")
 
     def _separate_asides(self, notes: list[Note]) -> list[list[Note]]:
         """The notes on the conversation's main subject, and then each run that is clearly on another."""
@@ -150,14 +153,15 @@ class Filer:
         if title and (namesake := drafts.find(title)):
             return namesake
         drafts.find(subject)
+        margin = _NEARLY_AS_CLOSE * (1 if title or gist.subject(_SURE_SUBJECT) else 2)
         fits: dict[tuple[DraftPage, str], float] = {}
         for page in drafts.pages:
-            if page.type in ("person", "meeting") or page.title == STANDING_INSTRUCTIONS or not page.statements:
+            if page.type in ("person", "meeting") or page.title == naming.STANDING_INSTRUCTIONS or not page.statements:
                 continue
             own = drafts.gist(page.statements, page.language, page.title)
             family = page.title.partition(": ")[0]
             common = family if family in shelves() else own.subject(_LIKELY_SUBJECT)
-            is_same_subject = _is_on(gist, common) or (
+            is_same_subject = _is_on(gist, common, margin) or (
                 family not in shelves() and not page.may_rename and _is_on(own, subject)
             )
             fit = gist.likeness(own) + _SHARED_SUBJECT * is_same_subject + _CONTINUITY * (page.id in self._filed_on)
@@ -244,6 +248,13 @@ class Filer:
         if theme and (subject := drafts.find(theme)) and subject.statements:
             self._subject_of_meeting = subject
         return homes
+
+    def _put_decisions_first(self, meeting: DraftPage) -> None:
+        """Sections come in the order in which they were begun, so what was noted earlier moves to a new one."""
+        sections = meeting.sections()
+        self._drafts.plan.add.sort(key=lambda edit: edit.page == meeting.id and edit.heading != "Decisions")
+        if "Decisions" in sections and (noted := [each for each in sections.get("Noted", []) if not each.is_fixed]):
+            self._drafts.move(noted, meeting, "Also noted")
 
     # A catch-up between friends has no subject but the people in it.
 

@@ -10,6 +10,7 @@ from wikifold.librarian.planners.local.conversation import Clause, ParsedConvers
 from wikifold.librarian.planners.local.notes import Note
 from wikifold.markdown.links import refs_in
 
+STANDING_INSTRUCTIONS = "Standing instructions"
 MEETINGS = word_set("meeting standup stand-up sync weekly huddle retro retrospective committee minutes")
 # Titles with these say what kind of conversation it was, not what it was about.
 _OCCASIONS = MEETINGS | word_set(

@@ -88,16 +88,16 @@ def _rest_of(sentence: str, correction: Claim, outdated: set[str]) -> str | None
     outdated &= _stems(touched, correction)  # a like value in another clause is another matter
     if not others:
         return ""
-    if _stands_alone(others[0], correction) or others[0] is clauses[0]:
+    has_same_subject = others[0].lower().startswith(tuple(sentence.lower().partition(" ")[0] + end for end in " '"))
+    if _stands_alone(others[0], correction) or has_same_subject or others[0] is clauses[0]:
         return capitalised(", ".join(others)) + "."
     # "We deploy on Tuesdays, never after 16:00" loses "on Tuesdays".
     tokens = touched.split(" ")
     places = [index for index, token in enumerate(tokens) if _stems(token, correction) & outdated]
     if not places or places[0] == 0:
         return None
-    opening = tokens[: places[0]]
-    is_clean_cut = opening[-1].lower() in PREPOSITIONS
-    return f"{' '.join(opening[: -1 if is_clean_cut else None])}{',' if is_clean_cut else ' …'} {', '.join(others)}."
+    *opening, preposition = tokens[: places[0]]
+    return f"{' '.join(opening)}, {', '.join(others)}." if preposition.lower() in PREPOSITIONS and opening else None
 
 
 def _stands_alone(clause: str, correction: Claim) -> bool:

@@ -11,6 +11,7 @@ from wikifold.librarian.planners.local.claims import VALUES, Claim, claim_of
 from wikifold.librarian.planners.local.classifier import flags_of
 from wikifold.librarian.planners.local.comparing import ANNOUNCED, Bearing, Pair, bearings
 from wikifold.librarian.planners.local.drafts import Drafts, DraftStatement
+from wikifold.librarian.planners.local.naming import STANDING_INSTRUCTIONS
 from wikifold.librarian.planners.local.notes import Note
 from wikifold.librarian.planners.local.remainders import still_holding, without_former_value
 from wikifold.librarian.planners.local.tasks import as_task
@@ -128,6 +129,8 @@ class Reviser:
         is_same_breath = old.edit and own_messages.issuperset(source.message for source in old.edit.sources)
         is_anothers = old.claim.is_first_person and note.is_first_person and not {*old.speakers} & {*note.speakers}
         is_closed = read_task(old.text) and not old.is_open
+        if old.page.title == STANDING_INSTRUCTIONS and note.kind != "rule":  # only another order changes one
+            return False
         return not (old.is_earlier or is_closed or is_same_breath or (is_anothers and not old.is_open))
 
     def _compare(self, note: Note) -> dict[DraftStatement, Bearing]:

@@ -24,6 +24,7 @@ _PLEASANTRY = 0.9
 _SAME_SENTENCE = 0.4  # for a clause beside one that is kept
 _PARTICULARS = 0.12  # taken off for a person's clause with a name, a figure or a command, which costs more to lose
 _BACKGROUND = 0.6  # for one with none, said on the way to a request
+_AFTER_ADVICE = 0.8  # for one with no figure, in a reply to general advice
 _AT_WORK = 0.75  # for what an agent says before it has finished
 _SUPPOSING = 0.98  # for what follows a what-if
 
@@ -38,8 +39,9 @@ _POINTS_AHEAD = cue(r"\b(?:following|these|below)\b")
 # Over an assistant's report, such a heading changes nothing in what stands under it.
 _REPORT_HEADING = cue(r"\W*(?:summary|changes|done|results?|(?:here's\ )?what\ (?:i\ did|(?:i\ )?changed))\W*$")
 _PROMISE = cue(
-    r"\bi(?:'ll|ll|\ will|\ (?:still\ )?(?:need|have)\ to|'?m\ (?:going\ to|gonna))\ (?!go\ with|use|stick|keep|need|be\b)"
+    r"\bi(?:'ll|ll|\ will|\ (?:still\ |also\ )?(?:need|have)\ to|'?m\ (?:going\ to|gonna))\ (?!go\ with|use|stick|keep|need|be\b)"
 )
+_OWN_STORY = cue(r"i(?:'m|'ve|\ am|\ was|\ had)\ (?!got\ to|supposed\ to|meant\ to)")
 _WILL = cue(r"\bi(?:['’]ll|\ will)\b")
 _PROMISE_WEIGHT = 4
 _DECIDED = cue(r"\b(?:i|we)(?:'ve|\ have)?\ (?:decided|chosen?|settled\ on|agreed)\b")
@@ -56,6 +58,7 @@ _DIAGNOSIS = cue(
     r"""\b(?:caus(?:e[ds]?|ing)|due\ to|explains?|accounts?\ for|culprit|(?:problem|issue|failure|bug)\ is
     |looks\ like|seems|suspect|probably|likely)\b"""
 )
+_OBJECT = cue(r"\w\ (?:it|them)\b(?!['’]|\ (?:is|was|has|will|would|takes?)\b)")
 _CHECKBOX = re.compile(r"\[ \] ")
 
 
@@ -92,7 +95,9 @@ def kind_of(clauses: list[Clause]) -> StatementKind:
     if first.language is ENGLISH and not (first.segment.in_list or first.by_assistant):
         # What the classifier takes for a task is often a remark, and a promise often passes for a decision.
         text = " ".join(clause.text for clause in clauses).replace("’", "'")
-        odds["task"] *= _PROMISE_WEIGHT if _PROMISE.search(text) else bool(_OBLIGATION.search(text))
+        is_promise = (promise := _PROMISE.search(text)) and text.count(" ", 0, promise.start()) < _LOOKS_BACK
+        is_told = bool(_OWN_STORY.match(text)) and not is_promise
+        odds["task"] *= _PROMISE_WEIGHT if is_promise else bool(_OBLIGATION.search(text)) and not is_told
         odds["decision"] += odds["fact"] * bool(_DECIDED.search(text))
     return cast(StatementKind, max(odds, key=odds.__getitem__))
 
@@ -152,6 +157,11 @@ def _threshold_of(
     place = turn.index(sentence[0])
     if place and _supposes(turn[place - 1]):
         return _SUPPOSING
+    if conversation.is_spoken:
+        return threshold
+    has_figure = any(word.kind in (WordKind.NUMBER, WordKind.TIME) for clause in sentence for word in clause.words)
+    if _is_advised(turn, conversation) and not has_figure and not conversation.asks_for_help(turn):
+        return _AFTER_ADVICE
     following = turn[place + len(sentence) :][:1]
     is_how_to = any(clause.segment.is_block for clause in following)
     is_for_others = not conversation.has_assistant and (is_how_to or _WILL.search(sentence[0].sentence))
@@ -167,11 +177,15 @@ def _supposes(clause: Clause) -> bool:
 
 def _is_intention(note: Note) -> bool:
     """Whether someone answers an assistant's advice with "I'll try that", and names no time for it."""
-    if note.kind != "task" or not note.turn or not note.conversation.has_assistant or note.clauses[0].by_assistant:
-        return False
-    is_advised = any(clause.chance("advice") >= _SURE for clause in note.conversation.turns[note.turn - 1])
     has_time = any(word.kind is WordKind.TIME for clause in note.clauses for word in clause.words)
-    return is_advised and not has_time and any(_WILL.search(clause.text) for clause in note.clauses)
+    is_promise = note.kind == "task" and any(_WILL.search(clause.text) for clause in note.clauses)
+    return is_promise and not has_time and _is_advised(note.conversation.turns[note.turn], note.conversation)
+
+
+def _is_advised(turn: list[Clause], conversation: ParsedConversation) -> bool:
+    """Whether a person's message follows an assistant's general advice."""
+    before = conversation.turns[turn[0].turn - 1] if turn[0].turn and not turn[0].by_assistant else []
+    return sum(clause.by_assistant and clause.chance("advice") >= _SURE for clause in before) > 1
 
 
 def _is_untested(note: Note, turn: list[Clause]) -> bool:
@@ -192,6 +206,10 @@ def _kept_runs(sentence: list[Clause], threshold: float) -> list[list[Clause]]:
             staying = (
                 staying - {before} if is_preamble or before.chance("chat") >= _PLEASANTRY else staying | {before, after}
             )
+    # "…, and I installed it on Monday" needs the clause that says what.
+    for before, after in reversed(list(pairwise(sentence))):
+        if after in staying and not before.is_question and _OBJECT.search(after.text):
+            staying.add(before)
     runs = [list(run) for stays, run in groupby(sentence, key=staying.__contains__) if stays]
     runs = [part for run in runs for part in _cut_short(run)]
     return [run for run in runs if any(_says_enough(clause) and clause.chance(*LASTING) >= threshold for clause in run)]
@@ -208,7 +226,8 @@ def _cut_short(run: list[Clause]) -> list[list[Clause]]:
     parts = [run[:1]]
     for before, clause in pairwise(run):
         joint = clause.sentence[before.span[1] : clause.span[0]]
-        is_apart = "and" in joint and not leans(clause) and (is_long or kind_of([before]) != kind_of([clause]))
+        is_free = "and" in joint and not leans(clause) and not _OBJECT.search(clause.text)
+        is_apart = is_free and (is_long or kind_of([before]) != kind_of([clause]))
         parts[-1:] = [parts[-1], [clause]] if is_apart else [[*parts[-1], clause]]
     return parts
 
@@ -228,7 +247,7 @@ def _add_run(run: list[Clause], before: list[Clause], notes: list[Note], convers
             return
         run = [antecedent, *run] if antecedent else run
     heading = next((clause for clause in reversed(before) if clause.segment.is_label), None)
-    if heading and heading not in run and _is_needed(heading, run):
+    if heading and not any(clause.segment.is_label for clause in run) and _is_needed(heading, run):
         if last and heading in last.clauses and last.clauses[-1].segment.paragraph == run[0].segment.paragraph:
             last.clauses += run
             return

@@ -33,6 +33,7 @@ SETTLES = cue(
 )
 _EVERYDAY_ZIPF = 4.3
 _SHORT_WORDS = ENGLISH.grammar | ENGLISH.vague | ENGLISH.social | english.UNITS | {"mr", "ms", "dr", "tv"}
+_IN_FIGURES = ("point", "percent")
 _SHORT_REPLY = 3  # words
 _LONGEST = 36  # words
 _LEAST_SAID = 3.0  # the weight of a sentence's words
@@ -71,7 +72,11 @@ def is_readable(text: str, words: list[Word]) -> bool:
         for before, word in pairwise(words)
         if before.kind is not WordKind.MARK
     )
-    has_substance = sum(bool(word.weight) for word in words) > 1 and sum(word.weight for word in words) >= _LEAST_SAID
+    things = sum(word.is_topical and word.lower not in _IN_FIGURES for word in words)
+    has_substance = (
+        things + any(word.kind is WordKind.TIME for word in words) > 1
+        and sum(word.weight for word in words) >= _LEAST_SAID
+    )
     is_whole = text.endswith((".", "?")) and not text[0].islower() and not _UNREADABLE.search(text)
     return (
         is_whole

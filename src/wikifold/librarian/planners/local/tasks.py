@@ -17,7 +17,8 @@ from wikifold.markdown.tasks import Task, without_checkbox
 _ASKS_OR_PROMISES = cue(
     r"""(?:[^\W\d]{2,20},\ )?(?:(?:can|could|would|will)\ (?:you|someone|somebody|anyone)|who\ (?:can|will|wants\ to))
         \ (?:please\ )?
-    |(?P<own>i(?:['’]ll|\ will|\ can|\ (?:still\ )?(?:need|have)\ to|['’]m\ going\ to))\ (?!not\b|never\b)
+    |(?P<own>i(?:['’]ll|\ will|\ can|\ (?:still\ |also\ )?(?:need|have)\ to|['’]m\ going\ to))
+        \ (?!not\b|never\b)(?:also\ |definitely\ )?
     |(?:still\ )?to[\ -]?do:\ """
 )
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"

@@ -18,13 +18,13 @@ _EVERYONE = frozenset({"all", "team", "everyone", "folks"})
 _MAY_BE_LABELS = frozenset({"morning", "right", "man", "plus", "well", "yes", "cool", "agreed"})  # "Morning: 9 to 12"
 _KNOWN_ZIPF = 3.6
 
-_ASKS = r"""(?:(?:can|could|would|will|should|shall|do|does|did|is|are|am)\ (?:you|i|we|it|that|there|this|anyone)\b
+_ASKS = r"""(?:(?:can|could|would|will|should|shall|do|does|did|is|was|are|am)\ (?:you|i|we|it|that|there|this|anyone)\b
     |(?:how|what|why|any|got\ any|please|(?:help|tell|give|show)\ me)\b
     |i(?:'m|\ am|\ was)\ wondering|i(?:'m|\ am)\ not\ sure\ (?:how|what|where|which|why)\b
     |(?:which|where|when|who)\ (?:one|should|do|can)\b)"""
 _SUBJECT = r"(?:i|we|you|my|our|here|there)\b"
 _BOUNDARY = cue(
-    rf"""(?:[,;]|\ [-–—]|—)\ ?(?:(?:and|but|so|also)\ )?(?={_ASKS}|{_SUBJECT})
+    rf"""(?:[,;]|\ [-–—]|—)\ ?(?:(?:and|but|so|also)\ (?:now\ )?)?(?={_ASKS}|{_SUBJECT})
     |\ (?:and|but|so)\ (?=(?:i|we)\b|(?:can|could)\ you\b)
     |(?P<colon>:\ )(?=(?:\S+\ ){{4}})
     |(?P<given>,?\ (?:especially\ )?(?:considering|given|now\ that|seeing\ as|(?:since|because)(?=\ {_SUBJECT}))
@@ -39,6 +39,7 @@ _CONDITION = cue(
     |say|said|says|thought)\b
     |^\W*(?:when|whenever|once|after|before|until|while|although|as\ long\ as)\b"""
 )
+_PERSON = re.compile(r"\b(?:[A-Z][a-z]+|[Mm]y \w+|[Hh]e|[Ss]he|[Yy]ou)$")  # before "and I"
 _ENCLOSED = re.compile(r"`[^`]*`|\([^()]*\)|\"[^\"]*\"|“[^“”]*”")
 _LONG_SENTENCE = 9  # words; a shorter one is cut only where it turns into a question
 
@@ -56,7 +57,8 @@ def clause_spans(sentence: str) -> list[tuple[int, int]]:
         else:
             is_free = not _CONDITION.search(before)
             is_cut = bool(is_question or (is_free and (is_long or was_question or boundary["colon"])))
-        if is_cut and before.count(" ") >= 1:
+        is_joint_subject = boundary[0] == " and " and _PERSON.search(before)
+        if is_cut and before.count(" ") >= 1 and not is_joint_subject:
             cuts.append(boundary.span())
     return [(start, end) for (_, start), (end, _) in pairwise([*cuts, (len(sentence), 0)])]
 
