@@ -45,5 +45,5 @@ async def test_the_story_runs_from_an_installed_copy(tmp_path, venv, source):
         async with service.mcp() as tools:
             contents = await tell_the_story(tools)
         with service.http() as http:
-            assert "Sourdough" in http.get(contents["url"]).text
+            assert "sourdough" in http.get(contents["url"]).text.lower()  # in a title or a summary
             assert http.get("/static/wikifold.css").status_code == 200
