@@ -88,7 +88,8 @@ class Bearing:
         if self.is_announced:
             is_likely = new.differs_in_measure(old) and self.change >= _POSSIBLY
             return is_likely or (self.revalues and self.change >= _CONCEIVABLY / 2)
-        is_alike = len(old.weights.keys() & new.weights) > 1 and new.differs_in_value(old)
+        shared = len(old.weights.keys() & new.weights)
+        is_alike = shared > max(1, len(old.weights) // 3) and new.differs_in_value(old)
         return is_alike and self.change >= (_PLAINLY if new.differs_in_measure(old) else _SURELY)
 
     @property

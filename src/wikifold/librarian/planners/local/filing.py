@@ -8,6 +8,8 @@ from wikifold.base.language.english import ENGLISH
 from wikifold.base.language.phrases import capitalised, key_phrases
 from wikifold.base.language.words import read_words, stems_of
 from wikifold.librarian.planners.local import naming
+from wikifold.librarian.planners.local.claims import VALUES
+from wikifold.librarian.planners.local.classifier import LASTING
 from wikifold.librarian.planners.local.conversation import Clause, ParsedConversation, is_named
 from wikifold.librarian.planners.local.drafts import DraftPage, Drafts
 from wikifold.librarian.planners.local.headings import heading_for, offshoot_title
@@ -34,6 +36,7 @@ _THEME_STATEMENTS = 4
 _MEETING_WORDS = 1_500
 _MINUTES = {"decision": "Decisions", "rule": "Decisions", "idea": "Ideas", "fact": "Noted"}
 _CATCH_UP_TURNS = 10
+_SURELY_NEWS = 0.7
 _PERSONAL_SHELVES = ("Career", "Family and friends", "Food", "Health", "Home", "Leisure", "Travel")
 
 
@@ -69,7 +72,7 @@ class Filer:
         if self._is_meeting():
             return self._meeting_homes(notes)
         if self._is_catch_up(notes):
-            return {note: self._persons_page(note) for note in notes}
+            return {note: self._persons_page(note) for note in notes if _is_own_news(note)}
         return self._subject_homes(notes)
 
     def _gist(self, notes: Sequence[Note], context: Sequence[Clause] = (), title: str = "") -> Gist:
@@ -262,10 +265,12 @@ class Filer:
         conversation = self._conversation
         if conversation.has_assistant or self._title or not all(map(is_named, conversation.people)):
             return False
-        if len(conversation.turns) < _CATCH_UP_TURNS or sum(note.is_first_person for note in notes) < len(notes) / 3:
+        if len(conversation.turns) < _CATCH_UP_TURNS:
             return False
         if all((page := self._drafts.find(name)) and page.type == "person" for name in conversation.people):
             return True
+        if sum(note.is_first_person for note in notes) < len(notes) / 3:
+            return False
         on_shelves = [shelves().get(self._gist([note]).subject(_LIKELY_SUBJECT)) for note in notes]
         is_sociable = sum(clause.chance("chat") for clause in conversation.clauses) > len(conversation.clauses) / 2
         return is_sociable and 3 * sum(shelf in _PERSONAL_SHELVES for shelf in on_shelves) >= len(notes)
@@ -273,10 +278,19 @@ class Filer:
     def _persons_page(self, note: Note) -> tuple[DraftPage, str]:
         page = self._drafts.find_or_create(note.message.speaker, self._language, "People", "person")
         gist = self._gist([note])
-        known = [heading for heading in page.sections() if _is_on(gist, heading)]
-        heading = max(known, key=gist.subjects.__getitem__, default=gist.subject(_LIKELY_SUBJECT))
+        known = [name for name in page.sections() if _is_on(gist, name) and gist.subjects[name] >= _LIKELY_SUBJECT]
+        heading = max(known, key=gist.subjects.__getitem__, default=gist.subject(_SURE_SUBJECT))
         offshoot = self._drafts.find(offshoot_title(page.title, heading)) if heading else None
         return (offshoot, "") if offshoot else (page, heading)
+
+
+def _is_own_news(note: Note) -> bool:
+    """Whether a friend tells of their own life, and is not praising or advising the other."""
+    words = [word for clause in note.clauses for word in clause.words]
+    has_particulars = any(word.kind in VALUES and word.lower not in note.conversation.names for word in words)
+    if any(word.lower in note.conversation.language.second_person for word in words) and note.kind != "task":
+        return has_particulars and note.is_first_person
+    return (has_particulars and not note.is_order) or (note.is_first_person and note.chance(*LASTING) >= _SURELY_NEWS)
 
 
 def _is_on(gist: Gist, subject: str, margin: float = _NEARLY_AS_CLOSE) -> bool:

@@ -9,7 +9,7 @@ from wikifold.librarian.planners.local.subjects import Gist, shelves
 from wikifold.plans.commit import SPLIT_WORDS
 
 _MOST_LOOSE = 7  # statements that a page may have before it needs headings
-_FITS_TOPIC = 0.3
+_FITS_TOPIC = 0.36  # a wrong heading is worse than none
 _OWN_SUBJECT = 0.1  # added for a topic of the page's own subject
 _HEADING_IN_USE = 0.08
 _SAME_SECTION = 0.55

@@ -127,7 +127,8 @@ class Reviser:
     def _is_comparable(self, old: DraftStatement, note: Note) -> bool:
         own_messages = {source.message for source in note.sources}
         is_same_breath = old.edit and own_messages.issuperset(source.message for source in old.edit.sources)
-        is_anothers = old.claim.is_first_person and note.is_first_person and not {*old.speakers} & {*note.speakers}
+        is_personal = old.page.type == "person" or (old.claim.is_first_person and note.is_first_person)
+        is_anothers = is_personal and not {*old.speakers} & {*note.speakers}
         is_closed = read_task(old.text) and not old.is_open
         if old.page.title == STANDING_INSTRUCTIONS and note.kind != "rule":  # only another order changes one
             return False

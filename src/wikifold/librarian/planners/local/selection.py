@@ -5,7 +5,7 @@ from itertools import groupby, pairwise, takewhile
 from typing import cast
 
 from wikifold.base.language.english import ENGLISH, PREPOSITIONS, cue
-from wikifold.base.language.words import WordKind
+from wikifold.base.language.words import WordKind, read_words
 from wikifold.base.vocabulary import StatementKind
 from wikifold.librarian.planners.local.claims import VALUES
 from wikifold.librarian.planners.local.classifier import LASTING
@@ -34,6 +34,7 @@ _LONGEST_NOTE = 70  # words, up to which a sentence joins the one that it leans 
 _LONGEST_RUN = 35  # words, past which a sentence's clauses are statements of their own
 _SHORT_BLOCK = 300  # characters
 _LOOKS_BACK = 3  # clauses
+_IT = ("it", "it's", "its")
 _POINTS_BACK = ("that", "this", "those", "these")
 _POINTS_AHEAD = cue(r"\b(?:following|these|below)\b")
 # Over an assistant's report, such a heading changes nothing in what stands under it.
@@ -58,7 +59,7 @@ _DIAGNOSIS = cue(
     r"""\b(?:caus(?:e[ds]?|ing)|due\ to|explains?|accounts?\ for|culprit|(?:problem|issue|failure|bug)\ is
     |looks\ like|seems|suspect|probably|likely)\b"""
 )
-_OBJECT = cue(r"\w\ (?:it|them)\b(?!['’]|\ (?:is|was|has|will|would|takes?)\b)")
+_OBJECT = cue(r"\w\ (?:it|them|one(?=\ before|\W*$))\b(?!['’]|\ (?:is|was|has|will|would|takes?)\b)")
 _CHECKBOX = re.compile(r"\[ \] ")
 
 
@@ -75,9 +76,16 @@ def threshold_for(conversation: ParsedConversation) -> float:
 def leans(clause: Clause) -> bool:
     """Whether a clause can't be understood without what came before it."""
     if clause.language.back_reference.search(clause.text):
-        return clause.chance("leans") >= 0.1 or clause.language is not ENGLISH
+        return clause.chance("leans") >= 0.1 or clause.language is not ENGLISH or clause.words[0].lower in _IT
     is_fragment = bool(clause.words) and clause.words[0].lower in PREPOSITIONS and "," not in clause.text
     return clause.chance("leans") >= (0.2 if is_fragment else 0.55)
+
+
+def _dangles(clause: Clause) -> bool:
+    """Whether it has an "it" for which it names nothing: "I aim to finish it by May"."""
+    if clause.language is not ENGLISH or not (pronoun := _OBJECT.search(clause.text)):
+        return False
+    return sum(word.is_topical for word in read_words(clause.text[: pronoun.end()], ENGLISH)) <= 1
 
 
 def points_at(clause: Clause, before: Clause) -> bool:
@@ -208,7 +216,7 @@ def _kept_runs(sentence: list[Clause], threshold: float) -> list[list[Clause]]:
             )
     # "…, and I installed it on Monday" needs the clause that says what.
     for before, after in reversed(list(pairwise(sentence))):
-        if after in staying and not before.is_question and _OBJECT.search(after.text):
+        if after in staying and _dangles(after):
             staying.add(before)
     runs = [list(run) for stays, run in groupby(sentence, key=staying.__contains__) if stays]
     runs = [part for run in runs for part in _cut_short(run)]
@@ -226,7 +234,7 @@ def _cut_short(run: list[Clause]) -> list[list[Clause]]:
     parts = [run[:1]]
     for before, clause in pairwise(run):
         joint = clause.sentence[before.span[1] : clause.span[0]]
-        is_free = "and" in joint and not leans(clause) and not _OBJECT.search(clause.text)
+        is_free = "and" in joint and not leans(clause) and not _dangles(clause)
         is_apart = is_free and (is_long or kind_of([before]) != kind_of([clause]))
         parts[-1:] = [parts[-1], [clause]] if is_apart else [[*parts[-1], clause]]
     return parts
@@ -234,7 +242,7 @@ def _cut_short(run: list[Clause]) -> list[list[Clause]]:
 
 def _add_run(run: list[Clause], before: list[Clause], notes: list[Note], conversation: ParsedConversation) -> None:
     last = notes[-1] if notes else None
-    if leans(run[0]) or (before and points_at(run[0], before[-1])):
+    if leans(run[0]) or (before and (points_at(run[0], before[-1]) or _dangles(run[0]))):
         telling = (clause for clause in reversed(before[-_LOOKS_BACK:]) if _may_be_leant_on(clause))
         antecedent = next(telling, None)
         if last and (antecedent is None or antecedent in last.clauses) and last.clauses[-1] in before[-_LOOKS_BACK:]:
@@ -256,7 +264,7 @@ def _add_run(run: list[Clause], before: list[Clause], notes: list[Note], convers
 
 
 def _may_be_leant_on(clause: Clause) -> bool:
-    return not clause.is_question and any(word.is_topical for word in clause.words)
+    return any(word.is_topical for word in clause.words) and (not clause.is_question or clause.length <= _LONGEST_RUN)
 
 
 def _is_needed(heading: Clause, clauses: list[Clause]) -> bool:
