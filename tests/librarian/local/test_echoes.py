@@ -57,7 +57,8 @@ async def test_saying_it_back_adds_nothing(wiki, lead_in):
 async def test_going_back_to_the_earlier_state_is_news(wiki):
     await wiki.file(f"Ana: {PRIVATE}")
     await wiki.file(f"Assistant: {PUBLIC}")
-    assert (await wiki.file(f"Assistant: {PRIVATE.replace('is', 'is now')}")).kept == 1
+    assert (await wiki.file(f"Assistant: {PRIVATE.replace('is', 'is now')}")).kept > 0
+    assert PUBLIC not in await wiki.statements()
 
 
 async def briefed(desk, model, text):

@@ -74,7 +74,7 @@ async def test_a_talks_title_is_not_used_if_it_names_no_subject(wiki, title):
     assert await wiki.titles() == ["Baking"]
 
 
-@pytest.mark.parametrize("said", ["https://example.com/x", "It is all in Page:abcdefgh22 now."])
+@pytest.mark.parametrize("said", ["https://example.com/x", "The notes are all in Page:abcdefgh22 now."])
 async def test_a_link_never_becomes_a_title(wiki, said):
     await wiki.file(f"Ana: {said}", title="Page:abcdefgh22")
     assert await wiki.outline() == {"Links and snippets": {"": [said]}}

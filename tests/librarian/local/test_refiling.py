@@ -1,6 +1,6 @@
 """Filing again, without a model, what was only quoted."""
 
-from wikifold.librarian.planners.local import selection
+from wikifold.librarian.planners.local import thresholds
 
 RENT, NEW_RENT = "The office rent is 900 euros a month.", "The office rent went up to 950 euros a month."
 CHAT = "Apologies, my tram was terribly slow."
@@ -14,8 +14,7 @@ async def refile(wiki):
 async def file_everything(wiki, monkeypatch, *talk, **options):
     """As a less choosy librarian did."""
     with monkeypatch.context() as patch:
-        patch.setattr(selection, "_THRESHOLD", 0)
-        patch.setattr(selection, "_RECORD_THRESHOLD", 0)
+        patch.setattr(thresholds, "for_conversation", lambda _: 0)
         await wiki.file(*talk, **options)
 
 

@@ -2,10 +2,11 @@
 
 from wikifold.base.language.english import cue
 from wikifold.base.language.words import WordKind
+from wikifold.librarian.planners.local import thresholds
 from wikifold.librarian.planners.local.classifier import LASTING
 from wikifold.librarian.planners.local.conversation import Clause, ParsedConversation
 from wikifold.librarian.planners.local.notes import Note
-from wikifold.librarian.planners.local.selection import is_fluent, leans, points_at, select_notes, threshold_for
+from wikifold.librarian.planners.local.selection import is_fluent, leans, points_at, select_notes
 
 _REPLIES = ("yes", "no", "worked", "later")
 _LIKELY = 0.4
@@ -34,7 +35,7 @@ def write_notes(conversation: ParsedConversation) -> list[Note]:
 class _NoteWriter:
     def __init__(self, conversation: ParsedConversation) -> None:
         self._conversation = conversation
-        self._threshold = threshold_for(conversation)
+        self._threshold = thresholds.for_conversation(conversation)
         self._notes: list[Note] = []
         self._answered: set[Clause] = set()
 

@@ -9,7 +9,6 @@ from wikifold.base.language.phrases import capitalised, key_phrases
 from wikifold.base.language.words import read_words, stems_of
 from wikifold.librarian.planners.local import naming
 from wikifold.librarian.planners.local.claims import VALUES
-from wikifold.librarian.planners.local.classifier import LASTING
 from wikifold.librarian.planners.local.conversation import Clause, ParsedConversation, is_named
 from wikifold.librarian.planners.local.drafts import DraftPage, Drafts
 from wikifold.librarian.planners.local.headings import heading_for, offshoot_title
@@ -36,7 +35,6 @@ _THEME_STATEMENTS = 4
 _MEETING_WORDS = 1_500
 _MINUTES = {"decision": "Decisions", "rule": "Decisions", "idea": "Ideas", "fact": "Noted"}
 _CATCH_UP_TURNS = 10
-_SURELY_NEWS = 0.7
 _PERSONAL_SHELVES = ("Career", "Family and friends", "Food", "Health", "Home", "Leisure", "Travel")
 
 
@@ -168,6 +166,8 @@ class Filer:
                 family not in shelves() and not page.may_rename and _is_on(own, subject)
             )
             fit = gist.likeness(own) + _SHARED_SUBJECT * is_same_subject + _CONTINUITY * (page.id in self._filed_on)
+            if not page.may_rename and subject and own.subject(_LIKELY_SUBJECT) == subject and not drafts.find(subject):
+                fit = max(fit, _SAME_PAGE)  # it is that subject's page, under a title that a person chose
             is_covered = is_same_subject if family in shelves() else self._covers(page, gist, title)
             if is_covered or (not page.may_rename and is_same_subject) or self._language is not ENGLISH:
                 fits[page, page.title] = fit
@@ -290,7 +290,9 @@ def _is_own_news(note: Note) -> bool:
     has_particulars = any(word.kind in VALUES and word.lower not in note.conversation.names for word in words)
     if any(word.lower in note.conversation.language.second_person for word in words) and note.kind != "task":
         return has_particulars and note.is_first_person
-    return (has_particulars and not note.is_order) or (note.is_first_person and note.chance(*LASTING) >= _SURELY_NEWS)
+    return (has_particulars and not note.is_order) or (
+        note.is_first_person and sum(word.is_topical for word in words) > 2
+    )
 
 
 def _is_on(gist: Gist, subject: str, margin: float = _NEARLY_AS_CLOSE) -> bool:

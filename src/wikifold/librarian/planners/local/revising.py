@@ -170,7 +170,7 @@ class Reviser:
         task.page.statements.remove(task)
         edit = self._drafts.add(replace(note, kind="task", owner=""), task.page, "").edit
         assert isinstance(edit, Open)
-        edit.replaces, edit.owner = task.handle, (before := read_task(task.text)) and before.owner or ""
+        edit.replaces, edit.owner = task.handle, before.owner if (before := read_task(task.text)) else ""
         return True
 
     def _replace(self, old: DraftStatement, note: Note) -> None:

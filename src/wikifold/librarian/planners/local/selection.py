@@ -7,29 +7,17 @@ from typing import cast
 from wikifold.base.language.english import ENGLISH, PREPOSITIONS, cue
 from wikifold.base.language.words import WordKind, read_words
 from wikifold.base.vocabulary import StatementKind
+from wikifold.librarian.planners.local import thresholds
 from wikifold.librarian.planners.local.claims import VALUES
 from wikifold.librarian.planners.local.classifier import LASTING
 from wikifold.librarian.planners.local.conversation import Clause, ParsedConversation
 from wikifold.librarian.planners.local.notes import Note
 from wikifold.librarian.planners.local.speech import SETTLES, is_readable
 
-# The odds that a clause lasts, from which it is kept.
-_THRESHOLD = 0.45
-_SPEECH_THRESHOLD = 0.55  # transcribed speech wanders, and little of it can be read alone
-_SURE_IN_SPEECH = 0.85  # for a fact with no name or figure in it
-_FOREIGN_THRESHOLD = 0.35  # the classifier knows less there, and is less sure of anything
-_RECORD_THRESHOLD = 0.15  # someone who only tells things, and gets no answer, means them to be kept
-_SURE = 0.7
-_PLEASANTRY = 0.9
+_SURE_IN_SPEECH = 0.85  # the odds that a fact lasts, if it has no name or figure in it
 _SAME_SENTENCE = 0.4  # for a clause beside one that is kept
-_PARTICULARS = 0.12  # taken off for a person's clause with a name, a figure or a command, which costs more to lose
-_BACKGROUND = 0.6  # for one with none, said on the way to a request
-_AFTER_ADVICE = 0.8  # for one with no figure, in a reply to general advice
-_AT_WORK = 0.75  # for what an agent says before it has finished
-_SUPPOSING = 0.98  # for what follows a what-if
+_PLEASANTRY = 0.9
 
-_PARTICULAR = (WordKind.NUMBER, WordKind.NAME, WordKind.LITERAL)
-_SHORT_RECORD = 12  # clauses
 _LONGEST_NOTE = 70  # words, up to which a sentence joins the one that it leans on
 _LONGEST_RUN = 35  # words, past which a sentence's clauses are statements of their own
 _SHORT_BLOCK = 300  # characters
@@ -40,10 +28,10 @@ _POINTS_AHEAD = cue(r"\b(?:following|these|below)\b")
 # Over an assistant's report, such a heading changes nothing in what stands under it.
 _REPORT_HEADING = cue(r"\W*(?:summary|changes|done|results?|(?:here's\ )?what\ (?:i\ did|(?:i\ )?changed))\W*$")
 _PROMISE = cue(
-    r"\bi(?:'ll|ll|\ will|\ (?:still\ |also\ )?(?:need|have)\ to|'?m\ (?:going\ to|gonna))\ (?!go\ with|use|stick|keep|need|be\b)"
+    r"""\bi(?:'ll|ll|\ will|\ (?:still\ |also\ )?(?:need|have)\ to|'?m\ (?:going\ to|gonna))
+    \ (?!go\ with|use|stick|keep|need|be\b)"""
 )
 _OWN_STORY = cue(r"i(?:'m|'ve|\ am|\ was|\ had)\ (?!got\ to|supposed\ to|meant\ to)")
-_WILL = cue(r"\bi(?:['’]ll|\ will)\b")
 _PROMISE_WEIGHT = 4
 _DECIDED = cue(r"\b(?:i|we)(?:'ve|\ have)?\ (?:decided|chosen?|settled\ on|agreed)\b")
 _OBLIGATION = cue(
@@ -61,16 +49,6 @@ _DIAGNOSIS = cue(
 )
 _OBJECT = cue(r"\w\ (?:it|them|one(?=\ before|\W*$))\b(?!['’]|\ (?:is|was|has|will|would|takes?)\b)")
 _CHECKBOX = re.compile(r"\[ \] ")
-
-
-def threshold_for(conversation: ParsedConversation) -> float:
-    clauses = conversation.clauses
-    is_record = len({clause.message.speaker for clause in clauses}) == 1 and len(clauses) <= _SHORT_RECORD
-    if is_record and not any(clause.is_question for clause in clauses):
-        return _RECORD_THRESHOLD
-    if conversation.is_spoken:
-        return _SPEECH_THRESHOLD
-    return _THRESHOLD if conversation.language is ENGLISH else _FOREIGN_THRESHOLD
 
 
 def leans(clause: Clause) -> bool:
@@ -123,7 +101,7 @@ def _is_for_the_minutes(note: Note) -> bool:
 
 def select_notes(turn: list[Clause], conversation: ParsedConversation, threshold: float) -> list[Note]:
     """A message's notes. The first may still lean on the message before."""
-    threshold = _threshold_in(turn, conversation, threshold)
+    threshold = thresholds.for_turn(turn, conversation, threshold)
     notes: list[Note] = []
     index = 0
     while index < len(turn):
@@ -134,7 +112,7 @@ def select_notes(turn: list[Clause], conversation: ParsedConversation, threshold
             index += len(body)
             continue
         sentence = list(next(groupby(turn[index:], key=lambda part: id(part.segment)))[1])
-        needed = _threshold_of(sentence, turn, conversation, threshold)
+        needed = thresholds.for_sentence(sentence, index, conversation, threshold)
         for run in _kept_runs(sentence, needed) if not conversation.is_spoken or is_fluent(clause) else []:
             _add_run(run, turn[: turn.index(run[0], index)], notes, conversation)
         index += len(sentence)
@@ -146,79 +124,38 @@ def select_notes(turn: list[Clause], conversation: ParsedConversation, threshold
     return [note for note in notes if _is_for_the_minutes(note)] if conversation.is_spoken else notes
 
 
-def _threshold_in(turn: list[Clause], conversation: ParsedConversation, threshold: float) -> float:
-    if not turn[0].by_assistant:
-        return threshold
-    # Amid general advice, what looks like a fact is mostly an example.
-    threshold += (1 - threshold) * min(2 * sum(clause.chance("advice") for clause in turn) / len(turn), 1)
-    before, after = (conversation.turns[max(turn[0].turn + step, 0) :][:1] for step in (-1, 1))
-    if any(_supposes(clause) for other in before for clause in other):
-        return max(threshold, _SUPPOSING)
-    return max(threshold, _AT_WORK) if after and after[0][0].by_assistant else threshold
-
-
-def _threshold_of(
-    sentence: list[Clause], turn: list[Clause], conversation: ParsedConversation, threshold: float
-) -> float:
-    if turn[0].by_assistant or threshold == _RECORD_THRESHOLD or conversation.language is not ENGLISH:
-        return threshold
-    place = turn.index(sentence[0])
-    if place and _supposes(turn[place - 1]):
-        return _SUPPOSING
-    if conversation.is_spoken:
-        return threshold
-    has_figure = any(word.kind in (WordKind.NUMBER, WordKind.TIME) for clause in sentence for word in clause.words)
-    if _is_advised(turn, conversation) and not has_figure and not conversation.asks_for_help(turn):
-        return _AFTER_ADVICE
-    following = turn[place + len(sentence) :][:1]
-    is_how_to = any(clause.segment.is_block for clause in following)
-    is_for_others = not conversation.has_assistant and (is_how_to or _WILL.search(sentence[0].sentence))
-    if is_for_others or any(word.kind in _PARTICULAR for clause in sentence for word in clause.words):
-        return threshold - _PARTICULARS
-    is_plain_fact = all(clause.chance("rule", "decision", "task") < _SAME_SENTENCE for clause in sentence)
-    return _BACKGROUND if is_plain_fact and conversation.asks_for_help(turn) else threshold
-
-
-def _supposes(clause: Clause) -> bool:
-    return clause.is_question and not clause.by_assistant and clause.chance("guess") >= _SURE
-
-
 def _is_intention(note: Note) -> bool:
     """Whether someone answers an assistant's advice with "I'll try that", and names no time for it."""
     has_time = any(word.kind is WordKind.TIME for clause in note.clauses for word in clause.words)
-    is_promise = note.kind == "task" and any(_WILL.search(clause.text) for clause in note.clauses)
-    return is_promise and not has_time and _is_advised(note.conversation.turns[note.turn], note.conversation)
-
-
-def _is_advised(turn: list[Clause], conversation: ParsedConversation) -> bool:
-    """Whether a person's message follows an assistant's general advice."""
-    before = conversation.turns[turn[0].turn - 1] if turn[0].turn and not turn[0].by_assistant else []
-    return sum(clause.by_assistant and clause.chance("advice") >= _SURE for clause in before) > 1
+    is_promise = note.kind == "task" and any(thresholds.WILL.search(clause.text) for clause in note.clauses)
+    return is_promise and not has_time and thresholds.is_advised(note.conversation.turns[note.turn], note.conversation)
 
 
 def _is_untested(note: Note, turn: list[Clause]) -> bool:
-    is_at_work = turn[-1].by_assistant and turn[-1].chance("step") >= _THRESHOLD
+    is_at_work = turn[-1].by_assistant and turn[-1].chance("step") >= thresholds.USUAL
     return is_at_work and any(_DIAGNOSIS.search(clause.text) for clause in note.clauses)
 
 
 def _kept_runs(sentence: list[Clause], threshold: float) -> list[list[Clause]]:
-    staying = {
-        clause
-        for clause in sentence
-        if not clause.is_question and clause.chance(*LASTING) >= min(_SAME_SENTENCE, threshold)
-    }
+    def stays(clause: Clause) -> bool:
+        is_telling = threshold == thresholds.RECORD or any(word.kind in VALUES for word in clause.words)
+        needed = min(_SAME_SENTENCE, threshold) if is_telling or len(sentence) == 1 else _SAME_SENTENCE
+        return not clause.is_question and clause.chance(*LASTING) >= needed
+
+    staying = set(filter(stays, sentence))
     # What stands before a colon may turn the rest round, as "A common myth:" does.
     for before, after in pairwise(sentence):
         if before.sentence[before.span[1] :].startswith(":") and staying & {before, after} and not after.is_question:
-            is_preamble = max(map(before.chance, ("change", "errand"))) >= _SURE
-            staying = (
-                staying - {before} if is_preamble or before.chance("chat") >= _PLEASANTRY else staying | {before, after}
-            )
+            is_preamble = max(map(before.chance, ("change", "errand"))) >= thresholds.SURE
+            if is_preamble or before.chance("chat") >= _PLEASANTRY:
+                staying.discard(before)
+            else:
+                staying |= {before, after}
     # "…, and I installed it on Monday" needs the clause that says what.
     for before, after in reversed(list(pairwise(sentence))):
         if after in staying and _dangles(after):
             staying.add(before)
-    runs = [list(run) for stays, run in groupby(sentence, key=staying.__contains__) if stays]
+    runs = [list(run) for is_kept, run in groupby(sentence, key=staying.__contains__) if is_kept]
     runs = [part for run in runs for part in _cut_short(run)]
     return [run for run in runs if any(_says_enough(clause) and clause.chance(*LASTING) >= threshold for clause in run)]
 
@@ -249,7 +186,7 @@ def _add_run(run: list[Clause], before: list[Clause], notes: list[Note], convers
             if last.length < _LONGEST_NOTE:
                 last.clauses += run
             return
-        if antecedent and antecedent.chance("guess", "offer", "advice") >= _THRESHOLD:
+        if antecedent and antecedent.chance("guess", "offer", "advice") >= thresholds.USUAL:
             return  # it goes on about something that was only supposed
         if antecedent and antecedent.chance("chat") >= _PLEASANTRY:
             return
@@ -289,7 +226,7 @@ def _add_body(
             last.clauses += body
         elif last and lead_in and lead_in.introduces and last.clauses[-1] in before[-2:] and leans(lead_in):
             last.clauses += [lead_in, *body]  # "Start it with:"
-        elif threshold == _RECORD_THRESHOLD:
+        elif threshold == thresholds.RECORD:
             notes.append(Note(conversation, [*before[-1:], *body]))
         return
     if lead_in and not (lead_in.introduces or _POINTS_AHEAD.search(lead_in.text)):

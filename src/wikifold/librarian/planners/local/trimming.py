@@ -32,6 +32,7 @@ _BOUNDARY = cue(
 )
 _GREETING = cue(r"(?:hi|hey|hello|(?:good\ )?morning|thanks)(?:\ [^\W\d]{2,20})?,\ (?=\w)")
 _OPENS_QUESTION = cue(rf"(?:(?:so|and|but|also|ok|okay|hmm),?\ |\w+,\ )?{_ASKS}")
+_WANTS_TO_KNOW = cue(r"i(?:'m\ trying|\ want|\ need|'d\ like)\ to\ (?:understand|know|figure|make\ sure)")
 _INVERTED = cue(r"(?:can|could|would|will|should|do|does|is|are|which|where|when|who)\b")
 # What follows such a clause is not claimed without it.
 _CONDITION = cue(
@@ -53,7 +54,7 @@ def clause_spans(sentence: str) -> list[tuple[int, int]]:
         before = masked[cuts[-1][1] : boundary.start()]
         was_question, is_question = asks(before, sentence.endswith("?")), asks(masked[boundary.end() :])
         if boundary["given"]:
-            is_cut = bool(was_question)
+            is_cut = bool(was_question or _WANTS_TO_KNOW.match(before))
         else:
             is_free = not _CONDITION.search(before)
             is_cut = bool(is_question or (is_free and (is_long or was_question or boundary["colon"])))
