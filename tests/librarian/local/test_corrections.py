@@ -33,6 +33,14 @@ async def test_a_correction_reaches_a_page_on_another_subject(wiki):
     assert await wiki.outline() == {"Offsite": {"": ["The Lisbon hotel budget is now 1,200 euros."]}}
 
 
+@pytest.mark.parametrize("new", ["We decided to raise the fee to 56 euros.", "We decided on a fee of 56 euros."])
+async def test_a_later_meetings_decision_stays_in_its_own_minutes(wiki, new):
+    for text, day in ("We decided on a fee of 48 euros.", MARCH), (new, JUNE):
+        await wiki.file(f"Ana: {text}", "Ben: Thanks, Ana.", title="Club meeting", on=day)
+    assert await wiki.title_of("56") == "Club meeting, 2026-06-01"
+    assert all(text.startswith("*Earlier") for text in await wiki.statements() if "48" in text)
+
+
 @pytest.mark.parametrize(
     ("old", "new"),
     [

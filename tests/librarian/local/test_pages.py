@@ -77,7 +77,8 @@ async def test_a_talks_title_is_not_used_if_it_names_no_subject(wiki, title):
 @pytest.mark.parametrize("said", ["https://example.com/x", "The notes are all in Page:abcdefgh22 now."])
 async def test_a_link_never_becomes_a_title(wiki, said):
     await wiki.file(f"Ana: {said}", title="Page:abcdefgh22")
-    assert await wiki.outline() == {"Links and snippets": {"": [said]}}
+    assert await wiki.statements() == [said]
+    assert not re.search("Page:|http|example", (await wiki.titles())[0])
 
 
 async def test_an_aside_goes_to_a_page_of_its_own_subject(wiki):

@@ -1,6 +1,6 @@
 """Parses a window into clauses, each with who said it and where it stands."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -83,6 +83,11 @@ class ParsedConversation:
     @cached_property
     def clauses(self) -> list[Clause]:
         return [clause for turn in self.turns for clause in turn]
+
+    @cached_property
+    def mentions(self) -> Counter[str]:
+        """In how many clauses each stem occurs."""
+        return Counter(stem for clause in self.clauses for stem in clause.stems)
 
     @cached_property
     def people(self) -> set[str]:

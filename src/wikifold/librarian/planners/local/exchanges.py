@@ -164,6 +164,8 @@ class _NoteWriter:
             is_fluent(prompt) and min(prompt.chance(asked), reply.chance(label)) >= _SURE
         ):
             return None
+        if conversation.is_spoken and asked == "query" and label != "later":
+            return None
         if asked == "assign":
             return Note(conversation, passage, "task", [reply], reply.message.speaker) if label == "yes" else None
         if label == "later":

@@ -52,7 +52,7 @@ class Filer:
         # In the order said, since a note may repeat or correct one before it.
         added = {}
         for note in notes:
-            if not self._reviser.revise(note) and note in homes:
+            if not self._reviser.revise(note, homes.get(note)) and note in homes:
                 page, heading = homes[note]
                 added[note] = self._drafts.add(note, page, heading)
         if self._meeting:

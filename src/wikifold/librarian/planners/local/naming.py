@@ -48,7 +48,7 @@ def theme(conversation: ParsedConversation, subjects: list[str]) -> str:
     """The thing that a long talk keeps coming back to, if there is one: for choice, a subject that has a page."""
     said = " ".join(clause.text for clause in conversation.clauses).lower()
     known = max(subjects, key=lambda subject: said.count(subject.lower()), default="")
-    if known and said.count(known.lower()) >= _THEME_MENTIONS / 2:
+    if known.lower() in said and said.count(known.lower().partition(" ")[0]) >= _THEME_MENTIONS / 2 and known:
         return known
     passages = [(clause.words, 1.0) for clause in conversation.clauses]
     phrases = key_phrases(passages, conversation.language, conversation.names)[:_THEME_AMONG]

@@ -10,7 +10,7 @@ from wikifold.base.language.words import WordKind
 from wikifold.librarian.planners.local.claims import VALUES, Claim, claim_of
 from wikifold.librarian.planners.local.classifier import flags_of
 from wikifold.librarian.planners.local.comparing import ANNOUNCED, Bearing, Pair, bearings
-from wikifold.librarian.planners.local.drafts import Drafts, DraftStatement
+from wikifold.librarian.planners.local.drafts import DraftPage, Drafts, DraftStatement
 from wikifold.librarian.planners.local.naming import STANDING_INSTRUCTIONS
 from wikifold.librarian.planners.local.notes import Note
 from wikifold.librarian.planners.local.remainders import still_holding, without_former_value
@@ -49,8 +49,8 @@ class Reviser:
                 return True
         return False
 
-    def revise(self, note: Note) -> bool:
-        """File a note by what it does to other statements. False if it is still to be placed."""
+    def revise(self, note: Note, home: tuple[DraftPage, str] | None) -> bool:
+        """File a note by what it does to other statements. False if it is still to be placed, at its `home`."""
         if not note.is_tentative and self.is_known(note):
             return True
         if note.chance("change", "done", "wrong") >= ANNOUNCED or self._claim(note).announces:
@@ -74,13 +74,21 @@ class Reviser:
         likely = (old for old in facts if self._may_be_changed(old, compared[old], note))
         changed = [] if replaced or note.is_tentative else [*likely][:1]
         changed += [old for old in self._using_what_is_given_up(note) if old not in (*replaced, *changed)]
+        # A correction takes the old statement's place, but not in the minutes of another meeting.
+        elsewhere = {
+            old for old in (*replaced, *changed) if home and old.page.type == "meeting" and old.page is not home[0]
+        }
         for old in replaced:
             self._replace(old, note)
+            if home and old in elsewhere and isinstance(old.edit, Supersede):
+                self._drafts.move([old], *home)
         if changed:
-            new = replaced[0] if replaced else self._drafts.add(note, changed[0].page, changed[0].heading)
+            first = None if replaced or changed[0] in elsewhere else changed[0]
+            place = (first.page, first.heading) if first else home or (changed[0].page, changed[0].heading)
+            new = replaced[0] if replaced else self._drafts.add(note, *place)
             for old in changed:
-                is_first = old is changed[0] and not replaced
-                self._mark_earlier(old, new, note, compared[old] if is_first and old in compared else None, is_first)
+                doubt = compared.get(old) if old is changed[0] and not replaced else None
+                self._mark_earlier(old, new, note, doubt, keeps_place=old is first)
         # Other words may hide another claim, so a repeat is only left out, and never cited for the statement.
         repeated = (old for old in facts if not _is_newer(old, note) and compared[old].repeats)
         return bool(replaced or changed) or any(repeated) or self._is_restated(note, facts)

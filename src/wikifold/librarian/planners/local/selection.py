@@ -12,12 +12,14 @@ from wikifold.librarian.planners.local.claims import VALUES
 from wikifold.librarian.planners.local.classifier import LASTING
 from wikifold.librarian.planners.local.conversation import Clause, ParsedConversation
 from wikifold.librarian.planners.local.notes import Note
-from wikifold.librarian.planners.local.speech import SETTLES, is_readable
+from wikifold.librarian.planners.local.speech import PROCEDURE, SETTLES, is_readable
 
-_SURE_IN_SPEECH = 0.85  # the odds that a fact lasts, if it has no name or figure in it
+_SURE_IN_SPEECH = 0.8  # the odds that a clause lasts
 _SAME_SENTENCE = 0.4  # for a clause beside one that is kept
 _PLEASANTRY = 0.9
 
+_RECURS = 3  # clauses
+_LONG_TALK = 120  # clauses
 _LONGEST_NOTE = 70  # words, up to which a sentence joins the one that it leans on
 _LONGEST_RUN = 35  # words, past which a sentence's clauses are statements of their own
 _SHORT_BLOCK = 300  # characters
@@ -72,7 +74,8 @@ def points_at(clause: Clause, before: Clause) -> bool:
 
 
 def is_fluent(clause: Clause) -> bool:
-    return is_readable(clause.text, clause.words) and not leans(clause)
+    is_sure = clause.chance(*LASTING) >= _SURE_IN_SPEECH and bool(SETTLES.search(clause.text))
+    return bool(clause.words) and is_readable(clause.text, clause.words, is_sure=is_sure) and not leans(clause)
 
 
 def kind_of(clauses: list[Clause]) -> StatementKind:
@@ -91,12 +94,24 @@ def kind_of(clauses: list[Clause]) -> StatementKind:
 def _is_for_the_minutes(note: Note) -> bool:
     """Whether a spoken sentence is plainly what it is taken for. Most of a meeting sounds like a decision or a task."""
     clause = note.clauses[-1]
-    if note.kind == "task":
-        return bool(_PROMISE.search(clause.text) or _ASSIGNED.search(clause.text)) and not _AT_ONCE.search(clause.text)
-    if note.kind in ("decision", "rule") and not SETTLES.search(clause.text):
-        note.kind = "fact"
-    has_particulars = any(word.kind in VALUES for word in clause.words)
-    return note.kind != "fact" or has_particulars or clause.chance(*LASTING) >= _SURE_IN_SPEECH
+    is_settled = bool(SETTLES.search(clause.text))
+    if note.kind == "task" and (_PROMISE.search(clause.text) or _ASSIGNED.search(clause.text)):
+        return not _AT_ONCE.search(clause.text) and clause.chance(*LASTING) >= thresholds.SURE
+    if note.kind != "idea":
+        note.kind = "decision" if is_settled else "fact"
+    # A long talk strays. What matters in it comes up again.
+    mentions = note.conversation.mentions
+    recurring = {word.stem for word in clause.words if word.is_topical and mentions[word.stem] >= _RECURS}
+    is_central = len(recurring) > 1 or len(note.conversation.clauses) < _LONG_TALK
+    has_figure = any(word.kind is WordKind.NUMBER and word.lower != "one" for word in clause.words)
+    is_sure = clause.chance(*LASTING) >= _SURE_IN_SPEECH
+    is_told = (
+        has_figure
+        or is_sure
+        or (len(note.conversation.clauses) < _LONG_TALK and clause.chance(*LASTING) >= thresholds.SURE)
+    )
+    is_worthy = (is_central or is_sure) if is_settled else (is_central and is_told) or (has_figure and is_sure)
+    return is_worthy and not PROCEDURE.search(clause.text)
 
 
 def select_notes(turn: list[Clause], conversation: ParsedConversation, threshold: float) -> list[Note]:

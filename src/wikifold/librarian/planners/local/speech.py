@@ -14,24 +14,33 @@ HEDGE = re.compile(r"(?:^|, ?)(?:you know|I mean|like) ?(?:,|(?=[.?]?$))", re.IG
 _STUTTER = re.compile(r"\b((?:[a-z']{1,12} ){0,2}[a-z']{1,12})(?:,? \1\b)+(?!')", re.IGNORECASE)
 _RESTART = re.compile(r"\b(we|i|it|you|they|that),? (?=\1')", re.IGNORECASE)
 _FALSE_START = re.compile(r"(?<![\w'])([a-z]{1,7}) (?=\1[a-z])")
+_SHORT_WORD = re.compile(r"(?:^[B-HJ-Z]|(?<![\w'.-])[a-z]{1,3}) (?=[a-z])")
 _LOOSE_MARK = re.compile(r" (?=[,.?!;:](?: |$)|'(?:s|re|ve|ll|d|m|t)\b|n't\b)")
 _LOOSE_HYPHEN = re.compile(r"(?<=[a-z]{3}) - (?=[a-z]{3})")
 _SPELT_OUT = re.compile(r"\b(?:[A-Z]_){2,8}")  # "L_C_D_", as transcribers write letters
 _RUN_UP = cue(r"(?:(?:yeah|okay|ok|'kay|right|alright|well|oh|so|and|but|now|only|anyway|basically|i\ mean)\b,?\ )+")
 _TRAILING_OFF = cue(r",?\ (?:so|yeah|okay|basically)(?=\.$)")
 
-# It goes on from something, is not quite meant, points at what only the room could see, or breaks off.
+# It points at what only the room could see, or breaks off.
 _UNREADABLE = cue(
-    r"""^(?:then|because|'?cause|cuz|except|or|which|while|with|as|like|what)\b
-    |\b(?:(?:sort|kind)\ of|or\ something|stuff|whatever|i\ (?:mean|guess|dunno)|hopefully|maybe|wait|sorry
-        |(?:this|that|these|those)\ (?:ones?|things?|bits?)|these|here|slides?)\b
-    |\b(?:the|an?)\ (?:the|an?|we|i|it|you|they|all|in)\b|\ -\ |\b(?:the|an?|and|but|of|to)\W*$"""
+    r"""\b(?:i\ (?:mean|guess|dunno)|maybe|wait|sorry|(?:this|that|these|those)\ (?:ones?|things?|bits?)|here|slides?)\b
+    |\b(?:the|an?)\ (?:the|an?|we|i|it|you|they|all|in)\b|\ -\ |\b(?:the|an?|and|but|or|of|to)\W*$
+    |^(?:except|or|which|\W)"""
+)
+# It goes on from something, or is not quite meant. That can be borne if it plainly settles a matter.
+_LOOSE = cue(
+    r"""^(?:then|because|'?cause|cuz|while|with|as|like|what)\b
+    |\b(?:(?:sort|kind)\ of|or\ something|stuff|whatever|hopefully|these)\b"""
 )
 SETTLES = cue(
     r"""\b(?:decid\w+|decision|agreed?|settled|carried|approved?|committed|should|must|ha(?:s|ve)\ to|allowed|banned
-    |needs|(?:go|going)\ (?:in\ )?(?:for|with)|we(?:'re|'ll|\ are|\ will|\ won't|\ can't|\ want)|it\ is\W*$)|^no\ """
+    |needs?|aiming|(?:go|going)\ (?:in\ )?(?:for|with)|we(?:'re|'ll|\ are|\ will|\ won't|\ can't|\ want)
+    |it\ is\W*$)|^no\ """
 )
+# The running of the meeting, as against its subject.
+PROCEDURE = cue(r"\b(?:agenda|presentations?|present|lunch|whiteboard|discuss|go\ through|start\ off|evaluat\w+)\b")
 _EVERYDAY_ZIPF = 4.3
+_RAREST_SHORT_ZIPF = 3.3
 _SHORT_WORDS = ENGLISH.grammar | ENGLISH.vague | ENGLISH.social | english.UNITS | {"mr", "ms", "dr", "tv"}
 _IN_FIGURES = ("point", "percent")
 _SHORT_REPLY = 3  # words
@@ -50,6 +59,7 @@ def tidied(text: str) -> str:
     text = _LOOSE_HYPHEN.sub("-", _LOOSE_MARK.sub("", " ".join(_FILLER.sub(" ", text).split())))
     text = _SPELT_OUT.sub(lambda letters: letters[0].replace("_", ""), text)
     text = HEDGE.sub("", _FALSE_START.sub(_unless_a_word, text))
+    text = _SHORT_WORD.sub(_unless_broken_off, text)
     text = _RESTART.sub("", _STUTTER.sub(r"\1", text)).lstrip(",. ")
     rest = text[run_up.end() :] if (run_up := _RUN_UP.match(text)) else text
     return capitalised(_TRAILING_OFF.sub("", rest)) if rest.count(" ") >= _SHORT_REPLY else text
@@ -61,35 +71,24 @@ def _unless_a_word(start: re.Match[str]) -> str:
     return start[0] if is_word else ""
 
 
-def is_readable(text: str, words: list[Word]) -> bool:
+def _unless_broken_off(word: re.Match[str]) -> str:
+    """Drop the start of a word that its speaker broke off: "th", "eas"."""
+    lower = word[0].strip().lower()
+    is_word = lower in _SHORT_WORDS or (len(lower) == 3 and frequencies("en").get(lower, 0) > _RAREST_SHORT_ZIPF)
+    return word[0] if is_word or word.string[: word.start()].rstrip()[-1:].isdigit() else ""
+
+
+def is_readable(text: str, words: list[Word], *, is_sure: bool = False) -> bool:
     """Whether a tidied sentence is whole and steady enough to be read by someone who wasn't there."""
     # A transcriber's capital shows where the speaker began again.
     restarts = (
-        word.text[0].isupper()
-        and word.kind is not WordKind.NAME
-        and not word.weight
-        and word.lower[:2] not in ("i", "i'")
+        word.text[0].isupper() and not word.weight and word.lower[:2] not in ("i", "i'")
         for before, word in pairwise(words)
         if before.kind is not WordKind.MARK
     )
     things = sum(word.is_topical and word.lower not in _IN_FIGURES for word in words)
-    has_substance = (
-        things + any(word.kind is WordKind.TIME for word in words) > 1
-        and sum(word.weight for word in words) >= _LEAST_SAID
-    )
-    is_whole = text.endswith((".", "?")) and not text[0].islower() and not _UNREADABLE.search(text)
-    return (
-        is_whole
-        and has_substance
-        and text.count(" ") < _LONGEST
-        and not any(restarts)
-        and not any(map(_is_fragment, words))
-    )
-
-
-def _is_fragment(word: Word) -> bool:
-    """Whether something is the start of a word that its speaker broke off: "th", "eas"."""
-    if not (word.text.isalpha() and len(word.text) <= 3) or (word.text.isupper() and word.lower not in "twy"):
-        return False
-    is_rare = word.text.islower() and frequencies("en").get(word.lower, 0) < 3.5
-    return is_rare or (len(word.text) < 3 and word.lower not in _SHORT_WORDS and word.kind is not WordKind.NAME)
+    has_substance = things + any(word.kind is WordKind.TIME for word in words) > 1
+    is_whole = text.endswith((".", "?")) or (is_sure and words[-1].is_topical)
+    is_steady = not (_UNREADABLE.search(text) or any(restarts) or (_LOOSE.search(text) and not is_sure))
+    is_weighty = has_substance and sum(word.weight for word in words) >= _LEAST_SAID
+    return is_whole and is_steady and is_weighty and text.count(" ") < _LONGEST and not text[0].islower()

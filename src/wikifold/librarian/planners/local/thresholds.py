@@ -7,7 +7,7 @@ from wikifold.librarian.planners.local.conversation import Clause, ParsedConvers
 USUAL = 0.45
 SURE = 0.7
 RECORD = 0.15  # someone who only tells things, and gets no answer, means them to be kept
-_SPEECH = 0.55  # transcribed speech wanders, and little of it can be read alone
+_SPEECH = 0.44  # stricter tests follow, since little of it can be read alone
 _FOREIGN = 0.35  # the classifier knows less there, and is less sure of anything
 _PARTICULARS = 0.33  # a name, a figure, a command or a promise costs more to lose
 _OWN_NEWS = 0.22  # a figure that someone gives of themselves while asking for help, or news told to a friend
