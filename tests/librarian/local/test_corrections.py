@@ -27,6 +27,39 @@ async def test_the_part_that_still_holds_stays(wiki):
     assert await wiki.statements() == ["We now deploy on Mondays.", "We deploy, never after 16:00."]
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "rest"),
+    [
+        (
+            "The photographer costs $2,000 and the band costs $1,500.",
+            "The photographer now costs $2,400.",
+            "The band costs $1,500.",
+        ),
+        (
+            "Backups run nightly at 02:00 and are kept for 30 days.",
+            "Backups are now kept for 90 days.",
+            "Backups run nightly at 02:00.",
+        ),
+        (
+            "The API limit is 100 requests for free accounts and 1000 for paid accounts.",
+            "We raised the API limit for free accounts to 200 requests.",
+            "The API limit is … 1000 for paid accounts.",
+        ),
+    ],
+)
+async def test_of_two_figures_the_other_stays(wiki, old, new, rest):
+    await wiki.file(f"Ana: {old}", on=MARCH)
+    await wiki.file(f"Ana: {new}", on=JUNE)
+    assert await wiki.statements() == [new, rest]
+
+
+async def test_a_plain_correction_in_another_language_retires_the_old_value(wiki):
+    new = "El alquiler del piso ha subido a 920 euros al mes."
+    await wiki.file("Ana: El alquiler del piso es de 850 euros al mes.", on=MARCH)
+    await wiki.file(f"Ana: {new}", on=JUNE)
+    assert await wiki.statements() == [new]
+
+
 async def test_a_correction_reaches_a_page_on_another_subject(wiki):
     await wiki.file("Ana: The Lisbon hotel budget is 900 euros.", title="Offsite", on=MARCH)
     await wiki.file("Ana: The Lisbon hotel budget is now 1,200 euros.", title="Quarterly accounts", on=JUNE)
@@ -45,6 +78,7 @@ async def test_a_later_meetings_decision_stays_in_its_own_minutes(wiki, new):
     ("old", "new"),
     [
         ("The staging server has 4 GB of memory.", "The mail server now has 8 GB of memory."),
+        ("Bins go out on Thursday night.", "Bins go out on Monday this week only."),
         ("Ward 6 has 22 beds.", "Ward 8 has 30 beds."),
         ("Ana: I pay 900 euros in rent.", "Ben: I now pay 700 euros in rent."),
     ],

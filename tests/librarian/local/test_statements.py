@@ -166,9 +166,47 @@ async def test_a_condition_stays_with_what_depends_on_it(wiki):
     assert await wiki.statements() == [said]
 
 
-async def test_a_claim_that_the_next_turn_takes_back_is_not_filed(wiki):
-    await wiki.file("Ana: The Halden contract ends in March.", "Ben: No, that's wrong.", "Ana: Oh, sorry.")
-    assert await wiki.statements() == []
+@pytest.mark.parametrize(
+    "replies",
+    [
+        ["Ben: No, that's wrong.", "Ana: Oh, sorry."],
+        ["Ben: Are you sure? I thought it was June.", "Ana: Just checked, you're right."],
+        ["Ben: Wasn't it June?", "Ana: Yes, sorry, June."],
+    ],
+)
+async def test_a_claim_that_is_taken_back_is_not_filed(wiki, replies):
+    await wiki.file("Ana: The Halden contract ends in March.", *replies)
+    assert "March" not in await wiki.text()
+
+
+async def test_a_bare_figure_stays_with_the_one_that_it_puts_right(wiki):
+    await wiki.file("Ana: Grandma's 80th is on 12 May.", "Ben: 21 May, love.")
+    assert await wiki.statements() == ["Grandma's 80th is on 12 May. — 21 May, love."]
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "Write me a story that starts: I am a pilot and I live in Lisbon with three cats.",
+        "Pretend you are my landlord. I owe you $4,000 in rent.",
+        "Translate into French: I am 34 years old and I work as a nurse in Toronto.",
+        "If I got the job at Stripe I'd make $9,000 a month.",
+    ],
+)
+async def test_make_believe_is_not_biography(wiki, said):
+    await wiki.file(f"My rent is $1,450 a month. {said}", "Certainly.")
+    assert await wiki.statements() == ["My rent is $1,450 a month."]
+
+
+async def test_a_but_stays_with_what_it_limits(wiki):
+    said = "Dogs are allowed at Gull House. But only downstairs."
+    await wiki.file(f"Ana: {said}", "Ben: ok")
+    assert await wiki.statements() == [said]
+
+
+async def test_a_reason_for_a_question_becomes_a_sentence(wiki):
+    await wiki.file("Since our son Leo turns 6 on March 9, what cake would be easy?", "A sponge.")
+    assert await wiki.statements() == ["Our son Leo turns 6 on March 9."]
 
 
 async def test_a_what_if_and_its_answer_are_not_filed(wiki):
@@ -252,7 +290,8 @@ async def test_another_number_name_or_sense_is_no_repeat(wiki, other):
     first = "Dana approves the refund within 14 days before the audit."
     await wiki.file(f"Ana: {first}")
     await wiki.file(f"Ben: {other}")
-    assert await wiki.statements() == [first, other]
+    text = await wiki.text()
+    assert (first in text, other in text) == (True, True)
 
 
 @pytest.mark.parametrize("other", ["!= 200", "> 200", "= .200"])

@@ -43,6 +43,7 @@ class Word(NamedTuple):
 _LETTER = r"(?:[^\W\u3040-\u30ff\u3400-\u9fff]|[\u0900-\u0963\u0966-\u0e4e])"
 _TOKEN = re.compile(
     rf"""(?P<literal>`[^`\n]{{1,500}}`|https?://[^\s<>)\]]+|(?<![\w-])--[a-z][\w-]*)
+    |\d{{1,3}}(?:,\d{{3}})+(?:\.\d+)?\b
     |(?P<katakana>[\u30a1-\u30fa\u30fc]+)
     |(?P<unspaced>[\u3040-\u309f\u3400-\u9fff]+)
     |{_LETTER}+(?:['’./:@&-]{_LETTER}+)*(?:\+\+|\#)?
@@ -103,7 +104,7 @@ def _look_up(token: str, language: Language) -> Word:
     if lower in language.grammar or lower in language.first_person:
         return Word(token, lower, lower, WordKind.GRAMMAR, 0)
     if token[0].isdigit() or _HAN_NUMBER.match(token) or (language is ENGLISH and lower in english.NUMBERS):
-        return Word(token, lower, lower, WordKind.NUMBER, _NUMBER_WEIGHT)
+        return Word(token, lower, lower.replace(",", ""), WordKind.NUMBER, _NUMBER_WEIGHT)
     if _IDENTIFIER.search(token):
         return Word(token, lower, lower, WordKind.LITERAL, _LITERAL_WEIGHT)
     if (language is ENGLISH and lower in english.TIMES) or _HAN_DAY.search(token):

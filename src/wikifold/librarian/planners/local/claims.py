@@ -20,13 +20,16 @@ _FORMER = cue(
 # What it names is no longer used at all.
 _GIVEN_UP = cue(
     r"""\b(?:replaced|dropped|removed|uninstalled|ditched|(?:moved|migrated|switched)\ (?:off|away\ from)
+        |(?:migrated|switched)\ from
         |no\ longer\ use)\ (?P<object>[\w.-]+(?:\ and\ [\w.-]+)?)
     |(?P<subject>(?:[\w.-]+\ and\ )?[\w.-]+)\ (?:is|are|has\ been|have\ been)\ (?:removed|uninstalled|gone|retired)\b"""
 )
 _DID = cue(r"(?:i|we)(?:'ve|\ have)?\ (?!got\b|was\b|were\b|am\b|are\b)")
 _PLANNED = cue(r"\b(?:(?:re)?scheduled|booked|planned|arranged|moved|postponed|deadline|due)\b")
 _ON_A_DATE = cue(rf"\bon\ (?:the\ )?(?:\d|{'|'.join(sorted(MONTHS))})")
-CLAUSE_JOINT = re.compile(r"[,;] (?:(?:and|but) )?(?!\d{4}\b)| (?:and|but) (?=(?:the|my|our|I|i|we)\b)")
+# A bare "and" also joins two claims, if each has a figure: "staging runs 14 and production runs 15".
+_CLAUSE_JOINT = re.compile(r"[,;] (?:(?:and|but) )?(?!\d{4}\b)| (?:and|but) (?=(?:the|my|our|I|i|we)\b)")
+_AND_BETWEEN_FIGURES = re.compile(r"(?<=\S) and (?=(?:\S+ ){2,}\W?\d|\W?\d\S* for )")
 _FIGURES = (WordKind.NUMBER, WordKind.TIME)
 _RARE = 2.3  # the weight of a word that may be a name, though it has no capital
 _MOSTLY_A_VERB = 0.4
@@ -80,7 +83,7 @@ class Claim:
         things = " . ".join(match["object"] or match["subject"] for match in _GIVEN_UP.finditer(self.prose))
         words = read_words(things, self.language)
         return frozenset(
-            word.stem for word in words if word.is_topical and not word.text.islower() and word.weight > 1.5
+            word.stem for word in words if word.is_topical and word.weight > (_RARE if word.text.islower() else 1.5)
         )
 
     def uses(self, given_up: frozenset[str]) -> bool:
@@ -107,7 +110,7 @@ class Claim:
     def parts(self) -> list["Claim"]:
         """Itself, and each of its sentences and clauses."""
         sentences = [sentence for line in self.prose.split("\n") for sentence in split_sentences(line)]
-        texts = dict.fromkeys([*sentences, *(clause for each in sentences for clause in CLAUSE_JOINT.split(each))])
+        texts = dict.fromkeys([*sentences, *(clause for each in sentences for clause in clauses_of(each))])
         parts = [Claim(text, "", self.language) for text in texts if text != self.prose and text.count(" ") > 1]
         return [self, *parts[:_MOST_PARTS]]
 
@@ -126,8 +129,11 @@ class Claim:
             units = []
             if word.kind is WordKind.NUMBER:
                 units = [each.stem for each in (before, after) if each and (each.weight or each.text in "$€£¥%")]
+                units += [after.stem] if after and after.kind is WordKind.VAGUE else []
                 units += [":"] * (":" in word.text or word.lower.endswith(("am", "pm")))
-                units += ["date"] * any(each and each.stem in MONTHS for each in (before, after))
+                units += ["date"] * any(
+                    each and (each.stem in MONTHS or each.text == "May") for each in (before, after)
+                )
             elif word.stem in MONTHS or (word.kind is WordKind.TIME and word.stem.endswith("day")):
                 units = ["date" if word.stem in MONTHS else "weekday"]
             if "date" in units and self.is_event and _ON_A_DATE.search(self.prose):
@@ -220,6 +226,16 @@ class Claim:
         frame = old.weights.keys() - old.stems(WordKind.NUMBER, WordKind.TIME)
         is_narrowed = any(self.qualifiers.get(stem, set()) - frame for stem in frame)
         return bool(frame) and frame <= self.weights.keys() and not is_narrowed and not self.names - frame
+
+
+def clauses_of(sentence: str) -> list[str]:
+    clauses = _CLAUSE_JOINT.split(sentence)
+    halves = (_AND_BETWEEN_FIGURES.split(clause, maxsplit=1) for clause in clauses)
+    return [
+        part
+        for clause, two in zip(clauses, halves, strict=True)
+        for part in (two if re.search(r"\d", two[0]) and "between" not in two[0] else [clause])
+    ]
 
 
 def _is_verb(word: Word) -> bool:

@@ -21,6 +21,7 @@ _POSSIBLY = 0.3
 _CONCEIVABLY = 0.15  # with all else in its favour. Look-alikes are far rarer in a wiki than in the training data
 _NEARLY_THE_SAME = 0.5
 ANNOUNCED = 0.3  # the odds of a change or of finished work, from which words are taken to announce it
+_JUST_ONCE = cue(r"\b(?:(?:just|only)\ (?:for\ )?(?:this|today)|(?:this\ \w+|today|tomorrow)\ only|one-off)\b")
 _ADDS = cue(r"\b(?:also|too|another|second|as\ well|additional|extra|separate|still)\b")
 
 
@@ -57,7 +58,14 @@ class Bearing:
         """The odds that the older no longer holds. "Staging has 4 GB" says nothing of "Production has 8 GB"."""
         old, new = self.pair.focused.old, self.pair.focused.new
         is_another = new.is_of_another(old) and new.differs_in_measure(old)
-        return 0 if is_another else self.odds["replaces"] + self.odds["updates"]
+        if is_another or _JUST_ONCE.search(new.prose):
+            return 0
+        if new.language is not ENGLISH and new.announces:  # the model has learnt little of other languages
+            subjects = {
+                next((word.stem for word in claim.words if word.is_topical), claim.prose) for claim in (old, new)
+            }
+            return float(len(subjects) == 1 and new.differs_in_value(old))
+        return self.odds["replaces"] + self.odds["updates"]
 
     @property
     def is_announced(self) -> bool:
@@ -72,8 +80,9 @@ class Bearing:
         """Whether its words say plainly that the older no longer holds."""
         old, new = self.pair.focused.old, self.pair.focused.new
         if not new.differs_in_measure(old):
-            odds = min(self.change, self.odds["replaces"])
-            return self.is_announced and odds >= (_POSSIBLY if new.has_frame_of(old) or self.revalues else _PLAINLY)
+            odds = min(self.change, self.odds["replaces"]) if new.language is ENGLISH else self.change
+            needed = _PLAINLY if len(old.weights.keys() & new.weights) > 1 else _SURELY
+            return self.is_announced and odds >= (_POSSIBLY if new.has_frame_of(old) or self.revalues else needed)
         needed = _CONCEIVABLY if self.revalues else _POSSIBLY if new.has_frame_of(old) else _PLAINLY
         return self.is_announced and self.change >= needed
 

@@ -3,6 +3,7 @@
 from wikifold.base.language.english import cue
 from wikifold.base.language.words import WordKind
 from wikifold.librarian.planners.local import thresholds
+from wikifold.librarian.planners.local.claims import claim_of
 from wikifold.librarian.planners.local.classifier import LASTING
 from wikifold.librarian.planners.local.conversation import Clause, ParsedConversation
 from wikifold.librarian.planners.local.notes import Note
@@ -23,6 +24,9 @@ _BARE_ANSWER = 4
 _LONGEST_FIX = 800  # characters; a longer one is better read in its conversation
 _TURNS_TO_REPORT = 4
 _JOINABLE = {"fact", "decision", "rule", "idea"}
+_UNDO = cue(r"(?:\w+,?\ ){0,3}(?:revert|undo|roll\ back)\ (?:that|it|this)\b")
+_DOUBTS = cue(r"\b(?:are\ you\ sure|i\ thought|(?:was|is|does|did)n['’]?t\ (?:it|that)|wait|really|since\ when)\b")
+_CONCEDES = cue(r"\b(?:sorry|oops|my\ (?:bad|mistake)|you['’]?re\ right)\b")
 _WHO_CAN = cue(r"who\ (?:can|could|will|wants\ to)\b")
 _TO_COME = cue(r"['’]ll\b|\b(?:will|let(?:['’]s|\ me)|going\ to|need\ to|should|if)\b|^\w+ing\b")
 _STANDING = cue(r"\b(?:always|never|don['’]?t|do\ not|no|only|every|whenever|from\ now)\b")
@@ -47,8 +51,8 @@ class _NoteWriter:
             notes = self._with_reply(turn, notes) or self._bare_answer(turn)
             self._notes += [note for note in notes if self._complete(note)]
             self._notes += self._tentative(turn)
-            for clause in turn:
-                if clause.chance("wrong") >= _TAKES_BACK:
+            for clause in () if self._is_challenge_settled(turn) else turn:
+                if clause.chance("wrong") >= _TAKES_BACK or _UNDO.match(clause.text):
                     self._take_back(clause)
         return [note for note in self._notes if not self._is_carried_out(note)]
 
@@ -227,6 +231,29 @@ class _NoteWriter:
             end += 1
         return turn[start : end + 1]
 
+    def _is_challenge_settled(self, turn: list[Clause]) -> bool:
+        """Act on a short reply that gives another figure, or on a "Sorry" from a claim's speaker after a doubt."""
+        claim, reply = self._last_note(), turn[0]
+        if not claim or claim.kind in ("task", "question") or reply.by_assistant or self._conversation.is_spoken:
+            return False
+        is_own, turns_since = reply.message.speaker in claim.speakers, reply.turn - claim.turn
+        if (
+            turns_since == 1
+            and not is_own
+            and len(turn) == 1
+            and reply.length <= _BARE_ANSWER
+            and not reply.is_question
+        ):
+            old, new = (claim_of(clause.text, (), reply.language) for clause in (claim.clauses[-1], reply))
+            if new.differs_in_measure(old):
+                claim.clauses.append(reply)
+                return True
+        between = self._conversation.turns[reply.turn - 1] if turns_since == _TURNS_TO_REPLY and is_own else []
+        if _CONCEDES.search(reply.sentence) and any(_DOUBTS.search(clause.text) for clause in between):
+            self._notes.remove(claim)
+            return True
+        return False
+
     def _take_back(self, denial: Clause) -> None:
         """Drop the claim that a clause says is wrong: one that it names, or else the last that was made."""
         place = {clause: index for index, clause in enumerate(self._conversation.turns[denial.turn])}
@@ -243,8 +270,9 @@ class _NoteWriter:
         is_own = {note for note in claims if note.message.speaker == denial.message.speaker}
         is_fresh = {*recent, *(note for note in is_own if denial.turn - note.turn <= _TURNS_TO_REPLY)}
         denied = [note for note in claims if shared[note] >= (1 if note in is_fresh else _TELLING_WORDS)]
-        denied = denied or (recent if recent and recent[-1].message.role == "assistant" else recent[-1:])
-        denied = denied or [note for note in claims[-1:] if note in is_fresh and denial.chance("change") >= _SURE]
+        if not denied and (denial.chance("wrong") >= _SURE or sum(word.is_topical for word in denial.words) <= 1):
+            denied = recent if recent and recent[-1].message.role == "assistant" else recent[-1:]
+            denied = denied or [note for note in claims[-1:] if note in is_fresh and denial.chance("wrong") >= _LIKELY]
         turn = self._conversation.turns[denial.turn]
         if denied and (amendment := _amendment(denied[-1], turn[place[denial] :][:2])):
             self._notes = [note for note in self._notes if set(note.clauses).isdisjoint(amendment)]

@@ -143,7 +143,8 @@ class Filer:
             if (other := self._existing_page(gist, "", may_broaden=False)) and other is not home:
                 return True
             is_clear = gist.subject(_LIKELY_SUBJECT if run[0].changes_subject else _SURE_SUBJECT)
-            return bool(is_clear and not _is_on(gist, subject, 2 * _NEARLY_AS_CLOSE))
+            is_enough = len(run) > 1 or run[0].changes_subject
+            return bool(is_clear and is_enough and not _is_on(gist, subject, 2 * _NEARLY_AS_CLOSE))
 
         asides = [run for run in runs if run is not main and is_aside(run)]
         return [[note for note in notes if not any(note in run for run in asides)], *asides]

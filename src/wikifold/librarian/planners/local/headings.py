@@ -41,13 +41,13 @@ def _topic(gist: Gist, page: DraftPage) -> str:
         for topic, score in sorted(gist.topics.items(), key=lambda item: item[1])
     }
     best = max(fits, key=fits.__getitem__, default="")
-    return best if best and fits[best] >= _FITS_TOPIC + _OWN_SUBJECT and best != page.title else ""
+    return best if best and fits[best] >= _FITS_TOPIC + _OWN_SUBJECT and best != page.title.rpartition(": ")[2] else ""
 
 
 def group_loose(page: DraftPage, drafts: Drafts) -> None:
     """Put a page's loose statements under headings, once there are many."""
     loose = [statement for statement in page.sections().get("", []) if not statement.is_fixed]
-    if len(loose) <= _MOST_LOOSE or page.type in ("person", "meeting") or ": " in page.title:
+    if len(loose) <= _MOST_LOOSE or page.type in ("person", "meeting"):
         return
     groups: dict[str, list[DraftStatement]] = {}
     topic = ""

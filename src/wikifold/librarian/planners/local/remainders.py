@@ -5,13 +5,14 @@ import re
 from wikifold.base.language.english import AUXILIARIES, DETERMINERS, PREPOSITIONS
 from wikifold.base.language.phrases import capitalised
 from wikifold.base.language.sentences import split_sentences
-from wikifold.base.language.words import Word, read_words
-from wikifold.librarian.planners.local.claims import CLAUSE_JOINT, VALUES, Claim
+from wikifold.base.language.words import read_words, verb_share
+from wikifold.librarian.planners.local.claims import VALUES, Claim, clauses_of
 
 _SPEAKER = re.compile(r"[^\W\d][\w .'-]{0,40}: (?=\S)")
 _FORMER_VALUE = re.compile(r",? (?:not|instead of|rather than) (?P<value>[^,;:—]{1,60}?)(?=[.!]?$|\. )")
 _ASIDE = re.compile(r"(?:so|which|because|since|as|same|like|that's)\b")  # it falls with the clause that it is about
 _SUBJECTS = DETERMINERS | {"i", "we", "i'm", "we're", "i've", "we've"}
+_MOSTLY_A_VERB = 0.15
 _WORTH_KEEPING = 2.4  # the weight of the words that the correction lacks
 
 
@@ -34,7 +35,7 @@ def still_holding(text: str, correction: Claim) -> str | None:
         return ""
     is_list = "\n" in text
     parts = text.split("\n") if is_list else split_sentences(text)
-    outdated = _outdated(read_words(text, language), correction)
+    outdated = _outdated(text, correction)
     touched = _most_touched(parts, correction, outdated)
     if is_list:
         rest = [line for line in parts if line is not touched or line is parts[0]]
@@ -48,11 +49,18 @@ def still_holding(text: str, correction: Claim) -> str | None:
     return speaker + " ".join(rest) if rest else ""
 
 
-def _outdated(words: list[Word], correction: Claim) -> set[str]:
-    """The old values: those that the correction names, or else the first of a kind for which it gives another."""
+def _outdated(text: str, correction: Claim) -> set[str]:
+    """The old values: those that the correction names, or else those of a measure or kind that it gives anew."""
+    words = read_words(text, correction.language)
     stems = {word.stem for word in words}
     if named := {word.stem for word in words if word.kind in VALUES} & correction.former:
         return named
+    old = Claim(text, "", correction.language).measures
+    if (
+        measured := {value for unit in old.keys() & correction.measures for value in old[unit]}
+        - correction.weights.keys()
+    ):
+        return measured
     kinds = {word.kind for word in correction.words if word.kind in VALUES and word.stem not in stems}
     return {word.stem for word in words if word.kind in kinds and word.stem not in correction.weights} or (
         stems & correction.former
@@ -67,7 +75,7 @@ def _most_touched(parts: list[str], correction: Claim, outdated: set[str]) -> st
     return max(
         parts,
         key=lambda part: (
-            len((stems := _stems(part, correction)) & correction.weights.keys()) + 1.5 * bool(stems & outdated)
+            len((stems := _stems(part, correction)) & correction.weights.keys()) + 3 * bool(stems & outdated)
         ),
     )
 
@@ -80,7 +88,7 @@ def _has_news(text: str, correction: Claim) -> bool:
 
 
 def _rest_of(sentence: str, correction: Claim, outdated: set[str]) -> str | None:
-    clauses = CLAUSE_JOINT.split(sentence.rstrip(".!"))
+    clauses = clauses_of(sentence.rstrip(".!"))
     touched = _most_touched(clauses, correction, outdated)
     after = clauses[clauses.index(touched) + 1 :]
     asides = [clause for clause in after[:1] if _ASIDE.match(clause)]
@@ -96,11 +104,14 @@ def _rest_of(sentence: str, correction: Claim, outdated: set[str]) -> str | None
     places = [index for index, token in enumerate(tokens) if _stems(token, correction) & outdated]
     if not places or places[0] == 0:
         return None
+    if others[0].lstrip("$€£")[0].isdigit():  # "The limit is 100 for some and 1000 for others"
+        return f"{' '.join(tokens[: places[0]])} … {', '.join(others)}."
     *opening, preposition = tokens[: places[0]]
     return f"{' '.join(opening)}, {', '.join(others)}." if preposition.lower() in PREPOSITIONS and opening else None
 
 
 def _stands_alone(clause: str, correction: Claim) -> bool:
     words = read_words(clause, correction.language)
-    has_subject = words[0].lower in _SUBJECTS or words[0].text[0].isupper()
+    has_verb = len(words) > 1 and (words[1].lower in AUXILIARIES or verb_share(words[1].lower) > _MOSTLY_A_VERB)
+    has_subject = words[0].lower in _SUBJECTS or words[0].text[0].isupper() or (words[0].is_topical and has_verb)
     return has_subject and (len(words) > 3 or any(word.lower in AUXILIARIES for word in words))

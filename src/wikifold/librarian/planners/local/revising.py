@@ -138,8 +138,6 @@ class Reviser:
         is_personal = old.page.type == "person" or (old.claim.is_first_person and note.is_first_person)
         is_anothers = is_personal and not {*old.speakers} & {*note.speakers}
         is_closed = read_task(old.text) and not old.is_open
-        if old.page.title == STANDING_INSTRUCTIONS and note.kind != "rule":  # only another order changes one
-            return False
         return not (old.is_earlier or is_closed or is_same_breath or (is_anothers and not old.is_open))
 
     def _compare(self, note: Note) -> dict[DraftStatement, Bearing]:
@@ -156,6 +154,7 @@ class Reviser:
 
         alike = [old for old in self._statements() if not subjects.isdisjoint(old.claim.weights)]
         alike = [old for old in alike if self._is_comparable(old, note)]
+        alike = [old for old in alike if note.kind == "rule" or old.page.title != STANDING_INSTRUCTIONS]
         nearest = nlargest(_COMPARED, alike[::-1], key=shared)
         return dict(zip(nearest, bearings([pair(old) for old in nearest], meanings), strict=True))
 
@@ -211,7 +210,13 @@ class Reviser:
         if UNDATED in (old.said_at, new.said_at) or isinstance(old.edit, Supersede) or new.is_earlier or not new.edit:
             return
         # Only the part in doubt is marked: an allergy must not pass for outdated because a dose beside it is.
-        rest = (self._rest(old, note) or "") if bearing and bearing.pair.focused.old is not bearing.pair.old else ""
+        rest = self._rest(old, note) if bearing and bearing.pair.focused.old is not bearing.pair.old else ""
+        if rest is None:
+            if not old.is_fixed and old.edit is None and keeps_place:
+                drafts.move(
+                    [new, old] if new.said_at > old.said_at else [old, new], old.page, old.heading, together=True
+                )
+            return
         part = bearing.pair.focused.old.prose if bearing and rest else ""
         if old.edit is None and old.said_at > new.said_at:
             new.text = new.edit.text = new.marked_earlier(part)

@@ -18,6 +18,7 @@ _SURE_IN_SPEECH = 0.8  # the odds that a clause lasts
 _SAME_SENTENCE = 0.4  # for a clause beside one that is kept
 _PLEASANTRY = 0.9
 
+_AGENDA_ITEM = 4  # words
 _RECURS = 3  # clauses
 _LONG_TALK = 120  # clauses
 _LONGEST_NOTE = 70  # words, up to which a sentence joins the one that it leans on
@@ -38,7 +39,9 @@ _PROMISE_WEIGHT = 4
 _DECIDED = cue(r"\b(?:i|we)(?:'ve|\ have)?\ (?:decided|chosen?|settled\ on|agreed)\b")
 _OBLIGATION = cue(
     r"""'ll\b|\b(?:will|must|should|needs?|ha(?:s|ve)\ to|got\ to|going\ to|gonna|to[\ -]?do|action|remind|please
-    |by|before|due|(?:is|are)\ to|yet|outstanding|pending|on\ (?:me|my\ list))\b"""
+    |(?:by|before)\ (?:the\ )?(?:\d|end|next|then|we|i|tomorrow|\w+day
+        |jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w*
+    |due|(?:is|are)\ to|yet|outstanding|pending|on\ (?:me|my\ list))\b"""
 )
 _ASSIGNED = cue(
     r"(?<!we)(?:'ll|\ will|\ (?:is|are)\ (?:going\ to|gonna))\ (?!be\ \w+(?:ed|ne)\b|have\ to)|\bnext\ (?:meeting|time)"
@@ -49,12 +52,16 @@ _DIAGNOSIS = cue(
     r"""\b(?:caus(?:e[ds]?|ing)|due\ to|explains?|accounts?\ for|culprit|(?:problem|issue|failure|bug)\ is
     |looks\ like|seems|suspect|probably|likely)\b"""
 )
+_NEXT_STEP = cue(r"\b(?:i['’]ll|i\ will|let\ me(?!\ know)|let['’]s|going\ to)\b|^\w+ing\b")
+_QUALIFIES = cue(r"(?:but\ (?:only|not|never|just)|except|unless|only\ (?:if|when)|as\ long\ as|provided)\b")
 _OBJECT = cue(r"\w\ (?:it|them|one(?=\ before|\W*$))\b(?!['’]|\ (?:is|was|has|will|would|takes?)\b)")
 _CHECKBOX = re.compile(r"\[ \] ")
 
 
 def leans(clause: Clause) -> bool:
     """Whether a clause can't be understood without what came before it."""
+    if _QUALIFIES.match(clause.text):
+        return True
     if clause.language.back_reference.search(clause.text):
         return clause.chance("leans") >= 0.1 or clause.language is not ENGLISH or clause.words[0].lower in _IT
     is_fragment = bool(clause.words) and clause.words[0].lower in PREPOSITIONS and "," not in clause.text
@@ -127,9 +134,11 @@ def select_notes(turn: list[Clause], conversation: ParsedConversation, threshold
             index += len(body)
             continue
         sentence = list(next(groupby(turn[index:], key=lambda part: id(part.segment)))[1])
-        needed = thresholds.for_sentence(sentence, index, conversation, threshold)
-        for run in _kept_runs(sentence, needed) if not conversation.is_spoken or is_fluent(clause) else []:
-            _add_run(run, turn[: turn.index(run[0], index)], notes, conversation)
+        if notes and notes[-1].clauses[-1] is turn[index - 1] and _QUALIFIES.match(clause.text):
+            notes[-1].clauses += sentence  # "But only downstairs."
+        elif not conversation.is_spoken or is_fluent(clause):
+            for run in _kept_runs(sentence, thresholds.for_sentence(sentence, index, conversation, threshold)):
+                _add_run(run, turn[: turn.index(run[0], index)], notes, conversation)
         index += len(sentence)
     # "Here are the steps:" is nothing without them.
     for note in notes:
@@ -147,7 +156,7 @@ def _is_intention(note: Note) -> bool:
 
 
 def _is_untested(note: Note, turn: list[Clause]) -> bool:
-    is_at_work = turn[-1].by_assistant and turn[-1].chance("step") >= thresholds.USUAL
+    is_at_work = turn[-1].by_assistant and bool(_NEXT_STEP.search(turn[-1].text))
     return is_at_work and any(_DIAGNOSIS.search(clause.text) for clause in note.clauses)
 
 
@@ -177,6 +186,8 @@ def _kept_runs(sentence: list[Clause], threshold: float) -> list[list[Clause]]:
 
 def _says_enough(clause: Clause) -> bool:
     is_long_enough = clause.length > 2 - clause.is_first_person or not clause.language.spaced or leans(clause)
+    if clause.length <= _AGENDA_ITEM and clause.language.change_of_subject.match(clause.text):
+        return clause.chance(*LASTING) >= thresholds.SURE  # "Second item, fines."
     return bool(clause.stems) and (is_long_enough or any(word.kind is WordKind.LITERAL for word in clause.words))
 
 
@@ -241,6 +252,8 @@ def _add_body(
             last.clauses += body
         elif last and lead_in and lead_in.introduces and last.clauses[-1] in before[-2:] and leans(lead_in):
             last.clauses += [lead_in, *body]  # "Start it with:"
+        elif last and lead_in and lead_in.introduces and lead_in.chance(*LASTING) >= thresholds.USUAL:
+            notes.append(Note(conversation, [lead_in, *body]))
         elif threshold == thresholds.RECORD:
             notes.append(Note(conversation, [*before[-1:], *body]))
         return

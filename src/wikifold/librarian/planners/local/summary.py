@@ -7,7 +7,7 @@ from wikifold.base.text import ID_PATTERN, count_words
 from wikifold.librarian.planners.local.drafts import DraftPage, Drafts, DraftStatement
 
 _PAGE_LINK = re.compile(f"Page:{ID_PATTERN}")
-_REPLY = re.compile(r" — [^:]{1,40}: ")
+_REPLY = re.compile(r" — [^:]{1,40}: |\b(?:[Ss]orry|I meant|, actually)\b")  # it may take back its own opening
 _MOST_STATEMENTS = 3
 _MOST_WORDS = 55
 _CONSIDERED = 24  # the page's first statements, and as many of its latest

@@ -15,10 +15,17 @@ _BACKGROUND = 0.6  # no particulars, and said on the way to a request
 _AT_WORK = 0.75  # an agent says it before it has finished
 _AFTER_ADVICE = 0.8  # no figure, and in reply to general advice
 _SUPPOSING = 0.98  # it follows a what-if
+_NEVER = 2.0
 
+_CHARACTERS_SEARCHED = 1_000
 _SHORT_RECORD = 12  # clauses
 _CHATTY_TURNS = 10
 _NAMING = (WordKind.NUMBER, WordKind.NAME, WordKind.LITERAL)
+_UNREAL = cue(r"if\ (?:i|we)\ (?:\w+ed|got|had|were|was|won)\b.{0,120}(?:['’]d|\ would|\ could)\b")
+_MAKE_BELIEVE = cue(
+    r"""\b(?:pretend|role[\ -]?play|imagine\ (?:that\ )?(?:you|i|we)
+    |(?:translate|write\ (?:me\ )?an?\ (?:\w+\ )?(?:story|poem|song|scene))\b[^:.?\n]{0,60}:)"""
+)
 WILL = cue(r"\bi(?:['’]ll|\ will)\b")
 
 
@@ -46,6 +53,8 @@ def for_turn(turn: list[Clause], conversation: ParsedConversation, threshold: fl
 def for_sentence(sentence: list[Clause], place: int, conversation: ParsedConversation, threshold: float) -> float:
     """For the clauses of a sentence, which begins at that place in its turn."""
     turn = conversation.turns[sentence[0].turn]
+    if _UNREAL.match(sentence[0].sentence) or (conversation.has_assistant and _is_make_believe(sentence[0])):
+        return _NEVER
     if threshold != USUAL or turn[0].by_assistant:
         return threshold
     if place and _supposes(turn[place - 1]):
@@ -70,6 +79,13 @@ def is_advised(turn: list[Clause], conversation: ParsedConversation) -> bool:
     """Whether a person's message follows an assistant's general advice."""
     before = conversation.turns[turn[0].turn - 1] if turn[0].turn and not turn[0].by_assistant else []
     return sum(clause.by_assistant and clause.chance("advice") >= SURE for clause in before) > 1
+
+
+def _is_make_believe(clause: Clause) -> bool:
+    """Whether a person's clause is part of a role play, or of a text that they hand over to be worked on."""
+    content = clause.message.content[:_CHARACTERS_SEARCHED]
+    opening = None if clause.by_assistant else _MAKE_BELIEVE.search(content)
+    return bool(opening and clause.segment.text not in content[: opening.start()])
 
 
 def _supposes(clause: Clause) -> bool:

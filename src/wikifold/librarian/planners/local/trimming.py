@@ -33,6 +33,7 @@ _BOUNDARY = cue(
 _GREETING = cue(r"(?:hi|hey|hello|(?:good\ )?morning|thanks)(?:\ [^\W\d]{2,20})?,\ (?=\w)")
 _OPENS_QUESTION = cue(rf"(?:(?:so|and|but|also|ok|okay|hmm),?\ |\w+,\ )?{_ASKS}")
 _WANTS_TO_KNOW = cue(r"i(?:'m\ trying|\ want|\ need|'d\ like)\ to\ (?:understand|know|figure|make\ sure)")
+_REASON = cue(r"(?:since|because|as|(?:given|considering|now|seeing)\ that)\ (?=(?:\S+\ ){3})(?!an?\ |of\ |for\ )")
 _INVERTED = cue(r"(?:can|could|would|will|should|do|does|is|are|which|where|when|who)\b")
 # What follows such a clause is not claimed without it.
 _CONDITION = cue(
@@ -61,6 +62,9 @@ def clause_spans(sentence: str) -> list[tuple[int, int]]:
         is_joint_subject = boundary[0] == " and " and _PERSON.search(before)
         if is_cut and before.count(" ") >= 1 and not is_joint_subject:
             cuts.append(boundary.span())
+    # "Since we have a dog, what…?" is no longer a reason once it stands alone.
+    if len(cuts) > 1 and (reason := _REASON.match(sentence)) and asks(masked[cuts[-1][1] :], sentence.endswith("?")):
+        cuts[0] = (0, reason.end())
     return [(start, end) for (_, start), (end, _) in pairwise([*cuts, (len(sentence), 0)])]
 
 
