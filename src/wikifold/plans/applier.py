@@ -135,6 +135,15 @@ class PlanApplier:
             statement = self._session.get(Statement, statement.successor_id) if statement.successor_id else None
         return statement
 
+    def will_be_refiled(self, statement: Statement) -> bool:
+        """Whether the local librarian is yet to come to this quote again. It will then correct what it corrected."""
+        if not (self.plan.only_quotes and statement.quoted) or statement.by_hand or statement.reworded:
+            return False
+        in_hand = [end.transcript_id for end in self.plan.ends]
+        waiting = select(Transcript.id).join(Evidence).where(Evidence.statement_id == statement.id)
+        waiting = waiting.where(col(Transcript.refiling), col(Transcript.id).not_in(in_hand))
+        return self._session.exec(waiting).first() is not None
+
     def current_statements(self, handles: list[str]) -> list[Statement]:
         statements = (self.statements.get(handle) for handle in handles)
         return list(

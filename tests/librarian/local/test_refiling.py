@@ -40,3 +40,14 @@ async def test_it_changes_nothing_that_is_up_to_standard(wiki):
     await refile(wiki)
     assert sorted(await wiki.statements()) == sorted(before)
     assert (await wiki.desk.page("Office")).timeline == timeline
+
+
+async def test_an_agents_findings_and_the_rest_of_a_corrected_statement_come_back(wiki):
+    await wiki.file("Add uploads.", "Uploads are handled by `src/api/upload.ts`.", title="Uploads", on="2026-02-02")
+    await wiki.file("Ana: The photographer costs $2,000 and the band costs $1,500.", on="2026-03-02")
+    await wiki.file("Ana: The photographer now costs $2,400.", on="2026-06-01")
+    before = sorted(await wiki.statements())
+    assert len(before) == 3
+    for _ in range(2):
+        await refile(wiki)
+        assert sorted(await wiki.statements()) == before

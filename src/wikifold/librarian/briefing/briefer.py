@@ -75,7 +75,9 @@ class Briefer:
             pages = [replace(self._read_page(session, page), score=related.get(page.id, 0)) for page in stored_pages]
             if job.page_id and not pages:
                 raise StaleError
-            page_texts = [page.summary for page in pages]
+            briefing.is_refiling = any(transcript.refiling for transcript in transcripts)
+            # A summary may quote the very conversation that is being filed again.
+            page_texts = [] if briefing.is_refiling else [page.summary for page in pages]
             page_texts += [statement.text for page in pages for statement in page.statements if statement.by_hand]
             for transcript, cut in zip(transcripts, cuts, strict=True):
                 briefing.windows.append(
@@ -83,7 +85,6 @@ class Briefer:
                 )
             briefing.entities = _known_entities(session, briefing, text, pages)
             if job.places:
-                briefing.is_refiling = any(transcript.refiling for transcript in transcripts)
                 pages = [self._without_quotes_to_refile(session, briefing, page) for page in pages]
                 pages = focus(pages, text, [*list(related)[:1], *likely]) if budget.for_reading else pages
                 pages = trim(pages, text, budget.statements + sum(cut.tokens for cut in cuts) // 3)
@@ -117,6 +118,8 @@ class Briefer:
         is_waiting = (col(Transcript.next_number) == 1) & (col(Transcript.next_offset) == 0)
         in_hand = [window.transcript_id for window in briefing.windows if self._services.settings.has_model]
         query = select(Evidence.statement_id).join(Statement).join(Transcript).where(Statement.page_id == page.page.id)
+        if not self._services.settings.has_model:  # it leaves closed tasks, and must see them to open none again
+            query = query.where(col(Statement.progress).is_(None) | (col(Statement.progress) == "open"))
         refiled = set(session.exec(query.where(col(Transcript.refiling), is_waiting | col(Transcript.id).in_(in_hand))))
         kept = [each for each in page.statements if each.by_hand or not each.quoted or each.statement_id not in refiled]
         return replace(page, statements=kept)

@@ -276,7 +276,8 @@ class Write(Edit):
                 for statement in applier.statements_worded(self.text)
                 if statement.page_id == self.page_id and statement.state in ("current", "superseded")
             )
-            target = target or applier.current_version(next(earlier, None))
+            known = applier.current_version(next(earlier, None))
+            target = target or (None if known and applier.will_be_refiled(known) else known)
 
         evidence = [quote.as_evidence() for quote in self.quotes]
         if target is None:

@@ -63,7 +63,11 @@ class Reviser:
             return True
         if note.kind in ("task", "question") and note.chance("change") < _TASK_MOVED:
             # A task that arrives after the news that it is done is not open.
-            return any(bearing.repeats if old.is_open else bearing.finishes for old, bearing in compared.items())
+            words, said_at = as_task(note).words, note.message.said_at
+            closed = (read_task(old.text) for old in self._statements() if not old.is_open and old.said_at >= said_at)
+            return any(task and task.words == words for task in closed) or any(
+                bearing.repeats if old.is_open else bearing.finishes for old, bearing in compared.items()
+            )
         for old, bearing in compared.items():
             if old.is_open and bearing.finishes:
                 self._close(old, note)
