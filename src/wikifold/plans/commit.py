@@ -266,7 +266,7 @@ def _withdraw_quotes(change_set: ChangeSet, plan: CheckedPlan, start: Transcript
 def _clear_for_refiling(change_set: ChangeSet, transcript_id: str) -> int:
     """Withdraw a transcript's quotes as the local librarian starts on it again, since it may choose the same ones.
 
-    They don't go on the timeline, which would repeat the whole page. The page's history has them.
+    They count as undone, since on the timeline they would repeat the whole page. The page's history has them.
     """
     transcript = change_set.session.get_one(Transcript, transcript_id)
     if not transcript.refiling or (transcript.next_number, transcript.next_offset) != (1, 0):

@@ -181,7 +181,7 @@ class ChangeSet:
         replacement: Piece | None = None,
         remark: str = "",
     ) -> None:
-        """Take a statement off its page. Its words go on the timeline, if there is a reason to give."""
+        """Take a statement off its page. Its words go on the timeline with the reason; with none, it counts as undone."""
         editor, placed = self.editor(old.page_id), self.placed(old)
         block = placed.block
         sharing = editor.statements_in(block.hash)
@@ -203,7 +203,10 @@ class ChangeSet:
             if retires_whole_block or statement.text_hash == old.text_hash:  # a move may have brought a duplicate
                 if statement.reworded:  # if it is ever restored, it keeps the person's wording
                     lifecycle.reword(statement, block.text)
-                lifecycle.supersede(editor, statement, successor)
+                if why:
+                    lifecycle.supersede(editor, statement, successor)
+                else:
+                    lifecycle.undo(editor, statement)
                 blocks += [replacement] if replacement and statement is old else []
             else:
                 lifecycle.tie(statement)

@@ -1,5 +1,7 @@
 """Filing again, without a model, what was only quoted."""
 
+from tests.support.invariants import assert_sound
+from tests.support.traces import rows_with
 from wikifold.librarian.planners.local import thresholds
 
 RENT, NEW_RENT = "The office rent is 900 euros a month.", "The office rent went up to 950 euros a month."
@@ -9,6 +11,7 @@ CHAT = "Apologies, my tram was terribly slow."
 async def refile(wiki):
     await wiki.desk.refile(wiki=wiki.desk.wiki)
     await wiki.desk.drain()
+    assert_sound(wiki.desk)
 
 
 async def file_everything(wiki, monkeypatch, *talk, **options):
@@ -51,3 +54,12 @@ async def test_an_agents_findings_and_the_rest_of_a_corrected_statement_come_bac
     for _ in range(2):
         await refile(wiki)
         assert sorted(await wiki.statements()) == before
+
+
+async def test_a_refiled_conversation_is_still_forgotten_whole(wiki):
+    transcript_id = await wiki.say("Ana: The spare key is with Mrs Zanzibar at number 12.")
+    await wiki.desk.drain()
+    await refile(wiki)
+    assert "Zanzibar" in await wiki.text()
+    await wiki.desk.forget_transcript(transcript_id=transcript_id)
+    assert rows_with(wiki.desk.services, "Zanzibar") == []

@@ -98,7 +98,7 @@ class Bearing:
             is_likely = new.differs_in_measure(old) and self.change >= _POSSIBLY
             return is_likely or (self.revalues and self.change >= _CONCEIVABLY / 2)
         shared = len(old.weights.keys() & new.weights)
-        is_alike = shared > max(1, len(old.weights) // 3) and new.differs_in_value(old)
+        is_alike = (shared > max(1, len(old.weights) // 3) or new.has_frame_of(old)) and new.differs_in_value(old)
         return is_alike and self.change >= (_PLAINLY if new.differs_in_measure(old) else _SURELY)
 
     @property
