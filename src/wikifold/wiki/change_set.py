@@ -181,7 +181,7 @@ class ChangeSet:
         replacement: Piece | None = None,
         remark: str = "",
     ) -> None:
-        """Take a statement off its page. Its words go on the timeline with the reason; with none, it counts as undone."""
+        """Take a statement off its page. Its words go on the timeline with `why`, or else it counts as undone."""
         editor, placed = self.editor(old.page_id), self.placed(old)
         block = placed.block
         sharing = editor.statements_in(block.hash)
@@ -206,6 +206,7 @@ class ChangeSet:
                 if why:
                     lifecycle.supersede(editor, statement, successor)
                 else:
+                    lifecycle.set_successor(direct_predecessors(self.session, [statement.id]), None)
                     lifecycle.undo(editor, statement)
                 blocks += [replacement] if replacement and statement is old else []
             else:

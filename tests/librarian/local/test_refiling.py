@@ -63,3 +63,13 @@ async def test_a_refiled_conversation_is_still_forgotten_whole(wiki):
     assert "Zanzibar" in await wiki.text()
     await wiki.desk.forget_transcript(transcript_id=transcript_id)
     assert rows_with(wiki.desk.services, "Zanzibar") == []
+
+
+async def test_a_refiling_can_be_undone(wiki, monkeypatch):
+    await file_everything(wiki, monkeypatch, f"Ana: {CHAT}", f"Ben: {RENT}", title="Office")
+    before = await wiki.statements()
+    await refile(wiki)
+    assert await wiki.statements() == [RENT]
+    await wiki.desk.undo(change_id=(await wiki.desk.list_changes(wiki=wiki.desk.wiki)).changes[0].change_id)
+    assert await wiki.statements() == before
+    assert_sound(wiki.desk)
