@@ -150,3 +150,16 @@ def test_plans_are_the_same_from_any_thread_and_whatever_is_cached(wiki, embedde
     assert any(plan.add for plan in expected)
     with ThreadPoolExecutor(4) as threads:
         assert list(threads.map(LocalPlanner(embedder, briefer).write_plan, briefings[::-1])) == expected[::-1]
+
+
+async def test_a_long_hearing_is_cut_to_a_few_statements(wiki):
+    speech = (
+        "Thank you, Chair. The {0} hospital has {1} beds, and the {0} budget rose by {1} per cent last year. "
+        "We are working closely with the {0} health board on waiting times, and we have met its officials {1} times."
+    )
+    places = ["Bangor", "Cardiff", "Newport", "Swansea", "Wrexham", "Neath"]
+    speakers = ["Ana", "Ben", "Cy"]
+    speeches = [f"{speakers[n % 3]}: {speech.format(places[n % 6], n + 11)}" for n in range(60)]
+    await wiki.file(*speeches, on="2026-03-02")
+    kept = len((await wiki.text()).split())
+    assert 0 < kept < len(" ".join(speeches).split()) / 10

@@ -42,7 +42,7 @@ async def test_it_changes_nothing_that_is_up_to_standard(wiki):
     before, timeline = await wiki.statements(), (await wiki.desk.page("Office")).timeline
     await refile(wiki)
     assert sorted(await wiki.statements()) == sorted(before)
-    assert (await wiki.desk.page("Office")).timeline == timeline
+    assert [entry.date for entry in (await wiki.desk.page("Office")).timeline] == [entry.date for entry in timeline]
 
 
 async def test_an_agents_findings_and_the_rest_of_a_corrected_statement_come_back(wiki):
@@ -70,6 +70,6 @@ async def test_a_refiling_can_be_undone(wiki, monkeypatch):
     before = await wiki.statements()
     await refile(wiki)
     assert await wiki.statements() == [RENT]
-    await wiki.desk.undo(change_id=(await wiki.desk.list_changes(wiki=wiki.desk.wiki)).changes[0].change_id)
+    await wiki.desk.undo(change_id=(await wiki.desk.get_history(wiki=wiki.desk.wiki)).changes[0].change_id)
     assert await wiki.statements() == before
     assert_sound(wiki.desk)

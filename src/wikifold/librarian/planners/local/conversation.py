@@ -16,6 +16,8 @@ from wikifold.wiki.forgetting.text.eraser import is_hollow
 
 _ROLE_NAMES = frozenset({"user", "assistant", "human", "ai", "model", "bot", "you", "me", "unknown", "speaker"})
 _CHARACTERS_READ = 1_500
+_LONG = 1_500  # words
+_SPEECH = 35  # words in the mean turn
 
 
 @dataclass(eq=False)
@@ -78,11 +80,23 @@ class ParsedConversation:
     turns: list[list[Clause]]  # one for each message that has any text
     names: frozenset[str]  # what the speakers may call each other, in lower case
     is_spoken: bool
+    is_continued: bool  # it is one of several windows
     injections: int  # sentences left out of the turns, as instructions to an AI
 
     @cached_property
     def clauses(self) -> list[Clause]:
         return [clause for turn in self.turns for clause in turn]
+
+    @cached_property
+    def is_long(self) -> bool:
+        return sum(clause.length for clause in self.clauses) > _LONG
+
+    @cached_property
+    def is_verbatim(self) -> bool:
+        """Whether it is people's speech, taken down word for word: with its "um"s, or as speeches in a hearing."""
+        has_speeches = sum(clause.length for clause in self.clauses) > _SPEECH * len(self.turns) > 0
+        is_hearing = len(self.people) > 2 and not self.has_assistant and (self.is_long or self.is_continued)
+        return self.is_spoken or (is_hearing and has_speeches and self.language is ENGLISH)
 
     @cached_property
     def mentions(self) -> Counter[str]:
@@ -134,7 +148,9 @@ def parse_conversation(window: Window) -> ParsedConversation:
         if turn:
             turns.append(turn)
     names = _short_names({message.speaker for message in messages})
-    return ParsedConversation(window.title, language, turns, names, is_spoken, injections)
+    return ParsedConversation(
+        window.title, language, turns, names, is_spoken, window.has_more or bool(window.earlier), injections
+    )
 
 
 def _segments_of(message: BriefedMessage) -> list[Segment]:

@@ -126,6 +126,11 @@ class Drafts:
         listed = (page.id for page in self._briefing.pages if name_key(page.title) == key)
         return draft or next(map(self.open, listed), None)
 
+    def minutes_among(self, page_ids: Sequence[str]) -> DraftPage | None:
+        """The meeting's page, if it is one of these."""
+        listed = (page.id for page in self._briefing.pages if page.type == "meeting" and page.id in page_ids)
+        return next(map(self.open, listed), None)
+
     def find_or_create(self, title: str, language: Language, shelf: str = "", type: PageType = "concept") -> DraftPage:
         if page := self.find(title):
             page.language = page.language if page.statements else language

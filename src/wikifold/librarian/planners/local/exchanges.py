@@ -6,8 +6,9 @@ from wikifold.librarian.planners.local import thresholds
 from wikifold.librarian.planners.local.claims import claim_of
 from wikifold.librarian.planners.local.classifier import LASTING
 from wikifold.librarian.planners.local.conversation import Clause, ParsedConversation
+from wikifold.librarian.planners.local.minutes import for_the_minutes, is_fluent
 from wikifold.librarian.planners.local.notes import Note
-from wikifold.librarian.planners.local.selection import is_fluent, leans, points_at, select_notes
+from wikifold.librarian.planners.local.selection import leans, points_at, select_notes
 
 _REPLIES = ("yes", "no", "worked", "later")
 _LIKELY = 0.4
@@ -33,7 +34,8 @@ _STANDING = cue(r"\b(?:always|never|don['’]?t|do\ not|no|only|every|whenever|f
 
 
 def write_notes(conversation: ParsedConversation) -> list[Note]:
-    return _NoteWriter(conversation).write()
+    notes = _NoteWriter(conversation).write()
+    return for_the_minutes(notes, conversation) if conversation.is_verbatim else notes
 
 
 class _NoteWriter:
@@ -97,7 +99,7 @@ class _NoteWriter:
         is_answer = (is_bare and turn[0].chance(*_REPLIES, "guess", "step") < _LIKELY) or turn[0].segment.is_block
         return (
             [Note(self._conversation, [*asked, turn[0]])]
-            if asked and is_answer and not self._conversation.is_spoken
+            if asked and is_answer and not self._conversation.is_verbatim
             else []
         )
 
@@ -164,11 +166,11 @@ class _NoteWriter:
         if sum(len(clause.stems) for clause in passage) < (1 if asked == "assign" else 2):
             return None
         # In speech, "Yeah." mostly means "go on".
-        if conversation.is_spoken and not (
-            is_fluent(prompt) and min(prompt.chance(asked), reply.chance(label)) >= _SURE
+        if conversation.is_verbatim and not (
+            is_fluent(prompt) and not leans(prompt) and min(prompt.chance(asked), reply.chance(label)) >= _SURE
         ):
             return None
-        if conversation.is_spoken and asked == "query" and label != "later":
+        if conversation.is_verbatim and asked == "query" and label != "later":
             return None
         if asked == "assign":
             return Note(conversation, passage, "task", [reply], reply.message.speaker) if label == "yes" else None
@@ -234,7 +236,7 @@ class _NoteWriter:
     def _is_challenge_settled(self, turn: list[Clause]) -> bool:
         """Act on a short reply that gives another figure, or on a "Sorry" from a claim's speaker after a doubt."""
         claim, reply = self._last_note(), turn[0]
-        if not claim or claim.kind in ("task", "question") or reply.by_assistant or self._conversation.is_spoken:
+        if not claim or claim.kind in ("task", "question") or reply.by_assistant or self._conversation.is_verbatim:
             return False
         is_own, turns_since = reply.message.speaker in claim.speakers, reply.turn - claim.turn
         if (

@@ -32,7 +32,6 @@ _GUESSES = 3
 _OPENING_CLAUSES = 6
 _THEMES_TRIED = 6
 _THEME_STATEMENTS = 4
-_MEETING_WORDS = 1_500
 _MINUTES = {"decision": "Decisions", "rule": "Decisions", "idea": "Ideas", "fact": "Noted"}
 _CATCH_UP_TURNS = 10
 _PERSONAL_SHELVES = ("Career", "Family and friends", "Food", "Health", "Home", "Leisure", "Travel")
@@ -224,28 +223,24 @@ class Filer:
 
     def _is_meeting(self) -> bool:
         conversation = self._conversation
-        if any(page.type == "meeting" and page.id in self._filed_on for page in self._drafts.pages):
+        if self._drafts.minutes_among(self._filed_on):
             return True
         if conversation.has_assistant or len(conversation.people) < 2:
             return False
         is_called_one = not naming.MEETINGS.isdisjoint(conversation.title.lower().split())
-        return conversation.is_spoken or is_called_one or (self._is_long and len(conversation.people) > 2)
-
-    @property
-    def _is_long(self) -> bool:
-        return sum(clause.length for clause in self._conversation.clauses) > _MEETING_WORDS
+        return conversation.is_verbatim or is_called_one or (conversation.is_long and len(conversation.people) > 2)
 
     def _meeting_homes(self, notes: list[Note]) -> dict[Note, tuple[DraftPage, str]]:
         """What was settled or left open goes on the meeting's page, and what was learnt on its subject's."""
         drafts, conversation, language = self._drafts, self._conversation, self._language
-        meeting = next((page for page in drafts.pages if page.type == "meeting" and page.id in self._filed_on), None)
+        meeting = drafts.minutes_among(self._filed_on)
         subjects = [page.title for page in drafts.pages if page.type == "concept" and page.statements]
         theme = naming.theme(conversation, subjects)
         title = naming.meeting_title(conversation, theme)
         self._meeting = meeting = meeting or drafts.find_or_create(title, language, "Meetings", "meeting")
         homes = {note: (meeting, _MINUTES.get(note.kind, "") if language is ENGLISH else "") for note in notes}
         facts = [note for note in notes if note.kind == "fact"]
-        if not conversation.is_spoken and not self._is_long:
+        if not conversation.is_verbatim and not conversation.is_long:
             return homes | self._subject_homes(facts) if facts and len(facts) < len(notes) else homes
         if facts := [note for note in facts if note.stems & stems_of(theme, language)]:
             homes |= dict.fromkeys(facts, (self._new_page(facts, self._gist(facts), theme), ""))
@@ -258,7 +253,7 @@ class Filer:
         sections = meeting.sections()
         self._drafts.plan.add.sort(key=lambda edit: edit.page == meeting.id and edit.heading != "Decisions")
         if "Decisions" in sections and (noted := [each for each in sections.get("Noted", []) if not each.is_fixed]):
-            self._drafts.move(noted, meeting, "Also noted")
+            self._drafts.move(noted, meeting, "Also noted", together=True)
 
     # A catch-up between friends has no subject but the people in it.
 

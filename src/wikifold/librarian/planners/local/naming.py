@@ -53,7 +53,7 @@ def theme(conversation: ParsedConversation, subjects: list[str]) -> str:
     passages = [(clause.words, 1.0) for clause in conversation.clauses]
     phrases = key_phrases(passages, conversation.language, conversation.names)[:_THEME_AMONG]
     recurring = (phrase for phrase in phrases if len(phrase.stems) > 1 and phrase.mentions >= _THEME_MENTIONS)
-    return capitalised(next((phrase.text for phrase in recurring), ""))
+    return capitalised(next((phrase.text for phrase in recurring if not phrase.text.istitle()), ""))
 
 
 def meeting_title(conversation: ParsedConversation, subject: str) -> str:

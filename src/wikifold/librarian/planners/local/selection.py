@@ -11,16 +11,13 @@ from wikifold.librarian.planners.local import thresholds
 from wikifold.librarian.planners.local.claims import VALUES
 from wikifold.librarian.planners.local.classifier import LASTING
 from wikifold.librarian.planners.local.conversation import Clause, ParsedConversation
+from wikifold.librarian.planners.local.minutes import is_fluent
 from wikifold.librarian.planners.local.notes import Note
-from wikifold.librarian.planners.local.speech import PROCEDURE, SETTLES, is_readable
 
-_SURE_IN_SPEECH = 0.8  # the odds that a clause lasts
 _SAME_SENTENCE = 0.4  # for a clause beside one that is kept
 _PLEASANTRY = 0.9
 
 _AGENDA_ITEM = 4  # words
-_RECURS = 3  # clauses
-_LONG_TALK = 120  # clauses
 _LONGEST_NOTE = 70  # words, up to which a sentence joins the one that it leans on
 _LONGEST_RUN = 35  # words, past which a sentence's clauses are statements of their own
 _SHORT_BLOCK = 300  # characters
@@ -43,10 +40,6 @@ _OBLIGATION = cue(
         |jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w*
     |due|(?:is|are)\ to|yet|outstanding|pending|on\ (?:me|my\ list))\b"""
 )
-_ASSIGNED = cue(
-    r"(?<!we)(?:'ll|\ will|\ (?:is|are)\ (?:going\ to|gonna))\ (?!be\ \w+(?:ed|ne)\b|have\ to)|\bnext\ (?:meeting|time)"
-)
-_AT_ONCE = cue(r"\b(?:now|today|this\ meeting|first|briefly|quickly|just)\b")
 # An agent's diagnosis that it then goes on to test.
 _DIAGNOSIS = cue(
     r"""\b(?:caus(?:e[ds]?|ing)|due\ to|explains?|accounts?\ for|culprit|(?:problem|issue|failure|bug)\ is
@@ -80,11 +73,6 @@ def points_at(clause: Clause, before: Clause) -> bool:
     return any(word.lower in _POINTS_BACK and noun.stem in before.stems for word, noun in pairwise(clause.words))
 
 
-def is_fluent(clause: Clause) -> bool:
-    is_sure = clause.chance(*LASTING) >= _SURE_IN_SPEECH and bool(SETTLES.search(clause.text))
-    return bool(clause.words) and is_readable(clause.text, clause.words, is_sure=is_sure) and not leans(clause)
-
-
 def kind_of(clauses: list[Clause]) -> StatementKind:
     odds = {label: sum(clause.chance(label) for clause in clauses) / len(clauses) for label in LASTING}
     first = clauses[0]
@@ -96,29 +84,6 @@ def kind_of(clauses: list[Clause]) -> StatementKind:
         odds["task"] *= _PROMISE_WEIGHT if is_promise else bool(_OBLIGATION.search(text)) and not is_told
         odds["decision"] += odds["fact"] * bool(_DECIDED.search(text))
     return cast(StatementKind, max(odds, key=odds.__getitem__))
-
-
-def _is_for_the_minutes(note: Note) -> bool:
-    """Whether a spoken sentence is plainly what it is taken for. Most of a meeting sounds like a decision or a task."""
-    clause = note.clauses[-1]
-    is_settled = bool(SETTLES.search(clause.text))
-    if note.kind == "task" and (_PROMISE.search(clause.text) or _ASSIGNED.search(clause.text)):
-        return not _AT_ONCE.search(clause.text) and clause.chance(*LASTING) >= thresholds.SURE
-    if note.kind != "idea":
-        note.kind = "decision" if is_settled else "fact"
-    # A long talk strays. What matters in it comes up again.
-    mentions = note.conversation.mentions
-    recurring = {word.stem for word in clause.words if word.is_topical and mentions[word.stem] >= _RECURS}
-    is_central = len(recurring) > 1 or len(note.conversation.clauses) < _LONG_TALK
-    has_figure = any(word.kind is WordKind.NUMBER and word.lower != "one" for word in clause.words)
-    is_sure = clause.chance(*LASTING) >= _SURE_IN_SPEECH
-    is_told = (
-        has_figure
-        or is_sure
-        or (len(note.conversation.clauses) < _LONG_TALK and clause.chance(*LASTING) >= thresholds.SURE)
-    )
-    is_worthy = (is_central or is_sure) if is_settled else (is_central and is_told) or (has_figure and is_sure)
-    return is_worthy and not PROCEDURE.search(clause.text)
 
 
 def select_notes(turn: list[Clause], conversation: ParsedConversation, threshold: float) -> list[Note]:
@@ -136,7 +101,7 @@ def select_notes(turn: list[Clause], conversation: ParsedConversation, threshold
         sentence = list(next(groupby(turn[index:], key=lambda part: id(part.segment)))[1])
         if notes and notes[-1].clauses[-1] is turn[index - 1] and _QUALIFIES.match(clause.text):
             notes[-1].clauses += sentence  # "But only downstairs."
-        elif not conversation.is_spoken or is_fluent(clause):
+        elif not conversation.is_verbatim or (is_fluent(clause) and not leans(clause)):
             for run in _kept_runs(sentence, thresholds.for_sentence(sentence, index, conversation, threshold)):
                 _add_run(run, turn[: turn.index(run[0], index)], notes, conversation)
         index += len(sentence)
@@ -144,8 +109,7 @@ def select_notes(turn: list[Clause], conversation: ParsedConversation, threshold
     for note in notes:
         while note.clauses and note.clauses[-1].introduces:
             note.clauses.pop()
-    notes = [note for note in notes if note.clauses and not _is_untested(note, turn) and not _is_intention(note)]
-    return [note for note in notes if _is_for_the_minutes(note)] if conversation.is_spoken else notes
+    return [note for note in notes if note.clauses and not _is_untested(note, turn) and not _is_intention(note)]
 
 
 def _is_intention(note: Note) -> bool:
@@ -164,7 +128,9 @@ def _kept_runs(sentence: list[Clause], threshold: float) -> list[list[Clause]]:
     def stays(clause: Clause) -> bool:
         is_telling = threshold == thresholds.RECORD or any(word.kind in VALUES for word in clause.words)
         needed = min(_SAME_SENTENCE, threshold) if is_telling or len(sentence) == 1 else _SAME_SENTENCE
-        return not clause.is_question and clause.chance(*LASTING) >= needed
+        if clause.is_question:  # no cut gets the fact out of "How do I spend my $500 from the Arts Council?"
+            return is_telling and clause.is_first_person and clause.chance(*LASTING) >= thresholds.USUAL
+        return clause.chance(*LASTING) >= needed
 
     staying = set(filter(stays, sentence))
     # What stands before a colon may turn the rest round, as "A common myth:" does.

@@ -25,20 +25,13 @@ _TRAILING_OFF = cue(r",?\ (?:so|yeah|okay|basically)(?=\.$)")
 _UNREADABLE = cue(
     r"""\b(?:i\ (?:mean|guess|dunno)|maybe|wait|sorry|(?:this|that|these|those)\ (?:ones?|things?|bits?)|here|slides?)\b
     |\b(?:the|an?)\ (?:the|an?|we|i|it|you|they|all|in)\b|\ -\ |\b(?:the|an?|and|but|or|of|to)\W*$
-    |^(?:except|or|which|\W)"""
+    |^(?:except|or|which|if|is|who\W|\W)|—\W*$"""
 )
 # It goes on from something, or is not quite meant. That can be borne if it plainly settles a matter.
 _LOOSE = cue(
     r"""^(?:then|because|'?cause|cuz|while|with|as|like|what)\b
     |\b(?:(?:sort|kind)\ of|or\ something|stuff|whatever|hopefully|these)\b"""
 )
-SETTLES = cue(
-    r"""\b(?:decid\w+|decision|agreed?|settled|carried|approved?|committed|should|must|ha(?:s|ve)\ to|allowed|banned
-    |needs?|aiming|(?:go|going)\ (?:in\ )?(?:for|with)|we(?:'re|'ll|\ are|\ will|\ won't|\ can't|\ want)
-    |it\ is\W*$)|^no\ """
-)
-# The running of the meeting, as against its subject.
-PROCEDURE = cue(r"\b(?:agenda|presentations?|present|lunch|whiteboard|discuss|go\ through|start\ off|evaluat\w+)\b")
 _EVERYDAY_ZIPF = 4.3
 _RAREST_SHORT_ZIPF = 3.3
 _SHORT_WORDS = ENGLISH.grammar | ENGLISH.vague | ENGLISH.social | english.UNITS | {"mr", "ms", "dr", "tv"}

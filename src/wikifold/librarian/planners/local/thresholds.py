@@ -34,7 +34,7 @@ def for_conversation(conversation: ParsedConversation) -> float:
     is_record = len({clause.message.speaker for clause in clauses}) == 1 and len(clauses) <= _SHORT_RECORD
     if is_record and not any(clause.is_question for clause in clauses):
         return RECORD
-    if conversation.is_spoken:
+    if conversation.is_verbatim:
         return _SPEECH
     return USUAL if conversation.language is ENGLISH else _FOREIGN
 
