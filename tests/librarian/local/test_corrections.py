@@ -79,6 +79,10 @@ async def test_a_later_meetings_decision_stays_in_its_own_minutes(wiki, new):
     [
         ("The staging server has 4 GB of memory.", "The mail server now has 8 GB of memory."),
         ("Bins go out on Thursday night.", "Bins go out on Monday this week only."),
+        (
+            "Douglas is a retired film producer in East Haven, Montserrat.",
+            "Aunt Ines has been with Douglas for 3 years now, and she met him at the Montserrat Film Festival in 2020.",
+        ),
         ("Ward 6 has 22 beds.", "Ward 8 has 30 beds."),
         ("Ana: I pay 900 euros in rent.", "Ben: I now pay 700 euros in rent."),
     ],

@@ -158,7 +158,7 @@ ENGLISH = Language(
     correction=cue(
         r"""^(?:actually|update|edit)\ ?[,:]|\b(?:correction|to\ correct|i\ was\ wrong|i\ misspoke|my\ mistake|i\ meant
         |(?:scratch|strike)\ that|no\ longer|any\ ?more|instead|change\ of\ plans?|from\ here\ on
-        |(?<!right\ )(?<!for\ )now
+        |(?<!right\ )(?<!for\ )(?<!years\ )(?<!months\ )now(?!\ that|\ i'm\ \w+(?:ing|ed)\b)
         |(?:mov|chang|switch|rais|lower|increas|reduc|bump|push|postpon|reschedul|renam|replac|extend|upgrad|updat)e?[ds]
         |cancell?ed|(?:up|down)\ to\ \W?\d|(?:goes|went|cut|dropped)\ (?:\S+\ ){0,3}to\ \W?\d\w*)\b
         |,\ not\ (?!just|only|to\b|much|too)"""

@@ -25,6 +25,7 @@ _GIVEN_UP = cue(
     |(?P<subject>(?:[\w.-]+\ and\ )?[\w.-]+)\ (?:is|are|has\ been|have\ been)\ (?:removed|uninstalled|gone|retired)\b"""
 )
 _DID = cue(r"(?:i|we)(?:'ve|\ have)?\ (?!got\b|was\b|were\b|am\b|are\b)")
+_IRREGULAR_PAST = cue(r"\S+\ (?:\w+\ )?(?:bought|spent|paid|made|met|took|sent|wrote|sold|won|lost|gave|saw)\b")
 _PLANNED = cue(r"\b(?:(?:re)?scheduled|booked|planned|arranged|moved|postponed|deadline|due)\b")
 _ON_A_DATE = cue(rf"\bon\ (?:the\ )?(?:\d|{'|'.join(sorted(MONTHS))})")
 # A bare "and" also joins two claims, if each has a figure: "staging runs 14 and production runs 15".
@@ -119,6 +120,7 @@ class Claim:
         """Whether it tells of something that its speaker did, other than making a plan."""
         verb = next((word.lower for word in self.words[1:] if word.kind in (WordKind.PLAIN, WordKind.VAGUE)), "")
         is_past = base_form(verb) != verb and not verb.endswith(("s", "ing"))
+        is_past = is_past or bool(_IRREGULAR_PAST.match(self.prose))
         return bool(_DID.match(self.prose)) and is_past and not _PLANNED.search(self.prose)
 
     @cached_property

@@ -8,7 +8,7 @@ from itertools import product
 
 import numpy as np
 
-from wikifold.base.language.english import ENGLISH, cue
+from wikifold.base.language.english import ENGLISH, MONTHS, cue
 from wikifold.base.language.words import WordKind
 from wikifold.librarian.planners.local.claims import VALUES, Claim
 from wikifold.librarian.planners.local.model import Meanings, score_rows, score_terms, softmax
@@ -19,6 +19,8 @@ _PLAINLY = 0.5  # the odds from which a statement is replaced, or a task closed
 _SURELY = 0.7
 _POSSIBLY = 0.3
 _CONCEIVABLY = 0.15  # with all else in its favour. Look-alikes are far rarer in a wiki than in the training data
+_SOME_WORDS, _MANY_WORDS = 0.15, 0.4  # the share of a statement's words that another has
+_RAMBLING = 11  # words of substance
 _NEARLY_THE_SAME = 0.5
 ANNOUNCED = 0.3  # the odds of a change or of finished work, from which words are taken to announce it
 _JUST_ONCE = cue(r"\b(?:(?:just|only)\ (?:for\ )?(?:this|today)|(?:this\ \w+|today|tomorrow)\ only|one-off)\b")
@@ -58,7 +60,7 @@ class Bearing:
         """The odds that the older no longer holds. "Staging has 4 GB" says nothing of "Production has 8 GB"."""
         old, new = self.pair.focused.old, self.pair.focused.new
         is_another = new.is_of_another(old) and new.differs_in_measure(old)
-        if is_another or _JUST_ONCE.search(new.prose):
+        if is_another or _JUST_ONCE.search(new.prose) or not self._is_same_matter:
             return 0
         if new.language is not ENGLISH and new.announces:  # the model has learnt little of other languages
             subjects = {
@@ -67,9 +69,40 @@ class Bearing:
             return float(len(subjects) == 1 and new.differs_in_value(old))
         return self.odds["replaces"] + self.odds["updates"]
 
+    @cached_property
+    def _is_same_matter(self) -> bool:
+        """Whether the words themselves show it. Long, rambling statements share a few names with anything."""
+        old, new = self.pair.focused.old, self.pair.focused.new
+        shared = old.stems(WordKind.PLAIN) & new.weights.keys()
+        topics = [claim.stems(WordKind.PLAIN, WordKind.NAME) for claim in (old, new)]
+        share = len(topics[0] & topics[1]) / max(len(topics[0]), min(map(len, topics)) + 1)
+        if self._rambles:
+            return (self._has_other_figure and self.revalues and share >= _SOME_WORDS) or (
+                new.differs_in_measure(old) and share >= _MANY_WORDS
+            )
+        if shared and old.stems(*VALUES) & new.former:
+            return True
+        if old.is_event and not new.differs_in_measure(old):
+            return False
+        if self.revalues:
+            return share >= _SOME_WORDS and bool(shared or self._has_other_figure)
+        return new.has_frame_of(old) or (share >= _MANY_WORDS and bool(shared or new.language is not ENGLISH))
+
+    @property
+    def _has_other_figure(self) -> bool:
+        old, new = self.pair.focused.old, self.pair.focused.new
+        units = (old.measures.keys() & new.measures) - {"date"}
+        return new.differs_in_measure(old) and any(unit not in MONTHS for unit in units)
+
+    @property
+    def _rambles(self) -> bool:
+        return max(len(self.pair.old.weights), len(self.pair.new.weights)) > _RAMBLING and not self.pair.old.code
+
     @property
     def is_announced(self) -> bool:
-        return self.pair.changes >= ANNOUNCED or self.pair.new.announces or self.odds["replaces"] >= _SURELY
+        is_implied = self.odds["replaces"] >= _SURELY and self.revalues  # "Dentals move to Mondays"
+        has_cue = self.pair.focused.new.announces and not self._rambles
+        return self.pair.changes >= ANNOUNCED or has_cue or (is_implied and not self._rambles)
 
     @property
     def revalues(self) -> bool:
@@ -79,6 +112,10 @@ class Bearing:
     def replaces(self) -> bool:
         """Whether its words say plainly that the older no longer holds."""
         old, new = self.pair.focused.old, self.pair.focused.new
+        # What happened stays true, a question settles nothing, and a long statement is seldom about one date.
+        is_past = old.is_event and not old.stems(*VALUES) & new.former
+        if is_past or self.pair.new.prose.endswith("?") or (self._rambles and not self._has_other_figure):
+            return False
         if not new.differs_in_measure(old):
             odds = min(self.change, self.odds["replaces"]) if new.language is ENGLISH else self.change
             needed = _PLAINLY if len(old.weights.keys() & new.weights) > 1 else _SURELY

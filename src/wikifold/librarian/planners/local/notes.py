@@ -1,5 +1,6 @@
 """A note is a draft statement: some clauses, of one message or of an exchange, that make sense alone."""
 
+import re
 from dataclasses import dataclass, field
 from itertools import groupby
 from textwrap import indent
@@ -13,6 +14,7 @@ from wikifold.plans.briefing import MASK, BriefedMessage
 from wikifold.plans.edits.sources import Source
 
 _ORDER = cue(r"^(?:always|never|don't|do\ not|please|no|when(?:ever)?\ i)\b|\b(?:you|your|me)\b")
+_BARE_REASON = re.compile(r"^(?:[Ss]ince|[Bb]ecause) (?=(?:I|we|they|s?he|my|our|[A-Z]\w+ \w+ed) [^,]*$)")
 _OFTEN_A_VERB = 0.2
 _QUOTE_CHARACTERS = 800
 _SENTENCE_ENDS = tuple('.!?:;。！？：)"”`*')
@@ -132,6 +134,7 @@ def _sentence(clauses: list[Clause], names: frozenset[str], *, keeps_opener: boo
     if first.segment.is_block or (first.segment.in_list and text[0].islower()):
         return text
     text = text.rstrip(", " if last.is_question or text == first.sentence else "?, ")
+    text = text if text == first.sentence else _BARE_REASON.sub("", text)
     text = text if keeps_opener else as_sentence(text, names)
     is_open_ended = not text.endswith(_SENTENCE_ENDS) and first.language.spaced and "://" not in text.split()[-1]
     return f"{text}." if is_open_ended and not first.segment.in_list else text

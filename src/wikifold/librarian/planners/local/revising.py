@@ -74,6 +74,8 @@ class Reviser:
         facts = sorted((old for old in compared if not read_task(old.text)), key=lambda old: -compared[old].change)
         replaced = [old for old in facts if compared[old].replaces and not old.is_fixed]
         replaced = [old for old in replaced if self._rest(old, note) is not None]
+        # One correction is of one matter, which several statements may state.
+        replaced = [old for old in replaced if old is replaced[0] or _share_a_value(old.claim, replaced[0].claim)]
         replaced = [old for old in replaced if not note.is_tentative or compared[old].revalues]
         likely = (old for old in facts if self._may_be_changed(old, compared[old], note))
         changed = [] if replaced or note.is_tentative else [*likely][:1]
@@ -242,6 +244,10 @@ class Reviser:
 def _is_newer(statement: DraftStatement, note: Note) -> bool:
     said_at = UNDATED if note.message.undated else note.message.said_at
     return statement.edit is None and statement.said_at > said_at
+
+
+def _share_a_value(one: Claim, other: Claim) -> bool:
+    return not one.stems(WordKind.NUMBER, WordKind.TIME).isdisjoint(other.weights)
 
 
 def _has_later_variant(statement: DraftStatement) -> bool:

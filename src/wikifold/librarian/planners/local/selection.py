@@ -129,8 +129,8 @@ def _kept_runs(sentence: list[Clause], threshold: float) -> list[list[Clause]]:
         is_telling = threshold == thresholds.RECORD or any(word.kind in VALUES for word in clause.words)
         needed = min(_SAME_SENTENCE, threshold) if is_telling or len(sentence) == 1 else _SAME_SENTENCE
         if clause.is_question:  # no cut gets the fact out of "How do I spend my $500 from the Arts Council?"
-            is_own = clause.is_first_person and clause.words[0].lower in ("how", "what")  # "…, right?" only guesses
-            return is_telling and is_own and clause.chance(*LASTING) >= thresholds.USUAL
+            is_open = clause.text.lower().startswith(("how", "what"))  # "…, right?" only guesses
+            return is_telling and is_open and not clause.by_assistant and clause.chance(*LASTING) >= needed
         return clause.chance(*LASTING) >= needed
 
     staying = set(filter(stays, sentence))
