@@ -27,7 +27,6 @@ _FACT_KINDS = ("information_extraction", "knowledge_update", "temporal_reasoning
 _STANDING_KINDS = ("instruction_following", "preference_following")
 _STANDING_CHARACTERS = 200
 _STANDING_RUNS = 6
-_TUNING_USERS = 5
 _FIRST_MEETING = datetime(2026, 1, 5, 10, tzinfo=UTC)
 
 
@@ -37,7 +36,6 @@ class Source:
 
     name: str
     conversations: list[Conversation]
-    group: str = ""
     facts: list[list[str]] = field(default_factory=list)  # each question's answers
     standing: list[set[str]] = field(default_factory=list)  # each instruction's three-word runs
 
@@ -52,9 +50,9 @@ class Tally:
 
 
 def beam(data):
-    for place, row in enumerate(_rows(data / "beam.jsonl.gz")):
+    for row in _rows(data / "beam.jsonl.gz"):
         conversations = [Conversation.model_validate(one) for one in row["conversations"]]
-        source = Source(row["user"], conversations, "tuning" if place < _TUNING_USERS else "unseen")
+        source = Source(row["user"], conversations)
         messages = (message for one in row["conversations"] for message in one["messages"])
         by_user = {message["id"]: message["content"] for message in messages if message["role"] == "user"}
         for question in row["questions"]:
@@ -158,22 +156,19 @@ def cells(tallies, with_questions):
 
 
 def report(name, sources, save_to):
-    tallies, groups = [], defaultdict(list)
+    tallies = []
 
     def print_row(label, values):
         print(f"| {label} | {' | '.join(values)} |", flush=True)
 
     for source in sources:
         tallies.append(measure(source, save_to))
-        groups[source.group].append(tallies[-1])
         row = cells(tallies[-1:], name == "beam")
         if len(tallies) == 1:
             print_row(name, row)
             print("|---|" + "--:|" * len(row))
         print_row(source.name, row.values())
-    for label, members in (groups | {"all": tallies}).items():
-        if label:
-            print_row(f"**{label}**", cells(members, name == "beam").values())
+    print_row("**all**", cells(tallies, name == "beam").values())
     print()
 
 

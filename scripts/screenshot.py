@@ -22,7 +22,7 @@ async def photograph(sign_in_link: str) -> None:
         await page.goto(sign_in_link)
         for name in ("Demo", "Deployment"):
             await page.get_by_role("link", name=name).first.click()
-        await page.locator("li", has_text="Every deploy goes to staging").locator("a").last.hover()
+        await page.locator("li", has_text="Every deploy goes to staging").locator("a:visible").last.hover()
         await page.wait_for_timeout(1_000)  # for the citation's card
         await page.screenshot(path=ROOT / "docs" / "screenshot.png")
 
