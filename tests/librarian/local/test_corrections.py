@@ -70,8 +70,8 @@ async def test_a_correction_reaches_a_page_on_another_subject(wiki):
 async def test_a_later_meetings_decision_stays_in_its_own_minutes(wiki, new):
     for text, day in ("We decided on a fee of 48 euros.", MARCH), (new, JUNE):
         await wiki.file(f"Ana: {text}", "Ben: Thanks, Ana.", title="Club meeting", on=day)
-    assert await wiki.title_of("56") == "Club meeting, 2026-06-01"
-    assert all(text.startswith("*Earlier") for text in await wiki.statements() if "48" in text)
+    assert await wiki.title_of("56 euros") == "Club meeting, 2026-06-01"
+    assert all(text.startswith("*Earlier") for text in await wiki.statements() if "48 euros" in text)
 
 
 @pytest.mark.parametrize(

@@ -56,5 +56,5 @@ def summary_of(page: DraftPage, drafts: Drafts) -> tuple[str, list[str]]:
 def _may_open_a_page(statement: DraftStatement) -> bool:
     is_plain = not any(mark in statement.text for mark in ("\n", "Page:", "? — ")) and statement.text[0] != "["
     leans = statement.page.language.back_reference.search(statement.claim.prose)
-    is_plain = is_plain and not _REPLY.search(statement.text)
+    is_plain = is_plain and not (_REPLY.search(statement.text) or statement.text.endswith("?"))
     return is_plain and not (leans or statement.is_earlier or statement.is_fixed or statement.kind == "idea")
