@@ -55,7 +55,7 @@ class Bearing:
     pair: Pair
     odds: dict[str, float]  # of each of BEARINGS
 
-    @property
+    @cached_property
     def change(self) -> float:
         """The odds that the older no longer holds. "Staging has 4 GB" says nothing of "Production has 8 GB"."""
         old, new = self.pair.focused.old, self.pair.focused.new
@@ -98,17 +98,17 @@ class Bearing:
     def _rambles(self) -> bool:
         return max(len(self.pair.old.weights), len(self.pair.new.weights)) > _RAMBLING and not self.pair.old.code
 
-    @property
+    @cached_property
     def is_announced(self) -> bool:
         is_implied = self.odds["replaces"] >= _SURELY and self.revalues  # "Dentals move to Mondays"
         has_cue = self.pair.focused.new.announces and not self._rambles
         return self.pair.changes >= ANNOUNCED or has_cue or (is_implied and not self._rambles)
 
-    @property
+    @cached_property
     def revalues(self) -> bool:
         return self.pair.focused.new.revalues(self.pair.focused.old)
 
-    @property
+    @cached_property
     def replaces(self) -> bool:
         """Whether its words say plainly that the older no longer holds."""
         old, new = self.pair.focused.old, self.pair.focused.new

@@ -8,7 +8,6 @@ from datetime import datetime
 from itertools import count
 from typing import Any, cast
 
-from wikifold.base.clock import UNDATED
 from wikifold.base.language.english import Language
 from wikifold.base.language.languages import language_of
 from wikifold.base.language.phrases import capitalised
@@ -148,7 +147,7 @@ class Drafts:
 
     def add(self, note: Note, page: DraftPage, heading: str, text: str = "") -> DraftStatement:
         """File a note, or only that `text` of it."""
-        handle, message = f"n{next(self._numbers)}", note.message
+        handle = f"n{next(self._numbers)}"
         edit: Add | Open
         if note.kind in ("task", "question"):
             task, heading = as_task(note), TASKS
@@ -163,9 +162,8 @@ class Drafts:
                 id=handle, page=page.id, heading=heading, kind=cast(Any, note.kind), text=text, sources=note.sources
             )
             self.plan.add.append(edit)
-        said_at = UNDATED if message.undated else message.said_at
         page.statements.append(
-            DraftStatement(handle, page, heading, text, note.speakers, said_at, note.kind, edit=edit)
+            DraftStatement(handle, page, heading, text, note.speakers, note.said_at, note.kind, edit=edit)
         )
         page.is_changed = True
         return page.statements[-1]

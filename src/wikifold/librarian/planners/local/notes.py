@@ -2,9 +2,11 @@
 
 import re
 from dataclasses import dataclass, field
+from datetime import datetime
 from itertools import groupby
 from textwrap import indent
 
+from wikifold.base.clock import UNDATED
 from wikifold.base.language.english import cue
 from wikifold.base.language.words import base_form, verb_share
 from wikifold.base.vocabulary import StatementKind
@@ -32,6 +34,10 @@ class Note:
     @property
     def message(self) -> BriefedMessage:
         return self.clauses[-1].message
+
+    @property
+    def said_at(self) -> datetime:
+        return UNDATED if self.message.undated else self.message.said_at
 
     @property
     def turn(self) -> int:

@@ -32,7 +32,7 @@ class Reviser:
         self._drafts, self._search = drafts, search
         self.self_quotes = 0
 
-    def is_known(self, note: Note) -> bool:
+    def _is_known(self, note: Note) -> bool:
         """Whether a note says, in nearly the same words, what a page does. If a person said it, that confirms it."""
         claim = self._claim(note)
         for statement in self._statements():
@@ -51,7 +51,7 @@ class Reviser:
 
     def revise(self, note: Note, home: tuple[DraftPage, str] | None) -> bool:
         """File a note by what it does to other statements. False if it is still to be placed, at its `home`."""
-        if not note.is_tentative and self.is_known(note):
+        if not note.is_tentative and self._is_known(note):
             return True
         if note.chance("change", "done", "wrong") >= ANNOUNCED or self._claim(note).announces:
             for page_id in self._search(note.text()):
@@ -62,12 +62,7 @@ class Reviser:
         ):
             return True
         if note.kind in ("task", "question") and note.chance("change") < _TASK_MOVED:
-            # A task that arrives after the news that it is done is not open.
-            words, said_at = as_task(note).words, note.message.said_at
-            closed = (read_task(old.text) for old in self._statements() if not old.is_open and old.said_at >= said_at)
-            return any(task and task.words == words for task in closed) or any(
-                bearing.repeats if old.is_open else bearing.finishes for old, bearing in compared.items()
-            )
+            return self._is_known_task(note, compared)
         for old, bearing in compared.items():
             if old.is_open and bearing.finishes:
                 self._close(old, note)
@@ -80,7 +75,28 @@ class Reviser:
         likely = (old for old in facts if self._may_be_changed(old, compared[old], note))
         changed = [] if replaced or note.is_tentative else [*likely][:1]
         changed += [old for old in self._using_what_is_given_up(note) if old not in (*replaced, *changed)]
-        # A correction takes the old statement's place, but not in the minutes of another meeting.
+        self._correct(replaced, changed, note, home, compared)
+        # Other words may hide another claim, so a repeat is only left out, and never cited for the statement.
+        repeated = (old for old in facts if not _is_newer(old, note) and compared[old].repeats)
+        return bool(replaced or changed) or any(repeated) or self._is_restated(note, facts)
+
+    def _is_known_task(self, note: Note, compared: dict[DraftStatement, Bearing]) -> bool:
+        """Whether a task is open already, or arrives after the news that it is done."""
+        words, said_at = as_task(note).words, note.message.said_at
+        closed = (read_task(old.text) for old in self._statements() if not old.is_open and old.said_at >= said_at)
+        return any(task and task.words == words for task in closed) or any(
+            bearing.repeats if old.is_open else bearing.finishes for old, bearing in compared.items()
+        )
+
+    def _correct(
+        self,
+        replaced: list[DraftStatement],
+        changed: list[DraftStatement],
+        note: Note,
+        home: tuple[DraftPage, str] | None,
+        compared: dict[DraftStatement, Bearing],
+    ) -> None:
+        """Put a note in the old statements' place, but not in the minutes of another meeting."""
         elsewhere = {
             old for old in (*replaced, *changed) if home and old.page.type == "meeting" and old.page is not home[0]
         }
@@ -95,9 +111,6 @@ class Reviser:
             for old in changed:
                 doubt = compared.get(old) if old is changed[0] and not replaced else None
                 self._mark_earlier(old, new, note, doubt, keeps_place=old is first)
-        # Other words may hide another claim, so a repeat is only left out, and never cited for the statement.
-        repeated = (old for old in facts if not _is_newer(old, note) and compared[old].repeats)
-        return bool(replaced or changed) or any(repeated) or self._is_restated(note, facts)
 
     def _rest(self, old: DraftStatement, note: Note) -> str | None:
         """What still holds of whichever of the two was said first."""
@@ -111,13 +124,11 @@ class Reviser:
         return bearing.replaces or (bearing.may_replace and (not is_same_day or bearing.is_announced))
 
     def _using_what_is_given_up(self, note: Note) -> list[DraftStatement]:
-        given_up = self._claim(note).given_up if note.chance("change", "done") >= ANNOUNCED / 2 else None
-        return [
-            old
-            for old in (self._statements() if given_up else [])
-            if given_up and old.claim.uses(given_up) and old.edit is None and not _is_newer(old, note)
-            if self._is_comparable(old, note) and not read_task(old.text)
-        ]
+        given_up = self._claim(note).given_up
+        if not given_up or note.chance("change", "done") < ANNOUNCED / 2:
+            return []
+        filed = (old for old in self._statements() if old.edit is None and not _is_newer(old, note))
+        return self._comparable([old for old in filed if old.claim.uses(given_up) and not read_task(old.text)], note)
 
     def _is_restated(self, note: Note, alike: list[DraftStatement]) -> bool:
         """Whether a note is background that someone gives again with each request, with no new particular."""
@@ -138,13 +149,17 @@ class Reviser:
     def _statements(self) -> list[DraftStatement]:
         return [statement for page in self._drafts.pages for statement in page.statements]
 
-    def _is_comparable(self, old: DraftStatement, note: Note) -> bool:
+    def _comparable(self, statements: list[DraftStatement], note: Note) -> list[DraftStatement]:
         own_messages = {source.message for source in note.sources}
-        is_same_breath = old.edit and own_messages.issuperset(source.message for source in old.edit.sources)
-        is_personal = old.page.type == "person" or (old.claim.is_first_person and note.is_first_person)
-        is_anothers = is_personal and not {*old.speakers} & {*note.speakers}
-        is_closed = read_task(old.text) and not old.is_open
-        return not (old.is_earlier or is_closed or is_same_breath or (is_anothers and not old.is_open))
+
+        def is_comparable(old: DraftStatement) -> bool:
+            is_same_breath = old.edit and own_messages.issuperset(source.message for source in old.edit.sources)
+            is_personal = old.page.type == "person" or (old.claim.is_first_person and note.is_first_person)
+            is_anothers = is_personal and not {*old.speakers} & {*note.speakers}
+            is_closed = read_task(old.text) and not old.is_open
+            return not (old.is_earlier or is_closed or is_same_breath or (is_anothers and not old.is_open))
+
+        return list(filter(is_comparable, statements))
 
     def _compare(self, note: Note) -> dict[DraftStatement, Bearing]:
         claim, meanings = self._claim(note), self._drafts.meanings
@@ -158,8 +173,7 @@ class Reviser:
                 return Pair(claim, old.claim, note.kind == "task", *flags_of(old.claim.prose, meanings))
             return Pair(old.claim, claim, old.is_open, note.chance("change", "wrong"), note.chance("done"))
 
-        alike = [old for old in self._statements() if not subjects.isdisjoint(old.claim.weights)]
-        alike = [old for old in alike if self._is_comparable(old, note)]
+        alike = self._comparable([old for old in self._statements() if subjects & old.claim.weights.keys()], note)
         alike = [old for old in alike if note.kind == "rule" or old.page.title != STANDING_INSTRUCTIONS]
         nearest = nlargest(_COMPARED, alike[::-1], key=shared)
         return dict(zip(nearest, bearings([pair(old) for old in nearest], meanings), strict=True))
@@ -242,8 +256,7 @@ class Reviser:
 
 
 def _is_newer(statement: DraftStatement, note: Note) -> bool:
-    said_at = UNDATED if note.message.undated else note.message.said_at
-    return statement.edit is None and statement.said_at > said_at
+    return statement.edit is None and statement.said_at > note.said_at
 
 
 def _share_a_value(one: Claim, other: Claim) -> bool:
